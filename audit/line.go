@@ -1,0 +1,203 @@
+package audit
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strconv"
+	"time"
+)
+
+const (
+	version = 1
+	maxLine = 1 << 20 // with the newline
+
+	// Fixed-width, so that times sort as text.
+	timeLayout = "2006-01-02T15:04:05.000000000Z"
+
+	versionField = `{"v":`
+	seqField     = `{"v":1,"seq":`
+	timeField    = `,"time":"`
+	typeField    = `","type":"`
+	prevField    = `,"prev":"`
+	hashField    = `,"hash":"`
+
+	hashLen   = 2 * sha256.Size
+	prevWidth = len(prevField) + hashLen + len(`"`)
+	hashWidth = len(hashField) + hashLen + len(`"}`)
+)
+
+// digest is a SHA-256 sum in lower-case hex, as the log spells it.
+type digest [hashLen]byte
+
+func digestOf(b []byte) (d digest) {
+	sum := sha256.Sum256(b)
+	hex.Encode(d[:], sum[:])
+	return d
+}
+
+// link identifies an entry and, through its hash, all before it.
+type link struct {
+	seq  uint64
+	hash digest
+}
+
+// genesis is what the first entry follows.
+var genesis = link{hash: digest(bytes.Repeat([]byte("0"), hashLen))}
+
+// encodeEvent returns the part of a line that does not depend on its place in
+// the chain, so that a caller's marshaller never runs under the log's lock.
+func encodeEvent(e Event) ([]byte, error) {
+	if !validType(e.Type) {
+		return nil, fmt.Errorf("entry type %q is not made of letters, digits, '.', '_' and '-'", e.Type)
+	}
+	body := []byte(typeField + e.Type + `"`)
+	if e.Session != "" {
+		session, err := marshal(e.Session)
+		if err != nil {
+			return nil, fmt.Errorf("session of %s: %w", e.Type, err)
+		}
+		body = append(append(body, `,"session":`...), session...)
+	}
+	data, err := marshal(e.Data)
+	switch {
+	case err != nil:
+		return nil, fmt.Errorf("data of %s: %w", e.Type, err)
+	case string(data) == "null":
+		return body, nil
+	case data[0] != '{':
+		return nil, fmt.Errorf("data of %s is a %T, not a JSON object", e.Type, e.Data)
+	}
+	return append(append(body, `,"data":`...), data...), nil
+}
+
+func validType(typ string) bool {
+	for _, c := range []byte(typ) {
+		switch {
+		case 'a' <= c && c <= 'z', 'A' <= c && c <= 'Z', '0' <= c && c <= '9', c == '.', c == '_', c == '-':
+		default:
+			return false
+		}
+	}
+	return typ != ""
+}
+
+// marshal leaves <, > and & as they are, so that grep finds a command line.
+func marshal(v any) ([]byte, error) {
+	var buf bytes.Buffer
+	enc := json.NewEncoder(&buf)
+	enc.SetEscapeHTML(false)
+	if err := enc.Encode(v); err != nil {
+		return nil, err
+	}
+	// The encoder passes on whatever bytes a json.RawMessage holds.
+	return bytes.ToValidUTF8(bytes.TrimSuffix(buf.Bytes(), []byte("\n")), []byte("\uFFFD")), nil
+}
+
+// appendLine adds the line that follows prev to buf, and returns its link.
+func appendLine(buf []byte, prev link, now time.Time, body []byte) ([]byte, link) {
+	start := len(buf)
+	next := link{seq: prev.seq + 1}
+	buf = strconv.AppendUint(append(buf, seqField...), next.seq, 10)
+	buf = now.UTC().AppendFormat(append(buf, timeField...), timeLayout)
+	buf = append(buf, body...)
+	buf = append(append(append(buf, prevField...), prev.hash[:]...), '"')
+	next.hash = digestOf(buf[start:])
+	return append(append(append(buf, hashField...), next.hash[:]...), "\"}\n"...), next
+}
+
+// frame is the part of a line that lies at known offsets from its two ends.
+// It is all that checking the chain needs, and costs no JSON parse.
+type frame struct {
+	link
+	prev   digest
+	typ    []byte
+	hashed []byte // the bytes that hash should cover
+}
+
+func (f *frame) intact() bool { return digestOf(f.hashed) == f.hash }
+
+func (f *frame) follows(l link) bool { return f.seq == l.seq+1 && f.prev == l.hash }
+
+// parse fills f from a line without its line ending.
+func (f *frame) parse(line []byte) bool {
+	hashAt := len(line) - hashWidth
+	prevAt := hashAt - prevWidth
+	if prevAt < 0 || line[hashAt-1] != '"' || string(line[len(line)-2:]) != `"}` {
+		return false
+	}
+	prev, hasPrev := cutPrefix(line[prevAt:], prevField)
+	hash, hasHash := cutPrefix(line[hashAt:], hashField)
+	rest, hasSeq := cutPrefix(line[:prevAt], seqField)
+	seq, rest := cutNumber(rest)
+	rest, hasTime := cutPrefix(rest, timeField)
+	if !hasPrev || !hasHash || !hasSeq || seq == 0 || !hasTime || len(rest) < len(timeLayout) {
+		return false
+	}
+	rest, hasType := cutPrefix(rest[len(timeLayout):], typeField)
+	end := bytes.IndexByte(rest, '"')
+	if !hasType || end <= 0 {
+		return false
+	}
+	f.seq, f.hash, f.prev = seq, digest(hash), digest(prev)
+	f.typ, f.hashed = rest[:end], line[:hashAt]
+	return true
+}
+
+func cutPrefix(b []byte, prefix string) ([]byte, bool) {
+	if len(b) < len(prefix) || string(b[:len(prefix)]) != prefix {
+		return b, false
+	}
+	return b[len(prefix):], true
+}
+
+// cutNumber reads a leading decimal number, or returns 0. It stops at 18
+// digits, so that adding to the result cannot overflow.
+func cutNumber(b []byte) (n uint64, rest []byte) {
+	i := 0
+	for ; i < len(b) && i < 18 && '0' <= b[i] && b[i] <= '9'; i++ {
+		n = n*10 + uint64(b[i]-'0')
+	}
+	return n, b[i:]
+}
+
+// trimCR lets a log whose line endings were converted still be read.
+func trimCR(line []byte) ([]byte, bool) {
+	if n := len(line); n > 0 && line[n-1] == '\r' {
+		return line[:n-1], true
+	}
+	return line, false
+}
+
+// parseEntry decodes a whole line, without checking its hash. The result
+// shares no memory with line.
+func parseEntry(line []byte) (Entry, bool) {
+	e := Entry{Raw: bytes.Clone(line)}
+	line, _ = trimCR(line)
+	var f frame
+	var fields struct {
+		Time    time.Time
+		Session string
+		Data    json.RawMessage
+	}
+	if !f.parse(line) || json.Unmarshal(line, &fields) != nil {
+		return e, false
+	}
+	e.Seq, e.Type, e.Prev, e.Hash = f.seq, string(f.typ), string(f.prev[:]), string(f.hash[:])
+	e.Time, e.Session, e.Data = fields.Time, fields.Session, fields.Data
+	return e, true
+}
+
+var errNewer = errors.New("a newer parallax is needed to read it")
+
+// checkVersion fails for a line that declares a format newer than ours.
+func checkVersion(line []byte) error {
+	rest, ok := cutPrefix(line, versionField)
+	if v, _ := cutNumber(rest); ok && v > version {
+		return fmt.Errorf("%s has format version %d: %w", FileName, v, errNewer)
+	}
+	return nil
+}
