@@ -1,0 +1,169 @@
+package harness
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/moby/sys/mountinfo"
+	"golang.org/x/sys/unix"
+)
+
+// daemon names a process by a pidfd. It is not the test's child, so its bare
+// pid could pass to a stranger at any time.
+type daemon struct{ pid, pidfd int }
+
+// end sends a signal and reports whether the process was gone in time.
+func (d *daemon) end(sig unix.Signal, wait time.Duration) bool {
+	_ = unix.PidfdSendSignal(d.pidfd, sig, nil, 0) // fails only if it is gone
+	return d.exited(wait)
+}
+
+func (d *daemon) exited(wait time.Duration) bool {
+	for {
+		n, err := unix.Poll([]unix.PollFd{{Fd: int32(d.pidfd), Events: unix.POLLIN}}, int(wait.Milliseconds()))
+		if !errors.Is(err, unix.EINTR) {
+			return n > 0
+		}
+	}
+}
+
+// takeDaemon hands over the daemon, if any. The caller closes its pidfd.
+func (w *Workspace) takeDaemon() *daemon {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	d := w.daemon
+	w.daemon = nil
+	return d
+}
+
+// Mount mounts the project, with flags for "parallax mount".
+func (w *Workspace) Mount(flags ...string) {
+	w.t.Helper()
+	w.checkLog() // a new daemon may start the log afresh
+	argv := append([]string{"parallax", "mount", w.Dir}, flags...)
+	if w.FileLimit != 0 {
+		argv = append([]string{"sh", "-c", `ulimit -n "$0" && exec "$@"`, strconv.Itoa(w.FileLimit)}, argv...)
+	}
+	w.succeed(w.Start(w.Scratch, argv...).Wait())
+	w.hasStore = true
+
+	status := w.Status()
+	if status.State != "mounted" || status.PID <= 0 || !w.Mounted() {
+		w.t.Fatalf("after mount, status is %+v and the kernel has a mount: %v", status, w.Mounted())
+	}
+	pidfd, err := unix.PidfdOpen(status.PID, 0)
+	w.Check(err)
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.daemon = &daemon{status.PID, pidfd}
+}
+
+// Unmount stops all workers, unmounts, and waits for the daemon to exit.
+func (w *Workspace) Unmount() {
+	w.t.Helper()
+	for len(w.workers) > 0 {
+		w.workers[0].Stop()
+	}
+	w.succeed(w.Start(w.Scratch, "parallax", "unmount", w.Dir).Wait())
+	if w.Mounted() {
+		w.t.Fatal("unmount left the mount in place")
+	}
+	if d := w.takeDaemon(); d != nil {
+		defer unix.Close(d.pidfd)
+		if !d.exited(patience / 4) {
+			d.end(unix.SIGQUIT, patience/4)
+			w.t.Fatal("the daemon outlived its mount")
+		}
+	}
+}
+
+// Kill ends the daemon with SIGKILL and leaves a dead mount. From then on, its
+// log may warn of what the next start recovers.
+func (w *Workspace) Kill() {
+	w.t.Helper()
+	w.Tolerate("WARN")
+	d := w.takeDaemon()
+	if d == nil {
+		w.t.Fatal("no daemon to kill")
+	}
+	defer unix.Close(d.pidfd)
+	if !d.end(unix.SIGKILL, patience/4) {
+		w.t.Fatal("the daemon survived SIGKILL")
+	}
+}
+
+// Descriptors counts the daemon's open descriptors.
+func (w *Workspace) Descriptors() int {
+	w.t.Helper()
+	fds, err := os.ReadDir(fmt.Sprintf("/proc/%d/fd", w.Status().PID))
+	w.Check(err)
+	return len(fds)
+}
+
+// Mounted reports whether the kernel has a mount on the project, live or dead.
+func (w *Workspace) Mounted() bool { return len(w.mounts()) > 0 }
+
+func (w *Workspace) mounts() []*mountinfo.Info {
+	mounts, err := mountinfo.GetMounts(func(m *mountinfo.Info) (skip, stop bool) {
+		return m.Mountpoint != w.Dir, false
+	})
+	if err != nil {
+		w.t.Error(err)
+	}
+	return mounts
+}
+
+// abort frees every caller that waits on the mount, without the daemon's help.
+// Each way works only for some users, so it tries them all.
+func (w *Workspace) abort(dumpStacks bool) {
+	d := w.takeDaemon()
+	if d != nil {
+		defer unix.Close(d.pidfd)
+		if dumpStacks {
+			d.end(unix.SIGQUIT, 2*time.Second)
+		}
+		d.end(unix.SIGKILL, 2*time.Second)
+	}
+	for _, m := range w.mounts() {
+		// A daemon that waits on its own mount cannot die until this is done.
+		_ = os.WriteFile(fmt.Sprintf("/sys/fs/fuse/connections/%d/abort", m.Minor), []byte("1"), 0)
+		if unix.Unmount(w.Dir, unix.MNT_FORCE|unix.MNT_DETACH) != nil {
+			_ = exec.Command("fusermount3", "-u", "-z", w.Dir).Run()
+		}
+	}
+}
+
+// Tolerate lets the daemon's log hold one of the words that otherwise fail the
+// test: "WARN", "ERROR", "panic" or "DATA RACE".
+func (w *Workspace) Tolerate(word string) { w.tolerated = append(w.tolerated, word) }
+
+func (w *Workspace) log() string {
+	var all []byte
+	paths, _ := filepath.Glob(w.Outside("state/parallax/stores/*/daemon.log"))
+	for _, path := range paths {
+		text, err := os.ReadFile(path)
+		if err != nil {
+			w.t.Error(err)
+		}
+		all = append(all, text...)
+	}
+	return string(all)
+}
+
+func (w *Workspace) checkLog() {
+	for line := range strings.Lines(w.log()) {
+		for _, word := range []string{"WARN", "ERROR", "panic", "DATA RACE"} {
+			if strings.Contains(line, word) && !slices.Contains(w.tolerated, word) && !w.reported[line] {
+				w.reported[line] = true
+				w.t.Errorf("the daemon logged: %s", strings.TrimSpace(line))
+			}
+		}
+	}
+}

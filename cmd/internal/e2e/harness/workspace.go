@@ -1,0 +1,165 @@
+// Package harness gives a test a scratch project, runs parallax and other
+// processes on it, and leaves nothing behind.
+//
+// Its methods end the test when they fail, so they belong on the test's own
+// goroutine unless they say otherwise.
+package harness
+
+import (
+	"flag"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/moby/sys/mountinfo"
+	"golang.org/x/sys/unix"
+
+	"parallax/cmd/internal/e2e/manifest"
+)
+
+// patience is how long a test may make no progress before it counts as hung.
+const patience = time.Minute
+
+var keep = flag.Bool("keep", false, "keep the scratch folder of a failed test")
+
+// Workspace is a project directory with a home and a state folder of its own.
+type Workspace struct {
+	Scratch string   // holds all the rest, and whatever must lie outside the project
+	Dir     string   // the project
+	Plain   string   // an empty directory that is never mounted, for an oracle
+	Env     []string // of every process started; a later setting wins
+
+	// FileLimit, unless 0, is the hard RLIMIT_NOFILE of later mounts.
+	FileLimit int
+
+	t         *testing.T
+	watchdog  *time.Timer
+	workers   []*Worker
+	started   int               // workers so far, to name the next
+	last      manifest.Manifest // what the kernel was last asked about
+	hasStore  bool
+	inner     []string        // mounts that lie beneath the project's
+	tolerated []string        // words that the daemon's log may hold
+	reported  map[string]bool // lines of that log
+
+	mu     sync.Mutex // the watchdog reaches the daemon too
+	daemon *daemon
+}
+
+// New returns an empty, unmounted project. When the test ends, it is unmounted,
+// and its audit chain and the daemon's log must be clean.
+func New(t *testing.T) *Workspace {
+	t.Helper()
+	unix.Umask(0o022)
+	w := &Workspace{t: t, reported: map[string]bool{}}
+
+	// Not t.TempDir, which would be removed even through a mount that is stuck.
+	scratch, err := os.MkdirTemp("", "parallax-e2e-")
+	w.Check(err)
+	w.Scratch, err = filepath.EvalSymlinks(scratch)
+	w.Check(err)
+	w.watchdog = time.AfterFunc(patience, w.hung)
+	t.Cleanup(w.remove)
+	t.Cleanup(w.finish)
+
+	w.Dir, w.Plain = w.Outside("project"), w.Outside("plain")
+	for _, dir := range []string{w.Dir, w.Plain, w.Outside("home"), w.Outside("tmp")} {
+		w.Check(os.Mkdir(dir, 0o755))
+	}
+	w.Env = []string{
+		"PATH=" + os.Getenv("PATH"),
+		"HOME=" + w.Outside("home"),
+		"XDG_STATE_HOME=" + w.Outside("state"),
+		"TMPDIR=" + w.Outside("tmp"),
+		"LC_ALL=C",
+		"GORACE=atexit_sleep_ms=0",
+		"GIT_CONFIG_NOSYSTEM=1",
+		"GIT_CONFIG_COUNT=2",
+		"GIT_CONFIG_KEY_0=init.defaultBranch", "GIT_CONFIG_VALUE_0=main",
+		"GIT_CONFIG_KEY_1=maintenance.auto", "GIT_CONFIG_VALUE_1=false",
+	}
+	for _, role := range []string{"GIT_AUTHOR", "GIT_COMMITTER"} {
+		w.Env = append(w.Env, role+"_NAME=Test", role+"_EMAIL=test@example.invalid", role+"_DATE=2020-01-01T00:00:00Z")
+	}
+	if dir := os.Getenv("GOCOVERDIR"); dir != "" {
+		w.Env = append(w.Env, "GOCOVERDIR="+dir)
+	}
+	return w
+}
+
+// Path returns the absolute path of a name in the project.
+func (w *Workspace) Path(name string) string { return filepath.Join(w.Dir, name) }
+
+// Outside returns the absolute path of a name beside the project.
+func (w *Workspace) Outside(name string) string { return filepath.Join(w.Scratch, name) }
+
+// Check ends the test on an error.
+func (w *Workspace) Check(err error) {
+	w.t.Helper()
+	if err != nil {
+		w.t.Fatal(err)
+	}
+}
+
+// MountTmpfs mounts a tmpfs on a folder of the unmounted project. It needs root.
+func (w *Workspace) MountTmpfs(name string) {
+	w.t.Helper()
+	w.Check(unix.Mount("tmpfs", w.Path(name), "tmpfs", 0, "size=16m,mode=755"))
+	w.inner = append(w.inner, w.Path(name))
+}
+
+func (w *Workspace) progress() { w.watchdog.Reset(patience) }
+
+func (w *Workspace) hung() {
+	w.t.Errorf("no progress for %v: ending the daemon", patience)
+	w.abort(true)
+}
+
+// finish ends the test as a user would, and checks what holds after every test.
+func (w *Workspace) finish() {
+	if w.Mounted() {
+		w.Unmount()
+	}
+	if w.hasStore && !w.t.Failed() {
+		w.Verify()
+	}
+}
+
+// remove cleans up whatever finish could not.
+func (w *Workspace) remove() {
+	w.abort(false)
+	for _, p := range w.workers {
+		p.kill()
+	}
+	for _, dir := range w.inner {
+		if err := unix.Unmount(dir, unix.MNT_DETACH); err != nil {
+			w.t.Errorf("unmount %s: %v", dir, err)
+		}
+	}
+	w.watchdog.Stop()
+	w.checkLog()
+	if w.t.Failed() {
+		w.t.Logf("the daemon's log:\n%s", w.log())
+	}
+
+	mounts, err := mountinfo.GetMounts(mountinfo.PrefixFilter(w.Scratch))
+	if err != nil || len(mounts) > 0 {
+		w.t.Errorf("leaving %s, which has %d mounts (%v)", w.Scratch, len(mounts), err)
+		return
+	}
+	if *keep && w.t.Failed() {
+		w.t.Logf("keeping %s", w.Scratch)
+		return
+	}
+	// WalkDir calls this before it reads the directory, and follows no symlink.
+	_ = filepath.WalkDir(w.Scratch, func(path string, d fs.DirEntry, _ error) error {
+		if d != nil && d.IsDir() {
+			_ = os.Chmod(path, 0o700)
+		}
+		return nil
+	})
+	w.Check(os.RemoveAll(w.Scratch))
+}

@@ -1,0 +1,54 @@
+package e2e
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"parallax/cmd/internal/e2e/harness"
+)
+
+// In WAL mode, writers agree through locks and a shared mapping of a third file.
+func TestSQLiteWrittenByTwoProcessesRollsBackToAQuietMoment(t *testing.T) {
+	const rows = 25
+	w := harness.New(t)
+	w.Mount()
+	query := func(sql string) string { return w.Sh(`sqlite3 -bail data.db "` + sql + `"`) }
+	query(`PRAGMA journal_mode=WAL; CREATE TABLE t(writer, round, body); CREATE INDEX bodies ON t(body);`)
+
+	write := func(round int) {
+		var writers []*harness.Process
+		for writer := range 2 {
+			insert := fmt.Sprintf("INSERT INTO t VALUES(%d, %d, randomblob(3000));", writer, round)
+			sql := "PRAGMA wal_autocheckpoint=20;" + strings.Repeat(insert, rows) + "UPDATE t SET body = randomblob(2000) WHERE rowid % 3 = 0;"
+			writers = append(writers, w.Start(w.Dir, "sqlite3", "-bail", "-cmd", ".timeout 30000", "data.db", sql))
+		}
+		for _, p := range writers {
+			if o := p.Wait(); o.Code != 0 {
+				t.Fatalf("a writer exited with %d: %s", o.Code, o.Stderr)
+			}
+		}
+	}
+	const describe = `PRAGMA integrity_check; SELECT count(*), hex(sha3_query('SELECT * FROM t')) FROM t;`
+	expectRows := func(n int) string {
+		t.Helper()
+		got := query(describe)
+		if !strings.HasPrefix(got, fmt.Sprintf("ok\n%d|", n)) {
+			t.Fatalf("want a sound database of %d rows, got:\n%s", n, got)
+		}
+		return got
+	}
+
+	write(1)
+	old := expectRows(2 * rows)
+	before, mark := w.Manifest(), w.Mark()
+	write(2)
+	expectRows(4 * rows)
+
+	w.RoundTrip(mark, before)
+	if got := expectRows(2 * rows); got != old {
+		t.Errorf("the rows are %s, want %s", got, old)
+	}
+	write(3)
+	expectRows(4 * rows)
+}
