@@ -1,0 +1,153 @@
+package cow
+
+import (
+	"fmt"
+
+	"golang.org/x/sys/unix"
+
+	"parallax/cow/internal/blobs"
+	"parallax/cow/internal/journal"
+	"parallax/cow/internal/spans"
+	"parallax/cow/internal/tree"
+)
+
+const blockSize = 4096
+
+// A capture is what has been saved of an inode in one epoch, for one writer.
+// Forgetting it is always safe: the oldest pre-image is the one that counts.
+type capture struct {
+	epoch, snapshot uint64
+	born            bool      // in this epoch, so that no snapshot needs anything of it
+	size            int64     // at the start; what lies beyond needs no saving
+	saved           spans.Set // of its bytes
+
+	madeBy, countedBy uint64 // snapshots, for their summaries
+}
+
+// current returns the capture of n, if it is still good.
+func (tx *Tx) current(n *Inode) *capture {
+	if c := tx.s.captures[n]; c != nil && c.epoch == tx.s.epoch && c.snapshot == tx.id {
+		return c
+	}
+	return nil
+}
+
+func (tx *Tx) noteBorn(n *Inode) {
+	tx.s.captures[n] = &capture{epoch: tx.s.epoch, snapshot: tx.id, born: true, madeBy: tx.id}
+}
+
+func (tx *Tx) flags(n *Inode) (flags journal.Flags) {
+	if c := tx.s.captures[n]; c != nil {
+		if c.madeBy == tx.id {
+			flags |= journal.Fresh
+		}
+		if c.countedBy == tx.id {
+			flags |= journal.Counted
+		}
+	}
+	return flags
+}
+
+// A purpose says why attributes are saved.
+type purpose bool
+
+const (
+	modifying  purpose = true
+	incidental purpose = false // a directory gains or loses a name, or an inode is about to go
+)
+
+// saveAttrs comes before any change to n. For an inode that no snapshot can ever
+// need, it returns an empty capture.
+func (tx *Tx) saveAttrs(n *Inode, why purpose) (*capture, error) {
+	t := tx.s.tree
+	tx.stale.addInode(n)
+	if top := t.Top(n); top != t.Root && (top != t.Held || n.IsDir()) {
+		return &capture{}, nil
+	}
+	if err := tx.join(n); err != nil {
+		return nil, err
+	}
+	if c := tx.current(n); c != nil {
+		return c, nil
+	}
+	if err := t.Confirm(n); err != nil {
+		return nil, err
+	}
+	attrs, err := t.Attrs(n)
+	if err != nil {
+		return nil, err
+	}
+	c := &capture{epoch: tx.s.epoch, snapshot: tx.id, size: attrs.Size}
+	if old := tx.s.captures[n]; old != nil {
+		c.madeBy, c.countedBy = old.madeBy, old.countedBy
+	}
+	r := journal.Record{Kind: journal.Attrs, Flags: tx.flags(n), Path: t.Path(n), Attrs: attrs}
+	if why == modifying {
+		c.countedBy = tx.id
+	} else {
+		r.Flags |= journal.Counted
+	}
+	if err := tx.preserve(&r); err != nil {
+		return nil, err
+	}
+	tx.s.captures[n] = c
+	return c, nil
+}
+
+// saveContents comes before any change to span of the file n, which is open as f.
+func (tx *Tx) saveContents(n *Inode, f *tree.File, span spans.Span) error {
+	c, err := tx.saveAttrs(n, modifying)
+	if err != nil {
+		return err
+	}
+	if span.End = min(span.End, c.size); span.Len() > 0 {
+		span = spans.Span{Start: span.Start &^ (blockSize - 1), End: min((span.End+blockSize-1)&^(blockSize-1), c.size)}
+		for _, gap := range c.saved.Missing(span) {
+			err := f.Extents(gap, func(part spans.Span, hole bool) error { return tx.saveExtent(n, f, c, part, hole) })
+			if err != nil {
+				return fmt.Errorf("save the old contents of %q: %w", tx.s.tree.Path(n), err)
+			}
+		}
+	}
+	return tx.harden()
+}
+
+// saveExtent stores the bytes before the record that names them.
+func (tx *Tx) saveExtent(n *Inode, f *tree.File, c *capture, extent spans.Span, hole bool) error {
+	for extent.Len() > 0 {
+		r := journal.Record{Kind: journal.Blocks, Path: tx.s.tree.Path(n), Offset: extent.Start, Length: extent.Len()}
+		if !hole {
+			r.Length = min(r.Length, blobs.MaxSize)
+			err := tx.aside(func() (err error) {
+				r.Blob, err = tx.s.blobs.Put(f, r.Offset, r.Length)
+				return err
+			})
+			if err != nil {
+				return err
+			}
+		}
+		if err := tx.preserve(&r); err != nil {
+			return err
+		}
+		c.saved.Add(spans.Span{Start: r.Offset, End: r.Offset + r.Length})
+		extent.Start += r.Length
+	}
+	return nil
+}
+
+// saveDirs comes before any change to these names.
+func (tx *Tx) saveDirs(names ...Name) error {
+	for _, name := range names {
+		switch t := tx.s.tree; {
+		case t.Hidden(name):
+			return unix.EPERM
+		case t.Top(name.Dir) == nil:
+			return unix.ENOENT
+		}
+		if _, err := tx.saveAttrs(name.Dir, incidental); err != nil {
+			return err
+		}
+		tx.stale.addName(name)
+	}
+	return nil
+}

@@ -1,0 +1,84 @@
+package cow
+
+import (
+	"math"
+
+	"golang.org/x/sys/unix"
+
+	"parallax/cow/internal/spans"
+	"parallax/cow/internal/tree"
+)
+
+// overwrite saves span of n, and then runs a change that destroys no other bytes.
+func (tx *Tx) overwrite(n *Inode, span spans.Span, change func(*tree.File) error) error {
+	return tx.s.tree.With(n, tree.Write, func(f *tree.File) error {
+		if err := tx.saveContents(n, f, span); err != nil {
+			return err
+		}
+		return tx.aside(func() error { return change(f) })
+	})
+}
+
+// Write is pwrite(2).
+func (tx *Tx) Write(n *Inode, data []byte, offset int64) (written int, err error) {
+	err = tx.overwrite(n, spans.Span{Start: offset, End: offset + int64(len(data))}, func(f *tree.File) (err error) {
+		written, err = f.WriteAt(data, offset)
+		return err
+	})
+	return written, err
+}
+
+// Append is Write for a caller that takes offset for the end of the file. If a
+// rollback has moved the end since, the data goes there.
+func (tx *Tx) Append(n *Inode, data []byte, offset int64) (int, error) {
+	if tx.s.resized[n] {
+		var st unix.Stat_t
+		if err := tx.s.tree.Stat(n, &st); err != nil {
+			return 0, err
+		}
+		if offset == st.Size {
+			delete(tx.s.resized, n)
+		}
+		offset = st.Size
+	}
+	return tx.Write(n, data, offset)
+}
+
+// Truncate is ftruncate(2).
+func (tx *Tx) Truncate(n *Inode, size int64) error {
+	return tx.overwrite(n, spans.Span{Start: size, End: math.MaxInt64}, func(f *tree.File) error {
+		return unix.Ftruncate(f.FD, size)
+	})
+}
+
+// Allocate is fallocate(2), without the modes that shift contents.
+func (tx *Tx) Allocate(n *Inode, mode uint32, offset, length int64) error {
+	const destructive = unix.FALLOC_FL_PUNCH_HOLE | unix.FALLOC_FL_ZERO_RANGE
+	if mode&^(destructive|unix.FALLOC_FL_KEEP_SIZE) != 0 {
+		return unix.EOPNOTSUPP
+	}
+	var span spans.Span
+	if mode&destructive != 0 {
+		span = spans.Span{Start: offset, End: offset + length}
+	}
+	return tx.overwrite(n, span, func(f *tree.File) error { return unix.Fallocate(f.FD, mode, offset, length) })
+}
+
+// Copy is copy_file_range(2).
+func (tx *Tx) Copy(src *Inode, from int64, dst *Inode, to, length int64) (copied int64, err error) {
+	err = tx.s.tree.With(src, tree.Read, func(source *tree.File) error {
+		var st unix.Stat_t
+		if err := unix.Fstat(source.FD, &st); err != nil {
+			return err
+		}
+		// Callers ask for far more than there is, and that must not be saved.
+		if length = min(length, st.Size-from); length <= 0 {
+			return nil
+		}
+		return tx.overwrite(dst, spans.Span{Start: to, End: to + length}, func(f *tree.File) (err error) {
+			copied, err = f.CopyRange(to, source, spans.Span{Start: from, End: from + length})
+			return err
+		})
+	})
+	return copied, err
+}

@@ -1,0 +1,92 @@
+// Package journal owns the records of history and their checksummed frames.
+//
+// A frame is a length, a checksum and an encoded record. The checksum also
+// covers the frame's position, so bytes inside a record never pass for a frame,
+// and a reader can find its way again after damage.
+package journal
+
+import (
+	"encoding/binary"
+	"fmt"
+	"hash/crc32"
+	"os"
+
+	"golang.org/x/sys/unix"
+
+	"parallax/cow/internal/seglog"
+	"parallax/cow/internal/wire"
+)
+
+const (
+	headerSize  = 8
+	maxRecord   = 16 << 20
+	segmentSize = 8 << 20
+)
+
+var castagnoli = crc32.MakeTable(crc32.Castagnoli)
+
+// Journal takes one Append at a time. Scans and syncs may run beside it.
+type Journal struct {
+	log  *seglog.Log
+	buf  []byte
+	owed []Record
+}
+
+// Open takes over dir.
+func Open(dir *os.Root) (*Journal, error) {
+	log, err := seglog.Open(dir, segmentSize)
+	return &Journal{log: log}, err
+}
+
+func checksum(pos int64, body []byte) uint32 {
+	return crc32.Update(uint32(pos)^uint32(pos>>32), castagnoli, body)
+}
+
+// Append adds r, and sets its Pos and Frame.
+func (j *Journal) Append(r *Record) error {
+	if err := j.payDebts(); err != nil {
+		return err
+	}
+	return j.write(r)
+}
+
+// Owe adds a record that reports what has already happened, and so cannot be
+// refused. If it cannot be written now, nothing else is written before it, and
+// recovery finds what it answers at the end of the journal.
+func (j *Journal) Owe(kind Kind) {
+	j.owed = append(j.owed, Record{Kind: kind})
+	_ = j.payDebts() // the next Append reports it
+}
+
+func (j *Journal) payDebts() error {
+	for ; len(j.owed) > 0; j.owed = j.owed[1:] {
+		if err := j.write(&j.owed[0]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (j *Journal) write(r *Record) error {
+	j.buf = wire.Append(append(j.buf[:0], make([]byte, headerSize)...), r)
+	body := j.buf[headerSize:]
+	if len(body) > maxRecord {
+		return fmt.Errorf("a journal record of %d bytes is over the limit of %d: %w", len(body), maxRecord, unix.E2BIG)
+	}
+	r.Pos, r.Frame = j.log.End(), j.buf
+	binary.LittleEndian.PutUint32(j.buf, uint32(len(body)))
+	binary.LittleEndian.PutUint32(j.buf[4:], checksum(r.Pos, body))
+	if _, err := j.log.Append(j.buf); err != nil {
+		return fmt.Errorf("write the journal: %w", err)
+	}
+	return nil
+}
+
+// End is the position of the next record.
+func (j *Journal) End() int64 { return j.log.End() }
+
+// Sync makes the records so far survive a power cut.
+func (j *Journal) Sync() error { return j.log.Sync() }
+
+// Close releases the files without a sync.
+func (j *Journal) Close() error { return j.log.Close() }

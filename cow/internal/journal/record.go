@@ -1,0 +1,182 @@
+package journal
+
+import (
+	"strings"
+
+	"parallax/cow/internal/blobs"
+	"parallax/cow/internal/tree"
+	"parallax/cow/internal/wire"
+)
+
+// Kind says what a record means. The numbers are part of the format.
+type Kind uint8
+
+// The kinds of record. docs/store.md lists the fields of each.
+const (
+	Damage Kind = 0 // never stored: bytes that a scan could not read
+
+	Opened Kind = 1 // a process took the store
+	Closed Kind = 2 // it let go in good order
+	Synced Kind = 3 // all changes before Time have their records on the disk
+	Doubt  Kind = 4 // Paths changed just before a power cut
+	Lend   Kind = 5 // Path is about to have a wider mode than Mode, for one call
+	Return Kind = 6 // the last Lend is over
+	Void   Kind = 7 // the change announced by the record before this one did not happen
+
+	Begin   Kind = 16 // a snapshot begins
+	Relabel Kind = 17 // its command is better known now
+	End     Kind = 18 // it has all of its records
+
+	Attrs    Kind = 32 // Path had these attributes
+	Blocks   Kind = 33 // Path had these bytes, or a hole, at Offset
+	Create   Kind = 34 // Path is about to be made
+	Link     Kind = 35 // Path is about to become another name of Other
+	Remove   Kind = 36 // Path is about to go; its inode will be at Heir
+	Rename   Kind = 37 // Path is about to move to Other; an inode there will be at Heir
+	Exchange Kind = 38 // Path and Other are about to swap
+)
+
+// IsAnchor reports whether a replay may start at a record of kind k.
+func (k Kind) IsAnchor() bool { return k >= Opened && k <= Synced }
+
+// IsLoan reports whether k is about a loan. Recovery may need one to see whether a
+// change happened, so they do not part a record from its Void.
+func (k Kind) IsLoan() bool { return k == Lend || k == Return }
+
+// ChangesNames reports whether k announces a change to a directory. Unlike a
+// pre-image, such a record is true only if the change then happened.
+func (k Kind) ChangesNames() bool { return k >= Create && k <= Exchange }
+
+// Flags tell what a change means to its snapshot. Rollback does not need them.
+type Flags uint8
+
+// The flags of a change.
+const (
+	Fresh       Flags = 1 << iota // the snapshot made the inode at Path itself
+	Counted                       // the snapshot has counted that inode as modified
+	FreshVictim                   // it made the inode that a rename replaces
+)
+
+// A Record is one entry of the journal. Each kind uses a few of the fields.
+type Record struct {
+	Kind     Kind
+	Snapshot uint64
+	Time     int64 // nanoseconds since 1970
+
+	Boot  string
+	Paths []string
+	Cause Cause
+
+	Flags          Flags
+	Path, Other    string
+	Heir           string
+	Mode           uint32 // of Path; only the type, except in a Lend
+	Victim         uint32 // the type of what a rename replaces
+	Ino            uint64 // of Path, to tell after a crash whether it moved
+	Attrs          tree.Attrs
+	Offset, Length int64
+	Blob           blobs.Ref
+
+	// The journal sets these when it writes or reads the record.
+	Pos    int64
+	Frame  []byte // good until the next append, or the end of the scan's callback
+	Voided bool
+}
+
+// A Cause says why a snapshot exists.
+type Cause struct {
+	Kind    uint8
+	Session string
+	Command string
+	Via     string
+	Message string
+	PID     int
+	Target  uint64
+}
+
+// Fields implements wire.Value.
+func (c *Cause) Fields(w *wire.Codec) {
+	wire.Uint(w, &c.Kind)
+	wire.String(w, &c.Session)
+	wire.String(w, &c.Command)
+	wire.String(w, &c.Via)
+	wire.String(w, &c.Message)
+	wire.Int(w, &c.PID)
+	wire.Uint(w, &c.Target)
+}
+
+// Fields implements wire.Value.
+func (r *Record) Fields(c *wire.Codec) {
+	wire.Uint(c, &r.Kind)
+	wire.Uint(c, &r.Snapshot)
+	if r.Kind >= Attrs {
+		wire.Uint(c, &r.Flags)
+		path(c, &r.Path)
+	}
+	switch r.Kind {
+	case Opened, Closed, Synced:
+		wire.Int(c, &r.Time)
+		wire.String(c, &r.Boot)
+	case End:
+		wire.Int(c, &r.Time)
+	case Doubt:
+		wire.List(c, &r.Paths, path)
+	case Lend:
+		path(c, &r.Path)
+		wire.Uint(c, &r.Mode)
+	case Return, Void:
+	case Begin, Relabel:
+		wire.Int(c, &r.Time)
+		r.Cause.Fields(c)
+	case Attrs:
+		attrs(c, &r.Attrs)
+	case Blocks:
+		wire.Int(c, &r.Offset)
+		wire.Int(c, &r.Length)
+		c.Require(r.Offset >= 0 && r.Length > 0 && r.Offset+r.Length > 0)
+		r.Blob.Fields(c)
+	case Create:
+		wire.Uint(c, &r.Mode)
+	case Link:
+		wire.Uint(c, &r.Mode)
+		path(c, &r.Other)
+	case Remove:
+		wire.Uint(c, &r.Mode)
+		path(c, &r.Heir)
+	case Rename:
+		wire.Uint(c, &r.Mode)
+		path(c, &r.Other)
+		wire.Uint(c, &r.Ino)
+		wire.Uint(c, &r.Victim)
+		path(c, &r.Heir)
+	case Exchange:
+		path(c, &r.Other)
+		wire.Uint(c, &r.Ino)
+	default:
+		c.Require(false)
+	}
+}
+
+func attrs(c *wire.Codec, a *tree.Attrs) {
+	wire.Uint(c, &a.Mode)
+	wire.Uint(c, &a.UID)
+	wire.Uint(c, &a.GID)
+	wire.Int(c, &a.Size)
+	wire.Int(c, &a.Mtime.Sec)
+	wire.Int(c, &a.Mtime.Nsec)
+	wire.List(c, &a.Xattrs, func(c *wire.Codec, x *tree.Xattr) {
+		wire.String(c, &x.Name)
+		wire.String(c, &x.Value)
+	})
+}
+
+// path refuses what could lead out of the workspace: a store may come from anywhere.
+func path(c *wire.Codec, p *string) {
+	wire.String(c, p)
+	if *p == "" || *p == "." {
+		return
+	}
+	for name := range strings.SplitSeq(strings.TrimPrefix(*p, "/"), "/") {
+		c.Require(name != "" && name != "." && name != "..")
+	}
+}

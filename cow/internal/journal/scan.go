@@ -1,0 +1,143 @@
+package journal
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+
+	"parallax/cow/internal/seglog"
+	"parallax/cow/internal/wire"
+)
+
+// A frame is a stretch of a segment: one record, or damage if body is nil.
+type frame struct {
+	pos       int64
+	raw, body []byte
+}
+
+func (f frame) record() *Record {
+	r := &Record{}
+	if f.body == nil || wire.Decode(f.body, r) != nil {
+		*r = Record{Kind: Damage}
+	}
+	r.Pos, r.Frame = f.pos, f.raw
+	return r
+}
+
+func (j *Journal) frames(segment seglog.Segment) ([]frame, error) {
+	// A sound file ends within one record of the limit. Beyond it, a file is missing.
+	size := segment.End - segment.Start
+	data := make([]byte, min(size, segmentSize+headerSize+maxRecord))
+	n, err := j.log.ReadAt(data, segment.Start)
+	if err != nil && !errors.Is(err, io.EOF) {
+		return nil, fmt.Errorf("read the journal: %w", err)
+	}
+	frames := split(data[:n], segment.Start)
+	if int64(n) < size {
+		frames = append(frames, frame{pos: segment.Start + int64(n)})
+	}
+	return frames, nil
+}
+
+func split(data []byte, pos int64) []frame {
+	var frames []frame
+	for len(data) > 0 {
+		size := frameSize(data, pos)
+		switch {
+		case size > 0:
+			frames = append(frames, frame{pos, data[:size], data[headerSize:size]})
+		case len(frames) == 0 || frames[len(frames)-1].body != nil:
+			frames = append(frames, frame{pos: pos})
+		}
+		data, pos = data[max(size, 1):], pos+int64(max(size, 1))
+	}
+	return frames
+}
+
+// frameSize is 0 unless data starts with a sound frame.
+func frameSize(data []byte, pos int64) int {
+	if len(data) <= headerSize {
+		return 0
+	}
+	size := headerSize + int(binary.LittleEndian.Uint32(data))
+	if size == headerSize || size > len(data) ||
+		binary.LittleEndian.Uint32(data[4:]) != checksum(pos, data[headerSize:size]) {
+		return 0
+	}
+	return size
+}
+
+// Scan calls each for the records from position from on, oldest first, except
+// that a loan may overtake the record before it.
+func (j *Journal) Scan(from int64, each func(*Record) error) error {
+	var previous *Record // held back, as the next record may void it
+	for _, segment := range j.log.Segments(from) {
+		frames, err := j.frames(segment)
+		if err != nil {
+			return err
+		}
+		for _, f := range frames {
+			r := f.record()
+			if !r.Kind.IsLoan() {
+				if r, previous = previous, r; r == nil {
+					continue
+				}
+				r.Voided = previous.Kind == Void
+			}
+			if err := each(r); err != nil {
+				return err
+			}
+		}
+	}
+	if previous == nil {
+		return nil
+	}
+	return each(previous)
+}
+
+// ScanBack calls each for the records from position from on, newest first.
+func (j *Journal) ScanBack(from int64, each func(*Record) error) error {
+	voided := len(j.owed) > 0 && j.owed[0].Kind == Void
+	for _, segment := range slices.Backward(j.log.Segments(from)) {
+		frames, err := j.frames(segment)
+		if err != nil {
+			return err
+		}
+		for _, f := range slices.Backward(frames) {
+			r := f.record()
+			if !r.Kind.IsLoan() {
+				r.Voided, voided = voided, r.Kind == Void
+			}
+			if err := each(r); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// Has reports whether the bytes of a frame lie at pos.
+func (j *Journal) Has(pos int64, frame string) bool {
+	buf := make([]byte, len(frame))
+	_, err := j.log.ReadAt(buf, pos)
+	return err == nil && string(buf) == frame
+}
+
+// CutTornTail drops a last frame that a crash left unfinished; its change had
+// not begun. Position from must start a frame.
+func (j *Journal) CutTornTail(from int64) error {
+	segments := j.log.Segments(from)
+	if len(segments) == 0 {
+		return nil
+	}
+	frames, err := j.frames(segments[len(segments)-1])
+	if err != nil {
+		return err
+	}
+	if last := frames[len(frames)-1]; last.body == nil {
+		return j.log.Cut(last.pos)
+	}
+	return nil
+}

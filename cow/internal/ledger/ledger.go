@@ -1,0 +1,223 @@
+// Package ledger owns the list of snapshots.
+//
+// All of it follows from the journal. Recent snapshots are kept in memory and
+// older ones in a badger index, which only spares a start from reading the whole
+// journal: it can be deleted at any time.
+package ledger
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"hash"
+	"maps"
+	"slices"
+	"sync"
+
+	"parallax/cow/internal/journal"
+	"parallax/cow/internal/wire"
+)
+
+// A Snapshot is what the records of one snapshot add up to.
+type Snapshot struct {
+	ID           uint64
+	Cause        journal.Cause
+	Began, Ended int64 // times
+	Start, End   int64 // positions of its Begin and End records; End is 0 while it is open
+	Records      int
+	Digest       string // SHA-256 of its frames, but for voided ones
+	Summary      Summary
+}
+
+// Fields implements wire.Value.
+func (s *Snapshot) Fields(c *wire.Codec) {
+	wire.Uint(c, &s.ID)
+	s.Cause.Fields(c)
+	for _, v := range []*int64{&s.Began, &s.Ended, &s.Start, &s.End} {
+		wire.Int(c, v)
+	}
+	sum := &s.Summary
+	for _, v := range []*int{&s.Records, &sum.Created, &sum.Modified, &sum.Deleted, &sum.Renamed} {
+		wire.Int(c, v)
+	}
+	wire.String(c, &s.Digest)
+	wire.List(c, &sum.Places, wire.String)
+	wire.Bool(c, &sum.More)
+}
+
+// A Cursor is a record of the journal from which a replay finds all that the index lacks.
+type Cursor struct {
+	Pos    int64
+	Frame  string
+	LastID uint64
+}
+
+// Fields implements wire.Value.
+func (c *Cursor) Fields(w *wire.Codec) {
+	wire.Int(w, &c.Pos)
+	wire.String(w, &c.Frame)
+	wire.Uint(w, &c.LastID)
+}
+
+type entry struct {
+	Snapshot
+	anchor Cursor // the last one before it began
+	tally  *tally
+	hash   hash.Hash
+}
+
+func (e *entry) snapshot() Snapshot {
+	s := e.Snapshot
+	if e.tally != nil {
+		s.Summary = e.tally.summary()
+	}
+	return s
+}
+
+// Ledger is safe for concurrent use.
+type Ledger struct {
+	index *index
+
+	mu       sync.Mutex
+	open     map[uint64]*entry
+	closed   []*entry // not yet indexed, in the order of their ends
+	reported int64    // the End of the last one that was reported
+	anchor   Cursor
+	indexed  Cursor
+	lastID   uint64
+}
+
+// Open reads the index in dir, and drops it unless it matches the journal. The
+// caller then adds the records from the returned position on. Snapshots that
+// ended up to position reported are not offered to Report again.
+func Open(dir string, j *journal.Journal, reported int64) (*Ledger, int64) {
+	l := &Ledger{index: &index{dir: dir}, open: map[uint64]*entry{}, reported: reported}
+	if cursor, err := l.index.cursor(); err == nil && j.Has(cursor.Pos, cursor.Frame) {
+		l.anchor, l.indexed, l.lastID = cursor, cursor, cursor.LastID
+	} else {
+		l.index.drop()
+	}
+	return l, l.anchor.Pos
+}
+
+// Replayed tells the ledger where the journal ends. That is before the position
+// reported only if the journal lost its tail.
+func (l *Ledger) Replayed(end int64) { l.reported = min(l.reported, end) }
+
+// Add takes the next record of the journal. A voided one is to be left out.
+func (l *Ledger) Add(r *journal.Record) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if r.Kind.IsAnchor() {
+		l.anchor = Cursor{r.Pos, string(r.Frame), l.lastID}
+	}
+	if r.Kind == journal.Begin {
+		l.lastID = max(l.lastID, r.Snapshot)
+		l.open[r.Snapshot] = &entry{
+			Snapshot: Snapshot{ID: r.Snapshot, Cause: r.Cause, Began: r.Time, Start: r.Pos},
+			anchor:   l.anchor, tally: &tally{}, hash: sha256.New(),
+		}
+	}
+	e := l.open[r.Snapshot]
+	if e == nil {
+		return
+	}
+	e.Records++
+	e.hash.Write(r.Frame)
+	e.tally.count(r)
+	switch r.Kind {
+	case journal.Relabel:
+		e.Cause = r.Cause
+	case journal.End:
+		e.Ended, e.End, e.Digest = r.Time, r.Pos, string(e.hash.Sum(nil))
+		delete(l.open, e.ID)
+		l.closed = append(l.closed, &entry{Snapshot: e.snapshot(), anchor: e.anchor})
+	}
+}
+
+// LastID is the highest id so far.
+func (l *Ledger) LastID() uint64 {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.lastID
+}
+
+// Unfinished returns the open snapshots, oldest first.
+func (l *Ledger) Unfinished() []Snapshot {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	var open []Snapshot
+	for _, id := range slices.Sorted(maps.Keys(l.open)) {
+		open = append(open, l.open[id].snapshot())
+	}
+	return open
+}
+
+// List returns up to limit snapshots with ids up to from, newest first.
+func (l *Ledger) List(from uint64, limit int) ([]Snapshot, error) {
+	// Memory first: a snapshot leaves it only after it is in the index.
+	var all []Snapshot
+	l.mu.Lock()
+	for _, e := range slices.AppendSeq(slices.Clone(l.closed), maps.Values(l.open)) {
+		if e.ID <= from {
+			all = append(all, e.snapshot())
+		}
+	}
+	l.mu.Unlock()
+	newestFirst := func(a, b Snapshot) int { return cmp.Compare(b.ID, a.ID) }
+	slices.SortFunc(all, newestFirst)
+	if len(all) >= limit && all[limit-1].ID == from-uint64(limit)+1 {
+		return all[:limit], nil
+	}
+	indexed, err := l.index.list(from, limit)
+	all = append(all, indexed...)
+	slices.SortStableFunc(all, newestFirst)
+	all = slices.CompactFunc(all, func(a, b Snapshot) bool { return a.ID == b.ID })
+	return all[:min(limit, len(all))], err
+}
+
+// Report hands over, once each, the snapshots that ended before position durable.
+// It and Flush take turns.
+func (l *Ledger) Report(durable int64, report func([]Snapshot) error) error {
+	var news []Snapshot
+	l.mu.Lock()
+	for _, e := range l.closed {
+		if e.End > l.reported && e.End < durable {
+			news = append(news, e.Snapshot)
+		}
+	}
+	l.mu.Unlock()
+	if len(news) == 0 {
+		return nil
+	}
+	if err := report(news); err != nil {
+		return err
+	}
+	l.reported = news[len(news)-1].End
+	return nil
+}
+
+// Flush moves reported snapshots to the index, if there are at least so many,
+// or a start would otherwise have to read more than backlog bytes of journal.
+func (l *Ledger) Flush(atLeast int, backlog int64) error {
+	var batch []Snapshot
+	l.mu.Lock()
+	cursor := l.anchor
+	for _, e := range slices.AppendSeq(slices.Clone(l.closed), maps.Values(l.open)) {
+		if e.End != 0 && e.End <= l.reported {
+			batch = append(batch, e.Snapshot)
+		} else if e.anchor.Pos < cursor.Pos {
+			cursor = e.anchor
+		}
+	}
+	l.mu.Unlock()
+	if len(batch) < atLeast && cursor.Pos-l.indexed.Pos <= backlog {
+		return nil
+	}
+	if stored, err := l.index.put(batch, cursor); !stored {
+		return err
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.closed, l.indexed = slices.Clone(l.closed[len(batch):]), cursor
+	return nil
+}

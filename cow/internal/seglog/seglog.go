@@ -1,0 +1,209 @@
+// Package seglog owns an append-only run of bytes that is spread over files.
+//
+// Each file is named after the position of its first byte, so a position stays
+// valid for good, and the oldest end can be dropped a file at a time.
+package seglog
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"slices"
+	"sort"
+	"strconv"
+	"sync"
+
+	"golang.org/x/sys/unix"
+)
+
+// Log is safe for concurrent use. One append never spans two files.
+type Log struct {
+	dir   *os.Root
+	limit int64
+
+	syncing sync.Mutex // held across the slow calls, so that appends go on
+
+	mu     sync.Mutex
+	starts []int64
+	active *os.File
+	end    int64
+	synced int64
+	sealed []*os.File // full files that still wait for their sync
+	newDir bool       // a file was made since the last sync
+}
+
+// Open takes over dir. A new file begins once the last one holds limit bytes.
+func Open(dir *os.Root, limit int64) (*Log, error) {
+	l := &Log{dir: dir, limit: limit}
+	if err := l.load(); err != nil {
+		return nil, errors.Join(err, l.Close())
+	}
+	return l, nil
+}
+
+func (l *Log) load() error {
+	files, err := fs.ReadDir(l.dir.FS(), ".")
+	if err != nil {
+		return err
+	}
+	for _, file := range files {
+		if start, err := strconv.ParseInt(file.Name(), 16, 64); err == nil && file.Name() == fileName(start) {
+			l.starts = append(l.starts, start)
+		}
+	}
+	if len(l.starts) == 0 {
+		return l.roll()
+	}
+	if l.active, err = l.dir.OpenFile(fileName(l.last()), os.O_RDWR, 0); err != nil {
+		return err
+	}
+	info, err := l.active.Stat()
+	if err != nil {
+		return err
+	}
+	l.end = l.last() + info.Size()
+	return nil
+}
+
+func fileName(start int64) string { return fmt.Sprintf("%016x", start) }
+
+func (l *Log) last() int64 { return l.starts[len(l.starts)-1] }
+
+func (l *Log) roll() error {
+	file, err := l.dir.OpenFile(fileName(l.end), os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return err
+	}
+	if l.active != nil {
+		l.sealed = append(l.sealed, l.active)
+	}
+	l.active, l.starts, l.newDir = file, append(l.starts, l.end), true
+	// Writeback would otherwise let a fast writer pile up descriptors.
+	for len(l.sealed) > maxSealed && l.syncing.TryLock() {
+		err = syncAndClose(l.sealed[0])
+		l.sealed = l.sealed[1:]
+		l.syncing.Unlock()
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+const maxSealed = 4
+
+// End is the position of the next append.
+func (l *Log) End() int64 {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.end
+}
+
+// Append writes all of p at the end, or nothing, and returns its position.
+func (l *Log) Append(p []byte) (int64, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.end-l.last() >= l.limit {
+		if err := l.roll(); err != nil {
+			return 0, err
+		}
+	}
+	pos := l.end
+	if _, err := l.active.WriteAt(p, pos-l.last()); err != nil {
+		return 0, errors.Join(err, l.active.Truncate(pos-l.last()))
+	}
+	l.end += int64(len(p))
+	return pos, nil
+}
+
+// Cut drops the bytes from pos on, which must lie in the last file.
+func (l *Log) Cut(pos int64) error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if err := l.active.Truncate(pos - l.last()); err != nil {
+		return err
+	}
+	l.end, l.synced = pos, min(l.synced, pos)
+	return nil
+}
+
+// Sync makes all that was appended before the call survive a power cut.
+func (l *Log) Sync() error {
+	l.syncing.Lock()
+	defer l.syncing.Unlock()
+
+	l.mu.Lock()
+	active, sealed, newDir, end, synced := l.active, l.sealed, l.newDir, l.end, l.synced
+	l.sealed, l.newDir = nil, false
+	l.mu.Unlock()
+
+	var err error
+	for _, file := range sealed {
+		err = errors.Join(err, syncAndClose(file))
+	}
+	if end > synced {
+		err = errors.Join(err, unix.Fdatasync(int(active.Fd())))
+	}
+	if newDir {
+		dir, openErr := l.dir.Open(".")
+		if err = errors.Join(err, openErr); openErr == nil {
+			err = errors.Join(err, syncAndClose(dir))
+		}
+	}
+
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if err != nil {
+		l.newDir = l.newDir || newDir
+		return err
+	}
+	l.synced = end
+	return nil
+}
+
+func syncAndClose(file *os.File) error { return errors.Join(file.Sync(), file.Close()) }
+
+// A Segment is the stretch of the log that one file should hold.
+type Segment struct{ Start, End int64 }
+
+// Segments lists the files from position from on. The first starts at from.
+func (l *Log) Segments(from int64) []Segment {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	var segments []Segment
+	for i, end := range append(slices.Clone(l.starts[1:]), l.end) {
+		if end > from {
+			segments = append(segments, Segment{max(l.starts[i], from), end})
+		}
+	}
+	return segments
+}
+
+// ReadAt reads from the one file that holds pos, as io.ReaderAt does.
+func (l *Log) ReadAt(p []byte, pos int64) (int, error) {
+	l.mu.Lock()
+	i := sort.Search(len(l.starts), func(i int) bool { return l.starts[i] > pos }) - 1
+	start := l.starts[max(i, 0)]
+	l.mu.Unlock()
+	if i < 0 {
+		return 0, fs.ErrNotExist
+	}
+	file, err := l.dir.Open(fileName(start))
+	if err != nil {
+		return 0, err
+	}
+	defer file.Close()
+	return file.ReadAt(p, pos-start)
+}
+
+// Close releases the files without a sync.
+func (l *Log) Close() error {
+	err := l.dir.Close()
+	for _, file := range append(l.sealed, l.active) {
+		if file != nil {
+			err = errors.Join(err, file.Close())
+		}
+	}
+	return err
+}

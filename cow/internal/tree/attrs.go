@@ -1,0 +1,201 @@
+package tree
+
+import (
+	"errors"
+	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
+)
+
+// Attrs is all that a rollback restores of an inode, but for its contents.
+type Attrs struct {
+	Mode, UID, GID uint32
+	Size           int64
+	Mtime          unix.Timespec
+	Xattrs         []Xattr // by name
+}
+
+// An Xattr is an extended attribute.
+type Xattr struct{ Name, Value string }
+
+// Equal reports whether nothing differs.
+func (a *Attrs) Equal(b *Attrs) bool {
+	return a.Mode == b.Mode && a.UID == b.UID && a.GID == b.GID && a.Size == b.Size &&
+		a.Mtime == b.Mtime && slices.Equal(a.Xattrs, b.Xattrs)
+}
+
+// Stat fills st as the backing filesystem has it.
+func (t *Tree) Stat(n *Inode, st *unix.Stat_t) error {
+	if n.file == nil && len(n.names) > 0 && t.statName(n.names[0], st) == nil && n.is(st) {
+		return nil
+	}
+	return t.With(n, Locate, func(f *File) error { return unix.Fstat(f.FD, st) })
+}
+
+// Present turns the result of Stat into what users are to see: no link of the
+// store's, and inode numbers that stay apart when the workspace spans devices.
+func (t *Tree) Present(n *Inode, st *unix.Stat_t) {
+	if top := t.Top(n); st.Nlink > 0 && (top == t.Held || top == t.Limbo) {
+		st.Nlink--
+	}
+	// A count of 1 is how some filesystems say that they do not count subdirectories.
+	if n == t.Root && st.Nlink > 2 {
+		st.Nlink--
+	}
+	index, known := t.devices[st.Dev]
+	if !known {
+		index = uint64(len(t.devices))
+		t.devices[st.Dev] = index
+	}
+	st.Ino ^= index << 52
+}
+
+// Attrs reads the attributes of n. Only a regular file has a size.
+func (t *Tree) Attrs(n *Inode) (a Attrs, err error) {
+	err = t.With(n, Locate, func(f *File) error {
+		var st unix.Stat_t
+		if err := unix.Fstat(f.FD, &st); err != nil {
+			return err
+		}
+		a = Attrs{Mode: st.Mode, UID: st.Uid, GID: st.Gid, Mtime: st.Mtim}
+		if n.kind == unix.S_IFREG {
+			a.Size = st.Size
+		}
+		a.Xattrs, err = f.xattrs()
+		return err
+	})
+	return a, err
+}
+
+func (f *File) xattrs() ([]Xattr, error) {
+	list, err := sized(f.Listxattr)
+	if len(list) == 0 {
+		if errors.Is(err, unix.ENOTSUP) {
+			err = nil
+		}
+		return nil, err
+	}
+	names := strings.Split(strings.TrimSuffix(list, "\x00"), "\x00")
+	slices.Sort(names)
+	xattrs := make([]Xattr, len(names))
+	for i, name := range names {
+		value, err := sized(func(buf []byte) (int, error) { return f.Getxattr(name, buf) })
+		if err != nil {
+			return nil, err
+		}
+		xattrs[i] = Xattr{name, value}
+	}
+	return xattrs, nil
+}
+
+// sized asks for the size of a value, then for the value.
+func sized(get func([]byte) (int, error)) (string, error) {
+	size, err := get(nil)
+	if err != nil || size == 0 {
+		return "", err
+	}
+	buf := make([]byte, size)
+	if size, err = get(buf); err != nil {
+		return "", err
+	}
+	return string(buf[:size]), nil
+}
+
+// Listxattr is listxattr(2).
+func (f *File) Listxattr(buf []byte) (int, error) {
+	if f.access > Locate {
+		return unix.Flistxattr(f.FD, buf)
+	}
+	return unix.Listxattr(f.link(), buf)
+}
+
+// Getxattr is getxattr(2), whatever the mode.
+func (f *File) Getxattr(name string, buf []byte) (size int, err error) {
+	err = f.tree.lend(f, unix.S_IRUSR, func() (err error) {
+		if f.access > Locate {
+			size, err = unix.Fgetxattr(f.FD, name, buf)
+		} else {
+			size, err = unix.Getxattr(f.link(), name, buf)
+		}
+		return err
+	})
+	return size, err
+}
+
+// Setxattr is setxattr(2), whatever the mode.
+func (f *File) Setxattr(name string, value []byte, flags int) error {
+	return f.tree.lend(f, unix.S_IWUSR, func() error { return unix.Setxattr(f.link(), name, value, flags) })
+}
+
+// Removexattr is removexattr(2), whatever the mode.
+func (f *File) Removexattr(name string) error {
+	return f.tree.lend(f, unix.S_IWUSR, func() error { return unix.Removexattr(f.link(), name) })
+}
+
+// Chmod is chmod(2).
+func (f *File) Chmod(mode uint32) error {
+	if f.access > Locate {
+		return unix.Fchmod(f.FD, mode&0o7777)
+	}
+	return unix.Chmod(f.link(), mode&0o7777)
+}
+
+// Chown is chown(2).
+func (f *File) Chown(uid, gid int) error {
+	return unix.Fchownat(f.FD, "", uid, gid, unix.AT_EMPTY_PATH)
+}
+
+// SetTimes is utimensat(2).
+func (f *File) SetTimes(atime, mtime unix.Timespec) error {
+	return unix.UtimesNanoAt(unix.AT_FDCWD, f.link(), []unix.Timespec{atime, mtime}, 0)
+}
+
+// Readlink is readlink(2).
+func (f *File) Readlink() (string, error) {
+	buf := make([]byte, unix.PathMax)
+	n, err := unix.Readlinkat(f.FD, "", buf)
+	return string(buf[:max(n, 0)]), err
+}
+
+// SetAttrs gives the inode the attributes want, but for the size. It sets all
+// that it can, and returns the first failure.
+//
+// A new owner clears set-id bits and capabilities, and an ACL rewrites the mode.
+// So: owner, xattrs, mode.
+func (f *File) SetAttrs(want *Attrs) (first error) {
+	note := func(err error) {
+		if first == nil {
+			first = err
+		}
+	}
+	have, err := f.tree.Attrs(f.inode)
+	if err == nil && (have.UID != want.UID || have.GID != want.GID) {
+		note(f.Chown(int(want.UID), int(want.GID)))
+		have, err = f.tree.Attrs(f.inode)
+	}
+	if err != nil {
+		return err
+	}
+	for _, x := range have.Xattrs {
+		if !slices.ContainsFunc(want.Xattrs, func(w Xattr) bool { return w.Name == x.Name }) {
+			note(f.Removexattr(x.Name))
+		}
+	}
+	for _, x := range want.Xattrs {
+		if !slices.Contains(have.Xattrs, x) {
+			note(f.Setxattr(x.Name, []byte(x.Value), 0))
+		}
+	}
+	mode := want.Mode
+	if have.UID != want.UID || have.GID != want.GID {
+		mode &^= unix.S_ISUID | unix.S_ISGID // they were meant for another owner
+	}
+	if f.inode.kind != unix.S_IFLNK && (have.Mode != mode || !slices.Equal(have.Xattrs, want.Xattrs)) {
+		note(f.Chmod(mode))
+	}
+	if have.Mtime != want.Mtime {
+		note(f.SetTimes(unix.Timespec{Nsec: unix.UTIME_OMIT}, want.Mtime))
+	}
+	return first
+}

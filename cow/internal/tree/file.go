@@ -1,0 +1,205 @@
+package tree
+
+import (
+	"container/list"
+	"errors"
+	"io"
+	"strconv"
+
+	"golang.org/x/sys/unix"
+)
+
+// Access is what a descriptor is good for. Each level includes the lower ones.
+type Access int
+
+// The levels of access.
+const (
+	Locate Access = iota // O_PATH: attributes, and calls relative to a directory
+	Read
+	Write
+)
+
+var (
+	openFlags = [...]int{Locate: unix.O_PATH, Read: unix.O_RDONLY, Write: unix.O_RDWR}
+	modeBits  = [...]uint32{Read: unix.S_IRUSR, Write: unix.S_IRUSR | unix.S_IWUSR}
+)
+
+// A File is a descriptor on loan. It stays open until Close, whatever happens to
+// the inode, so its contents may be read and written without the tree's lock.
+type File struct {
+	FD int
+
+	tree   *Tree
+	inode  *Inode
+	access Access
+	users  int
+	idle   *list.Element
+}
+
+// Open lends a descriptor of n.
+func (t *Tree) Open(n *Inode, access Access) (*File, error) {
+	if access > Locate && n.kind != unix.S_IFREG && !n.IsDir() {
+		return nil, unix.EINVAL // opening a device or a pipe has effects
+	}
+	if f := n.file; f != nil && f.access >= access {
+		if f.idle != nil {
+			t.idle.Remove(f.idle)
+			f.idle = nil
+		}
+		f.users++
+		return f, nil
+	}
+	fd, err := -1, error(unix.EACCES)
+	if n.file == nil {
+		fd, err = t.openByName(n, access)
+	}
+	if errors.Is(err, unix.EACCES) && access > Locate {
+		fd, err = t.reopen(n, access)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return t.Adopt(n, fd, access), nil
+}
+
+// Adopt makes fd the descriptor of n, and lends it.
+func (t *Tree) Adopt(n *Inode, fd int, access Access) *File {
+	t.closeFile(n)
+	n.file = &File{FD: fd, tree: t, inode: n, access: access, users: 1}
+	return n.file
+}
+
+func (t *Tree) openByName(n *Inode, access Access) (int, error) {
+	for _, name := range n.names {
+		fd := -1
+		err := t.at(name.Dir, func(dir int) (err error) {
+			fd, err = openQuietly(dir, name.Base, openFlags[access]|unix.O_NOFOLLOW)
+			return err
+		})
+		if IsGone(err) {
+			continue
+		} else if err != nil {
+			return -1, err
+		}
+		var st unix.Stat_t
+		if unix.Fstat(fd, &st) == nil && n.is(&st) {
+			return fd, nil
+		}
+		_ = unix.Close(fd)
+	}
+	return -1, unix.ESTALE
+}
+
+func (n *Inode) is(st *unix.Stat_t) bool {
+	return keyOf(st) == n.key && st.Mode&unix.S_IFMT == n.kind
+}
+
+// IsGone reports whether err means that a name leads nowhere, or elsewhere.
+func IsGone(err error) bool {
+	return errors.Is(err, unix.ENOENT) || errors.Is(err, unix.ENOTDIR) ||
+		errors.Is(err, unix.ELOOP) || errors.Is(err, unix.ESTALE)
+}
+
+// reopen needs no name, and gets past a mode that was narrowed after the user's own open.
+func (t *Tree) reopen(n *Inode, access Access) (fd int, err error) {
+	err = t.With(n, Locate, func(f *File) error {
+		return t.lend(f, modeBits[access], func() (err error) {
+			fd, err = openQuietly(unix.AT_FDCWD, f.link(), openFlags[access])
+			return err
+		})
+	})
+	return fd, err
+}
+
+// openQuietly leaves the access time alone where it may, and never waits for a pipe.
+func openQuietly(dir int, name string, flags int) (int, error) {
+	flags |= unix.O_CLOEXEC | unix.O_NONBLOCK | unix.O_NOCTTY
+	fd, err := unix.Openat(dir, name, flags|unix.O_NOATIME, 0)
+	if errors.Is(err, unix.EPERM) {
+		return unix.Openat(dir, name, flags, 0)
+	}
+	return fd, err
+}
+
+// With lends a descriptor for the length of a call.
+func (t *Tree) With(n *Inode, access Access, use func(*File) error) error {
+	f, err := t.Open(n, access)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	return use(f)
+}
+
+// at runs a call that searches dir.
+func (t *Tree) at(dir *Inode, call func(fd int) error) error {
+	return t.With(dir, Locate, func(f *File) error {
+		return t.lend(f, unix.S_IXUSR, func() error { return call(f.FD) })
+	})
+}
+
+// Close gives the descriptor back.
+func (f *File) Close() {
+	t := f.tree
+	if f.users--; f.users > 0 {
+		return
+	}
+	if f.inode.file != f {
+		_ = unix.Close(f.FD)
+		return
+	}
+	f.idle = t.idle.PushBack(f)
+	for t.idle.Len() > t.config.Descriptors {
+		oldest := t.idle.Remove(t.idle.Front()).(*File)
+		oldest.idle = nil
+		// Nothing but its descriptor leads to an inode without a name.
+		if len(oldest.inode.names) > 0 {
+			t.closeFile(oldest.inode)
+		}
+	}
+}
+
+func (t *Tree) closeFile(n *Inode) {
+	f := n.file
+	if n.file = nil; f == nil || f.users > 0 {
+		return
+	}
+	if f.idle != nil {
+		t.idle.Remove(f.idle)
+	}
+	_ = unix.Close(f.FD)
+}
+
+// link names the inode itself, even a symlink, for calls that refuse O_PATH.
+func (f *File) link() string { return "/proc/self/fd/" + strconv.Itoa(f.FD) }
+
+// LinkTo gives the inode a name in the directory dir.
+func (f *File) LinkTo(dir int, name string) error {
+	return unix.Linkat(unix.AT_FDCWD, f.link(), dir, name, unix.AT_SYMLINK_FOLLOW)
+}
+
+// ReadAt implements io.ReaderAt.
+func (f *File) ReadAt(p []byte, offset int64) (done int, err error) {
+	for done < len(p) {
+		n, err := unix.Pread(f.FD, p[done:], offset+int64(done))
+		if err != nil {
+			return done, err
+		} else if n == 0 {
+			return done, io.EOF
+		}
+		done += n
+	}
+	return done, nil
+}
+
+// WriteAt implements io.WriterAt.
+func (f *File) WriteAt(p []byte, offset int64) (done int, err error) {
+	for done < len(p) {
+		n, err := unix.Pwrite(f.FD, p[done:], offset+int64(done))
+		if err != nil {
+			return done, err
+		}
+		done += n
+	}
+	return done, nil
+}

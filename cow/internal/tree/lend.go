@@ -1,0 +1,38 @@
+package tree
+
+import (
+	"errors"
+
+	"golang.org/x/sys/unix"
+)
+
+// A Lender keeps the way back from a mode that is widened for one call.
+type Lender interface {
+	Lend(path string, mode uint32) error
+	Return()
+}
+
+// lend runs call, and again with bits added to the mode if only that stands in
+// its way. Without root, this is how we read a 0200 file to save it, or go on
+// writing to one that became 0444 while it was open.
+func (t *Tree) lend(f *File, bits uint32, call func() error) error {
+	err := call()
+	var st unix.Stat_t
+	if !errors.Is(err, unix.EACCES) || unix.Fstat(f.FD, &st) != nil || st.Uid != t.uid || st.Mode&bits == bits {
+		return err
+	}
+	if path := t.Path(f.inode); path != "" {
+		if err := t.config.Lender.Lend(path, st.Mode); err != nil {
+			return err
+		}
+		defer t.config.Lender.Return()
+	}
+	if err := f.Chmod(st.Mode | bits); err != nil {
+		return err
+	}
+	err = call()
+	if back := f.Chmod(st.Mode); back != nil {
+		return back
+	}
+	return err
+}

@@ -1,0 +1,199 @@
+package cow
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"parallax/cow/internal/journal"
+	"parallax/cow/internal/ledger"
+	"parallax/cow/internal/tree"
+)
+
+// Recovery says what Open found after a stop that was not in good order.
+type Recovery struct {
+	Crashed  bool
+	Reversed uint64   // the rollback that was cut short, and has been taken back
+	Failure  error    // why it could not be
+	Doubtful []string // the paths that changed just before a power cut
+}
+
+// tail is what the end of the journal says about how the last process stopped.
+type tail struct {
+	anchor     journal.Record  // the last one
+	unfinished *journal.Record // a last change, which may not have happened
+	lent       []*journal.Record
+}
+
+func (s *Store) replay() (end tail, err error) {
+	var from int64
+	s.ledger, from = ledger.Open(s.indexPath(), s.journal, s.options.Reported)
+	if err := s.journal.CutTornTail(from); err != nil {
+		return end, err
+	}
+	s.ledger.Replayed(s.journal.End())
+	err = s.journal.Scan(from, func(r *journal.Record) error {
+		if r.Kind == journal.Lend {
+			end.lent = append(end.lent, r)
+		} else if r.Kind == journal.Return {
+			end.lent = end.lent[:max(len(end.lent)-1, 0)]
+		}
+		if r.Kind.IsLoan() {
+			return nil
+		}
+		if r.Kind.IsAnchor() {
+			end.anchor = *r
+		}
+		if end.unfinished != nil {
+			s.ledger.Add(end.unfinished)
+		}
+		if end.unfinished = nil; r.Kind.ChangesNames() && !r.Voided {
+			end.unfinished = r
+		} else if !r.Voided {
+			s.ledger.Add(r)
+		}
+		return nil
+	})
+	return end, err
+}
+
+// recover can itself be cut short at any point, and is then simply run again.
+func (s *Store) recover() (Recovery, error) {
+	end, err := s.replay()
+	if err != nil || end.anchor.Kind == journal.Closed || s.journal.End() == 0 {
+		return Recovery{}, err
+	}
+	recovery := Recovery{Crashed: true}
+	// An Opened record must come neither between a change and its verdict, nor
+	// before the doubts that it would hide from a second recovery.
+	s.began = true
+	if end.unfinished != nil {
+		if err := s.reconcile(end.unfinished); err != nil {
+			return recovery, fmt.Errorf("recover the last change: %w", err)
+		}
+	}
+	for _, r := range slices.Backward(end.lent) {
+		if err := s.takeBackLoan(r); err != nil {
+			return recovery, fmt.Errorf("recover the mode of %q: %w", r.Path, err)
+		}
+	}
+	if end.anchor.Boot != s.options.boot {
+		if recovery.Doubtful, err = s.doubt(time.Unix(0, end.anchor.Time)); err != nil {
+			return recovery, err
+		}
+	}
+	s.began = false
+
+	unfinished := s.ledger.Unfinished()
+	// The oldest is the user's. Later ones are attempts to reverse it.
+	if i := slices.IndexFunc(unfinished, func(u ledger.Snapshot) bool { return Kind(u.Cause.Kind) == KindRollback }); i >= 0 {
+		recovery.Reversed = unfinished[i].ID
+		recovery.Failure = s.reverse(recovery.Reversed, &Stale{map[Name]bool{}, map[*Inode]bool{}})
+	}
+	for _, u := range slices.Backward(unfinished) {
+		if err := s.end(u.ID); err != nil {
+			return recovery, err
+		}
+	}
+	return recovery, s.append(s.anchor(journal.Opened, time.Now()))
+}
+
+// inoAt returns the inode number at path, or 0.
+func (s *Store) inoAt(path string) uint64 {
+	var st unix.Stat_t
+	n, err := s.tree.Resolve(path, &st)
+	if err != nil {
+		return 0
+	}
+	s.tree.Release(n, 1)
+	return st.Ino
+}
+
+// reconcile finds out whether the change that r announces happened.
+func (s *Store) reconcile(r *journal.Record) error {
+	var held uint64
+	if strings.HasPrefix(r.Heir, "/") {
+		held = s.inoAt(r.Heir)
+	}
+	at, happened := s.inoAt(r.Path), false
+	switch r.Kind {
+	case journal.Create, journal.Link:
+		happened = at != 0
+	case journal.Remove:
+		happened = at == 0 || held != 0
+	case journal.Exchange:
+		happened = at != r.Ino
+	case journal.Rename:
+		other := s.inoAt(r.Other)
+		happened = at == 0 || other == r.Ino
+		if !happened && held != 0 && (other == 0 || other == held) {
+			if err := s.returnVictim(r.Heir, r.Other); err != nil {
+				return err
+			}
+		}
+	}
+	if happened {
+		s.ledger.Add(r)
+		return nil
+	}
+	return s.append(&journal.Record{Kind: journal.Void})
+}
+
+// returnVictim undoes the first half of a rename over a file.
+func (s *Store) returnVictim(held, path string) error {
+	return s.atParent(held, func(heldDir int, heldBase string) error {
+		return s.atParent(path, func(dir int, base string) error {
+			err := unix.Renameat2(heldDir, heldBase, dir, base, unix.RENAME_NOREPLACE)
+			if errors.Is(err, unix.EEXIST) {
+				return unix.Unlinkat(heldDir, heldBase, 0)
+			}
+			return err
+		})
+	})
+}
+
+func (s *Store) atParent(path string, call func(dir int, base string) error) error {
+	slash := strings.LastIndexByte(path, '/')
+	dir, err := s.tree.Resolve(path[:max(slash, 0)], new(unix.Stat_t))
+	if err != nil {
+		return err
+	}
+	defer s.tree.Release(dir, 1)
+	return s.tree.With(dir, tree.Locate, func(f *tree.File) error { return call(f.FD, path[slash+1:]) })
+}
+
+func (s *Store) takeBackLoan(r *journal.Record) error {
+	var st unix.Stat_t
+	if n, err := s.tree.Resolve(r.Path, &st); err == nil {
+		defer s.tree.Release(n, 1)
+		// A loan only ever adds bits for the owner. Any other mode was set since.
+		if st.Mode != r.Mode && st.Mode&r.Mode == r.Mode && (st.Mode^r.Mode)&^0o700 == 0 {
+			if err := s.tree.With(n, tree.Locate, func(f *tree.File) error { return f.Chmod(r.Mode) }); err != nil {
+				return err
+			}
+		}
+	}
+	return s.append(&journal.Record{Kind: journal.Return})
+}
+
+// doubt names what changed after the last sync before a power cut: the disk may
+// have kept those changes and lost their records.
+func (s *Store) doubt(synced time.Time) ([]string, error) {
+	const clockTick, perRecord = 20 * time.Millisecond, 1024
+	var paths []string
+	s.tree.Walk(s.tree.Root, func(name Name, _ *Inode, st *unix.Stat_t) {
+		if time.Unix(st.Ctim.Unix()).After(synced.Add(-clockTick)) {
+			paths = append(paths, s.tree.PathOf(name))
+		}
+	})
+	for chunk := range slices.Chunk(paths, perRecord) {
+		if err := s.append(&journal.Record{Kind: journal.Doubt, Paths: chunk}); err != nil {
+			return nil, err
+		}
+	}
+	return paths, nil
+}

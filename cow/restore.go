@@ -1,0 +1,292 @@
+package cow
+
+import (
+	"errors"
+	"fmt"
+	"os"
+
+	"golang.org/x/sys/unix"
+
+	"parallax/cow/internal/past"
+	"parallax/cow/internal/tree"
+)
+
+// A restorer carries out a plan through the door.
+//
+// Names are set right from the top down, so that a directory is in its place
+// before anything moves into it. What is in the way may be wanted elsewhere, and
+// every change to a directory moves its mtime. So: names and contents, then
+// removals, then attributes.
+type restorer struct {
+	*Tx
+	tree *tree.Tree
+	plan *past.Plan
+
+	made     []*Inode          // references to give back
+	placed   map[*Inode]*Inode // for each file that is done, the inode that stands for it
+	doomed   []occupant
+	pending  []occupant
+	widened  map[*Inode]uint32 // the modes of directories that were in our way
+	problems []Problem
+
+	progress func()
+}
+
+type occupant struct {
+	name  Name
+	inode *Inode
+	attrs *tree.Attrs
+}
+
+func restore(tx *Tx, plan *past.Plan, progress func(done, total int)) ([]Problem, error) {
+	done, total := 0, plan.Counts[Restored]+plan.Counts[Removed]+plan.Counts[Modified]
+	r := &restorer{Tx: tx, tree: tx.s.tree, plan: plan, placed: map[*Inode]*Inode{}, widened: map[*Inode]uint32{}}
+	r.progress = func() {
+		if done++; progress != nil {
+			progress(min(done, total), total)
+		}
+	}
+	defer func() {
+		for _, n := range r.made {
+			r.tree.Release(n, 1)
+		}
+	}()
+
+	if err := r.finish(r.tree.Root, plan.Root); err != nil {
+		return nil, err
+	}
+	for _, o := range r.doomed {
+		if err := r.removeAll(o.name, o.inode); err != nil {
+			return nil, err
+		}
+	}
+	for dir, mode := range r.widened {
+		if err := r.alter(dir, incidental, func(f *tree.File) error { return f.Chmod(mode) }); err != nil {
+			return nil, r.failed(dir, err)
+		}
+	}
+	for _, o := range r.pending {
+		if err := r.setAttrs(o.inode, o.attrs); err != nil {
+			return nil, r.failed(o.inode, err)
+		}
+	}
+	return r.problems, nil
+}
+
+func (r *restorer) failed(n *Inode, err error) error {
+	return fmt.Errorf("restore %q: %w", r.tree.Path(n), err)
+}
+
+// finish does the rest of a step, once n is in its place.
+func (r *restorer) finish(n *Inode, step *past.Step) error {
+	if step.Attrs != nil {
+		r.pending = append(r.pending, occupant{inode: n, attrs: step.Attrs})
+	}
+	for _, step := range step.Children {
+		name := Name{Dir: n, Base: step.Base}
+		if step.Action == past.Remove {
+			r.doomed = append(r.doomed, occupant{name: name, inode: step.Inode})
+			continue
+		}
+		child, err := r.place(name, step)
+		if err != nil {
+			return fmt.Errorf("restore %q: %w", r.tree.PathOf(name), err)
+		}
+		if step.Action != past.Keep || !child.IsDir() {
+			r.progress()
+		}
+		if err := r.finish(child, step); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// place makes name lead to the right inode, with the right contents.
+func (r *restorer) place(name Name, step *past.Step) (n *Inode, err error) {
+	if step.Action != past.Keep {
+		if err := r.vacate(name); err != nil {
+			return nil, err
+		}
+	}
+	n, done := r.placed[step.Inode]
+	switch {
+	case step.Action == past.Mkdir:
+		return r.make(name, Spec{Mode: unix.S_IFDIR | 0o700})
+	case step.Action == past.Keep:
+		n = step.Inode
+	case done:
+		err = r.bring(n, name)
+	case step.Action == past.Bring:
+		n, err = step.Inode, r.bring(step.Inode, name)
+	}
+	// A file cannot be moved or linked across devices, nor another user's be linked.
+	stuck := errors.Is(err, unix.EXDEV) || errors.Is(err, unix.EPERM) || errors.Is(err, unix.ENOENT)
+	if (step.Action == past.Copy && !done) || (stuck && !step.Inode.IsDir()) {
+		if !done {
+			n = step.Inode
+		}
+		n, err = r.copy(n, name, step)
+	}
+	if err != nil || done || n.IsDir() {
+		return n, err
+	}
+	r.placed[step.Inode] = n
+	return n, r.patch(n, step.Contents)
+}
+
+// vacate frees a name. A file goes into the store, and can be fetched from there.
+func (r *restorer) vacate(name Name) error {
+	delete(r.plan.Surplus, name)
+	if err := r.widen(name.Dir); err != nil {
+		return err
+	}
+	n, err := r.tree.Lookup(name, new(unix.Stat_t))
+	if errors.Is(err, unix.ENOENT) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	r.made = append(r.made, n)
+	if !n.IsDir() {
+		return r.Remove(name, false)
+	}
+	aside := Name{Dir: name.Dir, Base: fmt.Sprintf(".parallax-%d-%d", r.id, len(r.doomed))}
+	r.doomed = append(r.doomed, occupant{name: aside, inode: n})
+	return r.Rename(name, aside, unix.RENAME_NOREPLACE)
+}
+
+// bring moves n from a name that is to go, or else links it.
+func (r *restorer) bring(n *Inode, to Name) error {
+	for _, from := range r.tree.KnownNames(n) {
+		if !n.IsDir() && !r.plan.Surplus[from] && r.tree.Top(from.Dir) != r.tree.Held {
+			continue
+		}
+		// A directory must be writable itself, for its "..".
+		if err := errors.Join(r.widen(from.Dir), r.widen(n)); err != nil {
+			return err
+		}
+		return r.Rename(from, to, unix.RENAME_NOREPLACE)
+	}
+	err := r.Link(n, to)
+	if err == nil {
+		r.Release(n)
+	}
+	return err
+}
+
+func (r *restorer) make(name Name, spec Spec) (*Inode, error) {
+	n, err := r.Make(name, spec, new(unix.Stat_t))
+	if err == nil {
+		r.made = append(r.made, n)
+	}
+	return n, err
+}
+
+func (r *restorer) copy(src *Inode, name Name, step *past.Step) (*Inode, error) {
+	if step.Attrs == nil {
+		attrs, err := r.tree.Attrs(src)
+		if err != nil {
+			return nil, err
+		}
+		step.Attrs = &attrs
+	}
+	spec, err := r.tree.SpecOf(src)
+	if err != nil {
+		return nil, err
+	}
+	n, err := r.make(name, spec)
+	if err != nil {
+		return nil, err
+	}
+	return n, r.fill(n, src)
+}
+
+func (r *restorer) patch(n *Inode, contents *past.Contents) error {
+	if contents == nil {
+		return nil
+	}
+	r.s.resized[n] = true
+	if err := r.Truncate(n, contents.Size); err != nil {
+		return err
+	}
+	for _, patch := range contents.Patches {
+		// Saving what is there uses the blobs' buffer, so the old bytes are read after it.
+		err := r.overwrite(n, patch.Span, func(f *tree.File) error {
+			old, err := patch.Bytes(r.s.blobs)
+			if err != nil {
+				return err
+			} else if old == nil {
+				return f.Punch(patch.Span)
+			}
+			_, err = f.WriteAt(old, patch.Start)
+			return err
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// removeAll removes name and all below it, unless only has left there. A nil only matches anything.
+func (r *restorer) removeAll(name Name, only *Inode) error {
+	path := r.tree.PathOf(name)
+	n, err := r.tree.Lookup(name, new(unix.Stat_t))
+	if errors.Is(err, unix.ENOENT) {
+		return nil
+	} else if err != nil {
+		return fmt.Errorf("remove %q: %w", path, err)
+	}
+	defer r.Release(n)
+	if only != nil && n != only {
+		return nil
+	}
+	if n.IsDir() {
+		bases, err := r.tree.List(n)
+		if err != nil {
+			return fmt.Errorf("remove %q: %w", path, err)
+		}
+		for _, base := range bases {
+			if err := r.removeAll(Name{Dir: n, Base: base}, nil); err != nil {
+				return err
+			}
+		}
+		delete(r.widened, n)
+	}
+	if err = r.widen(name.Dir); err == nil {
+		err = r.Remove(name, n.IsDir())
+	}
+	if err != nil {
+		return fmt.Errorf("remove %q: %w", path, err)
+	}
+	r.progress()
+	return nil
+}
+
+// widen lets us change the names in dir, if it is ours and its mode forbids it.
+func (r *restorer) widen(dir *Inode) error {
+	if euid == 0 || !dir.IsDir() {
+		return nil
+	}
+	var st unix.Stat_t
+	if err := r.tree.Stat(dir, &st); err != nil || st.Uid != euid || st.Mode&0o700 == 0o700 {
+		return err
+	}
+	r.tree.Retain(dir)
+	r.made = append(r.made, dir)
+	r.widened[dir] = st.Mode
+	return r.alter(dir, incidental, func(f *tree.File) error { return f.Chmod(st.Mode | 0o700) })
+}
+
+var euid = uint32(os.Geteuid())
+
+// setAttrs names what only another user could restore, and carries on.
+func (r *restorer) setAttrs(n *Inode, attrs *tree.Attrs) error {
+	err := r.alter(n, purpose(!n.IsDir()), func(f *tree.File) error { return f.SetAttrs(attrs) })
+	if errors.Is(err, unix.EPERM) || errors.Is(err, unix.EACCES) || errors.Is(err, unix.ENOTSUP) {
+		r.problems = append(r.problems, Problem{Path: r.tree.Path(n), Reason: "its owner or attributes could not be set: " + err.Error()})
+		return nil
+	}
+	return err
+}

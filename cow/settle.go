@@ -1,0 +1,115 @@
+package cow
+
+import (
+	"log/slog"
+	"sync"
+	"time"
+
+	"parallax/cow/internal/journal"
+	"parallax/cow/internal/ledger"
+)
+
+const (
+	syncPeriod = 900 * time.Millisecond
+
+	// The index is written once a start would have this much to read without it.
+	indexBatch   = 256
+	indexBacklog = 4 << 20
+)
+
+// settler is the state of the work that follows changes, off their path.
+type settler struct {
+	wake, stop chan struct{}
+	running    sync.WaitGroup
+	settling   sync.Mutex
+}
+
+// stir says that the journal has grown.
+func (s *settler) stir() {
+	select {
+	case s.wake <- struct{}{}:
+	default:
+	}
+}
+
+// keepSettled ticks while there is work, and sleeps when there is none.
+func (s *Store) keepSettled() {
+	failing := false
+	for {
+		select {
+		case <-s.stop:
+			return
+		case <-s.wake:
+		}
+		select {
+		case <-s.stop:
+			return
+		case <-time.After(syncPeriod):
+		}
+		err := s.tick()
+		if err != nil {
+			s.stir()
+			if !failing {
+				slog.Error("cannot put history on the disk; trying on", "cause", err)
+			}
+		}
+		failing = err != nil
+	}
+}
+
+func (s *Store) tick() error {
+	// A long change must not hold up the sync, so the journal is written to only
+	// if the door is free.
+	ifFree := func(f func() error) error {
+		if !s.door.TryLock() {
+			s.stir()
+			return nil
+		}
+		defer s.door.Unlock()
+		return s.locked(f)
+	}
+	if err := ifFree(s.endExpired); err != nil {
+		return err
+	}
+	select {
+	case <-s.wake: // this sync covers it
+	default:
+	}
+	began := time.Now()
+	if err := s.Settle(); err != nil {
+		return err
+	}
+	err := ifFree(func() error {
+		if len(s.open) > 0 {
+			s.stir()
+		}
+		if !s.began {
+			return nil
+		}
+		synced := s.anchor(journal.Synced, began)
+		if err := s.journal.Append(synced); err != nil { // not append, which would stir for ever
+			return err
+		}
+		s.ledger.Add(synced)
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	s.settling.Lock()
+	defer s.settling.Unlock()
+	return s.ledger.Flush(indexBatch, indexBacklog)
+}
+
+// Settle puts history on the disk, and reports the snapshots that have closed.
+func (s *Store) Settle() error {
+	s.settling.Lock()
+	defer s.settling.Unlock()
+	durable := s.journal.End()
+	if err := s.sync(); err != nil {
+		return err
+	}
+	return s.ledger.Report(durable, func(closed []ledger.Snapshot) error {
+		return s.options.Report(exportSnapshots(closed))
+	})
+}

@@ -1,0 +1,277 @@
+package cow
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"log/slog"
+	"os"
+	"path"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"parallax/cow/internal/blobs"
+	"parallax/cow/internal/journal"
+	"parallax/cow/internal/ledger"
+	"parallax/cow/internal/tree"
+)
+
+// ErrClosed is the answer of a store that has been closed.
+var ErrClosed = errors.New("the store is closed")
+
+// An Inode is a file of the workspace, under any name or none.
+type Inode = tree.Inode
+
+// A Name is an entry of a directory.
+type Name = tree.Name
+
+// Options set up a store.
+type Options struct {
+	// Strict syncs the way back before every destructive change.
+	Strict bool
+	// Report receives each closed snapshot once its records are on the disk, in the
+	// order of their ends. If it fails, it is offered them again.
+	Report func([]Snapshot) error
+	// Reported is the End of the last snapshot that an earlier process reported.
+	Reported int64
+
+	boot string // tests stand in for a restart of the machine
+}
+
+// A Store is safe for concurrent use. The process's umask must be 0, as modes
+// are used as given.
+type Store struct {
+	options Options
+	folder  *Folder
+	journal *journal.Journal
+	blobs   *blobs.Store
+	ledger  *ledger.Ledger
+	closers []io.Closer
+	settler
+
+	// door is held for the whole of a change, so that records are in the order of
+	// their changes, and at most the last is unfinished. It is taken before mu.
+	door sync.Mutex
+
+	// mu guards the rest. It is let go while contents are read, written or copied.
+	mu       sync.Mutex
+	tree     *tree.Tree
+	epoch    uint64
+	open     map[string]*openSnapshot // by Cause.Key
+	captures map[*Inode]*capture
+	resized  map[*Inode]bool // by a rollback, which those who append may not know yet
+	shelf    shelf
+	began    bool // this process has written to the journal
+	unsynced bool // the way back from a destructive change is not on the disk yet
+	closed   bool
+}
+
+// Open takes the history in a locked folder, and repairs what a crash left unfinished.
+func Open(folder *Folder, options Options) (*Store, Recovery, error) {
+	s := &Store{
+		options: options, folder: folder,
+		open: map[string]*openSnapshot{}, captures: map[*Inode]*capture{}, resized: map[*Inode]bool{},
+		settler: settler{wake: make(chan struct{}, 1), stop: make(chan struct{})},
+	}
+	if s.options.boot == "" {
+		boot, err := os.ReadFile("/proc/sys/kernel/random/boot_id")
+		if err != nil {
+			return nil, Recovery{}, err
+		}
+		s.options.boot = strings.TrimSpace(string(boot))
+	}
+	var recovery Recovery
+	err := s.openParts()
+	if err == nil {
+		recovery, err = s.recover()
+	}
+	if err != nil {
+		return nil, recovery, errors.Join(err, s.closeParts())
+	}
+	s.running.Go(s.keepSettled)
+	return s, recovery, nil
+}
+
+func (s *Store) openParts() error {
+	if err := s.folder.Lock(); err != nil {
+		return err
+	}
+	// What is in limbo was deleted, and those who had it open are gone.
+	if err := s.folder.Root.RemoveAll(path.Join(chronicle, "limbo")); err != nil {
+		return err
+	}
+	var err error
+	if s.journal, err = openPart(s, "journal", journal.Open); err != nil {
+		return err
+	}
+	if s.blobs, err = openPart(s, "blobs", blobs.Open); err != nil {
+		return err
+	}
+	held, err := openPart(s, "held", descriptorOf)
+	if err != nil {
+		return err
+	}
+	limbo, err := openPart(s, "limbo", descriptorOf)
+	if err != nil {
+		return err
+	}
+	root, err := s.folder.workspace.Open(".")
+	if err != nil {
+		return err
+	}
+	s.closers = append(s.closers, root)
+	s.tree, err = tree.New(tree.Config{
+		Root: int(root.Fd()), Held: int(held.Fd()), Limbo: int(limbo.Fd()), Hidden: FolderName,
+		Descriptors: descriptorBudget(), Lender: lender{s},
+		Dropped: func(n *Inode) {
+			delete(s.captures, n)
+			delete(s.resized, n)
+		},
+	})
+	return err
+}
+
+// openPart hands a directory of the chronicle to open, which takes it over.
+func openPart[T io.Closer](s *Store, name string, open func(*os.Root) (T, error)) (part T, err error) {
+	name = path.Join(chronicle, name)
+	if err := s.folder.Root.Mkdir(name, 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
+		return part, err
+	}
+	dir, err := s.folder.Root.OpenRoot(name)
+	if err != nil {
+		return part, err
+	}
+	if part, err = open(dir); err != nil {
+		return part, fmt.Errorf("open %s: %w", name, err)
+	}
+	s.closers = append(s.closers, part)
+	return part, nil
+}
+
+func descriptorOf(dir *os.Root) (*os.File, error) {
+	defer dir.Close()
+	return dir.Open(".")
+}
+
+// indexPath leads to the covered directory, which its usual path does not.
+func (s *Store) indexPath() string {
+	return fmt.Sprintf("/proc/self/fd/%d/%s/index", s.folder.lock.Fd(), chronicle)
+}
+
+// descriptorBudget leaves half of the process's descriptors to everything else.
+func descriptorBudget() int {
+	const reserved, least, most = 64, 4, 1024
+	var limit unix.Rlimit
+	_ = unix.Getrlimit(unix.RLIMIT_NOFILE, &limit) // zero gives the least
+	spare := int(min(limit.Cur, reserved+2*most)) - reserved
+	return max(spare/2, least)
+}
+
+func (s *Store) closeParts() (err error) {
+	if s.tree != nil {
+		s.tree.Close()
+	}
+	for _, part := range slices.Backward(s.closers) {
+		err = errors.Join(err, part.Close())
+	}
+	return err
+}
+
+// Close ends the open snapshots, and puts everything on the disk. No other call
+// may be running.
+func (s *Store) Close() error {
+	close(s.stop)
+	s.running.Wait()
+	err := s.exclusively(func() error {
+		s.closed = true
+		if !s.began {
+			return nil
+		}
+		if err := s.endAll(); err != nil {
+			return err
+		}
+		// Without the sync, a power cut could leave Closed and lose what is before it.
+		if err := s.sync(); err != nil {
+			return err
+		}
+		return s.append(s.anchor(journal.Closed, time.Now()))
+	})
+	err = errors.Join(err, s.Settle())
+	if flushErr := s.ledger.Flush(1, 0); flushErr != nil {
+		slog.Warn("the index will be rebuilt at the next start", "cause", flushErr)
+	}
+	return errors.Join(err, s.closeParts())
+}
+
+// exclusively runs f while nothing else changes or looks up a file.
+func (s *Store) exclusively(f func() error) error {
+	s.door.Lock()
+	defer s.door.Unlock()
+	return s.locked(f)
+}
+
+func (s *Store) locked(f func() error) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.closed {
+		return ErrClosed
+	}
+	return f()
+}
+
+func (s *Store) anchor(kind journal.Kind, at time.Time) *journal.Record {
+	return &journal.Record{Kind: kind, Time: at.UnixNano(), Boot: s.options.boot}
+}
+
+// append writes a record that is true as it stands.
+func (s *Store) append(r *journal.Record) error {
+	if err := s.write(r); err != nil {
+		return err
+	}
+	s.ledger.Add(r)
+	return nil
+}
+
+// write begins with Opened, so that a process which only reads leaves no trace.
+func (s *Store) write(r *journal.Record) error {
+	if !s.began {
+		opened := s.anchor(journal.Opened, time.Now())
+		if err := s.journal.Append(opened); err != nil {
+			return err
+		}
+		s.ledger.Add(opened)
+		// If it were lost, a power cut would go unnoticed.
+		if err := s.journal.Sync(); err != nil {
+			return err
+		}
+		s.began = true
+	}
+	s.stir()
+	return s.journal.Append(r)
+}
+
+// sync puts the way back on the disk. A record names only bytes already stored.
+// So: bytes, then records.
+func (s *Store) sync() error {
+	if err := s.blobs.Sync(); err != nil {
+		return fmt.Errorf("sync the saved contents: %w", err)
+	}
+	if err := s.journal.Sync(); err != nil {
+		return fmt.Errorf("sync the journal: %w", err)
+	}
+	return nil
+}
+
+// lender keeps the tree's brief changes of mode in the journal.
+type lender struct{ *Store }
+
+func (l lender) Lend(path string, mode uint32) error {
+	return l.append(&journal.Record{Kind: journal.Lend, Path: path, Mode: mode})
+}
+
+func (l lender) Return() { l.journal.Owe(journal.Return) }

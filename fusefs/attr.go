@@ -1,0 +1,118 @@
+package fusefs
+
+import (
+	"github.com/hanwen/go-fuse/v2/fuse"
+	"golang.org/x/sys/unix"
+
+	"parallax/cow"
+)
+
+func fillAttr(out *fuse.Attr, st *unix.Stat_t) {
+	*out = fuse.Attr{
+		Ino: st.Ino, Size: uint64(st.Size), Blocks: uint64(st.Blocks), Blksize: uint32(st.Blksize),
+		Mode: st.Mode, Nlink: uint32(st.Nlink), Owner: fuse.Owner{Uid: st.Uid, Gid: st.Gid}, Rdev: uint32(st.Rdev),
+		Atime: uint64(st.Atim.Sec), Atimensec: uint32(st.Atim.Nsec),
+		Mtime: uint64(st.Mtim.Sec), Mtimensec: uint32(st.Mtim.Nsec),
+		Ctime: uint64(st.Ctim.Sec), Ctimensec: uint32(st.Ctim.Nsec),
+	}
+}
+
+func (fs *fileSystem) GetAttr(_ <-chan struct{}, in *fuse.GetAttrIn, out *fuse.AttrOut) fuse.Status {
+	var st unix.Stat_t
+	err := fs.store.Stat(fs.inode(in.NodeId), &st)
+	out.AttrValid = cacheSeconds
+	fillAttr(&out.Attr, &st)
+	return fs.status(err)
+}
+
+func (fs *fileSystem) SetAttr(_ <-chan struct{}, in *fuse.SetAttrIn, out *fuse.AttrOut) fuse.Status {
+	n := fs.inode(in.NodeId)
+	var st unix.Stat_t
+	status := fs.mutate(&in.InHeader, func(tx *cow.Tx) error {
+		if err := fs.setAttr(tx, n, in); err != nil {
+			return err
+		}
+		return tx.Stat(n, &st)
+	})
+	out.AttrValid = cacheSeconds
+	fillAttr(&out.Attr, &st)
+	return status
+}
+
+func (fs *fileSystem) setAttr(tx *cow.Tx, n *cow.Inode, in *fuse.SetAttrIn) error {
+	const (
+		owner = fuse.FATTR_UID | fuse.FATTR_GID
+		times = fuse.FATTR_ATIME | fuse.FATTR_MTIME
+	)
+	// A request that sets nothing is how the kernel asks, before a write or a
+	// fallocate, that set-id bits be dropped.
+	if in.Valid&fuse.FATTR_KILL_SUIDGID != 0 || in.Valid&(owner|times|fuse.FATTR_MODE|fuse.FATTR_SIZE) == 0 {
+		if err := dropSetID(tx, n); err != nil {
+			return err
+		}
+	}
+	if in.Valid&owner != 0 {
+		uid, _ := in.GetUID()
+		gid, _ := in.GetGID()
+		if err := tx.Chown(n, int(uid), int(gid)); err != nil { // all ones leaves it as it is
+			return err
+		}
+	}
+	if mode, ok := in.GetMode(); ok {
+		if err := tx.Chmod(n, mode); err != nil {
+			return err
+		}
+	}
+	if size, ok := in.GetSize(); ok {
+		if err := tx.Truncate(n, int64(size)); err != nil {
+			return err
+		}
+	}
+	if in.Valid&times == 0 {
+		return nil
+	}
+	return tx.SetTimes(n,
+		timespec(in.Valid, fuse.FATTR_ATIME, fuse.FATTR_ATIME_NOW, in.Atime, in.Atimensec),
+		timespec(in.Valid, fuse.FATTR_MTIME, fuse.FATTR_MTIME_NOW, in.Mtime, in.Mtimensec))
+}
+
+func timespec(valid, set, now uint32, sec uint64, nsec uint32) unix.Timespec {
+	switch {
+	case valid&set == 0:
+		return unix.Timespec{Nsec: unix.UTIME_OMIT}
+	case valid&now != 0:
+		return unix.Timespec{Nsec: unix.UTIME_NOW}
+	}
+	return unix.Timespec{Sec: int64(sec), Nsec: int64(nsec)}
+}
+
+// dropSetID does what the backing filesystem would do for the caller, but does not for root.
+func dropSetID(tx *cow.Tx, n *cow.Inode) error {
+	var st unix.Stat_t
+	if err := tx.Stat(n, &st); err != nil || n.IsDir() {
+		return err
+	}
+	mode := st.Mode &^ unix.S_ISUID
+	if mode&unix.S_IXGRP != 0 {
+		mode &^= unix.S_ISGID
+	}
+	if mode == st.Mode {
+		return nil
+	}
+	return tx.Chmod(n, mode)
+}
+
+func (fs *fileSystem) Readlink(_ <-chan struct{}, in *fuse.InHeader) ([]byte, fuse.Status) {
+	target, err := fs.store.Readlink(fs.inode(in.NodeId))
+	return []byte(target), fs.status(err)
+}
+
+func (fs *fileSystem) StatFs(_ <-chan struct{}, in *fuse.InHeader, out *fuse.StatfsOut) fuse.Status {
+	var st unix.Statfs_t
+	err := fs.store.Statfs(fs.inode(in.NodeId), &st)
+	*out = fuse.StatfsOut{
+		Blocks: st.Blocks, Bfree: st.Bfree, Bavail: st.Bavail, Files: st.Files, Ffree: st.Ffree,
+		Bsize: uint32(st.Bsize), Frsize: uint32(st.Frsize), NameLen: uint32(st.Namelen),
+	}
+	return fs.status(err)
+}

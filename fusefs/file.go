@@ -1,0 +1,88 @@
+package fusefs
+
+import (
+	"github.com/hanwen/go-fuse/v2/fuse"
+	"golang.org/x/sys/unix"
+
+	"parallax/cow"
+)
+
+func (fs *fileSystem) Read(_ <-chan struct{}, in *fuse.ReadIn, buf []byte) (fuse.ReadResult, fuse.Status) {
+	size, err := fs.store.ReadAt(fs.inode(in.NodeId), buf, int64(in.Offset))
+	if err != nil {
+		return nil, fs.status(err)
+	}
+	return inPlace(buf[:size]), fuse.OK
+}
+
+// inPlace is data that lies in the reply already. go-fuse would copy its own kind.
+type inPlace []byte
+
+func (r inPlace) Bytes([]byte) ([]byte, fuse.Status) { return r, fuse.OK }
+func (r inPlace) Size() int                          { return len(r) }
+func (inPlace) Done()                                {}
+
+func (fs *fileSystem) Write(_ <-chan struct{}, in *fuse.WriteIn, data []byte) (uint32, fuse.Status) {
+	n, write := fs.inode(in.NodeId), (*cow.Tx).Write
+	if in.WriteFlags&fuse.WRITE_CACHE != 0 {
+		in.Pid = 0 // whoever flushes a mapping's pages need not have dirtied them
+	} else if in.Flags&unix.O_APPEND != 0 {
+		write = (*cow.Tx).Append
+	}
+	var written int
+	status := fs.mutate(&in.InHeader, func(tx *cow.Tx) (err error) {
+		if fs.uid == 0 && in.WriteFlags&fuse.WRITE_KILL_SUIDGID != 0 {
+			if err := dropSetID(tx, n); err != nil {
+				return err
+			}
+		}
+		written, err = write(tx, n, data, int64(in.Offset))
+		return err
+	})
+	// The kernel takes any answer to a writeback for the whole of it.
+	if written > 0 && in.WriteFlags&fuse.WRITE_CACHE == 0 {
+		return uint32(written), fuse.OK
+	}
+	return uint32(written), status
+}
+
+func (fs *fileSystem) Fallocate(_ <-chan struct{}, in *fuse.FallocateIn) fuse.Status {
+	return fs.mutate(&in.InHeader, func(tx *cow.Tx) error {
+		return tx.Allocate(fs.inode(in.NodeId), in.Mode, int64(in.Offset), int64(in.Length))
+	})
+}
+
+// maxCopy keeps one copy from holding the door for long. Callers ask again for the rest.
+const maxCopy = 64 << 20
+
+func (fs *fileSystem) CopyFileRange(_ <-chan struct{}, in *fuse.CopyFileRangeIn) (uint32, fuse.Status) {
+	var copied int64
+	status := fs.mutate(&in.InHeader, func(tx *cow.Tx) (err error) {
+		copied, err = tx.Copy(fs.inode(in.NodeId), int64(in.OffIn), fs.inode(in.NodeIdOut), int64(in.OffOut), int64(min(in.Len, maxCopy)))
+		return err
+	})
+	if copied > 0 {
+		return uint32(copied), fuse.OK
+	}
+	return 0, status
+}
+
+func (fs *fileSystem) Lseek(_ <-chan struct{}, in *fuse.LseekIn, out *fuse.LseekOut) fuse.Status {
+	offset, err := fs.store.FindExtent(fs.inode(in.NodeId), int64(in.Offset), int(in.Whence))
+	out.Offset = uint64(offset)
+	return fs.status(err)
+}
+
+func (fs *fileSystem) Fsync(_ <-chan struct{}, in *fuse.FsyncIn) fuse.Status {
+	const dataOnly = 1
+	return fs.status(fs.store.Sync(fs.inode(in.NodeId), in.FsyncFlags&dataOnly != 0))
+}
+
+func (fs *fileSystem) FsyncDir(cancel <-chan struct{}, in *fuse.FsyncIn) fuse.Status {
+	return fs.Fsync(cancel, in)
+}
+
+// Ioctl refuses them all: any of them might change a file unseen.
+func (*fileSystem) Ioctl(<-chan struct{}, *fuse.IoctlIn, []byte, *fuse.IoctlOut, []byte) fuse.Status {
+	return fuse.Status(unix.ENOTTY)
+}

@@ -1,0 +1,114 @@
+package fusefs
+
+import (
+	"errors"
+	"log/slog"
+	"os"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/hanwen/go-fuse/v2/fuse"
+	"golang.org/x/sys/unix"
+
+	"parallax/cow"
+	"parallax/fusefs/internal/device"
+)
+
+// cacheSeconds is as good as for ever: every change passes through the kernel, or is reported to it.
+const cacheSeconds = 365 * 24 * 60 * 60
+
+// fileSystem answers ENOSYS to what it does not implement. For OPEN, OPENDIR,
+// FLUSH and POLL, that is how the kernel learns to stop asking.
+type fileSystem struct {
+	fuse.RawFileSystem
+	store    *cow.Store
+	cause    func(thread int) *cow.Cause
+	uid, gid uint32
+
+	mu    sync.Mutex
+	nodes map[uint64]node
+
+	lastComplaint atomic.Int64
+}
+
+// A node is an inode that the kernel knows. It holds a reference for each lookup.
+type node struct {
+	inode   *cow.Inode
+	lookups uint64
+}
+
+func newFileSystem(store *cow.Store, options Options) *fileSystem {
+	return &fileSystem{
+		RawFileSystem: fuse.NewDefaultRawFileSystem(),
+		store:         store, cause: options.Cause,
+		uid: uint32(os.Geteuid()), gid: uint32(os.Getegid()),
+		nodes: map[uint64]node{},
+	}
+}
+
+func (fs *fileSystem) inode(id uint64) *cow.Inode {
+	if id == device.RootID || id == fuse.FUSE_ROOT_ID {
+		return fs.store.Root()
+	}
+	fs.mu.Lock()
+	defer fs.mu.Unlock()
+	return fs.nodes[id].inode
+}
+
+func (fs *fileSystem) name(dir uint64, base string) cow.Name {
+	return cow.Name{Dir: fs.inode(dir), Base: base}
+}
+
+func (fs *fileSystem) knows(n *cow.Inode) bool { return fs.inode(n.ID()) != nil }
+
+// introduce hands a reference to n over to the kernel.
+func (fs *fileSystem) introduce(n *cow.Inode, st *unix.Stat_t, out *fuse.EntryOut) {
+	fs.mu.Lock()
+	fs.nodes[n.ID()] = node{n, fs.nodes[n.ID()].lookups + 1}
+	fs.mu.Unlock()
+	out.NodeId, out.EntryValid, out.AttrValid = n.ID(), cacheSeconds, cacheSeconds
+	fillAttr(&out.Attr, st)
+}
+
+func (fs *fileSystem) Forget(id, lookups uint64) {
+	fs.mu.Lock()
+	n := fs.nodes[id]
+	if n.lookups -= min(lookups, n.lookups); n.lookups == 0 {
+		delete(fs.nodes, id)
+	} else {
+		fs.nodes[id] = n
+	}
+	fs.mu.Unlock()
+	if n.inode != nil {
+		fs.store.Release(n.inode, int(lookups))
+	}
+}
+
+// mutate is the one door: no request changes anything but through it.
+func (fs *fileSystem) mutate(caller *fuse.InHeader, change func(*cow.Tx) error) fuse.Status {
+	return fs.status(fs.store.Change(fs.cause(int(caller.Pid)), change))
+}
+
+// status maps errors to errnos.
+func (fs *fileSystem) status(err error) fuse.Status {
+	if err == nil {
+		return fuse.OK
+	}
+	errno, bare := err.(unix.Errno) //nolint:errorlint // a wrapped errno is the store's own, not the caller's
+	switch {
+	case bare && errno == unix.ENOSYS:
+		return fuse.ENOTSUP // or the kernel would never ask again
+	case bare:
+		return fuse.Status(errno)
+	}
+	if now := time.Now().Unix(); fs.lastComplaint.Swap(now) != now {
+		slog.Error("refused a request", "cause", err)
+	}
+	for _, telling := range []unix.Errno{unix.ENOSPC, unix.EDQUOT, unix.EROFS, unix.EACCES} {
+		if errors.Is(err, telling) {
+			return fuse.Status(telling)
+		}
+	}
+	return fuse.EIO
+}
