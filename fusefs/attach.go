@@ -16,15 +16,19 @@ const devicePath = "/dev/fuse"
 
 // Why a mount or an unmount can fail.
 var (
-	ErrNoDevice     = errors.New("FUSE is not available: there is no usable " + devicePath)
-	ErrDeviceDenied = errors.New("FUSE is not available: this user may not open " + devicePath)
-	ErrNoHelper     = errors.New("FUSE is not available: fusermount3 is not on the PATH")
-	ErrRefused      = errors.New("the mount was refused")
-	ErrBusy         = errors.New("the mount is busy")
+	ErrNoDevice      = errors.New("FUSE is not available: there is no usable " + devicePath)
+	ErrDeviceDenied  = errors.New("FUSE is not available: this user may not open " + devicePath)
+	ErrNoHelper      = errors.New("FUSE is not available: fusermount3 is not on the PATH")
+	ErrRefused       = errors.New("the mount was refused")
+	ErrOthersRefused = errors.New("this user may not open a mount to others")
+	ErrBusy          = errors.New("the mount is busy")
 )
 
-// CheckDevice reports whether this user can open the FUSE device.
-func CheckDevice() error {
+// Available reports what this user lacks to mount, as far as shows without trying.
+func Available() error {
+	if _, err := findHelper(); err != nil {
+		return err
+	}
 	fd, err := openDevice()
 	if err != nil {
 		return err
@@ -43,8 +47,8 @@ func openDevice() (int, error) {
 	return fd, nil
 }
 
-// Helper finds the program through which a user mounts. Root needs none, and gets "".
-func Helper() (string, error) {
+// findHelper finds the program through which a user mounts. Root needs none, and gets "".
+func findHelper() (string, error) {
 	if os.Geteuid() == 0 {
 		return "", nil
 	}
@@ -69,7 +73,7 @@ func attach(dir string, options Options) (int, error) {
 		settings += ",allow_other"
 	}
 
-	helper, err := Helper()
+	helper, err := findHelper()
 	if err != nil {
 		return -1, err
 	} else if helper != "" {
@@ -100,6 +104,9 @@ func attachThrough(helper, dir, settings string) (int, error) {
 	cmd := exec.Command(helper, "-o", settings, "--", dir)
 	cmd.Env, cmd.ExtraFiles = []string{"_FUSE_COMMFD=3"}, []*os.File{theirs}
 	if err := errors.Join(run(cmd), theirs.Close()); err != nil {
+		if strings.Contains(err.Error(), "user_allow_other") {
+			return -1, ErrOthersRefused
+		}
 		return -1, fmt.Errorf("%w: %w", ErrRefused, err)
 	}
 
@@ -126,11 +133,33 @@ func run(cmd *exec.Cmd) error {
 	return err
 }
 
+// Try finds out whether this user can mount over dir, by doing so for a moment.
+func Try(dir string) error {
+	fd, err := attach(dir, Options{Source: "trial"})
+	if err != nil {
+		return err
+	}
+	return errors.Join(unix.Close(fd), Detach(dir))
+}
+
+// Abort fails every request that waits on a mount, and all later ones.
+func Abort(dir string, device uint64) error {
+	err := os.WriteFile(fmt.Sprintf("/sys/fs/fuse/connections/%d/abort", unix.Minor(device)), []byte("1"), 0)
+	if err == nil || os.Geteuid() != 0 {
+		return err
+	}
+	// Without that filesystem, root can force an unmount. It aborts even if it then fails.
+	if err := unix.Unmount(dir, unix.MNT_FORCE|unix.UMOUNT_NOFOLLOW); !errors.Is(err, unix.EBUSY) {
+		return err
+	}
+	return nil
+}
+
 // Detach takes a mount away even if it is in use. It is for dead ones.
 func Detach(dir string) error { return unmount(dir, true) }
 
 func unmount(dir string, lazily bool) error {
-	helper, err := Helper()
+	helper, err := findHelper()
 	if err != nil {
 		return err
 	}

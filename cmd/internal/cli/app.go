@@ -1,0 +1,155 @@
+// Package cli owns the command line: its parsing, its output and its exit codes.
+package cli
+
+import (
+	"fmt"
+	"os"
+	"runtime/debug"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+	"google.golang.org/grpc/codes"
+
+	"parallax/engine"
+	"parallax/ipc"
+)
+
+// Main runs the program, and returns its exit code.
+func Main() int {
+	app := newApp()
+	args, err := flagsFirst(app, os.Args[1:])
+	if err == nil {
+		err = app.Run(append([]string{app.Name}, args...))
+	}
+	return exitCode(err)
+}
+
+// exitCode is the one place where errors are printed and become exit codes.
+func exitCode(err error) int {
+	if err == nil {
+		return 0
+	}
+	e := ipc.AsError(err)
+	if e.Code == codes.Unavailable && e.Hint == "" {
+		e.Message, e.Hint = "lost the connection to the daemon", `"parallax status" says whether it still runs`
+	}
+	fmt.Fprintln(os.Stderr, "parallax:", printableLines(e.Message))
+	if e.Hint != "" {
+		fmt.Fprintln(os.Stderr, "hint:", printableLines(e.Hint))
+	}
+	switch e.Code {
+	case codes.InvalidArgument:
+		return 2
+	case codes.Aborted:
+		return 3
+	}
+	return 1
+}
+
+func usageError(command, format string, args ...any) error {
+	return &ipc.Error{
+		Code: codes.InvalidArgument, Message: fmt.Sprintf(format, args...),
+		Hint: fmt.Sprintf("see %q", strings.TrimSpace("parallax help "+command)),
+	}
+}
+
+func newApp() *cli.App {
+	app := &cli.App{
+		Name:      "parallax",
+		Usage:     "capture every change to a project, and take any of them back",
+		UsageText: "parallax [-C DIR] COMMAND [ARGUMENTS]",
+		Description: `Examples:
+  parallax mount ./project    protect a project
+  parallax log                see what has changed it
+  parallax rollback 7         go back to just before snapshot 7
+
+Exit codes: 0 done, 1 failed, 2 wrong usage, 3 conflict.`,
+		Version: version(),
+		Flags:   []cli.Flag{dirFlag()},
+		Commands: []*cli.Command{
+			mountCommand(), unmountCommand(), statusCommand(), doctorCommand(),
+			snapshotCommand(), logCommand(), rollbackCommand(), auditCommand(),
+			shellInitCommand(), completionCommand(),
+			helpCommand(), daemonCommand(), flushCommand(), completeCommand(),
+		},
+		HideHelpCommand: true,
+		ExitErrHandler:  func(*cli.Context, error) {},
+		OnUsageError:    func(_ *cli.Context, err error, _ bool) error { return usageError("", "%v", err) },
+	}
+	for _, command := range app.Commands {
+		command.HideHelpCommand = true
+		command.OnUsageError = func(_ *cli.Context, err error, _ bool) error { return usageError(command.Name, "%v", err) }
+	}
+	return app
+}
+
+func version() string {
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
+		return info.Main.Version
+	}
+	return "(devel)"
+}
+
+func helpCommand() *cli.Command {
+	return &cli.Command{
+		Name: "help", Usage: "explain a command", ArgsUsage: "[COMMAND]",
+		Before: takes(0, 1),
+		Action: func(c *cli.Context) error {
+			if !c.Args().Present() {
+				return cli.ShowAppHelp(c)
+			} else if c.App.Command(c.Args().First()) == nil {
+				return unknownCommand(c.App, c.Args().First())
+			}
+			return cli.ShowCommandHelp(c.Lineage()[1], c.Args().First())
+		},
+	}
+}
+
+func dirFlag() cli.Flag {
+	return &cli.StringFlag{Name: "C", Usage: "work on the workspace at or above `DIR`"}
+}
+
+func boolFlag(name, usage string) cli.Flag {
+	return &cli.BoolFlag{Name: name, Usage: usage, DisableDefaultText: true}
+}
+
+// reportFlags are those of a command that reports on a workspace, after its own.
+func reportFlags(own ...cli.Flag) []cli.Flag {
+	return append(own, boolFlag("json", "print JSON; a list is one object a line"), dirFlag())
+}
+
+// startDir is where the search for the workspace starts.
+func startDir(c *cli.Context) string {
+	if c.IsSet("C") {
+		return c.String("C")
+	}
+	return "."
+}
+
+// withEngine runs work with a connection to the engine of a workspace.
+func withEngine(place engine.Place, work func(ipc.EngineClient) error) error {
+	client, err := engine.Connect(place, notice)
+	if err != nil {
+		return err
+	}
+	if err := work(client); err != nil {
+		_ = client.Close() // the first failure is the one to explain
+		return err
+	}
+	return client.Close()
+}
+
+// inWorkspace makes an action of work on the workspace that the command line leads to.
+func inWorkspace(work func(*cli.Context, engine.Place, ipc.EngineClient) error) cli.ActionFunc {
+	return func(c *cli.Context) error {
+		place, err := engine.Locate(startDir(c))
+		if err != nil {
+			return err
+		}
+		return withEngine(place, func(client ipc.EngineClient) error { return work(c, place, client) })
+	}
+}
+
+func failed(hint, format string, args ...any) error {
+	return &ipc.Error{Code: codes.FailedPrecondition, Message: fmt.Sprintf(format, args...), Hint: hint}
+}

@@ -1,0 +1,83 @@
+package cli
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+)
+
+// flagsFirst rewrites a command line as: command, flags, "--", arguments. The
+// library stops reading flags at the first argument, so "rollback 7 --dry-run"
+// would otherwise really roll back.
+func flagsFirst(app *cli.App, args []string) ([]string, error) {
+	var command *cli.Command
+	var flags, rest []string
+	for known := app.Flags; len(args) > 0; args = args[1:] {
+		switch arg := args[0]; {
+		case command != nil && (arg == "--" || command.SkipFlagParsing):
+			if !command.SkipFlagParsing {
+				args = args[1:]
+			}
+			return slices.Concat([]string{command.Name}, flags, []string{"--"}, rest, args), nil
+		case len(arg) > 1 && arg[0] == '-':
+			if flags = append(flags, arg); takesValue(known, arg) {
+				if args = args[1:]; len(args) == 0 {
+					return nil, usageError(nameOf(command), "%s needs a value", arg)
+				}
+				flags = append(flags, args[0])
+			}
+		case command != nil:
+			rest = append(rest, arg)
+		default:
+			if command = app.Command(arg); command == nil {
+				return nil, unknownCommand(app, arg)
+			}
+			known = command.Flags
+		}
+	}
+	switch {
+	case command == nil:
+		return flags, nil
+	case slices.Contains(flags, "--help") || slices.Contains(flags, "-h"):
+		return []string{"help", command.Name}, nil
+	}
+	return slices.Concat([]string{command.Name}, flags, []string{"--"}, rest), nil
+}
+
+func nameOf(command *cli.Command) string {
+	if command == nil {
+		return ""
+	}
+	return command.Name
+}
+
+// takesValue reports whether arg is a flag whose value is the next argument.
+func takesValue(flags []cli.Flag, arg string) bool {
+	return slices.ContainsFunc(flags, func(flag cli.Flag) bool {
+		return slices.Contains(flag.Names(), strings.TrimLeft(arg, "-")) && flag.(cli.DocGenerationFlag).TakesValue()
+	})
+}
+
+func unknownCommand(app *cli.App, name string) error {
+	var names []string
+	for _, command := range app.VisibleCommands() {
+		names = append(names, command.Name)
+	}
+	return usageError("", "unknown command %q; the commands are: %s", name, strings.Join(names, ", "))
+}
+
+const unlimited = -1
+
+// takes checks the number of a command's arguments.
+func takes(least, most int) cli.BeforeFunc {
+	return func(c *cli.Context) error {
+		switch {
+		case c.NArg() < least:
+			return usageError(c.Command.Name, "an argument is missing: parallax %s %s", c.Command.Name, c.Command.ArgsUsage)
+		case most != unlimited && c.NArg() > most:
+			return usageError(c.Command.Name, "unexpected argument %q", c.Args().Get(most))
+		}
+		return nil
+	}
+}

@@ -1,0 +1,146 @@
+package cli
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"parallax/engine"
+	"parallax/ipc"
+)
+
+func auditCommand() *cli.Command {
+	return &cli.Command{
+		Name: "audit", Usage: "list or verify the audit log",
+		Description: `Lists the entries, oldest first. With --verify, walks their hash chain, checks it
+against the signed checkpoint, reports every break with its line, and exits 1 if
+there is one.
+
+Examples:
+  parallax audit --verify
+  parallax audit --type rollback
+  parallax audit --follow`,
+		Flags: reportFlags(
+			boolFlag("verify", "check the chain"),
+			boolFlag("follow", "keep listing new entries"),
+			&cli.StringSliceFlag{Name: "type", Usage: "list only entries of type `T`, or of types below it"},
+			sessionFlag()),
+		Before: func(c *cli.Context) error {
+			if c.Bool("verify") && slices.ContainsFunc([]string{"follow", "type", "session"}, c.IsSet) {
+				return usageError("audit", "--verify checks the whole log, and cannot be filtered or followed")
+			}
+			return takes(0, 0)(c)
+		},
+		Action: inWorkspace(func(c *cli.Context, _ engine.Place, client ipc.EngineClient) error {
+			if c.Bool("verify") {
+				return verify(c, client)
+			}
+			stream, err := client.Audit(c.Context, &ipc.AuditRequest{Types: c.StringSlice("type"), Session: c.String("session"), Follow: c.Bool("follow")})
+			if err != nil {
+				return err
+			}
+			return receive(stream, func(entry *ipc.AuditEntry) error { return printEntry(entry, c.Bool("json")) })
+		}),
+	}
+}
+
+func printEntry(e *ipc.AuditEntry, asJSON bool) error {
+	switch {
+	case e.Seq == 0:
+		notice(fmt.Sprintf(`line %d is not an entry; see "parallax audit --verify"`, e.Line))
+		return nil
+	case asJSON:
+		_, err := fmt.Printf("%s\n", bytes.TrimSpace(e.Raw))
+		return err
+	}
+	details := readableData(e.Data)
+	if e.Session != "" {
+		details = "session=" + e.Session + " " + details
+	}
+	_, err := fmt.Println(printable(strings.TrimRight(fmt.Sprintf("%5d  %s  %-15s  %s", e.Seq, clock(e.Time.AsTime()), e.Type, details), " ")))
+	return err
+}
+
+// forMachines are the fields that only tie an entry to the journal.
+var forMachines = []string{"began", "records", "start", "end", "digest"}
+
+// readableData turns a JSON object into key=value pairs, in their order.
+func readableData(data []byte) string {
+	var pairs []string
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	for _, err := decoder.Token(); err == nil && decoder.More(); {
+		var key json.Token
+		var value json.RawMessage
+		if key, err = decoder.Token(); err == nil {
+			err = decoder.Decode(&value)
+		}
+		if name, _ := key.(string); err == nil && !slices.Contains(forMachines, name) {
+			pairs = append(pairs, name+"="+readableValue(value))
+		}
+	}
+	return strings.Join(pairs, " ")
+}
+
+func readableValue(value json.RawMessage) string {
+	var text string
+	if json.Unmarshal(value, &text) != nil {
+		return string(value)
+	} else if text == "" || strings.ContainsAny(text, ` "=`) {
+		return fmt.Sprintf("%q", shorten(text))
+	}
+	return text
+}
+
+func verify(c *cli.Context, client ipc.EngineClient) error {
+	reply, err := client.Verify(c.Context, &ipc.VerifyRequest{})
+	if err != nil {
+		return err
+	}
+	if c.Bool("json") {
+		err = printJSON(verificationJSON(reply))
+	} else {
+		printVerification(reply)
+	}
+	if n := int64(len(reply.Breaks)); err == nil && n > 0 {
+		return failed("the log was changed by something other than parallax; keep a copy of it, and of your state directory, as evidence",
+			"the audit chain is broken in %s", count(n, "place", "places"))
+	}
+	return err
+}
+
+func printVerification(reply *ipc.VerifyReply) {
+	for _, b := range reply.Breaks {
+		if b.Line > 0 {
+			fmt.Printf("line %d: ", b.Line)
+		}
+		fmt.Println(printable(b.Reason))
+	}
+	for _, note := range reply.Notes {
+		notice(note)
+	}
+	if len(reply.Breaks) == 0 {
+		fmt.Printf("The audit chain is whole: %s, %d under a signed checkpoint.\n", count(reply.Entries, "entry", "entries"), reply.Checkpointed)
+	}
+}
+
+func verificationJSON(reply *ipc.VerifyReply) any {
+	type chainBreak struct {
+		Line   int64  `json:"line"`
+		Reason string `json:"reason"`
+	}
+	breaks := []chainBreak{}
+	for _, b := range reply.Breaks {
+		breaks = append(breaks, chainBreak{b.Line, b.Reason})
+	}
+	return struct {
+		OK           bool         `json:"ok"`
+		Entries      int64        `json:"entries"`
+		Checkpointed uint64       `json:"checkpointed"`
+		Breaks       []chainBreak `json:"breaks"`
+		Notes        []string     `json:"notes"`
+	}{len(breaks) == 0, reply.Entries, reply.Checkpointed, breaks, append([]string{}, reply.Notes...)}
+}

@@ -1,0 +1,135 @@
+package cli
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"math"
+	"os"
+	"os/exec"
+	"os/signal"
+	"syscall"
+
+	"github.com/urfave/cli/v2"
+	"golang.org/x/sys/unix"
+
+	"parallax/engine"
+	"parallax/ipc"
+)
+
+// The commands with which parallax runs itself. They are not for users.
+const (
+	daemonName = "__daemon"
+	flushName  = "__flush"
+)
+
+const maxLogSize = 1 << 20
+
+// A startReport is a line that a starting daemon sends on its standard output.
+type startReport struct {
+	Notice  string     `json:",omitempty"`
+	Failure *ipc.Error `json:",omitempty"`
+	Ready   bool       `json:",omitempty"`
+}
+
+// startDaemon returns once a daemon serves dir, or has failed to.
+func startDaemon(c *cli.Context, dir string) error {
+	self, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	cmd := &exec.Cmd{Path: self, Args: []string{c.App.Name, daemonName}, Dir: "/", SysProcAttr: &syscall.SysProcAttr{Setsid: true}}
+	for _, flag := range mountFlags() {
+		if name := flag.Names()[0]; c.Bool(name) {
+			cmd.Args = append(cmd.Args, "--"+name)
+		}
+	}
+	cmd.Args = append(cmd.Args, dir)
+	// A daemon that held on to a pipe of our caller's would keep the caller waiting.
+	_ = unix.CloseRange(3, math.MaxUint32, unix.CLOSE_RANGE_CLOEXEC)
+	cmd.Stderr = os.Stderr
+	reports, err := cmd.StdoutPipe()
+	if err != nil {
+		return err
+	}
+	if err := cmd.Start(); err != nil {
+		return fmt.Errorf("start the daemon: %w", err)
+	}
+	for decoder := json.NewDecoder(reports); ; {
+		var report startReport
+		switch err := decoder.Decode(&report); {
+		case errors.Is(err, io.EOF):
+			return fmt.Errorf("the daemon ended while it was starting: %w", cmd.Wait())
+		case err != nil:
+			return err
+		case report.Failure != nil:
+			_ = cmd.Wait() // it has said why
+			return report.Failure
+		case report.Ready:
+			return nil
+		}
+		notice(report.Notice)
+	}
+}
+
+func daemonCommand() *cli.Command {
+	return &cli.Command{
+		Name: daemonName, Hidden: true, Flags: mountFlags(), Before: takes(1, 1),
+		Action: func(c *cli.Context) error {
+			signal.Ignore(unix.SIGPIPE) // the one who started us may have gone
+			started := false
+			err := serve(c, c.Args().First(),
+				func(text string) { _ = printJSON(startReport{Notice: text}) },
+				func(logPath string) error {
+					started = true
+					return errors.Join(logTo(logPath), printJSON(startReport{Ready: true}))
+				})
+			if err == nil || started {
+				return err
+			}
+			return printJSON(startReport{Failure: ipc.AsError(err)})
+		},
+	}
+}
+
+// logTo makes a file the standard error, so that even a crash is written there.
+func logTo(path string) error {
+	if info, err := os.Stat(path); err == nil && info.Size() > maxLogSize {
+		_ = os.Rename(path, path+".old") // else it just grows
+	}
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	if err != nil {
+		if file, err = os.OpenFile(os.DevNull, os.O_WRONLY, 0); err != nil {
+			return err
+		}
+	}
+	defer file.Close()
+	return unix.Dup3(int(file.Fd()), unix.Stderr, 0)
+}
+
+// serve is the daemon, in whichever process.
+func serve(c *cli.Context, dir string, notice func(string), ready func(logPath string) error) error {
+	ctx, stop := signal.NotifyContext(c.Context, unix.SIGINT, unix.SIGTERM, unix.SIGHUP)
+	defer stop()
+	return engine.Serve(ctx, engine.Options{
+		Dir: dir, AllowOther: c.Bool("allow-other"), Adopt: c.Bool("adopt"),
+		FlushArgs: []string{flushName}, Notice: notice,
+		Ready: func(logPath string) {
+			if err := ready(logPath); err != nil {
+				slog.Warn("mounted, but could not say so", "cause", err)
+			}
+		},
+	})
+}
+
+func flushCommand() *cli.Command {
+	return &cli.Command{
+		Name: flushName, Hidden: true, Before: takes(1, 1),
+		Action: func(c *cli.Context) error {
+			engine.Flush(c.Args().First())
+			return nil
+		},
+	}
+}

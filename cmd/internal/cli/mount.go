@@ -1,0 +1,140 @@
+package cli
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+
+	"github.com/urfave/cli/v2"
+
+	"parallax/engine"
+	"parallax/ipc"
+)
+
+func mountFlags() []cli.Flag {
+	return []cli.Flag{
+		boolFlag("allow-other", "let other users in, as far as the files' permissions do"),
+		boolFlag("adopt", "accept a store that came with a copy or a clone"),
+	}
+}
+
+func mountCommand() *cli.Command {
+	return &cli.Command{
+		Name: "mount", Usage: "protect a project, where it is", ArgsUsage: "[DIR]",
+		Description: `Mounts over DIR, and from then on saves the way back before every change in it.
+Returns once it is mounted, and leaves a daemon running. Without DIR, it mounts
+the workspace at or above the current directory, or else that directory.
+
+Examples:
+  parallax mount ./project
+  parallax mount . && cd .    a shell that is inside has to enter again`,
+		Flags:  reportFlags(append(mountFlags(), boolFlag("foreground", "serve in this process, until it is interrupted"))...),
+		Before: takes(0, 1),
+		Action: func(c *cli.Context) error {
+			dir, err := mountTarget(c)
+			if err != nil {
+				return err
+			}
+			if c.Bool("foreground") {
+				return serve(c, dir, notice, func(string) error { return reportMount(c, dir) })
+			}
+			if err := startDaemon(c, dir); err != nil {
+				return err
+			}
+			return reportMount(c, dir)
+		},
+	}
+}
+
+// argumentDir is DIR, which is relative to -C if both are given.
+func argumentDir(c *cli.Context) string {
+	if dir := c.Args().First(); filepath.IsAbs(dir) {
+		return dir
+	}
+	return startDir(c) + "/" + c.Args().First()
+}
+
+func mountTarget(c *cli.Context) (string, error) {
+	dir, err := engine.Resolve(argumentDir(c))
+	if err != nil || c.Args().Present() {
+		return dir, err
+	}
+	if place, err := engine.Locate(dir); err == nil && len(place.Dir) <= len(dir) {
+		return place.Dir, nil
+	}
+	return dir, nil
+}
+
+func reportMount(c *cli.Context, dir string) error {
+	beneath := engine.Beneath(dir)
+	if c.Bool("json") {
+		return printJSON(struct {
+			Workspace path      `json:"workspace"`
+			Beneath   []process `json:"beneath"`
+		}{path(dir), processes(beneath)})
+	}
+	fmt.Printf("mounted %s\n", path(dir))
+	warnOfBeneath(beneath)
+	return nil
+}
+
+// warnOfBeneath leaves out a shell that shell-init is about to move.
+func warnOfBeneath(beneath []engine.Occupant) {
+	shell, _ := strconv.Atoi(os.Getenv("PARALLAX_SHELL"))
+	beneath = slices.DeleteFunc(beneath, func(o engine.Occupant) bool { return o.PID == shell && o.Cwd })
+	if len(beneath) == 0 {
+		return
+	}
+	fmt.Fprintln(os.Stderr, "warning: these were inside before the mount, and what they change is NOT captured:")
+	for _, o := range beneath {
+		fmt.Fprintln(os.Stderr, " ", describe(o))
+	}
+	fmt.Fprintln(os.Stderr, `hint: run "cd ." in each shell, and restart the rest; with "parallax shell-init", shells do it themselves`)
+}
+
+func describe(o engine.Occupant) string {
+	how := "has a file open"
+	if o.Cwd {
+		how = "has its current directory there"
+	}
+	return fmt.Sprintf("process %d (%s) %s", o.PID, shorten(printable(o.Command)), how)
+}
+
+func unmountCommand() *cli.Command {
+	return &cli.Command{
+		Name: "unmount", Usage: "stop protecting a project", ArgsUsage: "[DIR]",
+		Description: `Leaves an ordinary directory with the work in it. History is kept, and log,
+rollback and audit go on working. It also clears a dead mount.
+
+Example:
+  parallax unmount ./project`,
+		Flags:  reportFlags(),
+		Before: takes(0, 1),
+		Action: func(c *cli.Context) error {
+			place, err := engine.Locate(argumentDir(c))
+			if err != nil {
+				return err
+			}
+			if err := os.Chdir("/"); err != nil { // or this very process would keep it busy
+				return err
+			}
+			if place.State == engine.Dead {
+				err = place.ClearDead()
+			} else {
+				err = withEngine(place, func(client ipc.EngineClient) error {
+					_, err := client.Unmount(c.Context, &ipc.UnmountRequest{})
+					return err
+				})
+			}
+			if err != nil {
+				return err
+			} else if c.Bool("json") {
+				return printJSON(map[string]path{"workspace": path(place.Dir)})
+			}
+			fmt.Printf("unmounted %s\n", path(place.Dir))
+			return nil
+		},
+	}
+}

@@ -1,0 +1,109 @@
+package cli
+
+import (
+	"embed"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+)
+
+//go:embed shell
+var scripts embed.FS
+
+var shells = []string{"bash", "zsh", "fish"}
+
+func shellInitCommand() *cli.Command {
+	return &cli.Command{
+		Name: "shell-init", Usage: "make your shell follow mounts by itself", ArgsUsage: "bash|zsh|fish",
+		Description: `A shell that is inside a directory stays beneath a mount made over it, where its
+changes are not captured, and keeps it from being unmounted. This prints code
+that makes the shell step out and in as needed. It includes completion.
+
+Examples:
+  eval "$(parallax shell-init bash)"    in ~/.bashrc
+  eval "$(parallax shell-init zsh)"     in ~/.zshrc, after compinit
+  parallax shell-init fish | source     in ~/.config/fish/config.fish`,
+		Before: takes(1, 1),
+		Action: printScripts("init", "complete"),
+	}
+}
+
+func completionCommand() *cli.Command {
+	return &cli.Command{
+		Name: "completion", Usage: "print the code for tab completion alone", ArgsUsage: "bash|zsh|fish",
+		Description: `Example:
+  parallax completion bash > ~/.local/share/bash-completion/completions/parallax`,
+		Before: takes(1, 1),
+		Action: printScripts("complete"),
+	}
+}
+
+func printScripts(names ...string) cli.ActionFunc {
+	return func(c *cli.Context) error {
+		shell := c.Args().First()
+		if !slices.Contains(shells, shell) {
+			return usageError(c.Command.Name, "unknown shell %q; the shells are: %s", shell, strings.Join(shells, ", "))
+		}
+		for _, name := range names {
+			script, err := scripts.ReadFile("shell/" + name + "." + shell)
+			if err != nil {
+				return err
+			}
+			if _, err := os.Stdout.Write(script); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+}
+
+// completeCommand takes the words up to the cursor, and prints what the last could
+// become. If it prints nothing, the shell offers file names.
+func completeCommand() *cli.Command {
+	return &cli.Command{
+		Name: "__complete", Hidden: true, SkipFlagParsing: true,
+		Action: func(c *cli.Context) error {
+			words := c.Args().Tail() // after the "--" that flagsFirst puts in
+			if len(words) == 0 {
+				return nil
+			}
+			last := words[len(words)-1]
+			for _, candidate := range candidates(c.App, words[:len(words)-1], last) {
+				if strings.HasPrefix(candidate, last) {
+					fmt.Println(candidate)
+				}
+			}
+			return nil
+		},
+	}
+}
+
+func candidates(app *cli.App, before []string, last string) (list []string) {
+	var command *cli.Command
+	flags := app.Flags
+	for i, word := range before {
+		if command == nil && (i == 0 || !takesValue(flags, before[i-1])) {
+			if command = app.Command(word); command != nil {
+				flags = command.Flags
+			}
+		}
+	}
+	switch {
+	case len(before) > 0 && strings.HasPrefix(before[len(before)-1], "-") && takesValue(flags, before[len(before)-1]):
+	case strings.HasPrefix(last, "-"):
+		for _, flag := range flags {
+			name := flag.Names()[0]
+			list = append(list, strings.Repeat("-", min(len(name), 2))+name)
+		}
+	case command == nil || command.Name == "help":
+		for _, command := range app.VisibleCommands() {
+			list = append(list, command.Name)
+		}
+	case command.ArgsUsage == strings.Join(shells, "|"):
+		list = shells
+	}
+	return list
+}

@@ -1,0 +1,239 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"parallax/audit"
+	"parallax/engine/internal/actor"
+	"parallax/engine/internal/proc"
+	"parallax/engine/internal/state"
+	"parallax/fusefs"
+	"parallax/ipc"
+)
+
+// Options say what a daemon mounts, and how.
+type Options struct {
+	Dir        string
+	AllowOther bool
+	Adopt      bool
+
+	// FlushArgs are the arguments with which this program runs Flush on a further one.
+	FlushArgs []string
+	// Notice tells the user of something that happened on the way.
+	Notice func(string)
+	// Ready is called once the mount serves, with a place for the daemon's log.
+	Ready func(logPath string)
+}
+
+// A daemon is what an engine has while its workspace is mounted.
+type daemon struct {
+	Options
+	mount  *fusefs.Mount
+	device uint64
+	since  time.Time
+
+	// serving is held shared by calls that need the mount to answer, and whole to end it.
+	serving sync.RWMutex
+	reason  string // why it ended, once it has
+	closed  chan struct{}
+	result  error // of closing the store
+}
+
+// Serve mounts a workspace, and returns once it is unmounted or ctx ends. It
+// changes the process's directory to /.
+func Serve(ctx context.Context, options Options) error { return explain(serve(ctx, options)) }
+
+func serve(ctx context.Context, options Options) (err error) {
+	if options.Dir, err = prepare(options); err != nil {
+		return err
+	}
+	may := mayCreate
+	if options.Adopt {
+		may = mayAdopt
+	}
+	w, err := openWorkspace(options.Dir, may, options.Notice)
+	if err != nil {
+		return err
+	}
+	d := &daemon{Options: options, since: time.Now(), closed: make(chan struct{})}
+	e := &engine{workspace: w, daemon: d}
+	server, err := e.start()
+	if err != nil {
+		return errors.Join(err, e.close())
+	}
+	options.Ready(filepath.Join(w.stateDir, "daemon.log"))
+
+	select {
+	case <-d.mount.Done():
+		_ = d.end("unmounted by another program", func() error { return nil })
+	case <-ctx.Done():
+		// If the mount is in use, it stays as a dead one: better than a tree that
+		// looks protected and is not.
+		if d.end("stopped by a signal", d.mount.Unmount) != nil {
+			_ = d.end("stopped by a signal while in use, which leaves a dead mount", func() error { return nil })
+		}
+	}
+	server.refuseCalls()
+	d.result = errors.Join(d.mount.Stop(), e.close(audit.Event{Type: eventUnmount, Data: unmountData{d.reason}}))
+	close(d.closed)
+	server.stop()
+	return d.result
+}
+
+// prepare checks all that can be checked before a store is made, and clears a dead mount.
+func prepare(options Options) (string, error) {
+	dir, err := Resolve(options.Dir)
+	if err != nil {
+		return "", err
+	}
+	if err := errors.Join(os.Chdir("/"), fusefs.Available()); err != nil {
+		return "", err
+	}
+	home, err := state.Home()
+	if err == nil {
+		home, err = Resolve(home)
+	}
+	if err != nil {
+		return "", err
+	}
+	if within(home, dir) {
+		return "", failure("mount a project and not your whole home, or set XDG_STATE_HOME to a directory outside it",
+			"%s contains %s, where parallax keeps its keys", dir, home)
+	}
+	if err := makeWay(dir, options.Notice); err != nil {
+		return "", err
+	}
+	if info, err := os.Stat(dir); err != nil {
+		return "", failure("name the directory of your project", "%v", err)
+	} else if !info.IsDir() {
+		return "", failure("name the directory of your project", "%s is not a directory", dir)
+	}
+	return dir, nil
+}
+
+func makeWay(dir string, notice func(string)) error {
+	all, err := mounts()
+	if err != nil {
+		return err
+	}
+	for _, mount := range all {
+		switch other := mount.Mountpoint; {
+		case other == dir:
+			place, err := probe(mount)
+			if err != nil {
+				return err
+			} else if place.State == Mounted {
+				return failure(`it is protected as it is; "parallax status" says more`, "%s is already mounted", dir)
+			}
+			if err := place.ClearDead(); err != nil {
+				return err
+			}
+			notice(`cleared a dead mount; a shell that was inside it needs "cd ."`)
+		case within(dir, other):
+			return failure("that mount covers it already; to mount it on its own, unmount the other first",
+				"%s is inside the workspace %s", dir, other)
+		case within(other, dir):
+			return failure(fmt.Sprintf("run \"parallax unmount %s\" first", quote(other)),
+				"%s contains the mounted workspace %s", dir, other)
+		}
+	}
+	return nil
+}
+
+// start listens on the socket before the mount shows, so that nobody takes it for dead.
+func (e *engine) start() (*server, error) {
+	d := e.daemon
+	store, err := e.history()
+	if err != nil {
+		return nil, err
+	}
+	token := ipc.NewToken()
+	if err := token.Save(e.stateDir); err != nil {
+		return nil, err
+	}
+	listener, err := ipc.Listen(e.stateDir)
+	if err != nil {
+		return nil, err
+	}
+	d.mount, err = fusefs.New(e.dir, store, fusefs.Options{Source: e.folder.ID, AllowOther: d.AllowOther, Cause: actor.New().Cause})
+	if err != nil {
+		return nil, errors.Join(err, listener.Close())
+	}
+	mount, err := mountAt(e.dir)
+	if err == nil {
+		d.device = deviceOf(mount)
+		err = e.record(audit.Event{Type: eventMount, Data: mountData{
+			Path: e.dir, PID: os.Getpid(), UID: os.Geteuid(), Durability: string(e.config.Durability), AllowOther: d.AllowOther,
+		}})
+	}
+	if err != nil {
+		return nil, errors.Join(err, fusefs.Detach(e.dir), d.mount.Stop(), listener.Close())
+	}
+	return newServer(e, token, listener), nil
+}
+
+// end stops serving, if release succeeds. The first reason stands.
+func (d *daemon) end(reason string, release func() error) error {
+	d.serving.Lock()
+	defer d.serving.Unlock()
+	if d.reason != "" {
+		return nil
+	}
+	if err := release(); err != nil {
+		return err
+	}
+	d.reason = reason
+	_ = d.mount.Stop() // serve reports it
+	return nil
+}
+
+func (d *daemon) unmount() error {
+	err := d.end("unmounted", d.mount.Unmount)
+	if !errors.Is(err, fusefs.ErrBusy) {
+		return err
+	}
+	message := d.Dir + " is in use"
+	for _, o := range first(proc.Occupants(d.Dir, func(device uint64) bool { return device == d.device }), maxListed) {
+		message += "\n  by " + proc.Describe(o.PID)
+	}
+	return failure(`leave the directory ("cd .."), stop what runs in it, and try again; it stays protected meanwhile`, "%s", message)
+}
+
+// flushed runs work once the store has what programs have written to their
+// mappings, and keeps the mount serving meanwhile. A nil daemon just runs it.
+func (d *daemon) flushed(work func() error) error {
+	if d == nil {
+		return work()
+	}
+	d.serving.RLock()
+	defer d.serving.RUnlock()
+	if d.reason != "" {
+		return errStopping
+	}
+	// Another process does it: if we were killed while waiting for our own mount, we could never exit.
+	helper := &exec.Cmd{Path: "/proc/self/exe", Args: append(append([]string{"parallax"}, d.FlushArgs...), d.Dir), Dir: "/"}
+	if output, err := helper.CombinedOutput(); err != nil {
+		return fmt.Errorf("flush the mount: %w: %s", err, output)
+	}
+	d.mount.AwaitWriteback()
+	return work()
+}
+
+// Flush has the kernel send a mount's dirty pages to its daemon.
+func Flush(dir string) {
+	fd, err := unix.Open(dir, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		unix.Sync() // its mode may be the very thing that is to be rolled back
+		return
+	}
+	_, _ = unix.Syncfs(fd), unix.Close(fd) // a page that cannot be written is its writer's to hear of
+}

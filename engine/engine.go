@@ -1,0 +1,140 @@
+// Package engine owns the daemon, and is the only place where the other packages meet.
+//
+// A mounted workspace has its engine in the daemon. For one that is not mounted,
+// Connect runs the same engine inside the calling process, so that every command
+// goes through the same API either way.
+package engine
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"strings"
+	"sync"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"parallax/audit"
+	"parallax/cow"
+	"parallax/engine/internal/config"
+)
+
+// lockPatience is how long to wait for another command, or for a daemon that is closing.
+const lockPatience = 10 * time.Second
+
+// An engine works on one workspace.
+type engine struct {
+	*workspace
+
+	// Reading the audit log needs no lock, so these are opened when first needed.
+	opening sync.Once
+	failure error
+	config  config.Config
+	log     *audit.Log
+	store   *cow.Store
+
+	recorded int64   // the End of the last snapshot that this process put in the audit log
+	daemon   *daemon // nil unless mounted
+}
+
+// history returns the store, which this process has to itself from then on.
+func (e *engine) history() (*cow.Store, error) {
+	e.opening.Do(func() { e.failure = e.openHistory() })
+	return e.store, e.failure
+}
+
+func (e *engine) openHistory() (err error) {
+	if err := lock(e.folder); err != nil {
+		return err
+	}
+	unix.Umask(0) // the store uses modes as they are given
+	restored, err := e.folder.PutBack(audit.FileName, config.FileName)
+	if err != nil {
+		return err
+	}
+	if e.config, err = e.readConfig(); err != nil {
+		return err
+	}
+	if e.log, err = audit.Open(e.auditPlace()); err != nil {
+		return fmt.Errorf("open the audit log: %w", err)
+	}
+	if err := errors.Join(e.folder.KeepSpare(audit.FileName), e.folder.KeepSpare(config.FileName)); err != nil {
+		slog.Warn("git clean could remove the audit log, as no second link to it can be kept", "cause", err)
+	}
+	if len(restored) > 0 {
+		e.events = append(e.events, audit.Event{Type: eventRepaired, Data: repairedData{restored}})
+		e.notice("%s had been removed from %s, and is back from its second link", strings.Join(restored, " and "), cow.FolderName)
+	}
+	if err := e.record(e.events...); err != nil {
+		return err
+	}
+	return e.openStore()
+}
+
+func lock(folder *cow.Folder) error {
+	for deadline := time.Now().Add(lockPatience); ; time.Sleep(10 * time.Millisecond) {
+		if err := folder.Lock(); !errors.Is(err, cow.ErrLocked) || time.Now().After(deadline) {
+			return err
+		}
+	}
+}
+
+func (e *engine) readConfig() (config.Config, error) {
+	root := e.folder.Root
+	if _, err := root.Lstat(config.FileName); errors.Is(err, fs.ErrNotExist) {
+		if err := root.WriteFile(config.FileName, []byte(config.Template), 0o600); err != nil {
+			return config.Config{}, err
+		}
+	}
+	file, err := root.Open(config.FileName)
+	if err != nil {
+		return config.Config{}, err
+	}
+	defer file.Close()
+	settings, err := config.Read(file)
+	if err != nil {
+		return settings, failure("correct the file, or empty it for the defaults", "%s/%s/%s: %v", e.dir, cow.FolderName, config.FileName, err)
+	}
+	return settings, nil
+}
+
+func (e *engine) openStore() error {
+	reported, err := e.lastReported()
+	if err != nil {
+		return err
+	}
+	store, recovery, err := cow.Open(e.folder, cow.Options{
+		Strict: e.config.Durability == config.Strict, Report: e.recordSnapshots, Reported: reported,
+	})
+	if err != nil {
+		return err
+	}
+	if e.store = store; !recovery.Crashed {
+		return nil
+	}
+	e.notice("the last run did not end in good order; its history has been recovered")
+	if recovery.Failure != nil {
+		e.notice("rollback %d was cut short, and could not be reversed: %v; \"parallax rollback %[1]d\" tries again", recovery.Reversed, recovery.Failure)
+	} else if recovery.Reversed != 0 {
+		e.notice("rollback %d was cut short, and has been reversed", recovery.Reversed)
+	}
+	if n := len(recovery.Doubtful); n > 0 {
+		e.notice("%d paths changed just before the machine stopped, so their history may have a gap: %q", n, first(recovery.Doubtful, 20))
+	}
+	return errors.Join(store.Settle(), e.recordRecovery(recovery))
+}
+
+func first[T any](items []T, n int) []T { return items[:min(len(items), n)] }
+
+// close records the last events after the snapshots that were still open.
+func (e *engine) close(last ...audit.Event) (err error) {
+	if e.store != nil {
+		err = e.store.Close()
+	}
+	if e.log != nil {
+		err = errors.Join(err, e.record(last...), e.log.Close())
+	}
+	return errors.Join(err, e.workspace.close())
+}

@@ -1,0 +1,63 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"golang.org/x/sys/unix"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	"parallax/cow"
+	"parallax/engine/internal/proc"
+	"parallax/fusefs"
+	"parallax/ipc"
+)
+
+func failure(hint, format string, args ...any) error {
+	return &ipc.Error{Code: codes.FailedPrecondition, Message: fmt.Sprintf(format, args...), Hint: hint}
+}
+
+// quote makes a path fit to paste into a hint's command.
+func quote(path string) string { return proc.Quote(path) }
+
+// advice has the code and the next step for each error of the packages below.
+var advice = []struct {
+	err  error
+	code codes.Code
+	hint string
+}{
+	{cow.ErrUnknownSnapshot, codes.NotFound, `"parallax log" lists the ids`},
+	{cow.ErrNoSuchPath, codes.NotFound, `check the spelling; "parallax rollback ID --dry-run" lists what differs`},
+	{cow.ErrInTheWay, codes.Aborted, "roll back that path too"},
+	{cow.ErrBadPath, codes.InvalidArgument, "name a file or a directory of the project"},
+	{cow.ErrDamagedJournal, codes.DataLoss, "--force restores what the rest of the journal shows, and can be taken back"},
+	{cow.ErrLocked, codes.FailedPrecondition, "wait for it to finish; it may also be a mount that is only visible in another mount namespace"},
+	{cow.ErrNoStore, codes.FailedPrecondition, `"parallax mount" makes one`},
+	{cow.ErrForeign, codes.FailedPrecondition, "it has been left as it is; move it away to start a new store"},
+	{cow.ErrNewer, codes.FailedPrecondition, "it has been left as it is; upgrade parallax"},
+	{fusefs.ErrNoDevice, codes.FailedPrecondition, `run "sudo modprobe fuse"; a container needs "--device /dev/fuse --cap-add SYS_ADMIN"`},
+	{fusefs.ErrDeviceDenied, codes.FailedPrecondition, `run "sudo chmod 666 /dev/fuse", which is how most systems have it`},
+	{fusefs.ErrNoHelper, codes.FailedPrecondition, `install the package fuse3, as with "sudo apt install fuse3"`},
+	{fusefs.ErrOthersRefused, codes.FailedPrecondition, `add the line "user_allow_other" to /etc/fuse.conf`},
+	{fusefs.ErrRefused, codes.FailedPrecondition, `you must be able to write to the directory; AppArmor may allow mounts only under your home, /mnt, /media and /tmp; a container needs "--cap-add SYS_ADMIN"`},
+	{unix.ENOSPC, codes.ResourceExhausted, "free some space outside the workspace, and try again"},
+	{context.Canceled, codes.Canceled, ""},
+}
+
+// explain is the one place where errors get their codes and hints.
+func explain(err error) error {
+	if _, explained := status.FromError(err); explained {
+		return err
+	}
+	if _, busy := errors.AsType[*cow.BusyError](err); busy {
+		return &ipc.Error{Code: codes.Aborted, Message: "nothing was changed: " + err.Error(), Hint: "stop that process first, or use --force"}
+	}
+	for _, a := range advice {
+		if errors.Is(err, a.err) {
+			return &ipc.Error{Code: a.code, Message: err.Error(), Hint: a.hint}
+		}
+	}
+	return &ipc.Error{Code: codes.Unknown, Message: err.Error()}
+}

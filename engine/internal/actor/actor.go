@@ -1,0 +1,124 @@
+// Package actor owns the question of which command a system call belongs to.
+//
+// A command is a process group, as shells and most agents make one for each. A
+// process that is older than the mount, such as the script that made it, is no
+// command: each of its children in its group is one.
+package actor
+
+import (
+	"fmt"
+	"os"
+	"sync"
+	"time"
+
+	"parallax/cow"
+	"parallax/engine/internal/proc"
+)
+
+const (
+	// A thread id is not used again this quickly, so an answer is trusted that long.
+	trust     = 100 * time.Millisecond
+	maxCached = 4096
+
+	// A command that starts a child this much later is named together with the child.
+	longLived = 200 // hundredths of a second
+)
+
+var unknown = &cow.Cause{Command: "(a memory mapping, or a process out of sight)"}
+
+type answer struct {
+	cause   *cow.Cause
+	thread  proc.Stat
+	checked time.Time
+}
+
+// A Resolver is safe for concurrent use.
+type Resolver struct {
+	since uint64 // when this process started
+
+	mu      sync.Mutex
+	threads map[int]answer
+	leaders map[int]uint64 // when a group began, for after its leader has gone
+}
+
+// New makes a resolver for a mount that this process is about to make.
+func New() *Resolver {
+	self, _ := proc.ReadStat(os.Getpid())
+	return &Resolver{since: self.Start, threads: map[int]answer{}, leaders: map[int]uint64{}}
+}
+
+// Cause names the command of a thread that is waiting for us.
+func (r *Resolver) Cause(thread int) *cow.Cause {
+	if thread == 0 {
+		return unknown
+	}
+	r.mu.Lock()
+	a, cached := r.threads[thread]
+	r.mu.Unlock()
+	if cached && !a.cause.Provisional && time.Since(a.checked) < trust {
+		return a.cause
+	}
+
+	// No lock is held here: reading /proc can wait for another request of ours.
+	stat, alive := proc.ReadStat(thread)
+	if !alive {
+		return unknown
+	}
+	if !cached || stat != a.thread {
+		a = answer{cause: r.resolve(stat), thread: stat}
+	}
+	a.checked = time.Now()
+
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if len(r.threads) >= maxCached {
+		clear(r.threads)
+		clear(r.leaders)
+	}
+	r.threads[thread] = a
+	return a.cause
+}
+
+func (r *Resolver) resolve(thread proc.Stat) *cow.Cause {
+	top := thread
+	if pid := proc.ProcessOf(thread.PID); pid != thread.PID {
+		if process, alive := proc.ReadStat(pid); alive {
+			top = process
+		}
+	}
+	below := top
+	for top.PID != top.Group {
+		parent, alive := proc.ReadStat(top.Parent)
+		if !alive || parent.Group != top.Group || parent.Start <= r.since {
+			break
+		}
+		top, below = parent, top
+	}
+
+	cause := &cow.Cause{Command: proc.Command(top.PID), PID: top.PID, Provisional: top.Forked && top.PID == thread.PID}
+	if began := r.groupStart(top); began > r.since {
+		cause.Key = fmt.Sprintf("group %d %d", top.Group, began)
+	} else {
+		cause.Key = fmt.Sprintf("process %d %d", top.PID, top.Start)
+	}
+	if below.Start > top.Start+longLived && !below.Forked {
+		cause.Via = proc.Command(below.PID)
+	}
+	return cause
+}
+
+// groupStart says when the group of a member began, as well as can be told.
+func (r *Resolver) groupStart(member proc.Stat) uint64 {
+	leader, alive := member, true
+	if member.PID != member.Group {
+		leader, alive = proc.ReadStat(member.Group)
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if alive {
+		r.leaders[member.Group] = leader.Start
+	} else if _, known := r.leaders[member.Group]; !known && member.Group != 0 {
+		r.leaders[member.Group] = member.Start
+	}
+	return r.leaders[member.Group]
+}

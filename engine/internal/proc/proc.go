@@ -1,0 +1,117 @@
+// Package proc owns what the engine reads about other processes in /proc.
+package proc
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"os"
+	"regexp"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+)
+
+// A Stat is a few fields of /proc/PID/stat.
+type Stat struct {
+	PID, Parent, Group int
+	Start              uint64 // in hundredths of a second since boot
+	Zombie             bool
+	Forked             bool // and has not run a program of its own
+}
+
+func path(pid int, name string) string { return "/proc/" + strconv.Itoa(pid) + "/" + name }
+
+// read returns the start of a process's file, or nothing if the process is gone.
+func read(pid int, name string, limit int) []byte {
+	file, err := os.Open(path(pid, name))
+	if err != nil {
+		return nil
+	}
+	defer file.Close()
+	buf := make([]byte, limit)
+	n, _ := io.ReadFull(file, buf)
+	return buf[:n]
+}
+
+// ReadStat reads a process or a thread, and reports whether it exists.
+func ReadStat(pid int) (Stat, bool) {
+	const state, parent, group, flags, start = 0, 1, 2, 6, 19 // counted from after the name
+	const forkedNoExec = 0x40
+	text := read(pid, "stat", 1024)
+	fields := strings.Fields(string(text[bytes.LastIndexByte(text, ')')+1:]))
+	if len(fields) <= start {
+		return Stat{}, false
+	}
+	number := func(i int) uint64 {
+		n, _ := strconv.ParseUint(fields[i], 10, 64)
+		return n
+	}
+	return Stat{
+		PID: pid, Parent: int(number(parent)), Group: int(number(group)), Start: number(start),
+		Zombie: fields[state] == "Z", Forked: number(flags)&forkedNoExec != 0,
+	}, true
+}
+
+// ProcessOf returns the process that a thread belongs to, or 0.
+func ProcessOf(thread int) int {
+	_, rest, _ := bytes.Cut(read(thread, "status", 512), []byte("\nTgid:\t"))
+	number, _, _ := bytes.Cut(rest, []byte("\n"))
+	pid, _ := strconv.Atoi(string(number))
+	return pid
+}
+
+const maxCommand = 2048
+
+// Command returns a process's command line as printable text, cut short if it is long.
+func Command(pid int) string {
+	line := read(pid, "cmdline", maxCommand)
+	if len(line) == 0 {
+		return Quote(strings.TrimSpace(string(read(pid, "comm", 64))))
+	}
+	command := Quote(strings.Split(strings.TrimRight(string(line), "\x00"), "\x00")...)
+	if len(line) == maxCommand {
+		command += " ..."
+	}
+	return command
+}
+
+var plainWord = regexp.MustCompile(`^[\pL\pN_@%+=:,./-]+$`)
+
+// Quote joins words into one line of printable text that keeps them apart.
+func Quote(words ...string) string {
+	quoted := make([]string, len(words))
+	for i, word := range words {
+		switch {
+		case plainWord.MatchString(word):
+			quoted[i] = word
+		case utf8.ValidString(word) && !strings.ContainsFunc(word, func(r rune) bool { return r == '\'' || !strconv.IsPrint(r) }):
+			quoted[i] = "'" + word + "'"
+		default:
+			quoted[i] = strconv.Quote(word)
+		}
+	}
+	return strings.Join(quoted, " ")
+}
+
+// Describe names a process in a message.
+func Describe(pid int) string {
+	const width = 60
+	command := []rune(Command(pid))
+	if len(command) > width {
+		command = append(command[:width], []rune("...")...)
+	}
+	return fmt.Sprintf("process %d (%s)", pid, string(command))
+}
+
+// others lists all processes but this one.
+func others() []int {
+	entries, _ := os.ReadDir("/proc")
+	var pids []int
+	for _, entry := range entries {
+		if pid, err := strconv.Atoi(entry.Name()); err == nil && pid != os.Getpid() {
+			pids = append(pids, pid)
+		}
+	}
+	return pids
+}

@@ -1,0 +1,158 @@
+// Package state owns what a user keeps about stores outside of any workspace.
+//
+// Each store that the user made or adopted has a directory here, named by its id.
+// It also holds the store's keys, checkpoint and socket, which others own.
+package state
+
+import (
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"golang.org/x/sys/unix"
+)
+
+const (
+	knownName = "known.json"
+	version   = 1
+)
+
+// Home is $XDG_STATE_HOME/parallax.
+func Home() (string, error) {
+	base := os.Getenv("XDG_STATE_HOME")
+	if !filepath.IsAbs(base) {
+		home := os.Getenv("HOME")
+		if !filepath.IsAbs(home) {
+			return "", errors.New("neither XDG_STATE_HOME nor HOME is set to an absolute path")
+		}
+		base = filepath.Join(home, ".local", "state")
+	}
+	return filepath.Join(base, "parallax"), nil
+}
+
+// Dir is the directory of a store, whether or not it exists.
+func Dir(id string) (string, error) {
+	home, err := Home()
+	return filepath.Join(home, "stores", filepath.Base(id)), err
+}
+
+// NewID makes the directory for a new store.
+func NewID() (string, error) {
+	id := strings.ToLower(rand.Text()[:16])
+	dir, err := Dir(id)
+	if err != nil {
+		return "", err
+	}
+	return id, os.MkdirAll(dir, 0o700)
+}
+
+// An Identity tells a directory from a copy of it, and stays when it is moved.
+type Identity struct {
+	Inode uint64 `json:"inode"`
+	Born  int64  `json:"born"` // 0 if the filesystem does not say
+}
+
+// Identify returns the identity of a directory.
+func Identify(root *os.Root) (Identity, error) {
+	dir, err := root.Open(".")
+	if err != nil {
+		return Identity{}, err
+	}
+	defer dir.Close()
+	var st unix.Statx_t
+	if err := unix.Statx(int(dir.Fd()), "", unix.AT_EMPTY_PATH, unix.STATX_INO|unix.STATX_BTIME, &st); err != nil {
+		return Identity{}, err
+	}
+	if st.Mask&unix.STATX_BTIME == 0 {
+		return Identity{Inode: st.Ino}, nil
+	}
+	return Identity{st.Ino, st.Btime.Sec*1e9 + int64(st.Btime.Nsec)}, nil
+}
+
+// Known is what the user knows of a store.
+type Known struct {
+	Version   int      `json:"version"`
+	Path      string   `json:"path"` // where it was last seen, for people to read
+	Workspace Identity `json:"workspace"`
+	Store     Identity `json:"store"`
+	// Replaced says that the store was removed, and this one made in its place.
+	Replaced bool `json:"replaced,omitempty"`
+}
+
+// ErrUnknown reports a store that this user has neither made nor adopted.
+var ErrUnknown = errors.New("unknown store")
+
+// Load returns nil, and no error, if the store was begun here and is not yet described.
+func Load(id string) (*Known, error) {
+	dir, err := Dir(id)
+	if err != nil {
+		return nil, err
+	}
+	path := filepath.Join(dir, knownName)
+	data, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		if _, err := os.Stat(dir); err != nil {
+			return nil, ErrUnknown
+		}
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	var known Known
+	if json.Unmarshal(data, &known) != nil {
+		return nil, ErrUnknown // adopting it mends that
+	}
+	if known.Version > version {
+		return nil, fmt.Errorf("%s was written by a newer parallax", path)
+	}
+	return &known, nil
+}
+
+// Save replaces the description of a store, all at once.
+func Save(id string, known Known) error {
+	dir, err := Dir(id)
+	if err != nil {
+		return err
+	}
+	known.Version = version
+	file, err := os.CreateTemp(dir, knownName)
+	if err != nil {
+		return err
+	}
+	defer os.Remove(file.Name())
+	if err := errors.Join(json.NewEncoder(file).Encode(known), file.Sync(), file.Close()); err != nil {
+		return err
+	}
+	return os.Rename(file.Name(), filepath.Join(dir, knownName))
+}
+
+// Disown says that a store's workspace has another store now, with the user's consent.
+func Disown(id string) error {
+	known, err := Load(id)
+	if known == nil {
+		return err
+	}
+	known.Workspace = Identity{}
+	return Save(id, *known)
+}
+
+// StoreOf returns the id of the store that a workspace is known to have had, or "".
+func StoreOf(workspace Identity) string {
+	// Inode numbers are used again, so without a birth time another directory could match.
+	dir, err := Dir(".")
+	if err != nil || workspace.Born == 0 {
+		return ""
+	}
+	stores, _ := os.ReadDir(dir)
+	for _, store := range stores {
+		if known, _ := Load(store.Name()); known != nil && known.Workspace == workspace {
+			return store.Name()
+		}
+	}
+	return ""
+}

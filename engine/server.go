@@ -1,0 +1,108 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"sync"
+	"time"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/test/bufconn"
+
+	"parallax/ipc"
+)
+
+var errStopping = &ipc.Error{Code: codes.Unavailable, Message: "the workspace is being unmounted", Hint: "try again in a moment"}
+
+// A server offers an engine's API on a listener.
+type server struct {
+	ipc.UnimplementedEngineServer
+	*engine
+	grpc *grpc.Server
+
+	closing context.Context
+	refuse  context.CancelFunc
+	inUse   sync.RWMutex // held shared by whatever uses the engine
+}
+
+func newServer(e *engine, token ipc.Token, listener net.Listener) *server {
+	s := &server{engine: e}
+	s.closing, s.refuse = context.WithCancel(context.Background())
+	explained := ipc.Intercept(func(_ context.Context, call func() error) error { return explain(call()) })
+	s.grpc = grpc.NewServer(append(token.Required(), explained...)...)
+	ipc.RegisterEngineServer(s.grpc, s)
+	go s.grpc.Serve(listener) //nolint:errcheck // it ends when the server stops
+	return s
+}
+
+// use runs work, unless the engine is closing. Work must not wait for the caller.
+func (s *server) use(work func() error) error {
+	s.inUse.RLock()
+	defer s.inUse.RUnlock()
+	if s.closing.Err() != nil {
+		return errStopping
+	}
+	return work()
+}
+
+// refuseCalls returns once the engine is no longer in use.
+func (s *server) refuseCalls() {
+	s.refuse()
+	s.inUse.Lock()
+	defer s.inUse.Unlock()
+}
+
+// stop lets the last replies out, but not wait for a caller who does not read them.
+func (s *server) stop() {
+	defer time.AfterFunc(time.Second, s.grpc.Stop).Stop()
+	s.grpc.GracefulStop()
+}
+
+// A Client is a connection to the engine of a workspace.
+type Client struct {
+	ipc.EngineClient
+	conn  *grpc.ClientConn
+	local *server // if it runs in this process
+}
+
+// Connect reaches the daemon of a mounted workspace, and otherwise runs an engine
+// until Close. That one calls notice with what the user should know.
+func Connect(place Place, notice func(string)) (c *Client, err error) {
+	c = &Client{}
+	switch place.State {
+	case Dead:
+		return nil, failure(fmt.Sprintf("run \"parallax mount %s\"; no history is lost", quote(place.Dir)),
+			"the daemon of %s has died", place.Dir)
+	case Mounted:
+		c.conn, err = ipc.Dial(place.stateDir)
+	default:
+		w, openErr := openWorkspace(place.Dir, useKnown, notice)
+		if openErr != nil {
+			return nil, explain(openErr)
+		}
+		token, listener := ipc.NewToken(), bufconn.Listen(256<<10)
+		c.local = newServer(&engine{workspace: w}, token, listener)
+		c.conn, err = ipc.DialWith(token, listener.DialContext)
+	}
+	if err != nil {
+		return nil, errors.Join(err, c.Close())
+	}
+	c.EngineClient = ipc.NewEngineClient(c.conn)
+	return c, nil
+}
+
+// Close waits for a rollback that runs in this process.
+func (c *Client) Close() (err error) {
+	if c.conn != nil {
+		err = c.conn.Close()
+	}
+	if c.local != nil {
+		c.local.refuseCalls()
+		c.local.stop()
+		err = errors.Join(err, c.local.close())
+	}
+	return explain(err)
+}

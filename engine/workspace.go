@@ -1,0 +1,160 @@
+package engine
+
+import (
+	"errors"
+	"fmt"
+	"os"
+
+	"parallax/audit"
+	"parallax/cow"
+	"parallax/engine/internal/config"
+	"parallax/engine/internal/state"
+)
+
+// A workspace is a directory whose store this user knows.
+type workspace struct {
+	dir      string
+	root     *os.Root // the directory itself, whatever is mounted over it later
+	folder   *cow.Folder
+	stateDir string
+	state    *os.Root
+
+	events []audit.Event // for the audit log, once it is open
+	notify func(string)  // tells the user of something that happened on the way
+}
+
+func (w *workspace) notice(format string, args ...any) { w.notify(fmt.Sprintf(format, args...)) }
+
+// An access says how far opening a workspace may go.
+type access int
+
+const (
+	useKnown access = iota
+	mayCreate
+	mayAdopt
+)
+
+func openWorkspace(dir string, may access, notify func(string)) (*workspace, error) {
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return nil, err
+	}
+	w := &workspace{dir: dir, root: root, notify: notify}
+	if err := w.open(may); err != nil {
+		return nil, errors.Join(err, w.close())
+	}
+	return w, nil
+}
+
+func (w *workspace) open(may access) (err error) {
+	here := state.Known{Path: w.dir}
+	if here.Workspace, err = state.Identify(w.root); err != nil {
+		return err
+	}
+	w.folder, err = cow.OpenFolder(w.root)
+	if errors.Is(err, cow.ErrNoStore) && may >= mayCreate {
+		err = w.create(&here)
+	}
+	if err != nil {
+		return err
+	}
+	if here.Store, err = state.Identify(w.folder.Root); err != nil {
+		return err
+	}
+	if err := w.recognise(here, may); err != nil {
+		return err
+	}
+	if w.stateDir, err = state.Dir(w.folder.ID); err != nil {
+		return err
+	}
+	if w.state, err = os.OpenRoot(w.stateDir); err != nil {
+		return err
+	}
+	return w.undoGitClean()
+}
+
+// create gives a workspace that has lost its store the old id, so that the old
+// checkpoint still speaks against the new chain.
+func (w *workspace) create(here *state.Known) (err error) {
+	id := state.StoreOf(here.Workspace)
+	if here.Replaced = id != ""; !here.Replaced {
+		if id, err = state.NewID(); err != nil {
+			return err
+		}
+	}
+	if w.folder, err = cow.CreateFolder(w.root, id); err != nil {
+		return fmt.Errorf("create the store: %w", err)
+	}
+	w.events = append(w.events, audit.Event{Type: eventCreated, Data: storeData{Store: id}})
+	return nil
+}
+
+func (w *workspace) recognise(here state.Known, may access) error {
+	id := w.folder.ID
+	known, err := state.Load(id)
+	if err != nil && !errors.Is(err, state.ErrUnknown) {
+		return err
+	}
+	ours := err == nil && (known == nil || known.Store == here.Store || here.Replaced)
+	if ours && known != nil {
+		here.Replaced = here.Replaced || known.Replaced
+	}
+	switch {
+	case may == mayAdopt && (!ours || here.Replaced):
+		return w.adopt(here)
+	case !ours:
+		return failure(fmt.Sprintf("if you trust its history and settings, run \"parallax mount --adopt %s\"", quote(w.dir)),
+			"the store in %s is not one that you made there: it came with a copy or a clone, or is another user's", w.dir)
+	case here.Replaced && may == mayCreate:
+		w.notice(`the earlier store of this workspace was removed, and its history with it; "audit --verify" fails until you accept that with "mount --adopt"`)
+	}
+	if known != nil && known.Store == here.Store && known.Path == here.Path && known.Replaced == here.Replaced {
+		return nil
+	}
+	return state.Save(id, here)
+}
+
+// adopt gives the store a new id, so that the one it was copied from keeps its own checkpoints.
+func (w *workspace) adopt(here state.Known) error {
+	if err := lock(w.folder); err != nil {
+		return err
+	}
+	if former := state.StoreOf(here.Workspace); former != "" {
+		if err := state.Disown(former); err != nil {
+			return err
+		}
+	}
+	id, err := state.NewID()
+	if err != nil {
+		return err
+	}
+	w.events = append(w.events, audit.Event{Type: eventAdopted, Data: storeData{Store: id, Former: w.folder.ID}})
+	if err := w.folder.SetID(id); err != nil {
+		return err
+	}
+	here.Replaced = false
+	return state.Save(id, here)
+}
+
+// undoGitClean leaves a file that is missing on its own: that is for verification to report.
+func (w *workspace) undoGitClean() error {
+	if !w.folder.Swept() {
+		return nil
+	}
+	_, err := w.folder.PutBack(audit.FileName, config.FileName)
+	return err
+}
+
+func (w *workspace) auditPlace() audit.Place {
+	return audit.Place{Store: w.folder.Root, State: w.state, Origin: w.folder.ID}
+}
+
+func (w *workspace) close() (err error) {
+	if w.state != nil {
+		err = w.state.Close()
+	}
+	if w.folder != nil {
+		err = errors.Join(err, w.folder.Close())
+	}
+	return errors.Join(err, w.root.Close())
+}

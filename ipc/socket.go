@@ -1,0 +1,72 @@
+// Package ipc owns the engine's API: its definition, its socket and its tokens.
+package ipc
+
+//go:generate protoc --go_out=. --go_opt=paths=source_relative --go-grpc_out=. --go-grpc_opt=paths=source_relative parallax.proto
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"math"
+	"net"
+	"os"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/credentials/insecure"
+)
+
+const socketName = "api.sock"
+
+// atSocket calls use with an address for the socket in dir. It goes through a
+// descriptor, since an address has room for only 107 bytes of path.
+func atSocket[T any](dir string, use func(address string) (T, error)) (T, error) {
+	file, err := os.Open(dir)
+	if err != nil {
+		var none T
+		return none, err
+	}
+	defer file.Close()
+	return use(fmt.Sprintf("/proc/self/fd/%d/%s", file.Fd(), socketName))
+}
+
+// Listen makes the socket in dir, in place of any that a dead engine left.
+func Listen(dir string) (net.Listener, error) {
+	return atSocket(dir, func(address string) (net.Listener, error) {
+		if err := os.Remove(address); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return nil, err
+		}
+		listener, err := net.ListenUnix("unix", &net.UnixAddr{Name: address, Net: "unix"})
+		if err != nil {
+			return nil, err
+		}
+		listener.SetUnlinkOnClose(false) // by then the address means something else
+		return listener, os.Chmod(address, 0o600)
+	})
+}
+
+// DialSocket connects to the socket in dir.
+func DialSocket(ctx context.Context, dir string) (net.Conn, error) {
+	return atSocket(dir, func(address string) (net.Conn, error) {
+		return new(net.Dialer).DialContext(ctx, "unix", address)
+	})
+}
+
+// Dial connects to the engine whose socket is in dir, as the owner.
+func Dial(dir string) (*grpc.ClientConn, error) {
+	token, err := readToken(dir)
+	if err != nil {
+		return nil, err
+	}
+	return DialWith(token, func(ctx context.Context) (net.Conn, error) { return DialSocket(ctx, dir) })
+}
+
+// DialWith connects to an engine over the connections that dial makes.
+func DialWith(token Token, dial func(context.Context) (net.Conn, error)) (*grpc.ClientConn, error) {
+	return grpc.NewClient("passthrough:///engine",
+		grpc.WithContextDialer(func(ctx context.Context, _ string) (net.Conn, error) { return dial(ctx) }),
+		grpc.WithTransportCredentials(insecure.NewCredentials()),
+		grpc.WithPerRPCCredentials(bearer(token)),
+		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(math.MaxInt32)), // an outcome lists every path
+	)
+}
