@@ -2,6 +2,7 @@ package cow
 
 import (
 	"fmt"
+	"math"
 
 	"golang.org/x/sys/unix"
 
@@ -94,16 +95,31 @@ func (tx *Tx) saveAttrs(n *Inode, why purpose) (*capture, error) {
 	return c, nil
 }
 
-// saveContents comes before any change to span of the file n, which is open as f.
-func (tx *Tx) saveContents(n *Inode, f *tree.File, span spans.Span) error {
+// A loss is what a change can destroy of a file's contents.
+type loss struct {
+	spans.Span
+	onlyHoles bool
+}
+
+func bytesAt(offset, length int64) loss {
+	return loss{Span: spans.Span{Start: offset, End: offset + min(length, math.MaxInt64-offset)}}
+}
+
+// saveContents comes before any change to the contents of n, which is open as f.
+func (tx *Tx) saveContents(n *Inode, f *tree.File, lost loss) error {
 	c, err := tx.saveAttrs(n, modifying)
 	if err != nil {
 		return err
 	}
-	if span.End = min(span.End, c.size); span.Len() > 0 {
+	if span := (spans.Span{Start: lost.Start, End: min(lost.End, c.size)}); span.Len() > 0 {
 		span = spans.Span{Start: span.Start &^ (blockSize - 1), End: min((span.End+blockSize-1)&^(blockSize-1), c.size)}
 		for _, gap := range c.saved.Missing(span) {
-			err := f.Extents(gap, func(part spans.Span, hole bool) error { return tx.saveExtent(n, f, c, part, hole) })
+			err := f.Extents(gap, func(part spans.Span, hole bool) error {
+				if lost.onlyHoles && !hole {
+					return nil
+				}
+				return tx.saveExtent(n, f, c, part, hole)
+			})
 			if err != nil {
 				return fmt.Errorf("save the old contents of %q: %w", tx.s.tree.Path(n), err)
 			}

@@ -9,10 +9,10 @@ import (
 	"parallax/cow/internal/tree"
 )
 
-// overwrite saves span of n, and then runs a change that destroys no other bytes.
-func (tx *Tx) overwrite(n *Inode, span spans.Span, change func(*tree.File) error) error {
+// overwrite saves what is to be lost, and then runs a change that destroys no more.
+func (tx *Tx) overwrite(n *Inode, lost loss, change func(*tree.File) error) error {
 	return tx.s.tree.With(n, tree.Write, func(f *tree.File) error {
-		if err := tx.saveContents(n, f, span); err != nil {
+		if err := tx.saveContents(n, f, lost); err != nil {
 			return err
 		}
 		return tx.aside(func() error { return change(f) })
@@ -21,7 +21,7 @@ func (tx *Tx) overwrite(n *Inode, span spans.Span, change func(*tree.File) error
 
 // Write is pwrite(2).
 func (tx *Tx) Write(n *Inode, data []byte, offset int64) (written int, err error) {
-	err = tx.overwrite(n, spans.Span{Start: offset, End: offset + int64(len(data))}, func(f *tree.File) (err error) {
+	err = tx.overwrite(n, bytesAt(offset, int64(len(data))), func(f *tree.File) (err error) {
 		written, err = f.WriteAt(data, offset)
 		return err
 	})
@@ -46,7 +46,7 @@ func (tx *Tx) Append(n *Inode, data []byte, offset int64) (int, error) {
 
 // Truncate is ftruncate(2).
 func (tx *Tx) Truncate(n *Inode, size int64) error {
-	return tx.overwrite(n, spans.Span{Start: size, End: math.MaxInt64}, func(f *tree.File) error {
+	return tx.overwrite(n, bytesAt(size, math.MaxInt64), func(f *tree.File) error {
 		return unix.Ftruncate(f.FD, size)
 	})
 }
@@ -57,11 +57,9 @@ func (tx *Tx) Allocate(n *Inode, mode uint32, offset, length int64) error {
 	if mode&^(destructive|unix.FALLOC_FL_KEEP_SIZE) != 0 {
 		return unix.EOPNOTSUPP
 	}
-	var span spans.Span
-	if mode&destructive != 0 {
-		span = spans.Span{Start: offset, End: offset + length}
-	}
-	return tx.overwrite(n, span, func(f *tree.File) error { return unix.Fallocate(f.FD, mode, offset, length) })
+	lost := bytesAt(offset, length)
+	lost.onlyHoles = mode&destructive == 0
+	return tx.overwrite(n, lost, func(f *tree.File) error { return unix.Fallocate(f.FD, mode, offset, length) })
 }
 
 // Copy is copy_file_range(2).
@@ -75,7 +73,7 @@ func (tx *Tx) Copy(src *Inode, from int64, dst *Inode, to, length int64) (copied
 		if length = min(length, st.Size-from); length <= 0 {
 			return nil
 		}
-		return tx.overwrite(dst, spans.Span{Start: to, End: to + length}, func(f *tree.File) (err error) {
+		return tx.overwrite(dst, bytesAt(to, length), func(f *tree.File) (err error) {
 			copied, err = f.CopyRange(to, source, spans.Span{Start: from, End: from + length})
 			return err
 		})

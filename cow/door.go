@@ -17,6 +17,10 @@ type Tx struct {
 	open  *openSnapshot
 	id    uint64 // of its snapshot, once it has one
 	stale *Stale // set for a rollback, which keeps readers out as well
+
+	// unpinned lets an inode that has no refuge go out of reach. A rollback refers
+	// to all that it removes, and would otherwise need a descriptor for each.
+	unpinned bool
 }
 
 // Change is the one door for changes. They pass one at a time.

@@ -55,6 +55,7 @@ func restore(tx *Tx, plan *past.Plan, progress func(done, total int)) ([]Problem
 	if err := r.finish(r.tree.Root, plan.Root); err != nil {
 		return nil, err
 	}
+	r.unpinned = true
 	for _, o := range r.doomed {
 		if err := r.removeAll(o.name, o.inode); err != nil {
 			return nil, err
@@ -212,7 +213,7 @@ func (r *restorer) patch(n *Inode, contents *past.Contents) error {
 	}
 	for _, patch := range contents.Patches {
 		// Saving what is there uses the blobs' buffer, so the old bytes are read after it.
-		err := r.overwrite(n, patch.Span, func(f *tree.File) error {
+		err := r.overwrite(n, loss{Span: patch.Span}, func(f *tree.File) error {
 			old, err := patch.Bytes(r.s.blobs)
 			if err != nil {
 				return err

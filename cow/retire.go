@@ -42,7 +42,8 @@ func (tx *Tx) retireAs(n *Inode, name Name, st *unix.Stat_t, movable bool, drop 
 	if f.copy != nil {
 		defer t.Release(f.copy, 1)
 	}
-	if err == nil && (n.IsDir() || !movable) {
+	nameless := n.IsDir() || !movable
+	if err == nil && nameless && !tx.unpinned {
 		var pin *tree.File
 		if pin, err = t.Open(n, tree.Locate); err == nil {
 			defer pin.Close()
@@ -57,7 +58,9 @@ func (tx *Tx) retireAs(n *Inode, name Name, st *unix.Stat_t, movable bool, drop 
 	case err == nil && f.moves:
 		t.MoveName(n, name, f.refuge)
 	case err == nil:
-		t.DropName(n, name)
+		if t.DropName(n, name); nameless && tx.unpinned {
+			t.Abandon(n)
+		}
 	}
 	return err
 }

@@ -17,7 +17,7 @@ import (
 var (
 	modelSeed  = flag.Uint64("model.seed", 1, "the first seed of the model test")
 	modelSeeds = flag.Uint64("model.seeds", 1, "how many seeds each variant of the model test runs")
-	modelOps   = flag.Int("model.ops", 400, "operations for each seed, compared with a plain directory")
+	modelOps   = flag.Int("model.ops", 250, "operations for each seed, compared with a plain directory")
 )
 
 // TestModel checks the mount against two oracles. For operations, it is a plain

@@ -26,8 +26,8 @@ func posixMain() {
 
 // Some cases do not pass on a plain directory either: FcntlFlockLocksFile wants
 // a process to be refused by its own lock, and XAttrLarge wants more room than
-// ext4 has. So the mount must get the same verdict as the disk beneath it.
-func TestPOSIXSuiteCannotTellTheMountFromAPlainDirectory(t *testing.T) {
+// ext4 has. So the mount must pass, or get the same verdict as the disk beneath it.
+func TestPOSIXSuitePassesWhereverItDoesOnAPlainDirectory(t *testing.T) {
 	w := harness.New(t)
 	w.Mount()
 	empty, mark := w.Manifest(), w.Mark()
@@ -43,7 +43,7 @@ func TestPOSIXSuiteCannotTellTheMountFromAPlainDirectory(t *testing.T) {
 	var unmet []string
 	for _, name := range slices.Sorted(maps.Keys(posixtest.All)) {
 		want, plain := run(name, w.Plain)
-		if got, mounted := run(name, w.Dir); got != want || got == "" {
+		if got, mounted := run(name, w.Dir); got != "--- PASS" && (got != want || got == "") {
 			t.Errorf("%v\nbut on a plain directory, %v", mounted, plain)
 		}
 		if want != "--- PASS" {

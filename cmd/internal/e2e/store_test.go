@@ -80,7 +80,9 @@ func TestGitNeitherShowsNorCleansTheStore(t *testing.T) {
 
 	expectHidden := func(when string) {
 		t.Helper()
-		if out := w.Sh(`git status --porcelain --untracked-files=all; git add --all --dry-run`); strings.Contains(out, manifest.Store) {
+		// With an index of its own, git changes nothing while parallax is not watching.
+		if out := w.Sh(`cp .git/index ../index; export GIT_INDEX_FILE="$PWD/../index"
+			git status --porcelain --untracked-files=all; git add --all --dry-run`); strings.Contains(out, manifest.Store) {
 			t.Errorf("%s, git shows the store:\n%s", when, out)
 		}
 	}

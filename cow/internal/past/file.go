@@ -92,11 +92,12 @@ func (p *planner) planFile(n *Node) *filePlan {
 	f := &filePlan{}
 	if n.attrs != nil {
 		var err error
-		if f.contents, err = p.contents(n); errors.Is(err, blobs.ErrDamaged) || errors.Is(err, errCutShort) {
+		f.changed = !n.attrs.Equal(p.presentAttrs(n))
+		if f.contents, err = p.contents(n, f.changed); errors.Is(err, blobs.ErrDamaged) || errors.Is(err, errCutShort) {
 			return &filePlan{lost: err.Error()}
 		}
 		p.fail(n.Inode, err)
-		f.changed = f.contents != nil || !n.attrs.Equal(p.presentAttrs(n))
+		f.changed = f.changed || f.contents != nil
 	}
 	if f.changed || p.partial() {
 		f.copy = p.mustStay(n, f.changed)
@@ -129,7 +130,7 @@ func (p *planner) mustStay(n *Node, changed bool) bool {
 
 // contents returns nil if the bytes are as they were. It reads every pre-image
 // that is needed, so that damage shows before anything is changed.
-func (p *planner) contents(n *Node) (*Contents, error) {
+func (p *planner) contents(n *Node, touched bool) (*Contents, error) {
 	if n.kind != unix.S_IFREG {
 		return nil, nil
 	}
@@ -141,7 +142,9 @@ func (p *planner) contents(n *Node) (*Contents, error) {
 			same, err := p.stillHolds(n, patch)
 			if err != nil {
 				return nil, err
-			} else if !same {
+			}
+			// Space that is allocated and not yet written passes for a hole.
+			if !same || touched && patch.Blob == (blobs.Ref{}) {
 				c.Patches = append(c.Patches, patch)
 			}
 		}

@@ -195,13 +195,24 @@ func (t *Tree) Release(n *Inode, count int) {
 	if len(n.names) == 1 && n.names[0].Dir == t.Limbo {
 		_ = unix.Unlinkat(t.Limbo.file.FD, n.names[0].Base, 0) // else the next start does it
 	}
+	t.forget(n)
+	t.config.Dropped(n)
+	if len(n.names) == 1 {
+		t.DropName(n, n.names[0])
+	}
+}
+
+func (t *Tree) forget(n *Inode) {
 	t.closeFile(n)
 	if t.inodes[n.key] == n {
 		delete(t.inodes, n.key)
 	}
-	t.config.Dropped(n)
-	if len(n.names) == 1 {
-		t.DropName(n, n.names[0])
+}
+
+// Abandon puts n out of reach if it has no name, which frees its descriptor and its inode number.
+func (t *Tree) Abandon(n *Inode) {
+	if len(n.names) == 0 {
+		t.forget(n)
 	}
 }
 
