@@ -7,6 +7,15 @@ import (
 	"parallax/cow"
 )
 
+// Open, like OpenDir and Flush, is refused once, and the kernel never asks again.
+func (*fileSystem) Open(<-chan struct{}, *fuse.OpenIn, *fuse.OpenOut) fuse.Status { return fuse.ENOSYS }
+
+func (*fileSystem) OpenDir(<-chan struct{}, *fuse.OpenIn, *fuse.OpenOut) fuse.Status {
+	return fuse.ENOSYS
+}
+
+func (*fileSystem) Flush(<-chan struct{}, *fuse.FlushIn) fuse.Status { return fuse.ENOSYS }
+
 func (fs *fileSystem) Read(_ <-chan struct{}, in *fuse.ReadIn, buf []byte) (fuse.ReadResult, fuse.Status) {
 	size, err := fs.store.ReadAt(fs.inode(in.NodeId), buf, int64(in.Offset))
 	if err != nil {

@@ -18,8 +18,7 @@ import (
 // cacheSeconds is as good as for ever: every change passes through the kernel, or is reported to it.
 const cacheSeconds = 365 * 24 * 60 * 60
 
-// fileSystem answers ENOSYS to what it does not implement. For OPEN, OPENDIR,
-// FLUSH and POLL, that is how the kernel learns to stop asking.
+// fileSystem answers ENOSYS to what it does not implement.
 type fileSystem struct {
 	fuse.RawFileSystem
 	store    *cow.Store

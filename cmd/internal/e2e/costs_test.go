@@ -170,6 +170,11 @@ func TestHolesComeBackAsHoles(t *testing.T) {
 
 			change.Path = "sparse"
 			w.Worker().Must(change)
+			w.Unmount()
+			if used := total(storeUsage(w)); used > mib {
+				t.Errorf("the store takes %d KiB, so it holds the holes as zeros", used/kib)
+			}
+			w.Mount()
 			w.Rollback(mark)
 			w.Expect("after the rollback", before)
 			if got := dataRanges(w, "sparse"); !slices.Equal(got, want) {
@@ -180,9 +185,6 @@ func TestHolesComeBackAsHoles(t *testing.T) {
 			// Space that was allocated but never written seeks like a hole.
 			if got := w.Stat("sparse").Blocks; (got-blocks)*512 > 64*kib {
 				t.Errorf("the file takes %d KiB, and took %d", got/2, blocks/2)
-			}
-			if used := total(storeUsage(w)); used > int64(len(change.Data))+mib {
-				t.Errorf("the store takes %d KiB, so it holds the holes as zeros", used/kib)
 			}
 		})
 	}

@@ -154,6 +154,8 @@ func (l *Loop) next(buf []byte) ([]byte, error) {
 			return nil, err
 		case runtime.NumCPU() == 1 || time.Since(idleSince) > spin:
 			l.sleep()
+		default:
+			_, _, _ = unix.RawSyscall(unix.SYS_SCHED_YIELD, 0, 0, 0) // to whoever has real work for this CPU
 		}
 	}
 	return nil, unix.ENODEV
