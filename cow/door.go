@@ -85,7 +85,7 @@ func (tx *Tx) announce(r *journal.Record, change func() error) error {
 
 // harden is called just before a destructive change.
 func (tx *Tx) harden() error {
-	if !tx.s.options.Strict || !tx.s.unsynced {
+	if !tx.s.policy.Load().Strict || !tx.s.unsynced {
 		return nil
 	}
 	err := tx.s.sync()

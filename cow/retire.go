@@ -126,7 +126,7 @@ func (tx *Tx) fill(dst, src *Inode) error {
 	return tx.s.tree.With(src, tree.Read, func(from *tree.File) error {
 		return tx.s.tree.With(dst, tree.Write, func(to *tree.File) error {
 			return tx.aside(func() error {
-				if err := to.CopyFrom(from); err != nil || !tx.s.options.Strict {
+				if err := to.CopyFrom(from); err != nil || !tx.s.policy.Load().Strict {
 					return err
 				}
 				return unix.Fsync(to.FD)

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -32,8 +33,7 @@ type Name = tree.Name
 
 // Options set up a store.
 type Options struct {
-	// Strict syncs the way back before every destructive change.
-	Strict bool
+	Policy Policy
 	// Report receives each closed snapshot once its records are on the disk, in the
 	// order of their ends. If it fails, it is offered them again.
 	Report func([]Snapshot) error
@@ -47,6 +47,7 @@ type Options struct {
 // are used as given.
 type Store struct {
 	options Options
+	policy  atomic.Pointer[Policy]
 	folder  *Folder
 	journal *journal.Journal
 	blobs   *blobs.Store
@@ -78,6 +79,7 @@ func Open(folder *Folder, options Options) (*Store, Recovery, error) {
 		open: map[string]*openSnapshot{}, captures: map[*Inode]*capture{}, resized: map[*Inode]bool{},
 		settler: settler{wake: make(chan struct{}, 1), stop: make(chan struct{})},
 	}
+	s.SetPolicy(options.Policy)
 	if s.options.boot == "" {
 		boot, err := os.ReadFile("/proc/sys/kernel/random/boot_id")
 		if err != nil {

@@ -106,7 +106,7 @@ func (e *engine) openStore() error {
 		return err
 	}
 	store, recovery, err := cow.Open(e.folder, cow.Options{
-		Strict: e.config.Durability == config.Strict, Report: e.recordSnapshots, Reported: reported,
+		Policy: cow.Policy{Strict: e.config.Durability == config.Strict}, Report: e.recordSnapshots, Reported: reported,
 	})
 	if err != nil {
 		return err

@@ -1279,6 +1279,240 @@ func (x *Break) GetReason() string {
 	return ""
 }
 
+type GetConfigRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	User          bool                   `protobuf:"varint,1,opt,name=user,proto3" json:"user,omitempty"` // the text of the user's file, and not the workspace's
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetConfigRequest) Reset() {
+	*x = GetConfigRequest{}
+	mi := &file_parallax_proto_msgTypes[20]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetConfigRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetConfigRequest) ProtoMessage() {}
+
+func (x *GetConfigRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_parallax_proto_msgTypes[20]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetConfigRequest.ProtoReflect.Descriptor instead.
+func (*GetConfigRequest) Descriptor() ([]byte, []int) {
+	return file_parallax_proto_rawDescGZIP(), []int{20}
+}
+
+func (x *GetConfigRequest) GetUser() bool {
+	if x != nil {
+		return x.User
+	}
+	return false
+}
+
+type SetConfigRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	User  bool                   `protobuf:"varint,1,opt,name=user,proto3" json:"user,omitempty"`
+	// Either one key and its value,
+	Key   string `protobuf:"bytes,2,opt,name=key,proto3" json:"key,omitempty"`
+	Value string `protobuf:"bytes,3,opt,name=value,proto3" json:"value,omitempty"`
+	// or, with no key, the file's whole text, and the text that it is to replace.
+	Text          []byte `protobuf:"bytes,4,opt,name=text,proto3" json:"text,omitempty"`
+	Previous      []byte `protobuf:"bytes,5,opt,name=previous,proto3" json:"previous,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SetConfigRequest) Reset() {
+	*x = SetConfigRequest{}
+	mi := &file_parallax_proto_msgTypes[21]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SetConfigRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SetConfigRequest) ProtoMessage() {}
+
+func (x *SetConfigRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_parallax_proto_msgTypes[21]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SetConfigRequest.ProtoReflect.Descriptor instead.
+func (*SetConfigRequest) Descriptor() ([]byte, []int) {
+	return file_parallax_proto_rawDescGZIP(), []int{21}
+}
+
+func (x *SetConfigRequest) GetUser() bool {
+	if x != nil {
+		return x.User
+	}
+	return false
+}
+
+func (x *SetConfigRequest) GetKey() string {
+	if x != nil {
+		return x.Key
+	}
+	return ""
+}
+
+func (x *SetConfigRequest) GetValue() string {
+	if x != nil {
+		return x.Value
+	}
+	return ""
+}
+
+func (x *SetConfigRequest) GetText() []byte {
+	if x != nil {
+		return x.Text
+	}
+	return nil
+}
+
+func (x *SetConfigRequest) GetPrevious() []byte {
+	if x != nil {
+		return x.Previous
+	}
+	return nil
+}
+
+type Config struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Settings      []*Setting             `protobuf:"bytes,1,rep,name=settings,proto3" json:"settings,omitempty"`
+	Text          []byte                 `protobuf:"bytes,2,opt,name=text,proto3" json:"text,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Config) Reset() {
+	*x = Config{}
+	mi := &file_parallax_proto_msgTypes[22]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Config) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Config) ProtoMessage() {}
+
+func (x *Config) ProtoReflect() protoreflect.Message {
+	mi := &file_parallax_proto_msgTypes[22]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Config.ProtoReflect.Descriptor instead.
+func (*Config) Descriptor() ([]byte, []int) {
+	return file_parallax_proto_rawDescGZIP(), []int{22}
+}
+
+func (x *Config) GetSettings() []*Setting {
+	if x != nil {
+		return x.Settings
+	}
+	return nil
+}
+
+func (x *Config) GetText() []byte {
+	if x != nil {
+		return x.Text
+	}
+	return nil
+}
+
+type Setting struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Key           string                 `protobuf:"bytes,1,opt,name=key,proto3" json:"key,omitempty"`
+	Value         string                 `protobuf:"bytes,2,opt,name=value,proto3" json:"value,omitempty"`
+	Origin        string                 `protobuf:"bytes,3,opt,name=origin,proto3" json:"origin,omitempty"` // "default", "user" or "workspace"
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Setting) Reset() {
+	*x = Setting{}
+	mi := &file_parallax_proto_msgTypes[23]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Setting) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Setting) ProtoMessage() {}
+
+func (x *Setting) ProtoReflect() protoreflect.Message {
+	mi := &file_parallax_proto_msgTypes[23]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Setting.ProtoReflect.Descriptor instead.
+func (*Setting) Descriptor() ([]byte, []int) {
+	return file_parallax_proto_rawDescGZIP(), []int{23}
+}
+
+func (x *Setting) GetKey() string {
+	if x != nil {
+		return x.Key
+	}
+	return ""
+}
+
+func (x *Setting) GetValue() string {
+	if x != nil {
+		return x.Value
+	}
+	return ""
+}
+
+func (x *Setting) GetOrigin() string {
+	if x != nil {
+		return x.Origin
+	}
+	return ""
+}
+
 var File_parallax_proto protoreflect.FileDescriptor
 
 const file_parallax_proto_rawDesc = "" +
@@ -1375,7 +1609,22 @@ const file_parallax_proto_rawDesc = "" +
 	"\x05notes\x18\x04 \x03(\tR\x05notes\"3\n" +
 	"\x05Break\x12\x12\n" +
 	"\x04line\x18\x01 \x01(\x03R\x04line\x12\x16\n" +
-	"\x06reason\x18\x02 \x01(\tR\x06reason2\xc5\x03\n" +
+	"\x06reason\x18\x02 \x01(\tR\x06reason\"&\n" +
+	"\x10GetConfigRequest\x12\x12\n" +
+	"\x04user\x18\x01 \x01(\bR\x04user\"~\n" +
+	"\x10SetConfigRequest\x12\x12\n" +
+	"\x04user\x18\x01 \x01(\bR\x04user\x12\x10\n" +
+	"\x03key\x18\x02 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x03 \x01(\tR\x05value\x12\x12\n" +
+	"\x04text\x18\x04 \x01(\fR\x04text\x12\x1a\n" +
+	"\bprevious\x18\x05 \x01(\fR\bprevious\"N\n" +
+	"\x06Config\x120\n" +
+	"\bsettings\x18\x01 \x03(\v2\x14.parallax.v1.SettingR\bsettings\x12\x12\n" +
+	"\x04text\x18\x02 \x01(\fR\x04text\"I\n" +
+	"\aSetting\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value\x12\x16\n" +
+	"\x06origin\x18\x03 \x01(\tR\x06origin2\xc7\x04\n" +
 	"\x06Engine\x12>\n" +
 	"\x06Status\x12\x1a.parallax.v1.StatusRequest\x1a\x18.parallax.v1.StatusReply\x12A\n" +
 	"\aUnmount\x12\x1b.parallax.v1.UnmountRequest\x1a\x19.parallax.v1.UnmountReply\x128\n" +
@@ -1383,7 +1632,9 @@ const file_parallax_proto_rawDesc = "" +
 	"\x03Log\x12\x17.parallax.v1.LogRequest\x1a\x15.parallax.v1.Snapshot0\x01\x12F\n" +
 	"\bRollback\x12\x1c.parallax.v1.RollbackRequest\x1a\x1a.parallax.v1.RollbackEvent0\x01\x12=\n" +
 	"\x05Audit\x12\x19.parallax.v1.AuditRequest\x1a\x17.parallax.v1.AuditEntry0\x01\x12>\n" +
-	"\x06Verify\x12\x1a.parallax.v1.VerifyRequest\x1a\x18.parallax.v1.VerifyReplyB\x0eZ\fparallax/ipcb\x06proto3"
+	"\x06Verify\x12\x1a.parallax.v1.VerifyRequest\x1a\x18.parallax.v1.VerifyReply\x12?\n" +
+	"\tGetConfig\x12\x1d.parallax.v1.GetConfigRequest\x1a\x13.parallax.v1.Config\x12?\n" +
+	"\tSetConfig\x12\x1d.parallax.v1.SetConfigRequest\x1a\x13.parallax.v1.ConfigB\x0eZ\fparallax/ipcb\x06proto3"
 
 var (
 	file_parallax_proto_rawDescOnce sync.Once
@@ -1397,7 +1648,7 @@ func file_parallax_proto_rawDescGZIP() []byte {
 	return file_parallax_proto_rawDescData
 }
 
-var file_parallax_proto_msgTypes = make([]protoimpl.MessageInfo, 20)
+var file_parallax_proto_msgTypes = make([]protoimpl.MessageInfo, 24)
 var file_parallax_proto_goTypes = []any{
 	(*Hint)(nil),                  // 0: parallax.v1.Hint
 	(*StatusRequest)(nil),         // 1: parallax.v1.StatusRequest
@@ -1419,36 +1670,45 @@ var file_parallax_proto_goTypes = []any{
 	(*VerifyRequest)(nil),         // 17: parallax.v1.VerifyRequest
 	(*VerifyReply)(nil),           // 18: parallax.v1.VerifyReply
 	(*Break)(nil),                 // 19: parallax.v1.Break
-	(*timestamppb.Timestamp)(nil), // 20: google.protobuf.Timestamp
+	(*GetConfigRequest)(nil),      // 20: parallax.v1.GetConfigRequest
+	(*SetConfigRequest)(nil),      // 21: parallax.v1.SetConfigRequest
+	(*Config)(nil),                // 22: parallax.v1.Config
+	(*Setting)(nil),               // 23: parallax.v1.Setting
+	(*timestamppb.Timestamp)(nil), // 24: google.protobuf.Timestamp
 }
 var file_parallax_proto_depIdxs = []int32{
-	20, // 0: parallax.v1.StatusReply.mounted_at:type_name -> google.protobuf.Timestamp
-	20, // 1: parallax.v1.Snapshot.time:type_name -> google.protobuf.Timestamp
+	24, // 0: parallax.v1.StatusReply.mounted_at:type_name -> google.protobuf.Timestamp
+	24, // 1: parallax.v1.Snapshot.time:type_name -> google.protobuf.Timestamp
 	11, // 2: parallax.v1.RollbackEvent.progress:type_name -> parallax.v1.Progress
 	12, // 3: parallax.v1.RollbackEvent.outcome:type_name -> parallax.v1.Outcome
 	13, // 4: parallax.v1.Outcome.changes:type_name -> parallax.v1.Change
 	14, // 5: parallax.v1.Outcome.problems:type_name -> parallax.v1.Problem
-	20, // 6: parallax.v1.AuditEntry.time:type_name -> google.protobuf.Timestamp
+	24, // 6: parallax.v1.AuditEntry.time:type_name -> google.protobuf.Timestamp
 	19, // 7: parallax.v1.VerifyReply.breaks:type_name -> parallax.v1.Break
-	1,  // 8: parallax.v1.Engine.Status:input_type -> parallax.v1.StatusRequest
-	3,  // 9: parallax.v1.Engine.Unmount:input_type -> parallax.v1.UnmountRequest
-	5,  // 10: parallax.v1.Engine.Mark:input_type -> parallax.v1.MarkRequest
-	7,  // 11: parallax.v1.Engine.Log:input_type -> parallax.v1.LogRequest
-	9,  // 12: parallax.v1.Engine.Rollback:input_type -> parallax.v1.RollbackRequest
-	15, // 13: parallax.v1.Engine.Audit:input_type -> parallax.v1.AuditRequest
-	17, // 14: parallax.v1.Engine.Verify:input_type -> parallax.v1.VerifyRequest
-	2,  // 15: parallax.v1.Engine.Status:output_type -> parallax.v1.StatusReply
-	4,  // 16: parallax.v1.Engine.Unmount:output_type -> parallax.v1.UnmountReply
-	6,  // 17: parallax.v1.Engine.Mark:output_type -> parallax.v1.MarkReply
-	8,  // 18: parallax.v1.Engine.Log:output_type -> parallax.v1.Snapshot
-	10, // 19: parallax.v1.Engine.Rollback:output_type -> parallax.v1.RollbackEvent
-	16, // 20: parallax.v1.Engine.Audit:output_type -> parallax.v1.AuditEntry
-	18, // 21: parallax.v1.Engine.Verify:output_type -> parallax.v1.VerifyReply
-	15, // [15:22] is the sub-list for method output_type
-	8,  // [8:15] is the sub-list for method input_type
-	8,  // [8:8] is the sub-list for extension type_name
-	8,  // [8:8] is the sub-list for extension extendee
-	0,  // [0:8] is the sub-list for field type_name
+	23, // 8: parallax.v1.Config.settings:type_name -> parallax.v1.Setting
+	1,  // 9: parallax.v1.Engine.Status:input_type -> parallax.v1.StatusRequest
+	3,  // 10: parallax.v1.Engine.Unmount:input_type -> parallax.v1.UnmountRequest
+	5,  // 11: parallax.v1.Engine.Mark:input_type -> parallax.v1.MarkRequest
+	7,  // 12: parallax.v1.Engine.Log:input_type -> parallax.v1.LogRequest
+	9,  // 13: parallax.v1.Engine.Rollback:input_type -> parallax.v1.RollbackRequest
+	15, // 14: parallax.v1.Engine.Audit:input_type -> parallax.v1.AuditRequest
+	17, // 15: parallax.v1.Engine.Verify:input_type -> parallax.v1.VerifyRequest
+	20, // 16: parallax.v1.Engine.GetConfig:input_type -> parallax.v1.GetConfigRequest
+	21, // 17: parallax.v1.Engine.SetConfig:input_type -> parallax.v1.SetConfigRequest
+	2,  // 18: parallax.v1.Engine.Status:output_type -> parallax.v1.StatusReply
+	4,  // 19: parallax.v1.Engine.Unmount:output_type -> parallax.v1.UnmountReply
+	6,  // 20: parallax.v1.Engine.Mark:output_type -> parallax.v1.MarkReply
+	8,  // 21: parallax.v1.Engine.Log:output_type -> parallax.v1.Snapshot
+	10, // 22: parallax.v1.Engine.Rollback:output_type -> parallax.v1.RollbackEvent
+	16, // 23: parallax.v1.Engine.Audit:output_type -> parallax.v1.AuditEntry
+	18, // 24: parallax.v1.Engine.Verify:output_type -> parallax.v1.VerifyReply
+	22, // 25: parallax.v1.Engine.GetConfig:output_type -> parallax.v1.Config
+	22, // 26: parallax.v1.Engine.SetConfig:output_type -> parallax.v1.Config
+	18, // [18:27] is the sub-list for method output_type
+	9,  // [9:18] is the sub-list for method input_type
+	9,  // [9:9] is the sub-list for extension type_name
+	9,  // [9:9] is the sub-list for extension extendee
+	0,  // [0:9] is the sub-list for field type_name
 }
 
 func init() { file_parallax_proto_init() }
@@ -1466,7 +1726,7 @@ func file_parallax_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_parallax_proto_rawDesc), len(file_parallax_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   20,
+			NumMessages:   24,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

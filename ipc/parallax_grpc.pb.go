@@ -19,13 +19,15 @@ import (
 const _ = grpc.SupportPackageIsVersion9
 
 const (
-	Engine_Status_FullMethodName   = "/parallax.v1.Engine/Status"
-	Engine_Unmount_FullMethodName  = "/parallax.v1.Engine/Unmount"
-	Engine_Mark_FullMethodName     = "/parallax.v1.Engine/Mark"
-	Engine_Log_FullMethodName      = "/parallax.v1.Engine/Log"
-	Engine_Rollback_FullMethodName = "/parallax.v1.Engine/Rollback"
-	Engine_Audit_FullMethodName    = "/parallax.v1.Engine/Audit"
-	Engine_Verify_FullMethodName   = "/parallax.v1.Engine/Verify"
+	Engine_Status_FullMethodName    = "/parallax.v1.Engine/Status"
+	Engine_Unmount_FullMethodName   = "/parallax.v1.Engine/Unmount"
+	Engine_Mark_FullMethodName      = "/parallax.v1.Engine/Mark"
+	Engine_Log_FullMethodName       = "/parallax.v1.Engine/Log"
+	Engine_Rollback_FullMethodName  = "/parallax.v1.Engine/Rollback"
+	Engine_Audit_FullMethodName     = "/parallax.v1.Engine/Audit"
+	Engine_Verify_FullMethodName    = "/parallax.v1.Engine/Verify"
+	Engine_GetConfig_FullMethodName = "/parallax.v1.Engine/GetConfig"
+	Engine_SetConfig_FullMethodName = "/parallax.v1.Engine/SetConfig"
 )
 
 // EngineClient is the client API for Engine service.
@@ -49,6 +51,10 @@ type EngineClient interface {
 	// Audit lists the audit log, oldest first.
 	Audit(ctx context.Context, in *AuditRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[AuditEntry], error)
 	Verify(ctx context.Context, in *VerifyRequest, opts ...grpc.CallOption) (*VerifyReply, error)
+	// GetConfig returns the settings in force, and the text of one file of them.
+	GetConfig(ctx context.Context, in *GetConfigRequest, opts ...grpc.CallOption) (*Config, error)
+	// SetConfig changes a file of settings, if the result is valid, and applies it.
+	SetConfig(ctx context.Context, in *SetConfigRequest, opts ...grpc.CallOption) (*Config, error)
 }
 
 type engineClient struct {
@@ -156,6 +162,26 @@ func (c *engineClient) Verify(ctx context.Context, in *VerifyRequest, opts ...gr
 	return out, nil
 }
 
+func (c *engineClient) GetConfig(ctx context.Context, in *GetConfigRequest, opts ...grpc.CallOption) (*Config, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(Config)
+	err := c.cc.Invoke(ctx, Engine_GetConfig_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *engineClient) SetConfig(ctx context.Context, in *SetConfigRequest, opts ...grpc.CallOption) (*Config, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(Config)
+	err := c.cc.Invoke(ctx, Engine_SetConfig_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 // EngineServer is the server API for Engine service.
 // All implementations must embed UnimplementedEngineServer
 // for forward compatibility.
@@ -177,6 +203,10 @@ type EngineServer interface {
 	// Audit lists the audit log, oldest first.
 	Audit(*AuditRequest, grpc.ServerStreamingServer[AuditEntry]) error
 	Verify(context.Context, *VerifyRequest) (*VerifyReply, error)
+	// GetConfig returns the settings in force, and the text of one file of them.
+	GetConfig(context.Context, *GetConfigRequest) (*Config, error)
+	// SetConfig changes a file of settings, if the result is valid, and applies it.
+	SetConfig(context.Context, *SetConfigRequest) (*Config, error)
 	mustEmbedUnimplementedEngineServer()
 }
 
@@ -207,6 +237,12 @@ func (UnimplementedEngineServer) Audit(*AuditRequest, grpc.ServerStreamingServer
 }
 func (UnimplementedEngineServer) Verify(context.Context, *VerifyRequest) (*VerifyReply, error) {
 	return nil, status.Error(codes.Unimplemented, "method Verify not implemented")
+}
+func (UnimplementedEngineServer) GetConfig(context.Context, *GetConfigRequest) (*Config, error) {
+	return nil, status.Error(codes.Unimplemented, "method GetConfig not implemented")
+}
+func (UnimplementedEngineServer) SetConfig(context.Context, *SetConfigRequest) (*Config, error) {
+	return nil, status.Error(codes.Unimplemented, "method SetConfig not implemented")
 }
 func (UnimplementedEngineServer) mustEmbedUnimplementedEngineServer() {}
 func (UnimplementedEngineServer) testEmbeddedByValue()                {}
@@ -334,6 +370,42 @@ func _Engine_Verify_Handler(srv interface{}, ctx context.Context, dec func(inter
 	return interceptor(ctx, in, info, handler)
 }
 
+func _Engine_GetConfig_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(GetConfigRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(EngineServer).GetConfig(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Engine_GetConfig_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(EngineServer).GetConfig(ctx, req.(*GetConfigRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Engine_SetConfig_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(SetConfigRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(EngineServer).SetConfig(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Engine_SetConfig_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(EngineServer).SetConfig(ctx, req.(*SetConfigRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 // Engine_ServiceDesc is the grpc.ServiceDesc for Engine service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -356,6 +428,14 @@ var Engine_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "Verify",
 			Handler:    _Engine_Verify_Handler,
+		},
+		{
+			MethodName: "GetConfig",
+			Handler:    _Engine_GetConfig_Handler,
+		},
+		{
+			MethodName: "SetConfig",
+			Handler:    _Engine_SetConfig_Handler,
 		},
 	},
 	Streams: []grpc.StreamDesc{
