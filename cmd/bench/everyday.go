@@ -1,0 +1,129 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"time"
+)
+
+// Background maintenance would run into the next step.
+const gitConfig = `[user]
+name = Bench
+email = bench@example.invalid
+[gc]
+auto = 0
+[maintenance]
+auto = false
+`
+
+// grep exits 1 when it has read everything and found nothing.
+const searchAll = "grep -r no-file-has-this src || [ $? = 1 ]"
+
+// chores follow one another in one directory. Only the script is timed.
+var chores = []struct{ name, before, script string }{
+	{name: "untar", script: `tar -x --no-same-owner -f "$SCRATCH/source.tar"`},
+	{name: "git commit", script: "git init -q; git add src; git commit -q -m source"},
+	// Git reads again every file that is as new as its index, until it writes a newer one.
+	{name: "git status, warm, 5 times", before: "sleep 1.1; git status --short", script: repeat(5, "git status --short")},
+	{name: "grep -r, warm, 3 times", before: repeat(2, searchAll), script: repeat(3, searchAll)},
+	{name: "sed -i", script: "find src/crypto src/net -name '*.go' -exec sed -i s/return/yield/ {} +"},
+	{name: "git checkout", script: "git checkout -q -- ."},
+	{name: "write 128 MiB", script: "dd status=none if=/dev/zero of=fresh bs=1M count=128"},
+	{name: "overwrite 64 MiB", script: "dd status=none if=/dev/zero of=existing bs=1M count=64 conv=notrunc"},
+	{name: "append 4 KiB, 5,000 times", script: "dd status=none if=/dev/zero of=appended bs=4K count=5000"},
+	{name: "rm -rf", script: "rm -rf src"},
+}
+
+func repeat(n int, line string) string { return strings.Repeat(line+"\n", n) }
+
+// A contender serves the tree in top/tree somewhere, for as long as work runs there.
+type contender func(b *bench, top string, work func(dir string) error) error
+
+func onPlain(_ *bench, top string, work func(string) error) error {
+	return work(filepath.Join(top, "tree"))
+}
+
+func onOverlay(b *bench, top string, work func(string) error) error {
+	if _, err := b.sh(top, "mkdir upper work merged; fuse-overlayfs -o lowerdir=tree,upperdir=upper,workdir=work merged"); err != nil {
+		return err
+	}
+	dir := filepath.Join(top, "merged")
+	return errors.Join(work(dir), b.finish("fusermount3", "-u", dir))
+}
+
+func onParallax(b *bench, top string, work func(string) error) error {
+	dir := filepath.Join(top, "tree")
+	return b.mounted(dir, func() error { return work(dir) })
+}
+
+// timings are the samples of each chore, by name.
+type timings map[string][]time.Duration
+
+// everyday compares parallax with a plain directory, and with a FUSE filesystem that captures nothing.
+func everyday(b *bench) error {
+	if _, err := exec.LookPath("fuse-overlayfs"); err != nil {
+		return fmt.Errorf("%w; install the package of that name", err)
+	}
+	if err := errors.Join(packSource(b), os.WriteFile(filepath.Join(b.scratch, "gitconfig"), []byte(gitConfig), 0o600)); err != nil {
+		return err
+	}
+	contenders := []contender{onPlain, onOverlay, onParallax}
+	times := []timings{{}, {}, {}}
+	for run := range b.runs {
+		for turn := range contenders {
+			i := (run + turn) % len(contenders) // so that none always inherits the same one's leftovers
+			if err := doChores(b, contenders[i], times[i]); err != nil {
+				return err
+			}
+		}
+	}
+
+	results := table{{"everyday", "plain", "fuse-overlayfs", "/ plain", "parallax", "/ plain", "/ fuse-overlayfs"}}
+	for _, chore := range chores {
+		plain, overlay, parallax := median(times[0][chore.name]), median(times[1][chore.name]), median(times[2][chore.name])
+		results.add(chore.name, milliseconds(plain), milliseconds(overlay), multiple(overlay, plain),
+			milliseconds(parallax), multiple(parallax, plain), multiple(parallax, overlay))
+	}
+	return results.print()
+}
+
+// packSource archives the source of Go's standard library.
+func packSource(b *bench) error {
+	root, err := exec.CommandContext(b.ctx, "go", "env", "GOROOT").Output()
+	if err != nil {
+		return fmt.Errorf("find Go's source: %w", err)
+	}
+	members := []string{"--exclude=src/cmd", "src"}
+	if b.quick {
+		members = []string{"src/crypto", "src/net"}
+	}
+	// A toolchain in the module cache is read-only.
+	tar := []string{"tar", "-c", "--dereference", "--mode=u+w", "-f", filepath.Join(b.scratch, "source.tar")}
+	_, err = b.command(strings.TrimSpace(string(root)), append(tar, members...)...)
+	return err
+}
+
+func doChores(b *bench, serve contender, times timings) error {
+	return b.inFolder(func(top string) error {
+		if _, err := b.sh(top, "mkdir tree; head -c 64M /dev/urandom >tree/existing; sync -f ."); err != nil {
+			return err
+		}
+		return serve(b, top, func(dir string) error {
+			for _, chore := range chores {
+				if _, err := b.sh(dir, chore.before); err != nil {
+					return err
+				}
+				took, err := b.sh(dir, chore.script)
+				if err != nil {
+					return err
+				}
+				times[chore.name] = append(times[chore.name], took)
+			}
+			return nil
+		})
+	})
+}
