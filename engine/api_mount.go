@@ -15,7 +15,7 @@ func (s *server) Status(context.Context, *ipc.StatusRequest) (reply *ipc.StatusR
 		if err != nil {
 			return err
 		}
-		reply = &ipc.StatusReply{StoreId: s.folder.ID, Durability: string(s.config.Durability), LastSnapshot: store.LastID()}
+		reply = &ipc.StatusReply{StoreId: s.folder.ID, Durability: string(s.config().Durability), LastSnapshot: store.LastID()}
 		if d := s.daemon; d != nil {
 			reply.Pid, reply.MountedAt, reply.AllowOther = int32(os.Getpid()), timestamppb.New(d.since), d.AllowOther
 		}

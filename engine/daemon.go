@@ -172,7 +172,7 @@ func (e *engine) start() (*server, error) {
 	if err == nil {
 		d.device = deviceOf(mount)
 		err = e.record(audit.Event{Type: eventMount, Data: mountData{
-			Path: e.dir, PID: os.Getpid(), UID: os.Geteuid(), Durability: string(e.config.Durability), AllowOther: d.AllowOther,
+			Path: e.dir, PID: os.Getpid(), UID: os.Geteuid(), Durability: string(e.config().Durability), AllowOther: d.AllowOther,
 		}})
 	}
 	if err != nil {

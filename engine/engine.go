@@ -8,7 +8,6 @@ package engine
 import (
 	"errors"
 	"fmt"
-	"io/fs"
 	"log/slog"
 	"strings"
 	"sync"
@@ -31,9 +30,10 @@ type engine struct {
 	// Reading the audit log needs no lock, so these are opened when first needed.
 	opening sync.Once
 	failure error
-	config  config.Config
 	log     *audit.Log
 	store   *cow.Store
+
+	settings settings
 
 	recorded int64   // the End of the last snapshot that this process put in the audit log
 	daemon   *daemon // nil unless mounted
@@ -54,7 +54,7 @@ func (e *engine) openHistory() (err error) {
 	if err != nil {
 		return err
 	}
-	if e.config, err = e.readConfig(); err != nil {
+	if err := e.withSettings(e.readSettings); err != nil {
 		return err
 	}
 	if e.log, err = audit.Open(e.auditPlace()); err != nil {
@@ -70,7 +70,13 @@ func (e *engine) openHistory() (err error) {
 	if err := e.record(e.events...); err != nil {
 		return err
 	}
-	return e.openStore()
+	if err := e.withSettings(e.enforce); err != nil {
+		return err
+	}
+	if err := e.openStore(); err != nil || e.daemon == nil {
+		return err
+	}
+	return e.withSettings(e.watchSettings)
 }
 
 func lock(folder *cow.Folder) error {
@@ -81,32 +87,13 @@ func lock(folder *cow.Folder) error {
 	}
 }
 
-func (e *engine) readConfig() (config.Config, error) {
-	root := e.folder.Root
-	if _, err := root.Lstat(config.FileName); errors.Is(err, fs.ErrNotExist) {
-		if err := root.WriteFile(config.FileName, []byte(config.Template), 0o600); err != nil {
-			return config.Config{}, err
-		}
-	}
-	file, err := root.Open(config.FileName)
-	if err != nil {
-		return config.Config{}, err
-	}
-	defer file.Close()
-	settings, err := config.Read(file)
-	if err != nil {
-		return settings, failure("correct the file, or empty it for the defaults", "%s/%s/%s: %v", e.dir, cow.FolderName, config.FileName, err)
-	}
-	return settings, nil
-}
-
 func (e *engine) openStore() error {
 	reported, err := e.lastReported()
 	if err != nil {
 		return err
 	}
 	store, recovery, err := cow.Open(e.folder, cow.Options{
-		Policy: cow.Policy{Strict: e.config.Durability == config.Strict}, Report: e.recordSnapshots, Reported: reported,
+		Policy: e.policy(), Report: e.recordSnapshots, Reported: reported,
 	})
 	if err != nil {
 		return err
@@ -130,6 +117,7 @@ func first[T any](items []T, n int) []T { return items[:min(len(items), n)] }
 
 // close records the last events after the snapshots that were still open.
 func (e *engine) close(last ...audit.Event) (err error) {
+	e.closeSettings()
 	if e.store != nil {
 		err = e.store.Close()
 	}

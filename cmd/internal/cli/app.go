@@ -67,7 +67,7 @@ Exit codes: 0 done, 1 failed, 2 wrong usage, 3 conflict.`,
 		Version: version(),
 		Flags:   []cli.Flag{dirFlag()},
 		Commands: []*cli.Command{
-			mountCommand(), unmountCommand(), statusCommand(), doctorCommand(),
+			mountCommand(), unmountCommand(), statusCommand(), doctorCommand(), configCommand(),
 			snapshotCommand(), logCommand(), rollbackCommand(), auditCommand(),
 			shellInitCommand(), completionCommand(),
 			helpCommand(), daemonCommand(), flushCommand(), completeCommand(),

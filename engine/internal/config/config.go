@@ -1,30 +1,13 @@
-// Package config owns a workspace's settings, and the reading of them.
+// Package config owns the settings: their keys, the files that hold them, and
+// the watching of those files.
 package config
 
 import (
-	"bytes"
-	"errors"
 	"fmt"
-	"io"
-	"maps"
 	"slices"
 	"strings"
-
-	"go.yaml.in/yaml/v3"
+	"time"
 )
-
-// FileName is the file's name in the store.
-const FileName = "config.yaml"
-
-// Template is what a new store starts with.
-const Template = `# Settings of this workspace. They are read when it is mounted.
-chronicle:
-  # standard: history goes to the disk each second, and before any fsync returns.
-  # strict:   also before every destructive change, which is much slower.
-  durability: standard
-`
-
-const maxSize = 1 << 20
 
 // Durability says how much of history a power cut can take.
 type Durability string
@@ -35,90 +18,131 @@ const (
 	Strict   Durability = "strict"
 )
 
-// Config is the settings in force.
+// Config is the settings in force. A limit of 0 is no limit.
 type Config struct {
-	Durability Durability
+	Durability   Durability
+	MaxSnapshots int
+	MaxAge       time.Duration
+	MaxSize      int64
+	MinAge       time.Duration
+	Regenerable  []string
+
+	// Settings has the same for people to read, in the order of the keys.
+	Settings []Setting
 }
 
-// settings has a reader for each key.
-var settings = map[string]func(c *Config, value string) error{
-	"chronicle.durability": func(c *Config, value string) error {
-		c.Durability = Durability(strings.ToLower(strings.TrimSpace(value)))
-		if c.Durability != Standard && c.Durability != Strict {
-			return fmt.Errorf("is %q, but must be %s or %s", value, Standard, Strict)
-		}
-		return nil
+// An Origin says where a value comes from.
+type Origin string
+
+// The origins, each of which overrides those before it.
+const (
+	Default   Origin = "default"
+	User      Origin = "user"
+	Workspace Origin = "workspace"
+)
+
+// A Setting is a key's value, in the one spelling that all its forms share.
+type Setting struct {
+	Key, Value string
+	Origin     Origin
+}
+
+type key struct {
+	name, preset, about string
+	list                bool // its value is items between commas
+	// read stores a value, and returns its usual spelling, which it must also take.
+	read func(c *Config, value string) (string, error)
+}
+
+// keys is all there is to add to, with a field of Config and a row in docs/configuration.md.
+var keys = []key{
+	{
+		name: "chronicle.durability", preset: "standard",
+		about: "standard syncs history each second; strict also before every destructive change, which is much slower.",
+		read:  func(c *Config, v string) (string, error) { return readChoice(&c.Durability, v, Standard, Strict) },
+	},
+	{
+		name: "chronicle.max_snapshots", preset: "100000",
+		about: "How many snapshots to keep. 0 is no limit.",
+		read:  func(c *Config, v string) (string, error) { return readCount(&c.MaxSnapshots, v) },
+	},
+	{
+		name: "chronicle.max_age_days", preset: "30",
+		about: "For how many days to keep them. 0 is no limit.",
+		read:  func(c *Config, v string) (string, error) { return readDays(&c.MaxAge, v) },
+	},
+	{
+		name: "chronicle.max_size", preset: "20GiB",
+		about: "How large the store may grow. 0 is no limit.",
+		read:  func(c *Config, v string) (string, error) { return readSize(&c.MaxSize, v) },
+	},
+	{
+		name: "chronicle.min_age", preset: "1d",
+		about: "Younger snapshots are kept, whatever the limits say.",
+		read:  func(c *Config, v string) (string, error) { return readDuration(&c.MinAge, v) },
+	},
+	{
+		name: "chronicle.regenerable", list: true,
+		preset: "node_modules, target, __pycache__, .venv, .tox, .next, .nuxt, .turbo, .gradle, .pytest_cache, .mypy_cache, .ruff_cache, .parcel-cache",
+		about:  "Names of directories whose history goes first when the store is too large.",
+		read:   func(c *Config, v string) (string, error) { return readPatterns(&c.Regenerable, v) },
 	},
 }
 
-// Read takes the defaults, and what r says over them. Letter case does not count,
-// and a key may be written with dots instead of nesting.
-func Read(r io.Reader) (Config, error) {
-	p := parser{Config: Config{Durability: Standard}, seen: map[string]int{}}
-	text, err := io.ReadAll(io.LimitReader(r, maxSize+1))
+// Keys lists the names of the keys.
+func Keys() (names []string) {
+	for _, k := range keys {
+		names = append(names, k.name)
+	}
+	return names
+}
+
+// fold gives a key's name the spelling that the table has.
+func fold(name string) string {
+	return strings.ReplaceAll(strings.ToLower(strings.TrimSpace(name)), "-", "_")
+}
+
+func findKey(name string) (key, error) {
+	i := slices.IndexFunc(keys, func(k key) bool { return k.name == fold(name) })
+	if i < 0 {
+		return key{}, fmt.Errorf("unknown key %.80q; the keys are: %s", name, strings.Join(Keys(), ", "))
+	}
+	return keys[i], nil
+}
+
+// check returns the usual spelling of a value.
+func (k key) check(value string) (string, error) {
+	usual, err := k.read(new(Config), strings.TrimSpace(value))
 	if err != nil {
-		return p.Config, err
-	} else if len(text) > maxSize {
-		return p.Config, errors.New("it is larger than 1 MiB")
+		return "", fmt.Errorf("%s: %w", k.name, err)
 	}
-	for decoder := yaml.NewDecoder(bytes.NewReader(text)); ; {
-		var document yaml.Node
-		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
-			return p.Config, nil
-		} else if err != nil {
-			return p.Config, errors.New(strings.TrimPrefix(err.Error(), "yaml: "))
-		}
-		if err := p.section("", document.Content[0]); err != nil {
-			return p.Config, err
-		}
-	}
+	return usual, nil
 }
 
-type parser struct {
-	Config
-	seen map[string]int // the line of each key
+// A Layer is what one file sets. The zero Layer sets nothing.
+type Layer struct{ values map[string]string }
+
+// Merge lays the user's settings over the defaults, and the workspace's over those.
+func Merge(user, workspace Layer) (c Config) {
+	for _, k := range keys {
+		s := Setting{k.name, k.preset, Default}
+		if value, set := workspace.values[k.name]; set {
+			s.Value, s.Origin = value, Workspace
+		} else if value, set := user.values[k.name]; set {
+			s.Value, s.Origin = value, User
+		}
+		_, _ = k.read(&c, s.Value) // a layer holds only what has been checked
+		c.Settings = append(c.Settings, s)
+	}
+	return c
 }
 
-// section goes no deeper than the known keys do, whatever the file holds.
-func (p *parser) section(prefix string, node *yaml.Node) error {
-	if node.Tag == "!!null" {
-		return nil
-	} else if node.Kind != yaml.MappingNode {
-		return fmt.Errorf(`line %d: expected "key: value" lines`, node.Line)
+// Template is what a new file starts with. It sets nothing, so that it hides no other layer.
+func Template() []byte {
+	text := []byte("# Settings of parallax, with their defaults. To change one, take away its \"#\".\n" +
+		"# A workspace's file overrides the user's. \"parallax config show\" lists what is in force.\n")
+	for _, k := range keys {
+		text = fmt.Appendf(text, "\n# %s\n#%s: %s\n", k.about, k.name, k.format(k.preset))
 	}
-	keys := slices.Sorted(maps.Keys(settings))
-	for pair := range slices.Chunk(node.Content, 2) {
-		key, line, value := prefix+strings.ToLower(pair[0].Value), pair[0].Line, pair[1]
-		if value.Alias != nil {
-			value = value.Alias
-		}
-		var err error
-		switch {
-		case settings[key] != nil:
-			err = p.set(key, line, value)
-		case slices.ContainsFunc(keys, func(known string) bool { return strings.HasPrefix(known, key+".") }):
-			err = p.section(key+".", value)
-		default:
-			err = fmt.Errorf("line %d: unknown key %q; the keys are: %s", line, prefix+pair[0].Value, strings.Join(keys, ", "))
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (p *parser) set(key string, line int, value *yaml.Node) error {
-	if first := p.seen[key]; first != 0 {
-		return fmt.Errorf("line %d: %s is already set on line %d", line, key, first)
-	}
-	if p.seen[key] = line; value.Tag == "!!null" {
-		return nil
-	} else if value.Kind != yaml.ScalarNode {
-		return fmt.Errorf("line %d: %s takes a single value", line, key)
-	}
-	if err := settings[key](&p.Config, value.Value); err != nil {
-		return fmt.Errorf("line %d: %s %w", line, key, err)
-	}
-	return nil
+	return text
 }

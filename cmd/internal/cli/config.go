@@ -1,0 +1,232 @@
+package cli
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"os/signal"
+	"path/filepath"
+	"slices"
+	"strings"
+	"text/tabwriter"
+	"unicode/utf8"
+
+	"github.com/urfave/cli/v2"
+	"golang.org/x/sys/unix"
+	"golang.org/x/term"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+
+	"parallax/engine"
+	"parallax/ipc"
+)
+
+func configCommand() *cli.Command {
+	return &cli.Command{
+		Name: "config", Usage: "show or change the settings", ArgsUsage: "show | set KEY VALUE | edit",
+		Description: `A workspace's settings override yours, in ~/.config/parallax/config.yaml, and yours
+override the defaults. A change takes effect at once, and is audited. "show" lists
+the keys; "edit" explains them, in $VISUAL or $EDITOR. A limit of 0 is no limit.
+
+Examples:
+  parallax config show
+  parallax config set chronicle.max_size 5GB
+  parallax config set chronicle.min_age 12h --user
+  parallax config set chronicle.regenerable 'node_modules,build,*.egg-info'
+  parallax config edit`,
+		Flags: reportFlags(boolFlag("user", "work on your settings for all workspaces")),
+		Before: func(c *cli.Context) error {
+			switch verb := c.Args().First(); {
+			case verb == "set" && c.NArg() > 1 && c.Args().Get(1) == "":
+				return usageError("config", "the key is empty")
+			case verb == "set":
+				return takes(3, 3)(c)
+			case verb == "show" || verb == "edit" || c.NArg() == 0:
+				return takes(1, 1)(c)
+			default:
+				return usageError("config", "%q is not show, set or edit", verb)
+			}
+		},
+		Action: func(c *cli.Context) error {
+			switch c.Args().First() {
+			case "set":
+				return setConfig(c)
+			case "edit":
+				return editConfig(c)
+			}
+			return showConfig(c)
+		},
+	}
+}
+
+// A configClient is an engine, or the user's file on its own.
+type configClient interface {
+	GetConfig(context.Context, *ipc.GetConfigRequest, ...grpc.CallOption) (*ipc.Config, error)
+	SetConfig(context.Context, *ipc.SetConfigRequest, ...grpc.CallOption) (*ipc.Config, error)
+}
+
+// withConfig runs work on the workspace's settings, or with no dir on the user's.
+func withConfig(c *cli.Context, user bool, work func(dir string, client configClient) error) error {
+	if user {
+		return work("", engine.UserSettings{})
+	}
+	return inWorkspace(func(_ *cli.Context, place engine.Place, client ipc.EngineClient) error {
+		return work(place.Dir, client)
+	})(c)
+}
+
+func showConfig(c *cli.Context) error {
+	show := func(dir string, client configClient) error {
+		reply, err := client.GetConfig(c.Context, &ipc.GetConfigRequest{})
+		if err != nil {
+			return err
+		}
+		problems := []error{engine.CheckSettings(dir, reply.Text)}
+		if dir != "" {
+			users, err := client.GetConfig(c.Context, &ipc.GetConfigRequest{User: true})
+			problems = append(problems, cmp.Or(err, engine.CheckSettings("", users.GetText())))
+		}
+		for _, problem := range problems {
+			if problem != nil && len(reply.Settings) == 0 {
+				return problem
+			} else if problem != nil {
+				notice(ipc.AsError(problem).Message + "; what that file said before stays in force")
+			}
+		}
+		return printSettings(c, reply.Settings)
+	}
+	err := withConfig(c, c.Bool("user"), show)
+	if _, outside := errors.AsType[*engine.NoWorkspace](err); outside {
+		return withConfig(c, true, show)
+	}
+	return err
+}
+
+func printSettings(c *cli.Context, settings []*ipc.Setting) error {
+	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+	for _, s := range settings {
+		if !c.Bool("json") {
+			// The value goes last, as a list can be long.
+			fmt.Fprintf(table, "%s\t%s\t%s\n", s.Key, s.Origin, printable(cmp.Or(s.Value, "[]")))
+		} else if err := printJSON(struct {
+			Key    string `json:"key"`
+			Value  string `json:"value"`
+			Origin string `json:"origin"`
+		}{s.Key, s.Value, s.Origin}); err != nil {
+			return err
+		}
+	}
+	return table.Flush()
+}
+
+func setConfig(c *cli.Context) error {
+	key, value := c.Args().Get(1), c.Args().Get(2)
+	if !utf8.ValidString(key + value) {
+		return usageError("config", "the key and the value must be UTF-8")
+	}
+	settings, err := saveConfig(c, &ipc.SetConfigRequest{Key: key, Value: value})
+	if err != nil {
+		return err
+	}
+	settings = slices.DeleteFunc(settings, func(s *ipc.Setting) bool { return !strings.EqualFold(s.Key, strings.ReplaceAll(key, "-", "_")) })
+	if c.Bool("user") && len(settings) > 0 && settings[0].Origin == "workspace" {
+		notice("this workspace has a value of its own, which overrides yours")
+	}
+	return printSettings(c, settings)
+}
+
+// saveConfig returns the settings that are in force afterwards.
+func saveConfig(c *cli.Context, request *ipc.SetConfigRequest) (settings []*ipc.Setting, err error) {
+	request.User = c.Bool("user")
+	err = withConfig(c, request.User, func(_ string, client configClient) error {
+		reply, err := client.SetConfig(c.Context, request)
+		settings = reply.GetSettings()
+		return err
+	})
+	if _, outside := errors.AsType[*engine.NoWorkspace](err); outside {
+		return nil, failed("--user changes your settings for all workspaces", "%v", err)
+	} else if err != nil || !request.User {
+		return settings, err
+	}
+	// Asking has this workspace's daemon reload now. If there is none, nothing is lost.
+	_ = withConfig(c, false, func(_ string, client configClient) error {
+		reply, err := client.GetConfig(c.Context, &ipc.GetConfigRequest{})
+		if err == nil {
+			settings = reply.Settings
+		}
+		return err
+	})
+	return settings, nil
+}
+
+// editConfig holds no connection while the editor runs, so that it keeps no other command waiting.
+func editConfig(c *cli.Context) error {
+	var previous []byte
+	var problem error
+	err := withConfig(c, c.Bool("user"), func(dir string, client configClient) error {
+		reply, err := client.GetConfig(c.Context, &ipc.GetConfigRequest{})
+		previous, problem = reply.GetText(), engine.CheckSettings(dir, reply.GetText())
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	private, err := os.MkdirTemp("", "parallax-config-")
+	if err != nil {
+		return err
+	}
+	draft := filepath.Join(private, "config.yaml")
+	if err := os.WriteFile(draft, previous, 0o600); err != nil {
+		return errors.Join(err, os.RemoveAll(private))
+	}
+	for {
+		err := runEditor(draft)
+		text, unreadable := os.ReadFile(draft)
+		if unreadable != nil || bytes.Equal(text, previous) {
+			notice("nothing was changed")
+			return cmp.Or(err, unreadable, os.RemoveAll(private), problem)
+		}
+		if err == nil {
+			_, err = saveConfig(c, &ipc.SetConfigRequest{Text: text, Previous: previous})
+		}
+		if err == nil {
+			return os.RemoveAll(private)
+		}
+		e := ipc.AsError(err)
+		if e.Code == codes.InvalidArgument {
+			if e.Message = draft + ": " + e.Message; wantsToEditAgain(e.Message) {
+				continue
+			}
+		}
+		e.Hint = fmt.Sprintf("your edit is kept in %s; take what you need from it into a new \"parallax config edit\"", draft)
+		return e
+	}
+}
+
+func runEditor(file string) error {
+	// As with git, the setting may have arguments, and Ctrl-C is the editor's to answer.
+	editor := cmp.Or(os.Getenv("VISUAL"), os.Getenv("EDITOR"), "vi")
+	command := exec.Command("/bin/sh", "-c", "trap : INT QUIT; "+editor+` "$@"`, "sh", file)
+	command.Stdin, command.Stdout, command.Stderr = os.Stdin, os.Stdout, os.Stderr
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, unix.SIGINT, unix.SIGQUIT)
+	defer signal.Stop(signals)
+	if err := command.Run(); err != nil {
+		return failed("VISUAL or EDITOR names the editor", "the editor %q failed: %v", editor, err)
+	}
+	return nil
+}
+
+func wantsToEditAgain(problem string) bool {
+	if !term.IsTerminal(int(os.Stdin.Fd())) || !term.IsTerminal(int(os.Stderr.Fd())) {
+		return false
+	}
+	fmt.Fprintf(os.Stderr, "%s\nEdit it again? [Y/n] ", printable(problem))
+	answer, err := bufio.NewReader(os.Stdin).ReadString('\n')
+	return err == nil && !strings.HasPrefix(strings.ToLower(strings.TrimSpace(answer)), "n")
+}
