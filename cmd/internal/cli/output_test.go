@@ -1,0 +1,44 @@
+package cli
+
+import (
+	"encoding/json"
+	"strconv"
+	"strings"
+	"testing"
+)
+
+func TestPrintable(t *testing.T) {
+	for text, want := range map[string]string{
+		`naïve "日本語" \n`:    `naïve "日本語" \n`,
+		"\x1b[2J\r\n\t\x7f": `\x1b[2J\r\n\t\x7f`,
+		"\u009b\u202e":      `\u009b\u202e`,
+		"\xff\xc3 \uFFFD":   `\xff\xc3 ` + "\uFFFD",
+	} {
+		if got := printable(text); got != want {
+			t.Errorf("printable(%+q) = %+q, want %+q", text, got, want)
+		}
+	}
+}
+
+// A reader gets the name back by one rule: if it starts with a double quote, unquote it.
+func TestPathsCanBeReadBack(t *testing.T) {
+	for _, name := range []string{"plain", "a b", `a\nb`, "a\nb", `"a\nb"`, `"`, "\xff", `\xff`, "é\x1b"} {
+		var inJSON string
+		encoded, err := json.Marshal(path(name))
+		if err == nil {
+			err = json.Unmarshal(encoded, &inJSON)
+		}
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, shown := range []string{path(name).String(), inJSON} {
+			got := shown
+			if strings.HasPrefix(shown, `"`) {
+				got, err = strconv.Unquote(shown)
+			}
+			if err != nil || got != name {
+				t.Errorf("%+q is shown as %+q, which reads as %+q (%v)", name, shown, got, err)
+			}
+		}
+	}
+}
