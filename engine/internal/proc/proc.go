@@ -78,20 +78,45 @@ func Command(pid int) string {
 
 var plainWord = regexp.MustCompile(`^[\pL\pN_@%+=:,./-]+$`)
 
-// Quote joins words into one line of printable text that keeps them apart.
+// Quote joins words into one line of printable text, which a shell reads as those words.
 func Quote(words ...string) string {
 	quoted := make([]string, len(words))
 	for i, word := range words {
 		switch {
 		case plainWord.MatchString(word):
 			quoted[i] = word
-		case utf8.ValidString(word) && !strings.ContainsFunc(word, func(r rune) bool { return r == '\'' || !strconv.IsPrint(r) }):
-			quoted[i] = "'" + word + "'"
+		case !isPrintable(word):
+			quoted[i] = escaped(word)
+		case strings.Contains(word, "'") && !strings.ContainsAny(word, "\"$`\\!"):
+			quoted[i] = `"` + word + `"`
 		default:
-			quoted[i] = strconv.Quote(word)
+			quoted[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 		}
 	}
 	return strings.Join(quoted, " ")
+}
+
+func isPrintable(s string) bool {
+	return utf8.ValidString(s) && !strings.ContainsFunc(s, func(r rune) bool { return !strconv.IsPrint(r) })
+}
+
+var shortEscapes = map[string]string{`\`: `\\`, "'": `\'`, "\n": `\n`, "\r": `\r`, "\t": `\t`}
+
+// escaped writes $'...'. It escapes bytes, since what \u gives depends on the locale.
+func escaped(word string) string {
+	out := []byte("$'")
+	for char := range strings.SplitSeq(word, "") {
+		if short, has := shortEscapes[char]; has {
+			out = append(out, short...)
+		} else if isPrintable(char) {
+			out = append(out, char...)
+		} else {
+			for _, b := range []byte(char) {
+				out = fmt.Appendf(out, `\x%02x`, b)
+			}
+		}
+	}
+	return string(out) + "'"
 }
 
 // Describe names a process in a message.

@@ -19,7 +19,7 @@ func TestQuoteLeavesPlainWords(t *testing.T) {
 
 // Hints are made to be pasted, so a shell must read each word as it was.
 func TestQuoteSurvivesAShell(t *testing.T) {
-	for _, word := range []string{"", "a b", "*", "~", `"`, `a\b`, "$x", "it's", "it's $x", "it's `echo x`", "a\nb", "\x1b[2J", "\xff", "\u009b"} {
+	for _, word := range []string{"", "a b", "*", "~", `"`, `a\b`, "$x", "it's", "it's $x", "it's `echo x`", "a\nb", "\x1b[2J", "\xff", "\u009b", "é'\\\x01a"} {
 		quoted := Quote(word)
 		if !utf8.ValidString(quoted) || strings.ContainsFunc(quoted, unicode.IsControl) {
 			t.Errorf("%+q is quoted as %+q, which is not printable", word, quoted)
