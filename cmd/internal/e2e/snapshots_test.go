@@ -3,11 +3,14 @@ package e2e
 import (
 	"bytes"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"os"
+	"os/exec"
 	"strings"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"testing"
 	"time"
 
@@ -53,6 +56,30 @@ func TestChildrenOfAShellOlderThanTheMountAreCommandsOfTheirOwn(t *testing.T) {
 	}
 	log := w.Log(mark)
 	if len(log) != 2 || !strings.HasPrefix(log[0].Command, "touch") || !strings.HasPrefix(log[1].Command, "mkdir") {
+		t.Errorf("log is %+v, want touch and mkdir", log)
+	}
+}
+
+// So does a script that was left running in the background, whose group has lost its leader.
+func TestChildrenOfAnOrphanedShellAreCommandsOfTheirOwn(t *testing.T) {
+	w := harness.New(t)
+	leader := exec.Command("sh", "-c", `exec 3<&0; (read -r _ <&3 && touch project/first && mkdir project/second; : >done) &`)
+	start, release, err := os.Pipe()
+	w.Check(err)
+	defer release.Close()
+	leader.Dir, leader.Env, leader.Stdin, leader.SysProcAttr = w.Scratch, w.Env, start, &syscall.SysProcAttr{Setpgid: true}
+	w.Check(errors.Join(leader.Run(), start.Close()))
+	time.Sleep(50 * time.Millisecond) // start times are counted in 10 ms ticks
+	w.Mount()
+	mark := w.Mark()
+
+	time.Sleep(50 * time.Millisecond)
+	_, err = release.WriteString("\n")
+	w.Check(err)
+	if !soon(func() bool { return unix.Access(w.Outside("done"), unix.F_OK) == nil }) {
+		t.Fatal("the script did not end")
+	}
+	if log := w.Log(mark); len(log) != 2 {
 		t.Errorf("log is %+v, want touch and mkdir", log)
 	}
 }

@@ -86,17 +86,21 @@ func (r *Resolver) resolve(thread proc.Stat) *cow.Cause {
 			top = process
 		}
 	}
-	below := top
+	below, oldGroup := top, false
 	for top.PID != top.Group {
 		parent, alive := proc.ReadStat(top.Parent)
-		if !alive || parent.Group != top.Group || parent.Start <= r.since {
+		if !alive || parent.Group != top.Group {
+			break
+		}
+		// A member older than the mount dates the group, even if its leader is gone.
+		if oldGroup = parent.Start <= r.since; oldGroup {
 			break
 		}
 		top, below = parent, top
 	}
 
 	cause := &cow.Cause{Command: proc.Command(top.PID), PID: top.PID, Provisional: top.Forked && top.PID == thread.PID}
-	if began := r.groupStart(top); began > r.since {
+	if began := r.groupStart(top); began > r.since && !oldGroup {
 		cause.Key = fmt.Sprintf("group %d %d", top.Group, began)
 	} else {
 		cause.Key = fmt.Sprintf("process %d %d", top.PID, top.Start)
