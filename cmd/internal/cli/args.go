@@ -13,13 +13,15 @@ import (
 func flagsFirst(app *cli.App, args []string) ([]string, error) {
 	var command *cli.Command
 	var flags, rest []string
-	for known := app.Flags; len(args) > 0; args = args[1:] {
+	wantsHelp := false
+	for known, literal := app.Flags, false; len(args) > 0; args = args[1:] {
 		switch arg := args[0]; {
-		case command != nil && (arg == "--" || command.SkipFlagParsing):
-			if !command.SkipFlagParsing {
-				args = args[1:]
-			}
-			return slices.Concat([]string{command.Name}, flags, []string{"--"}, rest, args), nil
+		case literal:
+			rest = append(rest, arg)
+		case command != nil && arg == "--":
+			literal = true
+		case arg == "--help" || arg == "-h":
+			wantsHelp = true
 		case len(arg) > 1 && arg[0] == '-':
 			if flags = append(flags, arg); takesValue(known, arg) {
 				if args = args[1:]; len(args) == 0 {
@@ -33,13 +35,15 @@ func flagsFirst(app *cli.App, args []string) ([]string, error) {
 			if command = app.Command(arg); command == nil {
 				return nil, unknownCommand(app, arg)
 			}
-			known = command.Flags
+			known, literal = command.Flags, command.SkipFlagParsing
 		}
 	}
 	switch {
+	case command == nil && wantsHelp:
+		return []string{"help"}, nil
 	case command == nil:
 		return flags, nil
-	case slices.Contains(flags, "--help") || slices.Contains(flags, "-h"):
+	case wantsHelp:
 		return []string{"help", command.Name}, nil
 	}
 	return slices.Concat([]string{command.Name}, flags, []string{"--"}, rest), nil

@@ -18,6 +18,8 @@ func TestFlagsFirst(t *testing.T) {
 		{"snapshot -m -- --json", "snapshot -m -- --json --"},
 		{"snapshot -m --help", "snapshot -m --help --"},
 		{"rollback 7 --help", "help rollback"},
+		{"rollback --help 7 -- src", "help rollback"},
+		{"--help", "help"},
 		{"-h mount", "help mount"},
 		{"__complete log -- -C", "__complete -- log -- -C"},
 	} {
