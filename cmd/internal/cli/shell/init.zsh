@@ -1,6 +1,6 @@
 # Enter $1, and leave $2 as the target of "cd -", which setting OLDPWD does not.
 _parallax_cd() {
-	emulate -L zsh
+	emulate -L zsh -o no_auto_pushd
 	builtin cd -q -- "$1" || return
 	if [[ -n $2 ]] && builtin cd -q -- "$2" 2>/dev/null; then
 		builtin cd -q -- "$1"
@@ -17,7 +17,7 @@ _parallax_enter() {
 }
 
 parallax() {
-	emulate -L zsh
+	emulate -L zsh -o no_auto_pushd
 	local here=$PWD old=$OLDPWD code=0
 	if [[ " $* " == *" unmount "* && -d $here ]]; then
 		# Step out, or this shell would keep the mount busy.
