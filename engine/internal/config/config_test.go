@@ -9,7 +9,6 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/encoding/unicode"
 )
 
@@ -102,9 +101,8 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 	}
 	want := map[string]string{"chronicle.durability": "strict", "chronicle.max_size": "500MB", "chronicle.regenerable": "build, *.egg-info"}
 	for _, text := range []string{
-		sample, "---\n" + sample + "...\n", in(unicode.UTF8BOM), in(charmap.Windows1252),
+		sample, "---\n" + sample + "...\n", in(unicode.UTF8BOM),
 		in(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM)), in(unicode.UTF16(unicode.BigEndian, unicode.UseBOM)),
-		in(unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)), in(unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)),
 		strings.ReplaceAll(sample, "\n", "\r"), strings.ReplaceAll(sample, "  ", "\t"), strings.ReplaceAll(sample, " ", "\u00a0"),
 		"Chronicle.Durability: STRICT\nCHRONICLE:\n  Max-Size: '500 mb'\nchronicle.regenerable: build, *.egg-info",
 	} {
@@ -116,15 +114,17 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 
 func TestAMistakeIsNamedWithItsLine(t *testing.T) {
 	for text, want := range map[string]string{
-		"chronicle:\r\n  max_sise: 1GB":                    `line 2: unknown key "chronicle.max_sise"`,
-		"\nmax_size:":                                      `line 2: unknown key "max_size"`,
-		"\n\nchronicle.min_age: soon":                      `line 3: chronicle.min_age: "soon" is not a duration`,
-		"chronicle.min_age: [1d]":                          "line 1: chronicle.min_age takes a single value",
-		"chronicle.min_age: 1d\nchronicle:\n  min_age: 2d": "line 3: chronicle.min_age is already set on line 1",
-		"chronicle:\n  max_size=1GB":                       `line 2: expected "key: value"`,
-		"chronicle:\n  regenerable:\n    - *_cache":        "line 3: unknown anchor",
-		"a: b: c":     "line 1: mapping values",
-		"# a\n# \x07": "line 2: there is a control character",
+		"chronicle:\r\n  max_sise: 1GB":                     `line 2: unknown key "chronicle.max_sise"`,
+		"\nmax_size:":                                       `line 2: unknown key "max_size"`,
+		"\n\nchronicle.min_age: soon":                       `line 3: chronicle.min_age: "soon" is not a duration`,
+		"chronicle.min_age: [1d]":                           "line 1: chronicle.min_age takes a single value",
+		"chronicle.min_age: 1d\nchronicle:\n  min_age: 2d":  "line 3: chronicle.min_age is already set on line 1",
+		"chronicle:\n  max_size=1GB":                        `line 2: expected "key: value"`,
+		"chronicle:\n  regenerable:\n    - *_cache":         "line 3: unknown anchor",
+		"\n# R\xe9glages":                                   "line 2: this is not UTF-8",
+		"#\x00 \x00a\x00":                                   "line 1: this is not UTF-8",
+		"a: b: c":                                           "line 1: mapping values",
+		"# a\n# \x07":                                       "line 2: there is a control character",
 		strings.Repeat("\n", maxFileSize) + "chronicle: {}": "larger than 1 MiB",
 	} {
 		if _, err := Parse([]byte(text)); err == nil || !strings.Contains(err.Error(), want) {
@@ -146,6 +146,7 @@ var edits = []struct{ before, key, value, after string }{
 	{"---\nchronicle:\n...\n", "min_age", "3d", "---\nchronicle:\nchronicle.min_age: 3d\n...\n"},
 	{"chronicle: {min_age: 0, max_size: 1} # why\n", "min_age", "3d", "chronicle:\n  # why\n  min_age: 3d\n  max_size: 1\n"},
 	{"{}\n", "min_age", "3d", "chronicle.min_age: 3d\n"},
+	{"{ } # none\n", "min_age", "3d", "# none\nchronicle.min_age: 3d\n"},
 
 	{"chronicle.max_size: huge\n", "min_age", "3d", ""},
 	{"chronicle.min_age: &none 0\nchronicle.max_size: *none\n", "min_age", "3d", ""},

@@ -1,7 +1,6 @@
 package config
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -10,8 +9,6 @@ import (
 	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
-	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
@@ -54,28 +51,21 @@ func Parse(raw []byte) (Layer, error) {
 var tidy = strings.NewReplacer("\r\r\n", "\n", "\r\n", "\n", "\r", "\n", "\u0085", "\n", "\u2028", "\n", "\u2029", "\n",
 	"\u00a0", " ", "\ufeff", "", "\x1a", "")
 
-// decode turns a file, however an editor saved it, into UTF-8 with LF.
+// decode turns UTF-8, or UTF-16 with a byte order mark, into UTF-8 with LF.
 func decode(raw []byte) (text string, crlf bool, err error) {
 	if len(raw) > maxFileSize {
 		return "", false, errTooLarge
 	}
-	unmarked := encoding.Nop
-	switch zero := bytes.IndexByte(raw, 0); {
-	case zero == 0:
-		unmarked = unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)
-	case zero == 1:
-		unmarked = unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)
-	case !utf8.Valid(raw):
-		unmarked = charmap.Windows1252
-	}
-	if text, _, err = transform.String(unicode.BOMOverride(unmarked.NewDecoder()), string(raw)); err != nil {
+	if text, _, err = transform.String(unicode.BOMOverride(transform.Nop), string(raw)); err != nil {
 		return "", false, err
 	}
 	crlf, text = strings.Contains(text, "\r\n"), tidy.Replace(text)
 	lines := strings.Split(text, "\n")
 	for i, line := range lines {
-		// YAML refuses both, and names no line for the first.
-		if strings.ContainsFunc(line, func(r rune) bool { return r < ' ' && r != '\t' || r >= 0x7f && r < 0xa0 }) {
+		// YAML refuses these too, but names no line.
+		if !utf8.ValidString(line) || strings.Contains(line, "\x00") {
+			return "", false, fmt.Errorf("line %d: this is not UTF-8; save the file in that encoding", i+1)
+		} else if strings.ContainsFunc(line, func(r rune) bool { return r < ' ' && r != '\t' || r >= 0x7f && r < 0xa0 }) {
 			return "", false, fmt.Errorf("line %d: there is a control character", i+1)
 		}
 		rest := strings.TrimLeft(line, " \t")

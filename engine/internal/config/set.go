@@ -57,6 +57,8 @@ func (k key) format(value string) string {
 	return "[" + strings.Join(all, ", ") + "]"
 }
 
+var emptyMapping = regexp.MustCompile(`(?m)^ *\{\s*\} *(?:\n|(#)|$)`)
+
 // Apply returns a file's text with the change made, in UTF-8. It edits lines, since
 // writing the YAML afresh would lose blank lines and move comments. The key's old
 // value need not be valid, but the rest must be.
@@ -66,7 +68,9 @@ func (c Change) Apply(raw []byte) ([]byte, error) {
 		return nil, err
 	}
 	entries, err := outline(text)
-	if err == nil && slices.ContainsFunc(entries, func(e entry) bool { return e.parent.Style&yaml.FlowStyle != 0 }) {
+	if err == nil && len(entries) == 0 {
+		text = emptyMapping.ReplaceAllString(text, "$1") // no key could follow it
+	} else if err == nil && slices.ContainsFunc(entries, func(e entry) bool { return e.parent.Style&yaml.FlowStyle != 0 }) {
 		if text, err = unfold(text); err == nil {
 			entries, err = outline(text)
 		}
