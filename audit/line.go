@@ -9,6 +9,8 @@ import (
 	"fmt"
 	"strconv"
 	"time"
+	"unicode"
+	"unicode/utf8"
 )
 
 const (
@@ -93,8 +95,21 @@ func marshal(v any) ([]byte, error) {
 	if err := enc.Encode(v); err != nil {
 		return nil, err
 	}
-	// The encoder passes on whatever bytes a json.RawMessage holds.
-	return bytes.ToValidUTF8(bytes.TrimSuffix(buf.Bytes(), []byte("\n")), []byte("\uFFFD")), nil
+	return PrintableJSON(bytes.TrimSuffix(buf.Bytes(), []byte("\n"))), nil
+}
+
+// PrintableJSON escapes, in compact JSON, what a string may hold and a terminal acts on:
+// DEL, C1 controls and direction overrides. Bytes that are not UTF-8 become U+FFFD.
+func PrintableJSON(text []byte) []byte {
+	out := make([]byte, 0, len(text))
+	for _, r := range string(text) {
+		if unicode.IsControl(r) || r >= utf8.RuneSelf && unicode.Is(unicode.Bidi_Control, r) {
+			out = fmt.Appendf(out, `\u%04x`, r)
+		} else {
+			out = utf8.AppendRune(out, r)
+		}
+	}
+	return out
 }
 
 // appendLine adds the line that follows prev to buf, and returns its link.

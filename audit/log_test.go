@@ -156,6 +156,21 @@ func TestAdoption(t *testing.T) {
 	x.wantBreaks(Break{3, "cut"})
 }
 
+func TestAdoptionAcceptsARemovedLogAndNoOtherMismatch(t *testing.T) {
+	removed, emptied := signedFixture(t, 3), signedFixture(t, 3)
+	check(t, removed.Store.Remove(FileName))
+	emptied.setText("")
+	for _, x := range []*fixture{removed, emptied} {
+		x.session(1)
+		x.wantBreaks(Break{1, "found altered"})
+		x.State, x.Origin = scratchRoot(t), "adopted"
+		x.session(1)
+	}
+	removed.wantBreaks()
+	equal(t, "notes", len(removed.verify().Notes), 1)
+	emptied.wantBreaks(Break{1, "the log has 0 bytes"})
+}
+
 func TestAdoptionKeepsOldDamage(t *testing.T) {
 	x := signedFixture(t, 3)
 	x.setText(strings.Replace(x.text(), "true", "\x00\x00\x00\x00", 1))

@@ -127,7 +127,7 @@ func (l *Log) advance(base position, size int64) (fault string, err error) {
 	if found != base {
 		return fmt.Sprintf("entry %d is not as and where it was signed", base.seq), nil
 	}
-	w := newWalk(base.link, base.link)
+	w := newWalk(l.place.Origin, base.link, base.link)
 	if err := w.run(newScanner(l.file, base.size, size)); err != nil {
 		return "", err
 	}

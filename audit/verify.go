@@ -77,7 +77,7 @@ func verifyOnce(p Place) (r Report, changed bool, err error) {
 	if err != nil {
 		return r, false, err
 	}
-	if err := r.addLines(f, before.Size(), ev); err != nil {
+	if err := r.addLines(f, before.Size(), ev, p.Origin); err != nil {
 		return r, false, err
 	}
 	after, err := f.Stat()
@@ -87,12 +87,12 @@ func verifyOnce(p Place) (r Report, changed bool, err error) {
 	return r, after.Size() != before.Size() || !after.ModTime().Equal(before.ModTime()), nil
 }
 
-func (r *Report) addLines(f *os.File, size int64, ev evidence) error {
+func (r *Report) addLines(f *os.File, size int64, ev evidence, origin string) error {
 	base, err := ev.base(f, size)
 	if err != nil {
 		return err
 	}
-	w := newWalk(genesis, base.link)
+	w := newWalk(origin, genesis, base.link)
 	if err := w.run(newScanner(f, 0, size)); err != nil {
 		return err
 	}
@@ -102,6 +102,9 @@ func (r *Report) addLines(f *os.File, size int64, ev evidence) error {
 		r.Breaks = append(r.Breaks, b)
 	}
 	slices.SortStableFunc(r.Breaks, func(a, b Break) int { return cmp.Compare(a.Line, b.Line) })
+	if w.lossAccepted {
+		r.Notes = append(r.Notes, "an earlier log was removed, which adopting the store has accepted")
+	}
 	if w.unlisted > 0 {
 		r.Notes = append(r.Notes, fmt.Sprintf("%d more breaks are not listed", w.unlisted))
 	}

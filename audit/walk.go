@@ -11,7 +11,8 @@ const maxBreaks = 100
 // walk checks lines in order. After a break it takes up the chain again at the
 // next intact entry, so that one edit is reported once.
 type walk struct {
-	signed link // the entry that the log must hold
+	signed link   // the entry that the log must hold
+	origin string // the store's id
 
 	last    link   // the latest intact entry
 	highest link   // where the chain goes on after lines that were out of order
@@ -24,11 +25,12 @@ type walk struct {
 	line, entries int
 	breaks        []Break
 	unlisted      int
+	lossAccepted  bool  // the log replaces a removed one, and its store has been adopted since
 	torn          int64 // bytes from the start of the torn line to the end
 }
 
-func newWalk(from, signed link) *walk {
-	return &walk{signed: signed, last: from, highest: from, reached: from == signed}
+func newWalk(origin string, from, signed link) *walk {
+	return &walk{origin: origin, signed: signed, last: from, highest: from, reached: from == signed}
 }
 
 func (w *walk) run(s *scanner) error {
@@ -101,7 +103,7 @@ func (w *walk) entry(f *frame) {
 		w.report("entries %d to %d are missing here: removed or moved", next, f.seq-1)
 	}
 	if string(f.typ) == typeMismatch {
-		w.report("the log was found altered when this entry was written: %s", mismatchReason(f))
+		w.mismatch(f)
 	}
 
 	w.last, w.spoiled = f.link, 0
@@ -115,13 +117,23 @@ func (w *walk) entry(f *frame) {
 	}
 }
 
-// mismatchReason is quoted and bounded, as whoever edits the log chooses it.
-func mismatchReason(f *frame) string {
+// mismatch reports an audit.mismatch entry. Adoption accepts one kind, the loss of a
+// whole log: that hides no more than adopting before the new log began would have.
+func (w *walk) mismatch(f *frame) {
+	const altered = "the log was found altered when this entry was written: "
 	var e struct{ Data mismatch }
 	if err := json.Unmarshal(append(bytes.Clone(f.hashed), '}'), &e); err != nil {
-		return "its reason is unreadable"
+		w.report(altered + "its reason is unreadable")
+		return
 	}
-	return fmt.Sprintf("%.200q", e.Data.Reason)
+	var v int
+	var origin string
+	_, err := fmt.Sscanf(e.Data.Checkpoint, checkpointHeader+"origin %q\n", &v, &origin)
+	if w.line == 1 && e.Data.Reason == reasonRemoved && err == nil && origin != w.origin {
+		w.lossAccepted = true
+		return
+	}
+	w.report(altered+"%.200q", e.Data.Reason) // quoted and bounded, as whoever edits the log chooses it
 }
 
 func (w *walk) report(format string, args ...any) {

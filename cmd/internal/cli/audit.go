@@ -54,8 +54,7 @@ func printEntry(e *ipc.AuditEntry, asJSON bool) error {
 		notice(fmt.Sprintf(`line %d is not an entry; see "parallax audit --verify"`, e.Line))
 		return nil
 	case asJSON:
-		_, err := fmt.Printf("%s\n", bytes.TrimSpace(e.Raw))
-		return err
+		return printJSONLine(e.Raw)
 	}
 	details := readableData(e.Data)
 	if e.Session != "" {

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -13,6 +14,8 @@ import (
 
 	"github.com/dustin/go-humanize"
 	"google.golang.org/grpc"
+
+	"parallax/audit"
 )
 
 // printable escapes all that a terminal would act on, or a reader could not see.
@@ -59,9 +62,18 @@ func (p path) MarshalText() ([]byte, error) {
 }
 
 func printJSON(value any) error {
-	encoder := json.NewEncoder(os.Stdout)
+	var line bytes.Buffer
+	encoder := json.NewEncoder(&line)
 	encoder.SetEscapeHTML(false)
-	return encoder.Encode(value)
+	if err := encoder.Encode(value); err != nil {
+		return err
+	}
+	return printJSONLine(line.Bytes())
+}
+
+func printJSONLine(line []byte) error {
+	_, err := fmt.Printf("%s\n", audit.PrintableJSON(bytes.TrimSpace(line)))
+	return err
 }
 
 func notice(text string) { fmt.Fprintln(os.Stderr, "note:", printable(text)) }
