@@ -63,7 +63,7 @@ func TestTheTemplateAndTheManualHaveEveryDefault(t *testing.T) {
 func TestValues(t *testing.T) {
 	const refused = "refused"
 	for name, forms := range map[string]map[string]string{
-		"durability":    {" Strict ": "strict", "fast": refused, "": refused},
+		"durability":    {" Strict ": "strict", "fast": refused, "": refused}, //nolint:gocritic // the spaces are the case
 		"max_snapshots": {"0": "0", "010": "10", "100,000": "100000", "1_000": "1000", "1,5": refused, "1.000": refused, "-1": refused},
 		"max_age_days":  {"0.50": "0.5", "7": "7", "NaN": refused, "inf": refused, "-1": refused, "1,5": refused, "1e9": refused},
 		"max_size": {
@@ -114,17 +114,18 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 
 func TestAMistakeIsNamedWithItsLine(t *testing.T) {
 	for text, want := range map[string]string{
-		"chronicle:\r\n  max_sise: 1GB":                     `line 2: unknown key "chronicle.max_sise"`,
-		"\nmax_size:":                                       `line 2: unknown key "max_size"`,
-		"\n\nchronicle.min_age: soon":                       `line 3: chronicle.min_age: "soon" is not a duration`,
-		"chronicle.min_age: [1d]":                           "line 1: chronicle.min_age takes a single value",
-		"chronicle.min_age: 1d\nchronicle:\n  min_age: 2d":  "line 3: chronicle.min_age is already set on line 1",
-		"chronicle:\n  max_size=1GB":                        `line 2: expected "key: value"`,
-		"chronicle:\n  regenerable:\n    - *_cache":         "line 3: unknown anchor",
-		"\n# R\xe9glages":                                   "line 2: this is not UTF-8",
-		"#\x00 \x00a\x00":                                   "line 1: this is not UTF-8",
-		"a: b: c":                                           "line 1: mapping values",
-		"# a\n# \x07":                                       "line 2: there is a control character",
+		"chronicle:\r\n  max_sise: 1GB":                    `line 2: unknown key "chronicle.max_sise"`,
+		"\nmax_size:":                                      `line 2: unknown key "max_size"`,
+		"\n\nchronicle.min_age: soon":                      `line 3: chronicle.min_age: "soon" is not a duration`,
+		"chronicle.min_age: [1d]":                          "line 1: chronicle.min_age takes a single value",
+		"chronicle.min_age: 1d\nchronicle:\n  min_age: 2d": "line 3: chronicle.min_age is already set on line 1",
+		"chronicle:\n  max_size=1GB":                       `line 2: expected "key: value"`,
+		"chronicle:\n  regenerable:\n    - *_cache":        "line 3: unknown anchor",
+		"\n# R\xe9glages":                                  "line 2: this is not UTF-8",
+		"#\x00 \x00a\x00":                                  "line 1: this is not UTF-8",
+		"chronicle:\n\tmin_age: 0\n  max_size: 0":          "line 2: it is indented with a tab",
+		"a: b: c":     "line 1: mapping values",
+		"# a\n# \x07": "line 2: there is a control character",
 		strings.Repeat("\n", maxFileSize) + "chronicle: {}": "larger than 1 MiB",
 	} {
 		if _, err := Parse([]byte(text)); err == nil || !strings.Contains(err.Error(), want) {

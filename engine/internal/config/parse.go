@@ -61,7 +61,11 @@ func decode(raw []byte) (text string, crlf bool, err error) {
 	}
 	crlf, text = strings.Contains(text, "\r\n"), tidy.Replace(text)
 	lines := strings.Split(text, "\n")
+	spaced := slices.ContainsFunc(lines, func(line string) bool { return hasYAML(line) && line[0] == ' ' })
 	for i, line := range lines {
+		if spaced && hasYAML(line) && line[0] == '\t' { // nothing says how wide it is
+			return "", false, fmt.Errorf("line %d: it is indented with a tab, and other lines with spaces", i+1)
+		}
 		// YAML refuses these too, but names no line.
 		if !utf8.ValidString(line) || strings.Contains(line, "\x00") {
 			return "", false, fmt.Errorf("line %d: this is not UTF-8; save the file in that encoding", i+1)
