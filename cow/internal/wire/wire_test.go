@@ -5,6 +5,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -42,7 +43,7 @@ func draw(r *rand.Rand) *sample {
 		}
 		return string(b)
 	}
-	s := &sample{uint8(number()) &^ 1, uint32(number()), number(), int64(number() - number()), r.IntN(2) == 0, text(), nil}
+	s := &sample{uint8(number()) &^ 1, uint32(number()), number(), int64(r.Uint64()) >> r.IntN(64), r.IntN(2) == 0, text(), nil}
 	for range r.IntN(4) {
 		var list []string
 		for range r.IntN(3) {
@@ -97,7 +98,7 @@ func TestVectors(t *testing.T) {
 func TestOnlyTheWholeEncodingIsRead(t *testing.T) {
 	for seed := range uint64(500) {
 		encoded := expectRoundTrip(t, draw(rand.New(rand.NewPCG(seed, 0))))
-		longer := append(encoded[:len(encoded):len(encoded)], 0)
+		longer := slices.Concat(encoded, []byte{0})
 		for n := range len(longer) + 1 {
 			if err := Decode(longer[:n], new(sample)); n != len(encoded) && !errors.Is(err, ErrMalformed) {
 				t.Fatalf("seed %d: reading %d bytes for %d gives %v", seed, n, len(encoded), err)
