@@ -40,7 +40,7 @@ show parallax mount ./project
 show cd project
 show 'parallax snapshot -m "all is well"'
 show rm -rf src .git .env
-show 'echo oops > README.md'
+show "sh -c 'echo oops > README.md'"
 show ls -A
 show parallax log
 show parallax rollback 1
