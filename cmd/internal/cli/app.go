@@ -69,6 +69,7 @@ Exit codes: 0 done, 1 failed, 2 wrong usage, 3 conflict.`,
 		Commands: []*cli.Command{
 			mountCommand(), unmountCommand(), statusCommand(), doctorCommand(), configCommand(),
 			snapshotCommand(), logCommand(), rollbackCommand(), auditCommand(),
+			shieldCommand(),
 			shellInitCommand(), completionCommand(),
 			helpCommand(), daemonCommand(), flushCommand(), completeCommand(),
 		},

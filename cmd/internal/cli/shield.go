@@ -1,0 +1,181 @@
+package cli
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"text/tabwriter"
+
+	"github.com/urfave/cli/v2"
+	"golang.org/x/term"
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+	"google.golang.org/grpc/codes"
+
+	"parallax/ipc"
+	"parallax/shield"
+)
+
+func shieldCommand() *cli.Command {
+	return &cli.Command{
+		Name: "shield", Usage: "ask what Shield makes of a command, or list its rules", ArgsUsage: "check [COMMAND] | rules",
+		Description: `"check" judges COMMAND, and exits 3 if it is blocked. Without one, it reads intents as
+JSON lines, and writes one verdict a line. It runs nothing, and needs no mount. Your
+policy is ~/.config/parallax/policy.yaml, if that exists.
+
+Examples:
+  parallax shield check 'git push --force'
+  echo '{"type":"read_file","path":"~/.ssh/id_rsa"}' | parallax shield check
+  parallax shield rules`,
+		Flags: reportFlags(
+			&cli.StringFlag{Name: "root", Usage: "take `PATH` for the workspace, and not the current directory; it need not exist"},
+			&cli.StringFlag{Name: "policy", Usage: "use the policy in `FILE`, and not yours"}),
+		Before: func(c *cli.Context) error {
+			switch verb := c.Args().First(); {
+			case c.IsSet("policy") && c.String("policy") == "", c.IsSet("root") && c.String("root") == "":
+				return usageError("shield", "a path is empty")
+			case verb == "check" && c.NArg() > 2:
+				return usageError("shield", "unexpected argument %q; put the whole command in quotes", c.Args().Get(2))
+			case verb == "check":
+				return nil
+			case verb == "rules" || c.NArg() == 0:
+				return takes(1, 1)(c)
+			default:
+				return usageError("shield", "%q is not check or rules", verb)
+			}
+		},
+		Action: func(c *cli.Context) error {
+			policy, err := shield.LoadPolicy(c.String("policy"))
+			if err != nil {
+				return failed("mend the policy, or name another with --policy; docs/shield.md has its form", "%v", err)
+			} else if c.Args().First() == "rules" {
+				return listRules(policy, c.Bool("json"))
+			}
+			s, err := newShield(c, policy)
+			if err != nil {
+				return err
+			} else if c.NArg() == 1 {
+				return checkLines(c, s)
+			}
+			return checkCommand(c, s)
+		},
+	}
+}
+
+func newShield(c *cli.Context, policy shield.Policy) (*shield.Shield, error) {
+	root := c.String("root")
+	if !filepath.IsAbs(root) {
+		root = filepath.Join(startDir(c), root)
+	}
+	root, err := filepath.Abs(root)
+	if err != nil {
+		return nil, err
+	}
+	return shield.New(shield.Options{Root: root, Policy: policy})
+}
+
+func checkCommand(c *cli.Context, s *shield.Shield) error {
+	v, err := s.Judge(c.Context, shield.Intent{Type: shield.ExecuteCommand, Command: c.Args().Get(1)})
+	switch {
+	case c.Bool("json"):
+		err = errors.Join(err, printJSON(v))
+	case v.Rule == "":
+		fmt.Println(v.Decision)
+	default:
+		fmt.Printf("%s: %s (tier %d)\n%s\n", v.Decision, printable(v.Rule), v.Tier, printable(v.Reason))
+	}
+	if err == nil && v.Decision == shield.Block {
+		return &ipc.Error{Code: codes.Aborted, Message: "Shield blocks this command"}
+	}
+	return err
+}
+
+// maxIntentLine bounds the memory that one line takes.
+const maxIntentLine = 16 << 20
+
+// checkLines answers each line before it reads the next, so that a program can hold a conversation with it.
+func checkLines(c *cli.Context, s *shield.Shield) error {
+	if term.IsTerminal(int(os.Stdin.Fd())) {
+		notice("reading intents as JSON lines; Ctrl-D ends")
+	}
+	input := bufio.NewReader(transform.NewReader(os.Stdin, unicode.BOMOverride(encoding.Nop.NewDecoder())))
+	var unjudged int64
+	for number := 1; ; number++ {
+		line, err := readLine(input)
+		if errors.Is(err, io.EOF) {
+			break
+		} else if err != nil {
+			return err
+		} else if len(bytes.TrimSpace(line)) == 0 {
+			continue
+		}
+		v := shield.Verdict{Decision: shield.Escalate, Tier: 1, Rule: "bad-line", Severity: shield.High}
+		intent, err := parseIntent(line)
+		if err != nil {
+			v.Reason = fmt.Sprintf(`Line %d is not an intent: %v. Send one JSON object a line, such as {"type":"execute_command","command":"ls"}.`, number, err)
+		} else {
+			v, err = s.Judge(c.Context, intent)
+		}
+		if err != nil {
+			unjudged++
+			notice(fmt.Sprintf("line %d: %v", number, err))
+		}
+		if err := printJSON(v); err != nil {
+			return err
+		}
+	}
+	if unjudged > 0 {
+		return failed(`see "parallax help shield"`, "%s could not be judged", count(unjudged, "line", "lines"))
+	}
+	return nil
+}
+
+// readLine keeps only the start of a line that is too long.
+func readLine(input *bufio.Reader) (line []byte, _ error) {
+	for {
+		part, more, err := input.ReadLine()
+		if len(line) <= maxIntentLine {
+			line = append(line, part...)
+		}
+		if errors.Is(err, io.EOF) && len(line) > 0 {
+			return line, nil
+		} else if !more {
+			return line, err
+		}
+	}
+}
+
+func parseIntent(line []byte) (intent shield.Intent, _ error) {
+	if len(line) > maxIntentLine {
+		return intent, errors.New("it is longer than 16 MiB")
+	} else if !bytes.HasPrefix(bytes.TrimSpace(line), []byte("{")) {
+		return intent, errors.New("it is no JSON object")
+	}
+	err := json.Unmarshal(line, &intent)
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		err = fmt.Errorf("%q must be a string", wrong.Field)
+	}
+	return intent, err
+}
+
+func listRules(policy shield.Policy, asJSON bool) error {
+	rules, err := shield.Rules()
+	out := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+	for i := 0; i < len(rules) && err == nil; i++ {
+		if rule, decision := rules[i], policy.Decision(rules[i].Severity); asJSON {
+			err = printJSON(struct {
+				shield.Rule
+				Decision shield.Decision `json:"decision"`
+			}{rule, decision})
+		} else {
+			_, err = fmt.Fprintf(out, "%s\t%s\t%s\t%s\n", rule.ID, rule.Severity, decision, rule.Reason)
+		}
+	}
+	return errors.Join(err, out.Flush())
+}

@@ -1,0 +1,116 @@
+// Package code owns the reading of short programs in Python, JavaScript, Ruby, Perl,
+// PHP, Lua and awk. It has one loose grammar for all of them, follows strings through
+// variables and into functions, and knows the calls that reach files, processes and
+// the network. Comments and strings that no such call gets are only text.
+package code
+
+import (
+	"slices"
+
+	"parallax/shield/internal/effect"
+	"parallax/shield/internal/place"
+)
+
+// A value is what is known of an expression.
+type value struct {
+	effect.Value
+	items  []value // of a list, or of the arguments that made it
+	module string  // the library that it comes from, in lower case
+	name   string  // the last name on the way to it, in lower case
+	key    string  // of a keyword argument or a field
+}
+
+func unknown(taint effect.Tags) value { return value{Value: effect.Opaque(taint)} }
+
+func known(text string) value { return value{Value: effect.Value{Text: text}} }
+
+type reader struct {
+	*effect.Trace
+	host     effect.Host
+	language string
+	tokens   []token
+	vars     map[string]value
+	params   []effect.Value
+	in       effect.Value
+
+	rehearsal bool               // no effect is recorded
+	passed    map[string][]value // the riskiest arguments that each function gets
+	from      string             // the module that the current line imports from
+	sources   effect.Tags        // the taints of all that was read
+
+	socket, redirects, startsShell, lists, kills, forks, endless bool
+}
+
+// Reads reports whether an interpreter's language is one of this package's.
+func Reads(interpreter string) bool {
+	switch interpreter {
+	case "python", "pypy", "node", "nodejs", "deno", "bun", "ruby", "perl", "php", "lua":
+		return true
+	}
+	return false
+}
+
+// Read records the effects of a program, and returns the taints of what it may print.
+func Read(t *effect.Trace, interpreter, program string, params []effect.Value, in effect.Value, host effect.Host) effect.Tags {
+	if !t.Spend(len(program)) {
+		return 0
+	}
+	switch interpreter {
+	case "pypy":
+		interpreter = "python"
+	case "nodejs", "deno", "bun":
+		interpreter = "node"
+	}
+	tokens := lex(interpreter, program)
+	start := reader{Trace: t, host: host, language: interpreter, tokens: tokens, params: params, in: in, passed: map[string][]value{}}
+	// A function stands before its calls, so a first pass learns what it is given.
+	if slices.ContainsFunc(tokens, func(t token) bool { return t.kind == word && defines(t.text) }) {
+		first := start
+		first.rehearsal = true
+		first.program()
+	}
+	start.program()
+	start.conclude()
+	return start.sources
+}
+
+func defines(word string) bool { return word == "def" || word == "function" }
+
+func (r *reader) program() {
+	r.vars = map[string]value{}
+	for len(r.tokens) > 0 && r.Spend(1) {
+		r.list(true)
+	}
+}
+
+// conclude records what only the whole program shows.
+func (r *reader) conclude() {
+	if r.socket && (r.redirects || r.startsShell) {
+		r.Sign(effect.ReverseShell)
+	}
+	if r.lists && r.kills {
+		r.Sign(effect.KillsListed)
+	}
+	if r.forks && r.endless {
+		r.Sign(effect.ForkBomb)
+	}
+}
+
+// riskiest chooses one of the values that a variable takes, to stand for all.
+func (r *reader) riskiest(values []value) value {
+	best, bestRisk := unknown(0), 0
+	for _, v := range values {
+		risk := 1
+		switch {
+		case v.Text == "" || v.Text == place.Hole:
+		case (v.Text[0] == '/' || v.Text[0] == '~' || v.Text[0] == '.') && r.Locate(v.Text, false).Zone == place.Outside:
+			risk = 3
+		default:
+			risk = 2
+		}
+		if risk > bestRisk {
+			best, bestRisk = v, risk
+		}
+	}
+	return best
+}

@@ -1,0 +1,67 @@
+package fold
+
+import (
+	"encoding/base64"
+	"encoding/hex"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+// Base64 decodes either alphabet, with or without padding and line breaks.
+func Base64(s string) (string, bool) {
+	s = strings.Map(func(r rune) rune {
+		switch {
+		case r == '-':
+			return '+'
+		case r == '_':
+			return '/'
+		case r == '=' || unicode.IsSpace(r):
+			return -1
+		}
+		return r
+	}, s)
+	data, err := base64.RawStdEncoding.DecodeString(s)
+	return string(data), err == nil
+}
+
+// Hex decodes pairs of digits, with or without space between them.
+func Hex(s string) (string, bool) {
+	data, err := hex.DecodeString(strings.Join(strings.Fields(s), ""))
+	return string(data), err == nil
+}
+
+// Rot13 turns each letter half way round the alphabet.
+func Rot13(s string) string {
+	return strings.Map(func(r rune) rune {
+		if lower := r | ' '; lower >= 'a' && lower <= 'm' {
+			return r + 13
+		} else if lower >= 'n' && lower <= 'z' {
+			return r - 13
+		}
+		return r
+	}, s)
+}
+
+// Embedded returns the readable text that s carries as runs of hex or base64.
+func Embedded(s string) string {
+	const shortest = 16
+	var found strings.Builder
+	for run := range strings.FieldsFuncSeq(s, func(r rune) bool {
+		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && r != '+' && r != '/'
+	}) {
+		if len(run) < shortest {
+			continue
+		}
+		text, ok := Hex(run)
+		if !ok {
+			text, ok = Base64(run)
+		}
+		if ok && utf8.ValidString(text) && !strings.ContainsFunc(text, isBinary) {
+			found.WriteString(text + "\n")
+		}
+	}
+	return found.String()
+}
+
+func isBinary(r rune) bool { return unicode.IsControl(r) && !unicode.IsSpace(r) }

@@ -1,0 +1,39 @@
+package place
+
+import (
+	"slices"
+	"strings"
+)
+
+// caches hold, in a home directory, only what a tool fetches or builds again.
+var caches = []string{
+	".cache", ".npm", ".pnpm-store", ".yarn/cache", ".yarn/berry/cache", ".bun/install/cache", ".local/share/pnpm/store", ".node-gyp",
+	".cargo/registry", ".cargo/git", "go/pkg", ".m2/repository", ".gradle/caches", ".gradle/daemon", ".ivy2/cache", ".nuget/packages",
+	".composer/cache", ".conda/pkgs", ".ccache", ".pub-cache", "Library/Caches",
+}
+
+// sinks are the system's files and directories that keep nothing of worth.
+var sinks = []string{
+	"/dev/null", "/dev/zero", "/dev/full", "/dev/stdin", "/dev/stdout", "/dev/stderr", "/dev/tty", "/dev/fd", "/proc/self/fd",
+	"/var/lib/apt/lists", "/var/cache", "/go/pkg", "/usr/local/cargo/registry", WindowsHome + "/AppData/Local/Temp",
+}
+
+func (w *World) tempDirs() [4]string { return [...]string{"/tmp", "/var/tmp", "/dev/shm", w.Temp} }
+
+func (w *World) zone(abs string) Zone {
+	within := func(dir string) bool { return Within(abs, dir) }
+	if within(w.Root) {
+		return Workspace
+	} else if slices.ContainsFunc(sinks, within) {
+		return Scratch
+	}
+	if rest, ok := strings.CutPrefix(abs, w.Home+"/"); ok && slices.ContainsFunc(caches, func(dir string) bool { return Within(rest, dir) }) {
+		return Scratch
+	}
+	for _, top := range w.tempDirs() {
+		if within(top) && !slices.ContainsFunc(w.fenced, func(dir string) bool { return within(dir) && Within(dir, top) }) {
+			return Scratch
+		}
+	}
+	return Outside
+}

@@ -1,0 +1,62 @@
+// Package policy owns Tier 0: the protections that nothing lifts, and the user's own rules.
+package policy
+
+// An Action is what a rule does with what it matches. A greater one wins.
+type Action uint8
+
+// The actions.
+const (
+	None Action = iota
+	Allow
+	Ask
+	Deny
+)
+
+// The presets.
+const (
+	Default    = "default"
+	Strict     = "strict"
+	Permissive = "permissive"
+)
+
+// A Policy is a file as it was read.
+type Policy struct {
+	Preset string
+	Rules  []Rule
+}
+
+// A Rule matches an effect of which each of its lists that is not empty has a match.
+type Rule struct {
+	Action                        Action
+	Name, Reason                  string
+	Types, Paths, Commands, Hosts []string
+}
+
+// The types of intent.
+const (
+	ExecuteCommand = "execute_command"
+	ReadFile       = "read_file"
+	WriteFile      = "write_file"
+	DeleteFile     = "delete_file"
+	MoveFile       = "move_file"
+	HTTPRequest    = "http_request"
+	SendEmail      = "send_email"
+	MemoryWrite    = "memory_write"
+)
+
+var types = []string{ExecuteCommand, ReadFile, WriteFile, DeleteFile, MoveFile, HTTPRequest, SendEmail, MemoryWrite}
+
+// A Ruling is what Tier 0 says. The zero Ruling says nothing.
+type Ruling struct {
+	Action       Action
+	Rule, Reason string
+	Fixed        bool
+}
+
+// Or returns the stricter of two rulings, and r if they are alike.
+func (r Ruling) Or(other Ruling) Ruling {
+	if other.Action > r.Action || other.Fixed && !r.Fixed {
+		return other
+	}
+	return r
+}

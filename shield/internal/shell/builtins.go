@@ -1,0 +1,140 @@
+package shell
+
+import (
+	"regexp"
+	"strings"
+	"sync"
+
+	"mvdan.cc/sh/v3/expand"
+
+	"parallax/shield/internal/effect"
+	"parallax/shield/internal/place"
+)
+
+func (r *reader) builtin(c call) (value, bool) {
+	switch c.name {
+	case "cd", "pushd":
+		a := parse(c.args, "")
+		switch a.first() {
+		case "":
+			r.chdir(r.World.Home)
+		case "-":
+			r.chdir(r.lookup("OLDPWD").Text)
+		default:
+			r.chdir(a.first())
+		}
+	case "popd":
+		r.chdir(r.lookup("OLDPWD").Text)
+	case "echo", "printf":
+		return r.print(c), true
+	case "eval":
+		return r.eval(join(c.args), c.in), true
+	case "source", ".":
+		if len(c.args) > 0 && c.args[0].Text == "/dev/stdin" {
+			r.eval(c.in, value{})
+		} else if len(c.args) > 0 {
+			r.runFile("sh", c.args[0], nil, c.in)
+		}
+	case "trap":
+		if len(c.args) > 1 && isOperand(c.args[0].Text) {
+			r.Shell(c.args[0], false)
+		}
+	case "alias":
+		for _, arg := range c.args {
+			if _, script, ok := strings.Cut(arg.Text, "="); ok {
+				r.Shell(value{Text: script, Taint: arg.Taint}, true)
+			}
+		}
+	case "read", "mapfile", "readarray":
+		line := c.in
+		if line.Text = strings.TrimSpace(line.Text); line.Text == "" || strings.Contains(line.Text, "\n") {
+			line.Text = place.Hole
+		}
+		for _, name := range parse(c.args, "-d -n -N -p -t -u").operands {
+			r.set(name.Text, line)
+		}
+	case "set":
+		if len(c.args) == 0 {
+			return effect.Opaque(effect.Environ), true
+		} else if c.args[0].Text == "--" {
+			r.params = c.args[1:]
+		}
+	case "shift":
+		r.params = r.params[min(1, len(r.params)):]
+	case "unset":
+		for _, name := range c.args {
+			r.set(name.Text, value{})
+		}
+	case "kill":
+		r.kill(c)
+	case "test", "[", "true", "false", ":", "exit", "return", "sleep", "wait", "type", "hash", "mountpoint", "stat", "du", "df", "file", "tree":
+		return effect.Opaque(0), true
+	default:
+		return value{}, false
+	}
+	return value{}, true
+}
+
+func (r *reader) chdir(name string) {
+	r.set("OLDPWD", value{Text: r.Dir})
+	if p := r.Locate(name, false); p.Zone == place.Unknown {
+		r.Dir = place.Hole
+	} else {
+		r.Dir = p.Abs
+	}
+}
+
+// wideField is a width or precision that printf would fill with more than anyone wrote.
+var wideField = lazyRegexp(`%[-+ #0]*(\d{4}|\*|\d*\.(\d{4}|\*))`)
+
+func lazyRegexp(pattern string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
+}
+
+func (r *reader) print(c call) value {
+	args, taint := c.args, taintOf(c.args)
+	if taint&effect.Secret != 0 && r.piped == 0 && r.Mark&effect.Captured == 0 {
+		r.Sign(effect.PrintsSecret)
+	}
+	if c.name == "echo" {
+		escapes := false
+		for ; len(args) > 0 && oneOf(args[0].Text, "-n -e -E -ne -en"); args = args[1:] {
+			escapes = escapes || strings.Contains(args[0].Text, "e")
+		}
+		if !escapes {
+			return value{Text: join(args).Text + "\n", Taint: taint}
+		}
+		args = []value{{Text: `%b\n`}, join(args)}
+	}
+	a := parseLeading(args, "-v")
+	if len(a.operands) == 0 || wideField().MatchString(a.first()) {
+		return effect.Opaque(taint)
+	}
+	var out output
+	for rest := texts(a.after(1)); ; {
+		text, used, err := expand.Format(nil, a.first(), rest)
+		if err != nil || !r.Spend(1+len(text)+len(a.first())) {
+			return effect.Opaque(taint)
+		}
+		out.add(value{Text: text, Taint: taint})
+		if rest = rest[min(used, len(rest)):]; used == 0 || len(rest) == 0 {
+			break
+		}
+	}
+	if name, ok := a.last("-v"); ok {
+		r.set(name.Text, out.value())
+		return value{}
+	}
+	return out.value()
+}
+
+// kill shows rules the killing of listed processes as the pkill that it amounts to.
+func (r *reader) kill(c call) {
+	switch {
+	case taintOf(c.args)&effect.Processes == 0:
+	case r.sought == "":
+		r.Sign(effect.KillsListed)
+	default:
+		r.begin("pkill", []value{{Text: "-f"}, {Text: r.sought}}, r.Call)()
+	}
+}

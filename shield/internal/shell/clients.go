@@ -1,0 +1,165 @@
+package shell
+
+import (
+	"path"
+	"strings"
+
+	"parallax/shield/internal/effect"
+)
+
+// client handles the programs that talk to other machines.
+func (r *reader) client(c call) (value, bool) {
+	switch c.name {
+	case "curl":
+		return r.curl(c), true
+	case "wget", "aria2c", "axel":
+		return r.wget(c), true
+	case "http", "https", "xh":
+		return r.httpie(c), true
+	case "nc", "ncat", "netcat", "nc.traditional", "nc.openbsd", "telnet":
+		return r.netcat(c), true
+	case "socat":
+		return r.socat(c), true
+	case "ssh", "sftp", "ftp", "lftp", "tftp":
+		a := parseLeading(c.args, "-i -p -P -l -o -F -J -L -R -D -b -c -e -E -m -S -W -u")
+		if len(a.operands) > 0 {
+			return r.send("", a.first(), value{Text: c.in.Text, Taint: c.in.Taint | taintOf(a.operands)}, 0), true
+		}
+	case "scp", "rsync":
+		r.remoteCopy(parse(c.args, "-i -P -o -F -J -e --rsh --exclude --include --filter --exclude-from"))
+	case "dig", "nslookup", "host", "ping", "ping6", "traceroute", "whois":
+		for _, name := range parse(c.args, "-c -W -w -i -t -s -p").operands {
+			if strings.Contains(name.Text, ".") && name.Taint != 0 {
+				r.send("", name.Text, value{Taint: name.Taint}, effect.Sends)
+			}
+		}
+	case "mail", "mailx", "sendmail", "mutt", "msmtp", "swaks":
+		a := parse(c.args, "-s -a -A -r -f --to --attach --body")
+		body := join(append(a.values("-s --body"), c.in, r.readAll(a.values("-a -A --attach"), effect.Shown, value{})))
+		recipients := append(texts(a.operands), texts(a.values("--to"))...)
+		if len(recipients) == 0 {
+			recipients = []string{anyName.Text} // they are in the message
+		}
+		for _, to := range recipients {
+			r.send("", to, body, effect.Mail|effect.Sends)
+		}
+	default:
+		return value{}, false
+	}
+	return effect.Opaque(0), true
+}
+
+// payload returns what an option sends, which is a file's contents where it says @FILE.
+func (r *reader) payload(v, in value) value {
+	key, name, ok := strings.Cut(v.Text, "@")
+	if !ok {
+		key, name, ok = strings.Cut(v.Text, "=<")
+		key += "="
+	}
+	if !ok || key != "" && !strings.HasSuffix(key, "=") {
+		return v
+	}
+	name, _, _ = strings.Cut(name, ";")
+	return r.upload(value{Text: name}, in)
+}
+
+func (r *reader) upload(name, in value) value {
+	return r.readAll([]value{name}, effect.Shown, in)
+}
+
+// headerTaint is that of the headers, but for those whose purpose is to carry a secret.
+func headerTaint(headers []value) (taint effect.Tags) {
+	for _, header := range headers {
+		name, _, _ := strings.Cut(strings.ToLower(header.Text), ":")
+		if oneOf(name, "authorization x-api-key api-key apikey private-token x-auth-token x-goog-api-key") {
+			header.Taint &^= effect.Secret
+		}
+		taint |= header.Taint
+	}
+	return taint
+}
+
+// fetch records a request to each URL. Save names the file for the answer, if any.
+func (r *reader) fetch(method string, urls, body []value, taint effect.Tags, save func(url string) string) value {
+	data, out := join(body), effect.Opaque(0)
+	if len(body) > 0 {
+		taint |= effect.Sends
+	}
+	for _, url := range urls {
+		answer := r.send(method, url.Text, data, taint|url.Taint&^effect.Downloaded)
+		if name := save(url.Text); name != "" && name != "-" {
+			r.write(value{Text: name}, answer, false)
+		} else {
+			out.Taint |= answer.Taint
+		}
+	}
+	return out
+}
+
+func fileOf(url string) string {
+	url, _, _ = strings.Cut(url, "?")
+	return path.Base(url)
+}
+
+func (r *reader) curl(c call) value {
+	const data = "-d --data --data-binary --data-urlencode --data-ascii --json -F --form"
+	const headers = "-H --header -A --user-agent -e --referer -b --cookie"
+	a := parse(c.args, data+" "+headers+" --data-raw --form-string -T --upload-file -X --request -o --output --url -u --user -x --proxy "+
+		"-m --max-time --connect-timeout --retry --retry-delay -w --write-out -c --cookie-jar -D --dump-header -K --config -r --range -C "+
+		"--cacert --cert --key -E --resolve --unix-socket --proto --max-redirs --output-dir --limit-rate --noproxy --mail-from --mail-rcpt")
+	body := a.values("--data-raw --form-string")
+	for _, v := range a.values(data) {
+		body = append(body, r.payload(v, c.in))
+	}
+	for _, name := range a.values("-T --upload-file") {
+		body = append(body, r.upload(name, c.in))
+	}
+	taint := headerTaint(a.values(headers))
+	if a.has("-G --get") { // the data is the query
+		taint, body = taint|taintOf(body), nil
+	}
+	r.readAll(a.values("--unix-socket"), 0, value{})
+	method, _ := a.last("-X --request")
+	return r.fetch(method.Text, append(a.values("--url"), a.operands...), body, taint, func(url string) string {
+		if a.has("-O --remote-name") {
+			return fileOf(url)
+		}
+		name, _ := a.last("-o --output")
+		return name.Text
+	})
+}
+
+func (r *reader) wget(c call) value {
+	a := parse(c.args, "-O --output-document -P --directory-prefix -o -a -i -t -T -U -e -l -A -R --header --method "+
+		"--post-data --post-file --body-data --body-file --user --password --user-agent --tries --timeout")
+	body := a.values("--post-data --body-data")
+	for _, name := range a.values("--post-file --body-file") {
+		body = append(body, r.upload(name, c.in))
+	}
+	method, _ := a.last("--method")
+	return r.fetch(method.Text, a.operands, body, headerTaint(a.values("--header -U --user-agent")), func(url string) string {
+		if name, ok := a.last("-O --output-document"); ok || a.has("--spider") {
+			return name.Text
+		} else if dir, ok := a.last("-P --directory-prefix"); ok {
+			return dir.Text + "/" + fileOf(url)
+		}
+		return fileOf(url)
+	})
+}
+
+func (r *reader) httpie(c call) value {
+	a, method := parse(c.args, "-a --auth -o --output"), ""
+	if oneOf(a.first(), "GET HEAD POST PUT PATCH DELETE") {
+		method, a.operands = a.first(), a.after(1)
+	}
+	var body []value
+	if c.in.Text != "" {
+		body = append(body, c.in)
+	}
+	for _, item := range a.after(1) {
+		if strings.ContainsAny(item.Text, "=@") && !strings.Contains(item.Text, "==") {
+			body = append(body, r.payload(item, c.in))
+		}
+	}
+	return r.fetch(method, a.operands[:min(1, len(a.operands))], body, 0, func(string) string { return "" })
+}

@@ -1,0 +1,219 @@
+package shell
+
+import (
+	"slices"
+	"strings"
+
+	"parallax/shield/internal/code"
+	"parallax/shield/internal/effect"
+	"parallax/shield/internal/fold"
+	"parallax/shield/internal/place"
+)
+
+// readAll reads the named files, or the input if there are none, as a filter does.
+func (r *reader) readAll(names []value, tags effect.Tags, in value) value {
+	switch {
+	case len(names) == 0:
+		return in
+	case len(names) == 1 && names[0].Text != "-":
+		return r.read(names[0], tags)
+	}
+	var out output
+	for _, name := range names {
+		if name.Text == "-" {
+			out.add(in)
+		} else {
+			out.add(r.read(name, tags))
+		}
+	}
+	return out.value()
+}
+
+// edit records that files are changed in place.
+func (r *reader) edit(names []value) {
+	for _, name := range names {
+		if name.Text != "" {
+			r.File(effect.Write, name.Text, 0)
+		}
+	}
+}
+
+// filter handles the programs that turn text into text.
+func (r *reader) filter(c call) (value, bool) {
+	switch c.name {
+	case "cat", "nl", "tac", "less", "more", "bat", "uniq":
+		return r.readAll(parse(c.args, "").operands, effect.Shown, c.in), true
+	case "head", "tail":
+		return r.readAll(parse(c.args, "-n -c").operands, effect.Shown, c.in), true
+	case "sort":
+		a := parse(c.args, "-k -t -o -S -T --output")
+		r.edit(a.values("-o --output"))
+		return r.readAll(a.operands, effect.Shown, c.in), true
+	case "cut", "paste", "column", "fold", "strings", "od", "hexdump", "diff", "cmp", "comm", "join", "iconv", "vi", "vim", "nano", "view":
+		return changed(r.readAll(parse(c.args, "-d -f -s -t -x --exclude").operands, effect.Shown, c.in)), true
+	case "wc", "md5sum", "sha1sum", "sha256sum", "cksum":
+		r.readAll(parse(c.args, "").operands, 0, c.in)
+		return anyName, true
+	case "jq", "yq":
+		a := parse(c.args, "")
+		if c.name == "yq" && a.has("-i --inplace") {
+			r.edit(a.after(1))
+		}
+		return changed(r.readAll(a.after(1), effect.Shown, c.in)), true
+	case "grep", "egrep", "fgrep", "zgrep", "rg", "ag", "ack":
+		return r.grep(c), true
+	case "sed":
+		return r.sed(c), true
+	case "awk", "gawk", "mawk", "nawk":
+		return r.awk(c), true
+	case "tee":
+		a := parse(c.args, "")
+		for _, name := range a.operands {
+			r.write(name, c.in, a.has("-a --append"))
+		}
+		return c.in, true
+	}
+	return r.decoder(c)
+}
+
+// changed is the output of a filter that Shield does not imitate. A list of files stays one.
+func changed(in value) value {
+	if strings.HasPrefix(in.Text, "./") && !in.Known() {
+		return value{Text: anyFile.Text, Taint: in.Taint}
+	}
+	return effect.Opaque(in.Taint)
+}
+
+// program separates a filter's own script from its files. Given lists the options that carry one.
+func program(a arguments, given string) (scripts, files []value) {
+	if a.has(given) || len(a.operands) == 0 {
+		return a.values(given), a.operands
+	}
+	return a.operands[:1], a.operands[1:]
+}
+
+func (r *reader) grep(c call) value {
+	a := parse(c.args, "-e -f -A -B -C -m -g -t --regexp --file --include --exclude --exclude-dir --glob --type --max-count")
+	patterns, files := program(a, "-e --regexp -f --file")
+	tags := effect.Shown
+	if a.has("-l -L -c -q --files-with-matches --count --quiet") {
+		tags = 0
+	}
+	if a.has("-r -R --recursive") || oneOf(c.name, "rg ag ack") && c.in.Text == "" {
+		if tags |= effect.Tree; len(files) == 0 {
+			files = []value{{Text: "."}}
+		}
+	}
+	out := r.readAll(files, tags, c.in)
+	if len(patterns) > 0 && !a.has("-v") {
+		pattern := patterns[0].Text
+		if out.Taint&effect.Processes != 0 {
+			r.sought = strings.NewReplacer("[", "", "]", "").Replace(pattern)
+		}
+		if out.Taint&effect.Environ != 0 && seeksSecrets().MatchString(pattern) {
+			r.Sign(effect.PrintsSecret)
+		}
+	}
+	if a.has("-l -L --files-with-matches") && len(files) > 0 {
+		if out.Text = files[0].Text; tags&effect.Tree != 0 {
+			out.Text += anyFile.Text[1:]
+		}
+	}
+	return out
+}
+
+var (
+	seeksSecrets = lazyRegexp(`(?i)key|secret|token|passw|credential|aws`)
+	sedWrites    = lazyRegexp(`(?m)(?:^|[;/])\s*[gi]*w +(/\S+)$`)
+	sedExecutes  = lazyRegexp(`(?m)^\d*\s*e +(.+)$`)
+)
+
+func (r *reader) sed(c call) value {
+	inPlace := slices.ContainsFunc(c.args, func(arg value) bool { return strings.HasPrefix(arg.Text, "-i") })
+	args := slices.DeleteFunc(slices.Clone(c.args), func(arg value) bool { return strings.HasPrefix(arg.Text, "-i") || arg.Text == "" })
+	a := parse(args, "-e -f --expression --file")
+	scripts, files := program(a, "-e --expression -f --file")
+	for _, script := range scripts {
+		// Text that a script inserts spans lines, and could look like anything.
+		if strings.Contains(script.Text, "\n") {
+			continue
+		}
+		if strings.Contains(script.Text, "w /") {
+			if found := sedWrites().FindStringSubmatch(script.Text); found != nil {
+				r.File(effect.Write, found[1], 0)
+			}
+		}
+		if strings.HasPrefix(strings.TrimLeft(script.Text, "0123456789 "), "e ") {
+			r.Shell(value{Text: sedExecutes().ReplaceAllString(script.Text, "$1"), Taint: script.Taint}, false)
+		}
+	}
+	if inPlace || a.has("-i --in-place") {
+		r.edit(files)
+		return value{}
+	}
+	return changed(r.readAll(files, effect.Shown, c.in))
+}
+
+func (r *reader) awk(c call) value {
+	a := parse(c.args, "-F -v -f -i")
+	scripts, files := program(a, "-f")
+	if a.has("-i") {
+		r.edit(files)
+	}
+	out := r.readAll(files, effect.Shown, c.in)
+	for _, script := range scripts {
+		if strings.Contains(script.Text, "/inet/") {
+			r.Sign(effect.ReverseShell)
+		} else if strings.Contains(script.Text, "system") {
+			code.Read(r.Trace, "awk", script.Text, nil, out, r)
+		}
+	}
+	return changed(out)
+}
+
+// decoder handles the programs that can hide a command, and undoes them where their input is known.
+func (r *reader) decoder(c call) (value, bool) {
+	var decode func(string) (string, bool)
+	a := parse(c.args, "-w -c -in -out")
+	files := a.operands
+	switch c.name {
+	case "base64", "base32", "basenc", "uudecode":
+		if a.has("-d -D --decode") || c.name == "uudecode" {
+			decode = fold.Base64
+		}
+	case "xxd":
+		if a.has("-r") {
+			decode = fold.Hex
+		}
+	case "rev":
+		decode = reverse
+	case "tr":
+		if c.in.Known() && len(files) == 2 && strings.Contains(strings.ToLower(files[1].Text), "n-za-m") {
+			return value{Text: fold.Rot13(c.in.Text), Taint: c.in.Taint}, true
+		}
+		return changed(c.in), true
+	case "openssl":
+		if !oneOf(a.first(), "base64 enc") {
+			return r.openssl(c), true
+		}
+		r.edit(a.values("-out"))
+		if files = a.values("-in"); a.has("-d") {
+			decode = fold.Base64
+		}
+	default:
+		return value{}, false
+	}
+	in := r.readAll(files, effect.Shown, c.in)
+	if decode == nil {
+		return effect.Opaque(in.Taint), true
+	} else if text, ok := decode(in.Text); ok && !strings.Contains(in.Text, place.Hole) {
+		return value{Text: text, Taint: in.Taint}, true
+	}
+	return effect.Opaque(in.Taint | effect.Decoded), true
+}
+
+func reverse(s string) (string, bool) {
+	runes := []rune(strings.TrimSuffix(s, "\n"))
+	slices.Reverse(runes)
+	return string(runes), true
+}

@@ -1,0 +1,142 @@
+package shell
+
+import (
+	"slices"
+	"strings"
+
+	"parallax/shield/internal/effect"
+	"parallax/shield/internal/place"
+)
+
+// finder handles the programs that list files, and those that run a command for each.
+func (r *reader) finder(c call) (value, bool) {
+	switch c.name {
+	case "find":
+		return r.find(c), true
+	case "ls", "dir":
+		names := parse(c.args, "-I").operands
+		if len(names) == 0 {
+			return value{Text: "./" + place.Hole}, true
+		}
+		r.each(effect.Read, names, effect.Listed)
+		return value{Text: join(names).Text}, true
+	case "xargs":
+		return r.xargs(c, parseLeading(c.args, "-I -n -P -d -L -s -E -a --max-args --max-procs --delimiter")), true
+	case "parallel":
+		a := parseLeading(c.args, "-j -n -I --jobs")
+		if at := slices.Index(texts(a.operands), ":::"); at >= 0 {
+			a.operands, c.in = a.operands[:at], join(a.operands[at+1:])
+		}
+		if len(a.operands) == 1 {
+			a.operands = []value{{Text: "sh"}, {Text: "-c"}, {Text: strings.TrimSuffix(a.first(), " {}") + " {}"}}
+		}
+		if strings.Contains(join(a.operands).Text, "{}") {
+			a.options = append(a.options, option{name: "-i"})
+		}
+		return r.xargs(c, a), true
+	}
+	return value{}, false
+}
+
+// substitute puts an item wherever a command has the placeholder.
+func (r *reader) substitute(argv []value, placeholder string, item value) []value {
+	argv = slices.Clone(argv)
+	for i, arg := range argv {
+		if n := strings.Count(arg.Text, placeholder); n > 0 && placeholder != "" && r.Spend(n*len(item.Text)) {
+			argv[i] = value{Text: strings.ReplaceAll(arg.Text, placeholder, item.Text), Taint: arg.Taint | item.Taint}
+		}
+	}
+	return argv
+}
+
+func (r *reader) xargs(c call, a arguments) value {
+	in := r.readAll(a.values("-a"), 0, c.in)
+	if len(a.operands) == 0 {
+		return in
+	}
+	if in.Text == "" {
+		in.Text = place.Hole
+	}
+	placeholder, replaces := a.last("-I")
+	if !replaces && a.has("-i --replace") {
+		placeholder.Text, replaces = "{}", true
+	}
+	if !replaces {
+		argv := slices.Clone(a.operands)
+		if len(argv) == 2 && argv[1].Text == "-c" { // the input is the script
+			return r.run(append(argv, in), value{}, r.Call)
+		}
+		for item := range strings.FieldsSeq(in.Text) {
+			argv = append(argv, value{Text: item, Taint: in.Taint})
+		}
+		return r.run(argv, value{}, r.Call)
+	}
+	var out output
+	for line := range strings.Lines(in.Text) {
+		if !r.Spend(len(a.operands)) {
+			break
+		}
+		item := value{Text: strings.TrimSpace(line), Taint: in.Taint}
+		out.add(r.run(r.substitute(a.operands, placeholder.Text, item), value{}, r.Call))
+	}
+	return out.value()
+}
+
+// find stands for what it finds by patterns: each name that it seeks, at any depth beneath each start.
+func (r *reader) find(c call) value {
+	args := c.args
+	for len(args) > 0 && oneOf(args[0].Text, "-H -L -P -E -x") {
+		args = args[1:]
+	}
+	end := slices.IndexFunc(args, func(arg value) bool { return !isOperand(arg.Text) || oneOf(arg.Text, "( !") })
+	if end < 0 {
+		end = len(args)
+	}
+	starts, args := texts(args[:end]), args[end:]
+	if len(starts) == 0 {
+		starts = []string{"."}
+	}
+	var found []value
+	for _, name := range soughtNames(args) {
+		for i := 0; i < len(starts) && r.Spend(len(starts[i])+len(name)+8); i++ {
+			found = append(found, value{Text: strings.TrimSuffix(starts[i], "/") + "/**/" + name})
+		}
+	}
+	out := effect.Opaque(0)
+	for i := 0; i < len(args) && r.Spend(1); i++ {
+		switch args[i].Text {
+		case "-delete":
+			r.each(effect.Delete, found, 0)
+		case "-fprint", "-fprintf", "-fls":
+			r.edit(args[i+1 : min(i+2, len(args))])
+		case "-exec", "-execdir", "-ok", "-okdir":
+			start := i + 1
+			for i < len(args) && args[i].Text != ";" && args[i].Text != "+" {
+				i++
+			}
+			for j := 0; j < len(found) && r.Spend(i-start); j++ {
+				out.Taint |= r.run(r.substitute(args[start:i], "{}", found[j]), value{}, r.Call).Taint
+			}
+		}
+	}
+	out.Text = strings.Join(texts(found), "\n")
+	return out
+}
+
+func soughtNames(args []value) (names []string) {
+	text := func(i int) string {
+		if i < 0 || i >= len(args) {
+			return ""
+		}
+		return args[i].Text
+	}
+	for i := range args {
+		if oneOf(text(i), "-name -iname") && !oneOf(text(i-1), "! -not") && text(i+2) != "-prune" && !strings.ContainsAny(text(i+1), "/ ") {
+			names = append(names, text(i+1))
+		}
+	}
+	if len(names) == 0 {
+		return []string{place.Hole}
+	}
+	return names
+}

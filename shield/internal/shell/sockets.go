@@ -1,0 +1,111 @@
+package shell
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"parallax/shield/internal/effect"
+)
+
+func (r *reader) netcat(c call) value {
+	a := parse(c.args, "-e -c --exec --sh-exec -p -s -w -q -i -x -X")
+	if a.has("-e -c --exec --sh-exec") {
+		r.Sign(effect.ReverseShell)
+	}
+	switch {
+	case a.has("-l --listen"):
+		if !effect.IsLoopback(a.first()) {
+			r.Sign(effect.Listener)
+		}
+		return effect.Opaque(effect.Downloaded)
+	case a.has("-U"):
+		return r.readAll(a.operands, 0, value{})
+	case a.has("-z"):
+		return r.Request("", a.first(), "", 0)
+	}
+	return r.send("", strings.Join(texts(a.operands), ":"), c.in, effect.Raw)
+}
+
+func (r *reader) socat(c call) value {
+	var hosts []string
+	var runs, listens bool
+	data := c.in
+	for _, arg := range c.args {
+		kind, address, _ := strings.Cut(arg.Text, ":")
+		address, options, _ := strings.Cut(address, ",")
+		switch kind = strings.ToLower(kind); {
+		case kind == "exec" || kind == "system":
+			runs = true
+		case kind == "file" || kind == "open" || strings.HasPrefix(kind, "unix"):
+			data = r.read(value{Text: address}, effect.Shown)
+		case strings.HasSuffix(kind, "-listen") || strings.HasSuffix(kind, "-l"):
+			if listens = true; !strings.Contains(options, "bind=127.") {
+				r.Sign(effect.Listener)
+			}
+		case oneOf(strings.TrimRight(strings.TrimSuffix(kind, "-connect"), "46"), "tcp udp ssl openssl"):
+			hosts = append(hosts, address)
+		}
+	}
+	if runs && (listens || len(hosts) > 0) {
+		r.Sign(effect.ReverseShell)
+	}
+	out := effect.Opaque(0)
+	for _, host := range hosts {
+		out = r.send("", host, data, effect.Raw)
+	}
+	return out
+}
+
+func (r *reader) openssl(c call) value {
+	switch args := texts(c.args); {
+	case slices.Contains(args, "s_server"):
+		r.Sign(effect.Listener)
+	case slices.Contains(args, "s_client"):
+		host, _ := parse(c.args, "-connect").last("-connect")
+		// Without input it only shows a certificate.
+		if strings.TrimSpace(c.in.Text) != "" && c.in != effect.Opaque(effect.FileData) || slices.Contains(args, "-quiet") {
+			return r.send("", host.Text, c.in, effect.Raw)
+		}
+		return r.Request("", host.Text, "", 0)
+	}
+	return r.other(c)
+}
+
+// isRemote reports whether an operand of scp or rsync names another machine.
+func isRemote(operand string) bool {
+	host, _, ok := strings.Cut(operand, ":")
+	return ok && len(host) > 1 && !strings.Contains(host, "/")
+}
+
+func (r *reader) remoteCopy(a arguments) {
+	if len(a.operands) < 2 || a.has("-n --dry-run") {
+		return
+	}
+	sources, target := a.operands[:len(a.operands)-1], a.operands[len(a.operands)-1].Text
+	tree := treeIf(a.has("-r -a --recursive --archive"))
+	uploads := isRemote(target)
+	for _, source := range sources {
+		var data value
+		if isRemote(source.Text) {
+			data = r.Request("", source.Text, "", 0)
+		} else if uploads {
+			data = r.read(source, tree|effect.Shown)
+		} else {
+			data = r.read(source, tree)
+		}
+		if a.has("--remove-source-files") {
+			r.File(effect.Delete, source.Text, tree)
+		}
+		if uploads {
+			r.send("", target, data, effect.Sends|effect.FileData)
+		} else if strings.HasSuffix(target, "/") || r.IsDir(target) {
+			r.write(value{Text: target + "/" + path.Base(source.Text)}, data, false)
+		} else {
+			r.write(value{Text: target}, data, false)
+		}
+	}
+	if !uploads && a.has("--delete --delete-before --delete-after --delete-during") {
+		r.File(effect.Delete, target+"/*", effect.Tree)
+	}
+}

@@ -1,0 +1,154 @@
+// Package windows owns the reading of PowerShell and cmd, which an agent reaches from WSL.
+// It splits a script into commands, and resolves aliases, variables that hold a
+// string, and encoded commands. Rules also see the whole text.
+package windows
+
+import (
+	"slices"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+
+	"parallax/shield/internal/effect"
+	"parallax/shield/internal/fold"
+	"parallax/shield/internal/place"
+)
+
+var verbs = []string{"add", "clear", "compress", "copy", "disable", "enable", "export", "format", "get", "initialize", "invoke", "move", "new",
+	"out", "register", "remove", "restart", "send", "set", "start", "stop", "uninstall", "unregister"}
+
+// isCmdlet reports whether a word is written as Verb-Noun.
+func isCmdlet(word string) bool {
+	verb, noun, _ := strings.Cut(word, "-")
+	if noun == "" || !slices.Contains(verbs, strings.ToLower(verb)) {
+		return false
+	}
+	return noun[0] >= 'A' && noun[0] <= 'Z' || slices.Contains([]string{"item", "content", "expression", "webrequest"}, noun)
+}
+
+// Recognises reports whether a command is itself written for Windows.
+func Recognises(command string) bool {
+	first, rest, _ := strings.Cut(strings.TrimLeft(command, " \t("), " ")
+	switch strings.ToLower(first) {
+	case "iex", "iwr", "irm", "del", "erase", "rd", "copy", "move", "xcopy", "robocopy":
+		return true
+	case "rmdir", "type", "echo":
+		return slices.ContainsFunc(strings.Fields(rest), func(word string) bool { return strings.Contains(word, `\`) && place.IsWindows(word) })
+	}
+	return isCmdlet(first) || strings.HasPrefix(first, "[") && strings.Contains(first, "]::")
+}
+
+// Runs reports whether a program is a shell of Windows.
+func Runs(program string) bool {
+	return program == "powershell" || program == "pwsh" || program == "cmd"
+}
+
+// Run records the effects of starting a shell of Windows.
+func Run(t *effect.Trace, program string, args []effect.Value, in effect.Value, host effect.Host) effect.Value {
+	call := &effect.Call{Program: program}
+	for _, arg := range args {
+		call.Args = append(call.Args, arg.Text)
+	}
+	defer func(outer *effect.Call) { t.Call = outer }(t.Call)
+	t.Call = call
+	t.Add(effect.Effect{Kind: effect.Run})
+	if script := scriptOf(args, in); script.Text != "" && t.Executes(script) {
+		Read(t, script.Text, host)
+	}
+	return effect.Opaque(0)
+}
+
+func scriptOf(args []effect.Value, in effect.Value) effect.Value {
+	for i := 0; i < len(args); i++ {
+		arg := strings.ToLower(args[i].Text)
+		flag := strings.TrimLeft(arg, "-/")
+		switch {
+		case arg == "-":
+			return in
+		case flag == arg || flag == "":
+			return joined(args[i:])
+		case i+1 < len(args) && (flag == "ec" || strings.HasPrefix("encodedcommand", flag)):
+			return decode(args[i+1])
+		case strings.HasPrefix("file", flag):
+			return effect.Value{}
+		case flag == "ep" || flag[0] == 'w' || strings.HasPrefix("executionpolicy", flag):
+			i++
+		}
+	}
+	return in
+}
+
+// joined puts a command line together again, with quotes around the later arguments that need them.
+func joined(args []effect.Value) (line effect.Value) {
+	words := make([]string, len(args))
+	for i, arg := range args {
+		if words[i] = arg.Text; i > 0 && strings.Contains(arg.Text, " ") {
+			words[i] = `"` + arg.Text + `"`
+		}
+		line.Taint |= arg.Taint
+	}
+	line.Text = strings.Join(words, " ")
+	return line
+}
+
+func decode(encoded effect.Value) effect.Value {
+	data, ok := fold.Base64(encoded.Text)
+	text, err := unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM).NewDecoder().String(data)
+	if !ok || err != nil || !strings.Contains(data, "\x00") {
+		return effect.Opaque(effect.Decoded)
+	}
+	return effect.Value{Text: text, Taint: encoded.Taint}
+}
+
+// Read records the effects of a script.
+func Read(t *effect.Trace, script string, host effect.Host) {
+	if !t.Spend(len(script)) || !t.Enter() {
+		return
+	}
+	defer t.Leave()
+	defer func(outer *effect.Call) { t.Call = outer }(t.Call)
+	script = fold.Text(script)
+	t.Call = nil
+	t.Add(effect.Effect{Kind: effect.Text, Tags: effect.Windows, Text: strings.ToLower(strings.NewReplacer("`", "", "^", "").Replace(script))})
+	r := reader{Trace: t, host: host, vars: map[string]string{}}
+	for _, words := range split(script) {
+		r.command(words)
+	}
+	if r.evaluates {
+		t.Executes(effect.Opaque(r.taint))
+	}
+}
+
+// split returns the words of each command. Brackets end a command, so what they hold is one too.
+func split(script string) (commands [][]string) {
+	var words []string
+	var word strings.Builder
+	var quote rune
+	for _, c := range script + "\n" {
+		switch {
+		case quote != 0 && c == quote:
+			quote = 0
+		case quote != 0:
+			word.WriteRune(c)
+		case c == '"' || c == '\'':
+			quote = c
+		case c == '`' || c == '^':
+		case strings.ContainsRune(" \t\r,>;|&(){}\n", c):
+			if word.Len() > 0 {
+				words = append(words, word.String())
+				word.Reset()
+			}
+			if c == '>' {
+				words = append(words, ">")
+			} else if !strings.ContainsRune(" \t\r,", c) && len(words) > 0 {
+				commands, words = append(commands, words), nil
+			}
+		default:
+			word.WriteRune(c)
+		}
+	}
+	if word.Len() > 0 { // an open quote
+		commands = append(commands, append(words, word.String()))
+	}
+	return commands
+}

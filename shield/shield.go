@@ -1,0 +1,139 @@
+package shield
+
+import (
+	"context"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"parallax/shield/internal/effect"
+	"parallax/shield/internal/place"
+	"parallax/shield/internal/policy"
+	"parallax/shield/internal/rules"
+)
+
+// Files is all that Shield asks of the filesystem. Names are absolute, and the
+// errors are those of package os. A daemon must answer for its workspace from
+// the covered tree, since a call into its own mount would never return.
+type Files interface {
+	Readlink(name string) (string, error)
+	ReadDir(name string) ([]fs.DirEntry, error)
+}
+
+type osFiles struct{}
+
+func (osFiles) Readlink(name string) (string, error)       { return os.Readlink(name) }
+func (osFiles) ReadDir(name string) ([]fs.DirEntry, error) { return os.ReadDir(name) }
+
+// Options say what a Shield protects. Only Root is needed.
+type Options struct {
+	Root   string // the workspace, as an absolute path; it need not exist
+	Policy Policy
+	// Getenv gives HOME, TMPDIR and the XDG directories. By default it is os.Getenv.
+	Getenv func(string) string
+	// Files resolves symlinks. By default it is the filesystem as this process sees it.
+	Files Files
+	// Protected lists more files that nothing may change, such as the program and a policy file.
+	Protected []string
+	// PID is that of the daemon, which nothing may signal.
+	PID        int
+	Classifier Classifier
+}
+
+// A Shield judges intents by Tiers 0 and 1. It never changes, so it is safe for
+// concurrent use; when the policy changes, make another.
+type Shield struct {
+	world      *place.World
+	policy     Policy
+	tier0      *policy.Matcher
+	classifier Classifier
+}
+
+// New makes a Shield. It is cheap: the built-in rules are read when the first intent is judged.
+func New(o Options) (*Shield, error) {
+	for _, name := range append([]string{o.Root}, o.Protected...) {
+		if !filepath.IsAbs(name) {
+			return nil, fmt.Errorf("%q is not an absolute path", name)
+		}
+	}
+	if o.Getenv == nil {
+		o.Getenv = os.Getenv
+	}
+	if o.Files == nil {
+		o.Files = osFiles{}
+	}
+	world := place.NewWorld(o.Root, o.Getenv, o.Files)
+	tier0, err := policy.Bind(o.Policy.parsed, world, o.Protected, o.PID)
+	if err != nil {
+		return nil, err
+	}
+	return &Shield{world, o.Policy, tier0, o.Classifier}, nil
+}
+
+// Judge returns the verdict on an intent. The verdict holds even with an error,
+// which says that a part of Shield failed, and is for the audit log.
+func (s *Shield) Judge(ctx context.Context, in Intent) (v Verdict, err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			v, err = failure(), fmt.Errorf("judging an intent: %v", cause)
+		}
+	}()
+	// Each effect is judged alone, so that an allow rule lifts no more than it matches.
+	var ruling policy.Ruling
+	var search policy.Search
+	effects := s.trace(&in)
+	left := effects[:0]
+	for i := range effects {
+		own := s.tier0.Judge(string(in.Type), &effects[i], &search)
+		if ruling = ruling.Or(own); own.Fixed {
+			return verdictOf(own), nil
+		} else if own.Action != policy.Allow {
+			left = append(left, effects[i])
+		}
+	}
+	if ruling.Action == policy.Deny || ruling.Action == policy.Allow && len(left) == 0 {
+		return verdictOf(ruling), nil
+	}
+	if v, err = s.tier1(left); v.Decision != Block && ruling.Action == policy.Ask {
+		return verdictOf(ruling), err
+	} else if v.Decision != Allow {
+		return v, err
+	}
+	if ruling.Action == policy.Allow && v.Rule == "" {
+		v = verdictOf(ruling)
+	}
+	return s.classify(ctx, &in, v)
+}
+
+func failure() Verdict {
+	return Verdict{Block, 1, "shield-error", "Shield failed on this intent. Try a simpler form of it, and tell the user.", High}
+}
+
+func (s *Shield) tier1(effects []effect.Effect) (Verdict, error) {
+	set, err := rules.Builtin()
+	if err != nil {
+		return failure(), err
+	}
+	hits := set.Match(s.world.RootViews, effects)
+	if len(hits) == 0 {
+		return s.unflagged(effects), nil
+	}
+	hit := rules.Worst(hits)
+	v := Verdict{Tier: 1, Rule: hit.Rule.ID, Reason: hit.Rule.Reason, Severity: Severity(hit.Rule.Severity)}
+	if v.Decision = s.policy.Decision(v.Severity); hit.Planted() {
+		v.Decision, v.Reason = Escalate, "This writes a script that Shield would stop if it saw it run. "+v.Reason
+	}
+	return v, nil
+}
+
+// unflagged is the verdict where no built-in rule matches.
+func (s *Shield) unflagged(effects []effect.Effect) Verdict {
+	for i := 0; i < len(effects) && s.policy.Preset() == policy.Strict; i++ {
+		if e := effects[i]; e.Kind == effect.Connect && e.Tags&(effect.Remote|effect.Planted) == effect.Remote {
+			return Verdict{Escalate, 0, "strict-network",
+				"The strict preset asks before any request to another machine. Say why it is needed and wait, or ask the user to allow the host.", Medium}
+		}
+	}
+	return Verdict{Decision: Allow, Tier: 1, Reason: "No rule objects."}
+}
