@@ -18,9 +18,10 @@ const blockSize = 4096
 // Forgetting it is always safe: the oldest pre-image is the one that counts.
 type capture struct {
 	epoch, snapshot uint64
-	born            bool      // in this epoch, so that no snapshot needs anything of it
-	size            int64     // at the start; what lies beyond needs no saving
-	saved           spans.Set // of its bytes
+	born            bool       // in this epoch, so that no snapshot needs anything of it
+	size            int64      // at the start; what lies beyond needs no saving
+	saved           spans.Set  // of its bytes
+	left            tree.Stamp // by our last change
 
 	madeBy, countedBy uint64 // snapshots, for their summaries
 }
@@ -68,21 +69,24 @@ func (tx *Tx) saveAttrs(n *Inode, why purpose) (*capture, error) {
 	if err := tx.join(n); err != nil {
 		return nil, err
 	}
-	if c := tx.current(n); c != nil {
+	if c := tx.current(n); c != nil && !tx.s.disturbed(n) {
 		return c, nil
 	}
 	if err := t.Confirm(n); err != nil {
 		return nil, err
 	}
-	attrs, err := t.Attrs(n)
+	if err := tx.s.seal(n, tolerably); err != nil {
+		return nil, err
+	}
+	attrs, stamp, err := t.Examine(n)
 	if err != nil {
 		return nil, err
 	}
-	c := &capture{epoch: tx.s.epoch, snapshot: tx.id, size: attrs.Size}
+	c := &capture{epoch: tx.s.epoch, snapshot: tx.id, size: attrs.Size, left: stamp}
 	if old := tx.s.captures[n]; old != nil {
 		c.madeBy, c.countedBy = old.madeBy, old.countedBy
 	}
-	r := journal.Record{Kind: journal.Attrs, Flags: tx.flags(n), Path: t.Path(n), Attrs: attrs}
+	r := journal.Record{Kind: journal.Attrs, Flags: tx.flags(n), Path: t.Path(n), Attrs: attrs, Stamp: stamp}
 	if why == modifying {
 		c.countedBy = tx.id
 	} else {
@@ -91,7 +95,10 @@ func (tx *Tx) saveAttrs(n *Inode, why purpose) (*capture, error) {
 	if err := tx.preserve(&r); err != nil {
 		return nil, err
 	}
-	tx.s.captures[n] = c
+	if tx.s.captures[n] = c; n.Type() == unix.S_IFREG {
+		tx.s.unsealed[n] = c
+		t.Retain(n)
+	}
 	return c, nil
 }
 
@@ -111,19 +118,34 @@ func (tx *Tx) saveContents(n *Inode, f *tree.File, lost loss) error {
 	if err != nil {
 		return err
 	}
+	type extent struct {
+		spans.Span
+		hole bool
+	}
+	var extents []extent
+	var bytes int64
 	if span := (spans.Span{Start: lost.Start, End: min(lost.End, c.size)}); span.Len() > 0 {
 		span = spans.Span{Start: span.Start &^ (blockSize - 1), End: min((span.End+blockSize-1)&^(blockSize-1), c.size)}
 		for _, gap := range c.saved.Missing(span) {
 			err := f.Extents(gap, func(part spans.Span, hole bool) error {
-				if lost.onlyHoles && !hole {
-					return nil
+				if hole || !lost.onlyHoles {
+					if extents = append(extents, extent{part, hole}); !hole {
+						bytes += part.Len()
+					}
 				}
-				return tx.saveExtent(n, f, c, part, hole)
+				return nil
 			})
 			if err != nil {
-				return fmt.Errorf("save the old contents of %q: %w", tx.s.tree.Path(n), err)
+				return fmt.Errorf("read %q: %w", tx.s.tree.Path(n), err)
 			}
 		}
+	}
+	err = tx.admit(bytes)
+	for i := 0; i < len(extents) && err == nil; i++ {
+		err = tx.saveExtent(n, f, c, extents[i].Span, extents[i].hole)
+	}
+	if err != nil {
+		return fmt.Errorf("save the old contents of %q: %w", tx.s.tree.Path(n), err)
 	}
 	return tx.harden()
 }
@@ -160,6 +182,7 @@ func (tx *Tx) saveDirs(names ...Name) error {
 		case t.Top(name.Dir) == nil:
 			return unix.ENOENT
 		}
+		tx.s.watch(name.Dir)
 		if _, err := tx.saveAttrs(name.Dir, incidental); err != nil {
 			return err
 		}

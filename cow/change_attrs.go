@@ -15,7 +15,7 @@ func (tx *Tx) alter(n *Inode, why purpose, change func(*tree.File) error) error 
 		if err := tx.harden(); err != nil {
 			return err
 		}
-		return change(f)
+		return tx.s.stamped(n, f, func() error { return change(f) })
 	})
 }
 

@@ -15,7 +15,7 @@ func (tx *Tx) overwrite(n *Inode, lost loss, change func(*tree.File) error) erro
 		if err := tx.saveContents(n, f, lost); err != nil {
 			return err
 		}
-		return tx.aside(func() error { return change(f) })
+		return tx.s.stamped(n, f, func() error { return tx.aside(func() error { return change(f) }) })
 	})
 }
 

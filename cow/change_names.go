@@ -16,6 +16,9 @@ type Spec = tree.Spec
 func (tx *Tx) Make(name Name, spec Spec, st *unix.Stat_t) (n *Inode, err error) {
 	t := tx.s.tree
 	err = t.With(name.Dir, tree.Locate, func(dir *tree.File) error {
+		if err := tx.admit(0); err != nil {
+			return err
+		}
 		if err := tx.saveDirs(name); err != nil {
 			return err
 		}
@@ -106,6 +109,7 @@ func (tx *Tx) Remove(name Name, dir bool) error {
 		return err
 	}
 	defer t.Release(n, 1)
+	tx.deleting = true
 	flags := 0
 	switch {
 	case dir && !n.IsDir():
@@ -116,7 +120,7 @@ func (tx *Tx) Remove(name Name, dir bool) error {
 		flags = unix.AT_REMOVEDIR
 	}
 	return tx.retire(n, name, &st, func(f fate) error {
-		r := journal.Record{Kind: journal.Remove, Flags: tx.flags(n), Path: t.PathOf(name), Mode: n.Type(), Heir: f.heir}
+		r := journal.Record{Kind: journal.Remove, Flags: tx.flags(n), Path: t.PathOf(name), Mode: n.Type(), Heir: f.heir, Stamp: f.stamp}
 		return tx.withDirs(name.Dir, f.refuge.Dir, func(parent, refuge int) error {
 			return tx.announce(&r, func() error {
 				if f.moves {
@@ -169,6 +173,9 @@ func (tx *Tx) Rename(from, to Name, flags uint) error {
 	if err != nil {
 		return err
 	}
+	if t.Top(from.Dir) == t.Held {
+		tx.s.heldSize.Add(-st.Blocks * 512)
+	}
 	t.MoveName(n, from, to)
 	if r.Kind == journal.Exchange {
 		t.MoveName(victim, to, from)
@@ -180,7 +187,7 @@ func (tx *Tx) Rename(from, to Name, flags uint) error {
 // replace renames over a victim that is called base in dir. The victim reaches its
 // refuge by a link, so that its name is never empty, even after a crash.
 func (tx *Tx) replace(r *journal.Record, victim *Inode, dir int, base string, f fate, rename func() error) error {
-	r.Victim, r.Heir = victim.Type(), f.heir
+	r.Victim, r.Heir, r.Stamp = victim.Type(), f.heir, f.stamp
 	if tx.flags(victim)&journal.Fresh != 0 {
 		r.Flags |= journal.FreshVictim
 	}

@@ -1,6 +1,7 @@
 package cow
 
 import (
+	"errors"
 	"time"
 
 	"parallax/cow/internal/journal"
@@ -21,13 +22,37 @@ type Tx struct {
 	// unpinned lets an inode that has no refuge go out of reach. A rollback refers
 	// to all that it removes, and would otherwise need a descriptor for each.
 	unpinned bool
+	deleting bool // which must work when nothing else has room
 }
 
-// Change is the one door for changes. They pass one at a time.
+// Change is the one door for changes. They pass one at a time. One that finds no
+// room is called again if some can be made.
 func (s *Store) Change(cause *Cause, change func(*Tx) error) error {
+	tx := &Tx{s: s, cause: cause}
+	err := s.pass(tx, change)
+	if !isFull(err) {
+		return err
+	}
+	if over, ok := errors.AsType[overLimit](err); ok && s.reclaim(over.bytes) || tx.deleting && s.reserve.releaseIfFull() {
+		return s.pass(&Tx{s: s, cause: cause}, change)
+	}
+	return err
+}
+
+// admit comes before a change that takes room, and adds so many bytes to history.
+func (tx *Tx) admit(history int64) error {
+	if tx.stale != nil {
+		return nil
+	}
+	if err := tx.s.reserve.admit(); err != nil || history == 0 {
+		return err
+	}
+	return tx.s.admit(history)
+}
+
+func (s *Store) pass(tx *Tx, change func(*Tx) error) error {
 	return s.exclusively(func() error {
-		tx := Tx{s: s, cause: cause}
-		err := change(&tx)
+		err := change(tx)
 		if tx.open != nil {
 			tx.open.last = time.Now() // a slow change is no pause
 		}

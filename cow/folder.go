@@ -51,6 +51,7 @@ type Folder struct {
 
 	workspace *os.Root
 	lock      *os.File
+	reserve   reserve
 }
 
 // OpenFolder checks the store's format, and changes nothing.
@@ -106,7 +107,9 @@ func enterFolder(workspace *os.Root) (*Folder, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Folder{Root: root, workspace: workspace}, nil
+	f := &Folder{Root: root, workspace: workspace}
+	f.reserve.folder = f
+	return f, nil
 }
 
 func (f *Folder) readFormat() error {
@@ -143,21 +146,31 @@ func (f *Folder) SetID(id string) error {
 		return fmt.Errorf("%q is not a store id", id)
 	}
 	data, err := json.Marshal(format{formatName, formatVersion, id})
-	if err != nil {
+	if err == nil {
+		err = f.replace(formatFile, data)
+	}
+	if err == nil {
+		f.ID = id
+	}
+	return err
+}
+
+// replace gives a file of the chronicle one new line, which a power cut leaves whole or not at all.
+func (f *Folder) replace(name string, line []byte) error {
+	if err := f.Root.WriteFile(name+".new", append(line, '\n'), 0o600); err != nil {
 		return err
 	}
-	if err := f.Root.WriteFile(formatFile+".new", append(data, '\n'), 0o600); err != nil {
+	if err := f.sync(name + ".new"); err != nil {
 		return err
 	}
-	if err := f.sync(formatFile + ".new"); err != nil {
+	if err := f.Root.Rename(name+".new", name); err != nil {
 		return err
 	}
-	if err := f.Root.Rename(formatFile+".new", formatFile); err != nil {
-		return err
-	}
-	f.ID = id
 	return f.sync(chronicle)
 }
+
+// syncAll also makes the removal of files last.
+func (f *Folder) syncAll() error { return unix.Syncfs(int(f.lock.Fd())) }
 
 func (f *Folder) sync(name string) error {
 	file, err := f.Root.Open(name)

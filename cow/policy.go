@@ -18,4 +18,9 @@ type Policy struct {
 }
 
 // SetPolicy takes effect with the next change.
-func (s *Store) SetPolicy(policy Policy) { s.policy.Store(&policy) }
+func (s *Store) SetPolicy(policy Policy) {
+	if s.policy.Swap(&policy) != nil {
+		s.refused.Store(false)
+		s.summonTender()
+	}
+}

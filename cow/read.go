@@ -25,6 +25,7 @@ func (s *Store) Lookup(name Name, st *unix.Stat_t) (n *Inode, err error) {
 }
 
 func (s *Store) lookup(name Name, st *unix.Stat_t) (*Inode, error) {
+	s.watch(name.Dir)
 	n, err := s.tree.Lookup(name, st)
 	if err == nil {
 		s.tree.Present(n, st)
@@ -57,6 +58,7 @@ func (s *Store) stat(n *Inode, st *unix.Stat_t) error {
 // lookup, each can do as Lookup does for the entry; it must not call the store.
 func (s *Store) ReadDir(dir *Inode, offset uint64, each func(entry Dirent, lookup func(*unix.Stat_t) (*Inode, error)) bool) error {
 	return s.locked(func() error {
+		s.watch(dir)
 		name := Name{Dir: dir}
 		lookup := func(st *unix.Stat_t) (*Inode, error) { return s.lookup(name, st) }
 		return s.tree.ReadDir(dir, offset, func(entry Dirent) bool {

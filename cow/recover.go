@@ -11,6 +11,7 @@ import (
 
 	"parallax/cow/internal/journal"
 	"parallax/cow/internal/ledger"
+	"parallax/cow/internal/past"
 	"parallax/cow/internal/tree"
 )
 
@@ -26,27 +27,29 @@ type Recovery struct {
 type tail struct {
 	anchor     journal.Record  // the last one
 	unfinished *journal.Record // a last change, which may not have happened
+	alive      int64           // the time of the last dated record
 	lent       []*journal.Record
 }
 
 func (s *Store) replay() (end tail, err error) {
 	var from int64
-	s.ledger, from = ledger.Open(s.indexPath(), s.journal, s.options.Reported)
+	s.ledger, from = ledger.Open(s.partPath("index"), s.journal, s.options.Reported, s.floor.First, s.floor.Pos)
 	if err := s.journal.CutTornTail(from); err != nil {
 		return end, err
 	}
 	s.ledger.Replayed(s.journal.End())
-	err = s.journal.Scan(from, func(r *journal.Record) error {
-		if r.Kind == journal.Lend {
+	err = s.journal.Scan(from, past.Now, func(r *journal.Record) error {
+		switch r.Kind {
+		case journal.Lend:
 			end.lent = append(end.lent, r)
-		} else if r.Kind == journal.Return {
+			return nil
+		case journal.Return:
 			end.lent = end.lent[:max(len(end.lent)-1, 0)]
-		}
-		if r.Kind.IsLoan() {
 			return nil
 		}
-		if r.Kind.IsAnchor() {
+		if end.alive = max(end.alive, r.Time); r.Kind.IsAnchor() {
 			end.anchor = *r
+			s.heldSize.Store(r.Length)
 		}
 		if end.unfinished != nil {
 			s.ledger.Add(end.unfinished)
@@ -86,13 +89,18 @@ func (s *Store) recover() (Recovery, error) {
 			return recovery, err
 		}
 	}
+	unfinished := s.ledger.Unfinished()
+	if len(unfinished) > 0 {
+		if err := s.sealLate(unfinished[0].Start, end); err != nil {
+			return recovery, err
+		}
+	}
 	s.began = false
 
-	unfinished := s.ledger.Unfinished()
 	// The oldest is the user's. Later ones are attempts to reverse it.
-	if i := slices.IndexFunc(unfinished, func(u ledger.Snapshot) bool { return Kind(u.Cause.Kind) == KindRollback }); i >= 0 {
+	if i := slices.IndexFunc(unfinished, restores); i >= 0 {
 		recovery.Reversed = unfinished[i].ID
-		recovery.Failure = s.reverse(recovery.Reversed, &Stale{map[Name]bool{}, map[*Inode]bool{}})
+		recovery.Failure = s.reverse(recovery.Reversed, new(newStale()))
 	}
 	for _, u := range slices.Backward(unfinished) {
 		if err := s.end(u.ID); err != nil {
@@ -100,6 +108,37 @@ func (s *Store) recover() (Recovery, error) {
 		}
 	}
 	return recovery, s.append(s.anchor(journal.Opened, time.Now()))
+}
+
+func restores(s ledger.Snapshot) bool {
+	return Kind(s.Cause.Kind) == KindRollback || Kind(s.Cause.Kind) == KindUndo
+}
+
+// sealLate seals the captures since position from that the crash left open. A file
+// that changed well after the last sign of life gets a seal that nothing matches.
+func (s *Store) sealLate(from int64, end tail) error {
+	v, err := s.newView()
+	if err != nil {
+		return err
+	}
+	defer v.Close()
+	if v.back(from, v.Replay) != nil {
+		return nil //nolint:nilerr // what cannot be read is for a rollback to report, and must not stop a mount
+	}
+	for _, n := range v.Unsealed() {
+		var st unix.Stat_t
+		if s.tree.Stat(n, &st) != nil {
+			continue
+		}
+		r := journal.Record{Kind: journal.Seal, Path: s.tree.Path(n), Stamp: tree.StampOf(&st)}
+		if end.anchor.Boot == s.options.boot && min(st.Mtim.Nano(), st.Ctim.Nano()) > end.alive+int64(past.LastBreath) {
+			r.Stamp.Size = -1
+		}
+		if err := s.append(&r); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // inoAt returns the inode number at path, or 0.
@@ -116,7 +155,7 @@ func (s *Store) inoAt(path string) uint64 {
 // reconcile finds out whether the change that r announces happened.
 func (s *Store) reconcile(r *journal.Record) error {
 	var held uint64
-	if strings.HasPrefix(r.Heir, "/") {
+	if journal.IsHeld(r.Heir) {
 		held = s.inoAt(r.Heir)
 	}
 	at, happened := s.inoAt(r.Path), false
@@ -124,7 +163,7 @@ func (s *Store) reconcile(r *journal.Record) error {
 	case journal.Create, journal.Link:
 		happened = at != 0
 	case journal.Remove:
-		happened = at == 0 || held != 0
+		happened = at == 0 || held != 0 && (r.Stamp != tree.Stamp{}) // without a stamp, it may be a copy
 	case journal.Exchange:
 		happened = at != r.Ino
 	case journal.Rename:
@@ -183,10 +222,10 @@ func (s *Store) takeBackLoan(r *journal.Record) error {
 // doubt names what changed after the last sync before a power cut: the disk may
 // have kept those changes and lost their records.
 func (s *Store) doubt(synced time.Time) ([]string, error) {
-	const clockTick, perRecord = 20 * time.Millisecond, 1024
+	const perRecord = 1024
 	var paths []string
 	s.tree.Walk(s.tree.Root, func(name Name, _ *Inode, st *unix.Stat_t) {
-		if time.Unix(st.Ctim.Unix()).After(synced.Add(-clockTick)) {
+		if time.Unix(st.Ctim.Unix()).After(synced.Add(-past.ClockTick)) {
 			paths = append(paths, s.tree.PathOf(name))
 		}
 	})

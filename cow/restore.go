@@ -22,8 +22,8 @@ type restorer struct {
 	tree *tree.Tree
 	plan *past.Plan
 
-	made     []*Inode          // references to give back
-	placed   map[*Inode]*Inode // for each file that is done, the inode that stands for it
+	made     []*Inode              // references to give back
+	placed   map[*past.Node]*Inode // for each file that is done, the inode that stands for it
 	doomed   []occupant
 	pending  []occupant
 	widened  map[*Inode]uint32 // the modes of directories that were in our way
@@ -40,13 +40,18 @@ type occupant struct {
 
 func restore(tx *Tx, plan *past.Plan, progress func(done, total int)) ([]Problem, error) {
 	done, total := 0, plan.Counts[Restored]+plan.Counts[Removed]+plan.Counts[Modified]
-	r := &restorer{Tx: tx, tree: tx.s.tree, plan: plan, placed: map[*Inode]*Inode{}, widened: map[*Inode]uint32{}}
+	r := &restorer{Tx: tx, tree: tx.s.tree, plan: plan, placed: map[*past.Node]*Inode{}, widened: map[*Inode]uint32{}}
 	r.progress = func() {
 		if done++; progress != nil {
 			progress(min(done, total), total)
 		}
 	}
 	defer func() {
+		for i, event := range r.stale.Events {
+			if event.Deleted != nil && r.tree.Top(event.Deleted) == r.tree.Root {
+				r.stale.Events[i].Deleted = nil
+			}
+		}
 		for _, n := range r.made {
 			r.tree.Release(n, 1)
 		}
@@ -87,6 +92,7 @@ func (r *restorer) finish(n *Inode, step *past.Step) error {
 		name := Name{Dir: n, Base: step.Base}
 		if step.Action == past.Remove {
 			r.doomed = append(r.doomed, occupant{name: name, inode: step.Inode})
+			r.announceStep(name, step, nil)
 			continue
 		}
 		child, err := r.place(name, step)
@@ -95,12 +101,22 @@ func (r *restorer) finish(n *Inode, step *past.Step) error {
 		}
 		if step.Action != past.Keep || !child.IsDir() {
 			r.progress()
+			r.announceStep(name, step, child)
 		}
 		if err := r.finish(child, step); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// announceStep notes for watchers that name now leads to n, or is about to lead nowhere.
+func (r *restorer) announceStep(name Name, step *past.Step, n *Inode) {
+	event := Event{Name: name, Path: r.tree.PathOf(name), Is: n, Created: n != nil && step.Action != past.Keep}
+	if step.Was != nil {
+		event.Removed, event.Deleted = step.Was.Type(), step.Was
+	}
+	r.stale.Events = append(r.stale.Events, event)
 }
 
 // place makes name lead to the right inode, with the right contents.
@@ -110,7 +126,7 @@ func (r *restorer) place(name Name, step *past.Step) (n *Inode, err error) {
 			return nil, err
 		}
 	}
-	n, done := r.placed[step.Inode]
+	n, done := r.placed[step.File]
 	switch {
 	case step.Action == past.Mkdir:
 		return r.make(name, Spec{Mode: unix.S_IFDIR | 0o700})
@@ -118,12 +134,14 @@ func (r *restorer) place(name Name, step *past.Step) (n *Inode, err error) {
 		n = step.Inode
 	case done:
 		err = r.bring(n, name)
+	case step.Action == past.Make:
+		n, err = r.make(name, Spec{Mode: unix.S_IFREG | 0o600})
 	case step.Action == past.Bring:
 		n, err = step.Inode, r.bring(step.Inode, name)
 	}
 	// A file cannot be moved or linked across devices, nor another user's be linked.
 	stuck := errors.Is(err, unix.EXDEV) || errors.Is(err, unix.EPERM) || errors.Is(err, unix.ENOENT)
-	if (step.Action == past.Copy && !done) || (stuck && !step.Inode.IsDir()) {
+	if (step.Action == past.Copy && !done) || (stuck && step.File != nil && (done || step.Inode != nil)) {
 		if !done {
 			n = step.Inode
 		}
@@ -132,7 +150,7 @@ func (r *restorer) place(name Name, step *past.Step) (n *Inode, err error) {
 	if err != nil || done || n.IsDir() {
 		return n, err
 	}
-	r.placed[step.Inode] = n
+	r.placed[step.File] = n
 	return n, r.patch(n, step.Contents)
 }
 
@@ -212,7 +230,6 @@ func (r *restorer) patch(n *Inode, contents *past.Contents) error {
 		return err
 	}
 	for _, patch := range contents.Patches {
-		// Saving what is there uses the blobs' buffer, so the old bytes are read after it.
 		err := r.overwrite(n, loss{Span: patch.Span}, func(f *tree.File) error {
 			old, err := patch.Bytes(r.s.blobs)
 			if err != nil {

@@ -7,6 +7,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"parallax/cow/internal/journal"
 	"parallax/cow/internal/tree"
 )
 
@@ -18,7 +19,8 @@ type fate struct {
 	heir   string // the path where history finds it afterwards, if it needs to
 	moves  bool   // the inode itself goes to refuge
 	refuge Name
-	copy   *Inode // made for history, as the inode itself cannot serve
+	stamp  tree.Stamp // of an inode that goes to be held
+	copy   *Inode     // made for history, as the inode itself cannot serve
 }
 
 // retire has drop take a name from n, and sees to it that history keeps the inode.
@@ -52,13 +54,23 @@ func (tx *Tx) retireAs(n *Inode, name Name, st *unix.Stat_t, movable bool, drop 
 	if err == nil {
 		err = drop(f)
 	}
+	if err == nil && journal.IsHeld(f.heir) {
+		tx.s.heldSize.Add(st.Blocks * 512)
+	} else if err == nil && n.IsDir() {
+		tx.s.unwatch(n)
+	}
 	switch {
 	case err != nil && f.copy != nil:
 		t.Discard(f.copy)
 	case err == nil && f.moves:
-		t.MoveName(n, name, f.refuge)
+		if t.MoveName(n, name, f.refuge); f.refuge.Dir == t.Limbo {
+			tx.s.letGo(n)
+		}
 	case err == nil:
-		if t.DropName(n, name); nameless && tx.unpinned {
+		if t.DropName(n, name); t.Top(n) == nil {
+			tx.s.letGo(n)
+		}
+		if nameless && tx.unpinned {
 			t.Abandon(n)
 		}
 	}
@@ -83,13 +95,18 @@ func (tx *Tx) fateOf(n *Inode, name Name, st *unix.Stat_t, movable bool) (f fate
 	if c := tx.current(n); c != nil && c.born {
 		return f, nil
 	}
+	if !tx.deleting {
+		if err := tx.admit(st.Blocks * 512); err != nil {
+			return f, err
+		}
+	}
 	held, err := tx.heldName()
 	if err != nil {
 		return f, err
 	}
 	f.heir = t.PathOf(held)
 	if movable && st.Nlink == 1 {
-		f.refuge = held
+		f.refuge, f.stamp = held, tree.StampOf(st).Loose()
 		return f, nil
 	}
 	// With a link outside the workspace, the inode could change unseen.
@@ -155,13 +172,18 @@ func (tx *Tx) heldName() (Name, error) {
 		if err != nil {
 			return Name{}, fmt.Errorf("make room for deleted files: %w", err)
 		}
-		if s.dir != nil {
-			tx.s.tree.Release(s.dir, 1)
-		}
-		*s = shelf{dir: dir}
+		tx.s.leaveShelf()
+		s.dir = dir
 	}
 	s.used++
 	return Name{Dir: s.dir, Base: strconv.Itoa(s.used)}, nil
+}
+
+func (s *Store) leaveShelf() {
+	if s.shelf.dir != nil {
+		s.tree.Release(s.shelf.dir, 1)
+	}
+	s.shelf = shelf{}
 }
 
 func (tx *Tx) newShelf() (dir *Inode, err error) {

@@ -1,6 +1,7 @@
 package cow
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -9,13 +10,13 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"parallax/cow/internal/journal"
 	"parallax/cow/internal/past"
 )
 
 // Errors that stop a rollback before it has changed anything.
 var (
 	ErrDamagedJournal = errors.New("a part of the journal since then is damaged")
-	ErrBadPath        = errors.New("it is not a path in the workspace")
 	ErrNoSuchPath     = past.ErrNoSuchPath
 	ErrInTheWay       = past.ErrInTheWay
 )
@@ -39,7 +40,7 @@ type (
 	Change = past.Change
 	// An Effect is what a rollback does to a path.
 	Effect = past.Effect
-	// A Problem is a path that a rollback cannot vouch for.
+	// A Problem is something to be said about a path.
 	Problem = past.Problem
 )
 
@@ -50,69 +51,60 @@ const (
 	Modified = past.Modified
 )
 
-// A Rollback asks for the workspace as it was when a snapshot began.
-type Rollback struct {
-	Target uint64
-	Paths  []string // clean, and relative to the workspace; none means all
+// A Manner says how to go about a rollback or an undo.
+type Manner struct {
 	Cause  Cause
 	DryRun bool
-	Force  bool // go on despite Busy, and past damage in the journal
+	Force  bool // go on despite Busy and conflicts, and past damage in the journal
 
-	// Busy says who has a file locked or mapped, by the inode number that Stat gives.
-	Busy map[uint64]string
+	// Busy says who has a file locked or mapped, and Running which files programs
+	// run from. Both go by the inode number that Stat gives.
+	Busy    map[uint64]string
+	Running map[uint64]bool
 	// Progress is called with all locks held, and must not wait.
 	Progress func(done, total int)
 }
 
-// An Outcome says what a rollback did, or would do.
+// A Rollback asks for the workspace as it was when a snapshot began.
+type Rollback struct {
+	Target uint64
+	Paths  []string // clean, and relative to the workspace; none means all
+	Manner
+}
+
+// An Outcome says what a rollback or an undo did, or would do.
 type Outcome struct {
 	ID                          uint64 // the snapshot that takes it back; 0 if nothing changed
 	Restored, Removed, Modified int
 	Changes                     []Change
-	Problems                    []Problem
-	Stale                       Stale // also after a failure
-}
-
-// Stale lists what caches above the store must drop.
-type Stale struct {
-	Names  map[Name]bool
-	Inodes map[*Inode]bool
-}
-
-func (s *Stale) addName(name Name) {
-	if s != nil {
-		s.Names[name] = true
-	}
-}
-
-func (s *Stale) addInode(n *Inode) {
-	if s != nil {
-		s.Inodes[n] = true
-	}
+	Problems                    []Problem  // paths that it cannot vouch for
+	Notes                       []Problem  // paths that it leaves, or reaches, for a reason
+	Conflicts                   []Conflict // of an undo
+	TakesBack                   []Snapshot // newest first
+	Stale                       Stale      // also after a failure
 }
 
 // Rollback restores the past. Nothing else reads or changes names meanwhile. If
 // it fails part of the way, it takes back what it did.
 func (s *Store) Rollback(request Rollback) (Outcome, error) {
-	outcome := Outcome{Stale: Stale{map[Name]bool{}, map[*Inode]bool{}}}
-	for _, path := range request.Paths {
-		if !isWorkspacePath(path) {
-			return outcome, fmt.Errorf("%q: %w", path, ErrBadPath)
-		}
+	if err := checkPaths(request.Paths...); err != nil {
+		return Outcome{}, err
 	}
-	target, err := s.snapshot(request.Target)
-	if err != nil {
-		return outcome, err
-	}
-	err = s.exclusively(func() error {
-		err := s.rollback(target, request, &outcome)
+	return s.restoring(func(v *view, outcome *Outcome) error { return s.rollback(v, request, outcome) })
+}
+
+// restoring runs work, which leaves its snapshot open: that is how recovery knows to reverse it.
+func (s *Store) restoring(work func(*view, *Outcome) error) (Outcome, error) {
+	outcome := Outcome{Stale: newStale()}
+	err := s.withView(func(v *view) error {
+		err := work(v, &outcome)
 		if outcome.ID == 0 {
 			return err
 		}
 		if err != nil {
 			err = s.giveUp(outcome.ID, err, &outcome.Stale)
 		}
-		return errors.Join(err, s.end(outcome.ID))
+		return errors.Join(err, s.mustEnd(outcome.ID))
 	})
 	if outcome.ID != 0 {
 		err = errors.Join(err, s.Settle())
@@ -120,55 +112,99 @@ func (s *Store) Rollback(request Rollback) (Outcome, error) {
 	return outcome, err
 }
 
-// isWorkspacePath is fs.ValidPath for names of any bytes.
-func isWorkspacePath(path string) bool {
-	names := strings.Split(path, "/")
-	return path == "." || names[0] != FolderName && !slices.ContainsFunc(names, func(name string) bool {
-		return name == "" || name == "." || name == ".." || len(name) > unix.NAME_MAX || strings.Contains(name, "\x00")
-	})
-}
-
-// rollback leaves its snapshot open: that is how recovery knows to reverse it.
-func (s *Store) rollback(target Snapshot, request Rollback, outcome *Outcome) error {
-	view := past.New(s.tree)
-	defer view.Close()
-	if err := s.journal.ScanBack(target.Start, view.Undo); err != nil {
-		return err
-	}
-	if view.Damaged && !request.Force {
-		return ErrDamagedJournal
-	}
-	plan, err := view.Plan(s.blobs, request.Paths)
+func (s *Store) rollback(v *view, request Rollback, outcome *Outcome) error {
+	target, err := s.snapshot(request.Target)
 	if err != nil {
 		return err
 	}
-	outcome.Changes, outcome.Problems = plan.Changes, plan.Problems
+	selected := func(path string) bool {
+		return path != "" && !journal.IsHeld(path) && (len(request.Paths) == 0 || slices.ContainsFunc(request.Paths, func(p string) bool {
+			return past.Within(path, p) || past.Within(p, path)
+		}))
+	}
+	authors := map[uint64]bool{}
+	err = v.back(target.Start, func(r *journal.Record) error {
+		if r.Touches() && !authors[r.Snapshot] && (selected(r.Path) || selected(r.Other)) {
+			authors[r.Snapshot] = true
+		}
+		return v.Replay(r)
+	})
+	if err != nil {
+		return err
+	}
+	plan, err := v.Rollback(s.limits(request.Manner, request.Paths))
+	if err != nil {
+		return err
+	}
+	if plan.Root != nil {
+		outcome.TakesBack = s.standingAmong(authors)
+	}
+	cause := request.Cause.stored(KindRollback)
+	cause.Target, cause.Partial = target.ID, len(request.Paths) > 0 && !slices.Contains(request.Paths, ".")
+	return s.carryOut(v, plan, cause, request.Manner, outcome)
+}
+
+// standingAmong leaves out what the index cannot tell, which must not stop a rollback.
+func (s *Store) standingAmong(ids map[uint64]bool) (found []Snapshot) {
+	for snapshot, err := range s.standing() {
+		if err != nil || len(ids) == 0 {
+			break
+		}
+		if ids[snapshot.ID] && snapshot.Kind == KindCommand && snapshot.changed() {
+			found = append(found, snapshot)
+		}
+		delete(ids, snapshot.ID)
+	}
+	return found
+}
+
+func (s *Store) limits(manner Manner, paths []string) past.Limits {
+	return past.Limits{Paths: paths, Running: func(n *Inode) bool { return manner.Running[s.shownIno(n)] }}
+}
+
+func (s *Store) shownIno(n *Inode) uint64 {
+	var st unix.Stat_t
+	_ = s.stat(n, &st) // no file has the number 0
+	return st.Ino
+}
+
+// carryOut reports a plan and, unless something speaks against it, follows it.
+func (s *Store) carryOut(v *view, plan *past.Plan, cause journal.Cause, manner Manner, outcome *Outcome) error {
+	outcome.Changes, outcome.Problems, outcome.Notes = plan.Changes, plan.Problems, plan.Notes
 	outcome.Restored, outcome.Removed, outcome.Modified = plan.Counts[Restored], plan.Counts[Removed], plan.Counts[Modified]
-	if view.Damaged {
+	if v.Damaged {
 		outcome.Problems = append(outcome.Problems, Problem{Path: ".", Reason: ErrDamagedJournal.Error()})
 	}
-	if !request.Force {
-		if err := s.checkBusy(plan, request.Busy); err != nil {
+	if !manner.Force {
+		if err := cmp.Or(errorIf(v.Damaged, ErrDamagedJournal), s.checkBusy(plan, manner.Busy)); err != nil {
 			return err
 		}
 	}
-	if plan.Root == nil || request.DryRun {
+	if plan.Root == nil || manner.DryRun {
 		return nil
 	}
-
+	const perChange = 256 // of journal and directories
+	if err := s.reserve.ensure(plan.Bytes + perChange*int64(outcome.Restored+outcome.Removed+outcome.Modified)); err != nil {
+		return fmt.Errorf("nothing was changed: %w", err)
+	}
 	if err := s.endAll(); err != nil {
 		return err
 	}
-	cause := request.Cause.stored(KindRollback)
-	cause.Target = target.ID
 	id, err := s.begin(cause)
 	if err != nil {
 		return err
 	}
 	outcome.ID = id
-	problems, err := restore(&Tx{s: s, id: id, stale: &outcome.Stale}, plan, request.Progress)
+	problems, err := restore(&Tx{s: s, id: id, stale: &outcome.Stale}, plan, manner.Progress)
 	outcome.Problems = append(outcome.Problems, problems...)
 	return err
+}
+
+func errorIf(failed bool, err error) error {
+	if failed {
+		return err
+	}
+	return nil
 }
 
 func (s *Store) checkBusy(plan *past.Plan, busy map[uint64]string) error {
@@ -177,19 +213,16 @@ func (s *Store) checkBusy(plan *past.Plan, busy map[uint64]string) error {
 	}
 	holders := map[string]string{}
 	for n, path := range plan.Affected {
-		var st unix.Stat_t
-		if s.stat(n, &st) == nil && busy[st.Ino] != "" {
-			holders[path] = busy[st.Ino]
+		if holder := busy[s.shownIno(n)]; holder != "" {
+			holders[path] = holder
 		}
 	}
-	if len(holders) > 0 {
-		return &BusyError{holders}
-	}
-	return nil
+	return errorIf(len(holders) > 0, &BusyError{holders})
 }
 
 // giveUp reverses a rollback that failed for the given reason.
 func (s *Store) giveUp(id uint64, reason error, stale *Stale) error {
+	s.reserve.releaseIfFull()
 	if err := s.reverse(id, stale); err != nil {
 		return fmt.Errorf("stopped half way: %w; rolling back to %d, to return to where it started, failed too: %w", reason, id, err)
 	}
@@ -198,14 +231,19 @@ func (s *Store) giveUp(id uint64, reason error, stale *Stale) error {
 
 // reverse takes back the open rollback id, in a snapshot of its own.
 func (s *Store) reverse(id uint64, stale *Stale) error {
-	target, err := s.snapshot(id)
+	if err := s.sealAll(id); err != nil {
+		return err
+	}
+	v, err := s.newView()
 	if err != nil {
 		return err
 	}
+	defer v.Close()
 	outcome := Outcome{Stale: *stale}
-	err = s.rollback(target, Rollback{Force: true, Cause: Cause{Command: "(reversal of an unfinished rollback)"}}, &outcome)
-	if outcome.ID != 0 {
-		err = errors.Join(err, s.end(outcome.ID))
+	manner := Manner{Force: true, Cause: Cause{Command: "(reversal of an unfinished rollback)"}}
+	err = s.rollback(v, Rollback{Target: id, Manner: manner}, &outcome)
+	if *stale = outcome.Stale; outcome.ID != 0 {
+		err = errors.Join(err, s.mustEnd(outcome.ID))
 	}
 	return err
 }

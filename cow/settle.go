@@ -3,6 +3,7 @@ package cow
 import (
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"parallax/cow/internal/journal"
@@ -22,6 +23,26 @@ type settler struct {
 	wake, stop chan struct{}
 	running    sync.WaitGroup
 	settling   sync.Mutex
+	lastWrite  atomic.Int64 // about when the journal last grew
+}
+
+// rest waits, and reports whether the store is still open.
+func (s *settler) rest(while time.Duration) bool {
+	select {
+	case <-s.stop:
+		return false
+	case <-time.After(while):
+		return true
+	}
+}
+
+func (s *settler) stopping() bool {
+	select {
+	case <-s.stop:
+		return true
+	default:
+		return false
+	}
 }
 
 // stir says that the journal has grown.
@@ -41,12 +62,15 @@ func (s *Store) keepSettled() {
 			return
 		case <-s.wake:
 		}
-		select {
-		case <-s.stop:
+		if !s.rest(syncPeriod) {
 			return
-		case <-time.After(syncPeriod):
 		}
+		s.lastWrite.Store(time.Now().UnixNano())
+		s.reserve.keep()
 		err := s.tick()
+		if s.overLimits() {
+			s.summonTender()
+		}
 		if err != nil {
 			s.stir()
 			if !failing {

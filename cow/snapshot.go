@@ -3,8 +3,6 @@ package cow
 import (
 	"cmp"
 	"encoding/hex"
-	"errors"
-	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -19,9 +17,6 @@ const (
 	maxAge = 5 * time.Minute
 )
 
-// ErrUnknownSnapshot reports an id that history does not have.
-var ErrUnknownSnapshot = errors.New("there is no such snapshot")
-
 // Kind says what a snapshot is for. The numbers are part of the format.
 type Kind uint8
 
@@ -30,6 +25,8 @@ const (
 	KindCommand  Kind = 0
 	KindMark     Kind = 1
 	KindRollback Kind = 2
+	KindUndo     Kind = 3
+	KindOutside  Kind = 4 // changes beneath the mount, which are named and not captured
 )
 
 func (k Kind) String() string {
@@ -38,6 +35,10 @@ func (k Kind) String() string {
 		return "mark"
 	case KindRollback:
 		return "rollback"
+	case KindUndo:
+		return "undo"
+	case KindOutside:
+		return "outside"
 	}
 	return "command"
 }
@@ -55,6 +56,8 @@ type Cause struct {
 	// Provisional says that the command is yet to run its program, so that a later
 	// change may know it better.
 	Provisional bool
+
+	kind Kind
 }
 
 func (c *Cause) stored(kind Kind) journal.Cause {
@@ -68,11 +71,13 @@ type Summary = ledger.Summary
 type Snapshot struct {
 	ID                    uint64
 	Kind                  Kind
-	Time                  time.Time
+	Time, Ended           time.Time
 	Session, Command, Via string
 	PID                   int
 	Message               string // of a mark
-	Target                uint64 // of a rollback
+	Target                uint64 // of a rollback or an undo
+	Partial               bool   // a rollback of some paths
+	Undoes                string // the session that an undo takes back
 	Summary
 	Records int
 
@@ -85,7 +90,8 @@ func exportSnapshots(stored []ledger.Snapshot) []Snapshot {
 	snapshots := make([]Snapshot, len(stored))
 	for i, s := range stored {
 		snapshots[i] = Snapshot{
-			ID: s.ID, Kind: Kind(s.Cause.Kind), Time: time.Unix(0, s.Began),
+			ID: s.ID, Kind: Kind(s.Cause.Kind), Time: time.Unix(0, s.Began), Ended: time.Unix(0, s.Ended),
+			Partial: s.Cause.Partial, Undoes: s.Cause.Undoes,
 			Session: s.Cause.Session, Command: s.Cause.Command, Via: s.Cause.Via, PID: s.Cause.PID,
 			Message: s.Cause.Message, Target: s.Cause.Target, Summary: s.Summary, Records: s.Records,
 			Start: s.Start, End: s.End, Digest: hex.EncodeToString([]byte(s.Digest)),
@@ -94,30 +100,13 @@ func exportSnapshots(stored []ledger.Snapshot) []Snapshot {
 	return snapshots
 }
 
-// LastID is the id of the newest snapshot, or 0.
-func (s *Store) LastID() uint64 { return s.ledger.LastID() }
-
-// Snapshots returns up to limit snapshots with ids up to from, newest first.
-func (s *Store) Snapshots(from uint64, limit int) ([]Snapshot, error) {
-	stored, err := s.ledger.List(min(from, s.LastID()), max(limit, 1))
-	return exportSnapshots(stored), err
-}
-
-func (s *Store) snapshot(id uint64) (Snapshot, error) {
-	found, err := s.Snapshots(id, 1)
-	if err != nil {
-		return Snapshot{}, err
-	}
-	if len(found) == 0 || found[0].ID != id {
-		return Snapshot{}, fmt.Errorf("%w: %d", ErrUnknownSnapshot, id)
-	}
-	return found[0], nil
-}
+func (s *Snapshot) changed() bool { return s.Created+s.Modified+s.Deleted+s.Renamed > 0 }
 
 // Mark ends the open snapshots, and makes one that only names this moment.
 func (s *Store) Mark(cause Cause, message string) (id uint64, err error) {
+	s.reserve.releaseIfFull()
 	err = s.exclusively(func() error {
-		if err := s.endAll(); err != nil {
+		if err := cmp.Or(s.noticeOutside(), s.endAll()); err != nil {
 			return err
 		}
 		stored := cause.stored(KindMark)
@@ -139,6 +128,7 @@ type openSnapshot struct {
 	key         string
 	provisional bool
 	began, last time.Time
+	paths       map[string]bool // that it has marked as changed beneath the mount
 }
 
 func (o *openSnapshot) expired(now time.Time) bool {
@@ -154,7 +144,29 @@ func (s *Store) begin(cause journal.Cause) (uint64, error) {
 }
 
 func (s *Store) end(id uint64) error {
+	if err := s.sealAll(id); err != nil {
+		return err
+	}
 	return s.append(&journal.Record{Kind: journal.End, Snapshot: id, Time: time.Now().UnixNano()})
+}
+
+// mustEnd is end for a rollback. If it fails, nothing else is written until it has
+// succeeded: after a crash, an open rollback is reversed with all that followed it.
+func (s *Store) mustEnd(id uint64) error {
+	s.unended = append(s.unended, id)
+	return s.payEnds()
+}
+
+func (s *Store) payEnds() error {
+	owed := s.unended
+	s.unended = nil
+	for i, id := range owed {
+		if err := s.end(id); err != nil {
+			s.unended = owed[i:]
+			return err
+		}
+	}
+	return nil
 }
 
 // snapshotOf returns the snapshot that a change by cause belongs to.
@@ -168,7 +180,7 @@ func (s *Store) snapshotOf(cause *Cause) (*openSnapshot, error) {
 		o = nil
 	}
 	if o == nil {
-		id, err := s.begin(cause.stored(KindCommand))
+		id, err := s.begin(cause.stored(cause.kind))
 		if err != nil {
 			return nil, err
 		}
@@ -194,6 +206,9 @@ func (s *Store) endOpen(o *openSnapshot) error {
 }
 
 func (s *Store) endIf(due func(*openSnapshot) bool) error {
+	if err := s.payEnds(); err != nil {
+		return err
+	}
 	oldestFirst := func(a, b *openSnapshot) int { return cmp.Compare(a.id, b.id) }
 	for _, o := range slices.SortedFunc(maps.Values(s.open), oldestFirst) {
 		if due(o) {

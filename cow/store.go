@@ -39,6 +39,8 @@ type Options struct {
 	Report func([]Snapshot) error
 	// Reported is the End of the last snapshot that an earlier process reported.
 	Reported int64
+	// Erasing is called before anything leaves history, which stays if it fails.
+	Erasing func(Erasure) error
 
 	boot string // tests stand in for a restart of the machine
 }
@@ -52,8 +54,10 @@ type Store struct {
 	journal *journal.Journal
 	blobs   *blobs.Store
 	ledger  *ledger.Ledger
+	reserve *reserve
 	closers []io.Closer
 	settler
+	tender
 
 	// door is held for the whole of a change, so that records are in the order of
 	// their changes, and at most the last is unfinished. It is taken before mu.
@@ -65,6 +69,11 @@ type Store struct {
 	epoch    uint64
 	open     map[string]*openSnapshot // by Cause.Key
 	captures map[*Inode]*capture
+	unsealed map[*Inode]*capture // each with a reference
+	unended  []uint64            // rollbacks whose End is yet to be written
+	pulse    time.Time
+	floor    floor
+	outside  outside
 	resized  map[*Inode]bool // by a rollback, which those who append may not know yet
 	shelf    shelf
 	began    bool // this process has written to the journal
@@ -75,8 +84,9 @@ type Store struct {
 // Open takes the history in a locked folder, and repairs what a crash left unfinished.
 func Open(folder *Folder, options Options) (*Store, Recovery, error) {
 	s := &Store{
-		options: options, folder: folder,
-		open: map[string]*openSnapshot{}, captures: map[*Inode]*capture{}, resized: map[*Inode]bool{},
+		options: options, folder: folder, reserve: &folder.reserve, epoch: 1,
+		open: map[string]*openSnapshot{}, captures: map[*Inode]*capture{}, unsealed: map[*Inode]*capture{}, resized: map[*Inode]bool{},
+		tender:  tender{summon: make(chan struct{}, 1)},
 		settler: settler{wake: make(chan struct{}, 1), stop: make(chan struct{})},
 	}
 	s.SetPolicy(options.Policy)
@@ -90,11 +100,15 @@ func Open(folder *Folder, options Options) (*Store, Recovery, error) {
 	var recovery Recovery
 	err := s.openParts()
 	if err == nil {
-		recovery, err = s.recover()
+		err = s.exclusively(func() (err error) {
+			recovery, err = s.recover()
+			return err
+		})
 	}
 	if err != nil {
 		return nil, recovery, errors.Join(err, s.closeParts())
 	}
+	s.reserve.keep()
 	s.running.Go(s.keepSettled)
 	return s, recovery, nil
 }
@@ -103,6 +117,7 @@ func (s *Store) openParts() error {
 	if err := s.folder.Lock(); err != nil {
 		return err
 	}
+	s.reserve.releaseIfFull()
 	// What is in limbo was deleted, and those who had it open are gone.
 	if err := s.folder.Root.RemoveAll(path.Join(chronicle, "limbo")); err != nil {
 		return err
@@ -111,6 +126,7 @@ func (s *Store) openParts() error {
 	if s.journal, err = openPart(s, "journal", journal.Open); err != nil {
 		return err
 	}
+	s.readFloor()
 	if s.blobs, err = openPart(s, "blobs", blobs.Open); err != nil {
 		return err
 	}
@@ -160,9 +176,9 @@ func descriptorOf(dir *os.Root) (*os.File, error) {
 	return dir.Open(".")
 }
 
-// indexPath leads to the covered directory, which its usual path does not.
-func (s *Store) indexPath() string {
-	return fmt.Sprintf("/proc/self/fd/%d/%s/index", s.folder.lock.Fd(), chronicle)
+// partPath leads into the covered directory, which its usual path does not.
+func (s *Store) partPath(name string) string {
+	return fmt.Sprintf("/proc/self/fd/%d/%s/%s", s.folder.lock.Fd(), chronicle, name)
 }
 
 // descriptorBudget leaves half of the process's descriptors to everything else.
@@ -188,8 +204,15 @@ func (s *Store) closeParts() (err error) {
 // may be running.
 func (s *Store) Close() error {
 	close(s.stop)
+	if s.outside.watcher != nil {
+		s.outside.watcher.Wake()
+	}
 	s.running.Wait()
+	s.reserve.releaseIfFull()
 	err := s.exclusively(func() error {
+		if err := s.noticeOutside(); err != nil {
+			return err
+		}
 		s.closed = true
 		if !s.began {
 			return nil
@@ -227,7 +250,7 @@ func (s *Store) locked(f func() error) error {
 }
 
 func (s *Store) anchor(kind journal.Kind, at time.Time) *journal.Record {
-	return &journal.Record{Kind: kind, Time: at.UnixNano(), Boot: s.options.boot}
+	return &journal.Record{Kind: kind, Time: at.UnixNano(), Boot: s.options.boot, Length: s.heldSize.Load()}
 }
 
 // append writes a record that is true as it stands.
@@ -254,6 +277,9 @@ func (s *Store) write(r *journal.Record) error {
 		s.began = true
 	}
 	s.stir()
+	if err := s.payEnds(); err != nil {
+		return err
+	}
 	return s.journal.Append(r)
 }
 

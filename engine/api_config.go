@@ -51,7 +51,7 @@ func (s *server) SetConfig(ctx context.Context, request *ipc.SetConfigRequest) (
 	}
 	err = s.use(func() error {
 		err := s.withSettings(func(all *settings) error {
-			if err := lock(s.folder); err != nil {
+			if err := s.lock(s.daemon == nil); err != nil {
 				return err
 			} else if err := s.putBackSettings(); err != nil {
 				return err

@@ -2,26 +2,18 @@ package engine
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"math"
-	"strconv"
-	"sync/atomic"
-	"time"
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"parallax/cow"
-	"parallax/engine/internal/proc"
 	"parallax/ipc"
 )
 
-const (
-	maxMessage     = 4096
-	progressPeriod = 250 * time.Millisecond
-)
+const maxMessage = 4096
 
 // withHistory is use, for work on the store.
 func (s *server) withHistory(work func(*cow.Store) error) error {
@@ -49,6 +41,16 @@ func (s *server) Mark(_ context.Context, request *ipc.MarkRequest) (*ipc.MarkRep
 
 func (s *server) Log(request *ipc.LogRequest, stream grpc.ServerStreamingServer[ipc.Snapshot]) error {
 	const smallPage, largePage = 64, 4096 // the first screen comes quickly, and the rest cheaply
+	var touching map[uint64]bool
+	if len(request.Path) > 0 {
+		err := s.withHistory(func(store *cow.Store) (err error) {
+			touching, err = store.Touching(string(request.Path))
+			return err
+		})
+		if err != nil {
+			return err
+		}
+	}
 	var sent uint32
 	for from, size := uint64(math.MaxUint64), smallPage; from > 0; size = largePage {
 		var page []cow.Snapshot
@@ -60,7 +62,7 @@ func (s *server) Log(request *ipc.LogRequest, stream grpc.ServerStreamingServer[
 			return err
 		}
 		for _, snapshot := range page {
-			if from = snapshot.ID - 1; request.Session != "" && snapshot.Session != request.Session {
+			if from = snapshot.ID - 1; request.Session != "" && snapshot.Session != request.Session || touching != nil && !touching[snapshot.ID] {
 				continue
 			}
 			if err := stream.Send(snapshotMessage(snapshot)); err != nil {
@@ -87,68 +89,23 @@ func snapshotMessage(s cow.Snapshot) *ipc.Snapshot {
 	return message
 }
 
-func (s *server) Rollback(request *ipc.RollbackRequest, stream grpc.ServerStreamingServer[ipc.RollbackEvent]) error {
-	var done, total atomic.Int64
-	rollback := cow.Rollback{Target: request.Target, DryRun: request.DryRun, Force: request.Force}
-	rollback.Progress = func(d, t int) {
-		done.Store(int64(d))
-		total.Store(int64(t))
-	}
-	for _, path := range request.Paths {
-		rollback.Paths = append(rollback.Paths, string(path))
-	}
-	words := []string{"parallax", "rollback", strconv.FormatUint(request.Target, 10)}
-	rollback.Cause.Command = proc.Quote(append(words, first(rollback.Paths, maxListed)...)...)
-
-	// The work has a goroutine of its own, so that a slow caller cannot hold it up.
-	var outcome cow.Outcome
-	finished := make(chan error, 1)
-	go func() {
-		finished <- s.withHistory(func(store *cow.Store) error {
-			return s.daemon.flushed(func() (err error) {
-				outcome, err = s.rollback(store, rollback)
-				return err
-			})
-		})
-	}()
-	for tick := time.Tick(progressPeriod); ; {
-		select {
-		case <-tick:
-			_ = stream.Send(&ipc.RollbackEvent{Event: &ipc.RollbackEvent_Progress{Progress: &ipc.Progress{Done: done.Load(), Total: total.Load()}}})
-		case err := <-finished:
-			if err != nil {
+func (s *server) Resolve(_ context.Context, request *ipc.ResolveRequest) (*ipc.ResolveReply, error) {
+	reply := &ipc.ResolveReply{}
+	return reply, s.withHistory(func(store *cow.Store) (err error) {
+		id := request.GetId()
+		switch reference := request.Reference.(type) {
+		case *ipc.ResolveRequest_Mark:
+			id, err = store.Marked(reference.Mark)
+		case *ipc.ResolveRequest_Time:
+			if id, err = store.Since(reference.Time.AsTime()); id == cow.Now {
 				return err
 			}
-			return stream.Send(&ipc.RollbackEvent{Event: &ipc.RollbackEvent_Outcome{Outcome: outcomeMessage(outcome)}})
 		}
-	}
-}
-
-// rollback comes after the flush. The store gates writers, restores and opens the
-// gate; only then can the kernel drop its caches, which waits for those writers.
-func (e *engine) rollback(store *cow.Store, request cow.Rollback) (cow.Outcome, error) {
-	if e.daemon != nil && !request.Force {
-		request.Busy = proc.Holders(e.daemon.device)
-	}
-	outcome, err := store.Rollback(request)
-	if request.DryRun || err != nil && outcome.ID == 0 {
-		return outcome, err
-	}
-	if e.daemon != nil {
-		err = errors.Join(err, e.daemon.mount.Invalidate(outcome.Stale))
-	}
-	return outcome, errors.Join(err, e.recordRollback(request, outcome, err))
-}
-
-var effectNames = map[cow.Effect]string{cow.Restored: "restored", cow.Removed: "removed", cow.Modified: "modified"}
-
-func outcomeMessage(o cow.Outcome) *ipc.Outcome {
-	message := &ipc.Outcome{Id: o.ID, Restored: int64(o.Restored), Removed: int64(o.Removed), Modified: int64(o.Modified)}
-	for _, c := range o.Changes {
-		message.Changes = append(message.Changes, &ipc.Change{Path: []byte(c.Path), Effect: effectNames[c.Effect], Directory: c.IsDir, Entries: int64(c.Entries)})
-	}
-	for _, p := range o.Problems {
-		message.Problems = append(message.Problems, &ipc.Problem{Path: []byte(p.Path), Reason: text(p.Reason)})
-	}
-	return message
+		if err != nil {
+			return err
+		}
+		snapshot, err := store.Snapshot(id)
+		reply.Snapshot = snapshotMessage(snapshot)
+		return err
+	})
 }

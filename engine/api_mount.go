@@ -6,20 +6,28 @@ import (
 
 	"google.golang.org/protobuf/types/known/timestamppb"
 
+	"parallax/cow"
 	"parallax/ipc"
 )
 
-func (s *server) Status(context.Context, *ipc.StatusRequest) (reply *ipc.StatusReply, err error) {
-	err = s.use(func() error {
-		store, err := s.history()
-		if err != nil {
-			return err
+func (s *server) Status(_ context.Context, request *ipc.StatusRequest) (reply *ipc.StatusReply, err error) {
+	err = s.withHistory(func(store *cow.Store) error {
+		reply = &ipc.StatusReply{
+			StoreId: s.folder.ID, Durability: string(s.config().Durability), LastSnapshot: store.LastID(),
+			FirstSnapshot: store.FirstID(), Size: store.Size(), MaxSize: s.config().MaxSize, Pressure: pressureNames[store.Pressure()],
 		}
-		reply = &ipc.StatusReply{StoreId: s.folder.ID, Durability: string(s.config().Durability), LastSnapshot: store.LastID()}
 		if d := s.daemon; d != nil {
 			reply.Pid, reply.MountedAt, reply.AllowOther = int32(os.Getpid()), timestamppb.New(d.since), d.AllowOther
+			reply.Unwatched = text(errorText(store.Unwatched()))
 		}
-		return nil
+		if !request.Usage && store.Pressure() == cow.Roomy {
+			return nil
+		}
+		usage, err := store.Usage()
+		for _, u := range first(usage, maxListed) {
+			reply.Usage = append(reply.Usage, &ipc.Usage{Path: []byte(u.Path), Size: u.Size, Regenerable: u.Regenerable})
+		}
+		return err
 	})
 	return reply, err
 }

@@ -5,14 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"sync"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"parallax/audit"
+	"parallax/cow"
 	"parallax/engine/internal/actor"
 	"parallax/engine/internal/proc"
 	"parallax/engine/internal/state"
@@ -26,8 +24,8 @@ type Options struct {
 	AllowOther bool
 	Adopt      bool
 
-	// FlushArgs are the arguments with which this program runs Flush on a further one.
-	FlushArgs []string
+	// HelperArgs are the arguments with which this program runs Help on two further ones.
+	HelperArgs []string
 	// Notice tells the user of something that happened on the way.
 	Notice func(string)
 	// Ready is called once the mount serves, with a place for the daemon's log.
@@ -79,6 +77,7 @@ func serve(ctx context.Context, options Options) (err error) {
 		// If the mount is in use, it stays as a dead one: better than a tree that
 		// looks protected and is not.
 		if d.end("stopped by a signal", d.mount.Unmount) != nil {
+			_ = d.flushed(func() error { return nil }) // or what is in mappings would die with the mount
 			_ = d.end("stopped by a signal while in use, which leaves a dead mount", func() error { return nil })
 		}
 	}
@@ -164,6 +163,12 @@ func (e *engine) start() (*server, error) {
 	if err != nil {
 		return nil, err
 	}
+	// Until there is a mount, nothing can be told of a change beneath it.
+	d.serving.Lock()
+	defer d.serving.Unlock()
+	d.reason = "not mounted yet"
+	occupied := func() bool { return len(proc.Occupants(e.dir, func(uint64) bool { return true })) > 0 }
+	store.Watch(cow.Watch{Everywhere: occupied, Describe: proc.Command, Changed: e.changedBeneath})
 	d.mount, err = fusefs.New(e.dir, store, fusefs.Options{Source: e.folder.ID, AllowOther: d.AllowOther, Cause: actor.New().Cause})
 	if err != nil {
 		return nil, errors.Join(err, listener.Close())
@@ -178,6 +183,8 @@ func (e *engine) start() (*server, error) {
 	if err != nil {
 		return nil, errors.Join(err, fusefs.Detach(e.dir), d.mount.Stop(), listener.Close())
 	}
+	d.reason = ""
+	store.Tend(e.recordPressure)
 	return newServer(e, token, listener), nil
 }
 
@@ -206,34 +213,4 @@ func (d *daemon) unmount() error {
 		message += "\n  by " + proc.Describe(o.PID)
 	}
 	return failure(`leave the directory ("cd .."), stop what runs in it, and try again; it stays protected meanwhile`, "%s", message)
-}
-
-// flushed runs work once the store has what programs have written to their
-// mappings, and keeps the mount serving meanwhile. A nil daemon just runs it.
-func (d *daemon) flushed(work func() error) error {
-	if d == nil {
-		return work()
-	}
-	d.serving.RLock()
-	defer d.serving.RUnlock()
-	if d.reason != "" {
-		return errStopping
-	}
-	// Another process does it: if we were killed while waiting for our own mount, we could never exit.
-	helper := &exec.Cmd{Path: "/proc/self/exe", Args: append(append([]string{"parallax"}, d.FlushArgs...), d.Dir), Dir: "/"}
-	if output, err := helper.CombinedOutput(); err != nil {
-		return fmt.Errorf("flush the mount: %w: %s", err, output)
-	}
-	d.mount.AwaitWriteback()
-	return work()
-}
-
-// Flush has the kernel send a mount's dirty pages to its daemon.
-func Flush(dir string) {
-	fd, err := unix.Open(dir, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
-	if err != nil {
-		unix.Sync() // its mode may be the very thing that is to be rolled back
-		return
-	}
-	_, _ = unix.Syncfs(fd), unix.Close(fd) // a page that cannot be written is its writer's to hear of
 }

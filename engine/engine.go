@@ -46,9 +46,10 @@ func (e *engine) history() (*cow.Store, error) {
 }
 
 func (e *engine) openHistory() (err error) {
-	if err := lock(e.folder); err != nil {
+	if err := e.lock(e.daemon == nil); err != nil {
 		return err
 	}
+	e.folder.MakeRoom()
 	unix.Umask(0) // the store uses modes as they are given
 	restored, err := e.folder.PutBack(audit.FileName, config.FileName)
 	if err != nil {
@@ -79,10 +80,14 @@ func (e *engine) openHistory() (err error) {
 	return e.withSettings(e.watchSettings)
 }
 
-func lock(folder *cow.Folder) error {
+// lock waits for the store. With yield, it gives way to a daemon that has mounted it.
+func (w *workspace) lock(yield bool) error {
 	for deadline := time.Now().Add(lockPatience); ; time.Sleep(10 * time.Millisecond) {
-		if err := folder.Lock(); !errors.Is(err, cow.ErrLocked) || time.Now().After(deadline) {
+		if err := w.folder.Lock(); !errors.Is(err, cow.ErrLocked) || time.Now().After(deadline) {
 			return err
+		}
+		if _, err := mountAt(w.dir); err == nil && yield {
+			return errOvertaken
 		}
 	}
 }
@@ -93,7 +98,7 @@ func (e *engine) openStore() error {
 		return err
 	}
 	store, recovery, err := cow.Open(e.folder, cow.Options{
-		Policy: e.policy(), Report: e.recordSnapshots, Reported: reported,
+		Policy: e.policy(), Report: e.recordSnapshots, Reported: reported, Erasing: e.recordErasure,
 	})
 	if err != nil {
 		return err

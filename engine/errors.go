@@ -19,6 +19,11 @@ func failure(hint, format string, args ...any) error {
 	return &ipc.Error{Code: codes.FailedPrecondition, Message: fmt.Sprintf(format, args...), Hint: hint}
 }
 
+var errOvertaken = &ipc.Error{Code: codes.AlreadyExists, Message: "the workspace has just been mounted", Hint: "try again"}
+
+// Overtaken reports whether a call did nothing because the workspace was mounted after it was located.
+func Overtaken(err error) bool { return err != nil && ipc.AsError(err).Code == errOvertaken.Code }
+
 // quote makes a path fit to paste into a hint's command.
 func quote(path string) string { return proc.Quote(path) }
 
@@ -29,6 +34,16 @@ var advice = []struct {
 	hint string
 }{
 	{cow.ErrUnknownSnapshot, codes.NotFound, `"parallax log" lists the ids`},
+	{cow.ErrPruned, codes.NotFound, `"parallax log" lists what is kept, and "parallax config show" the limits`},
+	{cow.ErrIndex, codes.DataLoss, `"parallax check" rebuilds it; no history is lost`},
+	{cow.ErrConflict, codes.Aborted, "--force overrides it, and can be undone"},
+	{cow.ErrNothingToUndo, codes.NotFound, `"parallax log" lists the snapshots; "parallax undo ID" also takes back an undo or a rollback`},
+	{cow.ErrUnknownSession, codes.NotFound, `"parallax log" shows the session of each snapshot`},
+	{cow.ErrMark, codes.FailedPrecondition, `"parallax rollback" returns to a mark`},
+	{cow.ErrNotCaptured, codes.FailedPrecondition, `"parallax status" names the processes that are beneath the mount`},
+	{cow.ErrAbsent, codes.NotFound, `"parallax log PATH" lists the snapshots that changed it; each id stands for the moment before`},
+	{cow.ErrNotAFile, codes.FailedPrecondition, "name a file"},
+	{cow.ErrNeverSeen, codes.NotFound, "check the spelling"},
 	{cow.ErrNoSuchPath, codes.NotFound, `check the spelling; "parallax rollback ID --dry-run" lists what differs`},
 	{cow.ErrInTheWay, codes.Aborted, "roll back that path too"},
 	{cow.ErrBadPath, codes.InvalidArgument, "name a file or a directory of the project"},
@@ -42,7 +57,7 @@ var advice = []struct {
 	{fusefs.ErrNoHelper, codes.FailedPrecondition, `install the package fuse3, as with "sudo apt install fuse3"`},
 	{fusefs.ErrOthersRefused, codes.FailedPrecondition, `add the line "user_allow_other" to /etc/fuse.conf`},
 	{fusefs.ErrRefused, codes.FailedPrecondition, `you must be able to write to the directory; AppArmor may allow mounts only under your home, /mnt, /media and /tmp; a container needs "--cap-add SYS_ADMIN"`},
-	{unix.ENOSPC, codes.ResourceExhausted, "free some space outside the workspace, and try again"},
+	{unix.ENOSPC, codes.ResourceExhausted, `free some space outside the workspace, or with "parallax gc --force --max-size SIZE", and try again`},
 	{context.Canceled, codes.Canceled, ""},
 }
 

@@ -71,15 +71,20 @@ type snapshotData struct {
 }
 
 type rollbackData struct {
-	ID       uint64   `json:"id"`
-	Target   uint64   `json:"target"`
-	Paths    []string `json:"paths,omitempty"`
-	Force    bool     `json:"force,omitempty"`
-	Restored int      `json:"restored"`
-	Removed  int      `json:"removed"`
-	Modified int      `json:"modified"`
-	Problems int      `json:"problems,omitempty"`
-	Error    string   `json:"error,omitempty"`
+	ID     uint64   `json:"id"`
+	Target uint64   `json:"target"`
+	Paths  []string `json:"paths,omitempty"`
+	resultData
+}
+
+// resultData is what a rollback and an undo have in common.
+type resultData struct {
+	Force    bool   `json:"force,omitempty"`
+	Restored int    `json:"restored"`
+	Removed  int    `json:"removed"`
+	Modified int    `json:"modified"`
+	Problems int    `json:"problems,omitempty"`
+	Error    string `json:"error,omitempty"`
 }
 
 // record returns once the events are on the disk, under a checkpoint.
@@ -136,10 +141,14 @@ func (e *engine) recordRecovery(r cow.Recovery) error {
 }
 
 func (e *engine) recordRollback(r cow.Rollback, o cow.Outcome, failure error) error {
-	return e.record(audit.Event{Type: eventRollback, Data: rollbackData{
-		ID: o.ID, Target: r.Target, Paths: first(r.Paths, maxListed), Force: r.Force,
-		Restored: o.Restored, Removed: o.Removed, Modified: o.Modified, Problems: len(o.Problems), Error: errorText(failure),
-	}})
+	if r.Target == cow.Now {
+		return nil
+	}
+	return e.record(audit.Event{Type: eventRollback, Data: rollbackData{o.ID, r.Target, first(r.Paths, maxListed), resultOf(r.Manner, o, failure)}})
+}
+
+func resultOf(m cow.Manner, o cow.Outcome, failure error) resultData {
+	return resultData{m.Force, o.Restored, o.Removed, o.Modified, len(o.Problems), errorText(failure)}
 }
 
 func errorText(err error) string {

@@ -116,7 +116,7 @@ func (w *workspace) recognise(here state.Known, may access) error {
 
 // adopt gives the store a new id, so that the one it was copied from keeps its own checkpoints.
 func (w *workspace) adopt(here state.Known) error {
-	if err := lock(w.folder); err != nil {
+	if err := w.lock(false); err != nil {
 		return err
 	}
 	if former := state.StoreOf(here.Workspace); former != "" {

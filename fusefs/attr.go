@@ -25,7 +25,10 @@ func (fs *fileSystem) GetAttr(_ <-chan struct{}, in *fuse.GetAttrIn, out *fuse.A
 	return fs.status(err)
 }
 
-func (fs *fileSystem) SetAttr(_ <-chan struct{}, in *fuse.SetAttrIn, out *fuse.AttrOut) fuse.Status {
+func (fs *fileSystem) SetAttr(cancel <-chan struct{}, in *fuse.SetAttrIn, out *fuse.AttrOut) fuse.Status {
+	if fs.echo.isHelper(&in.InHeader) {
+		return fs.GetAttr(cancel, &fuse.GetAttrIn{InHeader: in.InHeader}, out)
+	}
 	n := fs.inode(in.NodeId)
 	var st unix.Stat_t
 	status := fs.mutate(&in.InHeader, func(tx *cow.Tx) error {
@@ -100,6 +103,19 @@ func dropSetID(tx *cow.Tx, n *cow.Inode) error {
 		return nil
 	}
 	return tx.Chmod(n, mode)
+}
+
+// keepingSetID runs a write that must not drop set-id bits, as the backing filesystem does for all but root.
+func keepingSetID(tx *cow.Tx, n *cow.Inode, write func() error) error {
+	var st unix.Stat_t
+	if err := tx.Stat(n, &st); err != nil {
+		return err
+	}
+	err := write()
+	if st.Mode&(unix.S_ISUID|unix.S_ISGID) != 0 {
+		_ = tx.Chmod(n, st.Mode) // another user's file loses them
+	}
+	return err
 }
 
 func (fs *fileSystem) Readlink(_ <-chan struct{}, in *fuse.InHeader) ([]byte, fuse.Status) {

@@ -43,6 +43,9 @@ func (fs *fileSystem) make(in *fuse.InHeader, base string, spec cow.Spec, umask 
 		return fuse.EPERM
 	}
 	name := fs.name(in.NodeId, base)
+	if fs.echo.isHelper(in) {
+		return fs.lookup(name, out)
+	}
 	return fs.enter(in, out, func(tx *cow.Tx, st *unix.Stat_t) (n *cow.Inode, err error) {
 		if spec.Mode&umask != 0 && !tx.HasXattr(name.Dir, "system.posix_acl_default") {
 			spec.Mode &^= umask

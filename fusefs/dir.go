@@ -1,8 +1,6 @@
 package fusefs
 
 import (
-	"errors"
-
 	"github.com/hanwen/go-fuse/v2/fuse"
 	"golang.org/x/sys/unix"
 
@@ -10,12 +8,23 @@ import (
 )
 
 func (fs *fileSystem) Lookup(_ <-chan struct{}, in *fuse.InHeader, base string, out *fuse.EntryOut) fuse.Status {
-	var st unix.Stat_t
-	n, err := fs.store.Lookup(fs.name(in.NodeId, base), &st)
-	if errors.Is(err, unix.ENOENT) {
+	name := fs.name(in.NodeId, base)
+	if fs.echo.isHelper(in) {
+		if status, pretended := fs.pretendLookup(name, out); pretended {
+			return status
+		}
+	}
+	status := fs.lookup(name, out)
+	if status == fuse.ENOENT {
 		out.EntryValid = cacheSeconds // node 0 is an absence that the kernel may remember
 		return fuse.OK
 	}
+	return status
+}
+
+func (fs *fileSystem) lookup(name cow.Name, out *fuse.EntryOut) fuse.Status {
+	var st unix.Stat_t
+	n, err := fs.store.Lookup(name, &st)
 	if err == nil {
 		fs.introduce(n, &st, out)
 	}
@@ -67,11 +76,18 @@ func (fs *fileSystem) Link(_ <-chan struct{}, in *fuse.LinkIn, base string, out 
 }
 
 func (fs *fileSystem) Unlink(_ <-chan struct{}, in *fuse.InHeader, base string) fuse.Status {
-	return fs.mutate(in, func(tx *cow.Tx) error { return tx.Remove(fs.name(in.NodeId, base), false) })
+	return fs.remove(in, base, false)
 }
 
 func (fs *fileSystem) Rmdir(_ <-chan struct{}, in *fuse.InHeader, base string) fuse.Status {
-	return fs.mutate(in, func(tx *cow.Tx) error { return tx.Remove(fs.name(in.NodeId, base), true) })
+	return fs.remove(in, base, true)
+}
+
+func (fs *fileSystem) remove(in *fuse.InHeader, base string, dir bool) fuse.Status {
+	if fs.echo.isHelper(in) {
+		return fs.echo.pretendRemove()
+	}
+	return fs.mutate(in, func(tx *cow.Tx) error { return tx.Remove(fs.name(in.NodeId, base), dir) })
 }
 
 func (fs *fileSystem) Rename(_ <-chan struct{}, in *fuse.RenameIn, from, to string) fuse.Status {

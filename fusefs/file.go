@@ -45,8 +45,14 @@ func (fs *fileSystem) Write(_ <-chan struct{}, in *fuse.WriteIn, data []byte) (u
 				return err
 			}
 		}
-		written, err = write(tx, n, data, int64(in.Offset))
-		return err
+		do := func() error {
+			written, err = write(tx, n, data, int64(in.Offset))
+			return err
+		}
+		if fs.uid != 0 && in.WriteFlags&fuse.WRITE_CACHE != 0 {
+			return keepingSetID(tx, n, do)
+		}
+		return do()
 	})
 	// The kernel takes any answer to a writeback for the whole of it.
 	if written > 0 && in.WriteFlags&fuse.WRITE_CACHE == 0 {

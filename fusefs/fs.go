@@ -28,13 +28,15 @@ type fileSystem struct {
 	mu    sync.Mutex
 	nodes map[uint64]node
 
+	echo          echo
 	lastComplaint atomic.Int64
 }
 
-// A node is an inode that the kernel knows. It holds a reference for each lookup.
+// A node is an inode that the kernel knows. It holds its references until the last lookup is forgotten.
 type node struct {
 	inode   *cow.Inode
 	lookups uint64
+	refs    int
 }
 
 func newFileSystem(store *cow.Store, options Options) *fileSystem {
@@ -64,10 +66,22 @@ func (fs *fileSystem) knows(n *cow.Inode) bool { return fs.inode(n.ID()) != nil 
 // introduce hands a reference to n over to the kernel.
 func (fs *fileSystem) introduce(n *cow.Inode, st *unix.Stat_t, out *fuse.EntryOut) {
 	fs.mu.Lock()
-	fs.nodes[n.ID()] = node{n, fs.nodes[n.ID()].lookups + 1}
+	known := fs.nodes[n.ID()]
+	fs.nodes[n.ID()] = node{n, known.lookups + 1, known.refs + 1}
 	fs.mu.Unlock()
 	out.NodeId, out.EntryValid, out.AttrValid = n.ID(), cacheSeconds, cacheSeconds
 	fillAttr(&out.Attr, st)
+}
+
+// borrow counts another lookup of n, if the kernel knows it.
+func (fs *fileSystem) borrow(n *cow.Inode) bool {
+	fs.mu.Lock()
+	defer fs.mu.Unlock()
+	known, ok := fs.nodes[n.ID()]
+	if known.lookups++; ok {
+		fs.nodes[n.ID()] = known
+	}
+	return ok
 }
 
 func (fs *fileSystem) Forget(id, lookups uint64) {
@@ -79,13 +93,16 @@ func (fs *fileSystem) Forget(id, lookups uint64) {
 		fs.nodes[id] = n
 	}
 	fs.mu.Unlock()
-	if n.inode != nil {
-		fs.store.Release(n.inode, int(lookups))
+	if n.inode != nil && n.lookups == 0 {
+		fs.store.Release(n.inode, n.refs)
 	}
 }
 
 // mutate is the one door: no request changes anything but through it.
 func (fs *fileSystem) mutate(caller *fuse.InHeader, change func(*cow.Tx) error) fuse.Status {
+	if fs.echo.isHelper(caller) {
+		return fuse.EPERM
+	}
 	return fs.status(fs.store.Change(fs.cause(int(caller.Pid)), change))
 }
 

@@ -10,6 +10,9 @@ import (
 )
 
 func (fs *fileSystem) GetXAttr(_ <-chan struct{}, in *fuse.InHeader, name string, dest []byte) (uint32, fuse.Status) {
+	if fs.echo.greet(in, name) {
+		return 0, fuse.OK
+	}
 	size, err := fs.store.Getxattr(fs.inode(in.NodeId), name, dest)
 	return uint32(max(size, 0)), fs.status(err)
 }

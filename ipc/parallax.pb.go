@@ -69,6 +69,7 @@ func (x *Hint) GetText() string {
 
 type StatusRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
+	Usage         bool                   `protobuf:"varint,1,opt,name=usage,proto3" json:"usage,omitempty"` // even if history is far from its size limit
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -103,15 +104,28 @@ func (*StatusRequest) Descriptor() ([]byte, []int) {
 	return file_parallax_proto_rawDescGZIP(), []int{1}
 }
 
+func (x *StatusRequest) GetUsage() bool {
+	if x != nil {
+		return x.Usage
+	}
+	return false
+}
+
 type StatusReply struct {
 	state        protoimpl.MessageState `protogen:"open.v1"`
 	StoreId      string                 `protobuf:"bytes,1,opt,name=store_id,json=storeId,proto3" json:"store_id,omitempty"`
 	Durability   string                 `protobuf:"bytes,2,opt,name=durability,proto3" json:"durability,omitempty"`
 	LastSnapshot uint64                 `protobuf:"varint,3,opt,name=last_snapshot,json=lastSnapshot,proto3" json:"last_snapshot,omitempty"`
-	// The rest is set only while mounted.
+	// These four are set only while mounted.
 	Pid           int32                  `protobuf:"varint,4,opt,name=pid,proto3" json:"pid,omitempty"`
 	MountedAt     *timestamppb.Timestamp `protobuf:"bytes,5,opt,name=mounted_at,json=mountedAt,proto3" json:"mounted_at,omitempty"`
 	AllowOther    bool                   `protobuf:"varint,6,opt,name=allow_other,json=allowOther,proto3" json:"allow_other,omitempty"`
+	Unwatched     string                 `protobuf:"bytes,7,opt,name=unwatched,proto3" json:"unwatched,omitempty"` // why a change beneath the mount may go unnoticed
+	FirstSnapshot uint64                 `protobuf:"varint,8,opt,name=first_snapshot,json=firstSnapshot,proto3" json:"first_snapshot,omitempty"`
+	Size          int64                  `protobuf:"varint,9,opt,name=size,proto3" json:"size,omitempty"`
+	MaxSize       int64                  `protobuf:"varint,10,opt,name=max_size,json=maxSize,proto3" json:"max_size,omitempty"`
+	Pressure      string                 `protobuf:"bytes,11,opt,name=pressure,proto3" json:"pressure,omitempty"` // "roomy", "tight" or "full"
+	Usage         []*Usage               `protobuf:"bytes,12,rep,name=usage,proto3" json:"usage,omitempty"`       // the largest first
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -188,6 +202,108 @@ func (x *StatusReply) GetAllowOther() bool {
 	return false
 }
 
+func (x *StatusReply) GetUnwatched() string {
+	if x != nil {
+		return x.Unwatched
+	}
+	return ""
+}
+
+func (x *StatusReply) GetFirstSnapshot() uint64 {
+	if x != nil {
+		return x.FirstSnapshot
+	}
+	return 0
+}
+
+func (x *StatusReply) GetSize() int64 {
+	if x != nil {
+		return x.Size
+	}
+	return 0
+}
+
+func (x *StatusReply) GetMaxSize() int64 {
+	if x != nil {
+		return x.MaxSize
+	}
+	return 0
+}
+
+func (x *StatusReply) GetPressure() string {
+	if x != nil {
+		return x.Pressure
+	}
+	return ""
+}
+
+func (x *StatusReply) GetUsage() []*Usage {
+	if x != nil {
+		return x.Usage
+	}
+	return nil
+}
+
+type Usage struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Path          []byte                 `protobuf:"bytes,1,opt,name=path,proto3" json:"path,omitempty"` // a directory ends in a slash
+	Size          int64                  `protobuf:"varint,2,opt,name=size,proto3" json:"size,omitempty"`
+	Regenerable   bool                   `protobuf:"varint,3,opt,name=regenerable,proto3" json:"regenerable,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Usage) Reset() {
+	*x = Usage{}
+	mi := &file_parallax_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Usage) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Usage) ProtoMessage() {}
+
+func (x *Usage) ProtoReflect() protoreflect.Message {
+	mi := &file_parallax_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Usage.ProtoReflect.Descriptor instead.
+func (*Usage) Descriptor() ([]byte, []int) {
+	return file_parallax_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *Usage) GetPath() []byte {
+	if x != nil {
+		return x.Path
+	}
+	return nil
+}
+
+func (x *Usage) GetSize() int64 {
+	if x != nil {
+		return x.Size
+	}
+	return 0
+}
+
+func (x *Usage) GetRegenerable() bool {
+	if x != nil {
+		return x.Regenerable
+	}
+	return false
+}
+
 type UnmountRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	unknownFields protoimpl.UnknownFields
@@ -196,7 +312,7 @@ type UnmountRequest struct {
 
 func (x *UnmountRequest) Reset() {
 	*x = UnmountRequest{}
-	mi := &file_parallax_proto_msgTypes[3]
+	mi := &file_parallax_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -208,7 +324,7 @@ func (x *UnmountRequest) String() string {
 func (*UnmountRequest) ProtoMessage() {}
 
 func (x *UnmountRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[3]
+	mi := &file_parallax_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -221,7 +337,7 @@ func (x *UnmountRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UnmountRequest.ProtoReflect.Descriptor instead.
 func (*UnmountRequest) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{3}
+	return file_parallax_proto_rawDescGZIP(), []int{4}
 }
 
 type UnmountReply struct {
@@ -232,7 +348,7 @@ type UnmountReply struct {
 
 func (x *UnmountReply) Reset() {
 	*x = UnmountReply{}
-	mi := &file_parallax_proto_msgTypes[4]
+	mi := &file_parallax_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -244,7 +360,7 @@ func (x *UnmountReply) String() string {
 func (*UnmountReply) ProtoMessage() {}
 
 func (x *UnmountReply) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[4]
+	mi := &file_parallax_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -257,7 +373,7 @@ func (x *UnmountReply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UnmountReply.ProtoReflect.Descriptor instead.
 func (*UnmountReply) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{4}
+	return file_parallax_proto_rawDescGZIP(), []int{5}
 }
 
 type MarkRequest struct {
@@ -269,7 +385,7 @@ type MarkRequest struct {
 
 func (x *MarkRequest) Reset() {
 	*x = MarkRequest{}
-	mi := &file_parallax_proto_msgTypes[5]
+	mi := &file_parallax_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -281,7 +397,7 @@ func (x *MarkRequest) String() string {
 func (*MarkRequest) ProtoMessage() {}
 
 func (x *MarkRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[5]
+	mi := &file_parallax_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -294,7 +410,7 @@ func (x *MarkRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MarkRequest.ProtoReflect.Descriptor instead.
 func (*MarkRequest) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{5}
+	return file_parallax_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *MarkRequest) GetMessage() string {
@@ -313,7 +429,7 @@ type MarkReply struct {
 
 func (x *MarkReply) Reset() {
 	*x = MarkReply{}
-	mi := &file_parallax_proto_msgTypes[6]
+	mi := &file_parallax_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -325,7 +441,7 @@ func (x *MarkReply) String() string {
 func (*MarkReply) ProtoMessage() {}
 
 func (x *MarkReply) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[6]
+	mi := &file_parallax_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -338,7 +454,7 @@ func (x *MarkReply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MarkReply.ProtoReflect.Descriptor instead.
 func (*MarkReply) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{6}
+	return file_parallax_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *MarkReply) GetId() uint64 {
@@ -352,13 +468,14 @@ type LogRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Limit         uint32                 `protobuf:"varint,1,opt,name=limit,proto3" json:"limit,omitempty"` // 0 is all
 	Session       string                 `protobuf:"bytes,2,opt,name=session,proto3" json:"session,omitempty"`
+	Path          []byte                 `protobuf:"bytes,3,opt,name=path,proto3" json:"path,omitempty"` // only those that changed it, under any of its names
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *LogRequest) Reset() {
 	*x = LogRequest{}
-	mi := &file_parallax_proto_msgTypes[7]
+	mi := &file_parallax_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -370,7 +487,7 @@ func (x *LogRequest) String() string {
 func (*LogRequest) ProtoMessage() {}
 
 func (x *LogRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[7]
+	mi := &file_parallax_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -383,7 +500,7 @@ func (x *LogRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LogRequest.ProtoReflect.Descriptor instead.
 func (*LogRequest) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{7}
+	return file_parallax_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *LogRequest) GetLimit() uint32 {
@@ -400,18 +517,25 @@ func (x *LogRequest) GetSession() string {
 	return ""
 }
 
+func (x *LogRequest) GetPath() []byte {
+	if x != nil {
+		return x.Path
+	}
+	return nil
+}
+
 type Snapshot struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Id            uint64                 `protobuf:"varint,1,opt,name=id,proto3" json:"id,omitempty"`
 	Time          *timestamppb.Timestamp `protobuf:"bytes,2,opt,name=time,proto3" json:"time,omitempty"`
-	Kind          string                 `protobuf:"bytes,3,opt,name=kind,proto3" json:"kind,omitempty"` // "command", "mark" or "rollback"
+	Kind          string                 `protobuf:"bytes,3,opt,name=kind,proto3" json:"kind,omitempty"` // "command", "mark", "rollback", "undo" or "outside"
 	Open          bool                   `protobuf:"varint,4,opt,name=open,proto3" json:"open,omitempty"`
 	Session       string                 `protobuf:"bytes,5,opt,name=session,proto3" json:"session,omitempty"`
 	Command       string                 `protobuf:"bytes,6,opt,name=command,proto3" json:"command,omitempty"`
 	Via           string                 `protobuf:"bytes,7,opt,name=via,proto3" json:"via,omitempty"` // what a long-lived command ran to make the first change
 	Pid           int32                  `protobuf:"varint,8,opt,name=pid,proto3" json:"pid,omitempty"`
 	Message       string                 `protobuf:"bytes,9,opt,name=message,proto3" json:"message,omitempty"` // of a mark
-	Target        uint64                 `protobuf:"varint,10,opt,name=target,proto3" json:"target,omitempty"` // of a rollback
+	Target        uint64                 `protobuf:"varint,10,opt,name=target,proto3" json:"target,omitempty"` // of a rollback or an undo
 	Created       int64                  `protobuf:"varint,11,opt,name=created,proto3" json:"created,omitempty"`
 	Modified      int64                  `protobuf:"varint,12,opt,name=modified,proto3" json:"modified,omitempty"`
 	Deleted       int64                  `protobuf:"varint,13,opt,name=deleted,proto3" json:"deleted,omitempty"`
@@ -424,7 +548,7 @@ type Snapshot struct {
 
 func (x *Snapshot) Reset() {
 	*x = Snapshot{}
-	mi := &file_parallax_proto_msgTypes[8]
+	mi := &file_parallax_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -436,7 +560,7 @@ func (x *Snapshot) String() string {
 func (*Snapshot) ProtoMessage() {}
 
 func (x *Snapshot) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[8]
+	mi := &file_parallax_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -449,7 +573,7 @@ func (x *Snapshot) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Snapshot.ProtoReflect.Descriptor instead.
 func (*Snapshot) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{8}
+	return file_parallax_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Snapshot) GetId() uint64 {
@@ -576,7 +700,7 @@ type RollbackRequest struct {
 
 func (x *RollbackRequest) Reset() {
 	*x = RollbackRequest{}
-	mi := &file_parallax_proto_msgTypes[9]
+	mi := &file_parallax_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -588,7 +712,7 @@ func (x *RollbackRequest) String() string {
 func (*RollbackRequest) ProtoMessage() {}
 
 func (x *RollbackRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[9]
+	mi := &file_parallax_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -601,7 +725,7 @@ func (x *RollbackRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RollbackRequest.ProtoReflect.Descriptor instead.
 func (*RollbackRequest) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{9}
+	return file_parallax_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *RollbackRequest) GetTarget() uint64 {
@@ -645,7 +769,7 @@ type RollbackEvent struct {
 
 func (x *RollbackEvent) Reset() {
 	*x = RollbackEvent{}
-	mi := &file_parallax_proto_msgTypes[10]
+	mi := &file_parallax_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -657,7 +781,7 @@ func (x *RollbackEvent) String() string {
 func (*RollbackEvent) ProtoMessage() {}
 
 func (x *RollbackEvent) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[10]
+	mi := &file_parallax_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -670,7 +794,7 @@ func (x *RollbackEvent) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RollbackEvent.ProtoReflect.Descriptor instead.
 func (*RollbackEvent) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{10}
+	return file_parallax_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *RollbackEvent) GetEvent() isRollbackEvent_Event {
@@ -724,7 +848,7 @@ type Progress struct {
 
 func (x *Progress) Reset() {
 	*x = Progress{}
-	mi := &file_parallax_proto_msgTypes[11]
+	mi := &file_parallax_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -736,7 +860,7 @@ func (x *Progress) String() string {
 func (*Progress) ProtoMessage() {}
 
 func (x *Progress) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[11]
+	mi := &file_parallax_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -749,7 +873,7 @@ func (x *Progress) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Progress.ProtoReflect.Descriptor instead.
 func (*Progress) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{11}
+	return file_parallax_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Progress) GetDone() int64 {
@@ -773,14 +897,17 @@ type Outcome struct {
 	Removed       int64                  `protobuf:"varint,3,opt,name=removed,proto3" json:"removed,omitempty"`
 	Modified      int64                  `protobuf:"varint,4,opt,name=modified,proto3" json:"modified,omitempty"`
 	Changes       []*Change              `protobuf:"bytes,5,rep,name=changes,proto3" json:"changes,omitempty"`
-	Problems      []*Problem             `protobuf:"bytes,6,rep,name=problems,proto3" json:"problems,omitempty"`
+	Problems      []*Problem             `protobuf:"bytes,6,rep,name=problems,proto3" json:"problems,omitempty"` // paths that it cannot vouch for
+	Notes         []*Problem             `protobuf:"bytes,7,rep,name=notes,proto3" json:"notes,omitempty"`       // paths that it leaves, or reaches, for a reason
+	Conflicts     []*Problem             `protobuf:"bytes,8,rep,name=conflicts,proto3" json:"conflicts,omitempty"`
+	TakesBack     []*Work                `protobuf:"bytes,9,rep,name=takes_back,json=takesBack,proto3" json:"takes_back,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Outcome) Reset() {
 	*x = Outcome{}
-	mi := &file_parallax_proto_msgTypes[12]
+	mi := &file_parallax_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -792,7 +919,7 @@ func (x *Outcome) String() string {
 func (*Outcome) ProtoMessage() {}
 
 func (x *Outcome) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[12]
+	mi := &file_parallax_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -805,7 +932,7 @@ func (x *Outcome) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Outcome.ProtoReflect.Descriptor instead.
 func (*Outcome) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{12}
+	return file_parallax_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Outcome) GetId() uint64 {
@@ -850,6 +977,88 @@ func (x *Outcome) GetProblems() []*Problem {
 	return nil
 }
 
+func (x *Outcome) GetNotes() []*Problem {
+	if x != nil {
+		return x.Notes
+	}
+	return nil
+}
+
+func (x *Outcome) GetConflicts() []*Problem {
+	if x != nil {
+		return x.Conflicts
+	}
+	return nil
+}
+
+func (x *Outcome) GetTakesBack() []*Work {
+	if x != nil {
+		return x.TakesBack
+	}
+	return nil
+}
+
+// Work is the snapshots of one session.
+type Work struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Session       string                 `protobuf:"bytes,1,opt,name=session,proto3" json:"session,omitempty"`
+	Count         int64                  `protobuf:"varint,2,opt,name=count,proto3" json:"count,omitempty"`
+	Latest        []*Snapshot            `protobuf:"bytes,3,rep,name=latest,proto3" json:"latest,omitempty"` // up to 20, newest first
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Work) Reset() {
+	*x = Work{}
+	mi := &file_parallax_proto_msgTypes[14]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Work) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Work) ProtoMessage() {}
+
+func (x *Work) ProtoReflect() protoreflect.Message {
+	mi := &file_parallax_proto_msgTypes[14]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Work.ProtoReflect.Descriptor instead.
+func (*Work) Descriptor() ([]byte, []int) {
+	return file_parallax_proto_rawDescGZIP(), []int{14}
+}
+
+func (x *Work) GetSession() string {
+	if x != nil {
+		return x.Session
+	}
+	return ""
+}
+
+func (x *Work) GetCount() int64 {
+	if x != nil {
+		return x.Count
+	}
+	return 0
+}
+
+func (x *Work) GetLatest() []*Snapshot {
+	if x != nil {
+		return x.Latest
+	}
+	return nil
+}
+
 type Change struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Path          []byte                 `protobuf:"bytes,1,opt,name=path,proto3" json:"path,omitempty"`
@@ -862,7 +1071,7 @@ type Change struct {
 
 func (x *Change) Reset() {
 	*x = Change{}
-	mi := &file_parallax_proto_msgTypes[13]
+	mi := &file_parallax_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -874,7 +1083,7 @@ func (x *Change) String() string {
 func (*Change) ProtoMessage() {}
 
 func (x *Change) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[13]
+	mi := &file_parallax_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -887,7 +1096,7 @@ func (x *Change) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Change.ProtoReflect.Descriptor instead.
 func (*Change) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{13}
+	return file_parallax_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Change) GetPath() []byte {
@@ -922,13 +1131,14 @@ type Problem struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Path          []byte                 `protobuf:"bytes,1,opt,name=path,proto3" json:"path,omitempty"`
 	Reason        string                 `protobuf:"bytes,2,opt,name=reason,proto3" json:"reason,omitempty"`
+	Snapshot      uint64                 `protobuf:"varint,3,opt,name=snapshot,proto3" json:"snapshot,omitempty"` // of a conflict: the last to touch the path, or 0
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Problem) Reset() {
 	*x = Problem{}
-	mi := &file_parallax_proto_msgTypes[14]
+	mi := &file_parallax_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -940,7 +1150,7 @@ func (x *Problem) String() string {
 func (*Problem) ProtoMessage() {}
 
 func (x *Problem) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[14]
+	mi := &file_parallax_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -953,7 +1163,7 @@ func (x *Problem) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Problem.ProtoReflect.Descriptor instead.
 func (*Problem) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{14}
+	return file_parallax_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Problem) GetPath() []byte {
@@ -970,6 +1180,848 @@ func (x *Problem) GetReason() string {
 	return ""
 }
 
+func (x *Problem) GetSnapshot() uint64 {
+	if x != nil {
+		return x.Snapshot
+	}
+	return 0
+}
+
+type UndoRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// With neither, the latest change by a command.
+	Target        uint64 `protobuf:"varint,1,opt,name=target,proto3" json:"target,omitempty"`
+	Session       string `protobuf:"bytes,2,opt,name=session,proto3" json:"session,omitempty"`
+	DryRun        bool   `protobuf:"varint,3,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
+	Force         bool   `protobuf:"varint,4,opt,name=force,proto3" json:"force,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *UndoRequest) Reset() {
+	*x = UndoRequest{}
+	mi := &file_parallax_proto_msgTypes[17]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *UndoRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*UndoRequest) ProtoMessage() {}
+
+func (x *UndoRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_parallax_proto_msgTypes[17]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use UndoRequest.ProtoReflect.Descriptor instead.
+func (*UndoRequest) Descriptor() ([]byte, []int) {
+	return file_parallax_proto_rawDescGZIP(), []int{17}
+}
+
+func (x *UndoRequest) GetTarget() uint64 {
+	if x != nil {
+		return x.Target
+	}
+	return 0
+}
+
+func (x *UndoRequest) GetSession() string {
+	if x != nil {
+		return x.Session
+	}
+	return ""
+}
+
+func (x *UndoRequest) GetDryRun() bool {
+	if x != nil {
+		return x.DryRun
+	}
+	return false
+}
+
+func (x *UndoRequest) GetForce() bool {
+	if x != nil {
+		return x.Force
+	}
+	return false
+}
+
+type ResolveRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Types that are valid to be assigned to Reference:
+	//
+	//	*ResolveRequest_Id
+	//	*ResolveRequest_Mark
+	//	*ResolveRequest_Time
+	Reference     isResolveRequest_Reference `protobuf_oneof:"reference"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ResolveRequest) Reset() {
+	*x = ResolveRequest{}
+	mi := &file_parallax_proto_msgTypes[18]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ResolveRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ResolveRequest) ProtoMessage() {}
+
+func (x *ResolveRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_parallax_proto_msgTypes[18]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ResolveRequest.ProtoReflect.Descriptor instead.
+func (*ResolveRequest) Descriptor() ([]byte, []int) {
+	return file_parallax_proto_rawDescGZIP(), []int{18}
+}
+
+func (x *ResolveRequest) GetReference() isResolveRequest_Reference {
+	if x != nil {
+		return x.Reference
+	}
+	return nil
+}
+
+func (x *ResolveRequest) GetId() uint64 {
+	if x != nil {
+		if x, ok := x.Reference.(*ResolveRequest_Id); ok {
+			return x.Id
+		}
+	}
+	return 0
+}
+
+func (x *ResolveRequest) GetMark() string {
+	if x != nil {
+		if x, ok := x.Reference.(*ResolveRequest_Mark); ok {
+			return x.Mark
+		}
+	}
+	return ""
+}
+
+func (x *ResolveRequest) GetTime() *timestamppb.Timestamp {
+	if x != nil {
+		if x, ok := x.Reference.(*ResolveRequest_Time); ok {
+			return x.Time
+		}
+	}
+	return nil
+}
+
+type isResolveRequest_Reference interface {
+	isResolveRequest_Reference()
+}
+
+type ResolveRequest_Id struct {
+	Id uint64 `protobuf:"varint,1,opt,name=id,proto3,oneof"`
+}
+
+type ResolveRequest_Mark struct {
+	Mark string `protobuf:"bytes,2,opt,name=mark,proto3,oneof"` // the newest with this message
+}
+
+type ResolveRequest_Time struct {
+	Time *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=time,proto3,oneof"` // the first that began since
+}
+
+func (*ResolveRequest_Id) isResolveRequest_Reference() {}
+
+func (*ResolveRequest_Mark) isResolveRequest_Reference() {}
+
+func (*ResolveRequest_Time) isResolveRequest_Reference() {}
+
+type ResolveReply struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Snapshot      *Snapshot              `protobuf:"bytes,1,opt,name=snapshot,proto3" json:"snapshot,omitempty"` // unset if none has begun since the time
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ResolveReply) Reset() {
+	*x = ResolveReply{}
+	mi := &file_parallax_proto_msgTypes[19]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ResolveReply) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ResolveReply) ProtoMessage() {}
+
+func (x *ResolveReply) ProtoReflect() protoreflect.Message {
+	mi := &file_parallax_proto_msgTypes[19]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ResolveReply.ProtoReflect.Descriptor instead.
+func (*ResolveReply) Descriptor() ([]byte, []int) {
+	return file_parallax_proto_rawDescGZIP(), []int{19}
+}
+
+func (x *ResolveReply) GetSnapshot() *Snapshot {
+	if x != nil {
+		return x.Snapshot
+	}
+	return nil
+}
+
+type DiffRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	From          uint64                 `protobuf:"varint,1,opt,name=from,proto3" json:"from,omitempty"`
+	To            uint64                 `protobuf:"varint,2,opt,name=to,proto3" json:"to,omitempty"`           // 0 asks for what "from" itself did
+	Paths         [][]byte               `protobuf:"bytes,3,rep,name=paths,proto3" json:"paths,omitempty"`      // none is all
+	Patches       bool                   `protobuf:"varint,4,opt,name=patches,proto3" json:"patches,omitempty"` // a patch for each file, and nothing of directories or, unless named, of .git
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DiffRequest) Reset() {
+	*x = DiffRequest{}
+	mi := &file_parallax_proto_msgTypes[20]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DiffRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DiffRequest) ProtoMessage() {}
+
+func (x *DiffRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_parallax_proto_msgTypes[20]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DiffRequest.ProtoReflect.Descriptor instead.
+func (*DiffRequest) Descriptor() ([]byte, []int) {
+	return file_parallax_proto_rawDescGZIP(), []int{20}
+}
+
+func (x *DiffRequest) GetFrom() uint64 {
+	if x != nil {
+		return x.From
+	}
+	return 0
+}
+
+func (x *DiffRequest) GetTo() uint64 {
+	if x != nil {
+		return x.To
+	}
+	return 0
+}
+
+func (x *DiffRequest) GetPaths() [][]byte {
+	if x != nil {
+		return x.Paths
+	}
+	return nil
+}
+
+func (x *DiffRequest) GetPatches() bool {
+	if x != nil {
+		return x.Patches
+	}
+	return false
+}
+
+type Difference struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Path          []byte                 `protobuf:"bytes,1,opt,name=path,proto3" json:"path,omitempty"`
+	Effect        string                 `protobuf:"bytes,2,opt,name=effect,proto3" json:"effect,omitempty"` // "created", "modified", "deleted", "renamed" or "outside"
+	From          []byte                 `protobuf:"bytes,3,opt,name=from,proto3" json:"from,omitempty"`     // of a rename
+	Directory     bool                   `protobuf:"varint,4,opt,name=directory,proto3" json:"directory,omitempty"`
+	Aspects       []string               `protobuf:"bytes,5,rep,name=aspects,proto3" json:"aspects,omitempty"` // of "contents", "type", "mode", "owner" and "xattrs"
+	Patch         []byte                 `protobuf:"bytes,6,opt,name=patch,proto3" json:"patch,omitempty"`     // empty if git would see no difference
+	Added         int64                  `protobuf:"varint,7,opt,name=added,proto3" json:"added,omitempty"`
+	Removed       int64                  `protobuf:"varint,8,opt,name=removed,proto3" json:"removed,omitempty"`
+	Binary        bool                   `protobuf:"varint,9,opt,name=binary,proto3" json:"binary,omitempty"`
+	Unknown       string                 `protobuf:"bytes,10,opt,name=unknown,proto3" json:"unknown,omitempty"` // why there can be no patch
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Difference) Reset() {
+	*x = Difference{}
+	mi := &file_parallax_proto_msgTypes[21]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Difference) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Difference) ProtoMessage() {}
+
+func (x *Difference) ProtoReflect() protoreflect.Message {
+	mi := &file_parallax_proto_msgTypes[21]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Difference.ProtoReflect.Descriptor instead.
+func (*Difference) Descriptor() ([]byte, []int) {
+	return file_parallax_proto_rawDescGZIP(), []int{21}
+}
+
+func (x *Difference) GetPath() []byte {
+	if x != nil {
+		return x.Path
+	}
+	return nil
+}
+
+func (x *Difference) GetEffect() string {
+	if x != nil {
+		return x.Effect
+	}
+	return ""
+}
+
+func (x *Difference) GetFrom() []byte {
+	if x != nil {
+		return x.From
+	}
+	return nil
+}
+
+func (x *Difference) GetDirectory() bool {
+	if x != nil {
+		return x.Directory
+	}
+	return false
+}
+
+func (x *Difference) GetAspects() []string {
+	if x != nil {
+		return x.Aspects
+	}
+	return nil
+}
+
+func (x *Difference) GetPatch() []byte {
+	if x != nil {
+		return x.Patch
+	}
+	return nil
+}
+
+func (x *Difference) GetAdded() int64 {
+	if x != nil {
+		return x.Added
+	}
+	return 0
+}
+
+func (x *Difference) GetRemoved() int64 {
+	if x != nil {
+		return x.Removed
+	}
+	return 0
+}
+
+func (x *Difference) GetBinary() bool {
+	if x != nil {
+		return x.Binary
+	}
+	return false
+}
+
+func (x *Difference) GetUnknown() string {
+	if x != nil {
+		return x.Unknown
+	}
+	return ""
+}
+
+type CatRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Id            uint64                 `protobuf:"varint,1,opt,name=id,proto3" json:"id,omitempty"`
+	Path          []byte                 `protobuf:"bytes,2,opt,name=path,proto3" json:"path,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CatRequest) Reset() {
+	*x = CatRequest{}
+	mi := &file_parallax_proto_msgTypes[22]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CatRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CatRequest) ProtoMessage() {}
+
+func (x *CatRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_parallax_proto_msgTypes[22]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CatRequest.ProtoReflect.Descriptor instead.
+func (*CatRequest) Descriptor() ([]byte, []int) {
+	return file_parallax_proto_rawDescGZIP(), []int{22}
+}
+
+func (x *CatRequest) GetId() uint64 {
+	if x != nil {
+		return x.Id
+	}
+	return 0
+}
+
+func (x *CatRequest) GetPath() []byte {
+	if x != nil {
+		return x.Path
+	}
+	return nil
+}
+
+type Chunk struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Data          []byte                 `protobuf:"bytes,1,opt,name=data,proto3" json:"data,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Chunk) Reset() {
+	*x = Chunk{}
+	mi := &file_parallax_proto_msgTypes[23]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Chunk) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Chunk) ProtoMessage() {}
+
+func (x *Chunk) ProtoReflect() protoreflect.Message {
+	mi := &file_parallax_proto_msgTypes[23]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Chunk.ProtoReflect.Descriptor instead.
+func (*Chunk) Descriptor() ([]byte, []int) {
+	return file_parallax_proto_rawDescGZIP(), []int{23}
+}
+
+func (x *Chunk) GetData() []byte {
+	if x != nil {
+		return x.Data
+	}
+	return nil
+}
+
+type CollectRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Force         bool                   `protobuf:"varint,1,opt,name=force,proto3" json:"force,omitempty"` // drop snapshots however young
+	MaxSize       *int64                 `protobuf:"varint,2,opt,name=max_size,json=maxSize,proto3,oneof" json:"max_size,omitempty"`
+	MaxSnapshots  *int64                 `protobuf:"varint,3,opt,name=max_snapshots,json=maxSnapshots,proto3,oneof" json:"max_snapshots,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CollectRequest) Reset() {
+	*x = CollectRequest{}
+	mi := &file_parallax_proto_msgTypes[24]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CollectRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CollectRequest) ProtoMessage() {}
+
+func (x *CollectRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_parallax_proto_msgTypes[24]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CollectRequest.ProtoReflect.Descriptor instead.
+func (*CollectRequest) Descriptor() ([]byte, []int) {
+	return file_parallax_proto_rawDescGZIP(), []int{24}
+}
+
+func (x *CollectRequest) GetForce() bool {
+	if x != nil {
+		return x.Force
+	}
+	return false
+}
+
+func (x *CollectRequest) GetMaxSize() int64 {
+	if x != nil && x.MaxSize != nil {
+		return *x.MaxSize
+	}
+	return 0
+}
+
+func (x *CollectRequest) GetMaxSnapshots() int64 {
+	if x != nil && x.MaxSnapshots != nil {
+		return *x.MaxSnapshots
+	}
+	return 0
+}
+
+type CollectReply struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Pruned        int64                  `protobuf:"varint,1,opt,name=pruned,proto3" json:"pruned,omitempty"`
+	First         uint64                 `protobuf:"varint,2,opt,name=first,proto3" json:"first,omitempty"` // the oldest snapshot that is kept
+	Evicted       int64                  `protobuf:"varint,3,opt,name=evicted,proto3" json:"evicted,omitempty"`
+	Packed        int64                  `protobuf:"varint,4,opt,name=packed,proto3" json:"packed,omitempty"`
+	Before        int64                  `protobuf:"varint,5,opt,name=before,proto3" json:"before,omitempty"`
+	After         int64                  `protobuf:"varint,6,opt,name=after,proto3" json:"after,omitempty"`
+	OverLimit     bool                   `protobuf:"varint,7,opt,name=over_limit,json=overLimit,proto3" json:"over_limit,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CollectReply) Reset() {
+	*x = CollectReply{}
+	mi := &file_parallax_proto_msgTypes[25]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CollectReply) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CollectReply) ProtoMessage() {}
+
+func (x *CollectReply) ProtoReflect() protoreflect.Message {
+	mi := &file_parallax_proto_msgTypes[25]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CollectReply.ProtoReflect.Descriptor instead.
+func (*CollectReply) Descriptor() ([]byte, []int) {
+	return file_parallax_proto_rawDescGZIP(), []int{25}
+}
+
+func (x *CollectReply) GetPruned() int64 {
+	if x != nil {
+		return x.Pruned
+	}
+	return 0
+}
+
+func (x *CollectReply) GetFirst() uint64 {
+	if x != nil {
+		return x.First
+	}
+	return 0
+}
+
+func (x *CollectReply) GetEvicted() int64 {
+	if x != nil {
+		return x.Evicted
+	}
+	return 0
+}
+
+func (x *CollectReply) GetPacked() int64 {
+	if x != nil {
+		return x.Packed
+	}
+	return 0
+}
+
+func (x *CollectReply) GetBefore() int64 {
+	if x != nil {
+		return x.Before
+	}
+	return 0
+}
+
+func (x *CollectReply) GetAfter() int64 {
+	if x != nil {
+		return x.After
+	}
+	return 0
+}
+
+func (x *CollectReply) GetOverLimit() bool {
+	if x != nil {
+		return x.OverLimit
+	}
+	return false
+}
+
+type ForgetRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Path          []byte                 `protobuf:"bytes,1,opt,name=path,proto3" json:"path,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ForgetRequest) Reset() {
+	*x = ForgetRequest{}
+	mi := &file_parallax_proto_msgTypes[26]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ForgetRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ForgetRequest) ProtoMessage() {}
+
+func (x *ForgetRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_parallax_proto_msgTypes[26]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ForgetRequest.ProtoReflect.Descriptor instead.
+func (*ForgetRequest) Descriptor() ([]byte, []int) {
+	return file_parallax_proto_rawDescGZIP(), []int{26}
+}
+
+func (x *ForgetRequest) GetPath() []byte {
+	if x != nil {
+		return x.Path
+	}
+	return nil
+}
+
+type ForgetReply struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Erased        int64                  `protobuf:"varint,1,opt,name=erased,proto3" json:"erased,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ForgetReply) Reset() {
+	*x = ForgetReply{}
+	mi := &file_parallax_proto_msgTypes[27]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ForgetReply) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ForgetReply) ProtoMessage() {}
+
+func (x *ForgetReply) ProtoReflect() protoreflect.Message {
+	mi := &file_parallax_proto_msgTypes[27]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ForgetReply.ProtoReflect.Descriptor instead.
+func (*ForgetReply) Descriptor() ([]byte, []int) {
+	return file_parallax_proto_rawDescGZIP(), []int{27}
+}
+
+func (x *ForgetReply) GetErased() int64 {
+	if x != nil {
+		return x.Erased
+	}
+	return 0
+}
+
+type CheckRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CheckRequest) Reset() {
+	*x = CheckRequest{}
+	mi := &file_parallax_proto_msgTypes[28]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CheckRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CheckRequest) ProtoMessage() {}
+
+func (x *CheckRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_parallax_proto_msgTypes[28]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CheckRequest.ProtoReflect.Descriptor instead.
+func (*CheckRequest) Descriptor() ([]byte, []int) {
+	return file_parallax_proto_rawDescGZIP(), []int{28}
+}
+
+type CheckReply struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Snapshots     int64                  `protobuf:"varint,1,opt,name=snapshots,proto3" json:"snapshots,omitempty"`
+	PreImages     int64                  `protobuf:"varint,2,opt,name=pre_images,json=preImages,proto3" json:"pre_images,omitempty"`
+	Faults        []string               `protobuf:"bytes,3,rep,name=faults,proto3" json:"faults,omitempty"`
+	Mended        []string               `protobuf:"bytes,4,rep,name=mended,proto3" json:"mended,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CheckReply) Reset() {
+	*x = CheckReply{}
+	mi := &file_parallax_proto_msgTypes[29]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CheckReply) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CheckReply) ProtoMessage() {}
+
+func (x *CheckReply) ProtoReflect() protoreflect.Message {
+	mi := &file_parallax_proto_msgTypes[29]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CheckReply.ProtoReflect.Descriptor instead.
+func (*CheckReply) Descriptor() ([]byte, []int) {
+	return file_parallax_proto_rawDescGZIP(), []int{29}
+}
+
+func (x *CheckReply) GetSnapshots() int64 {
+	if x != nil {
+		return x.Snapshots
+	}
+	return 0
+}
+
+func (x *CheckReply) GetPreImages() int64 {
+	if x != nil {
+		return x.PreImages
+	}
+	return 0
+}
+
+func (x *CheckReply) GetFaults() []string {
+	if x != nil {
+		return x.Faults
+	}
+	return nil
+}
+
+func (x *CheckReply) GetMended() []string {
+	if x != nil {
+		return x.Mended
+	}
+	return nil
+}
+
 type AuditRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Types         []string               `protobuf:"bytes,1,rep,name=types,proto3" json:"types,omitempty"`
@@ -981,7 +2033,7 @@ type AuditRequest struct {
 
 func (x *AuditRequest) Reset() {
 	*x = AuditRequest{}
-	mi := &file_parallax_proto_msgTypes[15]
+	mi := &file_parallax_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -993,7 +2045,7 @@ func (x *AuditRequest) String() string {
 func (*AuditRequest) ProtoMessage() {}
 
 func (x *AuditRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[15]
+	mi := &file_parallax_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1006,7 +2058,7 @@ func (x *AuditRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AuditRequest.ProtoReflect.Descriptor instead.
 func (*AuditRequest) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{15}
+	return file_parallax_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *AuditRequest) GetTypes() []string {
@@ -1046,7 +2098,7 @@ type AuditEntry struct {
 
 func (x *AuditEntry) Reset() {
 	*x = AuditEntry{}
-	mi := &file_parallax_proto_msgTypes[16]
+	mi := &file_parallax_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1058,7 +2110,7 @@ func (x *AuditEntry) String() string {
 func (*AuditEntry) ProtoMessage() {}
 
 func (x *AuditEntry) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[16]
+	mi := &file_parallax_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1071,7 +2123,7 @@ func (x *AuditEntry) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AuditEntry.ProtoReflect.Descriptor instead.
 func (*AuditEntry) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{16}
+	return file_parallax_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *AuditEntry) GetLine() int64 {
@@ -1131,7 +2183,7 @@ type VerifyRequest struct {
 
 func (x *VerifyRequest) Reset() {
 	*x = VerifyRequest{}
-	mi := &file_parallax_proto_msgTypes[17]
+	mi := &file_parallax_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1143,7 +2195,7 @@ func (x *VerifyRequest) String() string {
 func (*VerifyRequest) ProtoMessage() {}
 
 func (x *VerifyRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[17]
+	mi := &file_parallax_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1156,7 +2208,7 @@ func (x *VerifyRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use VerifyRequest.ProtoReflect.Descriptor instead.
 func (*VerifyRequest) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{17}
+	return file_parallax_proto_rawDescGZIP(), []int{32}
 }
 
 type VerifyReply struct {
@@ -1171,7 +2223,7 @@ type VerifyReply struct {
 
 func (x *VerifyReply) Reset() {
 	*x = VerifyReply{}
-	mi := &file_parallax_proto_msgTypes[18]
+	mi := &file_parallax_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1183,7 +2235,7 @@ func (x *VerifyReply) String() string {
 func (*VerifyReply) ProtoMessage() {}
 
 func (x *VerifyReply) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[18]
+	mi := &file_parallax_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1196,7 +2248,7 @@ func (x *VerifyReply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use VerifyReply.ProtoReflect.Descriptor instead.
 func (*VerifyReply) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{18}
+	return file_parallax_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *VerifyReply) GetEntries() int64 {
@@ -1237,7 +2289,7 @@ type Break struct {
 
 func (x *Break) Reset() {
 	*x = Break{}
-	mi := &file_parallax_proto_msgTypes[19]
+	mi := &file_parallax_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1249,7 +2301,7 @@ func (x *Break) String() string {
 func (*Break) ProtoMessage() {}
 
 func (x *Break) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[19]
+	mi := &file_parallax_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1262,7 +2314,7 @@ func (x *Break) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Break.ProtoReflect.Descriptor instead.
 func (*Break) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{19}
+	return file_parallax_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *Break) GetLine() int64 {
@@ -1288,7 +2340,7 @@ type GetConfigRequest struct {
 
 func (x *GetConfigRequest) Reset() {
 	*x = GetConfigRequest{}
-	mi := &file_parallax_proto_msgTypes[20]
+	mi := &file_parallax_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1300,7 +2352,7 @@ func (x *GetConfigRequest) String() string {
 func (*GetConfigRequest) ProtoMessage() {}
 
 func (x *GetConfigRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[20]
+	mi := &file_parallax_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1313,7 +2365,7 @@ func (x *GetConfigRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetConfigRequest.ProtoReflect.Descriptor instead.
 func (*GetConfigRequest) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{20}
+	return file_parallax_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *GetConfigRequest) GetUser() bool {
@@ -1338,7 +2390,7 @@ type SetConfigRequest struct {
 
 func (x *SetConfigRequest) Reset() {
 	*x = SetConfigRequest{}
-	mi := &file_parallax_proto_msgTypes[21]
+	mi := &file_parallax_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1350,7 +2402,7 @@ func (x *SetConfigRequest) String() string {
 func (*SetConfigRequest) ProtoMessage() {}
 
 func (x *SetConfigRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[21]
+	mi := &file_parallax_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1363,7 +2415,7 @@ func (x *SetConfigRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetConfigRequest.ProtoReflect.Descriptor instead.
 func (*SetConfigRequest) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{21}
+	return file_parallax_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *SetConfigRequest) GetUser() bool {
@@ -1411,7 +2463,7 @@ type Config struct {
 
 func (x *Config) Reset() {
 	*x = Config{}
-	mi := &file_parallax_proto_msgTypes[22]
+	mi := &file_parallax_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1423,7 +2475,7 @@ func (x *Config) String() string {
 func (*Config) ProtoMessage() {}
 
 func (x *Config) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[22]
+	mi := &file_parallax_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1436,7 +2488,7 @@ func (x *Config) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Config.ProtoReflect.Descriptor instead.
 func (*Config) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{22}
+	return file_parallax_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *Config) GetSettings() []*Setting {
@@ -1464,7 +2516,7 @@ type Setting struct {
 
 func (x *Setting) Reset() {
 	*x = Setting{}
-	mi := &file_parallax_proto_msgTypes[23]
+	mi := &file_parallax_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1476,7 +2528,7 @@ func (x *Setting) String() string {
 func (*Setting) ProtoMessage() {}
 
 func (x *Setting) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[23]
+	mi := &file_parallax_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1489,7 +2541,7 @@ func (x *Setting) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Setting.ProtoReflect.Descriptor instead.
 func (*Setting) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{23}
+	return file_parallax_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *Setting) GetKey() string {
@@ -1519,8 +2571,9 @@ const file_parallax_proto_rawDesc = "" +
 	"\n" +
 	"\x0eparallax.proto\x12\vparallax.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\x1a\n" +
 	"\x04Hint\x12\x12\n" +
-	"\x04text\x18\x01 \x01(\tR\x04text\"\x0f\n" +
-	"\rStatusRequest\"\xdb\x01\n" +
+	"\x04text\x18\x01 \x01(\tR\x04text\"%\n" +
+	"\rStatusRequest\x12\x14\n" +
+	"\x05usage\x18\x01 \x01(\bR\x05usage\"\x95\x03\n" +
 	"\vStatusReply\x12\x19\n" +
 	"\bstore_id\x18\x01 \x01(\tR\astoreId\x12\x1e\n" +
 	"\n" +
@@ -1531,17 +2584,29 @@ const file_parallax_proto_rawDesc = "" +
 	"\n" +
 	"mounted_at\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\tmountedAt\x12\x1f\n" +
 	"\vallow_other\x18\x06 \x01(\bR\n" +
-	"allowOther\"\x10\n" +
+	"allowOther\x12\x1c\n" +
+	"\tunwatched\x18\a \x01(\tR\tunwatched\x12%\n" +
+	"\x0efirst_snapshot\x18\b \x01(\x04R\rfirstSnapshot\x12\x12\n" +
+	"\x04size\x18\t \x01(\x03R\x04size\x12\x19\n" +
+	"\bmax_size\x18\n" +
+	" \x01(\x03R\amaxSize\x12\x1a\n" +
+	"\bpressure\x18\v \x01(\tR\bpressure\x12(\n" +
+	"\x05usage\x18\f \x03(\v2\x12.parallax.v1.UsageR\x05usage\"Q\n" +
+	"\x05Usage\x12\x12\n" +
+	"\x04path\x18\x01 \x01(\fR\x04path\x12\x12\n" +
+	"\x04size\x18\x02 \x01(\x03R\x04size\x12 \n" +
+	"\vregenerable\x18\x03 \x01(\bR\vregenerable\"\x10\n" +
 	"\x0eUnmountRequest\"\x0e\n" +
 	"\fUnmountReply\"'\n" +
 	"\vMarkRequest\x12\x18\n" +
 	"\amessage\x18\x01 \x01(\tR\amessage\"\x1b\n" +
 	"\tMarkReply\x12\x0e\n" +
-	"\x02id\x18\x01 \x01(\x04R\x02id\"<\n" +
+	"\x02id\x18\x01 \x01(\x04R\x02id\"P\n" +
 	"\n" +
 	"LogRequest\x12\x14\n" +
 	"\x05limit\x18\x01 \x01(\rR\x05limit\x12\x18\n" +
-	"\asession\x18\x02 \x01(\tR\asession\"\x9f\x03\n" +
+	"\asession\x18\x02 \x01(\tR\asession\x12\x12\n" +
+	"\x04path\x18\x03 \x01(\fR\x04path\"\x9f\x03\n" +
 	"\bSnapshot\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12.\n" +
 	"\x04time\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\x12\x12\n" +
@@ -1572,22 +2637,94 @@ const file_parallax_proto_rawDesc = "" +
 	"\x05event\"4\n" +
 	"\bProgress\x12\x12\n" +
 	"\x04done\x18\x01 \x01(\x03R\x04done\x12\x14\n" +
-	"\x05total\x18\x02 \x01(\x03R\x05total\"\xcc\x01\n" +
+	"\x05total\x18\x02 \x01(\x03R\x05total\"\xde\x02\n" +
 	"\aOutcome\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x1a\n" +
 	"\brestored\x18\x02 \x01(\x03R\brestored\x12\x18\n" +
 	"\aremoved\x18\x03 \x01(\x03R\aremoved\x12\x1a\n" +
 	"\bmodified\x18\x04 \x01(\x03R\bmodified\x12-\n" +
 	"\achanges\x18\x05 \x03(\v2\x13.parallax.v1.ChangeR\achanges\x120\n" +
-	"\bproblems\x18\x06 \x03(\v2\x14.parallax.v1.ProblemR\bproblems\"l\n" +
+	"\bproblems\x18\x06 \x03(\v2\x14.parallax.v1.ProblemR\bproblems\x12*\n" +
+	"\x05notes\x18\a \x03(\v2\x14.parallax.v1.ProblemR\x05notes\x122\n" +
+	"\tconflicts\x18\b \x03(\v2\x14.parallax.v1.ProblemR\tconflicts\x120\n" +
+	"\n" +
+	"takes_back\x18\t \x03(\v2\x11.parallax.v1.WorkR\ttakesBack\"e\n" +
+	"\x04Work\x12\x18\n" +
+	"\asession\x18\x01 \x01(\tR\asession\x12\x14\n" +
+	"\x05count\x18\x02 \x01(\x03R\x05count\x12-\n" +
+	"\x06latest\x18\x03 \x03(\v2\x15.parallax.v1.SnapshotR\x06latest\"l\n" +
 	"\x06Change\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\fR\x04path\x12\x16\n" +
 	"\x06effect\x18\x02 \x01(\tR\x06effect\x12\x1c\n" +
 	"\tdirectory\x18\x03 \x01(\bR\tdirectory\x12\x18\n" +
-	"\aentries\x18\x04 \x01(\x03R\aentries\"5\n" +
+	"\aentries\x18\x04 \x01(\x03R\aentries\"Q\n" +
 	"\aProblem\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\fR\x04path\x12\x16\n" +
-	"\x06reason\x18\x02 \x01(\tR\x06reason\"V\n" +
+	"\x06reason\x18\x02 \x01(\tR\x06reason\x12\x1a\n" +
+	"\bsnapshot\x18\x03 \x01(\x04R\bsnapshot\"n\n" +
+	"\vUndoRequest\x12\x16\n" +
+	"\x06target\x18\x01 \x01(\x04R\x06target\x12\x18\n" +
+	"\asession\x18\x02 \x01(\tR\asession\x12\x17\n" +
+	"\adry_run\x18\x03 \x01(\bR\x06dryRun\x12\x14\n" +
+	"\x05force\x18\x04 \x01(\bR\x05force\"w\n" +
+	"\x0eResolveRequest\x12\x10\n" +
+	"\x02id\x18\x01 \x01(\x04H\x00R\x02id\x12\x14\n" +
+	"\x04mark\x18\x02 \x01(\tH\x00R\x04mark\x120\n" +
+	"\x04time\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampH\x00R\x04timeB\v\n" +
+	"\treference\"A\n" +
+	"\fResolveReply\x121\n" +
+	"\bsnapshot\x18\x01 \x01(\v2\x15.parallax.v1.SnapshotR\bsnapshot\"a\n" +
+	"\vDiffRequest\x12\x12\n" +
+	"\x04from\x18\x01 \x01(\x04R\x04from\x12\x0e\n" +
+	"\x02to\x18\x02 \x01(\x04R\x02to\x12\x14\n" +
+	"\x05paths\x18\x03 \x03(\fR\x05paths\x12\x18\n" +
+	"\apatches\x18\x04 \x01(\bR\apatches\"\xfc\x01\n" +
+	"\n" +
+	"Difference\x12\x12\n" +
+	"\x04path\x18\x01 \x01(\fR\x04path\x12\x16\n" +
+	"\x06effect\x18\x02 \x01(\tR\x06effect\x12\x12\n" +
+	"\x04from\x18\x03 \x01(\fR\x04from\x12\x1c\n" +
+	"\tdirectory\x18\x04 \x01(\bR\tdirectory\x12\x18\n" +
+	"\aaspects\x18\x05 \x03(\tR\aaspects\x12\x14\n" +
+	"\x05patch\x18\x06 \x01(\fR\x05patch\x12\x14\n" +
+	"\x05added\x18\a \x01(\x03R\x05added\x12\x18\n" +
+	"\aremoved\x18\b \x01(\x03R\aremoved\x12\x16\n" +
+	"\x06binary\x18\t \x01(\bR\x06binary\x12\x18\n" +
+	"\aunknown\x18\n" +
+	" \x01(\tR\aunknown\"0\n" +
+	"\n" +
+	"CatRequest\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x12\n" +
+	"\x04path\x18\x02 \x01(\fR\x04path\"\x1b\n" +
+	"\x05Chunk\x12\x12\n" +
+	"\x04data\x18\x01 \x01(\fR\x04data\"\x8f\x01\n" +
+	"\x0eCollectRequest\x12\x14\n" +
+	"\x05force\x18\x01 \x01(\bR\x05force\x12\x1e\n" +
+	"\bmax_size\x18\x02 \x01(\x03H\x00R\amaxSize\x88\x01\x01\x12(\n" +
+	"\rmax_snapshots\x18\x03 \x01(\x03H\x01R\fmaxSnapshots\x88\x01\x01B\v\n" +
+	"\t_max_sizeB\x10\n" +
+	"\x0e_max_snapshots\"\xbb\x01\n" +
+	"\fCollectReply\x12\x16\n" +
+	"\x06pruned\x18\x01 \x01(\x03R\x06pruned\x12\x14\n" +
+	"\x05first\x18\x02 \x01(\x04R\x05first\x12\x18\n" +
+	"\aevicted\x18\x03 \x01(\x03R\aevicted\x12\x16\n" +
+	"\x06packed\x18\x04 \x01(\x03R\x06packed\x12\x16\n" +
+	"\x06before\x18\x05 \x01(\x03R\x06before\x12\x14\n" +
+	"\x05after\x18\x06 \x01(\x03R\x05after\x12\x1d\n" +
+	"\n" +
+	"over_limit\x18\a \x01(\bR\toverLimit\"#\n" +
+	"\rForgetRequest\x12\x12\n" +
+	"\x04path\x18\x01 \x01(\fR\x04path\"%\n" +
+	"\vForgetReply\x12\x16\n" +
+	"\x06erased\x18\x01 \x01(\x03R\x06erased\"\x0e\n" +
+	"\fCheckRequest\"y\n" +
+	"\n" +
+	"CheckReply\x12\x1c\n" +
+	"\tsnapshots\x18\x01 \x01(\x03R\tsnapshots\x12\x1d\n" +
+	"\n" +
+	"pre_images\x18\x02 \x01(\x03R\tpreImages\x12\x16\n" +
+	"\x06faults\x18\x03 \x03(\tR\x06faults\x12\x16\n" +
+	"\x06mended\x18\x04 \x03(\tR\x06mended\"V\n" +
 	"\fAuditRequest\x12\x14\n" +
 	"\x05types\x18\x01 \x03(\tR\x05types\x12\x18\n" +
 	"\asession\x18\x02 \x01(\tR\asession\x12\x16\n" +
@@ -1624,13 +2761,20 @@ const file_parallax_proto_rawDesc = "" +
 	"\aSetting\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value\x12\x16\n" +
-	"\x06origin\x18\x03 \x01(\tR\x06origin2\xc7\x04\n" +
+	"\x06origin\x18\x03 \x01(\tR\x06origin2\xfd\a\n" +
 	"\x06Engine\x12>\n" +
 	"\x06Status\x12\x1a.parallax.v1.StatusRequest\x1a\x18.parallax.v1.StatusReply\x12A\n" +
 	"\aUnmount\x12\x1b.parallax.v1.UnmountRequest\x1a\x19.parallax.v1.UnmountReply\x128\n" +
 	"\x04Mark\x12\x18.parallax.v1.MarkRequest\x1a\x16.parallax.v1.MarkReply\x127\n" +
 	"\x03Log\x12\x17.parallax.v1.LogRequest\x1a\x15.parallax.v1.Snapshot0\x01\x12F\n" +
-	"\bRollback\x12\x1c.parallax.v1.RollbackRequest\x1a\x1a.parallax.v1.RollbackEvent0\x01\x12=\n" +
+	"\bRollback\x12\x1c.parallax.v1.RollbackRequest\x1a\x1a.parallax.v1.RollbackEvent0\x01\x12>\n" +
+	"\x04Undo\x12\x18.parallax.v1.UndoRequest\x1a\x1a.parallax.v1.RollbackEvent0\x01\x12A\n" +
+	"\aResolve\x12\x1b.parallax.v1.ResolveRequest\x1a\x19.parallax.v1.ResolveReply\x12;\n" +
+	"\x04Diff\x12\x18.parallax.v1.DiffRequest\x1a\x17.parallax.v1.Difference0\x01\x124\n" +
+	"\x03Cat\x12\x17.parallax.v1.CatRequest\x1a\x12.parallax.v1.Chunk0\x01\x12A\n" +
+	"\aCollect\x12\x1b.parallax.v1.CollectRequest\x1a\x19.parallax.v1.CollectReply\x12>\n" +
+	"\x06Forget\x12\x1a.parallax.v1.ForgetRequest\x1a\x18.parallax.v1.ForgetReply\x12;\n" +
+	"\x05Check\x12\x19.parallax.v1.CheckRequest\x1a\x17.parallax.v1.CheckReply\x12=\n" +
 	"\x05Audit\x12\x19.parallax.v1.AuditRequest\x1a\x17.parallax.v1.AuditEntry0\x01\x12>\n" +
 	"\x06Verify\x12\x1a.parallax.v1.VerifyRequest\x1a\x18.parallax.v1.VerifyReply\x12?\n" +
 	"\tGetConfig\x12\x1d.parallax.v1.GetConfigRequest\x1a\x13.parallax.v1.Config\x12?\n" +
@@ -1648,67 +2792,103 @@ func file_parallax_proto_rawDescGZIP() []byte {
 	return file_parallax_proto_rawDescData
 }
 
-var file_parallax_proto_msgTypes = make([]protoimpl.MessageInfo, 24)
+var file_parallax_proto_msgTypes = make([]protoimpl.MessageInfo, 39)
 var file_parallax_proto_goTypes = []any{
 	(*Hint)(nil),                  // 0: parallax.v1.Hint
 	(*StatusRequest)(nil),         // 1: parallax.v1.StatusRequest
 	(*StatusReply)(nil),           // 2: parallax.v1.StatusReply
-	(*UnmountRequest)(nil),        // 3: parallax.v1.UnmountRequest
-	(*UnmountReply)(nil),          // 4: parallax.v1.UnmountReply
-	(*MarkRequest)(nil),           // 5: parallax.v1.MarkRequest
-	(*MarkReply)(nil),             // 6: parallax.v1.MarkReply
-	(*LogRequest)(nil),            // 7: parallax.v1.LogRequest
-	(*Snapshot)(nil),              // 8: parallax.v1.Snapshot
-	(*RollbackRequest)(nil),       // 9: parallax.v1.RollbackRequest
-	(*RollbackEvent)(nil),         // 10: parallax.v1.RollbackEvent
-	(*Progress)(nil),              // 11: parallax.v1.Progress
-	(*Outcome)(nil),               // 12: parallax.v1.Outcome
-	(*Change)(nil),                // 13: parallax.v1.Change
-	(*Problem)(nil),               // 14: parallax.v1.Problem
-	(*AuditRequest)(nil),          // 15: parallax.v1.AuditRequest
-	(*AuditEntry)(nil),            // 16: parallax.v1.AuditEntry
-	(*VerifyRequest)(nil),         // 17: parallax.v1.VerifyRequest
-	(*VerifyReply)(nil),           // 18: parallax.v1.VerifyReply
-	(*Break)(nil),                 // 19: parallax.v1.Break
-	(*GetConfigRequest)(nil),      // 20: parallax.v1.GetConfigRequest
-	(*SetConfigRequest)(nil),      // 21: parallax.v1.SetConfigRequest
-	(*Config)(nil),                // 22: parallax.v1.Config
-	(*Setting)(nil),               // 23: parallax.v1.Setting
-	(*timestamppb.Timestamp)(nil), // 24: google.protobuf.Timestamp
+	(*Usage)(nil),                 // 3: parallax.v1.Usage
+	(*UnmountRequest)(nil),        // 4: parallax.v1.UnmountRequest
+	(*UnmountReply)(nil),          // 5: parallax.v1.UnmountReply
+	(*MarkRequest)(nil),           // 6: parallax.v1.MarkRequest
+	(*MarkReply)(nil),             // 7: parallax.v1.MarkReply
+	(*LogRequest)(nil),            // 8: parallax.v1.LogRequest
+	(*Snapshot)(nil),              // 9: parallax.v1.Snapshot
+	(*RollbackRequest)(nil),       // 10: parallax.v1.RollbackRequest
+	(*RollbackEvent)(nil),         // 11: parallax.v1.RollbackEvent
+	(*Progress)(nil),              // 12: parallax.v1.Progress
+	(*Outcome)(nil),               // 13: parallax.v1.Outcome
+	(*Work)(nil),                  // 14: parallax.v1.Work
+	(*Change)(nil),                // 15: parallax.v1.Change
+	(*Problem)(nil),               // 16: parallax.v1.Problem
+	(*UndoRequest)(nil),           // 17: parallax.v1.UndoRequest
+	(*ResolveRequest)(nil),        // 18: parallax.v1.ResolveRequest
+	(*ResolveReply)(nil),          // 19: parallax.v1.ResolveReply
+	(*DiffRequest)(nil),           // 20: parallax.v1.DiffRequest
+	(*Difference)(nil),            // 21: parallax.v1.Difference
+	(*CatRequest)(nil),            // 22: parallax.v1.CatRequest
+	(*Chunk)(nil),                 // 23: parallax.v1.Chunk
+	(*CollectRequest)(nil),        // 24: parallax.v1.CollectRequest
+	(*CollectReply)(nil),          // 25: parallax.v1.CollectReply
+	(*ForgetRequest)(nil),         // 26: parallax.v1.ForgetRequest
+	(*ForgetReply)(nil),           // 27: parallax.v1.ForgetReply
+	(*CheckRequest)(nil),          // 28: parallax.v1.CheckRequest
+	(*CheckReply)(nil),            // 29: parallax.v1.CheckReply
+	(*AuditRequest)(nil),          // 30: parallax.v1.AuditRequest
+	(*AuditEntry)(nil),            // 31: parallax.v1.AuditEntry
+	(*VerifyRequest)(nil),         // 32: parallax.v1.VerifyRequest
+	(*VerifyReply)(nil),           // 33: parallax.v1.VerifyReply
+	(*Break)(nil),                 // 34: parallax.v1.Break
+	(*GetConfigRequest)(nil),      // 35: parallax.v1.GetConfigRequest
+	(*SetConfigRequest)(nil),      // 36: parallax.v1.SetConfigRequest
+	(*Config)(nil),                // 37: parallax.v1.Config
+	(*Setting)(nil),               // 38: parallax.v1.Setting
+	(*timestamppb.Timestamp)(nil), // 39: google.protobuf.Timestamp
 }
 var file_parallax_proto_depIdxs = []int32{
-	24, // 0: parallax.v1.StatusReply.mounted_at:type_name -> google.protobuf.Timestamp
-	24, // 1: parallax.v1.Snapshot.time:type_name -> google.protobuf.Timestamp
-	11, // 2: parallax.v1.RollbackEvent.progress:type_name -> parallax.v1.Progress
-	12, // 3: parallax.v1.RollbackEvent.outcome:type_name -> parallax.v1.Outcome
-	13, // 4: parallax.v1.Outcome.changes:type_name -> parallax.v1.Change
-	14, // 5: parallax.v1.Outcome.problems:type_name -> parallax.v1.Problem
-	24, // 6: parallax.v1.AuditEntry.time:type_name -> google.protobuf.Timestamp
-	19, // 7: parallax.v1.VerifyReply.breaks:type_name -> parallax.v1.Break
-	23, // 8: parallax.v1.Config.settings:type_name -> parallax.v1.Setting
-	1,  // 9: parallax.v1.Engine.Status:input_type -> parallax.v1.StatusRequest
-	3,  // 10: parallax.v1.Engine.Unmount:input_type -> parallax.v1.UnmountRequest
-	5,  // 11: parallax.v1.Engine.Mark:input_type -> parallax.v1.MarkRequest
-	7,  // 12: parallax.v1.Engine.Log:input_type -> parallax.v1.LogRequest
-	9,  // 13: parallax.v1.Engine.Rollback:input_type -> parallax.v1.RollbackRequest
-	15, // 14: parallax.v1.Engine.Audit:input_type -> parallax.v1.AuditRequest
-	17, // 15: parallax.v1.Engine.Verify:input_type -> parallax.v1.VerifyRequest
-	20, // 16: parallax.v1.Engine.GetConfig:input_type -> parallax.v1.GetConfigRequest
-	21, // 17: parallax.v1.Engine.SetConfig:input_type -> parallax.v1.SetConfigRequest
-	2,  // 18: parallax.v1.Engine.Status:output_type -> parallax.v1.StatusReply
-	4,  // 19: parallax.v1.Engine.Unmount:output_type -> parallax.v1.UnmountReply
-	6,  // 20: parallax.v1.Engine.Mark:output_type -> parallax.v1.MarkReply
-	8,  // 21: parallax.v1.Engine.Log:output_type -> parallax.v1.Snapshot
-	10, // 22: parallax.v1.Engine.Rollback:output_type -> parallax.v1.RollbackEvent
-	16, // 23: parallax.v1.Engine.Audit:output_type -> parallax.v1.AuditEntry
-	18, // 24: parallax.v1.Engine.Verify:output_type -> parallax.v1.VerifyReply
-	22, // 25: parallax.v1.Engine.GetConfig:output_type -> parallax.v1.Config
-	22, // 26: parallax.v1.Engine.SetConfig:output_type -> parallax.v1.Config
-	18, // [18:27] is the sub-list for method output_type
-	9,  // [9:18] is the sub-list for method input_type
-	9,  // [9:9] is the sub-list for extension type_name
-	9,  // [9:9] is the sub-list for extension extendee
-	0,  // [0:9] is the sub-list for field type_name
+	39, // 0: parallax.v1.StatusReply.mounted_at:type_name -> google.protobuf.Timestamp
+	3,  // 1: parallax.v1.StatusReply.usage:type_name -> parallax.v1.Usage
+	39, // 2: parallax.v1.Snapshot.time:type_name -> google.protobuf.Timestamp
+	12, // 3: parallax.v1.RollbackEvent.progress:type_name -> parallax.v1.Progress
+	13, // 4: parallax.v1.RollbackEvent.outcome:type_name -> parallax.v1.Outcome
+	15, // 5: parallax.v1.Outcome.changes:type_name -> parallax.v1.Change
+	16, // 6: parallax.v1.Outcome.problems:type_name -> parallax.v1.Problem
+	16, // 7: parallax.v1.Outcome.notes:type_name -> parallax.v1.Problem
+	16, // 8: parallax.v1.Outcome.conflicts:type_name -> parallax.v1.Problem
+	14, // 9: parallax.v1.Outcome.takes_back:type_name -> parallax.v1.Work
+	9,  // 10: parallax.v1.Work.latest:type_name -> parallax.v1.Snapshot
+	39, // 11: parallax.v1.ResolveRequest.time:type_name -> google.protobuf.Timestamp
+	9,  // 12: parallax.v1.ResolveReply.snapshot:type_name -> parallax.v1.Snapshot
+	39, // 13: parallax.v1.AuditEntry.time:type_name -> google.protobuf.Timestamp
+	34, // 14: parallax.v1.VerifyReply.breaks:type_name -> parallax.v1.Break
+	38, // 15: parallax.v1.Config.settings:type_name -> parallax.v1.Setting
+	1,  // 16: parallax.v1.Engine.Status:input_type -> parallax.v1.StatusRequest
+	4,  // 17: parallax.v1.Engine.Unmount:input_type -> parallax.v1.UnmountRequest
+	6,  // 18: parallax.v1.Engine.Mark:input_type -> parallax.v1.MarkRequest
+	8,  // 19: parallax.v1.Engine.Log:input_type -> parallax.v1.LogRequest
+	10, // 20: parallax.v1.Engine.Rollback:input_type -> parallax.v1.RollbackRequest
+	17, // 21: parallax.v1.Engine.Undo:input_type -> parallax.v1.UndoRequest
+	18, // 22: parallax.v1.Engine.Resolve:input_type -> parallax.v1.ResolveRequest
+	20, // 23: parallax.v1.Engine.Diff:input_type -> parallax.v1.DiffRequest
+	22, // 24: parallax.v1.Engine.Cat:input_type -> parallax.v1.CatRequest
+	24, // 25: parallax.v1.Engine.Collect:input_type -> parallax.v1.CollectRequest
+	26, // 26: parallax.v1.Engine.Forget:input_type -> parallax.v1.ForgetRequest
+	28, // 27: parallax.v1.Engine.Check:input_type -> parallax.v1.CheckRequest
+	30, // 28: parallax.v1.Engine.Audit:input_type -> parallax.v1.AuditRequest
+	32, // 29: parallax.v1.Engine.Verify:input_type -> parallax.v1.VerifyRequest
+	35, // 30: parallax.v1.Engine.GetConfig:input_type -> parallax.v1.GetConfigRequest
+	36, // 31: parallax.v1.Engine.SetConfig:input_type -> parallax.v1.SetConfigRequest
+	2,  // 32: parallax.v1.Engine.Status:output_type -> parallax.v1.StatusReply
+	5,  // 33: parallax.v1.Engine.Unmount:output_type -> parallax.v1.UnmountReply
+	7,  // 34: parallax.v1.Engine.Mark:output_type -> parallax.v1.MarkReply
+	9,  // 35: parallax.v1.Engine.Log:output_type -> parallax.v1.Snapshot
+	11, // 36: parallax.v1.Engine.Rollback:output_type -> parallax.v1.RollbackEvent
+	11, // 37: parallax.v1.Engine.Undo:output_type -> parallax.v1.RollbackEvent
+	19, // 38: parallax.v1.Engine.Resolve:output_type -> parallax.v1.ResolveReply
+	21, // 39: parallax.v1.Engine.Diff:output_type -> parallax.v1.Difference
+	23, // 40: parallax.v1.Engine.Cat:output_type -> parallax.v1.Chunk
+	25, // 41: parallax.v1.Engine.Collect:output_type -> parallax.v1.CollectReply
+	27, // 42: parallax.v1.Engine.Forget:output_type -> parallax.v1.ForgetReply
+	29, // 43: parallax.v1.Engine.Check:output_type -> parallax.v1.CheckReply
+	31, // 44: parallax.v1.Engine.Audit:output_type -> parallax.v1.AuditEntry
+	33, // 45: parallax.v1.Engine.Verify:output_type -> parallax.v1.VerifyReply
+	37, // 46: parallax.v1.Engine.GetConfig:output_type -> parallax.v1.Config
+	37, // 47: parallax.v1.Engine.SetConfig:output_type -> parallax.v1.Config
+	32, // [32:48] is the sub-list for method output_type
+	16, // [16:32] is the sub-list for method input_type
+	16, // [16:16] is the sub-list for extension type_name
+	16, // [16:16] is the sub-list for extension extendee
+	0,  // [0:16] is the sub-list for field type_name
 }
 
 func init() { file_parallax_proto_init() }
@@ -1716,17 +2896,23 @@ func file_parallax_proto_init() {
 	if File_parallax_proto != nil {
 		return
 	}
-	file_parallax_proto_msgTypes[10].OneofWrappers = []any{
+	file_parallax_proto_msgTypes[11].OneofWrappers = []any{
 		(*RollbackEvent_Progress)(nil),
 		(*RollbackEvent_Outcome)(nil),
 	}
+	file_parallax_proto_msgTypes[18].OneofWrappers = []any{
+		(*ResolveRequest_Id)(nil),
+		(*ResolveRequest_Mark)(nil),
+		(*ResolveRequest_Time)(nil),
+	}
+	file_parallax_proto_msgTypes[24].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_parallax_proto_rawDesc), len(file_parallax_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   24,
+			NumMessages:   39,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

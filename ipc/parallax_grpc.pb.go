@@ -24,6 +24,13 @@ const (
 	Engine_Mark_FullMethodName      = "/parallax.v1.Engine/Mark"
 	Engine_Log_FullMethodName       = "/parallax.v1.Engine/Log"
 	Engine_Rollback_FullMethodName  = "/parallax.v1.Engine/Rollback"
+	Engine_Undo_FullMethodName      = "/parallax.v1.Engine/Undo"
+	Engine_Resolve_FullMethodName   = "/parallax.v1.Engine/Resolve"
+	Engine_Diff_FullMethodName      = "/parallax.v1.Engine/Diff"
+	Engine_Cat_FullMethodName       = "/parallax.v1.Engine/Cat"
+	Engine_Collect_FullMethodName   = "/parallax.v1.Engine/Collect"
+	Engine_Forget_FullMethodName    = "/parallax.v1.Engine/Forget"
+	Engine_Check_FullMethodName     = "/parallax.v1.Engine/Check"
 	Engine_Audit_FullMethodName     = "/parallax.v1.Engine/Audit"
 	Engine_Verify_FullMethodName    = "/parallax.v1.Engine/Verify"
 	Engine_GetConfig_FullMethodName = "/parallax.v1.Engine/GetConfig"
@@ -38,6 +45,7 @@ const (
 // "authorization: Bearer TOKEN". A failure may carry a Hint among its details.
 //
 // Paths are bytes, as file names need not be text. They are relative to the workspace.
+// Where an id stands for a moment, the largest uint64 is the present.
 type EngineClient interface {
 	Status(ctx context.Context, in *StatusRequest, opts ...grpc.CallOption) (*StatusReply, error)
 	// Unmount returns once the directory is uncovered and history is on the disk.
@@ -48,6 +56,20 @@ type EngineClient interface {
 	Log(ctx context.Context, in *LogRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[Snapshot], error)
 	// Rollback sends progress, and then the outcome. It goes on if the caller goes away.
 	Rollback(ctx context.Context, in *RollbackRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[RollbackEvent], error)
+	// Undo is like Rollback. With conflicts, it sends the outcome and then fails with ABORTED.
+	Undo(ctx context.Context, in *UndoRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[RollbackEvent], error)
+	// Resolve finds a snapshot by its id, its message or its time.
+	Resolve(ctx context.Context, in *ResolveRequest, opts ...grpc.CallOption) (*ResolveReply, error)
+	// Diff lists net changes, in the order of their paths.
+	Diff(ctx context.Context, in *DiffRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[Difference], error)
+	// Cat sends a file as it was when a snapshot began.
+	Cat(ctx context.Context, in *CatRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[Chunk], error)
+	// Collect applies the limits on history, and packs what is kept.
+	Collect(ctx context.Context, in *CollectRequest, opts ...grpc.CallOption) (*CollectReply, error)
+	// Forget erases the contents of a path from all history.
+	Forget(ctx context.Context, in *ForgetRequest, opts ...grpc.CallOption) (*ForgetReply, error)
+	// Check verifies the store against itself and the audit chain, and rebuilds its index.
+	Check(ctx context.Context, in *CheckRequest, opts ...grpc.CallOption) (*CheckReply, error)
 	// Audit lists the audit log, oldest first.
 	Audit(ctx context.Context, in *AuditRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[AuditEntry], error)
 	Verify(ctx context.Context, in *VerifyRequest, opts ...grpc.CallOption) (*VerifyReply, error)
@@ -133,9 +155,106 @@ func (c *engineClient) Rollback(ctx context.Context, in *RollbackRequest, opts .
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type Engine_RollbackClient = grpc.ServerStreamingClient[RollbackEvent]
 
+func (c *engineClient) Undo(ctx context.Context, in *UndoRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[RollbackEvent], error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	stream, err := c.cc.NewStream(ctx, &Engine_ServiceDesc.Streams[2], Engine_Undo_FullMethodName, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	x := &grpc.GenericClientStream[UndoRequest, RollbackEvent]{ClientStream: stream}
+	if err := x.ClientStream.SendMsg(in); err != nil {
+		return nil, err
+	}
+	if err := x.ClientStream.CloseSend(); err != nil {
+		return nil, err
+	}
+	return x, nil
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type Engine_UndoClient = grpc.ServerStreamingClient[RollbackEvent]
+
+func (c *engineClient) Resolve(ctx context.Context, in *ResolveRequest, opts ...grpc.CallOption) (*ResolveReply, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ResolveReply)
+	err := c.cc.Invoke(ctx, Engine_Resolve_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *engineClient) Diff(ctx context.Context, in *DiffRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[Difference], error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	stream, err := c.cc.NewStream(ctx, &Engine_ServiceDesc.Streams[3], Engine_Diff_FullMethodName, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	x := &grpc.GenericClientStream[DiffRequest, Difference]{ClientStream: stream}
+	if err := x.ClientStream.SendMsg(in); err != nil {
+		return nil, err
+	}
+	if err := x.ClientStream.CloseSend(); err != nil {
+		return nil, err
+	}
+	return x, nil
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type Engine_DiffClient = grpc.ServerStreamingClient[Difference]
+
+func (c *engineClient) Cat(ctx context.Context, in *CatRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[Chunk], error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	stream, err := c.cc.NewStream(ctx, &Engine_ServiceDesc.Streams[4], Engine_Cat_FullMethodName, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	x := &grpc.GenericClientStream[CatRequest, Chunk]{ClientStream: stream}
+	if err := x.ClientStream.SendMsg(in); err != nil {
+		return nil, err
+	}
+	if err := x.ClientStream.CloseSend(); err != nil {
+		return nil, err
+	}
+	return x, nil
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type Engine_CatClient = grpc.ServerStreamingClient[Chunk]
+
+func (c *engineClient) Collect(ctx context.Context, in *CollectRequest, opts ...grpc.CallOption) (*CollectReply, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(CollectReply)
+	err := c.cc.Invoke(ctx, Engine_Collect_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *engineClient) Forget(ctx context.Context, in *ForgetRequest, opts ...grpc.CallOption) (*ForgetReply, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ForgetReply)
+	err := c.cc.Invoke(ctx, Engine_Forget_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *engineClient) Check(ctx context.Context, in *CheckRequest, opts ...grpc.CallOption) (*CheckReply, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(CheckReply)
+	err := c.cc.Invoke(ctx, Engine_Check_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *engineClient) Audit(ctx context.Context, in *AuditRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[AuditEntry], error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
-	stream, err := c.cc.NewStream(ctx, &Engine_ServiceDesc.Streams[2], Engine_Audit_FullMethodName, cOpts...)
+	stream, err := c.cc.NewStream(ctx, &Engine_ServiceDesc.Streams[5], Engine_Audit_FullMethodName, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -190,6 +309,7 @@ func (c *engineClient) SetConfig(ctx context.Context, in *SetConfigRequest, opts
 // "authorization: Bearer TOKEN". A failure may carry a Hint among its details.
 //
 // Paths are bytes, as file names need not be text. They are relative to the workspace.
+// Where an id stands for a moment, the largest uint64 is the present.
 type EngineServer interface {
 	Status(context.Context, *StatusRequest) (*StatusReply, error)
 	// Unmount returns once the directory is uncovered and history is on the disk.
@@ -200,6 +320,20 @@ type EngineServer interface {
 	Log(*LogRequest, grpc.ServerStreamingServer[Snapshot]) error
 	// Rollback sends progress, and then the outcome. It goes on if the caller goes away.
 	Rollback(*RollbackRequest, grpc.ServerStreamingServer[RollbackEvent]) error
+	// Undo is like Rollback. With conflicts, it sends the outcome and then fails with ABORTED.
+	Undo(*UndoRequest, grpc.ServerStreamingServer[RollbackEvent]) error
+	// Resolve finds a snapshot by its id, its message or its time.
+	Resolve(context.Context, *ResolveRequest) (*ResolveReply, error)
+	// Diff lists net changes, in the order of their paths.
+	Diff(*DiffRequest, grpc.ServerStreamingServer[Difference]) error
+	// Cat sends a file as it was when a snapshot began.
+	Cat(*CatRequest, grpc.ServerStreamingServer[Chunk]) error
+	// Collect applies the limits on history, and packs what is kept.
+	Collect(context.Context, *CollectRequest) (*CollectReply, error)
+	// Forget erases the contents of a path from all history.
+	Forget(context.Context, *ForgetRequest) (*ForgetReply, error)
+	// Check verifies the store against itself and the audit chain, and rebuilds its index.
+	Check(context.Context, *CheckRequest) (*CheckReply, error)
 	// Audit lists the audit log, oldest first.
 	Audit(*AuditRequest, grpc.ServerStreamingServer[AuditEntry]) error
 	Verify(context.Context, *VerifyRequest) (*VerifyReply, error)
@@ -231,6 +365,27 @@ func (UnimplementedEngineServer) Log(*LogRequest, grpc.ServerStreamingServer[Sna
 }
 func (UnimplementedEngineServer) Rollback(*RollbackRequest, grpc.ServerStreamingServer[RollbackEvent]) error {
 	return status.Error(codes.Unimplemented, "method Rollback not implemented")
+}
+func (UnimplementedEngineServer) Undo(*UndoRequest, grpc.ServerStreamingServer[RollbackEvent]) error {
+	return status.Error(codes.Unimplemented, "method Undo not implemented")
+}
+func (UnimplementedEngineServer) Resolve(context.Context, *ResolveRequest) (*ResolveReply, error) {
+	return nil, status.Error(codes.Unimplemented, "method Resolve not implemented")
+}
+func (UnimplementedEngineServer) Diff(*DiffRequest, grpc.ServerStreamingServer[Difference]) error {
+	return status.Error(codes.Unimplemented, "method Diff not implemented")
+}
+func (UnimplementedEngineServer) Cat(*CatRequest, grpc.ServerStreamingServer[Chunk]) error {
+	return status.Error(codes.Unimplemented, "method Cat not implemented")
+}
+func (UnimplementedEngineServer) Collect(context.Context, *CollectRequest) (*CollectReply, error) {
+	return nil, status.Error(codes.Unimplemented, "method Collect not implemented")
+}
+func (UnimplementedEngineServer) Forget(context.Context, *ForgetRequest) (*ForgetReply, error) {
+	return nil, status.Error(codes.Unimplemented, "method Forget not implemented")
+}
+func (UnimplementedEngineServer) Check(context.Context, *CheckRequest) (*CheckReply, error) {
+	return nil, status.Error(codes.Unimplemented, "method Check not implemented")
 }
 func (UnimplementedEngineServer) Audit(*AuditRequest, grpc.ServerStreamingServer[AuditEntry]) error {
 	return status.Error(codes.Unimplemented, "method Audit not implemented")
@@ -341,6 +496,111 @@ func _Engine_Rollback_Handler(srv interface{}, stream grpc.ServerStream) error {
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type Engine_RollbackServer = grpc.ServerStreamingServer[RollbackEvent]
 
+func _Engine_Undo_Handler(srv interface{}, stream grpc.ServerStream) error {
+	m := new(UndoRequest)
+	if err := stream.RecvMsg(m); err != nil {
+		return err
+	}
+	return srv.(EngineServer).Undo(m, &grpc.GenericServerStream[UndoRequest, RollbackEvent]{ServerStream: stream})
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type Engine_UndoServer = grpc.ServerStreamingServer[RollbackEvent]
+
+func _Engine_Resolve_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ResolveRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(EngineServer).Resolve(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Engine_Resolve_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(EngineServer).Resolve(ctx, req.(*ResolveRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Engine_Diff_Handler(srv interface{}, stream grpc.ServerStream) error {
+	m := new(DiffRequest)
+	if err := stream.RecvMsg(m); err != nil {
+		return err
+	}
+	return srv.(EngineServer).Diff(m, &grpc.GenericServerStream[DiffRequest, Difference]{ServerStream: stream})
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type Engine_DiffServer = grpc.ServerStreamingServer[Difference]
+
+func _Engine_Cat_Handler(srv interface{}, stream grpc.ServerStream) error {
+	m := new(CatRequest)
+	if err := stream.RecvMsg(m); err != nil {
+		return err
+	}
+	return srv.(EngineServer).Cat(m, &grpc.GenericServerStream[CatRequest, Chunk]{ServerStream: stream})
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type Engine_CatServer = grpc.ServerStreamingServer[Chunk]
+
+func _Engine_Collect_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(CollectRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(EngineServer).Collect(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Engine_Collect_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(EngineServer).Collect(ctx, req.(*CollectRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Engine_Forget_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ForgetRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(EngineServer).Forget(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Engine_Forget_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(EngineServer).Forget(ctx, req.(*ForgetRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Engine_Check_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(CheckRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(EngineServer).Check(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Engine_Check_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(EngineServer).Check(ctx, req.(*CheckRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _Engine_Audit_Handler(srv interface{}, stream grpc.ServerStream) error {
 	m := new(AuditRequest)
 	if err := stream.RecvMsg(m); err != nil {
@@ -426,6 +686,22 @@ var Engine_ServiceDesc = grpc.ServiceDesc{
 			Handler:    _Engine_Mark_Handler,
 		},
 		{
+			MethodName: "Resolve",
+			Handler:    _Engine_Resolve_Handler,
+		},
+		{
+			MethodName: "Collect",
+			Handler:    _Engine_Collect_Handler,
+		},
+		{
+			MethodName: "Forget",
+			Handler:    _Engine_Forget_Handler,
+		},
+		{
+			MethodName: "Check",
+			Handler:    _Engine_Check_Handler,
+		},
+		{
 			MethodName: "Verify",
 			Handler:    _Engine_Verify_Handler,
 		},
@@ -447,6 +723,21 @@ var Engine_ServiceDesc = grpc.ServiceDesc{
 		{
 			StreamName:    "Rollback",
 			Handler:       _Engine_Rollback_Handler,
+			ServerStreams: true,
+		},
+		{
+			StreamName:    "Undo",
+			Handler:       _Engine_Undo_Handler,
+			ServerStreams: true,
+		},
+		{
+			StreamName:    "Diff",
+			Handler:       _Engine_Diff_Handler,
+			ServerStreams: true,
+		},
+		{
+			StreamName:    "Cat",
+			Handler:       _Engine_Cat_Handler,
 			ServerStreams: true,
 		},
 		{

@@ -61,6 +61,7 @@ func newApp() *cli.App {
 		Description: `Examples:
   parallax mount ./project    protect a project
   parallax log                see what has changed it
+  parallax undo               take back the latest command's changes
   parallax rollback 7         go back to just before snapshot 7
 
 Exit codes: 0 done, 1 failed, 2 wrong usage, 3 conflict.`,
@@ -68,10 +69,10 @@ Exit codes: 0 done, 1 failed, 2 wrong usage, 3 conflict.`,
 		Flags:   []cli.Flag{dirFlag()},
 		Commands: []*cli.Command{
 			mountCommand(), unmountCommand(), statusCommand(), doctorCommand(), configCommand(),
-			snapshotCommand(), logCommand(), rollbackCommand(), auditCommand(),
-			shieldCommand(),
+			snapshotCommand(), logCommand(), showCommand(), diffCommand(), catCommand(), rollbackCommand(), undoCommand(),
+			gcCommand(), forgetCommand(), checkStoreCommand(), auditCommand(), shieldCommand(),
 			shellInitCommand(), completionCommand(),
-			helpCommand(), daemonCommand(), flushCommand(), completeCommand(),
+			helpCommand(), daemonCommand(), helperCommand(), completeCommand(),
 		},
 		HideHelpCommand: true,
 		ExitErrHandler:  func(*cli.Context, error) {},
@@ -142,12 +143,24 @@ func withEngine(place engine.Place, work func(ipc.EngineClient) error) error {
 
 // inWorkspace makes an action of work on the workspace that the command line leads to.
 func inWorkspace(work func(*cli.Context, engine.Place, ipc.EngineClient) error) cli.ActionFunc {
-	return func(c *cli.Context) error {
-		place, err := engine.Locate(startDir(c))
-		if err != nil {
-			return err
-		}
+	return located(func(c *cli.Context, place engine.Place) error {
 		return withEngine(place, func(client ipc.EngineClient) error { return work(c, place, client) })
+	})
+}
+
+// located starts again if the workspace is mounted just after it was found unmounted.
+func located(work func(*cli.Context, engine.Place) error) cli.ActionFunc {
+	return func(c *cli.Context) (err error) {
+		for range 2 {
+			var place engine.Place
+			if place, err = engine.Locate(startDir(c)); err == nil {
+				err = work(c, place)
+			}
+			if !engine.Overtaken(err) {
+				break
+			}
+		}
+		return err
 	}
 }
 

@@ -22,7 +22,7 @@ import (
 // The commands with which parallax runs itself. They are not for users.
 const (
 	daemonName = "__daemon"
-	flushName  = "__flush"
+	helperName = "__helper"
 )
 
 const maxLogSize = 1 << 20
@@ -115,7 +115,7 @@ func serve(c *cli.Context, dir string, notice func(string), ready func(logPath s
 	defer stop()
 	return engine.Serve(ctx, engine.Options{
 		Dir: dir, AllowOther: c.Bool("allow-other"), Adopt: c.Bool("adopt"),
-		FlushArgs: []string{flushName}, Notice: notice,
+		HelperArgs: []string{helperName}, Notice: notice,
 		Ready: func(logPath string) {
 			if err := ready(logPath); err != nil {
 				slog.Warn("mounted, but could not say so", "cause", err)
@@ -124,12 +124,9 @@ func serve(c *cli.Context, dir string, notice func(string), ready func(logPath s
 	})
 }
 
-func flushCommand() *cli.Command {
+func helperCommand() *cli.Command {
 	return &cli.Command{
-		Name: flushName, Hidden: true, Before: takes(1, 1),
-		Action: func(c *cli.Context) error {
-			engine.Flush(c.Args().First())
-			return nil
-		},
+		Name: helperName, Hidden: true, Before: takes(2, 2),
+		Action: func(c *cli.Context) error { return engine.Help(c.Args().Get(0), c.Args().Get(1), os.Stdin) },
 	}
 }

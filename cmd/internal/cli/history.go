@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"bytes"
 	"fmt"
 	"strings"
 	"time"
@@ -45,26 +46,34 @@ func sessionFlag() cli.Flag {
 
 func logCommand() *cli.Command {
 	return &cli.Command{
-		Name: "log", Usage: "list the snapshots, newest first",
-		Description: `Shows when each began, the command behind it, and what it changed. One that is
-open may still grow.
+		Name: "log", Usage: "list the snapshots, newest first", ArgsUsage: "[PATH]",
+		Description: `Shows when each began, its session, the command behind it, and what it changed. One
+that is open may still grow. With PATH, lists those that changed that file or folder,
+also under the names that it had before.
 
 Examples:
   parallax log -n 10
+  parallax log src/main.go
   parallax log --json | jq -r .command`,
 		Flags: reportFlags(
 			&cli.UintFlag{Name: "limit", Aliases: []string{"n"}, Usage: "list only the newest `N`", DefaultText: "all"},
 			sessionFlag()),
-		Before: takes(0, 0),
-		Action: inWorkspace(func(c *cli.Context, _ engine.Place, client ipc.EngineClient) error {
-			stream, err := client.Log(c.Context, &ipc.LogRequest{Limit: uint32(min(c.Uint("limit"), 1<<31)), Session: c.String("session")})
+		Before: takes(0, 1),
+		Action: inWorkspace(func(c *cli.Context, place engine.Place, client ipc.EngineClient) error {
+			paths, err := workspacePaths(c, place, c.Args().Slice()...)
+			if err != nil {
+				return err
+			}
+			stream, err := client.Log(c.Context, &ipc.LogRequest{
+				Limit: uint32(min(c.Uint("limit"), 1<<31)), Session: strings.ToValidUTF8(c.String("session"), "?"), Path: bytes.Join(paths, nil),
+			})
 			if err != nil {
 				return err
 			}
 			width := 0
 			err = receive(stream, func(s *ipc.Snapshot) error {
 				if width = max(width, len(fmt.Sprint(s.Id))); c.Bool("json") {
-					return printJSON(snapshotJSON(s))
+					return printJSON(jsonOfSnapshot(s))
 				}
 				return printSnapshot(s, width)
 			})
@@ -76,25 +85,27 @@ Examples:
 	}
 }
 
-func snapshotJSON(s *ipc.Snapshot) any {
-	return struct {
-		ID         uint64    `json:"id"`
-		Time       time.Time `json:"time"`
-		Session    string    `json:"session"`
-		Command    string    `json:"command"`
-		Kind       string    `json:"kind"`
-		Open       bool      `json:"open"`
-		Via        string    `json:"via,omitempty"`
-		PID        int32     `json:"pid,omitempty"`
-		Message    string    `json:"message,omitempty"`
-		Target     uint64    `json:"target,omitempty"`
-		Created    int64     `json:"created"`
-		Modified   int64     `json:"modified"`
-		Deleted    int64     `json:"deleted"`
-		Renamed    int64     `json:"renamed"`
-		Places     []path    `json:"places"`
-		MorePlaces bool      `json:"more_places,omitempty"`
-	}{
+type snapshotJSON struct {
+	ID         uint64    `json:"id"`
+	Time       time.Time `json:"time"`
+	Session    string    `json:"session"`
+	Command    string    `json:"command"`
+	Kind       string    `json:"kind"`
+	Open       bool      `json:"open"`
+	Via        string    `json:"via,omitempty"`
+	PID        int32     `json:"pid,omitempty"`
+	Message    string    `json:"message,omitempty"`
+	Target     uint64    `json:"target,omitempty"`
+	Created    int64     `json:"created"`
+	Modified   int64     `json:"modified"`
+	Deleted    int64     `json:"deleted"`
+	Renamed    int64     `json:"renamed"`
+	Places     []path    `json:"places"`
+	MorePlaces bool      `json:"more_places,omitempty"`
+}
+
+func jsonOfSnapshot(s *ipc.Snapshot) snapshotJSON {
+	return snapshotJSON{
 		s.Id, s.Time.AsTime(), s.Session, s.Command, s.Kind, s.Open, s.Via, s.Pid, s.Message, s.Target,
 		s.Created, s.Modified, s.Deleted, s.Renamed, places(s), s.MorePlaces,
 	}
@@ -108,18 +119,26 @@ func places(s *ipc.Snapshot) []path {
 	return list
 }
 
-func printSnapshot(s *ipc.Snapshot, width int) error {
-	title := shorten(printable(s.Command))
-	if s.Via != "" {
-		title += " > " + shorten(printable(s.Via))
+// title names a snapshot in about one line.
+func title(s *ipc.Snapshot) string {
+	switch {
+	case s.Kind == "mark":
+		return strings.TrimSuffix("mark: "+printable(s.Message), ": ")
+	case s.Via != "":
+		return shorten(printable(s.Command)) + " > " + shorten(printable(s.Via))
 	}
-	if s.Kind == "mark" {
-		title = strings.TrimSuffix("mark: "+printable(s.Message), ": ")
+	return shorten(printable(s.Command))
+}
+
+func printSnapshot(s *ipc.Snapshot, width int) error {
+	text := fmt.Sprintf("%*d  %s  %s", width, s.Id, clock(s.Time.AsTime()), title(s))
+	if s.Session != "" {
+		text += "  [" + printable(s.Session) + "]"
 	}
 	if s.Open {
-		title += "  (open)"
+		text += "  (open)"
 	}
-	text := fmt.Sprintf("%*d  %s  %s\n", width, s.Id, clock(s.Time.AsTime()), title)
+	text += "\n"
 	if s.Kind != "mark" {
 		text += fmt.Sprintf("%*s  %s\n", width, "", whatChanged(s))
 	}

@@ -121,7 +121,7 @@ Example:
 				return err
 			}
 			if place.State == engine.Dead {
-				err = place.ClearDead()
+				err = clearDead(c, place)
 			} else {
 				err = withEngine(place, func(client ipc.EngineClient) error {
 					_, err := client.Unmount(c.Context, &ipc.UnmountRequest{})
@@ -137,4 +137,19 @@ Example:
 			return nil
 		},
 	}
+}
+
+// clearDead also recovers, so that no rollback is left half done in an ordinary directory.
+func clearDead(c *cli.Context, place engine.Place) error {
+	if err := place.ClearDead(); err != nil {
+		return err
+	}
+	err := withEngine(engine.Place{Dir: place.Dir, State: engine.Unmounted}, func(client ipc.EngineClient) error {
+		_, err := client.Status(c.Context, &ipc.StatusRequest{})
+		return err
+	})
+	if err != nil {
+		notice("its history could not be recovered yet: " + ipc.AsError(err).Message)
+	}
+	return nil
 }

@@ -23,17 +23,33 @@ func processes(occupants []engine.Occupant) []process {
 	return list
 }
 
+type usage struct {
+	Path        path  `json:"path"`
+	Size        int64 `json:"size"`
+	Regenerable bool  `json:"regenerable,omitempty"`
+}
+
+var pressureWarnings = map[string]string{
+	"tight": `history is near chronicle.max_size; at the limit, changes that add to it fail with "no space left"`,
+	"full":  `history is at chronicle.max_size, and changes that add to it fail with "no space left"; deleting and rollback still work`,
+}
+
 type statusReport struct {
-	Workspace    path         `json:"workspace"`
-	State        engine.State `json:"state"`
-	PID          int32        `json:"pid,omitempty"`
-	MountedAt    time.Time    `json:"mounted_at,omitzero"`
-	AllowOther   bool         `json:"allow_other"`
-	Store        string       `json:"store,omitempty"`
-	Durability   string       `json:"durability,omitempty"`
-	LastSnapshot uint64       `json:"last_snapshot"`
-	Beneath      []process    `json:"beneath"`
-	Unprotected  []string     `json:"unprotected"`
+	Workspace     path         `json:"workspace"`
+	State         engine.State `json:"state"`
+	PID           int32        `json:"pid,omitempty"`
+	MountedAt     time.Time    `json:"mounted_at,omitzero"`
+	AllowOther    bool         `json:"allow_other"`
+	Store         string       `json:"store,omitempty"`
+	Durability    string       `json:"durability,omitempty"`
+	LastSnapshot  uint64       `json:"last_snapshot"`
+	FirstSnapshot uint64       `json:"first_snapshot"`
+	Size          int64        `json:"size"`
+	MaxSize       int64        `json:"max_size"`
+	Usage         []usage      `json:"usage,omitempty"`
+	Warnings      []string     `json:"warnings"`
+	Beneath       []process    `json:"beneath"`
+	Unprotected   []string     `json:"unprotected"`
 }
 
 func statusCommand() *cli.Command {
@@ -41,13 +57,9 @@ func statusCommand() *cli.Command {
 		Name: "status", Usage: "say whether a project is protected, and what is not",
 		Description: `Example:
   parallax -C ./project status --json`,
-		Flags:  reportFlags(),
+		Flags:  reportFlags(boolFlag("usage", "show which paths use the room, even if there is plenty")),
 		Before: takes(0, 0),
-		Action: func(c *cli.Context) error {
-			place, err := engine.Locate(startDir(c))
-			if err != nil {
-				return err
-			}
+		Action: located(func(c *cli.Context, place engine.Place) error {
 			report, err := readStatus(c, place)
 			if err != nil {
 				return err
@@ -56,12 +68,12 @@ func statusCommand() *cli.Command {
 			}
 			report.print()
 			return nil
-		},
+		}),
 	}
 }
 
 func readStatus(c *cli.Context, place engine.Place) (*statusReport, error) {
-	r := &statusReport{Workspace: path(place.Dir), State: place.State, Beneath: []process{}}
+	r := &statusReport{Workspace: path(place.Dir), State: place.State, Beneath: []process{}, Warnings: []string{}}
 	switch place.State {
 	case engine.Dead:
 		r.Unprotected = []string{`the daemon has died, so the project cannot be used; "parallax mount" brings it back`}
@@ -79,11 +91,19 @@ func readStatus(c *cli.Context, place engine.Place) (*statusReport, error) {
 			"the mount itself: any process of yours can unmount it")
 	}
 	return r, withEngine(place, func(client ipc.EngineClient) error {
-		reply, err := client.Status(c.Context, &ipc.StatusRequest{})
+		reply, err := client.Status(c.Context, &ipc.StatusRequest{Usage: c.Bool("usage")})
 		if err != nil {
 			return err
 		}
 		r.Store, r.Durability, r.LastSnapshot, r.PID, r.AllowOther = reply.StoreId, reply.Durability, reply.LastSnapshot, reply.Pid, reply.AllowOther
+		r.FirstSnapshot, r.Size, r.MaxSize = reply.FirstSnapshot, reply.Size, reply.MaxSize
+		r.Usage = convert(reply.Usage, func(u *ipc.Usage) usage { return usage{path(u.Path), u.Size, u.Regenerable} })
+		if warning := pressureWarnings[reply.Pressure]; warning != "" {
+			r.Warnings = append(r.Warnings, warning+`; raise it with "parallax config set", or run "parallax gc --force"`)
+		}
+		if reply.Unwatched != "" {
+			r.Warnings = append(r.Warnings, "a change beneath the mount may not show through it: "+reply.Unwatched)
+		}
 		if reply.MountedAt != nil {
 			r.MountedAt = reply.MountedAt.AsTime()
 		}
@@ -101,7 +121,17 @@ func (r *statusReport) print() {
 	}
 	fmt.Printf("workspace   %s\nstate       %s\n", r.Workspace, state)
 	if r.State != engine.Dead {
-		fmt.Printf("snapshots   %d\ndurability  %s\n", r.LastSnapshot, r.Durability)
+		history := size(r.Size)
+		if r.MaxSize > 0 {
+			history += " of " + size(r.MaxSize)
+		}
+		fmt.Printf("snapshots   %d\ndurability  %s\nhistory     %s\n", r.LastSnapshot+1-r.FirstSnapshot, r.Durability, history)
+	}
+	for _, u := range r.Usage {
+		fmt.Printf("%20s  %s%s\n", size(u.Size), u.Path, map[bool]string{true: " (regenerable)"}[u.Regenerable])
+	}
+	for _, warning := range r.Warnings {
+		fmt.Printf("\nWARNING: %s\n", printable(warning))
 	}
 	fmt.Println("\nNot protected:")
 	for _, what := range r.Unprotected {

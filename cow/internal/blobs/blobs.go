@@ -1,7 +1,7 @@
 // Package blobs owns the bytes that were about to be overwritten.
 //
-// A blob is a random salt followed by the bytes. Its digest covers both, so a
-// digest says nothing about contents once the blob is erased.
+// A blob is a random salt followed by the bytes, plain or packed. Its digest covers
+// both, so a digest says nothing about contents once the blob is erased.
 package blobs
 
 import (
@@ -13,7 +13,11 @@ import (
 	"io/fs"
 	"os"
 
+	"golang.org/x/sys/unix"
+
 	"parallax/cow/internal/seglog"
+	"parallax/cow/internal/spans"
+	"parallax/cow/internal/tree"
 	"parallax/cow/internal/wire"
 )
 
@@ -23,6 +27,9 @@ const MaxSize = 1 << 20
 const (
 	saltSize    = 16
 	segmentSize = 256 << 20
+
+	// A reflink of less than this is not worth its bookkeeping.
+	minShared = 64 << 10
 )
 
 // ErrDamaged reports a blob that is gone or no longer matches its digest.
@@ -32,18 +39,30 @@ var ErrDamaged = errors.New("the saved contents are damaged")
 type Ref struct {
 	Pos    int64
 	Digest string
+	Packed int64 // its length after the salt, if it is packed
 }
 
 // Fields implements wire.Value.
 func (r *Ref) Fields(c *wire.Codec) {
 	wire.Int(c, &r.Pos)
 	wire.String(c, &r.Digest)
+	wire.Int(c, &r.Packed)
+	c.Require(r.Pos >= 0 && r.Packed >= 0 && r.Packed <= 2*MaxSize)
 }
 
-// Store holds blobs. Put and Get share one buffer, so they take turns.
+// Span is where in the log the blob lies, given how many bytes it holds.
+func (r *Ref) Span(size int64) spans.Span {
+	if r.Packed != 0 {
+		size = r.Packed
+	}
+	return spans.Span{Start: r.Pos, End: r.Pos + saltSize + size}
+}
+
+// Store holds blobs. Calls of Put take turns; all else may run beside them.
 type Store struct {
 	*seglog.Log
-	buf []byte
+	buf      []byte
+	unshared bool // the filesystem has no reflinks
 }
 
 // Open takes over dir.
@@ -56,23 +75,36 @@ func Open(dir *os.Root) (*Store, error) {
 }
 
 // Put stores size bytes of src, from offset on.
-func (s *Store) Put(src io.ReaderAt, offset, size int64) (Ref, error) {
+func (s *Store) Put(src *tree.File, offset, size int64) (Ref, error) {
 	blob := s.buf[:saltSize+size]
-	_, _ = rand.Read(blob[:saltSize]) // it never fails
 	if _, err := src.ReadAt(blob[saltSize:], offset); err != nil {
 		return Ref{}, err
 	}
-	pos, err := s.Append(blob)
-	digest := sha256.Sum256(blob)
-	return Ref{pos, string(digest[:])}, err
+	ref := Ref{Digest: season(blob)}
+	var err error
+	if size >= minShared && !s.unshared {
+		if ref.Pos, err = s.AppendShared(blob[:saltSize], src.FD, offset, size); err == nil {
+			return ref, nil
+		}
+		s.unshared = errors.Is(err, unix.EOPNOTSUPP) || errors.Is(err, unix.ENOTTY)
+	}
+	ref.Pos, err = s.Append(blob)
+	return ref, err
 }
 
-// Get returns a blob's bytes, which are good until the next Put or Get.
+// season fills in the salt of a blob, and returns its digest.
+func season(blob []byte) string {
+	_, _ = rand.Read(blob[:saltSize]) // it never fails
+	digest := sha256.Sum256(blob)
+	return string(digest[:])
+}
+
+// Get returns the size bytes that a blob holds.
 func (s *Store) Get(ref Ref, size int64) ([]byte, error) {
 	if size > MaxSize {
 		return nil, ErrDamaged
 	}
-	blob := s.buf[:saltSize+size]
+	blob := make([]byte, ref.Span(size).Len())
 	if _, err := s.ReadAt(blob, ref.Pos); errors.Is(err, io.EOF) || errors.Is(err, fs.ErrNotExist) {
 		return nil, ErrDamaged
 	} else if err != nil {
@@ -80,6 +112,9 @@ func (s *Store) Get(ref Ref, size int64) ([]byte, error) {
 	}
 	if digest := sha256.Sum256(blob); string(digest[:]) != ref.Digest {
 		return nil, ErrDamaged
+	}
+	if ref.Packed != 0 {
+		return unpack(blob[saltSize:], size)
 	}
 	return blob[saltSize:], nil
 }

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"parallax/cow/internal/seglog"
+	"parallax/cow/internal/spans"
 	"parallax/cow/internal/wire"
 )
 
@@ -84,6 +85,12 @@ func (j *Journal) write(r *Record) error {
 
 // End is the position of the next record.
 func (j *Journal) End() int64 { return j.log.End() }
+
+// Size is the room that the journal takes on the disk.
+func (j *Journal) Size() int64 { return j.log.Size() }
+
+// DropBefore erases the records before position floor.
+func (j *Journal) DropBefore(floor int64) error { return j.log.Erase(spans.Span{End: floor}) }
 
 // Sync makes the records so far survive a power cut.
 func (j *Journal) Sync() error { return j.log.Sync() }

@@ -22,6 +22,7 @@ const (
 	Lend   Kind = 5 // Path is about to have a wider mode than Mode, for one call
 	Return Kind = 6 // the last Lend is over
 	Void   Kind = 7 // the change announced by the record before this one did not happen
+	Pulse  Kind = 8 // the process was still changing files at Time
 
 	Begin   Kind = 16 // a snapshot begins
 	Relabel Kind = 17 // its command is better known now
@@ -34,6 +35,12 @@ const (
 	Remove   Kind = 36 // Path is about to go; its inode will be at Heir
 	Rename   Kind = 37 // Path is about to move to Other; an inode there will be at Heir
 	Exchange Kind = 38 // Path and Other are about to swap
+	Seal     Kind = 39 // the changes to Path since its last Attrs left it with Stamp
+	Outside  Kind = 40 // Path was changed beneath the mount
+
+	Forgot  Kind = 48 // Path is to be left alone by whatever goes back past this record
+	Dropped Kind = 49 // the file held at Path, or else the bytes of the record at Offset, are erased
+	Cooled  Kind = 50 // the bytes of the record at Offset are now in Blob
 )
 
 // IsAnchor reports whether a replay may start at a record of kind k.
@@ -55,6 +62,7 @@ const (
 	Fresh       Flags = 1 << iota // the snapshot made the inode at Path itself
 	Counted                       // the snapshot has counted that inode as modified
 	FreshVictim                   // it made the inode that a rename replaces
+	Forgotten                     // of Dropped: it was asked for, and not to make room
 )
 
 // A Record is one entry of the journal. Each kind uses a few of the fields.
@@ -74,7 +82,8 @@ type Record struct {
 	Victim         uint32 // the type of what a rename replaces
 	Ino            uint64 // of Path, to tell after a crash whether it moved
 	Attrs          tree.Attrs
-	Offset, Length int64
+	Stamp          tree.Stamp // of Path, or of the file that goes to Heir
+	Offset, Length int64      // Length, in an anchor, is the room that held files take
 	Blob           blobs.Ref
 
 	// The journal sets these when it writes or reads the record.
@@ -91,7 +100,9 @@ type Cause struct {
 	Via     string
 	Message string
 	PID     int
-	Target  uint64
+	Target  uint64 // of a rollback or an undo
+	Partial bool   // a rollback of some paths
+	Undoes  string // the session that an undo takes back
 }
 
 // Fields implements wire.Value.
@@ -103,6 +114,8 @@ func (c *Cause) Fields(w *wire.Codec) {
 	wire.String(w, &c.Message)
 	wire.Int(w, &c.PID)
 	wire.Uint(w, &c.Target)
+	wire.Bool(w, &c.Partial)
+	wire.String(w, &c.Undoes)
 }
 
 // Fields implements wire.Value.
@@ -117,19 +130,28 @@ func (r *Record) Fields(c *wire.Codec) {
 	case Opened, Closed, Synced:
 		wire.Int(c, &r.Time)
 		wire.String(c, &r.Boot)
-	case End:
+		wire.Int(c, &r.Length)
+	case End, Pulse:
 		wire.Int(c, &r.Time)
 	case Doubt:
 		wire.List(c, &r.Paths, path)
 	case Lend:
 		path(c, &r.Path)
 		wire.Uint(c, &r.Mode)
-	case Return, Void:
+	case Return, Void, Outside, Forgot:
 	case Begin, Relabel:
 		wire.Int(c, &r.Time)
 		r.Cause.Fields(c)
 	case Attrs:
 		attrs(c, &r.Attrs)
+		stamp(c, &r.Stamp)
+	case Seal:
+		stamp(c, &r.Stamp)
+	case Dropped:
+		wire.Int(c, &r.Offset)
+	case Cooled:
+		wire.Int(c, &r.Offset)
+		r.Blob.Fields(c)
 	case Blocks:
 		wire.Int(c, &r.Offset)
 		wire.Int(c, &r.Length)
@@ -143,12 +165,14 @@ func (r *Record) Fields(c *wire.Codec) {
 	case Remove:
 		wire.Uint(c, &r.Mode)
 		path(c, &r.Heir)
+		stamp(c, &r.Stamp)
 	case Rename:
 		wire.Uint(c, &r.Mode)
 		path(c, &r.Other)
 		wire.Uint(c, &r.Ino)
 		wire.Uint(c, &r.Victim)
 		path(c, &r.Heir)
+		stamp(c, &r.Stamp)
 	case Exchange:
 		path(c, &r.Other)
 		wire.Uint(c, &r.Ino)
@@ -168,6 +192,28 @@ func attrs(c *wire.Codec, a *tree.Attrs) {
 		wire.String(c, &x.Name)
 		wire.String(c, &x.Value)
 	})
+}
+
+func stamp(c *wire.Codec, s *tree.Stamp) {
+	present := *s != tree.Stamp{}
+	if wire.Bool(c, &present); !present {
+		return
+	}
+	wire.Int(c, &s.Size)
+	wire.Int(c, &s.Mtime)
+	wire.Int(c, &s.Ctime)
+	wire.Uint(c, &s.Ino)
+	wire.Uint(c, &s.Links)
+	wire.Uint(c, &s.Mode)
+}
+
+// IsHeld reports whether a record's path is that of a deleted file in the store.
+func IsHeld(path string) bool { return strings.HasPrefix(path, "/") }
+
+// Touches reports whether r is a change that its author meant, rather than a
+// pre-image that came with one.
+func (r *Record) Touches() bool {
+	return !r.Voided && (r.Kind.ChangesNames() || r.Kind == Outside || r.Kind == Attrs && r.Flags&Counted == 0)
 }
 
 // path refuses what could lead out of the workspace: a store may come from anywhere.

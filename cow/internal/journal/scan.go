@@ -69,11 +69,11 @@ func frameSize(data []byte, pos int64) int {
 	return size
 }
 
-// Scan calls each for the records from position from on, oldest first, except
+// Scan calls each for the records between two positions, oldest first, except
 // that a loan may overtake the record before it.
-func (j *Journal) Scan(from int64, each func(*Record) error) error {
+func (j *Journal) Scan(from, to int64, each func(*Record) error) error {
 	var previous *Record // held back, as the next record may void it
-	for _, segment := range j.log.Segments(from) {
+	for _, segment := range j.segments(from, to) {
 		frames, err := j.frames(segment)
 		if err != nil {
 			return err
@@ -97,10 +97,26 @@ func (j *Journal) Scan(from int64, each func(*Record) error) error {
 	return each(previous)
 }
 
-// ScanBack calls each for the records from position from on, newest first.
-func (j *Journal) ScanBack(from int64, each func(*Record) error) error {
-	voided := len(j.owed) > 0 && j.owed[0].Kind == Void
-	for _, segment := range slices.Backward(j.log.Segments(from)) {
+func (j *Journal) segments(from, to int64) []seglog.Segment {
+	segments := slices.DeleteFunc(j.log.Segments(from), func(s seglog.Segment) bool { return s.Start >= to })
+	if n := len(segments); n > 0 {
+		segments[n-1].End = min(segments[n-1].End, to)
+	}
+	return segments
+}
+
+// Rest returns the end, once no record before it waits for its Void. It takes
+// turns with Append.
+func (j *Journal) Rest() (int64, error) {
+	err := j.payDebts()
+	return j.End(), err
+}
+
+// ScanBack calls each for the records between two positions, newest first. The
+// later one comes from Rest, or is that of a Begin.
+func (j *Journal) ScanBack(from, to int64, each func(*Record) error) error {
+	voided := false
+	for _, segment := range slices.Backward(j.segments(from, to)) {
 		frames, err := j.frames(segment)
 		if err != nil {
 			return err

@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"bytes"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -22,6 +23,9 @@ const (
 	minFreeInodes = 64
 )
 
+// ErrIndex reports that the index cannot be used.
+var ErrIndex = errors.New("the index of snapshots is damaged")
+
 // The cursor's key carries the index's version, and sorts after every snapshot.
 var cursorKey = []byte("v1")
 
@@ -42,7 +46,7 @@ func (x *index) with(readOnly bool, use func(*badger.DB) error) (err error) {
 			err = fmt.Errorf("%v", cause)
 		}
 		if err != nil {
-			err = fmt.Errorf("index: %w", err)
+			err = fmt.Errorf("%w: %w", ErrIndex, err)
 		}
 	}()
 	db, err := badger.Open(badger.DefaultOptions(x.dir).
@@ -81,7 +85,7 @@ func (x *index) cursor() (cursor Cursor, err error) {
 	return cursor, err
 }
 
-func (x *index) list(from uint64, limit int) (found []Snapshot, err error) {
+func (x *index) list(from, firstID uint64, limit int) (found []Snapshot, err error) {
 	err = x.view(func(txn *badger.Txn) error {
 		it := txn.NewIterator(badger.IteratorOptions{Reverse: true})
 		defer it.Close()
@@ -89,6 +93,8 @@ func (x *index) list(from uint64, limit int) (found []Snapshot, err error) {
 			var s Snapshot
 			if err := decode(it.Item(), &s); err != nil {
 				return err
+			} else if s.ID < firstID {
+				break
 			}
 			found = append(found, s)
 		}
@@ -97,20 +103,50 @@ func (x *index) list(from uint64, limit int) (found []Snapshot, err error) {
 	return found, err
 }
 
-// put writes the cursor last, so that it never claims more than is there.
-func (x *index) put(batch []Snapshot, cursor Cursor) (stored bool, err error) {
+func (x *index) hasRoom() bool {
+	var fs unix.Statfs_t
+	return unix.Statfs(filepath.Dir(x.dir), &fs) == nil &&
+		fs.Bavail*uint64(fs.Bsize) >= minFreeBytes && (fs.Files == 0 || fs.Ffree >= minFreeInodes)
+}
+
+// put adds snapshots, and deletes those before firstID.
+func (x *index) put(batch []Snapshot, firstID uint64, cursor Cursor) (stored bool, err error) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
-	var fs unix.Statfs_t
-	if err := unix.Statfs(filepath.Dir(x.dir), &fs); err != nil {
-		return false, err
-	}
-	if fs.Bavail*uint64(fs.Bsize) < minFreeBytes || (fs.Files > 0 && fs.Ffree < minFreeInodes) {
+	if !x.hasRoom() {
 		return false, nil
 	}
-	err = x.with(false, func(db *badger.DB) error {
+	err = x.write(batch, firstID, cursor)
+	return err == nil, err
+}
+
+// replace makes the index anew.
+func (x *index) replace(all []Snapshot, cursor Cursor) error {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	if !x.hasRoom() {
+		return nil
+	}
+	x.drop()
+	return x.write(all, 0, cursor)
+}
+
+// write sets the cursor last, so that it never claims more than is there.
+func (x *index) write(batch []Snapshot, firstID uint64, cursor Cursor) error {
+	err := x.with(false, func(db *badger.DB) error {
 		writes := db.NewWriteBatch()
 		defer writes.Cancel()
+		err := db.View(func(txn *badger.Txn) (err error) {
+			it := txn.NewIterator(badger.IteratorOptions{})
+			defer it.Close()
+			for it.Rewind(); err == nil && it.Valid() && bytes.Compare(it.Item().Key(), snapshotKey(firstID)) < 0; it.Next() {
+				err = writes.Delete(it.Item().KeyCopy(nil))
+			}
+			return err
+		})
+		if err != nil {
+			return err
+		}
 		for i := range batch {
 			if err := writes.Set(snapshotKey(batch[i].ID), wire.Append(nil, &batch[i])); err != nil {
 				return err
@@ -122,7 +158,7 @@ func (x *index) put(batch []Snapshot, cursor Cursor) (stored bool, err error) {
 		return db.Update(func(txn *badger.Txn) error { return txn.Set(cursorKey, wire.Append(nil, &cursor)) })
 	})
 	x.empty = x.empty && err != nil
-	return err == nil, err
+	return err
 }
 
 func (x *index) drop() {

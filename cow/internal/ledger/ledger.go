@@ -8,8 +8,10 @@ package ledger
 import (
 	"cmp"
 	"crypto/sha256"
+	"fmt"
 	"hash"
 	"maps"
+	"math"
 	"slices"
 	"sync"
 
@@ -83,20 +85,82 @@ type Ledger struct {
 	reported int64    // the End of the last one that was reported
 	anchor   Cursor
 	indexed  Cursor
+	firstID  uint64
 	lastID   uint64
 }
 
 // Open reads the index in dir, and drops it unless it matches the journal. The
 // caller then adds the records from the returned position on. Snapshots that
-// ended up to position reported are not offered to Report again.
-func Open(dir string, j *journal.Journal, reported int64) (*Ledger, int64) {
-	l := &Ledger{index: &index{dir: dir}, open: map[uint64]*entry{}, reported: reported}
-	if cursor, err := l.index.cursor(); err == nil && j.Has(cursor.Pos, cursor.Frame) {
-		l.anchor, l.indexed, l.lastID = cursor, cursor, cursor.LastID
+// ended up to position reported are not offered to Report again. History begins
+// with the snapshot firstID, at position floor.
+func Open(dir string, j *journal.Journal, reported int64, firstID uint64, floor int64) (*Ledger, int64) {
+	l := &Ledger{index: &index{dir: dir}, open: map[uint64]*entry{}, reported: reported, firstID: firstID, lastID: firstID - 1}
+	if cursor, err := l.index.cursor(); err == nil && cursor.Pos >= floor && j.Has(cursor.Pos, cursor.Frame) {
+		l.anchor, l.indexed, l.lastID = cursor, cursor, max(l.lastID, cursor.LastID)
 	} else {
 		l.index.drop()
 	}
-	return l, l.anchor.Pos
+	return l, max(l.anchor.Pos, floor)
+}
+
+// Read returns the snapshots that begin and end between two positions, by their ids.
+func Read(j *journal.Journal, from, to int64) ([]Snapshot, error) {
+	l := &Ledger{open: map[uint64]*entry{}}
+	err := j.Scan(from, to, func(r *journal.Record) error {
+		if !r.Voided {
+			l.Add(r)
+		}
+		return nil
+	})
+	closed := make([]Snapshot, len(l.closed))
+	for i, e := range l.closed {
+		closed[i] = e.Snapshot
+	}
+	slices.SortFunc(closed, func(a, b Snapshot) int { return cmp.Compare(a.ID, b.ID) })
+	return closed, err
+}
+
+// Rebuild replaces the index by what Read has returned, and says what was wrong
+// with the old one. It takes turns with Flush.
+func (l *Ledger) Rebuild(closed []Snapshot) (wrong, err error) {
+	var last uint64
+	if len(closed) > 0 {
+		last = closed[len(closed)-1].ID
+	}
+	listed, wrong := l.List(math.MaxUint64, math.MaxInt)
+	had := map[uint64]string{}
+	for _, s := range listed {
+		if had[s.ID] = string(wire.Append(nil, &s)); s.ID > last && s.End != 0 {
+			closed = append(closed, s) // it has ended since
+		}
+	}
+	for _, s := range closed {
+		if wrong == nil && had[s.ID] != string(wire.Append(nil, &s)) {
+			wrong = fmt.Errorf("the index did not match the journal at snapshot %d", s.ID)
+		}
+	}
+	return wrong, l.index.replace(closed, l.indexed)
+}
+
+// Prune forgets the snapshots before firstID, which must be closed and reported.
+func (l *Ledger) Prune(firstID uint64) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.firstID = firstID
+}
+
+// FirstID is the lowest id that has not been pruned.
+func (l *Ledger) FirstID() uint64 {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.firstID
+}
+
+// Reported is the End of the last snapshot that was reported.
+func (l *Ledger) Reported() int64 {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.reported
 }
 
 // Replayed tells the ledger where the journal ends. That is before the position
@@ -157,18 +221,21 @@ func (l *Ledger) List(from uint64, limit int) ([]Snapshot, error) {
 	// Memory first: a snapshot leaves it only after it is in the index.
 	var all []Snapshot
 	l.mu.Lock()
+	from = min(from, l.lastID)
 	for _, e := range slices.AppendSeq(slices.Clone(l.closed), maps.Values(l.open)) {
-		if e.ID <= from {
+		if e.ID <= from && e.ID >= l.firstID {
 			all = append(all, e.snapshot())
 		}
 	}
+	limit = int(min(uint64(limit), from+1-min(l.firstID, from+1)))
+	firstID := l.firstID
 	l.mu.Unlock()
 	newestFirst := func(a, b Snapshot) int { return cmp.Compare(b.ID, a.ID) }
 	slices.SortFunc(all, newestFirst)
-	if len(all) >= limit && all[limit-1].ID == from-uint64(limit)+1 {
+	if limit == 0 || len(all) >= limit && all[limit-1].ID == from-uint64(limit)+1 {
 		return all[:limit], nil
 	}
-	indexed, err := l.index.list(from, limit)
+	indexed, err := l.index.list(from, firstID, limit)
 	all = append(all, indexed...)
 	slices.SortStableFunc(all, newestFirst)
 	all = slices.CompactFunc(all, func(a, b Snapshot) bool { return a.ID == b.ID })
@@ -192,6 +259,8 @@ func (l *Ledger) Report(durable int64, report func([]Snapshot) error) error {
 	if err := report(news); err != nil {
 		return err
 	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
 	l.reported = news[len(news)-1].End
 	return nil
 }
@@ -201,7 +270,7 @@ func (l *Ledger) Report(durable int64, report func([]Snapshot) error) error {
 func (l *Ledger) Flush(atLeast int, backlog int64) error {
 	var batch []Snapshot
 	l.mu.Lock()
-	cursor := l.anchor
+	cursor, firstID := l.anchor, l.firstID
 	for _, e := range slices.AppendSeq(slices.Clone(l.closed), maps.Values(l.open)) {
 		if e.End != 0 && e.End <= l.reported {
 			batch = append(batch, e.Snapshot)
@@ -213,7 +282,7 @@ func (l *Ledger) Flush(atLeast int, backlog int64) error {
 	if len(batch) < atLeast && cursor.Pos-l.indexed.Pos <= backlog {
 		return nil
 	}
-	if stored, err := l.index.put(batch, cursor); !stored {
+	if stored, err := l.index.put(batch, firstID, cursor); !stored {
 		return err
 	}
 	l.mu.Lock()

@@ -37,6 +37,9 @@ func (t *tally) count(r *journal.Record) {
 			t.Modified++
 			t.place(r.Path, r.Attrs.Mode)
 		}
+	case journal.Outside:
+		t.Modified++
+		t.place(r.Path, 0)
 	case journal.Create, journal.Link:
 		t.create(r.Path, r.Mode)
 	case journal.Remove:
@@ -72,7 +75,7 @@ func (t *tally) remove(r *journal.Record) {
 }
 
 func (t *tally) rename(r *journal.Record) {
-	fresh, restored := r.Flags&journal.Fresh != 0, strings.HasPrefix(r.Path, "/")
+	fresh, restored := r.Flags&journal.Fresh != 0, journal.IsHeld(r.Path)
 	if r.Flags&journal.FreshVictim != 0 {
 		t.Created--
 	}

@@ -2,9 +2,10 @@ package past
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
+	"fmt"
 	"io"
-	"slices"
 
 	"golang.org/x/sys/unix"
 
@@ -13,30 +14,15 @@ import (
 	"parallax/cow/internal/tree"
 )
 
-var errCutShort = errors.New("it was cut short while parallax was not watching")
-
-// Contents turn the present bytes of a file into the past ones.
+// Contents turn the present bytes of a file into the wanted ones.
 type Contents struct {
 	Size    int64
 	Patches []Patch // none overlap
 }
 
-// Bytes returns what the patch puts back, or nil for a hole. They are good until
-// the next use of store.
-func (p Patch) Bytes(store *blobs.Store) ([]byte, error) {
-	if p.Blob == (blobs.Ref{}) {
-		return nil, nil
-	}
-	blob, err := store.Get(p.Blob, p.Source.Len())
-	if err != nil {
-		return nil, err
-	}
-	return blob[p.Start-p.Source.Start : p.End-p.Source.Start], nil
-}
-
 // A filePlan is what holds for a file under all of its names.
 type filePlan struct {
-	lost     string // why it cannot come back
+	lost     error // why it cannot come back
 	contents *Contents
 	changed  bool // in contents or attributes
 	copy     bool
@@ -45,128 +31,137 @@ type filePlan struct {
 func (p *planner) file(at string, now, then *Node) *Step {
 	f := p.files[then]
 	if f == nil {
-		f = p.planFile(then)
+		f = p.planFile(at, then)
 		p.files[then] = f
 	}
-	if f.lost != "" {
-		p.problem(at, f.lost)
-		return nil
-	}
-	if now == then && !f.changed {
-		return nil
-	}
-
-	step := &Step{Action: Bring, Inode: then.Inode, Contents: f.contents}
 	switch {
+	case errors.Is(f.lost, ErrForgotten):
+		p.Notes = append(p.Notes, Problem{at, f.lost.Error()})
+		return nil
+	case f.lost != nil:
+		p.problem(at, f.lost.Error())
+		return nil
+	case now == then && !f.changed:
+		return nil
+	case then.altered && !then.want.baseless:
+		p.problem(at, "it was written to after it was deleted, while parallax was not watching")
+	}
+	p.proven[at] = then.want.baseless || now != then
+
+	step := &Step{Action: Bring, File: then, Inode: then.Inode, Contents: f.contents}
+	switch {
+	case then.Inode == nil:
+		step.Action = Make
 	case f.copy:
 		step.Action = Copy
 	case now == then:
 		step.Action = Keep
 	}
 	if f.changed || f.copy {
-		step.Attrs = p.pastAttrs(then)
+		step.Attrs = p.wantedAttrs(then)
 	}
-	if now == nil || now.isDir() {
+	if now.isFile() {
+		p.note(at, Modified, then)
+		p.Affected[now.Inode] = at
+		if p.freshens() && (now != then || f.contents != nil) {
+			step.Attrs = p.wantedAttrs(then)
+			step.Attrs.Mtime = fresh // or build tools would take it for older than what they made of it
+		}
+	} else {
 		if now != nil {
 			p.discard(at, now)
 		}
 		p.note(at, Restored, then)
-	} else {
-		p.note(at, Modified, then)
-		p.Affected[now.Inode] = at
-		if p.partial() && (now != then || f.contents != nil) {
-			step.Attrs = p.pastAttrs(then)
-			step.Attrs.Mtime = fresh // or build tools would take it for older than what they made of it
-		}
 	}
-	if !f.copy {
+	if step.Action == Keep || step.Action == Bring {
 		p.Affected[then.Inode] = at
 	}
 	return step
 }
 
-func (p *planner) planFile(n *Node) *filePlan {
-	if n.Inode == nil {
-		return &filePlan{lost: "it is gone from the store, or was removed while parallax was not watching"}
+func (p *planner) planFile(at string, n *Node) *filePlan {
+	if n.Inode == nil && (n.kind != unix.S_IFREG || n.want.attrs == nil) {
+		return &filePlan{lost: cmp.Or(n.erased, ErrLost)}
 	}
 	f := &filePlan{}
-	if n.attrs != nil {
-		var err error
-		f.changed = !n.attrs.Equal(p.presentAttrs(n))
-		if f.contents, err = p.contents(n, f.changed); errors.Is(err, blobs.ErrDamaged) || errors.Is(err, errCutShort) {
-			return &filePlan{lost: err.Error()}
+	if n.want.attrs != nil {
+		f.changed = n.Inode == nil || !n.want.attrs.Equal(p.attrsOf(state{node: n}))
+		if f.contents, f.lost = p.contents(n, f.changed); f.lost != nil {
+			return f
 		}
-		p.fail(n.Inode, err)
 		f.changed = f.changed || f.contents != nil
 	}
-	if f.changed || p.partial() {
-		f.copy = p.mustStay(n, f.changed)
+	if n.Inode != nil && (f.changed || p.partial()) {
+		running := f.contents != nil && p.Running != nil && p.Running(n.Inode)
+		if f.copy = running || p.mustStay(at, n, f.changed); f.copy {
+			p.Bytes += n.stat.Blocks * 512
+		}
 	}
 	return f
 }
 
 // mustStay reports whether restoring the inode itself would reach a name that the
 // rollback has to leave alone.
-func (p *planner) mustStay(n *Node, changed bool) bool {
+func (p *planner) mustStay(at string, n *Node, changed bool) bool {
 	names := p.names(n)
 	if len(names) < int(n.stat.Nlink) {
 		return true // the rest are outside the workspace
 	}
-	selected, others := false, false
+	selected, others := false, []Problem(nil)
 	for _, name := range names {
 		switch path := p.tree.PathOf(name); {
 		case p.tree.Top(name.Dir) != p.tree.Root:
 		case p.selection.covers(path):
 			selected = true
-		case p.find(path, then).then != n:
+		case p.find(path, want).want != n:
 			return true // it has moved there since
 		default:
-			others = true
+			others = append(others, Problem{path, fmt.Sprintf("it changes too, as it is a hard link to %q", at)})
 		}
 	}
 	// Names that were one file then, and still are, cannot but change together.
-	return changed && others && !selected
+	if changed && selected {
+		p.Notes = append(p.Notes, others...)
+	}
+	return changed && len(others) > 0 && !selected
 }
 
-// contents returns nil if the bytes are as they were. It reads every pre-image
-// that is needed, so that damage shows before anything is changed.
+// contents returns nil if the bytes are as wanted. It reads every pre-image that
+// is needed, so that damage shows before anything is changed.
 func (p *planner) contents(n *Node, touched bool) (*Contents, error) {
 	if n.kind != unix.S_IFREG {
 		return nil, nil
 	}
-	c := &Contents{Size: n.attrs.Size}
-	var known spans.Set
-	for _, patch := range slices.Backward(n.patches) { // the oldest pre-image of a byte is the one
-		span := spans.Span{Start: patch.Start, End: min(patch.End, c.Size)}
-		for _, patch.Span = range known.Missing(span) {
-			same, err := p.stillHolds(n, patch)
-			if err != nil {
-				return nil, err
-			}
-			// Space that is allocated and not yet written passes for a hole.
-			if !same || touched && patch.Blob == (blobs.Ref{}) {
-				c.Patches = append(c.Patches, patch)
-			}
-		}
-		known.Add(span)
+	l, err := p.layoutOf(n.wanted())
+	if err != nil {
+		return nil, err
 	}
-	if len(known.Missing(spans.Span{Start: n.stat.Size, End: c.Size})) > 0 {
-		return nil, errCutShort
+	c := &Contents{Size: l.size}
+	for _, patch := range l.patches {
+		old, err := patch.Bytes(p.blobs)
+		if errors.Is(err, blobs.ErrDamaged) {
+			return nil, err
+		}
+		p.err = cmp.Or(p.err, err)
+		// Space that is allocated and not yet written passes for a hole.
+		if n.Inode == nil || touched && patch.isHole() || !p.holds(n, patch.Span, old) {
+			c.Patches = append(c.Patches, patch)
+			// What is overwritten is saved first. What lies past the end takes new room.
+			p.Bytes += int64(len(old))
+		}
 	}
 	if len(c.Patches) == 0 && c.Size == n.stat.Size {
 		return nil, nil
 	}
+	p.Bytes += min(max(n.stat.Size-c.Size, 0), n.stat.Blocks*512)
 	return c, nil
 }
 
-func (p *planner) stillHolds(n *Node, patch Patch) (same bool, err error) {
-	old, err := patch.Bytes(p.blobs)
-	if err != nil {
-		return false, err
-	}
-	err = p.tree.With(n.Inode, tree.Read, func(f *tree.File) error {
+// holds reports whether span of n has the bytes old, or is a hole if they are nil.
+func (p *planner) holds(n *Node, span spans.Span, old []byte) (same bool) {
+	p.fail(n.Inode, p.tree.With(n.Inode, tree.Read, func(f *tree.File) error {
 		same = true
-		err := f.Extents(patch.Span, func(_ spans.Span, hole bool) error {
+		err := f.Extents(span, func(_ spans.Span, hole bool) error {
 			same = same && hole == (old == nil)
 			return nil
 		})
@@ -174,11 +169,11 @@ func (p *planner) stillHolds(n *Node, patch Patch) (same bool, err error) {
 			return err
 		}
 		present := make([]byte, len(old))
-		size, err := f.ReadAt(present, patch.Start)
+		size, err := f.ReadAt(present, span.Start)
 		if same = bytes.Equal(present[:size], old); errors.Is(err, io.EOF) {
 			return nil
 		}
 		return err
-	})
-	return same, err
+	}))
+	return same
 }

@@ -1,78 +1,152 @@
 // Package past works out what the workspace was, and the steps back to it.
 //
-// It lays a view over the tree as it is now, and undoes the journal's records on
-// that view, newest first. Only what the records name is ever looked at, and
-// nothing is changed. Records name files by path, never by inode number, so a
-// copy of a workspace can be rolled back as well as the original.
+// It lays a view over the tree as it is now, and replays the journal on that view,
+// newest record first. Every name and every file that the records mention gets a
+// timeline. Nothing else is ever looked at, and nothing is changed. Records name
+// files by path, never by inode number, so a copy of a workspace can be rolled back
+// as well as the original.
+//
+// A rollback and an undo each decide what every name and file should be, which is
+// called want. One planner then finds the way there.
 package past
 
 import (
 	"fmt"
 	"maps"
+	"math"
+	"path"
 	"slices"
-	"strings"
+	"sort"
 
 	"golang.org/x/sys/unix"
 
 	"parallax/cow/internal/blobs"
-	"parallax/cow/internal/journal"
-	"parallax/cow/internal/spans"
 	"parallax/cow/internal/tree"
 )
 
+// Now is the position after every record.
+const Now = math.MaxInt64
+
 // A Node is one file through time, whatever its names.
 type Node struct {
-	Inode *tree.Inode // nil if it is no more: a removed directory, or a file that is lost
+	Inode *tree.Inode // nil if it is no more: a removed directory, or a file that is packed or lost
 
 	kind    uint32
 	stat    unix.Stat_t // now
-	attrs   *tree.Attrs // then; nil if they are as now
-	patches []Patch     // newest first
+	present *tree.Attrs // once they have been read
+	places  []*entry    // the names that it has ever had, the latest first
+	madeBy  uint64
+	erased  error // why the store let it go
+	witness
+
+	captures []capture // newest first
+	patches  []Patch   // of all captures, newest first
+	want     version
+
 	entries map[string]*entry
 	listed  bool // entries has all that the directory holds now
+	moved   bool
+	held    bool // the directory is the store's
 }
 
-// An entry is a name in a directory, with what it leads to now and led to then.
-type entry struct{ now, then *Node }
+func (n *Node) isDir() bool  { return n != nil && n.kind == unix.S_IFDIR }
+func (n *Node) isFile() bool { return n != nil && n.kind != unix.S_IFDIR }
 
-// A Patch says what a stretch of a file held.
-type Patch struct {
-	spans.Span
-	Blob   blobs.Ref  // zero for a hole
-	Source spans.Span // the stretch that the whole blob came from
+// An entry is a name in a directory through time.
+type entry struct {
+	dir  *Node
+	base string
+
+	now, oldest, want *Node
+	events            []event // newest first
 }
 
-func (n *Node) isDir() bool { return n != nil && n.kind == unix.S_IFDIR }
+// An event is a change of what a name leads to. Its snapshot is 0 if no record explains it.
+type event struct {
+	pos           int64
+	snapshot      uint64
+	before, after *Node
+}
 
-// A Problem is a path that a rollback cannot vouch for.
-type Problem struct{ Path, Reason string }
+// eventsFrom counts the events at or after pos.
+func (e *entry) eventsFrom(pos int64) int {
+	return sort.Search(len(e.events), func(i int) bool { return e.events[i].pos < pos })
+}
+
+// at returns what e led to just before the record at pos.
+func (e *entry) at(pos int64) *Node {
+	if i := e.eventsFrom(pos); i > 0 {
+		return e.events[i-1].before
+	}
+	return e.now
+}
+
+// occupants returns all that e has led to.
+func (e *entry) occupants() (nodes []*Node) {
+	if e.now != nil {
+		nodes = append(nodes, e.now)
+	}
+	for _, event := range e.events {
+		if event.before != nil {
+			nodes = append(nodes, event.before)
+		}
+	}
+	return nodes
+}
+
+// inWorkspace is false for the names that the store gives to deleted files.
+func (e *entry) inWorkspace() bool { return e.dir != nil && !e.dir.held }
+
+// A side picks one of the things that a name has led to.
+type side func(*entry) *Node
+
+func now(e *entry) *Node    { return e.now }
+func oldest(e *entry) *Node { return e.oldest }
+func want(e *entry) *Node   { return e.want }
 
 // A View holds references to inodes until it is closed.
 type View struct {
 	// Damaged is set if a part of the journal could not be read.
 	Damaged bool
 
-	tree     *tree.Tree
-	nodes    map[*tree.Inode]*Node
-	doubtful []string
-	err      error // the first failure to read the tree; the view is then of no use
+	tree  *tree.Tree
+	blobs *blobs.Store
+	root  *Node
+	live  map[*tree.Inode]*Node
+	nodes []*Node
+	err   error // the first failure to read the tree; the view is then of no use
+
+	lastChange map[uint64]int64 // of each snapshot
+	fates
+	unseen
 }
 
-// New starts a view in which then is now.
-func New(t *tree.Tree) *View {
-	v := &View{tree: t, nodes: map[*tree.Inode]*Node{}}
+// New starts a view that knows only the present.
+func New(t *tree.Tree, store *blobs.Store) *View {
+	v := &View{
+		tree: t, blobs: store, live: map[*tree.Inode]*Node{}, lastChange: map[uint64]int64{},
+		fates: newFates(), unseen: unseen{resumed: Now},
+	}
 	for _, top := range []*tree.Inode{t.Root, t.Held} {
 		t.Retain(top)
-		v.nodes[top] = &Node{Inode: top, kind: unix.S_IFDIR}
+		n := v.newNode(unix.S_IFDIR)
+		n.Inode, n.held, v.live[top] = top, top == t.Held, n
 	}
+	v.root = v.live[t.Root]
 	return v
 }
 
 // Close gives back the view's references.
 func (v *View) Close() {
-	for inode := range v.nodes {
+	for inode := range v.live {
 		v.tree.Release(inode, 1)
 	}
+}
+
+func (v *View) newNode(kind uint32) *Node {
+	n := &Node{kind: kind}
+	v.nodes = append(v.nodes, n)
+	return n
 }
 
 func (v *View) fail(inode *tree.Inode, err error) {
@@ -88,13 +162,24 @@ func (v *View) entry(dir *Node, base string) *entry {
 	e := dir.entries[base]
 	if e == nil {
 		n := v.load(dir, base)
-		e = &entry{n, n}
+		e = &entry{dir: dir, base: base, now: n, oldest: n, want: n}
 		if dir.entries == nil {
 			dir.entries = map[string]*entry{}
 		}
 		dir.entries[base] = e
+		n.settle(e)
 	}
 	return e
+}
+
+// settle notes that e has been a name of n.
+func (n *Node) settle(e *entry) {
+	if n == nil || e.dir == nil {
+		return
+	}
+	if n.held = n.isDir() && e.dir.held; !slices.Contains(n.places, e) {
+		n.places = append(n.places, e)
+	}
 }
 
 func (v *View) load(dir *Node, base string) *Node {
@@ -109,12 +194,13 @@ func (v *View) load(dir *Node, base string) *Node {
 		}
 		return nil
 	}
-	if v.nodes[inode] == nil {
-		v.nodes[inode] = &Node{Inode: inode, kind: inode.Type(), stat: st}
-	} else {
+	if n := v.live[inode]; n != nil {
 		v.tree.Release(inode, 1)
+		return n
 	}
-	return v.nodes[inode]
+	n := v.newNode(inode.Type())
+	n.Inode, n.stat, n.stamp, v.live[inode] = inode, st, tree.StampOf(&st), n
+	return n
 }
 
 // bases lists the entries of dir that have been loaded; with all, after loading the rest.
@@ -133,28 +219,26 @@ func (v *View) bases(dir *Node, all bool) []string {
 	return slices.Sorted(maps.Keys(dir.entries))
 }
 
-// find follows path, through the directories of now or of then.
-func (v *View) find(path string, side func(*entry) *Node) *entry {
-	top, bases := v.tree.Split(path)
-	e := &entry{v.nodes[top], v.nodes[top]}
-	for _, base := range bases {
-		e = v.entry(side(e), base)
+// basesOfBoth lists the names in which two directories can differ.
+func (v *View) basesOfBoth(a, b *Node) []string {
+	if a == b {
+		return v.bases(a, false)
 	}
-	return e
+	return slices.Compact(slices.Sorted(slices.Values(append(v.bases(a, true), v.bases(b, true)...))))
 }
 
-func now(e *entry) *Node  { return e.now }
-func then(e *entry) *Node { return e.then }
-
-// reach is find for a path whose directories did exist then. If they were removed
-// behind our back, they are put back so that what they held can return.
-func (v *View) reach(path string) *entry {
-	return v.find(path, func(e *entry) *Node {
-		if !e.then.isDir() {
-			e.then = &Node{kind: unix.S_IFDIR}
+// find follows a path through the directories of one side.
+func (v *View) find(path string, pick side) *entry {
+	top, bases := v.tree.Split(path)
+	dir := v.live[top]
+	e := &entry{now: dir, oldest: dir, want: dir}
+	for i, base := range bases {
+		if i > 0 {
+			dir = pick(e)
 		}
-		return e.then
-	})
+		e = v.entry(dir, base)
+	}
+	return e
 }
 
 // names returns the present names of a file.
@@ -162,80 +246,44 @@ func (v *View) names(n *Node) []tree.Name {
 	return v.tree.AllNames(n.Inode, uint64(n.stat.Nlink)) //nolint:unconvert // it is 32 bits on arm64
 }
 
-// Undo takes back one record. They must come newest first.
-func (v *View) Undo(r *journal.Record) error {
-	if r.Voided {
-		return nil
-	}
-	switch r.Kind {
-	case journal.Damage:
-		v.Damaged = true
-	case journal.Doubt:
-		v.doubtful = append(v.doubtful, r.Paths...)
-	case journal.Attrs:
-		v.undoAttrs(r)
-	case journal.Blocks:
-		if n := v.find(r.Path, then).then; n != nil && n.kind == unix.S_IFREG {
-			span := spans.Span{Start: r.Offset, End: r.Offset + r.Length}
-			n.patches = append(n.patches, Patch{span, r.Blob, span})
-		}
-	case journal.Create, journal.Link:
-		v.find(r.Path, then).then = nil
-	case journal.Remove:
-		v.revive(v.reach(r.Path), r.Mode, r.Heir)
-	case journal.Rename:
-		v.undoRename(r)
-	case journal.Exchange:
-		a, b := v.reach(r.Path), v.reach(r.Other)
-		a.then, b.then = b.then, a.then
-	}
-	return v.err
-}
-
-func (v *View) undoAttrs(r *journal.Record) {
-	e, kind := v.reach(r.Path), r.Attrs.Mode&unix.S_IFMT
-	if e.then == nil || e.then.kind != kind {
-		e.then = &Node{kind: kind} // it went behind our back
-	}
-	n := e.then
-	if n.attrs == nil && n.Inode != nil && !n.isDir() && n.stat.Nlink > 1 {
-		// A change through one name is a change to all, so a plan must come by each.
-		for _, name := range v.names(n) {
-			v.find(v.tree.PathOf(name), now)
+// homes returns the names in the workspace that lead to n on one side.
+func (v *View) homes(n *Node, pick side) (homes []*entry) {
+	for _, e := range n.places {
+		if pick(e) == n && v.reachable(e.dir, pick) {
+			homes = append(homes, e)
 		}
 	}
-	attrs := r.Attrs
-	n.attrs = &attrs
+	return homes
 }
 
-// revive puts back at e the inode that a change took from there and left at heir.
-func (v *View) revive(e *entry, kind uint32, heir string) {
-	var n *Node
-	if heir != "" {
-		from := v.find(heir, then)
-		if n = from.then; strings.HasPrefix(heir, "/") {
-			from.then = nil
+// reachable reports whether a path leads to dir on one side, which may have cycles.
+func (v *View) reachable(dir *Node, pick side) bool {
+	for range v.nodes {
+		if dir == v.root {
+			return true
 		}
+		i := slices.IndexFunc(dir.places, func(e *entry) bool { return pick(e) == dir })
+		if i < 0 {
+			return false
+		}
+		dir = dir.places[i].dir
 	}
-	switch {
-	case n != nil && n.kind == kind:
-		e.then = n
-	case kind != unix.S_IFDIR || !e.then.isDir():
-		e.then = &Node{kind: kind}
-	}
+	return false
 }
 
-func (v *View) undoRename(r *journal.Record) {
-	from, to := v.reach(r.Path), v.reach(r.Other)
-	moved := to.then
-	if moved == nil && from.then != nil {
-		return // lost in a power cut, or moved back behind our back
+// pathOf names e by the latest names of its directories.
+func (v *View) pathOf(e *entry) string {
+	name := e.base
+	for seen := map[*Node]bool{}; e.dir != nil && len(e.dir.places) > 0 && !seen[e.dir]; name = path.Join(e.base, name) {
+		seen[e.dir], e = true, e.dir.places[0]
 	}
-	if moved == nil || moved.kind != r.Mode {
-		moved = &Node{kind: r.Mode}
+	return name
+}
+
+// nameOf returns the latest name that n had in the workspace.
+func (v *View) nameOf(n *Node) string {
+	if i := slices.IndexFunc(n.places, (*entry).inWorkspace); i >= 0 {
+		return v.pathOf(n.places[i])
 	}
-	from.then, to.then = moved, nil
-	if r.Victim != 0 {
-		v.revive(to, r.Victim, r.Heir)
-	}
+	return "."
 }

@@ -7,7 +7,6 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"parallax/cow/internal/blobs"
 	"parallax/cow/internal/tree"
 )
 
@@ -20,6 +19,7 @@ const (
 	Remove               // Inode is there, and nothing should be
 	Bring                // Inode is elsewhere: move or link it here
 	Copy                 // Inode must be left as it is: make a copy here
+	Make                 // make a regular file of Contents alone
 	Mkdir                // make a directory
 )
 
@@ -27,7 +27,9 @@ const (
 type Step struct {
 	Base     string
 	Action   Action
+	File     *Node // the same for all names of one file
 	Inode    *tree.Inode
+	Was      *tree.Inode // what has to make way
 	Contents *Contents   // for a file whose bytes differ
 	Attrs    *tree.Attrs // to set at the end, or nil
 	Children []*Step
@@ -55,8 +57,10 @@ type Change struct {
 type Plan struct {
 	Root     *Step // nil if there is nothing to do
 	Changes  []Change
-	Counts   [3]int // by Effect
-	Problems []Problem
+	Counts   [3]int    // by Effect
+	Problems []Problem // paths that it cannot vouch for
+	Notes    []Problem // paths that it leaves, or reaches, for a reason
+	Bytes    int64     // about how much room the contents need
 
 	// Surplus has the names of files that are to go, and so may be moved where
 	// their file is wanted.
@@ -65,39 +69,68 @@ type Plan struct {
 	Affected map[*tree.Inode]string
 }
 
+// A Problem is something to be said about a path.
+type Problem struct{ Path, Reason string }
+
+// Limits say how far a plan may go.
+type Limits struct {
+	Paths []string // none means all
+	// Running reports whether a program runs from a file, which then is replaced, not patched.
+	Running func(*tree.Inode) bool
+}
+
 type planner struct {
 	*View
 	Plan
-	blobs     *blobs.Store
+	Limits
 	selection *selection
+	undoing   bool
 	wanted    map[*Node]bool // directories that can move back as a whole
 	files     map[*Node]*filePlan
-	folded    int // how many directories that come or go lie above the present path
+	proven    map[string]bool // paths that end up owing nothing to what is there now
+	folded    int             // how many directories that come or go lie above the present path
 }
 
-// Plan finds the steps that bring back the given paths, or all if there are none.
-func (v *View) Plan(store *blobs.Store, paths []string) (*Plan, error) {
-	p := &planner{
-		View: v, blobs: store, selection: selectPaths(paths),
-		Plan:   Plan{Surplus: map[tree.Name]bool{}, Affected: map[*tree.Inode]string{}},
-		wanted: map[*Node]bool{}, files: map[*Node]*filePlan{},
-	}
-	root := v.nodes[v.tree.Root]
-	if !p.partial() {
-		p.markWanted(root)
-	}
-	var err error
-	if p.Root, err = p.selected(p.selection, ".", root, root); err != nil {
-		return nil, err
-	}
-	slices.Sort(v.doubtful)
-	for _, path := range slices.Compact(v.doubtful) {
-		if p.selection.covers(path) {
-			p.problem(path, "it changed just before a power cut, so its history may have a gap")
+// aim sets out for the moment before the record at pos.
+func (v *View) aim(pos int64) {
+	for _, n := range v.nodes {
+		n.want = n.at(pos).version
+		for _, e := range n.entries {
+			e.want = e.at(pos)
 		}
 	}
+}
+
+// Rollback finds the steps back to the oldest moment that the view has seen.
+func (v *View) Rollback(limits Limits) (*Plan, error) {
+	v.aim(0)
+	p := v.newPlanner(limits)
+	if err := p.plan(); err != nil {
+		return nil, err
+	}
+	p.noteUnseen()
 	return &p.Plan, v.err
 }
+
+func (v *View) newPlanner(limits Limits) *planner {
+	return &planner{
+		View: v, Limits: limits, selection: selectPaths(limits.Paths),
+		Plan:   Plan{Surplus: map[tree.Name]bool{}, Affected: map[*tree.Inode]string{}},
+		wanted: map[*Node]bool{}, files: map[*Node]*filePlan{}, proven: map[string]bool{},
+	}
+}
+
+func (p *planner) plan() (err error) {
+	p.spareForgotten()
+	if !p.partial() {
+		p.markWanted(p.root)
+	}
+	p.Root, err = p.selected(p.selection, ".", p.root, p.root)
+	return err
+}
+
+// freshens reports whether other work stays, which makes old mtimes misleading.
+func (p *planner) freshens() bool { return p.undoing || p.partial() }
 
 // partial reports whether some paths must stay as they are. Directories are then
 // restored name by name, as moving one could take something from elsewhere.
@@ -106,8 +139,8 @@ func (p *planner) partial() bool { return !p.selection.whole }
 func (p *planner) markWanted(dir *Node) {
 	p.wanted[dir] = dir.Inode != nil
 	for _, e := range dir.entries {
-		if _, seen := p.wanted[e.then]; e.then.isDir() && !seen {
-			p.markWanted(e.then)
+		if _, seen := p.wanted[e.want]; e.want.isDir() && !seen {
+			p.markWanted(e.want)
 		}
 	}
 }
@@ -150,8 +183,10 @@ func (p *planner) child(parent *Step, dir *Node, base string, step *Step) {
 	if step == nil {
 		return
 	}
-	if old := p.entry(dir, base).now; step.Action != Keep && old != nil && !old.isDir() {
-		p.Surplus[tree.Name{Dir: dir.Inode, Base: base}] = true
+	if old := p.entry(dir, base).now; step.Action != Keep && old != nil {
+		if step.Was = old.Inode; old.isFile() {
+			p.Surplus[tree.Name{Dir: dir.Inode, Base: base}] = true
+		}
 	}
 	step.Base = base
 	parent.Children = append(parent.Children, step)
@@ -184,10 +219,10 @@ func (p *planner) directory(at string, now, then *Node) *Step {
 		step, dir = &Step{Action: Bring, Inode: then.Inode}, then
 	}
 	attrs := p.dirAttrs(then, dir)
-	differs := false
+	differs, sameMtime := false, false
 	if step.Action == Keep {
-		have := p.presentAttrs(dir)
-		differs = !have.Equal(attrs)
+		have := *p.attrsOf(state{node: dir})
+		differs, sameMtime = !have.Equal(attrs), have.Mtime == attrs.Mtime
 		if have.Mtime = attrs.Mtime; !have.Equal(attrs) {
 			p.note(at, Modified, then)
 		}
@@ -199,16 +234,12 @@ func (p *planner) directory(at string, now, then *Node) *Step {
 		defer p.fold()()
 	}
 
-	bases := p.bases(then, dir != then)
-	if dir != then {
-		bases = slices.Compact(slices.Sorted(slices.Values(append(bases, p.bases(dir, true)...))))
-	}
-	for _, base := range bases {
-		p.child(step, dir, base, p.step(path.Join(at, base), p.entry(dir, base).now, p.entry(then, base).then))
+	for _, base := range p.basesOfBoth(dir, then) {
+		p.child(step, dir, base, p.step(path.Join(at, base), p.entry(dir, base).now, p.entry(then, base).want))
 	}
 
 	refilled := slices.ContainsFunc(step.Children, func(s *Step) bool { return s.Action != Keep })
-	if p.partial() && step.Action == Keep && refilled {
+	if step.Action == Keep && refilled && (p.partial() || p.undoing && sameMtime) {
 		attrs.Mtime = fresh
 	}
 	if step.Action != Keep || differs || refilled {
@@ -221,28 +252,20 @@ func (p *planner) directory(at string, now, then *Node) *Step {
 
 var fresh = unix.Timespec{Nsec: unix.UTIME_NOW}
 
-func (p *planner) presentAttrs(n *Node) *tree.Attrs {
-	attrs, err := p.tree.Attrs(n.Inode)
-	p.fail(n.Inode, err)
-	return &attrs
-}
-
-// pastAttrs returns a copy, for the caller to change.
-func (p *planner) pastAttrs(n *Node) *tree.Attrs {
-	if n.attrs == nil {
-		return p.presentAttrs(n)
-	}
-	attrs := *n.attrs
+// wantedAttrs returns a copy, for the caller to change.
+func (p *planner) wantedAttrs(n *Node) *tree.Attrs {
+	attrs := *p.attrsOf(n.wanted())
 	return &attrs
 }
 
 // dirAttrs makes do where a directory went behind our back, and left no record.
 func (p *planner) dirAttrs(then, standIn *Node) *tree.Attrs {
 	switch {
-	case then.attrs != nil || then.Inode != nil:
-		return p.pastAttrs(then)
+	case then.want.attrs != nil || then.Inode != nil:
+		return p.wantedAttrs(then)
 	case standIn != nil:
-		return p.presentAttrs(standIn)
+		attrs := *p.attrsOf(state{node: standIn})
+		return &attrs
 	}
 	return &tree.Attrs{Mode: unix.S_IFDIR | 0o700, UID: uint32(os.Geteuid()), GID: uint32(os.Getegid()), Mtime: fresh}
 }

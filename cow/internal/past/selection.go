@@ -41,14 +41,19 @@ func selectPaths(paths []string) *selection {
 
 func (s *selection) covers(path string) bool {
 	for base := range strings.SplitSeq(path, "/") {
-		if s.whole {
-			break
-		}
-		if s = s.children[base]; s == nil {
+		if s = s.below(base); s == nil {
 			return false
 		}
 	}
 	return s.whole
+}
+
+// below returns what is selected under base, or nil.
+func (s *selection) below(base string) *selection {
+	if s.whole {
+		return s
+	}
+	return s.children[base]
 }
 
 // selected plans the way down to the selected paths. On the way it changes
@@ -62,7 +67,7 @@ func (p *planner) selected(s *selection, at string, now, then *Node) (*Step, err
 	}
 	step := &Step{}
 	for _, base := range slices.Sorted(maps.Keys(s.children)) {
-		child, err := p.selected(s.children[base], path.Join(at, base), p.entry(now, base).now, p.entry(then, base).then)
+		child, err := p.selected(s.children[base], path.Join(at, base), p.entry(now, base).now, p.entry(then, base).want)
 		if err != nil {
 			return nil, err
 		}

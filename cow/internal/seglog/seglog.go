@@ -31,6 +31,8 @@ type Log struct {
 	synced int64
 	sealed []*os.File // full files that still wait for their sync
 	newDir bool       // a file was made since the last sync
+	lost   error      // a sync that cannot be tried again has failed
+	size   int64      // on the disk
 }
 
 // Open takes over dir. A new file begins once the last one holds limit bytes.
@@ -63,6 +65,7 @@ func (l *Log) load() error {
 		return err
 	}
 	l.end = l.last() + info.Size()
+	l.measure()
 	return nil
 }
 
@@ -85,6 +88,7 @@ func (l *Log) roll() error {
 		l.sealed = l.sealed[1:]
 		l.syncing.Unlock()
 		if err != nil {
+			l.lost = err
 			return err
 		}
 	}
@@ -104,17 +108,47 @@ func (l *Log) End() int64 {
 func (l *Log) Append(p []byte) (int64, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.end-l.last() >= l.limit {
-		if err := l.roll(); err != nil {
-			return 0, err
-		}
+	if err := l.rollIfFull(); err != nil {
+		return 0, err
 	}
 	pos := l.end
-	if _, err := l.active.WriteAt(p, pos-l.last()); err != nil {
-		return 0, errors.Join(err, l.active.Truncate(pos-l.last()))
+	_, err := l.active.WriteAt(p, pos-l.last())
+	return pos, l.advance(pos+int64(len(p)), err)
+}
+
+// AppendShared is Append for head and then a stretch of the file src, whose blocks
+// it shares. It fails unless the filesystem has reflinks, and offset is aligned.
+func (l *Log) AppendShared(head []byte, src int, offset, length int64) (int64, error) {
+	const block = 4096
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if err := l.rollIfFull(); err != nil {
+		return 0, err
 	}
-	l.end += int64(len(p))
-	return pos, nil
+	body := (l.end - l.last() + int64(len(head)) + block - 1) &^ (block - 1)
+	_, err := l.active.WriteAt(head, body-int64(len(head)))
+	if err == nil {
+		err = unix.IoctlFileCloneRange(int(l.active.Fd()), &unix.FileCloneRange{
+			Src_fd: int64(src), Src_offset: uint64(offset), Src_length: uint64(length), Dest_offset: uint64(body),
+		})
+	}
+	return l.last() + body - int64(len(head)), l.advance(l.last()+body+length, err)
+}
+
+func (l *Log) rollIfFull() error {
+	if l.end-l.last() < l.limit {
+		return nil
+	}
+	return l.roll()
+}
+
+// advance completes an append, or takes back one that failed.
+func (l *Log) advance(end int64, failure error) error {
+	if failure != nil {
+		return errors.Join(failure, l.active.Truncate(l.end-l.last()))
+	}
+	l.size, l.end = l.size+end-l.end, end
+	return nil
 }
 
 // Cut drops the bytes from pos on, which must lie in the last file.
@@ -138,9 +172,9 @@ func (l *Log) Sync() error {
 	l.sealed, l.newDir = nil, false
 	l.mu.Unlock()
 
-	var err error
+	var lost, err error
 	for _, file := range sealed {
-		err = errors.Join(err, syncAndClose(file))
+		lost = errors.Join(lost, syncAndClose(file))
 	}
 	if end > synced {
 		err = errors.Join(err, unix.Fdatasync(int(active.Fd())))
@@ -154,7 +188,10 @@ func (l *Log) Sync() error {
 
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if err != nil {
+	if l.lost == nil {
+		l.lost = lost
+	}
+	if err = errors.Join(l.lost, err); err != nil {
 		l.newDir = l.newDir || newDir
 		return err
 	}

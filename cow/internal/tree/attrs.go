@@ -25,6 +25,17 @@ func (a *Attrs) Equal(b *Attrs) bool {
 		a.Mtime == b.Mtime && slices.Equal(a.Xattrs, b.Xattrs)
 }
 
+// Type is the S_IFMT part of the mode.
+func (a *Attrs) Type() uint32 { return a.Mode & unix.S_IFMT }
+
+// Xattr returns the extended attribute of that name, or the zero one.
+func (a *Attrs) Xattr(name string) Xattr {
+	if i := slices.IndexFunc(a.Xattrs, func(x Xattr) bool { return x.Name == name }); i >= 0 {
+		return a.Xattrs[i]
+	}
+	return Xattr{}
+}
+
 // Stat fills st as the backing filesystem has it.
 func (t *Tree) Stat(n *Inode, st *unix.Stat_t) error {
 	if n.file == nil && len(n.names) > 0 && t.statName(n.names[0], st) == nil && n.is(st) {
@@ -52,7 +63,13 @@ func (t *Tree) Present(n *Inode, st *unix.Stat_t) {
 }
 
 // Attrs reads the attributes of n. Only a regular file has a size.
-func (t *Tree) Attrs(n *Inode) (a Attrs, err error) {
+func (t *Tree) Attrs(n *Inode) (Attrs, error) {
+	a, _, err := t.Examine(n)
+	return a, err
+}
+
+// Examine is Attrs, with the stamp.
+func (t *Tree) Examine(n *Inode) (a Attrs, stamp Stamp, err error) {
 	err = t.With(n, Locate, func(f *File) error {
 		var st unix.Stat_t
 		if err := unix.Fstat(f.FD, &st); err != nil {
@@ -60,12 +77,12 @@ func (t *Tree) Attrs(n *Inode) (a Attrs, err error) {
 		}
 		a = Attrs{Mode: st.Mode, UID: st.Uid, GID: st.Gid, Mtime: st.Mtim}
 		if n.kind == unix.S_IFREG {
-			a.Size = st.Size
+			a.Size, stamp = st.Size, StampOf(&st)
 		}
 		a.Xattrs, err = f.xattrs()
 		return err
 	})
-	return a, err
+	return a, stamp, err
 }
 
 func (f *File) xattrs() ([]Xattr, error) {

@@ -86,6 +86,17 @@ func (t *Tree) KnownNames(n *Inode) []Name {
 	return slices.DeleteFunc(slices.Clone(n.names), func(name Name) bool { return !t.leadsTo(name, n) })
 }
 
+// StaleNames returns the names of n that have been seen and no longer lead to it.
+func (t *Tree) StaleNames(n *Inode) []Name {
+	return slices.DeleteFunc(slices.Clone(n.names), func(name Name) bool { return t.leadsTo(name, n) })
+}
+
+// Knows reports whether name has been seen to lead where it does.
+func (t *Tree) Knows(name Name) bool {
+	var st unix.Stat_t
+	return t.statName(name, &st) == nil && t.inodes[keyOf(&st)] != nil && slices.Contains(t.inodes[keyOf(&st)].names, name)
+}
+
 func (t *Tree) leadsTo(name Name, n *Inode) bool {
 	var st unix.Stat_t
 	return t.statName(name, &st) == nil && n.is(&st)

@@ -67,6 +67,7 @@ type Tree struct {
 	lastID  uint64
 	idle    list.List // of *File, the longest unused first
 	devices map[uint64]uint64
+	folding bool // the filesystem ignores letter case
 	counted bool // the census of hard links is done
 }
 
@@ -83,6 +84,10 @@ func New(config Config) (*Tree, error) {
 	}
 	t.Root, t.Held, t.Limbo = top(config.Root), top(config.Held), top(config.Limbo)
 	t.devices[t.Root.key.dev] = 0
+	var lower, upper unix.Stat_t
+	t.folding = unix.Fstatat(config.Root, config.Hidden, &lower, unix.AT_SYMLINK_NOFOLLOW) == nil &&
+		unix.Fstatat(config.Root, strings.ToUpper(config.Hidden), &upper, unix.AT_SYMLINK_NOFOLLOW) == nil &&
+		keyOf(&lower) == keyOf(&upper)
 	return t, err
 }
 
@@ -106,7 +111,7 @@ func (t *Tree) add(st *unix.Stat_t) *Inode {
 
 // Hidden reports whether name is the store's.
 func (t *Tree) Hidden(name Name) bool {
-	return name.Dir == t.Root && strings.EqualFold(name.Base, t.config.Hidden)
+	return name.Dir == t.Root && (name.Base == t.config.Hidden || t.folding && strings.EqualFold(name.Base, t.config.Hidden))
 }
 
 // Lookup finds the inode at name, fills st, and takes a reference.
@@ -180,6 +185,16 @@ func (t *Tree) Split(path string) (*Inode, []string) {
 		return t.Held, strings.Split(rest, "/")
 	}
 	return t.Root, strings.Split(path, "/")
+}
+
+// Shared reports whether anyone but the caller has a reference to n.
+func (t *Tree) Shared(n *Inode) bool { return n.refs > 1 }
+
+// Each calls visit for every inode in the table.
+func (t *Tree) Each(visit func(*Inode)) {
+	for _, n := range t.inodes {
+		visit(n)
+	}
 }
 
 // Retain takes another reference.

@@ -36,15 +36,16 @@ type answer struct {
 type Resolver struct {
 	since uint64 // when this process started
 
-	mu      sync.Mutex
-	threads map[int]answer
-	leaders map[int]uint64 // when a group began, for after its leader has gone
+	mu       sync.Mutex
+	threads  map[int]answer
+	sessions map[int]session
+	leaders  map[int]uint64 // when a group began, for after its leader has gone
 }
 
 // New makes a resolver for a mount that this process is about to make.
 func New() *Resolver {
 	self, _ := proc.ReadStat(os.Getpid())
-	return &Resolver{since: self.Start, threads: map[int]answer{}, leaders: map[int]uint64{}}
+	return &Resolver{since: self.Start, threads: map[int]answer{}, leaders: map[int]uint64{}, sessions: map[int]session{}}
 }
 
 // Cause names the command of a thread that is waiting for us.
@@ -74,6 +75,7 @@ func (r *Resolver) Cause(thread int) *cow.Cause {
 	if len(r.threads) >= maxCached {
 		clear(r.threads)
 		clear(r.leaders)
+		clear(r.sessions)
 	}
 	r.threads[thread] = a
 	return a.cause
@@ -86,6 +88,7 @@ func (r *Resolver) resolve(thread proc.Stat) *cow.Cause {
 			top = process
 		}
 	}
+	caller := top
 	below, oldGroup := top, false
 	for top.PID != top.Group {
 		parent, alive := proc.ReadStat(top.Parent)
@@ -104,6 +107,18 @@ func (r *Resolver) resolve(thread proc.Stat) *cow.Cause {
 		cause.Key = fmt.Sprintf("group %d %d", top.Group, began)
 	} else {
 		cause.Key = fmt.Sprintf("process %d %d", top.PID, top.Start)
+	}
+	cause.Session = chosenSession(caller.PID)
+	if caller.PID != top.PID {
+		// A child with a cleared environment is still part of its command.
+		if inherited := chosenSession(top.PID); cause.Session == "" || cause.Session == inherited {
+			cause.Session = inherited
+		} else {
+			cause.Key += " " + cause.Session
+		}
+	}
+	if cause.Session == "" {
+		cause.Session = r.terminalSession(caller)
 	}
 	if below.Start > top.Start+longLived && !below.Forked {
 		cause.Via = proc.Command(below.PID)

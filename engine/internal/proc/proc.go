@@ -14,10 +14,10 @@ import (
 
 // A Stat is a few fields of /proc/PID/stat.
 type Stat struct {
-	PID, Parent, Group int
-	Start              uint64 // in hundredths of a second since boot
-	Zombie             bool
-	Forked             bool // and has not run a program of its own
+	PID, Parent, Group, Session int
+	Start                       uint64 // in hundredths of a second since boot
+	Zombie                      bool
+	Forked                      bool // and has not run a program of its own
 }
 
 func path(pid int, name string) string { return "/proc/" + strconv.Itoa(pid) + "/" + name }
@@ -36,7 +36,7 @@ func read(pid int, name string, limit int) []byte {
 
 // ReadStat reads a process or a thread, and reports whether it exists.
 func ReadStat(pid int) (Stat, bool) {
-	const state, parent, group, flags, start = 0, 1, 2, 6, 19 // counted from after the name
+	const state, parent, group, session, flags, start = 0, 1, 2, 3, 6, 19 // counted from after the name
 	const forkedNoExec = 0x40
 	text := read(pid, "stat", 1024)
 	fields := strings.Fields(string(text[bytes.LastIndexByte(text, ')')+1:]))
@@ -48,7 +48,7 @@ func ReadStat(pid int) (Stat, bool) {
 		return n
 	}
 	return Stat{
-		PID: pid, Parent: int(number(parent)), Group: int(number(group)), Start: number(start),
+		PID: pid, Parent: int(number(parent)), Group: int(number(group)), Session: int(number(session)), Start: number(start),
 		Zombie: fields[state] == "Z", Forked: number(flags)&forkedNoExec != 0,
 	}, true
 }
@@ -61,13 +61,27 @@ func ProcessOf(thread int) int {
 	return pid
 }
 
+// Name returns the short name of a process's program.
+func Name(pid int) string { return strings.TrimSpace(string(read(pid, "comm", 64))) }
+
+// Variable returns a value from the environment that a process was started with, or "".
+func Variable(pid int, name string) string {
+	environment, _ := os.ReadFile(path(pid, "environ"))
+	for entry := range bytes.SplitSeq(environment, []byte{0}) {
+		if value, found := bytes.CutPrefix(entry, []byte(name+"=")); found {
+			return string(value)
+		}
+	}
+	return ""
+}
+
 const maxCommand = 2048
 
 // Command returns a process's command line as printable text, cut short if it is long.
 func Command(pid int) string {
 	line := read(pid, "cmdline", maxCommand)
 	if len(line) == 0 {
-		return Quote(strings.TrimSpace(string(read(pid, "comm", 64))))
+		return Quote(Name(pid))
 	}
 	command := Quote(strings.Split(strings.TrimRight(string(line), "\x00"), "\x00")...)
 	if len(line) == maxCommand {

@@ -45,9 +45,10 @@ func Occupants(dir string, onDevice func(uint64) bool) []Occupant {
 	return found
 }
 
-// Holders says, by inode number, who has a file of a device locked, or mapped for writing.
-func Holders(device uint64) map[uint64]string {
-	holders := map[uint64]string{}
+// Holders says, by inode number, who has a file of a device locked, or mapped for
+// writing, and which of its files programs run from.
+func Holders(device uint64) (holders map[uint64]string, running map[uint64]bool) {
+	holders, running = map[uint64]string{}, map[uint64]bool{}
 	prefix := fmt.Sprintf("%02x:%02x", unix.Major(device), unix.Minor(device))
 
 	// 1: POSIX  ADVISORY  WRITE 1234 00:2f:5678 0 EOF
@@ -74,13 +75,19 @@ func Holders(device uint64) map[uint64]string {
 			if !strings.Contains(line, prefix) {
 				continue
 			}
-			if fields := strings.Fields(line); len(fields) > 4 && fields[3] == prefix && fields[1][1] == 'w' && fields[1][3] == 's' {
-				ino, _ := strconv.ParseUint(fields[4], 10, 64)
+			fields := strings.Fields(line)
+			if len(fields) <= 4 || fields[3] != prefix {
+				continue
+			}
+			ino, _ := strconv.ParseUint(fields[4], 10, 64)
+			if access := fields[1]; access[1] == 'w' && access[3] == 's' {
 				holders[ino] = "mapped for writing by " + Describe(pid)
+			} else if access[2] == 'x' {
+				running[ino] = true
 			}
 		}
 	}
-	return holders
+	return holders, running
 }
 
 // lockOwner finds a process with a descriptor that locks the file, or returns 0.

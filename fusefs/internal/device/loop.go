@@ -29,6 +29,7 @@ const (
 
 // The opcodes that the loop treats apart. go-fuse does not export them.
 const (
+	opForget    = 2
 	opWrite     = 16
 	opFsync     = 20
 	opFsyncDir  = 30
@@ -38,6 +39,9 @@ const (
 // RootID stands for the root in requests. Under its usual id, go-fuse would
 // claim one name in it for a file of its own.
 const RootID = 1 << 62
+
+// Phantoms is where the ids begin of nodes that do not exist. No request about one is passed on.
+const Phantoms = 1 << 61
 
 // A Loop serves one connection.
 type Loop struct {
@@ -199,6 +203,12 @@ func (l *Loop) answer(header *fuse.InHeader, request, out []byte) {
 	if header.Opcode == opWrite && (*fuse.WriteIn)(unsafe.Pointer(header)).WriteFlags&fuse.WRITE_CACHE != 0 {
 		l.writebacksBegun.Add(1)
 		defer l.writebacksDone.Add(1)
+	}
+	if header.NodeId >= Phantoms {
+		if header.Opcode != opForget {
+			_, _ = unix.Write(l.fd, message(header.Unique, -int32(unix.ENODATA), nil))
+		}
+		return
 	}
 	if header.NodeId == fuse.FUSE_ROOT_ID {
 		header.NodeId = RootID

@@ -1,0 +1,177 @@
+package cli
+
+import (
+	"bufio"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"parallax/engine"
+	"parallax/ipc"
+)
+
+func diffCommand() *cli.Command {
+	return &cli.Command{
+		Name: "diff", Usage: "print changes as a patch", ArgsUsage: "ID [ID] [-- PATH...]",
+		Description: `With one ID, prints what that snapshot did; for a mark or a time, all that has changed
+since. With two, prints the change between the moments at which they began; the second
+may be "now". "git apply" accepts the patch. What is in .git is left out unless it is named.
+
+` + referenceHelp + `
+
+Examples:
+  parallax diff 7
+  parallax diff 10m --stat
+  parallax diff 7 now -- src`,
+		Flags: reportFlags(
+			boolFlag("stat", "count the lines added and removed, and print no patch"),
+			&cli.StringFlag{Name: "color", Usage: "use colour: `WHEN` is auto, always or never", Value: "auto"}),
+		Before: func(c *cli.Context) error {
+			ids, _ := splitAtDashes(c)
+			switch {
+			case len(ids) > 2:
+				return usageError("diff", "unexpected argument %q; paths come after --", ids[2])
+			case len(ids) == 0:
+				return usageError("diff", "an argument is missing: parallax diff %s", c.Command.ArgsUsage)
+			case !slices.Contains([]string{"auto", "always", "never"}, c.String("color")):
+				return usageError("diff", "--color is auto, always or never, and not %q", c.String("color"))
+			}
+			return nil
+		},
+		Action: inWorkspace(diff),
+	}
+}
+
+// splitAtDashes parts a command's arguments where the user wrote "--".
+func splitAtDashes(c *cli.Context) (before, after []string) {
+	args := c.Args().Slice()
+	if i := slices.Index(os.Args, "--"); i >= 0 && len(os.Args)-i-1 <= len(args) {
+		cut := len(args) - (len(os.Args) - i - 1)
+		return args[:cut], args[cut:]
+	}
+	return args, nil
+}
+
+func diffRequest(c *cli.Context, place engine.Place, client ipc.EngineClient) (request *ipc.DiffRequest, err error) {
+	ids, paths := splitAtDashes(c)
+	request = &ipc.DiffRequest{Patches: true}
+	if request.Paths, err = workspacePaths(c, place, paths...); err != nil {
+		return nil, err
+	}
+	from, err := resolve(c, client, ids[0])
+	if request.From = from.id; from.isMoment {
+		request.To = now
+	}
+	if err != nil || len(ids) == 1 {
+		return request, err
+	}
+	to, err := resolve(c, client, ids[1])
+	request.To = to.id
+	return request, err
+}
+
+func diff(c *cli.Context, place engine.Place, client ipc.EngineClient) error {
+	request, err := diffRequest(c, place, client)
+	if err != nil {
+		return err
+	}
+	stream, err := client.Diff(c.Context, request)
+	if err != nil {
+		return err
+	}
+	colour := c.String("color") == "always" || c.String("color") == "auto" && onTerminal() && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
+	p := &patchPrinter{out: bufio.NewWriter(os.Stdout), colour: colour, escape: colour || onTerminal()}
+	var unknown int64
+	err = receive(stream, func(d *ipc.Difference) error {
+		switch {
+		case d.Unknown != "":
+			unknown++
+			notice(fmt.Sprintf("%s is left out: %s", path(d.Path), d.Unknown))
+		case len(d.Patch) == 0:
+		case c.Bool("json"):
+			return printJSON(jsonOfPatch(d, c.Bool("stat")))
+		case c.Bool("stat"):
+			d.Patch, p.counted = nil, append(p.counted, d)
+		default:
+			p.print(d.Patch)
+		}
+		return nil
+	})
+	if p.printCounts(); err != nil {
+		return err
+	} else if err := p.out.Flush(); err != nil || unknown == 0 {
+		return err
+	}
+	return failed("", "the contents of %s are not known", count(unknown, "file", "files"))
+}
+
+func jsonOfPatch(d *ipc.Difference, countsOnly bool) any {
+	if countsOnly {
+		d.Patch = nil
+	}
+	return struct {
+		differenceJSON
+		Added   int64  `json:"added"`
+		Removed int64  `json:"removed"`
+		Binary  bool   `json:"binary,omitempty"`
+		Patch   string `json:"patch,omitempty"`
+	}{jsonOfDifference(d), d.Added, d.Removed, d.Binary, string(d.Patch)}
+}
+
+// A patchPrinter leaves it to the last flush to report a failure.
+type patchPrinter struct {
+	out            *bufio.Writer
+	colour, escape bool
+	counted        []*ipc.Difference
+}
+
+const bold, red, green, cyan = "1", "31", "32", "36"
+
+func (p *patchPrinter) paint(colour, text string) string {
+	if !p.colour || colour == "" || text == "" {
+		return text
+	}
+	return "\x1b[" + colour + "m" + text + "\x1b[m"
+}
+
+func (p *patchPrinter) print(patch []byte) {
+	if !p.escape {
+		_, _ = p.out.Write(patch)
+		return
+	}
+	inHunk := false
+	for line := range strings.Lines(printableText(string(patch))) {
+		colour := bold
+		if inHunk = inHunk && !strings.HasPrefix(line, "diff ") || strings.HasPrefix(line, "@@"); inHunk {
+			colour = map[byte]string{'@': cyan, '-': red, '+': green}[line[0]]
+		}
+		fmt.Fprintln(p.out, p.paint(colour, strings.TrimSuffix(line, "\n")))
+	}
+}
+
+func (p *patchPrinter) printCounts() {
+	const barWidth, nameWidth = 40, 60
+	var added, removed, most int64
+	width := 0
+	for _, d := range p.counted {
+		added, removed, most = added+d.Added, removed+d.Removed, max(most, d.Added+d.Removed)
+		width = min(max(width, len([]rune(nameOfDifference(d)))), nameWidth)
+	}
+	bar := func(sign string, lines int64) string {
+		return strings.Repeat(sign, int((lines*barWidth+max(most, barWidth)-1)/max(most, barWidth)))
+	}
+	for _, d := range p.counted {
+		size := fmt.Sprintf("%*d %s%s", len(fmt.Sprint(most)), d.Added+d.Removed, p.paint(green, bar("+", d.Added)), p.paint(red, bar("-", d.Removed)))
+		if d.Binary {
+			size = "binary"
+		}
+		fmt.Fprintf(p.out, " %-*s | %s\n", width, nameOfDifference(d), strings.TrimRight(size, " "))
+	}
+	if len(p.counted) > 0 {
+		fmt.Fprintf(p.out, " %s changed, %s(+), %s(-)\n",
+			count(int64(len(p.counted)), "file", "files"), count(added, "insertion", "insertions"), count(removed, "deletion", "deletions"))
+	}
+}

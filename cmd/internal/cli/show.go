@@ -1,0 +1,192 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+	"golang.org/x/term"
+
+	"parallax/engine"
+	"parallax/ipc"
+)
+
+func showCommand() *cli.Command {
+	return &cli.Command{
+		Name: "show", Usage: "say what caused a snapshot, and what it changed", ArgsUsage: "ID",
+		Description: `Lists the net change to each path. A folder with many changes gets one line.
+
+` + referenceHelp + `
+
+Example:
+  parallax show 7`,
+		Flags:  reportFlags(boolFlag("all", "fold no folder")),
+		Before: takes(1, 1),
+		Action: inWorkspace(show),
+	}
+}
+
+func show(c *cli.Context, _ engine.Place, client ipc.EngineClient) error {
+	target, err := resolve(c, client, c.Args().First())
+	if err != nil {
+		return err
+	}
+	s, err := target.work(c.Args().First())
+	if err != nil {
+		return err
+	}
+	stream, err := client.Diff(c.Context, &ipc.DiffRequest{From: s.Id})
+	if err != nil {
+		return err
+	}
+	var differences []*ipc.Difference
+	if err := receive(stream, func(d *ipc.Difference) error { differences = append(differences, d); return nil }); err != nil {
+		return err
+	}
+	if c.Bool("json") {
+		return printJSON(struct {
+			snapshotJSON
+			Changes []differenceJSON `json:"changes"`
+		}{jsonOfSnapshot(s), convert(differences, jsonOfDifference)})
+	}
+	printCause(s)
+	lines := convert(differences, describeDifference)
+	if !c.Bool("all") {
+		lines = fold(differences, "")
+	}
+	if len(lines) == 0 {
+		lines = []string{"It left no change."}
+	}
+	_, err = fmt.Printf("\n%s\n", strings.Join(lines, "\n"))
+	return err
+}
+
+func printCause(s *ipc.Snapshot) {
+	state := s.Kind
+	if s.Open {
+		state += ", still open"
+	}
+	fmt.Printf("snapshot  %d (%s)\ntime      %s\n", s.Id, state, clock(s.Time.AsTime()))
+	for _, field := range [][2]string{{"session", s.Session}, {"command", s.Command}, {"via", s.Via}, {"message", s.Message}} {
+		if field[1] != "" {
+			fmt.Printf("%-9s %s\n", field[0], printable(field[1]))
+		}
+	}
+	if s.Target != 0 {
+		fmt.Printf("target    %d\n", s.Target)
+	}
+}
+
+type differenceJSON struct {
+	Path      path     `json:"path"`
+	Effect    string   `json:"effect"`
+	From      path     `json:"from,omitempty"`
+	Directory bool     `json:"directory,omitempty"`
+	Aspects   []string `json:"aspects,omitempty"`
+}
+
+func jsonOfDifference(d *ipc.Difference) differenceJSON {
+	return differenceJSON{path(d.Path), d.Effect, path(d.From), d.Directory, d.Aspects}
+}
+
+func nameOfDifference(d *ipc.Difference) string {
+	slash := ""
+	if d.Directory {
+		slash = "/"
+	}
+	if len(d.From) > 0 {
+		return path(d.From).String() + slash + " -> " + path(d.Path).String() + slash
+	}
+	return path(d.Path).String() + slash
+}
+
+func describeDifference(d *ipc.Difference) string {
+	line := fmt.Sprintf("%-9s %s", d.Effect, nameOfDifference(d))
+	if aspects := strings.Join(d.Aspects, ", "); aspects != "" && (aspects != "contents" || d.Effect != "modified") {
+		line += " (" + aspects + ")"
+	}
+	return line
+}
+
+// fold describes the differences below prefix, in which those of a folder follow each other.
+func fold(differences []*ipc.Difference, prefix string) (lines []string) {
+	const large = 20
+	for len(differences) > 0 {
+		base, _, _ := strings.Cut(string(differences[0].Path[len(prefix):]), "/")
+		own, size := 0, 0
+		for ; size < len(differences); size++ {
+			if name := string(differences[size].Path); name == prefix+base {
+				own++
+			} else if !strings.HasPrefix(name, prefix+base+"/") {
+				break
+			}
+		}
+		itself, inside := differences[:own], differences[own:size]
+		differences = differences[size:]
+		lines = append(lines, convert(itself, describeDifference)...)
+		whole := own == 1 && (itself[0].Effect == "created" || itself[0].Effect == "deleted")
+		switch below := fold(inside, prefix+base+"/"); {
+		case whole && len(inside) > large:
+			lines[len(lines)-1] += " (" + count(int64(len(inside)), "entry", "entries") + ")"
+		case len(below) > large || base == ".git" && len(inside) > 1:
+			lines = append(lines, fmt.Sprintf("%-9s %s/ (%s)", "changed", path(prefix+base), effects(inside)))
+		default:
+			lines = append(lines, below...)
+		}
+	}
+	return lines
+}
+
+func effects(differences []*ipc.Difference) string {
+	counts := map[string]int64{}
+	for _, d := range differences {
+		counts[d.Effect]++
+	}
+	return tallies(convert([]string{"created", "modified", "deleted", "renamed", "outside"}, func(effect string) tally { return tally{counts[effect], effect} })...)
+}
+
+func catCommand() *cli.Command {
+	return &cli.Command{
+		Name: "cat", Usage: "print a file as it was when a snapshot began", ArgsUsage: "ID PATH",
+		Description: `Prints the exact bytes, or the target of a symlink. On a terminal, control
+characters are escaped.
+
+` + referenceHelp + `
+
+Example:
+  parallax cat 1h .env > /tmp/old.env`,
+		Flags:  []cli.Flag{dirFlag()},
+		Before: takes(2, 2),
+		Action: inWorkspace(func(c *cli.Context, place engine.Place, client ipc.EngineClient) error {
+			paths, err := workspacePaths(c, place, c.Args().Get(1))
+			if err != nil {
+				return err
+			}
+			target, err := resolve(c, client, c.Args().First())
+			if err != nil {
+				return err
+			}
+			stream, err := client.Cat(c.Context, &ipc.CatRequest{Id: target.id, Path: paths[0]})
+			if err != nil {
+				return err
+			}
+			return receive(stream, func(chunk *ipc.Chunk) (err error) {
+				if onTerminal() {
+					_, err = io.WriteString(os.Stdout, printableText(string(chunk.Data)))
+				} else {
+					_, err = os.Stdout.Write(chunk.Data)
+				}
+				return err
+			})
+		}),
+	}
+}
+
+func onTerminal() bool { return term.IsTerminal(int(os.Stdout.Fd())) }
+
+// printableText is printableLines that also keeps tabs, and line ends of two characters.
+func printableText(s string) string {
+	return strings.Join(convert(strings.Split(strings.ReplaceAll(s, "\r\n", "\n"), "\t"), printableLines), "\t")
+}

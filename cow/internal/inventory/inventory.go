@@ -1,0 +1,207 @@
+// Package inventory owns the list of pre-images that history needs, and why.
+//
+// It follows from the journal alone. Whatever else lies in the store may be erased.
+package inventory
+
+import (
+	"cmp"
+	"path"
+	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"parallax/cow/internal/blobs"
+	"parallax/cow/internal/journal"
+	"parallax/cow/internal/spans"
+	"parallax/cow/internal/tree"
+)
+
+// An Item is a deleted file that the store holds, or a blob.
+type Item struct {
+	Since       int64  // the position of the record that needs it
+	Time        int64  // about when that was written
+	Path        string // in the workspace, then
+	Regenerable string // the folder that makes it so, if any
+	Size        int64  // on the disk; a blob that is shared counts for its latest use
+
+	Held   string     // of a file
+	Stamp  tree.Stamp // what it should have; zero if unknown
+	Packed bool       // blobs have its contents
+
+	Record int64 // of a blob: the position of the record that names it
+	Blob   blobs.Ref
+	Length int64
+
+	gone bool
+}
+
+// An Inventory is good for the records before End.
+type Inventory struct {
+	Items   []*Item  // by Since
+	Dropped []string // held files that are to be gone
+	Damage  []int64  // positions in the journal
+	End     int64
+}
+
+type taker struct {
+	Inventory
+	patterns []string
+	time     int64
+	held     map[string]*Item
+	blobs    map[int64]*Item
+	imported map[string]bool // what was moved into a regenerable folder cannot be made again
+}
+
+// Take reads the journal between two positions. It leaves the sizes of files to the caller.
+func Take(j *journal.Journal, from, to int64, regenerable []string) (*Inventory, error) {
+	t := &taker{patterns: regenerable, held: map[string]*Item{}, blobs: map[int64]*Item{}, imported: map[string]bool{}}
+	if err := j.Scan(from, to, t.add); err != nil {
+		return nil, err
+	}
+	t.End = to
+	t.Remove(func(item *Item) bool { return item.gone })
+	slices.SortStableFunc(t.Items, func(a, b *Item) int { return cmp.Compare(a.Since, b.Since) })
+	counted := map[int64]bool{}
+	for _, item := range slices.Backward(t.Items) {
+		if item.Held == "" && !counted[item.Blob.Pos] {
+			item.Size, counted[item.Blob.Pos] = item.Blob.Span(item.Length).Len(), true
+		}
+	}
+	return &t.Inventory, nil
+}
+
+func (t *taker) add(r *journal.Record) error {
+	if t.time = max(t.time, r.Time); r.Voided {
+		return nil
+	}
+	file := t.held[r.Path]
+	switch r.Kind {
+	case journal.Damage:
+		t.Damage = append(t.Damage, r.Pos)
+	case journal.Blocks:
+		t.addBlob(r, file)
+	case journal.Remove:
+		t.addFile(r, r.Path)
+	case journal.Rename:
+		t.addFile(r, r.Other)
+		t.move(r, r.Path, r.Other)
+		file.drop() // it is back in the workspace
+	case journal.Exchange:
+		t.move(r, r.Path, r.Other)
+		t.move(r, r.Other, r.Path)
+	case journal.Attrs:
+		if file != nil && r.Snapshot == 0 {
+			file.Packed = true
+		}
+	case journal.Seal:
+		if file != nil {
+			file.Stamp = r.Stamp
+		}
+	case journal.Cooled:
+		if item := t.blobs[r.Offset]; item != nil {
+			item.Blob = r.Blob
+		}
+	case journal.Dropped:
+		if r.Path == "" {
+			t.blobs[r.Offset].drop()
+		} else {
+			file.drop()
+			t.Dropped = append(t.Dropped, r.Path)
+		}
+	}
+	return nil
+}
+
+func (item *Item) drop() {
+	if item != nil {
+		item.gone = true
+	}
+}
+
+func (t *taker) newItem(r *journal.Record, path string) *Item {
+	item := &Item{Since: r.Pos, Time: t.time, Path: path, Regenerable: t.regenerable(path)}
+	t.Items = append(t.Items, item)
+	return item
+}
+
+func (t *taker) addFile(r *journal.Record, path string) {
+	if journal.IsHeld(r.Heir) {
+		item := t.newItem(r, path)
+		item.Held, item.Stamp, t.held[r.Heir] = r.Heir, r.Stamp, item
+	}
+}
+
+// addBlob counts the bytes of a held file as part of that file.
+func (t *taker) addBlob(r *journal.Record, file *Item) {
+	if r.Blob == (blobs.Ref{}) || file == nil && journal.IsHeld(r.Path) {
+		return
+	}
+	item := t.newItem(r, r.Path)
+	if file != nil {
+		item.Since, item.Path, item.Regenerable = file.Since, file.Path, file.Regenerable
+	}
+	item.Record, item.Blob, item.Length, t.blobs[r.Pos] = r.Pos, r.Blob, r.Length, item
+}
+
+// regenerable returns the outermost folder above path that matches a pattern.
+func (t *taker) regenerable(name string) (folder string) {
+	for end := len(name); end > 0; end = strings.LastIndexByte(name[:end], '/') {
+		if t.imported[name[:end]] {
+			return ""
+		}
+		base := path.Base(name[:end])
+		if end < len(name) && slices.ContainsFunc(t.patterns, func(pattern string) bool {
+			matches, _ := path.Match(pattern, base) // a bad pattern matches nothing
+			return matches
+		}) {
+			folder = name[:end]
+		}
+	}
+	return folder
+}
+
+func (t *taker) move(r *journal.Record, from, to string) {
+	inside := ""
+	if r.Mode == unix.S_IFDIR || r.Kind == journal.Exchange {
+		inside = "/x"
+	}
+	precious := r.Flags&journal.Fresh == 0 && t.regenerable(from+inside) == ""
+	if file := t.held[from]; journal.IsHeld(from) {
+		precious = file != nil && file.Regenerable == ""
+	}
+	for imported := range t.imported {
+		precious = precious || strings.HasPrefix(imported, from+"/")
+	}
+	if precious && t.regenerable(to+inside) != "" {
+		t.imported[to] = true
+	}
+}
+
+// Remove takes items off the list, and returns them.
+func (v *Inventory) Remove(unwanted func(*Item) bool) (removed []*Item) {
+	v.Items = slices.DeleteFunc(v.Items, func(item *Item) bool {
+		if !unwanted(item) {
+			return false
+		}
+		removed = append(removed, item)
+		return true
+	})
+	return removed
+}
+
+// Unused returns the stretches of the blobs, up to position end, that no item needs.
+func (v *Inventory) Unused(end int64) []spans.Span {
+	var needed []spans.Span
+	for _, item := range v.Items {
+		if item.Held == "" {
+			needed = append(needed, item.Blob.Span(item.Length))
+		}
+	}
+	slices.SortFunc(needed, func(a, b spans.Span) int { return cmp.Compare(a.Start, b.Start) })
+	var set spans.Set
+	for _, span := range needed {
+		set.Add(span)
+	}
+	return set.Missing(spans.Span{End: end})
+}

@@ -1,0 +1,140 @@
+package past
+
+import (
+	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"parallax/cow/internal/journal"
+)
+
+// Within reports whether path is dir, or lies below it.
+func Within(path, dir string) bool {
+	rest, ok := strings.CutPrefix(path, dir)
+	return dir == "." || ok && (rest == "" || rest[0] == '/')
+}
+
+// A Lineage collects every file that has been at a path, or below it.
+type Lineage struct {
+	*View
+	path  string
+	found map[*Node]bool
+}
+
+// Trace starts a lineage on a view that has replayed nothing.
+func (v *View) Trace(path string) *Lineage {
+	l := &Lineage{View: v, path: path, found: map[*Node]bool{}}
+	l.look()
+	return l
+}
+
+func (l *Lineage) look() {
+	if n := l.find(l.path, oldest).oldest; n != nil {
+		l.found[n] = true
+	}
+}
+
+// Replay is View.Replay.
+func (l *Lineage) Replay(r *journal.Record) error {
+	err := l.View.Replay(r)
+	if r.Kind >= journal.Attrs && (Within(l.path, r.Path) || Within(l.path, r.Other)) {
+		l.look()
+	}
+	return err
+}
+
+// Traces are the places where history keeps contents.
+type Traces struct {
+	Known   bool // the path has existed
+	Records []int64
+	Held    []string
+}
+
+// Traces returns those of the files found, under whatever name, and of the files
+// that editors have saved in their place.
+func (l *Lineage) Traces() Traces {
+	t := Traces{Known: len(l.found) > 0}
+	var queue []*Node
+	for n := range l.found {
+		queue = append(queue, n)
+	}
+	for ; len(queue) > 0; queue = queue[1:] {
+		n := queue[0]
+		for _, other := range kin(n) {
+			if !l.found[other] {
+				l.found[other], queue = true, append(queue, other)
+			}
+		}
+		for _, patch := range n.patches {
+			if !patch.isHole() && patch.erased == nil {
+				t.Records = append(t.Records, patch.record)
+			}
+		}
+		for _, e := range n.places {
+			// It is there now, or was until it was packed.
+			if !e.inWorkspace() && n.erased == nil && (e.now == n || n.Inode == nil) {
+				t.Held = append(t.Held, "/"+l.pathOf(e))
+			}
+		}
+	}
+	return t
+}
+
+// kin returns what has been in a directory, or the other editions of a file.
+func kin(n *Node) (others []*Node) {
+	for _, e := range n.entries {
+		others = append(others, e.occupants()...)
+	}
+	for _, e := range n.places {
+		for i, event := range e.events {
+			old := event.before
+			if old == nil && i+1 < len(e.events) && e.events[i+1].snapshot == event.snapshot {
+				old = e.events[i+1].before
+			}
+			saved := old.isFile() && event.after.isFile() && event.after.madeBy == event.snapshot
+			if saved && (old == n || event.after == n) {
+				others = append(others, old, event.after)
+			}
+		}
+	}
+	return others
+}
+
+// spareForgotten wants each forgotten path as it is now.
+func (p *planner) spareForgotten() {
+	for _, path := range slices.Compact(slices.Sorted(slices.Values(p.tombstones))) {
+		present := p.find(path, now).now
+		e := p.find(path, func(e *entry) *Node {
+			if present != nil && !e.want.isDir() {
+				if e.want = e.now; !e.now.isDir() || len(p.homes(e.now, want)) > 1 {
+					e.want = p.newNode(unix.S_IFDIR)
+					e.want.settle(e)
+				}
+			}
+			return e.want
+		})
+		if p.pin(e, present) && p.selection.covers(path) {
+			p.Notes = append(p.Notes, Problem{path, "it was forgotten, and is left as it is"})
+		}
+	}
+}
+
+// pin wants n at e as it is now, and reports whether that is news.
+func (p *planner) pin(e *entry, n *Node) (news bool) {
+	news, e.want = e.want != n, n
+	if n == nil {
+		return news
+	}
+	n.settle(e)
+	for _, other := range n.places {
+		if other != e && other.want == n && (other.now != n || n.isDir()) {
+			other.want = nil
+		}
+	}
+	news, n.want = news || n.isFile() && n.want.attrs != nil, version{}
+	for _, child := range n.entries {
+		news = p.pin(child, child.now) || news
+	}
+	return news
+}

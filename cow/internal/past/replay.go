@@ -1,0 +1,199 @@
+package past
+
+import (
+	"cmp"
+	"errors"
+
+	"golang.org/x/sys/unix"
+
+	"parallax/cow/internal/blobs"
+	"parallax/cow/internal/journal"
+	"parallax/cow/internal/spans"
+)
+
+// Why contents are no longer in the store.
+var (
+	ErrEvicted   = errors.New("it is in a regenerable folder, and its old contents were dropped to make room")
+	ErrForgotten = errors.New("its old contents were forgotten")
+	ErrLost      = errors.New("it is gone from the store, or was removed while parallax was not watching")
+	ErrUnproven  = errors.New("it was changed while parallax was not watching, so its old contents are not known")
+)
+
+// fates has what later records say of the pre-images in earlier ones.
+type fates struct {
+	cooled     map[int64]blobs.Ref // by the position of a record
+	dropped    map[int64]error
+	droppedAt  map[string]error // by the path of a held file
+	tombstones []string
+}
+
+func newFates() fates {
+	return fates{cooled: map[int64]blobs.Ref{}, dropped: map[int64]error{}, droppedAt: map[string]error{}}
+}
+
+func (f *fates) note(r *journal.Record) {
+	why := ErrEvicted
+	if r.Flags&journal.Forgotten != 0 {
+		why = ErrForgotten
+	}
+	switch {
+	case r.Kind == journal.Forgot:
+		f.tombstones = append(f.tombstones, r.Path)
+	case r.Kind == journal.Cooled:
+		f.cooled[r.Offset] = r.Blob
+	case r.Path != "":
+		f.droppedAt[r.Path] = why
+	default:
+		f.dropped[r.Offset] = why
+	}
+}
+
+// Replay takes the next record, going back in time.
+func (v *View) Replay(r *journal.Record) error {
+	if r.Voided {
+		return nil
+	}
+	if (r.Kind == journal.Attrs || r.Kind.ChangesNames()) && v.lastChange[r.Snapshot] == 0 {
+		v.lastChange[r.Snapshot] = r.Pos
+	}
+	switch r.Kind {
+	case journal.Damage:
+		v.Damaged = true
+	case journal.Forgot, journal.Cooled, journal.Dropped:
+		v.note(r)
+	case journal.Attrs:
+		v.replayAttrs(r)
+	case journal.Blocks:
+		v.replayBlocks(r)
+	case journal.Create, journal.Link:
+		e := v.find(r.Path, oldest)
+		if e.oldest != nil && r.Kind == journal.Create {
+			e.oldest.madeBy = r.Snapshot
+		}
+		e.rewind(r.Pos, r.Snapshot, nil)
+	case journal.Remove:
+		e := v.reach(r, r.Path)
+		e.rewind(r.Pos, r.Snapshot, v.revive(r, e, r.Mode))
+	case journal.Rename:
+		v.replayRename(r)
+	case journal.Exchange:
+		a, b := v.reach(r, r.Path), v.reach(r, r.Other)
+		atA, atB := a.oldest, b.oldest
+		a.rewind(r.Pos, r.Snapshot, atB.move())
+		b.rewind(r.Pos, r.Snapshot, atA.move())
+	default:
+		v.replayWitness(r)
+	}
+	return v.err
+}
+
+// rewind notes that e led to n before the record at pos.
+func (e *entry) rewind(pos int64, snapshot uint64, n *Node) {
+	for _, touched := range []*Node{n, e.oldest} {
+		if touched != nil {
+			touched.excuse()
+		}
+	}
+	e.events = append(e.events, event{pos, snapshot, n, e.oldest})
+	e.oldest = n
+	n.settle(e)
+}
+
+func (n *Node) move() *Node {
+	if n != nil {
+		n.moved = true
+	}
+	return n
+}
+
+// insist returns what was at e just after r, which says of what kind it was. If it
+// is not there, it went without a record, and a node is made up for it.
+func (v *View) insist(r *journal.Record, e *entry, kind uint32) *Node {
+	if e.oldest == nil || e.oldest.kind != kind {
+		e.rewind(r.Pos+1, 0, v.newNode(kind))
+	}
+	return e.oldest
+}
+
+// reach is find for a path whose directories r shows to have existed.
+func (v *View) reach(r *journal.Record, path string) *entry {
+	return v.find(path, func(e *entry) *Node { return v.insist(r, e, unix.S_IFDIR) })
+}
+
+func (v *View) replayAttrs(r *journal.Record) {
+	n := v.insist(r, v.reach(r, r.Path), r.Attrs.Mode&unix.S_IFMT)
+	if len(n.captures) == 0 && n.Inode != nil && !n.isDir() && n.stat.Nlink > 1 {
+		// A change through one name is a change to all, so a plan must come by each.
+		for _, name := range v.names(n) {
+			v.find(v.tree.PathOf(name), now)
+		}
+	}
+	attrs := r.Attrs
+	n.captures = append(n.captures, capture{
+		pos: r.Pos, snapshot: r.Snapshot, attrs: &attrs, patches: len(n.patches),
+		sealed: n.sealed, broken: n.broken, deleted: journal.IsHeld(r.Path),
+	})
+	n.stamp, n.sealed, n.broken = r.Stamp, false, false
+}
+
+func (v *View) replayBlocks(r *journal.Record) {
+	n := v.insist(r, v.reach(r, r.Path), unix.S_IFREG)
+	span := spans.Span{Start: r.Offset, End: r.Offset + r.Length}
+	patch := Patch{Span: span, blob: r.Blob, source: span, record: r.Pos, erased: v.dropped[r.Pos]}
+	if ref, cooled := v.cooled[r.Pos]; cooled {
+		patch.blob = ref
+	}
+	n.patches = append(n.patches, patch)
+}
+
+// revive returns the inode that r took from e.
+func (v *View) revive(r *journal.Record, e *entry, kind uint32) *Node {
+	if kind == unix.S_IFDIR {
+		return v.reviveDir(e)
+	}
+	var n *Node
+	if r.Heir != "" {
+		from := v.find(r.Heir, oldest)
+		if n = from.oldest; journal.IsHeld(r.Heir) {
+			from.rewind(r.Pos, r.Snapshot, nil)
+		}
+	}
+	erased := v.droppedAt[r.Heir]
+	if n == nil || n.kind != kind || erased != nil && n.Inode != nil { // a crash may have kept what was dropped
+		n = v.newNode(kind)
+	}
+	if n.erased = cmp.Or(n.erased, erased); !n.confirm(r.Stamp) {
+		n.altered = true
+	}
+	return n
+}
+
+// reviveDir takes a directory that was removed and made again for one and the same,
+// so that what was in it and what is in it since can be told apart by name.
+func (v *View) reviveDir(e *entry) *Node {
+	if e.oldest.isDir() && !e.oldest.moved {
+		return e.oldest
+	}
+	for i := len(e.events) - 1; i >= 0; i-- {
+		if next := e.events[i].after; next.isDir() {
+			if !next.moved {
+				return next
+			}
+			break
+		}
+	}
+	return v.newNode(unix.S_IFDIR)
+}
+
+func (v *View) replayRename(r *journal.Record) {
+	from, to := v.reach(r, r.Path), v.reach(r, r.Other)
+	if to.oldest == nil && from.oldest != nil {
+		return // lost in a power cut, or moved back behind our back
+	}
+	from.rewind(r.Pos, r.Snapshot, v.insist(r, to, r.Mode).move())
+	var victim *Node
+	if r.Victim != 0 {
+		victim = v.revive(r, to, r.Victim)
+	}
+	to.rewind(r.Pos, r.Snapshot, victim)
+}

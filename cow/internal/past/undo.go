@@ -1,0 +1,289 @@
+package past
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+)
+
+// A Conflict is a path where later work stands in the way of an undo.
+type Conflict struct {
+	Path, Reason string
+	Snapshot     uint64 // the last to touch it, or 0
+}
+
+// An undoer starts by wanting all as it is now. It then takes back one round after
+// another, the newest first. At a conflict it goes on as if it were forced.
+type undoer struct {
+	*View
+	mine func(snapshot uint64) bool
+
+	claimed   map[*entry]bool // by a unit
+	standIns  map[*Node]*Node // the file that carries on for another
+	filled    []*entry
+	conflicts []Conflict
+	notes     []Problem
+}
+
+// Undo finds the steps that take back some snapshots, and keep all other work. With
+// conflicts, the steps override that work.
+func (v *View) Undo(mine func(snapshot uint64) bool, limits Limits) (*Plan, []Conflict, error) {
+	v.aim(Now)
+	u := &undoer{View: v, mine: mine, claimed: map[*entry]bool{}, standIns: map[*Node]*Node{}}
+	for _, path := range v.tombstones {
+		u.claimed[v.find(path, now)] = true
+	}
+	for _, unit := range u.units() {
+		u.undoUnit(unit)
+	}
+	for _, r := range slices.Backward(u.rounds()) {
+		u.undoRound(r)
+	}
+	for _, e := range u.filled {
+		if e.want != nil {
+			u.connect(e, map[*Node]bool{})
+		}
+	}
+	for _, n := range v.nodes {
+		if n.isDir() && !n.held {
+			u.undoDirectory(n)
+		}
+	}
+	p := v.newPlanner(limits)
+	p.undoing, p.Notes = true, u.notes
+	if err := p.plan(); err != nil {
+		return nil, nil, err
+	}
+	slices.SortStableFunc(u.conflicts, func(a, b Conflict) int { return strings.Compare(a.Path, b.Path) })
+	return &p.Plan, slices.CompactFunc(u.conflicts, func(a, b Conflict) bool { return a.Path == b.Path }), v.err
+}
+
+// conflict blames the last who touched e, or one of the files.
+func (u *undoer) conflict(e *entry, reason string, files ...*Node) {
+	var last event
+	consider := func(pos int64, snapshot uint64) {
+		if pos > last.pos && snapshot != 0 && !u.mine(snapshot) {
+			last = event{pos: pos, snapshot: snapshot}
+		}
+	}
+	for _, event := range e.events {
+		consider(event.pos, event.snapshot)
+	}
+	for _, n := range files {
+		if n.isFile() {
+			for _, c := range n.captures {
+				consider(c.pos, c.snapshot)
+			}
+		}
+	}
+	u.conflicts = append(u.conflicts, Conflict{cmp.Or(u.pathOf(e), "."), reason, last.snapshot})
+}
+
+func (u *undoer) exists(n *Node) bool { return len(u.homes(n, want)) > 0 }
+
+// undoRound empties names before it fills any, as a round may have swapped them.
+// Contents come last, when each file is where it will be.
+func (u *undoer) undoRound(r *round) {
+	from, to := r.moves()
+	carried := map[*run]*Node{}
+	var emptied, replaced []*run
+	for _, run := range r.runs {
+		switch {
+		case run.before == run.after:
+			continue
+		case from[run] != nil:
+			carried[run] = u.takeMoved(run, from[run])
+		case run.before.isFile() && run.after.isFile() && to[run] == nil:
+			replaced = append(replaced, run)
+			continue
+		case run.after.isFile():
+			u.takeFile(r, run)
+		}
+		emptied = append(emptied, run)
+	}
+	made := map[*entry]*run{}
+	for _, run := range emptied {
+		if run.after.isDir() && from[run] == nil {
+			made[run.entry] = run
+		}
+	}
+	for _, run := range emptied {
+		u.takeDir(made, run.entry)
+	}
+	for _, run := range emptied {
+		if run.before != nil {
+			u.putBack(run, carried[to[run]])
+		}
+	}
+	for _, run := range replaced {
+		u.undoReplacement(r, run)
+	}
+	for _, edit := range r.edits {
+		u.undoEdit(r, edit)
+	}
+}
+
+// takeMoved fetches what the round moved from source to run, with any later edits.
+func (u *undoer) takeMoved(run, source *run) *Node {
+	n := u.heirOf(run.after, run.last)
+	switch {
+	case n != nil && run.want == n:
+		run.want = nil
+		return n
+	case n != nil && source.want == n: // it is back already
+		return n
+	case n == nil:
+		u.conflict(run.entry, "was deleted")
+		return nil
+	}
+	u.conflict(run.entry, "was moved again")
+	u.homes(n, want)[0].want = nil
+	return n
+}
+
+// takeFile removes a name that the round made.
+func (u *undoer) takeFile(r *round, run *run) {
+	made, there := r.left(run.after), run.want
+	switch {
+	case there == run.before && there != nil:
+		return // it is back already
+	case there == run.after && len(u.homes(there, want)) > 1: // only a name goes
+	case there == nil:
+		if heir := u.heirOf(run.after, run.last); heir != nil && !u.hadOtherName(run.after, run) {
+			u.conflict(run.entry, "was moved", heir)
+			u.homes(heir, want)[0].want = nil
+		}
+	case !u.same(there.wanted(), made):
+		u.conflict(run.entry, "was changed", there)
+	case u.changedUnseen(made, r.touched[run.after]):
+		u.conflict(run.entry, reasonUnseen)
+	}
+	run.want = nil
+}
+
+// takeDir removes a directory that the round made at e, unless later work is in it.
+func (u *undoer) takeDir(made map[*entry]*run, e *entry) {
+	run := made[e]
+	if delete(made, e); run == nil {
+		return
+	}
+	dir := run.after
+	if e.want != dir {
+		homes := u.homes(dir, want)
+		if len(homes) == 0 {
+			return
+		}
+		u.conflict(e, "was moved")
+		e = homes[0]
+	}
+	empty := true
+	for _, base := range u.bases(dir, true) {
+		child := dir.entries[base]
+		u.takeDir(made, child)
+		empty = empty && child.want == nil
+	}
+	if empty {
+		e.want = nil
+	} else if run.before == nil {
+		u.notes = append(u.notes, Problem{u.pathOf(e), "it stays, as later work is in it"})
+	}
+}
+
+// hadOtherName reports whether n had a name besides that of run, when run ended.
+func (u *undoer) hadOtherName(n *Node, run *run) bool {
+	// A name that no record mentions is not among its places.
+	unknown := n.Inode != nil && n.isFile() && int(n.stat.Nlink) > len(u.homes(n, now)) && len(u.homes(n, now)) > 0
+	return unknown || slices.ContainsFunc(n.places, func(e *entry) bool {
+		return e != run.entry && e.inWorkspace() && e.at(run.last+1) == n
+	})
+}
+
+// putBack gives a name what it had: carried, if that was fetched from elsewhere.
+func (u *undoer) putBack(run *run, carried *Node) {
+	n := cmp.Or(carried, run.before)
+	switch {
+	case run.want == n:
+		return
+	case carried != nil:
+		if carried != run.before {
+			u.standIns[run.before] = carried
+		}
+	case u.exists(n):
+		if n.isDir() || !u.hadOtherName(n, run) {
+			return // it was brought back, and moved since
+		}
+	case n.isFile():
+		n.want = n.at(run.first).version
+	}
+	if there := run.want; there.isFile() && carried == nil && u.same(there.wanted(), n.wanted()) {
+		u.standIns[n] = there
+		return
+	} else if there != nil {
+		u.conflict(run.entry, "is taken by something else", there)
+	}
+	u.fill(run.entry, n)
+}
+
+func (u *undoer) fill(e *entry, n *Node) {
+	e.want = n
+	n.settle(e)
+	delete(u.standIns, n)
+	u.filled = append(u.filled, e)
+}
+
+// connect brings back the directories above e, if later work has removed them.
+func (u *undoer) connect(e *entry, seen map[*Node]bool) {
+	dir := e.dir
+	if dir == u.root || u.exists(dir) {
+		return
+	}
+	if seen[dir] {
+		u.tangled(e)
+		return
+	}
+	seen[dir] = true
+	i := slices.IndexFunc(dir.places, func(e *entry) bool { return e.want == dir })
+	home := dir.places[max(i, 0)]
+	if i < 0 && home.want != nil {
+		u.conflict(home, "is taken by something else", home.want)
+	}
+	home.want = dir
+	u.connect(home, seen)
+}
+
+// tangled gives up a move that would put a directory inside itself.
+func (u *undoer) tangled(e *entry) {
+	u.conflict(e, "would end up inside itself")
+	for _, filled := range u.filled {
+		if n := filled.want; n.isDir() && !u.exists(n) {
+			if homes := u.homes(n, now); len(homes) > 0 && homes[0].want == nil {
+				filled.want, homes[0].want = nil, n
+			}
+		}
+	}
+}
+
+// heirOf returns the file that carries on for n since pos: n itself, or what was
+// saved in its place. It is nil if there is none.
+func (u *undoer) heirOf(n *Node, pos int64) *Node {
+	if u.exists(n) {
+		return n
+	}
+	for standIn, hops := u.standIns[n], 0; standIn != nil && hops < len(u.standIns); standIn, hops = u.standIns[standIn], hops+1 {
+		if u.exists(standIn) {
+			return standIn
+		}
+	}
+	for _, e := range slices.Backward(n.places) {
+		if !e.inWorkspace() || n.isDir() {
+			continue
+		}
+		gone := false
+		for _, event := range slices.Backward(e.events[:e.eventsFrom(pos+1)]) {
+			if gone = gone || event.before == n; gone && event.after.isFile() && event.after != n {
+				return u.heirOf(event.after, event.pos)
+			}
+		}
+	}
+	return nil
+}

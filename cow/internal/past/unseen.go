@@ -1,0 +1,187 @@
+package past
+
+import (
+	"path"
+	"slices"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"parallax/cow/internal/journal"
+	"parallax/cow/internal/tree"
+)
+
+// A witness follows a file's stamps back in time. Where one is not what the last
+// change left, someone wrote to the file without passing the door.
+type witness struct {
+	stamp   tree.Stamp // the earliest so far; zero within a capture
+	sealed  bool       // the capture that is being replayed has its Seal
+	broken  bool       // that happened after the capture that is being replayed
+	altered bool       // it happened while the file was in the store
+	outside int64      // the position of the last Outside record for it
+}
+
+// excuse accounts for a new ctime.
+func (w *witness) excuse() { w.stamp = w.stamp.Loose() }
+
+// confirm takes an earlier stamp, and reports whether the file had stayed as it says.
+func (w *witness) confirm(earlier tree.Stamp) bool {
+	if earlier == (tree.Stamp{}) || w.stamp == (tree.Stamp{}) {
+		return true
+	}
+	same := earlier.Matches(w.stamp)
+	w.stamp, w.broken = earlier, w.broken || !same
+	return same
+}
+
+// unseen has what the journal says of the changes that it lacks.
+type unseen struct {
+	doubtful []string // changed just before a power cut
+	beneath  []string // changed beneath the mount
+	gaps     []gap
+	resumed  int64 // the time of the earliest Opened so far, until the dated record before it
+}
+
+// A gap is a time in which no process wrote to the journal.
+type gap struct{ pos, from, to int64 }
+
+const (
+	// ClockTick is how far the times of files may lag.
+	ClockTick = 20 * time.Millisecond
+	// LastBreath is how long after its last dated record a process that died may have gone on.
+	LastBreath = 3 * time.Second
+)
+
+// Watched says that the journal is still being written, so that it ends in no gap.
+func (v *View) Watched() { v.resumed = 0 }
+
+func (v *View) replayWitness(r *journal.Record) {
+	if r.Time != 0 {
+		v.replayTime(r)
+	}
+	switch r.Kind {
+	case journal.Doubt:
+		v.doubtful = append(v.doubtful, r.Paths...)
+	case journal.Outside:
+		v.beneath = append(v.beneath, r.Path)
+	case journal.Seal, journal.Lend:
+	default:
+		return
+	}
+	n := v.find(r.Path, oldest).oldest
+	switch {
+	case n == nil:
+	case r.Kind == journal.Outside:
+		n.outside = max(n.outside, r.Pos)
+	case r.Kind == journal.Lend:
+		n.excuse()
+	case r.Kind == journal.Seal:
+		n.confirm(r.Stamp)
+		n.stamp, n.sealed = tree.Stamp{}, true
+	}
+}
+
+func (v *View) replayTime(r *journal.Record) {
+	if v.resumed != 0 {
+		g := gap{r.Pos, r.Time, v.resumed - int64(ClockTick)}
+		if r.Kind != journal.Closed {
+			g.from += int64(LastBreath)
+		}
+		v.gaps = append(v.gaps, g)
+	}
+	if v.resumed = 0; r.Kind == journal.Opened {
+		v.resumed = r.Time
+	}
+}
+
+// inGap reports whether a file with this mtime was written in a gap after position since.
+func (v *View) inGap(mtime unix.Timespec, since int64) bool {
+	t := mtime.Nano()
+	return slices.ContainsFunc(v.gaps, func(g gap) bool { return g.pos > since && g.from < t && t < min(g.to, time.Now().UnixNano()) })
+}
+
+// changedUnseen reports whether s, which is taken for what the record at pos left,
+// may have been written to since.
+func (v *View) changedUnseen(s state, pos int64) bool {
+	if i := s.node.capturesFrom(pos); i > 0 && s.node.captures[i-1].pos == pos && s.node.captures[i-1].broken {
+		return true
+	}
+	attrs := v.attrsOf(s)
+	return s.node.outside > pos || attrs != nil && v.inGap(attrs.Mtime, pos)
+}
+
+// Unsealed returns the files whose last capture has no Seal.
+func (v *View) Unsealed() (files []*tree.Inode) {
+	for _, n := range v.nodes {
+		if n.Inode != nil && n.kind == unix.S_IFREG && len(n.captures) > 0 && !n.captures[0].sealed {
+			files = append(files, n.Inode)
+		}
+	}
+	return files
+}
+
+// noteUnseen names the paths that stay as someone left them who did not pass the door.
+func (p *planner) noteUnseen() {
+	for _, path := range slices.Compact(slices.Sorted(slices.Values(p.doubtful))) {
+		if p.selection.covers(path) {
+			p.problem(path, "it changed just before a power cut, so its history may have a gap")
+		}
+	}
+	named := map[string]bool{}
+	for _, problem := range p.Problems {
+		named[problem.Path] = true
+	}
+	note := func(path, reason string) {
+		if p.selection.covers(path) && !named[path] {
+			named[path] = true
+			p.Notes = append(p.Notes, Problem{path, reason})
+		}
+	}
+	for _, path := range slices.Backward(p.beneath) {
+		if !p.proven[path] {
+			note(path, "it was changed beneath the mount, and that is not taken back")
+		}
+	}
+	if len(p.gaps) == 0 {
+		return
+	}
+	p.eachMtime(p.selection, ".", p.root, func(path string, mtime unix.Timespec) {
+		if p.inGap(mtime, 0) {
+			note(path, "it was changed while the workspace was not mounted, and that is not taken back")
+		}
+	})
+}
+
+// eachMtime visits the selected files as they are to be. It loads none into the view.
+func (p *planner) eachMtime(s *selection, at string, dir *Node, visit func(string, unix.Timespec)) {
+	bases := p.bases(dir, false)
+	if dir.Inode != nil {
+		present, _ := p.tree.List(dir.Inode) // what cannot be listed cannot be restored either
+		bases = slices.Compact(slices.Sorted(slices.Values(append(bases, present...))))
+	}
+	for _, base := range bases {
+		below := s.below(base)
+		if below == nil {
+			continue
+		}
+		if dir.entries[base] == nil {
+			var st unix.Stat_t
+			inode, err := p.tree.Lookup(tree.Name{Dir: dir.Inode, Base: base}, &st)
+			if err != nil {
+				continue
+			}
+			if p.tree.Release(inode, 1); !inode.IsDir() {
+				visit(path.Join(at, base), st.Mtim)
+				continue
+			}
+		}
+		switch n := p.entry(dir, base).want; {
+		case n.isDir():
+			p.eachMtime(below, path.Join(at, base), n, visit)
+		case n != nil && n.want.attrs != nil:
+			visit(path.Join(at, base), n.want.attrs.Mtime)
+		case n != nil:
+			visit(path.Join(at, base), n.stat.Mtim)
+		}
+	}
+}

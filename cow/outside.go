@@ -1,0 +1,224 @@
+package cow
+
+import (
+	"errors"
+	"log/slog"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"parallax/cow/internal/journal"
+	"parallax/cow/internal/tree"
+	"parallax/cow/internal/watch"
+)
+
+// watchPeriod lets events gather, most of which are our own.
+const watchPeriod = 100 * time.Millisecond
+
+// A Watch says what to do about changes that do not pass the door.
+type Watch struct {
+	// Everywhere says whether to watch all directories, and not only those that have been looked into.
+	Everywhere func() bool
+	// Describe gives the command line of a process.
+	Describe func(pid int) string
+	// Changed is called with no lock held. If a snapshot began with these changes, began is its id.
+	Changed func(stale Stale, began uint64)
+}
+
+// outside is the state of a Watch, guarded by mu.
+type outside struct {
+	Watch
+	watcher *watch.Watcher
+	dirs    map[watch.Key]*Inode // each with a reference
+	keys    map[*Inode]watch.Key // empty for one that cannot be watched
+	failure error
+
+	stale Stale
+	began uint64
+}
+
+// Watch marks in history what other processes do to the files directly, until Close.
+func (s *Store) Watch(w Watch) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	o := &s.outside
+	if o.watcher, o.failure = watch.New(); o.failure != nil {
+		return
+	}
+	o.Watch, o.dirs, o.keys, o.stale = w, map[watch.Key]*Inode{}, map[*Inode]watch.Key{}, newStale()
+	s.closers = append(s.closers, o.watcher)
+	s.watch(s.tree.Root)
+	s.running.Go(s.keepWatch)
+}
+
+// Unwatched says why a change that does not pass the door may go unnoticed, if it may.
+func (s *Store) Unwatched() error { return s.locked(func() error { return s.outside.failure }) }
+
+// watch comes before anything is learnt about the names in dir.
+func (s *Store) watch(dir *Inode) {
+	o := &s.outside
+	if _, known := o.keys[dir]; known || o.watcher == nil || s.tree.Top(dir) != s.tree.Root {
+		return
+	}
+	var key watch.Key
+	err := s.tree.With(dir, tree.Locate, func(f *tree.File) (err error) {
+		key, err = o.watcher.Add(f.FD)
+		return err
+	})
+	switch {
+	case tree.IsGone(err) || errors.Is(err, unix.EACCES) || errors.Is(err, unix.ENOTDIR):
+		return
+	case err != nil:
+		o.failure = err
+	default:
+		o.dirs[key] = dir
+	}
+	o.keys[dir] = key
+	s.tree.Retain(dir)
+}
+
+func (s *Store) unwatch(dir *Inode) {
+	if key, known := s.outside.keys[dir]; known {
+		delete(s.outside.keys, dir)
+		delete(s.outside.dirs, key)
+		s.tree.Release(dir, 1)
+	}
+}
+
+// watchBelow holds mu for one directory at a time. It takes over a reference to dir.
+func (s *Store) watchBelow(dir *Inode) {
+	var below []*Inode
+	_ = s.locked(func() error { // what cannot be listed cannot be watched
+		defer s.tree.Release(dir, 1)
+		if s.stopping() {
+			return nil
+		}
+		s.watch(dir)
+		return s.tree.ReadDir(dir, 0, func(e Dirent) bool {
+			if e.Type == unix.S_IFDIR || e.Type == 0 {
+				if n, err := s.tree.Lookup(Name{Dir: dir, Base: e.Name}, new(unix.Stat_t)); err == nil {
+					below = append(below, n)
+				}
+			}
+			return true
+		})
+	})
+	for _, n := range below {
+		s.watchBelow(n)
+	}
+}
+
+func (s *Store) keepWatch() {
+	o := &s.outside
+	if o.Everywhere() {
+		s.mu.Lock()
+		s.tree.Retain(s.tree.Root)
+		s.mu.Unlock()
+		s.running.Go(func() { s.watchBelow(s.tree.Root) })
+	}
+	for o.watcher.Wait(); s.rest(watchPeriod); o.watcher.Wait() {
+		if o.watcher.Pending() {
+			if err := s.exclusively(s.noticeOutside); err != nil {
+				slog.Error("cannot record a change beneath the mount", "cause", err)
+			}
+		}
+		s.mu.Lock()
+		stale, began := o.stale, o.began
+		o.stale, o.began = newStale(), 0
+		s.mu.Unlock()
+		if len(stale.Inodes) > 0 {
+			o.Changed(stale, began)
+		}
+	}
+}
+
+// noticeOutside brings history up to date with what has been heard. The door is held.
+func (s *Store) noticeOutside() (err error) {
+	o := &s.outside
+	if o.watcher == nil {
+		return nil
+	}
+	events, overflow := o.watcher.Take()
+	if overflow {
+		s.doubtCaches()
+	}
+	for _, event := range events {
+		dir := o.dirs[event.Dir]
+		switch name := (Name{Dir: dir, Base: event.Base}); {
+		case dir == nil || s.tree.Hidden(name):
+		case event.Base != ".":
+			if failure := s.noticeChange(name, event); err == nil {
+				err = failure
+			}
+		case event.Removed:
+			s.unwatch(dir)
+		default:
+			o.stale.addInode(dir)
+		}
+	}
+	if len(o.stale.Inodes) > 0 {
+		o.watcher.Wake()
+	}
+	return err
+}
+
+// doubtCaches is for when events were lost.
+func (s *Store) doubtCaches() {
+	stale := &s.outside.stale
+	s.tree.Each(stale.addInode)
+	for n := range stale.Inodes {
+		for _, name := range s.tree.StaleNames(n) {
+			stale.addName(name)
+		}
+	}
+	for dir := range s.outside.keys {
+		bases, _ := s.tree.List(dir)
+		for _, base := range bases {
+			if name := (Name{Dir: dir, Base: base}); !s.tree.Knows(name) {
+				stale.addName(name)
+			}
+		}
+	}
+}
+
+func (s *Store) noticeChange(name Name, event watch.Event) error {
+	o, t := &s.outside, s.tree
+	echo := Event{Name: name, Path: t.PathOf(name)}
+	if o.stale.addInode(name.Dir); event.Created || event.Removed {
+		o.stale.addName(name)
+	}
+	n, err := t.Lookup(name, new(unix.Stat_t))
+	switch {
+	case err == nil:
+		defer t.Release(n, 1)
+		o.stale.addInode(n)
+		if echo.Is, echo.Created = n, event.Created; n.IsDir() {
+			s.watch(n)
+		}
+	case event.IsDir:
+		echo.Removed = unix.S_IFDIR
+	default:
+		echo.Removed = unix.S_IFREG
+	}
+	if echo.Path == "" {
+		return nil
+	}
+	o.stale.Events = append(o.stale.Events, echo)
+	if err := s.seal(n, exactly); err != nil {
+		return err
+	}
+
+	cause := &Cause{Key: "outside", Command: "(a process beneath the mount)", PID: event.PID, kind: KindOutside}
+	if s.open[cause.Key] == nil && event.PID != 0 {
+		cause.Via = o.Describe(event.PID)
+	}
+	open, err := s.snapshotOf(cause)
+	if err != nil || open.paths[echo.Path] {
+		return err
+	}
+	if open.paths == nil {
+		open.paths, o.began = map[string]bool{}, open.id
+	}
+	open.paths[echo.Path] = true
+	return s.append(&journal.Record{Kind: journal.Outside, Snapshot: open.id, Path: echo.Path})
+}

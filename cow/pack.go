@@ -1,0 +1,183 @@
+package cow
+
+import (
+	"errors"
+	"os"
+
+	"golang.org/x/sys/unix"
+
+	"parallax/cow/internal/blobs"
+	"parallax/cow/internal/inventory"
+	"parallax/cow/internal/journal"
+	"parallax/cow/internal/spans"
+	"parallax/cow/internal/tree"
+)
+
+// maxPacked is the size of the largest deleted file that is packed. A larger one
+// stays as it is, so that it comes back without a copy.
+const maxPacked = 64 << 20
+
+// A packing moves pre-images into packed blobs. Nothing plain is erased before its
+// packed form is on the disk. So: blobs, records, sync, erase.
+type packing struct {
+	*Store
+	packer *blobs.Packer
+	count  int
+
+	// The batch so far.
+	bytes  int64
+	cooled []journal.Record
+	files  map[string]packedFile
+}
+
+type packedFile struct {
+	stamp  tree.Stamp
+	blocks []journal.Record
+}
+
+// pack does so for the items older than the time before, and returns how many there were.
+func (s *Store) pack(k *stock, before int64) (int, error) {
+	p := &packing{Store: s, packer: s.blobs.NewPacker(), files: map[string]packedFile{}}
+	for _, item := range k.Items {
+		if item.Blob.Packed != 0 {
+			p.packer.Know(item.Blob)
+		}
+	}
+	for _, item := range k.Items {
+		if s.stopping() || s.reserve.free() < maxPacked+reserveSize {
+			break
+		}
+		var err error
+		switch {
+		case item.Time >= before || item.Blob.Packed != 0:
+		case item.Held == "":
+			err = p.packBlob(item)
+		case k.files[item.Held] != nil && k.files[item.Held].Mode&unix.S_IFMT == unix.S_IFREG:
+			err = p.packFile(item.Held)
+		}
+		if err == nil && (p.bytes >= maxPacked || len(p.cooled)+len(p.files) >= batchSize*16) {
+			err = p.commit()
+		}
+		if err != nil {
+			return p.count, err
+		}
+	}
+	err := p.commit()
+	return p.count, err
+}
+
+func (p *packing) packBlob(item *inventory.Item) error {
+	data, err := p.blobs.Get(item.Blob, item.Length)
+	if errors.Is(err, blobs.ErrDamaged) {
+		return nil // it is for Check to report
+	} else if err != nil {
+		return err
+	}
+	r := journal.Record{Kind: journal.Cooled, Offset: item.Record}
+	if r.Blob, err = p.packer.Pack(data); err == nil {
+		p.cooled, p.bytes = append(p.cooled, r), p.bytes+item.Length
+	}
+	return err
+}
+
+// packFile passes over a file that could not be made again just as it is.
+func (p *packing) packFile(held string) error {
+	file, err := p.folder.Root.Open(heldDir + held)
+	if err != nil {
+		return nil //nolint:nilerr // it is unreadable, or a rollback has fetched it
+	}
+	defer file.Close()
+	f := &tree.File{FD: int(file.Fd())}
+	var st unix.Stat_t
+	if err := unix.Fstat(f.FD, &st); err != nil || st.Size > maxPacked || st.Nlink != 1 ||
+		euid != 0 && (st.Uid != euid || int(st.Gid) != os.Getegid()) {
+		return err
+	}
+	packed := packedFile{stamp: tree.StampOf(&st)}
+	err = f.Extents(spans.Span{End: st.Size}, func(part spans.Span, hole bool) error {
+		for part.Len() > 0 {
+			r := journal.Record{Kind: journal.Blocks, Path: held, Offset: part.Start, Length: part.Len()}
+			if !hole {
+				data := make([]byte, min(r.Length, blobs.MaxSize))
+				_, err := f.ReadAt(data, r.Offset)
+				if err == nil {
+					r.Blob, err = p.packer.Pack(data)
+				}
+				if r.Length = int64(len(data)); err != nil {
+					return err
+				}
+			}
+			packed.blocks, part.Start = append(packed.blocks, r), part.Start+r.Length
+		}
+		return nil
+	})
+	if now, _ := f.Stamp(); now != packed.stamp {
+		return nil // it is being written to
+	}
+	if err == nil {
+		p.files[held], p.bytes = packed, p.bytes+st.Size
+	}
+	return err
+}
+
+// idle reports whether a held file is as it was packed, and nobody can write to it.
+func (p *packing) idle(held string, n *Inode, st *unix.Stat_t) bool {
+	return !p.tree.Shared(n) && tree.StampOf(st) == p.files[held].stamp
+}
+
+func (p *packing) commit() error {
+	if len(p.cooled)+len(p.files) == 0 {
+		return nil
+	}
+	if err := p.blobs.Sync(); err != nil {
+		return err
+	}
+	for i := range p.cooled {
+		if err := p.exclusively(func() error { return p.append(&p.cooled[i]) }); err != nil {
+			return err
+		}
+	}
+	var recorded []string
+	for held := range p.files {
+		err := p.exclusively(func() error {
+			ok, err := p.record(held)
+			if ok {
+				recorded = append(recorded, held)
+			}
+			return err
+		})
+		if err != nil {
+			return err
+		}
+	}
+	if err := p.sync(); err != nil {
+		return err
+	}
+	err := p.discard(recorded, p.idle)
+	p.count += len(p.cooled) + len(recorded)
+	p.bytes, p.cooled, p.files = 0, nil, map[string]packedFile{}
+	return err
+}
+
+// record captures the whole of a held file, as if it were about to be overwritten.
+func (p *packing) record(held string) (bool, error) {
+	var st unix.Stat_t
+	n, err := p.tree.Resolve(held, &st)
+	if err != nil {
+		return false, nil //nolint:nilerr // a rollback has fetched it
+	}
+	defer p.tree.Release(n, 1)
+	if !p.idle(held, n, &st) {
+		return false, nil
+	}
+	r := journal.Record{Kind: journal.Attrs, Flags: journal.Counted, Path: held}
+	if r.Attrs, r.Stamp, err = p.tree.Examine(n); err != nil {
+		return false, err
+	}
+	for _, r := range append([]journal.Record{r}, p.files[held].blocks...) {
+		if err := p.append(&r); err != nil {
+			return false, err
+		}
+	}
+	return true, nil
+}

@@ -1,0 +1,116 @@
+package cow
+
+import (
+	"encoding/json"
+	"time"
+
+	"parallax/cow/internal/inventory"
+	"parallax/cow/internal/journal"
+)
+
+const floorFile = chronicle + "/floor"
+
+// A floor is where history begins.
+type floor struct {
+	First uint64 `json:"first"` // the oldest snapshot
+	Pos   int64  `json:"pos"`   // its Begin record
+	Time  int64  `json:"time"`  // when the last that was pruned ended
+}
+
+// readFloor takes a damaged file for none. The journal then seems to begin with damage.
+func (s *Store) readFloor() {
+	data, _ := s.folder.Root.ReadFile(floorFile)
+	if json.Unmarshal(data, &s.floor) != nil || s.floor.First == 0 || s.floor.Pos < 0 || s.floor.Pos > s.journal.End() {
+		s.floor = floor{First: 1}
+	}
+}
+
+// An Erasure is something that is about to leave history.
+type Erasure struct {
+	From, To  uint64   // snapshots that are pruned, if any
+	Evicted   int      // pre-images that are dropped to make room
+	Forgotten int      // pre-images that are dropped on request
+	Paths     []string // where those are from
+	Bytes     int64
+}
+
+// expires reports whether a snapshot is over the limits of age or number.
+func (p *Policy) expires(s Snapshot, lastID uint64) bool {
+	return p.MaxAge > 0 && time.Since(s.Ended) > p.MaxAge || p.MaxSnapshots > 0 && lastID-s.ID >= uint64(p.MaxSnapshots)
+}
+
+func (p *Policy) mayDrop(s Snapshot) bool { return s.End != 0 && time.Since(s.Ended) >= p.MinAge }
+
+// nextFloor finds how much may go of what has expired, or else frees so many bytes.
+func (s *Store) nextFloor(k *stock, policy *Policy, bytes int64) (next floor, freed int64, err error) {
+	next, items := k.floor, k.Items
+	raise := func(pos int64) {
+		for freed += pos - next.Pos; len(items) > 0 && items[0].Since < pos; items = items[1:] {
+			freed += items[0].Size
+		}
+		next.Pos = pos
+	}
+	reported := s.ledger.Reported()
+	for snapshot, err := range s.oldestFirst() {
+		if err != nil || snapshot.ID > k.lastID {
+			raise(k.End)
+			return next, freed, err
+		}
+		raise(snapshot.Start)
+		if !policy.mayDrop(snapshot) || snapshot.End > reported || freed >= bytes && !policy.expires(snapshot, k.lastID) {
+			return next, freed, nil
+		}
+		next.First, next.Time = snapshot.ID+1, max(next.Time, snapshot.Ended.UnixNano())
+	}
+	raise(k.End)
+	return next, freed, nil
+}
+
+// prune drops the oldest end of history. So: audit, floor, erase.
+func (s *Store) prune(k *stock, policy *Policy, bytes int64, c *Collected) error {
+	next, freed, err := s.nextFloor(k, policy, bytes)
+	if err != nil || next.First == k.floor.First {
+		return err
+	}
+	if err := s.options.Erasing(Erasure{From: k.floor.First, To: next.First - 1, Bytes: freed}); err != nil {
+		return err
+	}
+	// A start learns from an anchor above the floor how the last process stopped.
+	began := time.Now()
+	if err := s.sync(); err != nil {
+		return err
+	}
+	if err := s.exclusively(func() error { return s.append(s.anchor(journal.Synced, began)) }); err != nil {
+		return err
+	}
+	if err := s.sync(); err != nil {
+		return err
+	}
+	if err := s.raiseFloor(next); err != nil {
+		return err
+	}
+	c.Pruned += int(next.First - k.floor.First)
+	k.floor = next
+	return s.sweep(k, k.Remove(func(item *inventory.Item) bool { return item.Since < next.Pos }))
+}
+
+func (s *Store) raiseFloor(next floor) error {
+	data, err := json.Marshal(next)
+	if err == nil {
+		err = s.folder.replace(floorFile, data)
+	}
+	if err != nil {
+		return err
+	}
+	s.pruning.Lock()
+	defer s.pruning.Unlock()
+	err = s.exclusively(func() error {
+		s.floor = next
+		s.ledger.Prune(next.First)
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	return s.journal.DropBefore(next.Pos)
+}

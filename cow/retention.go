@@ -1,0 +1,274 @@
+package cow
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"log/slog"
+	"math"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"parallax/cow/internal/inventory"
+)
+
+const (
+	coldAge = time.Hour // after which a pre-image is packed
+
+	// In percent of the size limit: room is made above the first, down to the second.
+	highWater, lowWater = 90, 80
+)
+
+// errOverLimit refuses a change that would make history grow.
+var errOverLimit = fmt.Errorf("history is at its size limit: %w", unix.ENOSPC)
+
+// A Collected says what was done to keep the store small.
+type Collected struct {
+	Pruned        int    // snapshots
+	First         uint64 // the oldest that is kept
+	Evicted       int    // pre-images under regenerable folders
+	Packed        int
+	Before, After int64 // sizes
+}
+
+// A Pressure is how close history is to its size limit.
+type Pressure int
+
+// The levels of pressure.
+const (
+	Roomy Pressure = iota
+	Tight          // retention could not get below its mark
+	Full           // changes are being refused
+)
+
+// tender is the state of the work that keeps the store small.
+type tender struct {
+	tending  sync.Mutex
+	pruning  sync.RWMutex // held shared to read the journal without the door
+	summon   chan struct{}
+	heldSize atomic.Int64
+	refused  atomic.Bool // a change, since room was last made
+
+	// These are guarded by tending.
+	pressure Pressure
+	futile   struct { // the last time that no room could be made for a change
+		until  time.Time
+		policy *Policy
+	}
+}
+
+func percent(size, part int64) int64 { return size / 100 * part }
+
+// Pressure says how close history is to its size limit now.
+func (s *Store) Pressure() Pressure {
+	switch size, limit := s.Size(), s.policy.Load().MaxSize; {
+	case limit == 0:
+		return Roomy
+	case size >= limit || s.refused.Load():
+		return Full
+	case size > percent(limit, lowWater):
+		return Tight
+	}
+	return Roomy
+}
+
+// Collect applies a policy now, and packs all that it can.
+func (s *Store) Collect(policy Policy) (Collected, error) {
+	s.reserve.releaseIfFull()
+	if err := s.exclusively(s.endAll); err != nil {
+		return Collected{}, err
+	}
+	s.tending.Lock()
+	defer s.tending.Unlock()
+	return s.collect(&policy, chore{packBefore: math.MaxInt64})
+}
+
+// A chore is what a round of retention has to do besides meeting its policy.
+type chore struct {
+	packBefore int64 // a time; 0 packs nothing
+	room       int64 // that a change is waiting for
+}
+
+// collect drops the cheapest first: what is over the limits of age and number, then
+// what can be made again, then duplicates, and only then the oldest of the rest.
+func (s *Store) collect(policy *Policy, todo chore) (c Collected, err error) {
+	c.Before = s.Size()
+	defer func() { c.First, c.After = s.FirstID(), s.Size() }()
+	if err := s.Settle(); err != nil {
+		return c, err
+	}
+	k, err := s.takeStock(true)
+	if err != nil {
+		return c, err
+	}
+	pressed := policy.MaxSize > 0 && s.Size()+todo.room > percent(policy.MaxSize, highWater)
+	excess := func() int64 {
+		if !pressed {
+			return 0
+		}
+		return s.Size() + todo.room - percent(policy.MaxSize, lowWater)
+	}
+	if err := s.prune(k, policy, 0, &c); err != nil {
+		return c, err
+	}
+	if err := s.evict(k, excess(), &c); err != nil {
+		return c, err
+	}
+	if todo.room == 0 && excess() > 0 {
+		todo.packBefore = math.MaxInt64
+	}
+	if todo.packBefore != 0 {
+		if c.Packed, err = s.pack(k, todo.packBefore); err != nil && !isFull(err) {
+			return c, err
+		}
+		if k, err = s.takeStock(true); err != nil {
+			return c, err
+		}
+	}
+	if err := s.sweep(k, nil); err != nil {
+		return c, err
+	}
+	if err := s.prune(k, policy, excess(), &c); err != nil {
+		return c, err
+	}
+	if s.Size() < c.Before {
+		s.refused.Store(false)
+	}
+	return c, nil
+}
+
+// evict drops the oldest pre-images under regenerable folders, to free so many bytes.
+func (s *Store) evict(k *stock, bytes int64, c *Collected) error {
+	var last int64 // the parts of one file go together
+	items := k.Remove(func(item *inventory.Item) bool {
+		if item.Regenerable == "" || bytes <= 0 && item.Since != last {
+			return false
+		}
+		bytes, last = bytes-item.Size, item.Since
+		return true
+	})
+	if len(items) == 0 {
+		return nil
+	}
+	erasure := Erasure{Evicted: len(items)}
+	for _, item := range items {
+		if erasure.Bytes += item.Size; len(erasure.Paths) == 0 || erasure.Paths[len(erasure.Paths)-1] != item.Regenerable {
+			erasure.Paths = append(erasure.Paths, item.Regenerable)
+		}
+	}
+	if err := s.options.Erasing(erasure); err != nil {
+		return err
+	}
+	c.Evicted += len(items)
+	return s.drop(k, items, 0)
+}
+
+// admit comes before so many bytes are saved for a change that is not a rollback.
+func (s *Store) admit(bytes int64) error {
+	if limit := s.policy.Load().MaxSize; limit > 0 && s.Size()+bytes > limit {
+		return overLimit{bytes}
+	}
+	if bytes < fullDisk {
+		return nil
+	}
+	return s.reserve.lacks(bytes) // or saving a part would fill the disk in vain
+}
+
+type overLimit struct{ bytes int64 }
+
+func (overLimit) Error() string { return errOverLimit.Error() }
+func (overLimit) Unwrap() error { return errOverLimit }
+
+// reclaim tries to make room for a change, and reports whether it is worth another try.
+func (s *Store) reclaim(bytes int64) bool {
+	s.tending.Lock()
+	defer s.tending.Unlock()
+	policy := s.policy.Load()
+	fits := func() bool { return policy.MaxSize == 0 || s.Size()+bytes <= policy.MaxSize }
+	if !fits() && bytes < policy.MaxSize && (s.futile.policy != policy || time.Now().After(s.futile.until)) {
+		began := time.Now()
+		if _, err := s.collect(policy, chore{room: bytes}); err != nil {
+			slog.Error("cannot make room in the store", "cause", err)
+		}
+		if !fits() {
+			s.futile.policy, s.futile.until = policy, time.Now().Add(max(time.Second, 10*time.Since(began)))
+		}
+	}
+	if !fits() {
+		s.refused.Store(true)
+		s.summonTender()
+	}
+	return fits()
+}
+
+func (s *Store) summonTender() {
+	select {
+	case s.summon <- struct{}{}:
+	default:
+	}
+}
+
+// overLimits is cheap. It cannot tell whether anything may be done about it.
+func (s *Store) overLimits() bool {
+	p := s.policy.Load()
+	return s.Pressure() != Roomy || p.MaxSnapshots > 0 && s.LastID()+1-s.FirstID() > uint64(p.MaxSnapshots)
+}
+
+// Tend applies the policy in the background, until Close. It calls pressed when the pressure has changed.
+func (s *Store) Tend(pressed func(Pressure)) {
+	s.running.Go(func() {
+		packed, packedUpTo := time.Now().Add(time.Minute-coldAge), int64(-1)
+		for wait := 2 * time.Second; s.await(wait); {
+			began, todo := time.Now(), chore{}
+			if end := s.journal.End(); began.Sub(packed) >= coldAge && end != packedUpTo {
+				// Another round follows unless all is cold by now.
+				todo.packBefore, packed = began.Add(-coldAge).UnixNano(), began
+				if s.lastWrite.Load() < todo.packBefore {
+					packedUpTo = end
+				}
+			}
+			if err := s.tend(todo, pressed); err != nil && !errors.Is(err, ErrClosed) {
+				slog.Error("cannot keep the store small", "cause", err)
+			}
+			// It takes at most a tenth of the time.
+			s.rest(max(time.Second, 10*time.Since(began)))
+			if wait = max(coldAge-time.Since(packed), time.Minute); s.overLimits() {
+				wait = min(wait, max(s.policy.Load().MinAge, time.Second))
+			}
+		}
+	})
+}
+
+// await reports whether the store is still open, once the tender is summoned or after a while.
+func (s *Store) await(while time.Duration) bool {
+	select {
+	case <-s.stop:
+		return false
+	case <-s.summon:
+	case <-time.After(while):
+	}
+	return true
+}
+
+func (s *Store) tend(todo chore, pressed func(Pressure)) (err error) {
+	s.tending.Lock()
+	defer s.tending.Unlock()
+	policy := s.policy.Load()
+	due := todo.packBefore != 0 || policy.MaxSize > 0 && s.Size() > percent(policy.MaxSize, highWater)
+	for oldest, failure := range s.oldestFirst() {
+		due, err = due || failure == nil && policy.expires(oldest, s.LastID()) && policy.mayDrop(oldest), failure
+		break
+	}
+	if due {
+		_, failure := s.collect(policy, todo)
+		err = cmp.Or(err, failure)
+	}
+	if now := s.Pressure(); now != s.pressure {
+		s.pressure = now
+		pressed(now)
+	}
+	return err
+}

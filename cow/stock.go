@@ -1,0 +1,214 @@
+package cow
+
+import (
+	"cmp"
+	"errors"
+	"io/fs"
+	"maps"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"parallax/cow/internal/inventory"
+	"parallax/cow/internal/journal"
+)
+
+const heldDir = chronicle + "/held"
+
+// batchSize is how many pre-images are dealt with in one stay inside the door.
+const batchSize = 256
+
+// Size is about how much room history takes on the disk.
+func (s *Store) Size() int64 { return s.journal.Size() + s.blobs.Size() + max(s.heldSize.Load(), 0) }
+
+// A stock is an inventory, and what else was so when it was taken.
+type stock struct {
+	*inventory.Inventory
+	floor    floor
+	lastID   uint64
+	blobsEnd int64
+	files    map[string]*syscall.Stat_t // those of the items that are there
+}
+
+// takeStock lets changes go on meanwhile. For a sweep, they use none of the shelves that it knows.
+func (s *Store) takeStock(forSweep bool) (*stock, error) {
+	s.pruning.RLock()
+	defer s.pruning.RUnlock()
+	k := &stock{files: map[string]*syscall.Stat_t{}}
+	var end, counted, actual int64
+	err := s.exclusively(func() (err error) {
+		if forSweep {
+			s.leaveShelf()
+		}
+		k.floor, k.lastID, k.blobsEnd, counted = s.floor, s.LastID(), s.blobs.End(), s.heldSize.Load()
+		end, err = s.journal.Rest()
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	if k.Inventory, err = inventory.Take(s.journal, k.floor.Pos, end, s.policy.Load().Regenerable); err != nil {
+		return nil, err
+	}
+	for _, item := range k.Items {
+		if item.Held == "" {
+			continue
+		}
+		if st := s.statHeld(item.Held); st != nil {
+			k.files[item.Held], item.Size = st, st.Blocks*512
+			actual += item.Size
+		}
+	}
+	if forSweep {
+		s.heldSize.Add(actual - counted)
+	}
+	return k, nil
+}
+
+func (s *Store) statHeld(held string) *syscall.Stat_t {
+	info, err := s.folder.Root.Lstat(heldDir + held)
+	if err != nil {
+		return nil
+	}
+	return info.Sys().(*syscall.Stat_t)
+}
+
+// drop records that the items are gone, and then erases them.
+func (s *Store) drop(k *stock, items []*inventory.Item, flags journal.Flags) error {
+	for batch := range slices.Chunk(items, batchSize) {
+		err := s.exclusively(func() error {
+			for _, item := range batch {
+				if item.Held != "" && !item.Packed && s.statHeld(item.Held) == nil {
+					continue // a rollback has fetched it
+				}
+				if err := s.append(&journal.Record{Kind: journal.Dropped, Flags: flags, Path: item.Held, Offset: item.Record}); err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return s.sweep(k, items)
+}
+
+// sweep erases the given items, and whatever else k has no use for. What says so
+// must survive a power cut. So: sync, then erase.
+func (s *Store) sweep(k *stock, items []*inventory.Item) error {
+	if err := s.sync(); err != nil {
+		return err
+	}
+	doomed := k.Dropped
+	for _, item := range items {
+		if item.Held != "" {
+			doomed = append(doomed, item.Held)
+		}
+	}
+	k.Dropped = nil
+	err := errors.Join(s.discard(doomed, nil), s.sweepShelves(k), s.blobs.Erase(k.Unused(k.blobsEnd)...))
+	s.reserve.keep()
+	return err
+}
+
+// sweepShelves removes what is older than history, and then the empty shelves. A
+// younger file without a record lost it in a power cut, and stays.
+func (s *Store) sweepShelves(k *stock) error {
+	shelves, err := fs.ReadDir(s.folder.Root.FS(), heldDir)
+	for _, shelf := range shelves {
+		if pos, notOurs := strconv.ParseInt(shelf.Name(), 16, 64); notOurs != nil || pos >= k.End {
+			continue
+		}
+		files, _ := fs.ReadDir(s.folder.Root.FS(), path.Join(heldDir, shelf.Name()))
+		var old []string
+		for _, file := range files {
+			held := "/" + shelf.Name() + "/" + file.Name()
+			if k.files[held] != nil {
+				continue
+			}
+			if st := s.statHeld(held); st != nil && st.Ctim.Nano() < k.floor.Time {
+				old = append(old, held)
+			}
+		}
+		err = errors.Join(err, s.discard(old, nil), s.exclusively(func() error {
+			if s.shelf.dir == nil || s.tree.Path(s.shelf.dir) != "/"+shelf.Name() {
+				_ = s.folder.Root.Remove(path.Join(heldDir, shelf.Name())) // unless it is in use
+			}
+			return nil
+		}))
+	}
+	return err
+}
+
+// discard deletes held files, or those of them that pass a test. One that a process
+// has open lasts until it is closed.
+func (s *Store) discard(held []string, test func(held string, n *Inode, st *unix.Stat_t) bool) (err error) {
+	for batch := range slices.Chunk(held, batchSize) {
+		err = errors.Join(err, s.exclusively(func() (err error) {
+			for _, path := range batch {
+				var st unix.Stat_t
+				n, missing := s.tree.Resolve(path, &st)
+				if missing != nil {
+					continue
+				}
+				if test == nil || test(path, n, &st) {
+					err = cmp.Or(err, s.discardOne(n, &st))
+				}
+				s.tree.Release(n, 1)
+			}
+			return err
+		}))
+	}
+	return err
+}
+
+func (s *Store) discardOne(n *Inode, st *unix.Stat_t) error {
+	tx := &Tx{s: s}
+	from, to := s.tree.KnownNames(n)[0], tx.limboName(n)
+	return tx.withDirs(from.Dir, to.Dir, func(shelf, limbo int) (err error) {
+		if !s.tree.Shared(n) {
+			if err = unix.Unlinkat(shelf, from.Base, 0); err == nil {
+				s.tree.DropName(n, from)
+			}
+		} else if err = unix.Renameat(shelf, from.Base, limbo, to.Base); err == nil {
+			s.tree.MoveName(n, from, to)
+		}
+		if err == nil {
+			s.heldSize.Add(-st.Blocks * 512)
+		}
+		return err
+	})
+}
+
+// A Usage is the room that the pre-images of a part of the workspace take.
+type Usage struct {
+	Path        string // a directory ends in a slash
+	Size        int64
+	Regenerable bool
+}
+
+// Usage says where the room goes, the largest first. It reads the whole journal.
+func (s *Store) Usage() ([]Usage, error) {
+	k, err := s.takeStock(false)
+	if err != nil {
+		return nil, err
+	}
+	parts := map[string]Usage{}
+	for _, item := range k.Items {
+		place := item.Path
+		if names := strings.SplitAfterN(place, "/", 3); item.Regenerable != "" {
+			place = item.Regenerable + "/"
+		} else if len(names) == 3 {
+			place = names[0] + names[1]
+		}
+		parts[place] = Usage{place, parts[place].Size + item.Size, item.Regenerable != ""}
+	}
+	return slices.SortedFunc(maps.Values(parts), func(a, b Usage) int {
+		return cmp.Or(cmp.Compare(b.Size, a.Size), cmp.Compare(a.Path, b.Path))
+	}), nil
+}

@@ -1,0 +1,125 @@
+package cow
+
+import (
+	"errors"
+	"fmt"
+	"iter"
+
+	"parallax/cow/internal/past"
+)
+
+// Why an undo changes nothing.
+var (
+	ErrConflict       = errors.New("later work is in the way")
+	ErrNothingToUndo  = errors.New("no command has left a change to undo")
+	ErrUnknownSession = errors.New("history has no such session")
+	ErrNotCaptured    = errors.New("its changes were made beneath the mount, and were not captured")
+	ErrMark           = errors.New("it is a mark, which changed nothing")
+)
+
+// A Conflict is a path where later work stands in the way of an undo.
+type Conflict = past.Conflict
+
+// An Undo asks to take back one snapshot, or all of one session, and to keep other
+// work. With neither, it is for the latest change by a command.
+type Undo struct {
+	Target  uint64
+	Session string
+	Manner
+}
+
+// Undo is like Rollback. With ErrConflict, the outcome lists the conflicts.
+func (s *Store) Undo(request Undo) (Outcome, error) {
+	return s.restoring(func(v *view, outcome *Outcome) error {
+		for work, err := range s.candidates(request) {
+			if err != nil {
+				return err
+			}
+			plan, conflicts, err := v.planUndo(work, request.Manner)
+			if err != nil {
+				return err
+			}
+			idle := len(conflicts) == 0 && len(plan.Changes) == 0 && len(plan.Problems) == 0
+			if idle && request.Target == 0 && request.Session == "" {
+				continue
+			}
+			if outcome.TakesBack, outcome.Conflicts = work, conflicts; len(conflicts) > 0 && !request.Force {
+				return ErrConflict
+			}
+			cause := request.Cause.stored(KindUndo)
+			if cause.Undoes = request.Session; request.Session == "" {
+				cause.Target = work[0].ID
+			}
+			return s.carryOut(v, plan, cause, request.Manner, outcome)
+		}
+		return ErrNothingToUndo
+	})
+}
+
+// candidates yields the work that request may mean, the likeliest first, each newest first.
+func (s *Store) candidates(request Undo) iter.Seq2[[]Snapshot, error] {
+	return func(yield func([]Snapshot, error) bool) {
+		switch {
+		case request.Target != 0:
+			target, err := s.snapshot(request.Target)
+			if why := map[Kind]error{KindMark: ErrMark, KindOutside: ErrNotCaptured}[target.Kind]; why != nil {
+				err = fmt.Errorf("cannot undo %d: %w", target.ID, why)
+			}
+			yield([]Snapshot{target}, err)
+		case request.Session != "":
+			yield(s.workOf(request.Session))
+		default:
+			for snapshot, err := range s.standing() {
+				if (err != nil || snapshot.Kind == KindCommand && snapshot.changed()) && !yield([]Snapshot{snapshot}, err) {
+					return
+				}
+			}
+		}
+	}
+}
+
+func (s *Store) workOf(session string) (work []Snapshot, err error) {
+	for snapshot, err := range s.newestFirst() {
+		if err != nil {
+			return nil, err
+		}
+		if snapshot.Session == session && snapshot.Kind == KindCommand {
+			work = append(work, snapshot)
+		}
+	}
+	return work, errorIf(len(work) == 0, fmt.Errorf("%w: %q", ErrUnknownSession, session))
+}
+
+func (v *view) planUndo(work []Snapshot, manner Manner) (*past.Plan, []Conflict, error) {
+	mine := map[uint64]bool{}
+	for _, snapshot := range work {
+		mine[snapshot.ID] = true
+	}
+	if err := v.back(work[len(work)-1].Start, v.Replay); err != nil {
+		return nil, nil, err
+	}
+	return v.Undo(func(id uint64) bool { return mine[id] }, v.s.limits(manner, nil))
+}
+
+// standing yields the snapshots that have not been taken back as a whole, newest first.
+func (s *Store) standing() iter.Seq2[Snapshot, error] {
+	return func(yield func(Snapshot, error) bool) {
+		undone, sessions, rolledBackTo := map[uint64]bool{}, map[string]bool{}, Now
+		for snapshot, err := range s.newestFirst() {
+			if err == nil && (snapshot.ID >= rolledBackTo || undone[snapshot.ID] || sessions[snapshot.Session] && snapshot.Kind == KindCommand) {
+				continue
+			}
+			switch {
+			case snapshot.Kind == KindRollback && !snapshot.Partial:
+				rolledBackTo = snapshot.Target
+			case snapshot.Kind == KindUndo && snapshot.Undoes != "":
+				sessions[snapshot.Undoes] = true
+			case snapshot.Kind == KindUndo:
+				undone[snapshot.Target] = true
+			}
+			if !yield(snapshot, err) {
+				return
+			}
+		}
+	}
+}

@@ -1,0 +1,134 @@
+package engine
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"sync/atomic"
+	"time"
+
+	"google.golang.org/grpc"
+
+	"parallax/cow"
+	"parallax/engine/internal/proc"
+	"parallax/ipc"
+)
+
+const progressPeriod = 250 * time.Millisecond
+
+type restoreStream = grpc.ServerStreamingServer[ipc.RollbackEvent]
+
+func (s *server) Rollback(request *ipc.RollbackRequest, stream restoreStream) error {
+	rollback := cow.Rollback{Target: request.Target, Paths: strs(request.Paths)}
+	words := append([]string{"rollback", strconv.FormatUint(request.Target, 10)}, first(rollback.Paths, maxListed)...)
+	return s.restore(stream, mannerOf(request.DryRun, request.Force, words), func(store *cow.Store, manner cow.Manner) (cow.Outcome, error) {
+		rollback.Manner = manner
+		return store.Rollback(rollback)
+	}, func(outcome cow.Outcome, failure error) error { return s.recordRollback(rollback, outcome, failure) })
+}
+
+func (s *server) Undo(request *ipc.UndoRequest, stream restoreStream) error {
+	undo, words := cow.Undo{Target: request.Target, Session: request.Session}, []string{"undo"}
+	if undo.Target != 0 {
+		undo.Session, words = "", append(words, strconv.FormatUint(undo.Target, 10))
+	} else if undo.Session != "" {
+		words = append(words, "--session", undo.Session)
+	}
+	return s.restore(stream, mannerOf(request.DryRun, request.Force, words), func(store *cow.Store, manner cow.Manner) (cow.Outcome, error) {
+		undo.Manner = manner
+		return store.Undo(undo)
+	}, func(outcome cow.Outcome, failure error) error { return s.recordUndo(undo, outcome, failure) })
+}
+
+func mannerOf(dryRun, force bool, words []string) cow.Manner {
+	return cow.Manner{DryRun: dryRun, Force: force, Cause: cow.Cause{Command: "parallax " + proc.Quote(words...)}}
+}
+
+// restore goes in this order: flush, gate writers, restore, open the gate, and only
+// then drop the kernel's caches, which waits for those writers.
+func (s *server) restore(stream restoreStream, manner cow.Manner,
+	work func(*cow.Store, cow.Manner) (cow.Outcome, error), record func(cow.Outcome, error) error,
+) error {
+	var done, total atomic.Int64
+	manner.Progress = func(d, t int) {
+		done.Store(int64(d))
+		total.Store(int64(t))
+	}
+	// The work has a goroutine of its own, so that a slow caller cannot hold it up.
+	var outcome cow.Outcome
+	finished := make(chan error, 1)
+	go func() {
+		finished <- s.withHistory(func(store *cow.Store) error {
+			return s.daemon.flushed(func() (err error) {
+				if s.daemon != nil {
+					manner.Busy, manner.Running = proc.Holders(s.daemon.device)
+				}
+				if outcome, err = work(store, manner); manner.DryRun || err != nil && outcome.ID == 0 {
+					return err
+				}
+				err = errors.Join(err, s.daemon.refresh(outcome.Stale))
+				return errors.Join(err, record(outcome, err))
+			})
+		})
+	}()
+	for tick := time.Tick(progressPeriod); ; {
+		select {
+		case <-tick:
+			_ = stream.Send(&ipc.RollbackEvent{Event: &ipc.RollbackEvent_Progress{Progress: &ipc.Progress{Done: done.Load(), Total: total.Load()}}})
+		case err := <-finished:
+			if err != nil && !errors.Is(err, cow.ErrConflict) {
+				return err
+			}
+			if err := stream.Send(&ipc.RollbackEvent{Event: &ipc.RollbackEvent_Outcome{Outcome: outcomeMessage(outcome)}}); err != nil {
+				return err
+			}
+			return conflictError(err, outcome.Conflicts)
+		}
+	}
+}
+
+func conflictError(err error, conflicts []cow.Conflict) error {
+	if err == nil {
+		return nil
+	}
+	refusal := ipc.AsError(explain(fmt.Errorf("nothing was changed: %w", err)))
+	if i := slices.IndexFunc(conflicts, func(c cow.Conflict) bool { return c.Snapshot != 0 }); i >= 0 {
+		refusal.Hint = fmt.Sprintf(`see "parallax diff %d", and undo that first; %s`, conflicts[i].Snapshot, refusal.Hint)
+	}
+	return refusal
+}
+
+var effectNames = map[cow.Effect]string{cow.Restored: "restored", cow.Removed: "removed", cow.Modified: "modified"}
+
+func outcomeMessage(o cow.Outcome) *ipc.Outcome {
+	message := &ipc.Outcome{
+		Id: o.ID, Restored: int64(o.Restored), Removed: int64(o.Removed), Modified: int64(o.Modified),
+		Problems: problemMessages(o.Problems), Notes: problemMessages(o.Notes),
+	}
+	for _, c := range o.Changes {
+		message.Changes = append(message.Changes, &ipc.Change{Path: []byte(c.Path), Effect: effectNames[c.Effect], Directory: c.IsDir, Entries: int64(c.Entries)})
+	}
+	for _, c := range o.Conflicts {
+		message.Conflicts = append(message.Conflicts, &ipc.Problem{Path: []byte(c.Path), Reason: text(c.Reason), Snapshot: c.Snapshot})
+	}
+	authors := map[string]*ipc.Work{}
+	for _, snapshot := range o.TakesBack {
+		work := authors[snapshot.Session]
+		if work == nil {
+			work = &ipc.Work{Session: text(snapshot.Session)}
+			authors[snapshot.Session], message.TakesBack = work, append(message.TakesBack, work)
+		}
+		if work.Count++; len(work.Latest) < maxListed {
+			work.Latest = append(work.Latest, snapshotMessage(snapshot))
+		}
+	}
+	return message
+}
+
+func problemMessages(problems []cow.Problem) (messages []*ipc.Problem) {
+	for _, p := range problems {
+		messages = append(messages, &ipc.Problem{Path: []byte(p.Path), Reason: text(p.Reason)})
+	}
+	return messages
+}

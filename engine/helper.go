@@ -1,0 +1,95 @@
+package engine
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"os/exec"
+	"slices"
+
+	"golang.org/x/sys/unix"
+
+	"parallax/cow"
+	"parallax/fusefs"
+)
+
+// The daemon leaves every call on its own mount to a helper process. If it were killed
+// while waiting for itself, it could never exit.
+const (
+	taskFlush = "flush"
+	taskEcho  = "echo"
+)
+
+// Help is the helper process.
+func Help(task, dir string, input io.Reader) error {
+	if task == taskEcho {
+		return fusefs.Perform(dir, input)
+	}
+	fd, err := unix.Open(dir, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		unix.Sync() // its mode may be the very thing that is to be rolled back
+		return nil  //nolint:nilerr // that has flushed it
+	}
+	_ = unix.Syncfs(fd) // a page that cannot be written is its writer's to hear of
+	return unix.Close(fd)
+}
+
+func (d *daemon) help(task string, input io.Reader) error {
+	helper := &exec.Cmd{Path: "/proc/self/exe", Args: slices.Concat([]string{"parallax"}, d.HelperArgs, []string{task, d.Dir}), Dir: "/", Stdin: input}
+	if output, err := helper.CombinedOutput(); err != nil {
+		return fmt.Errorf("%s the mount: %w: %s", task, err, output)
+	}
+	return nil
+}
+
+// whileServing runs work, and keeps the mount serving meanwhile.
+func (d *daemon) whileServing(work func() error) error {
+	d.serving.RLock()
+	defer d.serving.RUnlock()
+	if d.reason != "" {
+		return errStopping
+	}
+	return work()
+}
+
+// flushed runs work once the store has what programs have written to their
+// mappings, and keeps the mount serving meanwhile. A nil daemon just runs it.
+func (d *daemon) flushed(work func() error) error {
+	if d == nil {
+		return work()
+	}
+	return d.whileServing(func() error {
+		if err := d.help(taskFlush, nil); err != nil {
+			return err
+		}
+		d.mount.AwaitWriteback()
+		return work()
+	})
+}
+
+// refresh tells the kernel, and then watchers, what has changed behind their backs.
+func (d *daemon) refresh(stale cow.Stale) error {
+	if d == nil {
+		return nil
+	}
+	err := d.mount.Invalidate(stale)
+	if deaf := d.mount.Echo(stale.Events, func(script io.Reader) error { return d.help(taskEcho, script) }); deaf != nil {
+		slog.Warn("watchers have not been told of a change", "cause", deaf)
+	}
+	return err
+}
+
+// changedBeneath follows changes that did not pass through the mount.
+func (e *engine) changedBeneath(stale cow.Stale, began uint64) {
+	err := e.daemon.whileServing(func() error { return e.daemon.refresh(stale) })
+	if errors.Is(err, errStopping) {
+		err = nil
+	}
+	if began != 0 {
+		err = errors.Join(err, e.recordOutside(began, stale.Events))
+	}
+	if err != nil {
+		slog.Error("cannot follow a change beneath the mount", "cause", err)
+	}
+}

@@ -1,0 +1,158 @@
+package fusefs
+
+import (
+	"bytes"
+	"crypto/rand"
+	"encoding/gob"
+	"io"
+	"strconv"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"github.com/hanwen/go-fuse/v2/fuse"
+	"golang.org/x/sys/unix"
+
+	"parallax/cow"
+	"parallax/fusefs/internal/device"
+)
+
+// The kernel raises inotify events only for calls that pass through it. So to tell
+// watchers of a rollback, a helper process makes the calls that would have had the
+// same effect, and the mount pretends to carry them out.
+//
+// Before each, the helper asks for an extended attribute whose name is a secret and
+// the number of the step. That tells the mount which thread to humour, and tells the
+// helper that it will be.
+
+// A verb is what the helper does to a path.
+type verb uint8
+
+const (
+	verbRemove verb = iota
+	verbCreate
+	verbWrite
+	verbLook // so that the kernel has the size of an open file, or the place of a directory
+)
+
+// A script is what the helper is told.
+type script struct {
+	Secret string
+	Steps  []step
+}
+
+type step struct {
+	Verb verb
+	Path string
+	Type uint32
+
+	name    cow.Name
+	deleted *cow.Inode
+	faked   bool // the kernel has been told that it is still there
+}
+
+type echo struct {
+	running  sync.Mutex
+	script   atomic.Pointer[script]
+	thread   atomic.Uint32
+	step     atomic.Pointer[step]
+	phantoms atomic.Uint64
+}
+
+// Echo raises inotify events for changes whose caches have been dropped. It calls run,
+// which must have Perform read the script in another process.
+func (m *Mount) Echo(events []cow.Event, run func(script io.Reader) error) error {
+	s := &script{Secret: "security.parallax." + rand.Text() + "."}
+	for _, event := range events {
+		s.Steps = append(s.Steps, m.fs.stepsFor(event)...)
+	}
+	if len(s.Steps) == 0 {
+		return nil
+	}
+	var encoded bytes.Buffer
+	if err := gob.NewEncoder(&encoded).Encode(s); err != nil {
+		return err
+	}
+	e := &m.fs.echo
+	e.running.Lock()
+	defer e.running.Unlock()
+	e.script.Store(s)
+	defer e.thread.Store(0)
+	defer e.script.Store(nil)
+	return run(&encoded)
+}
+
+// stepsFor passes over what the kernel does not know, as nobody can be watching that.
+func (fs *fileSystem) stepsFor(event cow.Event) (steps []step) {
+	add := func(verb verb, kind uint32) {
+		steps = append(steps, step{Verb: verb, Path: event.Path, Type: kind, name: event.Name, deleted: event.Deleted})
+	}
+	known := event.Is != nil && fs.knows(event.Is)
+	if fs.knows(event.Name.Dir) {
+		if event.Removed != 0 {
+			add(verbRemove, event.Removed)
+		}
+		if event.Created {
+			add(verbCreate, event.Is.Type())
+		}
+		if event.Is != nil && event.Is.Type() == unix.S_IFREG {
+			add(verbWrite, unix.S_IFREG)
+		}
+	}
+	if known {
+		add(verbLook, 0)
+	}
+	return steps
+}
+
+// greet reports whether a request for an attribute is the helper's, before a step.
+func (e *echo) greet(in *fuse.InHeader, attribute string) bool {
+	s := e.script.Load()
+	if s == nil || in.Pid == 0 {
+		return false
+	}
+	number, ours := strings.CutPrefix(attribute, s.Secret)
+	i, err := strconv.Atoi(number)
+	if !ours || err != nil || i < 0 || i >= len(s.Steps) {
+		return false
+	}
+	e.step.Store(&s.Steps[i])
+	e.thread.Store(in.Pid)
+	return true
+}
+
+func (e *echo) isHelper(in *fuse.InHeader) bool { return in.Pid != 0 && in.Pid == e.thread.Load() }
+
+// pretendLookup answers as if the helper's step were yet to happen. Nobody else gets
+// the same answer, as it is not to be cached.
+func (fs *fileSystem) pretendLookup(name cow.Name, out *fuse.EntryOut) (status fuse.Status, pretended bool) {
+	switch s := fs.echo.step.Load(); {
+	case s.name != name:
+	case s.Verb == verbCreate:
+		return fuse.ENOENT, true
+	case s.Verb == verbRemove:
+		s.faked = true
+		out.NodeId, out.Attr = device.Phantoms+fs.echo.phantoms.Add(1), fuse.Attr{Mode: s.Type, Owner: fuse.Owner{Uid: fs.uid, Gid: fs.gid}}
+		// With the inode itself, those who watch that hear of it too.
+		if s.deleted != nil && fs.borrow(s.deleted) {
+			var st unix.Stat_t
+			if err := fs.store.Stat(s.deleted, &st); err == nil && st.Nlink == 0 {
+				fillAttr(&out.Attr, &st)
+			} else if !s.deleted.IsDir() {
+				fs.Forget(s.deleted.ID(), 1)
+				return fuse.OK, true
+			}
+			out.NodeId = s.deleted.ID()
+		}
+		return fuse.OK, true
+	}
+	return fuse.OK, false
+}
+
+// pretendRemove refuses if the kernel did not ask first, and so has the file that is there now.
+func (e *echo) pretendRemove() fuse.Status {
+	if e.step.Load().faked {
+		return fuse.OK
+	}
+	return fuse.EPERM
+}
