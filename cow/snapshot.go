@@ -53,6 +53,8 @@ type Cause struct {
 	// Via is what a long-lived command ran to make the change, if anything.
 	Via string
 	PID int
+	// Intent is what was announced for the change, in a form that history does not read.
+	Intent string
 	// Provisional says that the command is yet to run its program, so that a later
 	// change may know it better.
 	Provisional bool
@@ -61,7 +63,7 @@ type Cause struct {
 }
 
 func (c *Cause) stored(kind Kind) journal.Cause {
-	return journal.Cause{Kind: uint8(kind), Session: c.Session, Command: c.Command, Via: c.Via, PID: c.PID}
+	return journal.Cause{Kind: uint8(kind), Session: c.Session, Command: c.Command, Via: c.Via, Message: c.Intent, PID: c.PID}
 }
 
 // A Summary says in a few numbers and names what a snapshot changed.
@@ -75,6 +77,7 @@ type Snapshot struct {
 	Session, Command, Via string
 	PID                   int
 	Message               string // of a mark
+	Intent                string // of a command, if one was announced
 	Target                uint64 // of a rollback or an undo
 	Partial               bool   // a rollback of some paths
 	Undoes                string // the session that an undo takes back
@@ -95,6 +98,9 @@ func exportSnapshots(stored []ledger.Snapshot) []Snapshot {
 			Session: s.Cause.Session, Command: s.Cause.Command, Via: s.Cause.Via, PID: s.Cause.PID,
 			Message: s.Cause.Message, Target: s.Cause.Target, Summary: s.Summary, Records: s.Records,
 			Start: s.Start, End: s.End, Digest: hex.EncodeToString([]byte(s.Digest)),
+		}
+		if e := &snapshots[i]; e.Kind == KindCommand { // the journal has one field for both
+			e.Intent, e.Message = e.Message, ""
 		}
 	}
 	return snapshots
@@ -127,12 +133,13 @@ type openSnapshot struct {
 	id          uint64
 	key         string
 	provisional bool
+	held        bool // open until it is ended, however long it pauses
 	began, last time.Time
 	paths       map[string]bool // that it has marked as changed beneath the mount
 }
 
 func (o *openSnapshot) expired(now time.Time) bool {
-	return now.Sub(o.last) > pause || now.Sub(o.began) > maxAge
+	return !o.held && (now.Sub(o.last) > pause || now.Sub(o.began) > maxAge)
 }
 
 // begin starts a new epoch too. Otherwise a block saved before now would not be

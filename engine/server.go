@@ -31,8 +31,12 @@ type server struct {
 func newServer(e *engine, token ipc.Token, listener net.Listener) *server {
 	s := &server{engine: e}
 	s.closing, s.refuse = context.WithCancel(context.Background())
-	explained := ipc.Intercept(func(_ context.Context, call func() error) error { return explain(call()) })
-	s.grpc = grpc.NewServer(append(token.Required(), explained...)...)
+	s.grpc = grpc.NewServer(ipc.Intercept(func(ctx context.Context, call func() error) error {
+		if !token.Admits(ctx) {
+			return &ipc.Error{Code: codes.Unauthenticated, Message: "the token is missing or wrong"}
+		}
+		return explain(call())
+	})...)
 	ipc.RegisterEngineServer(s.grpc, s)
 	go s.grpc.Serve(listener) //nolint:errcheck // it ends when the server stops
 	return s

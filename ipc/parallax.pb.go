@@ -126,6 +126,7 @@ type StatusReply struct {
 	MaxSize       int64                  `protobuf:"varint,10,opt,name=max_size,json=maxSize,proto3" json:"max_size,omitempty"`
 	Pressure      string                 `protobuf:"bytes,11,opt,name=pressure,proto3" json:"pressure,omitempty"` // "roomy", "tight" or "full"
 	Usage         []*Usage               `protobuf:"bytes,12,rep,name=usage,proto3" json:"usage,omitempty"`       // the largest first
+	Shield        *ShieldStatus          `protobuf:"bytes,20,opt,name=shield,proto3" json:"shield,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -244,6 +245,89 @@ func (x *StatusReply) GetUsage() []*Usage {
 	return nil
 }
 
+func (x *StatusReply) GetShield() *ShieldStatus {
+	if x != nil {
+		return x.Shield
+	}
+	return nil
+}
+
+type ShieldStatus struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Preset        string                 `protobuf:"bytes,1,opt,name=preset,proto3" json:"preset,omitempty"`       // empty if no policy is valid
+	Evaluator     string                 `protobuf:"bytes,2,opt,name=evaluator,proto3" json:"evaluator,omitempty"` // the model of Tier 2, if that is on
+	Guarding      bool                   `protobuf:"varint,3,opt,name=guarding,proto3" json:"guarding,omitempty"`  // the mount refuses changes to some paths
+	Waiting       int32                  `protobuf:"varint,4,opt,name=waiting,proto3" json:"waiting,omitempty"`    // requests for approval
+	Problems      []string               `protobuf:"bytes,5,rep,name=problems,proto3" json:"problems,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ShieldStatus) Reset() {
+	*x = ShieldStatus{}
+	mi := &file_parallax_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ShieldStatus) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ShieldStatus) ProtoMessage() {}
+
+func (x *ShieldStatus) ProtoReflect() protoreflect.Message {
+	mi := &file_parallax_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ShieldStatus.ProtoReflect.Descriptor instead.
+func (*ShieldStatus) Descriptor() ([]byte, []int) {
+	return file_parallax_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *ShieldStatus) GetPreset() string {
+	if x != nil {
+		return x.Preset
+	}
+	return ""
+}
+
+func (x *ShieldStatus) GetEvaluator() string {
+	if x != nil {
+		return x.Evaluator
+	}
+	return ""
+}
+
+func (x *ShieldStatus) GetGuarding() bool {
+	if x != nil {
+		return x.Guarding
+	}
+	return false
+}
+
+func (x *ShieldStatus) GetWaiting() int32 {
+	if x != nil {
+		return x.Waiting
+	}
+	return 0
+}
+
+func (x *ShieldStatus) GetProblems() []string {
+	if x != nil {
+		return x.Problems
+	}
+	return nil
+}
+
 type Usage struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Path          []byte                 `protobuf:"bytes,1,opt,name=path,proto3" json:"path,omitempty"` // a directory ends in a slash
@@ -255,7 +339,7 @@ type Usage struct {
 
 func (x *Usage) Reset() {
 	*x = Usage{}
-	mi := &file_parallax_proto_msgTypes[3]
+	mi := &file_parallax_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -267,7 +351,7 @@ func (x *Usage) String() string {
 func (*Usage) ProtoMessage() {}
 
 func (x *Usage) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[3]
+	mi := &file_parallax_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -280,7 +364,7 @@ func (x *Usage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Usage.ProtoReflect.Descriptor instead.
 func (*Usage) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{3}
+	return file_parallax_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Usage) GetPath() []byte {
@@ -312,7 +396,7 @@ type UnmountRequest struct {
 
 func (x *UnmountRequest) Reset() {
 	*x = UnmountRequest{}
-	mi := &file_parallax_proto_msgTypes[4]
+	mi := &file_parallax_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -324,7 +408,7 @@ func (x *UnmountRequest) String() string {
 func (*UnmountRequest) ProtoMessage() {}
 
 func (x *UnmountRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[4]
+	mi := &file_parallax_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -337,7 +421,7 @@ func (x *UnmountRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UnmountRequest.ProtoReflect.Descriptor instead.
 func (*UnmountRequest) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{4}
+	return file_parallax_proto_rawDescGZIP(), []int{5}
 }
 
 type UnmountReply struct {
@@ -348,7 +432,7 @@ type UnmountReply struct {
 
 func (x *UnmountReply) Reset() {
 	*x = UnmountReply{}
-	mi := &file_parallax_proto_msgTypes[5]
+	mi := &file_parallax_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -360,7 +444,7 @@ func (x *UnmountReply) String() string {
 func (*UnmountReply) ProtoMessage() {}
 
 func (x *UnmountReply) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[5]
+	mi := &file_parallax_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -373,7 +457,7 @@ func (x *UnmountReply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UnmountReply.ProtoReflect.Descriptor instead.
 func (*UnmountReply) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{5}
+	return file_parallax_proto_rawDescGZIP(), []int{6}
 }
 
 type MarkRequest struct {
@@ -385,7 +469,7 @@ type MarkRequest struct {
 
 func (x *MarkRequest) Reset() {
 	*x = MarkRequest{}
-	mi := &file_parallax_proto_msgTypes[6]
+	mi := &file_parallax_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -397,7 +481,7 @@ func (x *MarkRequest) String() string {
 func (*MarkRequest) ProtoMessage() {}
 
 func (x *MarkRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[6]
+	mi := &file_parallax_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -410,7 +494,7 @@ func (x *MarkRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MarkRequest.ProtoReflect.Descriptor instead.
 func (*MarkRequest) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{6}
+	return file_parallax_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *MarkRequest) GetMessage() string {
@@ -429,7 +513,7 @@ type MarkReply struct {
 
 func (x *MarkReply) Reset() {
 	*x = MarkReply{}
-	mi := &file_parallax_proto_msgTypes[7]
+	mi := &file_parallax_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -441,7 +525,7 @@ func (x *MarkReply) String() string {
 func (*MarkReply) ProtoMessage() {}
 
 func (x *MarkReply) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[7]
+	mi := &file_parallax_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -454,7 +538,7 @@ func (x *MarkReply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MarkReply.ProtoReflect.Descriptor instead.
 func (*MarkReply) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{7}
+	return file_parallax_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *MarkReply) GetId() uint64 {
@@ -475,7 +559,7 @@ type LogRequest struct {
 
 func (x *LogRequest) Reset() {
 	*x = LogRequest{}
-	mi := &file_parallax_proto_msgTypes[8]
+	mi := &file_parallax_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -487,7 +571,7 @@ func (x *LogRequest) String() string {
 func (*LogRequest) ProtoMessage() {}
 
 func (x *LogRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[8]
+	mi := &file_parallax_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -500,7 +584,7 @@ func (x *LogRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LogRequest.ProtoReflect.Descriptor instead.
 func (*LogRequest) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{8}
+	return file_parallax_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *LogRequest) GetLimit() uint32 {
@@ -525,30 +609,33 @@ func (x *LogRequest) GetPath() []byte {
 }
 
 type Snapshot struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Id            uint64                 `protobuf:"varint,1,opt,name=id,proto3" json:"id,omitempty"`
-	Time          *timestamppb.Timestamp `protobuf:"bytes,2,opt,name=time,proto3" json:"time,omitempty"`
-	Kind          string                 `protobuf:"bytes,3,opt,name=kind,proto3" json:"kind,omitempty"` // "command", "mark", "rollback", "undo" or "outside"
-	Open          bool                   `protobuf:"varint,4,opt,name=open,proto3" json:"open,omitempty"`
-	Session       string                 `protobuf:"bytes,5,opt,name=session,proto3" json:"session,omitempty"`
-	Command       string                 `protobuf:"bytes,6,opt,name=command,proto3" json:"command,omitempty"`
-	Via           string                 `protobuf:"bytes,7,opt,name=via,proto3" json:"via,omitempty"` // what a long-lived command ran to make the first change
-	Pid           int32                  `protobuf:"varint,8,opt,name=pid,proto3" json:"pid,omitempty"`
-	Message       string                 `protobuf:"bytes,9,opt,name=message,proto3" json:"message,omitempty"` // of a mark
-	Target        uint64                 `protobuf:"varint,10,opt,name=target,proto3" json:"target,omitempty"` // of a rollback or an undo
-	Created       int64                  `protobuf:"varint,11,opt,name=created,proto3" json:"created,omitempty"`
-	Modified      int64                  `protobuf:"varint,12,opt,name=modified,proto3" json:"modified,omitempty"`
-	Deleted       int64                  `protobuf:"varint,13,opt,name=deleted,proto3" json:"deleted,omitempty"`
-	Renamed       int64                  `protobuf:"varint,14,opt,name=renamed,proto3" json:"renamed,omitempty"`
-	Places        [][]byte               `protobuf:"bytes,15,rep,name=places,proto3" json:"places,omitempty"` // where the changes are; a directory ends in a slash
-	MorePlaces    bool                   `protobuf:"varint,16,opt,name=more_places,json=morePlaces,proto3" json:"more_places,omitempty"`
+	state      protoimpl.MessageState `protogen:"open.v1"`
+	Id         uint64                 `protobuf:"varint,1,opt,name=id,proto3" json:"id,omitempty"`
+	Time       *timestamppb.Timestamp `protobuf:"bytes,2,opt,name=time,proto3" json:"time,omitempty"`
+	Kind       string                 `protobuf:"bytes,3,opt,name=kind,proto3" json:"kind,omitempty"` // "command", "mark", "rollback", "undo" or "outside"
+	Open       bool                   `protobuf:"varint,4,opt,name=open,proto3" json:"open,omitempty"`
+	Session    string                 `protobuf:"bytes,5,opt,name=session,proto3" json:"session,omitempty"`
+	Command    string                 `protobuf:"bytes,6,opt,name=command,proto3" json:"command,omitempty"`
+	Via        string                 `protobuf:"bytes,7,opt,name=via,proto3" json:"via,omitempty"` // what a long-lived command ran to make the first change
+	Pid        int32                  `protobuf:"varint,8,opt,name=pid,proto3" json:"pid,omitempty"`
+	Message    string                 `protobuf:"bytes,9,opt,name=message,proto3" json:"message,omitempty"` // of a mark
+	Target     uint64                 `protobuf:"varint,10,opt,name=target,proto3" json:"target,omitempty"` // of a rollback or an undo
+	Created    int64                  `protobuf:"varint,11,opt,name=created,proto3" json:"created,omitempty"`
+	Modified   int64                  `protobuf:"varint,12,opt,name=modified,proto3" json:"modified,omitempty"`
+	Deleted    int64                  `protobuf:"varint,13,opt,name=deleted,proto3" json:"deleted,omitempty"`
+	Renamed    int64                  `protobuf:"varint,14,opt,name=renamed,proto3" json:"renamed,omitempty"`
+	Places     [][]byte               `protobuf:"bytes,15,rep,name=places,proto3" json:"places,omitempty"` // where the changes are; a directory ends in a slash
+	MorePlaces bool                   `protobuf:"varint,16,opt,name=more_places,json=morePlaces,proto3" json:"more_places,omitempty"`
+	// Set if the cause is an announced intent, which command then describes.
+	Action        string `protobuf:"bytes,20,opt,name=action,proto3" json:"action,omitempty"`
+	Intent        string `protobuf:"bytes,21,opt,name=intent,proto3" json:"intent,omitempty"` // its type
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Snapshot) Reset() {
 	*x = Snapshot{}
-	mi := &file_parallax_proto_msgTypes[9]
+	mi := &file_parallax_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -560,7 +647,7 @@ func (x *Snapshot) String() string {
 func (*Snapshot) ProtoMessage() {}
 
 func (x *Snapshot) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[9]
+	mi := &file_parallax_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -573,7 +660,7 @@ func (x *Snapshot) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Snapshot.ProtoReflect.Descriptor instead.
 func (*Snapshot) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{9}
+	return file_parallax_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Snapshot) GetId() uint64 {
@@ -688,6 +775,20 @@ func (x *Snapshot) GetMorePlaces() bool {
 	return false
 }
 
+func (x *Snapshot) GetAction() string {
+	if x != nil {
+		return x.Action
+	}
+	return ""
+}
+
+func (x *Snapshot) GetIntent() string {
+	if x != nil {
+		return x.Intent
+	}
+	return ""
+}
+
 type RollbackRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Target        uint64                 `protobuf:"varint,1,opt,name=target,proto3" json:"target,omitempty"`
@@ -700,7 +801,7 @@ type RollbackRequest struct {
 
 func (x *RollbackRequest) Reset() {
 	*x = RollbackRequest{}
-	mi := &file_parallax_proto_msgTypes[10]
+	mi := &file_parallax_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -712,7 +813,7 @@ func (x *RollbackRequest) String() string {
 func (*RollbackRequest) ProtoMessage() {}
 
 func (x *RollbackRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[10]
+	mi := &file_parallax_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -725,7 +826,7 @@ func (x *RollbackRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RollbackRequest.ProtoReflect.Descriptor instead.
 func (*RollbackRequest) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{10}
+	return file_parallax_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *RollbackRequest) GetTarget() uint64 {
@@ -769,7 +870,7 @@ type RollbackEvent struct {
 
 func (x *RollbackEvent) Reset() {
 	*x = RollbackEvent{}
-	mi := &file_parallax_proto_msgTypes[11]
+	mi := &file_parallax_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -781,7 +882,7 @@ func (x *RollbackEvent) String() string {
 func (*RollbackEvent) ProtoMessage() {}
 
 func (x *RollbackEvent) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[11]
+	mi := &file_parallax_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -794,7 +895,7 @@ func (x *RollbackEvent) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RollbackEvent.ProtoReflect.Descriptor instead.
 func (*RollbackEvent) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{11}
+	return file_parallax_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *RollbackEvent) GetEvent() isRollbackEvent_Event {
@@ -848,7 +949,7 @@ type Progress struct {
 
 func (x *Progress) Reset() {
 	*x = Progress{}
-	mi := &file_parallax_proto_msgTypes[12]
+	mi := &file_parallax_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -860,7 +961,7 @@ func (x *Progress) String() string {
 func (*Progress) ProtoMessage() {}
 
 func (x *Progress) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[12]
+	mi := &file_parallax_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -873,7 +974,7 @@ func (x *Progress) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Progress.ProtoReflect.Descriptor instead.
 func (*Progress) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{12}
+	return file_parallax_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Progress) GetDone() int64 {
@@ -907,7 +1008,7 @@ type Outcome struct {
 
 func (x *Outcome) Reset() {
 	*x = Outcome{}
-	mi := &file_parallax_proto_msgTypes[13]
+	mi := &file_parallax_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -919,7 +1020,7 @@ func (x *Outcome) String() string {
 func (*Outcome) ProtoMessage() {}
 
 func (x *Outcome) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[13]
+	mi := &file_parallax_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -932,7 +1033,7 @@ func (x *Outcome) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Outcome.ProtoReflect.Descriptor instead.
 func (*Outcome) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{13}
+	return file_parallax_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Outcome) GetId() uint64 {
@@ -1010,7 +1111,7 @@ type Work struct {
 
 func (x *Work) Reset() {
 	*x = Work{}
-	mi := &file_parallax_proto_msgTypes[14]
+	mi := &file_parallax_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1022,7 +1123,7 @@ func (x *Work) String() string {
 func (*Work) ProtoMessage() {}
 
 func (x *Work) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[14]
+	mi := &file_parallax_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1035,7 +1136,7 @@ func (x *Work) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Work.ProtoReflect.Descriptor instead.
 func (*Work) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{14}
+	return file_parallax_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Work) GetSession() string {
@@ -1071,7 +1172,7 @@ type Change struct {
 
 func (x *Change) Reset() {
 	*x = Change{}
-	mi := &file_parallax_proto_msgTypes[15]
+	mi := &file_parallax_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1083,7 +1184,7 @@ func (x *Change) String() string {
 func (*Change) ProtoMessage() {}
 
 func (x *Change) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[15]
+	mi := &file_parallax_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1096,7 +1197,7 @@ func (x *Change) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Change.ProtoReflect.Descriptor instead.
 func (*Change) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{15}
+	return file_parallax_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Change) GetPath() []byte {
@@ -1138,7 +1239,7 @@ type Problem struct {
 
 func (x *Problem) Reset() {
 	*x = Problem{}
-	mi := &file_parallax_proto_msgTypes[16]
+	mi := &file_parallax_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1150,7 +1251,7 @@ func (x *Problem) String() string {
 func (*Problem) ProtoMessage() {}
 
 func (x *Problem) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[16]
+	mi := &file_parallax_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1163,7 +1264,7 @@ func (x *Problem) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Problem.ProtoReflect.Descriptor instead.
 func (*Problem) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{16}
+	return file_parallax_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Problem) GetPath() []byte {
@@ -1200,7 +1301,7 @@ type UndoRequest struct {
 
 func (x *UndoRequest) Reset() {
 	*x = UndoRequest{}
-	mi := &file_parallax_proto_msgTypes[17]
+	mi := &file_parallax_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1212,7 +1313,7 @@ func (x *UndoRequest) String() string {
 func (*UndoRequest) ProtoMessage() {}
 
 func (x *UndoRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[17]
+	mi := &file_parallax_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1225,7 +1326,7 @@ func (x *UndoRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UndoRequest.ProtoReflect.Descriptor instead.
 func (*UndoRequest) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{17}
+	return file_parallax_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *UndoRequest) GetTarget() uint64 {
@@ -1270,7 +1371,7 @@ type ResolveRequest struct {
 
 func (x *ResolveRequest) Reset() {
 	*x = ResolveRequest{}
-	mi := &file_parallax_proto_msgTypes[18]
+	mi := &file_parallax_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1282,7 +1383,7 @@ func (x *ResolveRequest) String() string {
 func (*ResolveRequest) ProtoMessage() {}
 
 func (x *ResolveRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[18]
+	mi := &file_parallax_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1295,7 +1396,7 @@ func (x *ResolveRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ResolveRequest.ProtoReflect.Descriptor instead.
 func (*ResolveRequest) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{18}
+	return file_parallax_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *ResolveRequest) GetReference() isResolveRequest_Reference {
@@ -1363,7 +1464,7 @@ type ResolveReply struct {
 
 func (x *ResolveReply) Reset() {
 	*x = ResolveReply{}
-	mi := &file_parallax_proto_msgTypes[19]
+	mi := &file_parallax_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1375,7 +1476,7 @@ func (x *ResolveReply) String() string {
 func (*ResolveReply) ProtoMessage() {}
 
 func (x *ResolveReply) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[19]
+	mi := &file_parallax_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1388,7 +1489,7 @@ func (x *ResolveReply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ResolveReply.ProtoReflect.Descriptor instead.
 func (*ResolveReply) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{19}
+	return file_parallax_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *ResolveReply) GetSnapshot() *Snapshot {
@@ -1410,7 +1511,7 @@ type DiffRequest struct {
 
 func (x *DiffRequest) Reset() {
 	*x = DiffRequest{}
-	mi := &file_parallax_proto_msgTypes[20]
+	mi := &file_parallax_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1422,7 +1523,7 @@ func (x *DiffRequest) String() string {
 func (*DiffRequest) ProtoMessage() {}
 
 func (x *DiffRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[20]
+	mi := &file_parallax_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1435,7 +1536,7 @@ func (x *DiffRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DiffRequest.ProtoReflect.Descriptor instead.
 func (*DiffRequest) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{20}
+	return file_parallax_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *DiffRequest) GetFrom() uint64 {
@@ -1484,7 +1585,7 @@ type Difference struct {
 
 func (x *Difference) Reset() {
 	*x = Difference{}
-	mi := &file_parallax_proto_msgTypes[21]
+	mi := &file_parallax_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1496,7 +1597,7 @@ func (x *Difference) String() string {
 func (*Difference) ProtoMessage() {}
 
 func (x *Difference) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[21]
+	mi := &file_parallax_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1509,7 +1610,7 @@ func (x *Difference) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Difference.ProtoReflect.Descriptor instead.
 func (*Difference) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{21}
+	return file_parallax_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *Difference) GetPath() []byte {
@@ -1592,7 +1693,7 @@ type CatRequest struct {
 
 func (x *CatRequest) Reset() {
 	*x = CatRequest{}
-	mi := &file_parallax_proto_msgTypes[22]
+	mi := &file_parallax_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1604,7 +1705,7 @@ func (x *CatRequest) String() string {
 func (*CatRequest) ProtoMessage() {}
 
 func (x *CatRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[22]
+	mi := &file_parallax_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1617,7 +1718,7 @@ func (x *CatRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CatRequest.ProtoReflect.Descriptor instead.
 func (*CatRequest) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{22}
+	return file_parallax_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *CatRequest) GetId() uint64 {
@@ -1643,7 +1744,7 @@ type Chunk struct {
 
 func (x *Chunk) Reset() {
 	*x = Chunk{}
-	mi := &file_parallax_proto_msgTypes[23]
+	mi := &file_parallax_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1655,7 +1756,7 @@ func (x *Chunk) String() string {
 func (*Chunk) ProtoMessage() {}
 
 func (x *Chunk) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[23]
+	mi := &file_parallax_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1668,7 +1769,7 @@ func (x *Chunk) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Chunk.ProtoReflect.Descriptor instead.
 func (*Chunk) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{23}
+	return file_parallax_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *Chunk) GetData() []byte {
@@ -1689,7 +1790,7 @@ type CollectRequest struct {
 
 func (x *CollectRequest) Reset() {
 	*x = CollectRequest{}
-	mi := &file_parallax_proto_msgTypes[24]
+	mi := &file_parallax_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1701,7 +1802,7 @@ func (x *CollectRequest) String() string {
 func (*CollectRequest) ProtoMessage() {}
 
 func (x *CollectRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[24]
+	mi := &file_parallax_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1714,7 +1815,7 @@ func (x *CollectRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CollectRequest.ProtoReflect.Descriptor instead.
 func (*CollectRequest) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{24}
+	return file_parallax_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *CollectRequest) GetForce() bool {
@@ -1753,7 +1854,7 @@ type CollectReply struct {
 
 func (x *CollectReply) Reset() {
 	*x = CollectReply{}
-	mi := &file_parallax_proto_msgTypes[25]
+	mi := &file_parallax_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1765,7 +1866,7 @@ func (x *CollectReply) String() string {
 func (*CollectReply) ProtoMessage() {}
 
 func (x *CollectReply) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[25]
+	mi := &file_parallax_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1778,7 +1879,7 @@ func (x *CollectReply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CollectReply.ProtoReflect.Descriptor instead.
 func (*CollectReply) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{25}
+	return file_parallax_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *CollectReply) GetPruned() int64 {
@@ -1839,7 +1940,7 @@ type ForgetRequest struct {
 
 func (x *ForgetRequest) Reset() {
 	*x = ForgetRequest{}
-	mi := &file_parallax_proto_msgTypes[26]
+	mi := &file_parallax_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1851,7 +1952,7 @@ func (x *ForgetRequest) String() string {
 func (*ForgetRequest) ProtoMessage() {}
 
 func (x *ForgetRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[26]
+	mi := &file_parallax_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1864,7 +1965,7 @@ func (x *ForgetRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ForgetRequest.ProtoReflect.Descriptor instead.
 func (*ForgetRequest) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{26}
+	return file_parallax_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *ForgetRequest) GetPath() []byte {
@@ -1883,7 +1984,7 @@ type ForgetReply struct {
 
 func (x *ForgetReply) Reset() {
 	*x = ForgetReply{}
-	mi := &file_parallax_proto_msgTypes[27]
+	mi := &file_parallax_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1895,7 +1996,7 @@ func (x *ForgetReply) String() string {
 func (*ForgetReply) ProtoMessage() {}
 
 func (x *ForgetReply) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[27]
+	mi := &file_parallax_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1908,7 +2009,7 @@ func (x *ForgetReply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ForgetReply.ProtoReflect.Descriptor instead.
 func (*ForgetReply) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{27}
+	return file_parallax_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *ForgetReply) GetErased() int64 {
@@ -1926,7 +2027,7 @@ type CheckRequest struct {
 
 func (x *CheckRequest) Reset() {
 	*x = CheckRequest{}
-	mi := &file_parallax_proto_msgTypes[28]
+	mi := &file_parallax_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1938,7 +2039,7 @@ func (x *CheckRequest) String() string {
 func (*CheckRequest) ProtoMessage() {}
 
 func (x *CheckRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[28]
+	mi := &file_parallax_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1951,7 +2052,7 @@ func (x *CheckRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CheckRequest.ProtoReflect.Descriptor instead.
 func (*CheckRequest) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{28}
+	return file_parallax_proto_rawDescGZIP(), []int{29}
 }
 
 type CheckReply struct {
@@ -1966,7 +2067,7 @@ type CheckReply struct {
 
 func (x *CheckReply) Reset() {
 	*x = CheckReply{}
-	mi := &file_parallax_proto_msgTypes[29]
+	mi := &file_parallax_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1978,7 +2079,7 @@ func (x *CheckReply) String() string {
 func (*CheckReply) ProtoMessage() {}
 
 func (x *CheckReply) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[29]
+	mi := &file_parallax_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1991,7 +2092,7 @@ func (x *CheckReply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CheckReply.ProtoReflect.Descriptor instead.
 func (*CheckReply) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{29}
+	return file_parallax_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *CheckReply) GetSnapshots() int64 {
@@ -2033,7 +2134,7 @@ type AuditRequest struct {
 
 func (x *AuditRequest) Reset() {
 	*x = AuditRequest{}
-	mi := &file_parallax_proto_msgTypes[30]
+	mi := &file_parallax_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2045,7 +2146,7 @@ func (x *AuditRequest) String() string {
 func (*AuditRequest) ProtoMessage() {}
 
 func (x *AuditRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[30]
+	mi := &file_parallax_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2058,7 +2159,7 @@ func (x *AuditRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AuditRequest.ProtoReflect.Descriptor instead.
 func (*AuditRequest) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{30}
+	return file_parallax_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *AuditRequest) GetTypes() []string {
@@ -2098,7 +2199,7 @@ type AuditEntry struct {
 
 func (x *AuditEntry) Reset() {
 	*x = AuditEntry{}
-	mi := &file_parallax_proto_msgTypes[31]
+	mi := &file_parallax_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2110,7 +2211,7 @@ func (x *AuditEntry) String() string {
 func (*AuditEntry) ProtoMessage() {}
 
 func (x *AuditEntry) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[31]
+	mi := &file_parallax_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2123,7 +2224,7 @@ func (x *AuditEntry) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AuditEntry.ProtoReflect.Descriptor instead.
 func (*AuditEntry) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{31}
+	return file_parallax_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *AuditEntry) GetLine() int64 {
@@ -2183,7 +2284,7 @@ type VerifyRequest struct {
 
 func (x *VerifyRequest) Reset() {
 	*x = VerifyRequest{}
-	mi := &file_parallax_proto_msgTypes[32]
+	mi := &file_parallax_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2195,7 +2296,7 @@ func (x *VerifyRequest) String() string {
 func (*VerifyRequest) ProtoMessage() {}
 
 func (x *VerifyRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[32]
+	mi := &file_parallax_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2208,7 +2309,7 @@ func (x *VerifyRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use VerifyRequest.ProtoReflect.Descriptor instead.
 func (*VerifyRequest) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{32}
+	return file_parallax_proto_rawDescGZIP(), []int{33}
 }
 
 type VerifyReply struct {
@@ -2223,7 +2324,7 @@ type VerifyReply struct {
 
 func (x *VerifyReply) Reset() {
 	*x = VerifyReply{}
-	mi := &file_parallax_proto_msgTypes[33]
+	mi := &file_parallax_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2235,7 +2336,7 @@ func (x *VerifyReply) String() string {
 func (*VerifyReply) ProtoMessage() {}
 
 func (x *VerifyReply) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[33]
+	mi := &file_parallax_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2248,7 +2349,7 @@ func (x *VerifyReply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use VerifyReply.ProtoReflect.Descriptor instead.
 func (*VerifyReply) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{33}
+	return file_parallax_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *VerifyReply) GetEntries() int64 {
@@ -2289,7 +2390,7 @@ type Break struct {
 
 func (x *Break) Reset() {
 	*x = Break{}
-	mi := &file_parallax_proto_msgTypes[34]
+	mi := &file_parallax_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2301,7 +2402,7 @@ func (x *Break) String() string {
 func (*Break) ProtoMessage() {}
 
 func (x *Break) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[34]
+	mi := &file_parallax_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2314,7 +2415,7 @@ func (x *Break) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Break.ProtoReflect.Descriptor instead.
 func (*Break) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{34}
+	return file_parallax_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *Break) GetLine() int64 {
@@ -2333,14 +2434,15 @@ func (x *Break) GetReason() string {
 
 type GetConfigRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
-	User          bool                   `protobuf:"varint,1,opt,name=user,proto3" json:"user,omitempty"` // the text of the user's file, and not the workspace's
+	User          bool                   `protobuf:"varint,1,opt,name=user,proto3" json:"user,omitempty"`     // the text of the user's file, and not the workspace's
+	Policy        bool                   `protobuf:"varint,2,opt,name=policy,proto3" json:"policy,omitempty"` // that of Shield's policy, and not of the settings
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *GetConfigRequest) Reset() {
 	*x = GetConfigRequest{}
-	mi := &file_parallax_proto_msgTypes[35]
+	mi := &file_parallax_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2352,7 +2454,7 @@ func (x *GetConfigRequest) String() string {
 func (*GetConfigRequest) ProtoMessage() {}
 
 func (x *GetConfigRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[35]
+	mi := &file_parallax_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2365,12 +2467,19 @@ func (x *GetConfigRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetConfigRequest.ProtoReflect.Descriptor instead.
 func (*GetConfigRequest) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{35}
+	return file_parallax_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *GetConfigRequest) GetUser() bool {
 	if x != nil {
 		return x.User
+	}
+	return false
+}
+
+func (x *GetConfigRequest) GetPolicy() bool {
+	if x != nil {
+		return x.Policy
 	}
 	return false
 }
@@ -2384,13 +2493,14 @@ type SetConfigRequest struct {
 	// or, with no key, the file's whole text, and the text that it is to replace.
 	Text          []byte `protobuf:"bytes,4,opt,name=text,proto3" json:"text,omitempty"`
 	Previous      []byte `protobuf:"bytes,5,opt,name=previous,proto3" json:"previous,omitempty"`
+	Policy        bool   `protobuf:"varint,6,opt,name=policy,proto3" json:"policy,omitempty"` // the file is Shield's policy, which has no keys to set
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *SetConfigRequest) Reset() {
 	*x = SetConfigRequest{}
-	mi := &file_parallax_proto_msgTypes[36]
+	mi := &file_parallax_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2402,7 +2512,7 @@ func (x *SetConfigRequest) String() string {
 func (*SetConfigRequest) ProtoMessage() {}
 
 func (x *SetConfigRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[36]
+	mi := &file_parallax_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2415,7 +2525,7 @@ func (x *SetConfigRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetConfigRequest.ProtoReflect.Descriptor instead.
 func (*SetConfigRequest) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{36}
+	return file_parallax_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *SetConfigRequest) GetUser() bool {
@@ -2453,17 +2563,25 @@ func (x *SetConfigRequest) GetPrevious() []byte {
 	return nil
 }
 
+func (x *SetConfigRequest) GetPolicy() bool {
+	if x != nil {
+		return x.Policy
+	}
+	return false
+}
+
 type Config struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Settings      []*Setting             `protobuf:"bytes,1,rep,name=settings,proto3" json:"settings,omitempty"`
 	Text          []byte                 `protobuf:"bytes,2,opt,name=text,proto3" json:"text,omitempty"`
+	Problem       string                 `protobuf:"bytes,3,opt,name=problem,proto3" json:"problem,omitempty"` // of a policy: why the files cannot be in force as they are
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Config) Reset() {
 	*x = Config{}
-	mi := &file_parallax_proto_msgTypes[37]
+	mi := &file_parallax_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2475,7 +2593,7 @@ func (x *Config) String() string {
 func (*Config) ProtoMessage() {}
 
 func (x *Config) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[37]
+	mi := &file_parallax_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2488,7 +2606,7 @@ func (x *Config) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Config.ProtoReflect.Descriptor instead.
 func (*Config) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{37}
+	return file_parallax_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *Config) GetSettings() []*Setting {
@@ -2505,6 +2623,13 @@ func (x *Config) GetText() []byte {
 	return nil
 }
 
+func (x *Config) GetProblem() string {
+	if x != nil {
+		return x.Problem
+	}
+	return ""
+}
+
 type Setting struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Key           string                 `protobuf:"bytes,1,opt,name=key,proto3" json:"key,omitempty"`
@@ -2516,7 +2641,7 @@ type Setting struct {
 
 func (x *Setting) Reset() {
 	*x = Setting{}
-	mi := &file_parallax_proto_msgTypes[38]
+	mi := &file_parallax_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2528,7 +2653,7 @@ func (x *Setting) String() string {
 func (*Setting) ProtoMessage() {}
 
 func (x *Setting) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[38]
+	mi := &file_parallax_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2541,7 +2666,7 @@ func (x *Setting) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Setting.ProtoReflect.Descriptor instead.
 func (*Setting) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{38}
+	return file_parallax_proto_rawDescGZIP(), []int{39}
 }
 
 func (x *Setting) GetKey() string {
@@ -2573,7 +2698,7 @@ const file_parallax_proto_rawDesc = "" +
 	"\x04Hint\x12\x12\n" +
 	"\x04text\x18\x01 \x01(\tR\x04text\"%\n" +
 	"\rStatusRequest\x12\x14\n" +
-	"\x05usage\x18\x01 \x01(\bR\x05usage\"\x95\x03\n" +
+	"\x05usage\x18\x01 \x01(\bR\x05usage\"\xc8\x03\n" +
 	"\vStatusReply\x12\x19\n" +
 	"\bstore_id\x18\x01 \x01(\tR\astoreId\x12\x1e\n" +
 	"\n" +
@@ -2591,7 +2716,14 @@ const file_parallax_proto_rawDesc = "" +
 	"\bmax_size\x18\n" +
 	" \x01(\x03R\amaxSize\x12\x1a\n" +
 	"\bpressure\x18\v \x01(\tR\bpressure\x12(\n" +
-	"\x05usage\x18\f \x03(\v2\x12.parallax.v1.UsageR\x05usage\"Q\n" +
+	"\x05usage\x18\f \x03(\v2\x12.parallax.v1.UsageR\x05usage\x121\n" +
+	"\x06shield\x18\x14 \x01(\v2\x19.parallax.v1.ShieldStatusR\x06shield\"\x96\x01\n" +
+	"\fShieldStatus\x12\x16\n" +
+	"\x06preset\x18\x01 \x01(\tR\x06preset\x12\x1c\n" +
+	"\tevaluator\x18\x02 \x01(\tR\tevaluator\x12\x1a\n" +
+	"\bguarding\x18\x03 \x01(\bR\bguarding\x12\x18\n" +
+	"\awaiting\x18\x04 \x01(\x05R\awaiting\x12\x1a\n" +
+	"\bproblems\x18\x05 \x03(\tR\bproblems\"Q\n" +
 	"\x05Usage\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\fR\x04path\x12\x12\n" +
 	"\x04size\x18\x02 \x01(\x03R\x04size\x12 \n" +
@@ -2606,7 +2738,7 @@ const file_parallax_proto_rawDesc = "" +
 	"LogRequest\x12\x14\n" +
 	"\x05limit\x18\x01 \x01(\rR\x05limit\x12\x18\n" +
 	"\asession\x18\x02 \x01(\tR\asession\x12\x12\n" +
-	"\x04path\x18\x03 \x01(\fR\x04path\"\x9f\x03\n" +
+	"\x04path\x18\x03 \x01(\fR\x04path\"\xcf\x03\n" +
 	"\bSnapshot\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12.\n" +
 	"\x04time\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\x12\x12\n" +
@@ -2625,7 +2757,9 @@ const file_parallax_proto_rawDesc = "" +
 	"\arenamed\x18\x0e \x01(\x03R\arenamed\x12\x16\n" +
 	"\x06places\x18\x0f \x03(\fR\x06places\x12\x1f\n" +
 	"\vmore_places\x18\x10 \x01(\bR\n" +
-	"morePlaces\"n\n" +
+	"morePlaces\x12\x16\n" +
+	"\x06action\x18\x14 \x01(\tR\x06action\x12\x16\n" +
+	"\x06intent\x18\x15 \x01(\tR\x06intent\"n\n" +
 	"\x0fRollbackRequest\x12\x16\n" +
 	"\x06target\x18\x01 \x01(\x04R\x06target\x12\x14\n" +
 	"\x05paths\x18\x02 \x03(\fR\x05paths\x12\x17\n" +
@@ -2746,18 +2880,21 @@ const file_parallax_proto_rawDesc = "" +
 	"\x05notes\x18\x04 \x03(\tR\x05notes\"3\n" +
 	"\x05Break\x12\x12\n" +
 	"\x04line\x18\x01 \x01(\x03R\x04line\x12\x16\n" +
-	"\x06reason\x18\x02 \x01(\tR\x06reason\"&\n" +
+	"\x06reason\x18\x02 \x01(\tR\x06reason\">\n" +
 	"\x10GetConfigRequest\x12\x12\n" +
-	"\x04user\x18\x01 \x01(\bR\x04user\"~\n" +
+	"\x04user\x18\x01 \x01(\bR\x04user\x12\x16\n" +
+	"\x06policy\x18\x02 \x01(\bR\x06policy\"\x96\x01\n" +
 	"\x10SetConfigRequest\x12\x12\n" +
 	"\x04user\x18\x01 \x01(\bR\x04user\x12\x10\n" +
 	"\x03key\x18\x02 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x03 \x01(\tR\x05value\x12\x12\n" +
 	"\x04text\x18\x04 \x01(\fR\x04text\x12\x1a\n" +
-	"\bprevious\x18\x05 \x01(\fR\bprevious\"N\n" +
+	"\bprevious\x18\x05 \x01(\fR\bprevious\x12\x16\n" +
+	"\x06policy\x18\x06 \x01(\bR\x06policy\"h\n" +
 	"\x06Config\x120\n" +
 	"\bsettings\x18\x01 \x03(\v2\x14.parallax.v1.SettingR\bsettings\x12\x12\n" +
-	"\x04text\x18\x02 \x01(\fR\x04text\"I\n" +
+	"\x04text\x18\x02 \x01(\fR\x04text\x12\x18\n" +
+	"\aproblem\x18\x03 \x01(\tR\aproblem\"I\n" +
 	"\aSetting\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value\x12\x16\n" +
@@ -2792,103 +2929,105 @@ func file_parallax_proto_rawDescGZIP() []byte {
 	return file_parallax_proto_rawDescData
 }
 
-var file_parallax_proto_msgTypes = make([]protoimpl.MessageInfo, 39)
+var file_parallax_proto_msgTypes = make([]protoimpl.MessageInfo, 40)
 var file_parallax_proto_goTypes = []any{
 	(*Hint)(nil),                  // 0: parallax.v1.Hint
 	(*StatusRequest)(nil),         // 1: parallax.v1.StatusRequest
 	(*StatusReply)(nil),           // 2: parallax.v1.StatusReply
-	(*Usage)(nil),                 // 3: parallax.v1.Usage
-	(*UnmountRequest)(nil),        // 4: parallax.v1.UnmountRequest
-	(*UnmountReply)(nil),          // 5: parallax.v1.UnmountReply
-	(*MarkRequest)(nil),           // 6: parallax.v1.MarkRequest
-	(*MarkReply)(nil),             // 7: parallax.v1.MarkReply
-	(*LogRequest)(nil),            // 8: parallax.v1.LogRequest
-	(*Snapshot)(nil),              // 9: parallax.v1.Snapshot
-	(*RollbackRequest)(nil),       // 10: parallax.v1.RollbackRequest
-	(*RollbackEvent)(nil),         // 11: parallax.v1.RollbackEvent
-	(*Progress)(nil),              // 12: parallax.v1.Progress
-	(*Outcome)(nil),               // 13: parallax.v1.Outcome
-	(*Work)(nil),                  // 14: parallax.v1.Work
-	(*Change)(nil),                // 15: parallax.v1.Change
-	(*Problem)(nil),               // 16: parallax.v1.Problem
-	(*UndoRequest)(nil),           // 17: parallax.v1.UndoRequest
-	(*ResolveRequest)(nil),        // 18: parallax.v1.ResolveRequest
-	(*ResolveReply)(nil),          // 19: parallax.v1.ResolveReply
-	(*DiffRequest)(nil),           // 20: parallax.v1.DiffRequest
-	(*Difference)(nil),            // 21: parallax.v1.Difference
-	(*CatRequest)(nil),            // 22: parallax.v1.CatRequest
-	(*Chunk)(nil),                 // 23: parallax.v1.Chunk
-	(*CollectRequest)(nil),        // 24: parallax.v1.CollectRequest
-	(*CollectReply)(nil),          // 25: parallax.v1.CollectReply
-	(*ForgetRequest)(nil),         // 26: parallax.v1.ForgetRequest
-	(*ForgetReply)(nil),           // 27: parallax.v1.ForgetReply
-	(*CheckRequest)(nil),          // 28: parallax.v1.CheckRequest
-	(*CheckReply)(nil),            // 29: parallax.v1.CheckReply
-	(*AuditRequest)(nil),          // 30: parallax.v1.AuditRequest
-	(*AuditEntry)(nil),            // 31: parallax.v1.AuditEntry
-	(*VerifyRequest)(nil),         // 32: parallax.v1.VerifyRequest
-	(*VerifyReply)(nil),           // 33: parallax.v1.VerifyReply
-	(*Break)(nil),                 // 34: parallax.v1.Break
-	(*GetConfigRequest)(nil),      // 35: parallax.v1.GetConfigRequest
-	(*SetConfigRequest)(nil),      // 36: parallax.v1.SetConfigRequest
-	(*Config)(nil),                // 37: parallax.v1.Config
-	(*Setting)(nil),               // 38: parallax.v1.Setting
-	(*timestamppb.Timestamp)(nil), // 39: google.protobuf.Timestamp
+	(*ShieldStatus)(nil),          // 3: parallax.v1.ShieldStatus
+	(*Usage)(nil),                 // 4: parallax.v1.Usage
+	(*UnmountRequest)(nil),        // 5: parallax.v1.UnmountRequest
+	(*UnmountReply)(nil),          // 6: parallax.v1.UnmountReply
+	(*MarkRequest)(nil),           // 7: parallax.v1.MarkRequest
+	(*MarkReply)(nil),             // 8: parallax.v1.MarkReply
+	(*LogRequest)(nil),            // 9: parallax.v1.LogRequest
+	(*Snapshot)(nil),              // 10: parallax.v1.Snapshot
+	(*RollbackRequest)(nil),       // 11: parallax.v1.RollbackRequest
+	(*RollbackEvent)(nil),         // 12: parallax.v1.RollbackEvent
+	(*Progress)(nil),              // 13: parallax.v1.Progress
+	(*Outcome)(nil),               // 14: parallax.v1.Outcome
+	(*Work)(nil),                  // 15: parallax.v1.Work
+	(*Change)(nil),                // 16: parallax.v1.Change
+	(*Problem)(nil),               // 17: parallax.v1.Problem
+	(*UndoRequest)(nil),           // 18: parallax.v1.UndoRequest
+	(*ResolveRequest)(nil),        // 19: parallax.v1.ResolveRequest
+	(*ResolveReply)(nil),          // 20: parallax.v1.ResolveReply
+	(*DiffRequest)(nil),           // 21: parallax.v1.DiffRequest
+	(*Difference)(nil),            // 22: parallax.v1.Difference
+	(*CatRequest)(nil),            // 23: parallax.v1.CatRequest
+	(*Chunk)(nil),                 // 24: parallax.v1.Chunk
+	(*CollectRequest)(nil),        // 25: parallax.v1.CollectRequest
+	(*CollectReply)(nil),          // 26: parallax.v1.CollectReply
+	(*ForgetRequest)(nil),         // 27: parallax.v1.ForgetRequest
+	(*ForgetReply)(nil),           // 28: parallax.v1.ForgetReply
+	(*CheckRequest)(nil),          // 29: parallax.v1.CheckRequest
+	(*CheckReply)(nil),            // 30: parallax.v1.CheckReply
+	(*AuditRequest)(nil),          // 31: parallax.v1.AuditRequest
+	(*AuditEntry)(nil),            // 32: parallax.v1.AuditEntry
+	(*VerifyRequest)(nil),         // 33: parallax.v1.VerifyRequest
+	(*VerifyReply)(nil),           // 34: parallax.v1.VerifyReply
+	(*Break)(nil),                 // 35: parallax.v1.Break
+	(*GetConfigRequest)(nil),      // 36: parallax.v1.GetConfigRequest
+	(*SetConfigRequest)(nil),      // 37: parallax.v1.SetConfigRequest
+	(*Config)(nil),                // 38: parallax.v1.Config
+	(*Setting)(nil),               // 39: parallax.v1.Setting
+	(*timestamppb.Timestamp)(nil), // 40: google.protobuf.Timestamp
 }
 var file_parallax_proto_depIdxs = []int32{
-	39, // 0: parallax.v1.StatusReply.mounted_at:type_name -> google.protobuf.Timestamp
-	3,  // 1: parallax.v1.StatusReply.usage:type_name -> parallax.v1.Usage
-	39, // 2: parallax.v1.Snapshot.time:type_name -> google.protobuf.Timestamp
-	12, // 3: parallax.v1.RollbackEvent.progress:type_name -> parallax.v1.Progress
-	13, // 4: parallax.v1.RollbackEvent.outcome:type_name -> parallax.v1.Outcome
-	15, // 5: parallax.v1.Outcome.changes:type_name -> parallax.v1.Change
-	16, // 6: parallax.v1.Outcome.problems:type_name -> parallax.v1.Problem
-	16, // 7: parallax.v1.Outcome.notes:type_name -> parallax.v1.Problem
-	16, // 8: parallax.v1.Outcome.conflicts:type_name -> parallax.v1.Problem
-	14, // 9: parallax.v1.Outcome.takes_back:type_name -> parallax.v1.Work
-	9,  // 10: parallax.v1.Work.latest:type_name -> parallax.v1.Snapshot
-	39, // 11: parallax.v1.ResolveRequest.time:type_name -> google.protobuf.Timestamp
-	9,  // 12: parallax.v1.ResolveReply.snapshot:type_name -> parallax.v1.Snapshot
-	39, // 13: parallax.v1.AuditEntry.time:type_name -> google.protobuf.Timestamp
-	34, // 14: parallax.v1.VerifyReply.breaks:type_name -> parallax.v1.Break
-	38, // 15: parallax.v1.Config.settings:type_name -> parallax.v1.Setting
-	1,  // 16: parallax.v1.Engine.Status:input_type -> parallax.v1.StatusRequest
-	4,  // 17: parallax.v1.Engine.Unmount:input_type -> parallax.v1.UnmountRequest
-	6,  // 18: parallax.v1.Engine.Mark:input_type -> parallax.v1.MarkRequest
-	8,  // 19: parallax.v1.Engine.Log:input_type -> parallax.v1.LogRequest
-	10, // 20: parallax.v1.Engine.Rollback:input_type -> parallax.v1.RollbackRequest
-	17, // 21: parallax.v1.Engine.Undo:input_type -> parallax.v1.UndoRequest
-	18, // 22: parallax.v1.Engine.Resolve:input_type -> parallax.v1.ResolveRequest
-	20, // 23: parallax.v1.Engine.Diff:input_type -> parallax.v1.DiffRequest
-	22, // 24: parallax.v1.Engine.Cat:input_type -> parallax.v1.CatRequest
-	24, // 25: parallax.v1.Engine.Collect:input_type -> parallax.v1.CollectRequest
-	26, // 26: parallax.v1.Engine.Forget:input_type -> parallax.v1.ForgetRequest
-	28, // 27: parallax.v1.Engine.Check:input_type -> parallax.v1.CheckRequest
-	30, // 28: parallax.v1.Engine.Audit:input_type -> parallax.v1.AuditRequest
-	32, // 29: parallax.v1.Engine.Verify:input_type -> parallax.v1.VerifyRequest
-	35, // 30: parallax.v1.Engine.GetConfig:input_type -> parallax.v1.GetConfigRequest
-	36, // 31: parallax.v1.Engine.SetConfig:input_type -> parallax.v1.SetConfigRequest
-	2,  // 32: parallax.v1.Engine.Status:output_type -> parallax.v1.StatusReply
-	5,  // 33: parallax.v1.Engine.Unmount:output_type -> parallax.v1.UnmountReply
-	7,  // 34: parallax.v1.Engine.Mark:output_type -> parallax.v1.MarkReply
-	9,  // 35: parallax.v1.Engine.Log:output_type -> parallax.v1.Snapshot
-	11, // 36: parallax.v1.Engine.Rollback:output_type -> parallax.v1.RollbackEvent
-	11, // 37: parallax.v1.Engine.Undo:output_type -> parallax.v1.RollbackEvent
-	19, // 38: parallax.v1.Engine.Resolve:output_type -> parallax.v1.ResolveReply
-	21, // 39: parallax.v1.Engine.Diff:output_type -> parallax.v1.Difference
-	23, // 40: parallax.v1.Engine.Cat:output_type -> parallax.v1.Chunk
-	25, // 41: parallax.v1.Engine.Collect:output_type -> parallax.v1.CollectReply
-	27, // 42: parallax.v1.Engine.Forget:output_type -> parallax.v1.ForgetReply
-	29, // 43: parallax.v1.Engine.Check:output_type -> parallax.v1.CheckReply
-	31, // 44: parallax.v1.Engine.Audit:output_type -> parallax.v1.AuditEntry
-	33, // 45: parallax.v1.Engine.Verify:output_type -> parallax.v1.VerifyReply
-	37, // 46: parallax.v1.Engine.GetConfig:output_type -> parallax.v1.Config
-	37, // 47: parallax.v1.Engine.SetConfig:output_type -> parallax.v1.Config
-	32, // [32:48] is the sub-list for method output_type
-	16, // [16:32] is the sub-list for method input_type
-	16, // [16:16] is the sub-list for extension type_name
-	16, // [16:16] is the sub-list for extension extendee
-	0,  // [0:16] is the sub-list for field type_name
+	40, // 0: parallax.v1.StatusReply.mounted_at:type_name -> google.protobuf.Timestamp
+	4,  // 1: parallax.v1.StatusReply.usage:type_name -> parallax.v1.Usage
+	3,  // 2: parallax.v1.StatusReply.shield:type_name -> parallax.v1.ShieldStatus
+	40, // 3: parallax.v1.Snapshot.time:type_name -> google.protobuf.Timestamp
+	13, // 4: parallax.v1.RollbackEvent.progress:type_name -> parallax.v1.Progress
+	14, // 5: parallax.v1.RollbackEvent.outcome:type_name -> parallax.v1.Outcome
+	16, // 6: parallax.v1.Outcome.changes:type_name -> parallax.v1.Change
+	17, // 7: parallax.v1.Outcome.problems:type_name -> parallax.v1.Problem
+	17, // 8: parallax.v1.Outcome.notes:type_name -> parallax.v1.Problem
+	17, // 9: parallax.v1.Outcome.conflicts:type_name -> parallax.v1.Problem
+	15, // 10: parallax.v1.Outcome.takes_back:type_name -> parallax.v1.Work
+	10, // 11: parallax.v1.Work.latest:type_name -> parallax.v1.Snapshot
+	40, // 12: parallax.v1.ResolveRequest.time:type_name -> google.protobuf.Timestamp
+	10, // 13: parallax.v1.ResolveReply.snapshot:type_name -> parallax.v1.Snapshot
+	40, // 14: parallax.v1.AuditEntry.time:type_name -> google.protobuf.Timestamp
+	35, // 15: parallax.v1.VerifyReply.breaks:type_name -> parallax.v1.Break
+	39, // 16: parallax.v1.Config.settings:type_name -> parallax.v1.Setting
+	1,  // 17: parallax.v1.Engine.Status:input_type -> parallax.v1.StatusRequest
+	5,  // 18: parallax.v1.Engine.Unmount:input_type -> parallax.v1.UnmountRequest
+	7,  // 19: parallax.v1.Engine.Mark:input_type -> parallax.v1.MarkRequest
+	9,  // 20: parallax.v1.Engine.Log:input_type -> parallax.v1.LogRequest
+	11, // 21: parallax.v1.Engine.Rollback:input_type -> parallax.v1.RollbackRequest
+	18, // 22: parallax.v1.Engine.Undo:input_type -> parallax.v1.UndoRequest
+	19, // 23: parallax.v1.Engine.Resolve:input_type -> parallax.v1.ResolveRequest
+	21, // 24: parallax.v1.Engine.Diff:input_type -> parallax.v1.DiffRequest
+	23, // 25: parallax.v1.Engine.Cat:input_type -> parallax.v1.CatRequest
+	25, // 26: parallax.v1.Engine.Collect:input_type -> parallax.v1.CollectRequest
+	27, // 27: parallax.v1.Engine.Forget:input_type -> parallax.v1.ForgetRequest
+	29, // 28: parallax.v1.Engine.Check:input_type -> parallax.v1.CheckRequest
+	31, // 29: parallax.v1.Engine.Audit:input_type -> parallax.v1.AuditRequest
+	33, // 30: parallax.v1.Engine.Verify:input_type -> parallax.v1.VerifyRequest
+	36, // 31: parallax.v1.Engine.GetConfig:input_type -> parallax.v1.GetConfigRequest
+	37, // 32: parallax.v1.Engine.SetConfig:input_type -> parallax.v1.SetConfigRequest
+	2,  // 33: parallax.v1.Engine.Status:output_type -> parallax.v1.StatusReply
+	6,  // 34: parallax.v1.Engine.Unmount:output_type -> parallax.v1.UnmountReply
+	8,  // 35: parallax.v1.Engine.Mark:output_type -> parallax.v1.MarkReply
+	10, // 36: parallax.v1.Engine.Log:output_type -> parallax.v1.Snapshot
+	12, // 37: parallax.v1.Engine.Rollback:output_type -> parallax.v1.RollbackEvent
+	12, // 38: parallax.v1.Engine.Undo:output_type -> parallax.v1.RollbackEvent
+	20, // 39: parallax.v1.Engine.Resolve:output_type -> parallax.v1.ResolveReply
+	22, // 40: parallax.v1.Engine.Diff:output_type -> parallax.v1.Difference
+	24, // 41: parallax.v1.Engine.Cat:output_type -> parallax.v1.Chunk
+	26, // 42: parallax.v1.Engine.Collect:output_type -> parallax.v1.CollectReply
+	28, // 43: parallax.v1.Engine.Forget:output_type -> parallax.v1.ForgetReply
+	30, // 44: parallax.v1.Engine.Check:output_type -> parallax.v1.CheckReply
+	32, // 45: parallax.v1.Engine.Audit:output_type -> parallax.v1.AuditEntry
+	34, // 46: parallax.v1.Engine.Verify:output_type -> parallax.v1.VerifyReply
+	38, // 47: parallax.v1.Engine.GetConfig:output_type -> parallax.v1.Config
+	38, // 48: parallax.v1.Engine.SetConfig:output_type -> parallax.v1.Config
+	33, // [33:49] is the sub-list for method output_type
+	17, // [17:33] is the sub-list for method input_type
+	17, // [17:17] is the sub-list for extension type_name
+	17, // [17:17] is the sub-list for extension extendee
+	0,  // [0:17] is the sub-list for field type_name
 }
 
 func init() { file_parallax_proto_init() }
@@ -2896,23 +3035,23 @@ func file_parallax_proto_init() {
 	if File_parallax_proto != nil {
 		return
 	}
-	file_parallax_proto_msgTypes[11].OneofWrappers = []any{
+	file_parallax_proto_msgTypes[12].OneofWrappers = []any{
 		(*RollbackEvent_Progress)(nil),
 		(*RollbackEvent_Outcome)(nil),
 	}
-	file_parallax_proto_msgTypes[18].OneofWrappers = []any{
+	file_parallax_proto_msgTypes[19].OneofWrappers = []any{
 		(*ResolveRequest_Id)(nil),
 		(*ResolveRequest_Mark)(nil),
 		(*ResolveRequest_Time)(nil),
 	}
-	file_parallax_proto_msgTypes[24].OneofWrappers = []any{}
+	file_parallax_proto_msgTypes[25].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_parallax_proto_rawDesc), len(file_parallax_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   39,
+			NumMessages:   40,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -6,16 +6,16 @@ import (
 	"crypto/subtle"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"google.golang.org/grpc"
-	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/metadata"
-	"google.golang.org/grpc/status"
 )
 
 const (
 	tokenName   = "owner.token"
 	tokenHeader = "authorization"
+	scheme      = "Bearer "
 )
 
 // A Token admits its holder to an engine. A uid cannot: an agent has its owner's.
@@ -34,23 +34,19 @@ func readToken(dir string) (Token, error) {
 	return Token(text), err
 }
 
-func (t Token) header() string { return "Bearer " + string(t) }
-
-// Required returns the options of a server that answers only to this token.
-func (t Token) Required() []grpc.ServerOption {
-	check := func(ctx context.Context) error {
-		given := metadata.ValueFromIncomingContext(ctx, tokenHeader)
-		if len(given) != 1 || subtle.ConstantTimeCompare([]byte(given[0]), []byte(t.header())) != 1 {
-			return status.Error(codes.Unauthenticated, "the token is missing or wrong")
+// Presented returns the token that came with a call, or "".
+func Presented(ctx context.Context) Token {
+	if given := metadata.ValueFromIncomingContext(ctx, tokenHeader); len(given) == 1 {
+		if token, ok := strings.CutPrefix(given[0], scheme); ok {
+			return Token(token)
 		}
-		return nil
 	}
-	return Intercept(func(ctx context.Context, call func() error) error {
-		if err := check(ctx); err != nil {
-			return err
-		}
-		return call()
-	})
+	return ""
+}
+
+// Admits reports whether a call came with this token.
+func (t Token) Admits(ctx context.Context) bool {
+	return t != "" && subtle.ConstantTimeCompare([]byte(Presented(ctx)), []byte(t)) == 1
 }
 
 // Intercept returns the options of a server that runs every call inside around.
@@ -72,7 +68,7 @@ func Intercept(around func(ctx context.Context, call func() error) error) []grpc
 type bearer Token
 
 func (b bearer) GetRequestMetadata(context.Context, ...string) (map[string]string, error) {
-	return map[string]string{tokenHeader: Token(b).header()}, nil
+	return map[string]string{tokenHeader: scheme + string(b)}, nil
 }
 
 func (bearer) RequireTransportSecurity() bool { return false }

@@ -22,7 +22,12 @@ func serveNothing(t *testing.T) (dir string, token Token) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	server := grpc.NewServer(token.Required()...)
+	server := grpc.NewServer(Intercept(func(ctx context.Context, call func() error) error {
+		if !token.Admits(ctx) {
+			return &Error{Code: codes.Unauthenticated}
+		}
+		return call()
+	})...)
 	RegisterEngineServer(server, UnimplementedEngineServer{})
 	go server.Serve(listener) //nolint:errcheck // it ends when the server stops
 	t.Cleanup(server.Stop)
