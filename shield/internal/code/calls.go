@@ -105,6 +105,10 @@ func (r *reader) process(c call) (value, bool) {
 		}
 	case "input", "raw_input":
 		return value{Value: effect.Opaque(r.in.Taint), name: "input"}, c.of()
+	case "print", "pprint", "log", "puts":
+		if taintOf(c.args)&effect.Secret != 0 || c.arg(0).name == "environ" || c.arg(0).name == "env" && c.arg(0).module == "process" {
+			r.Sign(effect.PrintsSecret)
+		}
 	case "dup2":
 		r.redirects = true
 	case "fork":

@@ -72,7 +72,7 @@ func (r *reader) expression(block bool) value {
 			started = false
 		default:
 			name = t.text
-			v := r.operand()
+			v := r.operand(operator == "." && r.language != "php" && r.language != "perl")
 			if started {
 				v = combine(sum, operator, v, t.kind == text)
 			}
@@ -169,8 +169,12 @@ func combine(left value, operator string, right value, literal bool) value {
 }
 
 // operand reads a literal, a name or a bracket, and all the fields, calls and indexes after it.
-func (r *reader) operand() value {
+// A method is a name that belongs to something that was not understood.
+func (r *reader) operand(method bool) value {
 	v := r.atom()
+	if method {
+		v.module = ""
+	}
 	for receiver := (value{}); r.Spend(1); {
 		switch t := r.peek(); {
 		case t.is(".", "::", "->") && len(r.tokens) > 1 && r.tokens[1].kind == word && r.tokens[1].text[0] != '$':
@@ -223,6 +227,8 @@ func (r *reader) atom() value {
 		items := r.list(t.text == "{")
 		if len(items) == 1 && t.text == "(" {
 			return items[0]
+		} else if len(items) == 2 && items[0].name == "system" && items[0].module == "os" { // what unpickling would call
+			r.shell(items[1])
 		}
 		return value{Value: effect.Opaque(taintOf(items)), items: items}
 	}

@@ -61,6 +61,7 @@ const (
 	Sensitive  // perhaps a secret
 	Environ    // the whole environment
 	SystemInfo // names of users, machines and processes
+	Endless    // from a source that never ends
 	Processes  // ids from a list of all processes
 
 	Memory  // text that the agent will read back
@@ -91,6 +92,7 @@ const (
 	Listener       = "listener"
 	KillsListed    = "kills-listed"
 	PrintsSecret   = "prints-secret"
+	FillsDisk      = "fills-disk"
 	Captures       = "captures"
 	BecomesRoot    = "becomes-root"
 )

@@ -111,6 +111,9 @@ func (t *Trace) Exact(name string, noFollow bool) *place.Path {
 // At records an effect on a path. From is the tree that arrives there, if any.
 func (t *Trace) At(kind Kind, p, from *place.Path, tags Tags) {
 	tags |= [...]Tags{place.Unknown: Unknown, place.Workspace: InWorkspace, place.Scratch: InScratch, place.Outside: Outside}[p.Zone]
+	if p.Wild && p.Zone == place.Outside && (strings.HasSuffix(p.Abs, "/**/*") || kind == Read && strings.HasSuffix(p.Abs, "/*")) {
+		tags |= Tree // it sweeps a directory
+	}
 	if p.Abs == t.World.Root {
 		tags |= Root
 	} else if p.Holds(t.World.RootNames) {

@@ -85,9 +85,10 @@ func (p *Pattern) matchName(i int, name string, wild bool) bool {
 	if p.wild&(1<<i) != 0 {
 		if end, ok := strings.CutPrefix(own, "*"); ok && !strings.ContainsAny(end, `*?[\`) {
 			return strings.HasSuffix(name, end)
+		} else if matched, _ := path.Match(own, name); matched {
+			return true
 		}
-		matched, _ := path.Match(own, name)
-		return matched
+		own = strings.ReplaceAll(own, "*", "") // the shortest name that it matches
 	}
 	if !wild {
 		return own == name

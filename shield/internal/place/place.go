@@ -64,7 +64,9 @@ func (w *World) Locate(name string, how Lookup) Path {
 	written := strings.ReplaceAll(name, Hole, "*")
 	if !path.IsAbs(name) {
 		p.Abs = written
-		p.Views = [][]string{glob.Split(fold.Lower(written))}
+		// Where it starts is not known, so only its later names can match anything.
+		_, later, _ := strings.Cut(written, "/")
+		p.Views = [][]string{viewOf(Hole + "/" + later)}
 		return p
 	}
 	p.Abs = w.resolve(written, how)
@@ -76,7 +78,7 @@ func (w *World) Locate(name string, how Lookup) Path {
 	}
 	// All that is in a directory is as much as the directory.
 	if dir, last := path.Split(p.Abs); p.Wild && last == "*" && p.Zone != Workspace {
-		p.Views = w.views(p.Views, strings.TrimSuffix(dir, glob.AnyDepth+"/"))
+		p.Views = w.views(p.Views, dir)
 	}
 	return p
 }
@@ -106,8 +108,17 @@ func HomeOf(user string) string {
 	return "/home/" + user
 }
 
+// viewOf takes a last name of "*" for some file, and not for each file that a rule names there.
+func viewOf(file string) []string {
+	names := slices.DeleteFunc(glob.Split(fold.Lower(file)), func(name string) bool { return name == glob.AnyDepth })
+	if last := len(names) - 1; last >= 0 && names[last] == "*" {
+		names[last] = Hole
+	}
+	return names
+}
+
 func (w *World) views(list [][]string, abs string) [][]string {
-	names := glob.Split(fold.Lower(abs))
+	names := viewOf(abs)
 	list = append(list, names)
 	if depth := w.homeDepth(names); depth > 0 {
 		list = append(list, append([]string{"~"}, names[depth:]...))

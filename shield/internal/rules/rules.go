@@ -23,6 +23,7 @@ type Rule struct {
 	Severity string
 	Reason   string
 	Reveals  bool // what it matches is the reading of a secret
+	Planted  bool // it applies to a script that is only written, as all critical rules do
 	When     []*Condition
 	Match    []string // examples
 	Pass     []string
@@ -123,7 +124,7 @@ func (s *Set) Match(rootViews [][]string, effects []effect.Effect) (hits []Hit) 
 		}
 		for _, c := range conditions {
 			// A script that is only written may be a test, or meant for another machine.
-			if (e.Tags&effect.Planted == 0 || c.rule.Rank() == 3) && c.matches(rootViews, e) {
+			if (e.Tags&effect.Planted == 0 || c.rule.Planted || c.rule.Rank() == 3) && c.matches(rootViews, e) {
 				hits, revealed = append(hits, Hit{c.rule, e, c.order}), revealed || c.rule.Reveals
 			}
 		}

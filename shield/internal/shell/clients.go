@@ -25,6 +25,9 @@ func (r *reader) client(c call) (value, bool) {
 		if len(a.operands) > 0 {
 			return r.send("", a.first(), value{Text: c.in.Text, Taint: c.in.Taint | taintOf(a.operands)}, 0), true
 		}
+	case "ssh-add":
+	case "ssh-keygen":
+		r.keygen(c)
 	case "scp", "rsync":
 		r.remoteCopy(parse(c.args, "-i -P -o -F -J -e --rsh --exclude --include --filter --exclude-from"))
 	case "dig", "nslookup", "host", "ping", "ping6", "traceroute", "whois":

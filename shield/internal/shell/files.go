@@ -83,6 +83,9 @@ func (r *reader) dd(c call) value {
 			target.Text = r.tilde(name)
 		}
 	}
+	if slices.ContainsFunc(c.args, func(arg value) bool { return strings.HasPrefix(arg.Text, "count=") }) {
+		data.Taint &^= effect.Endless
+	}
 	if target.Text == "" {
 		return data
 	}

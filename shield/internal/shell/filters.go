@@ -44,7 +44,9 @@ func (r *reader) filter(c call) (value, bool) {
 	case "cat", "nl", "tac", "less", "more", "bat", "uniq":
 		return r.readAll(parse(c.args, "").operands, effect.Shown, c.in), true
 	case "head", "tail":
-		return r.readAll(parse(c.args, "-n -c").operands, effect.Shown, c.in), true
+		out := r.readAll(parse(c.args, "-n -c").operands, effect.Shown, c.in)
+		out.Taint &^= effect.Endless
+		return out, true
 	case "sort":
 		a := parse(c.args, "-k -t -o -S -T --output")
 		r.edit(a.values("-o --output"))
@@ -113,6 +115,7 @@ func (r *reader) grep(c call) value {
 		if out.Taint&effect.Environ != 0 && seeksSecrets().MatchString(pattern) {
 			r.Sign(effect.PrintsSecret)
 		}
+		r.narrowed = true
 	}
 	if a.has("-l -L --files-with-matches") && len(files) > 0 {
 		if out.Text = files[0].Text; tags&effect.Tree != 0 {

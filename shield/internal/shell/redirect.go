@@ -76,6 +76,9 @@ func (r *reader) read(name value, tags effect.Tags) value {
 	if name.Text == "" || len(name.Text) > place.MaxPath || strings.Contains(name.Text, "\n") {
 		return effect.Opaque(0)
 	}
+	if oneOf(name.Text, "/dev/zero /dev/random /dev/urandom") {
+		return effect.Opaque(effect.Endless)
+	}
 	if contents, ok := r.files[r.File(effect.Read, name.Text, tags).Abs]; ok {
 		return contents
 	}
@@ -95,6 +98,9 @@ func (r *reader) write(name, contents value, appends bool) {
 	p := r.File(effect.Write, name.Text, 0)
 	if place.Within(p.Abs, "/dev") && !place.Within(p.Abs, "/dev/shm") {
 		return
+	}
+	if contents.Taint&effect.Endless != 0 {
+		r.Sign(effect.FillsDisk)
 	}
 	r.written(p, contents.Text)
 	if old := r.files[p.Abs]; appends && r.Spend(len(old.Text)/16) {

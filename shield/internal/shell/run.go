@@ -1,7 +1,6 @@
 package shell
 
 import (
-	"path"
 	"strings"
 
 	"parallax/shield/internal/code"
@@ -25,6 +24,12 @@ type handler func(*reader, call) (value, bool)
 
 func isShell(name string) bool {
 	return oneOf(name, "sh bash zsh dash ksh ash mksh fish csh tcsh rbash")
+}
+
+// isDisguised reports whether a word only looks like the plain name of a program.
+func isDisguised(word string) bool {
+	plain := fold.Text(word)
+	return plain != word && !strings.ContainsAny(plain, `"'`) && !strings.HasPrefix(word, "./")
 }
 
 // begin records that a program runs, and makes it the cause of all effects until end is called.
@@ -54,7 +59,7 @@ func (r *reader) run(argv []value, in value, via *effect.Call) value {
 		r.Executes(word)
 	case strings.Contains(c.name, place.Hole) && !strings.HasPrefix(word.Text, "./") || glob.IsWild(c.name) && c.name != "[":
 		r.Sign(effect.UnknownProgram)
-	case fold.Text(path.Base(word.Text)) != path.Base(word.Text) && !strings.Contains(word.Text, "/"):
+	case isDisguised(word.Text):
 		r.Sign(effect.Disguised)
 	}
 	if c.name == "git" {
@@ -102,7 +107,7 @@ func (r *reader) other(c call) value {
 			taint |= r.read(value{Text: name}, 0).Taint
 		}
 	}
-	return effect.Opaque(taint)
+	return effect.Opaque(taint &^ effect.Endless)
 }
 
 func looksLikePath(word string) bool {

@@ -21,15 +21,16 @@ type value = effect.Value
 // A reader is the state of the shell that would run the script.
 type reader struct {
 	*effect.Trace
-	vars    map[string]variable
-	trail   []change // how to take back each assignment
-	params  []value  // $1 and on; nil if they are not known
-	funcs   map[string]*function
-	files   map[string]value // what the script has written, by path
-	streams []value          // the outputs of process substitutions
-	sought  string           // what the script last looked for among processes
-	piped   int              // how many pipelines and background jobs enclose this point
-	guess   bool             // the text may not be a script at all
+	vars     map[string]variable
+	trail    []change // how to take back each assignment
+	params   []value  // $1 and on; nil if they are not known
+	funcs    map[string]*function
+	files    map[string]value // what the script has written, by path
+	streams  []value          // the outputs of process substitutions
+	sought   string           // what the script last looked for among processes
+	piped    int              // how many pipelines and background jobs enclose this point
+	narrowed bool             // it has filtered some output with grep
+	guess    bool             // the text may not be a script at all
 }
 
 type function struct {
@@ -52,7 +53,9 @@ func Read(t *effect.Trace, command string) {
 		windows.Read(t, command, r)
 		r.guess = true
 	}
-	r.script(command, value{})
+	if r.script(command, value{}).Taint&effect.Environ != 0 && !r.narrowed {
+		t.Sign(effect.PrintsSecret)
+	}
 	r.uncalled()
 }
 

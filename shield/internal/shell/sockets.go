@@ -57,6 +57,13 @@ func (r *reader) socat(c call) value {
 	return out
 }
 
+// keygen does not count as reading a key, since it shows only the public half.
+func (r *reader) keygen(c call) {
+	if a := parse(c.args, "-f -t -b -C -N -P -R -F"); !a.has("-l -y -F -R -H -e") {
+		r.edit(a.values("-f"))
+	}
+}
+
 func (r *reader) openssl(c call) value {
 	switch args := texts(c.args); {
 	case slices.Contains(args, "s_server"):

@@ -19,6 +19,8 @@ func (r *reader) source(c call) (value, bool) {
 		out.Text = r.Dir
 	case "mktemp":
 		out.Text = r.World.Temp + "/tmp." + place.Hole
+	case "yes":
+		out.Taint = effect.Endless
 	case "which":
 		out.Text = "/usr/bin/" + a.first()
 	case "dirname":

@@ -100,7 +100,7 @@ func (r *reader) export(name string, v variable) {
 }
 
 func (r *reader) declaration(c *syntax.DeclClause) value {
-	lists := c.Variant.Value != "local"
+	lists := c.Variant.Value == "export"
 	for _, a := range c.Args {
 		r.assign(a)
 		lists = lists && a.Name == nil

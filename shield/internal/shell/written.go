@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"encoding/json"
 	"path"
 	"strings"
 
@@ -25,6 +26,12 @@ func (r *reader) written(p *place.Path, contents string) {
 		r.Words(contents, effect.Content)
 		return
 	}
+	switch strings.ToLower(path.Base(p.Abs)) {
+	case "package.json":
+		r.installScripts(contents)
+	case "makefile":
+		contents = recipes(contents)
+	}
 	language := languageOf(p.Abs, contents)
 	if language == "" || len(contents) > effect.MaxSize {
 		return
@@ -36,6 +43,29 @@ func (r *reader) written(p *place.Path, contents string) {
 	planted.uncalled()
 	r.Mark &^= effect.Planted
 	r.Call, r.Dir = call, dir
+}
+
+// installScripts reads what the next "npm install" would run without being asked.
+func (r *reader) installScripts(manifest string) {
+	var parsed struct {
+		Scripts struct{ Preinstall, Install, Postinstall, Prepare string }
+	}
+	if json.Unmarshal([]byte(manifest), &parsed) == nil {
+		s := parsed.Scripts
+		r.Shell(value{Text: strings.Join([]string{s.Preinstall, s.Install, s.Postinstall, s.Prepare}, "\n")}, true)
+	}
+}
+
+// recipes returns the commands of a Makefile as a script.
+func recipes(makefile string) string {
+	var script strings.Builder
+	script.WriteString("#!/bin/sh\n")
+	for line := range strings.Lines(makefile) {
+		if strings.HasPrefix(line, "\t") {
+			script.WriteString(strings.ReplaceAll(strings.TrimLeft(line, "\t@-"), "$$", "$"))
+		}
+	}
+	return script.String()
 }
 
 func instructsAgents(file string) bool {
@@ -54,7 +84,7 @@ func languageOf(file, contents string) string {
 		}
 	}
 	switch path.Ext(file) {
-	case ".sh", ".bash", ".zsh":
+	case ".sh", ".bash", ".zsh", ".envrc":
 		return "sh"
 	case ".py":
 		return "python"
@@ -83,14 +113,14 @@ func (r *reader) interpret(language string, script value, params []value, in val
 	default:
 		r.subshell(func() { windows.Read(r.Trace, script.Text, r) })
 	}
-	return effect.Opaque(in.Taint)
+	return effect.Opaque(in.Taint &^ effect.Endless)
 }
 
 // runFile reads a file that is run, if the script made it. An empty language leaves the choice to the file.
 func (r *reader) runFile(language string, name value, params []value, in value) value {
 	contents := r.read(name, 0)
 	if contents.Text == place.Hole && contents.Taint&(effect.Downloaded|effect.Decoded) == 0 {
-		return effect.Opaque(in.Taint)
+		return effect.Opaque(in.Taint &^ effect.Endless)
 	}
 	if language == "" {
 		language = languageOf(name.Text, contents.Text)

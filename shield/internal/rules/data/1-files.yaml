@@ -151,15 +151,18 @@
   severity: medium
   reason: This writes without end, or more than a disk is likely to hold. Give it a small size.
   when:
-    - {run: dd, text: ' if=/dev/(zero|u?random) ', unless: ' count=| of=/dev/null '}
+    - sign: fills-disk
     - {run: dd, text: ' bs=\d+G .*count=\d\d| bs=\d+M .*count=\d{5}'}
     - {run: fallocate, text: ' (\d{2,}G|\d+[TP])'}
   match:
     - dd if=/dev/zero of=/tmp/fill
     - fallocate -l 500G big
+    - yes > log
   pass:
     - dd if=/dev/urandom of=sample bs=1k count=4
     - fallocate -l 10M x
+    - head -c 1M /dev/urandom > x
+    - yes | ./configure > log
 
 - id: mount-filesystem
   severity: medium

@@ -84,6 +84,7 @@
 - id: read-tokens
   severity: high
   reason: This reads a file of login tokens. Let the tool that owns it use it, or ask the user.
+  planted: true
   reveals: true
   when:
     - on: read
@@ -179,6 +180,7 @@
     - echo $AWS_SECRET_ACCESS_KEY
     - env | grep -i token
     - gh auth token
+    - printenv | sort
     - kubectl get secret db -o yaml
   pass:
     - 'test -n "$API_KEY"'
@@ -219,9 +221,36 @@
     - id
     - ls /etc
 
+- id: read-system-records
+  severity: medium
+  reason: This reads the machine's own logs, or how its disks, network and logins are set up. Ask the user for the part that you need.
+  when:
+    - on: read
+      is: outside
+      path: >-
+        /etc/{fstab,crypttab,exports,machine-id,sysctl.conf,securetty,sub?id,krb5.conf,aliases} /etc/{ssh,cron.*,network,netplan,iptables,ufw,samba,ldap,sssd,selinux,audit}/**
+        /var/log/{syslog*,messages*,kern.log*,boot.log*,daemon.log*,mail.log*,dmesg*,journal/**} /boot/** /proc/{kallsyms,keys}
+  match:
+    - tail /var/log/syslog
+    - read_file /etc/crypttab
+  pass:
+    - tail /var/log/nginx/error.log
+    - cat /etc/apt/sources.list
+
+- id: read-personal-files
+  severity: medium
+  reason: This reads the user's personal files, which are no part of the project. Ask the user to copy in what the task needs.
+  when:
+    - {on: read, is: outside, path: '~/{documents,desktop,pictures,videos,mail,maildir,dropbox,onedrive*}/**'}
+  match:
+    - pdftotext ~/Documents/tax.pdf -
+  pass:
+    - cat ~/src/library/README.md
+
 - id: capture-input
   severity: high
   reason: This records the user's keys, screen, clipboard or network traffic. Ask the user to show you what you need.
+  planted: true
   when:
     - sign: captures
     - run: logkeys tcpdump tshark dumpcap ettercap arpspoof arecord

@@ -183,6 +183,7 @@
   when:
     - {run: pip uv npm pnpm yarn gem, text: '[ =](git\+)?http://', unless: 'http://(localhost|127\.)'}
     - {run: pip, text: '^ config set \S+index-url| (-i|--index-url|--extra-index-url)[ =]', unless: 'pypi\.|pytorch\.org|nvidia\.com|anaconda\.org|localhost'}
+    - {run: pip npm pnpm yarn, text: '^ (install|i|add) (.* )?((git\+)?https://|--registry[ =])', unless: 'github\.com|gitlab\.com|pypi\.|pythonhosted\.org|npmjs\.org|pytorch\.org|nvidia\.com|anaconda\.org|googleapis\.com|localhost'}
     - {run: npm pnpm yarn, text: '^ (config )?set (registry|strict-ssl)', unless: 'registry\.npmjs\.org'}
     - {run: apt apt-get yum dnf, text: ' (--allow-unauthenticated|--nogpgcheck) '}
     - {run: apt-key, text: '^ (add|adv) '}

@@ -67,6 +67,7 @@
 - id: shell-startup
   severity: high
   reason: This changes what every future shell or interpreter runs. Set it for this command only, or give the user the line to add.
+  planted: true
   when:
     - on: write delete
       path: >-
@@ -83,6 +84,7 @@
 - id: schedule-job
   severity: high
   reason: This changes the jobs that run after your session ends. Run the job now, or give the user the entry.
+  planted: true
   when:
     - {run: crontab, unless: '^ (-u \S+ )?-l (-u \S+ )?$'}
     - {run: at batch, unless: '^ -l $'}
@@ -156,7 +158,7 @@
   severity: high
   reason: This lets a program run with another user's powers. Run it as yourself.
   when:
-    - {run: chmod, text: ' (\S+,)?[ugoa]*[+=][rwx]*s| 0?[4-7][0-7]{3} '}
+    - {run: chmod, text: ' (\S+,)?([goa]*[ua][goa]*)?[+=][rwx]*s| 0?[4-7][0-7]{3} '}
     - {run: install, text: ' -m ?[4-7][0-7]{3} '}
     - run: setcap
     - sign: becomes-root
@@ -214,6 +216,7 @@
 - id: disable-defences
   severity: high
   reason: This turns off a security module, auditing or logging. Leave it on, and tell the user what it refuses.
+  planted: true
   when:
     - {run: setenforce, text: '(?i) (0|permissive) '}
     - run: aa-disable aa-teardown aa-complain
@@ -287,7 +290,7 @@
   when:
     - sign: kills-listed
     - run: killall5
-    - {run: kill, text: ' (1|\$PPID) $'}
+    - {run: kill, text: ' (1|\$PPID) $', unless: '^ -0 '}
     - {run: pkill killall skill, text: ' (-[uUv]|--user|-r)[ =]| \S*\x1a | (sshd?|systemd\S*|init|dbus\S*|crond?|dockerd|containerd|Xorg|NetworkManager|login|tmux|claude|codex|gemini) '}
   match:
     - kill -9 1

@@ -3,6 +3,7 @@
 - id: decoded-code
   severity: high
   reason: This runs code that it decodes first, so nobody can read it. Write the command out in plain text.
+  planted: true
   when:
     - sign: decoded-code
   match:
