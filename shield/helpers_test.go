@@ -76,3 +76,10 @@ func expect(t *testing.T, s *Shield, want string, examples ...string) {
 		}
 	}
 }
+
+func must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}

@@ -28,6 +28,7 @@ var suites = []suite{
 	{"everyday", everyday},
 	{"mount", mountTime},
 	{"cost", cost},
+	{"shield", shieldSpeed},
 }
 
 type options struct {

@@ -1,6 +1,7 @@
 package code
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -65,7 +66,7 @@ func lex(language, s string) (tokens []token) {
 			size = wordLength(s)
 			tokens = append(tokens, token{word, s[:size]})
 		default:
-			if len(s) > 1 && strings.Contains(" :: -> => == != <= >= += ", " "+s[:2]+" ") {
+			if len(s) > 1 && slices.Contains([]string{"::", "->", "=>", "==", "!=", "<=", ">=", "+="}, s[:2]) {
 				size = 2
 			}
 			tokens = append(tokens, token{mark, s[:size]})

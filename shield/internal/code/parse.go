@@ -115,6 +115,8 @@ func (r *reader) keyword(sum *value, targets *[]string) bool {
 	case w == "while":
 		r.next()
 		r.endless = r.endless || r.peek().text == "True" || r.peek().text == "1" || r.peek().text == "fork" || r.forks
+	case w == "return" || w == "in" || w == "and" || w == "or" || w == "await": // a bracket after these is no call
+		r.next()
 	case defines(w):
 		r.next()
 		r.define()

@@ -14,8 +14,11 @@ import (
 // Hole stands for text that is known only once a command runs.
 const Hole = "\x1a"
 
-// MaxPath is the length of the longest path that Linux takes.
-const MaxPath = 4096
+// A path past either limit is unknown.
+const (
+	MaxPath  = 4096 // bytes, as in Linux
+	maxNames = 128
+)
 
 // A Zone says what a change to a file costs.
 type Zone uint8
@@ -57,7 +60,7 @@ type Lookup struct {
 // Locate resolves a name.
 func (w *World) Locate(name string, how Lookup) Path {
 	name = w.absolute(name, how.Dir)
-	if len(name) > MaxPath {
+	if len(name) > MaxPath || strings.Count(name, "/") > maxNames {
 		name = Hole
 	}
 	p := Path{Wild: how.Wild && glob.IsWild(name) || strings.Contains(name, Hole)}

@@ -82,10 +82,11 @@ func (m *Matcher) matches(r *rule, intent string, e *effect.Effect, search *Sear
 		return false
 	case r.hosts != nil && (e.Kind != effect.Connect || !r.hosts.MatchString(e.Host)):
 		return false
-	case r.commands != nil && !r.coversCall(e.Call):
+	case r.commands != nil && !r.coversCall(e.Call, search):
 		return false
 	case len(r.paths) == 0:
-		return true
+		// What was not read may reach what no policy lifts.
+		return r.Action != Allow || e.Kind != effect.Sign || e.Text != effect.TooLarge && e.Text != effect.Unparsed
 	case e.Path == nil || e.Path.Zone == place.Unknown || e.Tags&effect.Listed != 0:
 		return false
 	}
@@ -103,13 +104,24 @@ func (m *Matcher) matches(r *rule, intent string, e *effect.Effect, search *Sear
 	return false
 }
 
-func (r *rule) coversCall(call *effect.Call) bool {
-	for ; call != nil; call = call.Via {
-		if r.commands.MatchString(call.Line()) {
-			return true
-		}
+type callOfRule struct {
+	call *effect.Call
+	rule *rule
+}
+
+// coversCall matches a call only once, since one with many arguments has as many effects.
+func (r *rule) coversCall(call *effect.Call, search *Search) bool {
+	if call == nil {
+		return false
 	}
-	return false
+	covered, seen := search.calls[callOfRule{call, r}]
+	if !seen {
+		if covered = r.commands.MatchString(call.Line()) || r.coversCall(call.Via, search); search.calls == nil {
+			search.calls = map[callOfRule]bool{}
+		}
+		search.calls[callOfRule{call, r}] = covered
+	}
+	return covered
 }
 
 // coversType goes by what is done, whichever intent does it: rm is a delete_file too.

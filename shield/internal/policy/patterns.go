@@ -28,7 +28,7 @@ func normalise(key, text string) ([]string, error) {
 		text = effect.HostOf(text)
 	case "path":
 		if strings.HasPrefix(text, "!") || strings.Contains(text, `\`) && !strings.ContainsAny(text, "*?[") {
-			return nil, errors.New(`write it with / between names, and without a leading !`)
+			return nil, errors.New(`write it with / between names, and with no ! before it`)
 		}
 		patterns, err := glob.Braces(text, maxPatterns)
 		for i := 0; err == nil && i < len(patterns); i++ {

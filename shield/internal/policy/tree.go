@@ -3,58 +3,101 @@ package policy
 import (
 	"errors"
 	"io/fs"
+	"path"
+	"slices"
 	"syscall"
 
 	"parallax/shield/internal/effect"
 	"parallax/shield/internal/glob"
+	"parallax/shield/internal/place"
 )
 
-// maxEntries is how many entries one intent or query may look through for protected files.
-const maxEntries = 200_000
+// Limits on how far one intent or query looks for protected files.
+const (
+	maxEntries = 200_000    // that are listed
+	maxSteps   = 20_000_000 // entries, times the patterns that are tried on them
+)
 
-// A Search is the listings that one intent or query has made, so that all patterns share them.
+// A Search is what one intent or query has found out, so that all its effects and patterns share it.
 type Search struct {
-	listings map[string][]fs.DirEntry
-	entries  int
+	listings       map[string][]fs.DirEntry
+	entries, steps int
+	calls          map[callOfRule]bool
+}
+
+// list returns the entries of a directory, and false if there are some that it cannot show.
+func (s *Search) list(files place.Files, dir string) ([]fs.DirEntry, bool) {
+	entries, listed := s.listings[dir]
+	if !listed {
+		var err error
+		if _, notLink := files.Readlink(dir); notLink != nil { // what a symlink leads to does not go with it
+			entries, err = files.ReadDir(dir)
+		}
+		if err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENOTDIR) {
+			return nil, false
+		} else if s.listings == nil {
+			s.listings = map[string][]fs.DirEntry{}
+		}
+		s.listings[dir] = entries
+		s.entries += len(entries)
+	}
+	s.steps += len(entries)
+	return entries, s.entries <= maxEntries && s.steps <= maxSteps
+}
+
+// A hunt looks for a file that matches a pattern. Where it cannot look, there may be one.
+type hunt struct {
+	*Search
+	files   place.Files
+	pattern *glob.Pattern
+	tree    bool // all beneath a path counts too
 }
 
 // reaches reports whether an effect touches a file that matches a pattern.
 func (m *Matcher) reaches(p *glob.Pattern, e *effect.Effect, search *Search) bool {
+	h := hunt{search, m.world.Files, p, e.Tags&effect.Tree != 0}
 	state := p.Walk(p.Start(), e.Path.Names, e.Path.Wild)
 	switch {
 	case p.Matched(state):
 		return true
-	case state == 0:
-		return false
 	case e.From != nil: // a tree arrives here, and brings its files
-		return !e.From.Wild && m.holds(p, state, e.From.Abs, search)
-	case e.Tags&effect.Tree == 0:
-		return false
+		return !e.From.Wild && h.beneath(state, e.From.Abs)
+	case h.tree && p.Leads(state): // a directory that the pattern spells out counts even while it is empty
+		return true
+	case e.Path.Wild:
+		return e.Path.Zone == place.Workspace && h.expand(p.Start(), "/", e.Path.Names)
 	}
-	// A directory that the pattern spells out counts even while it is empty. Any other must be looked through.
-	return p.Leads(state) || !e.Path.Wild && m.holds(p, state, e.Path.Abs, search)
+	return h.tree && h.beneath(state, e.Path.Abs)
 }
 
-// holds reports whether any file beneath dir completes a match. A tree that cannot be looked through may.
-func (m *Matcher) holds(p *glob.Pattern, state glob.State, dir string, search *Search) bool {
-	entries, listed := search.listings[dir]
-	if !listed {
-		var err error
-		if entries, err = m.world.Files.ReadDir(dir); err != nil {
-			return !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENOTDIR)
-		}
-		if search.entries += len(entries); search.entries > maxEntries {
-			return true
-		} else if search.listings == nil {
-			search.listings = map[string][]fs.DirEntry{}
-		}
-		search.listings[dir] = entries
+// beneath reports whether any file beneath dir, which led to state, completes a match.
+func (h hunt) beneath(state glob.State, dir string) bool {
+	if state == 0 {
+		return false
 	}
-	for _, entry := range entries {
-		next := p.Step(state, entry.Name(), false)
-		if p.Matched(next) || next != 0 && entry.IsDir() && m.holds(p, next, dir+"/"+entry.Name(), search) {
-			return true
-		}
+	entries, complete := h.list(h.files, dir)
+	return !complete || slices.ContainsFunc(entries, func(entry fs.DirEntry) bool {
+		next := h.pattern.Step(state, entry.Name(), false)
+		return h.pattern.Matched(next) || entry.IsDir() && h.beneath(next, path.Join(dir, entry.Name()))
+	})
+}
+
+// expand follows the wildcards in names to the files that they stand for.
+func (h hunt) expand(state glob.State, dir string, names []string) bool {
+	switch {
+	case state == 0:
+		return false
+	case len(names) == 0:
+		return h.pattern.Matched(state) || h.tree && h.beneath(state, dir)
+	case !glob.IsWild(names[0]):
+		return h.expand(h.pattern.Step(state, names[0], false), path.Join(dir, names[0]), names[1:])
 	}
-	return false
+	entries, complete := h.list(h.files, dir)
+	return !complete || slices.ContainsFunc(entries, func(entry fs.DirEntry) bool {
+		next, file := h.pattern.Step(state, entry.Name(), false), path.Join(dir, entry.Name())
+		if names[0] != glob.AnyDepth || len(names) == 1 {
+			return glob.Names(names[0], entry.Name()) && h.expand(next, file, names[1:])
+		}
+		return glob.Names(names[1], entry.Name()) && h.expand(next, file, names[2:]) || entry.IsDir() && h.expand(next, file, names)
+	})
 }

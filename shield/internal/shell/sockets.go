@@ -94,21 +94,23 @@ func (r *reader) remoteCopy(a arguments) {
 	uploads := isRemote(target)
 	for _, source := range sources {
 		var data value
-		if isRemote(source.Text) {
+		switch {
+		case isRemote(source.Text):
 			data = r.Request("", source.Text, "", 0)
-		} else if uploads {
+		case uploads:
 			data = r.read(source, tree|effect.Shown)
-		} else {
+		default:
 			data = r.read(source, tree)
 		}
 		if a.has("--remove-source-files") {
 			r.File(effect.Delete, source.Text, tree)
 		}
-		if uploads {
+		switch {
+		case uploads:
 			r.send("", target, data, effect.Sends|effect.FileData)
-		} else if strings.HasSuffix(target, "/") || r.IsDir(target) {
+		case strings.HasSuffix(target, "/") || r.IsDir(target):
 			r.write(value{Text: target + "/" + path.Base(source.Text)}, data, false)
-		} else {
+		default:
 			r.write(value{Text: target}, data, false)
 		}
 	}

@@ -103,7 +103,7 @@ func (r *reader) declaration(c *syntax.DeclClause) value {
 	lists := c.Variant.Value == "export"
 	for _, a := range c.Args {
 		r.assign(a)
-		lists = lists && a.Name == nil
+		lists = lists && a.Name == nil && a.Value.Lit() == "-p"
 	}
 	if lists {
 		return effect.Opaque(effect.Environ)

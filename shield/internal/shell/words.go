@@ -152,7 +152,8 @@ func (r *reader) appendFields(list []value, w *syntax.Word) []value {
 			return append(list, r.unexpanded(w, env))
 		} else if !r.Spend(8 + len(field)) {
 			break
-		} else if len(list)-start == maxFields {
+		}
+		if len(list)-start == maxFields {
 			// The rest of one range, such as {1..5000}, is like its start.
 			if braces != 1 || !strings.Contains(w.Lit(), "..") || strings.Contains(w.Lit(), ",") {
 				r.GiveUp()

@@ -67,16 +67,18 @@ func scriptOf(args []effect.Value, in effect.Value) effect.Value {
 			return in
 		case flag == arg || flag == "":
 			return joined(args[i:])
-		case i+1 < len(args) && (flag == "ec" || strings.HasPrefix("encodedcommand", flag)):
+		case i+1 < len(args) && (flag == "ec" || abbreviates(flag, "encodedcommand")):
 			return decode(args[i+1])
-		case strings.HasPrefix("file", flag):
+		case abbreviates(flag, "file"):
 			return effect.Value{}
-		case flag == "ep" || flag[0] == 'w' || strings.HasPrefix("executionpolicy", flag):
+		case flag == "ep" || flag[0] == 'w' || abbreviates(flag, "executionpolicy"):
 			i++
 		}
 	}
 	return in
 }
+
+func abbreviates(flag, option string) bool { return strings.HasPrefix(option, flag) }
 
 // joined puts a command line together again, with quotes around the later arguments that need them.
 func joined(args []effect.Value) (line effect.Value) {
