@@ -13,7 +13,11 @@ import (
 type Spec = tree.Spec
 
 // Make creates an inode of any type, fills st, and takes a reference.
-func (tx *Tx) Make(name Name, spec Spec, st *unix.Stat_t) (n *Inode, err error) {
+func (tx *Tx) Make(name Name, spec Spec, st *unix.Stat_t) (*Inode, error) {
+	return tx.remake(name, spec, journal.Origin{}, st)
+}
+
+func (tx *Tx) remake(name Name, spec Spec, origin journal.Origin, st *unix.Stat_t) (n *Inode, err error) {
 	t := tx.s.tree
 	err = t.With(name.Dir, tree.Locate, func(dir *tree.File) error {
 		if err := tx.admit(0); err != nil {
@@ -22,7 +26,7 @@ func (tx *Tx) Make(name Name, spec Spec, st *unix.Stat_t) (n *Inode, err error) 
 		if err := tx.saveDirs(name); err != nil {
 			return err
 		}
-		r := journal.Record{Kind: journal.Create, Path: t.PathOf(name), Mode: spec.Mode & unix.S_IFMT}
+		r := journal.Record{Kind: journal.Create, Path: t.PathOf(name), Mode: spec.Mode & unix.S_IFMT, Origin: origin}
 		return tx.announce(&r, func() (err error) {
 			n, err = t.Make(dir, name.Base, spec, st)
 			return err

@@ -119,6 +119,6 @@ func (s *Store) Since(t time.Time) (id uint64, err error) {
 		if id > last {
 			id = Now
 		}
-		return errorIf(t.UnixNano() < s.floor.Time, fmt.Errorf("%s: %w", t.Format(time.DateTime), ErrPruned))
+		return errorIf(s.floor.First > 1 && t.Before(time.Unix(0, s.floor.Time)), fmt.Errorf("%s: %w", t.Format(time.DateTime), ErrPruned))
 	}))
 }

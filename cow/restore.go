@@ -7,6 +7,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"parallax/cow/internal/journal"
 	"parallax/cow/internal/past"
 	"parallax/cow/internal/tree"
 )
@@ -129,13 +130,13 @@ func (r *restorer) place(name Name, step *past.Step) (n *Inode, err error) {
 	n, done := r.placed[step.File]
 	switch {
 	case step.Action == past.Mkdir:
-		return r.make(name, Spec{Mode: unix.S_IFDIR | 0o700})
+		return r.make(name, Spec{Mode: unix.S_IFDIR | 0o700}, step.Origin)
 	case step.Action == past.Keep:
 		n = step.Inode
 	case done:
 		err = r.bring(n, name)
 	case step.Action == past.Make:
-		n, err = r.make(name, Spec{Mode: unix.S_IFREG | 0o600})
+		n, err = r.make(name, Spec{Mode: unix.S_IFREG | 0o600}, step.Origin)
 	case step.Action == past.Bring:
 		n, err = step.Inode, r.bring(step.Inode, name)
 	}
@@ -194,8 +195,8 @@ func (r *restorer) bring(n *Inode, to Name) error {
 	return err
 }
 
-func (r *restorer) make(name Name, spec Spec) (*Inode, error) {
-	n, err := r.Make(name, spec, new(unix.Stat_t))
+func (r *restorer) make(name Name, spec Spec, origin journal.Origin) (*Inode, error) {
+	n, err := r.remake(name, spec, origin, new(unix.Stat_t))
 	if err == nil {
 		r.made = append(r.made, n)
 	}
@@ -214,7 +215,7 @@ func (r *restorer) copy(src *Inode, name Name, step *past.Step) (*Inode, error) 
 	if err != nil {
 		return nil, err
 	}
-	n, err := r.make(name, spec)
+	n, err := r.make(name, spec, journal.Origin{})
 	if err != nil {
 		return nil, err
 	}

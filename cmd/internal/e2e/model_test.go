@@ -73,15 +73,25 @@ func (m *model) run(ops int) {
 		if m.routes.IntN(6) == 0 {
 			m.burst(m.anyActor())
 		}
+		if m.routes.IntN(12) == 0 {
+			m.collect()
+		}
+		if m.routes.IntN(3) == 0 && len(m.pending) > 0 {
+			waiting := len(m.pending)
+			m.meddle(m.pending[m.routes.IntN(waiting)].to)
+			m.pending = m.pending[:min(len(m.pending), waiting+1)]
+		}
 	}
 
 	m.unmount()
+	m.collect()
 	m.travel(min(len(m.pending)/3, ops/40))
 	m.mount()
 	for len(m.pending) > 0 {
 		m.travel(1)
 	}
 	m.unmount()
+	m.w.Run("check")
 	m.t.Logf("%d operations, %d of them refused; %d snapshots; %d rollbacks", m.done, m.refused, len(m.moments), m.rollbacks)
 }
 
@@ -206,10 +216,13 @@ func (m *model) mark() harness.ID {
 // travel makes n of the pending rollbacks, in random order. Each adds its own
 // undoing to them, though that adds its own only sometimes, so that they end.
 func (m *model) travel(n int) {
-	for range n {
+	for ; n > 0 && len(m.pending) > 0; n-- {
 		i := m.routes.IntN(len(m.pending))
 		next := m.pending[i]
 		m.pending = slices.Delete(m.pending, i, i+1)
+		if m.routes.IntN(3) == 0 {
+			m.read(next.to)
+		}
 		if m.rollback(next.to) != 0 && next.undo && m.routes.IntN(5) != 0 {
 			m.pending = m.pending[:len(m.pending)-1]
 		}

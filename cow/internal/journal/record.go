@@ -30,7 +30,7 @@ const (
 
 	Attrs    Kind = 32 // Path had these attributes
 	Blocks   Kind = 33 // Path had these bytes, or a hole, at Offset
-	Create   Kind = 34 // Path is about to be made
+	Create   Kind = 34 // Path is about to be made, perhaps again: see Origin
 	Link     Kind = 35 // Path is about to become another name of Other
 	Remove   Kind = 36 // Path is about to go; its inode will be at Heir
 	Rename   Kind = 37 // Path is about to move to Other; an inode there will be at Heir
@@ -85,11 +85,18 @@ type Record struct {
 	Stamp          tree.Stamp // of Path, or of the file that goes to Heir
 	Offset, Length int64      // Length, in an anchor, is the room that held files take
 	Blob           blobs.Ref
+	Origin         Origin
 
 	// The journal sets these when it writes or reads the record.
 	Pos    int64
 	Frame  []byte // good until the next append, or the end of the scan's callback
 	Voided bool
+}
+
+// An Origin says what a rollback is making again, so that history knows the two for one.
+type Origin struct {
+	Held    string // a packed file, by the path at which it was held
+	Removal int64  // a directory, by the position of the record that removed it
 }
 
 // A Cause says why a snapshot exists.
@@ -159,6 +166,8 @@ func (r *Record) Fields(c *wire.Codec) {
 		r.Blob.Fields(c)
 	case Create:
 		wire.Uint(c, &r.Mode)
+		path(c, &r.Origin.Held)
+		wire.Int(c, &r.Origin.Removal)
 	case Link:
 		wire.Uint(c, &r.Mode)
 		path(c, &r.Other)

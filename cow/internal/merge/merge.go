@@ -14,6 +14,28 @@ const MaxSize = 8 << 20
 // Text applies to base both the changes that led to ours and those that led to theirs.
 // It is not ok if a text is binary or too long, or if the result would be a guess.
 func Text(base, ours, theirs []byte) (merged []byte, ok bool) {
+	return text(base, ours, theirs, combine)
+}
+
+// Override is Text, but gives up those of our changes that meet one of theirs.
+func Override(base, ours, theirs []byte) (merged []byte, ok bool) {
+	return text(base, ours, theirs, func(ours, theirs *side) (changes []change, ok bool) {
+		for len(ours.edits)+len(theirs.edits) > 0 {
+			s := theirs
+			if len(theirs.edits) == 0 || len(ours.edits) > 0 && ours.next().start < theirs.next().start {
+				s = ours
+			}
+			c := s.take(s.next().end)
+			metBefore := len(changes) > 0 && changes[len(changes)-1].end >= c.start
+			if s == theirs || !metBefore && (len(theirs.edits) == 0 || c.end < theirs.next().start) {
+				changes = append(changes, c)
+			}
+		}
+		return changes, true
+	})
+}
+
+func text(base, ours, theirs []byte, combine func(ours, theirs *side) ([]change, bool)) (merged []byte, ok bool) {
 	for _, text := range [][]byte{base, ours, theirs} {
 		if len(text) > MaxSize || bytes.IndexByte(text, 0) >= 0 {
 			return nil, false

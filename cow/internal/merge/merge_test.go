@@ -171,3 +171,17 @@ func TestLawsAmongRepeatedLines(t *testing.T) {
 		}
 	}
 }
+
+func TestOverride(t *testing.T) {
+	lines := func(s string) []byte { return []byte(strings.ReplaceAll(s, " ", "\n")) }
+	for _, c := range []struct{ base, ours, theirs, want string }{
+		{"a b c d e ", "A b x d E ", "a b y d e ", "A b y d E "},
+		{"a b c d e ", "a X Y Z e ", "a b y d e ", "a b y d e "},
+		{"a b c ", "A b c x ", "a b c y ", "A b c y "},
+		{"a b c d ", "a b x c D ", "c d ", "c D "},
+	} {
+		if got, ok := Override(lines(c.base), lines(c.ours), lines(c.theirs)); !ok || !bytes.Equal(got, lines(c.want)) {
+			t.Errorf("%+v gives %q, %v", c, got, ok)
+		}
+	}
+}

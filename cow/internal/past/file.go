@@ -51,7 +51,7 @@ func (p *planner) file(at string, now, then *Node) *Step {
 	step := &Step{Action: Bring, File: then, Inode: then.Inode, Contents: f.contents}
 	switch {
 	case then.Inode == nil:
-		step.Action = Make
+		step.Action, step.Origin = Make, then.origin
 	case f.copy:
 		step.Action = Copy
 	case now == then:

@@ -107,7 +107,7 @@ func (p *planner) spareForgotten() {
 		present := p.find(path, now).now
 		e := p.find(path, func(e *entry) *Node {
 			if present != nil && !e.want.isDir() {
-				if e.want = e.now; !e.now.isDir() || len(p.homes(e.now, want)) > 1 {
+				if e.want = e.now; !e.now.isDir() || len(e.now.homes(want)) > 1 {
 					e.want = p.newNode(unix.S_IFDIR)
 					e.want.settle(e)
 				}

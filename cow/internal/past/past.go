@@ -21,6 +21,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"parallax/cow/internal/blobs"
+	"parallax/cow/internal/journal"
 	"parallax/cow/internal/tree"
 )
 
@@ -36,7 +37,8 @@ type Node struct {
 	present *tree.Attrs // once they have been read
 	places  []*entry    // the names that it has ever had, the latest first
 	madeBy  uint64
-	erased  error // why the store let it go
+	origin  journal.Origin // if it is no more, and can be made again
+	erased  error          // why the store let it go
 	witness
 
 	captures []capture // newest first
@@ -45,7 +47,8 @@ type Node struct {
 
 	entries map[string]*entry
 	listed  bool // entries has all that the directory holds now
-	moved   bool
+	moved   bool // since it was last made
+	awaited bool // it was made again, and the record of its removal is yet to come
 	held    bool // the directory is the store's
 }
 
@@ -116,6 +119,7 @@ type View struct {
 	nodes []*Node
 	err   error // the first failure to read the tree; the view is then of no use
 
+	remade     map[int64]*Node  // directories, by the position of their removal
 	lastChange map[uint64]int64 // of each snapshot
 	fates
 	unseen
@@ -124,7 +128,7 @@ type View struct {
 // New starts a view that knows only the present.
 func New(t *tree.Tree, store *blobs.Store) *View {
 	v := &View{
-		tree: t, blobs: store, live: map[*tree.Inode]*Node{}, lastChange: map[uint64]int64{},
+		tree: t, blobs: store, live: map[*tree.Inode]*Node{}, remade: map[int64]*Node{}, lastChange: map[uint64]int64{},
 		fates: newFates(), unseen: unseen{resumed: Now},
 	}
 	for _, top := range []*tree.Inode{t.Root, t.Held} {
@@ -246,10 +250,10 @@ func (v *View) names(n *Node) []tree.Name {
 	return v.tree.AllNames(n.Inode, uint64(n.stat.Nlink)) //nolint:unconvert // it is 32 bits on arm64
 }
 
-// homes returns the names in the workspace that lead to n on one side.
-func (v *View) homes(n *Node, pick side) (homes []*entry) {
+// homes returns the names that lead to n on one side, but for the store's.
+func (n *Node) homes(pick side) (homes []*entry) {
 	for _, e := range n.places {
-		if pick(e) == n && v.reachable(e.dir, pick) {
+		if pick(e) == n && e.inWorkspace() {
 			homes = append(homes, e)
 		}
 	}

@@ -7,6 +7,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"parallax/cow/internal/journal"
 	"parallax/cow/internal/tree"
 )
 
@@ -29,9 +30,10 @@ type Step struct {
 	Action   Action
 	File     *Node // the same for all names of one file
 	Inode    *tree.Inode
-	Was      *tree.Inode // what has to make way
-	Contents *Contents   // for a file whose bytes differ
-	Attrs    *tree.Attrs // to set at the end, or nil
+	Was      *tree.Inode    // what has to make way
+	Origin   journal.Origin // of what is made
+	Contents *Contents      // for a file whose bytes differ
+	Attrs    *tree.Attrs    // to set at the end, or nil
 	Children []*Step
 }
 
@@ -211,7 +213,7 @@ func (p *planner) discard(at string, n *Node) {
 func (p *planner) directory(at string, now, then *Node) *Step {
 	// The directory that ends up here is the original if possible, else the one
 	// that is here already, so that a shell inside it stays there.
-	step, dir := &Step{Action: Mkdir}, (*Node)(nil)
+	step, dir := &Step{Action: Mkdir, Origin: then.origin}, (*Node)(nil)
 	switch {
 	case now == then || (now.isDir() && !p.wanted[now] && !p.wanted[then]):
 		step, dir = &Step{Action: Keep, Inode: now.Inode}, now

@@ -9,6 +9,7 @@ import (
 	"parallax/cow/internal/blobs"
 	"parallax/cow/internal/journal"
 	"parallax/cow/internal/spans"
+	"parallax/cow/internal/tree"
 )
 
 // Why contents are no longer in the store.
@@ -68,9 +69,12 @@ func (v *View) Replay(r *journal.Record) error {
 	case journal.Create, journal.Link:
 		e := v.find(r.Path, oldest)
 		if e.oldest != nil && r.Kind == journal.Create {
-			e.oldest.madeBy = r.Snapshot
+			v.replayBirth(r, e.oldest)
 		}
 		e.rewind(r.Pos, r.Snapshot, nil)
+		if r.Kind == journal.Link {
+			v.find(r.Other, oldest) // so that its other name is known
+		}
 	case journal.Remove:
 		e := v.reach(r, r.Path)
 		e.rewind(r.Pos, r.Snapshot, v.revive(r, e, r.Mode))
@@ -85,6 +89,19 @@ func (v *View) Replay(r *journal.Record) error {
 		v.replayWitness(r)
 	}
 	return v.err
+}
+
+func (v *View) replayBirth(r *journal.Record, n *Node) {
+	switch {
+	case r.Origin.Removal != 0 && n.isDir():
+		v.remade[r.Origin.Removal], n.awaited, n.moved = n, true, false
+	case journal.IsHeld(r.Origin.Held) && n.kind == unix.S_IFREG:
+		// Its packing, which has all of its bytes, is the next capture back.
+		n.stamp, n.broken = tree.Stamp{}, true
+		v.reach(r, r.Origin.Held).rewind(r.Pos, r.Snapshot, n)
+	default:
+		n.madeBy = r.Snapshot
+	}
 }
 
 // rewind notes that e led to n before the record at pos.
@@ -128,6 +145,9 @@ func (v *View) replayAttrs(r *journal.Record) {
 			v.find(v.tree.PathOf(name), now)
 		}
 	}
+	if len(n.captures) == 0 && n.Inode == nil && r.Snapshot == 0 && journal.IsHeld(r.Path) {
+		n.origin.Held = r.Path
+	}
 	attrs := r.Attrs
 	n.captures = append(n.captures, capture{
 		pos: r.Pos, snapshot: r.Snapshot, attrs: &attrs, patches: len(n.patches),
@@ -149,7 +169,7 @@ func (v *View) replayBlocks(r *journal.Record) {
 // revive returns the inode that r took from e.
 func (v *View) revive(r *journal.Record, e *entry, kind uint32) *Node {
 	if kind == unix.S_IFDIR {
-		return v.reviveDir(e)
+		return v.reviveDir(e, r.Pos)
 	}
 	var n *Node
 	if r.Heir != "" {
@@ -170,19 +190,20 @@ func (v *View) revive(r *journal.Record, e *entry, kind uint32) *Node {
 
 // reviveDir takes a directory that was removed and made again for one and the same,
 // so that what was in it and what is in it since can be told apart by name.
-func (v *View) reviveDir(e *entry) *Node {
-	if e.oldest.isDir() && !e.oldest.moved {
-		return e.oldest
+func (v *View) reviveDir(e *entry, pos int64) *Node {
+	if n := v.remade[pos]; n != nil {
+		n.awaited = false
+		return n
 	}
-	for i := len(e.events) - 1; i >= 0; i-- {
-		if next := e.events[i].after; next.isDir() {
-			if !next.moved {
-				return next
-			}
-			break
-		}
+	next := e.oldest
+	for i := len(e.events) - 1; i >= 0 && !next.isDir(); i-- {
+		next = e.events[i].after
 	}
-	return v.newNode(unix.S_IFDIR)
+	if !next.isDir() || next.moved || next.awaited {
+		next = v.newNode(unix.S_IFDIR)
+		next.origin.Removal = pos
+	}
+	return next
 }
 
 func (v *View) replayRename(r *journal.Record) {

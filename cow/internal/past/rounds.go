@@ -30,6 +30,7 @@ type edit struct {
 // A round is a stretch of the work to undo in which nobody else came between two
 // of its changes to one name or file. Only its net effect matters.
 type round struct {
+	newest  uint64 // of its snapshots
 	runs    []*run
 	edits   []*edit
 	runAt   map[*entry]*run
@@ -57,40 +58,72 @@ func (u *undoer) rounds() []*round {
 		}
 		for _, c := range n.captures {
 			if u.mine(c.snapshot) {
-				touches = append(touches, touch{event: event{pos: c.pos}, file: n})
+				touches = append(touches, touch{event: event{pos: c.pos, snapshot: c.snapshot}, file: n})
 			}
 		}
 	}
 	slices.SortFunc(touches, oldestFirst)
 
-	rounds := []*round{newRound()}
+	var rounds []*round
 	for len(touches) > 0 {
-		size := 1 // the two names of a rename stay together
-		if len(touches) > 1 && touches[1].pos == touches[0].pos {
-			size = 2
+		r, size := gather(touches)
+		// The cut goes before a temporary file was made, not between that and its rename.
+		if size < len(touches) {
+			next := touches[size]
+			temporary := func(t touch) bool {
+				return t.after != nil && t.after.madeBy == next.snapshot && t.after.namedAt(next.pos)
+			}
+			if i := slices.IndexFunc(touches[:size], temporary); i > 0 && touches[i-1].pos != touches[i].pos {
+				r, size = gather(touches[:i])
+			}
 		}
-		if slices.ContainsFunc(touches[:size], rounds[len(rounds)-1].interrupted) {
-			rounds = append(rounds, newRound())
-		}
-		for _, t := range touches[:size] {
-			rounds[len(rounds)-1].add(t)
-		}
-		touches = touches[size:]
+		rounds, touches = append(rounds, r), touches[size:]
 	}
 	return rounds
 }
 
-// interrupted reports whether someone else has changed what t changes, since the round last did.
+// namedAt reports whether the record at pos gave n a name.
+func (n *Node) namedAt(pos int64) bool {
+	return slices.ContainsFunc(n.places, func(e *entry) bool { return e.at(pos) != n && e.at(pos+1) == n })
+}
+
+// gather makes a round of as many touches as it can.
+func gather(touches []touch) (r *round, size int) {
+	for r = newRound(); size < len(touches); {
+		step := touches[size : size+1]
+		if size+1 < len(touches) && touches[size+1].pos == step[0].pos {
+			step = touches[size : size+2] // the two names of a rename stay together
+		}
+		if slices.ContainsFunc(step, r.interrupted) {
+			break
+		}
+		for _, t := range step {
+			r.add(t)
+		}
+		size += len(step)
+	}
+	return r, size
+}
+
+// interrupted reports whether someone else may have changed what t changes, since the round did.
 func (r *round) interrupted(t touch) bool {
-	if run := r.runAt[t.entry]; run != nil && t.entry.eventsFrom(run.last+1) > t.entry.eventsFrom(t.pos) {
+	// Their saves and renames can hide that two names are one file.
+	if r.newest != 0 && t.snapshot > r.newest+1 {
 		return true
 	}
+	changedSince := func(e *entry, last int64) bool { return e.eventsFrom(last+1) > e.eventsFrom(t.pos) }
+	outrun := func(e *entry) bool { return r.runAt[e] != nil && changedSince(e, r.runAt[e].last) }
 	n := cmp.Or(t.file, t.before)
+	if n == nil || n.isDir() {
+		return outrun(t.entry)
+	}
 	last, known := r.touched[n]
-	return known && n.isFile() && n.capturesFrom(last+1) > n.capturesFrom(t.pos)
+	return known && n.capturesFrom(last+1) > n.capturesFrom(t.pos) ||
+		slices.ContainsFunc(n.places, func(e *entry) bool { return outrun(e) || known && e.at(last+1) == n && e.at(t.pos) != n })
 }
 
 func (r *round) add(t touch) {
+	r.newest = max(r.newest, t.snapshot)
 	for _, n := range []*Node{t.file, t.before, t.after} {
 		if n != nil {
 			r.touched[n] = t.pos
@@ -113,6 +146,13 @@ func (r *round) add(t touch) {
 
 // left returns n as the round left it.
 func (r *round) left(n *Node) state { return n.at(r.touched[n] + 1) }
+
+// leftNamed reports whether the round left n with a name besides the given one.
+func (r *round) leftNamed(n *Node, besides *entry) bool {
+	return slices.ContainsFunc(n.places, func(e *entry) bool {
+		return e != besides && e.inWorkspace() && e.at(r.touched[n]+1) == n
+	})
+}
 
 // moves pairs each name that lost an inode with one that gained it.
 func (r *round) moves() (from, to map[*run]*run) {

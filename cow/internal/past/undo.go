@@ -79,7 +79,8 @@ func (u *undoer) conflict(e *entry, reason string, files ...*Node) {
 	u.conflicts = append(u.conflicts, Conflict{cmp.Or(u.pathOf(e), "."), reason, last.snapshot})
 }
 
-func (u *undoer) exists(n *Node) bool { return len(u.homes(n, want)) > 0 }
+// exists reports whether n is to have a name.
+func (n *Node) exists() bool { return len(n.homes(want)) > 0 }
 
 // undoRound empties names before it fills any, as a round may have swapped them.
 // Contents come last, when each file is where it will be.
@@ -87,6 +88,10 @@ func (u *undoer) undoRound(r *round) {
 	from, to := r.moves()
 	carried := map[*run]*Node{}
 	var emptied, replaced []*run
+	existed := map[*Node]bool{}
+	for _, run := range r.runs {
+		existed[run.before] = run.before != nil && run.before.exists()
+	}
 	for _, run := range r.runs {
 		switch {
 		case run.before == run.after:
@@ -111,14 +116,21 @@ func (u *undoer) undoRound(r *round) {
 		u.takeDir(made, run.entry)
 	}
 	for _, run := range emptied {
-		if run.before != nil {
+		switch n := run.before; {
+		case n == nil:
+		case carried[to[run]] != nil:
 			u.putBack(run, carried[to[run]])
-		}
+		case !existed[n]:
+			n.want = r.left(n).version
+			u.putBack(run, n)
+		case r.leftNamed(n, nil) && n.isFile():
+			u.putBack(run, n)
+		} // otherwise later work has brought it back
 	}
-	for _, run := range replaced {
+	for _, run := range slices.Backward(replaced) {
 		u.undoReplacement(r, run)
 	}
-	for _, edit := range r.edits {
+	for _, edit := range slices.Backward(r.edits) {
 		u.undoEdit(r, edit)
 	}
 }
@@ -137,7 +149,7 @@ func (u *undoer) takeMoved(run, source *run) *Node {
 		return nil
 	}
 	u.conflict(run.entry, "was moved again")
-	u.homes(n, want)[0].want = nil
+	n.homes(want)[0].want = nil
 	return n
 }
 
@@ -147,11 +159,11 @@ func (u *undoer) takeFile(r *round, run *run) {
 	switch {
 	case there == run.before && there != nil:
 		return // it is back already
-	case there == run.after && len(u.homes(there, want)) > 1: // only a name goes
+	case there == run.after && len(there.homes(want)) > 1: // only a name goes
 	case there == nil:
-		if heir := u.heirOf(run.after, run.last); heir != nil && !u.hadOtherName(run.after, run) {
+		if heir := u.heirOf(run.after, run.last); heir != nil && !r.leftNamed(run.after, run.entry) {
 			u.conflict(run.entry, "was moved", heir)
-			u.homes(heir, want)[0].want = nil
+			heir.homes(want)[0].want = nil
 		}
 	case !u.same(there.wanted(), made):
 		u.conflict(run.entry, "was changed", there)
@@ -169,7 +181,7 @@ func (u *undoer) takeDir(made map[*entry]*run, e *entry) {
 	}
 	dir := run.after
 	if e.want != dir {
-		homes := u.homes(dir, want)
+		homes := dir.homes(want)
 		if len(homes) == 0 {
 			return
 		}
@@ -189,39 +201,22 @@ func (u *undoer) takeDir(made map[*entry]*run, e *entry) {
 	}
 }
 
-// hadOtherName reports whether n had a name besides that of run, when run ended.
-func (u *undoer) hadOtherName(n *Node, run *run) bool {
-	// A name that no record mentions is not among its places.
-	unknown := n.Inode != nil && n.isFile() && int(n.stat.Nlink) > len(u.homes(n, now)) && len(u.homes(n, now)) > 0
-	return unknown || slices.ContainsFunc(n.places, func(e *entry) bool {
-		return e != run.entry && e.inWorkspace() && e.at(run.last+1) == n
-	})
-}
-
-// putBack gives a name what it had: carried, if that was fetched from elsewhere.
-func (u *undoer) putBack(run *run, carried *Node) {
-	n := cmp.Or(carried, run.before)
+// putBack gives a name what it had, or the file that carries on for that.
+func (u *undoer) putBack(run *run, n *Node) {
+	there := run.want
 	switch {
-	case run.want == n:
-		return
-	case carried != nil:
-		if carried != run.before {
-			u.standIns[run.before] = carried
-		}
-	case u.exists(n):
-		if n.isDir() || !u.hadOtherName(n, run) {
-			return // it was brought back, and moved since
-		}
-	case n.isFile():
-		n.want = n.at(run.first).version
-	}
-	if there := run.want; there.isFile() && carried == nil && u.same(there.wanted(), n.wanted()) {
-		u.standIns[n] = there
-		return
-	} else if there != nil {
+	case there == n:
+	case there.isFile() && !n.exists() && u.same(there.wanted(), n.wanted()):
+		n = there
+	case there != nil:
 		u.conflict(run.entry, "is taken by something else", there)
+		fallthrough
+	default:
+		u.fill(run.entry, n)
 	}
-	u.fill(run.entry, n)
+	if n != run.before {
+		u.standIns[run.before] = n
+	}
 }
 
 func (u *undoer) fill(e *entry, n *Node) {
@@ -234,7 +229,7 @@ func (u *undoer) fill(e *entry, n *Node) {
 // connect brings back the directories above e, if later work has removed them.
 func (u *undoer) connect(e *entry, seen map[*Node]bool) {
 	dir := e.dir
-	if dir == u.root || u.exists(dir) {
+	if u.reachable(dir, want) {
 		return
 	}
 	if seen[dir] {
@@ -255,8 +250,8 @@ func (u *undoer) connect(e *entry, seen map[*Node]bool) {
 func (u *undoer) tangled(e *entry) {
 	u.conflict(e, "would end up inside itself")
 	for _, filled := range u.filled {
-		if n := filled.want; n.isDir() && !u.exists(n) {
-			if homes := u.homes(n, now); len(homes) > 0 && homes[0].want == nil {
+		if n := filled.want; n.isDir() && !u.reachable(n, want) {
+			if homes := n.homes(now); len(homes) > 0 && homes[0].want == nil {
 				filled.want, homes[0].want = nil, n
 			}
 		}
@@ -266,11 +261,11 @@ func (u *undoer) tangled(e *entry) {
 // heirOf returns the file that carries on for n since pos: n itself, or what was
 // saved in its place. It is nil if there is none.
 func (u *undoer) heirOf(n *Node, pos int64) *Node {
-	if u.exists(n) {
+	if n.exists() {
 		return n
 	}
 	for standIn, hops := u.standIns[n], 0; standIn != nil && hops < len(u.standIns); standIn, hops = u.standIns[standIn], hops+1 {
-		if u.exists(standIn) {
+		if standIn.exists() {
 			return standIn
 		}
 	}

@@ -15,7 +15,7 @@ func (u *undoer) undoReplacement(r *round, run *run) {
 	if run.want == run.before {
 		return // it is back already
 	}
-	before, after := run.before.at(run.first), r.left(run.after)
+	before, after := r.left(run.before), r.left(run.after)
 	heir := u.heirOf(run.after, run.last)
 	if heir == nil {
 		if !u.same(before, after) {
@@ -25,7 +25,7 @@ func (u *undoer) undoReplacement(r *round, run *run) {
 		return
 	}
 	home := run.entry
-	if homes := u.homes(heir, want); home.want != heir {
+	if homes := heir.homes(want); home.want != heir {
 		home = homes[0]
 	} else if len(homes) > 1 && heir == run.after { // its other names keep the later work
 		u.install(home, before)
@@ -37,12 +37,12 @@ func (u *undoer) undoReplacement(r *round, run *run) {
 // undoEdit takes back changes to an inode.
 func (u *undoer) undoEdit(r *round, e *edit) {
 	n := e.file
-	if r.made(n) && !u.exists(n) {
+	if r.made(n) && !n.exists() {
 		return
 	}
 	before, after := n.at(e.first), n.at(e.last+1)
 	if heir := u.heirOf(n, e.last); heir != nil {
-		u.revert(u.homes(heir, want)[0], before, after, e.last)
+		u.revert(heir.homes(want)[0], before, after, e.last)
 		return
 	}
 	i := slices.IndexFunc(n.places, (*entry).inWorkspace)
@@ -68,7 +68,7 @@ func (r *round) made(n *Node) bool {
 
 // install wants s at e. A file that has another name keeps what it is to hold.
 func (u *undoer) install(e *entry, s state) {
-	if e.want == s.node || !u.exists(s.node) {
+	if e.want == s.node || !s.node.exists() {
 		s.node.want = s.version
 	}
 	if old := e.want; old != s.node {
@@ -90,10 +90,13 @@ func (u *undoer) revert(home *entry, before, after state, pos int64) {
 		result = before
 	case u.sameContents(before, after) || u.sameContents(current, before):
 	default:
-		if text, ok := u.merge(after, current, before); ok {
+		text, ok := u.merge(merge.Text, after, current, before)
+		if !ok {
+			clash = "was changed again"
+			text, ok = u.merge(merge.Override, after, current, before)
+		}
+		if result = before; ok {
 			result = u.withText(current, text)
-		} else {
-			result, clash = before, "was changed again"
 		}
 	}
 	old, made, present := u.attrsOf(before), u.attrsOf(after), u.attrsOf(current)
@@ -113,7 +116,7 @@ func (u *undoer) revert(home *entry, before, after state, pos int64) {
 	}
 }
 
-func (u *undoer) merge(base, ours, theirs state) ([]byte, bool) {
+func (u *undoer) merge(how func(base, ours, theirs []byte) ([]byte, bool), base, ours, theirs state) ([]byte, bool) {
 	var texts [3][]byte
 	for i, s := range []state{base, ours, theirs} {
 		var ok bool
@@ -121,7 +124,7 @@ func (u *undoer) merge(base, ours, theirs state) ([]byte, bool) {
 			return nil, false
 		}
 	}
-	return merge.Text(texts[0], texts[1], texts[2])
+	return how(texts[0], texts[1], texts[2])
 }
 
 // revertAttrs takes out of current the changes from before to after, one by one.
@@ -159,7 +162,7 @@ func revertValue[T comparable](current *T, before, after T) (ok bool) {
 
 // undoDirectory takes back changes to the attributes of dir.
 func (u *undoer) undoDirectory(dir *Node) {
-	if len(dir.captures) == 0 || dir != u.root && !u.exists(dir) {
+	if len(dir.captures) == 0 || !u.reachable(dir, want) {
 		return
 	}
 	after, until := u.attrsOf(state{node: dir}), int64(Now)
@@ -168,7 +171,7 @@ func (u *undoer) undoDirectory(dir *Node) {
 		if u.mine(c.snapshot) && after != nil && !u.remade(dir, c.pos, until) {
 			var ok bool
 			if result, ok = revertAttrs(c.attrs, after, &result); !ok {
-				u.conflict(cmp.Or(append(u.homes(dir, want), &entry{})...), "had its mode, owner or attributes changed again")
+				u.conflict(cmp.Or(append(dir.homes(want), &entry{})...), "had its mode, owner or attributes changed again")
 			}
 		}
 		after, until = c.attrs, c.pos
