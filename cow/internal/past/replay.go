@@ -199,7 +199,8 @@ func (v *View) reviveDir(e *entry, pos int64) *Node {
 	for i := len(e.events) - 1; i >= 0 && !next.isDir(); i-- {
 		next = e.events[i].after
 	}
-	if !next.isDir() || next.moved || next.awaited {
+	// It must not be in two places at once.
+	if !next.isDir() || next.moved || next.awaited || next != e.oldest && len(next.homes(oldest)) > 0 {
 		next = v.newNode(unix.S_IFDIR)
 		next.origin.Removal = pos
 	}

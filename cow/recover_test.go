@@ -1,0 +1,83 @@
+package cow
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"parallax/cow/internal/journal"
+	"parallax/cow/internal/past"
+)
+
+// The process dies between each kind of record and its change.
+func TestAChangeThatWasOnlyAnnouncedIsVoided(t *testing.T) {
+	files := map[string]string{"a": "first", "b": "second"}
+	for name, r := range map[string]journal.Record{
+		"create":   {Kind: journal.Create, Path: "new", Mode: unix.S_IFREG},
+		"link":     {Kind: journal.Link, Path: "new", Other: "a", Mode: unix.S_IFREG},
+		"remove":   {Kind: journal.Remove, Path: "a", Heir: "/0/1", Mode: unix.S_IFREG},
+		"rename":   {Kind: journal.Rename, Path: "a", Other: "b", Heir: "/0/1", Mode: unix.S_IFREG, Victim: unix.S_IFREG},
+		"exchange": {Kind: journal.Exchange, Path: "a", Other: "b"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			b := newBench(t, files)
+			id := b.mark()
+			b.write("a", "FIRST", 0)
+			r.Snapshot, r.Ino = b.LastID(), b.inoAt("a")
+			check(t, b.exclusively(func() error { return b.Store.write(&r) }))
+			b.crash()
+
+			if !b.open("first boot").Crashed {
+				t.Error("the crash went unnoticed")
+			}
+			if crashed, err := b.Snapshot(r.Snapshot); err != nil || crashed.End == 0 || crashed.Modified != 1 || crashed.Created+crashed.Deleted+crashed.Renamed != 0 {
+				t.Errorf("the snapshot is %+v (%v)", crashed, err)
+			}
+			if problems := b.rollback(id).Problems; len(problems) > 0 {
+				t.Error(problems)
+			}
+			b.holds(files)
+		})
+	}
+}
+
+// A power cut keeps a change to a file, and loses its record.
+func TestWhatChangedJustBeforeAPowerCutIsNamed(t *testing.T) {
+	b := newBench(t, map[string]string{"early": "old", "late": "old"})
+	id := b.mark()
+	b.write("early", "new", 0)
+	time.Sleep(3 * past.ClockTick)
+	check(t, b.tick())
+	durable := b.journal.End()
+	b.write("late", "new", 0)
+	b.crash()
+	check(t, os.Truncate(filepath.Join(b.dir, FolderName, chronicle, "journal", "0000000000000000"), durable+3))
+
+	if got := b.open("second boot").Doubtful; !slices.Equal(got, []string{"late"}) {
+		t.Errorf("the doubtful paths are %q", got)
+	}
+	if problems := b.rollback(id).Problems; len(problems) != 1 || problems[0].Path != "late" {
+		t.Errorf("the problems are %v", problems)
+	}
+	b.holds(map[string]string{"early": "old", "late": "new"})
+}
+
+// The End of a rollback cannot be written at first. Work that follows must not be reversed with it.
+func TestARollbackEndsBeforeAnythingElseIsRecorded(t *testing.T) {
+	b := newBench(t, map[string]string{"a": "old"})
+	check(t, b.exclusively(func() error {
+		id, err := b.begin(journal.Cause{Kind: uint8(KindRollback)})
+		b.unended = append(b.unended, id)
+		return err
+	}))
+	b.write("a", "new", 0)
+	b.crash()
+	if reversed := b.open("first boot").Reversed; reversed != 0 {
+		t.Errorf("rollback %d was reversed", reversed)
+	}
+	b.holds(map[string]string{"a": "new"})
+}

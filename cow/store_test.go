@@ -1,0 +1,116 @@
+package cow
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+
+	"golang.org/x/sys/unix"
+)
+
+// A bench is a store on a scratch directory, with no mount.
+type bench struct {
+	*Store
+	t   *testing.T
+	dir string
+}
+
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func newBench(t *testing.T, files map[string]string) *bench {
+	t.Helper()
+	b := &bench{t: t, dir: t.TempDir()}
+	for name, contents := range files {
+		check(t, os.WriteFile(filepath.Join(b.dir, name), []byte(contents), 0o644))
+	}
+	root, err := os.OpenRoot(b.dir)
+	check(t, err)
+	defer root.Close()
+	folder, err := CreateFolder(root, "test")
+	check(t, err)
+	check(t, folder.Close())
+	b.open("first boot")
+	return b
+}
+
+func (b *bench) open(boot string) Recovery {
+	b.t.Helper()
+	root, err := os.OpenRoot(b.dir)
+	check(b.t, err)
+	folder, err := OpenFolder(root)
+	check(b.t, err)
+	store, recovery, err := Open(folder, Options{
+		Report: func([]Snapshot) error { return nil }, Erasing: func(Erasure) error { return nil }, boot: boot,
+	})
+	check(b.t, err)
+	b.Store = store
+	b.t.Cleanup(func() {
+		if !store.stopping() {
+			check(b.t, store.Close())
+			check(b.t, folder.Close())
+		}
+		check(b.t, root.Close())
+	})
+	return recovery
+}
+
+// crash lets go of the store without a word to the journal.
+func (b *bench) crash() {
+	b.t.Helper()
+	close(b.stop)
+	b.running.Wait()
+	check(b.t, b.closeParts())
+	check(b.t, b.folder.Close())
+}
+
+func (b *bench) name(base string) Name { return Name{Dir: b.Root(), Base: base} }
+
+func (b *bench) change(change func(*Tx) error) {
+	b.t.Helper()
+	check(b.t, b.Change(&Cause{Key: "test"}, change))
+}
+
+func (b *bench) write(base, text string, offset int64) {
+	b.t.Helper()
+	n, err := b.Lookup(b.name(base), new(unix.Stat_t))
+	check(b.t, err)
+	defer b.Release(n, 1)
+	b.change(func(tx *Tx) error {
+		_, err := tx.Write(n, []byte(text), offset)
+		return err
+	})
+}
+
+func (b *bench) mark() uint64 {
+	b.t.Helper()
+	id, err := b.Mark(Cause{}, "")
+	check(b.t, err)
+	return id
+}
+
+func (b *bench) rollback(id uint64) Outcome {
+	b.t.Helper()
+	outcome, err := b.Rollback(Rollback{Target: id})
+	check(b.t, err)
+	return outcome
+}
+
+// holds checks all the files of the workspace.
+func (b *bench) holds(want map[string]string) {
+	b.t.Helper()
+	entries, err := os.ReadDir(b.dir)
+	check(b.t, err)
+	if len(entries) != len(want)+1 {
+		b.t.Errorf("the workspace has %v, and should have %q", entries, want)
+	}
+	for name, contents := range want {
+		if got, err := os.ReadFile(filepath.Join(b.dir, name)); err != nil || string(got) != contents {
+			b.t.Errorf("%s holds %q (%v), and not %q", name, got, err, contents)
+		}
+	}
+}
