@@ -28,6 +28,8 @@ var suites = []suite{
 	{"everyday", everyday},
 	{"mount", mountTime},
 	{"cost", cost},
+	{"restore", restore},
+	{"history", longHistory},
 	{"shield", shieldSpeed},
 }
 

@@ -1,0 +1,131 @@
+package main
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+)
+
+// restore compares the ways of getting a deleted tree back.
+func restore(b *bench) error {
+	if err := errors.Join(packSource(b), os.WriteFile(filepath.Join(b.scratch, "gitconfig"), []byte(gitConfig), 0o600)); err != nil {
+		return err
+	}
+	ways := []struct {
+		name    string
+		serve   contender
+		command []string
+	}{
+		{"git checkout, on a plain directory", onPlain, []string{"git", "checkout", "-q", "--", "."}},
+		{"parallax undo", onParallax, []string{b.parallax, "undo"}},
+		{"parallax rollback", onParallax, []string{b.parallax, "rollback", "before"}},
+	}
+	times, entries := timings{}, 0
+	err := b.inFolder(func(top string) error {
+		const setUp = `mkdir tree; cd tree; tar -x --no-same-owner -f "$SCRATCH/source.tar"; git init -q; git add src; git commit -q -m source`
+		if _, err := b.sh(top, setUp); err != nil {
+			return err
+		}
+		for turn := range b.runs * len(ways) {
+			way := ways[turn%len(ways)]
+			err := way.serve(b, top, func(dir string) (err error) {
+				took, count, err := deleteAndTime(b, dir, way.command)
+				times[way.name], entries = append(times[way.name], took), count
+				return err
+			})
+			if err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	results := table{{fmt.Sprintf("restore, of %s deleted entries", humanize.Comma(int64(entries))), "time", "/ git"}}
+	for _, way := range ways {
+		results.add(way.name, milliseconds(median(times[way.name])), multiple(median(times[way.name]), median(times[ways[0].name])))
+	}
+	return results.print()
+}
+
+// deleteAndTime checks that command brings the whole tree back.
+func deleteAndTime(b *bench, dir string, command []string) (took time.Duration, entries int, err error) {
+	const fingerprint = "find src | sort; find src -type f | sort | xargs -d '\n' cat | cksum"
+	want, err := b.command(dir, "sh", "-c", fingerprint)
+	if err == nil && command[0] == b.parallax {
+		_, err = b.command(dir, b.parallax, "snapshot", "-m", "before")
+	}
+	if err == nil {
+		_, err = b.sh(dir, "rm -rf src; sync")
+	}
+	if err == nil {
+		took, err = b.timed(dir, command...)
+	}
+	if err != nil {
+		return 0, 0, err
+	}
+	got, err := b.command(dir, "sh", "-c", fingerprint)
+	if err == nil && got != want {
+		err = errors.New("the tree came back different")
+	}
+	return took, strings.Count(want, "\n"), err
+}
+
+// longHistory shows whether everyday commands slow down as snapshots pile up.
+func longHistory(b *bench) error {
+	sizes := []int{100, b.size(100_000, 2_000)}
+	dirOf := func(snapshots int) string { return filepath.Join(b.scratch, fmt.Sprint(snapshots)) }
+	for _, snapshots := range sizes {
+		if err := pileUp(b, dirOf(snapshots), snapshots); err != nil {
+			return err
+		}
+	}
+	mounts, logs := map[int][]time.Duration{}, map[int][]time.Duration{}
+	for range 5 * b.runs { // these are short, and so noisy
+		for _, snapshots := range sizes {
+			start := time.Now()
+			err := b.mounted(dirOf(snapshots), func() error {
+				mounts[snapshots] = append(mounts[snapshots], time.Since(start))
+				took, err := b.timed(dirOf(snapshots), b.parallax, "log", "-n", "50")
+				logs[snapshots] = append(logs[snapshots], took)
+				return err
+			})
+			if err != nil {
+				return err
+			}
+		}
+	}
+	results := table{{"history", "mount", "/ smallest", "log -n 50", "/ smallest"}}
+	for _, n := range sizes {
+		results.add(humanize.Comma(int64(n))+" snapshots",
+			milliseconds(median(mounts[n])), multiple(median(mounts[n]), median(mounts[sizes[0]])),
+			milliseconds(median(logs[n])), multiple(median(logs[n]), median(logs[sizes[0]])))
+	}
+	return results.print()
+}
+
+// pileUp runs real commands: with job control, each subshell is one.
+func pileUp(b *bench, dir string, snapshots int) error {
+	if err := os.Mkdir(dir, 0o755); err != nil {
+		return err
+	}
+	return b.mounted(dir, func() error {
+		script := fmt.Sprintf("set -m; for ((i = 0; i < %d; i++)); do (echo $i >> file$((i %% 50))); done", snapshots)
+		if _, err := b.command(dir, "bash", "-c", script); err != nil {
+			return err
+		}
+		var newest struct{ ID int }
+		line, err := b.command(dir, b.parallax, "log", "--json", "-n", "1")
+		if err = errors.Join(err, json.Unmarshal([]byte(line), &newest)); err == nil && newest.ID < snapshots {
+			return fmt.Errorf("%d commands made only %d snapshots", snapshots, newest.ID)
+		}
+		return err
+	})
+}
