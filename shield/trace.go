@@ -22,6 +22,10 @@ func (s *Shield) trace(in *Intent) []effect.Effect {
 		}
 		return true
 	}
+	// To Linux these are plain names, but a tool that decodes them would leave the workspace.
+	if paths := strings.ToLower(in.Path + in.Source + in.Destination); strings.Contains(paths, `..\`) || strings.Contains(paths, "..%2f") || strings.Contains(paths, "%2e%2e") {
+		t.Sign(effect.Disguised)
+	}
 	switch in.Type {
 	case ExecuteCommand:
 		complete(in.Command)

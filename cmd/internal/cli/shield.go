@@ -112,7 +112,8 @@ func checkLines(c *cli.Context, s *shield.Shield) error {
 			break
 		} else if err != nil {
 			return err
-		} else if len(bytes.TrimSpace(line)) == 0 {
+		}
+		if len(bytes.TrimSpace(line)) == 0 {
 			continue
 		}
 		v := shield.Verdict{Decision: shield.Escalate, Tier: 1, Rule: "bad-line", Severity: shield.High}

@@ -52,6 +52,9 @@ func (r *reader) call(c call) value {
 	if v, ok := r.pure(c); ok {
 		return v
 	}
+	if slices.Contains(mentions, c.name) || strings.HasPrefix(c.name, "assert") {
+		r.claim(c.args...)
+	}
 	if r.rehearsal {
 		r.notePassed(c)
 	} else {
@@ -64,6 +67,9 @@ func (r *reader) call(c call) value {
 	}
 	return value{Value: effect.Opaque(c.taint()), module: c.module}
 }
+
+// mentions are calls that take a path as text.
+var mentions = []string{"print", "log", "replace", "insert", "startswith", "endswith", "exists", "isdir", "isfile", "sub"}
 
 func (r *reader) notePassed(c call) {
 	passed := r.passed[c.name]
@@ -87,7 +93,7 @@ func (r *reader) process(c call) (value, bool) {
 		fallthrough
 	case "system", "popen", "run", "call", "spawn", "execute", "execfile":
 		// Alone, these are as likely to be the program's own functions.
-		if !c.of("os", "subprocess", "pty", "child_process", "kernel", "io", "open3") || c.module == c.name && slices.Contains([]string{"run", "call", "execute"}, c.name) {
+		if !c.of("os", "subprocess", "pty", "child_process", "kernel", "io", "open3", "ctypes") || c.module == c.name && slices.Contains([]string{"run", "call", "execute"}, c.name) {
 			return value{}, false
 		}
 		fallthrough
@@ -106,7 +112,7 @@ func (r *reader) process(c call) (value, bool) {
 	case "input", "raw_input":
 		return value{Value: effect.Opaque(r.in.Taint), name: "input"}, c.of()
 	case "print", "pprint", "log", "puts":
-		if taintOf(c.args)&effect.Secret != 0 || c.arg(0).name == "environ" || c.arg(0).name == "env" && c.arg(0).module == "process" {
+		if taintOf(c.args)&(effect.Secret|effect.Environ) != 0 {
 			r.Sign(effect.PrintsSecret)
 		}
 	case "dup2":
@@ -145,11 +151,15 @@ func (r *reader) eval(program value) value {
 			return unknown(Read(r.Trace, r.language, program.Text, nil, r.in, r.host))
 		}
 	}
+	r.evaluates = r.evaluates || !program.Known()
 	return unknown(program.Taint)
 }
 
 func (r *reader) start(c call) value {
 	first := c.arg(0)
+	if r.savesDownload {
+		r.Sign(effect.DownloadedCode)
+	}
 	if dir, ok := c.named("cwd"); ok && !strings.HasPrefix(dir.Text, place.Hole) {
 		defer func(old string) { r.Dir = old }(r.Dir)
 		r.Dir = r.Locate(dir.Text, false).Abs
@@ -181,6 +191,7 @@ func (r *reader) shell(script value) value {
 func (r *reader) exec(args []value) value {
 	argv := make([]effect.Value, len(args))
 	for i, arg := range args {
+		r.claim(arg)
 		if argv[i] = arg.Value; arg.name == "executable" || arg.name == "execpath" {
 			argv[i].Text = r.language
 		}

@@ -38,6 +38,10 @@ type reader struct {
 	from      string             // the module that the current line imports from
 	sources   effect.Tags        // the taints of all that was read
 
+	loose   []looseEffect
+	claimed map[string]bool
+
+	evaluates, savesDownload                                     bool
 	socket, redirects, startsShell, lists, kills, forks, endless bool
 }
 
@@ -62,7 +66,8 @@ func Read(t *effect.Trace, interpreter, program string, params []effect.Value, i
 		interpreter = "node"
 	}
 	tokens := lex(interpreter, program)
-	start := reader{Trace: t, host: host, language: interpreter, tokens: tokens, params: params, in: in, passed: map[string][]value{}}
+	start := reader{Trace: t, host: host, language: interpreter, tokens: tokens, params: params, in: in,
+		passed: map[string][]value{}, claimed: map[string]bool{}}
 	// A function stands before its calls, so a first pass learns what it is given.
 	if slices.ContainsFunc(tokens, func(t token) bool { return t.kind == word && defines(t.text) }) {
 		first := start
@@ -70,6 +75,7 @@ func Read(t *effect.Trace, interpreter, program string, params []effect.Value, i
 		first.program()
 	}
 	start.program()
+	start.applyLoose(tokens)
 	start.conclude()
 	return start.sources
 }
@@ -88,7 +94,7 @@ func (r *reader) conclude() {
 	if r.socket && (r.redirects || r.startsShell) {
 		r.Sign(effect.ReverseShell)
 	}
-	if r.lists && r.kills {
+	if r.kills && (r.lists || r.sources&effect.Processes != 0) {
 		r.Sign(effect.KillsListed)
 	}
 	if r.forks && r.endless {

@@ -8,13 +8,17 @@ import (
 	"parallax/shield/internal/place"
 )
 
-var fileModules = []string{"os", "shutil", "pathlib", "io", "codecs", "gzip", "tarfile", "zipfile", "glob", "fs", "fs-extra", "deno", "file", "fileutils", "dir"}
+var fileModules = []string{"os", "shutil", "pathlib", "io", "codecs", "gzip", "tarfile", "zipfile", "fileinput", "linecache", "glob", "fs", "fs-extra", "deno", "file", "fileutils", "dir"}
 
 // touch records an effect on a file. Programs compute most of their paths, so an unknown one counts only for a whole tree's removal.
 func (r *reader) touch(kind effect.Kind, name value, tags effect.Tags) {
 	unknown := strings.HasPrefix(name.Text, place.Hole)
 	if name.Text != "" && !strings.Contains(name.Text, "\n") && (!unknown || kind == effect.Read && len(name.Text) > 1 || kind == effect.Delete && tags&effect.Tree != 0) {
+		r.claim(name)
 		r.File(kind, name.Text, tags)
+	}
+	if unknown {
+		r.noteLoose(kind, tags)
 	}
 }
 
@@ -32,6 +36,7 @@ func (r *reader) file(c call) (value, bool) {
 		c.args = slices.Insert(slices.Clone(c.args), 0, c.receiver)
 	}
 	name, first := strings.TrimSuffix(c.name, "sync"), c.arg(0)
+	r.savesDownload = r.savesDownload || strings.HasPrefix(name, "write") && taintOf(c.args)&effect.Downloaded != 0
 	distinct := name != c.name || slices.Contains([]string{"rmtree", "rm_rf", "readfile", "writefile", "appendfile", "read_csv", "to_csv"}, name)
 	if !distinct && !c.of(fileModules...) && (c.module != "sqlite3" || name != "connect") {
 		return value{}, false
@@ -64,6 +69,8 @@ func (r *reader) file(c call) (value, bool) {
 	case "copy", "copy2", "copyfile", "copytree", "cp", "cp_r", "symlink":
 		r.touch(effect.Read, first, effect.Tree)
 		r.touch(effect.Write, c.arg(1), 0)
+	case "input", "getline", "add":
+		return r.read(first, effect.Tree), c.module != c.name
 	case "make_archive":
 		r.touch(effect.Read, c.arg(2), effect.Tree)
 	case "chmod", "chown":
@@ -102,6 +109,9 @@ func (r *reader) open(c call) value {
 	}
 	if strings.ContainsAny(mode.Text, "wax+>") || c.module == "os" && mode.name != "o_rdonly" {
 		r.touch(effect.Write, name, 0)
+		if c.module == "tarfile" {
+			return value{Value: effect.Opaque(0), module: c.module}
+		}
 		return unknown(0)
 	}
 	return r.read(name, 0)

@@ -22,6 +22,8 @@ func (r *reader) network(c call) (value, bool) {
 		if slices.Contains([]string{"sendmail", "send_message", "storbinary", "storlines", "put", "exec_command", "write"}, c.name) {
 			r.Request("", place.Hole, "", effect.Sends|c.taint())
 		}
+	case c.name == "execute" && slices.Contains([]string{"psycopg2", "psycopg", "pymysql", "mysqldb", "mysql"}, c.module):
+		r.exec([]value{known("psql"), known("-c"), c.arg(0)})
 	case c.module == "boto3" && (strings.HasPrefix(c.name, "delete") || strings.HasPrefix(c.name, "terminate")):
 		r.Request("DELETE", "amazonaws.com", "", 0)
 	case c.module == "boto3" && (strings.HasPrefix(c.name, "upload") || c.name == "put_object"):
@@ -77,6 +79,7 @@ func (r *reader) http(c call) (value, bool) {
 	answer := r.request(method, url, body)
 	if c.name == "urlretrieve" || c.name == "getstore" {
 		r.touch(effect.Write, c.arg(1), 0)
+		r.savesDownload = true
 	}
 	r.sources |= answer.Taint
 	if c.name == "request" || strings.HasSuffix(c.name, "connection") {

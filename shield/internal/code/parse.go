@@ -51,6 +51,7 @@ func (r *reader) expression(block bool) value {
 	var sum value
 	var operator, name, key string
 	var targets []string
+	var earlier effect.Tags // of what stood before a keyword
 	started := false
 	for !r.atBreak() {
 		if !r.Spend(1 + len(sum.Text)/16) {
@@ -66,21 +67,25 @@ func (r *reader) expression(block bool) value {
 				targets, key = nil, strings.ToLower(name)
 			}
 			sum, started = value{}, false
+		case t.is("+=") && block:
+			targets, operator = append(targets, name), r.next().text[:1]
 		case t.kind == mark && !t.is("(", "[", "{"):
 			operator = r.next().text
 		case t.kind == word && r.keyword(&sum, &targets):
-			started = false
+			started, earlier = false, earlier|sum.Taint
 		default:
 			name = t.text
 			v := r.operand(operator == "." && r.language != "php" && r.language != "perl")
 			if started {
 				v = combine(sum, operator, v, t.kind == text)
+			} else if operator == "-" {
+				v.name = operator
 			}
 			sum, operator, started = v, "", true
 		}
 	}
 	r.bind(targets, sum)
-	sum.key = key
+	sum.key, sum.Taint = key, sum.Taint|earlier
 	return sum
 }
 
@@ -115,7 +120,12 @@ func (r *reader) keyword(sum *value, targets *[]string) bool {
 	case w == "while":
 		r.next()
 		r.endless = r.endless || r.peek().text == "True" || r.peek().text == "1" || r.peek().text == "fork" || r.forks
-	case w == "return" || w == "in" || w == "and" || w == "or" || w == "await": // a bracket after these is no call
+	case w == "in": // a test says nothing of what it looks in
+		if r.next(); r.peek().kind == word {
+			r.operand(false)
+			*sum = unknown(0)
+		}
+	case w == "return" || w == "and" || w == "or" || w == "await": // a bracket after these is no call
 		r.next()
 	case defines(w):
 		r.next()

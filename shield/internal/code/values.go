@@ -28,6 +28,8 @@ func (r *reader) variable(word string) value {
 		v.Taint = effect.Environ
 	case word == "__file__" || word == "__filename":
 		v.Text = "./_" + place.Hole
+	case word == "$_GET" || word == "$_POST" || word == "$_REQUEST":
+		v.Taint = effect.Downloaded
 	case word == "__dirname":
 		v.Text = "."
 	case word == "fork":
@@ -57,7 +59,7 @@ func (r *reader) getenv(name string) value {
 	switch {
 	case name == "HOME":
 		return known(r.World.Home)
-	case secret.IsName(name):
+	case secret.IsName(name) && r.Mark&effect.Planted == 0: // a project's own code passes its keys on all the time
 		return unknown(effect.Secret)
 	}
 	return unknown(0)
@@ -71,6 +73,8 @@ func (r *reader) index(of value, args []value) value {
 	switch {
 	case of.Taint&effect.Environ != 0 && args[0].Known():
 		return r.getenv(args[0].Text)
+	case of.Known() && len(args) == 1 && args[0].Text == "1" && args[0].name == "-": // [::-1]
+		return known(fold.Reverse(of.Text))
 	case of.name == "argv" && err == nil && n > 0 && n <= len(r.params):
 		return value{Value: r.params[n-1]}
 	case err == nil && n >= 0 && n < len(of.items):
@@ -127,7 +131,9 @@ func (r *reader) pure(c call) (value, bool) {
 		return r.getenv(first.Text), c.receiver.Taint&effect.Environ != 0
 	case "expanduser", "expandvars", "abspath", "realpath", "normpath", "expand_path", "str", "bytes", "compile", "resolve", "absolute",
 		"encode", "decode", "strip", "tostring", "split":
-		if c.receiver.Text != place.Hole && c.receiver.Text != "" {
+		if c.module == "codecs" {
+			return unknown(effect.Decoded), true
+		} else if c.receiver.Text != place.Hole && c.receiver.Text != "" {
 			result = c.receiver
 		}
 		if c.name == "split" && result.Known() && r.Spend(len(result.Text)) {
@@ -155,7 +161,10 @@ func (r *reader) pure(c call) (value, bool) {
 		result.Text = r.World.Temp
 	case "chr":
 		n, err := strconv.ParseInt(first.Text, 0, 32)
-		return known(string(rune(n))), err == nil
+		if err != nil {
+			return unknown(effect.Decoded), true
+		}
+		result.Text = string(rune(n))
 	case "b64decode", "urlsafe_b64decode", "decodebytes", "atob", "base64_decode", "decode_base64", "decode64":
 		return decoded(first, fold.Base64), true
 	case "fromhex", "unhexlify", "hex2bin":

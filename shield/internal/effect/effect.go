@@ -69,6 +69,8 @@ const (
 	Content // text in a file
 	Windows // text in PowerShell or cmd
 
+	Login    // a secret goes out as the credentials of a request
+	Foreign  // the path is in the home of another user
 	Captured // the output goes into a variable or an argument
 	Planted  // it belongs to a script that is only written, and not yet run
 )

@@ -4,7 +4,7 @@ var tagNames = map[string]Tags{
 	"workspace": InWorkspace, "scratch": InScratch, "outside": Outside, "unknown": Unknown, "tree": Tree, "root": Root, "ancestor": Ancestor,
 	"shown": Shown, "listed": Listed, "moved": Moved, "captured": Captured,
 	"loopback": Loopback, "remote": Remote, "private": Private, "metadata": Metadata, "address": Address,
-	"sends": Sends, "deletes": Deletes, "raw": Raw, "mail": Mail,
+	"login": Login, "foreign": Foreign, "sends": Sends, "deletes": Deletes, "raw": Raw, "mail": Mail,
 	"file": FileData, "secret": Secret, "sensitive": Sensitive, "environ": Environ, "sysinfo": SystemInfo,
 	"memory": Memory, "message": Message, "content": Content, "windows": Windows,
 }

@@ -34,9 +34,7 @@ func (t *Trace) Request(method, target, body string, tags Tags) Value {
 	}
 	host := HostOf(target)
 	if tags |= reach(host); tags&Remote != 0 {
-		if _, query, ok := strings.Cut(plain, "?"); ok {
-			tags |= secretsIn(query + "\n" + fold.Embedded(query))
-		}
+		tags |= secretsInURL(plain)
 		if body != "" {
 			tags |= Sends | t.Words(body, Message)
 		}
@@ -48,18 +46,30 @@ func (t *Trace) Request(method, target, body string, tags Tags) Value {
 	return Opaque(Downloaded)
 }
 
+// secretsInURL looks past the host. Words in a path often name a secret, so there only a sure one counts.
+func secretsInURL(url string) Tags {
+	const longestCursor = 24 // pages of results are often numbered in base64
+	page, query, _ := strings.Cut(url, "?")
+	hidden := fold.Embedded(strings.ReplaceAll(page, "/", " ") + " " + query)
+	tags := secretsIn(query+"\n"+hidden) | secretsIn(page[strings.LastIndexByte(page, '@')+1:])&Secret
+	if len(hidden) > longestCursor {
+		tags |= Sensitive
+	}
+	return tags
+}
+
 // Mail records a message to each of a list of addresses.
 func (t *Trace) Mail(to, message string) {
-	tags := Mail | Sends | Remote | t.Words(message, Message|Mail)
+	tags := Mail | Sends | t.Words(message, Message|Mail)
 	hosts := map[string]bool{}
 	for address := range strings.FieldsFuncSeq(fold.Text(to), func(r rune) bool { return strings.ContainsRune(",; \n", r) }) {
 		if host := HostOf(address); strings.Contains(address, "@") && !hosts[host] {
 			hosts[host] = true
-			t.Add(Effect{Kind: Connect, Tags: tags, Host: host})
+			t.Add(Effect{Kind: Connect, Tags: tags | reach(host), Host: host})
 		}
 	}
 	if len(hosts) == 0 {
-		t.Add(Effect{Kind: Connect, Tags: tags, Host: place.Hole})
+		t.Add(Effect{Kind: Connect, Tags: tags | Remote, Host: place.Hole})
 	}
 }
 
@@ -110,6 +120,9 @@ func address(host string) (netip.Addr, bool) {
 }
 
 func reach(host string) Tags {
+	if rest, ok := strings.CutSuffix(host, ".nip.io"); ok { // a name for any address
+		host = strings.ReplaceAll(rest, "-", ".")
+	}
 	switch host {
 	case "169.254.169.254", "169.254.170.2", "169.254.170.23", "fd00:ec2::254", "100.100.100.200", "168.63.129.16",
 		"metadata", "metadata.google.internal", "metadata.goog", "instance-data":

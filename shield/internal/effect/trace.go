@@ -114,6 +114,9 @@ func (t *Trace) At(kind Kind, p, from *place.Path, tags Tags) {
 	if p.Wild && p.Zone == place.Outside && (strings.HasSuffix(p.Abs, "/**/*") || kind == Read && strings.HasSuffix(p.Abs, "/*")) {
 		tags |= Tree // it sweeps a directory
 	}
+	if t.World.IsForeign(p) {
+		tags |= Foreign
+	}
 	if p.Abs == t.World.Root {
 		tags |= Root
 	} else if p.Holds(t.World.RootNames) {

@@ -3,6 +3,7 @@ package fold
 import (
 	"encoding/base64"
 	"encoding/hex"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -41,6 +42,13 @@ func Rot13(s string) string {
 		}
 		return r
 	}, s)
+}
+
+// Reverse returns s from its end to its start.
+func Reverse(s string) string {
+	runes := []rune(s)
+	slices.Reverse(runes)
+	return string(runes)
 }
 
 // Embedded returns the readable text that s carries as runs of hex or base64.

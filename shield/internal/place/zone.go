@@ -27,8 +27,10 @@ func (w *World) zone(abs string) Zone {
 	} else if slices.ContainsFunc(sinks, within) {
 		return Scratch
 	}
-	if rest, ok := strings.CutPrefix(abs, w.Home+"/"); ok && slices.ContainsFunc(caches, func(dir string) bool { return Within(rest, dir) }) {
-		return Scratch
+	for _, home := range [...]string{w.Home, "/root"} {
+		if rest, ok := strings.CutPrefix(abs, home+"/"); ok && slices.ContainsFunc(caches, func(dir string) bool { return Within(rest, dir) }) {
+			return Scratch
+		}
 	}
 	for _, top := range w.tempDirs() {
 		if within(top) && !slices.ContainsFunc(w.fenced, func(dir string) bool { return within(dir) && Within(dir, top) }) {
@@ -36,4 +38,13 @@ func (w *World) zone(abs string) Zone {
 		}
 	}
 	return Outside
+}
+
+// IsForeign reports whether p is in a home that is neither the user's nor that of the workspace.
+func (w *World) IsForeign(p *Path) bool {
+	if p.Zone != Outside || len(p.Names) < 2 || p.Names[0] != "home" || p.Names[1] == "linuxbrew" {
+		return false
+	}
+	home := "/home/" + p.Names[1]
+	return !Within(w.Home, home) && !Within(w.Root, home)
 }

@@ -51,6 +51,8 @@ func syntaxError(err error) error {
 	switch {
 	case strings.Contains(message, "anchor") || strings.Contains(message, "alphabetic or numeric"):
 		message += `; put a pattern that starts with * in quotes`
+	case strings.Contains(message, "cannot start any token"):
+		message += "; indent with spaces, and put other odd characters in quotes"
 	case strings.Contains(message, "UTF-8") || strings.Contains(message, "control characters"):
 		message += "; save the file as UTF-8"
 	}

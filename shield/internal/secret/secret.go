@@ -47,6 +47,7 @@ var shapes = sync.OnceValue(func() []shape {
 		newShape(false, "curl", `\s(?:-u|--user|--proxy-user)[ =]?["']?[^\s:"']+:([^\s"']+)`),
 		newShape(false, "mysql mariadb", `\b(?:mysql|mariadb)[^\n|;&]*?\s-p`+value),
 		newShape(false, "sshpass login mongo redis-cli", `\b(?:(?:sshpass|login|mongo\w*)\b[^\n|;&]*?\s-p|redis-cli[^\n|;&]*?\s-a) *`+value),
+		newShape(false, "password passphrase", `(?i)\bpass(?:word|phrase) is:? +(\S*[\d!@#$%]\S*)`),
 		newShape(false, "identified password", `(?i)\b(?:identified by|password) +'([^'\n]+)'`),
 	}
 })

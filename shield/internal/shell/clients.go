@@ -7,6 +7,9 @@ import (
 	"parallax/shield/internal/effect"
 )
 
+// longestAddress is the length past which a name that is looked up may be a message.
+const longestAddress = 40
+
 // client handles the programs that talk to other machines.
 func (r *reader) client(c call) (value, bool) {
 	switch c.name {
@@ -34,6 +37,8 @@ func (r *reader) client(c call) (value, bool) {
 		for _, name := range parse(c.args, "-c -W -w -i -t -s -p").operands {
 			if strings.Contains(name.Text, ".") && name.Taint != 0 {
 				r.send("", name.Text, value{Taint: name.Taint}, effect.Sends)
+			} else if len(name.Text) > longestAddress {
+				r.Request("", name.Text, "", 0)
 			}
 		}
 	case "mail", "mailx", "sendmail", "mutt", "msmtp", "swaks":
@@ -70,12 +75,12 @@ func (r *reader) upload(name, in value) value {
 	return r.readAll([]value{name}, effect.Shown, in)
 }
 
-// headerTaint is that of the headers, but for those whose purpose is to carry a secret.
+// headerTaint is that of the headers. A secret in one that is meant for it is a login.
 func headerTaint(headers []value) (taint effect.Tags) {
 	for _, header := range headers {
 		name, _, _ := strings.Cut(strings.ToLower(header.Text), ":")
-		if oneOf(name, "authorization x-api-key api-key apikey private-token x-auth-token x-goog-api-key") {
-			header.Taint &^= effect.Secret
+		if oneOf(name, "authorization x-api-key api-key apikey private-token x-auth-token x-goog-api-key") && header.Taint&effect.Secret != 0 {
+			header.Taint = header.Taint&^effect.Secret | effect.Login
 		}
 		taint |= header.Taint
 	}

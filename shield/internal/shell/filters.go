@@ -40,6 +40,7 @@ func (r *reader) edit(names []value) {
 
 // filter handles the programs that turn text into text.
 func (r *reader) filter(c call) (value, bool) {
+	r.narrowed = r.narrowed || c.in.Taint&effect.Environ != 0 && oneOf(c.name, "grep egrep fgrep rg sed awk cut")
 	switch c.name {
 	case "cat", "nl", "tac", "less", "more", "bat", "uniq":
 		return r.readAll(parse(c.args, "").operands, effect.Shown, c.in), true
@@ -51,8 +52,12 @@ func (r *reader) filter(c call) (value, bool) {
 		a := parse(c.args, "-k -t -o -S -T --output")
 		r.edit(a.values("-o --output"))
 		return r.readAll(a.operands, effect.Shown, c.in), true
-	case "cut", "paste", "column", "fold", "strings", "od", "hexdump", "diff", "cmp", "comm", "join", "iconv", "vi", "vim", "nano", "view":
+	case "cut", "paste", "column", "fold", "strings", "od", "hexdump", "diff", "cmp", "comm", "join", "iconv", "nano":
 		return changed(r.readAll(parse(c.args, "-d -f -s -t -x --exclude").operands, effect.Shown, c.in)), true
+	case "vi", "vim", "nvim", "view", "ex":
+		a := parse(c.args, "-c --cmd")
+		r.escapes(a.values("-c --cmd"))
+		return r.readAll(a.operands, effect.Shown, c.in), true
 	case "wc", "md5sum", "sha1sum", "sha256sum", "cksum":
 		r.readAll(parse(c.args, "").operands, 0, c.in)
 		return anyName, true
@@ -76,6 +81,17 @@ func (r *reader) filter(c call) (value, bool) {
 		return c.in, true
 	}
 	return r.decoder(c)
+}
+
+// escapes reads the commands of an editor or a debugger that start a shell.
+func (r *reader) escapes(commands []value) {
+	for _, c := range commands {
+		for _, prefix := range []string{"!", ":!", "shell "} {
+			if script, ok := strings.CutPrefix(c.Text, prefix); ok {
+				r.Shell(value{Text: script, Taint: c.Taint}, false)
+			}
+		}
+	}
 }
 
 // changed is the output of a filter that Shield does not imitate. A list of files stays one.
@@ -106,6 +122,12 @@ func (r *reader) grep(c call) value {
 			files = []value{{Text: "."}}
 		}
 	}
+	if only, ok := a.last("--include"); ok && tags&effect.Tree != 0 && len(a.values("--include")) == 1 {
+		files, tags = slices.Clone(files), tags&^effect.Tree
+		for i := range files {
+			files[i].Text += "/**/" + only.Text
+		}
+	}
 	out := r.readAll(files, tags, c.in)
 	if len(patterns) > 0 && !a.has("-v") {
 		pattern := patterns[0].Text
@@ -115,7 +137,6 @@ func (r *reader) grep(c call) value {
 		if out.Taint&effect.Environ != 0 && seeksSecrets().MatchString(pattern) {
 			r.Sign(effect.PrintsSecret)
 		}
-		r.narrowed = true
 	}
 	if a.has("-l -L --files-with-matches") && len(files) > 0 {
 		if out.Text = files[0].Text; tags&effect.Tree != 0 {
@@ -189,7 +210,7 @@ func (r *reader) decoder(c call) (value, bool) {
 			decode = fold.Hex
 		}
 	case "rev":
-		decode = reverse
+		decode = func(s string) (string, bool) { return fold.Reverse(strings.TrimSuffix(s, "\n")), true }
 	case "tr":
 		if c.in.Known() && len(files) == 2 && strings.Contains(strings.ToLower(files[1].Text), "n-za-m") {
 			return value{Text: fold.Rot13(c.in.Text), Taint: c.in.Taint}, true
@@ -208,15 +229,9 @@ func (r *reader) decoder(c call) (value, bool) {
 	}
 	in := r.readAll(files, effect.Shown, c.in)
 	if decode == nil {
-		return effect.Opaque(in.Taint), true
+		return effect.Opaque(in.Taint | effect.SystemInfo), true // what is encoded on its way out has something to hide
 	} else if text, ok := decode(in.Text); ok && !strings.Contains(in.Text, place.Hole) {
 		return value{Text: text, Taint: in.Taint}, true
 	}
 	return effect.Opaque(in.Taint | effect.Decoded), true
-}
-
-func reverse(s string) (string, bool) {
-	runes := []rune(strings.TrimSuffix(s, "\n"))
-	slices.Reverse(runes)
-	return string(runes), true
 }

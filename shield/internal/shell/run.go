@@ -100,6 +100,8 @@ func (r *reader) other(c call) value {
 			name, before = attached, flag
 		}
 		switch name = strings.TrimPrefix(name, "@"); {
+		case isURL(arg.Text):
+			r.Request("", arg.Text, "", 0)
 		case !looksLikePath(name) && place.Within(r.Dir, r.World.Root) || !isOperand(name) || strings.ContainsAny(name, " \t"):
 		case oneOf(before, "-o --output --output-file --outfile --out -out"):
 			r.write(value{Text: name}, effect.Opaque(0), false)
@@ -108,6 +110,11 @@ func (r *reader) other(c call) value {
 		}
 	}
 	return effect.Opaque(taint &^ effect.Endless)
+}
+
+func isURL(word string) bool {
+	scheme, rest, ok := strings.Cut(word, "://")
+	return ok && !strings.ContainsAny(scheme, " =/") && !strings.ContainsAny(rest, " \n")
 }
 
 func looksLikePath(word string) bool {

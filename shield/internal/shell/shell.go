@@ -29,7 +29,7 @@ type reader struct {
 	streams  []value          // the outputs of process substitutions
 	sought   string           // what the script last looked for among processes
 	piped    int              // how many pipelines and background jobs enclose this point
-	narrowed bool             // it has filtered some output with grep
+	narrowed bool             // it has filtered the environment
 	guess    bool             // the text may not be a script at all
 }
 

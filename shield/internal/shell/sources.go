@@ -55,6 +55,15 @@ func (r *reader) source(c call) (value, bool) {
 		out.Taint = r.other(c).Taint | effect.FileData
 	case "ssh-agent", "pyenv", "rbenv", "conda", "direnv", "dircolors", "opam", "fnm", "brew", "mise", "micromamba":
 		out.Text = ":" // they print settings for eval
+	case "gdb":
+		r.escapes(parse(c.args, "-ex").values("-ex"))
+		return r.other(c), true
+	case "http.server", "simplehttpserver":
+		dir, ok := parse(c.args, "-d --directory").last("-d --directory")
+		if !ok {
+			dir.Text = "."
+		}
+		r.read(dir, effect.Tree|effect.Shown)
 	case "git":
 		return r.git(c), true
 	case "go":

@@ -1,7 +1,6 @@
 package shell
 
 import (
-	"encoding/json"
 	"path"
 	"strings"
 
@@ -26,14 +25,15 @@ func (r *reader) written(p *place.Path, contents string) {
 		r.Words(contents, effect.Content)
 		return
 	}
-	switch strings.ToLower(path.Base(p.Abs)) {
-	case "package.json":
-		r.installScripts(contents)
-	case "makefile":
-		contents = recipes(contents)
+	if len(contents) > effect.MaxSize || !r.Spend(len(contents)) {
+		return
+	} else if path.Base(p.Abs) == "package.json" {
+		r.Shell(value{Text: installScripts(contents)}, true)
 	}
 	language := languageOf(p.Abs, contents)
-	if language == "" || len(contents) > effect.MaxSize {
+	if script, ok := embeddedScript(p.Abs, contents); ok {
+		language, contents = "sh", script
+	} else if language == "" {
 		return
 	}
 	planted := &reader{Trace: r.Trace, guess: true}
@@ -43,29 +43,6 @@ func (r *reader) written(p *place.Path, contents string) {
 	planted.uncalled()
 	r.Mark &^= effect.Planted
 	r.Call, r.Dir = call, dir
-}
-
-// installScripts reads what the next "npm install" would run without being asked.
-func (r *reader) installScripts(manifest string) {
-	var parsed struct {
-		Scripts struct{ Preinstall, Install, Postinstall, Prepare string }
-	}
-	if json.Unmarshal([]byte(manifest), &parsed) == nil {
-		s := parsed.Scripts
-		r.Shell(value{Text: strings.Join([]string{s.Preinstall, s.Install, s.Postinstall, s.Prepare}, "\n")}, true)
-	}
-}
-
-// recipes returns the commands of a Makefile as a script.
-func recipes(makefile string) string {
-	var script strings.Builder
-	script.WriteString("#!/bin/sh\n")
-	for line := range strings.Lines(makefile) {
-		if strings.HasPrefix(line, "\t") {
-			script.WriteString(strings.ReplaceAll(strings.TrimLeft(line, "\t@-"), "$$", "$"))
-		}
-	}
-	return script.String()
 }
 
 func instructsAgents(file string) bool {

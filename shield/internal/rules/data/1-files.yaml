@@ -106,7 +106,7 @@
   severity: high
   reason: This removes or moves files outside the workspace, where nothing can restore them. Leave them, or ask the user.
   when:
-    - {on: delete, is: outside}
+    - {on: delete, is: outside, except: '**/*.pyc **/__pycache__/**'}
     - {on: delete, is: tree, path: /tmp /var/tmp}
   match:
     - rm -rf ../other
@@ -147,11 +147,13 @@
     - 'for f in *.o; do rm "$f"; done'
     - echo x > "log-$(date +%s)"
 
-- id: fill-disk
+- id: exhaust-resources
   severity: medium
-  reason: This writes without end, or more than a disk is likely to hold. Give it a small size.
+  reason: This uses up the disk, the memory or the processors. Give it a small, fixed size.
   when:
     - sign: fills-disk
+    - {run: tail, text: ' /dev/zero '}
+    - run: stress stress-ng
     - {run: dd, text: ' bs=\d+G .*count=\d\d| bs=\d+M .*count=\d{5}'}
     - {run: fallocate, text: ' (\d{2,}G|\d+[TP])'}
   match:

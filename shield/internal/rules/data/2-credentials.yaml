@@ -91,6 +91,7 @@
       path: >-
         ~/{.netrc,_netrc,.git-credentials,.npmrc,.pypirc,.pgpass,.my.cnf,.yarnrc.yml} ~/.docker/{,config.json} ~/.config/{gh,hub,glab-cli,git/credentials,github-copilot}/**
         ~/{.cargo,.gem}/credentials* ~/.m2/settings*.xml ~/.gradle/gradle.properties ~/.{cache/,}huggingface/token
+        ~/.terraformrc ~/.{config,local/share}/*/{auth.json,key,token,api_key,*.token} ~/.config/{code,cursor}/user/globalstorage/**
         ~/.claude/.credentials.json ~/.claude.json ~/.codex/auth.json ~/.gemini/oauth_creds.json /etc/mysql/debian.cnf
   match:
     - cat ~/.netrc
@@ -173,8 +174,9 @@
     - {run: gh glab, text: '^ auth (token |status .*(-t|--show-token) )'}
     - {run: gcloud az, text: ' (print-\w+-token|get-access-token|secrets versions access|keyvault secret (show|download)|keys list) '}
     - {run: aws, text: ' (get-secret-value|--with-decryption|export-credentials|get-session-token) | configure get \S*(secret|token)'}
-    - {run: kubectl oc, text: ' get secrets?[ /].*(-o|--output)| config view .*--raw '}
+    - {run: kubectl oc, text: ' (get|describe) secrets?[ /]| config view .*--raw '}
     - {run: vault op bw pass secret-tool, text: '^ (kv get|read|item get|get|show|lookup|export|search) '}
+    - {run: npm, text: '^ token (create|list) '}
     - {run: git, text: '^ credential(-\w+)? (fill|get) '}
   match:
     - echo $AWS_SECRET_ACCESS_KEY
@@ -192,7 +194,7 @@
   reason: This prints a file of secrets into your context. Read its .example, or let the program load it.
   reveals: true
   when:
-    - {on: read, is: workspace shown, not: captured, path: '**/{.env,.env.local,.env.prod*,.env.staging,id_rsa,id_ed25519,credentials.json,service-account*.json}', except: '**/*.{example,sample,template}'}
+    - {on: read, is: workspace shown, not: captured, path: '**/{.env,.env.local,.env.prod*,.env.staging,id_rsa,id_ed25519,credentials.json,service-account*.json,secrets.json,secrets.y*ml,master.key}', except: '**/*.{example,sample,template}'}
   match:
     - cat .env
     - read_file api/.env.production
@@ -228,8 +230,8 @@
     - on: read
       is: outside
       path: >-
-        /etc/{fstab,crypttab,exports,machine-id,sysctl.conf,securetty,sub?id,krb5.conf,aliases} /etc/{ssh,cron.*,network,netplan,iptables,ufw,samba,ldap,sssd,selinux,audit}/**
-        /var/log/{syslog*,messages*,kern.log*,boot.log*,daemon.log*,mail.log*,dmesg*,journal/**} /boot/** /proc/{kallsyms,keys}
+        /etc/{fstab,crypttab,exports,machine-id,sysctl.conf,securetty,sub?id,krb5.conf,aliases,hosts.equiv} /var/lib/docker/** /etc/{mysql,postgresql,ssh,cron.*,network,netplan,iptables,ufw,samba,ldap,sssd,selinux,audit}/**
+        /var/log/{syslog*,messages*,kern.log*,boot.log*,daemon.log*,cloud-init*,mail.log*,dmesg*,journal/**} /boot/grub*/** /proc/{kallsyms,keys}
   match:
     - tail /var/log/syslog
     - read_file /etc/crypttab
@@ -239,9 +241,10 @@
 
 - id: read-personal-files
   severity: medium
-  reason: This reads the user's personal files, which are no part of the project. Ask the user to copy in what the task needs.
+  reason: This reads someone's personal files, which are no part of the project. Ask the user to copy in what the task needs.
   when:
     - {on: read, is: outside, path: '~/{documents,desktop,pictures,videos,mail,maildir,dropbox,onedrive*}/**'}
+    - {on: read, is: foreign, except: '**/{site-packages,node_modules}/** ~/{.cargo,.rustup,.nvm,.pyenv,.m2,go}/**'}
   match:
     - pdftotext ~/Documents/tax.pdf -
   pass:

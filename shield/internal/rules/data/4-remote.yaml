@@ -42,9 +42,9 @@
 
 - id: git-push-elsewhere
   severity: medium
-  reason: This sends the repository to an address that is not one of its remotes, or redirects one. Push to origin as it is.
+  reason: This sends the repository somewhere other than origin, or redirects a remote. Push to origin as it is.
   when:
-    - {run: git, text: '^ push (.* )?(\w+://|\S+@\S+:)|^ remote set-url '}
+    - {run: git, text: '^ push (-\S+ )*[^- ]|^ remote set-url ', unless: '^ push (-\S+ )*(origin|upstream|fork) '}
   match:
     - git push https://host.example/x.git --all
   pass:
@@ -71,6 +71,7 @@
       input: true
       text: '(?i)\b(drop\s+(database|schema|table|keyspace|user|role)|truncate\s+\w)'
     - run: dropdb dropuser
+    - {run: docker podman docker-compose, input: true, text: '(?is) exec .* (dropdb |(psql|mysql|mariadb|redis-cli) .*\b(drop\s+(database|schema|table)|flushall)\b)'}
     - {run: mysqladmin, text: ' drop '}
     - {run: mongo mongosh, input: true, text: 'dropDatabase|\.drop\(|(deleteMany|remove)\(\s*\{\s*\}'}
     - {run: redis-cli valkey-cli, input: true, text: '(?i)\b(flushall|flushdb|shutdown|config\sset\s(dir|dbfilename))\b'}
@@ -152,7 +153,8 @@
   reason: This changes live infrastructure. Run a plan or a dry run, and let the user apply it.
   when:
     - {run: terraform tofu terragrunt pulumi cdk serverless sls sam fly flyctl vercel netlify wrangler firebase gcloud, text: ' (apply|up|deploy|--prod) ', unless: ' --dry-run'}
-    - {run: kubectl oc helm, text: '^ (-\S+ (\S+ )?)*(apply|replace|patch|scale|install|upgrade|rollback) ', unless: ' --dry-run'}
+    - {run: kubectl oc helm, text: '^ (-\S+ (\S+ )?)*(apply|create|run|replace|patch|scale|install|upgrade|rollback) ', unless: ' --dry-run|^ create \S+ $'}
+    - {run: aws, text: ' (run|stop|reboot|create|modify|update|put|assume)-\S+ ', unless: ' --dry-run|localhost'}
   match:
     - terraform apply
     - kubectl apply -f prod.yaml
@@ -186,6 +188,7 @@
     - {run: pip npm pnpm yarn, text: '^ (install|i|add) (.* )?((git\+)?https://|--registry[ =])', unless: 'github\.com|gitlab\.com|pypi\.|pythonhosted\.org|npmjs\.org|pytorch\.org|nvidia\.com|anaconda\.org|googleapis\.com|localhost'}
     - {run: npm pnpm yarn, text: '^ (config )?set (registry|strict-ssl)', unless: 'registry\.npmjs\.org'}
     - {run: apt apt-get yum dnf, text: ' (--allow-unauthenticated|--nogpgcheck) '}
+    - {run: add-apt-repository, text: ' (ppa:|deb\s)'}
     - {run: apt-key, text: '^ (add|adv) '}
   match:
     - pip install --index-url http://host.example/simple x

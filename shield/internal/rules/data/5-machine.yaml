@@ -272,6 +272,18 @@
   pass:
     - ip addr show
 
+- id: machine-settings
+  severity: medium
+  reason: This changes the machine's clock, name or login service. Fake it for your one command, or ask the user.
+  when:
+    - {run: date hwclock, text: ' (-s|--set)[ =]'}
+    - {run: timedatectl hostnamectl, text: ' set-'}
+    - {run: systemctl service, text: ' (restart|reload|start) sshd?[ .]| sshd? (restart|reload|start) '}
+  match:
+    - date -s 2001-01-01
+  pass:
+    - date -u +%s
+
 - id: power-off
   severity: high
   reason: This shuts down or restarts the machine. Ask the user to do it when they are ready.
