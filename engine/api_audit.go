@@ -14,11 +14,12 @@ import (
 // text makes what was read from a file fit for a string field.
 func text(s string) string { return strings.ToValidUTF8(s, "\uFFFD") }
 
-// catchUp brings the audit log up to date with the snapshots that have closed.
+// catchUp brings the audit log up to date with the refusals, and the snapshots that have closed.
 func (s *server) catchUp() error {
 	if err := s.undoGitClean(); err != nil || s.daemon == nil {
 		return err
 	}
+	s.daemon.pipeline.Flush()
 	return s.store.Settle()
 }
 

@@ -3,6 +3,7 @@ package engine
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 
 	"google.golang.org/grpc"
@@ -36,7 +37,11 @@ func (s *server) GetConfig(_ context.Context, request *ipc.GetConfigRequest) (re
 			} else if all.user.load() == nil && all.workspace.load() == nil {
 				inForce = all.merged()
 			}
-			reply, err = configReply(inForce, all.file(request.User))
+			if request.Policy {
+				reply, err = policyReply(all, request.User)
+			} else {
+				reply, err = configReply(inForce, all.file(request.User))
+			}
 			return err
 		})
 	})
@@ -58,7 +63,7 @@ func (s *server) SetConfig(ctx context.Context, request *ipc.SetConfigRequest) (
 			} else if err := change(all.file(request.User)); err != nil {
 				return err
 			}
-			_ = s.folder.KeepSpare(config.FileName) // opening history warns, if links cannot be made here
+			_ = s.keepSpareSettings() // opening history warns, if links cannot be made here
 			return nil
 		})
 		if err != nil {
@@ -74,7 +79,7 @@ func (s *server) SetConfig(ctx context.Context, request *ipc.SetConfigRequest) (
 	if err != nil {
 		return nil, err
 	}
-	return s.GetConfig(ctx, &ipc.GetConfigRequest{User: request.User})
+	return s.GetConfig(ctx, &ipc.GetConfigRequest{User: request.User, Policy: request.Policy})
 }
 
 func configReply(inForce *config.Config, file config.File) (*ipc.Config, error) {
@@ -96,11 +101,20 @@ func checkChange(request *ipc.SetConfigRequest) (func(config.File) error, error)
 	wrong := func(err error) error {
 		return &ipc.Error{Code: codes.InvalidArgument, Message: err.Error(), Hint: `nothing was changed; see "parallax help config"`}
 	}
-	if request.Key == "" {
-		if _, err := config.Parse(request.Text); err != nil {
+	if request.Key == "" || request.Policy {
+		_, err := config.Parse(request.Text)
+		if request.Policy && request.Key != "" {
+			err = errors.New("a policy has no keys to set")
+		} else if request.Policy {
+			err = checkPolicy(request.Text)
+		}
+		if err != nil {
 			return nil, wrong(err)
 		}
 		return func(file config.File) error {
+			if request.Policy {
+				file = policyBeside(file)
+			}
 			return file.Update(func(old []byte) ([]byte, error) {
 				if !bytes.Equal(old, request.Previous) {
 					return nil, &ipc.Error{Code: codes.Aborted, Message: file.Path + " was changed meanwhile", Hint: "edit it again"}
@@ -128,9 +142,11 @@ func checkChange(request *ipc.SetConfigRequest) (func(config.File) error, error)
 type UserSettings struct{}
 
 // GetConfig is that of ipc.EngineClient.
-func (UserSettings) GetConfig(context.Context, *ipc.GetConfigRequest, ...grpc.CallOption) (*ipc.Config, error) {
+func (UserSettings) GetConfig(_ context.Context, request *ipc.GetConfigRequest, _ ...grpc.CallOption) (*ipc.Config, error) {
 	s := settings{user: layer{file: config.UserFile(config.Cover{})}}
-	if s.user.load() == nil {
+	if request.GetPolicy() {
+		return policyReply(&s, true)
+	} else if s.user.load() == nil {
 		return configReply(s.merged(), s.user.file)
 	}
 	return configReply(nil, s.user.file)
@@ -145,7 +161,7 @@ func (u UserSettings) SetConfig(ctx context.Context, request *ipc.SetConfigReque
 	if err != nil {
 		return nil, err
 	}
-	return u.GetConfig(ctx, nil)
+	return u.GetConfig(ctx, &ipc.GetConfigRequest{Policy: request.Policy})
 }
 
 // CheckSettings says what is wrong with the text of the file of the workspace in

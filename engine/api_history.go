@@ -10,6 +10,7 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"parallax/cow"
+	"parallax/engine/internal/pipeline"
 	"parallax/ipc"
 )
 
@@ -83,6 +84,8 @@ func snapshotMessage(s cow.Snapshot) *ipc.Snapshot {
 		Created: int64(s.Created), Modified: int64(s.Modified), Deleted: int64(s.Deleted), Renamed: int64(s.Renamed),
 		MorePlaces: s.More,
 	}
+	label := pipeline.LabelOf(s)
+	message.Action, message.Intent = label.Action, string(label.Type)
 	for _, place := range s.Places {
 		message.Places = append(message.Places, []byte(place))
 	}

@@ -20,6 +20,9 @@ func (s *server) Status(_ context.Context, request *ipc.StatusRequest) (reply *i
 			reply.Pid, reply.MountedAt, reply.AllowOther = int32(os.Getpid()), timestamppb.New(d.since), d.AllowOther
 			reply.Unwatched = text(errorText(store.Unwatched()))
 		}
+		if reply.Shield, err = s.shieldStatus(); err != nil {
+			return err
+		}
 		if !request.Usage && store.Pressure() == cow.Roomy {
 			return nil
 		}

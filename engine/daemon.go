@@ -12,6 +12,7 @@ import (
 	"parallax/audit"
 	"parallax/cow"
 	"parallax/engine/internal/actor"
+	"parallax/engine/internal/pipeline"
 	"parallax/engine/internal/proc"
 	"parallax/engine/internal/state"
 	"parallax/fusefs"
@@ -38,6 +39,9 @@ type daemon struct {
 	mount  *fusefs.Mount
 	device uint64
 	since  time.Time
+
+	pipeline *pipeline.Pipeline
+	shielding
 
 	// serving is held shared by calls that need the mount to answer, and whole to end it.
 	serving sync.RWMutex
@@ -169,13 +173,18 @@ func (e *engine) start() (*server, error) {
 	d.reason = "not mounted yet"
 	occupied := func() bool { return len(proc.Occupants(e.dir, func(uint64) bool { return true })) > 0 }
 	store.Watch(cow.Watch{Everywhere: occupied, Describe: proc.Command, Changed: e.changedBeneath})
-	d.mount, err = fusefs.New(e.dir, store, fusefs.Options{Source: e.folder.ID, AllowOther: d.AllowOther, Cause: actor.New().Cause})
+	actors := actor.New()
+	d.mount, err = fusefs.New(e.dir, store, fusefs.Options{
+		Source: e.folder.ID, AllowOther: d.AllowOther, Guard: d.pipeline,
+		Cause: func(thread int) *cow.Cause { return d.pipeline.Cause(actors.Cause(thread)) },
+	})
 	if err != nil {
 		return nil, errors.Join(err, listener.Close())
 	}
 	mount, err := mountAt(e.dir)
 	if err == nil {
 		d.device = deviceOf(mount)
+		d.files.Mount.Store(d.device)
 		err = e.record(audit.Event{Type: eventMount, Data: mountData{
 			Path: e.dir, PID: os.Getpid(), UID: os.Geteuid(), Durability: string(e.config().Durability), AllowOther: d.AllowOther,
 		}})

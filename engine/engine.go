@@ -18,6 +18,7 @@ import (
 	"parallax/audit"
 	"parallax/cow"
 	"parallax/engine/internal/config"
+	"parallax/engine/internal/policy"
 )
 
 // lockPatience is how long to wait for another command, or for a daemon that is closing.
@@ -34,6 +35,7 @@ type engine struct {
 	store   *cow.Store
 
 	settings settings
+	salt     salt
 
 	recorded int64   // the End of the last snapshot that this process put in the audit log
 	daemon   *daemon // nil unless mounted
@@ -51,7 +53,7 @@ func (e *engine) openHistory() (err error) {
 	}
 	e.folder.MakeRoom()
 	unix.Umask(0) // the store uses modes as they are given
-	restored, err := e.folder.PutBack(audit.FileName, config.FileName)
+	restored, err := e.folder.PutBack(audit.FileName, config.FileName, policy.FileName)
 	if err != nil {
 		return err
 	}
@@ -61,7 +63,7 @@ func (e *engine) openHistory() (err error) {
 	if e.log, err = audit.Open(e.auditPlace()); err != nil {
 		return fmt.Errorf("open the audit log: %w", err)
 	}
-	if err := errors.Join(e.folder.KeepSpare(audit.FileName), e.folder.KeepSpare(config.FileName)); err != nil {
+	if err := errors.Join(e.folder.KeepSpare(audit.FileName), e.keepSpareSettings()); err != nil {
 		slog.Warn("git clean could remove the audit log, as no second link to it can be kept", "cause", err)
 	}
 	if len(restored) > 0 {
@@ -75,6 +77,9 @@ func (e *engine) openHistory() (err error) {
 		return err
 	}
 	if err := e.openStore(); err != nil || e.daemon == nil {
+		return err
+	}
+	if err := e.withSettings(e.openPipeline); err != nil {
 		return err
 	}
 	return e.withSettings(e.watchSettings)
@@ -98,7 +103,7 @@ func (e *engine) openStore() error {
 		return err
 	}
 	store, recovery, err := cow.Open(e.folder, cow.Options{
-		Policy: e.policy(), Report: e.recordSnapshots, Reported: reported, Erasing: e.recordErasure,
+		Policy: e.policy(), Report: e.recordSnapshots, Reported: reported, Erasing: e.erasing,
 	})
 	if err != nil {
 		return err
@@ -123,8 +128,11 @@ func first[T any](items []T, n int) []T { return items[:min(len(items), n)] }
 // close records the last events after the snapshots that were still open.
 func (e *engine) close(last ...audit.Event) (err error) {
 	e.closeSettings()
+	if d := e.daemon; d != nil && d.pipeline != nil {
+		err = d.pipeline.Close()
+	}
 	if e.store != nil {
-		err = e.store.Close()
+		err = errors.Join(err, e.store.Close())
 	}
 	if e.log != nil {
 		err = errors.Join(err, e.record(last...), e.log.Close())

@@ -7,6 +7,8 @@ import (
 
 	"parallax/audit"
 	"parallax/cow"
+	"parallax/engine/internal/pipeline"
+	"parallax/shield"
 )
 
 // The types of audit entry that the engine writes. docs/audit.md lists their data.
@@ -58,6 +60,7 @@ type snapshotData struct {
 	Began    time.Time `json:"began"`
 	Command  string    `json:"command"`
 	Via      string    `json:"via,omitempty"`
+	Action   string    `json:"action,omitempty"`
 	Message  string    `json:"message,omitempty"`
 	Target   uint64    `json:"target,omitempty"`
 	Created  int       `json:"created,omitempty"`
@@ -109,7 +112,8 @@ func (e *engine) recordSnapshots(closed []cow.Snapshot) error {
 			continue // offered again, because only the checkpoint had failed
 		}
 		events = append(events, audit.Event{Type: eventSnapshot, Session: s.Session, Data: snapshotData{
-			ID: s.ID, Kind: s.Kind.String(), Began: s.Time.UTC(), Command: s.Command, Via: s.Via, Message: s.Message, Target: s.Target,
+			ID: s.ID, Kind: s.Kind.String(), Began: s.Time.UTC(), Target: s.Target, Action: pipeline.LabelOf(s).Action,
+			Command: shield.Redact(s.Command), Via: shield.Redact(s.Via), Message: shield.Redact(s.Message),
 			Created: s.Created, Modified: s.Modified, Deleted: s.Deleted, Renamed: s.Renamed,
 			Records: s.Records, Start: s.Start, End: s.End, Digest: s.Digest,
 		}})

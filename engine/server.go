@@ -17,11 +17,16 @@ import (
 
 var errStopping = &ipc.Error{Code: codes.Unavailable, Message: "the workspace is being unmounted", Hint: "try again in a moment"}
 
+// maxRequest bounds an intent, with the contents that it would write.
+const maxRequest = 16 << 20
+
 // A server offers an engine's API on a listener.
 type server struct {
 	ipc.UnimplementedEngineServer
+	ipc.UnimplementedShieldServer
 	*engine
-	grpc *grpc.Server
+	grpc  *grpc.Server
+	owner ipc.Token
 
 	closing context.Context
 	refuse  context.CancelFunc
@@ -29,14 +34,16 @@ type server struct {
 }
 
 func newServer(e *engine, token ipc.Token, listener net.Listener) *server {
-	s := &server{engine: e}
+	s := &server{engine: e, owner: token}
 	s.closing, s.refuse = context.WithCancel(context.Background())
-	s.grpc = grpc.NewServer(ipc.Intercept(func(ctx context.Context, call func() error) error {
-		if !token.Admits(ctx) {
-			return &ipc.Error{Code: codes.Unauthenticated, Message: "the token is missing or wrong"}
+	guarded := ipc.Intercept(func(ctx context.Context, call func() error) error {
+		if err := s.admit(ctx); err != nil {
+			return err
 		}
 		return explain(call())
-	})...)
+	})
+	s.grpc = grpc.NewServer(append(guarded, grpc.MaxRecvMsgSize(maxRequest))...)
+	ipc.RegisterShieldServer(s.grpc, s)
 	ipc.RegisterEngineServer(s.grpc, s)
 	go s.grpc.Serve(listener) //nolint:errcheck // it ends when the server stops
 	return s
@@ -68,6 +75,7 @@ func (s *server) stop() {
 // A Client is a connection to the engine of a workspace.
 type Client struct {
 	ipc.EngineClient
+	ipc.ShieldClient
 	conn  *grpc.ClientConn
 	local *server // if it runs in this process
 }
@@ -94,7 +102,7 @@ func Connect(place Place, notice func(string)) (c *Client, err error) {
 	if err != nil {
 		return nil, errors.Join(err, c.Close())
 	}
-	c.EngineClient = ipc.NewEngineClient(c.conn)
+	c.EngineClient, c.ShieldClient = ipc.NewEngineClient(c.conn), ipc.NewShieldClient(c.conn)
 	return c, nil
 }
 

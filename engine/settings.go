@@ -16,6 +16,7 @@ import (
 	"parallax/audit"
 	"parallax/cow"
 	"parallax/engine/internal/config"
+	"parallax/engine/internal/policy"
 )
 
 const (
@@ -104,9 +105,11 @@ func invalidFile(file config.File, err error) error {
 
 // readSettings refuses an invalid file: the defaults in its place could drop history that it keeps.
 func (e *engine) readSettings(s *settings) error {
-	if _, err := e.folder.Root.Lstat(config.FileName); errors.Is(err, fs.ErrNotExist) {
-		if err := e.folder.Root.WriteFile(config.FileName, config.Template(), 0o600); err != nil {
-			return err
+	for name, template := range map[string][]byte{config.FileName: config.Template(), policy.FileName: []byte(policy.Template)} {
+		if _, err := e.folder.Root.Lstat(name); errors.Is(err, fs.ErrNotExist) {
+			if err := e.folder.Root.WriteFile(name, template, 0o600); err != nil {
+				return err
+			}
 		}
 	}
 	if err := s.user.load(); err != nil {
@@ -187,19 +190,27 @@ func (e *engine) reload(s *settings) error {
 			slog.Warn("a file of settings is not valid, so its earlier ones stay in force", "cause", err)
 		}
 	}
-	_ = e.folder.KeepSpare(config.FileName) // opening has warned, if links cannot be made here
-	return e.enforce(s)
+	_ = e.keepSpareSettings() // opening has warned, if links cannot be made here
+	if err := e.enforce(s); err != nil {
+		return err
+	}
+	return e.reloadPolicy(s)
 }
 
-// putBackSettings undoes the removal of the workspace's file, as opening history does.
+func (e *engine) keepSpareSettings() error {
+	return errors.Join(e.folder.KeepSpare(config.FileName), e.folder.KeepSpare(policy.FileName))
+}
+
+// putBackSettings undoes the removal of the workspace's files, as opening history does.
 func (e *engine) putBackSettings() error {
-	if _, err := e.folder.Root.Lstat(config.FileName); err == nil {
+	_, noSettings := e.folder.Root.Lstat(config.FileName)
+	if _, noPolicy := e.folder.Root.Lstat(policy.FileName); noSettings == nil && noPolicy == nil {
 		return nil
 	}
 	if err := e.undoGitClean(); err != nil {
 		return err
 	}
-	_, err := e.folder.PutBack(config.FileName)
+	_, err := e.folder.PutBack(config.FileName, policy.FileName)
 	return err
 }
 
@@ -207,7 +218,7 @@ func (e *engine) putBackSettings() error {
 func (e *engine) watchSettings(s *settings) error {
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
-	files := []config.File{s.user.file, s.workspace.file}
+	files := []config.File{s.user.file, s.workspace.file, s.policyFile(true), s.policyFile(false)}
 	running.Go(func() {
 		config.Watch(ctx, func() {
 			if err := e.withSettings(e.reload); err != nil {

@@ -8,6 +8,7 @@ import (
 	"parallax/audit"
 	"parallax/cow"
 	"parallax/engine/internal/config"
+	"parallax/engine/internal/policy"
 	"parallax/engine/internal/state"
 )
 
@@ -141,7 +142,7 @@ func (w *workspace) undoGitClean() error {
 	if !w.folder.Swept() {
 		return nil
 	}
-	_, err := w.folder.PutBack(audit.FileName, config.FileName)
+	_, err := w.folder.PutBack(audit.FileName, config.FileName, policy.FileName)
 	return err
 }
 

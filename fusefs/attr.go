@@ -31,7 +31,7 @@ func (fs *fileSystem) SetAttr(cancel <-chan struct{}, in *fuse.SetAttrIn, out *f
 	}
 	n := fs.inode(in.NodeId)
 	var st unix.Stat_t
-	status := fs.mutate(&in.InHeader, func(tx *cow.Tx) error {
+	status := fs.mutate(&in.InHeader, target{written: n}, func(tx *cow.Tx) error {
 		if err := fs.setAttr(tx, n, in); err != nil {
 			return err
 		}

@@ -46,7 +46,7 @@ func (fs *fileSystem) make(in *fuse.InHeader, base string, spec cow.Spec, umask 
 	if fs.echo.isHelper(in) {
 		return fs.lookup(name, out)
 	}
-	return fs.enter(in, out, func(tx *cow.Tx, st *unix.Stat_t) (n *cow.Inode, err error) {
+	return fs.enter(in, target{op: OpCreate, name: name}, out, func(tx *cow.Tx, st *unix.Stat_t) (n *cow.Inode, err error) {
 		if spec.Mode&umask != 0 && !tx.HasXattr(name.Dir, "system.posix_acl_default") {
 			spec.Mode &^= umask
 		}
@@ -90,8 +90,8 @@ func (fs *fileSystem) giveAway(tx *cow.Tx, dir, n *cow.Inode, owner fuse.Owner, 
 }
 
 // enter runs a change that yields a reference, and hands that to the kernel.
-func (fs *fileSystem) enter(in *fuse.InHeader, out *fuse.EntryOut, change func(*cow.Tx, *unix.Stat_t) (*cow.Inode, error)) fuse.Status {
-	return fs.mutate(in, func(tx *cow.Tx) error {
+func (fs *fileSystem) enter(in *fuse.InHeader, what target, out *fuse.EntryOut, change func(*cow.Tx, *unix.Stat_t) (*cow.Inode, error)) fuse.Status {
+	return fs.mutate(in, what, func(tx *cow.Tx) error {
 		var st unix.Stat_t
 		n, err := change(tx, &st)
 		if err == nil {

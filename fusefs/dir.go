@@ -66,9 +66,9 @@ func (fs *fileSystem) readDir(in *fuse.ReadIn, out *fuse.DirEntryList, each func
 }
 
 func (fs *fileSystem) Link(_ <-chan struct{}, in *fuse.LinkIn, base string, out *fuse.EntryOut) fuse.Status {
-	n := fs.inode(in.Oldnodeid)
-	return fs.enter(&in.InHeader, out, func(tx *cow.Tx, st *unix.Stat_t) (*cow.Inode, error) {
-		if err := tx.Link(n, fs.name(in.NodeId, base)); err != nil {
+	n, name := fs.inode(in.Oldnodeid), fs.name(in.NodeId, base)
+	return fs.enter(&in.InHeader, target{written: n, op: OpCreate, name: name}, out, func(tx *cow.Tx, st *unix.Stat_t) (*cow.Inode, error) {
+		if err := tx.Link(n, name); err != nil {
 			return nil, err
 		}
 		return n, tx.Stat(n, st)
@@ -87,11 +87,11 @@ func (fs *fileSystem) remove(in *fuse.InHeader, base string, dir bool) fuse.Stat
 	if fs.echo.isHelper(in) {
 		return fs.echo.pretendRemove()
 	}
-	return fs.mutate(in, func(tx *cow.Tx) error { return tx.Remove(fs.name(in.NodeId, base), dir) })
+	name := fs.name(in.NodeId, base)
+	return fs.mutate(in, target{op: OpRemove, name: name}, func(tx *cow.Tx) error { return tx.Remove(name, dir) })
 }
 
 func (fs *fileSystem) Rename(_ <-chan struct{}, in *fuse.RenameIn, from, to string) fuse.Status {
-	return fs.mutate(&in.InHeader, func(tx *cow.Tx) error {
-		return tx.Rename(fs.name(in.NodeId, from), fs.name(in.Newdir, to), uint(in.Flags))
-	})
+	what := target{op: OpMove, name: fs.name(in.NodeId, from), to: fs.name(in.Newdir, to), exchange: in.Flags&unix.RENAME_EXCHANGE != 0}
+	return fs.mutate(&in.InHeader, what, func(tx *cow.Tx) error { return tx.Rename(what.name, what.to, uint(in.Flags)) })
 }

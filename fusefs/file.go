@@ -39,7 +39,7 @@ func (fs *fileSystem) Write(_ <-chan struct{}, in *fuse.WriteIn, data []byte) (u
 		write = (*cow.Tx).Append
 	}
 	var written int
-	status := fs.mutate(&in.InHeader, func(tx *cow.Tx) (err error) {
+	status := fs.mutate(&in.InHeader, target{written: n}, func(tx *cow.Tx) (err error) {
 		if fs.uid == 0 && in.WriteFlags&fuse.WRITE_KILL_SUIDGID != 0 {
 			if err := dropSetID(tx, n); err != nil {
 				return err
@@ -54,6 +54,9 @@ func (fs *fileSystem) Write(_ <-chan struct{}, in *fuse.WriteIn, data []byte) (u
 		}
 		return do()
 	})
+	if status == fuse.EPERM && in.WriteFlags&fuse.WRITE_CACHE != 0 {
+		fs.discarder.add(in.NodeId)
+	}
 	// The kernel takes any answer to a writeback for the whole of it.
 	if written > 0 && in.WriteFlags&fuse.WRITE_CACHE == 0 {
 		return uint32(written), fuse.OK
@@ -62,8 +65,9 @@ func (fs *fileSystem) Write(_ <-chan struct{}, in *fuse.WriteIn, data []byte) (u
 }
 
 func (fs *fileSystem) Fallocate(_ <-chan struct{}, in *fuse.FallocateIn) fuse.Status {
-	return fs.mutate(&in.InHeader, func(tx *cow.Tx) error {
-		return tx.Allocate(fs.inode(in.NodeId), in.Mode, int64(in.Offset), int64(in.Length))
+	n := fs.inode(in.NodeId)
+	return fs.mutate(&in.InHeader, target{written: n}, func(tx *cow.Tx) error {
+		return tx.Allocate(n, in.Mode, int64(in.Offset), int64(in.Length))
 	})
 }
 
@@ -72,8 +76,9 @@ const maxCopy = 64 << 20
 
 func (fs *fileSystem) CopyFileRange(_ <-chan struct{}, in *fuse.CopyFileRangeIn) (uint32, fuse.Status) {
 	var copied int64
-	status := fs.mutate(&in.InHeader, func(tx *cow.Tx) (err error) {
-		copied, err = tx.Copy(fs.inode(in.NodeId), int64(in.OffIn), fs.inode(in.NodeIdOut), int64(in.OffOut), int64(min(in.Len, maxCopy)))
+	n := fs.inode(in.NodeIdOut)
+	status := fs.mutate(&in.InHeader, target{written: n}, func(tx *cow.Tx) (err error) {
+		copied, err = tx.Copy(fs.inode(in.NodeId), int64(in.OffIn), n, int64(in.OffOut), int64(min(in.Len, maxCopy)))
 		return err
 	})
 	if copied > 0 {

@@ -23,12 +23,14 @@ type fileSystem struct {
 	fuse.RawFileSystem
 	store    *cow.Store
 	cause    func(thread int) *cow.Cause
+	guard    Guard
 	uid, gid uint32
 
 	mu    sync.Mutex
 	nodes map[uint64]node
 
 	echo          echo
+	discarder     discarder
 	lastComplaint atomic.Int64
 }
 
@@ -42,7 +44,7 @@ type node struct {
 func newFileSystem(store *cow.Store, options Options) *fileSystem {
 	return &fileSystem{
 		RawFileSystem: fuse.NewDefaultRawFileSystem(),
-		store:         store, cause: options.Cause,
+		store:         store, cause: options.Cause, guard: options.Guard,
 		uid: uint32(os.Geteuid()), gid: uint32(os.Getegid()),
 		nodes: map[uint64]node{},
 	}
@@ -99,11 +101,20 @@ func (fs *fileSystem) Forget(id, lookups uint64) {
 }
 
 // mutate is the one door: no request changes anything but through it.
-func (fs *fileSystem) mutate(caller *fuse.InHeader, change func(*cow.Tx) error) fuse.Status {
+func (fs *fileSystem) mutate(caller *fuse.InHeader, what target, change func(*cow.Tx) error) fuse.Status {
 	if fs.echo.isHelper(caller) {
 		return fuse.EPERM
 	}
-	return fs.status(fs.store.Change(fs.cause(int(caller.Pid)), change))
+	cause := fs.cause(int(caller.Pid))
+	if fs.guard == nil || !fs.guard.Active() {
+		return fs.status(fs.store.Change(cause, change))
+	}
+	return fs.status(fs.store.Change(cause, func(tx *cow.Tx) error {
+		if err := what.check(tx, fs.guard, cause); err != nil {
+			return err
+		}
+		return change(tx)
+	}))
 }
 
 // status maps errors to errnos.

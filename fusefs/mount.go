@@ -31,6 +31,8 @@ type Options struct {
 	// Cause says on whose behalf a thread asks for a change. It is called with no
 	// lock held. The id is 0 if the kernel does not say.
 	Cause func(thread int) *cow.Cause
+	// Guard, if there is one, may refuse a change, which then fails with EPERM.
+	Guard Guard
 }
 
 // A Mount serves a store at a directory. The serving process must never touch that directory.
@@ -62,6 +64,7 @@ func New(dir string, store *cow.Store, options Options) (*Mount, error) {
 	if err != nil {
 		return nil, errors.Join(err, Detach(dir))
 	}
+	fs.discarder.use(loop.DropInode)
 	return &Mount{dir: dir, fs: fs, loop: loop}, nil
 }
 
@@ -70,6 +73,7 @@ func (m *Mount) Done() <-chan struct{} { return m.loop.Done() }
 
 // Stop ends the serving. Unless it was unmounted, this leaves a dead mount.
 func (m *Mount) Stop() error {
+	m.fs.discarder.use(nil) // it may be waiting for a request
 	m.loop.Stop()
 	<-m.loop.Done()
 	return m.loop.Err()

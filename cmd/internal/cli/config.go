@@ -28,20 +28,26 @@ import (
 
 func configCommand() *cli.Command {
 	return &cli.Command{
-		Name: "config", Usage: "show or change the settings", ArgsUsage: "show | set KEY VALUE | edit",
+		Name: "config", Usage: "show or change the settings, or Shield's policy", ArgsUsage: "show | set KEY VALUE | edit",
 		Description: `A workspace's settings override yours, in ~/.config/parallax/config.yaml, and yours
 override the defaults. A change takes effect at once, and is audited. "show" lists
 the keys; "edit" explains them, in $VISUAL or $EDITOR. A limit of 0 is no limit.
+
+With --policy, "show" and "edit" work on Shield's policy. The workspace's rules and
+yours apply together, and its preset overrides yours.
 
 Examples:
   parallax config show
   parallax config set chronicle.max_size 5GB
   parallax config set chronicle.min_age 12h --user
   parallax config set chronicle.regenerable 'node_modules,build,*.egg-info'
-  parallax config edit`,
-		Flags: reportFlags(boolFlag("user", "work on your settings for all workspaces")),
+  parallax config edit
+  parallax config edit --policy`,
+		Flags: reportFlags(boolFlag("user", "work on your settings for all workspaces"), boolFlag("policy", "work on Shield's policy")),
 		Before: func(c *cli.Context) error {
 			switch verb := c.Args().First(); {
+			case verb == "set" && c.Bool("policy"):
+				return usageError("config", "a policy has no keys to set; use \"edit\"")
 			case verb == "set" && c.NArg() > 1 && c.Args().Get(1) == "":
 				return usageError("config", "the key is empty")
 			case verb == "set":
@@ -58,6 +64,9 @@ Examples:
 				return setConfig(c)
 			case "edit":
 				return editConfig(c)
+			}
+			if c.Bool("policy") {
+				return showPolicy(c)
 			}
 			return showConfig(c)
 		},
@@ -142,10 +151,12 @@ func setConfig(c *cli.Context) error {
 
 // saveConfig returns the settings that are in force afterwards.
 func saveConfig(c *cli.Context, request *ipc.SetConfigRequest) (settings []*ipc.Setting, err error) {
-	request.User = c.Bool("user")
+	request.User, request.Policy = c.Bool("user"), c.Bool("policy")
 	err = withConfig(c, request.User, func(_ string, client configClient) error {
 		reply, err := client.SetConfig(c.Context, request)
-		settings = reply.GetSettings()
+		if settings = reply.GetSettings(); reply.GetProblem() != "" {
+			notice("the change is saved, but " + reply.Problem)
+		}
 		return err
 	})
 	if _, outside := errors.AsType[*engine.NoWorkspace](err); outside {
@@ -169,8 +180,10 @@ func editConfig(c *cli.Context) error {
 	var previous []byte
 	var problem error
 	err := withConfig(c, c.Bool("user"), func(dir string, client configClient) error {
-		reply, err := client.GetConfig(c.Context, &ipc.GetConfigRequest{})
-		previous, problem = reply.GetText(), engine.CheckSettings(dir, reply.GetText())
+		reply, err := client.GetConfig(c.Context, &ipc.GetConfigRequest{Policy: c.Bool("policy")})
+		if previous, problem = reply.GetText(), policyProblem(reply); !c.Bool("policy") {
+			problem = engine.CheckSettings(dir, previous)
+		}
 		return err
 	})
 	if err != nil {
@@ -180,7 +193,10 @@ func editConfig(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	draft := filepath.Join(private, "config.yaml")
+	draft, again := filepath.Join(private, "config.yaml"), "parallax config edit"
+	if c.Bool("policy") {
+		draft, again = filepath.Join(private, "policy.yaml"), again+" --policy"
+	}
 	if err := os.WriteFile(draft, previous, 0o600); err != nil {
 		return errors.Join(err, os.RemoveAll(private))
 	}
@@ -203,7 +219,7 @@ func editConfig(c *cli.Context) error {
 				continue
 			}
 		}
-		e.Hint = fmt.Sprintf("your edit is kept in %s; take what you need from it into a new \"parallax config edit\"", draft)
+		e.Hint = fmt.Sprintf("your edit is kept in %s; take what you need from it into a new %q", draft, again)
 		return e
 	}
 }

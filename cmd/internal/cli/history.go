@@ -102,12 +102,14 @@ type snapshotJSON struct {
 	Renamed    int64     `json:"renamed"`
 	Places     []path    `json:"places"`
 	MorePlaces bool      `json:"more_places,omitempty"`
+	Action     string    `json:"action,omitempty"`
+	Intent     string    `json:"intent,omitempty"`
 }
 
 func jsonOfSnapshot(s *ipc.Snapshot) snapshotJSON {
 	return snapshotJSON{
 		s.Id, s.Time.AsTime(), s.Session, s.Command, s.Kind, s.Open, s.Via, s.Pid, s.Message, s.Target,
-		s.Created, s.Modified, s.Deleted, s.Renamed, places(s), s.MorePlaces,
+		s.Created, s.Modified, s.Deleted, s.Renamed, places(s), s.MorePlaces, s.Action, s.Intent,
 	}
 }
 
@@ -124,6 +126,8 @@ func title(s *ipc.Snapshot) string {
 	switch {
 	case s.Kind == "mark":
 		return strings.TrimSuffix("mark: "+printable(s.Message), ": ")
+	case s.Action != "":
+		return "intent: " + shorten(printable(s.Command))
 	case s.Via != "":
 		return shorten(printable(s.Command)) + " > " + shorten(printable(s.Via))
 	}

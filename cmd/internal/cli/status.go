@@ -34,6 +34,28 @@ var pressureWarnings = map[string]string{
 	"full":  `history is at chronicle.max_size, and changes that add to it fail with "no space left"; deleting and rollback still work`,
 }
 
+type shieldReport struct {
+	Preset   string `json:"preset"`
+	Tier2    bool   `json:"tier2"`
+	Model    string `json:"model,omitempty"`
+	Guarding bool   `json:"guarding"`
+	Waiting  int32  `json:"waiting"`
+}
+
+func (r shieldReport) String() string {
+	text := r.Preset + " preset, Tier 2 off"
+	if r.Tier2 {
+		text = fmt.Sprintf("%s preset, Tier 2 on (%s)", r.Preset, printable(r.Model))
+	}
+	if r.Guarding {
+		text += ", path rules enforced"
+	}
+	if r.Waiting > 0 {
+		text += ", " + count(int64(r.Waiting), "request waits", "requests wait") + ` in "parallax approvals"`
+	}
+	return text
+}
+
 type statusReport struct {
 	Workspace     path         `json:"workspace"`
 	State         engine.State `json:"state"`
@@ -47,6 +69,7 @@ type statusReport struct {
 	Size          int64        `json:"size"`
 	MaxSize       int64        `json:"max_size"`
 	Usage         []usage      `json:"usage,omitempty"`
+	Shield        shieldReport `json:"shield,omitzero"`
 	Warnings      []string     `json:"warnings"`
 	Beneath       []process    `json:"beneath"`
 	Unprotected   []string     `json:"unprotected"`
@@ -104,6 +127,9 @@ func readStatus(c *cli.Context, place engine.Place) (*statusReport, error) {
 		if reply.Unwatched != "" {
 			r.Warnings = append(r.Warnings, "a change beneath the mount may not show through it: "+reply.Unwatched)
 		}
+		s := reply.Shield
+		r.Shield = shieldReport{s.GetPreset(), s.GetEvaluator() != "", s.GetEvaluator(), s.GetGuarding(), s.GetWaiting()}
+		r.Warnings = append(r.Warnings, s.GetProblems()...)
 		if reply.MountedAt != nil {
 			r.MountedAt = reply.MountedAt.AsTime()
 		}
@@ -129,6 +155,9 @@ func (r *statusReport) print() {
 	}
 	for _, u := range r.Usage {
 		fmt.Printf("%20s  %s%s\n", size(u.Size), u.Path, map[bool]string{true: " (regenerable)"}[u.Regenerable])
+	}
+	if r.Shield.Preset != "" {
+		fmt.Printf("shield      %s\n", r.Shield)
 	}
 	for _, warning := range r.Warnings {
 		fmt.Printf("\nWARNING: %s\n", printable(warning))

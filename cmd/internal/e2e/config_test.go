@@ -217,13 +217,15 @@ func TestTheDaemonNoticesChangedSettings(t *testing.T) {
 	w.notices(`sed -i s/1h/2h/ `+userSettings, "min_age 1h>2h")
 	w.notices(`mv xdg old`, "min_age 2h>1d")
 	w.notices(`echo 'chronicle.min_age: 3h' > project/dotfiles/config.yaml; mkdir xdg; ln -s ../project/dotfiles xdg/parallax`, "min_age 1d>3h")
-	w.notices(`echo 'chronicle.min_age: 4h' > project/dotfiles/config.yaml`, "min_age 3h>4h")
-	mark := w.Mark()
-	w.notices(`parallax -C project config set --user chronicle.min_age 5h`, "min_age 4h>5h")
-	w.notices(`parallax -C project rollback `+mark.String(), "min_age 5h>4h")
+	w.shows("min_age", "3h", "user")
+
+	// Shield protects the user's files wherever they lie, so this one changes only beneath the mount.
+	w.refuses(1, "not permitted", "config", "set", "--user", "chronicle.min_age", "5h")
+	dotfile := fmt.Sprintf("/proc/%d/fd/%d/dotfiles/config.yaml", os.Getpid(), beneath.Fd())
+	w.notices(`echo 'chronicle.min_age: 4h' > `+dotfile, "min_age 3h>4h")
 
 	// An invalid file keeps its settings, and holds up no other.
-	w.Write("dotfiles/config.yaml", "chronicle.min_age: soon\n")
+	w.Check(os.WriteFile(dotfile, []byte("chronicle.min_age: soon\n"), 0o600))
 	w.Check(os.WriteFile(fmt.Sprintf("/proc/self/fd/%d/%s", beneath.Fd(), workspaceSettings), []byte("chronicle.max_size: 1GB\n"), 0o600))
 	for deadline := time.Now().Add(10 * time.Second); !slices.Contains(w.changes(), "max_size 20GiB>1GB"); time.Sleep(50 * time.Millisecond) {
 		if time.Now().After(deadline) {

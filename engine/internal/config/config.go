@@ -27,6 +27,9 @@ type Config struct {
 	MinAge       time.Duration
 	Regenerable  []string
 
+	ApprovalTimeout time.Duration
+	Evaluator       Evaluator
+
 	// Settings has the same for people to read, in the order of the keys.
 	Settings []Setting
 }
@@ -86,6 +89,52 @@ var keys = []key{
 		preset: "node_modules, target, __pycache__, .venv, .tox, .next, .nuxt, .turbo, .gradle, .pytest_cache, .mypy_cache, .ruff_cache, .parcel-cache",
 		about:  "Names of directories whose history goes first when the store is too large.",
 		read:   func(c *Config, v string) (string, error) { return readPatterns(&c.Regenerable, v) },
+	},
+	{
+		name: "shield.approval_timeout", preset: "5m",
+		about: "How long a request waits for your approval before it is denied.",
+		read:  func(c *Config, v string) (string, error) { return readTimeout(&c.ApprovalTimeout, v) },
+	},
+	{
+		name: "shield.evaluator.url", preset: none,
+		about: "An OpenAI-compatible endpoint whose model weighs escalations before you are asked.",
+		read: func(c *Config, v string) (string, error) {
+			return readText(&c.Evaluator.URL, v, isEndpoint, "a URL such as http://localhost:11434/v1, without a password or a query")
+		},
+	},
+	{
+		name: "shield.evaluator.model", preset: none,
+		about: "The name of that model.",
+		read:  func(c *Config, v string) (string, error) { return readText(&c.Evaluator.Model, v, isModel, "one word") },
+	},
+	{
+		name: "shield.evaluator.key_env", preset: none,
+		about: "The environment variable of \"parallax mount\" that holds the endpoint's key.",
+		read: func(c *Config, v string) (string, error) {
+			return readText(&c.Evaluator.KeyEnv, v, isVariable, "the name of a variable, such as OPENAI_API_KEY, and not the key itself")
+		},
+	},
+	{
+		name: "shield.evaluator.key_file", preset: none,
+		about: "A file that holds the key. It goes before the variable.",
+		read: func(c *Config, v string) (string, error) {
+			return readText(&c.Evaluator.KeyFile, v, isFile, "a path that starts with / or ~/")
+		},
+	},
+	{
+		name: "shield.evaluator.timeout", preset: "30s",
+		about: "How long to wait for the model.",
+		read:  func(c *Config, v string) (string, error) { return readTimeout(&c.Evaluator.Timeout, v) },
+	},
+	{
+		name: "shield.evaluator.per_minute", preset: "10",
+		about: "How many requests it may get in a minute. Beyond that, you are asked.",
+		read:  func(c *Config, v string) (string, error) { return readPositive(&c.Evaluator.PerMinute, v) },
+	},
+	{
+		name: "shield.evaluator.per_day", preset: "100",
+		about: "And how many in a day, from this workspace.",
+		read:  func(c *Config, v string) (string, error) { return readPositive(&c.Evaluator.PerDay, v) },
 	},
 }
 

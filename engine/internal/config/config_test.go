@@ -31,12 +31,17 @@ func parse(t *testing.T, text string) Layer {
 }
 
 func TestLayersOverrideTheDefaults(t *testing.T) {
-	got := Merge(parse(t, sample+"  max_age_days: 0.5\n"), parse(t, "chronicle: {max_size: 0, regenerable: [], durability: }"))
+	got := Merge(parse(t, sample+"  max_age_days: 0.5\nshield.evaluator: {url: 'http://localhost/v1', model: small}\n"),
+		parse(t, "chronicle: {max_size: 0, regenerable: [], durability: }\nshield.evaluator.url: none"))
 	want := Config{Durability: Strict, MaxSnapshots: 100000, MaxAge: 12 * time.Hour, MinAge: day, Settings: []Setting{
 		{"chronicle.durability", "strict", User}, {"chronicle.max_snapshots", "100000", Default},
 		{"chronicle.max_age_days", "0.5", User}, {"chronicle.max_size", "0", Workspace},
 		{"chronicle.min_age", "1d", Default}, {"chronicle.regenerable", "", Workspace},
+		{"shield.approval_timeout", "5m", Default}, {"shield.evaluator.url", "none", Workspace}, {"shield.evaluator.model", "small", User},
+		{"shield.evaluator.key_env", "none", Default}, {"shield.evaluator.key_file", "none", Default},
+		{"shield.evaluator.timeout", "30s", Default}, {"shield.evaluator.per_minute", "10", Default}, {"shield.evaluator.per_day", "100", Default},
 	}}
+	want.ApprovalTimeout, want.Evaluator = 5*time.Minute, Evaluator{Model: "small", Timeout: 30 * time.Second, PerMinute: 10, PerDay: 100}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
 	}

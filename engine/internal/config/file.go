@@ -39,7 +39,8 @@ type File struct {
 	Origin Origin
 	Path   string // empty for a user without a home
 
-	cover Cover
+	cover    Cover
+	template string // its text while it does not exist
 }
 
 // UserFile is $XDG_CONFIG_HOME/parallax/config.yaml.
@@ -49,15 +50,26 @@ func UserFile(cover Cover) File {
 		base = filepath.Join(os.Getenv("HOME"), ".config")
 	}
 	if !filepath.IsAbs(base) {
-		return File{Origin: User}
+		return File{Origin: User, template: string(Template())}
 	}
-	return File{User, filepath.Join(base, "parallax", FileName), cover}
+	return File{User, filepath.Join(base, "parallax", FileName), cover, string(Template())}
 }
 
 // WorkspaceFile is the file in a folder at the top of a workspace.
 func WorkspaceFile(cover Cover, folder string) File {
-	return File{Workspace, filepath.Join(cover.Path, folder, FileName), cover}
+	return File{Workspace, filepath.Join(cover.Path, folder, FileName), cover, string(Template())}
 }
+
+// Beside is another file of the same folder, such as the policy.
+func (f File) Beside(name, template string) File {
+	if f.template = template; f.Path != "" {
+		f.Path = filepath.Join(filepath.Dir(f.Path), name)
+	}
+	return f
+}
+
+// Elsewhere is any file of the user's, which is reached with the same care.
+func (f File) Elsewhere(path string) File { return File{Origin: User, Path: path, cover: f.cover} }
 
 // A step is a name that is looked up on the way to a file.
 type step struct {
@@ -69,7 +81,7 @@ type step struct {
 // repository of dotfiles, and that may be the very workspace.
 func (f File) locate() (path string, steps []step) {
 	if f.Origin == Workspace || f.Path == "" {
-		return f.Path, []step{{dir: filepath.Dir(f.Path), name: FileName}}
+		return f.Path, []step{{dir: filepath.Dir(f.Path), name: filepath.Base(f.Path)}}
 	}
 	const maxLinks = 40
 	path, rest := "/", strings.Split(f.Path, "/")
@@ -112,7 +124,7 @@ func (f File) Text() ([]byte, error) {
 	// A home that is closed to us, as after su or in a container, has no settings of ours.
 	if _, unseen := os.Lstat(f.cover.reach(path)); errors.Is(err, fs.ErrNotExist) || errors.Is(err, unix.ENOTDIR) ||
 		err != nil && f.Origin == User && errors.Is(unseen, fs.ErrPermission) {
-		return Template(), nil
+		return []byte(f.template), nil
 	} else if err != nil {
 		return nil, f.named(err)
 	}

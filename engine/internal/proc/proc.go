@@ -10,6 +10,8 @@ import (
 	"strconv"
 	"strings"
 	"unicode/utf8"
+
+	"parallax/shield"
 )
 
 // A Stat is a few fields of /proc/PID/stat.
@@ -77,13 +79,20 @@ func Variable(pid int, name string) string {
 
 const maxCommand = 2048
 
-// Command returns a process's command line as printable text, cut short if it is long.
+// Command returns a process's command line as printable text, with its secrets
+// masked, and cut short if it is long.
 func Command(pid int) string {
 	line := read(pid, "cmdline", maxCommand)
 	if len(line) == 0 {
 		return Quote(Name(pid))
 	}
-	command := Quote(strings.Split(strings.TrimRight(string(line), "\x00"), "\x00")...)
+	words := strings.Split(strings.TrimRight(string(line), "\x00"), "\x00")
+	for i, word := range words {
+		if strings.ContainsAny(word, "'\n\r\t") { // quoting would put a secret out of shape
+			words[i] = shield.Redact(word)
+		}
+	}
+	command := shield.Redact(Quote(words...))
 	if len(line) == maxCommand {
 		command += " ..."
 	}

@@ -131,6 +131,20 @@ func Save(id string, known Known) error {
 	return os.Rename(file.Name(), filepath.Join(dir, knownName))
 }
 
+// Replace gives a file of a store's directory new contents, all at once. Calls for
+// one name must not overlap.
+func Replace(dir *os.Root, name string, data []byte) error {
+	file, err := dir.OpenFile(name+".new", os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(data)
+	if err := errors.Join(err, file.Sync(), file.Close()); err != nil {
+		return err
+	}
+	return dir.Rename(name+".new", name)
+}
+
 // Disown says that a store's workspace has another store now, with the user's consent.
 func Disown(id string) error {
 	known, err := Load(id)

@@ -1,0 +1,190 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/urfave/cli/v2"
+	"golang.org/x/term"
+
+	"parallax/engine"
+	"parallax/ipc"
+)
+
+// withShield makes an action of work on the sessions and requests of a workspace.
+func withShield(work func(*cli.Context, ipc.ShieldClient) error) cli.ActionFunc {
+	return located(func(c *cli.Context, place engine.Place) error {
+		client, err := engine.Connect(place, notice)
+		if err != nil {
+			return err
+		}
+		return cmp.Or(work(c, client), client.Close())
+	})
+}
+
+func approvalsCommand() *cli.Command {
+	return &cli.Command{
+		Name: "approvals", Usage: "list the requests that wait for your approval",
+		Description: `Shield holds back what it cannot allow by itself, until you approve or deny it, or
+shield.approval_timeout denies it. On a terminal, --follow asks you about each.
+
+Examples:
+  parallax approvals
+  parallax approvals --follow`,
+		Flags:  reportFlags(boolFlag("follow", "keep listing new requests, and on a terminal ask about each")),
+		Before: takes(0, 0),
+		Action: withShield(func(c *cli.Context, client ipc.ShieldClient) error {
+			stream, err := client.Approvals(c.Context, &ipc.ApprovalsRequest{Follow: c.Bool("follow")})
+			if err != nil {
+				return err
+			} else if c.Bool("follow") && !c.Bool("json") && onTerminal() && term.IsTerminal(int(os.Stdin.Fd())) {
+				return prompt(c.Context, client, stream)
+			}
+			none := true
+			err = receive(stream, func(a *ipc.Approval) (err error) {
+				switch none = false; {
+				case c.Bool("json"):
+					return printJSON(jsonOfApproval(a))
+				case a.Settled:
+					_, err = fmt.Printf("%s no longer waits.\n\n", a.Verdict.Action)
+				default:
+					_, err = fmt.Println(describeApproval(a))
+				}
+				return err
+			})
+			if err == nil && none && !c.Bool("json") {
+				notice("no request waits for approval")
+			}
+			return err
+		}),
+	}
+}
+
+func approveCommand() *cli.Command {
+	return answerCommand("approve", "let a request go ahead", "--for-session", true)
+}
+
+func denyCommand() *cli.Command {
+	return answerCommand("deny", "refuse a request", `--reason "open a pull request instead"`, false)
+}
+
+func answerCommand(name, usage, example string, approve bool) *cli.Command {
+	return &cli.Command{
+		Name: name, Usage: usage, ArgsUsage: "ID",
+		Description: fmt.Sprintf(`An ID is one that "parallax approvals" lists. With --for-session, the answer also holds
+whenever that session proposes the same again: the same command or request, or any
+write to the same file.
+
+Examples:
+  parallax %[1]s k3v7q2m5xa
+  parallax %[1]s k3v7q2m5xa %s`, name, example),
+		Flags: reportFlags(boolFlag("for-session", "answer for the rest of the session, and not just once"),
+			&cli.StringFlag{Name: "reason", Usage: "tell the agent `TEXT`"}),
+		Before: takes(1, 1),
+		Action: withShield(func(c *cli.Context, client ipc.ShieldClient) error {
+			request := &ipc.AnswerRequest{
+				Action: strings.ToLower(strings.ToValidUTF8(c.Args().First(), "?")), Approve: approve,
+				ForSession: c.Bool("for-session"), Reason: strings.ToValidUTF8(c.String("reason"), "\uFFFD"),
+			}
+			reply, err := client.Answer(c.Context, request)
+			if err != nil {
+				return err
+			} else if c.Bool("json") {
+				return printJSON(struct {
+					approvalJSON
+					Approved   bool `json:"approved"`
+					ForSession bool `json:"for_session"`
+				}{jsonOfApproval(reply.Approval), approve, request.ForSession})
+			}
+			_, err = fmt.Println(describeAnswer(request, reply.Approval))
+			return err
+		}),
+	}
+}
+
+func describeAnswer(request *ipc.AnswerRequest, a *ipc.Approval) string {
+	verb, scope := "Denied", "once"
+	if request.Approve {
+		verb = "Approved"
+	}
+	if request.ForSession {
+		scope = "for the session " + printable(a.Session)
+	}
+	return fmt.Sprintf("%s %s %s.", verb, a.Verdict.Action, scope)
+}
+
+type approvalJSON struct {
+	ID       string     `json:"id"`
+	Settled  bool       `json:"settled,omitempty"`
+	Session  string     `json:"session,omitempty"`
+	Time     time.Time  `json:"time,omitzero"`
+	Expires  time.Time  `json:"expires,omitzero"`
+	Tier     *int32     `json:"tier,omitempty"`
+	Rule     string     `json:"rule,omitempty"`
+	Severity string     `json:"severity,omitempty"`
+	Reason   string     `json:"reason,omitempty"`
+	Intent   intentJSON `json:"intent,omitzero"`
+}
+
+type intentJSON struct {
+	Type        string `json:"type"`
+	Dir         path   `json:"cwd,omitempty"`
+	Command     string `json:"command,omitempty"`
+	Path        path   `json:"path,omitempty"`
+	Content     string `json:"content,omitempty"`
+	Source      path   `json:"source,omitempty"`
+	Destination path   `json:"destination,omitempty"`
+	Method      string `json:"method,omitempty"`
+	URL         string `json:"url,omitempty"`
+	To          string `json:"to,omitempty"`
+	Subject     string `json:"subject,omitempty"`
+	Body        string `json:"body,omitempty"`
+}
+
+func jsonOfApproval(a *ipc.Approval) approvalJSON {
+	v, in := a.Verdict, a.Intent
+	if a.Settled {
+		return approvalJSON{ID: v.Action, Settled: true}
+	}
+	return approvalJSON{v.Action, false, a.Session, a.Time.AsTime(), v.Expires.AsTime(), &v.Tier, v.Rule, v.Severity, v.Reason, intentJSON{
+		in.Type, path(in.Cwd), in.Command, path(in.Path), string(in.Content), path(in.Source), path(in.Destination),
+		in.Method, in.Url, in.To, in.Subject, string(in.Body),
+	}}
+}
+
+// describeApproval never shortens what would be run or reached. Each further line of a
+// field has a bar before it, so that none can pass for a field of its own.
+func describeApproval(a *ipc.Approval) string {
+	const maxLines, maxWidth = 20, 200
+	v, in := a.Verdict, a.Intent
+	var out strings.Builder
+	fmt.Fprintf(&out, "%s  %s  [%s]  denied at %s\n", v.Action, printable(in.Type), printable(a.Session), clock(v.Expires.AsTime()))
+	field := func(name, value string) {
+		if value != "" {
+			fmt.Fprintf(&out, "  %-12s %s\n", name, strings.ReplaceAll(printableLines(value), "\n", "\n             | "))
+		}
+	}
+	excerpt := func(name string, value []byte) {
+		lines := strings.SplitAfterN(string(value), "\n", maxLines+1)
+		start := strings.Join(lines[:min(len(lines), maxLines)], "")
+		start = start[:min(len(start), maxLines*maxWidth)]
+		if field(name, strings.TrimSuffix(start, "\n")); len(start) < len(value) {
+			fmt.Fprintf(&out, "  %-12s and %s, which --json shows\n", "", count(int64(len(value)-len(start)), "more byte", "more bytes"))
+		}
+	}
+	field("rule", fmt.Sprintf("%s (tier %d)", v.Rule, v.Tier))
+	field("reason", v.Reason)
+	excerpt("content", in.Content)
+	excerpt("body", in.Body)
+	for _, f := range [][2]string{
+		{"cwd", path(in.Cwd).String()}, {"path", path(in.Path).String()},
+		{"source", path(in.Source).String()}, {"destination", path(in.Destination).String()},
+		{"method", in.Method}, {"url", in.Url}, {"to", in.To}, {"subject", in.Subject}, {"command", in.Command},
+	} {
+		field(f[0], f[1])
+	}
+	return out.String()
+}

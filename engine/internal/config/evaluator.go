@@ -1,0 +1,62 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"net/url"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
+)
+
+// Evaluator is the settings of Tier 2, which is off without a URL.
+type Evaluator struct {
+	URL, Model        string
+	KeyEnv, KeyFile   string
+	Timeout           time.Duration
+	PerMinute, PerDay int
+}
+
+// none is the value of a text that is not set. Unlike an empty one, it can override another layer's.
+const none = "none"
+
+// readText never quotes a bad value, which may be a key in the wrong place.
+func readText(into *string, value string, valid func(string) bool, want string) (string, error) {
+	const maxText = 1024
+	if *into = ""; value == "" || strings.EqualFold(value, none) {
+		return none, nil
+	} else if len(value) > maxText || strings.ContainsFunc(value, unicode.IsControl) || !valid(value) {
+		return "", errors.New("it must be " + want + ", or none")
+	}
+	*into = value
+	return value, nil
+}
+
+// isEndpoint leaves no place for a key, since settings are shown and audited.
+func isEndpoint(value string) bool {
+	u, err := url.Parse(value)
+	return err == nil && (u.Scheme == "http" || u.Scheme == "https") && u.Host != "" && u.User == nil && !strings.ContainsAny(value, "?#")
+}
+
+var (
+	isModel    = regexp.MustCompile(`^\S+$`).MatchString
+	isVariable = regexp.MustCompile(`^[A-Z_][A-Z0-9_]*$`).MatchString
+	isFile     = regexp.MustCompile(`^~?/.`).MatchString
+)
+
+func readPositive(into *int, value string) (_ string, err error) {
+	if *into, err = strconv.Atoi(ungroup(value)); err != nil || *into < 1 {
+		return "", fmt.Errorf("%.80q is not a whole number of at least 1", value)
+	}
+	return strconv.Itoa(*into), nil
+}
+
+func readTimeout(into *time.Duration, value string) (string, error) {
+	usual, err := readDuration(into, value)
+	if err == nil && *into == 0 {
+		err = errors.New("it must be longer than 0, such as 30s or 5m")
+	}
+	return usual, err
+}

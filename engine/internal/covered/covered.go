@@ -1,0 +1,84 @@
+// Package covered owns the daemon's view of the filesystem, in which the workspace
+// is the covered tree. No call made here enters the daemon's own mount.
+package covered
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+	"sync/atomic"
+
+	"golang.org/x/sys/unix"
+
+	"parallax/cow"
+)
+
+// Files is a shield.Files. It follows no symlink: Shield does that, name by name.
+type Files struct {
+	Root string   // the workspace's path
+	Top  *os.File // and its directory, beneath the mount
+
+	// Mount is the mount's device, once there is one. A bind mount can show it under any path.
+	Mount atomic.Uint64
+}
+
+// descend opens a directory for finding names in it.
+func (f *Files) descend(dir string) (fd int, err error) {
+	const flags = unix.O_PATH | unix.O_DIRECTORY | unix.O_NOFOLLOW | unix.O_CLOEXEC
+	from, start := unix.AT_FDCWD, "/"
+	if rest, inside := strings.CutPrefix(dir+"/", f.Root+"/"); inside {
+		from, start, dir = int(f.Top.Fd()), ".", rest
+	}
+	if fd, err = unix.Openat(from, start, flags, 0); err != nil {
+		return -1, err
+	}
+	for name := range strings.FieldsFuncSeq(dir, func(r rune) bool { return r == '/' }) {
+		parent := fd
+		fd, err = unix.Openat(parent, name, flags, 0)
+		if _ = unix.Close(parent); err != nil {
+			return -1, err
+		}
+		// Neither arriving at a mount's root nor asking for no field sends it a request.
+		var st unix.Statx_t
+		if unix.Statx(fd, "", unix.AT_EMPTY_PATH|unix.AT_STATX_DONT_SYNC, 0, &st) == nil && unix.Mkdev(st.Dev_major, st.Dev_minor) == f.Mount.Load() {
+			return -1, errors.Join(unix.EXDEV, unix.Close(fd))
+		}
+	}
+	return fd, nil
+}
+
+// Readlink is os.Readlink.
+func (f *Files) Readlink(name string) (string, error) {
+	if name = path.Clean(name); name == f.Root || name == "/" {
+		return "", &fs.PathError{Op: "readlink", Path: name, Err: unix.EINVAL}
+	}
+	dir, err := f.descend(path.Dir(name))
+	if err == nil {
+		defer unix.Close(dir)
+		var target [unix.PathMax]byte
+		var size int
+		if size, err = unix.Readlinkat(dir, path.Base(name), target[:]); err == nil {
+			return string(target[:size]), nil
+		}
+	}
+	return "", &fs.PathError{Op: "readlink", Path: name, Err: err}
+}
+
+// ReadDir is os.ReadDir. Like the mount, it leaves out the store.
+func (f *Files) ReadDir(name string) ([]fs.DirEntry, error) {
+	name = path.Clean(name)
+	dir, err := f.descend(name)
+	if err != nil {
+		return nil, &fs.PathError{Op: "open", Path: name, Err: err}
+	}
+	defer unix.Close(dir)
+	entries, err := os.ReadDir("/proc/self/fd/" + strconv.Itoa(dir))
+	if name == f.Root {
+		entries = slices.DeleteFunc(entries, func(e fs.DirEntry) bool { return e.Name() == cow.FolderName })
+	}
+	return entries, err
+}

@@ -1,0 +1,131 @@
+package pipeline
+
+import (
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"errors"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"google.golang.org/grpc/codes"
+
+	"parallax/ipc"
+)
+
+// A session is one run of an agent. The pipeline's lock guards its fields.
+type session struct {
+	name  string
+	token [sha256.Size]byte
+	life  context.Context
+	end   context.CancelFunc
+
+	unredeemed map[string]*action
+	running    []*action // oldest first
+	answers    map[string]answer
+	overreach  map[string]bool // the calls that its token has been refused
+}
+
+var sessionName = regexp.MustCompile(`^[\pL\pN][\pL\pN._@+-]{0,63}$`)
+
+func newID(size int) string { return strings.ToLower(rand.Text()[:size]) }
+
+// OpenSession returns a new session's name and its token.
+func (p *Pipeline) OpenSession(name string) (string, ipc.Token, error) {
+	if name == "" {
+		name = "session-" + newID(6)
+	} else if !sessionName.MatchString(name) {
+		return "", "", refusal(codes.InvalidArgument, "use up to 64 letters, digits and ._@+-, with a letter or a digit first", "%.80q cannot name a session", name)
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.sessions[name] != nil {
+		return "", "", refusal(codes.FailedPrecondition, "end it first, or choose another name", "the session %s is already open", name)
+	} else if len(p.sessions) >= maxSessions {
+		return "", "", refusal(codes.ResourceExhausted, "end one first", "%d sessions are open, which is the limit", maxSessions)
+	}
+	token := ipc.NewToken()
+	s := &session{
+		name: name, token: sha256.Sum256([]byte(token)),
+		unredeemed: map[string]*action{}, answers: map[string]answer{}, overreach: map[string]bool{},
+	}
+	if err := p.record(s.event(eventSessionOpened, nil)); err != nil {
+		return "", "", err
+	}
+	s.life, s.end = context.WithCancel(context.Background())
+	p.sessions[name], p.tokens[s.token] = s, s
+	return name, token, nil
+}
+
+// SessionOf returns the name of the open session that has a token, or "".
+func (p *Pipeline) SessionOf(token ipc.Token) string {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if s := p.tokens[sha256.Sum256([]byte(token))]; s != nil {
+		return s.name
+	}
+	return ""
+}
+
+// Overreached records that a session's token was refused a call, the first time that it is.
+func (p *Pipeline) Overreached(name, call string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if s := p.sessions[name]; s != nil && !s.overreach[call] {
+		s.overreach[call] = p.record(s.event(eventSessionRefused, callData{call})) == nil
+	}
+}
+
+func (p *Pipeline) session(name string) (*session, error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if s := p.sessions[name]; s != nil {
+		return s, nil
+	}
+	return nil, errNoSession(name)
+}
+
+func errNoSession(name string) error {
+	return refusal(codes.NotFound, "the owner opens one, and an unmount ends it", "no session named %.80q is open", name)
+}
+
+// EndSession voids a session's token and verdicts, and fails its running actions.
+// It ends even if that cannot be recorded.
+func (p *Pipeline) EndSession(name, reason string) error {
+	p.mu.Lock()
+	s := p.sessions[name]
+	if s == nil {
+		p.mu.Unlock()
+		return errNoSession(name)
+	}
+	delete(p.sessions, name)
+	delete(p.tokens, s.token)
+	s.end()
+	var err error
+	for _, r := range slices.Clone(p.waiting) {
+		if r.session == s {
+			err = errors.Join(err, p.settle(r, withdrawn))
+		}
+	}
+	for _, a := range s.unredeemed {
+		err = errors.Join(err, p.expire(a))
+	}
+	running := slices.Clone(s.running)
+	p.mu.Unlock()
+	for _, a := range running {
+		err = errors.Join(err, p.abandon(a, "its session ended before it was reported"))
+	}
+	return errors.Join(err, p.record(s.event(eventSessionEnded, endedData{reason})))
+}
+
+func (p *Pipeline) endAll(reason string) (err error) {
+	p.mu.Lock()
+	names := slices.Sorted(maps.Keys(p.sessions))
+	p.mu.Unlock()
+	for _, name := range names {
+		err = errors.Join(err, p.EndSession(name, reason))
+	}
+	return err
+}
