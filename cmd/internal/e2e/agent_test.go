@@ -25,7 +25,7 @@ const userPolicy = "xdg/parallax/policy.yaml" // beside the project
 var (
 	harmless  = command("ls")
 	escalated = command("git push --force origin topic") // by Tier 1
-	blocked   = command("parallax unmount")             // by Tier 0
+	blocked   = command("parallax unmount")              // by Tier 0
 )
 
 func command(text string) *ipc.Intent { return &ipc.Intent{Type: "execute_command", Command: text} }

@@ -123,8 +123,9 @@ func TestApprovalOpensItsOwnPaths(t *testing.T) {
 		w.Write("asked/"+name, "old")
 	}
 	w.Write("denied", "old")
+	w.Write("top.lock", "old")
 	w.Mount()
-	w.setPolicy("ask: {path: asked/}\ndeny: {path: denied}")
+	w.setPolicy("ask: {path: [asked/, '*.lock*']}\ndeny: {path: denied}")
 	a, other := w.agent("a"), w.agent("b")
 	approved := func(in *ipc.Intent, work func()) {
 		t.Helper()
@@ -146,14 +147,18 @@ func TestApprovalOpensItsOwnPaths(t *testing.T) {
 		w.notPermitted(other, "rm asked/one")
 		a.mustSh("printf new > asked/one; sed -i s/new/newer/ asked/one")
 		w.notPermitted(a, "mv asked/one asked/two")
+		w.notPermitted(a, "mv asked free")
 	})
 	w.Holds("asked/one", "newer")
 	approved(write("asked/odd [name]*"), func() { a.mustSh("printf new > 'asked/odd [name]*'") })
+	approved(write("top.lock"), func() { a.mustSh("printf new > top.lock.tmp; mv top.lock.tmp top.lock") })
 	approved(write("asked/mapped"), func() {
 		w.Worker().Must(worker.Op{Kind: worker.Store, Path: "asked/mapped", Data: []byte("new"), Flags: unix.MS_SYNC})
 	})
-	approved(command("cd asked && rm -r tree"), func() { a.mustSh("rm -r asked/tree") })
-	approved(command("cat asked/two"), func() {})
+	approved(write("asked/new/deep/file"), func() { a.mustSh("mkdir -p asked/new/deep; printf new > asked/new/deep/file") })
+	approved(command("mv asked/tree 'asked/my old-tree'"), func() { a.mustSh("mv asked/tree 'asked/my old-tree'") })
+	approved(command("cd asked && rm -r 'my old-tree'"), func() { a.mustSh("rm -r 'asked/my old-tree'") })
+	approved(command("cat asked/two"), func() { w.notPermitted(a, "touch asked/planted") })
 	w.Holds("asked/two", "old")
 	w.contains(w.Run("audit", "--type", "fs.refused", "--session", "b"), "decision=escalate")
 }

@@ -4,8 +4,10 @@ import (
 	"context"
 	"fmt"
 	"path"
+	"slices"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"parallax/cow"
 	"parallax/fusefs"
@@ -28,14 +30,9 @@ func (p *Pipeline) Permits(cause *cow.Cause, c fusefs.Change) bool {
 	default:
 		v = guard.Write(c.Path)
 	}
-	if v.Decision == shield.Allow {
+	admits := func(g *grant) bool { return g.admits(j, c, v.Rule) }
+	if v.Decision == shield.Allow || v.Decision == shield.Escalate && slices.ContainsFunc(p.grants(cause), admits) {
 		return true
-	} else if v.Decision == shield.Escalate {
-		for _, g := range p.grants(cause) {
-			if g.admits(j, c, v.Rule) {
-				return true
-			}
-		}
 	}
 	p.refuse(cause, c, v)
 	return false
@@ -60,26 +57,39 @@ func (p *Pipeline) grants(cause *cow.Cause) (grants []*grant) {
 type grant struct {
 	intent shield.Intent
 	rule   string
-	paths  map[string]bool // whether it covers them
+	paths  map[string]bool // whether it reaches them
 }
 
 func (g *grant) admits(j *Judges, c fusefs.Change, rule string) bool {
-	switch {
-	case c.Op == fusefs.OpCreate && rule == g.rule:
-		g.paths[c.Path] = true // programs save through a temporary file, and a new one harms none
-		return true
-	case c.Op != fusefs.OpMove:
-		return g.covers(j, c.Path)
+	switch c.Op {
+	case fusefs.OpCreate:
+		// Programs save through a temporary file beside the real one.
+		if rule == g.rule && g.reaches(j, path.Dir(c.Path)) {
+			g.paths[c.Path] = true
+		}
+		return g.reaches(j, c.Path)
+	case fusefs.OpMove:
+		from, to, guard := g.covers(j, c.Path), g.covers(j, c.To), j.Shield.Guard()
+		return from && (to || guard.Write(c.To).Decision == shield.Allow) ||
+			to && guard.Remove(c.Path).Decision == shield.Allow && guard.Read(c.Path).Decision == shield.Allow
 	}
-	from, to, guard := g.covers(j, c.Path), g.covers(j, c.To), j.Shield.Guard()
-	return from && (to || guard.Write(c.To).Decision == shield.Allow) ||
-		to && guard.Remove(c.Path).Decision == shield.Allow && guard.Read(c.Path).Decision == shield.Allow
+	return g.reaches(j, c.Path)
 }
 
-// covers reports whether the intent changes a path: it does if forbidding that would block it.
+// covers is reaches, but a directory counts only if the intent would change any file in it.
 func (g *grant) covers(j *Judges, name string) bool {
-	if covered, known := g.paths[name]; known {
-		return covered
+	if !g.reaches(j, name) {
+		return false
+	}
+	entries, _ := j.Options.Files.ReadDir(path.Join(j.Options.Root, name))
+	return len(entries) == 0 || g.reaches(j, name+"/any-file-at-all")
+}
+
+// reaches reports whether the intent changes a path or anything beneath it: it does
+// if forbidding that would block it.
+func (g *grant) reaches(j *Judges, name string) bool {
+	if reached, known := g.paths[name]; known {
+		return reached
 	}
 	const probe = "probe"
 	g.paths[name] = false
@@ -101,15 +111,18 @@ func (g *grant) covers(j *Judges, name string) bool {
 // pattern writes a path as a policy would. Its last name always has a wildcard, or it
 // would stand for the target of a symlink.
 func pattern(name string) string {
-	literal := func(r rune) rune {
-		if unicode.IsLetter(r) || unicode.IsDigit(r) || strings.ContainsRune("/._", r) {
-			return r
+	if name == "." {
+		return "./*"
+	}
+	dir, base := path.Split(strings.Map(func(r rune) rune {
+		if !unicode.IsPrint(r) || r == unicode.ReplacementChar || strings.ContainsRune(`*[]{}\`, r) {
+			return '?'
 		}
-		return '?'
+		return r
+	}, name))
+	last, size := utf8.DecodeLastRuneInString(base)
+	if base = base[:len(base)-size]; unicode.IsLetter(last) || unicode.IsDigit(last) {
+		return "./" + dir + base + "[" + string(last) + "]"
 	}
-	dir, base := path.Split(strings.Map(literal, name))
-	if first := []rune(base)[0]; first != '?' {
-		base = "[" + string(first) + "]" + base[len(string(first)):]
-	}
-	return "./" + dir + base
+	return "./" + dir + base + "?"
 }
