@@ -1,0 +1,237 @@
+package pipeline
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"parallax/audit"
+	"parallax/cow"
+	"parallax/fusefs"
+	"parallax/shield"
+)
+
+// A bench is a pipeline on a fake clock, with its log and its history in memory.
+type bench struct {
+	*Pipeline
+	t *testing.T
+
+	mu       sync.Mutex
+	events   []audit.Event
+	unsigned int
+	open     map[string]bool
+	full     error // of history
+}
+
+func (b *bench) Append(events ...audit.Event) error {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.events, b.unsigned = append(b.events, events...), b.unsigned+len(events)
+	return nil
+}
+
+func (b *bench) Checkpoint() error {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.unsigned = 0
+	return nil
+}
+
+type benchHistory struct{ *bench }
+
+func (h benchHistory) Begin(cause *cow.Cause) (uint64, error) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.full != nil {
+		return 0, h.full
+	}
+	h.open[cause.Key] = true
+	return 1, nil
+}
+
+func (h benchHistory) End(cause *cow.Cause) error {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	delete(h.open, cause.Key)
+	return nil
+}
+
+func onBench(t *testing.T, test func(*bench)) {
+	root := t.TempDir()
+	synctest.Test(t, func(t *testing.T) {
+		b := &bench{t: t, open: map[string]bool{}}
+		b.Pipeline = New(Options{Log: b, History: benchHistory{b}})
+		policy, err := shield.ParsePolicy([]byte("version: 1\nask: {command: pwd}\ndeny: {path: kept}"))
+		b.check(err)
+		s, err := shield.New(shield.Options{Root: root, Policy: policy})
+		b.check(err)
+		b.SetJudges(&Judges{Shield: s, Patience: 5 * time.Minute})
+		b.session("s")
+		test(b)
+		if b.check(b.Close()); len(b.open) > 0 || b.running.Load() != 0 {
+			t.Errorf("closing left %v open, and %d running", b.open, b.running.Load())
+		}
+	})
+}
+
+var (
+	allowed = shield.Intent{Type: shield.ExecuteCommand, Command: "ls"}
+	asked   = shield.Intent{Type: shield.ExecuteCommand, Command: "pwd"}
+)
+
+func (b *bench) check(err error) {
+	b.t.Helper()
+	if err != nil {
+		b.t.Fatal(err)
+	}
+}
+
+func (b *bench) session(name string) {
+	_, _, err := b.OpenSession(name)
+	b.check(err)
+}
+
+func (b *bench) propose(session string, in shield.Intent) Ruling {
+	r, err := b.Propose(b.t.Context(), session, in, func(Ruling) {})
+	if err != nil {
+		b.t.Error(err)
+	}
+	return r
+}
+
+func (b *bench) run(in shield.Intent) string {
+	id := b.propose("s", in).Action
+	_, err := b.Begin(b.t.Context(), "s", id, in)
+	b.check(err)
+	return id
+}
+
+func (b *bench) recorded(kind string) []audit.Event {
+	synctest.Wait()
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return slices.DeleteFunc(slices.Clone(b.events), func(e audit.Event) bool { return e.Type != kind })
+}
+
+func (b *bench) has(count int, kind string) {
+	b.t.Helper()
+	if got := len(b.recorded(kind)); got != count {
+		b.t.Fatalf("there are %d entries of %s, want %d", got, kind, count)
+	}
+}
+
+func TestVerdictsAndActionsRunOut(t *testing.T) {
+	onBench(t, func(b *bench) {
+		early, late := b.propose("s", allowed), b.propose("s", allowed)
+		time.Sleep(verdictLifetime - time.Second)
+		if synctest.Wait(); b.unsigned != 0 {
+			b.t.Errorf("%d entries have no checkpoint", b.unsigned)
+		}
+		_, err := b.Begin(b.t.Context(), "s", early.Action, allowed)
+		b.check(err)
+		time.Sleep(2 * time.Second)
+		if _, err := b.Begin(b.t.Context(), "s", late.Action, allowed); err == nil {
+			b.t.Error("an expired verdict was redeemed")
+		}
+		b.has(1, eventExpired)
+		b.has(0, eventFailed)
+		time.Sleep(actionLifetime)
+		if b.has(1, eventFailed); len(b.open) > 0 || b.Report("s", early.Action, "") == nil {
+			b.t.Error("an action outlived its hour")
+		}
+	})
+}
+
+func TestLimits(t *testing.T) {
+	onBench(t, func(b *bench) {
+		oldest := b.run(allowed)
+		for range maxRunningEach {
+			b.run(allowed)
+		}
+		if b.has(1, eventFailed); b.Report("s", oldest, "") == nil {
+			b.t.Error("the oldest action still runs")
+		}
+
+		for range maxUnredeemedEach + 1 {
+			b.propose("s", allowed)
+		}
+		b.has(1, eventBlocked)
+
+		for i := range maxSessions - 1 {
+			b.session(fmt.Sprint(i))
+			go b.propose(fmt.Sprint(i), asked)
+		}
+		if _, _, err := b.OpenSession(""); err == nil {
+			b.t.Error("one session too many was opened")
+		}
+		b.has(maxWaiting, eventEscalated)
+		b.has(maxSessions-maxWaiting, eventLimited)
+		time.Sleep(5 * time.Minute)
+		b.has(maxWaiting, eventTimedOut)
+	})
+}
+
+func TestNoActionWithoutItsSnapshot(t *testing.T) {
+	onBench(t, func(b *bench) {
+		b.full = errors.New("no room")
+		if _, err := b.Begin(b.t.Context(), "s", b.propose("s", allowed).Action, allowed); !errors.Is(err, b.full) {
+			b.t.Errorf("beginning gave %v", err)
+		}
+		b.has(0, eventBegan)
+		b.has(1, eventFailed)
+	})
+}
+
+func TestCommandStaysWithItsAction(t *testing.T) {
+	onBench(t, func(b *bench) {
+		goesTo := func(session, command, want string) {
+			b.t.Helper()
+			if got := b.Cause(&cow.Cause{Session: session, Key: command}).Key; !strings.HasSuffix(got, want) {
+				b.t.Errorf("%s of %s goes to %q, want %q", command, session, got, want)
+			}
+		}
+		first := b.run(allowed)
+		goesTo("s", "build", first)
+		second := b.run(allowed)
+		b.run(shield.Intent{Type: shield.ReadFile, Path: "notes"})
+		goesTo("s", "build", first)
+		goesTo("s", "test", second)
+		goesTo("other", "build", "build")
+		b.check(b.Report("s", first, ""))
+		b.check(b.Report("s", second, ""))
+		goesTo("s", "build", "build")
+	})
+}
+
+func TestFloodOfRefusalsMakesFewEntries(t *testing.T) {
+	onBench(t, func(b *bench) {
+		refuse := func(session string) {
+			if b.Permits(&cow.Cause{Session: session}, fusefs.Change{Op: fusefs.OpWrite, Path: "kept"}) {
+				b.t.Fatal("the change is permitted")
+			}
+		}
+		const seconds, sessions = 3600, 100
+		for range seconds {
+			refuse("s")
+			time.Sleep(time.Second)
+		}
+		for i := range sessions {
+			refuse(fmt.Sprint(i))
+		}
+		time.Sleep(2 * longestWindow)
+		entries, sum := b.recorded(eventRefused), 0
+		for _, e := range entries {
+			sum += e.Data.(*refusalData).Count
+		}
+		if sum != seconds+sessions || len(entries) > 70+maxGroups {
+			b.t.Errorf("%d entries count %d refusals", len(entries), sum)
+		}
+		refuse("s")
+		b.has(len(entries)+1, eventRefused)
+	})
+}
