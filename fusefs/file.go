@@ -54,8 +54,10 @@ func (fs *fileSystem) Write(_ <-chan struct{}, in *fuse.WriteIn, data []byte) (u
 		}
 		return do()
 	})
-	if status == fuse.EPERM && in.WriteFlags&fuse.WRITE_CACHE != 0 {
+	if written < len(data) && in.WriteFlags&fuse.WRITE_CACHE != 0 {
 		fs.discarder.add(in.NodeId)
+	} else if written < len(data) {
+		fs.discarder.await(in.NodeId)
 	}
 	// The kernel takes any answer to a writeback for the whole of it.
 	if written > 0 && in.WriteFlags&fuse.WRITE_CACHE == 0 {
