@@ -82,7 +82,7 @@ func (tx *Tx) Link(n *Inode, name Name) error {
 		r.Kind, r.Other = journal.Link, t.Path(n)
 	}
 	limbo, inLimbo := tx.limboName(n), t.Top(n) == t.Limbo
-	err := t.With(n, tree.Locate, func(f *tree.File) error {
+	link := func(f *tree.File) error {
 		return tx.withDirs(t.Limbo, name.Dir, func(limboDir, dir int) error {
 			return tx.announce(&r, func() error {
 				if inLimbo {
@@ -91,8 +91,8 @@ func (tx *Tx) Link(n *Inode, name Name) error {
 				return f.LinkTo(dir, name.Base)
 			})
 		})
-	})
-	if err != nil {
+	}
+	if err := tx.renaming(n, func() error { return t.With(n, tree.Locate, link) }); err != nil {
 		return err
 	}
 	t.MoveName(n, limbo, name)
@@ -163,14 +163,23 @@ func (tx *Tx) Rename(from, to Name, flags uint) error {
 	if err := tx.saveDirs(from, to); err != nil {
 		return err
 	}
+	move := func() error { return tx.move(from, to, flags, n, victim, &st, &victimStat) }
+	if flags&unix.RENAME_EXCHANGE != 0 {
+		return tx.renaming(n, func() error { return tx.renaming(victim, move) })
+	}
+	return tx.renaming(n, move)
+}
 
+// move is the rest of Rename, for n at from and victim, if any, at to.
+func (tx *Tx) move(from, to Name, flags uint, n, victim *Inode, st, victimStat *unix.Stat_t) error {
+	t := tx.s.tree
 	r := journal.Record{Kind: journal.Rename, Flags: tx.flags(n), Path: t.PathOf(from), Other: t.PathOf(to), Mode: n.Type(), Ino: st.Ino}
-	err = tx.withDirs(from.Dir, to.Dir, func(fromDir, toDir int) error {
+	err := tx.withDirs(from.Dir, to.Dir, func(fromDir, toDir int) error {
 		rename := func() error { return unix.Renameat2(fromDir, from.Base, toDir, to.Base, flags) }
 		if flags&unix.RENAME_EXCHANGE != 0 {
 			r.Kind = journal.Exchange
 		} else if victim != nil {
-			return tx.retire(victim, to, &victimStat, func(f fate) error { return tx.replace(&r, victim, toDir, to.Base, f, rename) })
+			return tx.retire(victim, to, victimStat, func(f fate) error { return tx.replace(&r, victim, toDir, to.Base, f, rename) })
 		}
 		return tx.announce(&r, rename)
 	})

@@ -50,6 +50,9 @@ func (s *Store) bury(path string, traces past.Traces) error {
 		return err
 	}
 	records := []journal.Record{{Kind: journal.Forgot, Path: path}}
+	for _, name := range traces.Names {
+		records = append(records, journal.Record{Kind: journal.Forgot, Path: name})
+	}
 	for _, pos := range traces.Records {
 		records = append(records, journal.Record{Kind: journal.Dropped, Flags: journal.Forgotten, Offset: pos})
 	}

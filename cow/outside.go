@@ -32,9 +32,11 @@ type outside struct {
 	dirs    map[watch.Key]*Inode // each with a reference
 	keys    map[*Inode]watch.Key // empty for one that cannot be watched
 	failure error
+	whole   bool // all directories are watched
 
-	stale Stale
-	began uint64
+	stale    Stale
+	began    uint64
+	unlisted []*Inode // new directories that may have others in them, each with a reference
 }
 
 // Watch marks in history what other processes do to the files directly, until Close.
@@ -77,6 +79,16 @@ func (s *Store) watch(dir *Inode) {
 	s.tree.Retain(dir)
 }
 
+// watchNew is for a directory that someone beneath the mount may have made, or moved in.
+func (s *Store) watchNew(dir *Inode) {
+	o := &s.outside
+	if _, known := o.keys[dir]; !known && o.whole {
+		s.tree.Retain(dir)
+		o.unlisted = append(o.unlisted, dir)
+	}
+	s.watch(dir)
+}
+
 func (s *Store) unwatch(dir *Inode) {
 	if key, known := s.outside.keys[dir]; known {
 		delete(s.outside.keys, dir)
@@ -112,6 +124,7 @@ func (s *Store) keepWatch() {
 	o := &s.outside
 	if o.Everywhere() {
 		s.mu.Lock()
+		o.whole = true
 		s.tree.Retain(s.tree.Root)
 		s.mu.Unlock()
 		s.running.Go(func() { s.watchBelow(s.tree.Root) })
@@ -123,11 +136,14 @@ func (s *Store) keepWatch() {
 			}
 		}
 		s.mu.Lock()
-		stale, began := o.stale, o.began
-		o.stale, o.began = newStale(), 0
+		stale, began, unlisted := o.stale, o.began, o.unlisted
+		o.stale, o.began, o.unlisted = newStale(), 0, nil
 		s.mu.Unlock()
 		if len(stale.Inodes) > 0 {
 			o.Changed(stale, began)
+		}
+		for _, dir := range unlisted {
+			s.running.Go(func() { s.watchBelow(dir) })
 		}
 	}
 }
@@ -193,7 +209,7 @@ func (s *Store) noticeChange(name Name, event watch.Event) error {
 		defer t.Release(n, 1)
 		o.stale.addInode(n)
 		if echo.Is, echo.Created = n, event.Created; n.IsDir() {
-			s.watch(n)
+			s.watchNew(n)
 		}
 	case event.IsDir:
 		echo.Removed = unix.S_IFDIR

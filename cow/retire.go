@@ -29,13 +29,19 @@ func (tx *Tx) retire(n *Inode, name Name, st *unix.Stat_t, drop func(fate) error
 		return err
 	}
 	tx.stale.addInode(n)
-	err := tx.retireAs(n, name, st, true, drop)
-	if errors.Is(err, errCannotMove) {
-		// Another filesystem is mounted here. An inode that is left without a
-		// name stays within reach through its descriptor.
-		err = tx.retireAs(n, name, st, false, drop)
+	retire := func() error {
+		err := tx.retireAs(n, name, st, true, drop)
+		if errors.Is(err, errCannotMove) {
+			// Another filesystem is mounted here. An inode that is left without a
+			// name stays within reach through its descriptor.
+			err = tx.retireAs(n, name, st, false, drop)
+		}
+		return err
 	}
-	return err
+	if st.Nlink == 1 {
+		return retire() // its record has the stamp
+	}
+	return tx.renaming(n, retire)
 }
 
 func (tx *Tx) retireAs(n *Inode, name Name, st *unix.Stat_t, movable bool, drop func(fate) error) error {
@@ -106,7 +112,7 @@ func (tx *Tx) fateOf(n *Inode, name Name, st *unix.Stat_t, movable bool) (f fate
 	}
 	f.heir = t.PathOf(held)
 	if movable && st.Nlink == 1 {
-		f.refuge, f.stamp = held, tree.StampOf(st).Loose()
+		f.refuge, f.stamp = held, tree.StampOf(st)
 		return f, nil
 	}
 	// With a link outside the workspace, the inode could change unseen.

@@ -1,6 +1,7 @@
 package cow
 
 import (
+	"cmp"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -65,6 +66,26 @@ func (s *Store) seal(n *Inode, how strictness) error {
 	}
 	s.letGo(n)
 	return nil
+}
+
+// renaming runs a change to the names of n. That moves its ctime, which would hide a
+// write by someone who puts the mtime back. So the stamps on both sides are recorded.
+func (tx *Tx) renaming(n *Inode, change func() error) error {
+	if c := tx.current(n); n.Type() != unix.S_IFREG || c != nil && c.born || tx.s.unsealed[n] != nil || tx.s.tree.Top(n) != tx.s.tree.Root {
+		return change()
+	}
+	_ = tx.s.see(n) // a journal that cannot be written stops the change itself
+	err := change()
+	_ = tx.s.see(n) // without it, size and mtime still count
+	return err
+}
+
+func (s *Store) see(n *Inode) error {
+	var st unix.Stat_t
+	if err := cmp.Or(s.tree.Confirm(n), s.tree.Stat(n, &st)); err != nil || s.tree.Top(n) != s.tree.Root {
+		return err
+	}
+	return s.append(&journal.Record{Kind: journal.Seen, Path: s.tree.Path(n), Stamp: tree.StampOf(&st)})
 }
 
 // letGo is for a file that has its seal, or that history has no use for.

@@ -37,6 +37,7 @@ const (
 	Exchange Kind = 38 // Path and Other are about to swap
 	Seal     Kind = 39 // the changes to Path since its last Attrs left it with Stamp
 	Outside  Kind = 40 // Path was changed beneath the mount
+	Seen     Kind = 41 // Path has Stamp, just before or after a change to its names
 
 	Forgot  Kind = 48 // Path is to be left alone by whatever goes back past this record
 	Dropped Kind = 49 // the file held at Path, or else the bytes of the record at Offset, are erased
@@ -152,7 +153,7 @@ func (r *Record) Fields(c *wire.Codec) {
 	case Attrs:
 		attrs(c, &r.Attrs)
 		stamp(c, &r.Stamp)
-	case Seal:
+	case Seal, Seen:
 		stamp(c, &r.Stamp)
 	case Dropped:
 		wire.Int(c, &r.Offset)

@@ -39,8 +39,10 @@ func (p *planner) file(at string, now, then *Node) *Step {
 		p.Notes = append(p.Notes, Problem{at, f.lost.Error()})
 		return nil
 	case f.lost != nil:
-		p.problem(at, f.lost.Error())
-		return nil
+		if p.problem(at, f.lost.Error()); now == then || !p.strays(then) {
+			return nil
+		}
+		then.want = version{} // it moves back as it is, or it would go with its new name
 	case now == then && !f.changed:
 		return nil
 	case then.altered && !then.want.baseless:

@@ -49,6 +49,7 @@ type Traces struct {
 	Known   bool // the path has existed
 	Records []int64
 	Held    []string
+	Names   []string // that the files have now, apart from the path and those below it
 }
 
 // Traces returns those of the files found, under whatever name, and of the files
@@ -69,6 +70,11 @@ func (l *Lineage) Traces() Traces {
 		for _, patch := range n.patches {
 			if !patch.isHole() && patch.erased == nil {
 				t.Records = append(t.Records, patch.record)
+			}
+		}
+		for _, e := range n.homes(now) {
+			if name := l.pathOf(e); n.isFile() && !Within(name, l.path) {
+				t.Names = append(t.Names, name)
 			}
 		}
 		for _, e := range n.places {

@@ -78,6 +78,7 @@ func (v *View) Replay(r *journal.Record) error {
 	case journal.Remove:
 		e := v.reach(r, r.Path)
 		e.rewind(r.Pos, r.Snapshot, v.revive(r, e, r.Mode))
+		e.oldest.left(r.Stamp)
 	case journal.Rename:
 		v.replayRename(r)
 	case journal.Exchange:
@@ -182,7 +183,7 @@ func (v *View) revive(r *journal.Record, e *entry, kind uint32) *Node {
 	if n == nil || n.kind != kind || erased != nil && n.Inode != nil { // a crash may have kept what was dropped
 		n = v.newNode(kind)
 	}
-	if n.erased = cmp.Or(n.erased, erased); !n.confirm(r.Stamp) {
+	if n.erased = cmp.Or(n.erased, erased); !n.confirm(r.Stamp.Loose()) {
 		n.altered = true
 	}
 	return n
@@ -218,4 +219,5 @@ func (v *View) replayRename(r *journal.Record) {
 		victim = v.revive(r, to, r.Victim)
 	}
 	to.rewind(r.Pos, r.Snapshot, victim)
+	victim.left(r.Stamp)
 }

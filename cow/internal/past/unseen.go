@@ -34,12 +34,25 @@ func (w *witness) confirm(earlier tree.Stamp) bool {
 	return same
 }
 
+// left takes the stamp that n had just before it went into the store, if that is known.
+func (n *Node) left(stamp tree.Stamp) {
+	if n != nil && stamp.Ino != 0 && n.stamp != (tree.Stamp{}) {
+		n.stamp = stamp
+	}
+}
+
 // unseen has what the journal says of the changes that it lacks.
 type unseen struct {
-	doubtful []string // changed just before a power cut
-	beneath  []string // changed beneath the mount
+	doubtful []string  // changed just before a power cut
+	beneath  []mention // changed beneath the mount
 	gaps     []gap
 	resumed  int64 // the time of the earliest Opened so far, until the dated record before it
+}
+
+// A mention is a path in a record, and what was there then, if anything.
+type mention struct {
+	path string
+	node *Node
 }
 
 // A gap is a time in which no process wrote to the journal.
@@ -63,8 +76,8 @@ func (v *View) replayWitness(r *journal.Record) {
 	case journal.Doubt:
 		v.doubtful = append(v.doubtful, r.Paths...)
 	case journal.Outside:
-		v.beneath = append(v.beneath, r.Path)
-	case journal.Seal, journal.Lend:
+		v.beneath = append(v.beneath, mention{r.Path, v.find(r.Path, oldest).oldest})
+	case journal.Seal, journal.Seen, journal.Lend:
 	default:
 		return
 	}
@@ -75,6 +88,8 @@ func (v *View) replayWitness(r *journal.Record) {
 		n.outside = max(n.outside, r.Pos)
 	case r.Kind == journal.Lend:
 		n.excuse()
+	case r.Kind == journal.Seen:
+		n.confirm(r.Stamp)
 	case r.Kind == journal.Seal:
 		n.confirm(r.Stamp)
 		n.stamp, n.sealed = tree.Stamp{}, true
@@ -120,6 +135,12 @@ func (v *View) Unsealed() (files []*tree.Inode) {
 	return files
 }
 
+// strays reports whether a file is in the workspace, under names that the plan covers.
+func (p *planner) strays(n *Node) bool {
+	homes := n.homes(now)
+	return len(homes) > 0 && !slices.ContainsFunc(homes, func(e *entry) bool { return !p.selection.covers(p.pathOf(e)) })
+}
+
 // noteUnseen names the paths that stay as someone left them who did not pass the door.
 func (p *planner) noteUnseen() {
 	for _, path := range slices.Compact(slices.Sorted(slices.Values(p.doubtful))) {
@@ -137,9 +158,9 @@ func (p *planner) noteUnseen() {
 			p.Notes = append(p.Notes, Problem{path, reason})
 		}
 	}
-	for _, path := range slices.Backward(p.beneath) {
-		if !p.proven[path] {
-			note(path, "it was changed beneath the mount, and that is not taken back")
+	for _, m := range slices.Backward(p.beneath) {
+		if !p.proven[m.path] && !p.accountsFor(m.node) {
+			note(m.path, "it was changed beneath the mount, and that is not taken back")
 		}
 	}
 	if len(p.gaps) == 0 {
@@ -150,6 +171,12 @@ func (p *planner) noteUnseen() {
 			note(path, "it was changed while the workspace was not mounted, and that is not taken back")
 		}
 	})
+}
+
+// accountsFor reports whether a file is removed, restored whole, or named as a problem, under whatever name.
+func (p *planner) accountsFor(n *Node) bool {
+	f := p.files[n]
+	return n.isFile() && (len(n.homes(want)) == 0 || f != nil && (f.lost != nil || n.want.baseless))
 }
 
 // eachMtime visits the selected files as they are to be. It loads none into the view.

@@ -84,7 +84,7 @@ const maxCommand = 2048
 func Command(pid int) string {
 	line := read(pid, "cmdline", maxCommand)
 	if len(line) == 0 {
-		return Quote(Name(pid))
+		return Quote(strings.Fields(Name(pid))...) // nothing for a process that has gone
 	}
 	words := strings.Split(strings.TrimRight(string(line), "\x00"), "\x00")
 	for i, word := range words {
