@@ -3,6 +3,7 @@ package cow
 import (
 	"errors"
 	"fmt"
+	"syscall"
 	"time"
 
 	"parallax/cow/internal/blobs"
@@ -40,6 +41,9 @@ func (s *Store) Check() (f Findings, err error) {
 	if err != nil {
 		return f, err
 	}
+	if k.floor.damaged {
+		f.Faults = append(f.Faults, fmt.Sprintf("%s does not say where the journal begins", floorFile))
+	}
 	for _, pos := range k.Damage {
 		f.Faults = append(f.Faults, fmt.Sprintf("the journal is damaged at position %d", pos))
 	}
@@ -73,12 +77,17 @@ func (s *Store) checkItems(k *stock, began time.Time, f *Findings) (missing map[
 			}
 		case st == nil && !item.Packed:
 			missing[item.Held] = true
-		case st == nil || item.Stamp == tree.Stamp{} || st.Ctim.Nano() >= began.UnixNano(): // it may be open for writing
-		case !item.Stamp.Loose().Matches(tree.Stamp{Size: st.Size, Mtime: st.Mtim.Nano(), Ino: st.Ino}):
+		case st == nil || st.Ctim.Nano() >= began.UnixNano(): // it may be open for writing
+		case altered(item, st):
 			f.Faults = append(f.Faults, fmt.Sprintf("the deleted file %q has been written to in the store", item.Path))
 		}
 	}
 	return missing, nil
+}
+
+// altered reports whether a held file is not as the journal says.
+func altered(item *inventory.Item, st *syscall.Stat_t) bool {
+	return item.Stamp != tree.Stamp{} && !item.Stamp.Loose().Matches(tree.Stamp{Size: st.Size, Mtime: st.Mtim.Nano(), Ino: st.Ino})
 }
 
 func (s *Store) checkBlob(item *inventory.Item, f *Findings) error {

@@ -48,11 +48,11 @@ func (s *Store) pack(k *stock, before int64) (int, error) {
 			break
 		}
 		var err error
-		switch {
+		switch st := k.files[item.Held]; {
 		case item.Time >= before || item.Blob.Packed != 0:
 		case item.Held == "":
 			err = p.packBlob(item)
-		case k.files[item.Held] != nil && k.files[item.Held].Mode&unix.S_IFMT == unix.S_IFREG:
+		case st != nil && st.Mode&unix.S_IFMT == unix.S_IFREG && !altered(item, st): // which is for Check to report
 			err = p.packFile(item.Held)
 		}
 		if err == nil && (p.bytes >= maxPacked || len(p.cooled)+len(p.files) >= batchSize*16) {

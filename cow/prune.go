@@ -2,6 +2,8 @@ package cow
 
 import (
 	"encoding/json"
+	"errors"
+	"io/fs"
 	"time"
 
 	"parallax/cow/internal/inventory"
@@ -15,13 +17,18 @@ type floor struct {
 	First uint64 `json:"first"` // the oldest snapshot
 	Pos   int64  `json:"pos"`   // its Begin record
 	Time  int64  `json:"time"`  // when the last that was pruned ended
+
+	damaged bool
 }
 
-// readFloor takes a damaged file for none. The journal then seems to begin with damage.
+// readFloor believes only a position that the journal bears out, as all before it will be
+// erased. Without one, what has been pruned reads as damage.
 func (s *Store) readFloor() {
-	data, _ := s.folder.Root.ReadFile(floorFile)
-	if json.Unmarshal(data, &s.floor) != nil || s.floor.First == 0 || s.floor.Pos < 0 || s.floor.Pos > s.journal.End() {
-		s.floor = floor{First: 1}
+	data, err := s.folder.Root.ReadFile(floorFile)
+	if json.Unmarshal(data, &s.floor) != nil || s.floor.First == 0 {
+		s.floor = floor{First: 1, damaged: !errors.Is(err, fs.ErrNotExist)}
+	} else if r := s.journal.At(s.floor.Pos); r.Kind == journal.Damage || r.Kind == journal.Begin && r.Snapshot != s.floor.First {
+		s.floor = floor{First: s.floor.First, damaged: true}
 	}
 }
 
@@ -44,6 +51,7 @@ func (p *Policy) mayDrop(s Snapshot) bool { return s.End != 0 && time.Since(s.En
 // nextFloor finds how much may go of what has expired, or else frees so many bytes.
 func (s *Store) nextFloor(k *stock, policy *Policy, bytes int64) (next floor, freed int64, err error) {
 	next, items := k.floor, k.Items
+	next.damaged = false
 	raise := func(pos int64) {
 		for freed += pos - next.Pos; len(items) > 0 && items[0].Since < pos; items = items[1:] {
 			freed += items[0].Size

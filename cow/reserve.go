@@ -13,6 +13,7 @@ import (
 const (
 	reserveFile = chronicle + "/reserve"
 	reserveSize = 8 << 20
+	reserveStep = 2 << 20 // it is given up in parts, as whatever filled the disk may take each
 
 	lowDisk  = 1 << 30 // with less room than this, the reserve is made
 	fullDisk = 1 << 20 // and with less than this, it is given up for work that gets the user out
@@ -42,7 +43,7 @@ func (r *reserve) keep() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	free := r.free()
-	if free < reserveSize+2*fullDisk {
+	if free < lowDisk && free+r.size() < reserveSize+2*fullDisk {
 		return
 	}
 	if r.spent = false; free >= lowDisk {
@@ -59,11 +60,24 @@ func (r *reserve) keep() {
 func (r *reserve) releaseIfFull() bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.free() < fullDisk && r.release()
+	return r.free() < fullDisk && r.release(reserveStep)
 }
 
-func (r *reserve) release() bool {
-	released := r.folder.Root.Remove(reserveFile) == nil
+// size is how much is left of the reserve.
+func (r *reserve) size() int64 {
+	info, err := r.folder.Root.Lstat(reserveFile)
+	if err != nil {
+		return 0
+	}
+	return info.Size()
+}
+
+func (r *reserve) release(bytes int64) (released bool) {
+	if left := r.size() - bytes; left <= 0 {
+		released = r.folder.Root.Remove(reserveFile) == nil
+	} else if file, err := r.folder.Root.OpenFile(reserveFile, os.O_WRONLY, 0); err == nil {
+		released = errors.Join(file.Truncate(left), file.Close()) == nil
+	}
 	r.spent = r.spent || released
 	return released
 }
@@ -72,8 +86,8 @@ func (r *reserve) release() bool {
 func (r *reserve) ensure(bytes int64) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.free() < bytes+fullDisk {
-		r.release()
+	if free := r.free(); free < bytes+fullDisk && free+r.size() >= bytes {
+		r.release(bytes + reserveStep - free)
 	}
 	return r.lacks(bytes)
 }

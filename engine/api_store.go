@@ -87,10 +87,14 @@ func (e *engine) compareWithAudit(ctx context.Context, findings cow.Findings) (f
 		_ = json.Unmarshal(entry.Data, &data) // a line that is not ours breaks the chain
 		switch {
 		case entry.Type == eventCreated:
-			digests, pruned = map[uint64]string{}, 0
+			digests, pruned, faults = map[uint64]string{}, 0, nil
 		case entry.Type == eventPrune:
 			pruned = max(pruned, data.To)
-		case data.ID >= findings.First && data.ID <= findings.Last:
+		case data.ID < findings.First || data.ID > findings.Last && data.ID <= e.store.LastID(): // pruned, or made meanwhile
+		default:
+			if earlier, twice := digests[data.ID]; twice && earlier != data.Digest {
+				faults = append(faults, fmt.Sprintf("the journal has lost records of snapshot %d since it was audited", data.ID))
+			}
 			digests[data.ID] = data.Digest
 		}
 		return nil

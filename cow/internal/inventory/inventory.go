@@ -5,9 +5,7 @@ package inventory
 
 import (
 	"cmp"
-	"path"
 	"slices"
-	"strings"
 
 	"golang.org/x/sys/unix"
 
@@ -46,16 +44,15 @@ type Inventory struct {
 
 type taker struct {
 	Inventory
-	patterns []string
-	time     int64
-	held     map[string]*Item
-	blobs    map[int64]*Item
-	imported map[string]bool // what was moved into a regenerable folder cannot be made again
+	time  int64
+	held  map[string]*Item
+	blobs map[int64]*Item
+	origins
 }
 
 // Take reads the journal between two positions. It leaves the sizes of files to the caller.
 func Take(j *journal.Journal, from, to int64, regenerable []string) (*Inventory, error) {
-	t := &taker{patterns: regenerable, held: map[string]*Item{}, blobs: map[int64]*Item{}, imported: map[string]bool{}}
+	t := &taker{origins: newOrigins(regenerable), held: map[string]*Item{}, blobs: map[int64]*Item{}}
 	if err := j.Scan(from, to, t.add); err != nil {
 		return nil, err
 	}
@@ -83,6 +80,11 @@ func (t *taker) add(r *journal.Record) error {
 		t.addBlob(r, file)
 	case journal.Remove:
 		t.addFile(r, r.Path)
+		if r.Mode == unix.S_IFDIR {
+			t.removeDir(r.Path)
+		}
+	case journal.Link:
+		t.share(r.Other, r.Path)
 	case journal.Rename:
 		t.addFile(r, r.Other)
 		t.move(r, r.Path, r.Other)
@@ -94,6 +96,7 @@ func (t *taker) add(r *journal.Record) error {
 		if file != nil && r.Snapshot == 0 {
 			file.Packed = true
 		}
+		t.noteLinks(r.Path, r.Stamp.Links)
 	case journal.Seal:
 		if file != nil {
 			file.Stamp = r.Stamp
@@ -129,6 +132,8 @@ func (t *taker) addFile(r *journal.Record, path string) {
 	if journal.IsHeld(r.Heir) {
 		item := t.newItem(r, path)
 		item.Held, item.Stamp, t.held[r.Heir] = r.Heir, r.Stamp, item
+	} else if r.Heir != "" {
+		t.share(path, r.Heir)
 	}
 }
 
@@ -140,25 +145,10 @@ func (t *taker) addBlob(r *journal.Record, file *Item) {
 	item := t.newItem(r, r.Path)
 	if file != nil {
 		item.Since, item.Path, item.Regenerable = file.Since, file.Path, file.Regenerable
+	} else if t.linked[r.Path] {
+		item.Regenerable = ""
 	}
 	item.Record, item.Blob, item.Length, t.blobs[r.Pos] = r.Pos, r.Blob, r.Length, item
-}
-
-// regenerable returns the outermost folder above path that matches a pattern.
-func (t *taker) regenerable(name string) (folder string) {
-	for end := len(name); end > 0; end = strings.LastIndexByte(name[:end], '/') {
-		if t.imported[name[:end]] {
-			return ""
-		}
-		base := path.Base(name[:end])
-		if end < len(name) && slices.ContainsFunc(t.patterns, func(pattern string) bool {
-			matches, _ := path.Match(pattern, base) // a bad pattern matches nothing
-			return matches
-		}) {
-			folder = name[:end]
-		}
-	}
-	return folder
 }
 
 func (t *taker) move(r *journal.Record, from, to string) {
@@ -166,15 +156,12 @@ func (t *taker) move(r *journal.Record, from, to string) {
 	if r.Mode == unix.S_IFDIR || r.Kind == journal.Exchange {
 		inside = "/x"
 	}
-	precious := r.Flags&journal.Fresh == 0 && t.regenerable(from+inside) == ""
+	precious := t.holding[from] || r.Flags&journal.Fresh == 0 && t.regenerable(from+inside) == ""
 	if file := t.held[from]; journal.IsHeld(from) {
 		precious = file != nil && file.Regenerable == ""
 	}
-	for imported := range t.imported {
-		precious = precious || strings.HasPrefix(imported, from+"/")
-	}
-	if precious && t.regenerable(to+inside) != "" {
-		t.imported[to] = true
+	if precious {
+		t.arrive(to, inside)
 	}
 }
 

@@ -134,6 +134,17 @@ func (j *Journal) ScanBack(from, to int64, each func(*Record) error) error {
 	return nil
 }
 
+// At returns the record at pos, which is Damage unless a sound frame starts there.
+func (j *Journal) At(pos int64) *Record {
+	data := make([]byte, headerSize)
+	_, _ = j.log.ReadAt(data, pos) // what is not read fails the checksum
+	data = make([]byte, headerSize+min(binary.LittleEndian.Uint32(data), maxRecord))
+	if n, _ := j.log.ReadAt(data, pos); frameSize(data[:n], pos) == 0 {
+		return frame{pos: pos}.record()
+	}
+	return frame{pos, data, data[headerSize:]}.record()
+}
+
 // Has reports whether the bytes of a frame lie at pos.
 func (j *Journal) Has(pos int64, frame string) bool {
 	buf := make([]byte, len(frame))
