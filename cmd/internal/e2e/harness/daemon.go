@@ -89,13 +89,20 @@ func (w *Workspace) Unmount() {
 func (w *Workspace) Kill() {
 	w.t.Helper()
 	w.Tolerate("WARN")
+	w.Signal(unix.SIGKILL)
+}
+
+// Signal sends the daemon a signal that must end it.
+func (w *Workspace) Signal(sig unix.Signal) {
+	w.t.Helper()
 	d := w.takeDaemon()
 	if d == nil {
 		w.t.Fatal("no daemon to kill")
 	}
 	defer unix.Close(d.pidfd)
-	if !d.end(unix.SIGKILL, patience/4) {
-		w.t.Fatal("the daemon survived SIGKILL")
+	if !d.end(sig, patience/4) {
+		d.end(unix.SIGKILL, patience/4)
+		w.t.Fatalf("the daemon survived %s", unix.SignalName(sig))
 	}
 }
 

@@ -134,15 +134,15 @@ func (w *Workspace) remove() {
 	for _, p := range w.workers {
 		p.kill()
 	}
-	for _, dir := range w.inner {
-		if err := unix.Unmount(dir, unix.MNT_DETACH); err != nil {
-			w.t.Errorf("unmount %s: %v", dir, err)
-		}
-	}
 	w.watchdog.Stop()
 	w.checkLog()
 	if w.t.Failed() {
 		w.t.Logf("the daemon's log:\n%s", w.log())
+	}
+	for _, dir := range w.inner {
+		if err := unix.Unmount(dir, unix.MNT_DETACH); err != nil {
+			w.t.Errorf("unmount %s: %v", dir, err)
+		}
 	}
 
 	mounts, err := mountinfo.GetMounts(mountinfo.PrefixFilter(w.Scratch))
