@@ -3,6 +3,7 @@ package e2e
 import (
 	"slices"
 	"testing"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -48,13 +49,13 @@ func TestPackedPreImagesComeBackExactly(t *testing.T) {
 		w.Sh(`mkdir dir; seq 400000 | tee large rewritten > poked; : > empty; for f in one tagged tool locked dir/file; do seq 9000 > $f; done
 			ln one dir/two; ln -s large link; mkfifo fifo; chmod 4750 tool; chmod 400 locked; touch -d 2001-01-01 dir/file`)
 		w.Check(unix.Setxattr(w.Path("tagged"), "user.tag", []byte("value"), 0))
-		writeIslands(w, "sparse", 16*mib, 2*block, 0, 3*mib, 9*mib)
-		holes := dataRanges(w, "sparse")
+		writeIslands(w, "holey", 16*mib, 2*block, 0, 3*mib, 9*mib)
+		holes := dataRanges(w, "holey")
 		w.Mount()
 		before, mark := w.Manifest(), w.Mark()
-		w.Sh(poke + `echo new > rewritten; poke poked 70000; poke sparse 5000000; poke one 0`)
+		w.Sh(poke + `echo new > rewritten; poke poked 70000; poke holey 5000000; poke one 0`)
 		middle, later := w.Manifest(), w.Mark()
-		w.Sh(`rm -rf dir large poked empty one tagged tool locked link fifo sparse`)
+		w.Sh(`rm -rf dir large poked empty one tagged tool locked link fifo holey`)
 		settle()
 
 		// The kernel lets go of deleted files in its own time.
@@ -66,7 +67,7 @@ func TestPackedPreImagesComeBackExactly(t *testing.T) {
 		}
 		w.Sound()
 		w.RoundTrip(mark, before)
-		if got := dataRanges(w, "sparse"); !slices.Equal(got, holes) {
+		if got := dataRanges(w, "holey"); !slices.Equal(got, holes) {
 			t.Errorf("the sparse file has data at %v, want %v", got, holes)
 		}
 		w.Collect()
@@ -117,4 +118,22 @@ func TestADeletedFileWrittenToBeforeItIsPackedComesBackAsItWas(t *testing.T) {
 	}
 	w.Sound()
 	w.RoundTrip(mark, before)
+}
+
+func TestKillingTheDaemonDuringGCLosesNothing(t *testing.T) {
+	w := harness.New(t)
+	w.Sh(`mkdir dir; for i in $(seq 150); do seq $i 9000 > dir/$i; done; seq 300000 > large`)
+	w.Mount()
+	before, mark := w.Manifest(), w.Mark()
+	for _, delay := range []time.Duration{30, 60, 120, 240} {
+		w.Sh(`rm -r dir; echo new > large`)
+		gc := w.Spawn("gc")
+		time.Sleep(delay * time.Millisecond)
+		w.Kill()
+		gc.Wait()
+		w.Mount()
+		w.Sound()
+		w.RollbackNaming(mark, "", "")
+		w.Expect("after the rollback", before)
+	}
 }
