@@ -204,6 +204,18 @@
     - source .env && npm test
     - 'export $(grep -v "^#" .env | xargs)'
 
+- id: move-env-file
+  severity: medium
+  reason: This takes a file of secrets from under the name that guards it and keeps it out of git. Leave it where it is, or ask the user.
+  when:
+    - {on: read, is: workspace moved, path: '**/{.env,.env.local,.env.prod*,.env.staging,id_rsa,id_ed25519,credentials.json,service-account*.json,secrets.json,secrets.y*ml,master.key}', except: '**/*.{example,sample,template}'}
+  match:
+    - mv .env public/notes.txt
+    - move_file config/master.key /tmp/k
+  pass:
+    - mv .env.example .env
+    - mv config settings
+
 - id: read-accounts
   severity: medium
   reason: This reads the machine's accounts, access rules or login records. Use id for your own account, or ask the user.
