@@ -58,6 +58,8 @@ type Cause struct {
 	// Provisional says that the command is yet to run its program, so that a later
 	// change may know it better.
 	Provisional bool
+	// Confined says that the process is in a sandbox, and cannot have chosen its Session.
+	Confined bool
 
 	kind Kind
 }

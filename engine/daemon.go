@@ -40,6 +40,7 @@ type daemon struct {
 	device uint64
 	since  time.Time
 
+	actors   *actor.Resolver
 	pipeline *pipeline.Pipeline
 	shielding
 
@@ -66,7 +67,7 @@ func serve(ctx context.Context, options Options) (err error) {
 	if err != nil {
 		return err
 	}
-	d := &daemon{Options: options, since: time.Now(), closed: make(chan struct{})}
+	d := &daemon{Options: options, since: time.Now(), actors: actor.New(), closed: make(chan struct{})}
 	e := &engine{workspace: w, daemon: d}
 	server, err := e.start()
 	if err != nil {
@@ -173,10 +174,9 @@ func (e *engine) start() (*server, error) {
 	d.reason = "not mounted yet"
 	occupied := func() bool { return len(proc.Occupants(e.dir, func(uint64) bool { return true })) > 0 }
 	store.Watch(cow.Watch{Everywhere: occupied, Describe: proc.Command, Changed: e.changedBeneath})
-	actors := actor.New()
 	d.mount, err = fusefs.New(e.dir, store, fusefs.Options{
 		Source: e.folder.ID, AllowOther: d.AllowOther, Guard: d.pipeline,
-		Cause: func(thread int) *cow.Cause { return d.pipeline.Cause(actors.Cause(thread)) },
+		Cause: func(thread int) *cow.Cause { return d.pipeline.Cause(d.actors.Cause(thread)) },
 	})
 	if err != nil {
 		return nil, errors.Join(err, listener.Close())

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"os"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"parallax/cow"
@@ -29,12 +30,16 @@ var unknown = &cow.Cause{Command: "(a memory mapping, or a process out of sight)
 type answer struct {
 	cause   *cow.Cause
 	thread  proc.Stat
+	mark    proc.Mark
 	checked time.Time
 }
 
 // A Resolver is safe for concurrent use.
 type Resolver struct {
 	since uint64 // when this process started
+
+	confined sync.Map // from a mark to the name of its session
+	open     atomic.Int32
 
 	mu       sync.Mutex
 	threads  map[int]answer
@@ -56,6 +61,11 @@ func (r *Resolver) Cause(thread int) *cow.Cause {
 	r.mu.Lock()
 	a, cached := r.threads[thread]
 	r.mu.Unlock()
+	mark := a.mark
+	if !cached || r.AnyConfined() {
+		mark = proc.MarkOf(thread)
+	}
+	cached = cached && mark == a.mark
 	if cached && !a.cause.Provisional && time.Since(a.checked) < trust {
 		return a.cause
 	}
@@ -66,7 +76,8 @@ func (r *Resolver) Cause(thread int) *cow.Cause {
 		return unknown
 	}
 	if !cached || stat != a.thread {
-		a = answer{cause: r.resolve(stat), thread: stat}
+		mark = proc.MarkOf(thread)
+		a = answer{cause: r.resolve(stat, mark), thread: stat, mark: mark}
 	}
 	a.checked = time.Now()
 
@@ -81,7 +92,7 @@ func (r *Resolver) Cause(thread int) *cow.Cause {
 	return a.cause
 }
 
-func (r *Resolver) resolve(thread proc.Stat) *cow.Cause {
+func (r *Resolver) resolve(thread proc.Stat, mark proc.Mark) *cow.Cause {
 	top := thread
 	if pid := proc.ProcessOf(thread.PID); pid != thread.PID {
 		if process, alive := proc.ReadStat(pid); alive {
@@ -92,7 +103,7 @@ func (r *Resolver) resolve(thread proc.Stat) *cow.Cause {
 	below, oldGroup := top, false
 	for top.PID != top.Group {
 		parent, alive := proc.ReadStat(top.Parent)
-		if !alive || parent.Group != top.Group {
+		if !alive || parent.Group != top.Group || mark != 0 && proc.MarkOf(parent.PID) != mark {
 			break
 		}
 		// A member older than the mount dates the group, even if its leader is gone.
@@ -108,6 +119,14 @@ func (r *Resolver) resolve(thread proc.Stat) *cow.Cause {
 	} else {
 		cause.Key = fmt.Sprintf("process %d %d", top.PID, top.Start)
 	}
+	if below.Start > top.Start+longLived && !below.Forked {
+		cause.Via = proc.Command(below.PID)
+	}
+	if mark != 0 {
+		cause.Session, cause.Confined = r.nameOf(mark), true
+		cause.Key += fmt.Sprintf(" mark %x", uint64(mark))
+		return cause
+	}
 	cause.Session = chosenSession(caller.PID)
 	if caller.PID != top.PID {
 		// A child with a cleared environment is still part of its command.
@@ -119,9 +138,6 @@ func (r *Resolver) resolve(thread proc.Stat) *cow.Cause {
 	}
 	if cause.Session == "" {
 		cause.Session = r.terminalSession(caller)
-	}
-	if below.Start > top.Start+longLived && !below.Forked {
-		cause.Via = proc.Command(below.PID)
 	}
 	return cause
 }

@@ -178,7 +178,7 @@ func (p *Pipeline) Cause(command *cow.Cause) *cow.Cause {
 	var newest *action
 	for _, a := range s.running {
 		if a.commands[command.Key] {
-			return a.cause
+			return a.causeFor(command)
 		} else if a.cause != nil {
 			newest = a
 		}
@@ -190,5 +190,12 @@ func (p *Pipeline) Cause(command *cow.Cause) *cow.Cause {
 	if newest.commands != nil && len(newest.commands) < maxCommands {
 		newest.commands[command.Key] = true
 	}
-	return newest.cause
+	return newest.causeFor(command)
+}
+
+// causeFor returns the action's cause, as confined as the command that makes the change.
+func (a *action) causeFor(command *cow.Cause) *cow.Cause {
+	cause := *a.cause
+	cause.Confined = command.Confined
+	return &cause
 }

@@ -1,0 +1,40 @@
+package proc
+
+import (
+	"bytes"
+	"errors"
+	"math/rand/v2"
+	"strconv"
+
+	"golang.org/x/sys/unix"
+)
+
+// A Mark tells the processes of one confined session. It is their hard limit on file
+// locks, which the kernel hands down to every child and otherwise ignores, and which
+// the sandbox forbids them to change. 0 is no mark.
+type Mark uint64
+
+// The top bits tell a mark from a limit that somebody meant.
+const (
+	markTag   = 0x7078
+	markShift = 48
+)
+
+// NewMark draws a mark.
+func NewMark() Mark { return Mark(markTag<<markShift | rand.Uint64N(1<<markShift)) }
+
+// MarkOf returns the mark of a process or a thread.
+func MarkOf(pid int) Mark {
+	var limit unix.Rlimit
+	if err := unix.Prlimit(pid, unix.RLIMIT_LOCKS, nil, &limit); err != nil && !errors.Is(err, unix.ESRCH) {
+		// It is another user's, whose limits only /proc shows.
+		_, rest, _ := bytes.Cut(read(pid, "limits", 4096), []byte("\nMax file locks"))
+		if fields := bytes.Fields(rest); len(fields) > 1 {
+			limit.Max, _ = strconv.ParseUint(string(fields[1]), 10, 64)
+		}
+	}
+	if limit.Max>>markShift != markTag {
+		return 0
+	}
+	return Mark(limit.Max)
+}
