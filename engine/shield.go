@@ -13,6 +13,7 @@ import (
 type shielding struct {
 	files     covered.Files
 	policies  policies
+	preset    string // in force, which one that could not be audited is not
 	evaluator evaluator
 }
 
@@ -47,6 +48,7 @@ func (e *engine) appointJudges(s *settings) (err error) {
 	err = e.refreshEvaluator(s)
 	j.Evaluator, j.Key = d.evaluator.Evaluator, d.evaluator.options.Key
 	d.pipeline.SetJudges(j)
+	d.preset = j.Options.Policy.Preset()
 	return err
 }
 
@@ -65,7 +67,7 @@ func (e *engine) shieldStatus() (*ipc.ShieldStatus, error) {
 			return nil
 		}
 		requests, _ := d.pipeline.Waiting()
-		status.Preset, status.Guarding, status.Waiting = d.policies.merged.Preset(), d.pipeline.Active(), int32(len(requests))
+		status.Preset, status.Guarding, status.Waiting = d.preset, d.pipeline.Active(), int32(len(requests))
 		if d.evaluator.Evaluator != nil {
 			status.Evaluator = d.evaluator.options.Model
 		}
