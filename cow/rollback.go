@@ -117,14 +117,15 @@ func (s *Store) rollback(v *view, request Rollback, outcome *Outcome) error {
 	if err != nil {
 		return err
 	}
-	selected := func(path string) bool {
+	selected := func(path string, moves bool) bool {
 		return path != "" && !journal.IsHeld(path) && (len(request.Paths) == 0 || slices.ContainsFunc(request.Paths, func(p string) bool {
-			return past.Within(path, p) || past.Within(p, path)
+			return past.Within(path, p) || moves && past.Within(p, path)
 		}))
 	}
 	authors := map[uint64]bool{}
 	err = v.back(target.Start, func(r *journal.Record) error {
-		if r.Touches() && !authors[r.Snapshot] && (selected(r.Path) || selected(r.Other)) {
+		moves := r.Kind == journal.Rename || r.Kind == journal.Exchange
+		if r.Touches() && !authors[r.Snapshot] && (selected(r.Path, moves) || moves && selected(r.Other, true)) {
 			authors[r.Snapshot] = true
 		}
 		return v.Replay(r)

@@ -32,14 +32,14 @@ type Undo struct {
 func (s *Store) Undo(request Undo) (Outcome, error) {
 	return s.restoring(func(v *view, outcome *Outcome) error {
 		for work, err := range s.candidates(request) {
-			if err != nil {
+			if err != nil || len(work) == 0 { // all of a session may have been taken back
 				return err
 			}
 			plan, conflicts, err := v.planUndo(work, request.Manner)
 			if err != nil {
 				return err
 			}
-			idle := len(conflicts) == 0 && len(plan.Changes) == 0 && len(plan.Problems) == 0
+			idle := len(conflicts) == 0 && plan.Trifles >= plan.Counts[Restored]+plan.Counts[Removed]+plan.Counts[Modified] && len(plan.Problems) == 0
 			if idle && request.Target == 0 && request.Session == "" {
 				continue
 			}
@@ -78,8 +78,9 @@ func (s *Store) candidates(request Undo) iter.Seq2[[]Snapshot, error] {
 	}
 }
 
+// workOf returns the commands of a session that have not been taken back.
 func (s *Store) workOf(session string) (work []Snapshot, err error) {
-	for snapshot, err := range s.newestFirst() {
+	for snapshot, err := range s.standing() {
 		if err != nil {
 			return nil, err
 		}
@@ -87,7 +88,12 @@ func (s *Store) workOf(session string) (work []Snapshot, err error) {
 			work = append(work, snapshot)
 		}
 	}
-	return work, errorIf(len(work) == 0, fmt.Errorf("%w: %q", ErrUnknownSession, session))
+	for snapshot, err := range s.newestFirst() {
+		if err != nil || len(work) > 0 || snapshot.Session == session {
+			return work, err
+		}
+	}
+	return nil, fmt.Errorf("%w: %q", ErrUnknownSession, session)
 }
 
 func (v *view) planUndo(work []Snapshot, manner Manner) (*past.Plan, []Conflict, error) {
@@ -105,12 +111,16 @@ func (v *view) planUndo(work []Snapshot, manner Manner) (*past.Plan, []Conflict,
 func (s *Store) standing() iter.Seq2[Snapshot, error] {
 	return func(yield func(Snapshot, error) bool) {
 		undone, sessions, rolledBackTo := map[uint64]bool{}, map[string]bool{}, Now
+		partlyBackTo := Now // what was taken back since may be in force again
 		for snapshot, err := range s.newestFirst() {
 			if err == nil && (snapshot.ID >= rolledBackTo || undone[snapshot.ID] || sessions[snapshot.Session] && snapshot.Kind == KindCommand) {
 				continue
 			}
 			switch {
-			case snapshot.Kind == KindRollback && !snapshot.Partial:
+			case snapshot.Kind == KindRollback && snapshot.Partial:
+				partlyBackTo = min(partlyBackTo, snapshot.Target)
+			case snapshot.ID >= partlyBackTo:
+			case snapshot.Kind == KindRollback:
 				rolledBackTo = snapshot.Target
 			case snapshot.Kind == KindUndo && snapshot.Undoes != "":
 				sessions[snapshot.Undoes] = true

@@ -3,6 +3,7 @@ package engine
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -32,8 +33,13 @@ func (s *server) Diff(request *ipc.DiffRequest, stream grpc.ServerStreamingServe
 	comparison := cow.Comparison{From: request.From, To: request.To, Paths: strs(request.Paths)}
 	return s.spooled(func(store *cow.Store, w io.Writer) error {
 		err := store.Compare(comparison, func(d cow.Difference) error {
+			if request.Patches && !slices.ContainsFunc(comparison.Paths, insideGit) {
+				if d = withoutGit(d); d.Before == nil && d.After == nil {
+					return nil
+				}
+			}
 			message := differenceMessage(d)
-			if request.Patches && !message.Directory && !(insideGit(d.Path) && !slices.ContainsFunc(comparison.Paths, insideGit)) {
+			if request.Patches && !message.Directory {
 				addPatch(message, d)
 			} else if request.Patches || d.Carried {
 				return nil
@@ -62,6 +68,18 @@ func (s *server) Diff(request *ipc.DiffRequest, stream grpc.ServerStreamingServe
 
 // insideGit reports a path that "git apply" would refuse.
 func insideGit(path string) bool { return slices.Contains(strings.Split(path, "/"), ".git") }
+
+// withoutGit takes a move into or out of .git for a deletion or a creation.
+func withoutGit(d cow.Difference) cow.Difference {
+	from := cmp.Or(d.From, d.Path)
+	if insideGit(from) {
+		d.Before, d.From = nil, ""
+	}
+	if insideGit(d.Path) {
+		d.After, d.Path, d.From = nil, from, ""
+	}
+	return d
+}
 
 func listOutside(store *cow.Store, id uint64, w io.Writer) error {
 	snapshot, err := store.Snapshot(id)
@@ -109,10 +127,7 @@ func differenceMessage(d cow.Difference) *ipc.Difference {
 }
 
 func addPatch(message *ipc.Difference, d cow.Difference) {
-	from := d.Path
-	if d.From != "" {
-		from = d.From
-	}
+	from := cmp.Or(d.From, d.Path)
 	// Contents that are the same need not be read, however large.
 	read := d.Edited || d.Before == nil || d.After == nil
 	before, errBefore := sideOf(d.Before, from, read)

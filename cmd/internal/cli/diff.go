@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/urfave/cli/v2"
+	"google.golang.org/grpc/codes"
 
 	"parallax/engine"
 	"parallax/ipc"
@@ -69,7 +70,9 @@ func diffRequest(c *cli.Context, place engine.Place, client ipc.EngineClient) (r
 		return request, err
 	}
 	to, err := resolve(c, client, ids[1])
-	request.To = to.id
+	if request.To = to.id; err != nil && ipc.AsError(err).Code == codes.NotFound {
+		err = failed(`"parallax log" lists the ids; paths come after --`, "%s", ipc.AsError(err).Message)
+	}
 	return request, err
 }
 

@@ -28,6 +28,9 @@ Example:
 			if err != nil {
 				return err
 			}
+			if name := c.String("message"); isIDOrTime(name) {
+				notice(fmt.Sprintf("%q reads as an id or a time, so name this mark by its number", name))
+			}
 			if place.State != engine.Mounted {
 				notice("the workspace is not mounted, so changes are not captured until it is")
 			}

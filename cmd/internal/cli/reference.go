@@ -46,6 +46,12 @@ func resolve(c *cli.Context, client ipc.EngineClient, arg string) (reference, er
 	return reference{reply.Snapshot.Id, reply.Snapshot, request.GetTime() != nil || reply.Snapshot.Kind == "mark"}, nil
 }
 
+func isIDOrTime(text string) bool {
+	_, notID := strconv.ParseUint(text, 10, 64)
+	_, isTime := parseTime(text, time.Now())
+	return notID == nil || isTime || text == "now"
+}
+
 // work is r for a command that needs a snapshot.
 func (r reference) work(arg string) (*ipc.Snapshot, error) {
 	if r.snapshot == nil {

@@ -131,6 +131,10 @@ func undo(c *cli.Context, _ engine.Place, client ipc.EngineClient) error {
 		return o.TakesBack[0].Latest[0].Id
 	}
 	return followRestore(c, stream, target, func(o *ipc.Outcome, summary string) {
+		if len(o.TakesBack) == 0 {
+			fmt.Printf("Nothing to do: session %s has been taken back already.\n", printable(request.Session))
+			return
+		}
 		work := o.TakesBack[0]
 		what := fmt.Sprintf("%d (%s)", work.Latest[0].Id, title(work.Latest[0]))
 		if request.Session != "" {

@@ -179,3 +179,34 @@ func TestBareUndoWalksBackThroughCommands(t *testing.T) {
 		t.Error(o)
 	}
 }
+
+func TestASessionIsUndoneOnlyOnce(t *testing.T) {
+	w := mountedWith(t, oneCommit)
+	const work = "rm b; sed -i s/2/two/ a; git commit -qam second"
+	w.InSession("agent", func() { w.Sh(work) })
+	w.Undo("--session", "agent")
+	w.Sh(work)
+	owners := w.Manifest().WithoutTimes()
+	w.InSession("agent", func() { w.Sh("echo z > z") })
+	w.Undo("--session", "agent")
+	if again := w.Undo("--session", "agent"); again.ID != 0 {
+		t.Errorf("a further undo made snapshot %d", again.ID)
+	}
+	w.Same("after undoing the session again", owners, w.Manifest().WithoutTimes())
+}
+
+func TestAnEditorsSaveCanBeUndoneAfterItHasQuit(t *testing.T) {
+	w := mountedWith(t, "seq 5 > f; echo g > g")
+	before := w.Manifest().WithoutTimes()
+	w.Sh("printf 'opened\\0' > .f.swp")
+	save := w.Did("echo edited >> .f.swp; mv f f~; seq 6 > f; rm f~")
+	if s := w.Log(save - 1)[0]; s.Created+s.Deleted+s.Renamed != 0 {
+		t.Errorf("log takes the save for %+v", s)
+	}
+	w.Sh("rm .f.swp")
+	w.Sh("touch g")
+	if got := w.Undo().Target; got != save {
+		t.Fatalf("undo took back %d, and not %d", got, save)
+	}
+	w.Same("after the undo", before, w.Manifest().WithoutTimes())
+}

@@ -68,6 +68,37 @@ func TestUndoOfARepositoryThatCameOrWent(t *testing.T) {
 	w.Expect("after undoing git init", empty)
 }
 
+func TestUndoRestoresFoldersAndModesInAGitDirectory(t *testing.T) {
+	w := mountedWith(t, oneCommit+"; git gc -q; echo loose | git hash-object -w --stdin")
+	before := w.Manifest().WithoutTimes()
+	for _, damage := range []string{"find . -type d -empty -delete", "mv .git/hooks .git/hooks.off", "mv .git/objects objs", "chmod -R go-rwx .", "mv a .git/a"} {
+		id := w.Did(damage)
+		if got := w.Undo().Target; got != id {
+			t.Fatalf("after %s, undo took back %d, and not %d", damage, got, id)
+		}
+		w.Same("after undoing "+damage, before, w.Manifest().WithoutTimes())
+	}
+	branch := w.Did("git branch other")
+	for _, later := range []string{"chmod 600 .git/config", "mv .git/info .git/info.off", "touch .git/index.lock"} {
+		w.Sh(later)
+		refused(t, w, []string{".git"}, branch.String())
+		w.Undo()
+	}
+}
+
+func TestWorkInAGitDirectoryWhileUnmountedIsAConflict(t *testing.T) {
+	w := mountedWith(t, oneCommit)
+	commit := w.Did("echo 6 >> a; git commit -qam second").String()
+	w.Unmount()
+	w.Sh("sleep 0.05; git tag kept; sleep 0.05")
+	w.Mount()
+	refused(t, w, []string{".git"}, commit)
+	w.Undo(commit, "--force")
+	if got := w.Sh("git fsck --no-dangling; git log -1 --format=%s main; git log -1 --format=%s kept"); got != "first\nsecond\n" {
+		t.Errorf("git says %q", got)
+	}
+}
+
 func TestUndoOfADatabaseIsWhole(t *testing.T) {
 	// Killed, it leaves its rows in the WAL and the main file as it was.
 	const insertAndDie = `sqlite3 db 'insert into t values (2)' '.shell kill -9 $PPID' || true`

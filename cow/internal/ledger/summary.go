@@ -28,6 +28,9 @@ type Summary struct {
 type tally struct {
 	Summary
 	young []string // new files, held back as they may turn out to be temporary
+
+	// The last rename of a file, held back as it may be how an editor saves.
+	asideFrom, asideTo string
 }
 
 func (t *tally) count(r *journal.Record) {
@@ -62,6 +65,10 @@ func (t *tally) create(path string, mode uint32) {
 }
 
 func (t *tally) remove(r *journal.Record) {
+	if i := slices.Index(t.young, t.asideFrom); i >= 0 && r.Path == t.asideTo {
+		t.Created, t.Renamed, t.Modified, t.asideTo = t.Created-1, t.Renamed-1, t.Modified+1, ""
+		return
+	}
 	if r.Flags&journal.Fresh != 0 {
 		t.Created--
 		t.young = slices.DeleteFunc(t.young, func(path string) bool { return path == spell(r.Path, r.Mode) })
@@ -92,7 +99,8 @@ func (t *tally) rename(r *journal.Record) {
 	default:
 		t.Renamed++
 		t.place(r.Path, r.Mode)
-		t.place(r.Other, r.Mode)
+		t.place(t.asideTo, 0)
+		t.asideFrom, t.asideTo = r.Path, spell(r.Other, r.Mode)
 		if replaces {
 			t.Deleted++
 		}
@@ -143,6 +151,7 @@ func (t *tally) summary() Summary {
 	s := t.Summary
 	s.Places = slices.Clone(s.Places)
 	s.Created, s.Modified = max(s.Created, 0), max(s.Modified, 0)
+	s.place(t.asideTo, 0)
 	for _, path := range t.young {
 		s.place(path, 0)
 	}

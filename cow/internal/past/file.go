@@ -63,7 +63,9 @@ func (p *planner) file(at string, now, then *Node) *Step {
 		step.Attrs = p.wantedAttrs(then)
 	}
 	if now.isFile() {
-		p.note(at, Modified, then)
+		if p.note(at, Modified, then); p.undoing && now == then && p.same(state{node: now}, then.wanted()) {
+			p.Trifles++
+		}
 		p.Affected[now.Inode] = at
 		if p.freshens() && (now != then || f.contents != nil) {
 			step.Attrs = p.wantedAttrs(then)

@@ -283,11 +283,3 @@ func (v *View) pathOf(e *entry) string {
 	}
 	return name
 }
-
-// nameOf returns the latest name that n had in the workspace.
-func (v *View) nameOf(n *Node) string {
-	if i := slices.IndexFunc(n.places, (*entry).inWorkspace); i >= 0 {
-		return v.pathOf(n.places[i])
-	}
-	return "."
-}

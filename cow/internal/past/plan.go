@@ -60,6 +60,7 @@ type Plan struct {
 	Root     *Step // nil if there is nothing to do
 	Changes  []Change
 	Counts   [3]int    // by Effect
+	Trifles  int       // of those: a new mtime alone, or an editor's swap file
 	Problems []Problem // paths that it cannot vouch for
 	Notes    []Problem // paths that it leaves, or reaches, for a reason
 	Bytes    int64     // about how much room the contents need
@@ -151,12 +152,14 @@ func (p *planner) problem(path, reason string) {
 	p.Problems = append(p.Problems, Problem{path, reason})
 }
 
-func (p *planner) note(path string, effect Effect, n *Node) {
-	p.Counts[effect]++
+func (p *planner) note(at string, effect Effect, n *Node) {
+	if p.Counts[effect]++; isSwap(path.Base(at)) {
+		p.Trifles++
+	}
 	if p.folded > 0 {
 		p.Changes[len(p.Changes)-1].Entries++
 	} else {
-		p.Changes = append(p.Changes, Change{Path: path, Effect: effect, IsDir: n.isDir()})
+		p.Changes = append(p.Changes, Change{Path: at, Effect: effect, IsDir: n.isDir()})
 	}
 }
 

@@ -53,7 +53,7 @@ func (u *undoer) rounds() []*round {
 				}
 			}
 		}
-		if n.isDir() || slices.ContainsFunc(n.places, func(e *entry) bool { return u.claimed[e] }) {
+		if n.isDir() || slices.ContainsFunc(n.places, func(e *entry) bool { return u.claimed[e] || isSwap(e.base) }) {
 			continue
 		}
 		for _, c := range n.captures {

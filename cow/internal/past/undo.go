@@ -2,6 +2,7 @@ package past
 
 import (
 	"cmp"
+	"path"
 	"slices"
 	"strings"
 )
@@ -18,11 +19,11 @@ type undoer struct {
 	*View
 	mine func(snapshot uint64) bool
 
-	claimed   map[*entry]bool // by a unit
-	standIns  map[*Node]*Node // the file that carries on for another
-	filled    []*entry
-	conflicts []Conflict
-	notes     []Problem
+	claimed         map[*entry]bool // by a unit
+	standIns        map[*Node]*Node // the file that carries on for another
+	filled          []*entry
+	conflicts       []Conflict
+	notes, problems []Problem
 }
 
 // Undo finds the steps that take back some snapshots, and keep all other work. With
@@ -50,12 +51,23 @@ func (v *View) Undo(mine func(snapshot uint64) bool, limits Limits) (*Plan, []Co
 		}
 	}
 	p := v.newPlanner(limits)
-	p.undoing, p.Notes = true, u.notes
+	p.undoing, p.Notes, p.Problems = true, u.notes, u.problems
 	if err := p.plan(); err != nil {
 		return nil, nil, err
 	}
+	if len(p.Changes) == 0 {
+		p.Root = nil // the mtimes of directories are not worth it
+	}
 	slices.SortStableFunc(u.conflicts, func(a, b Conflict) int { return strings.Compare(a.Path, b.Path) })
 	return &p.Plan, slices.CompactFunc(u.conflicts, func(a, b Conflict) bool { return a.Path == b.Path }), v.err
+}
+
+// isSwap reports the name of an editor's swap or lock file. An undo brings back one
+// that was deleted, and otherwise leaves it to its editor.
+func isSwap(base string) bool {
+	vim, _ := path.Match(".*.sw[k-p]", base)
+	emacs, _ := path.Match("#*#", base)
+	return vim || emacs || strings.HasPrefix(base, ".#")
 }
 
 // conflict blames the last who touched e, or one of the files.
@@ -94,7 +106,7 @@ func (u *undoer) undoRound(r *round) {
 	}
 	for _, run := range r.runs {
 		switch {
-		case run.before == run.after:
+		case run.before == run.after, run.after != nil && isSwap(run.base):
 			continue
 		case from[run] != nil:
 			carried[run] = u.takeMoved(run, from[run])

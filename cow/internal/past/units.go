@@ -2,8 +2,10 @@ package past
 
 import (
 	"path"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"golang.org/x/sys/unix"
 
@@ -70,20 +72,22 @@ func (u *undoer) gitDirOf(home *entry, top *Node) *unit {
 	gather("", top)
 	g.trivial = func(member string, before, after state) bool {
 		switch {
-		case strings.HasSuffix(member, ".lock"), isObject(member) && before.node == nil:
-			return true
+		case strings.HasSuffix(member, ".lock"): // unless git still holds it
+			return after.node == nil || len(after.node.homes(now)) == 0
 		case isObject(member):
-			return strings.HasPrefix(path.Base(member), "tmp_")
+			return before.node == nil || strings.HasPrefix(path.Base(member), "tmp_")
 		}
-		return path.Base(member) == "index" && u.sameIndex(top, before, after)
+		return path.Base(member) == "index" && u.sameIndex(top, before, after) && u.attrsOf(before).Mode == u.attrsOf(after).Mode
 	}
 	return g
 }
 
-// isObject is also true in the git directories of submodules.
-func isObject(member string) bool {
-	return strings.HasPrefix(member, "objects/") || strings.HasPrefix(member, "modules/") && strings.Contains(member, "/objects/")
-}
+var objectPattern = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^(modules/.+/)?objects/(([0-9a-f]{2}|pack)(/[^/]+)?|tmp_.*)$`)
+})
+
+// isObject reports a loose object, a pack or a folder of them, also in a submodule.
+func isObject(member string) bool { return objectPattern().MatchString(member) }
 
 func (u *undoer) sameIndex(gitDir *Node, before, after state) bool {
 	const limit = 256 << 20
@@ -127,143 +131,4 @@ func (u *undoer) isDatabase(n *Node) bool {
 		l, err := u.layoutOf(s)
 		return err == nil && l.size >= int64(len(magic)) && l.read(head, 0) == nil && string(head) == magic
 	})
-}
-
-// A turn is the changes to a unit from one side, with none from the other between them.
-type turn struct {
-	mine     bool
-	from, to int64
-	touches  []touch
-}
-
-func (u *undoer) turns(g *unit) (turns []turn) {
-	var touches []touch
-	for e := range g.members {
-		for _, event := range e.events {
-			touches = append(touches, touch{event: event, entry: e})
-		}
-		for _, n := range e.occupants() {
-			for _, c := range n.captures {
-				if n.isFile() && !c.deleted && e.at(c.pos) == n {
-					touches = append(touches, touch{event: event{pos: c.pos, snapshot: c.snapshot}, entry: e})
-				}
-			}
-		}
-	}
-	slices.SortFunc(touches, oldestFirst)
-	for _, t := range touches {
-		if n := len(turns); n == 0 || turns[n-1].mine != u.mine(t.snapshot) {
-			if n > 0 {
-				turns[n-1].to = t.pos
-			}
-			turns = append(turns, turn{mine: u.mine(t.snapshot), from: t.pos, to: Now})
-		}
-		turns[len(turns)-1].touches = append(turns[len(turns)-1].touches, t)
-	}
-	return turns
-}
-
-// matters returns one of the touches that changed what g means between two positions.
-func (u *undoer) matters(g *unit, touches []touch, from, to int64) (touch, bool) {
-	seen := map[*entry]bool{}
-	for _, t := range slices.Backward(touches) {
-		if seen[t.entry] {
-			continue
-		}
-		seen[t.entry] = true
-		before, after := t.entry.at(from).at(from), t.entry.at(to).at(to)
-		if (before.node.isFile() || after.node.isFile()) && !u.sameContents(before, after) && !g.trivial(g.members[t.entry], before, after) {
-			return t, true
-		}
-	}
-	return touch{}, false
-}
-
-func (u *undoer) undoUnit(g *unit) {
-	turns := u.turns(g)
-	first := slices.IndexFunc(turns, func(t turn) bool {
-		if !t.mine {
-			return false
-		}
-		_, matters := u.matters(g, t.touches, t.from, t.to)
-		return matters
-	})
-	for e := range g.members {
-		u.claimed[e] = true
-	}
-	if first < 0 {
-		u.undoTrifles(g)
-		return
-	}
-	turns = turns[first:]
-	var all []touch
-	for _, t := range turns {
-		all = append(all, t.touches...)
-	}
-	if _, differs := u.matters(g, all, turns[0].from, Now); !differs {
-		return // it has been taken back already
-	}
-	shared := false // others have added objects, which may refer to ours
-	for _, t := range turns {
-		if t.mine {
-			continue
-		}
-		shared = shared || slices.ContainsFunc(t.touches, func(t touch) bool { return isObject(g.members[t.entry]) })
-		if later, matters := u.matters(g, t.touches, t.from, t.to); matters {
-			reason := "is a " + g.what + ", which is undone whole, and was changed again"
-			u.conflicts = append(u.conflicts, Conflict{u.pathOf(g.home), reason, later.snapshot})
-		}
-	}
-	u.rewindUnit(g, turns[0].from, shared && g.home.at(turns[0].from) == g.git && g.git.madeBy == 0)
-}
-
-// undoTrifles is for a unit whose meaning the work has not changed. Members that
-// only had their attributes changed are undone like any file.
-func (u *undoer) undoTrifles(g *unit) {
-	for e, member := range g.members {
-		if len(e.events) == 0 && !isObject(member) && !strings.HasPrefix(member, "-") && u.sameContents(e.now.at(0), e.now.at(Now)) {
-			delete(u.claimed, e)
-		}
-	}
-}
-
-func (u *undoer) rewindUnit(g *unit, pos int64, keepObjects bool) {
-	var restored []*entry
-	for e, member := range g.members {
-		was := e.at(pos)
-		if keepObjects && isObject(member) && e.now != nil {
-			continue
-		}
-		if e.want = was; was != nil {
-			restored = append(restored, e)
-		}
-	}
-	for _, e := range restored {
-		was := e.want
-		if was != e.now {
-			u.filled = append(u.filled, e)
-			u.fetch(g, was, pos)
-		}
-		if was.isDir() {
-			continue
-		}
-		if was.want = was.at(pos).version; was.kind == unix.S_IFREG {
-			if _, err := u.layoutOf(was.wanted()); err != nil {
-				u.conflicts = append(u.conflicts, Conflict{Path: u.pathOf(e), Reason: "is part of a " + g.what + ", and " + err.Error()})
-			}
-		}
-	}
-}
-
-// fetch takes n from where it has been moved to outside g since pos.
-func (u *undoer) fetch(g *unit, n *Node, pos int64) {
-	for _, e := range n.places {
-		if _, member := g.members[e]; member || e.want != n || e.at(pos) == n || !e.inWorkspace() {
-			continue
-		}
-		if !u.mine(e.events[0].snapshot) {
-			u.conflict(e, "was moved out of a "+g.what)
-		}
-		e.want, u.claimed[e] = e.at(pos), true
-	}
 }

@@ -180,10 +180,10 @@ func (p *planner) accountsFor(n *Node) bool {
 }
 
 // eachMtime visits the selected files as they are to be. It loads none into the view.
-func (p *planner) eachMtime(s *selection, at string, dir *Node, visit func(string, unix.Timespec)) {
-	bases := p.bases(dir, false)
+func (v *View) eachMtime(s *selection, at string, dir *Node, visit func(string, unix.Timespec)) {
+	bases := v.bases(dir, false)
 	if dir.Inode != nil {
-		present, _ := p.tree.List(dir.Inode) // what cannot be listed cannot be restored either
+		present, _ := v.tree.List(dir.Inode) // what cannot be listed cannot be restored either
 		bases = slices.Compact(slices.Sorted(slices.Values(append(bases, present...))))
 	}
 	for _, base := range bases {
@@ -193,18 +193,18 @@ func (p *planner) eachMtime(s *selection, at string, dir *Node, visit func(strin
 		}
 		if dir.entries[base] == nil {
 			var st unix.Stat_t
-			inode, err := p.tree.Lookup(tree.Name{Dir: dir.Inode, Base: base}, &st)
+			inode, err := v.tree.Lookup(tree.Name{Dir: dir.Inode, Base: base}, &st)
 			if err != nil {
 				continue
 			}
-			if p.tree.Release(inode, 1); !inode.IsDir() {
+			if v.tree.Release(inode, 1); !inode.IsDir() {
 				visit(path.Join(at, base), st.Mtim)
 				continue
 			}
 		}
-		switch n := p.entry(dir, base).want; {
+		switch n := v.entry(dir, base).want; {
 		case n.isDir():
-			p.eachMtime(below, path.Join(at, base), n, visit)
+			v.eachMtime(below, path.Join(at, base), n, visit)
 		case n != nil && n.want.attrs != nil:
 			visit(path.Join(at, base), n.want.attrs.Mtime)
 		case n != nil:
