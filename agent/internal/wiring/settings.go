@@ -1,0 +1,154 @@
+package wiring
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/tailscale/hujson"
+)
+
+const byteOrderMark = "\uFEFF"
+
+// Settings are a JSON file, with or without comments. An edit leaves every other byte as it is.
+type Settings struct {
+	root            hujson.Value
+	mark            bool
+	newline, indent string
+}
+
+// Parse takes a blank text for an empty object.
+func Parse(text []byte) (s *Settings, err error) {
+	s = &Settings{newline: "\n", indent: "  "}
+	if text, s.mark = bytes.CutPrefix(text, []byte(byteOrderMark)); len(bytes.TrimSpace(text)) == 0 {
+		text = []byte("{}\n")
+	}
+	if s.root, err = hujson.Parse(bytes.Clone(text)); err != nil {
+		return nil, errors.New(strings.TrimPrefix(err.Error(), "hujson: "))
+	}
+	top, ok := s.root.Value.(*hujson.Object)
+	if !ok {
+		return nil, errors.New("it is not a JSON object")
+	}
+	if bytes.Contains(text, []byte("\r\n")) {
+		s.newline = "\r\n"
+	}
+	if len(top.Members) > 0 {
+		before := string(top.Members[0].Name.BeforeExtra)
+		if last := before[strings.LastIndexByte(before, '\n')+1:]; last != before && strings.TrimSpace(last) == "" {
+			s.indent = last
+		}
+	}
+	return s, nil
+}
+
+// Bytes returns the text.
+func (s *Settings) Bytes() []byte {
+	if s.mark {
+		return append([]byte(byteOrderMark), s.root.Pack()...)
+	}
+	return s.root.Pack()
+}
+
+// member returns nil if there is none. Of two with one name, the last counts, as in JavaScript.
+func member(v *hujson.Value, name string) *hujson.Value {
+	if v == nil {
+		return nil
+	}
+	if object, ok := v.Value.(*hujson.Object); ok {
+		for i := range slices.Backward(object.Members) {
+			if object.Members[i].Name.Value.(hujson.Literal).String() == name {
+				return &object.Members[i].Value
+			}
+		}
+	}
+	return nil
+}
+
+// Get decodes the value at a path, and reports whether there is one of that type.
+func (s *Settings) Get(into any, path ...string) bool {
+	v := &s.root
+	for _, name := range path {
+		v = member(v, name)
+	}
+	if v == nil {
+		return false
+	}
+	plain := v.Clone()
+	plain.Standardize()
+	return json.Unmarshal(plain.Pack(), into) == nil
+}
+
+// Set puts a value at a path.
+func (s *Settings) Set(value any, path ...string) error {
+	v, err := s.reach(path, &hujson.Object{})
+	if err != nil {
+		return err
+	}
+	encoded, err := s.encode(value, len(path))
+	v.Value = encoded.Value
+	return err
+}
+
+// Append adds a value to the list at a path.
+func (s *Settings) Append(value any, path ...string) error {
+	v, err := s.reach(path, &hujson.Array{})
+	if err != nil {
+		return err
+	}
+	list, ok := v.Value.(*hujson.Array)
+	if !ok {
+		return fmt.Errorf("%s is not a list", strings.Join(path, "."))
+	}
+	element, err := s.encode(value, len(path)+1)
+	element.BeforeExtra = s.lead(&list.AfterExtra, len(list.Elements), len(path))
+	list.Elements = append(list.Elements, element)
+	return err
+}
+
+// reach makes the objects on the way to a path, and puts absent there if it has no value.
+func (s *Settings) reach(path []string, absent hujson.ValueTrimmed) (*hujson.Value, error) {
+	v := &s.root
+	for depth, name := range path {
+		object, ok := v.Value.(*hujson.Object)
+		if !ok {
+			return nil, fmt.Errorf("%s is not an object", strings.Join(path[:depth], "."))
+		}
+		if member(v, name) == nil {
+			added := hujson.ObjectMember{
+				Name:  hujson.Value{BeforeExtra: s.lead(&object.AfterExtra, len(object.Members), depth), Value: hujson.String(name)},
+				Value: hujson.Value{BeforeExtra: hujson.Extra(" "), Value: &hujson.Object{}},
+			}
+			if depth == len(path)-1 {
+				added.Value.Value = absent
+			}
+			object.Members = append(object.Members, added)
+		}
+		v = member(v, name)
+	}
+	return v, nil
+}
+
+// lead returns what goes before a new last item of a container. A comment at the
+// container's end moves there, so that it stays with the line that it is about.
+func (s *Settings) lead(end *hujson.Extra, items, depth int) hujson.Extra {
+	comment := bytes.TrimRight(*end, " \t\r\n")
+	if *end = (*end)[len(comment):]; items == 0 && len(*end) == 0 {
+		*end = hujson.Extra(s.newline + strings.Repeat(s.indent, depth))
+	}
+	return hujson.Extra(string(comment) + s.newline + strings.Repeat(s.indent, depth+1))
+}
+
+func (s *Settings) encode(value any, depth int) (hujson.Value, error) {
+	var text strings.Builder
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent(strings.Repeat(s.indent, depth), s.indent)
+	if err := encoder.Encode(value); err != nil {
+		return hujson.Value{}, err
+	}
+	return hujson.Parse([]byte(strings.ReplaceAll(strings.TrimSpace(text.String()), "\n", s.newline)))
+}
