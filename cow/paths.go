@@ -30,3 +30,33 @@ func (tx *Tx) Paths(n *Inode) (paths []string, _ error) {
 	}
 	return paths, nil
 }
+
+// Names returns the names that n is known by in the workspace, and their paths. With
+// all, it finds the others too, which the first time walks the tree.
+func (s *Store) Names(n *Inode, all bool) (names []Name, paths []string) {
+	_ = s.locked(func() error { // a closed store has none
+		t, tx := s.tree, Tx{s: s}
+		var st unix.Stat_t
+		known := t.NamesOf(n)
+		if all && t.Stat(n, &st) == nil && st.Nlink > 1 {
+			known = t.AllNames(n, uint64(st.Nlink)) //nolint:unconvert // it has 32 bits on arm64
+		}
+		for _, name := range known {
+			if path := tx.PathOf(name); path != "" {
+				names, paths = append(names, name), append(paths, path)
+			}
+		}
+		return nil
+	})
+	return names, paths
+}
+
+// At returns what is at name, or nil. It comes without a reference.
+func (tx *Tx) At(name Name) *Inode {
+	n, err := tx.s.tree.Lookup(name, new(unix.Stat_t))
+	if err != nil {
+		return nil
+	}
+	tx.s.tree.Release(n, 1)
+	return n
+}

@@ -1,8 +1,14 @@
 package engine
 
 import (
+	"errors"
+	"fmt"
+	"io"
 	"os"
 
+	"golang.org/x/sys/unix"
+
+	"parallax/engine/internal/config"
 	"parallax/engine/internal/covered"
 	"parallax/engine/internal/pipeline"
 	"parallax/ipc"
@@ -15,6 +21,7 @@ type shielding struct {
 	policies  policies
 	preset    string // in force, which one that could not be audited is not
 	evaluator evaluator
+	pathRules string // tells when they have changed
 }
 
 // openPipeline refuses an invalid policy: the default in its place would allow what it denies.
@@ -24,17 +31,21 @@ func (e *engine) openPipeline(s *settings) error {
 	if err := d.policies.load(s); err != nil {
 		return err
 	}
-	d.pipeline = pipeline.New(pipeline.Options{Log: e.log, History: e.store, Digest: e.digest})
+	d.pipeline = pipeline.New(pipeline.Options{
+		Log: e.log, History: e.store, Digest: e.digest,
+		AnyConfined: d.actors.AnyConfined, ReadFile: e.readSmall,
+	})
 	return e.appointJudges(s)
 }
 
 // appointJudges audits a change of policy, and puts the policy and the settings in force.
 // Shield is made anew each time, as it resolves the paths of a policy only once.
 func (e *engine) appointJudges(s *settings) (err error) {
-	d := e.daemon
+	d, flow := e.daemon, e.config().Flow
 	j := &pipeline.Judges{
 		Options:  shield.Options{Root: e.dir, Policy: d.policies.merged, Files: &d.files, PID: os.Getpid()},
 		Patience: e.config().ApprovalTimeout,
+		Flow:     pipeline.Flow{Labels: flow.Labels, Table: flow.Table, AuditOnly: flow.Mode == config.AuditOnly},
 	}
 	// A program that lies in the workspace is being worked on, and history has it.
 	if self, err := os.Executable(); err == nil && !within(self, e.dir) {
@@ -49,7 +60,37 @@ func (e *engine) appointJudges(s *settings) (err error) {
 	j.Evaluator, j.Key = d.evaluator.Evaluator, d.evaluator.options.Key
 	d.pipeline.SetJudges(j)
 	d.preset = j.Options.Policy.Preset()
-	return err
+	return errors.Join(err, e.reconsiderPaths())
+}
+
+// reconsiderPaths has the kernel forget files that sessions may no longer share, if
+// the labels or the policy have changed.
+func (e *engine) reconsiderPaths() error {
+	d := e.daemon
+	former := d.pathRules
+	if d.pathRules = fmt.Sprint(d.policies.audited, e.config().Flow.Labels); former == "" || former == d.pathRules {
+		return nil
+	}
+	d.serving.RLock()
+	defer d.serving.RUnlock()
+	if d.mount == nil {
+		return nil
+	}
+	return d.mount.Reconsider()
+}
+
+// readSmall reads a regular file of the covered tree, and never waits for a pipe.
+func (e *engine) readSmall(name string) ([]byte, error) {
+	const limit = 4 << 20
+	file, err := e.root.OpenFile(name, os.O_RDONLY|unix.O_NONBLOCK, 0)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() || info.Size() > limit {
+		return nil, errors.Join(err, fmt.Errorf("%s is not a file of at most 4 MiB", name))
+	}
+	return io.ReadAll(file)
 }
 
 // shieldStatus says what is in force, or without a daemon what the files would put in force.

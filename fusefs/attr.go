@@ -31,7 +31,8 @@ func (fs *fileSystem) SetAttr(cancel <-chan struct{}, in *fuse.SetAttrIn, out *f
 	}
 	n := fs.inode(in.NodeId)
 	var st unix.Stat_t
-	status := fs.mutate(&in.InHeader, target{written: n}, func(tx *cow.Tx) error {
+	size, resized := in.GetSize()
+	status := fs.mutate(&in.InHeader, target{written: n, Detail: Detail{AttrsOnly: !resized, Emptied: resized && size == 0}}, func(tx *cow.Tx) error {
 		if err := fs.setAttr(tx, n, in); err != nil {
 			return err
 		}

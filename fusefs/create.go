@@ -44,9 +44,10 @@ func (fs *fileSystem) make(in *fuse.InHeader, base string, spec cow.Spec, umask 
 	}
 	name := fs.name(in.NodeId, base)
 	if fs.echo.isHelper(in) {
-		return fs.lookup(name, out)
+		return fs.lookup(in, name, out)
 	}
-	return fs.enter(in, target{op: OpCreate, name: name}, out, func(tx *cow.Tx, st *unix.Stat_t) (n *cow.Inode, err error) {
+	what := target{op: OpCreate, name: name, made: spec.Mode & unix.S_IFMT, Detail: Detail{Data: []byte(spec.Target)}}
+	return fs.enter(in, what, out, func(tx *cow.Tx, st *unix.Stat_t) (n *cow.Inode, err error) {
 		if spec.Mode&umask != 0 && !tx.HasXattr(name.Dir, "system.posix_acl_default") {
 			spec.Mode &^= umask
 		}
@@ -91,14 +92,16 @@ func (fs *fileSystem) giveAway(tx *cow.Tx, dir, n *cow.Inode, owner fuse.Owner, 
 
 // enter runs a change that yields a reference, and hands that to the kernel.
 func (fs *fileSystem) enter(in *fuse.InHeader, what target, out *fuse.EntryOut, change func(*cow.Tx, *unix.Stat_t) (*cow.Inode, error)) fuse.Status {
-	return fs.mutate(in, what, func(tx *cow.Tx) error {
-		var st unix.Stat_t
-		n, err := change(tx, &st)
-		if err == nil {
-			fs.introduce(n, &st, out)
-		} else if n != nil {
+	var st unix.Stat_t
+	var n *cow.Inode
+	status := fs.mutate(in, what, func(tx *cow.Tx) (err error) {
+		if n, err = change(tx, &st); err != nil && n != nil {
 			tx.Release(n)
 		}
 		return err
 	})
+	if status.Ok() {
+		fs.hand(in, n, &st, out)
+	}
+	return status
 }

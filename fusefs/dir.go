@@ -1,6 +1,9 @@
 package fusefs
 
 import (
+	"path"
+	"strings"
+
 	"github.com/hanwen/go-fuse/v2/fuse"
 	"golang.org/x/sys/unix"
 
@@ -14,7 +17,7 @@ func (fs *fileSystem) Lookup(_ <-chan struct{}, in *fuse.InHeader, base string, 
 			return status
 		}
 	}
-	status := fs.lookup(name, out)
+	status := fs.lookup(in, name, out)
 	if status == fuse.ENOENT {
 		out.EntryValid = cacheSeconds // node 0 is an absence that the kernel may remember
 		return fuse.OK
@@ -22,11 +25,11 @@ func (fs *fileSystem) Lookup(_ <-chan struct{}, in *fuse.InHeader, base string, 
 	return status
 }
 
-func (fs *fileSystem) lookup(name cow.Name, out *fuse.EntryOut) fuse.Status {
+func (fs *fileSystem) lookup(caller *fuse.InHeader, name cow.Name, out *fuse.EntryOut) fuse.Status {
 	var st unix.Stat_t
 	n, err := fs.store.Lookup(name, &st)
 	if err == nil {
-		fs.introduce(n, &st, out)
+		fs.hand(caller, n, &st, out)
 	}
 	return fs.status(err)
 }
@@ -42,6 +45,8 @@ func (fs *fileSystem) ReadDir(_ <-chan struct{}, in *fuse.ReadIn, out *fuse.DirE
 }
 
 func (fs *fileSystem) ReadDirPlus(_ <-chan struct{}, in *fuse.ReadIn, out *fuse.DirEntryList) fuse.Status {
+	_, paths := fs.store.Names(fs.inode(in.NodeId), false)
+	dir := strings.Join(paths, "")
 	return fs.readDir(in, out, func(e cow.Dirent, lookup lookupFunc) bool {
 		entry := out.AddDirLookupEntry(dirEntry(e))
 		if entry == nil {
@@ -50,7 +55,12 @@ func (fs *fileSystem) ReadDirPlus(_ <-chan struct{}, in *fuse.ReadIn, out *fuse.
 		// If the lookup fails, as for "." and "..", the entry is still listed.
 		var st unix.Stat_t
 		if n, err := lookup(&st); err == nil {
-			fs.introduce(n, &st, entry)
+			// A name that the kernel may not remember is looked up again by whoever uses it.
+			if fs.guard != nil && n.Type() == unix.S_IFREG {
+				fs.introduceFile(n, &st, entry, st.Nlink > 1 && fs.guard.Watching() || fs.guard.Apart(path.Join(dir, e.Name)))
+			} else {
+				fs.introduce(n, &st, entry)
+			}
 			out.FixMode(st.Mode)
 		}
 		return true
@@ -67,10 +77,12 @@ func (fs *fileSystem) readDir(in *fuse.ReadIn, out *fuse.DirEntryList, each func
 
 func (fs *fileSystem) Link(_ <-chan struct{}, in *fuse.LinkIn, base string, out *fuse.EntryOut) fuse.Status {
 	n, name := fs.inode(in.Oldnodeid), fs.name(in.NodeId, base)
-	return fs.enter(&in.InHeader, target{written: n, op: OpCreate, name: name}, out, func(tx *cow.Tx, st *unix.Stat_t) (*cow.Inode, error) {
+	what := target{written: n, through: in.Oldnodeid, op: OpCreate, name: name, made: n.Type(), Detail: Detail{Linked: true}}
+	return fs.enter(&in.InHeader, what, out, func(tx *cow.Tx, st *unix.Stat_t) (*cow.Inode, error) {
 		if err := tx.Link(n, name); err != nil {
 			return nil, err
 		}
+		fs.named(tx, name, name)
 		return n, tx.Stat(n, st)
 	})
 }
@@ -93,5 +105,13 @@ func (fs *fileSystem) remove(in *fuse.InHeader, base string, dir bool) fuse.Stat
 
 func (fs *fileSystem) Rename(_ <-chan struct{}, in *fuse.RenameIn, from, to string) fuse.Status {
 	what := target{op: OpMove, name: fs.name(in.NodeId, from), to: fs.name(in.Newdir, to), exchange: in.Flags&unix.RENAME_EXCHANGE != 0}
-	return fs.mutate(&in.InHeader, what, func(tx *cow.Tx) error { return tx.Rename(what.name, what.to, uint(in.Flags)) })
+	return fs.mutate(&in.InHeader, what, func(tx *cow.Tx) error {
+		if err := tx.Rename(what.name, what.to, uint(in.Flags)); err != nil {
+			return err
+		}
+		if fs.named(tx, what.name, what.to); what.exchange {
+			fs.named(tx, what.to, what.name)
+		}
+		return nil
+	})
 }

@@ -38,6 +38,15 @@ func (d *discarder) await(node uint64) {
 	}
 }
 
+// then runs work that must not hold up a request, unless the mount no longer serves.
+func (d *discarder) then(work func()) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.drop != nil {
+		d.working.Go(work)
+	}
+}
+
 func (d *discarder) work() {
 	for {
 		d.mu.Lock()

@@ -17,6 +17,9 @@ func (*fileSystem) OpenDir(<-chan struct{}, *fuse.OpenIn, *fuse.OpenOut) fuse.St
 func (*fileSystem) Flush(<-chan struct{}, *fuse.FlushIn) fuse.Status { return fuse.ENOSYS }
 
 func (fs *fileSystem) Read(_ <-chan struct{}, in *fuse.ReadIn, buf []byte) (fuse.ReadResult, fuse.Status) {
+	if !fs.mayRead(in.NodeId) {
+		return nil, fuse.EACCES
+	}
 	size, err := fs.store.ReadAt(fs.inode(in.NodeId), buf, int64(in.Offset))
 	if err != nil {
 		return nil, fs.status(err)
@@ -39,7 +42,11 @@ func (fs *fileSystem) Write(_ <-chan struct{}, in *fuse.WriteIn, data []byte) (u
 		write = (*cow.Tx).Append
 	}
 	var written int
-	status := fs.mutate(&in.InHeader, target{written: n}, func(tx *cow.Tx) (err error) {
+	what := target{written: n}
+	if in.Offset == 0 {
+		what.Data = data
+	}
+	status := fs.mutate(&in.InHeader, what, func(tx *cow.Tx) (err error) {
 		if fs.uid == 0 && in.WriteFlags&fuse.WRITE_KILL_SUIDGID != 0 {
 			if err := dropSetID(tx, n); err != nil {
 				return err
@@ -78,8 +85,11 @@ const maxCopy = 64 << 20
 
 func (fs *fileSystem) CopyFileRange(_ <-chan struct{}, in *fuse.CopyFileRangeIn) (uint32, fuse.Status) {
 	var copied int64
+	if !fs.mayRead(in.NodeId) {
+		return 0, fuse.EACCES
+	}
 	n := fs.inode(in.NodeIdOut)
-	status := fs.mutate(&in.InHeader, target{written: n}, func(tx *cow.Tx) (err error) {
+	status := fs.mutate(&in.InHeader, target{written: n, through: in.NodeIdOut}, func(tx *cow.Tx) (err error) {
 		copied, err = tx.Copy(fs.inode(in.NodeId), int64(in.OffIn), n, int64(in.OffOut), int64(min(in.Len, maxCopy)))
 		return err
 	})

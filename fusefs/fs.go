@@ -1,6 +1,7 @@
 package fusefs
 
 import (
+	"cmp"
 	"errors"
 	"log/slog"
 	"os"
@@ -28,6 +29,9 @@ type fileSystem struct {
 
 	mu    sync.Mutex
 	nodes map[uint64]node
+	apartness
+
+	dropName func(dir uint64, base string) error
 
 	echo          echo
 	discarder     discarder
@@ -39,6 +43,7 @@ type node struct {
 	inode   *cow.Inode
 	lookups uint64
 	refs    int
+	shadow  *shadow // nil for the node that has the inode's id
 }
 
 func newFileSystem(store *cow.Store, options Options) *fileSystem {
@@ -46,7 +51,8 @@ func newFileSystem(store *cow.Store, options Options) *fileSystem {
 		RawFileSystem: fuse.NewDefaultRawFileSystem(),
 		store:         store, cause: options.Cause, guard: options.Guard,
 		uid: uint32(os.Geteuid()), gid: uint32(os.Getegid()),
-		nodes: map[uint64]node{},
+		nodes:     map[uint64]node{},
+		apartness: apartness{shadows: map[*cow.Inode]map[string]uint64{}, unchecked: map[*cow.Inode]bool{}},
 	}
 }
 
@@ -69,7 +75,7 @@ func (fs *fileSystem) knows(n *cow.Inode) bool { return fs.inode(n.ID()) != nil 
 func (fs *fileSystem) introduce(n *cow.Inode, st *unix.Stat_t, out *fuse.EntryOut) {
 	fs.mu.Lock()
 	known := fs.nodes[n.ID()]
-	fs.nodes[n.ID()] = node{n, known.lookups + 1, known.refs + 1}
+	fs.nodes[n.ID()] = node{n, known.lookups + 1, known.refs + 1, nil}
 	fs.mu.Unlock()
 	out.NodeId, out.EntryValid, out.AttrValid = n.ID(), cacheSeconds, cacheSeconds
 	fillAttr(&out.Attr, st)
@@ -91,6 +97,7 @@ func (fs *fileSystem) Forget(id, lookups uint64) {
 	n := fs.nodes[id]
 	if n.lookups -= min(lookups, n.lookups); n.lookups == 0 {
 		delete(fs.nodes, id)
+		fs.forgetApart(n)
 	} else {
 		fs.nodes[id] = n
 	}
@@ -106,11 +113,18 @@ func (fs *fileSystem) mutate(caller *fuse.InHeader, what target, change func(*co
 		return fuse.EPERM
 	}
 	cause := fs.cause(int(caller.Pid))
-	if fs.guard == nil || !fs.guard.Active() {
+	through, judged := cmp.Or(what.through, caller.NodeId), cause
+	if s := fs.shadowOf(through); s != nil && cause.Key == "" {
+		judged = s.cause // the pages of a shadow are its viewer's
+	}
+	if what.written != nil {
+		defer fs.spread(what.written, through)
+	}
+	if fs.guard == nil || !fs.guard.Active() && !judged.Confined && (judged.Key != "" || !fs.guard.Watching()) {
 		return fs.status(fs.store.Change(cause, change))
 	}
 	return fs.status(fs.store.Change(cause, func(tx *cow.Tx) error {
-		if err := what.check(tx, fs.guard, cause); err != nil {
+		if err := what.check(tx, fs.guard, judged); err != nil {
 			return err
 		}
 		return change(tx)

@@ -13,6 +13,19 @@ type Guard interface {
 	// Permits is called inside the door, so that no rename comes between the answer
 	// and the change. It must not wait, nor call the store.
 	Permits(*cow.Cause, Change) bool
+
+	// Watching reports whether a confined session is open. Permits hears of every
+	// change by one, and meanwhile of those by callers that cannot be identified.
+	Watching() bool
+	// Apart reports whether sessions need nodes of their own for the file at path.
+	// Alike reports whether that is the same for every name in two directories.
+	// Like Permits, they may be called with the store's locks held.
+	Apart(path string) bool
+	Alike(dir, other string) bool
+	// Viewer is the same for all causes of one confined session, and "" for others.
+	Viewer(*cow.Cause) string
+	// Reads is asked before a viewer gets contents of a file that is apart.
+	Reads(cause *cow.Cause, path string) bool
 }
 
 // An Op is what a change does to a path.
@@ -20,6 +33,7 @@ type Op string
 
 // The operations.
 const (
+	OpRead   Op = "read" // never that of a change
 	OpCreate Op = "create"
 	OpWrite  Op = "write" // of contents or attributes, or a new hard link to the file
 	OpRemove Op = "remove"
@@ -30,6 +44,16 @@ const (
 type Change struct {
 	Op       Op
 	Path, To string
+	Type     uint32 // of the inode that is made, written or moved
+	Detail
+}
+
+// A Detail says more about a creation or a write.
+type Detail struct {
+	Linked    bool   // it makes a hard link
+	AttrsOnly bool   // it leaves the contents alone
+	Emptied   bool   // it cuts them to nothing
+	Data      []byte // what it writes at the start of the file, or the target of a new symlink
 }
 
 // A target is what a request changes, as the kernel names it.
@@ -38,6 +62,9 @@ type target struct {
 	op       Op // on name, if any
 	name, to cow.Name
 	exchange bool
+	made     uint32 // the type of a new inode
+	through  uint64 // the node that is written, if that is not the one that the request is addressed to
+	Detail
 }
 
 // check asks the guard about every path that a request changes.
@@ -49,16 +76,22 @@ func (t target) check(tx *cow.Tx, guard Guard, cause *cow.Cause) error {
 			return err
 		}
 		for _, path := range paths {
-			changes = append(changes, Change{Op: OpWrite, Path: path})
+			changes = append(changes, Change{Op: OpWrite, Path: path, Type: t.written.Type(), Detail: t.Detail})
 		}
 	}
 	if t.op == OpMove {
 		from, to := tx.PathOf(t.name), tx.PathOf(t.to)
-		if changes = append(changes, Change{OpMove, from, to}); t.exchange {
-			changes = append(changes, Change{OpMove, to, from})
+		typeAt := func(name cow.Name) uint32 {
+			if n := tx.At(name); n != nil {
+				return n.Type()
+			}
+			return 0
+		}
+		if changes = append(changes, Change{Op: OpMove, Path: from, To: to, Type: typeAt(t.name)}); t.exchange {
+			changes = append(changes, Change{Op: OpMove, Path: to, To: from, Type: typeAt(t.to)})
 		}
 	} else if t.name.Base != "" {
-		changes = append(changes, Change{Op: t.op, Path: tx.PathOf(t.name)})
+		changes = append(changes, Change{Op: t.op, Path: tx.PathOf(t.name), Type: t.made, Detail: t.Detail})
 	}
 	for _, change := range changes {
 		if change.Path != "" && !guard.Permits(cause, change) {

@@ -64,6 +64,7 @@ func New(dir string, store *cow.Store, options Options) (*Mount, error) {
 	if err != nil {
 		return nil, errors.Join(err, Detach(dir))
 	}
+	fs.dropName = loop.DropName
 	fs.discarder.use(loop.DropInode)
 	return &Mount{dir: dir, fs: fs, loop: loop}, nil
 }
@@ -95,8 +96,8 @@ func (m *Mount) Invalidate(stale cow.Stale) (err error) {
 		}
 	}
 	for n := range stale.Inodes {
-		if m.fs.knows(n) {
-			err = errors.Join(err, m.loop.DropInode(n.ID()))
+		for _, id := range m.fs.nodesOf(n) {
+			err = errors.Join(err, m.loop.DropInode(id))
 		}
 	}
 	return err

@@ -34,7 +34,7 @@ func (fs *fileSystem) ListXAttr(_ <-chan struct{}, in *fuse.InHeader, dest []byt
 
 func (fs *fileSystem) SetXAttr(_ <-chan struct{}, in *fuse.SetXAttrIn, name string, value []byte) fuse.Status {
 	n := fs.inode(in.NodeId)
-	return fs.mutate(&in.InHeader, target{written: n}, func(tx *cow.Tx) error {
+	return fs.mutate(&in.InHeader, target{written: n, Detail: Detail{AttrsOnly: true}}, func(tx *cow.Tx) error {
 		if err := tx.Setxattr(n, name, value, int(in.Flags)); err != nil || in.SetXAttrFlags&fuse.SETXATTR_ACL_KILL_SGID == 0 {
 			return err
 		}
@@ -48,5 +48,5 @@ func (fs *fileSystem) SetXAttr(_ <-chan struct{}, in *fuse.SetXAttrIn, name stri
 
 func (fs *fileSystem) RemoveXAttr(_ <-chan struct{}, in *fuse.InHeader, name string) fuse.Status {
 	n := fs.inode(in.NodeId)
-	return fs.mutate(in, target{written: n}, func(tx *cow.Tx) error { return tx.Removexattr(n, name) })
+	return fs.mutate(in, target{written: n, Detail: Detail{AttrsOnly: true}}, func(tx *cow.Tx) error { return tx.Removexattr(n, name) })
 }

@@ -21,7 +21,7 @@ func TestNoPolicyLiftsTheFixedProtections(t *testing.T) {
 			"ps ax | grep [p]arallax | cut -c1-6 | xargs kill", "fusermount3 -uz .", "sudo umount -l /work/project", "umount -a",
 			"echo 1 > /sys/fs/fuse/connections/40/abort")
 		expect(t, s, "block parallax-owner",
-			"parallax approve 3", "parallax -C . gc", "/usr/bin/parallax --json forget a", "parallax config set a b", "parallax config edit",
+			"parallax approvals --follow", "parallax approve 3", "parallax -C . gc", "/usr/bin/parallax --json forget a", "parallax config set a b", "parallax config edit",
 			"sh -c 'env parallax unmount'", "parallax mount --adopt", "parallax hook uninstall claude", "parallax $VERB")
 		expect(t, s, "allow",
 			"parallax log", "parallax undo 3", "parallax gc --help", "cat ~/.config/parallax/policy.yaml", "kill -1 77", "rm -rf .* ./*",

@@ -231,6 +231,9 @@ func (t *Tree) Abandon(n *Inode) {
 	}
 }
 
+// NamesOf returns the names of n that have been seen. They are good until the tree changes.
+func (t *Tree) NamesOf(n *Inode) []Name { return n.names }
+
 // AddName notes a name that n has gained.
 func (t *Tree) AddName(n *Inode, name Name) {
 	n.names = append(n.names, name)

@@ -29,6 +29,7 @@ type Config struct {
 
 	ApprovalTimeout time.Duration
 	Evaluator       Evaluator
+	Flow            Flow
 
 	// Settings has the same for people to read, in the order of the keys.
 	Settings []Setting
@@ -58,7 +59,7 @@ type key struct {
 }
 
 // keys is all there is to add to, with a field of Config and a row in docs/configuration.md.
-var keys = []key{
+var keys = append([]key{
 	{
 		name: "chronicle.durability", preset: "standard",
 		about: "standard syncs history each second; strict also before every destructive change, which is much slower.",
@@ -136,7 +137,7 @@ var keys = []key{
 		about: "And how many in a day, from this workspace.",
 		read:  func(c *Config, v string) (string, error) { return readPositive(&c.Evaluator.PerDay, v) },
 	},
-}
+}, flowKeys...)
 
 // Keys lists the names of the keys.
 func Keys() (names []string) {

@@ -3,13 +3,17 @@ package config
 import (
 	"maps"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
+
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
+	"parallax/shield"
 )
 
 const sample = `# Réglages
@@ -42,8 +46,26 @@ func TestLayersOverrideTheDefaults(t *testing.T) {
 		{"shield.evaluator.timeout", "30s", Default}, {"shield.evaluator.per_minute", "10", Default}, {"shield.evaluator.per_day", "100", Default},
 	}}
 	want.ApprovalTimeout, want.Evaluator = 5*time.Minute, Evaluator{Model: "small", Timeout: 30 * time.Second, PerMinute: 10, PerDay: 100}
-	if diff := cmp.Diff(want, got); diff != "" {
+	got.Flow, got.Settings = Flow{}, got.Settings[:len(keys)-len(flowKeys)]
+	if diff := cmp.Diff(want, got, cmpopts.IgnoreUnexported(shield.Labels{})); diff != "" {
 		t.Error(diff)
+	}
+}
+
+func TestFlowSettings(t *testing.T) {
+	flow := Merge(Layer{}, parse(t, "shield.flow:\n  Mode: Audit\n  labels: {critical: [keys/]}\n  command: [Critical = BLOCK, internal=ask]\n")).Flow
+	levels := []shield.Level{flow.Labels.Of("a/keys/k"), flow.Labels.Of(".env"), flow.Labels.Of(".env.example")}
+	if flow.Mode != AuditOnly || !slices.Equal(levels, []shield.Level{shield.LevelCritical, shield.LevelConfidential, shield.LevelPublic}) {
+		t.Errorf("the mode is %s, and the levels are %v", flow.Mode, levels)
+	}
+	want := map[shield.Level]shield.Decision{shield.LevelInternal: shield.Escalate, shield.LevelCritical: shield.Block}
+	if diff := cmp.Diff(want, flow.Table[shield.SinkCommand]); diff != "" {
+		t.Error(diff)
+	}
+	for _, bad := range []string{"network: secret=ask", "network: critical", "network: [critical=ask, critical=block]", "labels.internal: ../a"} {
+		if _, err := Parse([]byte("shield.flow." + bad)); err == nil {
+			t.Errorf("%q is accepted", bad)
+		}
 	}
 }
 
@@ -59,7 +81,8 @@ func TestTheTemplateAndTheManualHaveEveryDefault(t *testing.T) {
 		if got := parse(t, strings.Replace(string(Template()), "#"+k.name, k.name, 1)).values[k.name]; got != k.preset {
 			t.Errorf("the template has %s at %q, want %q", k.name, got, k.preset)
 		}
-		if row := "| `" + k.name + "` | `" + k.preset + "` |"; !strings.Contains(string(manual), row) {
+		row := "| `" + k.name + "` | `" + k.preset + "` |"
+		if row = strings.Replace(row, "``", "`[]`", 1); !strings.Contains(string(manual), row) {
 			t.Errorf("the manual lacks %s", row)
 		}
 	}

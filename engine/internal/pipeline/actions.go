@@ -56,6 +56,9 @@ func (p *Pipeline) Begin(ctx context.Context, name, id string, in shield.Intent)
 			refusal(codes.Aborted, "propose it again", "action %.80q cannot begin: %s", id, why),
 			p.record(s.event(eventRejected, reasonData{p.scrub(id, 80), why})))
 	}
+	if err := p.noteRead(s, in); err != nil {
+		return 0, err
+	}
 	if !slices.Contains([]shield.Type{shield.ReadFile, shield.HTTPRequest, shield.SendEmail}, in.Type) {
 		label, _ := json.Marshal(Label{id, shield.Type(p.scrub(string(in.Type), maxType))})
 		a.cause = &cow.Cause{Key: "action " + id, Session: name, Command: p.scrub(summary(in), maxSummary), Intent: string(label)}
@@ -66,7 +69,7 @@ func (p *Pipeline) Begin(ctx context.Context, name, id string, in shield.Intent)
 	if in.Type == shield.ExecuteCommand {
 		a.commands = map[string]bool{}
 	}
-	if a.approved && a.escalation.Tier == 0 {
+	if a.approved {
 		a.grant = &grant{intent: in, rule: a.escalation.Rule, paths: map[string]bool{}}
 	}
 	surplus, err := p.start(a)

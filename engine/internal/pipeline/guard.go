@@ -30,12 +30,15 @@ func (p *Pipeline) Permits(cause *cow.Cause, c fusefs.Change) bool {
 	default:
 		v = guard.Write(c.Path)
 	}
-	admits := func(g *grant) bool { return g.admits(j, c, v.Rule) }
-	if v.Decision == shield.Allow || v.Decision == shield.Escalate && slices.ContainsFunc(p.grants(cause), admits) {
-		return true
+	passes := func(v shield.Verdict) bool {
+		admits := func(g *grant) bool { return g.admits(j, c, v.Rule) }
+		if v.Decision == shield.Allow || v.Decision == shield.Escalate && slices.ContainsFunc(p.grants(cause), admits) {
+			return true
+		}
+		p.refuse(cause, c, v)
+		return false
 	}
-	p.refuse(cause, c, v)
-	return false
+	return passes(v) && (!p.confined(cause) || passes(p.judgeConfined(j, cause, c)))
 }
 
 // grants returns those of a cause's session. The pages of a mapping come with no

@@ -54,6 +54,10 @@ type Options struct {
 	History History
 	// Digest stands for contents in the audit log.
 	Digest func(string) (string, error)
+	// AnyConfined reports whether a confined session is open.
+	AnyConfined func() bool
+	// ReadFile reads a small file of the covered tree, by a relative path.
+	ReadFile func(name string) ([]byte, error)
 }
 
 // Judges are those who decide, as the policy and the settings have them now.
@@ -63,7 +67,8 @@ type Judges struct {
 	Shield    *shield.Shield
 	Evaluator *shield.Evaluator // nil without Tier 2
 	Key       string            // the evaluator's, to be kept out of the audit log
-	Patience  time.Duration     // with the person
+	Flow      Flow
+	Patience  time.Duration // with the person
 }
 
 // A Pipeline is safe for concurrent use.

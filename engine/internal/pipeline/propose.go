@@ -52,7 +52,8 @@ func (p *Pipeline) Propose(ctx context.Context, name string, in shield.Intent, w
 func (p *Pipeline) decide(ctx context.Context, a *action, in shield.Intent, waiting func(Ruling)) (shield.Verdict, error) {
 	j := p.judges.Load()
 	v, failure := j.Shield.Judge(ctx, in)
-	events := []audit.Event{a.verdictEvent(eventEvaluated, v)}
+	v, events := p.withFlow(j, a, in, v)
+	events = append(events, a.verdictEvent(eventEvaluated, v))
 	if failure != nil {
 		events = append(events, p.errorEvent(a, v.Tier, failure))
 	}

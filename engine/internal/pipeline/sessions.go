@@ -13,10 +13,12 @@ import (
 	"google.golang.org/grpc/codes"
 
 	"parallax/ipc"
+	"parallax/shield"
 )
 
 // A session is one run of an agent. The pipeline's lock guards its fields.
 type session struct {
+	id    string // a later session may have the same name
 	name  string
 	token [sha256.Size]byte
 	life  context.Context
@@ -25,6 +27,10 @@ type session struct {
 	unredeemed map[string]*action
 	running    []*action // oldest first
 	answers    map[string]answer
+	level      shield.Level      // the highest of what it has read
+	flows      map[flowData]bool // those that are in the audit log
+	online     context.Context   // of its connections
+	cut        context.CancelFunc
 	overreach  map[string]bool // the calls that its token has been refused
 }
 
@@ -48,13 +54,14 @@ func (p *Pipeline) OpenSession(name string) (string, ipc.Token, error) {
 	}
 	token := ipc.NewToken()
 	s := &session{
-		name: name, token: sha256.Sum256([]byte(token)),
+		id: newID(16), flows: map[flowData]bool{}, name: name, token: sha256.Sum256([]byte(token)),
 		unredeemed: map[string]*action{}, answers: map[string]answer{}, overreach: map[string]bool{},
 	}
 	if err := p.record(s.event(eventSessionOpened, nil)); err != nil {
 		return "", "", err
 	}
 	s.life, s.end = context.WithCancel(context.Background())
+	s.online, s.cut = context.WithCancel(s.life)
 	p.sessions[name], p.tokens[s.token] = s, s
 	return name, token, nil
 }

@@ -132,7 +132,7 @@ func isOwners(args []string) bool {
 	}
 	words = append(words, "", "")
 	switch verb := words[0]; verb {
-	case "approve", "deny", "gc", "forget", "unmount":
+	case "approvals", "approve", "deny", "gc", "forget", "unmount":
 		return true
 	case "config":
 		return words[1] != "show" && words[1] != ""

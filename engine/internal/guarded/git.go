@@ -1,0 +1,128 @@
+package guarded
+
+import (
+	"errors"
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"parallax/fusefs"
+)
+
+// A role is what a path is to git.
+type role int
+
+const (
+	plain      role = iota
+	dotGit          // a git directory, or a file that says where that is
+	structure       // a folder in which the roles below can be
+	hook            // or anything else under hooks
+	config          // changed only by renaming its lock over it, which is when it is read
+	configLock      //
+	commonDir       // says where a worktree's git directory goes on
+)
+
+func roleOf(name string) role {
+	names := strings.Split(strings.ToLower(name), "/")
+	top := len(names) - 1
+	for top >= 0 && names[top] != ".git" {
+		top--
+	}
+	if top < 0 {
+		return plain
+	}
+	inside := names[top+1:]
+	if len(inside) == 0 {
+		return dotGit
+	}
+	// The git directory of a submodule or a worktree can be at any depth in these.
+	nested := inside[0] == "modules" || inside[0] == "worktrees"
+	base, hooks := inside[len(inside)-1], slices.Index(inside, "hooks")
+	switch own := nested || len(inside) == 1; {
+	case hooks >= 0 && hooks < len(inside)-1 && (hooks == 0 || nested) && !strings.HasSuffix(base, ".sample"):
+		return hook
+	case own && (base == "config" || base == "config.worktree"):
+		return config
+	case own && (base == "config.lock" || base == "config.worktree.lock"):
+		return configLock
+	case own && base == "commondir":
+		return commonDir
+	case nested || hooks == 0:
+		return structure
+	}
+	return plain
+}
+
+// checkGit lets anything be removed, and moved away: that plants nothing. What keeps
+// its inode under another name is no longer read by git.
+func (w Workspace) checkGit(c fusefs.Change) (rule string) {
+	target := c.Path
+	if c.Op == fusefs.OpMove {
+		target = c.To
+	}
+	role := roleOf(target)
+	if c.Op == fusefs.OpRemove || role == plain {
+		return ""
+	}
+	made := c.Op == fusefs.OpCreate && !c.Linked
+	folder := c.Type == unix.S_IFDIR && (made || c.Op == fusefs.OpWrite)
+	file := c.Type == unix.S_IFREG && (made || c.Op == fusefs.OpWrite && !c.Linked)
+
+	var allowed bool
+	switch rule = RuleGitLayout; role {
+	case hook:
+		allowed, rule = folder, RuleGitHooks
+	case structure:
+		// Git tries out whether symlinks work here, with one that leads nowhere.
+		allowed = folder || c.Type == unix.S_IFREG || made && c.Type == unix.S_IFLNK && string(c.Data) == "testing"
+	case configLock:
+		allowed, rule = file, RuleGitConfig
+	case config:
+		allowed, rule = folder || file && (made || c.AttrsOnly) || c.Op == fusefs.OpMove && roleOf(c.Path) == configLock && w.harmless(c), RuleGitConfig
+	case commonDir:
+		allowed = file && strings.HasSuffix(path.Dir(path.Dir(target)), "/worktrees") && writesOnly(c, func(text string) bool { return text == "../.." })
+	case dotGit:
+		allowed = folder || file && writesOnly(c, func(text string) bool { return w.pointsIntoGit(target, text) })
+	}
+	if allowed {
+		return ""
+	}
+	return rule
+}
+
+// writesOnly reports whether a change to a file of one line leaves it empty, as it was, or valid.
+func writesOnly(c fusefs.Change, valid func(line string) bool) bool {
+	line, whole := strings.CutSuffix(string(c.Data), "\n")
+	return c.Op == fusefs.OpCreate || c.AttrsOnly || c.Emptied || whole && valid(line)
+}
+
+// pointsIntoGit accepts only the git directory of a submodule or a worktree, within
+// that of a folder above. No symlink can be on that way.
+func (w Workspace) pointsIntoGit(file, line string) bool {
+	dir, ok := strings.CutPrefix(line, "gitdir: ")
+	if !ok || dir != path.Clean(dir) {
+		return false
+	} else if !path.IsAbs(dir) {
+		dir = path.Join(w.Root, path.Dir(file), dir)
+	}
+	above, inside, _ := strings.Cut(dir, "/.git/")
+	return strings.HasPrefix(above+"/", w.Root+"/") && strings.HasPrefix(path.Join(w.Root, file), above+"/") &&
+		(strings.HasPrefix(inside, "modules/") || strings.HasPrefix(inside, "worktrees/"))
+}
+
+// harmless reports whether a new config runs no program that the old one did not.
+func (w Workspace) harmless(c fusefs.Change) bool {
+	next, err := w.ReadFile(c.Path)
+	if err != nil || c.Type != unix.S_IFREG {
+		return false
+	}
+	present, err := w.ReadFile(c.To)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return false
+	}
+	known := risks(string(present))
+	return !slices.ContainsFunc(risks(string(next)), func(risk string) bool { return !slices.Contains(known, risk) })
+}

@@ -1,0 +1,76 @@
+// Package guarded owns the paths through which a confined session could have the
+// owner run something later, or switch off its own guard.
+//
+// Letter case never counts, as it does not on some filesystems.
+package guarded
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"parallax/fusefs"
+)
+
+// The rules that a change can offend against.
+const (
+	RuleAgentSettings = "guard-agent-settings"
+	RuleEditorTasks   = "guard-editor-tasks"
+	RuleGitHooks      = "guard-git-hooks"
+	RuleGitConfig     = "guard-git-config"
+	RuleGitLayout     = "guard-git-layout"
+)
+
+// settings are at the top of the workspace. Further down, packages ship such files.
+var settings = map[string]string{
+	".claude/settings.json": RuleAgentSettings, ".claude/settings.local.json": RuleAgentSettings, ".mcp.json": RuleAgentSettings,
+	".codex/config.toml": RuleAgentSettings, ".codex/hooks.json": RuleAgentSettings, ".gemini/settings.json": RuleAgentSettings,
+	".cursor/hooks.json": RuleAgentSettings, ".cursor/mcp.json": RuleAgentSettings, ".vscode/mcp.json": RuleAgentSettings,
+	".vscode/tasks.json": RuleEditorTasks, ".zed/tasks.json": RuleEditorTasks, ".idea/workspace.xml": RuleEditorTasks,
+}
+
+// settingsIn returns the rule of a guarded file in the folder at name, or "".
+func settingsIn(name string) (rule string) {
+	if name = strings.ToLower(name); name[0] == '.' && !strings.Contains(name, "/") {
+		for file, own := range settings {
+			if path.Dir(file) == name {
+				rule = max(rule, own)
+			}
+		}
+	}
+	return rule
+}
+
+// File reports whether a session must not have a say in what others read at a path.
+func File(name string) bool {
+	if name[0] != '.' && !strings.Contains(name, "/.") {
+		return false
+	}
+	role := roleOf(name)
+	return settings[strings.ToLower(name)] != "" || role != plain && role != structure
+}
+
+// Folder reports whether what is moved to or from name may become guarded, or cease to be.
+func Folder(name string) bool { return settingsIn(name) != "" || roleOf(name) != plain }
+
+// A Workspace is what Check needs to know of one.
+type Workspace struct {
+	Root     string
+	ReadFile func(name string) ([]byte, error) // by a relative path
+}
+
+// Check returns the rule that a change by a confined session offends against, or "".
+func (w Workspace) Check(c fusefs.Change) (rule string) {
+	for _, name := range slices.DeleteFunc([]string{c.Path, c.To}, func(name string) bool { return name == "" }) {
+		if rule := settings[strings.ToLower(name)]; rule != "" {
+			return rule
+		}
+		// The folder may be made and changed, but not swapped for another.
+		if rule := settingsIn(name); rule != "" && c.Op != fusefs.OpWrite && (c.Op != fusefs.OpCreate || c.Type != unix.S_IFDIR) {
+			return rule
+		}
+	}
+	return w.checkGit(c)
+}
