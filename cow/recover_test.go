@@ -26,7 +26,7 @@ func TestAChangeThatWasOnlyAnnouncedIsVoided(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			b := newBench(t, files)
 			id := b.mark()
-			b.write("a", "FIRST", 0)
+			b.write("a", "FIRST")
 			r.Snapshot, r.Ino = b.LastID(), b.inoAt("a")
 			check(t, b.exclusively(func() error { return b.Store.write(&r) }))
 			b.crash()
@@ -49,11 +49,11 @@ func TestAChangeThatWasOnlyAnnouncedIsVoided(t *testing.T) {
 func TestWhatChangedJustBeforeAPowerCutIsNamed(t *testing.T) {
 	b := newBench(t, map[string]string{"early": "old", "late": "old"})
 	id := b.mark()
-	b.write("early", "new", 0)
+	b.write("early", "new")
 	time.Sleep(3 * past.ClockTick)
 	check(t, b.tick())
 	durable := b.journal.End()
-	b.write("late", "new", 0)
+	b.write("late", "new")
 	b.crash()
 	check(t, os.Truncate(filepath.Join(b.dir, FolderName, chronicle, "journal", "0000000000000000"), durable+3))
 
@@ -74,7 +74,7 @@ func TestARollbackEndsBeforeAnythingElseIsRecorded(t *testing.T) {
 		b.unended = append(b.unended, id)
 		return err
 	}))
-	b.write("a", "new", 0)
+	b.write("a", "new")
 	b.crash()
 	if reversed := b.open("first boot").Reversed; reversed != 0 {
 		t.Errorf("rollback %d was reversed", reversed)

@@ -75,13 +75,13 @@ func (b *bench) change(change func(*Tx) error) {
 	check(b.t, b.Change(&Cause{Key: "test"}, change))
 }
 
-func (b *bench) write(base, text string, offset int64) {
+func (b *bench) write(base, text string) {
 	b.t.Helper()
 	n, err := b.Lookup(b.name(base), new(unix.Stat_t))
 	check(b.t, err)
 	defer b.Release(n, 1)
 	b.change(func(tx *Tx) error {
-		_, err := tx.Write(n, []byte(text), offset)
+		_, err := tx.Write(n, []byte(text), 0)
 		return err
 	})
 }
