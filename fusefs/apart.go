@@ -47,8 +47,12 @@ func (fs *fileSystem) hand(caller *fuse.InHeader, n *cow.Inode, st *unix.Stat_t,
 		fs.introduceFile(n, st, out, false)
 		return
 	}
-	cause := fs.cause(int(caller.Pid))
-	viewer := fs.guard.Viewer(cause)
+	var cause *cow.Cause
+	var viewer string
+	if fs.guard.Watching() {
+		cause = fs.cause(int(caller.Pid))
+		viewer = fs.guard.Viewer(cause)
+	}
 	if viewer == "" {
 		fs.introduceFile(n, st, out, true)
 		return
