@@ -25,6 +25,8 @@ type Conflict = past.Conflict
 type Undo struct {
 	Target  uint64
 	Session string
+	// Vet, if set, may refuse the changes. It is called with all locks held, and must not wait.
+	Vet func([]Change) error
 	Manner
 }
 
@@ -45,6 +47,11 @@ func (s *Store) Undo(request Undo) (Outcome, error) {
 			}
 			if outcome.TakesBack, outcome.Conflicts = work, conflicts; len(conflicts) > 0 && !request.Force {
 				return ErrConflict
+			}
+			if request.Vet != nil {
+				if err := request.Vet(plan.Changes); err != nil {
+					return err
+				}
 			}
 			cause := request.Cause.stored(KindUndo)
 			if cause.Undoes = request.Session; request.Session == "" {

@@ -31,7 +31,12 @@ func strs(paths [][]byte) (list []string) {
 
 func (s *server) Diff(request *ipc.DiffRequest, stream grpc.ServerStreamingServer[ipc.Difference]) error {
 	comparison := cow.Comparison{From: request.From, To: request.To, Paths: strs(request.Paths)}
+	session, err := s.caller(stream.Context())
+	if err != nil {
+		return err
+	}
 	return s.spooled(func(store *cow.Store, w io.Writer) error {
+		mayShow := s.patchesFor(session, store, comparison)
 		err := store.Compare(comparison, func(d cow.Difference) error {
 			if request.Patches && !slices.ContainsFunc(comparison.Paths, insideGit) {
 				if d = withoutGit(d); d.Before == nil && d.After == nil {
@@ -40,7 +45,11 @@ func (s *server) Diff(request *ipc.DiffRequest, stream grpc.ServerStreamingServe
 			}
 			message := differenceMessage(d)
 			if request.Patches && !message.Directory {
-				addPatch(message, d)
+				if err := mayShow(d); err != nil {
+					message.Unknown = text(err.Error())
+				} else {
+					addPatch(message, d)
+				}
 			} else if request.Patches || d.Carried {
 				return nil
 			}

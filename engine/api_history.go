@@ -12,6 +12,7 @@ import (
 	"parallax/cow"
 	"parallax/engine/internal/pipeline"
 	"parallax/ipc"
+	"parallax/shield"
 )
 
 const maxMessage = 4096
@@ -27,14 +28,22 @@ func (s *server) withHistory(work func(*cow.Store) error) error {
 	})
 }
 
-func (s *server) Mark(_ context.Context, request *ipc.MarkRequest) (*ipc.MarkReply, error) {
+func (s *server) Mark(ctx context.Context, request *ipc.MarkRequest) (*ipc.MarkReply, error) {
 	if len(request.Message) > maxMessage {
 		return nil, &ipc.Error{Code: codes.InvalidArgument, Message: fmt.Sprintf("the message is longer than %d bytes", maxMessage), Hint: "shorten it"}
+	}
+	session, err := s.caller(ctx)
+	if err != nil {
+		return nil, err
+	}
+	message := request.Message
+	if session != "" { // or it could pass for a mark that the owner means to roll back to
+		message = session + ": " + shield.Redact(message)
 	}
 	reply := &ipc.MarkReply{}
 	return reply, s.withHistory(func(store *cow.Store) error {
 		return s.daemon.flushed(func() (err error) {
-			reply.Id, err = store.Mark(cow.Cause{Command: "parallax snapshot"}, request.Message)
+			reply.Id, err = store.Mark(cow.Cause{Command: "parallax snapshot", Session: session}, message)
 			return err
 		})
 	})
@@ -42,6 +51,10 @@ func (s *server) Mark(_ context.Context, request *ipc.MarkRequest) (*ipc.MarkRep
 
 func (s *server) Log(request *ipc.LogRequest, stream grpc.ServerStreamingServer[ipc.Snapshot]) error {
 	const smallPage, largePage = 64, 4096 // the first screen comes quickly, and the rest cheaply
+	session, err := s.caller(stream.Context())
+	if err != nil {
+		return err
+	}
 	var touching map[uint64]bool
 	if len(request.Path) > 0 {
 		err := s.withHistory(func(store *cow.Store) (err error) {
@@ -66,7 +79,7 @@ func (s *server) Log(request *ipc.LogRequest, stream grpc.ServerStreamingServer[
 			if from = snapshot.ID - 1; request.Session != "" && snapshot.Session != request.Session || touching != nil && !touching[snapshot.ID] {
 				continue
 			}
-			if err := stream.Send(snapshotMessage(snapshot)); err != nil {
+			if err := stream.Send(shownTo(session, snapshotMessage(snapshot))); err != nil {
 				return err
 			}
 			if sent++; sent == request.Limit {
@@ -85,7 +98,7 @@ func snapshotMessage(s cow.Snapshot) *ipc.Snapshot {
 		MorePlaces: s.More,
 	}
 	label := pipeline.LabelOf(s)
-	message.Action, message.Intent = label.Action, string(label.Type)
+	message.Action, message.Intent, message.Prompt = label.Action, string(label.Type), label.Prompt
 	for _, place := range s.Places {
 		message.Places = append(message.Places, []byte(place))
 	}

@@ -30,6 +30,13 @@ func (s *server) Rollback(request *ipc.RollbackRequest, stream restoreStream) er
 
 func (s *server) Undo(request *ipc.UndoRequest, stream restoreStream) error {
 	undo, words := cow.Undo{Target: request.Target, Session: request.Session}, []string{"undo"}
+	session, err := s.caller(stream.Context())
+	if err == nil && session != "" {
+		err = s.confineUndo(stream.Context(), session, request, &undo)
+	}
+	if err != nil {
+		return err
+	}
 	if undo.Target != 0 {
 		undo.Session, words = "", append(words, strconv.FormatUint(undo.Target, 10))
 	} else if undo.Session != "" {
@@ -37,6 +44,7 @@ func (s *server) Undo(request *ipc.UndoRequest, stream restoreStream) error {
 	}
 	return s.restore(stream, mannerOf(request.DryRun, request.Force, words), func(store *cow.Store, manner cow.Manner) (cow.Outcome, error) {
 		undo.Manner = manner
+		undo.Cause.Session = session
 		return store.Undo(undo)
 	}, func(outcome cow.Outcome, failure error) error { return s.recordUndo(undo, outcome, failure) })
 }

@@ -51,7 +51,11 @@ func (s *server) Propose(request *ipc.ProposeRequest, stream grpc.ServerStreamin
 	defer context.AfterFunc(s.closing, cancel)()
 	var ruling pipeline.Ruling
 	err := s.asSession(ctx, request.Session, func(p *pipeline.Pipeline, session string) (err error) {
-		ruling, err = p.Propose(ctx, session, intentOf(request.Intent), func(r pipeline.Ruling) {
+		propose := p.Propose
+		if request.AgentAsks {
+			propose = p.ProposeAsking
+		}
+		ruling, err = propose(ctx, session, intentOf(request.Intent), func(r pipeline.Ruling) {
 			// A stream's first message waits for no reader, and if it fails, ctx ends.
 			_ = stream.Send(verdictMessage(r))
 		})
@@ -66,14 +70,19 @@ func (s *server) Propose(request *ipc.ProposeRequest, stream grpc.ServerStreamin
 func (s *server) Begin(ctx context.Context, request *ipc.BeginRequest) (*ipc.BeginReply, error) {
 	reply := &ipc.BeginReply{}
 	return reply, s.asSession(ctx, request.Session, func(p *pipeline.Pipeline, session string) (err error) {
-		reply.Snapshot, err = p.Begin(ctx, session, request.Action, intentOf(request.Intent))
+		reply.Snapshot, err = p.BeginCall(ctx, session, request.Action, request.Call, intentOf(request.Intent))
 		return err
 	})
 }
 
 func (s *server) Report(ctx context.Context, request *ipc.ReportRequest) (*ipc.ReportReply, error) {
-	return &ipc.ReportReply{}, s.asSession(ctx, request.Session, func(p *pipeline.Pipeline, session string) error {
-		return p.Report(session, request.Action, request.Error)
+	reply := &ipc.ReportReply{}
+	return reply, s.asSession(ctx, request.Session, func(p *pipeline.Pipeline, session string) error {
+		snapshot, err := p.ReportCall(session, request.Action, request.Call, request.Error)
+		if err == nil && snapshot != 0 {
+			reply.Loss = s.lossOf(session, snapshot)
+		}
+		return err
 	})
 }
 
@@ -137,6 +146,9 @@ func intentOf(m *ipc.Intent) shield.Intent {
 func verdictMessage(r pipeline.Ruling) *ipc.Verdict {
 	message := &ipc.Verdict{
 		Action: r.Action, Decision: string(r.Decision), Tier: int32(r.Tier), Rule: text(r.Rule), Reason: text(r.Reason), Severity: string(r.Severity),
+	}
+	if r.Delegated {
+		message.Decision = "ask"
 	}
 	if !r.Expires.IsZero() {
 		message.Expires = timestamppb.New(r.Expires)

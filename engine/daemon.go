@@ -12,6 +12,7 @@ import (
 	"parallax/audit"
 	"parallax/cow"
 	"parallax/engine/internal/actor"
+	"parallax/engine/internal/attach"
 	"parallax/engine/internal/pipeline"
 	"parallax/engine/internal/proc"
 	"parallax/engine/internal/state"
@@ -41,6 +42,7 @@ type daemon struct {
 	since  time.Time
 
 	actors   *actor.Resolver
+	attached attach.Agents
 	pipeline *pipeline.Pipeline
 	shielding
 
@@ -176,7 +178,9 @@ func (e *engine) start() (*server, error) {
 	store.Watch(cow.Watch{Everywhere: occupied, Describe: proc.Command, Changed: e.changedBeneath})
 	d.mount, err = fusefs.New(e.dir, store, fusefs.Options{
 		Source: e.folder.ID, AllowOther: d.AllowOther, Guard: d.pipeline,
-		Cause: func(thread int) *cow.Cause { return d.pipeline.Cause(d.actors.Cause(thread)) },
+		Cause: func(thread int) *cow.Cause {
+			return d.pipeline.Cause(d.attached.Cause(thread, d.actors.Cause(thread), d.pipeline))
+		},
 	})
 	if err != nil {
 		return nil, errors.Join(err, listener.Close())

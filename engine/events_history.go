@@ -60,7 +60,7 @@ func (e *engine) recordUndo(u cow.Undo, o cow.Outcome, failure error) error {
 	for _, snapshot := range first(o.TakesBack, maxListed) {
 		data.Snapshots = append(data.Snapshots, snapshot.ID)
 	}
-	return e.record(audit.Event{Type: eventUndo, Data: data})
+	return e.record(audit.Event{Type: eventUndo, Session: u.Cause.Session, Data: data})
 }
 
 func (e *engine) recordOutside(id uint64, events []cow.Event) error {

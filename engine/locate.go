@@ -113,6 +113,21 @@ func Locate(dir string) (Place, error) {
 	return Place{}, &NoWorkspace{failure(chooseFrom(all), "there is no workspace at or above %s", dir)}
 }
 
+// MountAbove finds the mount that dir lies in, live or dead, and reports whether there is one.
+func MountAbove(dir string) (_ Place, found bool, err error) {
+	if dir, err = Resolve(dir); err != nil {
+		return Place{}, false, err
+	}
+	all, err := mounts()
+	for _, mount := range all {
+		if within(dir, mount.Mountpoint) {
+			place, err := probe(mount)
+			return place, true, err
+		}
+	}
+	return Place{}, false, err
+}
+
 // NoWorkspace is the error of Locate when there is nothing to choose from.
 type NoWorkspace struct{ error }
 

@@ -109,6 +109,7 @@ func (e *engine) shieldStatus() (*ipc.ShieldStatus, error) {
 		}
 		requests, _ := d.pipeline.Waiting()
 		status.Preset, status.Guarding, status.Waiting = d.preset, d.pipeline.Active(), int32(len(requests))
+		status.Intents = d.pipeline.Proposed()
 		if d.evaluator.Evaluator != nil {
 			status.Evaluator = d.evaluator.options.Model
 		}

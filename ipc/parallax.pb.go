@@ -259,6 +259,7 @@ type ShieldStatus struct {
 	Guarding      bool                   `protobuf:"varint,3,opt,name=guarding,proto3" json:"guarding,omitempty"`  // the mount refuses changes to some paths
 	Waiting       int32                  `protobuf:"varint,4,opt,name=waiting,proto3" json:"waiting,omitempty"`    // requests for approval
 	Problems      []string               `protobuf:"bytes,5,rep,name=problems,proto3" json:"problems,omitempty"`
+	Intents       int64                  `protobuf:"varint,10,opt,name=intents,proto3" json:"intents,omitempty"` // proposed since the mount
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -326,6 +327,13 @@ func (x *ShieldStatus) GetProblems() []string {
 		return x.Problems
 	}
 	return nil
+}
+
+func (x *ShieldStatus) GetIntents() int64 {
+	if x != nil {
+		return x.Intents
+	}
+	return 0
 }
 
 type Usage struct {
@@ -629,6 +637,7 @@ type Snapshot struct {
 	// Set if the cause is an announced intent, which command then describes.
 	Action        string `protobuf:"bytes,20,opt,name=action,proto3" json:"action,omitempty"`
 	Intent        string `protobuf:"bytes,21,opt,name=intent,proto3" json:"intent,omitempty"` // its type
+	Prompt        string `protobuf:"bytes,22,opt,name=prompt,proto3" json:"prompt,omitempty"` // the user's, that the agent was working on
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -785,6 +794,13 @@ func (x *Snapshot) GetAction() string {
 func (x *Snapshot) GetIntent() string {
 	if x != nil {
 		return x.Intent
+	}
+	return ""
+}
+
+func (x *Snapshot) GetPrompt() string {
+	if x != nil {
+		return x.Prompt
 	}
 	return ""
 }
@@ -2717,13 +2733,15 @@ const file_parallax_proto_rawDesc = "" +
 	" \x01(\x03R\amaxSize\x12\x1a\n" +
 	"\bpressure\x18\v \x01(\tR\bpressure\x12(\n" +
 	"\x05usage\x18\f \x03(\v2\x12.parallax.v1.UsageR\x05usage\x121\n" +
-	"\x06shield\x18\x14 \x01(\v2\x19.parallax.v1.ShieldStatusR\x06shield\"\x96\x01\n" +
+	"\x06shield\x18\x14 \x01(\v2\x19.parallax.v1.ShieldStatusR\x06shield\"\xb0\x01\n" +
 	"\fShieldStatus\x12\x16\n" +
 	"\x06preset\x18\x01 \x01(\tR\x06preset\x12\x1c\n" +
 	"\tevaluator\x18\x02 \x01(\tR\tevaluator\x12\x1a\n" +
 	"\bguarding\x18\x03 \x01(\bR\bguarding\x12\x18\n" +
 	"\awaiting\x18\x04 \x01(\x05R\awaiting\x12\x1a\n" +
-	"\bproblems\x18\x05 \x03(\tR\bproblems\"Q\n" +
+	"\bproblems\x18\x05 \x03(\tR\bproblems\x12\x18\n" +
+	"\aintents\x18\n" +
+	" \x01(\x03R\aintents\"Q\n" +
 	"\x05Usage\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\fR\x04path\x12\x12\n" +
 	"\x04size\x18\x02 \x01(\x03R\x04size\x12 \n" +
@@ -2738,7 +2756,7 @@ const file_parallax_proto_rawDesc = "" +
 	"LogRequest\x12\x14\n" +
 	"\x05limit\x18\x01 \x01(\rR\x05limit\x12\x18\n" +
 	"\asession\x18\x02 \x01(\tR\asession\x12\x12\n" +
-	"\x04path\x18\x03 \x01(\fR\x04path\"\xcf\x03\n" +
+	"\x04path\x18\x03 \x01(\fR\x04path\"\xe7\x03\n" +
 	"\bSnapshot\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12.\n" +
 	"\x04time\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\x12\x12\n" +
@@ -2759,7 +2777,8 @@ const file_parallax_proto_rawDesc = "" +
 	"\vmore_places\x18\x10 \x01(\bR\n" +
 	"morePlaces\x12\x16\n" +
 	"\x06action\x18\x14 \x01(\tR\x06action\x12\x16\n" +
-	"\x06intent\x18\x15 \x01(\tR\x06intent\"n\n" +
+	"\x06intent\x18\x15 \x01(\tR\x06intent\x12\x16\n" +
+	"\x06prompt\x18\x16 \x01(\tR\x06prompt\"n\n" +
 	"\x0fRollbackRequest\x12\x16\n" +
 	"\x06target\x18\x01 \x01(\x04R\x06target\x12\x14\n" +
 	"\x05paths\x18\x02 \x03(\fR\x05paths\x12\x17\n" +

@@ -50,17 +50,20 @@ type EngineClient interface {
 	Status(ctx context.Context, in *StatusRequest, opts ...grpc.CallOption) (*StatusReply, error)
 	// Unmount returns once the directory is uncovered and history is on the disk.
 	Unmount(ctx context.Context, in *UnmountRequest, opts ...grpc.CallOption) (*UnmountReply, error)
-	// Mark makes a snapshot that names this moment.
+	// Mark makes a snapshot that names this moment. With a session's token, the message
+	// begins with that session's name.
 	Mark(ctx context.Context, in *MarkRequest, opts ...grpc.CallOption) (*MarkReply, error)
-	// Log lists snapshots, newest first.
+	// Log lists snapshots, newest first. A session's token opens it, without others' prompts.
 	Log(ctx context.Context, in *LogRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[Snapshot], error)
 	// Rollback sends progress, and then the outcome. It goes on if the caller goes away.
 	Rollback(ctx context.Context, in *RollbackRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[RollbackEvent], error)
 	// Undo is like Rollback. With conflicts, it sends the outcome and then fails with ABORTED.
+	// A session's token opens it for that session's own work, without force.
 	Undo(ctx context.Context, in *UndoRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[RollbackEvent], error)
 	// Resolve finds a snapshot by its id, its message or its time.
 	Resolve(ctx context.Context, in *ResolveRequest, opts ...grpc.CallOption) (*ResolveReply, error)
-	// Diff lists net changes, in the order of their paths.
+	// Diff lists net changes, in the order of their paths. A session's token opens it, with
+	// patches only of what that session could have read through the mount.
 	Diff(ctx context.Context, in *DiffRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[Difference], error)
 	// Cat sends a file as it was when a snapshot began.
 	Cat(ctx context.Context, in *CatRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[Chunk], error)
@@ -314,17 +317,20 @@ type EngineServer interface {
 	Status(context.Context, *StatusRequest) (*StatusReply, error)
 	// Unmount returns once the directory is uncovered and history is on the disk.
 	Unmount(context.Context, *UnmountRequest) (*UnmountReply, error)
-	// Mark makes a snapshot that names this moment.
+	// Mark makes a snapshot that names this moment. With a session's token, the message
+	// begins with that session's name.
 	Mark(context.Context, *MarkRequest) (*MarkReply, error)
-	// Log lists snapshots, newest first.
+	// Log lists snapshots, newest first. A session's token opens it, without others' prompts.
 	Log(*LogRequest, grpc.ServerStreamingServer[Snapshot]) error
 	// Rollback sends progress, and then the outcome. It goes on if the caller goes away.
 	Rollback(*RollbackRequest, grpc.ServerStreamingServer[RollbackEvent]) error
 	// Undo is like Rollback. With conflicts, it sends the outcome and then fails with ABORTED.
+	// A session's token opens it for that session's own work, without force.
 	Undo(*UndoRequest, grpc.ServerStreamingServer[RollbackEvent]) error
 	// Resolve finds a snapshot by its id, its message or its time.
 	Resolve(context.Context, *ResolveRequest) (*ResolveReply, error)
-	// Diff lists net changes, in the order of their paths.
+	// Diff lists net changes, in the order of their paths. A session's token opens it, with
+	// patches only of what that session could have read through the mount.
 	Diff(*DiffRequest, grpc.ServerStreamingServer[Difference]) error
 	// Cat sends a file as it was when a snapshot began.
 	Cat(*CatRequest, grpc.ServerStreamingServer[Chunk]) error

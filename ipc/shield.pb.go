@@ -333,9 +333,12 @@ func (x *Intent) GetBody() []byte {
 }
 
 type ProposeRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Session       string                 `protobuf:"bytes,1,opt,name=session,proto3" json:"session,omitempty"` // a session's token implies it
-	Intent        *Intent                `protobuf:"bytes,2,opt,name=intent,proto3" json:"intent,omitempty"`
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Session string                 `protobuf:"bytes,1,opt,name=session,proto3" json:"session,omitempty"` // a session's token implies it
+	Intent  *Intent                `protobuf:"bytes,2,opt,name=intent,proto3" json:"intent,omitempty"`
+	// The agent can put a question to its user. What Tier 1 escalates then ends in "ask",
+	// which Begin redeems, and which opens no protected path.
+	AgentAsks     bool `protobuf:"varint,3,opt,name=agent_asks,json=agentAsks,proto3" json:"agent_asks,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -384,10 +387,209 @@ func (x *ProposeRequest) GetIntent() *Intent {
 	return nil
 }
 
+func (x *ProposeRequest) GetAgentAsks() bool {
+	if x != nil {
+		return x.AgentAsks
+	}
+	return false
+}
+
+type TurnRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Session       string                 `protobuf:"bytes,1,opt,name=session,proto3" json:"session,omitempty"`
+	Prompt        string                 `protobuf:"bytes,2,opt,name=prompt,proto3" json:"prompt,omitempty"` // empty at the end of a turn
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *TurnRequest) Reset() {
+	*x = TurnRequest{}
+	mi := &file_shield_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *TurnRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*TurnRequest) ProtoMessage() {}
+
+func (x *TurnRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_shield_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use TurnRequest.ProtoReflect.Descriptor instead.
+func (*TurnRequest) Descriptor() ([]byte, []int) {
+	return file_shield_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *TurnRequest) GetSession() string {
+	if x != nil {
+		return x.Session
+	}
+	return ""
+}
+
+func (x *TurnRequest) GetPrompt() string {
+	if x != nil {
+		return x.Prompt
+	}
+	return ""
+}
+
+type TurnReply struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *TurnReply) Reset() {
+	*x = TurnReply{}
+	mi := &file_shield_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *TurnReply) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*TurnReply) ProtoMessage() {}
+
+func (x *TurnReply) ProtoReflect() protoreflect.Message {
+	mi := &file_shield_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use TurnReply.ProtoReflect.Descriptor instead.
+func (*TurnReply) Descriptor() ([]byte, []int) {
+	return file_shield_proto_rawDescGZIP(), []int{7}
+}
+
+type JudgeRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Session       string                 `protobuf:"bytes,1,opt,name=session,proto3" json:"session,omitempty"`
+	Intent        *Intent                `protobuf:"bytes,2,opt,name=intent,proto3" json:"intent,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *JudgeRequest) Reset() {
+	*x = JudgeRequest{}
+	mi := &file_shield_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *JudgeRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*JudgeRequest) ProtoMessage() {}
+
+func (x *JudgeRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_shield_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use JudgeRequest.ProtoReflect.Descriptor instead.
+func (*JudgeRequest) Descriptor() ([]byte, []int) {
+	return file_shield_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *JudgeRequest) GetSession() string {
+	if x != nil {
+		return x.Session
+	}
+	return ""
+}
+
+func (x *JudgeRequest) GetIntent() *Intent {
+	if x != nil {
+		return x.Intent
+	}
+	return nil
+}
+
+type AttachRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Pid           int32                  `protobuf:"varint,1,opt,name=pid,proto3" json:"pid,omitempty"`    // the agent, or the shell that it started to run one command
+	Agent         string                 `protobuf:"bytes,2,opt,name=agent,proto3" json:"agent,omitempty"` // how the session's name begins; by default as the program's does
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AttachRequest) Reset() {
+	*x = AttachRequest{}
+	mi := &file_shield_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AttachRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AttachRequest) ProtoMessage() {}
+
+func (x *AttachRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_shield_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AttachRequest.ProtoReflect.Descriptor instead.
+func (*AttachRequest) Descriptor() ([]byte, []int) {
+	return file_shield_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *AttachRequest) GetPid() int32 {
+	if x != nil {
+		return x.Pid
+	}
+	return 0
+}
+
+func (x *AttachRequest) GetAgent() string {
+	if x != nil {
+		return x.Agent
+	}
+	return ""
+}
+
 type Verdict struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
 	Action   string                 `protobuf:"bytes,1,opt,name=action,proto3" json:"action,omitempty"`     // the id by which it is approved, begun, reported and audited
-	Decision string                 `protobuf:"bytes,2,opt,name=decision,proto3" json:"decision,omitempty"` // "allow", "escalate" or "block"
+	Decision string                 `protobuf:"bytes,2,opt,name=decision,proto3" json:"decision,omitempty"` // "allow", "escalate", "ask" or "block"
 	Tier     int32                  `protobuf:"varint,3,opt,name=tier,proto3" json:"tier,omitempty"`        // 3 is the person
 	Rule     string                 `protobuf:"bytes,4,opt,name=rule,proto3" json:"rule,omitempty"`
 	Reason   string                 `protobuf:"bytes,5,opt,name=reason,proto3" json:"reason,omitempty"` // for the agent
@@ -400,7 +602,7 @@ type Verdict struct {
 
 func (x *Verdict) Reset() {
 	*x = Verdict{}
-	mi := &file_shield_proto_msgTypes[6]
+	mi := &file_shield_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -412,7 +614,7 @@ func (x *Verdict) String() string {
 func (*Verdict) ProtoMessage() {}
 
 func (x *Verdict) ProtoReflect() protoreflect.Message {
-	mi := &file_shield_proto_msgTypes[6]
+	mi := &file_shield_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -425,7 +627,7 @@ func (x *Verdict) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Verdict.ProtoReflect.Descriptor instead.
 func (*Verdict) Descriptor() ([]byte, []int) {
-	return file_shield_proto_rawDescGZIP(), []int{6}
+	return file_shield_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Verdict) GetAction() string {
@@ -482,13 +684,14 @@ type BeginRequest struct {
 	Session       string                 `protobuf:"bytes,1,opt,name=session,proto3" json:"session,omitempty"`
 	Action        string                 `protobuf:"bytes,2,opt,name=action,proto3" json:"action,omitempty"`
 	Intent        *Intent                `protobuf:"bytes,3,opt,name=intent,proto3" json:"intent,omitempty"` // byte for byte what was proposed
+	Call          string                 `protobuf:"bytes,4,opt,name=call,proto3" json:"call,omitempty"`     // the agent's id for its tool call, whose actions share one snapshot
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *BeginRequest) Reset() {
 	*x = BeginRequest{}
-	mi := &file_shield_proto_msgTypes[7]
+	mi := &file_shield_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -500,7 +703,7 @@ func (x *BeginRequest) String() string {
 func (*BeginRequest) ProtoMessage() {}
 
 func (x *BeginRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_shield_proto_msgTypes[7]
+	mi := &file_shield_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -513,7 +716,7 @@ func (x *BeginRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BeginRequest.ProtoReflect.Descriptor instead.
 func (*BeginRequest) Descriptor() ([]byte, []int) {
-	return file_shield_proto_rawDescGZIP(), []int{7}
+	return file_shield_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *BeginRequest) GetSession() string {
@@ -537,6 +740,13 @@ func (x *BeginRequest) GetIntent() *Intent {
 	return nil
 }
 
+func (x *BeginRequest) GetCall() string {
+	if x != nil {
+		return x.Call
+	}
+	return ""
+}
+
 type BeginReply struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Snapshot      uint64                 `protobuf:"varint,1,opt,name=snapshot,proto3" json:"snapshot,omitempty"` // 0 for a type of intent that changes no file
@@ -546,7 +756,7 @@ type BeginReply struct {
 
 func (x *BeginReply) Reset() {
 	*x = BeginReply{}
-	mi := &file_shield_proto_msgTypes[8]
+	mi := &file_shield_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -558,7 +768,7 @@ func (x *BeginReply) String() string {
 func (*BeginReply) ProtoMessage() {}
 
 func (x *BeginReply) ProtoReflect() protoreflect.Message {
-	mi := &file_shield_proto_msgTypes[8]
+	mi := &file_shield_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -571,7 +781,7 @@ func (x *BeginReply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BeginReply.ProtoReflect.Descriptor instead.
 func (*BeginReply) Descriptor() ([]byte, []int) {
-	return file_shield_proto_rawDescGZIP(), []int{8}
+	return file_shield_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *BeginReply) GetSnapshot() uint64 {
@@ -586,13 +796,14 @@ type ReportRequest struct {
 	Session       string                 `protobuf:"bytes,1,opt,name=session,proto3" json:"session,omitempty"`
 	Action        string                 `protobuf:"bytes,2,opt,name=action,proto3" json:"action,omitempty"`
 	Error         string                 `protobuf:"bytes,3,opt,name=error,proto3" json:"error,omitempty"` // empty if it succeeded
+	Call          string                 `protobuf:"bytes,4,opt,name=call,proto3" json:"call,omitempty"`   // in place of action: all that began with it
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ReportRequest) Reset() {
 	*x = ReportRequest{}
-	mi := &file_shield_proto_msgTypes[9]
+	mi := &file_shield_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -604,7 +815,7 @@ func (x *ReportRequest) String() string {
 func (*ReportRequest) ProtoMessage() {}
 
 func (x *ReportRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_shield_proto_msgTypes[9]
+	mi := &file_shield_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -617,7 +828,7 @@ func (x *ReportRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReportRequest.ProtoReflect.Descriptor instead.
 func (*ReportRequest) Descriptor() ([]byte, []int) {
-	return file_shield_proto_rawDescGZIP(), []int{9}
+	return file_shield_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *ReportRequest) GetSession() string {
@@ -641,15 +852,23 @@ func (x *ReportRequest) GetError() string {
 	return ""
 }
 
+func (x *ReportRequest) GetCall() string {
+	if x != nil {
+		return x.Call
+	}
+	return ""
+}
+
 type ReportReply struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
+	Loss          *Loss                  `protobuf:"bytes,1,opt,name=loss,proto3" json:"loss,omitempty"` // set if it destroyed much that the session had not created
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ReportReply) Reset() {
 	*x = ReportReply{}
-	mi := &file_shield_proto_msgTypes[10]
+	mi := &file_shield_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -661,7 +880,7 @@ func (x *ReportReply) String() string {
 func (*ReportReply) ProtoMessage() {}
 
 func (x *ReportReply) ProtoReflect() protoreflect.Message {
-	mi := &file_shield_proto_msgTypes[10]
+	mi := &file_shield_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -674,7 +893,91 @@ func (x *ReportReply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReportReply.ProtoReflect.Descriptor instead.
 func (*ReportReply) Descriptor() ([]byte, []int) {
-	return file_shield_proto_rawDescGZIP(), []int{10}
+	return file_shield_proto_rawDescGZIP(), []int{14}
+}
+
+func (x *ReportReply) GetLoss() *Loss {
+	if x != nil {
+		return x.Loss
+	}
+	return nil
+}
+
+// A Loss counts the files that were not the session's own.
+type Loss struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Snapshot      uint64                 `protobuf:"varint,1,opt,name=snapshot,proto3" json:"snapshot,omitempty"`
+	Deleted       int64                  `protobuf:"varint,2,opt,name=deleted,proto3" json:"deleted,omitempty"`
+	Overwritten   int64                  `protobuf:"varint,3,opt,name=overwritten,proto3" json:"overwritten,omitempty"`
+	Size          int64                  `protobuf:"varint,4,opt,name=size,proto3" json:"size,omitempty"`  // how many bytes fewer they hold
+	Paths         [][]byte               `protobuf:"bytes,5,rep,name=paths,proto3" json:"paths,omitempty"` // the first few
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Loss) Reset() {
+	*x = Loss{}
+	mi := &file_shield_proto_msgTypes[15]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Loss) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Loss) ProtoMessage() {}
+
+func (x *Loss) ProtoReflect() protoreflect.Message {
+	mi := &file_shield_proto_msgTypes[15]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Loss.ProtoReflect.Descriptor instead.
+func (*Loss) Descriptor() ([]byte, []int) {
+	return file_shield_proto_rawDescGZIP(), []int{15}
+}
+
+func (x *Loss) GetSnapshot() uint64 {
+	if x != nil {
+		return x.Snapshot
+	}
+	return 0
+}
+
+func (x *Loss) GetDeleted() int64 {
+	if x != nil {
+		return x.Deleted
+	}
+	return 0
+}
+
+func (x *Loss) GetOverwritten() int64 {
+	if x != nil {
+		return x.Overwritten
+	}
+	return 0
+}
+
+func (x *Loss) GetSize() int64 {
+	if x != nil {
+		return x.Size
+	}
+	return 0
+}
+
+func (x *Loss) GetPaths() [][]byte {
+	if x != nil {
+		return x.Paths
+	}
+	return nil
 }
 
 type ApprovalsRequest struct {
@@ -686,7 +989,7 @@ type ApprovalsRequest struct {
 
 func (x *ApprovalsRequest) Reset() {
 	*x = ApprovalsRequest{}
-	mi := &file_shield_proto_msgTypes[11]
+	mi := &file_shield_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -698,7 +1001,7 @@ func (x *ApprovalsRequest) String() string {
 func (*ApprovalsRequest) ProtoMessage() {}
 
 func (x *ApprovalsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_shield_proto_msgTypes[11]
+	mi := &file_shield_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -711,7 +1014,7 @@ func (x *ApprovalsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ApprovalsRequest.ProtoReflect.Descriptor instead.
 func (*ApprovalsRequest) Descriptor() ([]byte, []int) {
-	return file_shield_proto_rawDescGZIP(), []int{11}
+	return file_shield_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *ApprovalsRequest) GetFollow() bool {
@@ -734,7 +1037,7 @@ type Approval struct {
 
 func (x *Approval) Reset() {
 	*x = Approval{}
-	mi := &file_shield_proto_msgTypes[12]
+	mi := &file_shield_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -746,7 +1049,7 @@ func (x *Approval) String() string {
 func (*Approval) ProtoMessage() {}
 
 func (x *Approval) ProtoReflect() protoreflect.Message {
-	mi := &file_shield_proto_msgTypes[12]
+	mi := &file_shield_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -759,7 +1062,7 @@ func (x *Approval) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Approval.ProtoReflect.Descriptor instead.
 func (*Approval) Descriptor() ([]byte, []int) {
-	return file_shield_proto_rawDescGZIP(), []int{12}
+	return file_shield_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Approval) GetVerdict() *Verdict {
@@ -809,7 +1112,7 @@ type AnswerRequest struct {
 
 func (x *AnswerRequest) Reset() {
 	*x = AnswerRequest{}
-	mi := &file_shield_proto_msgTypes[13]
+	mi := &file_shield_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -821,7 +1124,7 @@ func (x *AnswerRequest) String() string {
 func (*AnswerRequest) ProtoMessage() {}
 
 func (x *AnswerRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_shield_proto_msgTypes[13]
+	mi := &file_shield_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -834,7 +1137,7 @@ func (x *AnswerRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AnswerRequest.ProtoReflect.Descriptor instead.
 func (*AnswerRequest) Descriptor() ([]byte, []int) {
-	return file_shield_proto_rawDescGZIP(), []int{13}
+	return file_shield_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *AnswerRequest) GetAction() string {
@@ -874,7 +1177,7 @@ type AnswerReply struct {
 
 func (x *AnswerReply) Reset() {
 	*x = AnswerReply{}
-	mi := &file_shield_proto_msgTypes[14]
+	mi := &file_shield_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -886,7 +1189,7 @@ func (x *AnswerReply) String() string {
 func (*AnswerReply) ProtoMessage() {}
 
 func (x *AnswerReply) ProtoReflect() protoreflect.Message {
-	mi := &file_shield_proto_msgTypes[14]
+	mi := &file_shield_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -899,7 +1202,7 @@ func (x *AnswerReply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AnswerReply.ProtoReflect.Descriptor instead.
 func (*AnswerReply) Descriptor() ([]byte, []int) {
-	return file_shield_proto_rawDescGZIP(), []int{14}
+	return file_shield_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *AnswerReply) GetApproval() *Approval {
@@ -935,10 +1238,22 @@ const file_shield_proto_rawDesc = "" +
 	"\x02to\x18\n" +
 	" \x01(\tR\x02to\x12\x18\n" +
 	"\asubject\x18\v \x01(\tR\asubject\x12\x12\n" +
-	"\x04body\x18\f \x01(\fR\x04body\"W\n" +
+	"\x04body\x18\f \x01(\fR\x04body\"v\n" +
 	"\x0eProposeRequest\x12\x18\n" +
 	"\asession\x18\x01 \x01(\tR\asession\x12+\n" +
-	"\x06intent\x18\x02 \x01(\v2\x13.parallax.v1.IntentR\x06intent\"\xcf\x01\n" +
+	"\x06intent\x18\x02 \x01(\v2\x13.parallax.v1.IntentR\x06intent\x12\x1d\n" +
+	"\n" +
+	"agent_asks\x18\x03 \x01(\bR\tagentAsks\"?\n" +
+	"\vTurnRequest\x12\x18\n" +
+	"\asession\x18\x01 \x01(\tR\asession\x12\x16\n" +
+	"\x06prompt\x18\x02 \x01(\tR\x06prompt\"\v\n" +
+	"\tTurnReply\"U\n" +
+	"\fJudgeRequest\x12\x18\n" +
+	"\asession\x18\x01 \x01(\tR\asession\x12+\n" +
+	"\x06intent\x18\x02 \x01(\v2\x13.parallax.v1.IntentR\x06intent\"7\n" +
+	"\rAttachRequest\x12\x10\n" +
+	"\x03pid\x18\x01 \x01(\x05R\x03pid\x12\x14\n" +
+	"\x05agent\x18\x02 \x01(\tR\x05agent\"\xcf\x01\n" +
 	"\aVerdict\x12\x16\n" +
 	"\x06action\x18\x01 \x01(\tR\x06action\x12\x1a\n" +
 	"\bdecision\x18\x02 \x01(\tR\bdecision\x12\x12\n" +
@@ -946,19 +1261,28 @@ const file_shield_proto_rawDesc = "" +
 	"\x04rule\x18\x04 \x01(\tR\x04rule\x12\x16\n" +
 	"\x06reason\x18\x05 \x01(\tR\x06reason\x12\x1a\n" +
 	"\bseverity\x18\x06 \x01(\tR\bseverity\x124\n" +
-	"\aexpires\x18\a \x01(\v2\x1a.google.protobuf.TimestampR\aexpires\"m\n" +
+	"\aexpires\x18\a \x01(\v2\x1a.google.protobuf.TimestampR\aexpires\"\x81\x01\n" +
 	"\fBeginRequest\x12\x18\n" +
 	"\asession\x18\x01 \x01(\tR\asession\x12\x16\n" +
 	"\x06action\x18\x02 \x01(\tR\x06action\x12+\n" +
-	"\x06intent\x18\x03 \x01(\v2\x13.parallax.v1.IntentR\x06intent\"(\n" +
+	"\x06intent\x18\x03 \x01(\v2\x13.parallax.v1.IntentR\x06intent\x12\x12\n" +
+	"\x04call\x18\x04 \x01(\tR\x04call\"(\n" +
 	"\n" +
 	"BeginReply\x12\x1a\n" +
-	"\bsnapshot\x18\x01 \x01(\x04R\bsnapshot\"W\n" +
+	"\bsnapshot\x18\x01 \x01(\x04R\bsnapshot\"k\n" +
 	"\rReportRequest\x12\x18\n" +
 	"\asession\x18\x01 \x01(\tR\asession\x12\x16\n" +
 	"\x06action\x18\x02 \x01(\tR\x06action\x12\x14\n" +
-	"\x05error\x18\x03 \x01(\tR\x05error\"\r\n" +
-	"\vReportReply\"*\n" +
+	"\x05error\x18\x03 \x01(\tR\x05error\x12\x12\n" +
+	"\x04call\x18\x04 \x01(\tR\x04call\"4\n" +
+	"\vReportReply\x12%\n" +
+	"\x04loss\x18\x01 \x01(\v2\x11.parallax.v1.LossR\x04loss\"\x88\x01\n" +
+	"\x04Loss\x12\x1a\n" +
+	"\bsnapshot\x18\x01 \x01(\x04R\bsnapshot\x12\x18\n" +
+	"\adeleted\x18\x02 \x01(\x03R\adeleted\x12 \n" +
+	"\voverwritten\x18\x03 \x01(\x03R\voverwritten\x12\x12\n" +
+	"\x04size\x18\x04 \x01(\x03R\x04size\x12\x14\n" +
+	"\x05paths\x18\x05 \x03(\fR\x05paths\"*\n" +
 	"\x10ApprovalsRequest\x12\x16\n" +
 	"\x06follow\x18\x01 \x01(\bR\x06follow\"\xcb\x01\n" +
 	"\bApproval\x12.\n" +
@@ -974,14 +1298,17 @@ const file_shield_proto_rawDesc = "" +
 	"forSession\x12\x16\n" +
 	"\x06reason\x18\x04 \x01(\tR\x06reason\"@\n" +
 	"\vAnswerReply\x121\n" +
-	"\bapproval\x18\x01 \x01(\v2\x15.parallax.v1.ApprovalR\bapproval2\xdc\x03\n" +
+	"\bapproval\x18\x01 \x01(\v2\x15.parallax.v1.ApprovalR\bapproval2\x8c\x05\n" +
 	"\x06Shield\x12D\n" +
 	"\vOpenSession\x12\x1f.parallax.v1.OpenSessionRequest\x1a\x14.parallax.v1.Session\x12J\n" +
 	"\n" +
 	"EndSession\x12\x1e.parallax.v1.EndSessionRequest\x1a\x1c.parallax.v1.EndSessionReply\x12>\n" +
 	"\aPropose\x12\x1b.parallax.v1.ProposeRequest\x1a\x14.parallax.v1.Verdict0\x01\x12;\n" +
 	"\x05Begin\x12\x19.parallax.v1.BeginRequest\x1a\x17.parallax.v1.BeginReply\x12>\n" +
-	"\x06Report\x12\x1a.parallax.v1.ReportRequest\x1a\x18.parallax.v1.ReportReply\x12C\n" +
+	"\x06Report\x12\x1a.parallax.v1.ReportRequest\x1a\x18.parallax.v1.ReportReply\x128\n" +
+	"\x04Turn\x12\x18.parallax.v1.TurnRequest\x1a\x16.parallax.v1.TurnReply\x128\n" +
+	"\x05Judge\x12\x19.parallax.v1.JudgeRequest\x1a\x14.parallax.v1.Verdict\x12:\n" +
+	"\x06Attach\x12\x1a.parallax.v1.AttachRequest\x1a\x14.parallax.v1.Session\x12C\n" +
 	"\tApprovals\x12\x1d.parallax.v1.ApprovalsRequest\x1a\x15.parallax.v1.Approval0\x01\x12>\n" +
 	"\x06Answer\x12\x1a.parallax.v1.AnswerRequest\x1a\x18.parallax.v1.AnswerReplyB\x0eZ\fparallax/ipcb\x06proto3"
 
@@ -997,7 +1324,7 @@ func file_shield_proto_rawDescGZIP() []byte {
 	return file_shield_proto_rawDescData
 }
 
-var file_shield_proto_msgTypes = make([]protoimpl.MessageInfo, 15)
+var file_shield_proto_msgTypes = make([]protoimpl.MessageInfo, 20)
 var file_shield_proto_goTypes = []any{
 	(*OpenSessionRequest)(nil),    // 0: parallax.v1.OpenSessionRequest
 	(*Session)(nil),               // 1: parallax.v1.Session
@@ -1005,44 +1332,57 @@ var file_shield_proto_goTypes = []any{
 	(*EndSessionReply)(nil),       // 3: parallax.v1.EndSessionReply
 	(*Intent)(nil),                // 4: parallax.v1.Intent
 	(*ProposeRequest)(nil),        // 5: parallax.v1.ProposeRequest
-	(*Verdict)(nil),               // 6: parallax.v1.Verdict
-	(*BeginRequest)(nil),          // 7: parallax.v1.BeginRequest
-	(*BeginReply)(nil),            // 8: parallax.v1.BeginReply
-	(*ReportRequest)(nil),         // 9: parallax.v1.ReportRequest
-	(*ReportReply)(nil),           // 10: parallax.v1.ReportReply
-	(*ApprovalsRequest)(nil),      // 11: parallax.v1.ApprovalsRequest
-	(*Approval)(nil),              // 12: parallax.v1.Approval
-	(*AnswerRequest)(nil),         // 13: parallax.v1.AnswerRequest
-	(*AnswerReply)(nil),           // 14: parallax.v1.AnswerReply
-	(*timestamppb.Timestamp)(nil), // 15: google.protobuf.Timestamp
+	(*TurnRequest)(nil),           // 6: parallax.v1.TurnRequest
+	(*TurnReply)(nil),             // 7: parallax.v1.TurnReply
+	(*JudgeRequest)(nil),          // 8: parallax.v1.JudgeRequest
+	(*AttachRequest)(nil),         // 9: parallax.v1.AttachRequest
+	(*Verdict)(nil),               // 10: parallax.v1.Verdict
+	(*BeginRequest)(nil),          // 11: parallax.v1.BeginRequest
+	(*BeginReply)(nil),            // 12: parallax.v1.BeginReply
+	(*ReportRequest)(nil),         // 13: parallax.v1.ReportRequest
+	(*ReportReply)(nil),           // 14: parallax.v1.ReportReply
+	(*Loss)(nil),                  // 15: parallax.v1.Loss
+	(*ApprovalsRequest)(nil),      // 16: parallax.v1.ApprovalsRequest
+	(*Approval)(nil),              // 17: parallax.v1.Approval
+	(*AnswerRequest)(nil),         // 18: parallax.v1.AnswerRequest
+	(*AnswerReply)(nil),           // 19: parallax.v1.AnswerReply
+	(*timestamppb.Timestamp)(nil), // 20: google.protobuf.Timestamp
 }
 var file_shield_proto_depIdxs = []int32{
 	4,  // 0: parallax.v1.ProposeRequest.intent:type_name -> parallax.v1.Intent
-	15, // 1: parallax.v1.Verdict.expires:type_name -> google.protobuf.Timestamp
-	4,  // 2: parallax.v1.BeginRequest.intent:type_name -> parallax.v1.Intent
-	6,  // 3: parallax.v1.Approval.verdict:type_name -> parallax.v1.Verdict
-	15, // 4: parallax.v1.Approval.time:type_name -> google.protobuf.Timestamp
-	4,  // 5: parallax.v1.Approval.intent:type_name -> parallax.v1.Intent
-	12, // 6: parallax.v1.AnswerReply.approval:type_name -> parallax.v1.Approval
-	0,  // 7: parallax.v1.Shield.OpenSession:input_type -> parallax.v1.OpenSessionRequest
-	2,  // 8: parallax.v1.Shield.EndSession:input_type -> parallax.v1.EndSessionRequest
-	5,  // 9: parallax.v1.Shield.Propose:input_type -> parallax.v1.ProposeRequest
-	7,  // 10: parallax.v1.Shield.Begin:input_type -> parallax.v1.BeginRequest
-	9,  // 11: parallax.v1.Shield.Report:input_type -> parallax.v1.ReportRequest
-	11, // 12: parallax.v1.Shield.Approvals:input_type -> parallax.v1.ApprovalsRequest
-	13, // 13: parallax.v1.Shield.Answer:input_type -> parallax.v1.AnswerRequest
-	1,  // 14: parallax.v1.Shield.OpenSession:output_type -> parallax.v1.Session
-	3,  // 15: parallax.v1.Shield.EndSession:output_type -> parallax.v1.EndSessionReply
-	6,  // 16: parallax.v1.Shield.Propose:output_type -> parallax.v1.Verdict
-	8,  // 17: parallax.v1.Shield.Begin:output_type -> parallax.v1.BeginReply
-	10, // 18: parallax.v1.Shield.Report:output_type -> parallax.v1.ReportReply
-	12, // 19: parallax.v1.Shield.Approvals:output_type -> parallax.v1.Approval
-	14, // 20: parallax.v1.Shield.Answer:output_type -> parallax.v1.AnswerReply
-	14, // [14:21] is the sub-list for method output_type
-	7,  // [7:14] is the sub-list for method input_type
-	7,  // [7:7] is the sub-list for extension type_name
-	7,  // [7:7] is the sub-list for extension extendee
-	0,  // [0:7] is the sub-list for field type_name
+	4,  // 1: parallax.v1.JudgeRequest.intent:type_name -> parallax.v1.Intent
+	20, // 2: parallax.v1.Verdict.expires:type_name -> google.protobuf.Timestamp
+	4,  // 3: parallax.v1.BeginRequest.intent:type_name -> parallax.v1.Intent
+	15, // 4: parallax.v1.ReportReply.loss:type_name -> parallax.v1.Loss
+	10, // 5: parallax.v1.Approval.verdict:type_name -> parallax.v1.Verdict
+	20, // 6: parallax.v1.Approval.time:type_name -> google.protobuf.Timestamp
+	4,  // 7: parallax.v1.Approval.intent:type_name -> parallax.v1.Intent
+	17, // 8: parallax.v1.AnswerReply.approval:type_name -> parallax.v1.Approval
+	0,  // 9: parallax.v1.Shield.OpenSession:input_type -> parallax.v1.OpenSessionRequest
+	2,  // 10: parallax.v1.Shield.EndSession:input_type -> parallax.v1.EndSessionRequest
+	5,  // 11: parallax.v1.Shield.Propose:input_type -> parallax.v1.ProposeRequest
+	11, // 12: parallax.v1.Shield.Begin:input_type -> parallax.v1.BeginRequest
+	13, // 13: parallax.v1.Shield.Report:input_type -> parallax.v1.ReportRequest
+	6,  // 14: parallax.v1.Shield.Turn:input_type -> parallax.v1.TurnRequest
+	8,  // 15: parallax.v1.Shield.Judge:input_type -> parallax.v1.JudgeRequest
+	9,  // 16: parallax.v1.Shield.Attach:input_type -> parallax.v1.AttachRequest
+	16, // 17: parallax.v1.Shield.Approvals:input_type -> parallax.v1.ApprovalsRequest
+	18, // 18: parallax.v1.Shield.Answer:input_type -> parallax.v1.AnswerRequest
+	1,  // 19: parallax.v1.Shield.OpenSession:output_type -> parallax.v1.Session
+	3,  // 20: parallax.v1.Shield.EndSession:output_type -> parallax.v1.EndSessionReply
+	10, // 21: parallax.v1.Shield.Propose:output_type -> parallax.v1.Verdict
+	12, // 22: parallax.v1.Shield.Begin:output_type -> parallax.v1.BeginReply
+	14, // 23: parallax.v1.Shield.Report:output_type -> parallax.v1.ReportReply
+	7,  // 24: parallax.v1.Shield.Turn:output_type -> parallax.v1.TurnReply
+	10, // 25: parallax.v1.Shield.Judge:output_type -> parallax.v1.Verdict
+	1,  // 26: parallax.v1.Shield.Attach:output_type -> parallax.v1.Session
+	17, // 27: parallax.v1.Shield.Approvals:output_type -> parallax.v1.Approval
+	19, // 28: parallax.v1.Shield.Answer:output_type -> parallax.v1.AnswerReply
+	19, // [19:29] is the sub-list for method output_type
+	9,  // [9:19] is the sub-list for method input_type
+	9,  // [9:9] is the sub-list for extension type_name
+	9,  // [9:9] is the sub-list for extension extendee
+	0,  // [0:9] is the sub-list for field type_name
 }
 
 func init() { file_shield_proto_init() }
@@ -1056,7 +1396,7 @@ func file_shield_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_shield_proto_rawDesc), len(file_shield_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   15,
+			NumMessages:   20,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

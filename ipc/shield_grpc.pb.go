@@ -24,6 +24,9 @@ const (
 	Shield_Propose_FullMethodName     = "/parallax.v1.Shield/Propose"
 	Shield_Begin_FullMethodName       = "/parallax.v1.Shield/Begin"
 	Shield_Report_FullMethodName      = "/parallax.v1.Shield/Report"
+	Shield_Turn_FullMethodName        = "/parallax.v1.Shield/Turn"
+	Shield_Judge_FullMethodName       = "/parallax.v1.Shield/Judge"
+	Shield_Attach_FullMethodName      = "/parallax.v1.Shield/Attach"
 	Shield_Approvals_FullMethodName   = "/parallax.v1.Shield/Approvals"
 	Shield_Answer_FullMethodName      = "/parallax.v1.Shield/Answer"
 )
@@ -34,8 +37,8 @@ const (
 //
 // Shield is the way of an intent through a mounted workspace: Propose, Begin, Report.
 //
-// A session's token opens those three calls, for that session, and no other call of
-// any service. The owner's token opens all, and names the session in each request.
+// A session's token opens those three calls, Turn and Judge, for that session, and the
+// few of Engine that say so. The owner's token opens all, and names the session in each request.
 type ShieldClient interface {
 	OpenSession(ctx context.Context, in *OpenSessionRequest, opts ...grpc.CallOption) (*Session, error)
 	// EndSession also ends what the session has waiting or running, and voids its token.
@@ -47,6 +50,14 @@ type ShieldClient interface {
 	Begin(ctx context.Context, in *BeginRequest, opts ...grpc.CallOption) (*BeginReply, error)
 	// Report says how an action went, and closes its snapshot.
 	Report(ctx context.Context, in *ReportRequest, opts ...grpc.CallOption) (*ReportReply, error)
+	// Turn says that the user has given a prompt, or that the agent has finished with one.
+	// Tool calls that were never reported end here.
+	Turn(ctx context.Context, in *TurnRequest, opts ...grpc.CallOption) (*TurnReply, error)
+	// Judge says what tiers 0 and 1 make of an intent. It asks nobody, and allows nothing.
+	Judge(ctx context.Context, in *JudgeRequest, opts ...grpc.CallOption) (*Verdict, error)
+	// Attach returns the session of an agent that runs unconfined, and opens it the first
+	// time. The agent's descendants belong to it.
+	Attach(ctx context.Context, in *AttachRequest, opts ...grpc.CallOption) (*Session, error)
 	// Approvals lists the requests that wait for a person, oldest first.
 	Approvals(ctx context.Context, in *ApprovalsRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[Approval], error)
 	// Answer approves or denies one of them.
@@ -120,6 +131,36 @@ func (c *shieldClient) Report(ctx context.Context, in *ReportRequest, opts ...gr
 	return out, nil
 }
 
+func (c *shieldClient) Turn(ctx context.Context, in *TurnRequest, opts ...grpc.CallOption) (*TurnReply, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(TurnReply)
+	err := c.cc.Invoke(ctx, Shield_Turn_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *shieldClient) Judge(ctx context.Context, in *JudgeRequest, opts ...grpc.CallOption) (*Verdict, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(Verdict)
+	err := c.cc.Invoke(ctx, Shield_Judge_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *shieldClient) Attach(ctx context.Context, in *AttachRequest, opts ...grpc.CallOption) (*Session, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(Session)
+	err := c.cc.Invoke(ctx, Shield_Attach_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *shieldClient) Approvals(ctx context.Context, in *ApprovalsRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[Approval], error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	stream, err := c.cc.NewStream(ctx, &Shield_ServiceDesc.Streams[1], Shield_Approvals_FullMethodName, cOpts...)
@@ -155,8 +196,8 @@ func (c *shieldClient) Answer(ctx context.Context, in *AnswerRequest, opts ...gr
 //
 // Shield is the way of an intent through a mounted workspace: Propose, Begin, Report.
 //
-// A session's token opens those three calls, for that session, and no other call of
-// any service. The owner's token opens all, and names the session in each request.
+// A session's token opens those three calls, Turn and Judge, for that session, and the
+// few of Engine that say so. The owner's token opens all, and names the session in each request.
 type ShieldServer interface {
 	OpenSession(context.Context, *OpenSessionRequest) (*Session, error)
 	// EndSession also ends what the session has waiting or running, and voids its token.
@@ -168,6 +209,14 @@ type ShieldServer interface {
 	Begin(context.Context, *BeginRequest) (*BeginReply, error)
 	// Report says how an action went, and closes its snapshot.
 	Report(context.Context, *ReportRequest) (*ReportReply, error)
+	// Turn says that the user has given a prompt, or that the agent has finished with one.
+	// Tool calls that were never reported end here.
+	Turn(context.Context, *TurnRequest) (*TurnReply, error)
+	// Judge says what tiers 0 and 1 make of an intent. It asks nobody, and allows nothing.
+	Judge(context.Context, *JudgeRequest) (*Verdict, error)
+	// Attach returns the session of an agent that runs unconfined, and opens it the first
+	// time. The agent's descendants belong to it.
+	Attach(context.Context, *AttachRequest) (*Session, error)
 	// Approvals lists the requests that wait for a person, oldest first.
 	Approvals(*ApprovalsRequest, grpc.ServerStreamingServer[Approval]) error
 	// Answer approves or denies one of them.
@@ -196,6 +245,15 @@ func (UnimplementedShieldServer) Begin(context.Context, *BeginRequest) (*BeginRe
 }
 func (UnimplementedShieldServer) Report(context.Context, *ReportRequest) (*ReportReply, error) {
 	return nil, status.Error(codes.Unimplemented, "method Report not implemented")
+}
+func (UnimplementedShieldServer) Turn(context.Context, *TurnRequest) (*TurnReply, error) {
+	return nil, status.Error(codes.Unimplemented, "method Turn not implemented")
+}
+func (UnimplementedShieldServer) Judge(context.Context, *JudgeRequest) (*Verdict, error) {
+	return nil, status.Error(codes.Unimplemented, "method Judge not implemented")
+}
+func (UnimplementedShieldServer) Attach(context.Context, *AttachRequest) (*Session, error) {
+	return nil, status.Error(codes.Unimplemented, "method Attach not implemented")
 }
 func (UnimplementedShieldServer) Approvals(*ApprovalsRequest, grpc.ServerStreamingServer[Approval]) error {
 	return status.Error(codes.Unimplemented, "method Approvals not implemented")
@@ -307,6 +365,60 @@ func _Shield_Report_Handler(srv interface{}, ctx context.Context, dec func(inter
 	return interceptor(ctx, in, info, handler)
 }
 
+func _Shield_Turn_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(TurnRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(ShieldServer).Turn(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Shield_Turn_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(ShieldServer).Turn(ctx, req.(*TurnRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Shield_Judge_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(JudgeRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(ShieldServer).Judge(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Shield_Judge_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(ShieldServer).Judge(ctx, req.(*JudgeRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Shield_Attach_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(AttachRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(ShieldServer).Attach(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Shield_Attach_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(ShieldServer).Attach(ctx, req.(*AttachRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _Shield_Approvals_Handler(srv interface{}, stream grpc.ServerStream) error {
 	m := new(ApprovalsRequest)
 	if err := stream.RecvMsg(m); err != nil {
@@ -358,6 +470,18 @@ var Shield_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "Report",
 			Handler:    _Shield_Report_Handler,
+		},
+		{
+			MethodName: "Turn",
+			Handler:    _Shield_Turn_Handler,
+		},
+		{
+			MethodName: "Judge",
+			Handler:    _Shield_Judge_Handler,
+		},
+		{
+			MethodName: "Attach",
+			Handler:    _Shield_Attach_Handler,
 		},
 		{
 			MethodName: "Answer",

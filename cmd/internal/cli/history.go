@@ -107,12 +107,13 @@ type snapshotJSON struct {
 	MorePlaces bool      `json:"more_places,omitempty"`
 	Action     string    `json:"action,omitempty"`
 	Intent     string    `json:"intent,omitempty"`
+	Prompt     string    `json:"prompt,omitempty"`
 }
 
 func jsonOfSnapshot(s *ipc.Snapshot) snapshotJSON {
 	return snapshotJSON{
 		s.Id, s.Time.AsTime(), s.Session, s.Command, s.Kind, s.Open, s.Via, s.Pid, s.Message, s.Target,
-		s.Created, s.Modified, s.Deleted, s.Renamed, places(s), s.MorePlaces, s.Action, s.Intent,
+		s.Created, s.Modified, s.Deleted, s.Renamed, places(s), s.MorePlaces, s.Action, s.Intent, s.Prompt,
 	}
 }
 
@@ -146,6 +147,9 @@ func printSnapshot(s *ipc.Snapshot, width int) error {
 		text += "  (open)"
 	}
 	text += "\n"
+	if s.Prompt != "" {
+		text += fmt.Sprintf("%*s  prompt: %s\n", width, "", shorten(printable(s.Prompt)))
+	}
 	if s.Kind != "mark" {
 		text += fmt.Sprintf("%*s  %s\n", width, "", whatChanged(s))
 	}

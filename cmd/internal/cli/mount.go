@@ -9,6 +9,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"parallax/agent/hook"
 	"parallax/engine"
 	"parallax/ipc"
 )
@@ -76,6 +77,9 @@ func reportMount(c *cli.Context, dir string) error {
 		}{path(dir), processes(beneath)})
 	}
 	fmt.Printf("mounted %s\n", path(dir))
+	if !hook.Installed() {
+		fmt.Println("Shield sees no intents yet: " + howToAnnounce)
+	}
 	warnOfBeneath(beneath)
 	return nil
 }

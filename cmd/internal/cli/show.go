@@ -70,7 +70,7 @@ func printCause(s *ipc.Snapshot) {
 	}
 	fmt.Printf("snapshot  %d (%s)\ntime      %s\n", s.Id, state, clock(s.Time.AsTime()))
 	for _, field := range [][2]string{
-		{"session", s.Session}, {"action", s.Action}, {"intent", s.Intent}, {"command", s.Command}, {"via", s.Via}, {"message", s.Message},
+		{"session", s.Session}, {"prompt", s.Prompt}, {"action", s.Action}, {"intent", s.Intent}, {"command", s.Command}, {"via", s.Via}, {"message", s.Message},
 	} {
 		if field[1] != "" {
 			fmt.Printf("%-9s %s\n", field[0], printable(field[1]))

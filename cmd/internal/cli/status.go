@@ -40,6 +40,7 @@ type shieldReport struct {
 	Model    string `json:"model,omitempty"`
 	Guarding bool   `json:"guarding"`
 	Waiting  int32  `json:"waiting"`
+	Intents  int64  `json:"intents"`
 }
 
 func (r shieldReport) String() string {
@@ -128,7 +129,10 @@ func readStatus(c *cli.Context, place engine.Place) (*statusReport, error) {
 			r.Warnings = append(r.Warnings, "a change beneath the mount may not show through it: "+reply.Unwatched)
 		}
 		s := reply.Shield
-		r.Shield = shieldReport{s.GetPreset(), s.GetEvaluator() != "", s.GetEvaluator(), s.GetGuarding(), s.GetWaiting()}
+		r.Shield = shieldReport{s.GetPreset(), s.GetEvaluator() != "", s.GetEvaluator(), s.GetGuarding(), s.GetWaiting(), s.GetIntents()}
+		if place.State == engine.Mounted && s.GetIntents() == 0 {
+			r.Unprotected = append(r.Unprotected, "what an agent does that cannot be undone: Shield has seen no intents since the mount; "+howToAnnounce)
+		}
 		r.Warnings = append(r.Warnings, s.GetProblems()...)
 		if reply.MountedAt != nil {
 			r.MountedAt = reply.MountedAt.AsTime()

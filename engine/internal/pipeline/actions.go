@@ -19,10 +19,13 @@ type action struct {
 	session    *session
 	escalation shield.Verdict // of Tier 0 or 1, if there was one
 	approved   bool           // by the person
+	agentAsks  bool           // its agent can ask the user
+	delegated  bool           // and has been left to
 	expires    time.Time
 	timer      timer
 
 	// These are set once it has begun.
+	call     string     // the agent's id for its tool call, if it gave one
 	cause    *cow.Cause // nil if it changes no file
 	snapshot uint64
 	commands map[string]bool // those that have made a change for it, if it runs any
@@ -33,6 +36,7 @@ type action struct {
 type Label struct {
 	Action string      `json:"action"`
 	Type   shield.Type `json:"type"`
+	Prompt string      `json:"prompt,omitempty"`
 }
 
 // LabelOf returns the zero Label for a snapshot that was not announced.
@@ -46,6 +50,11 @@ func LabelOf(s cow.Snapshot) (label Label) {
 // Begin redeems the verdict of an action, and returns the snapshot for its changes.
 // With an error, the action must not be taken.
 func (p *Pipeline) Begin(ctx context.Context, name, id string, in shield.Intent) (snapshot uint64, _ error) {
+	return p.BeginCall(ctx, name, id, "", in)
+}
+
+// BeginCall is Begin for one of the actions of a tool call, which share a snapshot.
+func (p *Pipeline) BeginCall(ctx context.Context, name, id, call string, in shield.Intent) (snapshot uint64, _ error) {
 	s, err := p.session(name)
 	if err != nil {
 		return 0, err
@@ -59,9 +68,9 @@ func (p *Pipeline) Begin(ctx context.Context, name, id string, in shield.Intent)
 	if err := p.noteRead(s, in); err != nil {
 		return 0, err
 	}
+	a.call = call
 	if !slices.Contains([]shield.Type{shield.ReadFile, shield.HTTPRequest, shield.SendEmail}, in.Type) {
-		label, _ := json.Marshal(Label{id, shield.Type(p.scrub(string(in.Type), maxType))})
-		a.cause = &cow.Cause{Key: "action " + id, Session: name, Command: p.scrub(summary(in), maxSummary), Intent: string(label)}
+		a.cause = p.causeOf(a, in)
 		if a.snapshot, err = p.History.Begin(a.cause); err != nil {
 			return 0, errors.Join(err, p.conclude(a, "its snapshot could not be opened"))
 		}

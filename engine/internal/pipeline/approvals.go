@@ -63,7 +63,7 @@ func (a answer) verdict(v shield.Verdict) shield.Verdict {
 // ask waits for the person, for the time-out, or for the caller to go away.
 func (p *Pipeline) ask(ctx context.Context, a *action, in shield.Intent, v shield.Verdict, patience time.Duration, waiting func(Ruling)) (shield.Verdict, error) {
 	now := time.Now()
-	r := &request{Request: Request{Ruling{v, a.id, now.Add(patience)}, a.session.name, now, in}, action: a, settled: make(chan struct{})}
+	r := &request{Request: Request{Ruling{Verdict: v, Action: a.id, Expires: now.Add(patience)}, a.session.name, now, in}, action: a, settled: make(chan struct{})}
 	if full, err := p.enqueue(r); err != nil {
 		return v, err
 	} else if full != "" {

@@ -10,10 +10,12 @@ const (
 	eventSessionOpened  = "session.opened"
 	eventSessionEnded   = "session.ended"
 	eventSessionRefused = "session.refused"
+	eventPrompt         = "session.prompt"
 
 	eventProposed  = "action.proposed"
 	eventEvaluated = "action.evaluated"
 	eventEscalated = "action.escalated"
+	eventDelegated = "action.delegated"
 	eventApproved  = "action.approved"
 	eventDenied    = "action.denied"
 	eventTimedOut  = "action.timed_out"
@@ -26,6 +28,7 @@ const (
 	eventExecuted  = "action.executed"
 	eventFailed    = "action.failed"
 
+	eventChecked     = "shield.checked"
 	eventError       = "shield.error"
 	eventCanary      = "shield.canary"
 	eventRateLimited = "shield.rate_limited"
@@ -50,6 +53,10 @@ type proposedData struct {
 	shield.Intent
 	Content *contents `json:"content,omitempty"`
 	Body    *contents `json:"body,omitempty"`
+}
+
+type promptData struct {
+	Prompt contents `json:"prompt"`
 }
 
 type contents struct {

@@ -74,9 +74,10 @@ type Judges struct {
 // A Pipeline is safe for concurrent use.
 type Pipeline struct {
 	Options
-	judges  atomic.Pointer[Judges]
-	guarded atomic.Bool
-	running atomic.Int64 // actions, so that the mount need not ask while there is none
+	judges   atomic.Pointer[Judges]
+	guarded  atomic.Bool
+	running  atomic.Int64 // actions, so that the mount need not ask while there is none
+	proposed atomic.Int64
 
 	signer   signer
 	refusals refusals

@@ -17,11 +17,23 @@ type Ruling struct {
 	shield.Verdict
 	Action  string
 	Expires time.Time // when an Allow can no longer be redeemed, or an Escalate is denied
+	// Delegated says that an Allow holds only if the agent's own user agrees.
+	Delegated bool
 }
 
 // Propose judges an intent of a session, and returns Allow or Block. If it has to wait
 // for the person, it calls waiting first. With an error, the intent is refused.
 func (p *Pipeline) Propose(ctx context.Context, name string, in shield.Intent, waiting func(Ruling)) (Ruling, error) {
+	return p.propose(ctx, name, in, false, waiting)
+}
+
+// ProposeAsking is Propose for an agent that can put a question to its user. That user
+// is left to answer for the rules of Tier 1, but the policy's remain the owner's.
+func (p *Pipeline) ProposeAsking(ctx context.Context, name string, in shield.Intent, waiting func(Ruling)) (Ruling, error) {
+	return p.propose(ctx, name, in, true, waiting)
+}
+
+func (p *Pipeline) propose(ctx context.Context, name string, in shield.Intent, agentAsks bool, waiting func(Ruling)) (Ruling, error) {
 	s, err := p.session(name)
 	if err != nil {
 		return Ruling{}, err
@@ -30,7 +42,8 @@ func (p *Pipeline) Propose(ctx context.Context, name string, in shield.Intent, w
 	defer cancel()
 	defer context.AfterFunc(s.life, cancel)()
 
-	a := &action{id: newID(10), session: s, hash: in.Hash()}
+	a := &action{id: newID(10), session: s, hash: in.Hash(), agentAsks: agentAsks}
+	p.proposed.Add(1)
 	proposed, err := p.describe(a.id, in)
 	if err == nil {
 		err = p.record(s.event(eventProposed, proposed))
@@ -73,6 +86,11 @@ func (p *Pipeline) decide(ctx context.Context, a *action, in shield.Intent, wait
 		if err := p.record(p.evaluationEvents(a, in, evaluation)...); err != nil || v.Decision != shield.Escalate {
 			return v, err
 		}
+	}
+	if a.delegated = a.agentAsks && a.escalation.Tier == 1; a.delegated {
+		err := p.record(a.verdictEvent(eventDelegated, v))
+		v.Decision = shield.Allow
+		return v, err
 	}
 	return p.ask(ctx, a, in, v, j.Patience, waiting)
 }
@@ -120,7 +138,7 @@ func (p *Pipeline) issue(a *action, v shield.Verdict) (Ruling, error) {
 		defer p.mu.Unlock()
 		complain(p.expire(a))
 	})
-	return Ruling{v, a.id, a.expires}, nil
+	return Ruling{v, a.id, a.expires, a.delegated}, nil
 }
 
 // expire needs the lock.

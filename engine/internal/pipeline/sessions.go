@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"google.golang.org/grpc/codes"
 
@@ -32,6 +33,9 @@ type session struct {
 	online     context.Context   // of its connections
 	cut        context.CancelFunc
 	overreach  map[string]bool // the calls that its token has been refused
+
+	opened time.Time
+	prompt string // of the present turn, fit to keep
 }
 
 var sessionName = regexp.MustCompile(`^[\pL\pN][\pL\pN._@+-]{0,63}$`)
@@ -54,7 +58,7 @@ func (p *Pipeline) OpenSession(name string) (string, ipc.Token, error) {
 	}
 	token := ipc.NewToken()
 	s := &session{
-		id: newID(16), flows: map[flowData]bool{}, name: name, token: sha256.Sum256([]byte(token)),
+		id: newID(16), opened: time.Now(), flows: map[flowData]bool{}, name: name, token: sha256.Sum256([]byte(token)),
 		unredeemed: map[string]*action{}, answers: map[string]answer{}, overreach: map[string]bool{},
 	}
 	if err := p.record(s.event(eventSessionOpened, nil)); err != nil {

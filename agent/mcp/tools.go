@@ -1,0 +1,136 @@
+package mcp
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"time"
+
+	"google.golang.org/grpc"
+
+	"parallax/ipc"
+)
+
+var errNoID = errors.New("snapshots are numbered from 1; the history tool lists them")
+
+type historyInput struct {
+	Limit uint32 `json:"limit,omitempty" jsonschema:"how many to list; 20 by default"`
+	Path  string `json:"path,omitempty" jsonschema:"only those that changed this file or folder, relative to the project's root"`
+}
+
+func history(ctx context.Context, conn *grpc.ClientConn, in historyInput, out *page) error {
+	request := &ipc.LogRequest{Limit: min(cmp.Or(in.Limit, 20), 1000)}
+	if name := path.Clean(in.Path); name != "." {
+		request.Path = []byte(name)
+	}
+	stream, err := ipc.NewEngineClient(conn).Log(ctx, request)
+	err = receive(stream, err, func(s *ipc.Snapshot) {
+		line := fmt.Sprintf("%d %s %s session=%q %.200q", s.Id, s.Time.AsTime().Format(time.RFC3339), s.Kind, s.Session, cmp.Or(s.Message, s.Command))
+		if s.Prompt != "" {
+			line += fmt.Sprintf(" prompt=%.100q", s.Prompt)
+		}
+		if s.Kind != "mark" {
+			line += fmt.Sprintf(": %d created, %d modified, %d deleted, %d renamed in %q", s.Created, s.Modified, s.Deleted, s.Renamed, s.Places)
+		}
+		out.add(line)
+	})
+	if err == nil && out.text.Len() == 0 {
+		out.add("There are no such snapshots.")
+	}
+	return err
+}
+
+type diffInput struct {
+	ID    uint64   `json:"id" jsonschema:"the snapshot"`
+	Paths []string `json:"paths,omitempty" jsonschema:"only these files or folders, relative to the project's root"`
+}
+
+func diff(ctx context.Context, conn *grpc.ClientConn, in diffInput, out *page) error {
+	if in.ID == 0 {
+		return errNoID
+	}
+	request := &ipc.DiffRequest{From: in.ID, Patches: true}
+	for _, name := range in.Paths {
+		request.Paths = append(request.Paths, []byte(path.Clean(name)))
+	}
+	stream, err := ipc.NewEngineClient(conn).Diff(ctx, request)
+	err = receive(stream, err, func(d *ipc.Difference) {
+		switch {
+		case d.Unknown != "":
+			out.add(fmt.Sprintf("%s %q (no patch: %s)", d.Effect, d.Path, d.Unknown))
+		case d.Binary || len(d.Patch) == 0:
+			out.add(fmt.Sprintf("%s %q", d.Effect, d.Path))
+		default:
+			out.add(string(d.Patch))
+		}
+	})
+	if err == nil && out.text.Len() == 0 {
+		out.add("It changed no such file.")
+	}
+	return err
+}
+
+type snapshotInput struct {
+	Message string `json:"message,omitempty" jsonschema:"what to call it"`
+}
+
+func snapshot(ctx context.Context, conn *grpc.ClientConn, in snapshotInput, out *page) error {
+	reply, err := ipc.NewEngineClient(conn).Mark(ctx, &ipc.MarkRequest{Message: in.Message})
+	if err == nil {
+		out.add(fmt.Sprintf("This moment is snapshot %d.", reply.Id))
+	}
+	return err
+}
+
+type undoInput struct {
+	ID     uint64 `json:"id" jsonschema:"a snapshot that this session made"`
+	DryRun bool   `json:"dry_run,omitempty" jsonschema:"only say what would change"`
+}
+
+func undo(ctx context.Context, conn *grpc.ClientConn, in undoInput, out *page) error {
+	if in.ID == 0 {
+		return errNoID
+	}
+	var o *ipc.Outcome
+	stream, err := ipc.NewEngineClient(conn).Undo(ctx, &ipc.UndoRequest{Target: in.ID, DryRun: in.DryRun})
+	err = receive(stream, err, func(event *ipc.RollbackEvent) { o = cmp.Or(event.GetOutcome(), o) })
+	for _, conflict := range o.GetConflicts() {
+		out.add(fmt.Sprintf("conflict %q: %s", conflict.Path, conflict.Reason))
+	}
+	if len(o.GetConflicts()) > 0 {
+		return &ipc.Error{Message: ipc.AsError(err).Message, Hint: "undo the later snapshot first if it is yours, or else ask the user"}
+	} else if err != nil {
+		return err
+	}
+	counts := fmt.Sprintf("%d restored, %d removed, %d modified", o.GetRestored(), o.GetRemoved(), o.GetModified())
+	if in.DryRun {
+		out.add("Nothing was changed. It would be: " + counts)
+	} else {
+		out.add(fmt.Sprintf("Undid %d: %s", in.ID, counts))
+	}
+	for _, problem := range o.GetProblems() {
+		out.add(fmt.Sprintf("problem %q: %s", problem.Path, problem.Reason))
+	}
+	for _, change := range o.GetChanges() {
+		out.add(fmt.Sprintf("%s %q", change.Effect, change.Path))
+	}
+	return nil
+}
+
+type checkInput struct {
+	Command string `json:"command" jsonschema:"the shell command"`
+	Cwd     string `json:"cwd,omitempty" jsonschema:"where it would run; by default the project's root"`
+}
+
+func check(ctx context.Context, conn *grpc.ClientConn, in checkInput, out *page) error {
+	v, err := ipc.NewShieldClient(conn).Judge(ctx, &ipc.JudgeRequest{Intent: &ipc.Intent{Type: "execute_command", Command: in.Command, Cwd: []byte(in.Cwd)}})
+	if err != nil {
+		return err
+	}
+	if out.add(v.Decision); v.Decision != "allow" {
+		out.add(v.Rule + ": " + v.Reason)
+	}
+	return nil
+}
