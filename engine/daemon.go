@@ -45,6 +45,7 @@ type daemon struct {
 	attached attach.Agents
 	pipeline *pipeline.Pipeline
 	shielding
+	sandboxes sync.Map // the open confined sessions, by name
 
 	// serving is held shared by calls that need the mount to answer, and whole to end it.
 	serving sync.RWMutex

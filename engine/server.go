@@ -24,6 +24,7 @@ const maxRequest = 16 << 20
 type server struct {
 	ipc.UnimplementedEngineServer
 	ipc.UnimplementedShieldServer
+	ipc.UnimplementedSandboxServer
 	*engine
 	grpc  *grpc.Server
 	owner ipc.Token
@@ -36,17 +37,24 @@ type server struct {
 func newServer(e *engine, token ipc.Token, listener net.Listener) *server {
 	s := &server{engine: e, owner: token}
 	s.closing, s.refuse = context.WithCancel(context.Background())
+	s.grpc = s.serve(listener, s.admit)
+	return s
+}
+
+// serve offers every service on a listener, to the calls that admit lets in.
+func (s *server) serve(listener net.Listener, admit func(context.Context) error) *grpc.Server {
 	guarded := ipc.Intercept(func(ctx context.Context, call func() error) error {
-		if err := s.admit(ctx); err != nil {
+		if err := admit(ctx); err != nil {
 			return err
 		}
 		return explain(call())
 	})
-	s.grpc = grpc.NewServer(append(guarded, grpc.MaxRecvMsgSize(maxRequest))...)
-	ipc.RegisterShieldServer(s.grpc, s)
-	ipc.RegisterEngineServer(s.grpc, s)
-	go s.grpc.Serve(listener) //nolint:errcheck // it ends when the server stops
-	return s
+	api := grpc.NewServer(append(guarded, grpc.MaxRecvMsgSize(maxRequest))...)
+	ipc.RegisterShieldServer(api, s)
+	ipc.RegisterEngineServer(api, s)
+	ipc.RegisterSandboxServer(api, s)
+	go api.Serve(listener) //nolint:errcheck // it ends when the server stops
+	return api
 }
 
 // use runs work, unless the engine is closing. Work must not wait for the caller.
@@ -76,6 +84,7 @@ func (s *server) stop() {
 type Client struct {
 	ipc.EngineClient
 	ipc.ShieldClient
+	ipc.SandboxClient
 	conn  *grpc.ClientConn
 	local *server // if it runs in this process
 }
@@ -103,6 +112,7 @@ func Connect(place Place, notice func(string)) (c *Client, err error) {
 		return nil, errors.Join(err, c.Close())
 	}
 	c.EngineClient, c.ShieldClient = ipc.NewEngineClient(c.conn), ipc.NewShieldClient(c.conn)
+	c.SandboxClient = ipc.NewSandboxClient(c.conn)
 	return c, nil
 }
 

@@ -32,7 +32,7 @@ func (e *engine) openPipeline(s *settings) error {
 		return err
 	}
 	d.pipeline = pipeline.New(pipeline.Options{
-		Log: e.log, History: e.store, Digest: e.digest,
+		Log: tallyingLog{e.log, &d.sandboxes}, History: e.store, Digest: e.digest,
 		AnyConfined: d.actors.AnyConfined, ReadFile: e.readSmall,
 	})
 	return e.appointJudges(s)

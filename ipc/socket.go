@@ -1,7 +1,7 @@
 // Package ipc owns the engine's API: its definition, its socket and its tokens.
 package ipc
 
-//go:generate protoc --go_out=. --go_opt=paths=source_relative --go-grpc_out=. --go-grpc_opt=paths=source_relative parallax.proto shield.proto
+//go:generate protoc --go_out=. --go_opt=paths=source_relative --go-grpc_out=. --go-grpc_opt=paths=source_relative parallax.proto shield.proto run.proto
 
 import (
 	"context"
@@ -17,6 +17,9 @@ import (
 )
 
 const socketName = "api.sock"
+
+// SocketIn returns the path of the socket in dir.
+func SocketIn(dir string) string { return dir + "/" + socketName }
 
 // atSocket calls use with an address for the socket in dir. It goes through a
 // descriptor, since an address has room for only 107 bytes of path.

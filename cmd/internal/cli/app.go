@@ -2,6 +2,7 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"runtime/debug"
@@ -28,6 +29,9 @@ func Main() int {
 func exitCode(err error) int {
 	if err == nil {
 		return 0
+	}
+	if status, passed := errors.AsType[exitStatus](err); passed {
+		return int(status)
 	}
 	e := ipc.AsError(err)
 	if e.Code == codes.Unavailable && e.Hint == "" {
@@ -71,10 +75,10 @@ Exit codes: 0 done, 1 failed, 2 wrong usage, 3 conflict.`,
 			mountCommand(), unmountCommand(), statusCommand(), doctorCommand(), configCommand(),
 			snapshotCommand(), logCommand(), showCommand(), diffCommand(), catCommand(), rollbackCommand(), undoCommand(),
 			gcCommand(), forgetCommand(), checkStoreCommand(), auditCommand(), shieldCommand(),
-			approvalsCommand(), approveCommand(), denyCommand(),
+			approvalsCommand(), approveCommand(), denyCommand(), runCommand(),
 			hookCommand(), mcpCommand(),
 			shellInitCommand(), completionCommand(),
-			helpCommand(), daemonCommand(), helperCommand(), completeCommand(),
+			helpCommand(), daemonCommand(), helperCommand(), confineCommand(), completeCommand(),
 		},
 		HideHelpCommand: true,
 		ExitErrHandler:  func(*cli.Context, error) {},

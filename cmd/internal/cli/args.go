@@ -30,7 +30,8 @@ func flagsFirst(app *cli.App, args []string) ([]string, error) {
 				flags = append(flags, args[0])
 			}
 		case command != nil:
-			rest = append(rest, arg)
+			// What follows the program that is to be run is that program's.
+			rest, literal = append(rest, arg), command.Name == runName
 		default:
 			if command = app.Command(arg); command == nil {
 				return nil, unknownCommand(app, arg)

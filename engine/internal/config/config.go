@@ -30,6 +30,7 @@ type Config struct {
 	ApprovalTimeout time.Duration
 	Evaluator       Evaluator
 	Flow            Flow
+	Sandbox         Sandbox
 
 	// Settings has the same for people to read, in the order of the keys.
 	Settings []Setting
@@ -136,6 +137,31 @@ var keys = append([]key{
 		name: "shield.evaluator.per_day", preset: "100",
 		about: "And how many in a day, from this workspace.",
 		read:  func(c *Config, v string) (string, error) { return readPositive(&c.Evaluator.PerDay, v) },
+	},
+	{
+		name: "sandbox.read", list: true,
+		about: "What else \"parallax run\" lets a command read.",
+		read:  func(c *Config, v string) (string, error) { return readPaths(&c.Sandbox.Read, v) },
+	},
+	{
+		name: "sandbox.write", list: true,
+		about: "And write. Changes there are not captured.",
+		read:  func(c *Config, v string) (string, error) { return readPaths(&c.Sandbox.Write, v) },
+	},
+	{
+		name: "sandbox.allow_hosts", list: true,
+		about: "The only hosts that it may reach. With none, the network is open.",
+		read:  func(c *Config, v string) (string, error) { return readHosts(&c.Sandbox.AllowHosts, v) },
+	},
+	{
+		name: "sandbox.ssh_agent", preset: "false",
+		about: "Whether it may use your ssh-agent.",
+		read:  func(c *Config, v string) (string, error) { return readSwitch(&c.Sandbox.SSHAgent, v) },
+	},
+	{
+		name: "sandbox.max_abi", preset: "0",
+		about: "The newest version of Landlock to use, to see how an older kernel behaves. 0 is no limit.",
+		read:  func(c *Config, v string) (string, error) { return readABI(&c.Sandbox.MaxABI, v) },
 	},
 }, flowKeys...)
 

@@ -44,6 +44,11 @@ func TestLayersOverrideTheDefaults(t *testing.T) {
 		{"shield.approval_timeout", "5m", Default}, {"shield.evaluator.url", "none", Workspace}, {"shield.evaluator.model", "small", User},
 		{"shield.evaluator.key_env", "none", Default}, {"shield.evaluator.key_file", "none", Default},
 		{"shield.evaluator.timeout", "30s", Default}, {"shield.evaluator.per_minute", "10", Default}, {"shield.evaluator.per_day", "100", Default},
+		{"sandbox.read", "", Default},
+		{"sandbox.write", "", Default},
+		{"sandbox.allow_hosts", "", Default},
+		{"sandbox.ssh_agent", "false", Default},
+		{"sandbox.max_abi", "0", Default},
 	}}
 	want.ApprovalTimeout, want.Evaluator = 5*time.Minute, Evaluator{Model: "small", Timeout: 30 * time.Second, PerMinute: 10, PerDay: 100}
 	got.Flow, got.Settings = Flow{}, got.Settings[:len(keys)-len(flowKeys)]

@@ -140,3 +140,12 @@ func (p *Pipeline) endAll(reason string) (err error) {
 	}
 	return err
 }
+
+// Ended returns a channel that is closed once a session is no longer open.
+func (p *Pipeline) Ended(name string) (<-chan struct{}, error) {
+	s, err := p.session(name)
+	if err != nil {
+		return nil, err
+	}
+	return s.life.Done(), nil
+}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"math/rand/v2"
+	"os"
 	"strconv"
 
 	"golang.org/x/sys/unix"
@@ -37,4 +38,24 @@ func MarkOf(pid int) Mark {
 		return 0
 	}
 	return Mark(limit.Max)
+}
+
+// Kill ends every process that has the mark, and those that they start meanwhile.
+func (m Mark) Kill() {
+	for killed, more := map[int]bool{}, true; more; {
+		more = false
+		for _, pid := range others() {
+			if killed[pid] || MarkOf(pid) != m {
+				continue
+			}
+			killed[pid], more = true, true
+			// Asked again with a handle, so that the id cannot have passed to a stranger.
+			if process, err := os.FindProcess(pid); err == nil {
+				if MarkOf(pid) == m {
+					_ = process.Kill() // it fails only if the process is gone
+				}
+				_ = process.Release()
+			}
+		}
+	}
 }

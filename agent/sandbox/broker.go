@@ -1,0 +1,159 @@
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"net/netip"
+	"net/url"
+	"strconv"
+	"sync"
+	"sync/atomic"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+
+	"parallax/ipc"
+)
+
+// A broker decides the system calls that the filter cannot decide by their arguments alone.
+//
+// It lets a call go ahead only if its decision rests on registers. What lies in memory or
+// behind a descriptor could be swapped meanwhile, so it makes those calls itself, on copies.
+type broker struct {
+	mark       mark
+	plan       *plan
+	restricted bool
+	proxy      netip.AddrPort
+	// reach asks the engine about something outside, and so has it recorded.
+	reach  func(kind, target string) (allowed bool)
+	probed atomic.Bool // what is refused before that is no news
+
+	listening sync.Map // the inodes of the sockets on which the session has listened
+	abstract  sync.Map // and those inodes by abstract name
+}
+
+// A call is struct seccomp_notif.
+type call struct {
+	id     uint64
+	thread uint32
+	_      uint32
+	number int32
+	_      uint32
+	_      uint64
+	args   [6]uint64
+}
+
+// An answer is struct seccomp_notif_resp.
+type answer struct {
+	id    uint64
+	_     int64
+	errno int32
+	flags uint32
+}
+
+// errProceed has the kernel make the call as it was asked for.
+var errProceed = errors.New("proceed")
+
+func (r *run) newBroker(ctx context.Context, p *plan) *broker {
+	b := &broker{mark: mark(r.session.Mark), plan: p, restricted: r.restricted()}
+	if proxy, err := url.Parse(r.session.Proxy); err == nil {
+		b.proxy, _ = netip.ParseAddrPort(proxy.Host) // without one, it matches no address
+	}
+	b.reach = func(kind, target string) bool {
+		if !b.probed.Load() {
+			return false
+		}
+		_, err := r.engine.Reach(ctx, &ipc.ReachRequest{Session: r.session.Name, Kind: kind, Target: []byte(target)})
+		return err == nil
+	}
+	return b
+}
+
+func notify[T any](listener int, request uintptr, data *T) error {
+	for {
+		switch _, _, errno := unix.Syscall(unix.SYS_IOCTL, uintptr(listener), request, uintptr(unsafe.Pointer(data))); errno {
+		case 0:
+			return nil
+		case unix.EINTR:
+		default:
+			return errno
+		}
+	}
+}
+
+// serve returns when no process is left to ask. If the broker dies first, their calls fail.
+func (b *broker) serve(listener int) {
+	var answering sync.WaitGroup
+	defer unix.Close(listener)
+	defer answering.Wait()
+	// A signal can interrupt a call until it is taken up, so that should be at once. Before Linux 6.6 this fails.
+	_ = unix.IoctlSetInt(listener, unix.SECCOMP_IOCTL_NOTIF_SET_FLAGS, unix.SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP)
+	for {
+		ready := []unix.PollFd{{Fd: int32(listener), Events: unix.POLLIN}}
+		if _, err := unix.Poll(ready, -1); errors.Is(err, unix.EINTR) {
+			continue
+		} else if err != nil || ready[0].Revents&unix.POLLIN == 0 {
+			return
+		}
+		c := new(call)
+		if notify(listener, unix.SECCOMP_IOCTL_NOTIF_RECV, c) != nil {
+			continue // the caller was interrupted
+		}
+		answering.Go(func() {
+			a := answer{id: c.id}
+			if err := b.decide(listener, c); errors.Is(err, errProceed) {
+				a.flags = unix.SECCOMP_USER_NOTIF_FLAG_CONTINUE
+			} else if errno, known := errors.AsType[unix.Errno](err); known {
+				a.errno = -int32(errno)
+			} else if err != nil {
+				a.errno = -int32(unix.EACCES)
+			}
+			_ = notify(listener, unix.SECCOMP_IOCTL_NOTIF_SEND, &a) // the caller may have been killed
+		})
+	}
+}
+
+func (b *broker) decide(listener int, c *call) error {
+	switch target := int(int32(c.args[0])); c.number {
+	case unix.SYS_CONNECT, unix.SYS_LISTEN:
+		return b.onSocket(listener, c)
+	case unix.SYS_FCNTL:
+		return b.maySignal(int(int32(c.args[2])))
+	case unix.SYS_KILL:
+		if target <= 0 {
+			return b.signalGroup(int(c.thread), -target, unix.Signal(int32(c.args[1])))
+		}
+		return b.maySignal(target)
+	default:
+		return b.maySignal(target)
+	}
+}
+
+func (b *broker) maySignal(pid int) error {
+	if b.mark.isOn(pid) {
+		return errProceed
+	} else if pid > 0 && errors.Is(unix.Kill(pid, 0), unix.ESRCH) {
+		return unix.ESRCH
+	}
+	b.reach("signal", strconv.Itoa(pid))
+	return unix.EPERM
+}
+
+// signalGroup signals a group's members that are in the session. As for kill, group 0 is
+// the caller's, and group 1 is every other process.
+func (b *broker) signalGroup(thread, group int, sig unix.Signal) (err error) {
+	everyone, caller := group == 1, processOf(thread)
+	if group == 0 {
+		if group, err = unix.Getpgid(thread); err != nil {
+			return err
+		}
+	}
+	err = unix.ESRCH
+	for _, pid := range b.mark.members() {
+		own, _ := unix.Getpgid(pid)
+		if (everyone && pid != caller || !everyone && own == group) && b.mark.signal(pid, sig) {
+			err = nil
+		}
+	}
+	return err
+}

@@ -1,0 +1,161 @@
+package sandbox
+
+import (
+	"cmp"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+var system = strings.Fields(`/usr /bin /sbin /lib /lib32 /lib64 /libx32 /etc /opt /proc /sys
+	/etc/resolv.conf /run/systemd/resolve /run/current-system /nix/store /gnu/store /snap /home/linuxbrew
+	/var/lib/dpkg /var/lib/rpm /var/lib/ca-certificates /var/cache/fontconfig /var/cache/man`)
+
+var devices = strings.Fields("/dev/null /dev/zero /dev/full /dev/random /dev/urandom /dev/tty /dev/ptmx /dev/pts")
+
+func homeDir() string { return cmp.Or(os.Getenv("HOME"), "/nonexistent") }
+
+// where is the directory that a variable names, or else its usual place in the home.
+func where(variable, usual string) string {
+	if dir := os.Getenv(variable); filepath.IsAbs(dir) {
+		return dir
+	}
+	return filepath.Join(homeDir(), usual)
+}
+
+func configHome() string { return where("XDG_CONFIG_HOME", ".config") }
+func dataHome() string   { return where("XDG_DATA_HOME", ".local/share") }
+func cacheHome() string  { return where("XDG_CACHE_HOME", ".cache") }
+func cargoHome() string  { return where("CARGO_HOME", ".cargo") }
+func goPath() string     { return filepath.SplitList(where("GOPATH", "go"))[0] }
+
+// under joins each of the names, which stand between spaces, to dir.
+func under(dir, names string) (paths []string) {
+	for name := range strings.FieldsSeq(names) {
+		paths = append(paths, filepath.Join(dir, name))
+	}
+	return paths
+}
+
+func variables(names string) (values []string) {
+	for name := range strings.FieldsSeq(names) {
+		values = append(values, os.Getenv(name))
+	}
+	return values
+}
+
+// credentials are cut out of any wider grant. Most lie in no default one to begin with.
+func credentials() (paths []string) {
+	all := under(homeDir(), `.ssh .gnupg .aws .azure .kube .docker .oci .netrc .git-credentials .npmrc .yarnrc.yml .pypirc
+		.pgpass .my.cnf .vault-token .password-store .terraform.d .pki .mozilla .thunderbird .var snap
+		.gem/credentials .m2/settings.xml .gradle/gradle.properties .bash_history .zsh_history
+		.claude .claude.json .codex .gemini .cursor`)
+	all = append(all, under(configHome(), `gh hub glab-cli gcloud op rclone sops doctl containers github-copilot git/credentials
+		google-chrome chromium BraveSoftware microsoft-edge vivaldi mozilla`)...)
+	all = append(all, under(dataHome(), "keyrings kwalletd uv/credentials")...)
+	all = append(all, under(cacheHome(), "huggingface/token huggingface/stored_tokens")...)
+	for _, path := range append(all, under(cargoHome(), "credentials credentials.toml")...) {
+		paths = append(paths, resolve(path))
+	}
+	// Cutting up /etc hides the files that are replaced later, so permissions do the job where they can.
+	for _, path := range under("/etc", "shadow shadow- gshadow gshadow- ssh ssl/private pki/tls/private krb5.keytab NetworkManager wireguard kubernetes") {
+		if info, err := os.Stat(path); err == nil && (os.Geteuid() == 0 || int(info.Sys().(*syscall.Stat_t).Uid) == os.Geteuid()) {
+			paths = append(paths, path)
+		}
+	}
+	return paths
+}
+
+// toolchains are where tools install themselves in the home, and their settings that hold no logins.
+func toolchains() []string {
+	paths := under(homeDir(), `.nvm .volta .bun .deno .pyenv .rbenv .rvm .asdf .sdkman .ghcup .opam .dotnet .nix-profile sdk
+		miniconda3 miniforge3 anaconda3 .local/bin .local/lib .local/pipx .oh-my-zsh .terminfo
+		.gitconfig .gitignore .gitignore_global .gitattributes .editorconfig .tool-versions .inputrc
+		.profile .bashrc .bash_profile .bash_aliases .zshrc .zshenv .zprofile`)
+	paths = append(paths, under(configHome(), "git go mise")...)
+	paths = append(paths, under(dataHome(), "uv pipx pnpm mise fnm virtualenvs")...)
+	paths = append(paths, variables(`GOROOT JAVA_HOME NVM_DIR PYENV_ROOT VIRTUAL_ENV CONDA_PREFIX GIT_CONFIG_GLOBAL
+		SSL_CERT_FILE SSL_CERT_DIR NODE_EXTRA_CA_CERTS REQUESTS_CA_BUNDLE`)...)
+	return append(paths, cargoHome(), where("RUSTUP_HOME", ".rustup"))
+}
+
+// onPath is each directory of programs, and the libraries beside it. One in the workspace
+// is left out, since a session could have made it a symlink to anywhere.
+func onPath(workspace string) (paths []string) {
+	for _, dir := range filepath.SplitList(os.Getenv("PATH")) {
+		if dir = filepath.Clean(dir); !filepath.IsAbs(dir) || within(dir, workspace) {
+			continue
+		}
+		paths = append(paths, dir)
+		if prefix := filepath.Dir(dir); filepath.Base(dir) == "bin" && prefix != filepath.Clean(homeDir()) {
+			paths = append(paths, under(prefix, "lib lib64 libexec include pyvenv.cfg")...)
+			if _, err := os.Stat(filepath.Join(prefix, "go.env")); err == nil {
+				paths = append(paths, prefix)
+			}
+		}
+	}
+	return paths
+}
+
+// installation is the program itself, or the packages that it was installed among.
+func installation(program, workspace string) []string {
+	path, err := exec.LookPath(program)
+	if err == nil {
+		path, err = filepath.Abs(path)
+	}
+	if err != nil || within(path, workspace) {
+		return nil
+	}
+	const packages = "/node_modules/"
+	if above, _, among := strings.Cut(resolve(path), packages); among {
+		return []string{above + packages}
+	}
+	return []string{path}
+}
+
+// caches makes those of the installed tools, since a session could not.
+func caches() []string {
+	of := map[string][]string{
+		"go":      {cmp.Or(os.Getenv("GOCACHE"), cacheHome()+"/go-build"), cmp.Or(os.Getenv("GOMODCACHE"), goPath()+"/pkg/mod"), goPath() + "/pkg/sumdb"},
+		"npm":     {where("npm_config_cache", ".npm")},
+		"cargo":   under(cargoHome(), "registry git"),
+		"python3": {cmp.Or(os.Getenv("PIP_CACHE_DIR"), cacheHome()+"/pip")},
+		"uv":      {cmp.Or(os.Getenv("UV_CACHE_DIR"), cacheHome()+"/uv")},
+	}
+	paths := []string{"/dev/shm", dataHome() + "/pnpm/store"}
+	for tool, dirs := range of {
+		_, missing := exec.LookPath(tool)
+		for _, dir := range dirs {
+			if missing == nil && filepath.IsAbs(dir) {
+				_ = os.MkdirAll(dir, 0o755) // the tool will say so, if it needs it
+			}
+		}
+		paths = append(paths, dirs...)
+	}
+	paths = append(paths, under(cargoHome(), ".package-cache .package-cache-mutate .global-cache")...)
+	paths = append(paths, under(cacheHome(), "yarn pnpm node node-gyp deno pypoetry golangci-lint gopls staticcheck ccache sccache zig composer")...)
+	return append(paths, under(homeDir(), ".m2/repository .gradle/caches .bun/install/cache .yarn/berry/cache .nuget/packages")...)
+}
+
+// streams lets /dev/stdout and its like be opened again, when they lead to a file or a terminal.
+func streams() (grants []grant) {
+	for fd := range 3 {
+		link := "/proc/self/fd/" + strconv.Itoa(fd)
+		path, _ := os.Readlink(link) // a pipe has none, and needs no grant
+		info, err := os.Stat(path)
+		if err != nil || !filepath.IsAbs(path) || info.IsDir() {
+			continue
+		}
+		if flags, err := unix.FcntlInt(uintptr(fd), unix.F_GETFL, 0); err == nil && flags&unix.O_ACCMODE != unix.O_RDONLY {
+			grants = append(grants, grant{path, false, device})
+		} else {
+			grants = append(grants, grant{path, false, read})
+		}
+	}
+	return grants
+}

@@ -1,0 +1,43 @@
+package sandbox
+
+import (
+	"os"
+	"slices"
+	"strings"
+)
+
+const sshVariable = "SSH_AUTH_SOCK"
+
+// sshSocket returns the ssh-agent's socket, if the session may use it.
+func (r *run) sshSocket() string {
+	if r.SSHAgent || r.session.SshAgent {
+		return os.Getenv(sshVariable)
+	}
+	return ""
+}
+
+// environment is ours, with the session's own settings laid over it. One without a value is removed.
+func (r *run) environment(extra ...string) []string {
+	own := []string{
+		"PARALLAX_SESSION=" + r.session.Name, "PARALLAX_SOCKET=" + string(r.session.Socket), "PARALLAX_TOKEN=" + r.session.Token,
+		"TMPDIR=" + r.tmp(), "TMPPREFIX=" + r.tmp() + "/zsh",
+	}
+	if r.sshSocket() == "" {
+		own = append(own, sshVariable)
+	}
+	if r.session.Proxy != "" {
+		const direct = "localhost,127.0.0.1,::1" // the session's own servers
+		for _, name := range []string{"HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY"} {
+			own = append(own, name+"="+r.session.Proxy, strings.ToLower(name)+"="+r.session.Proxy)
+		}
+		own = append(own, "NO_PROXY="+direct, "no_proxy="+direct, "NODE_USE_ENV_PROXY=1")
+	}
+	env := os.Environ()
+	for _, setting := range append(own, extra...) {
+		name, _, hasValue := strings.Cut(setting, "=")
+		if env = slices.DeleteFunc(env, func(old string) bool { return strings.HasPrefix(old, name+"=") }); hasValue {
+			env = append(env, setting)
+		}
+	}
+	return env
+}

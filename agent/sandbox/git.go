@@ -1,0 +1,113 @@
+package sandbox
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"syscall"
+)
+
+// A gitDir is the repository of a workspace, where that lies outside it.
+type gitDir struct {
+	own, common string // they differ for a linked worktree
+	read, write []string
+}
+
+// outsideGit returns nil if the workspace holds its repository, or has none.
+func outsideGit(workspace string) *gitDir {
+	for top := workspace; top != "/" && !within(resolve(homeDir()), top); top = filepath.Dir(top) {
+		dotGit := filepath.Join(top, ".git")
+		info, err := os.Lstat(dotGit)
+		if err != nil {
+			continue
+		}
+		var git *gitDir
+		switch {
+		case int(info.Sys().(*syscall.Stat_t).Uid) != os.Geteuid():
+		case info.IsDir():
+			git = &gitDir{own: dotGit, common: dotGit, write: []string{dotGit}}
+		case info.Mode().IsRegular():
+			git = linked(top)
+		}
+		if git == nil || within(git.common, workspace) {
+			return nil
+		}
+		git.read = []string{top, git.common}
+		return git
+	}
+	return nil
+}
+
+var worktreeSetting = regexp.MustCompile(`(?m)^\s*worktree = (.*)$`)
+
+// linked follows a .git file. A session can write that file, so the repository must point back.
+func linked(top string) *gitDir {
+	pointer, _ := strings.CutPrefix(contents(filepath.Join(top, ".git")), "gitdir: ")
+	dir := follow(top, pointer)
+	if within(dir, top) {
+		return nil
+	}
+	if filepath.Base(filepath.Dir(dir)) == "worktrees" && follow(dir, contents(filepath.Join(dir, "gitdir"))) == filepath.Join(top, ".git") {
+		common := filepath.Dir(filepath.Dir(dir))
+		return &gitDir{own: dir, common: common, write: append(under(common, "objects refs logs reftable lfs rr-cache"), dir)}
+	}
+	if back := worktreeSetting.FindStringSubmatch(contents(filepath.Join(dir, "config"))); back != nil && follow(dir, back[1]) == top {
+		return &gitDir{own: dir, common: dir, write: []string{dir}} // a submodule
+	}
+	return nil
+}
+
+func follow(from, path string) string {
+	if path = strings.TrimSpace(path); !filepath.IsAbs(path) {
+		path = from + "/" + path
+	}
+	return resolve(path)
+}
+
+// contents is the start of a regular file, or "". It does not wait for a pipe.
+func contents(path string) string {
+	const limit = 1 << 20
+	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return ""
+	}
+	defer file.Close()
+	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
+		return ""
+	}
+	text, _ := io.ReadAll(io.LimitReader(file, limit))
+	return string(text)
+}
+
+// programs fingerprints the files that make git run a program. Landlock cannot close
+// them in a directory where git must make its lock files, so they are watched instead.
+func (g *gitDir) programs() map[string]string {
+	if g == nil {
+		return nil
+	}
+	paths := append(under(g.own, "config.worktree commondir gitdir"), under(g.common, "config config.worktree")...)
+	hooks, _ := os.ReadDir(filepath.Join(g.common, "hooks")) // there may be none
+	for _, hook := range hooks {
+		paths = append(paths, filepath.Join(g.common, "hooks", hook.Name()))
+	}
+	prints := map[string]string{}
+	for _, path := range paths {
+		if info, err := os.Stat(path); err == nil {
+			prints[path] = fmt.Sprint(info.Mode(), info.Size(), sha256.Sum256([]byte(contents(path))))
+		}
+	}
+	return prints
+}
+
+// differing lists the paths that were made, changed or removed.
+func differing(before, after map[string]string) []string {
+	paths := slices.AppendSeq(slices.Collect(maps.Keys(before)), maps.Keys(after))
+	slices.Sort(paths)
+	return slices.DeleteFunc(slices.Compact(paths), func(path string) bool { return before[path] == after[path] })
+}

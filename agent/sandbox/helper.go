@@ -1,0 +1,110 @@
+package sandbox
+
+import (
+	"encoding/gob"
+	"errors"
+	"fmt"
+	"math"
+	"os"
+	"os/exec"
+	"runtime"
+
+	ll "github.com/landlock-lsm/go-landlock/landlock/syscall"
+	"golang.org/x/sys/unix"
+)
+
+// The helper's descriptors.
+const (
+	controlFD = 3
+	rulesetFD = 4
+)
+
+// orders are the supervisor's first message to the helper.
+type orders struct {
+	Command    []string
+	Mark       uint64
+	ABI        int
+	Restricted bool
+	Canaries   canaries
+}
+
+// A report is the helper's message after its probes, or whenever it fails.
+type report struct {
+	Held, Breached []string
+	Failure        string
+}
+
+// Confine is the helper. It becomes the command, and returns only if it cannot.
+//
+// It binds its own thread alone, which is the one that execve keeps.
+func Confine() error {
+	runtime.LockOSThread()
+	control := os.NewFile(controlFD, "control")
+	in, out := gob.NewDecoder(control), gob.NewEncoder(control)
+	var o orders
+	if err := in.Decode(&o); err != nil {
+		return failure(`use "parallax run"`, "no supervisor gave this helper its orders: %v", err)
+	}
+	listeners, err := o.bind()
+	// One byte goes first in any case, to carry the listener.
+	if err = errors.Join(err, unix.Sendmsg(controlFD, []byte{0}, carry(listeners), nil, 0)); err == nil {
+		var proceed bool
+		if err = out.Encode(o.probe()); err == nil && in.Decode(&proceed) == nil && proceed {
+			err = become(o.Command)
+		}
+	}
+	if err == nil {
+		return nil
+	}
+	return out.Encode(report{Failure: err.Error()})
+}
+
+func carry(fds []int) []byte {
+	if len(fds) == 0 {
+		return nil
+	}
+	return unix.UnixRights(fds...)
+}
+
+// bind sets the mark before the filter that fixes it.
+func (o *orders) bind() (listeners []int, err error) {
+	if err := unix.Setrlimit(unix.RLIMIT_LOCKS, &unix.Rlimit{Cur: o.Mark, Max: o.Mark}); err != nil {
+		return nil, fmt.Errorf(`mark the session, for which "ulimit -Hx" must be unlimited: %w`, err)
+	}
+	if err := errors.Join(unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), dropCapabilities()); err != nil {
+		return nil, fmt.Errorf("give up privileges: %w", err)
+	}
+	if err := ll.LandlockRestrictSelf(rulesetFD, 0); err != nil {
+		return nil, fmt.Errorf("apply Landlock: %w", err)
+	}
+	if listeners, err = installFilter(o.ABI, o.Restricted); err != nil {
+		return nil, fmt.Errorf("apply seccomp: %w", err)
+	}
+	// Landlock does not look at what is already open.
+	return listeners, unix.CloseRange(controlFD, math.MaxUint32, unix.CLOSE_RANGE_CLOEXEC)
+}
+
+// dropCapabilities leaves root what it needs to work on other users' files in the workspace.
+// With no_new_privs, no program gets the rest back.
+func dropCapabilities() error {
+	const kept = 1<<unix.CAP_CHOWN | 1<<unix.CAP_DAC_OVERRIDE | 1<<unix.CAP_FOWNER
+	header := unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}
+	var sets [2]unix.CapUserData
+	if err := unix.Capget(&header, &sets[0]); err != nil {
+		return err
+	}
+	sets = [2]unix.CapUserData{{Effective: sets[0].Effective & kept, Permitted: sets[0].Permitted & kept}}
+	return unix.Capset(&header, &sets[0])
+}
+
+func become(command []string) error {
+	path, err := exec.LookPath(command[0])
+	if err != nil && !errors.Is(err, exec.ErrDot) {
+		return err
+	}
+	err = unix.Exec(path, command, os.Environ())
+	if errors.Is(err, unix.ENOEXEC) { // a script with no first line, which a shell would run
+		err = unix.Exec("/bin/sh", append([]string{"sh", path}, command[1:]...), os.Environ())
+	}
+	return fmt.Errorf("run %s: %w", path, err)
+}

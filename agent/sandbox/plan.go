@@ -1,0 +1,170 @@
+package sandbox
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"parallax/agent/home"
+)
+
+// An access is what a session may do at and below a path.
+type access int
+
+const (
+	list   access = iota // see the names in directories
+	read                 // and read and run files
+	write                // and change anything
+	device               // read, write and control what is there, but make and remove nothing
+	own                  // write, and connect to sockets
+)
+
+type grant struct {
+	path   string // free of symlinks
+	dir    bool
+	access access
+}
+
+// A plan is all that a session may reach in the filesystem.
+type plan struct {
+	grants  []grant
+	sealed  []string // parallax's own, which nothing opens
+	secrets []string // credentials, which only a grant that names them opens
+}
+
+// within reports whether path is dir, or lies below it.
+func within(path, dir string) bool {
+	return path == dir || strings.HasPrefix(path, strings.TrimSuffix(dir, "/")+"/")
+}
+
+func withinAny(path string, dirs []string) bool {
+	return slices.ContainsFunc(dirs, func(dir string) bool { return within(path, dir) })
+}
+
+func holdsAny(dir string, paths []string) bool {
+	return slices.ContainsFunc(paths, func(path string) bool { return within(path, dir) })
+}
+
+// resolve follows the symlinks of as much of a path as exists.
+func resolve(path string) string {
+	if resolved, err := filepath.EvalSymlinks(path); err == nil {
+		return resolved
+	} else if path = filepath.Clean(path); path == filepath.Dir(path) {
+		return path
+	}
+	return filepath.Join(resolve(filepath.Dir(path)), filepath.Base(path))
+}
+
+// add grants a path if it exists, less the excepted ones. Landlock cannot deny part of a
+// tree that it allows, so a directory that holds one is granted entry by entry.
+func (p *plan) add(path string, a access, except []string) {
+	info, err := os.Lstat(path)
+	if err != nil || info.Mode()&os.ModeSymlink != 0 || withinAny(path, except) {
+		return
+	}
+	if !info.IsDir() || !holdsAny(path, except) {
+		p.grants = append(p.grants, grant{path, info.IsDir(), a})
+		return
+	}
+	if !holdsAny(path, p.sealed) {
+		p.grants = append(p.grants, grant{path, true, list})
+	}
+	entries, _ := os.ReadDir(path) // what cannot be listed stays closed
+	for _, entry := range entries {
+		p.add(filepath.Join(path, entry.Name()), a, except)
+	}
+}
+
+// addDefaults grants what nobody asked for by name, so never the home as a whole.
+func (p *plan) addDefaults(a access, paths ...string) {
+	whole, except := resolve(homeDir()), slices.Concat(p.sealed, p.secrets)
+	for _, path := range paths {
+		if _, err := os.Stat(path); err != nil || !filepath.IsAbs(path) {
+			continue
+		}
+		if path = resolve(path); within(whole, path) {
+			p.add(path, a, append(slices.Clip(except), whole))
+		} else {
+			p.add(path, a, except)
+		}
+	}
+}
+
+// addNamed grants what the user asked for. Naming a socket for writing opens it.
+func (p *plan) addNamed(a access, paths ...string) error {
+	for _, path := range paths {
+		if rest, inHome := strings.CutPrefix(path, "~/"); inHome {
+			path = filepath.Join(homeDir(), rest)
+		}
+		if path = resolve(path); withinAny(path, p.sealed) {
+			return failure("leave it out: with it, the command could lift its own limits", "%s holds parallax's keys or settings", path)
+		}
+		unnamed := slices.DeleteFunc(slices.Clone(p.secrets), func(secret string) bool { return within(path, secret) })
+		if info, err := os.Stat(path); err == nil && info.Mode()&os.ModeSocket != 0 && a == write {
+			p.add(path, own, p.sealed)
+		} else {
+			p.add(path, a, append(unnamed, p.sealed...))
+		}
+	}
+	return nil
+}
+
+// mayConnect takes the path of a socket, free of symlinks.
+func (p *plan) mayConnect(socket string) bool {
+	return slices.ContainsFunc(p.grants, func(g grant) bool { return g.access == own && within(socket, g.path) })
+}
+
+func (r *run) plan(git *gitDir, setup *home.Setup) (*plan, error) {
+	p := &plan{secrets: credentials()}
+	for _, path := range r.session.Sealed {
+		p.sealed = append(p.sealed, resolve(string(path)))
+	}
+	p.add(r.Workspace, own, nil)
+	p.add(r.tmp(), own, nil)
+	p.add(r.socketDir(), list, nil)
+	p.add(string(r.session.Socket), own, nil)
+	p.add(resolve(r.self), read, nil)
+	p.addDefaults(read, slices.Concat(system, toolchains(), onPath(r.Workspace), installation(r.Command[0], r.Workspace))...)
+	p.addDefaults(write, caches()...)
+	p.addDefaults(device, devices...)
+	p.grants = append(p.grants, streams()...)
+	for _, path := range setup.Read {
+		p.add(resolve(path), read, p.sealed)
+	}
+	for _, path := range setup.Write {
+		p.add(resolve(path), own, p.sealed)
+	}
+	if git != nil {
+		p.addDefaults(read, git.read...)
+		p.addDefaults(write, git.write...)
+		r.Notice("the git directory " + git.common + " lies outside the workspace: commits work, but undo and rollback do not take them back")
+	}
+	if r.sshSocket() != "" {
+		p.addSSHSettings()
+	}
+	if err := p.addNamed(read, slices.Concat(r.session.Read, r.Read)...); err != nil {
+		return nil, err
+	}
+	return p, p.addNamed(write, r.namedWrites()...)
+}
+
+// namedWrites is what the user has opened for writing, in any way.
+func (r *run) namedWrites() []string {
+	paths := slices.Concat(r.Write, r.session.Write)
+	if info, err := os.Stat(r.sshSocket()); err == nil && info.Mode()&os.ModeSocket != 0 {
+		paths = append(paths, r.sshSocket())
+	}
+	return paths
+}
+
+// addSSHSettings opens what ssh needs beside an agent, and no private key.
+func (p *plan) addSSHSettings() {
+	dir := filepath.Join(homeDir(), ".ssh")
+	entries, _ := os.ReadDir(dir) // ssh does without
+	for _, entry := range entries {
+		if name := entry.Name(); name == "config" || name == "known_hosts" || strings.HasSuffix(name, ".pub") {
+			p.add(resolve(filepath.Join(dir, name)), read, p.sealed)
+		}
+	}
+}

@@ -1,0 +1,180 @@
+// Package sandbox owns the confinement of a command, and its supervision until all that
+// it started has ended.
+//
+// The calling process is the supervisor, and stays unconfined. It runs itself again as
+// a helper, which confines itself, probes its confinement and becomes the command.
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"syscall"
+
+	"google.golang.org/grpc/codes"
+
+	"parallax/agent/home"
+	"parallax/ipc"
+)
+
+// Options say what to run, and what it may reach beyond the defaults.
+type Options struct {
+	Command []string
+	// Workspace is mounted, and the current directory lies in it.
+	Workspace string
+	Name      string
+
+	Read, Write []string // absolute paths
+	SSHAgent    bool
+	Offline     bool
+	AllowHosts  []string
+
+	// HelperArgs are the arguments with which this program calls Confine.
+	HelperArgs []string
+	// Notice tells the user of a limit of the sandbox, or of a lesser failure.
+	Notice func(string)
+}
+
+// A Result is how a session went.
+type Result struct {
+	Session string
+	Code    int            // as a shell reports it
+	Signal  syscall.Signal // that ended the command, if one did
+	Killed  int            // processes that it left running
+	Altered []string       // hooks and settings of a git directory outside the workspace
+	Summary *ipc.SandboxSummary
+}
+
+// A run is the supervisor's side of a session.
+type run struct {
+	Options
+	engine  ipc.SandboxClient
+	session *ipc.SandboxSession
+	ended   chan struct{} // closed once the engine no longer has the session
+	scratch string
+	self    string // this program
+	abi     int
+}
+
+func failure(hint, format string, args ...any) error {
+	return &ipc.Error{Code: codes.FailedPrecondition, Message: fmt.Sprintf(format, args...), Hint: hint}
+}
+
+// Run runs a command in a new confined session. Once the command has started, there is
+// a result even with an error. It reaps every child of the calling process.
+func Run(ctx context.Context, engine ipc.SandboxClient, options Options) (_ *Result, err error) {
+	r := &run{Options: options, engine: engine, ended: make(chan struct{})}
+	if r.self, err = os.Executable(); err != nil {
+		return nil, err
+	}
+	if err := r.makeScratch(); err != nil {
+		return nil, failure("set TMPDIR to a directory that you can write to", "make the session's temporary directory: %v", err)
+	}
+	defer r.removeScratch()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	if err := r.open(ctx); err != nil {
+		return nil, err
+	}
+	if r.abi, err = usableABI(int(r.session.MaxAbi)); err != nil {
+		return nil, err
+	}
+	return r.confined(ctx)
+}
+
+func (r *run) tmp() string       { return filepath.Join(r.scratch, "tmp") }
+func (r *run) socketDir() string { return filepath.Join(r.scratch, "api") }
+func (r *run) agentDir() string  { return filepath.Join(r.scratch, "agent") }
+func (r *run) restricted() bool  { return r.session.Network != "open" }
+
+func (r *run) makeScratch() (err error) {
+	parent := resolve(os.TempDir())
+	if within(parent, r.Workspace) || !filepath.IsAbs(parent) {
+		parent = "/tmp"
+	}
+	if r.scratch, err = os.MkdirTemp(parent, "parallax-run-"); err != nil {
+		return err
+	}
+	return errors.Join(os.Mkdir(r.tmp(), 0o700), os.Mkdir(r.socketDir(), 0o700), os.Mkdir(r.agentDir(), 0o700))
+}
+
+func (r *run) removeScratch() {
+	if os.RemoveAll(r.scratch) == nil {
+		return
+	}
+	// Some tools leave directories read-only. The walk follows no symlink.
+	_ = filepath.WalkDir(r.scratch, func(path string, entry fs.DirEntry, _ error) error {
+		if entry != nil && entry.IsDir() {
+			_ = os.Chmod(path, 0o700) // the removal reports it
+		}
+		return nil
+	})
+	if err := os.RemoveAll(r.scratch); err != nil {
+		r.Notice("the session's temporary directory stays: " + err.Error())
+	}
+}
+
+func (r *run) open(ctx context.Context) error {
+	stream, err := r.engine.OpenSandbox(ctx, &ipc.OpenSandboxRequest{
+		Name: r.Name, SocketDir: []byte(r.socketDir()), Offline: r.Offline, AllowHosts: r.AllowHosts,
+	})
+	if err != nil {
+		return err
+	}
+	if r.session, err = stream.Recv(); err != nil {
+		return err
+	}
+	go func() {
+		_, _ = stream.Recv() // nothing comes but the end
+		close(r.ended)
+	}()
+	return nil
+}
+
+func (r *run) confined(ctx context.Context) (*Result, error) {
+	setup, err := home.Prepare(r.Command, r.agentDir(), r.self)
+	if err != nil {
+		return nil, err
+	}
+	git := outsideGit(r.Workspace)
+	plan, err := r.plan(git, setup)
+	if err != nil {
+		return nil, err
+	}
+	if r.abi < abiSockets {
+		r.Notice(gaps(r.abi))
+	}
+	before := git.programs()
+	child := newSupervisor(r.session.Mark)
+	defer child.close()
+	if err := r.start(ctx, child, plan, setup); err != nil {
+		child.abort()
+		return nil, err
+	}
+	status := child.wait(r.ended)
+	result := &Result{Session: r.session.Name, Code: status.ExitStatus(), Killed: child.sweep()}
+	if status.Signaled() {
+		result.Signal, result.Code = status.Signal(), 128+int(status.Signal())
+	}
+	if err := setup.Finish(); err != nil {
+		r.Notice(err.Error())
+	}
+	result.Altered = differing(before, git.programs())
+	result.Summary, err = r.engine.CloseSandbox(ctx, &ipc.CloseSandboxRequest{
+		Session: r.session.Name, ExitCode: int32(result.Code), Killed: int32(result.Killed), Altered: asBytes(result.Altered),
+	})
+	if code := ipc.AsError(err).Code; code == codes.NotFound || code == codes.Unavailable {
+		err = failure(`"parallax status" says whether the daemon still runs`, "session %s was ended from outside, and its processes with it", r.session.Name)
+	}
+	return result, err
+}
+
+func asBytes(words []string) (all [][]byte) {
+	for _, word := range words {
+		all = append(all, []byte(word))
+	}
+	return all
+}

@@ -1,0 +1,192 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/urfave/cli/v2"
+	"golang.org/x/sys/unix"
+
+	"parallax/agent/sandbox"
+	"parallax/engine"
+)
+
+const (
+	runName     = "run"
+	confineName = "__confine"
+)
+
+// An exitStatus is another program's exit code, which is passed on without a word.
+type exitStatus int
+
+func (s exitStatus) Error() string { return "exit status " + strconv.Itoa(int(s)) }
+
+// A repeated flag keeps each value whole, where the library's lists cut them at commas.
+type repeated []string
+
+func (r *repeated) String() string { return strings.Join(*r, " ") }
+
+func (r *repeated) Set(value string) error {
+	*r = append(*r, value)
+	return nil
+}
+
+func runCommand() *cli.Command {
+	var read, write, hosts repeated
+	return &cli.Command{
+		Name: runName, Usage: "run an agent, or any command, in a sandbox", ArgsUsage: "-- COMMAND...",
+		Description: `Mounts the workspace if need be, and runs COMMAND as one session. It can write only
+to the workspace, its own TMPDIR and the caches of tools, and cannot read your
+credentials. At its end, what it left running is stopped, and you are told what it
+changed and how to undo that. The exit code is COMMAND's.
+
+Examples:
+  parallax run -- claude
+  parallax run --offline -- make test
+  parallax run --allow-host '*.example.com' --read ~/notes -- bash`,
+		Flags: []cli.Flag{
+			&cli.StringFlag{Name: "name", Usage: "call the session `NAME`"},
+			&cli.GenericFlag{Name: "read", Value: &read, Usage: "also let it read `PATH`; may be repeated"},
+			&cli.GenericFlag{Name: "write", Value: &write, Usage: "also let it write `PATH`, uncaptured, or use that socket; may be repeated"},
+			boolFlag("ssh-agent", "let it use your ssh-agent"),
+			boolFlag("offline", "refuse all network connections"),
+			&cli.GenericFlag{Name: "allow-host", Value: &hosts, Usage: "refuse all connections but to `HOST`; may be repeated"},
+			dirFlag(),
+		},
+		Before: takes(1, unlimited),
+		Action: func(c *cli.Context) (err error) {
+			options := sandbox.Options{
+				Command: c.Args().Slice(), Name: c.String("name"), SSHAgent: c.Bool("ssh-agent"), Offline: c.Bool("offline"), AllowHosts: hosts,
+				HelperArgs: []string{confineName}, Notice: notice,
+			}
+			if options.Read, err = existing("--read", read); err != nil {
+				return err
+			} else if options.Write, err = existing("--write", write); err != nil {
+				return err
+			}
+			return runConfined(c, options)
+		},
+	}
+}
+
+func confineCommand() *cli.Command {
+	return &cli.Command{Name: confineName, Hidden: true, Before: takes(0, 0), Action: func(*cli.Context) error { return sandbox.Confine() }}
+}
+
+func existing(flag string, paths []string) (resolved []string, err error) {
+	for _, given := range paths {
+		if _, err := os.Stat(given); err != nil {
+			return nil, failed("only what exists can be opened to a session: check the path, or make it first", "%s: %v", flag, err)
+		}
+		if given, err = engine.Resolve(given); err != nil {
+			return nil, err
+		}
+		resolved = append(resolved, given)
+	}
+	return resolved, nil
+}
+
+func runConfined(c *cli.Context, options sandbox.Options) error {
+	if os.Getenv("PARALLAX_SOCKET") != "" {
+		return failed("run the command as it is: it is confined already", "one session cannot start another")
+	}
+	place, err := enterWorkspace(c, options.Command[0])
+	if err != nil {
+		return err
+	}
+	client, err := engine.Connect(place, notice)
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+	options.Workspace = place.Dir
+	result, err := sandbox.Run(c.Context, client, options)
+	if result == nil {
+		return err
+	}
+	summarise(c, place, result)
+	if failure := exitCode(err); result.Code == 0 {
+		return exitStatus(failure)
+	}
+	if result.Signal == unix.SIGINT {
+		// A shell leaves a loop only if its child died of the signal.
+		_ = unix.Kill(os.Getpid(), unix.SIGINT)
+		time.Sleep(100 * time.Millisecond)
+	}
+	return exitStatus(result.Code)
+}
+
+// enterWorkspace mounts if need be, and moves this process onto the mount.
+func enterWorkspace(c *cli.Context, program string) (engine.Place, error) {
+	dir, err := engine.Resolve(startDir(c))
+	if err != nil {
+		return engine.Place{}, err
+	}
+	place, err := engine.Locate(dir)
+	if _, none := errors.AsType[*engine.NoWorkspace](err); none {
+		place = engine.Place{Dir: dir, State: engine.Unmounted}
+	} else if err != nil {
+		return place, err
+	}
+	if len(place.Dir) > len(dir) {
+		dir = place.Dir
+	}
+	if place.State != engine.Mounted {
+		// A mistyped command is no reason to mount. A dead mount cannot be looked into.
+		if place.State == engine.Unmounted && os.Chdir(dir) == nil {
+			if err := findProgram(program); err != nil {
+				return place, err
+			}
+		}
+		if place, err = mountFor(place.Dir); err != nil {
+			return place, err
+		}
+	}
+	if err := errors.Join(os.Chdir(dir), os.Setenv("PWD", dir)); err != nil {
+		return place, err
+	}
+	return place, findProgram(program)
+}
+
+// findProgram fails with the exit codes of a shell.
+func findProgram(name string) error {
+	const notExecutable, notFound = 126, 127
+	_, err := exec.LookPath(name)
+	if err == nil || errors.Is(err, exec.ErrDot) {
+		return nil
+	}
+	exitCode(failed("check the name, its permissions and your PATH", "cannot run %s: %v", path(name), errors.Unwrap(err)))
+	if errors.Is(err, exec.ErrNotFound) || errors.Is(err, fs.ErrNotExist) {
+		return exitStatus(notFound)
+	}
+	return exitStatus(notExecutable)
+}
+
+// mountFor leaves mounting to another process, so that the daemon is no child of the supervisor.
+func mountFor(dir string) (engine.Place, error) {
+	self, err := os.Executable()
+	if err = errors.Join(err, os.Chdir("/")); err != nil {
+		return engine.Place{}, err
+	}
+	var said strings.Builder
+	mount := &exec.Cmd{Path: self, Args: []string{filepath.Base(os.Args[0]), "mount", dir}, Stdout: &said, Stderr: &said}
+	failure := mount.Run()
+	place, err := engine.Locate(dir)
+	mounted := err == nil && place.State == engine.Mounted
+	if failure == nil || !mounted { // else another run has just mounted it
+		fmt.Fprint(os.Stderr, said.String())
+	}
+	if mounted {
+		return place, nil
+	} else if said.Len() > 0 && failure != nil {
+		return place, exitStatus(1)
+	}
+	return place, failed(`"parallax mount" says more`, "%s could not be mounted: %v", dir, errors.Join(failure, err))
+}

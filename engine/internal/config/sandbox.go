@@ -1,0 +1,58 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"parallax/engine/internal/hosts"
+)
+
+// Sandbox is what every "parallax run" starts from.
+type Sandbox struct {
+	Read, Write []string
+	AllowHosts  hosts.List
+	SSHAgent    bool
+	MaxABI      int
+}
+
+func readPaths(into *[]string, value string) (string, error) {
+	*into = items(value)
+	for _, path := range *into {
+		if !isFile(path) || !utf8.ValidString(path) || strings.ContainsFunc(path, unicode.IsControl) {
+			return "", fmt.Errorf("%.80q is not a path that starts with / or ~/", path)
+		}
+	}
+	return strings.Join(*into, ", "), nil
+}
+
+func readHosts(into *hosts.List, value string) (string, error) {
+	*into = nil
+	var usual []string
+	for _, item := range items(value) {
+		pattern, err := hosts.Parse(item)
+		if err != nil {
+			return "", err
+		}
+		*into, usual = append(*into, pattern), append(usual, pattern.String())
+	}
+	return strings.Join(usual, ", "), nil
+}
+
+func readSwitch(into *bool, value string) (string, error) {
+	var choice string
+	usual, err := readChoice(&choice, value, "false", "true")
+	*into = choice == "true"
+	return usual, err
+}
+
+func readABI(into *int, value string) (string, error) {
+	const oldest = 3
+	usual, err := readCount(into, value)
+	if err != nil || *into != 0 && *into < oldest {
+		return "", errors.New("it must be 3 or more, or 0 for no limit")
+	}
+	return usual, nil
+}

@@ -1,0 +1,133 @@
+package engine
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net"
+	"slices"
+	"sync"
+
+	"parallax/audit"
+	"parallax/engine/internal/pipeline"
+	"parallax/ipc"
+	"parallax/shield"
+)
+
+const (
+	eventConnected      = "network.connected"
+	eventSandboxRefused = "sandbox.refused"
+)
+
+// The kinds of refusal in a session's summary.
+const (
+	refusedNetwork = "network"
+	refusedSocket  = "socket"
+	refusedSignal  = "signal"
+	refusedIntent  = "intent"
+	refusedChange  = "change"
+)
+
+// These bound what one session can make the engine remember and record.
+const (
+	maxRefusals  = 256
+	maxAddresses = 4096
+)
+
+type connectedData struct {
+	Address string `json:"address"`
+}
+
+type sandboxRefusedData struct {
+	Kind   string `json:"kind"`
+	Target string `json:"target"`
+	Reason string `json:"reason,omitempty"`
+}
+
+// mayConnect is asked before each connection that a confined session makes under network rules.
+func (s *server) mayConnect(session, host string) error {
+	b, err := s.sandbox(session)
+	if err != nil {
+		return err
+	}
+	if b.network == networkOffline {
+		return fmt.Errorf("the session is offline, so it cannot reach %s", host)
+	}
+	return nil
+}
+
+// judgeConnection records an address before the first connection to it, or the first refusal.
+func (s *server) judgeConnection(b *sandbox, host, port string) error {
+	address := net.JoinHostPort(host, port)
+	var remedy string
+	var err error
+	switch {
+	case b.network == networkOffline:
+		remedy, err = "replace --offline with --allow-host", errors.New("the session is offline")
+	case !b.hosts.Allows(host, port):
+		remedy, err = "--allow-host "+quote(address), errors.New("it is not among the session's allowed hosts")
+	default:
+		err = s.mayConnect(b.name, host)
+	}
+	if err != nil {
+		s.refuseReach(b, refusedNetwork, address, cmp.Or(remedy, ipc.AsError(err).Hint), err.Error())
+		return fmt.Errorf("%s is refused: %w", address, err)
+	}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.reached[address] {
+		return nil
+	} else if len(b.reached) >= maxAddresses {
+		return fmt.Errorf("the session has reached %d addresses, which is the limit", maxAddresses)
+	}
+	if err := s.record(audit.Event{Type: eventConnected, Session: b.name, Data: connectedData{address}}); err != nil {
+		return err
+	}
+	b.reached[address] = true
+	return nil
+}
+
+func (s *server) refuseReach(b *sandbox, kind, target, remedy, reason string) {
+	if b.tally(kind, target, remedy, 1) {
+		// It is refused whether or not that can be recorded.
+		_ = s.record(audit.Event{Type: eventSandboxRefused, Session: b.name, Data: sandboxRefusedData{kind, shield.Redact(target), reason}})
+	}
+}
+
+// tally counts a refusal, and reports whether it is the first of its sort.
+func (b *sandbox) tally(kind, what, remedy string, count int) (isNew bool) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	find := func() int {
+		return slices.IndexFunc(b.refusals, func(r *ipc.SandboxRefusal) bool { return r.Kind == kind && r.What == text(what) })
+	}
+	if find() < 0 && len(b.refusals) >= maxRefusals {
+		what, remedy = "others", ""
+	}
+	if i := find(); i >= 0 {
+		b.refusals[i].Count += int64(count)
+		return false
+	}
+	b.refusals = append(b.refusals, &ipc.SandboxRefusal{Kind: kind, What: text(what), Count: int64(count), Remedy: text(remedy)})
+	return true
+}
+
+// A tallyingLog counts, on their way to the audit log, the pipeline's refusals of confined sessions.
+type tallyingLog struct {
+	pipeline.Log
+	sandboxes *sync.Map
+}
+
+func (l tallyingLog) Append(events ...audit.Event) error {
+	for _, event := range events {
+		setback, refused := pipeline.SetbackOf(event)
+		if b, confined := l.sandboxes.Load(event.Session); refused && confined {
+			kind := refusedIntent
+			if setback.Change {
+				kind = refusedChange
+			}
+			b.(*sandbox).tally(kind, cmp.Or(setback.Rule, "(no rule)"), "see parallax audit --session "+quote(event.Session), setback.Count)
+		}
+	}
+	return l.Log.Append(events...)
+}
