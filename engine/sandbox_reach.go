@@ -44,16 +44,11 @@ type sandboxRefusedData struct {
 	Reason string `json:"reason,omitempty"`
 }
 
-// mayConnect is asked before each connection that a confined session makes under network rules.
-func (s *server) mayConnect(session, host string) error {
-	b, err := s.sandbox(session)
-	if err != nil {
-		return err
+// cutConnections is for a session that has read what may not go out unasked.
+func (d *daemon) cutConnections(session string) {
+	if b, open := d.sandboxes.Load(session); open && b.(*sandbox).proxy != nil {
+		b.(*sandbox).proxy.Cut()
 	}
-	if b.network == networkOffline {
-		return fmt.Errorf("the session is offline, so it cannot reach %s", host)
-	}
-	return nil
 }
 
 // judgeConnection records an address before the first connection to it, or the first refusal.
@@ -67,7 +62,7 @@ func (s *server) judgeConnection(b *sandbox, host, port string) error {
 	case !b.hosts.Allows(host, port):
 		remedy, err = "--allow-host "+quote(address), errors.New("it is not among the session's allowed hosts")
 	default:
-		err = s.mayConnect(b.name, host)
+		err = s.daemon.pipeline.Connect(s.closing, b.name, host)
 	}
 	if err != nil {
 		s.refuseReach(b, refusedNetwork, address, cmp.Or(remedy, ipc.AsError(err).Hint), err.Error())

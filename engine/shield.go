@@ -33,7 +33,7 @@ func (e *engine) openPipeline(s *settings) error {
 	}
 	d.pipeline = pipeline.New(pipeline.Options{
 		Log: tallyingLog{e.log, &d.sandboxes}, History: e.store, Digest: e.digest,
-		AnyConfined: d.actors.AnyConfined, ReadFile: e.readSmall,
+		AnyConfined: d.actors.AnyConfined, Cut: d.cutConnections, ReadFile: e.readSmall,
 	})
 	return e.appointJudges(s)
 }

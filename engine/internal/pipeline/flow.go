@@ -65,8 +65,7 @@ func (p *Pipeline) raise(name string, level shield.Level, path string) error {
 	}
 	s.level = level
 	if v, _ := p.judges.Load().Flow.judge(level, shield.SinkNetwork); v.Decision != shield.Allow {
-		s.cut()
-		s.online, s.cut = context.WithCancel(s.life)
+		p.Cut(name)
 	}
 	return nil
 }
@@ -163,17 +162,12 @@ func (p *Pipeline) judgeOnce(j *Judges, name string, sink shield.Sink, host stri
 	return v
 }
 
-// Connect judges a connection that a session makes through the proxy, and may wait for
-// the person. The connection must end with the returned context, as what the session
-// reads later may forbid it.
-func (p *Pipeline) Connect(ctx context.Context, name, host string) (context.Context, error) {
+// Connect judges a connection that a session is about to make, and may wait for the person.
+func (p *Pipeline) Connect(ctx context.Context, name, host string) error {
 	s, err := p.session(name)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	p.mu.Lock()
-	online := s.online
-	p.mu.Unlock()
 	j := p.judges.Load()
 	v := p.judgeOnce(j, name, shield.SinkNetwork, host)
 	if v.Decision == shield.Escalate {
@@ -182,11 +176,11 @@ func (p *Pipeline) Connect(ctx context.Context, name, host string) (context.Cont
 		if answer, standing := p.standingAnswer(a, in); standing {
 			v = answer.verdict(v)
 		} else if v, err = p.ask(ctx, a, in, v, j.Patience, func(Ruling) {}); err != nil {
-			return nil, err
+			return err
 		}
 	}
 	if v.Decision != shield.Allow {
-		return nil, refusal(codes.PermissionDenied, "", "%s: %s", v.Rule, v.Reason)
+		return refusal(codes.PermissionDenied, "see shield.flow.network in parallax config show", "%s: %s", v.Rule, v.Reason)
 	}
-	return online, nil
+	return nil
 }

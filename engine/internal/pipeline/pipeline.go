@@ -56,6 +56,8 @@ type Options struct {
 	Digest func(string) (string, error)
 	// AnyConfined reports whether a confined session is open.
 	AnyConfined func() bool
+	// Cut closes the connections of a session. It must not call the pipeline.
+	Cut func(session string)
 	// ReadFile reads a small file of the covered tree, by a relative path.
 	ReadFile func(name string) ([]byte, error)
 }

@@ -30,9 +30,7 @@ type session struct {
 	answers    map[string]answer
 	level      shield.Level      // the highest of what it has read
 	flows      map[flowData]bool // those that are in the audit log
-	online     context.Context   // of its connections
-	cut        context.CancelFunc
-	overreach  map[string]bool // the calls that its token has been refused
+	overreach  map[string]bool   // the calls that its token has been refused
 
 	opened time.Time
 	prompt string // of the present turn, fit to keep
@@ -65,7 +63,6 @@ func (p *Pipeline) OpenSession(name string) (string, ipc.Token, error) {
 		return "", "", err
 	}
 	s.life, s.end = context.WithCancel(context.Background())
-	s.online, s.cut = context.WithCancel(s.life)
 	p.sessions[name], p.tokens[s.token] = s, s
 	return name, token, nil
 }

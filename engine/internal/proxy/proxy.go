@@ -32,6 +32,7 @@ type Proxy struct {
 	// URL has a password, since other users and other sessions share the loopback.
 	URL string
 
+	outgoing
 	credentials string
 	judge       Judge
 	server      *http.Server
@@ -99,6 +100,10 @@ func fail(w http.ResponseWriter, _ *http.Request, err error) {
 }
 
 func (p *Proxy) dial(ctx context.Context, _, address string) (net.Conn, error) {
+	return p.track(func() (net.Conn, error) { return p.connect(ctx, address) })
+}
+
+func (p *Proxy) connect(ctx context.Context, address string) (net.Conn, error) {
 	host, port, _ := net.SplitHostPort(address)
 	number, err := strconv.ParseUint(port, 10, 16)
 	if host = hosts.Fold(host); host == "" || err != nil {
