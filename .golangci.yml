@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [root]
+  build-tags: [root, agents]
 linters:
   default: standard
   enable: [errorlint, gocritic, misspell, nilerr, revive, unconvert, unparam, usestdlibvars]

@@ -1,7 +1,7 @@
 PREFIX ?= $(if $(filter 0,$(shell id -u)),/usr/local,$(HOME)/.local)
 GOLANGCI_LINT ?= golangci-lint
 
-.PHONY: build install uninstall demo test test-long lint bench generate clean
+.PHONY: build install uninstall demo test test-agents test-long lint bench generate clean
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o bin/parallax ./cmd/parallax
@@ -26,12 +26,17 @@ else
 	go test -count=1 -timeout 60m ./...
 endif
 
+# Needs npm, with which it installs the agents into a temporary folder.
+test-agents:
+	@.ci/packages demo
+	go test -count=1 -timeout 30m -tags agents ./cmd/internal/e2e -run RealAgents $(AGENTS_FLAGS)
+
 test-long:
 	go test -count=1 -timeout 0 ./cmd/internal/e2e -run 'Model|Kill' -model.seeds 20 -model.ops 1000 -kill.rounds 50
 
 lint:
 	go build ./...
-	go vet -tags root ./...
+	go vet -tags root,agents ./...
 	$(GOLANGCI_LINT) run ./...
 	shellcheck .ci/run .ci/packages .ci/as-user cmd/parallax/demo.sh
 	shellcheck --shell=bash cmd/internal/cli/shell/*.bash

@@ -19,7 +19,7 @@ import (
 const claudeState = ".claude.json"
 
 var claude = layout{
-	copied:    []string{claudeState, "keybindings.json"},
+	copied:    []string{"keybindings.json"},
 	shared:    []string{"CLAUDE.md", "agents", "commands", "hooks", "output-styles", "plugins", "rules", "skills"},
 	logins:    []string{".credentials.json"},
 	loginKeys: map[string][][]string{claudeState: {{"oauthAccount"}, {"primaryApiKey"}, {"hasCompletedOnboarding"}}},

@@ -1,8 +1,10 @@
 package home
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -17,7 +19,7 @@ import (
 )
 
 var codex = layout{
-	copied:      []string{"config.toml", "version.json", "installation_id"},
+	copied:      []string{"*config.toml", "version.json", "installation_id"},
 	shared:      []string{"AGENTS.md", "AGENTS.override.md", "agents", "plugins", "prompts", "rules", "skills"},
 	logins:      []string{"auth.json", ".credentials.json"},
 	transcripts: codexTranscripts,
@@ -63,10 +65,25 @@ func wireCodex(s *Setup, p *private) error {
 	}
 	// Its own sandbox cannot start inside another. A --sandbox of the user's outranks this.
 	s.Command = insertFlags(s.Command, "-c", `sandbox_mode="danger-full-access"`)
-	if !exists(p.origin(p.File)) {
-		return nil
+	if err := moveCodexTrust(p); err != nil || !exists(p.origin(p.File)) {
+		return err
 	}
 	return p.edit(p.File, unchanged)
+}
+
+// moveCodexTrust keeps the user's own hooks trusted, which they are by the path of their file.
+func moveCodexTrust(p *private) error {
+	config := filepath.Join(p.dir, "config.toml")
+	text, err := os.ReadFile(config)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	for _, name := range []string{"config.toml", p.File} {
+		text = bytes.ReplaceAll(text, []byte(p.origin(name)+":"), []byte(filepath.Join(p.dir, name)+":"))
+	}
+	return os.WriteFile(config, text, 0o600)
 }
 
 var wordStart = regexp.MustCompile(`([a-z])([A-Z])`)

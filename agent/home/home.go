@@ -33,7 +33,7 @@ type Setup struct {
 
 // A layout says what an agent keeps in its folder, by names relative to that.
 type layout struct {
-	copied []string // settings, which it may change for the session
+	copied []string // patterns of settings, which it may change for the session
 	shared []string // instructions and extensions, which it may only read
 	logins []string
 	// loginKeys are the parts of a login that lie among the settings, by file.

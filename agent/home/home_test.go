@@ -128,6 +128,21 @@ func TestClaudeKeepsTheSettingsOfItsCommand(t *testing.T) {
 	}
 }
 
+func TestCodexKeepsProfilesAndTrust(t *testing.T) {
+	u := newUser(t)
+	trust := func(dir string) string { return `[hooks.state."` + dir + `/hooks.json:stop:0:0"]` }
+	u.write(u.home, ".codex/config.toml", trust(u.home+"/.codex"))
+	u.write(u.home, ".codex/fast.config.toml", "model = 'm'")
+	u.write(u.home, ".codex/sessions/2026/01/01/rollout-a.jsonl", `{"payload":{"cwd":"/another"}}`)
+	s := u.prepare("./codex", "exec", "--", "-c")
+	u.holds(s.Write[0], "config.toml", trust(s.Write[0]))
+	u.holds(s.Write[0], "fast.config.toml", "model = 'm'")
+	u.holds(s.Write[0], "sessions/2026/01/01/rollout-a.jsonl", "")
+	if s.Command[1] != "exec" || !slices.Equal(s.Command[len(s.Command)-2:], []string{"--", "-c"}) {
+		t.Errorf("the command is %q", s.Command)
+	}
+}
+
 func TestBrokenSettingsAreNamed(t *testing.T) {
 	u := newUser(t)
 	u.write(u.home, ".gemini/settings.json", "{\n\"a\" 1}")

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -58,7 +59,12 @@ func (p *private) fill(s *Setup) (err error) {
 			s.Read, err = append(s.Read, origin), errors.Join(err, os.Symlink(origin, filepath.Join(p.dir, name)))
 		}
 	}
-	for _, name := range slices.Concat(p.copied, p.logins, p.resumable()) {
+	names := slices.Concat(p.logins, p.resumable(), slices.Collect(maps.Keys(p.loginKeys)))
+	for _, pattern := range p.copied {
+		found, _ := fs.Glob(os.DirFS(p.real), pattern)
+		names = append(names, found...)
+	}
+	for _, name := range names {
 		err = errors.Join(err, p.copyIn(name))
 	}
 	p.keys = map[string]*wiring.Settings{}

@@ -31,6 +31,7 @@ var suites = []suite{
 	{"restore", restore},
 	{"history", longHistory},
 	{"shield", shieldSpeed},
+	{"hook", hookTime},
 }
 
 type options struct {
