@@ -161,6 +161,8 @@ func TestSessionTokenOpensFewCalls(t *testing.T) {
 	w.fails(err, codes.FailedPrecondition, "already open")
 	_, err = w.owner().OpenSession(t.Context(), &ipc.OpenSessionRequest{Name: "two words"})
 	w.fails(err, codes.InvalidArgument, "cannot name")
+	_, err = w.owner().OpenSession(t.Context(), &ipc.OpenSessionRequest{Name: strings.Repeat("é", 65)})
+	w.fails(err, codes.InvalidArgument, "cannot name")
 	w.Unmount()
 	w.keptNowhere(a.token)
 }

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"google.golang.org/grpc/codes"
 
@@ -36,7 +37,8 @@ type session struct {
 	prompt string // of the present turn, fit to keep
 }
 
-var sessionName = regexp.MustCompile(`^[\pL\pN][\pL\pN._@+-]{0,63}$`)
+// A count in this pattern would add milliseconds to every start of the program.
+var sessionName = regexp.MustCompile(`^[\pL\pN][\pL\pN._@+-]*$`)
 
 func newID(size int) string { return strings.ToLower(rand.Text()[:size]) }
 
@@ -44,7 +46,7 @@ func newID(size int) string { return strings.ToLower(rand.Text()[:size]) }
 func (p *Pipeline) OpenSession(name string) (string, ipc.Token, error) {
 	if name == "" {
 		name = "session-" + newID(6)
-	} else if !sessionName.MatchString(name) {
+	} else if !sessionName.MatchString(name) || utf8.RuneCountInString(name) > 64 {
 		return "", "", refusal(codes.InvalidArgument, "use up to 64 letters, digits and ._@+-, with a letter or a digit first", "%.80q cannot name a session", name)
 	}
 	p.mu.Lock()
