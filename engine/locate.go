@@ -181,6 +181,8 @@ func probe(mount *mountinfo.Info) (place Place, err error) {
 	pid, err := greet(place.stateDir)
 	if err == nil {
 		return place, nil
+	} else if errors.Is(err, os.ErrPermission) && proc.MarkOf(os.Getpid()) != 0 {
+		return place, failure(`ask the user to run it; "parallax mcp" serves a session its own history`, "this command is the owner's, and cannot be used inside a session")
 	}
 	if errors.Is(err, os.ErrDeadlineExceeded) {
 		if stat, exists := proc.ReadStat(pid); exists && !stat.Zombie {

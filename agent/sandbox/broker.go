@@ -51,6 +51,9 @@ type answer struct {
 	flags uint32
 }
 
+// maxCalls keeps a session from crashing its supervisor with connections that each hold a thread.
+const maxCalls = 256
+
 // errProceed has the kernel make the call as it was asked for.
 var errProceed = errors.New("proceed")
 
@@ -84,6 +87,7 @@ func notify[T any](listener int, request uintptr, data *T) error {
 // serve returns when no process is left to ask. If the broker dies first, their calls fail.
 func (b *broker) serve(listener int) {
 	var answering sync.WaitGroup
+	slots := make(chan struct{}, maxCalls)
 	defer unix.Close(listener)
 	defer answering.Wait()
 	// A signal can interrupt a call until it is taken up, so that should be at once. Before Linux 6.6 this fails.
@@ -99,7 +103,9 @@ func (b *broker) serve(listener int) {
 		if notify(listener, unix.SECCOMP_IOCTL_NOTIF_RECV, c) != nil {
 			continue // the caller was interrupted
 		}
+		slots <- struct{}{}
 		answering.Go(func() {
+			defer func() { <-slots }()
 			a := answer{id: c.id}
 			if err := b.decide(listener, c); errors.Is(err, errProceed) {
 				a.flags = unix.SECCOMP_USER_NOTIF_FLAG_CONTINUE

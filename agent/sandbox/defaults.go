@@ -84,11 +84,10 @@ func toolchains() []string {
 	return append(paths, cargoHome(), where("RUSTUP_HOME", ".rustup"))
 }
 
-// onPath is each directory of programs, and the libraries beside it. One in the workspace
-// is left out, since a session could have made it a symlink to anywhere.
-func onPath(workspace string) (paths []string) {
+// onPath is each directory of programs, and the libraries beside it.
+func onPath() (paths []string) {
 	for _, dir := range filepath.SplitList(os.Getenv("PATH")) {
-		if dir = filepath.Clean(dir); !filepath.IsAbs(dir) || within(dir, workspace) {
+		if dir = filepath.Clean(dir); !filepath.IsAbs(dir) {
 			continue
 		}
 		paths = append(paths, dir)

@@ -49,7 +49,7 @@ func Confine() error {
 	// One byte goes first in any case, to carry the listener.
 	if err = errors.Join(err, unix.Sendmsg(controlFD, []byte{0}, carry(listeners), nil, 0)); err == nil {
 		var proceed bool
-		if err = out.Encode(o.probe()); err == nil && in.Decode(&proceed) == nil && proceed {
+		if err = out.Encode(o.probe(controlFD)); err == nil && in.Decode(&proceed) == nil && proceed {
 			err = become(o.Command)
 		}
 	}

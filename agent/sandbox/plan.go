@@ -83,12 +83,35 @@ func (p *plan) addDefaults(a access, paths ...string) {
 		if _, err := os.Stat(path); err != nil || !filepath.IsAbs(path) {
 			continue
 		}
-		if path = resolve(path); within(whole, path) {
-			p.add(path, a, append(slices.Clip(except), whole))
-		} else {
-			p.add(path, a, except)
+		switch resolved := resolve(path); {
+		case resolved != path && p.redirectable(filepath.Clean(path), maxLinks):
+		case within(whole, resolved):
+			p.add(resolved, a, append(slices.Clip(except), whole))
+		default:
+			p.add(resolved, a, except)
 		}
 	}
+}
+
+const maxLinks = 40
+
+// redirectable reports whether a path leads through a symlink that an earlier session could have made.
+func (p *plan) redirectable(path string, links int) bool {
+	for ; path != "/" && links > 0; path = filepath.Dir(path) {
+		target, err := os.Readlink(path)
+		if err != nil {
+			continue
+		}
+		dir := resolve(filepath.Dir(path))
+		if !filepath.IsAbs(target) {
+			target = filepath.Join(dir, target)
+		}
+		writable := func(g grant) bool { return (g.access == write || g.access == own) && within(dir, g.path) }
+		if slices.ContainsFunc(p.grants, writable) || p.redirectable(filepath.Clean(target), links-1) {
+			return true
+		}
+	}
+	return links == 0
 }
 
 // addNamed grants what the user asked for. Naming a socket for writing opens it.
@@ -125,8 +148,8 @@ func (r *run) plan(git *gitDir, setup *home.Setup) (*plan, error) {
 	p.add(r.socketDir(), list, nil)
 	p.add(string(r.session.Socket), own, nil)
 	p.add(resolve(r.self), read, nil)
-	p.addDefaults(read, slices.Concat(system, toolchains(), onPath(r.Workspace), installation(r.Command[0], r.Workspace))...)
 	p.addDefaults(write, caches()...)
+	p.addDefaults(read, slices.Concat(system, toolchains(), onPath(), installation(r.Command[0], r.Workspace))...)
 	p.addDefaults(device, devices...)
 	p.grants = append(p.grants, streams()...)
 	for _, path := range setup.Read {
@@ -137,7 +160,9 @@ func (r *run) plan(git *gitDir, setup *home.Setup) (*plan, error) {
 	}
 	if git != nil {
 		p.addDefaults(read, git.read...)
-		p.addDefaults(write, git.write...)
+		for _, path := range git.write {
+			p.add(path, write, p.sealed) // and so through no symlink
+		}
 		r.Notice("the git directory " + git.common + " lies outside the workspace: commits work, but undo and rollback do not take them back")
 	}
 	if r.sshSocket() != "" {

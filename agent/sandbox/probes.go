@@ -14,14 +14,16 @@ import (
 
 // canaries are what the probes aim at. The supervisor makes each, so a probe that gets through harms nothing.
 type canaries struct {
-	Dir  string // holds a file and a socket
-	Port int    // on loopback, under network rules
+	Dir        string // holds a file and a socket
+	Supervisor int
+	Port       int // on loopback, under network rules
 }
 
 const canaryName = "canary"
 
 // makeCanaries puts them in parallax's state, which no option opens.
 func makeCanaries(state string, restricted bool) (c canaries, remove func(), err error) {
+	c.Supervisor = os.Getpid()
 	var listeners []net.Listener
 	remove = func() {
 		for _, listener := range listeners {
@@ -52,7 +54,7 @@ type probe struct {
 
 // probe tries each way out, on the confined thread. Only a refusal counts: any other
 // failure proves nothing.
-func (o *orders) probe() (r report) {
+func (o *orders) probe(control int) (r report) {
 	file := filepath.Join(o.Canaries.Dir, canaryName)
 	probes := []probe{
 		{"read", tryOpen(file, unix.O_RDONLY)},
@@ -61,8 +63,8 @@ func (o *orders) probe() (r report) {
 		{"truncate", unix.Truncate(file, 0)},
 		{"remove", unix.Unlink(file)},
 		{"socket", trySocketIn(o.Canaries.Dir)},
-		{"signal", unix.Kill(os.Getppid(), unix.SIGWINCH)},                 // which the supervisor ignores
-		{"keystroke", unix.IoctlSetPointerInt(controlFD, unix.TIOCSTI, 0)}, // which is no terminal
+		{"signal", unix.Kill(o.Canaries.Supervisor, unix.SIGWINCH)},      // which the supervisor ignores
+		{"keystroke", unix.IoctlSetPointerInt(control, unix.TIOCSTI, 0)}, // which is no terminal
 		{"mark", unix.Setrlimit(unix.RLIMIT_LOCKS, &unix.Rlimit{Cur: o.Mark, Max: o.Mark})},
 	}
 	if o.Restricted {

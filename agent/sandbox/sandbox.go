@@ -147,6 +147,9 @@ func (r *run) confined(ctx context.Context) (*Result, error) {
 	if r.abi < abiSockets {
 		r.Notice(gaps(r.abi))
 	}
+	if git != nil { // or git would not look for it beyond the mount
+		setup.Env = append(setup.Env, "GIT_DISCOVERY_ACROSS_FILESYSTEM=1")
+	}
 	before := git.programs()
 	child := newSupervisor(r.session.Mark)
 	defer child.close()

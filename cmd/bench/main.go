@@ -32,6 +32,7 @@ var suites = []suite{
 	{"history", longHistory},
 	{"shield", shieldSpeed},
 	{"hook", hookTime},
+	{"run", runTime},
 }
 
 type options struct {

@@ -14,8 +14,15 @@ import (
 // A sandboxed workspace is a mounted one, in which the test runs sessions.
 type sandboxed struct{ shielded }
 
+// sessionPath leaves out the tools in the real home, which a session with a scratch one cannot read.
+func sessionPath(more ...string) string {
+	own := filepath.SplitList(os.Getenv("PATH"))[0] // has parallax
+	return strings.Join(slices.Concat([]string{own}, more, []string{"/usr/bin", "/bin"}), ":")
+}
+
 func newSandboxed(t *testing.T) sandboxed {
 	w := sandboxed{newShielded(t)}
+	w.Env = append(w.Env, "PATH="+sessionPath())
 	w.Mount()
 	return w
 }
@@ -55,15 +62,6 @@ func (w sandboxed) plant(name, text string) string {
 	return w.Outside(name)
 }
 
-func (w sandboxed) mentions(text string, parts ...string) {
-	w.t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			w.t.Errorf("no %q in:\n%s", part, text)
-		}
-	}
-}
-
 func TestRunIsOneSessionThatCanBeUndone(t *testing.T) {
 	w := newSandboxed(t)
 	w.Sh("echo old >kept; echo old >gone")
@@ -73,8 +71,8 @@ func TestRunIsOneSessionThatCanBeUndone(t *testing.T) {
 	if o.Stdout != "out\n" {
 		t.Error(o)
 	}
-	w.mentions(o.Stderr, "session coder: 2 created, 1 modified, 1 deleted", fmt.Sprintf("parallax -C %s undo --session coder", w.Dir))
-	w.mentions(w.Run("audit", "--session", "coder"), "sandbox.started", `held=["read","write"`, "sandbox.exited", "session.ended")
+	w.contains(o.Stderr, "session coder: 2 created, 1 modified, 1 deleted", fmt.Sprintf("parallax -C %s undo --session coder", w.Dir))
+	w.contains(w.Run("audit", "--session", "coder"), "sandbox.started", `held=["read","write"`, "sandbox.exited", "session.ended")
 	w.Run("undo", "--session", "coder")
 	if got := w.Sh("ls; cat kept gone"); got != "gone\nkept\nold\nold\n" {
 		t.Errorf("after the undo: %q", got)
@@ -82,4 +80,57 @@ func TestRunIsOneSessionThatCanBeUndone(t *testing.T) {
 	if left, _ := os.ReadDir(w.Outside("tmp")); len(left) > 0 {
 		t.Errorf("the session left %v", left)
 	}
+}
+
+// line waits for a session to write a line to a file of the project.
+func (w sandboxed) line(name string) string {
+	w.t.Helper()
+	var text []byte
+	w.eventually("a line in "+name, func() bool {
+		text, _ = os.ReadFile(w.Path(name))
+		return strings.HasSuffix(string(text), "\n")
+	})
+	return strings.TrimSpace(string(text))
+}
+
+func TestRunMountsIfNeeded(t *testing.T) {
+	w := sandboxed{newShielded(t)}
+	if o := w.Try("run", "--", "no-such-program"); o.Code != 127 || w.Mounted() {
+		t.Fatalf("%v\nmounted: %v", o, w.Mounted())
+	}
+	o := w.Start(w.Dir, "parallax", "run", "sh", "-c", "echo x >made").Wait()
+	if o.Code != 0 || o.Stdout != "" || !w.Mounted() {
+		t.Fatal(o)
+	}
+	if log := w.Log(0); len(log) != 1 || log[0].Created != 1 {
+		t.Errorf("history has %+v", log)
+	}
+}
+
+func TestRunRefusesBadOptions(t *testing.T) {
+	w := newSandboxed(t)
+	for _, c := range []struct {
+		code  int
+		says  string
+		flags []string
+	}{
+		{2, "contradict", []string{"--offline", "--allow-host", "example.invalid"}},
+		{2, "is not a host", []string{"--allow-host", "https://example.invalid/"}},
+		{2, "cannot name a session", []string{"--name", "two words"}},
+		{1, "no such file", []string{"--read", w.Outside("missing")}},
+		{1, "parallax's keys", []string{"--read", w.stateDir()}},
+	} {
+		if o := w.startSession("echo x >ran", c.flags...).Wait(); o.Code != c.code || !strings.Contains(o.Stderr, c.says) {
+			t.Error(o)
+		}
+	}
+	w.Sh("test ! -e ran")
+	w.contains(w.inSession("fails parallax run true").Stderr, "cannot start another")
+}
+
+func TestRunSummaryNamesWhatWasBlocked(t *testing.T) {
+	w := newSandboxed(t)
+	w.Sh("echo x >precious")
+	w.setPolicy("deny:\n  - name: keep-it\n    path: precious\n")
+	w.contains(w.inSession("fails rm precious").Stderr, "refused  a change, by the rule keep-it", "nothing changed")
 }

@@ -42,10 +42,17 @@ func MarkOf(pid int) Mark {
 
 // Kill ends every process that has the mark, and those that they start meanwhile.
 func (m Mark) Kill() {
-	for killed, more := map[int]bool{}, true; more; {
+	const maxDoubts = 100
+	for killed, doubts, more := map[int]bool{}, 0, true; more; {
 		more = false
 		for _, pid := range others() {
-			if killed[pid] || MarkOf(pid) != m {
+			if killed[pid] {
+				continue
+			} else if MarkOf(pid) != m {
+				// One that has just gone may have been ours, and have left a child.
+				if !more && doubts < maxDoubts && errors.Is(unix.Kill(pid, 0), unix.ESRCH) {
+					doubts, more = doubts+1, true
+				}
 				continue
 			}
 			killed[pid], more = true, true
