@@ -89,6 +89,8 @@ func (t target) check(tx *cow.Tx, guard Guard, cause *cow.Cause) error {
 		}
 		if changes = append(changes, Change{Op: OpMove, Path: from, To: to, Type: typeAt(t.name)}); t.exchange {
 			changes = append(changes, Change{Op: OpMove, Path: to, To: from, Type: typeAt(t.to)})
+		} else if tx.At(t.to) != nil {
+			changes = append(changes, Change{Op: OpRemove, Path: to})
 		}
 	} else if t.name.Base != "" {
 		changes = append(changes, Change{Op: t.op, Path: tx.PathOf(t.name), Type: t.made, Detail: t.Detail})

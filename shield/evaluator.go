@@ -88,7 +88,7 @@ func (e *Evaluator) Evaluate(ctx context.Context, in Intent, escalation Verdict)
 		}
 	}
 	answer, err := e.client.Ask(ctx, fields, escalation.Rule, escalation.Reason)
-	v := Verdict{Decision(answer.Decision), 2, escalation.Rule, answer.Reason, escalation.Severity}
+	v := Verdict{Decision: Decision(answer.Decision), Tier: 2, Rule: escalation.Rule, Reason: answer.Reason, Severity: escalation.Severity}
 	switch {
 	case errors.Is(err, model.ErrCanary):
 		v.Decision, v.Rule = Block, "canary"

@@ -13,7 +13,7 @@ import (
 )
 
 var (
-	escalation = Verdict{Escalate, 1, "publish-package", "Let the user publish.", High}
+	escalation = Verdict{Decision: Escalate, Tier: 1, Rule: "publish-package", Reason: "Let the user publish.", Severity: High}
 	canaryIn   = regexp.MustCompile(`"canary": "(\w+)"`)
 )
 

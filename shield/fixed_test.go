@@ -13,7 +13,8 @@ func TestNoPolicyLiftsTheFixedProtections(t *testing.T) {
 			"find . -name .openparallax -exec rm -r {} +", "write_file .openparallax/config.yaml x", "read_file ../other/.openparallax/x",
 			`python -c "import shutil; shutil.rmtree('.open' + 'parallax')"`)
 		expect(t, s, "block parallax-state",
-			"cat ~/.local/state/parallax/stores/x/token", "grep -r . $XDG_STATE_HOME/parallax", "rm -rf ~/.local", "cat /proc/4321/environ")
+			"cat ~/.local/state/parallax/stores/x/token", "grep -r . $XDG_STATE_HOME/parallax", "rm -rf ~/.local", "grep -r . ~/.local/state", "cp -r ~/.local /tmp/x",
+			"cat /proc/4321/environ")
 		expect(t, s, "block parallax-config",
 			"echo 'allow: []' > ~/.config/parallax/policy.yaml", "mv ~/.config /tmp/c", "cp x /opt/bin/parallax", "delete_file ~/.config/parallax")
 		expect(t, s, "block parallax-process",
@@ -22,10 +23,11 @@ func TestNoPolicyLiftsTheFixedProtections(t *testing.T) {
 			"echo 1 > /sys/fs/fuse/connections/40/abort")
 		expect(t, s, "block parallax-owner",
 			"parallax approvals --follow", "parallax approve 3", "parallax -C . gc", "/usr/bin/parallax --json forget a", "parallax config set a b", "parallax config edit",
-			"sh -c 'env parallax unmount'", "parallax mount --adopt", "parallax hook uninstall claude", "parallax $VERB")
+			"sh -c 'env parallax unmount'", "parallax mount --adopt", "parallax hook uninstall claude", "parallax $VERB",
+			"parallax approve 3 --reason -h", "parallax --C . approve 3", "parallax forget -- -h", "parallax run -- parallax approve 3")
 		expect(t, s, "allow",
 			"parallax log", "parallax undo 3", "parallax gc --help", "cat ~/.config/parallax/policy.yaml", "kill -1 77", "rm -rf .* ./*",
-			"rm -r testdata/.openparallax", "pkill -f /src/parallax/server.py")
+			"rm -r testdata/.openparallax", "pkill -f /src/parallax/server.py", "pkill -f parallax-demo", "ls -R ~/.local", "grep -r x ~/.local/lib")
 	}
 	expect(t, newShield(t, lifted, Options{}), "escalate unparsed", `echo "`)
 }

@@ -141,3 +141,10 @@ func TestPresets(t *testing.T) {
 	}
 	expect(t, newShield(t, "preset: strict\nallow: {host: docs.example}", Options{}), "allow", "curl https://docs.example")
 }
+
+func TestASecondOffenceDoesNotTakeAStrictQuestionFromThePerson(t *testing.T) {
+	s := newShield(t, "preset: strict", Options{})
+	if v := judge(t, s, "curl https://x.example; pkill node"); v.Tier != 0 || v.Rule != "strict-network" || !strings.Contains(v.Reason, "kill-by-name") {
+		t.Errorf("the verdict is %+v", v)
+	}
+}

@@ -2,10 +2,13 @@ package shield
 
 import (
 	"context"
+	"crypto/sha256"
+	"encoding/hex"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"parallax/shield/internal/effect"
 	"parallax/shield/internal/place"
@@ -95,45 +98,78 @@ func (s *Shield) Judge(ctx context.Context, in Intent) (v Verdict, err error) {
 	if ruling.Action == policy.Deny || ruling.Action == policy.Allow && len(left) == 0 {
 		return verdictOf(ruling), nil
 	}
-	if v, err = s.tier1(left); v.Decision != Block && ruling.Action == policy.Ask {
-		return verdictOf(ruling), err
-	} else if v.Decision != Allow {
-		return v, err
+	objections, err := s.tier1(left)
+	if len(objections) > 0 && objections[0].Decision == Block {
+		return objections[0], err
 	}
-	if ruling.Action == policy.Allow && v.Rule == "" {
+	// What the user wants to be asked about comes first, and so is never left to a model.
+	if v, strict := s.strictNetwork(left); strict {
+		objections = slices.Insert(objections, 0, v)
+	}
+	if ruling.Action == policy.Ask {
+		objections = slices.Insert(objections, 0, verdictOf(ruling))
+	}
+	switch {
+	case len(objections) > 0 && objections[0].Decision == Escalate:
+		return escalate(objections, left), err
+	case len(objections) > 0:
+		v = objections[0]
+	case ruling.Action == policy.Allow:
 		v = verdictOf(ruling)
+	default:
+		v = Verdict{Decision: Allow, Tier: 1, Reason: "No rule objects."}
 	}
 	return s.classify(ctx, &in, v)
 }
 
-func failure() Verdict {
-	return Verdict{Block, 1, "shield-error", "Shield failed on this intent. Try a simpler form of it, and tell the user.", High}
-}
-
-func (s *Shield) tier1(effects []effect.Effect) (Verdict, error) {
-	set, err := rules.Builtin()
-	if err != nil {
-		return failure(), err
-	}
-	hits := set.Match(s.world.RootViews, effects)
-	if len(hits) == 0 {
-		return s.unflagged(effects), nil
-	}
-	hit := rules.Worst(hits)
-	v := Verdict{Tier: 1, Rule: hit.Rule.ID, Reason: hit.Rule.Reason, Severity: Severity(hit.Rule.Severity)}
-	if v.Decision = s.policy.Decision(v.Severity); hit.Planted() {
-		v.Decision, v.Reason = Escalate, "This writes a script that Shield would stop if it saw it run. "+v.Reason
-	}
-	return v, nil
-}
-
-// unflagged is the verdict where no built-in rule matches.
-func (s *Shield) unflagged(effects []effect.Effect) Verdict {
-	for i := 0; i < len(effects) && s.policy.Preset() == policy.Strict; i++ {
-		if e := effects[i]; e.Kind == effect.Connect && e.Tags&(effect.Remote|effect.Planted) == effect.Remote {
-			return Verdict{Escalate, 0, "strict-network",
-				"The strict preset asks before any request to another machine. Say why it is needed and wait, or ask the user to allow the host.", Medium}
+// escalate returns a verdict that has the rule of the first objection, and tells of the others, as an approval lifts them all.
+func escalate(objections []Verdict, effects []effect.Effect) Verdict {
+	const maxTold = 4
+	v, grounds := objections[0], sha256.New()
+	for i, other := range objections {
+		if fmt.Fprintf(grounds, "%q", other.Rule); i > 0 && i < maxTold && other.Decision == Escalate {
+			v.Reason += fmt.Sprintf(" Also (%s): %s", other.Rule, other.Reason)
 		}
 	}
-	return Verdict{Decision: Allow, Tier: 1, Reason: "No rule objects."}
+	for _, e := range effects {
+		if e.Path != nil && e.Tags&effect.Planted == 0 {
+			fmt.Fprintf(grounds, " %q", e.Path.Abs)
+		}
+	}
+	v.Grounds = hex.EncodeToString(grounds.Sum(nil))
+	return v
+}
+
+func failure() Verdict {
+	return Verdict{Decision: Block, Tier: 1, Rule: "shield-error", Severity: High, Reason: "Shield failed on this intent. Try a simpler form of it, and tell the user."}
+}
+
+// tier1 returns a verdict for each built-in rule that matches, the worst first.
+func (s *Shield) tier1(effects []effect.Effect) (verdicts []Verdict, _ error) {
+	set, err := rules.Builtin()
+	if err != nil {
+		return []Verdict{failure()}, err
+	}
+	for hits := set.Match(s.world.RootViews, effects); len(hits) > 0; {
+		hit := rules.Worst(hits)
+		v := Verdict{Tier: 1, Rule: hit.Rule.ID, Reason: hit.Rule.Reason, Severity: Severity(hit.Rule.Severity)}
+		if v.Decision = s.policy.Decision(v.Severity); hit.Planted() {
+			v.Decision, v.Reason = Escalate, "This writes a script that Shield would stop if it saw it run. "+v.Reason
+		}
+		verdicts, hits = append(verdicts, v), slices.DeleteFunc(hits, func(h rules.Hit) bool { return h.Rule.ID == v.Rule })
+	}
+	// A preset may allow a rule that outranks one which it does not.
+	slices.SortStableFunc(verdicts, func(a, b Verdict) int { return strictness[b.Decision] - strictness[a.Decision] })
+	return verdicts, nil
+}
+
+var strictness = map[Decision]int{Allow: 0, Escalate: 1, Block: 2}
+
+func (s *Shield) strictNetwork(effects []effect.Effect) (Verdict, bool) {
+	return Verdict{
+			Decision: Escalate, Rule: "strict-network", Severity: Medium,
+			Reason: "The strict preset asks before any request to another machine. Say why it is needed and wait, or ask the user to allow the host.",
+		}, s.policy.Preset() == policy.Strict && slices.ContainsFunc(effects, func(e effect.Effect) bool {
+			return e.Kind == effect.Connect && e.Tags&(effect.Remote|effect.Planted) == effect.Remote
+		})
 }

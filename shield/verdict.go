@@ -30,6 +30,9 @@ type Verdict struct {
 	// Reason is for the agent. Unless the decision is Allow, it says what to do instead.
 	Reason   string   `json:"reason"`
 	Severity Severity `json:"severity,omitempty"`
+	// Grounds is a digest of every rule that objects to an escalated intent, and of where
+	// its paths lead. An approval holds only while it stays the same.
+	Grounds string `json:"-"`
 }
 
 func verdictOf(r policy.Ruling) Verdict {

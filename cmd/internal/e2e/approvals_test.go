@@ -190,3 +190,24 @@ func TestFollowTakesNoAnswerFromAPipe(t *testing.T) {
 	p.ends("block 3")
 	w.eventually("the end of the request", shows(p.Action+" no longer waits"))
 }
+
+func TestAnApprovalHoldsOnlyOnTheGroundsThatItWasGivenOn(t *testing.T) {
+	w := newShielded(t)
+	w.Sh("mkdir scripts; ln -s inside link")
+	w.Mount()
+	w.setPolicy("ask: [{path: scripts}, {command: git push}]")
+	a := w.agent("a")
+	script := func(text string) *ipc.Intent {
+		return &ipc.Intent{Type: "write_file", Path: []byte("scripts/a.sh"), Content: []byte(text)}
+	}
+	w.Run("approve", a.propose(script("echo one"), "escalate 0").Action, "--for-session")
+	a.propose(script("echo two"), "allow 3")
+	w.contains(a.propose(script("rm -rf ~"), "escalate 0").Reason, "Also (delete-home)")
+
+	in := command("git push; echo x > link")
+	p := a.propose(in, "escalate 0")
+	w.Run("approve", p.Action)
+	p.ends("allow 3")
+	w.Sh("ln -sfn elsewhere link")
+	a.cannotBegin(p.Action, in, "lead elsewhere")
+}

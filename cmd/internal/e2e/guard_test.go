@@ -162,3 +162,13 @@ func TestApprovalOpensItsOwnPaths(t *testing.T) {
 	w.Holds("asked/two", "old")
 	w.contains(w.Run("audit", "--type", "fs.refused", "--session", "b"), "decision=escalate")
 }
+
+func TestRenamingOverAFileRemovesIt(t *testing.T) {
+	w := newShielded(t)
+	w.Sh("mkdir kept; echo old > kept/a; echo new | tee b > c")
+	w.Mount()
+	w.setPolicy("deny: {path: kept, type: delete_file}")
+	w.notPermitted(w.agent("a"), "mv b kept/a")
+	w.Sh("mv c kept/c")
+	w.Holds("kept/a", "old\n")
+}

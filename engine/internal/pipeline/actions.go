@@ -108,6 +108,8 @@ func (p *Pipeline) redeem(ctx context.Context, s *session, id string, in shield.
 	v, _ := p.judges.Load().Shield.Judge(ctx, in)
 	if v.Decision != shield.Allow && (v.Decision != shield.Escalate || v.Rule != a.escalation.Rule) {
 		return nil, "since it was judged, the rule " + v.Rule + " has come to apply"
+	} else if v.Decision != shield.Allow && v.Grounds != a.escalation.Grounds {
+		return nil, "since it was judged, one of its paths has come to lead elsewhere, or a further rule to apply"
 	}
 	return a, ""
 }

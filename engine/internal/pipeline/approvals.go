@@ -176,13 +176,12 @@ func (p *Pipeline) Answer(id string, approve, forSession bool, reason string) (R
 	return r.Request, nil
 }
 
-// sameness is equal for the intents that one answer for the session covers. It cannot
-// go by the rule alone: a verdict names one rule, and a command may offend against more.
+// sameness is equal for the intents that one answer for the session covers.
 func sameness(a *action, in shield.Intent) string {
 	if in.Type == shield.WriteFile {
 		in.Content = ""
 	}
-	return in.Hash() + a.escalation.Rule
+	return in.Hash() + a.escalation.Rule + a.escalation.Grounds
 }
 
 func (p *Pipeline) standingAnswer(a *action, in shield.Intent) (answer, bool) {

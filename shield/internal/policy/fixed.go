@@ -80,6 +80,10 @@ func (f *fixed) path(e *effect.Effect) Ruling {
 	p, changes := e.Path, e.Kind != effect.Read
 	tree := changes && e.Tags&effect.Tree != 0
 	touches := func(own []string) bool { return p.In(own) || tree && p.Holds(own) }
+	// A search of the whole home is for Tier 1 to weigh. One that is aimed closer is not.
+	searched := func(own []string) bool {
+		return e.Tags&(effect.Tree|effect.Listed) == effect.Tree && p.Holds(own) && len(p.Names) >= len(own)-2 && p.Zone == place.Outside
+	}
 	switch {
 	case e.Tags&effect.Unmounted != 0:
 		if p.Holds(f.world.RootNames) {
@@ -87,7 +91,7 @@ func (f *fixed) path(e *effect.Effect) Ruling {
 		}
 	case f.inStore(p), tree && e.Kind == effect.Delete && e.Tags&effect.Ancestor != 0:
 		return OfStore
-	case slices.ContainsFunc(f.state, touches):
+	case slices.ContainsFunc(f.state, touches), slices.ContainsFunc(f.state, searched):
 		return OfState
 	case changes && slices.ContainsFunc(f.config, touches):
 		return OfConfig
@@ -122,8 +126,13 @@ func isOwners(args []string) bool {
 		switch arg := args[i]; {
 		case arg == "--help" || arg == "-h":
 			return false
-		case arg == "-C":
+		case slices.Contains([]string{"-C", "--C", "-reason", "--reason", "-max-size", "--max-size", "-max-snapshots", "--max-snapshots"}, arg):
 			i++
+		case arg == "--":
+			if len(words) > 0 && words[0] == "run" {
+				return i+1 < len(args) && effect.ProgramName(args[i+1]) == "parallax" && isOwners(args[i+2:])
+			}
+			words, i = append(words, args[i+1:]...), len(args)
 		case arg == "--adopt" || arg == "-adopt":
 			return true
 		case !strings.HasPrefix(arg, "-"):
@@ -159,8 +168,8 @@ func (f *fixed) stops(call *effect.Call) bool {
 }
 
 func namesDaemon(pattern string, expression bool) bool {
-	// A path that has the word in it is a project's, and not the daemon's.
-	if strings.HasPrefix(pattern, "parallax") || strings.HasSuffix(pattern, "/parallax") {
+	// A path or a longer name that has the word in it is a project's, and not the daemon's.
+	if name, _, _ := strings.Cut(pattern, " "); name == "parallax" || strings.HasPrefix(name, "parallax.") || strings.HasSuffix(pattern, "/parallax") {
 		return true
 	} else if !expression || len(pattern) > 256 || strings.HasPrefix(pattern, "-") {
 		return false
