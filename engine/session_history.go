@@ -9,6 +9,7 @@ import (
 	"google.golang.org/grpc/codes"
 
 	"parallax/cow"
+	"parallax/engine/internal/guarded"
 	"parallax/fusefs"
 	"parallax/ipc"
 	"parallax/shield"
@@ -94,7 +95,10 @@ func (e *engine) mayRestore(session string, changes []cow.Change) error {
 	var asked []fusefs.Change
 	var leaving []string
 	for _, c := range changes {
-		if c.IsDir && c.Effect == cow.Removed {
+		// Its files may have been edited while they were elsewhere, and are not listed.
+		if c.IsDir && c.Effect == cow.Restored && guarded.Folder(c.Path) {
+			return errProtected(c.Path)
+		} else if c.IsDir && c.Effect == cow.Removed {
 			leaving = append(leaving, c.Path)
 		}
 	}
@@ -113,8 +117,12 @@ func (e *engine) mayRestore(session string, changes []cow.Change) error {
 	cause := &cow.Cause{Key: "undo " + session, Session: session, Command: "parallax undo", Confined: true}
 	for _, c := range asked {
 		if !guard.Permits(cause, c) {
-			return &ipc.Error{Code: codes.PermissionDenied, Message: fmt.Sprintf("the undo would change %q, which is protected", c.Path), Hint: "ask the user to undo it"}
+			return errProtected(c.Path)
 		}
 	}
 	return nil
+}
+
+func errProtected(path string) error {
+	return &ipc.Error{Code: codes.PermissionDenied, Message: fmt.Sprintf("the undo would change %q, which is protected", path), Hint: "ask the user to undo it"}
 }

@@ -81,6 +81,18 @@ func TestSessionHistoryObeysThePolicy(t *testing.T) {
 	w.Holds("later", "hidden\n")
 }
 
+func TestSessionUndoPlantsNoGitHook(t *testing.T) {
+	w := newShielded(t)
+	w.Sh("mkdir -p .git/hooks; echo true > .git/hooks/pre-commit")
+	w.Mount()
+	call := w.mcpClient()
+	w.silent(w.hook("claude", "Stop", "", nil))
+	moved := w.Did("mv .git/hooks/pre-commit aside; rm -r .git")
+	w.Did("echo planted >> aside")
+	call("undo", fields{"id": moved}, true, `".git", which is protected`)
+	w.Holds("aside", "true\nplanted\n")
+}
+
 func TestEngineLimitsASessionsUndo(t *testing.T) {
 	w := newShielded(t)
 	w.Mount()
