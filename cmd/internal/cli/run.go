@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -111,6 +112,7 @@ func runConfined(c *cli.Context, options sandbox.Options) error {
 	if result == nil {
 		return err
 	}
+	signal.Ignore(unix.SIGPIPE) // a summary that nobody reads must not change the exit code
 	summarise(c, place, result)
 	if failure := exitCode(err); result.Code == 0 {
 		return exitStatus(failure)

@@ -93,6 +93,7 @@ func TestSessionSocketAdmitsOnlyItsSession(t *testing.T) {
 	w.Check(err)
 	verdict, err := stream.Recv()
 	w.Check(err)
+	(&agent{ShieldClient: with(token), w: w.shielded}).propose(blocked, "block")
 	owner, err := os.ReadFile(filepath.Join(w.stateDir(), "owner.token"))
 	w.Check(err)
 	for token, want := range map[string]codes.Code{token: codes.PermissionDenied, string(owner): codes.Unauthenticated, w.agent("other").token: codes.Unauthenticated} {
@@ -101,7 +102,7 @@ func TestSessionSocketAdmitsOnlyItsSession(t *testing.T) {
 		}
 	}
 	w.Sh("echo " + verdict.Action + " >action")
-	if o := session.Wait(); o.Code != 0 || strings.Contains(w.Run("audit"), "action.approved") {
+	if o := session.Wait(); o.Code != 0 || !strings.Contains(o.Stderr, "refused  an intent, by the rule") || strings.Contains(w.Run("audit"), "action.approved") {
 		t.Error(o, w.Run("audit"))
 	}
 }
@@ -142,4 +143,18 @@ sys.exit(6)
 		press("", "session session-")
 		press("echo code $?\n", "code 6")
 	})
+}
+
+func TestABreachedProbeIsAuditedAndRefused(t *testing.T) {
+	w := newSandboxed(t)
+	engine := ipc.NewSandboxClient(w.keep(ipc.Dial(w.stateDir())))
+	ctx, end := context.WithCancel(t.Context())
+	defer end()
+	stream, err := engine.OpenSandbox(ctx, &ipc.OpenSandboxRequest{Name: "s", SocketDir: []byte(w.Plain)})
+	w.Check(err)
+	_, err = stream.Recv()
+	w.Check(err)
+	_, err = engine.Attest(ctx, &ipc.AttestRequest{Session: "s", Held: []string{"read"}, Breached: []string{"write"}})
+	w.fails(err, codes.FailedPrecondition, "did not hold")
+	w.contains(w.Run("audit", "--type", "sandbox.failed"), `breached=["write"]`)
 }

@@ -14,14 +14,16 @@ import (
 // A Pattern is a name, "*." and a name, or an IP address, with or without a port.
 type Pattern struct{ host, port string }
 
-var isName = regexp.MustCompile(`^[a-z0-9_-]{1,63}(\.[a-z0-9_-]{1,63}){0,15}$`).MatchString
+const maxName = 253
+
+var isName = regexp.MustCompile(`^[a-z0-9_-]+(\.[a-z0-9_-]+)*$`).MatchString
 
 // Fold gives a host the one spelling that all its forms share, or "" if it is none.
 func Fold(host string) string {
 	if ip, err := netip.ParseAddr(host); err == nil {
 		return ip.Unmap().WithZone("").String()
 	}
-	if host = strings.ToLower(strings.TrimSuffix(host, ".")); isName(host) {
+	if host = strings.ToLower(strings.TrimSuffix(host, ".")); len(host) <= maxName && isName(host) {
 		return host
 	}
 	return ""
