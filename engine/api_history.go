@@ -36,9 +36,9 @@ func (s *server) Mark(ctx context.Context, request *ipc.MarkRequest) (*ipc.MarkR
 	if err != nil {
 		return nil, err
 	}
-	message := request.Message
+	message := shield.Redact(request.Message)
 	if session != "" { // or it could pass for a mark that the owner means to roll back to
-		message = session + ": " + shield.Redact(message)
+		message = session + ": " + message
 	}
 	reply := &ipc.MarkReply{}
 	return reply, s.withHistory(func(store *cow.Store) error {

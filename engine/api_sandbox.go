@@ -108,7 +108,7 @@ func (s *server) Attest(_ context.Context, request *ipc.AttestRequest) (*ipc.Att
 	return &ipc.AttestReply{}, s.withSandbox(request.Session, func(b *sandbox) error {
 		const maxCommand = 2048
 		data := attestedData{
-			Command: string(first([]rune(shield.Redact(proc.Quote(listed(request.Command)...))), maxCommand)),
+			Command: string(first([]rune(proc.Masked(listed(request.Command))), maxCommand)),
 			ABI:     request.Abi, Network: b.network, Read: listed(request.Read), Write: listed(request.Write),
 			Held: request.Held, Breached: request.Breached,
 		}

@@ -211,7 +211,7 @@ func TestSecretsAndContentsAreNotKept(t *testing.T) {
 		a.report(p.Action, "failed with "+token)
 	}
 	w.Sh("touch new; rm kept || : --password " + password + "\n" + token + "=1 2>/dev/null || :")
-	w.Run("snapshot", "-m", "a mark")
+	w.Run("snapshot", "-m", "a mark, token="+token)
 	w.Holds("seen", "seen")
 	outsider := w.Start(w.Scratch, "sh", "-c", `echo x >> "$0"; sleep 60; : `+token, fmt.Sprintf("/proc/%d/fd/%d/seen", os.Getpid(), beneath.Fd()))
 	w.eventually("the entry of an outside change", func() bool { return len(w.entries("outside")) > 0 })
@@ -231,7 +231,7 @@ func TestSecretsAndContentsAreNotKept(t *testing.T) {
 	}
 
 	w.Unmount()
-	w.contains(w.Run("log"), "GITHUB_TOKEN=[redacted] make release", "--password [redacted]")
+	w.contains(w.Run("log"), "GITHUB_TOKEN=[redacted] make release", "--password [redacted]", "a mark, token=[redacted]")
 	w.contains(w.Run("audit", "--json", "--type", "fs.refused"), "--password [redacted]")
 	w.keptNowhere(token, password, contents, fmt.Sprintf("%x", sha256.Sum256([]byte(contents))))
 }

@@ -86,17 +86,24 @@ func Command(pid int) string {
 	if len(line) == 0 {
 		return Quote(strings.Fields(Name(pid))...) // nothing for a process that has gone
 	}
-	words := strings.Split(strings.TrimRight(string(line), "\x00"), "\x00")
-	for i, word := range words {
-		if strings.ContainsAny(word, "'\n\r\t") { // quoting would put a secret out of shape
-			words[i] = shield.Redact(word)
-		}
-	}
-	command := shield.Redact(Quote(words...))
+	command := Masked(strings.Split(strings.TrimRight(string(line), "\x00"), "\x00"))
 	if len(line) == maxCommand {
 		command += " ..."
 	}
 	return command
+}
+
+// Masked is Quote for a program and its arguments, with their secrets masked.
+func Masked(args []string) string {
+	words := shield.RedactArguments(args)
+	for i, word := range words {
+		if plainWord.MatchString(args[i]) && !strings.Contains(args[i], ",") {
+			words[i] = args[i] // it is masked in the line, where the mask needs no quotes
+		} else if strings.ContainsAny(word, "'\n\r\t") { // quoting would put a secret out of shape
+			words[i] = shield.Redact(word)
+		}
+	}
+	return shield.Redact(Quote(words...))
 }
 
 var plainWord = regexp.MustCompile(`^[\pL\pN_@%+=:,./-]+$`)

@@ -2,15 +2,11 @@
 package secret
 
 import (
-	"cmp"
 	"regexp"
 	"slices"
 	"strings"
 	"sync"
 )
-
-// Mask stands in for a secret.
-const Mask = "[redacted]"
 
 // A shape's secret is the group that took part in the match, or else the whole match.
 type shape struct {
@@ -24,10 +20,15 @@ const (
 	value      = `(?:"([^"\n]+)"|'([^'\n]+)'|([^\s"'&;|,)}]+))`
 )
 
+func lazyRegexp(pattern string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
+}
+
+func newShape(certain bool, hints, pattern string) shape {
+	return shape{strings.Fields(hints), lazyRegexp(pattern), certain}
+}
+
 var shapes = sync.OnceValue(func() []shape {
-	newShape := func(certain bool, hints, pattern string) shape {
-		return shape{strings.Fields(hints), sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) }), certain}
-	}
 	return []shape{
 		newShape(true, "-----begin", `(?s)-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----.*?(?:-----END [A-Z ]*-----|$)`),
 		newShape(true, "akia asia aiza ya29.", `\b(?:A[KS]IA[0-9A-Z]{12,}|AIza[\w-]{30,}|ya29\.[\w-]{20,})`),
@@ -54,17 +55,18 @@ var shapes = sync.OnceValue(func() []shape {
 
 type span struct {
 	start, end int
+	lead       int // where the name before it starts
 	certain    bool
 }
 
-func find(text string) (spans []span) {
+func find(text string, shapes []shape) (spans []span) {
 	lower := strings.ToLower(text)
-	for _, s := range shapes() {
+	for _, s := range shapes {
 		if !slices.ContainsFunc(s.hints, func(hint string) bool { return strings.Contains(lower, hint) }) {
 			continue
 		}
 		for _, at := range s.pattern().FindAllStringSubmatchIndex(text, -1) {
-			found := span{at[0], at[1], s.certain}
+			found := span{at[0], at[1], at[0], s.certain}
 			for i := 2; i < len(at); i += 2 {
 				if at[i] >= 0 {
 					found.start, found.end = at[i], at[i+1]
@@ -84,25 +86,10 @@ func isReference(value string) bool {
 	return ok && (strings.HasPrefix(name, "(") || strings.Trim(name, "{}_ABCDEFGHIJKLMNOPQRSTUVWXYZ") == "")
 }
 
-// Redact returns text with each secret masked.
-func Redact(text string) string {
-	spans := find(text)
-	slices.SortFunc(spans, func(a, b span) int { return cmp.Compare(a.start, b.start) })
-	var out strings.Builder
-	done := 0
-	for _, s := range spans {
-		if s.start >= done {
-			out.WriteString(text[done:s.start] + Mask)
-		}
-		done = max(done, s.end)
-	}
-	return out.String() + text[done:]
-}
-
 // Holds reports whether text holds what is surely a secret, and what may be one.
 func Holds(text string) (surely, maybe bool) {
 	const shortest = 6
-	for _, s := range find(text) {
+	for _, s := range find(text, shapes()) {
 		surely = surely || s.certain
 		maybe = maybe || s.certain || s.end-s.start >= shortest
 	}
