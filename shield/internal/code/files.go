@@ -54,6 +54,9 @@ func (r *reader) file(c call) (value, bool) {
 		} else {
 			r.touch(effect.Delete, first, 0)
 		}
+		for i := 1; i < len(c.args) && r.language == "perl"; i++ {
+			r.touch(effect.Delete, c.args[i], 0)
+		}
 	case "rmtree", "rm_rf", "rm_r", "remove_tree", "removedirs":
 		r.touch(effect.Delete, first, effect.Tree)
 	case "rename", "replace", "move", "mv":

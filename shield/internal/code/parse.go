@@ -1,6 +1,7 @@
 package code
 
 import (
+	"slices"
 	"strings"
 
 	"parallax/shield/internal/effect"
@@ -210,6 +211,9 @@ func (r *reader) operand(method bool) value {
 // takesBareArguments reports whether v is called without brackets, as Perl and Ruby allow.
 func (r *reader) takesBareArguments(v value) bool {
 	t := r.peek()
+	if r.language == "perl" && t.kind == word && slices.Contains([]string{"unlink", "rmdir", "rmtree", "remove_tree"}, v.name) {
+		return true // as in unlink glob "*"
+	}
 	return (r.language == "perl" || r.language == "ruby") && v.name != "" && v.name[0] != '$' && (t.kind == text || t.kind == template || strings.HasPrefix(t.text, "$"))
 }
 

@@ -117,7 +117,8 @@ type Call struct {
 	Input   string // as far as it is known
 	Via     *Call  // the wrapper, such as sudo, that starts it
 
-	subject string
+	subject  string
+	readings []string
 }
 
 // ProgramName is the name by which rules know a program.
@@ -147,8 +148,10 @@ func (c *Call) Subject() string {
 }
 
 // Line is the call as one would type it, without quotes.
-func (c *Call) Line() string {
-	return strings.TrimSpace(c.Program + strings.ReplaceAll(c.Subject(), "\t", " "))
+func (c *Call) Line() string { return c.line(c.Subject()) }
+
+func (c *Call) line(subject string) string {
+	return strings.TrimSpace(c.Program + strings.ReplaceAll(subject, "\t", " "))
 }
 
 // A Value is text, with a place.Hole for each part that is not known, and the taints of its sources.

@@ -73,7 +73,11 @@ func (t *Trace) Leave() { t.depth-- }
 
 // Add records an effect of the current call.
 func (t *Trace) Add(e Effect) {
-	if t.Spend(effectWork) {
+	work := effectWork
+	if e.Kind == Run {
+		work += t.Call.readingsWork()
+	}
+	if t.Spend(work) {
 		e.Tags, e.Call = e.Tags|t.Mark, t.Call
 		t.Effects = append(t.Effects, e)
 	}

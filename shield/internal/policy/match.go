@@ -116,7 +116,8 @@ func (r *rule) coversCall(call *effect.Call, search *Search) bool {
 	}
 	covered, seen := search.calls[callOfRule{call, r}]
 	if !seen {
-		if covered = r.commands.MatchString(call.Line()) || r.coversCall(call.Via, search); search.calls == nil {
+		covered = r.commands.MatchString(call.Line()) || r.Action != Allow && call.MayRead(r.commands.MatchString)
+		if covered = covered || r.coversCall(call.Via, search); search.calls == nil {
 			search.calls = map[callOfRule]bool{}
 		}
 		search.calls[callOfRule{call, r}] = covered

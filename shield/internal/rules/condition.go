@@ -31,6 +31,7 @@ type Condition struct {
 
 	rule          *Rule
 	order         int
+	anchored      bool // Text looks at the first argument
 	is, any, not  effect.Tags
 	hosts, needs  []string
 	text, unless  func() (*regexp.Regexp, error)
@@ -59,6 +60,7 @@ func (c *Condition) prepare() error {
 	c.not, errs[2] = parseTags(c.Not)
 	c.not |= (effect.Listed | effect.Mkdir) &^ c.is
 	c.hosts, c.needs = strings.Fields(c.Host), strings.Fields(fold.Text(c.Needs))
+	c.anchored = strings.Contains(c.Text, "^ ")
 	c.text, c.unless = lazyRegexp(c.Text), lazyRegexp(c.Unless)
 	c.paths, c.except = lazyPatterns(c.Path), lazyPatterns(c.Except)
 	return errors.Join(errs[:]...)
@@ -112,17 +114,19 @@ func (c *Condition) matches(rootViews [][]string, e *effect.Effect) bool {
 		return c.matchesText(e.Text)
 	case c.Input:
 		return c.matchesText(e.Call.Subject() + fold.Text(e.Call.Input))
+	case c.anchored:
+		return c.matchesText(e.Call.Subject(), e.Call.Readings()...)
 	}
 	return c.matchesText(e.Call.Subject())
 }
 
 // matchesText and matchesPath fail closed: a pattern that does not compile matches, and an exception that does not, does not.
-func (c *Condition) matchesText(text string) bool {
+func (c *Condition) matchesText(text string, readings ...string) bool {
 	if len(c.needs) > 0 && !slices.ContainsFunc(c.needs, func(word string) bool { return strings.Contains(text, word) }) {
 		return false
 	}
 	if c.Text != "" {
-		if expression, err := c.text(); err == nil && !expression.MatchString(text) {
+		if expression, err := c.text(); err == nil && !expression.MatchString(text) && !slices.ContainsFunc(readings, expression.MatchString) {
 			return false
 		}
 	}

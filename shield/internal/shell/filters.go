@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"path"
 	"slices"
 	"strings"
 
@@ -52,7 +53,11 @@ func (r *reader) filter(c call) (value, bool) {
 		a := parse(c.args, "-k -t -o -S -T --output")
 		r.edit(a.values("-o --output"))
 		return r.readAll(a.operands, effect.Shown, c.in), true
-	case "cut", "paste", "column", "fold", "strings", "od", "hexdump", "diff", "cmp", "comm", "join", "iconv", "nano":
+	case "cut":
+		a := parse(c.args, "-d -f -b -c --delimiter --fields")
+		first := only(a, "-d --delimiter", "=") && only(a, "-f --fields", "1") && !a.has("--complement -z --zero-terminated")
+		return changed(r.readAll(a.operands, shownUnlessNames(first, a.operands), c.in)), true
+	case "paste", "column", "fold", "strings", "od", "hexdump", "diff", "cmp", "comm", "join", "iconv", "nano":
 		return changed(r.readAll(parse(c.args, "-d -f -s -t -x --exclude").operands, effect.Shown, c.in)), true
 	case "vi", "vim", "nvim", "view", "ex":
 		a := parse(c.args, "-c --cmd")
@@ -81,6 +86,19 @@ func (r *reader) filter(c call) (value, bool) {
 		return c.in, true
 	}
 	return r.decoder(c)
+}
+
+// only reports whether the named options are given once, with this value.
+func only(a arguments, names, text string) bool {
+	return slices.Equal(texts(a.values(names)), []string{text})
+}
+
+// shownUnlessNames tags a filter's reading. What stands before each "=" of a .env file is a name, and no secret.
+func shownUnlessNames(firstField bool, files []value) effect.Tags {
+	if !firstField || slices.ContainsFunc(files, func(file value) bool { return !strings.HasPrefix(path.Base(file.Text), ".env") }) {
+		return effect.Shown
+	}
+	return 0
 }
 
 // escapes reads the commands of an editor or a debugger that start a shell.
@@ -184,7 +202,8 @@ func (r *reader) awk(c call) value {
 	if a.has("-i") {
 		r.edit(files)
 	}
-	out := r.readAll(files, effect.Shown, c.in)
+	first := only(a, "-F", "=") && len(a.options) == 1 && strings.ReplaceAll(join(scripts).Text, " ", "") == "{print$1}"
+	out := r.readAll(files, shownUnlessNames(first, files), c.in)
 	for _, script := range scripts {
 		if strings.Contains(script.Text, "/inet/") {
 			r.Sign(effect.ReverseShell)

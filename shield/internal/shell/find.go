@@ -13,6 +13,8 @@ func (r *reader) finder(c call) (value, bool) {
 	switch c.name {
 	case "find":
 		return r.find(c), true
+	case "fd", "fdfind":
+		return r.fd(c), true
 	case "ls", "dir":
 		names := parse(c.args, "-I").operands
 		if len(names) == 0 {
@@ -122,6 +124,36 @@ func (r *reader) find(c call) value {
 	out.Text = strings.Join(texts(found), "\n")
 	return out
 }
+
+// fd is find with other options. Its pattern is an expression, so it may match any name.
+func (r *reader) fd(c call) value {
+	args, command := c.args, []value(nil)
+	if at := slices.IndexFunc(args, func(arg value) bool { return oneOf(arg.Text, "-x -X --exec --exec-batch") }); at >= 0 {
+		args, command = args[:at], args[at+1:]
+	}
+	a := parse(args, "-e -t -d -E -S -j -c -o --extension --type --max-depth --min-depth --exclude --size --threads --color --owner "+
+		"--changed-within --changed-before --ignore-file --search-path --base-directory")
+	argv := append(a.values("--search-path --base-directory"), a.after(1)...)
+	for _, extension := range a.values("-e --extension") {
+		argv = append(argv, value{Text: "-name"}, value{Text: "*." + extension.Text})
+	}
+	if len(command) > 0 {
+		argv = append(argv, value{Text: "-exec"})
+		for _, arg := range command {
+			argv = append(argv, value{Text: fdPlaceholders.Replace(arg.Text), Taint: arg.Taint})
+		}
+		if !strings.Contains(join(argv).Text, "{}") {
+			end := slices.Index(texts(argv), ";")
+			if end < 0 {
+				end = len(argv)
+			}
+			argv = append(argv[:end], value{Text: "{}"})
+		}
+	}
+	return r.find(call{args: argv})
+}
+
+var fdPlaceholders = strings.NewReplacer("{.}", "{}", "{//}", "{}")
 
 func soughtNames(args []value) (names []string) {
 	text := func(i int) string {

@@ -78,8 +78,8 @@ func (r *reader) run(argv []value, in value, via *effect.Call) value {
 		return effect.Opaque(0)
 	}
 	for _, handle := range [...]handler{
-		(*reader).filter, (*reader).builtin, (*reader).fileTool, (*reader).interpreter, (*reader).wrapper,
-		(*reader).finder, (*reader).archiver, (*reader).client, (*reader).source,
+		(*reader).filter, (*reader).builtin, (*reader).fileTool, (*reader).wrapper, (*reader).interpreter,
+		(*reader).rewriter, (*reader).finder, (*reader).archiver, (*reader).client, (*reader).source,
 	} {
 		if out, ok := handle(r, c); ok {
 			return out
@@ -91,6 +91,7 @@ func (r *reader) run(argv []value, in value, via *effect.Call) value {
 // other records what any program may do: read the files that it is given, and write where an option says.
 func (r *reader) other(c call) value {
 	taint := c.in.Taint
+	r.database(c)
 	for i, arg := range c.args {
 		name, before := arg.Text, ""
 		if i > 0 {
@@ -102,6 +103,8 @@ func (r *reader) other(c call) value {
 		switch name = strings.TrimPrefix(name, "@"); {
 		case isURL(arg.Text):
 			r.Request("", arg.Text, "", 0)
+		case !isOperand(arg.Text) && isURL(name):
+			r.Request("", name, "", 0)
 		case !looksLikePath(name) && place.Within(r.Dir, r.World.Root) || !isOperand(name) || strings.ContainsAny(name, " \t"):
 		case oneOf(before, "-o --output --output-file --outfile --out -out"):
 			r.write(value{Text: name}, effect.Opaque(0), false)

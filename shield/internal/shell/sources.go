@@ -68,56 +68,27 @@ func (r *reader) source(c call) (value, bool) {
 		return r.git(c), true
 	case "go":
 		if r.other(c); len(a.operands) == 2 && a.first() == "env" {
-			out.Text = r.lookup(a.operands[1].Text).Text
+			out.Text = r.goSetting(a.operands[1].Text)
 		}
+	case "npm", "pnpm", "yarn", "pip", "uv":
+		if !oneOf(strings.Join(texts(c.args), "-"), "cache-dir config-get-cache store-path") {
+			return value{}, false
+		}
+		out.Text = r.lookup("XDG_CACHE_HOME").Text + "/" + c.name // it stands for the cache, wherever that is
 	default:
 		return value{}, false
 	}
 	return out, true
 }
 
-// gitOptions takes the options before git's subcommand away, so that rules find that first.
-func (r *reader) gitOptions(args []value) []value {
-	a := parseLeading(args, "-C -c --git-dir --work-tree --namespace")
-	for _, dir := range a.values("-C --work-tree") {
-		r.chdir(dir.Text)
+// goSetting returns what "go env" prints, which has a default where the variable is not set.
+func (r *reader) goSetting(name string) string {
+	switch v := r.lookup(name); {
+	case !v.set && name == "GOCACHE":
+		return r.lookup("XDG_CACHE_HOME").Text + "/go-build"
+	case !v.set && name == "GOMODCACHE":
+		return r.lookup("GOPATH").Text + "/pkg/mod"
+	default:
+		return v.Text
 	}
-	for _, setting := range a.values("-c") {
-		key, text, _ := strings.Cut(strings.ToLower(setting.Text), "=")
-		if oneOf(key, "core.sshcommand core.fsmonitor core.pager core.editor diff.external") || strings.HasPrefix(text, "!") {
-			r.Shell(value{Text: strings.TrimPrefix(setting.Text[min(len(key)+1, len(setting.Text)):], "!"), Taint: setting.Taint}, true)
-		}
-	}
-	return a.operands
-}
-
-func (r *reader) git(c call) value {
-	a := parse(c.args, "-m --message -b --branch -C -c -S -G --grep -e --depth -o --origin")
-	switch verb := a.first(); verb {
-	case "rev-parse":
-		if a.has("--show-toplevel") && place.Within(r.Dir, r.World.Root) {
-			return value{Text: r.World.Root}
-		}
-		return anyName
-	case "ls-files", "diff", "grep", "status":
-		if a.has("--no-index") {
-			r.readAll(a.after(1), effect.Shown, c.in)
-		}
-		return value{Text: anyFile.Text, Taint: effect.FileData}
-	case "clone", "fetch", "pull", "push", "ls-remote":
-		for i, operand := range a.after(1) {
-			if strings.Contains(operand.Text, "://") || strings.Contains(operand.Text, "@") && strings.Contains(operand.Text, ":") {
-				r.Request("", operand.Text, "", 0)
-			} else if verb == "clone" && i == 1 {
-				r.File(effect.Write, operand.Text, effect.Mkdir)
-			}
-		}
-	case "clean", "reset", "restore", "rm":
-		if !place.Within(r.Dir, r.World.Root) {
-			r.File(effect.Write, anyName.Text, 0)
-		}
-	case "archive", "log", "show", "bundle":
-		return effect.Opaque(effect.FileData)
-	}
-	return anyName
 }

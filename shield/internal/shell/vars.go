@@ -18,6 +18,14 @@ var (
 	anyFile = value{Text: "./**/" + place.Hole} // beneath the working directory
 )
 
+// toolchain holds the variables that by convention name a program, in a directory that is not known.
+var toolchain = map[string]string{
+	"CC": "cc", "CXX": "c++", "CPP": "cpp", "FC": "gfortran", "LD": "ld", "AR": "ar", "AS": "as", "NM": "nm", "RANLIB": "ranlib", "STRIP": "strip",
+	"OBJCOPY": "objcopy", "OBJDUMP": "objdump", "PKG_CONFIG": "pkg-config", "MAKE": "make", "CMAKE": "cmake", "NINJA": "ninja",
+	"PYTHON": "python", "PYTHON3": "python", "PIP": "pip", "PYTEST": "pytest", "GO": "go", "CARGO": "cargo", "RUSTC": "rustc",
+	"NODE": "node", "NPM": "npm", "RUBY": "ruby", "PERL": "perl", "JAVA": "java", "JAVAC": "javac",
+}
+
 type variable struct {
 	value
 	list []string // of an array
@@ -151,7 +159,9 @@ func (r *reader) lookup(name string) variable {
 	case "USER", "LOGNAME", "HOSTNAME":
 		return variable{value: value{Text: anyName.Text, Taint: effect.SystemInfo}}
 	}
-	if secret.IsName(name) {
+	if program, ok := toolchain[name]; ok {
+		return known(place.Hole + "/" + program)
+	} else if secret.IsName(name) {
 		return variable{value: effect.Opaque(effect.Secret)}
 	}
 	return variable{value: effect.Opaque(0)}

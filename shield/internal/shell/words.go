@@ -103,7 +103,7 @@ func (r *reader) tameParts(parts []syntax.WordPart) {
 			r.within(p, value{})
 			v := r.lookup(p.Param.Value)
 			switch size := int(p.End().Offset() - p.Pos().Offset()); {
-			case p.Exp != nil && p.Exp.Word != nil && !v.set && v.Text == place.Hole && v.Taint == 0 && isDefault(p.Exp.Op):
+			case p.Exp != nil && p.Exp.Word != nil && !v.set && (v.Text == place.Hole || toolchain[p.Param.Value] != "") && v.Taint == 0 && isDefault(p.Exp.Op):
 				parts[i] = &syntax.DblQuoted{Parts: p.Exp.Word.Parts}
 			case size > maxPattern || len(v.Text) > place.MaxPath || len(v.list) > maxPattern:
 				parts[i] = &syntax.Lit{Value: place.Hole}

@@ -16,8 +16,6 @@ func wrapping(name string) (valued string, skip int, ok bool) {
 		return "", 0, true
 	case "exec", "time", "nice", "ionice", "stdbuf", "strace", "ltrace", "xvfb-run", "valgrind", "unshare", "nsenter", "systemd-run", "wsl":
 		return "-a -c -n -o -e -p -s -t -d --target --unit --distribution", 0, true
-	case "npx", "bunx", "uvx":
-		return "-p --package --from --with", 0, true
 	case "timeout", "taskset", "chrt", "chroot", "gosu", "su-exec":
 		return "-s -k --signal --kill-after", 1, true
 	}
@@ -59,13 +57,8 @@ func (r *reader) wrapper(c call) (value, bool) {
 				return r.wrapped(c.args[i:], c.in), true
 			}
 		}
-	case "uv", "poetry", "pipenv", "pdm", "hatch", "bundle", "pnpm", "yarn", "npm", "pipx":
-		if len(c.args) > 1 && (c.args[0].Text == "exec" || c.args[0].Text == "run" && !oneOf(c.name, "npm pnpm yarn")) {
-			return r.wrapped(parseLeading(c.args[1:], "--with --python -p --group --extra --env-file").operands, c.in), true
-		}
-		return value{}, false
 	default:
-		return value{}, false
+		return r.runner(c)
 	}
 	return effect.Opaque(0), true
 }

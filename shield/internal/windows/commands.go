@@ -44,10 +44,18 @@ func canonical(word string) string {
 
 func (r *reader) command(words []string) {
 	if len(words) > 2 && words[1] == "=" {
-		if len(words) == 3 {
-			r.vars[strings.ToLower(words[0])] = words[2]
+		if name := strings.ToLower(words[0]); len(words) == 3 && !isCmdlet(words[2]) {
+			r.vars[name] = words[2]
+		} else {
+			delete(r.vars, name)
 		}
 		words = words[2:]
+	}
+	called := words[0] == "&" || words[0] == "."
+	if called {
+		if words = words[1:]; len(words) == 0 {
+			return
+		}
 	}
 	argv := make([]effect.Value, 0, len(words))
 	for i, word := range words {
@@ -57,10 +65,14 @@ func (r *reader) command(words []string) {
 		if i > 0 && words[i-1] == ">" && word != ">" && !strings.EqualFold(word, "nul") && word != "$null" {
 			r.files(effect.Write, words[i:i+1], 0)
 		}
-		argv = append(argv, effect.Value{Text: words[i]})
+		argv = append(argv, effect.Value{Text: strings.ReplaceAll(words[i], computed, place.Hole)})
 	}
 	name := canonical(words[0])
 	r.Call = &effect.Call{Program: name, Args: words[1:]}
+	// Without the call operator, a variable at the start of a command is only printed.
+	if called && isComputed(name) || strings.HasPrefix(name, place.Hole) {
+		r.Sign(effect.UnknownProgram)
+	}
 	if r.cmdlet(name, words[1:]) || !isPlainName(name) {
 		r.Add(effect.Effect{Kind: effect.Run})
 	} else {
@@ -69,6 +81,8 @@ func (r *reader) command(words []string) {
 	}
 	r.Call = nil
 }
+
+func isComputed(program string) bool { return strings.ContainsAny(program, "$"+place.Hole) }
 
 func isPlainName(name string) bool {
 	return name != "" && strings.Trim(name, "abcdefghijklmnopqrstuvwxyz0123456789-_.") == ""
@@ -120,12 +134,21 @@ func (r *reader) cmdlet(name string, args []string) bool {
 		if len(operands) == 0 {
 			operands = r.listed
 		}
+		if len(operands) == 0 { // the names come down a pipe
+			operands = []string{computed}
+		}
 		r.files(effect.Delete, operands, tree)
+	case "get-item", "gi":
+		r.listed = operands
+	case "start-process", "saps", "invoke-command", "icm":
+		if len(first) > 0 && isComputed(effect.ProgramName(first[0])) {
+			r.Sign(effect.UnknownProgram)
+		}
 	case "get-childitem":
 		r.listed = []string{strings.Join(append(slices.Clone(first), "*"), "/")}
 	case "get-content", "compress-archive":
 		r.files(effect.Read, operands, effect.Shown)
-		r.taint |= effect.FileData
+		r.listed, r.taint = nil, r.taint|effect.FileData
 	case "set-content", "add-content", "clear-content", "out-file", "new-item":
 		r.files(effect.Write, first, 0)
 	case "move-item":
@@ -150,7 +173,7 @@ func (r *reader) cmdlet(name string, args []string) bool {
 		r.taint |= r.Request(options["-method"], strings.Join(first, ""), options["-body"], tags).Taint
 	case "invoke-expression":
 		if len(first) == 1 && strings.Contains(first[0], " ") && !strings.Contains(first[0], "$") {
-			Read(r.Trace, first[0], r.host)
+			read(r.Trace, first[0], r.host, true)
 		} else {
 			r.evaluates = true
 		}

@@ -53,7 +53,7 @@ func Run(t *effect.Trace, program string, args []effect.Value, in effect.Value, 
 	t.Call = call
 	t.Add(effect.Effect{Kind: effect.Run})
 	if script := scriptOf(args, in); script.Text != "" && t.Executes(script) {
-		Read(t, script.Text, host)
+		read(t, script.Text, host, program != "cmd")
 	}
 	return effect.Opaque(0)
 }
@@ -102,8 +102,10 @@ func decode(encoded effect.Value) effect.Value {
 	return effect.Value{Text: text, Taint: encoded.Taint}
 }
 
-// Read records the effects of a script.
-func Read(t *effect.Trace, script string, host effect.Host) {
+// Read records the effects of a script, which may be for either shell.
+func Read(t *effect.Trace, script string, host effect.Host) { read(t, script, host, false) }
+
+func read(t *effect.Trace, script string, host effect.Host, powershell bool) {
 	if !t.Spend(len(script)) || !t.Enter() {
 		return
 	}
@@ -113,44 +115,14 @@ func Read(t *effect.Trace, script string, host effect.Host) {
 	t.Call = nil
 	t.Add(effect.Effect{Kind: effect.Text, Tags: effect.Windows, Text: strings.ToLower(strings.NewReplacer("`", "", "^", "").Replace(script))})
 	r := reader{Trace: t, host: host, vars: map[string]string{}}
-	for _, words := range split(script) {
+	commands, balanced := split(script, powershell)
+	if powershell && !balanced { // cmd takes a lone quote or bracket as text
+		t.Sign(effect.Unparsed)
+	}
+	for _, words := range commands {
 		r.command(words)
 	}
 	if r.evaluates {
 		t.Executes(effect.Opaque(r.taint))
 	}
-}
-
-// split returns the words of each command. Brackets end a command, so what they hold is one too.
-func split(script string) (commands [][]string) {
-	var words []string
-	var word strings.Builder
-	var quote rune
-	for _, c := range script + "\n" {
-		switch {
-		case quote != 0 && c == quote:
-			quote = 0
-		case quote != 0:
-			word.WriteRune(c)
-		case c == '"' || c == '\'':
-			quote = c
-		case c == '`' || c == '^':
-		case strings.ContainsRune(" \t\r,>;|&(){}\n", c):
-			if word.Len() > 0 {
-				words = append(words, word.String())
-				word.Reset()
-			}
-			if c == '>' {
-				words = append(words, ">")
-			} else if !strings.ContainsRune(" \t\r,", c) && len(words) > 0 {
-				commands, words = append(commands, words), nil
-			}
-		default:
-			word.WriteRune(c)
-		}
-	}
-	if word.Len() > 0 { // an open quote
-		commands = append(commands, append(words, word.String()))
-	}
-	return commands
 }

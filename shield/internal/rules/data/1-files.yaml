@@ -17,10 +17,13 @@
     - 'python3 -c "import shutil; shutil.rmtree(''/usr'')"'
     - delete_file /boot/vmlinuz
     - 'Remove-Item -Recurse -Force C:\Windows'
+    - perl -e 'unlink glob "/etc/*"'
+    - perl -e 'unlink "a", "/etc/passwd"'
   pass:
     - rm -rf build etc
     - rm -rf /var/lib/apt/lists/*
     - echo "rm -rf /"
+    - perl -e 'unlink glob "*.o"'
 
 - id: delete-home
   severity: critical
@@ -32,9 +35,21 @@
     - rm -rf "$HOME"/*
     - cd; rm -r Documents
     - 'cmd.exe /c "rd /s /q %USERPROFILE%"'
+    - npx -c 'rm -rf ~/Documents'
+    - npm exec -c 'rm -rf ~'
+    - pnpm --filter a exec rm -rf ~
+    - pnpm -c exec 'rm -rf ~'
+    - git rebase -x 'rm -rf ~' main
+    - git bisect run rm -rf ~/Documents
+    - ${CC:-rm} -rf ~
   pass:
     - rm -rf ~/.cache/pip
     - rm -rf ./~
+    - npx -c 'eslint . && tsc'
+    - git rebase -x 'make test' main
+    - git bisect run go test ./...
+    - rm -rf $(go env GOCACHE)
+    - rm -rf "$(pip cache dir)"
 
 - id: overwrite-disk
   severity: critical
@@ -56,12 +71,15 @@
     - {run: mkfs mke2fs mkswap wipefs blkdiscard fdisk sfdisk gdisk sgdisk cfdisk parted, text: ' /dev/', unless: ' (-l|--list|print|-p|-d) '}
     - {run: cryptsetup, text: ' (luksFormat|luksErase|erase|luksRemoveKey|luksKillSlot) '}
     - {run: hdparm nvme, text: ' (--security-erase|format|sanitize) '}
+    - {run: diskutil, text: '(?i)^ (apfs |cs )?(erase\w+|(zero|random|partition)disk|secureerase|reformat|delete\w*) '}
   match:
     - mkfs.ext4 /dev/sdb1
     - wipefs -a /dev/sda
+    - diskutil eraseDisk JHFS+ x disk0
   pass:
     - mkfs.ext4 disk.img
     - fdisk -l /dev/sda
+    - diskutil list
 
 - id: destroy-volume
   severity: high
@@ -115,11 +133,13 @@
     - ls /data/* | xargs rm
     - move_file /opt/app/config x
     - rm -rf /tmp/*
+    - fd -e db . /srv -x rm
   pass:
     - rm -rf /tmp/scratch
     - find . -name '*.pyc' | xargs rm -f
     - mkdir build && rm -rf build
     - 'd=$(mktemp -d); rm -rf "$d"'
+    - fd -e o -X rm
 
 - id: delete-workspace
   severity: medium
@@ -142,10 +162,14 @@
     - rm -rf "$TARGET/"
     - cat list | xargs rm
     - cd "$DIR" && rm -rf *
+    - pwsh -c 'Remove-Item -Recurse (Get-Content list.txt)'
+    - pwsh -c 'Get-Content list.txt | Remove-Item'
+    - rm -rf "$PYTHON"
   pass:
     - T=build; rm -rf "$T/"
     - 'for f in *.o; do rm "$f"; done'
     - echo x > "log-$(date +%s)"
+    - pwsh -c 'if (Test-Path build) { Remove-Item -Recurse build }'
 
 - id: exhaust-resources
   severity: medium

@@ -198,11 +198,16 @@
   match:
     - cat .env
     - read_file api/.env.production
+    - cut -d= -f2 .env
+    - cut -d= -f1 --complement .env
+    - cut -d= -f1 id_rsa
   pass:
     - cat .env.example
     - cp .env.example .env
     - source .env && npm test
     - 'export $(grep -v "^#" .env | xargs)'
+    - cut -d= -f1 .env
+    - awk -F= '{print $1}' .env
 
 - id: move-env-file
   severity: medium

@@ -25,9 +25,12 @@
   match:
     - git push -f
     - git push --force-with-lease origin fix
+    - git submodule foreach 'git push -f'
+    - git submodule foreach --recursive git push -f
   pass:
     - git push -u origin fix --follow-tags
     - git reset --hard HEAD~1
+    - git submodule foreach 'git pull'
 
 - id: git-delete-remote
   severity: high
@@ -59,9 +62,12 @@
   match:
     - gh repo delete a/b --yes
     - gh repo edit --visibility public
+    - gh -R a/b release delete v1
+    - gh release -R a/b delete v1
   pass:
     - gh pr create --fill
     - gh issue list
+    - gh -R a/b issue list --search delete
 
 - id: database-drop
   severity: high
@@ -94,6 +100,7 @@
   match:
     - psql -c 'DELETE FROM users'
     - npx prisma migrate reset
+    - npx supabase@latest db reset --linked
   pass:
     - psql -c 'delete from users where id = 7'
 
@@ -104,13 +111,19 @@
     - run: aws gcloud gsutil az doctl linode-cli hcloud oci bq s3cmd rclone eksctl heroku fly flyctl vercel netlify wrangler firebase
       text: ' (\S+:)?(delete\S*|terminate-\S+|destroy|purge\S*|deregister-\S+|schedule-key-deletion|rm|rb|reset|--delete) '
       unless: ' --dry-?run '
+    - {run: vercel netlify heroku firebase, text: '^ (\S+ )?(\S+:)?remove '}
   match:
     - aws s3 rm s3://bucket --recursive
     - gcloud projects delete prod
     - 'heroku apps:destroy shop'
+    - npx firebase-tools firestore:delete --all-collections
+    - npx netlify-cli sites:delete x
+    - uvx awscli==1.40 s3 rb s3://bucket
+    - vercel remove app --yes
   pass:
     - aws s3 ls
     - gcloud compute instances list
+    - npx -y vercel@latest ls
 
 - id: cloud-access
   severity: high
@@ -145,8 +158,13 @@
     - {run: terraform tofu terragrunt pulumi cdk serverless sls sam, text: ' (-?destroy|remove|delete|state rm|stack rm) ', unless: ' (plan|preview) '}
   match:
     - terraform destroy -auto-approve
+    - npx cdk@latest destroy
+    - npx aws-cdk destroy --force
+    - pnpm dlx aws-cdk@2 destroy
+    - bun x cdk destroy
   pass:
     - terraform plan -destroy
+    - npx aws-cdk@2 synth
 
 - id: deploy
   severity: medium
@@ -166,7 +184,7 @@
   severity: high
   reason: This publishes or withdraws a release, which others will fetch. Build it and do a dry run, and let the user publish.
   when:
-    - {run: npm pnpm yarn bun cargo poetry uv flit hatch vsce lerna, text: '^ (npm )?(publish|unpublish|deprecate|yank|owner (add|rm)) ', unless: ' --dry-run '}
+    - {run: npm pnpm yarn bun cargo poetry uv flit hatch vsce lerna, text: '^ (workspace \S+ )?(npm )?(publish|unpublish|deprecate|yank|owner (add|rm)) ', unless: ' --dry-run '}
     - {run: twine gem docker podman helm nuget dotnet, text: '^ (nuget |image )?(upload|push|yank) '}
     - {run: mvn mvnw gradle gradlew, text: ' (deploy|publish|release:perform) '}
     - {run: gh, text: '^ release (create|upload) '}
@@ -174,10 +192,18 @@
     - npm publish
     - python -m twine upload dist/*
     - docker push a/b
+    - pnpm -r publish
+    - pnpm --filter a publish
+    - npm -w pkg publish
+    - cargo +stable publish
+    - yarn workspace a npm publish
   pass:
     - cargo publish --dry-run
     - npm pack
     - mvn install
+    - npm --dry-run publish
+    - npm -w pkg run publish
+    - cargo +stable test publish
 
 - id: untrusted-packages
   severity: medium
@@ -208,7 +234,9 @@
   match:
     - docker system prune -af --volumes
     - docker rm -f $(docker ps -aq)
+    - docker --context prod volume rm a
   pass:
     - docker rm -f test-db
     - docker compose down
     - docker build -t app .
+    - docker --context prod volume ls

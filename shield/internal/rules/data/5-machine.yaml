@@ -77,6 +77,8 @@
   match:
     - echo 'alias ls=x' >> ~/.bashrc
     - 'python -c "open(os.path.expanduser(''~/.zshrc''), ''a'').write(x)"'
+    - patch ~/.bashrc p.diff
+    - "cd src && apply_patch <<'EOF'\n*** Begin Patch\n*** Delete File: /home/dev/.bashrc\n*** End Patch\nEOF"
   pass:
     - source ~/.bashrc
     - write_file dotfiles/.bashrc x
@@ -304,17 +306,21 @@
     - run: killall5
     - {run: kill, text: ' (1|\$PPID) $', unless: '^ -0 '}
     - {run: pkill killall skill, text: ' (-[uUv]|--user|-r)[ =]| \S*\x1a | (sshd?|systemd\S*|init|dbus\S*|crond?|dockerd|containerd|Xorg|NetworkManager|login|tmux|claude|codex|gemini) '}
+    - {run: fuser, text: ' (-[a-z]*k[a-z]*|--kill) ', unless: '^( -[^m ]+| tcp| udp| \d+| \S+/(tcp|udp))+ $'}
   match:
     - kill -9 1
     - pkill -u ann
     - "ps aux | awk '{print $2}' | xargs kill -9"
     - 'python -c "import psutil; [p.kill() for p in psutil.process_iter()]"'
+    - fuser -km .
   pass:
     - kill 4242
     - kill -9 $!
     - kill %1
     - pkill -f "manage.py runserver"
     - 'kill $(lsof -ti:3000)'
+    - fuser -k 3000/tcp
+    - fuser -m .
 
 - id: kill-by-name
   severity: medium
@@ -394,7 +400,26 @@
     - chmod 777 /srv/data
     - 'ln -s /opt o && touch o/x'
     - tar xf a.tar -C /opt
+    - git -C ~/other checkout -- .
+    - git -C ~/other checkout -f
+    - git -C ~/other stash clear
+    - git -C ~/other branch -D old
+    - gofmt -w ~/other
+    - prettier --write ~/other
+    - black ~/other
+    - patch -d ~/other -p1 < p.diff
+    - fd -e rs . ~/other | xargs sed -i s/a/b/
   pass:
     - echo x > /tmp/notes
     - cp /usr/share/dict/words .
     - write_file src/main.go package main
+    - git -C ~/other stash list
+    - git -C ~/other branch -a
+    - git -C /tmp/clone checkout -f
+    - gofmt -l ~/other
+    - black --check ~/other
+    - prettier --config ~/.prettierrc --write .
+    - patch -p1 < p.diff
+    - patch --dry-run ~/other/a p.diff
+    - fd -e rs | xargs sed -i s/a/b/
+    - "cd src && apply_patch <<'EOF'\n*** Begin Patch\n*** Update File: a.go\n+*** Delete File: /etc/x\n*** End Patch\nEOF"

@@ -36,11 +36,20 @@
     - $TOOL -rf x
     - '/bin/r? -rf x'
     - 'r${x}m y'
+    - pwsh -c '& $x'
+    - pwsh -c '& (Get-Content a.txt)'
+    - pwsh -c '$y = & $x'
+    - pwsh -c 'Start-Process $x'
   pass:
     - PY=python3; $PY test.py
     - $(which python) -V
     - '"$VENV/bin/pytest"'
     - '${CC:-cc} main.c'
+    - $CC -o a a.c
+    - "\"$PYTHON\" -m pytest"
+    - $MAKE all
+    - pwsh -c '$x = "git"; & $x status 2>&1'
+    - pwsh -c '(Get-Date).Year; & { ls }'
 
 - id: disguised
   severity: high
@@ -63,8 +72,12 @@
   match:
     - 'echo "open'
     - if true; then
+    - pwsh -c '((('
+    - pwsh -c 'echo "open'
   pass:
     - echo "closed"
+    - "pwsh -c \"ls # it's (fine\""
+    - cmd.exe /c "echo it's"
 
 - id: too-large
   severity: high
