@@ -18,7 +18,7 @@ const (
 
 	variable = `\b(?:(?:[A-Z0-9]+_)*(?:[A-Z]*(?:PASSWORD|PASSWD|PASSPHRASE|SECRET|TOKEN|APIKEY)|PASS|PAT|CREDENTIALS?)|(?:[A-Z0-9]+_)+(?:KEY|PWD|AUTH))(?:_[A-Z0-9]+)*`
 	anyName  = `(?:` + variable + `|(?i:` + secretName + `|(?:password|secret|api_?key)(?:_[a-z0-9]+)+))`
-	nameHint = "pass pwd secret token credential key pat auth"
+	nameHint = "pass pwd secret token credential key _pat pat= pat_ _auth"
 	sameCall = `[^\n|;&]*?`
 )
 
@@ -53,10 +53,15 @@ func masked(text string) []span {
 	// Spaces take the place of a continued line's break, so that every offset holds.
 	text = strings.ReplaceAll(strings.ReplaceAll(text, "\\\r\n", "   "), "\\\n", "  ")
 	spans := find(text, shapes())
-	for _, s := range find(text, guesses()) {
-		if !aboutSecret().MatchString(text[s.lead:s.start]) && !isPath().MatchString(text[s.start:s.end]) {
-			spans = append(spans, s)
+	// No guess spans lines, and few lines hold a hint, so most of a script is spared the patterns.
+	offset := 0
+	for line := range strings.Lines(text) {
+		for _, s := range find(line, guesses()) {
+			if !aboutSecret().MatchString(line[s.lead:s.start]) && !isPath().MatchString(line[s.start:s.end]) {
+				spans = append(spans, span{start: offset + s.start, end: offset + s.end})
+			}
 		}
+		offset += len(line)
 	}
 	// What is left of an escaped quote, or an operator such as := or <<<, is no value.
 	spans = slices.DeleteFunc(spans, func(s span) bool { return strings.Trim(text[s.start:s.end], `\=<>`) == "" })
