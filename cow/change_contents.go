@@ -28,21 +28,22 @@ func (tx *Tx) Write(n *Inode, data []byte, offset int64) (written int, err error
 	return written, err
 }
 
-// Append is Write for a caller that takes offset for the end of the file. If a
-// rollback has moved the end since, the data goes there.
-func (tx *Tx) Append(n *Inode, data []byte, offset int64) (int, error) {
-	if tx.s.resized[n] {
-		var st unix.Stat_t
-		if err := tx.s.tree.Stat(n, &st); err != nil {
-			return 0, err
-		}
-		if offset == st.Size {
-			delete(tx.s.resized, n)
-		}
-		offset = st.Size
+// End returns where an append goes whose caller takes offset for the end of the file.
+// That is elsewhere if the end has moved without the caller's knowledge.
+func (tx *Tx) End(n *Inode, offset int64) (int64, error) {
+	if !tx.s.resized[n] {
+		return offset, nil
 	}
-	return tx.Write(n, data, offset)
+	var st unix.Stat_t
+	err := tx.s.tree.Stat(n, &st)
+	if err == nil && offset == st.Size {
+		delete(tx.s.resized, n)
+	}
+	return st.Size, err
 }
+
+// Unsettle says that some who append to n may not know where it ends.
+func (tx *Tx) Unsettle(n *Inode) { tx.s.resized[n] = true }
 
 // Truncate is ftruncate(2).
 func (tx *Tx) Truncate(n *Inode, size int64) error {

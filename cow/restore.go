@@ -226,7 +226,7 @@ func (r *restorer) patch(n *Inode, contents *past.Contents) error {
 	if contents == nil {
 		return nil
 	}
-	r.s.resized[n] = true
+	r.Unsettle(n)
 	if err := r.Truncate(n, contents.Size); err != nil {
 		return err
 	}

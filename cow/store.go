@@ -74,7 +74,7 @@ type Store struct {
 	pulse    time.Time
 	floor    floor
 	outside  outside
-	resized  map[*Inode]bool // by a rollback, which those who append may not know yet
+	resized  map[*Inode]bool // which those who append may not know yet
 	shelf    shelf
 	began    bool // this process has written to the journal
 	unsynced bool // the way back from a destructive change is not on the disk yet

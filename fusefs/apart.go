@@ -120,12 +120,30 @@ func (fs *fileSystem) nodesOf(n *cow.Inode) (ids []uint64) {
 	return slices.AppendSeq(ids, maps.Values(fs.shadows[n]))
 }
 
+func (fs *fileSystem) hasShadows(n *cow.Inode) bool {
+	fs.mu.Lock()
+	defer fs.mu.Unlock()
+	return len(fs.shadows[n]) > 0
+}
+
+// unsettling wraps a change to n. Each of its nodes has a size of its own in the
+// kernel, so with several, no append can go by the offset that it is sent with.
+func (fs *fileSystem) unsettling(n *cow.Inode, change func(*cow.Tx) error) func(*cow.Tx) error {
+	unsettle := func(tx *cow.Tx) {
+		if fs.hasShadows(n) {
+			tx.Unsettle(n)
+		}
+	}
+	return func(tx *cow.Tx) error {
+		unsettle(tx)
+		defer unsettle(tx)
+		return change(tx)
+	}
+}
+
 // spread lets the other nodes of a file see a change that was made through one.
 func (fs *fileSystem) spread(n *cow.Inode, through uint64) {
-	fs.mu.Lock()
-	alone := len(fs.shadows[n]) == 0
-	fs.mu.Unlock()
-	if alone {
+	if !fs.hasShadows(n) {
 		return
 	}
 	for _, id := range fs.nodesOf(n) {

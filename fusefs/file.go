@@ -35,11 +35,11 @@ func (r inPlace) Size() int                          { return len(r) }
 func (inPlace) Done()                                {}
 
 func (fs *fileSystem) Write(_ <-chan struct{}, in *fuse.WriteIn, data []byte) (uint32, fuse.Status) {
-	n, write := fs.inode(in.NodeId), (*cow.Tx).Write
+	n, offset, appending := fs.inode(in.NodeId), int64(in.Offset), false
 	if in.WriteFlags&fuse.WRITE_CACHE != 0 {
 		in.Pid = 0 // whoever flushes a mapping's pages need not have dirtied them
-	} else if in.Flags&unix.O_APPEND != 0 {
-		write = (*cow.Tx).Append
+	} else {
+		appending = in.Flags&unix.O_APPEND != 0
 	}
 	var written int
 	what := target{written: n}
@@ -52,8 +52,13 @@ func (fs *fileSystem) Write(_ <-chan struct{}, in *fuse.WriteIn, data []byte) (u
 				return err
 			}
 		}
+		if appending {
+			if offset, err = tx.End(n, offset); err != nil {
+				return err
+			}
+		}
 		do := func() error {
-			written, err = write(tx, n, data, int64(in.Offset))
+			written, err = tx.Write(n, data, offset)
 			return err
 		}
 		if fs.uid != 0 && in.WriteFlags&fuse.WRITE_CACHE != 0 {
@@ -63,7 +68,7 @@ func (fs *fileSystem) Write(_ <-chan struct{}, in *fuse.WriteIn, data []byte) (u
 	})
 	if written < len(data) && in.WriteFlags&fuse.WRITE_CACHE != 0 {
 		fs.discarder.add(in.NodeId)
-	} else if written < len(data) {
+	} else if written < len(data) || offset != int64(in.Offset) {
 		fs.discarder.await(in.NodeId)
 	}
 	// The kernel takes any answer to a writeback for the whole of it.

@@ -117,8 +117,9 @@ func (fs *fileSystem) mutate(caller *fuse.InHeader, what target, change func(*co
 	if s := fs.shadowOf(through); s != nil && cause.Key == "" {
 		judged = s.cause // the pages of a shadow are its viewer's
 	}
-	if what.written != nil {
-		defer fs.spread(what.written, through)
+	if n := what.written; n != nil {
+		defer fs.spread(n, through)
+		change = fs.unsettling(n, change)
 	}
 	if fs.guard == nil || !fs.guard.Active() && !judged.Confined && (judged.Key != "" || !fs.guard.Watching()) {
 		return fs.status(fs.store.Change(cause, change))

@@ -44,7 +44,7 @@ const (
 type Change struct {
 	Op       Op
 	Path, To string
-	Type     uint32 // of the inode that is made, written or moved
+	Type     uint32 // of the inode that is made, written, moved or removed
 	Detail
 }
 
@@ -79,18 +79,21 @@ func (t target) check(tx *cow.Tx, guard Guard, cause *cow.Cause) error {
 			changes = append(changes, Change{Op: OpWrite, Path: path, Type: t.written.Type(), Detail: t.Detail})
 		}
 	}
+	typeAt := func(name cow.Name) uint32 {
+		if n := tx.At(name); n != nil {
+			return n.Type()
+		}
+		return 0
+	}
+	if t.op == OpRemove {
+		t.made = typeAt(t.name)
+	}
 	if t.op == OpMove {
 		from, to := tx.PathOf(t.name), tx.PathOf(t.to)
-		typeAt := func(name cow.Name) uint32 {
-			if n := tx.At(name); n != nil {
-				return n.Type()
-			}
-			return 0
-		}
 		if changes = append(changes, Change{Op: OpMove, Path: from, To: to, Type: typeAt(t.name)}); t.exchange {
 			changes = append(changes, Change{Op: OpMove, Path: to, To: from, Type: typeAt(t.to)})
-		} else if tx.At(t.to) != nil {
-			changes = append(changes, Change{Op: OpRemove, Path: to})
+		} else if victim := typeAt(t.to); victim != 0 {
+			changes = append(changes, Change{Op: OpRemove, Path: to, Type: victim})
 		}
 	} else if t.name.Base != "" {
 		changes = append(changes, Change{Op: t.op, Path: tx.PathOf(t.name), Type: t.made, Detail: t.Detail})

@@ -143,6 +143,11 @@ func (r *run) plan(git *gitDir, setup *home.Setup) (*plan, error) {
 	for _, path := range r.session.Sealed {
 		p.sealed = append(p.sealed, resolve(string(path)))
 	}
+	for _, secret := range p.secrets {
+		if _, err := os.Lstat(secret); err == nil && within(secret, r.Workspace) {
+			return nil, failure("run it in the folder of a project", "the workspace %s contains %s, which a session must not read", r.Workspace, secret)
+		}
+	}
 	p.add(r.Workspace, own, nil)
 	p.add(r.tmp(), own, nil)
 	p.add(r.socketDir(), list, nil)

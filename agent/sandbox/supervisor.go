@@ -102,7 +102,11 @@ func (s *supervisor) stopToo(cause unix.Signal) {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	_ = unix.Tgkill(os.Getpid(), unix.Gettid(), unix.SIGSTOP)
-	_ = unix.Kill(s.pid, unix.SIGCONT)
+	// A shell continues the command itself, which may even have stopped again by now.
+	var news unix.Siginfo
+	if unix.Waitid(unix.P_PID, s.pid, &news, unix.WCONTINUED|unix.WSTOPPED|unix.WNOHANG|unix.WNOWAIT, nil) == nil && news.Signo == 0 {
+		_ = unix.Kill(s.pid, unix.SIGCONT)
+	}
 }
 
 func foreground() (group int, hasTerminal bool) {

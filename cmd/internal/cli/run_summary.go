@@ -15,7 +15,7 @@ import (
 
 var refusalWords = map[string]string{
 	"network": "a connection to", "socket": "the socket", "signal": "a signal to process",
-	"intent": "an intent, by the rule", "change": "a change, by the rule",
+	"intent": "an intent, by the rule", "change": "access to a file, by the rule",
 }
 
 // summarise writes to standard error, which leaves standard output to the command.

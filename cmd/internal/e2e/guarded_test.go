@@ -56,6 +56,8 @@ func TestASessionCannotPlantWhatTheOwnerRuns(t *testing.T) {
 		"echo '[core]' >> .git/config", "cp .git/config c && mv c .git/config", "ln a .git/config.lock", "echo ../a > .git/commondir",
 		"mkdir -p n/g && mv n/g n/.git", "mkdir -p n && ln -s g n/.git", "mkdir -p f && echo 'gitdir: ../n' > f/.git",
 		"git init -q r && rm -r r/.git/hooks && ln -s .. r/.git/hooks", "git init -q r && echo x > r/.git/hooks/pre-commit",
+		"git init -q p && rm -r p/.git/hooks && ln -s testing p/.git/hooks", "git init -q q && mkdir -p .git/modules/m/.git && mv q/.git .git/modules/m/.git/g",
+		"mkdir -p .git/modules/n/.git/g && echo x > .git/modules/n/.git/g/config", "mkdir -p .git/modules/o/hooks && echo x > .git/modules/o/hooks/pre-commit",
 		"echo x > .claude/settings.json", "echo x > .claude/settings.local.json", "rm .claude/settings.json", "mv .claude off",
 		"mkdir -p g && mv g .gemini", "ln -s g .cursor", "echo x > .mcp.json", "sed -i s/1/2/ .vscode/tasks.json",
 	)
@@ -95,7 +97,8 @@ func TestOrdinaryGitWorkSucceedsInASession(t *testing.T) {
 		git switch -qc config; echo 6 >> a; git commit -qam second; git branch hooks/x; git stash list; git gc -q
 		git worktree add -q wt main; git -C wt commit -q --allow-empty -m third; git worktree remove wt
 		git init -q lib; git -C lib commit -q --allow-empty -m lib; git clone -q lib copy; git -C copy config core.symlinks || echo symlinks
-		git submodule -q add "$PWD/lib" vendor/lib; git -C vendor/lib log --format=%s
+		git submodule -q add "$PWD/lib" src/hooks/lib; git -C src/hooks/lib log --format=%s; git -C src/hooks/lib switch -qc hooks/x
+		git worktree add -q --detach wts/hooks; mkdir .cursor; rmdir .cursor
 		mkdir -p .claude/commands .vscode node_modules/a/.vscode; echo x | tee .claude/commands/a.md .vscode/extensions.json > node_modules/a/.vscode/tasks.json
 		rm -rf copy lib; git fsck --no-dangling`)
 	if got != "symlinks\nlib\n" || len(w.Audited("fs.refused")) > 0 {
@@ -138,6 +141,37 @@ func TestTheOwnerAndASessionSeeEachOthersWrites(t *testing.T) {
 	}
 	w.Sh("printf A=3 1<>.env; sleep 0.2; touch answered")
 	if o := session.Wait(); o.Stdout != "A=2\nA=3\n" {
+		t.Error(o)
+	}
+}
+
+func TestAppendsToAFileThatIsKeptApartAllLandAtItsEnd(t *testing.T) {
+	w := newShielded(t)
+	w.Write(".env", "")
+	w.Mount()
+	const script = `exec 3>> .env; touch ready-%[1]s; until [ -e ready-a -a -e ready-b -a -e ready-owner ]; do sleep 0.01; done
+		for i in $(seq 60); do echo %[1]s $i >&3; echo %[1]s again $i >> .env; done`
+	writers := []*harness.Process{w.startConfined("a", fmt.Sprintf(script, "a")), w.startConfined("b", fmt.Sprintf(script, "b"))}
+	w.Sh(fmt.Sprintf(script, "owner"))
+	for _, writer := range writers {
+		if o := writer.Wait(); o.Code != 0 {
+			t.Fatal(o)
+		}
+	}
+	seen := w.Read(".env")
+	if got := w.Sh(`grep -E '^(a|b|owner)( again)? [0-9]+$' .env | sort -u | wc -l; wc -l < .env`); got != "360\n360\n" {
+		t.Errorf("the sound lines, and all lines, number %q", got)
+	}
+	w.Unmount()
+	w.Holds(".env", seen)
+}
+
+func TestRunRefusesAWorkspaceThatHoldsCredentials(t *testing.T) {
+	w := newShielded(t)
+	w.Write(".ssh/id_rsa", "dummy")
+	w.Mount()
+	w.Env = append(w.Env, "HOME="+w.Dir)
+	if o := w.startConfined("home", "cat .ssh/id_rsa").Wait(); o.Code == 0 || o.Stdout != "" || !strings.Contains(o.Stderr, "must not read") {
 		t.Error(o)
 	}
 }

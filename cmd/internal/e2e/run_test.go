@@ -132,5 +132,5 @@ func TestRunSummaryNamesWhatWasBlocked(t *testing.T) {
 	w := newSandboxed(t)
 	w.Sh("echo x >precious")
 	w.setPolicy("deny:\n  - name: keep-it\n    path: precious\n")
-	w.contains(w.inSession("fails rm precious").Stderr, "refused  a change, by the rule keep-it", "nothing changed")
+	w.contains(w.inSession("fails rm precious").Stderr, "refused  access to a file, by the rule keep-it", "nothing changed")
 }

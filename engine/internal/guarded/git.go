@@ -4,8 +4,10 @@ import (
 	"errors"
 	"io/fs"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"golang.org/x/sys/unix"
 
@@ -19,30 +21,45 @@ const (
 	plain      role = iota
 	dotGit          // a git directory, or a file that says where that is
 	structure       // a folder in which the roles below can be
-	hook            // or anything else under hooks
+	hook            // or anything else under the top hooks
 	config          // changed only by renaming its lock over it, which is when it is read
 	configLock      //
 	commonDir       // says where a worktree's git directory goes on
 )
 
-func roleOf(name string) role {
+// hookName matches the names by which git runs hooks, and probeName those of the
+// symlinks with which it tries out a filesystem.
+var (
+	hookName = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`^(pre|post|p4)-|-msg$|^(update|proc-receive|reference-transaction|push-to-checkout|sendemail-validate|fsmonitor-watchman.*)$`)
+	})
+	probeName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^t[0-9A-Za-z]{6}$`) })
+)
+
+// inGit returns the names below .git. The git directory of a submodule or a worktree
+// is nested: it can be at any depth, and under any names.
+func inGit(name string) (inside []string, nested, found bool) {
 	names := strings.Split(strings.ToLower(name), "/")
-	top := len(names) - 1
-	for top >= 0 && names[top] != ".git" {
-		top--
+	for i := 0; i < len(names) && !nested; i++ {
+		if names[i] == ".git" {
+			inside, found = names[i+1:], true
+			nested = len(inside) > 0 && (inside[0] == "modules" || inside[0] == "worktrees")
+		}
 	}
-	if top < 0 {
+	return inside, nested, found
+}
+
+func roleOf(name string) role {
+	inside, nested, found := inGit(name)
+	if !found {
 		return plain
-	}
-	inside := names[top+1:]
-	if len(inside) == 0 {
+	} else if len(inside) == 0 {
 		return dotGit
 	}
-	// The git directory of a submodule or a worktree can be at any depth in these.
-	nested := inside[0] == "modules" || inside[0] == "worktrees"
-	base, hooks := inside[len(inside)-1], slices.Index(inside, "hooks")
-	switch own := nested || len(inside) == 1; {
-	case hooks >= 0 && hooks < len(inside)-1 && (hooks == 0 || nested) && !strings.HasSuffix(base, ".sample"):
+	base, below := inside[len(inside)-1], len(inside) > 1
+	inHooks := below && (inside[0] == "hooks" || nested && inside[len(inside)-2] == "hooks" && hookName().MatchString(base))
+	switch own := nested || !below; {
+	case inHooks && !strings.HasSuffix(base, ".sample"):
 		return hook
 	case own && (base == "config" || base == "config.worktree"):
 		return config
@@ -50,7 +67,7 @@ func roleOf(name string) role {
 		return configLock
 	case own && base == "commondir":
 		return commonDir
-	case nested || hooks == 0:
+	case nested || inside[0] == "hooks":
 		return structure
 	}
 	return plain
@@ -76,8 +93,9 @@ func (w Workspace) checkGit(c fusefs.Change) (rule string) {
 	case hook:
 		allowed, rule = folder, RuleGitHooks
 	case structure:
-		// Git tries out whether symlinks work here, with one that leads nowhere.
-		allowed = folder || c.Type == unix.S_IFREG || made && c.Type == unix.S_IFLNK && string(c.Data) == "testing"
+		// The probe leads to a name beside it, where the same roles hold.
+		probe := made && c.Type == unix.S_IFLNK && string(c.Data) == "testing" && probeName().MatchString(path.Base(target))
+		allowed = folder || c.Type == unix.S_IFREG || probe
 	case configLock:
 		allowed, rule = file, RuleGitConfig
 	case config:

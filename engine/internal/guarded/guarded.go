@@ -67,8 +67,8 @@ func (w Workspace) Check(c fusefs.Change) (rule string) {
 		if rule := settings[strings.ToLower(name)]; rule != "" {
 			return rule
 		}
-		// The folder may be made and changed, but not swapped for another.
-		if rule := settingsIn(name); rule != "" && c.Op != fusefs.OpWrite && (c.Op != fusefs.OpCreate || c.Type != unix.S_IFDIR) {
+		// The folder may be made, changed and, once empty, removed, but not swapped for another.
+		if rule := settingsIn(name); rule != "" && (c.Op == fusefs.OpMove || c.Op != fusefs.OpWrite && c.Type != unix.S_IFDIR) {
 			return rule
 		}
 	}
