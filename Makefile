@@ -3,8 +3,9 @@ GOLANGCI_LINT ?= golangci-lint
 
 .PHONY: build install uninstall demo test test-agents test-long lint bench generate clean
 
+# The tag leaves out a Markdown renderer, whose tables would be set up at every start.
 build:
-	CGO_ENABLED=0 go build -trimpath -o bin/parallax ./cmd/parallax
+	CGO_ENABLED=0 go build -tags urfave_cli_no_docs -trimpath -o bin/parallax ./cmd/parallax
 
 install: build
 	install -D bin/parallax "$(DESTDIR)$(PREFIX)/bin/parallax"

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -49,6 +50,7 @@ func answerHook(c *cli.Context, agent string) error {
 	if term.IsTerminal(int(os.Stdin.Fd())) {
 		return usageError("hook", `"hook %s" is for the agent to run; "parallax hook install %[1]s" has it do so`, agent)
 	}
+	runtime.GOMAXPROCS(1) // its few steps wait for each other, and waking another core costs more than they do
 	return hook.Answer(c.Context, agent, os.Stdin, os.Stdout, func(ctx context.Context, dirs []string) (ipc.ShieldClient, error) {
 		conn, err := dialAsAgent(ctx, agent, dirs) // the process ends with the event
 		if conn == nil {

@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 	"unicode/utf8"
 
@@ -38,7 +39,7 @@ type session struct {
 }
 
 // A count in this pattern would add milliseconds to every start of the program.
-var sessionName = regexp.MustCompile(`^[\pL\pN][\pL\pN._@+-]*$`)
+var sessionName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[\pL\pN][\pL\pN._@+-]*$`) })
 
 func newID(size int) string { return strings.ToLower(rand.Text()[:size]) }
 
@@ -46,7 +47,7 @@ func newID(size int) string { return strings.ToLower(rand.Text()[:size]) }
 func (p *Pipeline) OpenSession(name string) (string, ipc.Token, error) {
 	if name == "" {
 		name = "session-" + newID(6)
-	} else if !sessionName.MatchString(name) || utf8.RuneCountInString(name) > 64 {
+	} else if !sessionName().MatchString(name) || utf8.RuneCountInString(name) > 64 {
 		return "", "", refusal(codes.InvalidArgument, "use up to 64 letters, digits and ._@+-, with a letter or a digit first", "%.80q cannot name a session", name)
 	}
 	p.mu.Lock()

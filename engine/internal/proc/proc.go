@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 	"unicode/utf8"
 
 	"parallax/shield"
@@ -97,7 +98,7 @@ func Command(pid int) string {
 func Masked(args []string) string {
 	words := shield.RedactArguments(args)
 	for i, word := range words {
-		if plainWord.MatchString(args[i]) && !strings.Contains(args[i], ",") {
+		if plainWord().MatchString(args[i]) && !strings.Contains(args[i], ",") {
 			words[i] = args[i] // it is masked in the line, where the mask needs no quotes
 		} else if strings.ContainsAny(word, "'\n\r\t") { // quoting would put a secret out of shape
 			words[i] = shield.Redact(word)
@@ -106,14 +107,14 @@ func Masked(args []string) string {
 	return shield.Redact(Quote(words...))
 }
 
-var plainWord = regexp.MustCompile(`^[\pL\pN_@%+=:,./-]+$`)
+var plainWord = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[\pL\pN_@%+=:,./-]+$`) })
 
 // Quote joins words into one line of printable text, which a shell reads as those words.
 func Quote(words ...string) string {
 	quoted := make([]string, len(words))
 	for i, word := range words {
 		switch {
-		case plainWord.MatchString(word):
+		case plainWord().MatchString(word):
 			quoted[i] = word
 		case !isPrintable(word):
 			quoted[i] = escaped(word)
