@@ -62,6 +62,9 @@ func (tx *Tx) retireAs(n *Inode, name Name, st *unix.Stat_t, movable bool, drop 
 	}
 	if err == nil && journal.IsHeld(f.heir) {
 		tx.s.heldSize.Add(st.Blocks * 512)
+		if c := tx.s.captures[n]; c != nil && c.born {
+			c.epoch = 0 // history now holds it, so what its maker still writes must be captured
+		}
 	} else if err == nil && n.IsDir() {
 		tx.s.unwatch(n)
 	}

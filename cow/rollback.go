@@ -232,9 +232,6 @@ func (s *Store) giveUp(id uint64, reason error, stale *Stale) error {
 
 // reverse takes back the open rollback id, in a snapshot of its own.
 func (s *Store) reverse(id uint64, stale *Stale) error {
-	if err := s.sealAll(id); err != nil {
-		return err
-	}
 	v, err := s.newView()
 	if err != nil {
 		return err

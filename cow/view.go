@@ -36,7 +36,13 @@ type view struct {
 	replayed int
 }
 
+// newView first seals the captures that are open, or it would take their latest writes for someone else's.
 func (s *Store) newView() (*view, error) {
+	for n := range s.unsealed {
+		if err := s.seal(n, tolerably); err != nil {
+			return nil, err
+		}
+	}
 	end, err := s.journal.Rest()
 	if err != nil {
 		return nil, err

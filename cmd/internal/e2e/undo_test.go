@@ -6,7 +6,10 @@ import (
 	"testing"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"parallax/cmd/internal/e2e/harness"
+	"parallax/cmd/internal/e2e/worker"
 )
 
 func mountedWith(t *testing.T, script string) *harness.Workspace {
@@ -209,4 +212,24 @@ func TestAnEditorsSaveCanBeUndoneAfterItHasQuit(t *testing.T) {
 		t.Fatalf("undo took back %d, and not %d", got, save)
 	}
 	w.Same("after the undo", before, w.Manifest().WithoutTimes())
+}
+
+// The writer's snapshot is still open, and it has gone on writing after the deletion.
+func TestAFileThatIsWrittenAfterItsDeletionRaisesNoAlarm(t *testing.T) {
+	w := mountedWith(t, "seq 3000 > old")
+	before, mark := w.Manifest(), w.Mark()
+	writer, remover := w.Worker(), w.Worker()
+	remover.Must(worker.Op{Kind: worker.Mkdir, Path: "begun", Mode: 0o755})
+	writer.Must(
+		worker.Op{Kind: worker.Open, Path: "old", Flags: unix.O_RDWR, Slot: 1, Data: []byte("x")}, worker.Op{Kind: worker.Unlink, Path: "old"},
+		worker.Op{Kind: worker.Open, Path: "new", Flags: unix.O_RDWR | unix.O_CREAT, Mode: 0o644, Slot: 2})
+	remover.Must(worker.Op{Kind: worker.Unlink, Path: "new"})
+	for slot := range 2 {
+		writer.Must(worker.Op{Kind: worker.Write, Slot: slot + 1, Off: 20000, Data: []byte("later")})
+	}
+	w.Rollback(mark)
+	w.Expect("after the rollback", before)
+	w.Unmount()
+	time.Sleep(50 * time.Millisecond) // check passes over a file that has only just been written
+	w.Run("check")
 }

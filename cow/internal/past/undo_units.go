@@ -132,7 +132,8 @@ func (u *undoer) rewindUnit(g *unit, pos int64, keepObjects bool) error {
 	}
 	for e, member := range g.members {
 		was := e.at(pos)
-		if was == nil && keepObjects && isObject(member) {
+		// Git gives an object a new mtime whenever it would have written it again.
+		if isObject(member) && (was == nil && keepObjects || was == e.now && u.same(was.at(pos), was.at(Now))) {
 			continue
 		}
 		if e.want = was; was != nil && was != e.now {
