@@ -115,13 +115,14 @@ func TestUndoConflicts(t *testing.T) {
 
 func TestUndoKeepsLaterWork(t *testing.T) {
 	for name, c := range map[string]struct{ did, since, check, want string }{
-		"a rename":            {"sed -i 1d f", "mv f d/g; mv d e", "cat e/g", "1\n2\n3\n4\n5\n"},
-		"a mode":              {"echo 6 >> f", "chmod 600 f", "stat -c %a f; wc -l < f", "600\n5\n"},
-		"contents":            {"chmod 600 f", "echo 6 > f", "stat -c %a f; cat f", "644\n6\n"},
-		"edits after a move":  {"mv f g", "sed -i 1,4d g", "ls; cat f", "d\nf\n5\n"},
-		"a folder made again": {"rm -r d", "mkdir -m 700 d; echo new > d/new", "stat -c %a d; cat d/*", "700\ninner\nnew\n"},
-		"a deleted folder":    {"rm d/inner", "rm -r d f", "find . | sort", ".\n./d\n./d/inner\n"},
-		"the same undone":     {"echo 6 >> f", "seq 5 > f", "wc -l < f", "5\n"},
+		"a rename":                    {"sed -i 1d f", "mv f d/g; mv d e", "cat e/g", "1\n2\n3\n4\n5\n"},
+		"a mode":                      {"echo 6 >> f", "chmod 600 f", "stat -c %a f; wc -l < f", "600\n5\n"},
+		"contents":                    {"chmod 600 f", "echo 6 > f", "stat -c %a f; cat f", "644\n6\n"},
+		"edits after a move":          {"mv f g", "sed -i 1,4d g", "ls; cat f", "d\nf\n5\n"},
+		"a folder made again":         {"rm -r d", "mkdir -m 700 d; echo new > d/new", "stat -c %a d; cat d/*", "700\ninner\nnew\n"},
+		"a folder that came and went": {"rm -r d", "mkdir -m 700 d; parallax snapshot; rmdir d", "stat -c %a d; cat d/*", "755\ninner\n"},
+		"a deleted folder":            {"rm d/inner", "rm -r d f", "find . | sort", ".\n./d\n./d/inner\n"},
+		"the same undone":             {"echo 6 >> f", "seq 5 > f", "wc -l < f", "5\n"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := mountedWith(t, "seq 5 > f; mkdir d; echo inner > d/inner")

@@ -168,7 +168,13 @@ func (u *undoer) undoDirectory(dir *Node) {
 	after, until := u.attrsOf(state{node: dir}), int64(Now)
 	result := *cmp.Or(after, dir.captures[0].attrs)
 	for _, c := range dir.captures {
-		if u.mine(c.snapshot) && after != nil && !u.remade(dir, c.pos, until) {
+		switch {
+		case !u.mine(c.snapshot) || after == nil:
+		case u.remade(dir, c.pos, until):
+			if dir.Inode == nil { // theirs has gone again, so ours comes back as it was
+				result = *c.attrs
+			}
+		default:
 			var ok bool
 			if result, ok = revertAttrs(c.attrs, after, &result); !ok {
 				u.conflict(cmp.Or(append(dir.homes(want), &entry{})...), "had its mode, owner or attributes changed again")
