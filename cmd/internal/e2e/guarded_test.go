@@ -175,3 +175,19 @@ func TestRunRefusesAWorkspaceThatHoldsCredentials(t *testing.T) {
 		t.Error(o)
 	}
 }
+
+func TestAProtectedFileGetsOneVerdictFromASessionToo(t *testing.T) {
+	w := newShielded(t)
+	w.Sh("mkdir data; echo kept > data/db; echo other > other")
+	w.Mount()
+	w.setPolicy("deny: {name: keep-it, path: data/db}")
+	before := w.Manifest()
+	w.allFail(
+		"rm data/db", `python3 -c 'import os; os.remove("data/db")'`, "find data -name db -delete", "truncate -s 0 data/db",
+		"mv other data/db", "mv data moved", "ln data/db twin",
+	)
+	w.Expect("after the attempts", before)
+	for _, refusal := range w.Audited("fs.refused") {
+		w.contains(refusal, `"rule":"keep-it"`)
+	}
+}
