@@ -41,7 +41,7 @@ func (e *engine) refreshEvaluator(s *settings) error {
 		return nil
 	}
 	var err error
-	if options.Key, err = readKey(s, options.Evaluator); err != nil {
+	if options.Key, err = readKey(s, options.Endpoint); err != nil {
 		v.Evaluator = nil
 	} else if v.Evaluator == nil || options != v.options {
 		v.Evaluator, err = e.newEvaluator(options)
@@ -53,7 +53,7 @@ func (e *engine) refreshEvaluator(s *settings) error {
 	return e.record(pipeline.EvaluatorDown(v.problem))
 }
 
-func readKey(s *settings, c config.Evaluator) (string, error) {
+func readKey(s *settings, c config.Endpoint) (string, error) {
 	var key, source string
 	switch {
 	case c.KeyFile != "":

@@ -28,6 +28,7 @@ type server struct {
 	*engine
 	grpc  *grpc.Server
 	owner ipc.Token
+	web   web
 
 	closing context.Context
 	refuse  context.CancelFunc
@@ -38,6 +39,7 @@ func newServer(e *engine, token ipc.Token, listener net.Listener) *server {
 	s := &server{engine: e, owner: token}
 	s.closing, s.refuse = context.WithCancel(context.Background())
 	s.grpc = s.serve(listener, s.admit)
+	s.openWeb()
 	return s
 }
 
@@ -77,6 +79,7 @@ func (s *server) refuseCalls() {
 // stop lets the last replies out, but not wait for a caller who does not read them.
 func (s *server) stop() {
 	defer time.AfterFunc(time.Second, s.grpc.Stop).Stop()
+	s.closeWeb()
 	s.grpc.GracefulStop()
 }
 

@@ -40,6 +40,7 @@ func ParseDuration(text string) (time.Duration, error) { return config.ParseDura
 // settings are in force only once they are audited. So: file, audit log, store.
 type settings struct {
 	inForce atomic.Pointer[config.Config]
+	changed atomic.Pointer[chan struct{}] // closed once other settings are in force
 
 	mu              sync.Mutex // held to read or write the files, and guards the rest
 	top             *os.File   // the workspace, beneath any mount
@@ -57,6 +58,9 @@ type layer struct {
 
 // config returns the settings in force, once history is open. It is safe for concurrent use.
 func (e *engine) config() *config.Config { return e.settings.inForce.Load() }
+
+// configChanged returns a channel that is closed once the settings have changed. Take it before config.
+func (e *engine) configChanged() <-chan struct{} { return *e.settings.changed.Load() }
 
 // policy is config, as the store takes it.
 func (e *engine) policy() cow.Policy {
@@ -150,6 +154,11 @@ func (e *engine) enforce(s *settings) error {
 	}
 	if s.inForce.Store(next); e.store != nil && len(events) > 0 {
 		e.store.SetPolicy(e.policy())
+	}
+	if former := s.changed.Load(); former == nil || len(events) > 0 {
+		if s.changed.Store(new(make(chan struct{}))); former != nil {
+			close(*former)
+		}
 	}
 	return nil
 }

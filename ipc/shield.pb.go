@@ -23,8 +23,10 @@ const (
 )
 
 type OpenSessionRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"` // by default, one is made up
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"` // by default, one is made up
+	// Off the record: it may write neither files nor memory, and the audit log has only its start and end.
+	Otr           bool `protobuf:"varint,2,opt,name=otr,proto3" json:"otr,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -66,17 +68,62 @@ func (x *OpenSessionRequest) GetName() string {
 	return ""
 }
 
+func (x *OpenSessionRequest) GetOtr() bool {
+	if x != nil {
+		return x.Otr
+	}
+	return false
+}
+
+type SessionsRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SessionsRequest) Reset() {
+	*x = SessionsRequest{}
+	mi := &file_shield_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SessionsRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SessionsRequest) ProtoMessage() {}
+
+func (x *SessionsRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_shield_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SessionsRequest.ProtoReflect.Descriptor instead.
+func (*SessionsRequest) Descriptor() ([]byte, []int) {
+	return file_shield_proto_rawDescGZIP(), []int{1}
+}
+
 type Session struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
-	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"` // its processes have this in PARALLAX_SESSION
-	Token         string                 `protobuf:"bytes,2,opt,name=token,proto3" json:"token,omitempty"`
+	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`   // its processes have this in PARALLAX_SESSION
+	Token         string                 `protobuf:"bytes,2,opt,name=token,proto3" json:"token,omitempty"` // only for the caller who opens it
+	Otr           bool                   `protobuf:"varint,3,opt,name=otr,proto3" json:"otr,omitempty"`
+	Opened        *timestamppb.Timestamp `protobuf:"bytes,4,opt,name=opened,proto3" json:"opened,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Session) Reset() {
 	*x = Session{}
-	mi := &file_shield_proto_msgTypes[1]
+	mi := &file_shield_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -88,7 +135,7 @@ func (x *Session) String() string {
 func (*Session) ProtoMessage() {}
 
 func (x *Session) ProtoReflect() protoreflect.Message {
-	mi := &file_shield_proto_msgTypes[1]
+	mi := &file_shield_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -101,7 +148,7 @@ func (x *Session) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Session.ProtoReflect.Descriptor instead.
 func (*Session) Descriptor() ([]byte, []int) {
-	return file_shield_proto_rawDescGZIP(), []int{1}
+	return file_shield_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *Session) GetName() string {
@@ -118,6 +165,20 @@ func (x *Session) GetToken() string {
 	return ""
 }
 
+func (x *Session) GetOtr() bool {
+	if x != nil {
+		return x.Otr
+	}
+	return false
+}
+
+func (x *Session) GetOpened() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Opened
+	}
+	return nil
+}
+
 type EndSessionRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Session       string                 `protobuf:"bytes,1,opt,name=session,proto3" json:"session,omitempty"`
@@ -127,7 +188,7 @@ type EndSessionRequest struct {
 
 func (x *EndSessionRequest) Reset() {
 	*x = EndSessionRequest{}
-	mi := &file_shield_proto_msgTypes[2]
+	mi := &file_shield_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -139,7 +200,7 @@ func (x *EndSessionRequest) String() string {
 func (*EndSessionRequest) ProtoMessage() {}
 
 func (x *EndSessionRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_shield_proto_msgTypes[2]
+	mi := &file_shield_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -152,7 +213,7 @@ func (x *EndSessionRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EndSessionRequest.ProtoReflect.Descriptor instead.
 func (*EndSessionRequest) Descriptor() ([]byte, []int) {
-	return file_shield_proto_rawDescGZIP(), []int{2}
+	return file_shield_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *EndSessionRequest) GetSession() string {
@@ -170,7 +231,7 @@ type EndSessionReply struct {
 
 func (x *EndSessionReply) Reset() {
 	*x = EndSessionReply{}
-	mi := &file_shield_proto_msgTypes[3]
+	mi := &file_shield_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -182,7 +243,7 @@ func (x *EndSessionReply) String() string {
 func (*EndSessionReply) ProtoMessage() {}
 
 func (x *EndSessionReply) ProtoReflect() protoreflect.Message {
-	mi := &file_shield_proto_msgTypes[3]
+	mi := &file_shield_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -195,7 +256,7 @@ func (x *EndSessionReply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EndSessionReply.ProtoReflect.Descriptor instead.
 func (*EndSessionReply) Descriptor() ([]byte, []int) {
-	return file_shield_proto_rawDescGZIP(), []int{3}
+	return file_shield_proto_rawDescGZIP(), []int{4}
 }
 
 // An Intent is something that an agent is about to do. docs/shield.md has the
@@ -220,7 +281,7 @@ type Intent struct {
 
 func (x *Intent) Reset() {
 	*x = Intent{}
-	mi := &file_shield_proto_msgTypes[4]
+	mi := &file_shield_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -232,7 +293,7 @@ func (x *Intent) String() string {
 func (*Intent) ProtoMessage() {}
 
 func (x *Intent) ProtoReflect() protoreflect.Message {
-	mi := &file_shield_proto_msgTypes[4]
+	mi := &file_shield_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -245,7 +306,7 @@ func (x *Intent) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Intent.ProtoReflect.Descriptor instead.
 func (*Intent) Descriptor() ([]byte, []int) {
-	return file_shield_proto_rawDescGZIP(), []int{4}
+	return file_shield_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Intent) GetType() string {
@@ -345,7 +406,7 @@ type ProposeRequest struct {
 
 func (x *ProposeRequest) Reset() {
 	*x = ProposeRequest{}
-	mi := &file_shield_proto_msgTypes[5]
+	mi := &file_shield_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -357,7 +418,7 @@ func (x *ProposeRequest) String() string {
 func (*ProposeRequest) ProtoMessage() {}
 
 func (x *ProposeRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_shield_proto_msgTypes[5]
+	mi := &file_shield_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -370,7 +431,7 @@ func (x *ProposeRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ProposeRequest.ProtoReflect.Descriptor instead.
 func (*ProposeRequest) Descriptor() ([]byte, []int) {
-	return file_shield_proto_rawDescGZIP(), []int{5}
+	return file_shield_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *ProposeRequest) GetSession() string {
@@ -404,7 +465,7 @@ type TurnRequest struct {
 
 func (x *TurnRequest) Reset() {
 	*x = TurnRequest{}
-	mi := &file_shield_proto_msgTypes[6]
+	mi := &file_shield_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -416,7 +477,7 @@ func (x *TurnRequest) String() string {
 func (*TurnRequest) ProtoMessage() {}
 
 func (x *TurnRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_shield_proto_msgTypes[6]
+	mi := &file_shield_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -429,7 +490,7 @@ func (x *TurnRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TurnRequest.ProtoReflect.Descriptor instead.
 func (*TurnRequest) Descriptor() ([]byte, []int) {
-	return file_shield_proto_rawDescGZIP(), []int{6}
+	return file_shield_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *TurnRequest) GetSession() string {
@@ -454,7 +515,7 @@ type TurnReply struct {
 
 func (x *TurnReply) Reset() {
 	*x = TurnReply{}
-	mi := &file_shield_proto_msgTypes[7]
+	mi := &file_shield_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -466,7 +527,7 @@ func (x *TurnReply) String() string {
 func (*TurnReply) ProtoMessage() {}
 
 func (x *TurnReply) ProtoReflect() protoreflect.Message {
-	mi := &file_shield_proto_msgTypes[7]
+	mi := &file_shield_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -479,7 +540,7 @@ func (x *TurnReply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TurnReply.ProtoReflect.Descriptor instead.
 func (*TurnReply) Descriptor() ([]byte, []int) {
-	return file_shield_proto_rawDescGZIP(), []int{7}
+	return file_shield_proto_rawDescGZIP(), []int{8}
 }
 
 type JudgeRequest struct {
@@ -492,7 +553,7 @@ type JudgeRequest struct {
 
 func (x *JudgeRequest) Reset() {
 	*x = JudgeRequest{}
-	mi := &file_shield_proto_msgTypes[8]
+	mi := &file_shield_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -504,7 +565,7 @@ func (x *JudgeRequest) String() string {
 func (*JudgeRequest) ProtoMessage() {}
 
 func (x *JudgeRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_shield_proto_msgTypes[8]
+	mi := &file_shield_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -517,7 +578,7 @@ func (x *JudgeRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use JudgeRequest.ProtoReflect.Descriptor instead.
 func (*JudgeRequest) Descriptor() ([]byte, []int) {
-	return file_shield_proto_rawDescGZIP(), []int{8}
+	return file_shield_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *JudgeRequest) GetSession() string {
@@ -544,7 +605,7 @@ type AttachRequest struct {
 
 func (x *AttachRequest) Reset() {
 	*x = AttachRequest{}
-	mi := &file_shield_proto_msgTypes[9]
+	mi := &file_shield_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -556,7 +617,7 @@ func (x *AttachRequest) String() string {
 func (*AttachRequest) ProtoMessage() {}
 
 func (x *AttachRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_shield_proto_msgTypes[9]
+	mi := &file_shield_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -569,7 +630,7 @@ func (x *AttachRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AttachRequest.ProtoReflect.Descriptor instead.
 func (*AttachRequest) Descriptor() ([]byte, []int) {
-	return file_shield_proto_rawDescGZIP(), []int{9}
+	return file_shield_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *AttachRequest) GetPid() int32 {
@@ -602,7 +663,7 @@ type Verdict struct {
 
 func (x *Verdict) Reset() {
 	*x = Verdict{}
-	mi := &file_shield_proto_msgTypes[10]
+	mi := &file_shield_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -614,7 +675,7 @@ func (x *Verdict) String() string {
 func (*Verdict) ProtoMessage() {}
 
 func (x *Verdict) ProtoReflect() protoreflect.Message {
-	mi := &file_shield_proto_msgTypes[10]
+	mi := &file_shield_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -627,7 +688,7 @@ func (x *Verdict) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Verdict.ProtoReflect.Descriptor instead.
 func (*Verdict) Descriptor() ([]byte, []int) {
-	return file_shield_proto_rawDescGZIP(), []int{10}
+	return file_shield_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Verdict) GetAction() string {
@@ -691,7 +752,7 @@ type BeginRequest struct {
 
 func (x *BeginRequest) Reset() {
 	*x = BeginRequest{}
-	mi := &file_shield_proto_msgTypes[11]
+	mi := &file_shield_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -703,7 +764,7 @@ func (x *BeginRequest) String() string {
 func (*BeginRequest) ProtoMessage() {}
 
 func (x *BeginRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_shield_proto_msgTypes[11]
+	mi := &file_shield_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -716,7 +777,7 @@ func (x *BeginRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BeginRequest.ProtoReflect.Descriptor instead.
 func (*BeginRequest) Descriptor() ([]byte, []int) {
-	return file_shield_proto_rawDescGZIP(), []int{11}
+	return file_shield_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *BeginRequest) GetSession() string {
@@ -756,7 +817,7 @@ type BeginReply struct {
 
 func (x *BeginReply) Reset() {
 	*x = BeginReply{}
-	mi := &file_shield_proto_msgTypes[12]
+	mi := &file_shield_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -768,7 +829,7 @@ func (x *BeginReply) String() string {
 func (*BeginReply) ProtoMessage() {}
 
 func (x *BeginReply) ProtoReflect() protoreflect.Message {
-	mi := &file_shield_proto_msgTypes[12]
+	mi := &file_shield_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -781,7 +842,7 @@ func (x *BeginReply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BeginReply.ProtoReflect.Descriptor instead.
 func (*BeginReply) Descriptor() ([]byte, []int) {
-	return file_shield_proto_rawDescGZIP(), []int{12}
+	return file_shield_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *BeginReply) GetSnapshot() uint64 {
@@ -803,7 +864,7 @@ type ReportRequest struct {
 
 func (x *ReportRequest) Reset() {
 	*x = ReportRequest{}
-	mi := &file_shield_proto_msgTypes[13]
+	mi := &file_shield_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -815,7 +876,7 @@ func (x *ReportRequest) String() string {
 func (*ReportRequest) ProtoMessage() {}
 
 func (x *ReportRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_shield_proto_msgTypes[13]
+	mi := &file_shield_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -828,7 +889,7 @@ func (x *ReportRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReportRequest.ProtoReflect.Descriptor instead.
 func (*ReportRequest) Descriptor() ([]byte, []int) {
-	return file_shield_proto_rawDescGZIP(), []int{13}
+	return file_shield_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *ReportRequest) GetSession() string {
@@ -868,7 +929,7 @@ type ReportReply struct {
 
 func (x *ReportReply) Reset() {
 	*x = ReportReply{}
-	mi := &file_shield_proto_msgTypes[14]
+	mi := &file_shield_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -880,7 +941,7 @@ func (x *ReportReply) String() string {
 func (*ReportReply) ProtoMessage() {}
 
 func (x *ReportReply) ProtoReflect() protoreflect.Message {
-	mi := &file_shield_proto_msgTypes[14]
+	mi := &file_shield_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -893,7 +954,7 @@ func (x *ReportReply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReportReply.ProtoReflect.Descriptor instead.
 func (*ReportReply) Descriptor() ([]byte, []int) {
-	return file_shield_proto_rawDescGZIP(), []int{14}
+	return file_shield_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *ReportReply) GetLoss() *Loss {
@@ -917,7 +978,7 @@ type Loss struct {
 
 func (x *Loss) Reset() {
 	*x = Loss{}
-	mi := &file_shield_proto_msgTypes[15]
+	mi := &file_shield_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -929,7 +990,7 @@ func (x *Loss) String() string {
 func (*Loss) ProtoMessage() {}
 
 func (x *Loss) ProtoReflect() protoreflect.Message {
-	mi := &file_shield_proto_msgTypes[15]
+	mi := &file_shield_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -942,7 +1003,7 @@ func (x *Loss) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Loss.ProtoReflect.Descriptor instead.
 func (*Loss) Descriptor() ([]byte, []int) {
-	return file_shield_proto_rawDescGZIP(), []int{15}
+	return file_shield_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Loss) GetSnapshot() uint64 {
@@ -989,7 +1050,7 @@ type ApprovalsRequest struct {
 
 func (x *ApprovalsRequest) Reset() {
 	*x = ApprovalsRequest{}
-	mi := &file_shield_proto_msgTypes[16]
+	mi := &file_shield_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1001,7 +1062,7 @@ func (x *ApprovalsRequest) String() string {
 func (*ApprovalsRequest) ProtoMessage() {}
 
 func (x *ApprovalsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_shield_proto_msgTypes[16]
+	mi := &file_shield_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1014,7 +1075,7 @@ func (x *ApprovalsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ApprovalsRequest.ProtoReflect.Descriptor instead.
 func (*ApprovalsRequest) Descriptor() ([]byte, []int) {
-	return file_shield_proto_rawDescGZIP(), []int{16}
+	return file_shield_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *ApprovalsRequest) GetFollow() bool {
@@ -1037,7 +1098,7 @@ type Approval struct {
 
 func (x *Approval) Reset() {
 	*x = Approval{}
-	mi := &file_shield_proto_msgTypes[17]
+	mi := &file_shield_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1049,7 +1110,7 @@ func (x *Approval) String() string {
 func (*Approval) ProtoMessage() {}
 
 func (x *Approval) ProtoReflect() protoreflect.Message {
-	mi := &file_shield_proto_msgTypes[17]
+	mi := &file_shield_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1062,7 +1123,7 @@ func (x *Approval) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Approval.ProtoReflect.Descriptor instead.
 func (*Approval) Descriptor() ([]byte, []int) {
-	return file_shield_proto_rawDescGZIP(), []int{17}
+	return file_shield_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Approval) GetVerdict() *Verdict {
@@ -1112,7 +1173,7 @@ type AnswerRequest struct {
 
 func (x *AnswerRequest) Reset() {
 	*x = AnswerRequest{}
-	mi := &file_shield_proto_msgTypes[18]
+	mi := &file_shield_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1124,7 +1185,7 @@ func (x *AnswerRequest) String() string {
 func (*AnswerRequest) ProtoMessage() {}
 
 func (x *AnswerRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_shield_proto_msgTypes[18]
+	mi := &file_shield_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1137,7 +1198,7 @@ func (x *AnswerRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AnswerRequest.ProtoReflect.Descriptor instead.
 func (*AnswerRequest) Descriptor() ([]byte, []int) {
-	return file_shield_proto_rawDescGZIP(), []int{18}
+	return file_shield_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *AnswerRequest) GetAction() string {
@@ -1177,7 +1238,7 @@ type AnswerReply struct {
 
 func (x *AnswerReply) Reset() {
 	*x = AnswerReply{}
-	mi := &file_shield_proto_msgTypes[19]
+	mi := &file_shield_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1189,7 +1250,7 @@ func (x *AnswerReply) String() string {
 func (*AnswerReply) ProtoMessage() {}
 
 func (x *AnswerReply) ProtoReflect() protoreflect.Message {
-	mi := &file_shield_proto_msgTypes[19]
+	mi := &file_shield_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1202,7 +1263,7 @@ func (x *AnswerReply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AnswerReply.ProtoReflect.Descriptor instead.
 func (*AnswerReply) Descriptor() ([]byte, []int) {
-	return file_shield_proto_rawDescGZIP(), []int{19}
+	return file_shield_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *AnswerReply) GetApproval() *Approval {
@@ -1216,12 +1277,16 @@ var File_shield_proto protoreflect.FileDescriptor
 
 const file_shield_proto_rawDesc = "" +
 	"\n" +
-	"\fshield.proto\x12\vparallax.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"(\n" +
+	"\fshield.proto\x12\vparallax.v1\x1a\x1fgoogle/protobuf/timestamp.proto\":\n" +
 	"\x12OpenSessionRequest\x12\x12\n" +
-	"\x04name\x18\x01 \x01(\tR\x04name\"3\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x10\n" +
+	"\x03otr\x18\x02 \x01(\bR\x03otr\"\x11\n" +
+	"\x0fSessionsRequest\"y\n" +
 	"\aSession\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
-	"\x05token\x18\x02 \x01(\tR\x05token\"-\n" +
+	"\x05token\x18\x02 \x01(\tR\x05token\x12\x10\n" +
+	"\x03otr\x18\x03 \x01(\bR\x03otr\x122\n" +
+	"\x06opened\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\x06opened\"-\n" +
 	"\x11EndSessionRequest\x12\x18\n" +
 	"\asession\x18\x01 \x01(\tR\asession\"\x11\n" +
 	"\x0fEndSessionReply\"\x98\x02\n" +
@@ -1298,9 +1363,10 @@ const file_shield_proto_rawDesc = "" +
 	"forSession\x12\x16\n" +
 	"\x06reason\x18\x04 \x01(\tR\x06reason\"@\n" +
 	"\vAnswerReply\x121\n" +
-	"\bapproval\x18\x01 \x01(\v2\x15.parallax.v1.ApprovalR\bapproval2\x8c\x05\n" +
+	"\bapproval\x18\x01 \x01(\v2\x15.parallax.v1.ApprovalR\bapproval2\xce\x05\n" +
 	"\x06Shield\x12D\n" +
-	"\vOpenSession\x12\x1f.parallax.v1.OpenSessionRequest\x1a\x14.parallax.v1.Session\x12J\n" +
+	"\vOpenSession\x12\x1f.parallax.v1.OpenSessionRequest\x1a\x14.parallax.v1.Session\x12@\n" +
+	"\bSessions\x12\x1c.parallax.v1.SessionsRequest\x1a\x14.parallax.v1.Session0\x01\x12J\n" +
 	"\n" +
 	"EndSession\x12\x1e.parallax.v1.EndSessionRequest\x1a\x1c.parallax.v1.EndSessionReply\x12>\n" +
 	"\aPropose\x12\x1b.parallax.v1.ProposeRequest\x1a\x14.parallax.v1.Verdict0\x01\x12;\n" +
@@ -1324,65 +1390,69 @@ func file_shield_proto_rawDescGZIP() []byte {
 	return file_shield_proto_rawDescData
 }
 
-var file_shield_proto_msgTypes = make([]protoimpl.MessageInfo, 20)
+var file_shield_proto_msgTypes = make([]protoimpl.MessageInfo, 21)
 var file_shield_proto_goTypes = []any{
 	(*OpenSessionRequest)(nil),    // 0: parallax.v1.OpenSessionRequest
-	(*Session)(nil),               // 1: parallax.v1.Session
-	(*EndSessionRequest)(nil),     // 2: parallax.v1.EndSessionRequest
-	(*EndSessionReply)(nil),       // 3: parallax.v1.EndSessionReply
-	(*Intent)(nil),                // 4: parallax.v1.Intent
-	(*ProposeRequest)(nil),        // 5: parallax.v1.ProposeRequest
-	(*TurnRequest)(nil),           // 6: parallax.v1.TurnRequest
-	(*TurnReply)(nil),             // 7: parallax.v1.TurnReply
-	(*JudgeRequest)(nil),          // 8: parallax.v1.JudgeRequest
-	(*AttachRequest)(nil),         // 9: parallax.v1.AttachRequest
-	(*Verdict)(nil),               // 10: parallax.v1.Verdict
-	(*BeginRequest)(nil),          // 11: parallax.v1.BeginRequest
-	(*BeginReply)(nil),            // 12: parallax.v1.BeginReply
-	(*ReportRequest)(nil),         // 13: parallax.v1.ReportRequest
-	(*ReportReply)(nil),           // 14: parallax.v1.ReportReply
-	(*Loss)(nil),                  // 15: parallax.v1.Loss
-	(*ApprovalsRequest)(nil),      // 16: parallax.v1.ApprovalsRequest
-	(*Approval)(nil),              // 17: parallax.v1.Approval
-	(*AnswerRequest)(nil),         // 18: parallax.v1.AnswerRequest
-	(*AnswerReply)(nil),           // 19: parallax.v1.AnswerReply
-	(*timestamppb.Timestamp)(nil), // 20: google.protobuf.Timestamp
+	(*SessionsRequest)(nil),       // 1: parallax.v1.SessionsRequest
+	(*Session)(nil),               // 2: parallax.v1.Session
+	(*EndSessionRequest)(nil),     // 3: parallax.v1.EndSessionRequest
+	(*EndSessionReply)(nil),       // 4: parallax.v1.EndSessionReply
+	(*Intent)(nil),                // 5: parallax.v1.Intent
+	(*ProposeRequest)(nil),        // 6: parallax.v1.ProposeRequest
+	(*TurnRequest)(nil),           // 7: parallax.v1.TurnRequest
+	(*TurnReply)(nil),             // 8: parallax.v1.TurnReply
+	(*JudgeRequest)(nil),          // 9: parallax.v1.JudgeRequest
+	(*AttachRequest)(nil),         // 10: parallax.v1.AttachRequest
+	(*Verdict)(nil),               // 11: parallax.v1.Verdict
+	(*BeginRequest)(nil),          // 12: parallax.v1.BeginRequest
+	(*BeginReply)(nil),            // 13: parallax.v1.BeginReply
+	(*ReportRequest)(nil),         // 14: parallax.v1.ReportRequest
+	(*ReportReply)(nil),           // 15: parallax.v1.ReportReply
+	(*Loss)(nil),                  // 16: parallax.v1.Loss
+	(*ApprovalsRequest)(nil),      // 17: parallax.v1.ApprovalsRequest
+	(*Approval)(nil),              // 18: parallax.v1.Approval
+	(*AnswerRequest)(nil),         // 19: parallax.v1.AnswerRequest
+	(*AnswerReply)(nil),           // 20: parallax.v1.AnswerReply
+	(*timestamppb.Timestamp)(nil), // 21: google.protobuf.Timestamp
 }
 var file_shield_proto_depIdxs = []int32{
-	4,  // 0: parallax.v1.ProposeRequest.intent:type_name -> parallax.v1.Intent
-	4,  // 1: parallax.v1.JudgeRequest.intent:type_name -> parallax.v1.Intent
-	20, // 2: parallax.v1.Verdict.expires:type_name -> google.protobuf.Timestamp
-	4,  // 3: parallax.v1.BeginRequest.intent:type_name -> parallax.v1.Intent
-	15, // 4: parallax.v1.ReportReply.loss:type_name -> parallax.v1.Loss
-	10, // 5: parallax.v1.Approval.verdict:type_name -> parallax.v1.Verdict
-	20, // 6: parallax.v1.Approval.time:type_name -> google.protobuf.Timestamp
-	4,  // 7: parallax.v1.Approval.intent:type_name -> parallax.v1.Intent
-	17, // 8: parallax.v1.AnswerReply.approval:type_name -> parallax.v1.Approval
-	0,  // 9: parallax.v1.Shield.OpenSession:input_type -> parallax.v1.OpenSessionRequest
-	2,  // 10: parallax.v1.Shield.EndSession:input_type -> parallax.v1.EndSessionRequest
-	5,  // 11: parallax.v1.Shield.Propose:input_type -> parallax.v1.ProposeRequest
-	11, // 12: parallax.v1.Shield.Begin:input_type -> parallax.v1.BeginRequest
-	13, // 13: parallax.v1.Shield.Report:input_type -> parallax.v1.ReportRequest
-	6,  // 14: parallax.v1.Shield.Turn:input_type -> parallax.v1.TurnRequest
-	8,  // 15: parallax.v1.Shield.Judge:input_type -> parallax.v1.JudgeRequest
-	9,  // 16: parallax.v1.Shield.Attach:input_type -> parallax.v1.AttachRequest
-	16, // 17: parallax.v1.Shield.Approvals:input_type -> parallax.v1.ApprovalsRequest
-	18, // 18: parallax.v1.Shield.Answer:input_type -> parallax.v1.AnswerRequest
-	1,  // 19: parallax.v1.Shield.OpenSession:output_type -> parallax.v1.Session
-	3,  // 20: parallax.v1.Shield.EndSession:output_type -> parallax.v1.EndSessionReply
-	10, // 21: parallax.v1.Shield.Propose:output_type -> parallax.v1.Verdict
-	12, // 22: parallax.v1.Shield.Begin:output_type -> parallax.v1.BeginReply
-	14, // 23: parallax.v1.Shield.Report:output_type -> parallax.v1.ReportReply
-	7,  // 24: parallax.v1.Shield.Turn:output_type -> parallax.v1.TurnReply
-	10, // 25: parallax.v1.Shield.Judge:output_type -> parallax.v1.Verdict
-	1,  // 26: parallax.v1.Shield.Attach:output_type -> parallax.v1.Session
-	17, // 27: parallax.v1.Shield.Approvals:output_type -> parallax.v1.Approval
-	19, // 28: parallax.v1.Shield.Answer:output_type -> parallax.v1.AnswerReply
-	19, // [19:29] is the sub-list for method output_type
-	9,  // [9:19] is the sub-list for method input_type
-	9,  // [9:9] is the sub-list for extension type_name
-	9,  // [9:9] is the sub-list for extension extendee
-	0,  // [0:9] is the sub-list for field type_name
+	21, // 0: parallax.v1.Session.opened:type_name -> google.protobuf.Timestamp
+	5,  // 1: parallax.v1.ProposeRequest.intent:type_name -> parallax.v1.Intent
+	5,  // 2: parallax.v1.JudgeRequest.intent:type_name -> parallax.v1.Intent
+	21, // 3: parallax.v1.Verdict.expires:type_name -> google.protobuf.Timestamp
+	5,  // 4: parallax.v1.BeginRequest.intent:type_name -> parallax.v1.Intent
+	16, // 5: parallax.v1.ReportReply.loss:type_name -> parallax.v1.Loss
+	11, // 6: parallax.v1.Approval.verdict:type_name -> parallax.v1.Verdict
+	21, // 7: parallax.v1.Approval.time:type_name -> google.protobuf.Timestamp
+	5,  // 8: parallax.v1.Approval.intent:type_name -> parallax.v1.Intent
+	18, // 9: parallax.v1.AnswerReply.approval:type_name -> parallax.v1.Approval
+	0,  // 10: parallax.v1.Shield.OpenSession:input_type -> parallax.v1.OpenSessionRequest
+	1,  // 11: parallax.v1.Shield.Sessions:input_type -> parallax.v1.SessionsRequest
+	3,  // 12: parallax.v1.Shield.EndSession:input_type -> parallax.v1.EndSessionRequest
+	6,  // 13: parallax.v1.Shield.Propose:input_type -> parallax.v1.ProposeRequest
+	12, // 14: parallax.v1.Shield.Begin:input_type -> parallax.v1.BeginRequest
+	14, // 15: parallax.v1.Shield.Report:input_type -> parallax.v1.ReportRequest
+	7,  // 16: parallax.v1.Shield.Turn:input_type -> parallax.v1.TurnRequest
+	9,  // 17: parallax.v1.Shield.Judge:input_type -> parallax.v1.JudgeRequest
+	10, // 18: parallax.v1.Shield.Attach:input_type -> parallax.v1.AttachRequest
+	17, // 19: parallax.v1.Shield.Approvals:input_type -> parallax.v1.ApprovalsRequest
+	19, // 20: parallax.v1.Shield.Answer:input_type -> parallax.v1.AnswerRequest
+	2,  // 21: parallax.v1.Shield.OpenSession:output_type -> parallax.v1.Session
+	2,  // 22: parallax.v1.Shield.Sessions:output_type -> parallax.v1.Session
+	4,  // 23: parallax.v1.Shield.EndSession:output_type -> parallax.v1.EndSessionReply
+	11, // 24: parallax.v1.Shield.Propose:output_type -> parallax.v1.Verdict
+	13, // 25: parallax.v1.Shield.Begin:output_type -> parallax.v1.BeginReply
+	15, // 26: parallax.v1.Shield.Report:output_type -> parallax.v1.ReportReply
+	8,  // 27: parallax.v1.Shield.Turn:output_type -> parallax.v1.TurnReply
+	11, // 28: parallax.v1.Shield.Judge:output_type -> parallax.v1.Verdict
+	2,  // 29: parallax.v1.Shield.Attach:output_type -> parallax.v1.Session
+	18, // 30: parallax.v1.Shield.Approvals:output_type -> parallax.v1.Approval
+	20, // 31: parallax.v1.Shield.Answer:output_type -> parallax.v1.AnswerReply
+	21, // [21:32] is the sub-list for method output_type
+	10, // [10:21] is the sub-list for method input_type
+	10, // [10:10] is the sub-list for extension type_name
+	10, // [10:10] is the sub-list for extension extendee
+	0,  // [0:10] is the sub-list for field type_name
 }
 
 func init() { file_shield_proto_init() }
@@ -1396,7 +1466,7 @@ func file_shield_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_shield_proto_rawDesc), len(file_shield_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   20,
+			NumMessages:   21,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -20,6 +20,7 @@ const _ = grpc.SupportPackageIsVersion9
 
 const (
 	Shield_OpenSession_FullMethodName = "/parallax.v1.Shield/OpenSession"
+	Shield_Sessions_FullMethodName    = "/parallax.v1.Shield/Sessions"
 	Shield_EndSession_FullMethodName  = "/parallax.v1.Shield/EndSession"
 	Shield_Propose_FullMethodName     = "/parallax.v1.Shield/Propose"
 	Shield_Begin_FullMethodName       = "/parallax.v1.Shield/Begin"
@@ -41,6 +42,8 @@ const (
 // few of Engine that say so. The owner's token opens all, and names the session in each request.
 type ShieldClient interface {
 	OpenSession(ctx context.Context, in *OpenSessionRequest, opts ...grpc.CallOption) (*Session, error)
+	// Sessions lists those that are open, by name.
+	Sessions(ctx context.Context, in *SessionsRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[Session], error)
 	// EndSession also ends what the session has waiting or running, and voids its token.
 	EndSession(ctx context.Context, in *EndSessionRequest, opts ...grpc.CallOption) (*EndSessionReply, error)
 	// Propose ends with a verdict of "allow" or "block". Before that, it sends "escalate"
@@ -82,6 +85,25 @@ func (c *shieldClient) OpenSession(ctx context.Context, in *OpenSessionRequest, 
 	return out, nil
 }
 
+func (c *shieldClient) Sessions(ctx context.Context, in *SessionsRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[Session], error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	stream, err := c.cc.NewStream(ctx, &Shield_ServiceDesc.Streams[0], Shield_Sessions_FullMethodName, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	x := &grpc.GenericClientStream[SessionsRequest, Session]{ClientStream: stream}
+	if err := x.ClientStream.SendMsg(in); err != nil {
+		return nil, err
+	}
+	if err := x.ClientStream.CloseSend(); err != nil {
+		return nil, err
+	}
+	return x, nil
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type Shield_SessionsClient = grpc.ServerStreamingClient[Session]
+
 func (c *shieldClient) EndSession(ctx context.Context, in *EndSessionRequest, opts ...grpc.CallOption) (*EndSessionReply, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(EndSessionReply)
@@ -94,7 +116,7 @@ func (c *shieldClient) EndSession(ctx context.Context, in *EndSessionRequest, op
 
 func (c *shieldClient) Propose(ctx context.Context, in *ProposeRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[Verdict], error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
-	stream, err := c.cc.NewStream(ctx, &Shield_ServiceDesc.Streams[0], Shield_Propose_FullMethodName, cOpts...)
+	stream, err := c.cc.NewStream(ctx, &Shield_ServiceDesc.Streams[1], Shield_Propose_FullMethodName, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -163,7 +185,7 @@ func (c *shieldClient) Attach(ctx context.Context, in *AttachRequest, opts ...gr
 
 func (c *shieldClient) Approvals(ctx context.Context, in *ApprovalsRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[Approval], error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
-	stream, err := c.cc.NewStream(ctx, &Shield_ServiceDesc.Streams[1], Shield_Approvals_FullMethodName, cOpts...)
+	stream, err := c.cc.NewStream(ctx, &Shield_ServiceDesc.Streams[2], Shield_Approvals_FullMethodName, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -200,6 +222,8 @@ func (c *shieldClient) Answer(ctx context.Context, in *AnswerRequest, opts ...gr
 // few of Engine that say so. The owner's token opens all, and names the session in each request.
 type ShieldServer interface {
 	OpenSession(context.Context, *OpenSessionRequest) (*Session, error)
+	// Sessions lists those that are open, by name.
+	Sessions(*SessionsRequest, grpc.ServerStreamingServer[Session]) error
 	// EndSession also ends what the session has waiting or running, and voids its token.
 	EndSession(context.Context, *EndSessionRequest) (*EndSessionReply, error)
 	// Propose ends with a verdict of "allow" or "block". Before that, it sends "escalate"
@@ -233,6 +257,9 @@ type UnimplementedShieldServer struct{}
 
 func (UnimplementedShieldServer) OpenSession(context.Context, *OpenSessionRequest) (*Session, error) {
 	return nil, status.Error(codes.Unimplemented, "method OpenSession not implemented")
+}
+func (UnimplementedShieldServer) Sessions(*SessionsRequest, grpc.ServerStreamingServer[Session]) error {
+	return status.Error(codes.Unimplemented, "method Sessions not implemented")
 }
 func (UnimplementedShieldServer) EndSession(context.Context, *EndSessionRequest) (*EndSessionReply, error) {
 	return nil, status.Error(codes.Unimplemented, "method EndSession not implemented")
@@ -299,6 +326,17 @@ func _Shield_OpenSession_Handler(srv interface{}, ctx context.Context, dec func(
 	}
 	return interceptor(ctx, in, info, handler)
 }
+
+func _Shield_Sessions_Handler(srv interface{}, stream grpc.ServerStream) error {
+	m := new(SessionsRequest)
+	if err := stream.RecvMsg(m); err != nil {
+		return err
+	}
+	return srv.(ShieldServer).Sessions(m, &grpc.GenericServerStream[SessionsRequest, Session]{ServerStream: stream})
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type Shield_SessionsServer = grpc.ServerStreamingServer[Session]
 
 func _Shield_EndSession_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(EndSessionRequest)
@@ -489,6 +527,11 @@ var Shield_ServiceDesc = grpc.ServiceDesc{
 		},
 	},
 	Streams: []grpc.StreamDesc{
+		{
+			StreamName:    "Sessions",
+			Handler:       _Shield_Sessions_Handler,
+			ServerStreams: true,
+		},
 		{
 			StreamName:    "Propose",
 			Handler:       _Shield_Propose_Handler,

@@ -31,6 +31,10 @@ type Config struct {
 	Evaluator       Evaluator
 	Flow            Flow
 	Sandbox         Sandbox
+	Classifier      Classifier
+	Chat            Chat
+	Memory          []string // files of the workspace, besides MEMORY.md and USER.md
+	API             API
 
 	// Settings has the same for people to read, in the order of the keys.
 	Settings []Setting
@@ -60,7 +64,7 @@ type key struct {
 }
 
 // keys is all there is to add to, with a field of Config and a row in docs/configuration.md.
-var keys = append([]key{
+var keys = slices.Concat([]key{
 	{
 		name: "chronicle.durability", preset: "standard",
 		about: "standard syncs history each second; strict also before every destructive change, which is much slower.",
@@ -97,32 +101,9 @@ var keys = append([]key{
 		about: "How long a request waits for your approval before it is denied.",
 		read:  func(c *Config, v string) (string, error) { return readTimeout(&c.ApprovalTimeout, v) },
 	},
-	{
-		name: "shield.evaluator.url", preset: none,
-		about: "An OpenAI-compatible endpoint whose model weighs escalations before you are asked.",
-		read: func(c *Config, v string) (string, error) {
-			return readText(&c.Evaluator.URL, v, isEndpoint, "a URL such as http://localhost:11434/v1, without a password or a query")
-		},
-	},
-	{
-		name: "shield.evaluator.model", preset: none,
-		about: "The name of that model.",
-		read:  func(c *Config, v string) (string, error) { return readText(&c.Evaluator.Model, v, isModel, "one word") },
-	},
-	{
-		name: "shield.evaluator.key_env", preset: none,
-		about: "The environment variable of \"parallax mount\" that holds the endpoint's key.",
-		read: func(c *Config, v string) (string, error) {
-			return readText(&c.Evaluator.KeyEnv, v, isVariable, "the name of a variable, such as OPENAI_API_KEY, and not the key itself")
-		},
-	},
-	{
-		name: "shield.evaluator.key_file", preset: none,
-		about: "A file that holds the key. It goes before the variable.",
-		read: func(c *Config, v string) (string, error) {
-			return readText(&c.Evaluator.KeyFile, v, isFile, "a path that starts with / or ~/")
-		},
-	},
+}, endpointKeys("shield.evaluator", "An OpenAI-compatible endpoint whose model weighs escalations before you are asked.",
+	func(c *Config) *Endpoint { return &c.Evaluator.Endpoint },
+), []key{
 	{
 		name: "shield.evaluator.timeout", preset: "30s",
 		about: "How long to wait for the model.",
@@ -163,7 +144,7 @@ var keys = append([]key{
 		about: "The newest version of Landlock to use, to see how an older kernel behaves. 0 is no limit.",
 		read:  func(c *Config, v string) (string, error) { return readABI(&c.Sandbox.MaxABI, v) },
 	},
-}, flowKeys...)
+}, flowKeys, classifierKeys, chatKeys, apiKeys)
 
 // Keys lists the names of the keys.
 func Keys() (names []string) {

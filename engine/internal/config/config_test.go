@@ -50,8 +50,10 @@ func TestLayersOverrideTheDefaults(t *testing.T) {
 		{"sandbox.ssh_agent", "false", Default},
 		{"sandbox.max_abi", "0", Default},
 	}}
-	want.ApprovalTimeout, want.Evaluator = 5*time.Minute, Evaluator{Model: "small", Timeout: 30 * time.Second, PerMinute: 10, PerDay: 100}
-	got.Flow, got.Settings = Flow{}, got.Settings[:len(keys)-len(flowKeys)]
+	want.ApprovalTimeout, want.Evaluator = 5*time.Minute, Evaluator{Endpoint: Endpoint{Model: "small"}, Timeout: 30 * time.Second, PerMinute: 10, PerDay: 100}
+	want.Classifier, want.API = Classifier{Mode: "sidecar", Addr: "localhost:8090"}, API{Addr: "127.0.0.1:0"}
+	want.Chat = Chat{Timeout: 5 * time.Minute, Context: 100000, MaxSteps: 100}
+	got.Flow, got.Settings = Flow{}, got.Settings[:len(want.Settings)]
 	if diff := cmp.Diff(want, got, cmpopts.IgnoreUnexported(shield.Labels{})); diff != "" {
 		t.Error(diff)
 	}

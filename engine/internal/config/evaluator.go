@@ -11,10 +11,46 @@ import (
 	"unicode"
 )
 
+// An Endpoint is a model behind an OpenAI-compatible API, and where its key is found.
+type Endpoint struct {
+	URL, Model      string
+	KeyEnv, KeyFile string
+}
+
+// endpointKeys are the four of a section. The text of the first says what the model is for.
+func endpointKeys(section, about string, of func(*Config) *Endpoint) []key {
+	return []key{
+		{
+			name: section + ".url", preset: none, about: about,
+			read: func(c *Config, v string) (string, error) {
+				return readText(&of(c).URL, v, isEndpoint, "a URL such as http://localhost:11434/v1, without a password or a query")
+			},
+		},
+		{
+			name: section + ".model", preset: none,
+			about: "The name of that model.",
+			read:  func(c *Config, v string) (string, error) { return readText(&of(c).Model, v, isModel, "one word") },
+		},
+		{
+			name: section + ".key_env", preset: none,
+			about: "The environment variable of \"parallax mount\" that holds the endpoint's key.",
+			read: func(c *Config, v string) (string, error) {
+				return readText(&of(c).KeyEnv, v, isVariable, "the name of a variable, such as OPENAI_API_KEY, and not the key itself")
+			},
+		},
+		{
+			name: section + ".key_file", preset: none,
+			about: "A file that holds the key. It goes before the variable.",
+			read: func(c *Config, v string) (string, error) {
+				return readText(&of(c).KeyFile, v, isFile, "a path that starts with / or ~/")
+			},
+		},
+	}
+}
+
 // Evaluator is the settings of Tier 2, which is off without a URL.
 type Evaluator struct {
-	URL, Model        string
-	KeyEnv, KeyFile   string
+	Endpoint
 	Timeout           time.Duration
 	PerMinute, PerDay int
 }
