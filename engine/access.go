@@ -14,10 +14,13 @@ import (
 // sessionCalls are all that a session's token opens. Any other call is the owner's.
 var sessionCalls = []string{
 	ipc.Shield_Propose_FullMethodName, ipc.Shield_Begin_FullMethodName, ipc.Shield_Report_FullMethodName,
-	ipc.Shield_Turn_FullMethodName, ipc.Shield_Judge_FullMethodName,
+	ipc.Shield_Turn_FullMethodName, ipc.Shield_Judge_FullMethodName, ipc.Shield_FlushMemory_FullMethodName,
 	// session_history.go narrows these.
 	ipc.Engine_Log_FullMethodName, ipc.Engine_Diff_FullMethodName, ipc.Engine_Mark_FullMethodName, ipc.Engine_Undo_FullMethodName,
 }
+
+// recordedCalls are those of them that would leave a trace.
+var recordedCalls = []string{ipc.Engine_Mark_FullMethodName, ipc.Engine_Undo_FullMethodName}
 
 var errNoToken = &ipc.Error{Code: codes.Unauthenticated, Message: "the token is missing or wrong", Hint: "a session's token ends with the session"}
 
@@ -30,6 +33,8 @@ func (s *server) admit(ctx context.Context) error {
 	switch session := s.sessionOf(ctx); {
 	case session == "":
 		return errNoToken
+	case slices.Contains(recordedCalls, call) && s.daemon.pipeline.OffRecord(session):
+		return s.overreach(ctx, session, "a session that is off the record cannot add to history")
 	case slices.Contains(sessionCalls, call):
 		return nil
 	default:

@@ -10,7 +10,6 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/protobuf/proto"
 
-	"parallax/audit"
 	"parallax/engine/internal/hosts"
 	"parallax/engine/internal/pipeline"
 	"parallax/engine/internal/proc"
@@ -63,7 +62,7 @@ func (s *server) OpenSandbox(request *ipc.OpenSandboxRequest, stream grpc.Server
 		if b, err = newSandbox(request, settings); err != nil {
 			return err
 		}
-		if b.name, token, err = p.OpenSession(request.Name); err != nil {
+		if b.name, token, err = p.Open(request.Name, pipeline.Manner{OTR: b.otr, Confined: true}); err != nil {
 			return err
 		}
 		if reply, err = s.openSandbox(b, token, socketDir, settings); err == nil {
@@ -116,9 +115,9 @@ func (s *server) Attest(_ context.Context, request *ipc.AttestRequest) (*ipc.Att
 			data.Hosts = append(data.Hosts, pattern.String())
 		}
 		if len(request.Breached) == 0 {
-			return s.record(audit.Event{Type: eventSandboxStarted, Session: b.name, Data: data})
+			return s.recordFor(b, eventSandboxStarted, data)
 		}
-		if err := s.record(audit.Event{Type: eventSandboxFailed, Session: b.name, Data: data}); err != nil {
+		if err := s.recordFor(b, eventSandboxFailed, data); err != nil {
 			return err
 		}
 		return failure("the command was not started; report this, with your kernel's version",
@@ -165,9 +164,8 @@ func (s *server) CloseSandbox(_ context.Context, request *ipc.CloseSandboxReques
 			summary.Refusals = append(summary.Refusals, proto.CloneOf(refusal))
 		}
 		b.mu.Unlock()
-		// The end of the session has it signed.
 		exited := exitedData{request.ExitCode, request.Killed, listed(request.Altered)}
-		if err := s.log.Append(audit.Event{Type: eventSandboxExited, Session: b.name, Data: exited}); err != nil {
+		if err := p.Note(b.name, eventSandboxExited, exited); err != nil {
 			return err
 		}
 		return p.EndSession(b.name, "its command ended")

@@ -29,13 +29,33 @@ func (s *server) asSession(ctx context.Context, named string, work func(p *pipel
 	return s.withPipeline(func(p *pipeline.Pipeline) error { return work(p, session) })
 }
 
+// untilClosing is for work that may wait for long, and must not hold up an unmount.
+func (s *server) untilClosing(ctx context.Context) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancel(ctx)
+	stop := context.AfterFunc(s.closing, cancel)
+	return ctx, func() { stop(); cancel() }
+}
+
 func (s *server) OpenSession(_ context.Context, request *ipc.OpenSessionRequest) (*ipc.Session, error) {
-	reply := &ipc.Session{}
+	reply := &ipc.Session{Otr: request.Otr}
 	return reply, s.withPipeline(func(p *pipeline.Pipeline) error {
-		name, token, err := p.OpenSession(request.Name)
-		reply.Name, reply.Token = name, string(token)
+		name, token, err := p.Open(request.Name, pipeline.Manner{OTR: request.Otr})
+		opened, _ := p.Opened(name)
+		reply.Name, reply.Token, reply.Opened = name, string(token), timestamppb.New(opened)
 		return err
 	})
+}
+
+func (s *server) Sessions(_ *ipc.SessionsRequest, stream grpc.ServerStreamingServer[ipc.Session]) error {
+	var all []pipeline.Open
+	err := s.withPipeline(func(p *pipeline.Pipeline) error {
+		all = p.Sessions()
+		return nil
+	})
+	for i := 0; err == nil && i < len(all); i++ {
+		err = stream.Send(&ipc.Session{Name: all[i].Name, Otr: all[i].OTR, Opened: timestamppb.New(all[i].Since)})
+	}
+	return err
 }
 
 func (s *server) EndSession(_ context.Context, request *ipc.EndSessionRequest) (*ipc.EndSessionReply, error) {
@@ -46,9 +66,8 @@ func (s *server) Propose(request *ipc.ProposeRequest, stream grpc.ServerStreamin
 	if request.Intent.GetType() == "" {
 		return &ipc.Error{Code: codes.InvalidArgument, Message: "the intent has no type", Hint: "give one such as execute_command"}
 	}
-	ctx, cancel := context.WithCancel(stream.Context())
+	ctx, cancel := s.untilClosing(stream.Context())
 	defer cancel()
-	defer context.AfterFunc(s.closing, cancel)()
 	var ruling pipeline.Ruling
 	err := s.asSession(ctx, request.Session, func(p *pipeline.Pipeline, session string) (err error) {
 		propose := p.Propose

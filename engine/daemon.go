@@ -46,6 +46,9 @@ type daemon struct {
 	pipeline *pipeline.Pipeline
 	shielding
 	sandboxes sync.Map // the open confined sessions, by name
+	chats     sync.Map // and those of them that are chats
+
+	remembering sync.Mutex // held from reading a memory file until notes are added to it
 
 	// serving is held shared by calls that need the mount to answer, and whole to end it.
 	serving sync.RWMutex

@@ -120,7 +120,7 @@ func (e *engine) openStore() error {
 	if n := len(recovery.Doubtful); n > 0 {
 		e.notice("%d paths changed just before the machine stopped, so their history may have a gap: %q", n, first(recovery.Doubtful, 20))
 	}
-	return errors.Join(store.Settle(), e.recordRecovery(recovery))
+	return errors.Join(store.Settle(), e.recordRecovery(recovery), e.endAbandoned())
 }
 
 func first[T any](items []T, n int) []T { return items[:min(len(items), n)] }

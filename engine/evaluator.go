@@ -53,14 +53,18 @@ func (e *engine) refreshEvaluator(s *settings) error {
 	return e.record(pipeline.EvaluatorDown(v.problem))
 }
 
+func keyPath(c config.Endpoint) string {
+	if rest, ok := strings.CutPrefix(c.KeyFile, "~/"); ok {
+		return filepath.Join("/", os.Getenv("HOME"), rest)
+	}
+	return c.KeyFile
+}
+
 func readKey(s *settings, c config.Endpoint) (string, error) {
 	var key, source string
 	switch {
 	case c.KeyFile != "":
-		source = c.KeyFile
-		if rest, ok := strings.CutPrefix(source, "~/"); ok {
-			source = filepath.Join("/", os.Getenv("HOME"), rest)
-		}
+		source = keyPath(c)
 		text, err := s.workspace.file.Elsewhere(source).Text()
 		if err != nil {
 			return "", err

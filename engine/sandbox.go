@@ -10,6 +10,7 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 
+	"parallax/audit"
 	"parallax/engine/internal/config"
 	"parallax/engine/internal/hosts"
 	"parallax/engine/internal/proc"
@@ -28,6 +29,7 @@ const (
 // A sandbox is the engine's side of a confined session.
 type sandbox struct {
 	name    string
+	otr     bool
 	mark    proc.Mark
 	before  uint64 // the last snapshot that is older than the session
 	network string
@@ -48,8 +50,16 @@ func (s *server) sandbox(name string) (*sandbox, error) {
 	return nil, &ipc.Error{Code: codes.NotFound, Message: fmt.Sprintf("no confined session named %.80q is open", name), Hint: `"parallax run" opens one`}
 }
 
+// recordFor is record, unless the session is off the record.
+func (e *engine) recordFor(b *sandbox, kind string, data any) error {
+	if b.otr {
+		return nil
+	}
+	return e.record(audit.Event{Type: kind, Session: b.name, Data: data})
+}
+
 func newSandbox(request *ipc.OpenSandboxRequest, settings config.Sandbox) (*sandbox, error) {
-	b := &sandbox{network: networkOpen, reached: map[string]bool{}}
+	b := &sandbox{otr: request.Otr, network: networkOpen, reached: map[string]bool{}}
 	if request.Offline {
 		if b.network = networkOffline; len(request.AllowHosts) > 0 {
 			return nil, &ipc.Error{Code: codes.InvalidArgument, Message: "--offline and --allow-host contradict each other", Hint: "--allow-host alone refuses all other hosts"}
@@ -71,7 +81,7 @@ func newSandbox(request *ipc.OpenSandboxRequest, settings config.Sandbox) (*sand
 
 // openSandbox leaves it to endSandbox to take down what it made, even when it fails.
 func (s *server) openSandbox(b *sandbox, token ipc.Token, socketDir string, settings config.Sandbox) (*ipc.SandboxSession, error) {
-	b.mark, b.before = s.daemon.actors.Confine(b.name), s.store.LastID()
+	b.mark, b.before = s.daemon.actors.Confine(b.name, b.otr), s.store.LastID()
 	if err := s.daemon.whileServing(s.daemon.mount.Admit); err != nil {
 		return nil, err
 	}
@@ -86,6 +96,14 @@ func (s *server) openSandbox(b *sandbox, token ipc.Token, socketDir string, sett
 	}
 	if dir, err := os.UserConfigDir(); err == nil {
 		reply.Sealed = append(reply.Sealed, []byte(filepath.Join(dir, "parallax")))
+	}
+	for _, endpoint := range []config.Endpoint{s.config().Chat.Endpoint, s.config().Evaluator.Endpoint} {
+		if endpoint.KeyFile != "" {
+			reply.Sealed = append(reply.Sealed, []byte(keyPath(endpoint)))
+		}
+		if endpoint.KeyEnv != "" {
+			reply.KeyVariables = append(reply.KeyVariables, endpoint.KeyEnv)
+		}
 	}
 	listener, err := ipc.Listen(socketDir)
 	if err != nil {

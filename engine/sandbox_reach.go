@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"net"
 	"slices"
-	"sync"
 
 	"parallax/audit"
 	"parallax/engine/internal/pipeline"
@@ -75,7 +74,7 @@ func (s *server) judgeConnection(b *sandbox, host, port string) error {
 	} else if len(b.reached) >= maxAddresses {
 		return fmt.Errorf("the session has reached %d addresses, which is the limit", maxAddresses)
 	}
-	if err := s.record(audit.Event{Type: eventConnected, Session: b.name, Data: connectedData{address}}); err != nil {
+	if err := s.recordFor(b, eventConnected, connectedData{address}); err != nil {
 		return err
 	}
 	b.reached[address] = true
@@ -85,7 +84,7 @@ func (s *server) judgeConnection(b *sandbox, host, port string) error {
 func (s *server) refuseReach(b *sandbox, kind, target, remedy, reason string) {
 	if b.tally(kind, target, remedy, 1) {
 		// It is refused whether or not that can be recorded.
-		_ = s.record(audit.Event{Type: eventSandboxRefused, Session: b.name, Data: sandboxRefusedData{kind, shield.Redact(target), reason}})
+		_ = s.recordFor(b, eventSandboxRefused, sandboxRefusedData{kind, shield.Redact(target), reason})
 	}
 }
 
@@ -107,22 +106,19 @@ func (b *sandbox) tally(kind, what, remedy string, count int) (isNew bool) {
 	return true
 }
 
-// A tallyingLog counts, on their way to the audit log, the pipeline's refusals of confined sessions.
-type tallyingLog struct {
-	pipeline.Log
-	sandboxes *sync.Map
-}
-
-func (l tallyingLog) Append(events ...audit.Event) error {
-	for _, event := range events {
-		setback, refused := pipeline.SetbackOf(event)
-		if b, confined := l.sandboxes.Load(event.Session); refused && confined {
-			kind := refusedIntent
-			if setback.Change {
-				kind = refusedChange
-			}
-			b.(*sandbox).tally(kind, cmp.Or(setback.Rule, "(no rule)"), "see parallax audit --session "+quote(event.Session), setback.Count)
-		}
+// tallyRefusal counts, on their way to the audit log, the pipeline's refusals of confined sessions.
+func (d *daemon) tallyRefusal(event audit.Event) {
+	setback, refused := pipeline.SetbackOf(event)
+	open, confined := d.sandboxes.Load(event.Session)
+	if !refused || !confined {
+		return
 	}
-	return l.Log.Append(events...)
+	b, kind, remedy := open.(*sandbox), refusedIntent, "see parallax audit --session "+quote(event.Session)
+	if setback.Change {
+		kind = refusedChange
+	}
+	if b.otr {
+		remedy = ""
+	}
+	b.tally(kind, cmp.Or(setback.Rule, "(no rule)"), remedy, setback.Count)
 }

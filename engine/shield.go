@@ -10,6 +10,7 @@ import (
 
 	"parallax/engine/internal/config"
 	"parallax/engine/internal/covered"
+	"parallax/engine/internal/memory"
 	"parallax/engine/internal/pipeline"
 	"parallax/ipc"
 	"parallax/shield"
@@ -32,7 +33,7 @@ func (e *engine) openPipeline(s *settings) error {
 		return err
 	}
 	d.pipeline = pipeline.New(pipeline.Options{
-		Log: tallyingLog{e.log, &d.sandboxes}, History: e.store, Digest: e.digest,
+		Log: e.log, Observe: d.tallyRefusal, History: e.store, Digest: e.digest,
 		AnyConfined: d.actors.AnyConfined, Cut: d.cutConnections, ReadFile: e.readSmall,
 	})
 	return e.appointJudges(s)
@@ -47,6 +48,7 @@ func (e *engine) appointJudges(s *settings) (err error) {
 		Patience: e.config().ApprovalTimeout,
 		Flow:     pipeline.Flow{Labels: flow.Labels, Table: flow.Table, AuditOnly: flow.Mode == config.AuditOnly},
 	}
+	j.Memory = memory.NewFiles(e.dir, e.config().Memory, d.files.Readlink)
 	// A program that lies in the workspace is being worked on, and history has it.
 	if self, err := os.Executable(); err == nil && !within(self, e.dir) {
 		j.Options.Protected = []string{self}
@@ -57,18 +59,19 @@ func (e *engine) appointJudges(s *settings) (err error) {
 		return err
 	}
 	err = e.refreshEvaluator(s)
-	j.Evaluator, j.Key = d.evaluator.Evaluator, d.evaluator.options.Key
+	chatKey, _ := readKey(s, e.config().Chat.Endpoint) // a chat says what is wrong with it
+	j.Evaluator, j.Keys = d.evaluator.Evaluator, []string{d.evaluator.options.Key, chatKey}
 	d.pipeline.SetJudges(j)
 	d.preset = j.Options.Policy.Preset()
 	return errors.Join(err, e.reconsiderPaths())
 }
 
 // reconsiderPaths has the kernel forget files that sessions may no longer share, if
-// the labels or the policy have changed.
+// the labels, the memory files or the policy have changed.
 func (e *engine) reconsiderPaths() error {
 	d := e.daemon
 	former := d.pathRules
-	if d.pathRules = fmt.Sprint(d.policies.audited, e.config().Flow.Labels); former == "" || former == d.pathRules {
+	if d.pathRules = fmt.Sprint(d.policies.audited, e.config().Flow.Labels, e.config().Memory); former == "" || former == d.pathRules {
 		return nil
 	}
 	d.serving.RLock()
@@ -108,7 +111,7 @@ func (e *engine) shieldStatus() (*ipc.ShieldStatus, error) {
 			return nil
 		}
 		requests, _ := d.pipeline.Waiting()
-		status.Preset, status.Guarding, status.Waiting = d.preset, d.pipeline.Active(), int32(len(requests))
+		status.Preset, status.Guarding, status.Waiting = d.preset, d.pipeline.Guarding(), int32(len(requests))
 		status.Intents = d.pipeline.Proposed()
 		if d.evaluator.Evaluator != nil {
 			status.Evaluator = d.evaluator.options.Model

@@ -27,6 +27,7 @@ type OpenSandboxRequest struct {
 	SocketDir     []byte                 `protobuf:"bytes,2,opt,name=socket_dir,json=socketDir,proto3" json:"socket_dir,omitempty"` // where to make the session's socket, outside the workspace
 	Offline       bool                   `protobuf:"varint,3,opt,name=offline,proto3" json:"offline,omitempty"`
 	AllowHosts    []string               `protobuf:"bytes,4,rep,name=allow_hosts,json=allowHosts,proto3" json:"allow_hosts,omitempty"` // besides those of the settings
+	Otr           bool                   `protobuf:"varint,5,opt,name=otr,proto3" json:"otr,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -89,6 +90,13 @@ func (x *OpenSandboxRequest) GetAllowHosts() []string {
 	return nil
 }
 
+func (x *OpenSandboxRequest) GetOtr() bool {
+	if x != nil {
+		return x.Otr
+	}
+	return false
+}
+
 type SandboxSession struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
 	Name    string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
@@ -103,6 +111,7 @@ type SandboxSession struct {
 	Write         []string `protobuf:"bytes,9,rep,name=write,proto3" json:"write,omitempty"`
 	SshAgent      bool     `protobuf:"varint,10,opt,name=ssh_agent,json=sshAgent,proto3" json:"ssh_agent,omitempty"`
 	MaxAbi        int32    `protobuf:"varint,11,opt,name=max_abi,json=maxAbi,proto3" json:"max_abi,omitempty"`
+	KeyVariables  []string `protobuf:"bytes,12,rep,name=key_variables,json=keyVariables,proto3" json:"key_variables,omitempty"` // those that hold the keys of the engine's models
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -212,6 +221,13 @@ func (x *SandboxSession) GetMaxAbi() int32 {
 		return x.MaxAbi
 	}
 	return 0
+}
+
+func (x *SandboxSession) GetKeyVariables() []string {
+	if x != nil {
+		return x.KeyVariables
+	}
+	return nil
 }
 
 type AttestRequest struct {
@@ -663,14 +679,15 @@ var File_run_proto protoreflect.FileDescriptor
 
 const file_run_proto_rawDesc = "" +
 	"\n" +
-	"\trun.proto\x12\vparallax.v1\"\x82\x01\n" +
+	"\trun.proto\x12\vparallax.v1\"\x94\x01\n" +
 	"\x12OpenSandboxRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1d\n" +
 	"\n" +
 	"socket_dir\x18\x02 \x01(\fR\tsocketDir\x12\x18\n" +
 	"\aoffline\x18\x03 \x01(\bR\aoffline\x12\x1f\n" +
 	"\vallow_hosts\x18\x04 \x03(\tR\n" +
-	"allowHosts\"\x8e\x02\n" +
+	"allowHosts\x12\x10\n" +
+	"\x03otr\x18\x05 \x01(\bR\x03otr\"\xb3\x02\n" +
 	"\x0eSandboxSession\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
 	"\x05token\x18\x02 \x01(\tR\x05token\x12\x16\n" +
@@ -683,7 +700,8 @@ const file_run_proto_rawDesc = "" +
 	"\x05write\x18\t \x03(\tR\x05write\x12\x1b\n" +
 	"\tssh_agent\x18\n" +
 	" \x01(\bR\bsshAgent\x12\x17\n" +
-	"\amax_abi\x18\v \x01(\x05R\x06maxAbi\"\xaf\x01\n" +
+	"\amax_abi\x18\v \x01(\x05R\x06maxAbi\x12#\n" +
+	"\rkey_variables\x18\f \x03(\tR\fkeyVariables\"\xaf\x01\n" +
 	"\rAttestRequest\x12\x18\n" +
 	"\asession\x18\x01 \x01(\tR\asession\x12\x18\n" +
 	"\acommand\x18\x02 \x03(\fR\acommand\x12\x10\n" +

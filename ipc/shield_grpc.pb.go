@@ -27,6 +27,7 @@ const (
 	Shield_Report_FullMethodName      = "/parallax.v1.Shield/Report"
 	Shield_Turn_FullMethodName        = "/parallax.v1.Shield/Turn"
 	Shield_Judge_FullMethodName       = "/parallax.v1.Shield/Judge"
+	Shield_FlushMemory_FullMethodName = "/parallax.v1.Shield/FlushMemory"
 	Shield_Attach_FullMethodName      = "/parallax.v1.Shield/Attach"
 	Shield_Approvals_FullMethodName   = "/parallax.v1.Shield/Approvals"
 	Shield_Answer_FullMethodName      = "/parallax.v1.Shield/Answer"
@@ -38,7 +39,7 @@ const (
 //
 // Shield is the way of an intent through a mounted workspace: Propose, Begin, Report.
 //
-// A session's token opens those three calls, Turn and Judge, for that session, and the
+// A session's token opens those three calls, Turn, Judge and FlushMemory, for that session, and the
 // few of Engine that say so. The owner's token opens all, and names the session in each request.
 type ShieldClient interface {
 	OpenSession(ctx context.Context, in *OpenSessionRequest, opts ...grpc.CallOption) (*Session, error)
@@ -58,6 +59,9 @@ type ShieldClient interface {
 	Turn(ctx context.Context, in *TurnRequest, opts ...grpc.CallOption) (*TurnReply, error)
 	// Judge says what tiers 0 and 1 make of an intent. It asks nobody, and allows nothing.
 	Judge(ctx context.Context, in *JudgeRequest, opts ...grpc.CallOption) (*Verdict, error)
+	// FlushMemory is a session's only way to write to a memory file. It judges the notes as one
+	// memory_write intent, which may wait for a person, and adds them if that is allowed.
+	FlushMemory(ctx context.Context, in *MemoryFlush, opts ...grpc.CallOption) (*MemoryReply, error)
 	// Attach returns the session of an agent that runs unconfined, and opens it the first
 	// time. The agent's descendants belong to it.
 	Attach(ctx context.Context, in *AttachRequest, opts ...grpc.CallOption) (*Session, error)
@@ -173,6 +177,16 @@ func (c *shieldClient) Judge(ctx context.Context, in *JudgeRequest, opts ...grpc
 	return out, nil
 }
 
+func (c *shieldClient) FlushMemory(ctx context.Context, in *MemoryFlush, opts ...grpc.CallOption) (*MemoryReply, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(MemoryReply)
+	err := c.cc.Invoke(ctx, Shield_FlushMemory_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *shieldClient) Attach(ctx context.Context, in *AttachRequest, opts ...grpc.CallOption) (*Session, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(Session)
@@ -218,7 +232,7 @@ func (c *shieldClient) Answer(ctx context.Context, in *AnswerRequest, opts ...gr
 //
 // Shield is the way of an intent through a mounted workspace: Propose, Begin, Report.
 //
-// A session's token opens those three calls, Turn and Judge, for that session, and the
+// A session's token opens those three calls, Turn, Judge and FlushMemory, for that session, and the
 // few of Engine that say so. The owner's token opens all, and names the session in each request.
 type ShieldServer interface {
 	OpenSession(context.Context, *OpenSessionRequest) (*Session, error)
@@ -238,6 +252,9 @@ type ShieldServer interface {
 	Turn(context.Context, *TurnRequest) (*TurnReply, error)
 	// Judge says what tiers 0 and 1 make of an intent. It asks nobody, and allows nothing.
 	Judge(context.Context, *JudgeRequest) (*Verdict, error)
+	// FlushMemory is a session's only way to write to a memory file. It judges the notes as one
+	// memory_write intent, which may wait for a person, and adds them if that is allowed.
+	FlushMemory(context.Context, *MemoryFlush) (*MemoryReply, error)
 	// Attach returns the session of an agent that runs unconfined, and opens it the first
 	// time. The agent's descendants belong to it.
 	Attach(context.Context, *AttachRequest) (*Session, error)
@@ -278,6 +295,9 @@ func (UnimplementedShieldServer) Turn(context.Context, *TurnRequest) (*TurnReply
 }
 func (UnimplementedShieldServer) Judge(context.Context, *JudgeRequest) (*Verdict, error) {
 	return nil, status.Error(codes.Unimplemented, "method Judge not implemented")
+}
+func (UnimplementedShieldServer) FlushMemory(context.Context, *MemoryFlush) (*MemoryReply, error) {
+	return nil, status.Error(codes.Unimplemented, "method FlushMemory not implemented")
 }
 func (UnimplementedShieldServer) Attach(context.Context, *AttachRequest) (*Session, error) {
 	return nil, status.Error(codes.Unimplemented, "method Attach not implemented")
@@ -439,6 +459,24 @@ func _Shield_Judge_Handler(srv interface{}, ctx context.Context, dec func(interf
 	return interceptor(ctx, in, info, handler)
 }
 
+func _Shield_FlushMemory_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(MemoryFlush)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(ShieldServer).FlushMemory(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Shield_FlushMemory_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(ShieldServer).FlushMemory(ctx, req.(*MemoryFlush))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _Shield_Attach_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(AttachRequest)
 	if err := dec(in); err != nil {
@@ -516,6 +554,10 @@ var Shield_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "Judge",
 			Handler:    _Shield_Judge_Handler,
+		},
+		{
+			MethodName: "FlushMemory",
+			Handler:    _Shield_FlushMemory_Handler,
 		},
 		{
 			MethodName: "Attach",

@@ -46,7 +46,7 @@ type layout struct {
 var layouts = map[string]layout{"claude": claude, "codex": codex, "gemini": gemini}
 
 // sessionVariables lead a hook or an MCP server to its session.
-var sessionVariables = []string{"PARALLAX_SESSION", "PARALLAX_SOCKET", "PARALLAX_TOKEN"}
+var sessionVariables = []string{"PARALLAX_SESSION", "PARALLAX_SOCKET", "PARALLAX_TOKEN", "PARALLAX_OTR"}
 
 // Prepare sets up the agent that command starts in the current directory. Any other
 // program's command is returned as it is. Scratch is an empty folder, of which the
@@ -79,11 +79,12 @@ func Prepare(command []string, scratch, parallaxExe string) (*Setup, error) {
 	return s, err
 }
 
-// Finish carries back logins and transcripts. Call it once the session's processes have ended.
-func (s *Setup) Finish() error {
+// Finish carries back logins and, unless the session was off the record, transcripts. Call it
+// once the session's processes have ended.
+func (s *Setup) Finish(otr bool) error {
 	if s.copy == nil {
 		return nil
-	} else if err := s.copy.carryBack(); err != nil {
+	} else if err := s.copy.carryBack(otr); err != nil {
 		return fmt.Errorf("keep the login and the transcripts of %s: %w", s.copy.Name, err)
 	}
 	return nil

@@ -66,7 +66,7 @@ func (u user) prepare(command ...string) *Setup {
 func TestOtherProgramsAreLeftAlone(t *testing.T) {
 	u := newUser(t)
 	s := u.prepare("make", "claude")
-	if u.check(s.Finish()); !slices.Equal(s.Command, []string{"make", "claude"}) || len(s.Env)+len(s.Read)+len(s.Write) > 0 {
+	if u.check(s.Finish(false)); !slices.Equal(s.Command, []string{"make", "claude"}) || len(s.Env)+len(s.Read)+len(s.Write) > 0 {
 		t.Errorf("the setup is %+v", s)
 	}
 }
@@ -94,7 +94,7 @@ func TestOnlyLoginsAndTranscriptsComeBack(t *testing.T) {
 		u.write(own, name, text)
 	}
 	u.write(u.home, ".claude/"+project+"/busy.jsonl", "1\nuser\n")
-	u.check(s.Finish())
+	u.check(s.Finish(false))
 	for name, want := range map[string]string{
 		"settings.json": `{"model":"m"}`, "../.claude.json": "{\"theme\":\"dark\",\n  \"primaryApiKey\": \"k\"}", ".credentials.json": `{"token":"new"}`,
 		project + "/a.jsonl": "1\n2\n", project + "/busy.jsonl": "1\nuser\n", project + "/memory/MEMORY.md": "",
@@ -110,7 +110,7 @@ func TestLinksAndPipesAreNotCarriedBack(t *testing.T) {
 	s := u.prepare("./codex")
 	u.check(os.Symlink(u.home+"/secret.json", s.Write[0]+"/auth.json"))
 	u.check(syscall.Mkfifo(s.Write[0]+"/.credentials.json", 0o600))
-	if err := s.Finish(); err == nil || exists(u.home+"/.codex") {
+	if err := s.Finish(false); err == nil || exists(u.home+"/.codex") {
 		t.Errorf("Finish returned %v, and the login is %q", err, read(u.home, ".codex/auth.json"))
 	}
 }

@@ -132,7 +132,7 @@ func readRegular(open func(string, int, fs.FileMode) (*os.File, error), name str
 
 // carryBack trusts nothing in the copy: a symlink there must not lead it to a file that
 // the session could not read.
-func (p *private) carryBack() error {
+func (p *private) carryBack(otr bool) error {
 	top, err := os.OpenRoot(filepath.Join(p.scratch, p.Name))
 	if err != nil {
 		return err
@@ -142,7 +142,11 @@ func (p *private) carryBack() error {
 		text, _, err := readRegular(top.OpenFile, filepath.Join(p.DirAt("."), name))
 		return text, err
 	}
-	for _, name := range slices.Concat(p.logins, p.matches(p.dir)) {
+	names := p.logins // a renewed login voids the one before it
+	if !otr {
+		names = slices.Concat(names, p.matches(p.dir))
+	}
+	for _, name := range names {
 		text, failure := read(name)
 		if failure == nil && (json.Valid(text) || !slices.Contains(p.logins, name)) {
 			failure = p.copyOut(name, text)

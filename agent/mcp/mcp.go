@@ -24,8 +24,9 @@ const instructions = `parallax records every change to this project. If you dele
 type Dial func(context.Context) (*grpc.ClientConn, error)
 
 // Serve speaks MCP on standard input and output, until those close. It dials for each
-// call, so the workspace may be mounted, or mounted again, meanwhile.
-func Serve(ctx context.Context, version string, dial Dial) error {
+// call, so the workspace may be mounted, or mounted again, meanwhile. Off the record, it offers
+// no tool that writes.
+func Serve(ctx context.Context, version string, otr bool, dial Dial) error {
 	server := sdk.NewServer(&sdk.Implementation{Name: "parallax", Version: version}, &sdk.ServerOptions{Instructions: instructions})
 	no := false
 	looks := &sdk.ToolAnnotations{ReadOnlyHint: true, OpenWorldHint: &no}
@@ -33,13 +34,22 @@ func Serve(ctx context.Context, version string, dial Dial) error {
 		Description: "List the project's snapshots, newest first: who ran what, and what it changed."})
 	add(server, dial, diff, &sdk.Tool{Name: "diff", Annotations: looks,
 		Description: "Show what one snapshot changed, as a patch. Contents from before this session are withheld."})
+	add(server, dial, check, &sdk.Tool{Name: "shield_check", Annotations: looks,
+		Description: "Say whether a shell command would be allowed, held for approval or blocked. It runs nothing."})
+	if !otr {
+		addWriting(server, dial)
+	}
+	return server.Run(ctx, &sdk.StdioTransport{})
+}
+
+func addWriting(server *sdk.Server, dial Dial) {
+	no := false
 	add(server, dial, snapshot, &sdk.Tool{Name: "snapshot", Annotations: &sdk.ToolAnnotations{DestructiveHint: &no, OpenWorldHint: &no},
 		Description: "Mark this moment, so that the user can roll back to it. Every change is captured without this."})
 	add(server, dial, undo, &sdk.Tool{Name: "undo", Annotations: &sdk.ToolAnnotations{OpenWorldHint: &no},
 		Description: "Take back one snapshot of this session, and keep all other work. If later work is in the way, nothing changes."})
-	add(server, dial, check, &sdk.Tool{Name: "shield_check", Annotations: looks,
-		Description: "Say whether a shell command would be allowed, held for approval or blocked. It runs nothing."})
-	return server.Run(ctx, &sdk.StdioTransport{})
+	add(server, dial, remember, &sdk.Tool{Name: "remember", Annotations: &sdk.ToolAnnotations{DestructiveHint: &no, OpenWorldHint: &no},
+		Description: "Add notes to MEMORY.md (about the project) or USER.md (about the user) for later sessions. This is the only way to write those files."})
 }
 
 func add[In any](server *sdk.Server, dial Dial, work func(context.Context, *grpc.ClientConn, In, *page) error, tool *sdk.Tool) {

@@ -6,7 +6,10 @@ import (
 	"strings"
 )
 
-const sshVariable = "SSH_AUTH_SOCK"
+const (
+	sshVariable = "SSH_AUTH_SOCK"
+	otrVariable = "PARALLAX_OTR"
+)
 
 // sshSocket returns the ssh-agent's socket, if the session may use it.
 func (r *run) sshSocket() string {
@@ -20,10 +23,18 @@ func (r *run) sshSocket() string {
 func (r *run) environment(extra ...string) []string {
 	own := []string{
 		"PARALLAX_SESSION=" + r.session.Name, "PARALLAX_SOCKET=" + string(r.session.Socket), "PARALLAX_TOKEN=" + r.session.Token,
-		"TMPDIR=" + r.tmp(), "TMPPREFIX=" + r.tmp() + "/zsh",
+		"TMPDIR=" + r.tmp(), "TMPPREFIX=" + r.tmp() + "/zsh", otrVariable,
 	}
 	if r.sshSocket() == "" {
 		own = append(own, sshVariable)
+	}
+	if r.Background != nil {
+		own = append(own, r.session.KeyVariables...)
+	}
+	if r.OTR { // the usual caches are read-only
+		cache := r.tmp() + "/cache"
+		own = append(own, otrVariable+"=1", "XDG_CACHE_HOME="+cache, "GOCACHE="+cache+"/go-build", "npm_config_cache="+cache+"/npm",
+			"PIP_CACHE_DIR="+cache+"/pip", "UV_CACHE_DIR="+cache+"/uv", "HISTFILE=/dev/null", "GIT_OPTIONAL_LOCKS=0")
 	}
 	if r.session.Proxy != "" {
 		const direct = "localhost,127.0.0.1,::1" // the session's own servers

@@ -72,17 +72,9 @@ func ifType(kind uint32, pieces ...program) program {
 func brokered(abi int, restricted bool) bool { return abi < abiSockets || restricted }
 
 // filter closes what Landlock leaves open, at an ABI.
-func filter(arch uint32, abi int, restricted bool) program {
-	const x32 = 0x40000000
+func filter(abi int, restricted bool) program {
 	denied, absent := refuse(unix.EPERM), refuse(unix.ENOSYS)
 	f := slices.Concat(
-		// Another instruction set numbers its calls differently.
-		program{
-			{Code: unix.BPF_LD | unix.BPF_W | unix.BPF_ABS, K: atArch},
-			{Code: unix.BPF_JMP | unix.BPF_JEQ | unix.BPF_K, K: arch, Jt: 1},
-		},
-		verdict(unix.SECCOMP_RET_KILL_PROCESS),
-		ifWord(atNumber, x32, x32, absent),
 		// The mark stays, and a low limit would kill an outside process as a signal does.
 		ifCall(unix.SYS_SETRLIMIT, ifArg(0, unix.RLIMIT_LOCKS, denied)),
 		ifCall(unix.SYS_PRLIMIT64, ifNull(2, allow), ifArg(1, unix.RLIMIT_LOCKS, denied), ifArg(0, 0, allow), denied),
@@ -140,22 +132,36 @@ func socketFilter(abi int, restricted bool) program {
 
 // installFilter binds the calling thread. If it is brokered, it returns where its questions come out.
 func installFilter(abi int, restricted bool) (listeners []int, err error) {
-	arch, known := arches[runtime.GOARCH]
-	if !known {
-		return nil, fmt.Errorf("there is no filter for %s", runtime.GOARCH)
-	}
 	var flags uintptr
 	if brokered(abi, restricted) {
 		// A signal must not restart a call that the broker is already making.
 		flags = unix.SECCOMP_FILTER_FLAG_NEW_LISTENER | unix.SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV
 	}
-	f := filter(arch, abi, restricted)
-	whole := unix.SockFprog{Len: uint16(len(f)), Filter: &f[0]}
-	fd, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, flags, uintptr(unsafe.Pointer(&whole)))
-	if errno != 0 {
-		return nil, errno
-	} else if flags == 0 {
-		return nil, nil
+	fd, err := install(filter(abi, restricted), flags)
+	if err != nil || flags == 0 {
+		return nil, err
 	}
-	return []int{int(fd)}, nil
+	return []int{fd}, nil
+}
+
+// install puts a check of the instruction set first, since another numbers its calls differently.
+func install(f program, flags uintptr) (fd int, _ error) {
+	const x32 = 0x40000000
+	arch, known := arches[runtime.GOARCH]
+	if !known {
+		return 0, fmt.Errorf("there is no filter for %s", runtime.GOARCH)
+	}
+	f = slices.Concat(
+		program{
+			{Code: unix.BPF_LD | unix.BPF_W | unix.BPF_ABS, K: atArch},
+			{Code: unix.BPF_JMP | unix.BPF_JEQ | unix.BPF_K, K: arch, Jt: 1},
+		},
+		verdict(unix.SECCOMP_RET_KILL_PROCESS), ifWord(atNumber, x32, x32, refuse(unix.ENOSYS)), f,
+	)
+	whole := unix.SockFprog{Len: uint16(len(f)), Filter: &f[0]}
+	result, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, flags, uintptr(unsafe.Pointer(&whole)))
+	if errno != 0 {
+		return 0, errno
+	}
+	return int(result), nil
 }

@@ -25,6 +25,7 @@ type orders struct {
 	Mark       uint64
 	ABI        int
 	Restricted bool
+	OTR        bool
 	Canaries   canaries
 }
 
@@ -70,6 +71,11 @@ func carry(fds []int) []byte {
 func (o *orders) bind() (listeners []int, err error) {
 	if err := unix.Setrlimit(unix.RLIMIT_LOCKS, &unix.Rlimit{Cur: o.Mark, Max: o.Mark}); err != nil {
 		return nil, fmt.Errorf(`mark the session, for which "ulimit -Hx" must be unlimited: %w`, err)
+	}
+	if o.OTR {
+		if err := unix.Setrlimit(unix.RLIMIT_CORE, &unix.Rlimit{}); err != nil {
+			return nil, fmt.Errorf("forbid core dumps: %w", err)
+		}
 	}
 	if err := errors.Join(unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), dropCapabilities()); err != nil {
 		return nil, fmt.Errorf("give up privileges: %w", err)

@@ -31,6 +31,7 @@ type plan struct {
 	grants  []grant
 	sealed  []string // parallax's own, which nothing opens
 	secrets []string // credentials, which only a grant that names them opens
+	otr     bool     // what is named for writing can only be read, unless it is a socket
 }
 
 // within reports whether path is dir, or lies below it.
@@ -126,6 +127,8 @@ func (p *plan) addNamed(a access, paths ...string) error {
 		unnamed := slices.DeleteFunc(slices.Clone(p.secrets), func(secret string) bool { return within(path, secret) })
 		if info, err := os.Stat(path); err == nil && info.Mode()&os.ModeSocket != 0 && a == write {
 			p.add(path, own, p.sealed)
+		} else if p.otr {
+			p.add(path, read, append(unnamed, p.sealed...))
 		} else {
 			p.add(path, a, append(unnamed, p.sealed...))
 		}
@@ -139,7 +142,7 @@ func (p *plan) mayConnect(socket string) bool {
 }
 
 func (r *run) plan(git *gitDir, setup *home.Setup) (*plan, error) {
-	p := &plan{secrets: credentials()}
+	p := &plan{secrets: credentials(), otr: r.OTR}
 	for _, path := range r.session.Sealed {
 		p.sealed = append(p.sealed, resolve(string(path)))
 	}
@@ -148,15 +151,24 @@ func (r *run) plan(git *gitDir, setup *home.Setup) (*plan, error) {
 			return nil, failure("run it in the folder of a project", "the workspace %s contains %s, which a session must not read", r.Workspace, secret)
 		}
 	}
-	p.add(r.Workspace, own, nil)
+	// lasting is the access to what outlives the session.
+	lasting := func(a access) access {
+		if r.OTR {
+			return read
+		}
+		return a
+	}
+	p.add(r.Workspace, lasting(own), nil)
 	p.add(r.tmp(), own, nil)
 	p.add(r.socketDir(), list, nil)
 	p.add(string(r.session.Socket), own, nil)
 	p.add(resolve(r.self), read, nil)
-	p.addDefaults(write, caches()...)
+	p.addDefaults(lasting(write), caches()...)
 	p.addDefaults(read, slices.Concat(system, toolchains(), onPath(), installation(r.Command[0], r.Workspace))...)
 	p.addDefaults(device, devices...)
-	p.grants = append(p.grants, streams()...)
+	if r.Background == nil {
+		p.grants = append(p.grants, streams()...)
+	}
 	for _, path := range setup.Read {
 		p.add(resolve(path), read, p.sealed)
 	}
@@ -166,9 +178,11 @@ func (r *run) plan(git *gitDir, setup *home.Setup) (*plan, error) {
 	if git != nil {
 		p.addDefaults(read, git.read...)
 		for _, path := range git.write {
-			p.add(path, write, p.sealed) // and so through no symlink
+			p.add(path, lasting(write), p.sealed) // and so through no symlink
 		}
-		r.Notice("the git directory " + git.common + " lies outside the workspace: commits work, but undo and rollback do not take them back")
+		if !r.OTR {
+			r.Notice("the git directory " + git.common + " lies outside the workspace: commits work, but undo and rollback do not take them back")
+		}
 	}
 	if r.sshSocket() != "" {
 		p.addSSHSettings()

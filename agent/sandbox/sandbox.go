@@ -7,11 +7,8 @@ package sandbox
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io/fs"
 	"os"
-	"path/filepath"
 	"syscall"
 
 	"google.golang.org/grpc/codes"
@@ -31,7 +28,12 @@ type Options struct {
 	SSHAgent    bool
 	Offline     bool
 	AllowHosts  []string
+	// OTR leaves the session nothing to write to but its temporary directory, in memory.
+	OTR bool
 
+	// Background, if set, is called once the command has started. That command works for the
+	// engine: it has no terminal, gets no signals from here, and inherits no model's key.
+	Background func(session string)
 	// HelperArgs are the arguments with which this program calls Confine.
 	HelperArgs []string
 	// Notice tells the user of a limit of the sandbox, or of a lesser failure.
@@ -41,6 +43,7 @@ type Options struct {
 // A Result is how a session went.
 type Result struct {
 	Session string
+	OTR     bool
 	Code    int            // as a shell reports it
 	Signal  syscall.Signal // that ended the command, if one did
 	Killed  int            // processes that it left running
@@ -54,9 +57,9 @@ type run struct {
 	engine  ipc.SandboxClient
 	session *ipc.SandboxSession
 	ended   chan struct{} // closed once the engine no longer has the session
-	scratch string
-	self    string // this program
-	abi     int
+	scratch
+	self string // this program
+	abi  int
 }
 
 func failure(hint, format string, args ...any) error {
@@ -70,10 +73,14 @@ func Run(ctx context.Context, engine ipc.SandboxClient, options Options) (_ *Res
 	if r.self, err = os.Executable(); err != nil {
 		return nil, err
 	}
-	if err := r.makeScratch(); err != nil {
-		return nil, failure("set TMPDIR to a directory that you can write to", "make the session's temporary directory: %v", err)
+	if r.scratch, err = makeScratch(r.Workspace, r.OTR); err != nil {
+		return nil, err
 	}
-	defer r.removeScratch()
+	defer func() {
+		if err := r.remove(); err != nil {
+			r.Notice(err.Error())
+		}
+	}()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	if err := r.open(ctx); err != nil {
@@ -85,41 +92,11 @@ func Run(ctx context.Context, engine ipc.SandboxClient, options Options) (_ *Res
 	return r.confined(ctx)
 }
 
-func (r *run) tmp() string       { return filepath.Join(r.scratch, "tmp") }
-func (r *run) socketDir() string { return filepath.Join(r.scratch, "api") }
-func (r *run) agentDir() string  { return filepath.Join(r.scratch, "agent") }
-func (r *run) restricted() bool  { return r.session.Network != "open" }
-
-func (r *run) makeScratch() (err error) {
-	parent := resolve(os.TempDir())
-	if within(parent, r.Workspace) || !filepath.IsAbs(parent) {
-		parent = "/tmp"
-	}
-	if r.scratch, err = os.MkdirTemp(parent, "parallax-run-"); err != nil {
-		return err
-	}
-	return errors.Join(os.Mkdir(r.tmp(), 0o700), os.Mkdir(r.socketDir(), 0o700), os.Mkdir(r.agentDir(), 0o700))
-}
-
-func (r *run) removeScratch() {
-	if os.RemoveAll(r.scratch) == nil {
-		return
-	}
-	// Some tools leave directories read-only. The walk follows no symlink.
-	_ = filepath.WalkDir(r.scratch, func(path string, entry fs.DirEntry, _ error) error {
-		if entry != nil && entry.IsDir() {
-			_ = os.Chmod(path, 0o700) // the removal reports it
-		}
-		return nil
-	})
-	if err := os.RemoveAll(r.scratch); err != nil {
-		r.Notice("the session's temporary directory stays: " + err.Error())
-	}
-}
+func (r *run) restricted() bool { return r.session.Network != "open" }
 
 func (r *run) open(ctx context.Context) error {
 	stream, err := r.engine.OpenSandbox(ctx, &ipc.OpenSandboxRequest{
-		Name: r.Name, SocketDir: []byte(r.socketDir()), Offline: r.Offline, AllowHosts: r.AllowHosts,
+		Name: r.Name, SocketDir: []byte(r.socketDir()), Offline: r.Offline, AllowHosts: r.AllowHosts, Otr: r.OTR,
 	})
 	if err != nil {
 		return err
@@ -151,18 +128,21 @@ func (r *run) confined(ctx context.Context) (*Result, error) {
 		setup.Env = append(setup.Env, "GIT_DISCOVERY_ACROSS_FILESYSTEM=1")
 	}
 	before := git.programs()
-	child := newSupervisor(r.session.Mark)
+	child := newSupervisor(r.session.Mark, r.Background != nil)
 	defer child.close()
 	if err := r.start(ctx, child, plan, setup); err != nil {
 		child.abort()
 		return nil, err
 	}
+	if r.Background != nil {
+		r.Background(r.session.Name)
+	}
 	status := child.wait(r.ended)
-	result := &Result{Session: r.session.Name, Code: status.ExitStatus(), Killed: child.sweep()}
+	result := &Result{Session: r.session.Name, OTR: r.OTR, Code: status.ExitStatus(), Killed: child.sweep()}
 	if status.Signaled() {
 		result.Signal, result.Code = status.Signal(), 128+int(status.Signal())
 	}
-	if err := setup.Finish(); err != nil {
+	if err := setup.Finish(r.OTR); err != nil {
 		r.Notice(err.Error())
 	}
 	result.Altered = differing(before, git.programs())

@@ -18,16 +18,17 @@ const grace = time.Second
 // group, so the terminal treats the command as it would without parallax.
 type supervisor struct {
 	mark     mark
+	detached bool // from the terminal, so that none of this applies
 	pid      int
 	signals  chan os.Signal
 	children chan os.Signal
 }
 
-func newSupervisor(m uint64) *supervisor {
-	s := &supervisor{mark: mark(m), signals: make(chan os.Signal, 16), children: make(chan os.Signal, 1)}
+func newSupervisor(m uint64, detached bool) *supervisor {
+	s := &supervisor{mark: mark(m), detached: detached, signals: make(chan os.Signal, 16), children: make(chan os.Signal, 1)}
 	signal.Notify(s.children, unix.SIGCHLD)
 	for _, sig := range []os.Signal{unix.SIGHUP, unix.SIGINT, unix.SIGQUIT, unix.SIGTERM, unix.SIGUSR1, unix.SIGUSR2, unix.SIGALRM, unix.SIGTSTP} {
-		if !signal.Ignored(sig) { // as under nohup, which the command is to inherit
+		if !detached && !signal.Ignored(sig) { // as under nohup, which the command is to inherit
 			signal.Notify(s.signals, sig)
 		}
 	}
@@ -44,7 +45,15 @@ func (s *supervisor) spawn(program string, args, env []string, files []uintptr) 
 	if err := unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0); err != nil {
 		return err
 	}
-	s.pid, err = syscall.ForkExec(program, args, &syscall.ProcAttr{Env: env, Files: files})
+	if s.detached {
+		null, err := os.OpenFile(os.DevNull, os.O_RDWR, 0)
+		if err != nil {
+			return err
+		}
+		defer null.Close()
+		files[0], files[1], files[2] = null.Fd(), null.Fd(), null.Fd()
+	}
+	s.pid, err = syscall.ForkExec(program, args, &syscall.ProcAttr{Env: env, Files: files, Sys: &syscall.SysProcAttr{Setsid: s.detached}})
 	return err
 }
 
@@ -61,6 +70,9 @@ func (s *supervisor) wait(ended <-chan struct{}) unix.WaitStatus {
 	for {
 		var status unix.WaitStatus
 		switch pid, _ := unix.Wait4(-1, &status, unix.WNOHANG|unix.WUNTRACED, nil); {
+		case pid == s.pid && status.Stopped() && s.detached:
+			_ = unix.Kill(s.pid, unix.SIGCONT) // nobody else would
+			continue
 		case pid == s.pid && status.Stopped():
 			s.stopToo(status.StopSignal())
 			continue

@@ -34,6 +34,7 @@ Examples:
 		Flags:  reportFlags(append(mountFlags(), boolFlag("foreground", "serve in this process, until it is interrupted"))...),
 		Before: takes(0, 1),
 		Action: func(c *cli.Context) error {
+			sweep()
 			dir, err := mountTarget(c)
 			if err != nil {
 				return err

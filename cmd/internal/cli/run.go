@@ -39,8 +39,41 @@ func (r *repeated) Set(value string) error {
 	return nil
 }
 
-func runCommand() *cli.Command {
+// sandboxFlags returns the flags that run and chat share, and what they come to.
+func sandboxFlags() ([]cli.Flag, func(*cli.Context) (sandbox.Options, error)) {
 	var read, write, hosts repeated
+	flags := []cli.Flag{
+		boolFlag("otr", "off the record: the workspace is read-only, and nothing is kept"),
+		&cli.StringFlag{Name: "name", Usage: "call the session `NAME`"},
+		&cli.GenericFlag{Name: "read", Value: &read, Usage: "also let it read `PATH`; may be repeated"},
+		&cli.GenericFlag{Name: "write", Value: &write, Usage: "also let it write `PATH`, uncaptured, or use that socket; may be repeated"},
+		boolFlag("ssh-agent", "let it use your ssh-agent"),
+		boolFlag("offline", "refuse all network connections"),
+		&cli.GenericFlag{Name: "allow-host", Value: &hosts, Usage: "refuse all connections but to `HOST`; may be repeated"},
+		dirFlag(),
+	}
+	return flags, func(c *cli.Context) (options sandbox.Options, err error) {
+		options = sandbox.Options{
+			Name: c.String("name"), OTR: c.Bool("otr"), SSHAgent: c.Bool("ssh-agent"), Offline: c.Bool("offline"), AllowHosts: hosts,
+			HelperArgs: []string{confineName}, Notice: notice,
+		}
+		if os.Getenv("PARALLAX_SOCKET") != "" {
+			return options, failed("run the command as it is: it is confined already", "one session cannot start another")
+		} else if options.Read, err = existing("--read", read); err != nil {
+			return options, err
+		}
+		options.Write, err = existing("--write", write)
+		for _, name := range options.Write {
+			if info, err := os.Stat(name); options.OTR && err == nil && info.Mode()&fs.ModeSocket == 0 {
+				return options, usageError(c.Command.Name, "--otr leaves no trace, so --write can name only sockets, and not %s", path(name))
+			}
+		}
+		return options, err
+	}
+}
+
+func runCommand() *cli.Command {
+	flags, optionsOf := sandboxFlags()
 	return &cli.Command{
 		Name: runName, Usage: "run an agent, or any command, in a sandbox", ArgsUsage: "-- COMMAND...",
 		Description: `Mounts the workspace if need be, and runs COMMAND as one session. It can write only
@@ -50,30 +83,25 @@ changed and how to undo that. The exit code is COMMAND's.
 
 Examples:
   parallax run -- claude
+  parallax run --otr -- claude
   parallax run --offline -- make test
   parallax run --allow-host '*.example.com' --read ~/notes -- bash`,
-		Flags: []cli.Flag{
-			&cli.StringFlag{Name: "name", Usage: "call the session `NAME`"},
-			&cli.GenericFlag{Name: "read", Value: &read, Usage: "also let it read `PATH`; may be repeated"},
-			&cli.GenericFlag{Name: "write", Value: &write, Usage: "also let it write `PATH`, uncaptured, or use that socket; may be repeated"},
-			boolFlag("ssh-agent", "let it use your ssh-agent"),
-			boolFlag("offline", "refuse all network connections"),
-			&cli.GenericFlag{Name: "allow-host", Value: &hosts, Usage: "refuse all connections but to `HOST`; may be repeated"},
-			dirFlag(),
-		},
+		Flags:  flags,
 		Before: takes(1, unlimited),
-		Action: func(c *cli.Context) (err error) {
-			options := sandbox.Options{
-				Command: c.Args().Slice(), Name: c.String("name"), SSHAgent: c.Bool("ssh-agent"), Offline: c.Bool("offline"), AllowHosts: hosts,
-				HelperArgs: []string{confineName}, Notice: notice,
-			}
-			if options.Read, err = existing("--read", read); err != nil {
-				return err
-			} else if options.Write, err = existing("--write", write); err != nil {
+		Action: func(c *cli.Context) error {
+			options, err := optionsOf(c)
+			if options.Command = c.Args().Slice(); err != nil {
 				return err
 			}
 			return runConfined(c, options)
 		},
+	}
+}
+
+// sweep clears up after sessions that crashed.
+func sweep() {
+	if err := sandbox.Sweep(); err != nil {
+		notice(err.Error())
 	}
 }
 
@@ -95,9 +123,6 @@ func existing(flag string, paths []string) (resolved []string, err error) {
 }
 
 func runConfined(c *cli.Context, options sandbox.Options) error {
-	if os.Getenv("PARALLAX_SOCKET") != "" {
-		return failed("run the command as it is: it is confined already", "one session cannot start another")
-	}
 	place, err := enterWorkspace(c, options.Command[0])
 	if err != nil {
 		return err
@@ -127,6 +152,7 @@ func runConfined(c *cli.Context, options sandbox.Options) error {
 
 // enterWorkspace mounts if need be, and moves this process onto the mount.
 func enterWorkspace(c *cli.Context, program string) (engine.Place, error) {
+	sweep()
 	dir, err := engine.Resolve(startDir(c))
 	if err != nil {
 		return engine.Place{}, err

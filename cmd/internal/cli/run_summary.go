@@ -24,6 +24,8 @@ func summarise(c *cli.Context, place engine.Place, r *sandbox.Result) {
 	s := r.Summary
 	changes := tallies(tally{s.GetCreated(), "created"}, tally{s.GetModified(), "modified"}, tally{s.GetDeleted(), "deleted"}, tally{s.GetRenamed(), "renamed"})
 	switch {
+	case r.OTR:
+		say("session %s was off the record, and nothing of it is kept", r.Session)
 	case s == nil:
 		say("session %s:", r.Session)
 	case changes == "":
@@ -45,10 +47,10 @@ func summarise(c *cli.Context, place engine.Place, r *sandbox.Result) {
 	for _, file := range r.Altered {
 		say("  WARNING  %s changed, and can make git run a program: read it before you use git there", path(file))
 	}
-	if r.Code != 0 && r.Signal == 0 {
+	if r.Code != 0 && r.Signal == 0 && !r.OTR {
 		say(`  if it met "Permission denied": --read PATH and --write PATH widen the sandbox, and --ssh-agent opens your agent`)
 	}
-	if changes != "" || s == nil {
+	if changes != "" || s == nil && !r.OTR {
 		parallax := "parallax"
 		if c.IsSet("C") {
 			parallax += " -C " + shellWord(place.Dir)

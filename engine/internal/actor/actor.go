@@ -93,6 +93,9 @@ func (r *Resolver) Cause(thread int) *cow.Cause {
 }
 
 func (r *Resolver) resolve(thread proc.Stat, mark proc.Mark) *cow.Cause {
+	if mark.OffRecord() {
+		return &cow.Cause{Key: fmt.Sprintf("%s%x", offRecordKey, uint64(mark)), Session: r.nameOf(mark), Confined: true}
+	}
 	top := thread
 	if pid := proc.ProcessOf(thread.PID); pid != thread.PID {
 		if process, alive := proc.ReadStat(pid); alive {

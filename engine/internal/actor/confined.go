@@ -2,13 +2,15 @@ package actor
 
 import (
 	"fmt"
+	"strings"
 
+	"parallax/cow"
 	"parallax/engine/internal/proc"
 )
 
 // Confine returns the mark for the processes of a session, which is open until Release.
-func (r *Resolver) Confine(session string) proc.Mark {
-	mark := proc.NewMark()
+func (r *Resolver) Confine(session string, otr bool) proc.Mark {
+	mark := proc.NewMark(otr)
 	r.confined.Store(mark, session)
 	r.open.Add(1)
 	return mark
@@ -24,18 +26,11 @@ func (r *Resolver) Release(mark proc.Mark) {
 // AnyConfined reports whether a confined session is open.
 func (r *Resolver) AnyConfined() bool { return r.open.Load() > 0 }
 
-// Confined returns the session of a thread, if that is a confined one. It costs one
-// system call, and caches nothing.
-func (r *Resolver) Confined(thread int) (session string, confined bool) {
-	if thread == 0 {
-		return "", false
-	}
-	mark := proc.MarkOf(thread)
-	if mark == 0 {
-		return "", false
-	}
-	return r.nameOf(mark), true
-}
+// offRecordKey begins the key of a process that is off the record, whose cause says nothing of its command.
+const offRecordKey = "off the record "
+
+// OffRecord reports whether a cause is a confined process that is off the record.
+func OffRecord(cause *cow.Cause) bool { return strings.HasPrefix(cause.Key, offRecordKey) }
 
 // nameOf makes up a name for a session that has ended, or is another workspace's.
 func (r *Resolver) nameOf(mark proc.Mark) string {

@@ -17,7 +17,7 @@ func TestMarkOverridesEnvironmentAndCache(t *testing.T) {
 	t.Cleanup(func() { _, _ = child.Process.Kill(), child.Wait() })
 	pid := child.Process.Pid
 
-	mark := r.Confine("real")
+	mark := r.Confine("real", false)
 	if cause := r.Cause(pid); cause.Confined || !r.AnyConfined() {
 		t.Fatalf("before the mark: %+v, any confined: %v", cause, r.AnyConfined())
 	}
@@ -28,7 +28,7 @@ func TestMarkOverridesEnvironmentAndCache(t *testing.T) {
 		t.Errorf("with the mark: %+v", cause)
 	}
 	r.Release(mark)
-	if name, confined := r.Confined(pid); !confined || name == "real" || r.AnyConfined() {
-		t.Errorf("after its session: %q, confined: %v, any confined: %v", name, confined, r.AnyConfined())
+	if cause := New().Cause(pid); !cause.Confined || cause.Session == "real" || r.AnyConfined() {
+		t.Errorf("after its session: %+v, any confined: %v", cause, r.AnyConfined())
 	}
 }

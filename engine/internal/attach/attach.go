@@ -110,7 +110,7 @@ func open(pid int, kind string, sessions Sessions) (s session, err error) {
 // one. A session that was opened in another way keeps its commands.
 func (a *Agents) Cause(thread int, command *cow.Cause, sessions Sessions) *cow.Cause {
 	v := a.view.Load()
-	if v == nil || command.Key == "" {
+	if v == nil || command.Key == "" || command.Confined {
 		return command
 	} else if _, open := sessions.Opened(command.Session); open && !v.names[command.Session] {
 		return command

@@ -21,6 +21,7 @@ type action struct {
 	approved   bool           // by the person
 	agentAsks  bool           // its agent can ask the user
 	delegated  bool           // and has been left to
+	flush      bool           // it would add notes to a memory file
 	expires    time.Time
 	timer      timer
 
@@ -69,7 +70,7 @@ func (p *Pipeline) BeginCall(ctx context.Context, name, id, call string, in shie
 		return 0, err
 	}
 	a.call = call
-	if !slices.Contains([]shield.Type{shield.ReadFile, shield.HTTPRequest, shield.SendEmail}, in.Type) {
+	if !s.OTR && !slices.Contains([]shield.Type{shield.ReadFile, shield.HTTPRequest, shield.SendEmail}, in.Type) {
 		a.cause = p.causeOf(a, in)
 		if a.snapshot, err = p.History.Begin(a.cause); err != nil {
 			return 0, errors.Join(err, p.conclude(a, "its snapshot could not be opened"))

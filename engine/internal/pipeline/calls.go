@@ -90,8 +90,8 @@ func (p *Pipeline) Judge(ctx context.Context, name string, in shield.Intent) (sh
 		return shield.Verdict{}, err
 	}
 	j := p.judges.Load()
-	v, _ := j.Shield.Judge(ctx, in) // one that failed says so itself
-	v, _ = p.withFlow(j, a, in, v)  // nothing flows yet
+	v, _ := j.Shield.Judge(ctx, in)                      // one that failed says so itself
+	v, _ = p.withFlow(j, a, in, j.withSession(a, in, v)) // nothing flows yet
 	return v, p.record(s.event(eventChecked, asked), a.verdictEvent(eventEvaluated, v))
 }
 

@@ -22,14 +22,15 @@ func (p *Pipeline) confined(cause *cow.Cause) bool {
 // Apart implements fusefs.Guard.
 func (p *Pipeline) Apart(path string) bool {
 	j := p.judges.Load()
-	return guarded.File(path) || j.Flow.Labels.Of(path) != shield.LevelPublic || j.readVerdict(path).Decision != shield.Allow
+	return guarded.File(path) || j.Memory.Is(path) || j.Flow.Labels.Of(path) != shield.LevelPublic || j.readVerdict(path).Decision != shield.Allow
 }
 
 func (j *Judges) readVerdict(path string) shield.Verdict { return j.Shield.Guard().Read(path) }
 
 // Alike implements fusefs.Guard.
 func (p *Pipeline) Alike(dir, other string) bool {
-	return !p.Active() && !guarded.Folder(dir) && !guarded.Folder(other) && p.judges.Load().Flow.Labels.Alike(dir, other)
+	j := p.judges.Load()
+	return !p.Guarding() && !guarded.Folder(dir) && !guarded.Folder(other) && !j.Memory.Above(dir) && !j.Memory.Above(other) && j.Flow.Labels.Alike(dir, other)
 }
 
 // Viewer implements fusefs.Guard.

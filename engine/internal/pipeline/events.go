@@ -5,10 +5,14 @@ import (
 	"parallax/shield"
 )
 
-// The types of audit entry that the pipeline writes. docs/audit.md lists their data.
+// The only types of audit entry that every session has, even one that is off the record.
 const (
-	eventSessionOpened  = "session.opened"
-	eventSessionEnded   = "session.ended"
+	EventSessionOpened = "session.opened"
+	EventSessionEnded  = "session.ended"
+)
+
+// The other types that the pipeline writes. docs/audit.md lists their data.
+const (
 	eventSessionRefused = "session.refused"
 	eventPrompt         = "session.prompt"
 
@@ -35,9 +39,14 @@ const (
 	eventOverBudget  = "shield.over_budget"
 
 	eventRefused = "fs.refused"
+	eventFlushed = "memory.flushed"
 )
 
 const evaluatorTier = 2
+
+type openedData struct {
+	OTR bool `json:"otr,omitempty"`
+}
 
 type endedData struct {
 	Reason string `json:"reason"`
@@ -114,6 +123,9 @@ type refusalData struct {
 }
 
 func (s *session) event(kind string, data any) audit.Event {
+	if s.OTR && kind != EventSessionOpened && kind != EventSessionEnded {
+		data = offRecord{data}
+	}
 	return audit.Event{Type: kind, Session: s.name, Data: data}
 }
 
@@ -131,6 +143,11 @@ func (a *action) verdictEvent(kind string, v shield.Verdict) audit.Event {
 
 func (p *Pipeline) errorEvent(a *action, tier int, err error) audit.Event {
 	return a.session.event(eventError, errorData{a.id, tier, p.scrub(err.Error(), maxNote)})
+}
+
+// Abandoned is the entry for a session whose daemon died.
+func Abandoned(session string) audit.Event {
+	return audit.Event{Type: EventSessionEnded, Session: session, Data: endedData{"the daemon died"}}
 }
 
 // EvaluatorDown is the entry for a Tier 2 that is configured, and cannot be set up.

@@ -82,16 +82,38 @@ func (p *Pipeline) Read(session, path string) error {
 // noteRead gives a session the level of a file that one of its intents reads.
 func (p *Pipeline) noteRead(s *session, in shield.Intent) error {
 	j := p.judges.Load()
-	file := in.Path
-	for _, dir := range []string{in.Dir, j.Options.Root} {
+	if file := j.inWorkspace(in.Dir, in.Path); in.Type == shield.ReadFile && file != "" {
+		return p.raise(s.name, j.Flow.Labels.Of(file), file)
+	}
+	return nil
+}
+
+// inWorkspace returns a path of an intent from the top of the workspace, or "" if it is spelt as one outside.
+func (j *Judges) inWorkspace(cwd, file string) string {
+	for _, dir := range []string{cwd, j.Options.Root} {
 		if !filepath.IsAbs(file) {
 			file = filepath.Join(dir, file)
 		}
 	}
-	if file, err := filepath.Rel(j.Options.Root, file); err == nil && in.Type == shield.ReadFile && filepath.IsLocal(file) {
-		return p.raise(s.name, j.Flow.Labels.Of(file), file)
+	if file, err := filepath.Rel(j.Options.Root, file); err == nil && filepath.IsLocal(file) {
+		return file
 	}
-	return nil
+	return ""
+}
+
+// Level returns the highest level of what a session has read.
+func (p *Pipeline) Level(name string) shield.Level {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if s := p.sessions[name]; s != nil {
+		return s.level
+	}
+	return shield.LevelCritical
+}
+
+// Inherit gives a session the level of an earlier one, whose conversation it goes on with.
+func (p *Pipeline) Inherit(name string, level shield.Level) error {
+	return p.raise(name, level, "(an earlier conversation)")
 }
 
 // highestBeneath assumes the worst of a tree that is too large to look through.

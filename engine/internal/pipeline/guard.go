@@ -15,12 +15,19 @@ import (
 )
 
 // Active implements fusefs.Guard.
-func (p *Pipeline) Active() bool { return p.guarded.Load() }
+func (p *Pipeline) Active() bool { return p.Guarding() || p.loose.Load() > 0 }
+
+// Guarding reports whether the policy protects any path of the workspace.
+func (p *Pipeline) Guarding() bool { return p.guarded.Load() }
 
 // Permits implements fusefs.Guard. Nobody is asked about a system call, as every other
 // change would wait behind it: what needs approval must have had it as an intent.
 func (p *Pipeline) Permits(cause *cow.Cause, c fusefs.Change) bool {
 	j := p.judges.Load()
+	if v := p.judgeSession(j, cause, c); v.Decision != shield.Allow {
+		p.refuse(cause, c, v)
+		return false
+	}
 	var v shield.Verdict
 	switch guard := j.Shield.Guard(); c.Op {
 	case fusefs.OpRemove:

@@ -19,6 +19,7 @@ import (
 
 	"parallax/audit"
 	"parallax/cow"
+	"parallax/engine/internal/memory"
 	"parallax/ipc"
 	"parallax/shield"
 )
@@ -58,6 +59,8 @@ type Options struct {
 	AnyConfined func() bool
 	// Cut closes the connections of a session. It must not call the pipeline.
 	Cut func(session string)
+	// Observe sees each event, also one that is off the record. It must not call the pipeline.
+	Observe func(audit.Event)
 	// ReadFile reads a small file of the covered tree, by a relative path.
 	ReadFile func(name string) ([]byte, error)
 }
@@ -68,7 +71,8 @@ type Judges struct {
 	Options   shield.Options
 	Shield    *shield.Shield
 	Evaluator *shield.Evaluator // nil without Tier 2
-	Key       string            // the evaluator's, to be kept out of the audit log
+	Keys      []string          // of models, to be kept out of the audit log
+	Memory    *memory.Files
 	Flow      Flow
 	Patience  time.Duration // with the person
 }
@@ -79,6 +83,7 @@ type Pipeline struct {
 	judges   atomic.Pointer[Judges]
 	guarded  atomic.Bool
 	running  atomic.Int64 // actions, so that the mount need not ask while there is none
+	loose    atomic.Int64 // sessions that are not confined, which the mount cannot tell by a mark
 	proposed atomic.Int64
 
 	signer   signer

@@ -24,16 +24,16 @@ type Ruling struct {
 // Propose judges an intent of a session, and returns Allow or Block. If it has to wait
 // for the person, it calls waiting first. With an error, the intent is refused.
 func (p *Pipeline) Propose(ctx context.Context, name string, in shield.Intent, waiting func(Ruling)) (Ruling, error) {
-	return p.propose(ctx, name, in, false, waiting)
+	return p.propose(ctx, name, in, &action{}, waiting)
 }
 
 // ProposeAsking is Propose for an agent that can put a question to its user. That user
 // is left to answer for the rules of Tier 1, but the policy's remain the owner's.
 func (p *Pipeline) ProposeAsking(ctx context.Context, name string, in shield.Intent, waiting func(Ruling)) (Ruling, error) {
-	return p.propose(ctx, name, in, true, waiting)
+	return p.propose(ctx, name, in, &action{agentAsks: true}, waiting)
 }
 
-func (p *Pipeline) propose(ctx context.Context, name string, in shield.Intent, agentAsks bool, waiting func(Ruling)) (Ruling, error) {
+func (p *Pipeline) propose(ctx context.Context, name string, in shield.Intent, a *action, waiting func(Ruling)) (Ruling, error) {
 	s, err := p.session(name)
 	if err != nil {
 		return Ruling{}, err
@@ -42,7 +42,7 @@ func (p *Pipeline) propose(ctx context.Context, name string, in shield.Intent, a
 	defer cancel()
 	defer context.AfterFunc(s.life, cancel)()
 
-	a := &action{id: newID(10), session: s, hash: in.Hash(), agentAsks: agentAsks}
+	a.id, a.session, a.hash = newID(10), s, in.Hash()
 	p.proposed.Add(1)
 	proposed, err := p.describe(a.id, in)
 	if err == nil {
@@ -65,7 +65,7 @@ func (p *Pipeline) propose(ctx context.Context, name string, in shield.Intent, a
 func (p *Pipeline) decide(ctx context.Context, a *action, in shield.Intent, waiting func(Ruling)) (shield.Verdict, error) {
 	j := p.judges.Load()
 	v, failure := j.Shield.Judge(ctx, in)
-	v, events := p.withFlow(j, a, in, v)
+	v, events := p.withFlow(j, a, in, j.withSession(a, in, v))
 	events = append(events, a.verdictEvent(eventEvaluated, v))
 	if failure != nil {
 		events = append(events, p.errorEvent(a, v.Tier, failure))

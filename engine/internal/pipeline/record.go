@@ -33,7 +33,7 @@ type signer struct {
 
 // record returns once the events would outlive the daemon.
 func (p *Pipeline) record(events ...audit.Event) error {
-	if len(events) == 0 {
+	if events = p.keep(events); len(events) == 0 {
 		return nil
 	} else if err := p.Log.Append(events...); err != nil {
 		return unrecorded(err)
@@ -72,11 +72,18 @@ func complain(err error) {
 
 // scrub makes text fit to keep. It masks first, since half of a secret has no shape.
 func (p *Pipeline) scrub(text string, limit int) string {
+	return clip(shield.Redact(p.WithoutKeys(text)), limit)
+}
+
+// WithoutKeys masks the keys that the engine holds.
+func (p *Pipeline) WithoutKeys(text string) string {
 	const shortestKey = 8 // a local model may take any word for one
-	if key := p.judges.Load().Key; len(key) >= shortestKey {
-		text = strings.ReplaceAll(text, key, "[redacted]")
+	for _, key := range p.judges.Load().Keys {
+		if len(key) >= shortestKey {
+			text = strings.ReplaceAll(text, key, "[redacted]")
+		}
 	}
-	return clip(shield.Redact(text), limit)
+	return text
 }
 
 func clip(text string, limit int) string {

@@ -29,6 +29,10 @@ type refusals struct {
 }
 
 func (p *Pipeline) refuse(cause *cow.Cause, c fusefs.Change, v shield.Verdict) {
+	if p.offRecord(cause) {
+		complain(p.record(audit.Event{Type: eventRefused, Session: cause.Session, Data: offRecord{&refusalData{Rule: v.Rule, Count: 1}}}))
+		return
+	}
 	r := &p.refusals
 	r.mu.Lock()
 	defer r.mu.Unlock()

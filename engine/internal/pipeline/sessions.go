@@ -21,8 +21,9 @@ import (
 
 // A session is one run of an agent. The pipeline's lock guards its fields.
 type session struct {
-	id    string // a later session may have the same name
-	name  string
+	id   string // a later session may have the same name
+	name string
+	Manner
 	token [sha256.Size]byte
 	life  context.Context
 	end   context.CancelFunc
@@ -43,8 +44,17 @@ var sessionName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompi
 
 func newID(size int) string { return strings.ToLower(rand.Text()[:size]) }
 
-// OpenSession returns a new session's name and its token.
-func (p *Pipeline) OpenSession(name string) (string, ipc.Token, error) {
+// A Manner is how a session is held.
+type Manner struct {
+	OTR      bool
+	Confined bool
+}
+
+// OpenSession returns the name and the token of a new, ordinary session.
+func (p *Pipeline) OpenSession(name string) (string, ipc.Token, error) { return p.Open(name, Manner{}) }
+
+// Open is OpenSession in any manner.
+func (p *Pipeline) Open(name string, manner Manner) (string, ipc.Token, error) {
 	if name == "" {
 		name = "session-" + newID(6)
 	} else if !sessionName().MatchString(name) || utf8.RuneCountInString(name) > 64 {
@@ -59,11 +69,13 @@ func (p *Pipeline) OpenSession(name string) (string, ipc.Token, error) {
 	}
 	token := ipc.NewToken()
 	s := &session{
-		id: newID(16), opened: time.Now(), flows: map[flowData]bool{}, name: name, token: sha256.Sum256([]byte(token)),
+		id: newID(16), opened: time.Now(), flows: map[flowData]bool{}, name: name, Manner: manner, token: sha256.Sum256([]byte(token)),
 		unredeemed: map[string]*action{}, answers: map[string]answer{}, overreach: map[string]bool{},
 	}
-	if err := p.record(s.event(eventSessionOpened, nil)); err != nil {
+	if err := p.record(s.event(EventSessionOpened, openedData{s.OTR})); err != nil {
 		return "", "", err
+	} else if !s.Confined {
+		p.loose.Add(1)
 	}
 	s.life, s.end = context.WithCancel(context.Background())
 	p.sessions[name], p.tokens[s.token] = s, s
@@ -113,7 +125,9 @@ func (p *Pipeline) EndSession(name, reason string) error {
 	}
 	delete(p.sessions, name)
 	delete(p.tokens, s.token)
-	s.end()
+	if s.end(); !s.Confined {
+		p.loose.Add(-1)
+	}
 	var err error
 	for _, r := range slices.Clone(p.waiting) {
 		if r.session == s {
@@ -128,7 +142,7 @@ func (p *Pipeline) EndSession(name, reason string) error {
 	for _, a := range running {
 		err = errors.Join(err, p.abandon(a, "its session ended before it was reported"))
 	}
-	return errors.Join(err, p.record(s.event(eventSessionEnded, endedData{reason})))
+	return errors.Join(err, p.record(s.event(EventSessionEnded, endedData{reason})))
 }
 
 func (p *Pipeline) endAll(reason string) (err error) {
@@ -139,6 +153,23 @@ func (p *Pipeline) endAll(reason string) (err error) {
 		err = errors.Join(err, p.EndSession(name, reason))
 	}
 	return err
+}
+
+// An Open is a session that has not ended.
+type Open struct {
+	Name  string
+	Since time.Time
+	Manner
+}
+
+// Sessions lists them by name.
+func (p *Pipeline) Sessions() (all []Open) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, name := range slices.Sorted(maps.Keys(p.sessions)) {
+		all = append(all, Open{name, p.sessions[name].opened, p.sessions[name].Manner})
+	}
+	return all
 }
 
 // Ended returns a channel that is closed once a session is no longer open.

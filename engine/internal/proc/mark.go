@@ -19,10 +19,20 @@ type Mark uint64
 const (
 	markTag   = 0x7078
 	markShift = 48
+	offRecord = 1 << (markShift - 1)
 )
 
 // NewMark draws a mark.
-func NewMark() Mark { return Mark(markTag<<markShift | rand.Uint64N(1<<markShift)) }
+func NewMark(otr bool) Mark {
+	mark := Mark(markTag<<markShift | rand.Uint64N(offRecord))
+	if otr {
+		mark |= offRecord
+	}
+	return mark
+}
+
+// OffRecord is part of the mark, so that it holds after the session, and in every workspace.
+func (m Mark) OffRecord() bool { return m&offRecord != 0 }
 
 // MarkOf returns the mark of a process or a thread.
 func MarkOf(pid int) Mark {

@@ -1,0 +1,125 @@
+// Package memory owns the files in which an agent's notes outlive its session: which
+// they are, which changes would reach them, and how a note is added.
+package memory
+
+import (
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"parallax/fusefs"
+)
+
+// Default is the file of a note that names none.
+const Default = "MEMORY.md"
+
+// trust is for how long symlinks are taken to stay as they are. Only the owner can change them.
+const trust = 100 * time.Millisecond
+
+// Files are the memory files of one workspace. They are safe for concurrent use, and nil has none.
+type Files struct {
+	root     string
+	names    []string
+	readlink func(absolute string) (string, error)
+	known    atomic.Pointer[ways]
+}
+
+// ways holds all that the names lead through, in lower case: some filesystems do not tell cases apart.
+type ways struct {
+	files, folders map[string]bool
+	found          time.Time
+}
+
+// NewFiles takes the names that the settings add.
+func NewFiles(root string, more []string, readlink func(string) (string, error)) *Files {
+	names := []string{Default, "USER.md"}
+	for _, name := range more {
+		if !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	return &Files{root: root, names: names, readlink: readlink}
+}
+
+// Names lists them, from the top of the workspace.
+func (f *Files) Names() []string { return f.names }
+
+// Named returns the usual spelling of a file's name.
+func (f *Files) Named(name string) (string, error) {
+	if name == "" {
+		return Default, nil
+	}
+	i := slices.IndexFunc(f.names, func(known string) bool { return strings.EqualFold(known, filepath.Clean(name)) })
+	if i < 0 {
+		return "", fmt.Errorf("%.80q is not one of the memory files, %s", name, strings.Join(f.names, ", "))
+	}
+	return f.names[i], nil
+}
+
+// Target returns the path, free of symlinks, of the file that a name leads to.
+func (f *Files) Target(name string) (string, error) {
+	if target, inside := f.follow(name, func(string, bool) {}); inside {
+		return target, nil
+	}
+	return "", fmt.Errorf("%s leads out of the workspace, or in a circle", name)
+}
+
+// follow calls passed for each name in the workspace that the way leads through.
+func (f *Files) follow(name string, passed func(path string, isFolder bool)) (target string, inside bool) {
+	const maxLinks = 40
+	at, rest := f.root, strings.Split(name, "/")
+	for links := 0; len(rest) > 0; {
+		next := filepath.Join(at, rest[0])
+		link, err := f.readlink(next)
+		rest = rest[1:]
+		if target, inside = strings.CutPrefix(next, f.root+"/"); inside {
+			passed(target, err != nil && len(rest) > 0)
+		}
+		if err != nil {
+			at = next
+			continue
+		} else if links++; links > maxLinks {
+			return "", false
+		} else if filepath.IsAbs(link) {
+			at = "/"
+		}
+		rest = append(strings.Split(link, "/"), rest...)
+	}
+	return target, inside
+}
+
+func (f *Files) ways() *ways {
+	if w := f.known.Load(); w != nil && time.Since(w.found) < trust {
+		return w
+	}
+	w := &ways{files: map[string]bool{}, folders: map[string]bool{}, found: time.Now()}
+	for _, name := range f.names {
+		f.follow(name, func(path string, isFolder bool) {
+			if path = strings.ToLower(path); isFolder {
+				w.folders[path] = true
+			} else {
+				w.files[path] = true
+			}
+		})
+	}
+	f.known.Store(w)
+	return w
+}
+
+// Is reports whether a path is a memory file, or a symlink on the way to one.
+func (f *Files) Is(path string) bool { return f != nil && f.ways().files[strings.ToLower(path)] }
+
+// Above reports whether a path is a folder on the way to one.
+func (f *Files) Above(path string) bool { return f != nil && f.ways().folders[strings.ToLower(path)] }
+
+// Reached reports whether a change would alter what one of the names shows. A folder on
+// the way may be made, changed and, once empty, removed, but not swapped for another.
+func (f *Files) Reached(c fusefs.Change) bool {
+	swaps := c.Op == fusefs.OpMove || c.Op == fusefs.OpCreate && c.Type != unix.S_IFDIR
+	return f.Is(c.Path) || f.Is(c.To) || swaps && (f.Above(c.Path) || f.Above(c.To))
+}
