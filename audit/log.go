@@ -159,14 +159,14 @@ func (l *Log) position() position {
 	return l.head
 }
 
-// Last returns the newest entry of exactly this type. Its Line is 0: lines
-// cannot be counted from the end.
+// Last returns the newest intact entry of exactly this type. Its Line is 0:
+// lines cannot be counted from the end.
 func (l *Log) Last(typ string) (Entry, bool, error) {
 	var e Entry
 	found := false
 	err := scanBack(l.file, l.position().size, func(text []byte, _ int64) bool {
 		var f frame
-		if line, _ := trimCR(text); f.parse(line) && string(f.typ) == typ {
+		if line, _ := trimCR(text); f.parse(line) && string(f.typ) == typ && f.intact() {
 			e, found = parseEntry(text)
 		}
 		return !found

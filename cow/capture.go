@@ -157,8 +157,10 @@ func (tx *Tx) saveExtent(n *Inode, f *tree.File, c *capture, extent spans.Span, 
 		if !hole {
 			r.Length = min(r.Length, blobs.MaxSize)
 			err := tx.aside(func() (err error) {
-				r.Blob, err = tx.s.blobs.Put(f, r.Offset, r.Length)
-				return err
+				if r.Blob, err = tx.s.blobs.Put(f, r.Offset, r.Length); err != nil || !tx.s.policy.Load().Strict {
+					return err
+				}
+				return tx.s.blobs.Sync() // or the record could reach the disk first
 			})
 			if err != nil {
 				return err

@@ -12,6 +12,7 @@ import (
 // overwrite saves what is to be lost, and then runs a change that destroys no more.
 func (tx *Tx) overwrite(n *Inode, lost loss, change func(*tree.File) error) error {
 	return tx.s.tree.With(n, tree.Write, func(f *tree.File) error {
+		tx.s.noteWrite()
 		if err := tx.saveContents(n, f, lost); err != nil {
 			return err
 		}

@@ -23,12 +23,13 @@ type Findings struct {
 	Mended    []string
 }
 
-// Check reads all of the journal and of the blobs, looks at each held file, and
-// builds the index anew.
+// Check reads all of the journal, the blobs and each held file, and builds the
+// index anew.
 func (s *Store) Check() (f Findings, err error) {
 	s.reserve.releaseIfFull()
 	s.tending.Lock()
 	defer s.tending.Unlock()
+	f, s.found = s.found, Findings{}
 	began := time.Now().Add(-past.ClockTick)
 	err = s.exclusively(func() error {
 		f.Last = s.LastID()
@@ -77,9 +78,15 @@ func (s *Store) checkItems(k *stock, began time.Time, f *Findings) (missing map[
 			}
 		case st == nil && !item.Packed:
 			missing[item.Held] = true
-		case st == nil || st.Ctim.Nano() >= began.UnixNano(): // it may be open for writing
-		case altered(item, st):
+		case st == nil:
+		case st.Ctim.Nano() < began.UnixNano() && altered(item, st): // a later change may be through a descriptor
 			f.Faults = append(f.Faults, fmt.Sprintf("the deleted file %q has been written to in the store", item.Path))
+		default:
+			if err := s.checkHeld(item.Held, item.Sum); errors.Is(err, blobs.ErrDamaged) {
+				f.Faults = append(f.Faults, fmt.Sprintf("the deleted file %q is damaged in the store", item.Path))
+			} else if err != nil {
+				return nil, fmt.Errorf("read the deleted file %q: %w", item.Path, err)
+			}
 		}
 	}
 	return missing, nil

@@ -52,6 +52,7 @@ func (tx *Tx) admit(history int64) error {
 
 func (s *Store) pass(tx *Tx, change func(*Tx) error) error {
 	return s.exclusively(func() error {
+		s.passed++
 		err := change(tx)
 		if tx.open != nil {
 			tx.open.last = time.Now() // a slow change is no pause

@@ -53,7 +53,7 @@ func (s *Store) pack(k *stock, before int64) (int, error) {
 		case item.Held == "":
 			err = p.packBlob(item)
 		case st != nil && st.Mode&unix.S_IFMT == unix.S_IFREG && !altered(item, st): // which is for Check to report
-			err = p.packFile(item.Held)
+			err = p.packFile(item.Held, item.Sum)
 		}
 		if err == nil && (p.bytes >= maxPacked || len(p.cooled)+len(p.files) >= batchSize*16) {
 			err = p.commit()
@@ -81,7 +81,7 @@ func (p *packing) packBlob(item *inventory.Item) error {
 }
 
 // packFile passes over a file that could not be made again just as it is.
-func (p *packing) packFile(held string) error {
+func (p *packing) packFile(held string, sum blobs.Ref) error {
 	file, err := p.folder.Root.Open(heldDir + held)
 	if err != nil {
 		return nil //nolint:nilerr // it is unreadable, or a rollback has fetched it
@@ -113,6 +113,12 @@ func (p *packing) packFile(held string) error {
 	})
 	if now, _ := f.Stamp(); now != packed.stamp {
 		return nil // it is being written to
+	}
+	if err == nil { // last, so that it vouches for what was read
+		err = p.checkHeld(held, sum)
+	}
+	if errors.Is(err, blobs.ErrDamaged) || errors.Is(err, tree.ErrInterrupted) {
+		return nil // it is for Check to report
 	}
 	if err == nil {
 		p.files[held], p.bytes = packed, p.bytes+st.Size

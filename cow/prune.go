@@ -3,6 +3,8 @@ package cow
 import (
 	"encoding/json"
 	"errors"
+	"fmt"
+	"hash/crc32"
 	"io/fs"
 	"time"
 
@@ -17,19 +19,38 @@ type floor struct {
 	First uint64 `json:"first"` // the oldest snapshot
 	Pos   int64  `json:"pos"`   // its Begin record
 	Time  int64  `json:"time"`  // when the last that was pruned ended
+	Sum   uint32 `json:"sum"`
 
 	damaged bool
 }
 
+func (f *floor) checksum() uint32 {
+	return crc32.Checksum(fmt.Appendf(nil, "%d %d %d", f.First, f.Pos, f.Time), crc32.MakeTable(crc32.Castagnoli))
+}
+
+func (f floor) line() []byte {
+	f.Sum = f.checksum()
+	data, _ := json.Marshal(f) // it has only numbers
+	return data
+}
+
 // readFloor believes only a position that the journal bears out, as all before it will be
 // erased. Without one, what has been pruned reads as damage.
-func (s *Store) readFloor() {
+func (s *Store) readFloor() error {
 	data, err := s.folder.Root.ReadFile(floorFile)
-	if json.Unmarshal(data, &s.floor) != nil || s.floor.First == 0 {
-		s.floor = floor{First: 1, damaged: !errors.Is(err, fs.ErrNotExist)}
-	} else if r := s.journal.At(s.floor.Pos); r.Kind == journal.Damage || r.Kind == journal.Begin && r.Snapshot != s.floor.First {
+	if err != nil {
+		s.floor = floor{First: 1}
+		return errorIf(!errors.Is(err, fs.ErrNotExist), err)
+	}
+	if json.Unmarshal(data, &s.floor) != nil || s.floor.First == 0 || string(data) != string(s.floor.line())+"\n" {
+		s.floor = floor{First: 1, damaged: true}
+		return nil
+	}
+	r, err := s.journal.At(s.floor.Pos)
+	if err == nil && (r.Kind == journal.Damage || r.Kind == journal.Begin && r.Snapshot != s.floor.First) {
 		s.floor = floor{First: s.floor.First, damaged: true}
 	}
+	return err
 }
 
 // An Erasure is something that is about to leave history.
@@ -103,16 +124,12 @@ func (s *Store) prune(k *stock, policy *Policy, bytes int64, c *Collected) error
 }
 
 func (s *Store) raiseFloor(next floor) error {
-	data, err := json.Marshal(next)
-	if err == nil {
-		err = s.folder.replace(floorFile, data)
-	}
-	if err != nil {
+	if err := s.folder.replace(floorFile, next.line()); err != nil {
 		return err
 	}
 	s.pruning.Lock()
 	defer s.pruning.Unlock()
-	err = s.exclusively(func() error {
+	err := s.exclusively(func() error {
 		s.floor = next
 		s.ledger.Prune(next.First)
 		return nil

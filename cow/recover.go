@@ -25,20 +25,20 @@ type Recovery struct {
 
 // tail is what the end of the journal says about how the last process stopped.
 type tail struct {
+	start      ledger.Start
 	anchor     journal.Record  // the last one
 	unfinished *journal.Record // a last change, which may not have happened
 	alive      int64           // the time of the last dated record
+	last       int64           // the position of the last record, loans aside
 	lent       []*journal.Record
 }
 
 func (s *Store) replay() (end tail, err error) {
-	var from int64
-	s.ledger, from = ledger.Open(s.partPath("index"), s.journal, s.options.Reported, s.floor.First, s.floor.Pos)
-	if err := s.journal.CutTornTail(from); err != nil {
+	s.ledger, end.start = ledger.Open(s.partPath("index"), s.journal, s.options.Reported, s.floor.First, s.floor.Pos)
+	if err := s.journal.MendTail(end.start.Pos, s.options.Reported); err != nil {
 		return end, err
 	}
-	s.ledger.Replayed(s.journal.End())
-	err = s.journal.Scan(from, past.Now, func(r *journal.Record) error {
+	err = s.journal.Scan(end.start.Pos, past.Now, func(r *journal.Record) error {
 		switch r.Kind {
 		case journal.Lend:
 			end.lent = append(end.lent, r)
@@ -47,9 +47,10 @@ func (s *Store) replay() (end tail, err error) {
 			end.lent = end.lent[:max(len(end.lent)-1, 0)]
 			return nil
 		}
-		if end.alive = max(end.alive, r.Time); r.Kind.IsAnchor() {
+		if end.alive, end.last = max(end.alive, r.Time), r.Pos; r.Kind.IsAnchor() {
 			end.anchor = *r
-			s.heldSize.Store(r.Length)
+			s.heldSize.Store(r.Anchor.Held)
+			s.summer.resume(r.Anchor.Summed)
 		}
 		if end.unfinished != nil {
 			s.ledger.Add(end.unfinished)
@@ -67,9 +68,21 @@ func (s *Store) replay() (end tail, err error) {
 // recover can itself be cut short at any point, and is then simply run again.
 func (s *Store) recover() (Recovery, error) {
 	end, err := s.replay()
-	if err != nil || end.anchor.Kind == journal.Closed || s.journal.End() == 0 {
+	if err != nil {
 		return Recovery{}, err
 	}
+	if end.start.Cut {
+		s.found.Faults = append(s.found.Faults, "the journal had lost the end that it was closed with")
+	}
+	// Damage can leave a snapshot open, or take the Opened record that followed.
+	if s.journal.End() == 0 || end.anchor.Kind == journal.Closed && end.anchor.Pos == end.last && len(s.ledger.Unfinished()) == 0 {
+		if end.start.Unreadable {
+			s.found.Mended = append(s.found.Mended, ErrIndex.Error())
+		}
+		return Recovery{}, nil
+	}
+	s.flusher.upTo = end.anchor.Anchor.Flushed
+	s.noteWrite()
 	recovery := Recovery{Crashed: true}
 	// An Opened record must come neither between a change and its verdict, nor
 	// before the doubts that it would hide from a second recovery.
@@ -84,9 +97,9 @@ func (s *Store) recover() (Recovery, error) {
 			return recovery, fmt.Errorf("recover the mode of %q: %w", r.Path, err)
 		}
 	}
-	if end.anchor.Boot != s.options.boot {
-		if recovery.Doubtful, err = s.doubt(time.Unix(0, end.anchor.Time)); err != nil {
-			return recovery, err
+	if s.lostPower(end) {
+		if recovery.Doubtful, err = s.doubt(&end.anchor); err != nil {
+			return recovery, fmt.Errorf("look for what a power cut has taken: %w", err)
 		}
 	}
 	unfinished := s.ledger.Unfinished()
@@ -94,6 +107,10 @@ func (s *Store) recover() (Recovery, error) {
 		if err := s.sealLate(unfinished[0].Start, end); err != nil {
 			return recovery, err
 		}
+	}
+	// The next anchor will say that all before it is on the disk.
+	if err := s.sync(); err != nil {
+		return recovery, err
 	}
 	s.began = false
 
@@ -131,7 +148,7 @@ func (s *Store) sealLate(from int64, end tail) error {
 			continue
 		}
 		r := journal.Record{Kind: journal.Seal, Path: s.tree.Path(n), Stamp: tree.StampOf(&st)}
-		if end.anchor.Boot == s.options.boot && min(st.Mtim.Nano(), st.Ctim.Nano()) > end.alive+int64(past.LastBreath) {
+		if !s.lostPower(end) && min(st.Mtim.Nano(), st.Ctim.Nano()) > end.alive+int64(past.LastBreath) {
 			r.Stamp.Size = -1
 		}
 		if err := s.append(&r); err != nil {
@@ -141,24 +158,31 @@ func (s *Store) sealLate(from int64, end tail) error {
 	return nil
 }
 
-// inoAt returns the inode number at path, or 0.
-func (s *Store) inoAt(path string) uint64 {
+// inoAt returns the inode number at path, or 0 if nothing is there.
+func (s *Store) inoAt(path string) (uint64, error) {
 	var st unix.Stat_t
 	n, err := s.tree.Resolve(path, &st)
 	if err != nil {
-		return 0
+		return 0, errorIf(!tree.IsGone(err) && !errors.Is(err, unix.EACCES), err)
 	}
 	s.tree.Release(n, 1)
-	return st.Ino
+	return st.Ino, nil
 }
 
 // reconcile finds out whether the change that r announces happened.
 func (s *Store) reconcile(r *journal.Record) error {
-	var held uint64
-	if journal.IsHeld(r.Heir) {
-		held = s.inoAt(r.Heir)
+	var held, other uint64
+	at, err := s.inoAt(r.Path)
+	if err == nil && journal.IsHeld(r.Heir) {
+		held, err = s.inoAt(r.Heir)
 	}
-	at, happened := s.inoAt(r.Path), false
+	if err == nil && r.Kind == journal.Rename {
+		other, err = s.inoAt(r.Other)
+	}
+	if err != nil {
+		return err
+	}
+	happened := false
 	switch r.Kind {
 	case journal.Create, journal.Link:
 		happened = at != 0
@@ -167,7 +191,6 @@ func (s *Store) reconcile(r *journal.Record) error {
 	case journal.Exchange:
 		happened = at != r.Ino
 	case journal.Rename:
-		other := s.inoAt(r.Other)
 		happened = at == 0 || other == r.Ino
 		if !happened && held != 0 && (other == 0 || other == held) {
 			if err := s.returnVictim(r.Heir, r.Other); err != nil {
@@ -217,22 +240,4 @@ func (s *Store) takeBackLoan(r *journal.Record) error {
 		}
 	}
 	return s.append(&journal.Record{Kind: journal.Return})
-}
-
-// doubt names what changed after the last sync before a power cut: the disk may
-// have kept those changes and lost their records.
-func (s *Store) doubt(synced time.Time) ([]string, error) {
-	const perRecord = 1024
-	var paths []string
-	s.tree.Walk(s.tree.Root, func(name Name, _ *Inode, st *unix.Stat_t) {
-		if time.Unix(st.Ctim.Unix()).After(synced.Add(-past.ClockTick)) {
-			paths = append(paths, s.tree.PathOf(name))
-		}
-	})
-	for chunk := range slices.Chunk(paths, perRecord) {
-		if err := s.append(&journal.Record{Kind: journal.Doubt, Paths: chunk}); err != nil {
-			return nil, err
-		}
-	}
-	return paths, nil
 }

@@ -1,6 +1,9 @@
 package cow
 
 import (
+	"errors"
+	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -27,7 +30,9 @@ func TestAChangeThatWasOnlyAnnouncedIsVoided(t *testing.T) {
 			b := newBench(t, files)
 			id := b.mark()
 			b.write("a", "FIRST")
-			r.Snapshot, r.Ino = b.LastID(), b.inoAt("a")
+			ino, err := b.inoAt("a")
+			check(t, err)
+			r.Snapshot, r.Ino = b.LastID(), ino
 			check(t, b.exclusively(func() error { return b.Store.write(&r) }))
 			b.crash()
 
@@ -51,6 +56,8 @@ func TestWhatChangedJustBeforeAPowerCutIsNamed(t *testing.T) {
 	id := b.mark()
 	b.write("early", "new")
 	time.Sleep(3 * past.ClockTick)
+	check(t, b.exclusively(b.endAll))
+	check(t, b.flush())
 	check(t, b.tick())
 	durable := b.journal.End()
 	b.write("late", "new")
@@ -80,4 +87,50 @@ func TestARollbackEndsBeforeAnythingElseIsRecorded(t *testing.T) {
 		t.Errorf("rollback %d was reversed", reversed)
 	}
 	b.holds(map[string]string{"a": "new"})
+}
+
+// A power cut keeps all records, and loses what Linux had not yet written of a file.
+func TestContentsThatAPowerCutMayHaveLostAreNotVouchedFor(t *testing.T) {
+	b := newBench(t, map[string]string{"file": "old"})
+	first := b.mark()
+	b.write("file", "newer")
+	second := b.mark()
+	b.crash()
+	check(t, os.Truncate(filepath.Join(b.dir, "file"), 3))
+	b.forgeSync()
+
+	if got := b.open("second boot").Doubtful; !slices.Equal(got, []string{"file"}) {
+		t.Errorf("the doubtful paths are %q", got)
+	}
+	if err := b.Cat(io.Discard, second, "file"); !errors.Is(err, past.ErrDoubtful) {
+		t.Errorf("cat gives %v", err)
+	}
+	if problems := b.rollback(second).Problems; len(problems) != 1 || problems[0].Path != "file" {
+		t.Errorf("the problems are %v", problems)
+	}
+	if problems := b.rollback(first).Problems; len(problems) > 0 {
+		t.Errorf("before it was written, the problems are %v", problems)
+	}
+	b.holds(map[string]string{"file": "old"})
+}
+
+// forgeSync says, in a store that has crashed, that its journal was synced well after all changes.
+func (b *bench) forgeSync() {
+	dir, err := os.OpenRoot(filepath.Join(b.dir, FolderName, chronicle, "journal"))
+	check(b.t, err)
+	b.journal, err = journal.Open(dir)
+	check(b.t, err)
+	check(b.t, errors.Join(b.journal.Append(b.anchor(journal.Synced, time.Now().Add(time.Hour))), b.journal.Close()))
+}
+
+// The process dies between making the journal's next file and writing to it.
+func TestAnEmptyLastFileOfTheJournalIsHarmless(t *testing.T) {
+	b := newBench(t, map[string]string{"a": "old"})
+	id := b.mark()
+	b.write("a", "new")
+	b.crash()
+	check(t, os.WriteFile(filepath.Join(b.dir, FolderName, chronicle, "journal", fmt.Sprintf("%016x", b.journal.End())), nil, 0o600))
+	b.open("first boot")
+	b.rollback(id)
+	b.holds(map[string]string{"a": "old"})
 }

@@ -28,6 +28,7 @@ type restorer struct {
 	doomed   []occupant
 	pending  []occupant
 	widened  map[*Inode]uint32 // the modes of directories that were in our way
+	written  []*Inode
 	problems []Problem
 
 	progress func()
@@ -77,7 +78,21 @@ func restore(tx *Tx, plan *past.Plan, progress func(done, total int)) ([]Problem
 			return nil, r.failed(o.inode, err)
 		}
 	}
-	return r.problems, nil
+	return r.problems, r.flush()
+}
+
+// flush comes before the End record, after which a power cut no longer reverses the work.
+func (r *restorer) flush() error {
+	const few = 32 // more are quicker all at once
+	if len(r.written) > few {
+		return r.s.folder.syncAll()
+	}
+	for _, n := range r.written {
+		if err := r.tree.With(n, tree.Read, func(f *tree.File) error { return unix.Fdatasync(f.FD) }); err != nil {
+			return r.failed(n, err)
+		}
+	}
+	return nil
 }
 
 func (r *restorer) failed(n *Inode, err error) error {
@@ -219,6 +234,9 @@ func (r *restorer) copy(src *Inode, name Name, step *past.Step) (*Inode, error) 
 	if err != nil {
 		return nil, err
 	}
+	if n.Type() == unix.S_IFREG {
+		r.written = append(r.written, n)
+	}
 	return n, r.fill(n, src)
 }
 
@@ -227,6 +245,7 @@ func (r *restorer) patch(n *Inode, contents *past.Contents) error {
 		return nil
 	}
 	r.Unsettle(n)
+	r.written = append(r.written, n)
 	if err := r.Truncate(n, contents.Size); err != nil {
 		return err
 	}

@@ -48,7 +48,7 @@ const (
 type tender struct {
 	tending  sync.Mutex
 	pruning  sync.RWMutex // held shared to read the journal without the door
-	summon   chan struct{}
+	summon   signal
 	heldSize atomic.Int64
 	refused  atomic.Bool // a change, since room was last made
 
@@ -82,8 +82,13 @@ func (s *Store) Collect(policy Policy) (Collected, error) {
 		return Collected{}, err
 	}
 	s.tending.Lock()
-	defer s.tending.Unlock()
-	return s.collect(&policy, chore{packBefore: math.MaxInt64})
+	c, err := s.collect(&policy, chore{packBefore: math.MaxInt64})
+	if s.tending.Unlock(); err != nil {
+		return c, err
+	}
+	err = s.sumPending(s.stopping, false)
+	c.After = s.Size()
+	return c, err
 }
 
 // A chore is what a round of retention has to do besides meeting its policy.
@@ -204,12 +209,7 @@ func (s *Store) reclaim(bytes int64) bool {
 	return fits()
 }
 
-func (s *Store) summonTender() {
-	select {
-	case s.summon <- struct{}{}:
-	default:
-	}
-}
+func (s *Store) summonTender() { s.summon.raise() }
 
 // overLimits is cheap. It cannot tell whether anything may be done about it.
 func (s *Store) overLimits() bool {
@@ -217,8 +217,11 @@ func (s *Store) overLimits() bool {
 	return s.Pressure() != Roomy || p.MaxSnapshots > 0 && s.LastID()+1-s.FirstID() > uint64(p.MaxSnapshots)
 }
 
-// Tend applies the policy in the background, until Close. It calls pressed when the pressure has changed.
+// Tend does the work of the background, until Close: digests, flushes and the policy. It
+// calls pressed when the pressure has changed.
 func (s *Store) Tend(pressed func(Pressure)) {
+	s.running.Go(s.keepSummed)
+	s.running.Go(s.keepFlushed)
 	s.running.Go(func() {
 		packed, packedUpTo := time.Now().Add(time.Minute-coldAge), int64(-1)
 		for wait := 2 * time.Second; s.await(wait); {

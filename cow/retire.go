@@ -62,6 +62,7 @@ func (tx *Tx) retireAs(n *Inode, name Name, st *unix.Stat_t, movable bool, drop 
 	}
 	if err == nil && journal.IsHeld(f.heir) {
 		tx.s.heldSize.Add(st.Blocks * 512)
+		tx.s.summer.summon.raise()
 		if c := tx.s.captures[n]; c != nil && c.born {
 			c.epoch = 0 // history now holds it, so what its maker still writes must be captured
 		}
@@ -141,7 +142,11 @@ func (tx *Tx) holdCopy(n *Inode, held Name) (dup *Inode, err error) {
 	if err != nil {
 		return nil, err
 	}
-	return dup, tx.fill(dup, n)
+	err = tx.fill(dup, n)
+	if !tx.s.policy.Load().Strict {
+		tx.s.flusher.copied.Store(true)
+	}
+	return dup, err
 }
 
 // fill copies the contents of src into dst, which is new.
@@ -149,6 +154,7 @@ func (tx *Tx) fill(dst, src *Inode) error {
 	if src.Type() != unix.S_IFREG {
 		return nil
 	}
+	tx.s.noteWrite()
 	return tx.s.tree.With(src, tree.Read, func(from *tree.File) error {
 		return tx.s.tree.With(dst, tree.Write, func(to *tree.File) error {
 			return tx.aside(func() error {

@@ -230,7 +230,8 @@ func (s *Store) giveUp(id uint64, reason error, stale *Stale) error {
 	return fmt.Errorf("%w; all is as it was before", reason)
 }
 
-// reverse takes back the open rollback id, in a snapshot of its own.
+// reverse takes back the open rollback id, in a snapshot of its own. It does not go past
+// damage, which may be all that keeps a finished rollback open.
 func (s *Store) reverse(id uint64, stale *Stale) error {
 	v, err := s.newView()
 	if err != nil {
@@ -238,7 +239,7 @@ func (s *Store) reverse(id uint64, stale *Stale) error {
 	}
 	defer v.Close()
 	outcome := Outcome{Stale: *stale}
-	manner := Manner{Force: true, Cause: Cause{Command: "(reversal of an unfinished rollback)"}}
+	manner := Manner{Cause: Cause{Command: "(reversal of an unfinished rollback)"}}
 	err = s.rollback(v, Rollback{Target: id, Manner: manner}, &outcome)
 	if *stale = outcome.Stale; outcome.ID != 0 {
 		err = errors.Join(err, s.mustEnd(outcome.ID))

@@ -20,10 +20,11 @@ const (
 
 // settler is the state of the work that follows changes, off their path.
 type settler struct {
-	wake, stop chan struct{}
-	running    sync.WaitGroup
-	settling   sync.Mutex
-	lastWrite  atomic.Int64 // about when the journal last grew
+	wake      signal
+	stop      chan struct{}
+	running   sync.WaitGroup
+	settling  sync.Mutex
+	lastWrite atomic.Int64 // about when the journal last grew
 }
 
 // rest waits, and reports whether the store is still open.
@@ -45,26 +46,35 @@ func (s *settler) stopping() bool {
 	}
 }
 
-// stir says that the journal has grown.
-func (s *settler) stir() {
+// A signal wakes a goroutine that waits for work. Raising it never blocks.
+type signal chan struct{}
+
+func newSignal() signal { return make(signal, 1) }
+
+func (c signal) raise() {
 	select {
-	case s.wake <- struct{}{}:
+	case c <- struct{}{}:
 	default:
 	}
 }
 
+// awaits reports whether the store is still open, once a signal is raised.
+func (s *settler) awaits(c signal) bool {
+	select {
+	case <-s.stop:
+		return false
+	case <-c:
+		return true
+	}
+}
+
+// stir says that the journal has grown.
+func (s *settler) stir() { s.wake.raise() }
+
 // keepSettled ticks while there is work, and sleeps when there is none.
 func (s *Store) keepSettled() {
 	failing := false
-	for {
-		select {
-		case <-s.stop:
-			return
-		case <-s.wake:
-		}
-		if !s.rest(syncPeriod) {
-			return
-		}
+	for s.awaits(s.wake) && s.rest(syncPeriod) {
 		s.lastWrite.Store(time.Now().UnixNano())
 		s.reserve.keep()
 		err := s.tick()

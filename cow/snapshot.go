@@ -133,6 +133,7 @@ func (s *Store) Mark(cause Cause, message string) (id uint64, err error) {
 // An openSnapshot is that of a command, which may yet change more.
 type openSnapshot struct {
 	id          uint64
+	start       int64 // a position that is not after its first record
 	key         string
 	provisional bool
 	held        bool // open until it is ended, however long it pauses
@@ -189,11 +190,12 @@ func (s *Store) snapshotOf(cause *Cause) (*openSnapshot, error) {
 		o = nil
 	}
 	if o == nil {
+		start := s.journal.End()
 		id, err := s.begin(cause.stored(cause.kind))
 		if err != nil {
 			return nil, err
 		}
-		o = &openSnapshot{id: id, key: cause.Key, provisional: cause.Provisional, began: now}
+		o = &openSnapshot{id: id, start: start, key: cause.Key, provisional: cause.Provisional, began: now}
 		s.open[cause.Key] = o
 	}
 	o.last = now

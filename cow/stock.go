@@ -15,6 +15,7 @@ import (
 
 	"parallax/cow/internal/inventory"
 	"parallax/cow/internal/journal"
+	"parallax/cow/internal/tree"
 )
 
 const heldDir = chronicle + "/held"
@@ -58,7 +59,9 @@ func (s *Store) takeStock(forSweep bool) (*stock, error) {
 		if item.Held == "" {
 			continue
 		}
-		if st := s.statHeld(item.Held); st != nil {
+		if st, err := s.statHeld(item.Held); err != nil {
+			return nil, err
+		} else if st != nil {
 			k.files[item.Held], item.Size = st, st.Blocks*512
 			actual += item.Size
 		}
@@ -69,12 +72,13 @@ func (s *Store) takeStock(forSweep bool) (*stock, error) {
 	return k, nil
 }
 
-func (s *Store) statHeld(held string) *syscall.Stat_t {
+// statHeld returns nil, and no error, for a file that is not there.
+func (s *Store) statHeld(held string) (*syscall.Stat_t, error) {
 	info, err := s.folder.Root.Lstat(heldDir + held)
 	if err != nil {
-		return nil
+		return nil, errorIf(!tree.IsGone(err), err)
 	}
-	return info.Sys().(*syscall.Stat_t)
+	return info.Sys().(*syscall.Stat_t), nil
 }
 
 // drop records that the items are gone, and then erases them.
@@ -82,8 +86,12 @@ func (s *Store) drop(k *stock, items []*inventory.Item, flags journal.Flags) err
 	for batch := range slices.Chunk(items, batchSize) {
 		err := s.exclusively(func() error {
 			for _, item := range batch {
-				if item.Held != "" && !item.Packed && s.statHeld(item.Held) == nil {
-					continue // a rollback has fetched it
+				if item.Held != "" && !item.Packed {
+					if st, err := s.statHeld(item.Held); err != nil {
+						return err
+					} else if st == nil {
+						continue // a rollback has fetched it
+					}
 				}
 				if err := s.append(&journal.Record{Kind: journal.Dropped, Flags: flags, Path: item.Held, Offset: item.Record}); err != nil {
 					return err
@@ -131,7 +139,7 @@ func (s *Store) sweepShelves(k *stock) error {
 			if k.files[held] != nil {
 				continue
 			}
-			if st := s.statHeld(held); st != nil && st.Ctim.Nano() < k.floor.Time {
+			if st, _ := s.statHeld(held); st != nil && st.Ctim.Nano() < k.floor.Time {
 				old = append(old, held)
 			}
 		}
@@ -154,6 +162,7 @@ func (s *Store) discard(held []string, test func(held string, n *Inode, st *unix
 				var st unix.Stat_t
 				n, missing := s.tree.Resolve(path, &st)
 				if missing != nil {
+					err = cmp.Or(err, errorIf(!tree.IsGone(missing), missing))
 					continue
 				}
 				if test == nil || test(path, n, &st) {

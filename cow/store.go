@@ -1,6 +1,7 @@
 package cow
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -9,7 +10,6 @@ import (
 	"os"
 	"path"
 	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -56,8 +56,10 @@ type Store struct {
 	ledger  *ledger.Ledger
 	reserve *reserve
 	closers []io.Closer
+	found   Findings // by Open, for the next Check; guarded by tending
 	settler
 	tender
+	summer summer
 
 	// door is held for the whole of a change, so that records are in the order of
 	// their changes, and at most the last is unfinished. It is taken before mu.
@@ -67,12 +69,14 @@ type Store struct {
 	mu       sync.Mutex
 	tree     *tree.Tree
 	epoch    uint64
+	passed   uint64                   // changes, through the door
 	open     map[string]*openSnapshot // by Cause.Key
 	captures map[*Inode]*capture
 	unsealed map[*Inode]*capture // each with a reference
 	unended  []uint64            // rollbacks whose End is yet to be written
 	pulse    time.Time
 	floor    floor
+	flusher  flusher
 	outside  outside
 	resized  map[*Inode]bool // which those who append may not know yet
 	shelf    shelf
@@ -86,16 +90,17 @@ func Open(folder *Folder, options Options) (*Store, Recovery, error) {
 	s := &Store{
 		options: options, folder: folder, reserve: &folder.reserve, epoch: 1,
 		open: map[string]*openSnapshot{}, captures: map[*Inode]*capture{}, unsealed: map[*Inode]*capture{}, resized: map[*Inode]bool{},
-		tender:  tender{summon: make(chan struct{}, 1)},
-		settler: settler{wake: make(chan struct{}, 1), stop: make(chan struct{})},
+		tender:  tender{summon: newSignal()},
+		summer:  summer{summon: newSignal(), pending: map[string]int64{}, awaited: map[*Inode]bool{}},
+		flusher: flusher{summon: newSignal()},
+		settler: settler{wake: newSignal(), stop: make(chan struct{})},
 	}
 	s.SetPolicy(options.Policy)
 	if s.options.boot == "" {
-		boot, err := os.ReadFile("/proc/sys/kernel/random/boot_id")
-		if err != nil {
+		var err error
+		if s.options.boot, err = bootOf(folder); err != nil {
 			return nil, Recovery{}, err
 		}
-		s.options.boot = strings.TrimSpace(string(boot))
 	}
 	var recovery Recovery
 	err := s.openParts()
@@ -126,7 +131,9 @@ func (s *Store) openParts() error {
 	if s.journal, err = openPart(s, "journal", journal.Open); err != nil {
 		return err
 	}
-	s.readFloor()
+	if err := s.readFloor(); err != nil {
+		return err
+	}
 	if s.blobs, err = openPart(s, "blobs", blobs.Open); err != nil {
 		return err
 	}
@@ -149,6 +156,7 @@ func (s *Store) openParts() error {
 		Dropped: func(n *Inode) {
 			delete(s.captures, n)
 			delete(s.resized, n)
+			s.summer.dropped(n)
 		},
 	})
 	return err
@@ -209,23 +217,22 @@ func (s *Store) Close() error {
 	}
 	s.running.Wait()
 	s.reserve.releaseIfFull()
-	err := s.exclusively(func() error {
-		if err := s.noticeOutside(); err != nil {
-			return err
-		}
-		s.closed = true
-		if !s.began {
+	err := s.exclusively(func() error { return cmp.Or(s.noticeOutside(), s.endAll()) })
+	if err == nil && s.began {
+		s.sumLast()
+		err = s.flush()
+	}
+	err = errors.Join(err, s.exclusively(func() error {
+		// Without Closed, the next start recovers.
+		if s.closed = true; !s.began || err != nil {
 			return nil
-		}
-		if err := s.endAll(); err != nil {
-			return err
 		}
 		// Without the sync, a power cut could leave Closed and lose what is before it.
 		if err := s.sync(); err != nil {
 			return err
 		}
 		return s.append(s.anchor(journal.Closed, time.Now()))
-	})
+	}))
 	err = errors.Join(err, s.Settle())
 	if flushErr := s.ledger.Flush(1, 0); flushErr != nil {
 		slog.Warn("the index will be rebuilt at the next start", "cause", flushErr)
@@ -250,7 +257,9 @@ func (s *Store) locked(f func() error) error {
 }
 
 func (s *Store) anchor(kind journal.Kind, at time.Time) *journal.Record {
-	return &journal.Record{Kind: kind, Time: at.UnixNano(), Boot: s.options.boot, Length: s.heldSize.Load()}
+	return &journal.Record{Kind: kind, Time: at.UnixNano(), Anchor: journal.Anchor{
+		Boot: s.options.boot, Held: s.heldSize.Load(), Summed: s.summer.done.Load(), Flushed: s.flushedUpTo(), Strict: s.policy.Load().Strict,
+	}}
 }
 
 // append writes a record that is true as it stands.
@@ -292,14 +301,21 @@ func (s *Store) sync() error {
 	if err := s.journal.Sync(); err != nil {
 		return fmt.Errorf("sync the journal: %w", err)
 	}
-	return nil
+	return s.syncCopies()
 }
 
 // lender keeps the tree's brief changes of mode in the journal.
 type lender struct{ *Store }
 
 func (l lender) Lend(path string, mode uint32) error {
-	return l.append(&journal.Record{Kind: journal.Lend, Path: path, Mode: mode})
+	if err := l.append(&journal.Record{Kind: journal.Lend, Path: path, Mode: mode}); err != nil || !l.policy.Load().Strict {
+		return err
+	}
+	err := l.journal.Sync()
+	if err != nil {
+		l.Return()
+	}
+	return err
 }
 
 func (l lender) Return() { l.journal.Owe(journal.Return) }

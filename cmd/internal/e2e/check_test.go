@@ -3,6 +3,7 @@ package e2e
 import (
 	"bytes"
 	"fmt"
+	"hash/crc32"
 	"os"
 	"path/filepath"
 	"slices"
@@ -43,6 +44,12 @@ func textAt(text string) func([]byte) int {
 
 func lastByte(data []byte) int { return len(data) - 1 }
 
+// floorAt returns a floor file with the right checksum.
+func floorAt(first, pos int) string {
+	sum := crc32.Checksum(fmt.Appendf(nil, "%d %d 0", first, pos), crc32.MakeTable(crc32.Castagnoli))
+	return fmt.Sprintf(`{"first":%d,"pos":%d,"time":0,"sum":%d}`+"\n", first, pos, sum)
+}
+
 // withHistory returns an unmounted workspace whose store has one blob and one deleted file.
 func withHistory(t *testing.T) (w *harness.Workspace, mark harness.ID, before manifest.Manifest) {
 	w = harness.New(t)
@@ -60,8 +67,8 @@ func withHistory(t *testing.T) (w *harness.Workspace, mark harness.ID, before ma
 }
 
 func TestCheckFindsDamage(t *testing.T) {
-	writeFloor := func(text string) func(*harness.Workspace) {
-		return func(w *harness.Workspace) { w.Write(chronicle+"floor", text) }
+	writeFloor := func(first, pos int) func(*harness.Workspace) {
+		return func(w *harness.Workspace) { w.Write(chronicle+"floor", floorAt(first, pos)) }
 	}
 	for name, c := range map[string]struct {
 		damage func(*harness.Workspace)
@@ -83,8 +90,8 @@ func TestCheckFindsDamage(t *testing.T) {
 			flip(w, storeFile(w, "held/*/*"), lastByte)
 			w.Collect()
 		}, `"deleted" has been written to`, "deleted"},
-		"floor raised": {writeFloor(`{"first":3,"pos":0}`), "snapshots 1 to 2 are gone", ""},
-		"floor moved":  {writeFloor(`{"first":1,"pos":400}`), "does not say where the journal begins", ""},
+		"floor raised": {writeFloor(3, 0), "snapshots 1 to 2 are gone", ""},
+		"floor moved":  {writeFloor(1, 400), "does not say where the journal begins", ""},
 		"audit log": {func(w *harness.Workspace) {
 			w.SkipVerify()
 			flip(w, w.Path(manifest.Store+"/audit.jsonl"), textAt("edited"))
@@ -115,7 +122,7 @@ func TestGCErasesNothingOnTheWordOfADamagedFloor(t *testing.T) {
 	floor := w.Read(chronicle + "floor")
 	info, err := os.Stat(storeFile(w, "journal/*"))
 	w.Check(err)
-	for _, damaged := range []string{"", fmt.Sprintf(`{"first":2,"pos":%d}`, info.Size()-10)} {
+	for _, damaged := range []string{"", floorAt(2, int(info.Size())-10)} {
 		w.Write(chronicle+"floor", damaged)
 		w.Try("gc")
 		if f := w.Findings(); f.OK {

@@ -25,7 +25,9 @@ type Item struct {
 
 	Held   string     // of a file
 	Stamp  tree.Stamp // what it should have; zero if unknown
+	Copy   bool       // it is not the inode that was deleted
 	Packed bool       // blobs have its contents
+	Sum    blobs.Ref  // the blob of its digest, if it has one
 
 	Record int64 // of a blob: the position of the record that names it
 	Blob   blobs.Ref
@@ -93,13 +95,21 @@ func (t *taker) add(r *journal.Record) error {
 		t.move(r, r.Path, r.Other)
 		t.move(r, r.Other, r.Path)
 	case journal.Attrs:
-		if file != nil && r.Snapshot == 0 {
-			file.Packed = true
+		if file != nil {
+			file.Packed, file.Sum = file.Packed || r.Snapshot == 0, blobs.Ref{}
 		}
 		t.noteLinks(r.Path, r.Stamp.Links)
 	case journal.Seal:
 		if file != nil {
 			file.Stamp = r.Stamp
+		}
+	case journal.Summed:
+		if file != nil {
+			file.Sum = r.Blob
+		}
+	case journal.Unflushed:
+		if file != nil {
+			file.Stamp, file.Sum = tree.Stamp{}, blobs.Ref{}
 		}
 	case journal.Cooled:
 		if item := t.blobs[r.Offset]; item != nil {
@@ -132,6 +142,7 @@ func (t *taker) addFile(r *journal.Record, path string) {
 	if journal.IsHeld(r.Heir) {
 		item := t.newItem(r, path)
 		item.Held, item.Stamp, t.held[r.Heir] = r.Heir, r.Stamp, item
+		item.Copy = r.Stamp == tree.Stamp{} && cmp.Or(r.Victim, r.Mode) == unix.S_IFREG
 	} else if r.Heir != "" {
 		t.share(path, r.Heir)
 	}
@@ -183,6 +194,8 @@ func (v *Inventory) Unused(end int64) []spans.Span {
 	for _, item := range v.Items {
 		if item.Held == "" {
 			needed = append(needed, item.Blob.Span(item.Length))
+		} else if item.Sum != (blobs.Ref{}) {
+			needed = append(needed, item.Sum.Span(blobs.SumSize))
 		}
 	}
 	slices.SortFunc(needed, func(a, b spans.Span) int { return cmp.Compare(a.Start, b.Start) })

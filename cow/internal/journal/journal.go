@@ -74,6 +74,12 @@ func (j *Journal) write(r *Record) error {
 	if len(body) > maxRecord {
 		return fmt.Errorf("a journal record of %d bytes is over the limit of %d: %w", len(body), maxRecord, unix.E2BIG)
 	}
+	// Or a power cut could keep the next file and lose the end of this one, which reads as damage.
+	if j.log.Brimming() {
+		if err := j.log.Sync(); err != nil {
+			return fmt.Errorf("sync the journal: %w", err)
+		}
+	}
 	r.Pos, r.Frame = j.log.End(), j.buf
 	binary.LittleEndian.PutUint32(j.buf, uint32(len(body)))
 	binary.LittleEndian.PutUint32(j.buf[4:], checksum(r.Pos, body))

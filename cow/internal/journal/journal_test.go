@@ -19,7 +19,7 @@ var (
 
 	// examples has every kind, with every field that it stores.
 	examples = []Record{
-		{Kind: Opened, Time: 1, Boot: "boot", Length: 2},
+		{Kind: Opened, Time: 1, Anchor: Anchor{Boot: "boot", Held: 2, Summed: 3, Flushed: 4, Strict: true}},
 		{Kind: Begin, Snapshot: 1, Time: 2, Cause: Cause{Kind: 3, Session: "s", Command: "c", Via: "v", Message: "m", PID: 4, Target: 5, Partial: true, Undoes: "u"}},
 		{Kind: Relabel, Snapshot: 1, Time: 3, Cause: Cause{Command: "better"}},
 		{Kind: Attrs, Snapshot: 1, Flags: Counted, Path: "a/\xff", Stamp: stamped, Attrs: tree.Attrs{Mode: 1, UID: 2, GID: 3, Size: 4, Xattrs: []tree.Xattr{{Name: "n", Value: "v"}}}},
@@ -37,6 +37,9 @@ var (
 		{Kind: Forgot, Path: "a"},
 		{Kind: Dropped, Flags: Forgotten, Offset: 1},
 		{Kind: Cooled, Offset: 1, Blob: blob},
+		{Kind: Summed, Path: "/0/2", Blob: blob},
+		{Kind: Unflushed, Path: "a", Offset: 1},
+		{Kind: Seen, Path: "a", Stamp: stamped},
 		{Kind: Doubt, Paths: []string{"a", "b"}},
 		{Kind: Pulse, Time: 4},
 		{Kind: End, Snapshot: 1, Time: 5},

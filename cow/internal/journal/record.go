@@ -42,6 +42,9 @@ const (
 	Forgot  Kind = 48 // Path is to be left alone by whatever goes back past this record
 	Dropped Kind = 49 // the file held at Path, or else the bytes of the record at Offset, are erased
 	Cooled  Kind = 50 // the bytes of the record at Offset are now in Blob
+	Summed  Kind = 51 // Blob has the digest of the file held at Path
+
+	Unflushed Kind = 52 // a power cut may have lost what was written to Path since the record at Offset
 )
 
 // IsAnchor reports whether a replay may start at a record of kind k.
@@ -64,6 +67,7 @@ const (
 	Counted                       // the snapshot has counted that inode as modified
 	FreshVictim                   // it made the inode that a rename replaces
 	Forgotten                     // of Dropped: it was asked for, and not to make room
+	Unwritten                     // of Dropped: a power cut lost the bytes
 )
 
 // A Record is one entry of the journal. Each kind uses a few of the fields.
@@ -72,9 +76,9 @@ type Record struct {
 	Snapshot uint64
 	Time     int64 // nanoseconds since 1970
 
-	Boot  string
-	Paths []string
-	Cause Cause
+	Anchor Anchor
+	Paths  []string
+	Cause  Cause
 
 	Flags          Flags
 	Path, Other    string
@@ -84,7 +88,7 @@ type Record struct {
 	Ino            uint64 // of Path, to tell after a crash whether it moved
 	Attrs          tree.Attrs
 	Stamp          tree.Stamp // of Path, or of the file that goes to Heir
-	Offset, Length int64      // Length, in an anchor, is the room that held files take
+	Offset, Length int64
 	Blob           blobs.Ref
 	Origin         Origin
 
@@ -92,6 +96,15 @@ type Record struct {
 	Pos    int64
 	Frame  []byte // good until the next append, or the end of the scan's callback
 	Voided bool
+}
+
+// An Anchor has what a start needs to know of the records before it.
+type Anchor struct {
+	Boot    string // it changes when the filesystem's cache is lost
+	Held    int64  // the room that held files take
+	Summed  int64  // the files that were deleted before this position have their digests
+	Flushed int64  // the contents that were written before this position are on the disk
+	Strict  bool   // destructive changes wait for their records to be synced
 }
 
 // An Origin says what a rollback is making again, so that history knows the two for one.
@@ -137,8 +150,11 @@ func (r *Record) Fields(c *wire.Codec) {
 	switch r.Kind {
 	case Opened, Closed, Synced:
 		wire.Int(c, &r.Time)
-		wire.String(c, &r.Boot)
-		wire.Int(c, &r.Length)
+		wire.String(c, &r.Anchor.Boot)
+		wire.Int(c, &r.Anchor.Held)
+		wire.Int(c, &r.Anchor.Summed)
+		wire.Int(c, &r.Anchor.Flushed)
+		wire.Bool(c, &r.Anchor.Strict)
 	case End, Pulse:
 		wire.Int(c, &r.Time)
 	case Doubt:
@@ -155,8 +171,10 @@ func (r *Record) Fields(c *wire.Codec) {
 		stamp(c, &r.Stamp)
 	case Seal, Seen:
 		stamp(c, &r.Stamp)
-	case Dropped:
+	case Dropped, Unflushed:
 		wire.Int(c, &r.Offset)
+	case Summed:
+		r.Blob.Fields(c)
 	case Cooled:
 		wire.Int(c, &r.Offset)
 		r.Blob.Fields(c)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"slices"
 
 	"parallax/cow/internal/seglog"
@@ -29,14 +30,13 @@ func (f frame) record() *Record {
 func (j *Journal) frames(segment seglog.Segment) ([]frame, error) {
 	// A sound file ends within one record of the limit. Beyond it, a file is missing.
 	size := segment.End - segment.Start
-	data := make([]byte, min(size, segmentSize+headerSize+maxRecord))
-	n, err := j.log.ReadAt(data, segment.Start)
-	if err != nil && !errors.Is(err, io.EOF) {
-		return nil, fmt.Errorf("read the journal: %w", err)
+	data, err := j.read(segment.Start, min(size, segmentSize+headerSize+maxRecord))
+	if err != nil {
+		return nil, err
 	}
-	frames := split(data[:n], segment.Start)
-	if int64(n) < size {
-		frames = append(frames, frame{pos: segment.Start + int64(n)})
+	frames := split(data, segment.Start)
+	if n := int64(len(data)); n < size {
+		frames = append(frames, frame{pos: segment.Start + n})
 	}
 	return frames, nil
 }
@@ -98,7 +98,11 @@ func (j *Journal) Scan(from, to int64, each func(*Record) error) error {
 }
 
 func (j *Journal) segments(from, to int64) []seglog.Segment {
-	segments := slices.DeleteFunc(j.log.Segments(from), func(s seglog.Segment) bool { return s.Start >= to })
+	segments := j.log.Segments(from)
+	if len(segments) > 0 && segments[0].Start > from { // the first file is missing
+		segments = slices.Insert(segments, 0, seglog.Segment{Start: from, End: segments[0].Start})
+	}
+	segments = slices.DeleteFunc(segments, func(s seglog.Segment) bool { return s.Start >= to })
 	if n := len(segments); n > 0 {
 		segments[n-1].End = min(segments[n-1].End, to)
 	}
@@ -135,36 +139,59 @@ func (j *Journal) ScanBack(from, to int64, each func(*Record) error) error {
 }
 
 // At returns the record at pos, which is Damage unless a sound frame starts there.
-func (j *Journal) At(pos int64) *Record {
-	data := make([]byte, headerSize)
-	_, _ = j.log.ReadAt(data, pos) // what is not read fails the checksum
-	data = make([]byte, headerSize+min(binary.LittleEndian.Uint32(data), maxRecord))
-	if n, _ := j.log.ReadAt(data, pos); frameSize(data[:n], pos) == 0 {
-		return frame{pos: pos}.record()
+func (j *Journal) At(pos int64) (*Record, error) {
+	data, err := j.read(pos, headerSize)
+	if len(data) == headerSize {
+		data, err = j.read(pos, headerSize+int64(min(binary.LittleEndian.Uint32(data), maxRecord)))
 	}
-	return frame{pos, data, data[headerSize:]}.record()
+	if frameSize(data, pos) == 0 {
+		return frame{pos: pos}.record(), err
+	}
+	return frame{pos, data, data[headerSize:]}.record(), err
+}
+
+// read returns as much as is there. What is missing is damage, and what cannot be read is not.
+func (j *Journal) read(pos, size int64) ([]byte, error) {
+	data := make([]byte, size)
+	n, err := j.log.ReadAt(data, pos)
+	if err != nil && !errors.Is(err, io.EOF) && !errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("read the journal: %w", err)
+	}
+	return data[:n], nil
 }
 
 // Has reports whether the bytes of a frame lie at pos.
-func (j *Journal) Has(pos int64, frame string) bool {
-	buf := make([]byte, len(frame))
-	_, err := j.log.ReadAt(buf, pos)
-	return err == nil && string(buf) == frame
+func (j *Journal) Has(pos int64, frame string) (bool, error) {
+	data, err := j.read(pos, int64(len(frame)))
+	return string(data) == frame, err
 }
 
-// CutTornTail drops a last frame that a crash left unfinished; its change had
-// not begun. Position from must start a frame.
-func (j *Journal) CutTornTail(from int64) error {
-	segments := j.log.Segments(from)
-	if len(segments) == 0 {
-		return nil
+// IsClosing reports whether a frame is that of a Closed record.
+func IsClosing(frame string) bool {
+	return len(frame) > headerSize && Kind(frame[headerSize]) == Closed
+}
+
+// MendTail drops a last frame that a crash left unfinished; its change had not
+// begun. Position from must start a frame.
+//
+// Unless it is 0, position durable had a record that was on the disk. No crash takes
+// that, so if it is gone, the place is left to read as damage.
+func (j *Journal) MendTail(from, durable int64) error {
+	sound := j.End()
+	if segments := j.log.Segments(from); len(segments) > 0 {
+		frames, err := j.frames(segments[len(segments)-1])
+		if err != nil {
+			return err
+		}
+		if n := len(frames); n > 0 && frames[n-1].body == nil {
+			sound = frames[n-1].pos
+		}
 	}
-	frames, err := j.frames(segments[len(segments)-1])
-	if err != nil {
-		return err
-	}
-	if last := frames[len(frames)-1]; last.body == nil {
-		return j.log.Cut(last.pos)
+	switch {
+	case durable > 0 && sound <= durable:
+		return j.log.Skip(max(j.End(), durable+1))
+	case sound < j.End():
+		return j.log.Cut(sound)
 	}
 	return nil
 }

@@ -12,6 +12,7 @@ import (
 	"hash"
 	"maps"
 	"math"
+	"os"
 	"slices"
 	"sync"
 
@@ -93,14 +94,28 @@ type Ledger struct {
 // caller then adds the records from the returned position on. Snapshots that
 // ended up to position reported are not offered to Report again. History begins
 // with the snapshot firstID, at position floor.
-func Open(dir string, j *journal.Journal, reported int64, firstID uint64, floor int64) (*Ledger, int64) {
+func Open(dir string, j *journal.Journal, reported int64, firstID uint64, floor int64) (*Ledger, Start) {
 	l := &Ledger{index: &index{dir: dir}, open: map[uint64]*entry{}, reported: reported, firstID: firstID, lastID: firstID - 1}
-	if cursor, err := l.index.cursor(); err == nil && cursor.Pos >= floor && j.Has(cursor.Pos, cursor.Frame) {
-		l.anchor, l.indexed, l.lastID = cursor, cursor, max(l.lastID, cursor.LastID)
-	} else {
-		l.index.drop()
+	cursor, err := l.index.cursor()
+	_, absent := os.Lstat(dir)
+	start := Start{Pos: floor, Unreadable: err != nil && absent == nil}
+	if err == nil && cursor.Pos >= floor {
+		has, err := j.Has(cursor.Pos, cursor.Frame)
+		if has {
+			l.anchor, l.indexed, l.lastID = cursor, cursor, max(l.lastID, cursor.LastID)
+			return l, Start{Pos: cursor.Pos}
+		}
+		start.Cut = err == nil && journal.IsClosing(cursor.Frame)
 	}
-	return l, max(l.anchor.Pos, floor)
+	l.index.drop()
+	return l, start
+}
+
+// A Start is what Open has learnt from the index.
+type Start struct {
+	Pos        int64
+	Unreadable bool // so it was dropped
+	Cut        bool // the journal lacks the record that it was closed with
 }
 
 // Read returns the snapshots that begin and end between two positions, by their ids.
@@ -162,10 +177,6 @@ func (l *Ledger) Reported() int64 {
 	defer l.mu.Unlock()
 	return l.reported
 }
-
-// Replayed tells the ledger where the journal ends. That is before the position
-// reported only if the journal lost its tail.
-func (l *Ledger) Replayed(end int64) { l.reported = min(l.reported, end) }
 
 // Add takes the next record of the journal. A voided one is to be left out.
 func (l *Ledger) Add(r *journal.Record) {

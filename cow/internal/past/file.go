@@ -43,10 +43,14 @@ func (p *planner) file(at string, now, then *Node) *Step {
 			return nil
 		}
 		then.want = version{} // it moves back as it is, or it would go with its new name
+	case then.want.doubtful:
+		if p.problem(at, ErrDoubtful.Error()); now == then && !f.changed {
+			return nil
+		}
 	case now == then && !f.changed:
 		return nil
 	case then.altered && !then.want.baseless:
-		p.problem(at, "it was written to after it was deleted, while parallax was not watching")
+		p.problem(at, ErrAltered.Error())
 	}
 	p.proven[at] = then.want.baseless || now != then
 
@@ -86,6 +90,9 @@ func (p *planner) file(at string, now, then *Node) *Step {
 func (p *planner) planFile(at string, n *Node) *filePlan {
 	if n.Inode == nil && (n.kind != unix.S_IFREG || n.want.attrs == nil) {
 		return &filePlan{lost: cmp.Or(n.erased, ErrLost)}
+	}
+	if (n.want.attrs == nil || n.kind != unix.S_IFREG) && p.damageOf(n) != nil {
+		return &filePlan{lost: n.damage}
 	}
 	f := &filePlan{}
 	if n.want.attrs != nil {

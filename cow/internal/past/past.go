@@ -37,9 +37,11 @@ type Node struct {
 	present *tree.Attrs // once they have been read
 	places  []*entry    // the names that it has ever had, the latest first
 	madeBy  uint64
+	madeAt  int64
 	origin  journal.Origin // if it is no more, and can be made again
 	erased  error          // why the store let it go
 	witness
+	integrity
 
 	captures []capture // newest first
 	patches  []Patch   // of all captures, newest first
@@ -121,6 +123,7 @@ type View struct {
 
 	remade     map[int64]*Node  // directories, by the position of their removal
 	lastChange map[uint64]int64 // of each snapshot
+	earliest   int64            // the position of the oldest record so far
 	fates
 	unseen
 }
@@ -129,7 +132,7 @@ type View struct {
 func New(t *tree.Tree, store *blobs.Store) *View {
 	v := &View{
 		tree: t, blobs: store, live: map[*tree.Inode]*Node{}, remade: map[int64]*Node{}, lastChange: map[uint64]int64{},
-		fates: newFates(), unseen: unseen{resumed: Now},
+		earliest: Now, fates: newFates(), unseen: unseen{resumed: Now},
 	}
 	for _, top := range []*tree.Inode{t.Root, t.Held} {
 		t.Retain(top)

@@ -106,7 +106,7 @@ func (v *View) aim(pos int64) {
 
 // Rollback finds the steps back to the oldest moment that the view has seen.
 func (v *View) Rollback(limits Limits) (*Plan, error) {
-	v.aim(0)
+	v.aim(v.earliest)
 	p := v.newPlanner(limits)
 	if err := p.plan(); err != nil {
 		return nil, err

@@ -16,6 +16,7 @@ import (
 var (
 	ErrEvicted   = errors.New("it is in a regenerable folder, and its old contents were dropped to make room")
 	ErrForgotten = errors.New("its old contents were forgotten")
+	ErrUnwritten = errors.New("a power cut came before its old contents had reached the disk")
 	ErrLost      = errors.New("it is gone from the store, or was removed while parallax was not watching")
 	ErrUnproven  = errors.New("it was changed while parallax was not watching, so its old contents are not known")
 )
@@ -24,18 +25,21 @@ var (
 type fates struct {
 	cooled     map[int64]blobs.Ref // by the position of a record
 	dropped    map[int64]error
-	droppedAt  map[string]error // by the path of a held file
+	droppedAt  map[string]error     // by the path of a held file
+	sums       map[string]blobs.Ref // likewise
 	tombstones []string
 }
 
 func newFates() fates {
-	return fates{cooled: map[int64]blobs.Ref{}, dropped: map[int64]error{}, droppedAt: map[string]error{}}
+	return fates{cooled: map[int64]blobs.Ref{}, dropped: map[int64]error{}, droppedAt: map[string]error{}, sums: map[string]blobs.Ref{}}
 }
 
 func (f *fates) note(r *journal.Record) {
 	why := ErrEvicted
 	if r.Flags&journal.Forgotten != 0 {
 		why = ErrForgotten
+	} else if r.Flags&journal.Unwritten != 0 {
+		why = ErrUnwritten
 	}
 	switch {
 	case r.Kind == journal.Forgot:
@@ -51,7 +55,7 @@ func (f *fates) note(r *journal.Record) {
 
 // Replay takes the next record, going back in time.
 func (v *View) Replay(r *journal.Record) error {
-	if r.Voided {
+	if v.earliest = r.Pos; r.Voided {
 		return nil
 	}
 	if (r.Kind == journal.Attrs || r.Kind.ChangesNames()) && v.lastChange[r.Snapshot] == 0 {
@@ -62,7 +66,14 @@ func (v *View) Replay(r *journal.Record) error {
 		v.Damaged = true
 	case journal.Forgot, journal.Cooled, journal.Dropped:
 		v.note(r)
+	case journal.Summed:
+		v.noteSum(r.Path, r.Blob)
+	case journal.Doubt:
+		v.replayDoubt(r)
+	case journal.Unflushed:
+		v.replayUnflushed(r)
 	case journal.Attrs:
+		v.noteSum(r.Path, blobs.Ref{})
 		v.replayAttrs(r)
 	case journal.Blocks:
 		v.replayBlocks(r)
@@ -101,7 +112,7 @@ func (v *View) replayBirth(r *journal.Record, n *Node) {
 		n.stamp, n.broken = tree.Stamp{}, true
 		v.reach(r, r.Origin.Held).rewind(r.Pos, r.Snapshot, n)
 	default:
-		n.madeBy = r.Snapshot
+		n.madeBy, n.madeAt = r.Snapshot, r.Pos
 	}
 }
 
@@ -176,6 +187,9 @@ func (v *View) revive(r *journal.Record, e *entry, kind uint32) *Node {
 	if r.Heir != "" {
 		from := v.find(r.Heir, oldest)
 		if n = from.oldest; journal.IsHeld(r.Heir) {
+			if n != nil && n == from.now {
+				n.sum = v.sums[r.Heir]
+			}
 			from.rewind(r.Pos, r.Snapshot, nil)
 		}
 	}

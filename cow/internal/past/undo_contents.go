@@ -97,6 +97,7 @@ func (u *undoer) revert(home *entry, before, after state, pos int64) {
 		}
 		if result = before; ok {
 			result = u.withText(current, text)
+			result.doubtful = before.doubtful || after.doubtful
 		}
 	}
 	old, made, present := u.attrsOf(before), u.attrsOf(after), u.attrsOf(current)

@@ -73,8 +73,6 @@ func (v *View) replayWitness(r *journal.Record) {
 		v.replayTime(r)
 	}
 	switch r.Kind {
-	case journal.Doubt:
-		v.doubtful = append(v.doubtful, r.Paths...)
 	case journal.Outside:
 		v.beneath = append(v.beneath, mention{r.Path, v.find(r.Path, oldest).oldest})
 	case journal.Seal, journal.Seen, journal.Lend:
@@ -143,14 +141,15 @@ func (p *planner) strays(n *Node) bool {
 
 // noteUnseen names the paths that stay as someone left them who did not pass the door.
 func (p *planner) noteUnseen() {
-	for _, path := range slices.Compact(slices.Sorted(slices.Values(p.doubtful))) {
-		if p.selection.covers(path) {
-			p.problem(path, "it changed just before a power cut, so its history may have a gap")
-		}
-	}
 	named := map[string]bool{}
 	for _, problem := range p.Problems {
 		named[problem.Path] = true
+	}
+	for _, path := range slices.Sorted(slices.Values(p.doubtful)) {
+		if p.selection.covers(path) && !named[path] {
+			named[path] = true
+			p.problem(path, ErrDoubtful.Error())
+		}
 	}
 	note := func(path, reason string) {
 		if p.selection.covers(path) && !named[path] {

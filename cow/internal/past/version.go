@@ -57,6 +57,7 @@ type version struct {
 	attrs    *tree.Attrs // nil if it is as now
 	patches  []Patch     // newest first: the last that has a byte is right
 	baseless bool        // the present bytes do not count
+	doubtful bool        // a power cut may have falsified it
 }
 
 // A state is a version of a node, or of none.
@@ -73,10 +74,15 @@ func (n *Node) capturesFrom(pos int64) int {
 // at returns n as the first capture at or after pos found it. That is how it was
 // at pos, if a snapshot began there.
 func (n *Node) at(pos int64) state {
-	s := state{node: n}
 	if n == nil {
-		return s
+		return state{}
 	}
+	s := n.versionAt(pos)
+	s.doubtful = n.doubted(s, pos)
+	return state{n, s}
+}
+
+func (n *Node) versionAt(pos int64) (s version) {
 	later := n.captures[:n.capturesFrom(pos)]
 	if len(later) == 0 {
 		return s
@@ -94,6 +100,13 @@ func (n *Node) at(pos int64) state {
 	return s
 }
 
+func (s state) size() int64 {
+	if s.attrs == nil {
+		return s.node.stat.Size
+	}
+	return s.attrs.Size
+}
+
 // wanted returns n as it is to be.
 func (n *Node) wanted() state {
 	if n == nil {
@@ -106,7 +119,7 @@ func (n *Node) wanted() state {
 func (v *View) withText(s state, text []byte) state {
 	attrs, span := *v.attrsOf(s), spans.Span{End: int64(len(text))}
 	attrs.Size = span.End
-	return state{s.node, version{&attrs, []Patch{{Span: span, source: span, text: text}}, true}}
+	return state{s.node, version{&attrs, []Patch{{Span: span, source: span, text: text}}, true, s.doubtful}}
 }
 
 // attrsOf returns nil for a node that has gone without a trace. The result is shared.
@@ -128,6 +141,7 @@ type layout struct {
 	node    *Node
 	size    int64
 	patches []Patch
+	based   bool // some bytes are the present ones
 }
 
 // layoutOf fails if some of the bytes are not known.
@@ -136,10 +150,7 @@ func (v *View) layoutOf(s state) (*layout, error) {
 	if s.attrs == nil && n.Inode == nil {
 		return nil, cmp.Or(n.erased, ErrLost)
 	}
-	l := &layout{View: v, node: n, size: n.stat.Size}
-	if s.attrs != nil {
-		l.size = s.attrs.Size
-	}
+	l := &layout{View: v, node: n, size: s.size()}
 	var known spans.Set
 	for _, patch := range slices.Backward(s.patches) {
 		span := spans.Span{Start: patch.Start, End: min(patch.End, l.size)}
@@ -156,6 +167,10 @@ func (v *View) layoutOf(s state) (*layout, error) {
 	trusted := n.stat.Size
 	if s.baseless {
 		trusted = 0
+	}
+	// A held file that was cut has lost the size too, unless a record has it.
+	if l.based = s.attrs == nil || len(known.Missing(spans.Span{End: l.size})) > 0; l.based && v.damageOf(n) != nil {
+		return nil, n.damage
 	}
 	switch {
 	case len(known.Missing(spans.Span{Start: trusted, End: l.size})) == 0:
@@ -215,10 +230,15 @@ func (l *layout) each(span spans.Span, use func(part []byte, offset int64) error
 
 // write sends the contents of a regular file, or the target of a symlink.
 func (v *View) write(w io.Writer, s state) error {
+	if s.doubtful {
+		return ErrDoubtful
+	}
 	if s.node.kind == unix.S_IFREG {
 		l, err := v.layoutOf(s)
 		if err != nil {
 			return err
+		} else if l.based && s.node.altered {
+			return ErrAltered
 		}
 		return l.each(spans.Span{End: l.size}, func(part []byte, _ int64) error {
 			_, err := w.Write(part)
@@ -227,6 +247,9 @@ func (v *View) write(w io.Writer, s state) error {
 	}
 	if s.node.Inode == nil {
 		return cmp.Or(s.node.erased, ErrLost)
+	}
+	if err := v.damageOf(s.node); err != nil {
+		return err
 	}
 	spec, err := v.tree.SpecOf(s.node.Inode)
 	if err == nil {
@@ -241,7 +264,7 @@ func (v *View) text(s state, limit int64) (data []byte, ok bool) {
 		return nil, false
 	}
 	l, err := v.layoutOf(s)
-	if err != nil || l.size > limit {
+	if err != nil || l.size > limit || l.based && s.node.altered {
 		return nil, false
 	}
 	data = make([]byte, l.size)
@@ -259,10 +282,12 @@ func (v *View) sameContents(a, b state) bool {
 		return true
 	case a.node.kind != unix.S_IFREG:
 		return v.sameSpec(a.node, b.node)
+	case a.size() != b.size():
+		return false
 	}
 	first, errA := v.layoutOf(a)
 	second, errB := v.layoutOf(b)
-	if errA != nil || errB != nil || first.size != second.size {
+	if errA != nil || errB != nil {
 		return false
 	}
 	suspect := spans.Set{{End: first.size}}
@@ -285,13 +310,7 @@ func (v *View) sameContents(a, b state) bool {
 
 // sameRecipe reports whether two versions of one node are put together alike.
 func (v *View) sameRecipe(a, b state) bool {
-	size := func(s state) int64 {
-		if s.attrs == nil {
-			return s.node.stat.Size
-		}
-		return s.attrs.Size
-	}
-	return size(a) == size(b) && a.baseless == b.baseless && len(a.patches) == len(b.patches) &&
+	return a.size() == b.size() && a.baseless == b.baseless && len(a.patches) == len(b.patches) &&
 		(len(a.patches) == 0 || &a.patches[0] == &b.patches[0])
 }
 
@@ -301,7 +320,7 @@ func (v *View) sameSpec(a, b *Node) bool {
 	}
 	first, errA := v.tree.SpecOf(a.Inode)
 	second, errB := v.tree.SpecOf(b.Inode)
-	return errA == nil && errB == nil && first == second
+	return errA == nil && errB == nil && first == second && v.damageOf(a) == nil && v.damageOf(b) == nil
 }
 
 // same reports whether two states differ at most in their mtimes and inodes.

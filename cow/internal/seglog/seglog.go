@@ -29,10 +29,17 @@ type Log struct {
 	active *os.File
 	end    int64
 	synced int64
-	sealed []*os.File // full files that still wait for their sync
-	newDir bool       // a file was made since the last sync
-	lost   error      // a sync that cannot be tried again has failed
-	size   int64      // on the disk
+	loaded int64  // the end that Open found
+	sealed []part // full files that still wait for their sync
+	newDir bool   // a file was made since the last sync
+	failed bool   // the last sync did
+	size   int64  // on the disk
+}
+
+// A part is an open file of the log.
+type part struct {
+	*os.File
+	Segment
 }
 
 // Open takes over dir. A new file begins once the last one holds limit bytes.
@@ -55,7 +62,7 @@ func (l *Log) load() error {
 		}
 	}
 	if len(l.starts) == 0 {
-		return l.roll()
+		return l.roll(0)
 	}
 	if l.active, err = l.dir.OpenFile(fileName(l.last()), os.O_RDWR, 0); err != nil {
 		return err
@@ -65,6 +72,7 @@ func (l *Log) load() error {
 		return err
 	}
 	l.end = l.last() + info.Size()
+	l.loaded = l.end
 	l.measure()
 	return nil
 }
@@ -73,26 +81,46 @@ func fileName(start int64) string { return fmt.Sprintf("%016x", start) }
 
 func (l *Log) last() int64 { return l.starts[len(l.starts)-1] }
 
-func (l *Log) roll() error {
-	file, err := l.dir.OpenFile(fileName(l.end), os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o600)
+// roll begins a new file at position start.
+func (l *Log) roll(start int64) error {
+	// Writeback would otherwise let a fast writer pile up descriptors.
+	for len(l.sealed) >= maxSealed && l.syncing.TryLock() {
+		oldest := l.sealed[0]
+		err := oldest.sync(l.failed, max(l.synced, l.loaded))
+		l.syncing.Unlock()
+		if err != nil {
+			l.failed = true
+			return err
+		}
+		l.sealed = l.sealed[1:]
+		_ = oldest.Close() // it is on the disk
+	}
+	file, err := l.dir.OpenFile(fileName(start), os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
 		return err
 	}
 	if l.active != nil {
-		l.sealed = append(l.sealed, l.active)
+		l.sealed = append(l.sealed, part{l.active, Segment{l.last(), l.end}})
 	}
-	l.active, l.starts, l.newDir = file, append(l.starts, l.end), true
-	// Writeback would otherwise let a fast writer pile up descriptors.
-	for len(l.sealed) > maxSealed && l.syncing.TryLock() {
-		err = syncAndClose(l.sealed[0])
-		l.sealed = l.sealed[1:]
-		l.syncing.Unlock()
-		if err != nil {
-			l.lost = err
-			return err
-		}
-	}
+	l.active, l.starts, l.end, l.newDir = file, append(l.starts, start), start, true
 	return nil
+}
+
+// Skip goes on in a new file at pos, which is not before the end. What lies between is missing.
+func (l *Log) Skip(pos int64) error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if pos == l.last() {
+		return nil
+	}
+	return l.roll(pos)
+}
+
+// Brimming reports whether the next append begins a new file.
+func (l *Log) Brimming() bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.end-l.last() >= l.limit
 }
 
 const maxSealed = 4
@@ -139,7 +167,7 @@ func (l *Log) rollIfFull() error {
 	if l.end-l.last() < l.limit {
 		return nil
 	}
-	return l.roll()
+	return l.roll(l.end)
 }
 
 // advance completes an append, or takes back one that failed.
@@ -158,48 +186,9 @@ func (l *Log) Cut(pos int64) error {
 	if err := l.active.Truncate(pos - l.last()); err != nil {
 		return err
 	}
-	l.end, l.synced = pos, min(l.synced, pos)
+	l.end, l.synced, l.loaded = pos, min(l.synced, pos), min(l.loaded, pos)
 	return nil
 }
-
-// Sync makes all that was appended before the call survive a power cut.
-func (l *Log) Sync() error {
-	l.syncing.Lock()
-	defer l.syncing.Unlock()
-
-	l.mu.Lock()
-	active, sealed, newDir, end, synced := l.active, l.sealed, l.newDir, l.end, l.synced
-	l.sealed, l.newDir = nil, false
-	l.mu.Unlock()
-
-	var lost, err error
-	for _, file := range sealed {
-		lost = errors.Join(lost, syncAndClose(file))
-	}
-	if end > synced {
-		err = errors.Join(err, unix.Fdatasync(int(active.Fd())))
-	}
-	if newDir {
-		dir, openErr := l.dir.Open(".")
-		if err = errors.Join(err, openErr); openErr == nil {
-			err = errors.Join(err, syncAndClose(dir))
-		}
-	}
-
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.lost == nil {
-		l.lost = lost
-	}
-	if err = errors.Join(l.lost, err); err != nil {
-		l.newDir = l.newDir || newDir
-		return err
-	}
-	l.synced = end
-	return nil
-}
-
-func syncAndClose(file *os.File) error { return errors.Join(file.Sync(), file.Close()) }
 
 // A Segment is the stretch of the log that one file should hold.
 type Segment struct{ Start, End int64 }
@@ -237,9 +226,9 @@ func (l *Log) ReadAt(p []byte, pos int64) (int, error) {
 // Close releases the files without a sync.
 func (l *Log) Close() error {
 	err := l.dir.Close()
-	for _, file := range append(l.sealed, l.active) {
-		if file != nil {
-			err = errors.Join(err, file.Close())
+	for _, p := range append(l.sealed, part{File: l.active}) {
+		if p.File != nil {
+			err = errors.Join(err, p.Close())
 		}
 	}
 	return err

@@ -1,0 +1,148 @@
+package cow
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"parallax/cow/internal/blobs"
+	"parallax/cow/internal/inventory"
+	"parallax/cow/internal/journal"
+	"parallax/cow/internal/past"
+	"parallax/cow/internal/tree"
+)
+
+// bootOf names the life of the folder's page cache. A disk that is pulled loses that
+// too, so the machine's boot is followed by the filesystem's folder in sysfs, which
+// is made anew whenever the disk is mounted anew, and is the same in every namespace.
+func bootOf(folder *Folder) (string, error) {
+	text, err := os.ReadFile("/proc/sys/kernel/random/boot_id")
+	if err != nil {
+		return "", err
+	}
+	boot := strings.TrimSpace(string(text))
+	info, err := folder.Root.Stat(".")
+	if err != nil {
+		return "", err
+	}
+	dev := info.Sys().(*syscall.Stat_t).Dev
+	if disk, err := os.Readlink(fmt.Sprintf("/sys/dev/block/%d:%d", unix.Major(dev), unix.Minor(dev))); err == nil {
+		for _, kind := range []string{"ext4", "xfs", "f2fs"} {
+			var st unix.Stat_t
+			if unix.Stat(filepath.Join("/sys/fs", kind, filepath.Base(disk)), &st) == nil {
+				return fmt.Sprint(boot, " ", st.Ino), nil
+			}
+		}
+	}
+	return boot, nil
+}
+
+// lostPower compares the mounts only if both are known.
+func (s *Store) lostPower(end tail) bool {
+	boot, mount, _ := strings.Cut(s.options.boot, " ")
+	lastBoot, lastMount, _ := strings.Cut(end.anchor.Anchor.Boot, " ")
+	return end.anchor.Kind != journal.Closed && (boot != lastBoot || mount != lastMount && mount != "" && lastMount != "")
+}
+
+// doubt records what a power cut after an anchor may have taken, and returns those paths of the workspace.
+func (s *Store) doubt(anchor *journal.Record) ([]string, error) {
+	v, err := s.newView()
+	if err != nil {
+		return nil, err
+	}
+	defer v.Close()
+	flushed := max(anchor.Anchor.Flushed, s.floor.Pos)
+	if err := v.back(flushed, v.Replay); err != nil {
+		return nil, err
+	}
+	strict := anchor.Anchor.Strict && s.policy.Load().Strict
+	gaps := s.changedSince(time.Unix(0, anchor.Time).Add(-past.ClockTick), strict, v)
+
+	unflushed := map[string]int64{}
+	for n, since := range v.Written() {
+		unflushed[s.tree.Path(n)] = since
+	}
+	var records []journal.Record
+	if !strict {
+		if records, err = s.lostPreImages(flushed, unflushed); err != nil {
+			return nil, err
+		}
+	}
+	const perRecord = 1024
+	for chunk := range slices.Chunk(gaps, perRecord) {
+		records = append(records, journal.Record{Kind: journal.Doubt, Paths: chunk})
+		for _, path := range chunk {
+			delete(unflushed, path)
+		}
+	}
+	paths := slices.Clone(gaps)
+	for _, path := range slices.Sorted(maps.Keys(unflushed)) {
+		records = append(records, journal.Record{Kind: journal.Unflushed, Path: path, Offset: unflushed[path]})
+		if !journal.IsHeld(path) {
+			paths = append(paths, path)
+		}
+	}
+	for i := range records {
+		if err := s.append(&records[i]); err != nil {
+			return nil, err
+		}
+	}
+	return paths, nil
+}
+
+// changedSince names what changed after the last sync: the disk may have kept those
+// changes and lost their records. If it was strict, those can only have made names.
+func (s *Store) changedSince(synced time.Time, strict bool, v *view) (paths []string) {
+	recent := func(st *unix.Stat_t) bool { return time.Unix(st.Ctim.Unix()).After(synced) }
+	var top unix.Stat_t
+	if !strict && s.tree.Stat(s.tree.Root, &top) == nil && recent(&top) {
+		paths = append(paths, ".")
+	}
+	s.tree.Walk(s.tree.Root, func(name Name, n *Inode, st *unix.Stat_t) {
+		if !recent(st) {
+			return
+		}
+		if path := s.tree.PathOf(name); !strict || (!n.IsDir() && st.Nlink > 1 || s.bornSince(n, synced)) && !v.Explains(path) {
+			paths = append(paths, path)
+		}
+	})
+	return paths
+}
+
+// bornSince is true in doubt.
+func (s *Store) bornSince(n *Inode, t time.Time) bool {
+	var st unix.Statx_t
+	err := s.tree.With(n, tree.Locate, func(f *tree.File) error { return unix.Statx(f.FD, "", unix.AT_EMPTY_PATH, unix.STATX_BTIME, &st) })
+	return err != nil || st.Mask&unix.STATX_BTIME == 0 || time.Unix(st.Btime.Sec, int64(st.Btime.Nsec)).After(t)
+}
+
+// lostPreImages returns records for the blobs since a position that the disk lacks,
+// and adds to unflushed the held files that are copies.
+func (s *Store) lostPreImages(since int64, unflushed map[string]int64) (records []journal.Record, err error) {
+	all, err := inventory.Take(s.journal, s.floor.Pos, s.journal.End(), nil)
+	if err != nil {
+		return nil, err
+	}
+	for _, item := range all.Items {
+		if item.Held != "" {
+			if item.Copy && item.Since >= since && !item.Packed {
+				unflushed[item.Held] = -1
+			}
+		} else if item.Record >= since {
+			if _, err := s.blobs.Get(item.Blob, item.Length); errors.Is(err, blobs.ErrDamaged) {
+				records = append(records, journal.Record{Kind: journal.Dropped, Flags: journal.Unwritten, Offset: item.Record})
+			} else if err != nil {
+				return nil, err
+			}
+		}
+	}
+	return records, nil
+}
