@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os/exec"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -47,7 +48,7 @@ func (w *Workspace) Start(dir string, argv ...string) *Process {
 	// The watchdog goes first, since it can show where the daemon is stuck.
 	ctx, p.kill = context.WithTimeout(context.Background(), patience+10*time.Second)
 	p.cmd = exec.CommandContext(ctx, argv[0], argv[1:]...)
-	p.cmd.Dir, p.cmd.Env = w.Scratch, w.Env
+	p.cmd.Dir, p.cmd.Env, w.once = w.Scratch, slices.Concat(w.Env, w.once), nil
 	p.cmd.Stdout, p.cmd.Stderr = &p.stdout, &p.stderr
 	p.cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	p.cmd.Cancel = func() error { return syscall.Kill(-p.cmd.Process.Pid, syscall.SIGKILL) }

@@ -40,6 +40,7 @@ type Workspace struct {
 	workers   []*Worker
 	started   int               // workers so far, to name the next
 	last      manifest.Manifest // what the kernel was last asked about
+	once      []string          // added to Env for the next process
 	hasStore  bool
 	inner     []string        // mounts that lie beneath the project's
 	tolerated []string        // words that the daemon's log may hold

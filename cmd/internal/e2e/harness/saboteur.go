@@ -1,0 +1,192 @@
+package harness
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"strings"
+	"sync"
+	"time"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+// A Trap says what becomes of a victim's system calls on the scratch folder.
+type Trap struct {
+	After int // so many pass first
+
+	// Errno is the answer to the next Times calls. If it is 0, the victim is killed
+	// instead, and only the calls that change something count.
+	Errno unix.Errno
+	Times int
+}
+
+// A Saboteur stands between parallax and the kernel. It reaches only the processes
+// that it starts itself.
+type Saboteur struct {
+	w        *Workspace
+	listener *net.UnixListener
+
+	mu     sync.Mutex
+	trap   *Trap
+	calls  int
+	sprung []string
+}
+
+// Saboteur returns one that is not armed.
+func (w *Workspace) Saboteur() *Saboteur {
+	w.t.Helper()
+	listener, err := net.ListenUnix("unix", &net.UnixAddr{Name: w.Outside("saboteur")})
+	w.Check(err)
+	w.t.Cleanup(func() { listener.Close() })
+	return &Saboteur{w: w, listener: listener}
+}
+
+// Mount is like that of the workspace. Without root, the daemon cannot unmount itself, and must be killed.
+func (s *Saboteur) Mount() {
+	s.w.t.Helper()
+	s.seize(func() { s.w.Mount() })
+}
+
+// Try is like that of the workspace.
+func (s *Saboteur) Try(args ...string) Outcome {
+	s.w.t.Helper()
+	var p *Process
+	s.seize(func() { p = s.w.Spawn(args...) })
+	return p.Wait()
+}
+
+// Arm sets a trap.
+func (s *Saboteur) Arm(trap Trap) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.trap, s.calls, s.sprung = &trap, 0, nil
+}
+
+// Disarm returns how many calls have counted, and describes those that were trapped.
+func (s *Saboteur) Disarm() (calls int, sprung []string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.trap = nil
+	return s.calls, s.sprung
+}
+
+func (s *Saboteur) seize(start func()) {
+	w := s.w
+	w.t.Helper()
+	w.once = []string{saboteurVar + "=" + s.listener.Addr().String()}
+	start()
+
+	w.Check(s.listener.SetDeadline(time.Now().Add(patience)))
+	conn, err := s.listener.AcceptUnix()
+	w.Check(err)
+	defer conn.Close()
+	file, err := conn.File()
+	w.Check(err)
+	defer file.Close()
+	peer, err := unix.GetsockoptUcred(int(file.Fd()), unix.SOL_SOCKET, unix.SO_PEERCRED)
+	w.Check(err)
+	pidfd, err := unix.PidfdOpen(int(peer.Pid), 0)
+	w.Check(err)
+
+	_, err = conn.Write([]byte{0})
+	w.Check(err)
+	control := make([]byte, unix.CmsgSpace(4))
+	_, n, _, _, err := conn.ReadMsgUnix(make([]byte, 1), control)
+	w.Check(err)
+	messages, err := unix.ParseSocketControlMessage(control[:n])
+	w.Check(err)
+	fds, err := unix.ParseUnixRights(&messages[0])
+	w.Check(err)
+	go s.serve(fds[0], &daemon{int(peer.Pid), pidfd})
+}
+
+// These are struct seccomp_notif and struct seccomp_notif_resp.
+type (
+	question struct {
+		id            uint64
+		thread, flags uint32
+		call          int32
+		_             uint32
+		_             uint64
+		args          [6]uint64
+	}
+	answer struct {
+		id    uint64
+		_     int64
+		errno int32
+		flags uint32
+	}
+)
+
+// serve ends with the last process under the filter.
+func (s *Saboteur) serve(listener int, victim *daemon) {
+	defer unix.Close(listener)
+	defer unix.Close(victim.pidfd)
+	for {
+		fds := []unix.PollFd{{Fd: int32(listener), Events: unix.POLLIN}}
+		if _, err := unix.Poll(fds, -1); errors.Is(err, unix.EINTR) {
+			continue
+		} else if fds[0].Revents&unix.POLLHUP != 0 {
+			return
+		}
+		var q question
+		if _, _, errno := unix.Syscall(unix.SYS_IOCTL, uintptr(listener), unix.SECCOMP_IOCTL_NOTIF_RECV, uintptr(unsafe.Pointer(&q))); errno != 0 {
+			continue // a signal has taken it back
+		}
+		a := answer{id: q.id, flags: unix.SECCOMP_USER_NOTIF_FLAG_CONTINUE}
+		if errno := s.judge(&q, victim); errno != 0 {
+			a = answer{id: q.id, errno: -int32(errno)}
+		}
+		for errno := unix.EINTR; errno == unix.EINTR; {
+			_, _, errno = unix.Syscall(unix.SYS_IOCTL, uintptr(listener), unix.SECCOMP_IOCTL_NOTIF_SEND, uintptr(unsafe.Pointer(&a)))
+		}
+	}
+}
+
+func (s *Saboteur) judge(q *question, victim *daemon) unix.Errno {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.trap == nil {
+		return 0
+	}
+	what, counts := s.describe(q, victim.pid)
+	if !counts {
+		return 0
+	}
+	if s.calls++; s.calls <= s.trap.After || len(s.sprung) >= max(s.trap.Times, 1) {
+		return 0
+	}
+	if s.sprung = append(s.sprung, what); s.trap.Errno != 0 {
+		return s.trap.Errno
+	}
+	victim.end(unix.SIGKILL, 0)
+	return unix.EINTR // which it never hears
+}
+
+// describe leaves out the victim's children, its log, and all that is not in the scratch folder.
+func (s *Saboteur) describe(q *question, pid int) (what string, counts bool) {
+	name, changes := changingCalls[q.call]
+	if !changes {
+		name, changes = readingCalls[q.call], q.call == unix.SYS_OPENAT && q.args[2]&unix.O_CREAT != 0
+	}
+	thread, fd := fmt.Sprintf("/proc/%d/task/%d", pid, q.thread), int32(q.args[0])
+	switch q.call {
+	case unix.SYS_SYMLINKAT:
+		fd = int32(q.args[1])
+	case unix.SYS_SETXATTR, unix.SYS_REMOVEXATTR:
+		fd = unix.AT_FDCWD
+	}
+	if !changes && s.trap.Errno == 0 {
+		return "", false
+	}
+	if fd == unix.AT_FDCWD { // parallax changes nothing but the workspace and its own state
+		_, err := os.Stat(thread)
+		return name, changes && err == nil
+	}
+	target, _ := os.Readlink(fmt.Sprintf("%s/fd/%d", thread, fd))
+	target, inside := strings.CutPrefix(target, s.w.Scratch+"/")
+	return name + " " + target, inside && !strings.HasSuffix(target, "/daemon.log")
+}

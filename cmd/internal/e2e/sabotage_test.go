@@ -1,0 +1,191 @@
+package e2e
+
+import (
+	"flag"
+	"fmt"
+	"math"
+	"strings"
+	"testing"
+
+	"golang.org/x/sys/unix"
+
+	"parallax/cmd/internal/e2e/harness"
+)
+
+var (
+	faultKills  = flag.Int("fault.kills", 15, "how many times to kill parallax at a random system call")
+	faultErrors = flag.Int("fault.errors", 15, "how many times to fail system calls of parallax")
+)
+
+func TestKillsAtRandomSystemCallsLoseNothing(t *testing.T) {
+	sabotage(t, *faultKills, func(*ordeal) harness.Trap { return harness.Trap{} })
+}
+
+func TestFailingSystemCallsLoseNothing(t *testing.T) {
+	sabotage(t, *faultErrors, func(o *ordeal) harness.Trap {
+		errnos, times := []unix.Errno{unix.EIO, unix.EIO, unix.ENOSPC, unix.EMFILE}, []int{1, 1, 1, 2, 5, math.MaxInt}
+		return harness.Trap{Errno: errnos[o.rng.IntN(len(errnos))], Times: times[o.rng.IntN(len(times))]}
+	})
+}
+
+// A siege is an ordeal in which each kind of work runs into traps.
+type siege struct {
+	*ordeal
+	saboteur *harness.Saboteur
+	draw     func(*ordeal) harness.Trap
+	trap     harness.Trap   // the last
+	lengths  map[string]int // about how many calls each kind of work makes
+	hits     map[string]int
+	left     int
+	exposed  bool // the daemon is the saboteur's
+}
+
+func sabotage(t *testing.T, faults int, draw func(*ordeal) harness.Trap) {
+	lengths, hits := map[string]int{}, map[string]int{}
+	inOrdeals(t, faults, 20, func(t *testing.T, seed uint64, faults int) {
+		w := harness.New(t)
+		w.Tolerate("WARN")
+		w.Tolerate("ERROR")
+		s := &siege{ordeal: newOrdeal(t, w, seed), saboteur: w.Saboteur(), draw: draw, lengths: lengths, hits: hits, left: faults}
+		defer s.unmount()
+		s.mount()
+		if seed%4 == 0 {
+			w.Set("durability strict")
+		}
+		s.work(30)
+		s.observe()
+		for turn := int(seed); s.left > 0; turn++ {
+			[]func(){s.writes, s.rollback, s.undo, s.gc}[turn%4]()
+		}
+		s.visitAll()
+		s.verify()
+	})
+	t.Logf("faults: %v", hits)
+}
+
+func (s *siege) mount() {
+	if !s.exposed {
+		s.saboteur.Mount()
+		s.exposed = true
+	}
+}
+
+func (s *siege) unmount() {
+	if s.exposed && s.w.Mounted() {
+		s.w.Signal(unix.SIGTERM) // which closes the store, even if it cannot unmount
+	}
+	if s.exposed = false; s.w.Mounted() {
+		s.w.Unmount()
+	}
+}
+
+// trapped runs work with a trap somewhere in it, and reports whether that has sprung.
+func (s *siege) trapped(kind string, work func()) bool {
+	s.trap = s.draw(s.ordeal)
+	length := s.lengths[kind]
+	if length == 0 {
+		length = 40
+	}
+	s.trap.After = s.rng.IntN(length)
+	if s.left == 0 {
+		s.trap.After = math.MaxInt
+	}
+	s.saboteur.Arm(s.trap)
+	work()
+	calls, sprung := s.saboteur.Disarm()
+	s.note("%s, mounted: %v, trap %+v, sprung by %q", kind, s.exposed, s.trap, sprung[:min(len(sprung), 3)])
+	if len(sprung) == 0 {
+		s.lengths[kind] = (length + calls + 1) / 2
+		return false
+	}
+	s.lengths[kind] = length + length/8 + 1 // so that traps come to reach the end
+	s.hits[kind]++
+	s.left--
+	if s.trap.Errno == 0 && s.exposed {
+		s.w.Kill()
+		s.exposed = false
+		s.w.Unmount()
+	}
+	return true
+}
+
+// command runs one under a trap, mounted or not, and then recovers.
+func (s *siege) command(args ...string) (o harness.Outcome, sprung bool) {
+	try := s.w.Try
+	if s.rng.IntN(3) == 0 {
+		s.unmount()
+		try = s.saboteur.Try
+	}
+	sprung = s.trapped(args[0], func() { o = try(args...) })
+	if s.note("%v", o); !sprung && o.Code != 0 || strings.Contains(o.Stderr, "goroutine ") {
+		s.t.Fatal(o)
+	}
+	s.recover(sprung)
+	return o, sprung
+}
+
+// recover has the next start run into traps too. A daemon that has only met errors must live.
+func (s *siege) recover(sprung bool) {
+	for sprung && !s.exposed && s.rng.IntN(5) < 2 {
+		sprung = s.trapped("recovery", func() { s.saboteur.Try("log", "-n", "1") })
+	}
+	s.mount()
+	if state := s.w.Status().State; state != "mounted" {
+		s.t.Fatalf("the workspace is %s", state)
+	}
+}
+
+// mayStopHalfWay says whether the way back met errors as well.
+func (s *siege) mayStopHalfWay(o harness.Outcome) bool {
+	return s.trap.Times > 1 && strings.Contains(o.Stderr, "stopped half way")
+}
+
+func (s *siege) afterwards() {
+	s.t.Helper()
+	s.verify()
+	s.visit(s.anyMoment())
+}
+
+func (s *siege) writes() {
+	before, id := s.now, s.newest+1
+	s.recover(s.trapped("writes", func() { s.work(40) }))
+	s.observe()
+	if s.verify(); id > s.newest {
+		s.w.Same("with no new snapshot", before, s.now)
+	} else if s.visit(id); s.newest > id && s.rng.IntN(4) > 0 {
+		s.visit(s.newest)
+	}
+}
+
+func (s *siege) rollback() {
+	before, id := s.now, s.anyMoment()
+	o, _ := s.command("rollback", id.String())
+	if s.observe(); o.Code == 0 || !sameTree(before, s.now) && !s.mayStopHalfWay(o) {
+		s.w.Same(fmt.Sprint("if not as before the rollback to ", id), s.moments[id], s.now)
+	}
+	s.afterwards()
+}
+
+func (s *siege) undo() {
+	without := s.now
+	session := s.work(30)
+	s.observe()
+	before := s.now
+	o, _ := s.command("undo", "--session", session)
+	if s.observe(); o.Code == 0 || !sameTree(before, s.now) && !s.mayStopHalfWay(o) {
+		s.w.Same("if not as before the undo", without.WithoutTimes(), s.now.WithoutTimes())
+	}
+	s.afterwards()
+}
+
+func (s *siege) gc() {
+	s.work(30)
+	s.observe()
+	s.w.Mark()
+	s.observe()
+	args := [][]string{{"gc"}, {"gc"}, {"gc", "--force", "--max-snapshots", "12"}, {"check"}}[s.rng.IntN(4)]
+	s.command(args...)
+	s.w.Expect("after gc", s.now)
+	s.forgetPruned()
+	s.afterwards()
+}
