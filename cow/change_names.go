@@ -20,7 +20,7 @@ func (tx *Tx) Make(name Name, spec Spec, st *unix.Stat_t) (*Inode, error) {
 func (tx *Tx) remake(name Name, spec Spec, origin journal.Origin, st *unix.Stat_t) (n *Inode, err error) {
 	t := tx.s.tree
 	err = t.With(name.Dir, tree.Locate, func(dir *tree.File) error {
-		if err := tx.admit(0); err != nil {
+		if err := tx.admitInode(); err != nil {
 			return err
 		}
 		if err := tx.saveDirs(name); err != nil {
@@ -42,6 +42,9 @@ func (tx *Tx) remake(name Name, spec Spec, origin journal.Origin, st *unix.Stat_
 
 // MakeUnnamed is O_TMPFILE: history hears of the file only if it is linked.
 func (tx *Tx) MakeUnnamed(dir *Inode, mode uint32, st *unix.Stat_t) (n *Inode, err error) {
+	if err := tx.admitInode(); err != nil {
+		return nil, err
+	}
 	t := tx.s.tree
 	err = t.With(dir, tree.Locate, func(f *tree.File) (err error) {
 		n, err = t.MakeUnnamed(f, mode, st)
@@ -221,12 +224,10 @@ func (tx *Tx) replace(r *journal.Record, victim *Inode, dir int, base string, f 
 			if err != nil {
 				return err
 			}
-			if err = rename(); err != nil {
-				if undoErr := undo(); undoErr != nil {
-					return errors.Join(err, undoErr)
-				}
+			if err := rename(); err != nil {
+				return tree.Undone(err, undo())
 			}
-			return err
+			return nil
 		})
 	})
 }

@@ -117,7 +117,7 @@ func (s *Store) scanBack(from int64, each func(*journal.Record) error) error {
 	var end int64
 	err := s.exclusively(func() (err error) {
 		from = max(from, s.floor.Pos)
-		end, err = s.journal.Rest()
+		end, err = s.journalEnd()
 		return err
 	})
 	if err != nil {

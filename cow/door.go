@@ -2,6 +2,7 @@ package cow
 
 import (
 	"errors"
+	"slices"
 	"time"
 
 	"parallax/cow/internal/journal"
@@ -23,14 +24,17 @@ type Tx struct {
 	// to all that it removes, and would otherwise need a descriptor for each.
 	unpinned bool
 	deleting bool // which must work when nothing else has room
+	shed     bool // it found no descriptor, and some have been closed
 }
 
 // Change is the one door for changes. They pass one at a time. One that finds no
-// room is called again if some can be made.
+// room, or no descriptor, is called again if some can be had.
 func (s *Store) Change(cause *Cause, change func(*Tx) error) error {
 	tx := &Tx{s: s, cause: cause}
 	err := s.pass(tx, change)
-	if !isFull(err) {
+	if tx.shed {
+		return s.pass(&Tx{s: s, cause: cause}, change)
+	} else if !isFull(err) {
 		return err
 	}
 	if over, ok := errors.AsType[overLimit](err); ok && s.reclaim(over.bytes) || tx.deleting && s.reserve.releaseIfFull() {
@@ -44,17 +48,28 @@ func (tx *Tx) admit(history int64) error {
 	if tx.stale != nil {
 		return nil
 	}
-	if err := tx.s.reserve.admit(); err != nil || history == 0 {
+	if err := tx.s.reserve.admit(false); err != nil || history == 0 {
 		return err
 	}
 	return tx.s.admit(history)
 }
 
+// admitInode comes before a change that makes one.
+func (tx *Tx) admitInode() error {
+	if tx.stale != nil {
+		return nil
+	}
+	return tx.s.reserve.admit(true)
+}
+
 func (s *Store) pass(tx *Tx, change func(*Tx) error) error {
 	return s.exclusively(func() error {
+		if err := s.payDebts(); err != nil {
+			return err
+		}
 		s.passed++
 		err := change(tx)
-		if tx.open != nil {
+		if tx.shed = s.tree.Shed(err); tx.open != nil {
 			tx.open.last = time.Now() // a slow change is no pause
 		}
 		return err
@@ -101,12 +116,16 @@ func (tx *Tx) announce(r *journal.Record, change func() error) error {
 	if err == nil {
 		err = change()
 	}
-	if err != nil {
+	switch {
+	case err == nil:
+		tx.s.ledger.Add(r)
+	case errors.Is(err, tree.ErrHalfDone):
+		r.Frame = slices.Clone(r.Frame)
+		tx.s.owe(func() error { return tx.s.reconcile(r) })
+	default:
 		tx.s.journal.Owe(journal.Void)
-		return err
 	}
-	tx.s.ledger.Add(r)
-	return nil
+	return err
 }
 
 // harden is called just before a destructive change.

@@ -20,7 +20,7 @@ type Policy struct {
 // SetPolicy takes effect with the next change.
 func (s *Store) SetPolicy(policy Policy) {
 	if s.policy.Swap(&policy) != nil {
-		s.refused.Store(false)
+		s.refused.Store(0)
 		s.summonTender()
 	}
 }

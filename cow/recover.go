@@ -158,12 +158,15 @@ func (s *Store) sealLate(from int64, end tail) error {
 	return nil
 }
 
+// outOfReach tells a path that leads nowhere from a failure to follow it.
+func outOfReach(err error) bool { return tree.IsGone(err) || errors.Is(err, unix.EACCES) }
+
 // inoAt returns the inode number at path, or 0 if nothing is there.
 func (s *Store) inoAt(path string) (uint64, error) {
 	var st unix.Stat_t
 	n, err := s.tree.Resolve(path, &st)
 	if err != nil {
-		return 0, errorIf(!tree.IsGone(err) && !errors.Is(err, unix.EACCES), err)
+		return 0, errorIf(!outOfReach(err), err)
 	}
 	s.tree.Release(n, 1)
 	return st.Ino, nil
@@ -230,7 +233,9 @@ func (s *Store) atParent(path string, call func(dir int, base string) error) err
 
 func (s *Store) takeBackLoan(r *journal.Record) error {
 	var st unix.Stat_t
-	if n, err := s.tree.Resolve(r.Path, &st); err == nil {
+	if n, err := s.tree.Resolve(r.Path, &st); err != nil && !outOfReach(err) {
+		return err
+	} else if err == nil {
 		defer s.tree.Release(n, 1)
 		// A loan only ever adds bits for the owner. Any other mode was set since.
 		if st.Mode != r.Mode && st.Mode&r.Mode == r.Mode && (st.Mode^r.Mode)&^0o700 == 0 {

@@ -78,7 +78,7 @@ func TestARollbackEndsBeforeAnythingElseIsRecorded(t *testing.T) {
 	b := newBench(t, map[string]string{"a": "old"})
 	check(t, b.exclusively(func() error {
 		id, err := b.begin(journal.Cause{Kind: uint8(KindRollback)})
-		b.unended = append(b.unended, id)
+		b.owe(func() error { return b.end(id) })
 		return err
 	}))
 	b.write("a", "new")

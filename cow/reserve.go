@@ -26,8 +26,9 @@ var errReserved = fmt.Errorf("the disk is full, but for what deleting and rollin
 type reserve struct {
 	folder *Folder
 
-	mu    sync.Mutex
-	spent bool
+	mu          sync.Mutex
+	spent       bool
+	inodesSpent bool
 }
 
 func (r *reserve) free() int64 {
@@ -42,6 +43,7 @@ func (r *reserve) free() int64 {
 func (r *reserve) keep() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	r.keepInodes()
 	free := r.free()
 	if free < lowDisk && free+r.size() < reserveSize+2*fullDisk {
 		return
@@ -60,7 +62,8 @@ func (r *reserve) keep() {
 func (r *reserve) releaseIfFull() bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.free() < fullDisk && r.release(reserveStep)
+	inodes := r.freeInodes() < fewInodes && r.releaseInodes(inodeStep)
+	return r.free() < fullDisk && r.release(reserveStep) || inodes
 }
 
 // size is how much is left of the reserve.
@@ -82,10 +85,13 @@ func (r *reserve) release(bytes int64) (released bool) {
 	return released
 }
 
-// ensure fails unless there is room for so many bytes, with the reserve if need be.
-func (r *reserve) ensure(bytes int64) error {
+// ensure fails unless there is room for so many bytes and inodes, with the reserve if need be.
+func (r *reserve) ensure(bytes, inodes int64) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	if err := r.ensureInodes(inodes); err != nil {
+		return err
+	}
 	if free := r.free(); free < bytes+fullDisk && free+r.size() >= bytes {
 		r.release(bytes + reserveStep - free)
 	}
@@ -99,16 +105,18 @@ func (r *reserve) lacks(bytes int64) error {
 	return nil
 }
 
-// admit fails while the room of the reserve lies open, unless it can be taken back.
-func (r *reserve) admit() error {
+// admit fails while the room of the reserve lies open, unless it can be taken back. Its
+// inodes matter only to a change that makes one.
+func (r *reserve) admit(makes bool) error {
 	isSpent := func() bool {
 		r.mu.Lock()
 		defer r.mu.Unlock()
-		return r.spent
+		return r.spent || makes && r.inodesSpent
 	}
-	if isSpent() {
-		r.keep()
+	if !isSpent() {
+		return nil
 	}
+	r.keep()
 	return errorIf(isSpent(), errReserved)
 }
 

@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/dustin/go-humanize"
 	"golang.org/x/sys/unix"
 
 	"parallax/cow/internal/inventory"
@@ -18,12 +19,11 @@ import (
 const (
 	coldAge = time.Hour // after which a pre-image is packed
 
+	refusalMemory = time.Minute // for which a refused change makes the store count as full
+
 	// In percent of the size limit: room is made above the first, down to the second.
 	highWater, lowWater = 90, 80
 )
-
-// errOverLimit refuses a change that would make history grow.
-var errOverLimit = fmt.Errorf("history is at its size limit: %w", unix.ENOSPC)
 
 // A Collected says what was done to keep the store small.
 type Collected struct {
@@ -50,7 +50,7 @@ type tender struct {
 	pruning  sync.RWMutex // held shared to read the journal without the door
 	summon   signal
 	heldSize atomic.Int64
-	refused  atomic.Bool // a change, since room was last made
+	refused  atomic.Int64 // the time at which a change was, unless one has passed or room was made since
 
 	// These are guarded by tending.
 	pressure Pressure
@@ -67,12 +67,12 @@ func (s *Store) Pressure() Pressure {
 	switch size, limit := s.Size(), s.policy.Load().MaxSize; {
 	case limit == 0:
 		return Roomy
-	case size >= limit || s.refused.Load():
+	case size <= percent(limit, lowWater): // a change that is refused now is too large, and no sign of the store
+		return Roomy
+	case size >= limit || time.Since(time.Unix(0, s.refused.Load())) < refusalMemory:
 		return Full
-	case size > percent(limit, lowWater):
-		return Tight
 	}
-	return Roomy
+	return Tight
 }
 
 // Collect applies a policy now, and packs all that it can.
@@ -140,7 +140,7 @@ func (s *Store) collect(policy *Policy, todo chore) (c Collected, err error) {
 		return c, err
 	}
 	if s.Size() < c.Before {
-		s.refused.Store(false)
+		s.refused.Store(0)
 	}
 	return c, nil
 }
@@ -176,16 +176,23 @@ func (s *Store) admit(bytes int64) error {
 	if limit := s.policy.Load().MaxSize; limit > 0 && s.Size()+bytes > limit {
 		return overLimit{bytes}
 	}
+	if s.refused.Swap(0) != 0 {
+		s.summonTender()
+	}
 	if bytes < fullDisk {
 		return nil
 	}
 	return s.reserve.lacks(bytes) // or saving a part would fill the disk in vain
 }
 
+// overLimit refuses a change that would make history grow.
 type overLimit struct{ bytes int64 }
 
-func (overLimit) Error() string { return errOverLimit.Error() }
-func (overLimit) Unwrap() error { return errOverLimit }
+func (e overLimit) Error() string {
+	return fmt.Sprintf("saving %s more would take history over chronicle.max_size", humanize.IBytes(uint64(e.bytes)))
+}
+
+func (overLimit) Unwrap() error { return unix.ENOSPC }
 
 // reclaim tries to make room for a change, and reports whether it is worth another try.
 func (s *Store) reclaim(bytes int64) bool {
@@ -203,7 +210,7 @@ func (s *Store) reclaim(bytes int64) bool {
 		}
 	}
 	if !fits() {
-		s.refused.Store(true)
+		s.refused.Store(time.Now().UnixNano())
 		s.summonTender()
 	}
 	return fits()

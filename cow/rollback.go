@@ -185,7 +185,7 @@ func (s *Store) carryOut(v *view, plan *past.Plan, cause journal.Cause, manner M
 		return nil
 	}
 	const perChange = 256 // of journal and directories
-	if err := s.reserve.ensure(plan.Bytes + perChange*int64(outcome.Restored+outcome.Removed+outcome.Modified)); err != nil {
+	if err := s.reserve.ensure(plan.Bytes+perChange*int64(outcome.Restored+outcome.Removed+outcome.Modified), 1+plan.Root.Inodes()); err != nil {
 		return fmt.Errorf("nothing was changed: %w", err)
 	}
 	if err := s.endAll(); err != nil {

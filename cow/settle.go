@@ -120,6 +120,9 @@ func (s *Store) tick() error {
 		if !s.began {
 			return nil
 		}
+		if err := s.payDebts(); err != nil {
+			return err
+		}
 		synced := s.anchor(journal.Synced, began)
 		if err := s.journal.Append(synced); err != nil { // not append, which would stir for ever
 			return err

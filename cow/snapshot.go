@@ -163,20 +163,8 @@ func (s *Store) end(id uint64) error {
 // mustEnd is end for a rollback. If it fails, nothing else is written until it has
 // succeeded: after a crash, an open rollback is reversed with all that followed it.
 func (s *Store) mustEnd(id uint64) error {
-	s.unended = append(s.unended, id)
-	return s.payEnds()
-}
-
-func (s *Store) payEnds() error {
-	owed := s.unended
-	s.unended = nil
-	for i, id := range owed {
-		if err := s.end(id); err != nil {
-			s.unended = owed[i:]
-			return err
-		}
-	}
-	return nil
+	s.owe(func() error { return s.end(id) })
+	return s.payDebts()
 }
 
 // snapshotOf returns the snapshot that a change by cause belongs to.
@@ -217,7 +205,7 @@ func (s *Store) endOpen(o *openSnapshot) error {
 }
 
 func (s *Store) endIf(due func(*openSnapshot) bool) error {
-	if err := s.payEnds(); err != nil {
+	if err := s.payDebts(); err != nil {
 		return err
 	}
 	oldestFirst := func(a, b *openSnapshot) int { return cmp.Compare(a.id, b.id) }

@@ -46,7 +46,7 @@ func (s *Store) takeStock(forSweep bool) (*stock, error) {
 			s.leaveShelf()
 		}
 		k.floor, k.lastID, k.blobsEnd, counted = s.floor, s.LastID(), s.blobs.End(), s.heldSize.Load()
-		end, err = s.journal.Rest()
+		end, err = s.journalEnd()
 		return err
 	})
 	if err != nil {

@@ -73,7 +73,7 @@ type Store struct {
 	open     map[string]*openSnapshot // by Cause.Key
 	captures map[*Inode]*capture
 	unsealed map[*Inode]*capture // each with a reference
-	unended  []uint64            // rollbacks whose End is yet to be written
+	debts    []func() error
 	pulse    time.Time
 	floor    floor
 	flusher  flusher
@@ -286,7 +286,7 @@ func (s *Store) write(r *journal.Record) error {
 		s.began = true
 	}
 	s.stir()
-	if err := s.payEnds(); err != nil {
+	if err := s.payDebts(); err != nil {
 		return err
 	}
 	return s.journal.Append(r)
@@ -313,9 +313,15 @@ func (l lender) Lend(path string, mode uint32) error {
 	}
 	err := l.journal.Sync()
 	if err != nil {
-		l.Return()
+		l.Return(path, mode, true)
 	}
 	return err
 }
 
-func (l lender) Return() { l.journal.Owe(journal.Return) }
+func (l lender) Return(path string, mode uint32, narrowed bool) {
+	if narrowed {
+		l.journal.Owe(journal.Return)
+		return
+	}
+	l.owe(func() error { return l.takeBackLoan(&journal.Record{Path: path, Mode: mode}) })
+}

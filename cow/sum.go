@@ -117,7 +117,7 @@ func (s *Store) findPending() error {
 	from, end := s.summer.read, int64(0)
 	err := s.exclusively(func() (err error) {
 		from = max(from, s.floor.Pos)
-		end, err = s.journal.Rest()
+		end, err = s.journalEnd()
 		return err
 	})
 	if err == nil {
@@ -155,7 +155,7 @@ func (s *Store) sumHeld(held string, evenInUse bool, stop func() bool) (tree.Sum
 			return err
 		})
 	})
-	if tree.IsGone(err) || errors.Is(err, unix.EACCES) {
+	if outOfReach(err) {
 		err = errUnsummable
 	}
 	if err != nil {
@@ -171,7 +171,7 @@ func (s *Store) recordSums(sums map[string]tree.Sum) error {
 	if len(sums) == 0 {
 		return nil
 	}
-	if err := s.reserve.admit(); err != nil {
+	if err := s.reserve.admit(false); err != nil {
 		return err
 	}
 	s.tending.Lock()

@@ -43,7 +43,7 @@ func (s *Store) newView() (*view, error) {
 			return nil, err
 		}
 	}
-	end, err := s.journal.Rest()
+	end, err := s.journalEnd()
 	if err != nil {
 		return nil, err
 	}

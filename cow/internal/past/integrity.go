@@ -59,8 +59,8 @@ func (v *View) damageOf(n *Node) error {
 
 func (v *View) replayDoubt(r *journal.Record) {
 	for _, path := range r.Paths {
-		v.doubtful = append(v.doubtful, path)
-		if n := v.find(path, oldest).oldest; n.isFile() {
+		n := v.find(path, oldest).oldest
+		if v.doubtful = append(v.doubtful, mention{path, n}); n.isFile() {
 			n.doubts = append(n.doubts, doubt{-1, r.Pos})
 		}
 	}

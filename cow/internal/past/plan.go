@@ -37,6 +37,17 @@ type Step struct {
 	Children []*Step
 }
 
+// Inodes counts those that s and the steps below it make, at most.
+func (s *Step) Inodes() (count int64) {
+	if s.Action == Copy || s.Action == Make || s.Action == Mkdir {
+		count++
+	}
+	for _, child := range s.Children {
+		count += child.Inodes()
+	}
+	return count
+}
+
 // An Effect is what a rollback does to a path, as its user sees it.
 type Effect int
 

@@ -43,7 +43,7 @@ func (n *Node) left(stamp tree.Stamp) {
 
 // unseen has what the journal says of the changes that it lacks.
 type unseen struct {
-	doubtful []string  // changed just before a power cut
+	doubtful []mention // changed just before a power cut
 	beneath  []mention // changed beneath the mount
 	gaps     []gap
 	resumed  int64 // the time of the earliest Opened so far, until the dated record before it
@@ -145,10 +145,18 @@ func (p *planner) noteUnseen() {
 	for _, problem := range p.Problems {
 		named[problem.Path] = true
 	}
-	for _, path := range slices.Sorted(slices.Values(p.doubtful)) {
-		if p.selection.covers(path) && !named[path] {
-			named[path] = true
-			p.problem(path, ErrDoubtful.Error())
+	for _, m := range p.doubtful {
+		paths := []string{m.path}
+		if m.node != nil {
+			for _, e := range m.node.homes(want) {
+				paths = append(paths, p.wantedPath(e))
+			}
+		}
+		for _, path := range paths {
+			if p.selection.covers(path) && !named[path] {
+				named[path] = true
+				p.problem(path, ErrDoubtful.Error())
+			}
 		}
 	}
 	note := func(path, reason string) {
@@ -170,6 +178,17 @@ func (p *planner) noteUnseen() {
 			note(path, "it was changed while the workspace was not mounted, and that is not taken back")
 		}
 	})
+}
+
+// wantedPath names e by the names that its directories are to have, if they are to have any.
+func (v *View) wantedPath(e *entry) string {
+	if !v.reachable(e.dir, want) {
+		return v.pathOf(e)
+	}
+	if homes := e.dir.homes(want); e.dir != v.root && len(homes) > 0 {
+		return path.Join(v.wantedPath(homes[0]), e.base)
+	}
+	return e.base
 }
 
 // accountsFor reports whether a file is removed, restored whole, or named as a problem, under whatever name.

@@ -38,6 +38,27 @@ type File struct {
 
 // Open lends a descriptor of n.
 func (t *Tree) Open(n *Inode, access Access) (*File, error) {
+	f, err := t.open(n, access)
+	if t.Shed(err) {
+		return t.open(n, access)
+	}
+	return f, err
+}
+
+// Shed closes the idle descriptors if err says that there are no more, and keeps fewer
+// from then on. It reports whether that has helped.
+func (t *Tree) Shed(err error) bool {
+	if !errors.Is(err, unix.EMFILE) && !errors.Is(err, unix.ENFILE) {
+		return false
+	}
+	const least = 4
+	idle := t.idle.Len()
+	t.trim(0)
+	t.config.Descriptors = min(t.config.Descriptors, max(idle/4, least))
+	return idle > 0
+}
+
+func (t *Tree) open(n *Inode, access Access) (*File, error) {
 	if access > Locate && n.kind != unix.S_IFREG && !n.IsDir() {
 		return nil, unix.EINVAL // opening a device or a pipe has effects
 	}
@@ -149,7 +170,11 @@ func (f *File) Close() {
 		return
 	}
 	f.idle = t.idle.PushBack(f)
-	for t.idle.Len() > t.config.Descriptors {
+	t.trim(t.config.Descriptors)
+}
+
+func (t *Tree) trim(keep int) {
+	for t.idle.Len() > keep {
 		oldest := t.idle.Remove(t.idle.Front()).(*File)
 		oldest.idle = nil
 		// Nothing but its descriptor leads to an inode without a name.

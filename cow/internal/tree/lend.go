@@ -9,7 +9,8 @@ import (
 // A Lender keeps the way back from a mode that is widened for one call.
 type Lender interface {
 	Lend(path string, mode uint32) error
-	Return()
+	// Return follows each Lend. If the mode could not be narrowed, that is left to the lender.
+	Return(path string, mode uint32, narrowed bool)
 }
 
 // lend runs call, and again with bits added to the mode if only that stands in
@@ -21,17 +22,18 @@ func (t *Tree) lend(f *File, bits uint32, call func() error) error {
 	if !errors.Is(err, unix.EACCES) || unix.Fstat(f.FD, &st) != nil || st.Uid != t.uid || st.Mode&bits == bits {
 		return err
 	}
+	var back error
 	if path := t.Path(f.inode); path != "" {
 		if err := t.config.Lender.Lend(path, st.Mode); err != nil {
 			return err
 		}
-		defer t.config.Lender.Return()
+		defer func() { t.config.Lender.Return(path, st.Mode, back == nil) }()
 	}
 	if err := f.Chmod(st.Mode | bits); err != nil {
 		return err
 	}
 	err = call()
-	if back := f.Chmod(st.Mode); back != nil {
+	if back = f.Chmod(st.Mode); back != nil {
 		return back
 	}
 	return err

@@ -27,29 +27,45 @@ func (t *Tree) SpecOf(n *Inode) (spec Spec, err error) {
 	return spec, err
 }
 
+// ErrHalfDone marks the failure of a change that has taken some effect, and could not be taken back.
+var ErrHalfDone = errors.New("it was left half done")
+
+// Undone returns the failure of a change, given how taking back its first half went.
+func Undone(failure, undoing error) error {
+	if undoing == nil {
+		return failure
+	}
+	return errors.Join(failure, undoing, ErrHalfDone)
+}
+
 // Make creates base in the directory dir, fills st, and takes a reference.
 func (t *Tree) Make(dir *File, base string, spec Spec, st *unix.Stat_t) (*Inode, error) {
 	name := Name{dir.inode, base}
 	var err error
+	removal := 0
 	switch spec.Mode & unix.S_IFMT {
 	case unix.S_IFREG:
 		fd, err := unix.Openat(dir.FD, base, unix.O_RDWR|unix.O_CREAT|unix.O_EXCL|unix.O_CLOEXEC, spec.Mode&0o7777)
 		if err != nil {
 			return nil, err
 		}
-		return t.enterNew(name, fd, st)
+		n, err := t.enterNew(name, fd, st)
+		if err != nil {
+			return nil, Undone(err, unix.Unlinkat(dir.FD, base, 0))
+		}
+		return n, nil
 	case unix.S_IFDIR:
-		err = unix.Mkdirat(dir.FD, base, spec.Mode&0o7777)
+		removal, err = unix.AT_REMOVEDIR, unix.Mkdirat(dir.FD, base, spec.Mode&0o7777)
 	case unix.S_IFLNK:
 		err = unix.Symlinkat(spec.Target, dir.FD, base)
 	default:
 		err = unix.Mknodat(dir.FD, base, spec.Mode, int(spec.Device))
 	}
-	if err == nil {
-		err = unix.Fstatat(dir.FD, base, st, unix.AT_SYMLINK_NOFOLLOW)
-	}
 	if err != nil {
 		return nil, err
+	}
+	if err := unix.Fstatat(dir.FD, base, st, unix.AT_SYMLINK_NOFOLLOW); err != nil {
+		return nil, Undone(err, unix.Unlinkat(dir.FD, base, removal))
 	}
 	n := t.add(st)
 	n.refs = 1

@@ -1,0 +1,74 @@
+package cow
+
+import (
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"strconv"
+
+	"golang.org/x/sys/unix"
+)
+
+// A disk can also run out of inodes, which a shelf, a checkpoint and the floor each need.
+// So the reserve has empty files too.
+const (
+	inodeDir     = chronicle + "/inodes"
+	inodeReserve = 128
+	inodeStep    = 16
+
+	lowInodes = 1 << 16 // with fewer than this, they are made
+	fewInodes = 8       // and with fewer than this, given up
+)
+
+func (r *reserve) freeInodes() int64 {
+	var fs unix.Statfs_t
+	if unix.Fstatfs(int(r.folder.lock.Fd()), &fs) != nil || fs.Files == 0 {
+		return 1 << 62 // it has no limit
+	}
+	return int64(fs.Ffree)
+}
+
+func (r *reserve) spareInodes() []fs.DirEntry {
+	files, _ := fs.ReadDir(r.folder.Root.FS(), inodeDir) // without them, a full disk is just less kind
+	return files
+}
+
+func (r *reserve) keepInodes() {
+	free := r.freeInodes()
+	if free >= lowInodes {
+		r.inodesSpent = false
+		return
+	}
+	have := int64(len(r.spareInodes()))
+	if free+have < inodeReserve+inodeStep {
+		return
+	}
+	r.inodesSpent = false
+	err := r.folder.Root.MkdirAll(inodeDir, 0o700)
+	for i := 0; have < inodeReserve && i < inodeReserve && err == nil; i++ {
+		var file *os.File
+		if file, err = r.folder.Root.OpenFile(path.Join(inodeDir, strconv.Itoa(i)), os.O_CREATE, 0o600); err == nil {
+			err = file.Close()
+		}
+	}
+}
+
+func (r *reserve) releaseInodes(count int64) (released bool) {
+	spare := r.spareInodes()
+	for _, file := range spare[:min(count, int64(len(spare)))] {
+		released = r.folder.Root.Remove(path.Join(inodeDir, file.Name())) == nil || released
+	}
+	r.inodesSpent = r.inodesSpent || released
+	return released
+}
+
+func (r *reserve) ensureInodes(count int64) error {
+	if free := r.freeInodes(); free < count+fewInodes && free+int64(len(r.spareInodes())) >= count {
+		r.releaseInodes(count + inodeStep - free)
+	}
+	if free := r.freeInodes(); free < count {
+		return fmt.Errorf("it needs %d inodes, and the disk has %d: %w", count, free, unix.ENOSPC)
+	}
+	return nil
+}
