@@ -114,3 +114,49 @@ func TestALargeOverwriteSharesExtentsWhereThereAreReflinks(t *testing.T) {
 		})
 	}
 }
+
+func TestWithNoInodesLeftEachWayOutWorksAsTheFirstStep(t *testing.T) {
+	for name, step := range map[string]func(*harness.Workspace, harness.ID){
+		"delete":   func(w *harness.Workspace, _ harness.ID) { w.Unmount(); w.Mount(); w.UseUpInodes(); w.Sh(`rm edited`) },
+		"crash":    func(w *harness.Workspace, _ harness.ID) { w.Kill(); w.UseUpInodes(); w.Mount() },
+		"mount":    func(w *harness.Workspace, _ harness.ID) { w.Unmount(); w.UseUpInodes(); w.Mount() },
+		"gc":       func(w *harness.Workspace, _ harness.ID) { w.Collect("--force", "--max-snapshots", "3") },
+		"undo":     func(w *harness.Workspace, _ harness.ID) { w.Undo() },
+		"rollback": func(*harness.Workspace, harness.ID) {},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := harness.New(t)
+			w.UseDisk(96*mib, "mkfs.ext4", "-q", "-N", "512")
+			w.Tolerate("ERROR")
+			w.Sh(`echo old > edited; for i in $(seq 20); do mkdir -p src/$i; echo $i > src/$i/file; done`)
+			w.Mount()
+			w.Mark()
+			w.Mark()
+			before, mark := w.Manifest(), w.Mark()
+			w.Sh(`echo new > edited; rm -r src`)
+			w.UseUpInodes()
+
+			w.Sh(`if touch added 2> ../../said; then exit 1; fi; grep -q "No space" ../../said`)
+			step(w, mark)
+			w.UseUpInodes()
+			w.Rollback(mark)
+			w.Same("after the rollback", before.WithoutTimes(), w.Manifest().WithoutTimes())
+			w.Sound()
+		})
+	}
+}
+
+func TestGCFreesTheInodesOfDeletedFiles(t *testing.T) {
+	w := harness.New(t)
+	w.UseDisk(96*mib, "mkfs.ext4", "-q", "-N", "512")
+	w.Tolerate("ERROR")
+	w.Mount()
+	w.Sh(`i=0; while echo $i > $i; do i=$((i + 1)); done 2> /dev/null`)
+	w.Mark()
+	w.Sh(`rm [0-9]*`)
+	w.Collect("--force", "--max-size", "1")
+	if !soon(func() bool { return w.Start(w.Dir, "sh", "-ec", `touch $(seq 200)`).Wait().Code == 0 }) {
+		t.Error("there still are no inodes")
+	}
+	w.Sound()
+}

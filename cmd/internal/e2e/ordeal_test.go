@@ -18,6 +18,9 @@ import (
 
 var faultSeed = flag.Uint64("fault.seed", 1, "the first seed of the tests that inject faults")
 
+// spared is a file that random work leaves alone.
+const spared = "spared"
+
 // An ordeal is random work on one workspace, and what each of its snapshots must restore.
 type ordeal struct {
 	t   *testing.T
@@ -59,7 +62,7 @@ func (o *ordeal) note(format string, args ...any) {
 
 // work runs random operations, which may fail, in a new session, and returns its name.
 func (o *ordeal) work(steps int) (session string) {
-	o.gen.See(o.now)
+	o.gen.See(o.now.Without(spared))
 	o.sessions++
 	session = fmt.Sprint("s", o.sessions)
 	o.w.InSession(session, func() {

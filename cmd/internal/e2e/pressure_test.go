@@ -137,3 +137,25 @@ func TestAtItsLimitHistoryWarnsThenRefusesAndCanBeFreed(t *testing.T) {
 	p.Must(worker.Op{Kind: worker.Truncate, Path: "second"})
 	w.Sound()
 }
+
+func TestOneRefusedChangeDoesNotLeaveHistoryFull(t *testing.T) {
+	w := mountedWith(t, noise+`noise huge 8192; noise large 3500; noise small 4`)
+	w.Set("max_size 4MiB")
+	w.Tolerate("WARN")
+	w.Tolerate("ERROR")
+	p := w.Worker()
+	warns := func(want string) {
+		t.Helper()
+		if got := strings.Join(w.Room().Warnings, "\n"); !strings.Contains(got, want) || want == "" && got != "" {
+			t.Errorf("status says %q, want %q", got, want)
+		}
+	}
+
+	p.Refused(unix.ENOSPC, worker.Op{Kind: worker.Truncate, Path: "huge"})
+	warns("")
+	p.Must(worker.Op{Kind: worker.Truncate, Path: "large"})
+	p.Refused(unix.ENOSPC, worker.Op{Kind: worker.Truncate, Path: "huge"})
+	warns("at chronicle.max_size")
+	p.Must(worker.Op{Kind: worker.Truncate, Path: "small"})
+	warns("near chronicle.max_size")
+}

@@ -117,7 +117,7 @@ func (s *siege) command(args ...string) (o harness.Outcome, sprung bool) {
 		try = s.saboteur.Try
 	}
 	sprung = s.trapped(args[0], func() { o = try(args...) })
-	if s.note("%v", o); !sprung && o.Code != 0 || strings.Contains(o.Stderr, "goroutine ") {
+	if s.note("  exit %d %q", o.Code, o.Stderr); !sprung && o.Code != 0 || strings.Contains(o.Stderr, "goroutine ") {
 		s.t.Fatal(o)
 	}
 	s.recover(sprung)

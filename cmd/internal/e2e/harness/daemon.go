@@ -174,3 +174,13 @@ func (w *Workspace) checkLog() {
 		}
 	}
 }
+
+// LimitDescriptors sets the soft RLIMIT_NOFILE of the running daemon, and returns the way back.
+func (w *Workspace) LimitDescriptors(limit uint64) (lift func()) {
+	w.t.Helper()
+	pid := w.Status().PID
+	var usual unix.Rlimit
+	w.Check(unix.Prlimit(pid, unix.RLIMIT_NOFILE, nil, &usual))
+	w.Check(unix.Prlimit(pid, unix.RLIMIT_NOFILE, &unix.Rlimit{Cur: limit, Max: usual.Max}, nil))
+	return func() { w.Check(unix.Prlimit(pid, unix.RLIMIT_NOFILE, &usual, nil)) }
+}

@@ -21,6 +21,9 @@ type Trap struct {
 	// instead, and only the calls that change something count.
 	Errno unix.Errno
 	Times int
+
+	// First, if set, is called just before a kill, on another goroutine.
+	First func()
 }
 
 // A Saboteur stands between parallax and the kernel. It reaches only the processes
@@ -161,6 +164,9 @@ func (s *Saboteur) judge(q *question, victim *daemon) unix.Errno {
 	}
 	if s.sprung = append(s.sprung, what); s.trap.Errno != 0 {
 		return s.trap.Errno
+	}
+	if s.trap.First != nil {
+		s.trap.First()
 	}
 	victim.end(unix.SIGKILL, 0)
 	return unix.EINTR // which it never hears

@@ -35,16 +35,17 @@ type Workspace struct {
 	// FileLimit, unless 0, is the hard RLIMIT_NOFILE of later mounts.
 	FileLimit int
 
-	t         *testing.T
-	watchdog  *time.Timer
-	workers   []*Worker
-	started   int               // workers so far, to name the next
-	last      manifest.Manifest // what the kernel was last asked about
-	once      []string          // added to Env for the next process
-	hasStore  bool
-	inner     []string        // mounts that lie beneath the project's
-	tolerated []string        // words that the daemon's log may hold
-	reported  map[string]bool // lines of that log
+	t           *testing.T
+	watchdog    *time.Timer
+	workers     []*Worker
+	started     int               // workers so far, to name the next
+	last        manifest.Manifest // what the kernel was last asked about
+	once        []string          // added to Env for the next process
+	diskOptions string            // for mounting the disk of UseDisk
+	hasStore    bool
+	inner       []string        // mounts that lie beneath the project's
+	tolerated   []string        // words that the daemon's log may hold
+	reported    map[string]bool // lines of that log
 
 	mu     sync.Mutex // the watchdog reaches the daemon too
 	daemon *daemon
