@@ -131,7 +131,7 @@ func (s *Store) raiseFloor(next floor) error {
 	defer s.pruning.Unlock()
 	err := s.exclusively(func() error {
 		s.floor = next
-		s.ledger.Prune(next.First)
+		s.ledger.Prune(next.First, next.Pos)
 		return nil
 	})
 	if err != nil {

@@ -34,7 +34,12 @@ type tail struct {
 }
 
 func (s *Store) replay() (end tail, err error) {
-	s.ledger, end.start = ledger.Open(s.partPath("index"), s.journal, s.options.Reported, s.floor.First, s.floor.Pos)
+	dir, err := s.folder.Root.OpenRoot(chronicle)
+	if err != nil {
+		return end, err
+	}
+	s.closers = append(s.closers, dir)
+	s.ledger, end.start = ledger.Open(dir, s.journal, s.options.Reported, s.floor.First, s.floor.Pos)
 	if err := s.journal.MendTail(end.start.Pos, s.options.Reported); err != nil {
 		return end, err
 	}

@@ -195,3 +195,17 @@ func TestCheckAndGCBesideWritersFindASoundStore(t *testing.T) {
 	w.Sound()
 	w.RoundTrip(mark, before)
 }
+
+func TestADaemonDoesWithoutAnIndexThatItLoses(t *testing.T) {
+	w, mark, before := withHistory(t)
+	log := w.Log(0)
+	w.MountOver().Sh(`rm -r ` + chronicle + `index`)
+
+	if got := w.Log(0); !slices.Equal(got, log) {
+		t.Errorf("log is %+v, want %+v", got, log)
+	}
+	w.RoundTrip(mark, before)
+	w.Unmount()
+	storeFile(w, "index/MANIFEST")
+	w.Sound()
+}

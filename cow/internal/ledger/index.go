@@ -2,15 +2,14 @@ package ledger
 
 import (
 	"bytes"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
+	"os/exec"
+	"runtime"
 	"sync"
+	"syscall"
 
-	"github.com/dgraph-io/badger/v4"
-	"github.com/dgraph-io/badger/v4/options"
 	"golang.org/x/sys/unix"
 
 	"parallax/cow/internal/wire"
@@ -26,142 +25,83 @@ const (
 // ErrIndex reports that the index cannot be used.
 var ErrIndex = errors.New("the index of snapshots is damaged")
 
-// The cursor's key carries the index's version, and sorts after every snapshot.
-var cursorKey = []byte("v1")
+const indexDir = "index"
 
-func snapshotKey(id uint64) []byte { return binary.BigEndian.AppendUint64([]byte{'s'}, id) }
-
-// index opens badger for each use, since an open one costs memory and wakes up
-// all the time, and uses are rare.
+// index starts a keeper for each use. Badger meets an I/O error, a lack of descriptors
+// and some damage by ending its process, which must not be the daemon. Uses are rare.
 type index struct {
-	dir string
+	parent *os.Root
 
 	mu    sync.Mutex
 	empty bool
 }
 
-func (x *index) with(readOnly bool, use func(*badger.DB) error) (err error) {
-	defer func() {
-		if cause := recover(); cause != nil { // how badger meets some kinds of damage
-			err = fmt.Errorf("%v", cause)
-		}
-		if err != nil {
-			err = fmt.Errorf("%w: %w", ErrIndex, err)
-		}
-	}()
-	db, err := badger.Open(badger.DefaultOptions(x.dir).
-		WithReadOnly(readOnly).WithLogger(nil).WithMetricsEnabled(false).
-		WithMemTableSize(8 << 20).WithNumMemtables(2).WithNumCompactors(2).WithCompactL0OnClose(true).
-		WithValueThreshold(64 << 10).WithValueLogFileSize(16 << 20).
-		WithCompression(options.None).WithBlockCacheSize(0).WithChecksumVerificationMode(options.OnBlockRead))
+func (x *index) ask(q *question) (a answer, err error) {
+	dir, err := x.parent.Open(".")
 	if err != nil {
-		return err
+		return a, err
 	}
-	defer func() { err = errors.Join(err, db.Close()) }()
-	return use(db)
+	defer dir.Close()
+	var complaint bytes.Buffer
+	keeper := &exec.Cmd{
+		Path: "/proc/self/exe", Args: []string{keeperName}, Dir: "/", ExtraFiles: []*os.File{dir},
+		Stdin: bytes.NewReader(wire.Append(nil, q)), Stderr: &complaint,
+		// It must not outlive the store's lock, nor hear a Ctrl-C that its parent takes in good order.
+		SysProcAttr: &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL, Setpgid: true},
+	}
+	runtime.LockOSThread() // the signal comes with the end of this thread
+	defer runtime.UnlockOSThread()
+	out, err := keeper.Output()
+	if err == nil {
+		err = wire.Decode(out, &a)
+	}
+	if err != nil {
+		line, _, _ := bytes.Cut(complaint.Bytes(), []byte("\n"))
+		return a, fmt.Errorf("%w: %w: %s", ErrIndex, err, line)
+	}
+	return a, nil
 }
 
-func (x *index) view(read func(*badger.Txn) error) error {
+// read returns the cursor, and up to limit snapshots from one id down to another.
+func (x *index) read(from, firstID uint64, limit int) (answer, error) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	if x.empty {
-		return nil
+		return answer{}, nil
 	}
-	return x.with(true, func(db *badger.DB) error { return db.View(read) })
+	return x.ask(&question{From: from, FirstID: firstID, Limit: limit})
 }
 
-func decode(item *badger.Item, v wire.Value) error {
-	return item.Value(func(value []byte) error { return wire.Decode(value, v) })
-}
-
-func (x *index) cursor() (cursor Cursor, err error) {
-	err = x.view(func(txn *badger.Txn) error {
-		item, err := txn.Get(cursorKey)
-		if err != nil {
-			return err
-		}
-		return decode(item, &cursor)
-	})
-	return cursor, err
-}
-
-func (x *index) list(from, firstID uint64, limit int) (found []Snapshot, err error) {
-	err = x.view(func(txn *badger.Txn) error {
-		it := txn.NewIterator(badger.IteratorOptions{Reverse: true})
-		defer it.Close()
-		for it.Seek(snapshotKey(from)); it.Valid() && len(found) < limit; it.Next() {
-			var s Snapshot
-			if err := decode(it.Item(), &s); err != nil {
-				return err
-			} else if s.ID < firstID {
-				break
-			}
-			found = append(found, s)
-		}
-		return nil
-	})
-	return found, err
+func (x *index) exists() bool {
+	_, err := x.parent.Lstat(indexDir)
+	return err == nil
 }
 
 func (x *index) hasRoom() bool {
+	dir, err := x.parent.Open(".")
+	if err != nil {
+		return false
+	}
+	defer dir.Close()
 	var fs unix.Statfs_t
-	return unix.Statfs(filepath.Dir(x.dir), &fs) == nil &&
+	return unix.Fstatfs(int(dir.Fd()), &fs) == nil &&
 		fs.Bavail*uint64(fs.Bsize) >= minFreeBytes && (fs.Files == 0 || fs.Ffree >= minFreeInodes)
 }
 
-// put adds snapshots, and deletes those before firstID.
-func (x *index) put(batch []Snapshot, firstID uint64, cursor Cursor) (stored bool, err error) {
+// put adds snapshots, and deletes those before firstID. With anew, it keeps nothing else.
+func (x *index) put(batch []Snapshot, firstID uint64, cursor Cursor, anew bool) (stored bool, err error) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	if !x.hasRoom() {
 		return false, nil
 	}
-	err = x.write(batch, firstID, cursor)
-	return err == nil, err
-}
-
-// replace makes the index anew.
-func (x *index) replace(all []Snapshot, cursor Cursor) error {
-	x.mu.Lock()
-	defer x.mu.Unlock()
-	if !x.hasRoom() {
-		return nil
+	if _, err = x.ask(&question{Write: true, Anew: anew || x.empty, FirstID: firstID, Batch: batch, Cursor: cursor}); err == nil {
+		x.empty = false
 	}
-	x.drop()
-	return x.write(all, 0, cursor)
-}
-
-// write sets the cursor last, so that it never claims more than is there.
-func (x *index) write(batch []Snapshot, firstID uint64, cursor Cursor) error {
-	err := x.with(false, func(db *badger.DB) error {
-		writes := db.NewWriteBatch()
-		defer writes.Cancel()
-		err := db.View(func(txn *badger.Txn) (err error) {
-			it := txn.NewIterator(badger.IteratorOptions{})
-			defer it.Close()
-			for it.Rewind(); err == nil && it.Valid() && bytes.Compare(it.Item().Key(), snapshotKey(firstID)) < 0; it.Next() {
-				err = writes.Delete(it.Item().KeyCopy(nil))
-			}
-			return err
-		})
-		if err != nil {
-			return err
-		}
-		for i := range batch {
-			if err := writes.Set(snapshotKey(batch[i].ID), wire.Append(nil, &batch[i])); err != nil {
-				return err
-			}
-		}
-		if err := writes.Flush(); err != nil {
-			return err
-		}
-		return db.Update(func(txn *badger.Txn) error { return txn.Set(cursorKey, wire.Append(nil, &cursor)) })
-	})
-	x.empty = x.empty && err != nil
-	return err
+	return err == nil, err
 }
 
 func (x *index) drop() {
 	x.empty = true
-	_ = os.RemoveAll(x.dir) // if it stays, the next put reports why
+	_ = x.parent.RemoveAll(indexDir) // if it stays, the next put replaces it
 }

@@ -15,6 +15,7 @@ import (
 	"os"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"parallax/cow/internal/journal"
 	"parallax/cow/internal/wire"
@@ -78,7 +79,9 @@ func (e *entry) snapshot() Snapshot {
 
 // Ledger is safe for concurrent use.
 type Ledger struct {
-	index *index
+	index   *index
+	journal *journal.Journal
+	suspect atomic.Bool // the index has failed, and is to be made anew
 
 	mu       sync.Mutex
 	open     map[uint64]*entry
@@ -86,26 +89,31 @@ type Ledger struct {
 	reported int64    // the End of the last one that was reported
 	anchor   Cursor
 	indexed  Cursor
+	floor    int64
 	firstID  uint64
 	lastID   uint64
 }
 
-// Open reads the index in dir, and drops it unless it matches the journal. The
+// Open reads the index below dir, and drops it unless it matches the journal. The
 // caller then adds the records from the returned position on. Snapshots that
 // ended up to position reported are not offered to Report again. History begins
 // with the snapshot firstID, at position floor.
-func Open(dir string, j *journal.Journal, reported int64, firstID uint64, floor int64) (*Ledger, Start) {
-	l := &Ledger{index: &index{dir: dir}, open: map[uint64]*entry{}, reported: reported, firstID: firstID, lastID: firstID - 1}
-	cursor, err := l.index.cursor()
-	_, absent := os.Lstat(dir)
-	start := Start{Pos: floor, Unreadable: err != nil && absent == nil}
-	if err == nil && cursor.Pos >= floor {
-		has, err := j.Has(cursor.Pos, cursor.Frame)
-		if has {
-			l.anchor, l.indexed, l.lastID = cursor, cursor, max(l.lastID, cursor.LastID)
-			return l, Start{Pos: cursor.Pos}
+func Open(dir *os.Root, j *journal.Journal, reported int64, firstID uint64, floor int64) (*Ledger, Start) {
+	l := &Ledger{
+		index: &index{parent: dir}, journal: j, open: map[uint64]*entry{},
+		reported: reported, floor: floor, firstID: firstID, lastID: firstID - 1,
+	}
+	start := Start{Pos: floor}
+	if l.index.exists() {
+		a, err := l.index.read(0, 0, 0)
+		if start.Unreadable = err != nil; err == nil && a.Cursor.Pos >= floor {
+			has, err := j.Has(a.Cursor.Pos, a.Cursor.Frame)
+			if has {
+				l.anchor, l.indexed, l.lastID = a.Cursor, a.Cursor, max(l.lastID, a.Cursor.LastID)
+				return l, Start{Pos: a.Cursor.Pos}
+			}
+			start.Cut = err == nil && journal.IsClosing(a.Cursor.Frame)
 		}
-		start.Cut = err == nil && journal.IsClosing(cursor.Frame)
 	}
 	l.index.drop()
 	return l, start
@@ -142,7 +150,7 @@ func (l *Ledger) Rebuild(closed []Snapshot) (wrong, err error) {
 	if len(closed) > 0 {
 		last = closed[len(closed)-1].ID
 	}
-	listed, wrong := l.List(math.MaxUint64, math.MaxInt)
+	listed, wrong := l.list(math.MaxUint64, math.MaxInt, l.fromIndex)
 	had := map[uint64]string{}
 	for _, s := range listed {
 		if had[s.ID] = string(wire.Append(nil, &s)); s.ID > last && s.End != 0 {
@@ -154,14 +162,30 @@ func (l *Ledger) Rebuild(closed []Snapshot) (wrong, err error) {
 			wrong = fmt.Errorf("the index did not match the journal at snapshot %d", s.ID)
 		}
 	}
-	return wrong, l.index.replace(closed, l.indexed)
+	return wrong, l.replace(closed)
+}
+
+func (l *Ledger) replace(closed []Snapshot) error {
+	stored, err := l.index.put(closed, 0, l.indexed, true)
+	if stored || err != nil {
+		l.suspect.Store(!stored)
+	}
+	return err
+}
+
+// readAll returns the closed snapshots as the journal has them, by their ids.
+func (l *Ledger) readAll() ([]Snapshot, error) {
+	l.mu.Lock()
+	floor := l.floor
+	l.mu.Unlock()
+	return Read(l.journal, floor, l.journal.End())
 }
 
 // Prune forgets the snapshots before firstID, which must be closed and reported.
-func (l *Ledger) Prune(firstID uint64) {
+func (l *Ledger) Prune(firstID uint64, floor int64) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.firstID = firstID
+	l.firstID, l.floor = firstID, floor
 }
 
 // FirstID is the lowest id that has not been pruned.
@@ -227,8 +251,38 @@ func (l *Ledger) Unfinished() []Snapshot {
 	return open
 }
 
-// List returns up to limit snapshots with ids up to from, newest first.
+// List returns up to limit snapshots with ids up to from, newest first. Where
+// the index fails, it reads the journal.
 func (l *Ledger) List(from uint64, limit int) ([]Snapshot, error) {
+	if from = min(from, l.LastID()); !l.suspect.Load() {
+		// Badger passes over some damage in silence. The ids have no gaps.
+		found, err := l.list(from, limit, l.fromIndex)
+		if err == nil && l.isWhole(found, from, limit) {
+			return found, nil
+		}
+		l.suspect.Store(true)
+	}
+	return l.list(from, limit, func(from, firstID uint64, _ int) ([]Snapshot, error) {
+		all, err := l.readAll()
+		return slices.DeleteFunc(all, func(s Snapshot) bool { return s.ID > from || s.ID < firstID }), err
+	})
+}
+
+func (l *Ledger) isWhole(found []Snapshot, from uint64, limit int) bool {
+	for i, s := range found {
+		if s.ID != from-uint64(i) {
+			return false
+		}
+	}
+	return len(found) == limit || from-uint64(len(found)) < l.FirstID()
+}
+
+func (l *Ledger) fromIndex(from, firstID uint64, limit int) ([]Snapshot, error) {
+	a, err := l.index.read(from, firstID, limit)
+	return a.Found, err
+}
+
+func (l *Ledger) list(from uint64, limit int, older func(from, firstID uint64, limit int) ([]Snapshot, error)) ([]Snapshot, error) {
 	// Memory first: a snapshot leaves it only after it is in the index.
 	var all []Snapshot
 	l.mu.Lock()
@@ -246,7 +300,7 @@ func (l *Ledger) List(from uint64, limit int) ([]Snapshot, error) {
 	if limit == 0 || len(all) >= limit && all[limit-1].ID == from-uint64(limit)+1 {
 		return all[:limit], nil
 	}
-	indexed, err := l.index.list(from, firstID, limit)
+	indexed, err := older(from, firstID, limit)
 	all = append(all, indexed...)
 	slices.SortStableFunc(all, newestFirst)
 	all = slices.CompactFunc(all, func(a, b Snapshot) bool { return a.ID == b.ID })
@@ -279,6 +333,15 @@ func (l *Ledger) Report(durable int64, report func([]Snapshot) error) error {
 // Flush moves reported snapshots to the index, if there are at least so many,
 // or a start would otherwise have to read more than backlog bytes of journal.
 func (l *Ledger) Flush(atLeast int, backlog int64) error {
+	if l.suspect.Load() && l.index.hasRoom() {
+		closed, err := l.readAll()
+		if err == nil {
+			err = l.replace(closed)
+		}
+		if err != nil {
+			return err
+		}
+	}
 	var batch []Snapshot
 	l.mu.Lock()
 	cursor, firstID := l.anchor, l.firstID
@@ -293,7 +356,10 @@ func (l *Ledger) Flush(atLeast int, backlog int64) error {
 	if len(batch) < atLeast && cursor.Pos-l.indexed.Pos <= backlog {
 		return nil
 	}
-	if stored, err := l.index.put(batch, firstID, cursor); !stored {
+	if stored, err := l.index.put(batch, firstID, cursor, false); !stored {
+		if err != nil {
+			l.suspect.Store(true)
+		}
 		return err
 	}
 	l.mu.Lock()
