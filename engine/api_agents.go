@@ -36,5 +36,8 @@ func (s *server) Judge(ctx context.Context, request *ipc.JudgeRequest) (*ipc.Ver
 
 // Dial connects to the daemon of a mounted workspace with a session's token.
 func (p Place) Dial(token ipc.Token) (*grpc.ClientConn, error) {
-	return ipc.DialWith(token, func(ctx context.Context) (net.Conn, error) { return ipc.DialSocket(ctx, p.stateDir) })
+	return ipc.DialWith(token, p.Socket)
 }
+
+// Socket makes a bare connection to the daemon of a mounted workspace.
+func (p Place) Socket(ctx context.Context) (net.Conn, error) { return ipc.DialSocket(ctx, p.stateDir) }

@@ -46,7 +46,6 @@ type daemon struct {
 	pipeline *pipeline.Pipeline
 	shielding
 	sandboxes sync.Map // the open confined sessions, by name
-	chats     sync.Map // and those of them that are chats
 
 	remembering sync.Mutex // held from reading a memory file until notes are added to it
 

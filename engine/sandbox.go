@@ -6,11 +6,13 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 
 	"parallax/audit"
+	"parallax/engine/internal/chat"
 	"parallax/engine/internal/config"
 	"parallax/engine/internal/hosts"
 	"parallax/engine/internal/proc"
@@ -36,6 +38,8 @@ type sandbox struct {
 	hosts   hosts.List
 	proxy   *proxy.Proxy
 	api     *grpc.Server
+	worker  *chat.Worker
+	chat    atomic.Pointer[chat.Chat]
 	ending  sync.Once
 
 	mu       sync.Mutex
@@ -59,7 +63,7 @@ func (e *engine) recordFor(b *sandbox, kind string, data any) error {
 }
 
 func newSandbox(request *ipc.OpenSandboxRequest, settings config.Sandbox) (*sandbox, error) {
-	b := &sandbox{otr: request.Otr, network: networkOpen, reached: map[string]bool{}}
+	b := &sandbox{otr: request.Otr, worker: chat.NewWorker(), network: networkOpen, reached: map[string]bool{}}
 	if request.Offline {
 		if b.network = networkOffline; len(request.AllowHosts) > 0 {
 			return nil, &ipc.Error{Code: codes.InvalidArgument, Message: "--offline and --allow-host contradict each other", Hint: "--allow-host alone refuses all other hosts"}
@@ -132,6 +136,7 @@ func (s *server) openSandbox(b *sandbox, token ipc.Token, socketDir string, sett
 func (s *server) endSandbox(b *sandbox) {
 	b.ending.Do(func() {
 		b.mark.Kill()
+		b.worker.Dismiss()
 		if b.proxy != nil {
 			b.proxy.Close()
 		}

@@ -25,6 +25,7 @@ type server struct {
 	ipc.UnimplementedEngineServer
 	ipc.UnimplementedShieldServer
 	ipc.UnimplementedSandboxServer
+	ipc.UnimplementedChatServer
 	*engine
 	grpc  *grpc.Server
 	owner ipc.Token
@@ -55,6 +56,7 @@ func (s *server) serve(listener net.Listener, admit func(context.Context) error)
 	ipc.RegisterShieldServer(api, s)
 	ipc.RegisterEngineServer(api, s)
 	ipc.RegisterSandboxServer(api, s)
+	ipc.RegisterChatServer(api, s)
 	go api.Serve(listener) //nolint:errcheck // it ends when the server stops
 	return api
 }
@@ -88,6 +90,7 @@ type Client struct {
 	ipc.EngineClient
 	ipc.ShieldClient
 	ipc.SandboxClient
+	ipc.ChatClient
 	conn  *grpc.ClientConn
 	local *server // if it runs in this process
 }
@@ -115,7 +118,7 @@ func Connect(place Place, notice func(string)) (c *Client, err error) {
 		return nil, errors.Join(err, c.Close())
 	}
 	c.EngineClient, c.ShieldClient = ipc.NewEngineClient(c.conn), ipc.NewShieldClient(c.conn)
-	c.SandboxClient = ipc.NewSandboxClient(c.conn)
+	c.SandboxClient, c.ChatClient = ipc.NewSandboxClient(c.conn), ipc.NewChatClient(c.conn)
 	return c, nil
 }
 

@@ -16,13 +16,15 @@ import (
 )
 
 // Main runs the program, and returns its exit code.
-func Main() int {
+func Main() int { return exitCode(runArguments(os.Args[1:])) }
+
+func runArguments(given []string) error {
 	app := newApp()
-	args, err := flagsFirst(app, os.Args[1:])
-	if err == nil {
-		err = app.Run(append([]string{app.Name}, args...))
+	args, err := flagsFirst(app, given)
+	if err != nil {
+		return err
 	}
-	return exitCode(err)
+	return app.Run(append([]string{app.Name}, args...))
 }
 
 // exitCode is the one place where errors are printed and become exit codes.
@@ -75,10 +77,10 @@ Exit codes: 0 done, 1 failed, 2 wrong usage, 3 conflict.`,
 			mountCommand(), unmountCommand(), statusCommand(), doctorCommand(), configCommand(),
 			snapshotCommand(), logCommand(), showCommand(), diffCommand(), catCommand(), rollbackCommand(), undoCommand(),
 			gcCommand(), forgetCommand(), checkStoreCommand(), auditCommand(), shieldCommand(),
-			approvalsCommand(), approveCommand(), denyCommand(), runCommand(),
+			approvalsCommand(), approveCommand(), denyCommand(), runCommand(), chatCommand(),
 			hookCommand(), mcpCommand(), uiCommand(), classifierCommand(),
 			shellInitCommand(), completionCommand(),
-			helpCommand(), daemonCommand(), helperCommand(), confineCommand(), completeCommand(),
+			helpCommand(), daemonCommand(), helperCommand(), confineCommand(), loopCommand(), workerCommand(), completeCommand(),
 		},
 		HideHelpCommand: true,
 		ExitErrHandler:  func(*cli.Context, error) {},

@@ -34,7 +34,7 @@ func prompt(ctx context.Context, client ipc.ShieldClient, stream grpc.ServerStre
 	var vanished time.Time
 	for {
 		if asked == nil && len(queue) > 0 && time.Since(vanished) > respite {
-			if err := unix.IoctlSetInt(int(os.Stdin.Fd()), unix.TCFLSH, unix.TCIFLUSH); err != nil {
+			if err := dropTyped(); err != nil {
 				return err
 			}
 			asked, queue = queue[0], queue[1:]
@@ -78,6 +78,9 @@ func prompt(ctx context.Context, client ipc.ShieldClient, stream grpc.ServerStre
 		asked = nil
 	}
 }
+
+// dropTyped throws away what has been typed ahead.
+func dropTyped() error { return unix.IoctlSetInt(int(os.Stdin.Fd()), unix.TCFLSH, unix.TCIFLUSH) }
 
 // typedLine waits a tenth of a second for a line, and returns it with its end.
 func typedLine() (line string, open bool) {

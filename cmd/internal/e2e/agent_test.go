@@ -86,7 +86,12 @@ type agent struct {
 
 func (w shielded) agent(name string) *agent {
 	w.t.Helper()
-	session, err := w.owner().OpenSession(w.t.Context(), &ipc.OpenSessionRequest{Name: name})
+	return w.agentWith(&ipc.OpenSessionRequest{Name: name})
+}
+
+func (w shielded) agentWith(request *ipc.OpenSessionRequest) *agent {
+	w.t.Helper()
+	session, err := w.owner().OpenSession(w.t.Context(), request)
 	w.Check(err)
 	dir := w.stateDir()
 	conn := w.keep(ipc.DialWith(ipc.Token(session.Token), func(ctx context.Context) (net.Conn, error) { return ipc.DialSocket(ctx, dir) }))

@@ -1,0 +1,119 @@
+package chat
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"parallax/ipc"
+)
+
+// bytesPerToken is low enough for code, which has more tokens than prose.
+const bytesPerToken = 3
+
+// A count is how many tokens the model said that the first messages have.
+type count struct {
+	tokens   int64
+	messages int
+}
+
+func estimate(messages ...*ipc.ChatMessage) (tokens int64) {
+	for _, m := range messages {
+		size := len(m.Text)
+		for _, call := range m.Calls {
+			size += len(call.Arguments)
+		}
+		tokens += int64(size/bytesPerToken) + 8
+	}
+	return tokens
+}
+
+func (l *loop) tokens() int64 {
+	if c := l.counted; c.tokens > 0 && c.messages <= len(l.messages) {
+		return c.tokens + estimate(l.messages[c.messages:]...)
+	}
+	return estimate(l.system) + estimate(l.messages...)
+}
+
+// compact puts a summary in the place of all but the latest messages. A call stays with its results.
+func (l *loop) compact() error {
+	from := len(l.messages)
+	for i, m := range slices.Backward(l.messages) {
+		isPrompt := m.Role == "user" && i == len(l.messages)-1
+		if !isPrompt && estimate(l.messages[i:]...) > l.brief.ContextTokens/4 {
+			break
+		} else if m.Role != "tool" {
+			from = i
+		}
+	}
+	if from == 0 {
+		return nil
+	}
+	summary, err := l.reflect(l.messages[:from], true)
+	if err != nil {
+		return err
+	}
+	kept := append([]*ipc.ChatMessage{{Role: "user", Text: "[A summary of the conversation so far]\n" + summary}}, l.messages[from:]...)
+	if _, err = l.ask(&ipc.LoopRequest{Request: &ipc.LoopRequest_Keep{Keep: &ipc.LoopKeep{Messages: kept, Compacted: true}}}); err == nil {
+		l.messages, l.counted = kept, count{}
+	}
+	return err
+}
+
+// reflect has the model go over messages, and flushes the notes that it finds to memory.
+// Off the record, they stay in the summary.
+func (l *loop) reflect(messages []*ipc.ChatMessage, summarise bool) (summary string, _ error) {
+	request := []*ipc.ChatMessage{
+		{Role: "system", Text: reflection(summarise)},
+		{Role: "user", Text: fenced("conversation", transcript(messages, int(l.brief.ContextTokens)*bytesPerToken/2))},
+	}
+	reply, err := l.ask(&ipc.LoopRequest{Request: &ipc.LoopRequest_Complete{Complete: &ipc.LoopComplete{Messages: request, Aside: true}}})
+	if err != nil {
+		return "", err
+	}
+	if summary = reply.Message.Text; summarise && strings.TrimSpace(summary) == "" {
+		return "", setback("the conversation must be compacted, and the model gave no summary of it")
+	}
+	for _, kind := range [][2]string{{"PROJECT:", "MEMORY.md"}, {"USER:", "USER.md"}} {
+		if notes := notesIn(summary, kind[0]); len(notes) > 0 && !l.brief.Otr {
+			if _, err := l.ask(&ipc.LoopRequest{Request: &ipc.LoopRequest_Flush{Flush: &ipc.MemoryFlush{File: kind[1], Notes: notes}}}); err != nil {
+				return "", err
+			}
+		}
+	}
+	return summary, nil
+}
+
+func notesIn(text, label string) (notes []string) {
+	const most = 5
+	for line := range strings.Lines(text) {
+		note, found := strings.CutPrefix(strings.TrimLeft(line, "-* "), label)
+		if note = strings.Trim(note, "* \t\r\n"); found && strings.Contains(note, " ") && len(notes) < most { // one word is "none", or the like
+			notes = append(notes, note)
+		}
+	}
+	return notes
+}
+
+// transcript gives messages as text of at most a size. The longest lose their middles first.
+func transcript(messages []*ipc.ChatMessage, size int) string {
+	for each := size; ; each = each * 2 / 3 {
+		var text strings.Builder
+		for _, m := range messages {
+			fmt.Fprintf(&text, "[%s] %s\n", m.Role, abridge(m.Text, each))
+			for _, call := range m.Calls {
+				fmt.Fprintf(&text, "[call] %s %s\n", call.Tool, abridge(call.Arguments, each))
+			}
+		}
+		if text.Len() <= size || each < 200 {
+			return abridge(text.String(), size)
+		}
+	}
+}
+
+func abridge(text string, size int) string {
+	if len(text) <= size {
+		return text
+	}
+	return strings.ToValidUTF8(text[:size/2]+" [...] "+text[len(text)-size/2:], "")
+}

@@ -1,0 +1,72 @@
+// Package worker owns the tools of the built-in agent. It runs in the session's sandbox,
+// and carries out only what the engine sends it, which Shield has allowed.
+package worker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"parallax/ipc"
+)
+
+// An error of a tool goes to the audit log, so it quotes no contents.
+var tools = map[string]func(context.Context, *ipc.Task) (output string, _ error){
+	"read_file": read, "search": search, "write_file": write, "edit_file": edit, "delete_file": remove, "move_file": move,
+	"run_command": run, "fetch_url": fetch,
+}
+
+// Serve works in the current directory, until the engine has no more for it.
+func Serve(ctx context.Context, client ipc.ChatClient) error {
+	stream, err := client.Work(ctx)
+	if err != nil {
+		return err
+	}
+	for cancel := func() {}; ; {
+		task, err := stream.Recv()
+		if cancel(); errors.Is(err, io.EOF) { // by the next task, the last has ended anyway
+			return nil
+		} else if err != nil {
+			return err
+		} else if task.Tool != "" {
+			cancel = start(ctx, task, stream)
+		}
+	}
+}
+
+func start(ctx context.Context, task *ipc.Task, stream ipc.Chat_WorkClient) context.CancelFunc {
+	ctx, cancel := context.WithCancelCause(ctx)
+	go func() {
+		output, err := "", fmt.Errorf("this worker has no tool named %q", task.Tool)
+		if tool := tools[task.Tool]; tool != nil {
+			output, err = tool(ctx, task)
+		}
+		result := &ipc.TaskResult{Output: strings.ToValidUTF8(output, "\ufffd")}
+		if err != nil {
+			result.Error = strings.ToValidUTF8(err.Error(), "\ufffd")
+		}
+		_ = stream.Send(result) // Recv hears of a failure too
+	}()
+	return func() { cancel(errors.New("the user interrupted it")) }
+}
+
+// A page takes whole lines until it is full.
+type page struct {
+	strings.Builder
+	room int
+}
+
+func newPage(task *ipc.Task) *page { return &page{room: int(task.MaxOutput)} }
+
+// add cuts a line that is too long for its share of the page, but always takes the first.
+func (p *page) add(line string, longest int) (fits bool) {
+	if longest = min(longest, p.room); len(line) > longest {
+		line = fmt.Sprintf("%s [and %d more bytes in this line]", line[:longest], len(line)-longest)
+	}
+	if fits = p.Len() == 0 || p.Len()+len(line) < p.room; fits {
+		p.WriteString(line + "\n")
+	}
+	return fits
+}

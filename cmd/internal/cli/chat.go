@@ -1,0 +1,157 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/urfave/cli/v2"
+
+	"parallax/agent/chat"
+	"parallax/agent/sandbox"
+	"parallax/agent/worker"
+	"parallax/engine"
+	"parallax/ipc"
+)
+
+const (
+	loopName   = "__loop"
+	workerName = "__worker"
+
+	maxPrompt = 1 << 20
+)
+
+func chatCommand() *cli.Command {
+	flags, optionsOf := sandboxFlags()
+	return &cli.Command{
+		Name: "chat", Usage: "work with the built-in agent",
+		Description: `Mounts the workspace if need be, and talks to the model of chat.url and chat.model.
+Shield judges each of its tool calls, which then runs in a sandbox like that of
+"parallax run". In the chat, /help lists what else you can type.
+
+Examples:
+  parallax config set --user chat.url http://localhost:8080/v1
+  parallax config set --user chat.model MODEL
+  parallax chat
+  parallax chat --continue
+  parallax chat --otr -p "what does this project do?"`,
+		Flags: append([]cli.Flag{
+			&cli.StringFlag{Name: "prompt", Aliases: []string{"p"}, Usage: "work on `TEXT`, or with - on standard input, and exit"},
+			boolFlag("continue", "go on with the latest conversation"),
+			&cli.StringFlag{Name: "resume", Usage: "go on with the conversation `ID`"},
+			boolFlag("list", "list the stored conversations"),
+			boolFlag("json", "with --list, print JSON, one object a line"),
+			&cli.StringFlag{Name: "delete", Usage: "delete the conversation `ID`"},
+		}, flags...),
+		Before: checkChatFlags,
+		Action: func(c *cli.Context) error {
+			if c.Bool("list") || c.IsSet("delete") {
+				return located(manageConversations)(c)
+			}
+			options, err := optionsOf(c)
+			if err != nil {
+				return err
+			}
+			return talk(c, options)
+		},
+	}
+}
+
+func checkChatFlags(c *cli.Context) error {
+	set := func(names ...string) []string {
+		return slices.DeleteFunc(names, func(name string) bool { return !c.IsSet(name) })
+	}
+	for _, rivals := range [][]string{set("continue", "resume", "list", "delete"), set("prompt", "list", "delete")} {
+		if len(rivals) > 1 {
+			return usageError("chat", "--%s and --%s cannot be combined", rivals[0], rivals[1])
+		}
+	}
+	for _, name := range set("prompt", "resume", "delete") {
+		if strings.TrimSpace(c.String(name)) == "" {
+			return usageError("chat", "--%s is empty", name)
+		}
+	}
+	if c.Bool("json") && !c.Bool("list") {
+		return usageError("chat", "--json goes with --list")
+	}
+	return takes(0, 0)(c)
+}
+
+func manageConversations(c *cli.Context, place engine.Place) error {
+	client, err := engine.Connect(place, notice)
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+	if c.IsSet("delete") {
+		_, err := client.DeleteConversation(c.Context, &ipc.DeleteConversationRequest{Id: strings.ToValidUTF8(c.String("delete"), "?")})
+		return err
+	}
+	all, err := conversations(c.Context, client)
+	if err == nil && len(all) == 0 && !c.Bool("json") {
+		notice("there are no conversations to list")
+	}
+	for i := 0; err == nil && i < len(all); i++ {
+		if one := all[i]; c.Bool("json") {
+			err = printJSON(struct {
+				ID    string    `json:"id"`
+				Time  time.Time `json:"time"`
+				Title string    `json:"title"`
+			}{one.Id, one.Time.AsTime(), one.Title})
+		} else {
+			_, err = fmt.Printf("%s  %s  %s\n", printable(one.Id), clock(one.Time.AsTime()), printable(one.Title))
+		}
+	}
+	return err
+}
+
+func conversations(ctx context.Context, client ipc.ChatClient) (all []*ipc.Conversation, _ error) {
+	stream, err := client.Conversations(ctx, &ipc.ConversationsRequest{})
+	if err == nil {
+		err = receive(stream, func(c *ipc.Conversation) error { all = append(all, c); return nil })
+	}
+	return all, err
+}
+
+// onlyPrompt returns that of -p.
+func onlyPrompt(c *cli.Context) (string, error) {
+	if c.String("prompt") != "-" {
+		return c.String("prompt"), nil
+	}
+	text, err := io.ReadAll(io.LimitReader(os.Stdin, maxPrompt+1))
+	if err == nil && strings.TrimSpace(string(text)) == "" {
+		err = usageError("chat", "standard input has no prompt")
+	}
+	return string(text), err
+}
+
+// loopCommand has its one connection as descriptor 3.
+func loopCommand() *cli.Command {
+	return &cli.Command{Name: loopName, Hidden: true, Before: takes(0, 0), Action: func(c *cli.Context) error {
+		file := os.NewFile(3, "engine")
+		socket, err := net.FileConn(file)
+		if _ = file.Close(); err != nil {
+			return failed(`use "parallax chat"`, "no chat has started this loop: %v", err)
+		}
+		conn, err := ipc.DialWith(ipc.Token(os.Getenv("PARALLAX_TOKEN")), func(context.Context) (net.Conn, error) { return socket, nil })
+		if err != nil {
+			return err
+		}
+		return chat.Run(c.Context, ipc.NewChatClient(conn), sandbox.Seal)
+	}}
+}
+
+func workerCommand() *cli.Command {
+	return &cli.Command{Name: workerName, Hidden: true, Before: takes(0, 0), Action: func(c *cli.Context) error {
+		conn, err := dialAsAgent(c.Context, "", nil)
+		if conn == nil {
+			return failed(`use "parallax chat"`, "no chat has started this worker: %v", err)
+		}
+		return worker.Serve(c.Context, ipc.NewChatClient(conn))
+	}}
+}

@@ -1,0 +1,75 @@
+package cli
+
+import (
+	"fmt"
+	"os"
+	"strings"
+
+	"golang.org/x/term"
+
+	"parallax/ipc"
+)
+
+// A chatScreen gives standard output the model's words, and standard error all else.
+type chatScreen struct {
+	midText bool // on standard output
+	midLine bool // on standard error
+}
+
+func (s *chatScreen) text(piece string) {
+	if piece != "" {
+		fmt.Print(printableText(piece))
+		s.midText = !strings.HasSuffix(piece, "\n")
+	}
+}
+
+func (s *chatScreen) endLine() {
+	if s.midText {
+		fmt.Println()
+	}
+	if s.midLine {
+		fmt.Fprintln(os.Stderr)
+	}
+	*s = chatScreen{}
+}
+
+// show returns the request that it has asked the user about, if any.
+func (s *chatScreen) show(event *ipc.ChatEvent) (asked *ipc.Approval) {
+	if text := event.GetText(); text != "" {
+		s.text(text)
+		return nil
+	}
+	s.endLine()
+	switch e := event.Event.(type) {
+	case *ipc.ChatEvent_Step:
+		fmt.Fprintf(os.Stderr, "* %s %s\n", printable(e.Step.Tool), printable(shorten(e.Step.Subject)))
+	case *ipc.ChatEvent_Notice:
+		notice(e.Notice)
+	case *ipc.ChatEvent_Outcome:
+		for _, line := range describeOutcome(e.Outcome) {
+			fmt.Fprintln(os.Stderr, " ", printable(line))
+		}
+	case *ipc.ChatEvent_Approval:
+		fmt.Fprint(os.Stderr, describeApproval(e.Approval))
+		// An answer counts only if it is typed after the question.
+		if s.midLine = term.IsTerminal(int(os.Stderr.Fd())) && term.IsTerminal(int(os.Stdin.Fd())) && dropTyped() == nil; s.midLine {
+			fmt.Fprint(os.Stderr, question)
+			return e.Approval
+		}
+		notice(fmt.Sprintf(`waiting for "parallax approve %s" or "parallax deny %[1]s"`, e.Approval.Verdict.Action))
+	}
+	return nil
+}
+
+func describeOutcome(o *ipc.ChatOutcome) (lines []string) {
+	if v := o.Verdict; v.GetDecision() == "block" {
+		lines = append(lines, fmt.Sprintf("blocked (%s): %s", v.Rule, v.Reason))
+	}
+	if o.Error != "" {
+		lines = append(lines, "failed: "+o.Error)
+	}
+	if o.Snapshot != 0 {
+		lines = append(lines, fmt.Sprintf("snapshot %d", o.Snapshot))
+	}
+	return lines
+}

@@ -1,0 +1,128 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"net"
+	"os"
+	"os/exec"
+	"strings"
+	"syscall"
+	"time"
+
+	"parallax/agent/sandbox"
+	"parallax/engine"
+	"parallax/ipc"
+)
+
+// leavePatience is how long a worker has to end, once its chat has.
+const leavePatience = 15 * time.Second
+
+// A chatSession is a confined session, its worker and its loop. This process supervises them.
+type chatSession struct {
+	name    string
+	otr     bool
+	started *ipc.ChatStarted
+	stream  ipc.Chat_OpenChatClient
+	hangUp  context.CancelFunc
+	events  chan *ipc.ChatEvent
+	failure error // of the stream, once events is closed
+	over    bool  // it can take no more prompts
+
+	abort    context.CancelFunc
+	finished chan struct{} // closed once the sandbox is gone, and the next two are set
+	result   *sandbox.Result
+	problem  error
+
+	loop  *os.Process
+	crash chan string // what the loop said, if it has ended with a word
+}
+
+func openChatSession(ctx context.Context, place engine.Place, client *engine.Client, options sandbox.Options, conversation string) (*chatSession, error) {
+	s := &chatSession{otr: options.OTR, events: make(chan *ipc.ChatEvent), finished: make(chan struct{}), crash: make(chan string, 1)}
+	ctx, s.abort = context.WithCancel(ctx)
+	named := make(chan string, 1)
+	options.Background = func(session string) { named <- session }
+	go func() {
+		defer close(s.finished)
+		s.result, s.problem = sandbox.Run(ctx, client, options)
+	}()
+	select {
+	case s.name = <-named:
+	case <-s.finished:
+		s.abort()
+		return nil, cmp.Or(s.problem, errors.New("the chat's worker has ended at once"))
+	}
+	ctx, s.hangUp = context.WithCancel(ctx)
+	if err := s.start(ctx, place, client, conversation); err != nil {
+		s.close(0)
+		return nil, err
+	}
+	go func() {
+		defer close(s.events)
+		event, err := s.stream.Recv()
+		for ; err == nil; event, err = s.stream.Recv() {
+			select {
+			case s.events <- event:
+			case <-ctx.Done():
+			}
+		}
+		if !errors.Is(err, io.EOF) {
+			s.failure = err
+		}
+	}()
+	return s, nil
+}
+
+func (s *chatSession) start(ctx context.Context, place engine.Place, client *engine.Client, conversation string) (err error) {
+	if s.stream, err = client.OpenChat(ctx); err != nil {
+		return err
+	}
+	s.send(&ipc.ChatInput{Input: &ipc.ChatInput_Start{Start: &ipc.ChatStart{Session: s.name, Conversation: conversation}}})
+	first, err := s.stream.Recv()
+	if err != nil {
+		return err
+	}
+	s.started = first.GetStarted()
+	conn, err := place.Socket(ctx)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	socket, err := conn.(*net.UnixConn).File()
+	if err != nil {
+		return err
+	}
+	defer socket.Close()
+	var said strings.Builder
+	loop := &exec.Cmd{
+		Path: "/proc/self/exe", Args: []string{os.Args[0], loopName}, Dir: "/", Env: []string{"PARALLAX_TOKEN=" + s.started.LoopToken},
+		Stderr: &said, ExtraFiles: []*os.File{socket}, SysProcAttr: &syscall.SysProcAttr{Setsid: true},
+	}
+	if err := loop.Start(); err != nil {
+		return err
+	}
+	s.loop = loop.Process
+	go func() {
+		_ = loop.Wait() // the supervisor may be the one to reap it
+		if said.Len() > 0 {
+			s.crash <- said.String()
+		}
+	}()
+	return nil
+}
+
+// send needs no check: a stream that has failed says why where it is read.
+func (s *chatSession) send(input *ipc.ChatInput) { _ = s.stream.Send(input) }
+
+// close ends the chat, at which the engine dismisses the worker. After a wait, it ends the session too.
+func (s *chatSession) close(patience time.Duration) {
+	s.hangUp()
+	defer time.AfterFunc(patience, s.abort).Stop()
+	<-s.finished
+	if s.abort(); s.loop != nil {
+		_ = s.loop.Kill() // it has ended by itself, as a rule
+	}
+}

@@ -1,0 +1,140 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"parallax/cow"
+	"parallax/engine/internal/chat"
+	"parallax/engine/internal/memory"
+	"parallax/engine/internal/pipeline"
+	"parallax/ipc"
+	"parallax/shield"
+)
+
+const eventChat = "chat.opened"
+
+type chatData struct {
+	Conversation string `json:"conversation"`
+	Model        string `json:"model"`
+	Resumed      bool   `json:"resumed,omitempty"`
+}
+
+// newChat makes the chat of a confined session, which can have but one.
+func (s *server) newChat(b *sandbox, resume string) (_ *chat.Chat, err error) {
+	settings, p := s.config().Chat, s.daemon.pipeline
+	c := &chat.Chat{
+		Engine: chatEngine{p, s, b.name}, Worker: b.worker, MaxSteps: settings.MaxSteps,
+		Brief: &ipc.LoopBrief{Workspace: []byte(s.dir), Otr: b.otr, ContextTokens: int64(settings.Context)},
+	}
+	if c.Model, err = s.chatModel(); err != nil {
+		return nil, err
+	}
+	conversation := chat.NewConversation(s.state)
+	if resume != "" {
+		if conversation, err = chat.OpenConversation(s.state, resume); err != nil {
+			return nil, err
+		}
+	}
+	c.Brief.Messages, c.Brief.Memory = conversation.Messages, s.memoryFor(b.name)
+	c.Prepare()
+	err = errors.Join(p.Inherit(b.name, conversation.Level), p.Note(b.name, eventChat, chatData{conversation.ID, settings.Model, resume != ""}))
+	if err == nil && !b.chat.CompareAndSwap(nil, c) {
+		err = failure("open another session", "the session %s has had its chat", b.name)
+	}
+	if err != nil || b.otr {
+		return c, errors.Join(err, conversation.Close())
+	}
+	c.Conversation = conversation
+	return c, nil
+}
+
+func (e *engine) chatModel() (*chat.Model, error) {
+	c := e.config().Chat
+	if c.URL == "" || c.Model == "" {
+		return nil, failure(`run "parallax config set --user chat.url URL" and the same for chat.model; chat.key_file or chat.key_env says where the key is`,
+			"no model is set for the chat")
+	} else if c.KeyFile != "" && within(keyPath(c.Endpoint), e.dir) {
+		return nil, failure("move it out, and set chat.key_file again", "the key file %s lies in the workspace, where the agent could read it", keyPath(c.Endpoint))
+	}
+	var key string
+	err := e.withSettings(func(s *settings) (err error) {
+		if key, err = readKey(s, c.Endpoint); err != nil {
+			return failure("a variable is read when the workspace is mounted; a file in chat.key_file at each chat", "the model's key is missing: %v", err)
+		}
+		return e.appointJudges(s) // so that they mask the key as it is now
+	})
+	return chat.NewModel(c.URL, c.Model, key, c.Timeout), err
+}
+
+// memoryFor returns the memory files that exist, and that a session may read.
+func (e *engine) memoryFor(session string) (files []*ipc.MemoryFile) {
+	p, seen := e.daemon.pipeline, map[string]bool{}
+	for _, name := range p.Memory().Names() {
+		path, err := p.Memory().Target(name)
+		if err != nil || seen[path] {
+			continue
+		}
+		seen[path] = true
+		if raw, err := e.readSmall(path); err == nil && len(raw) > 0 && p.Read(session, path) == nil {
+			decoded, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), raw) // what is not text is replaced below
+			files = append(files, &ipc.MemoryFile{Name: name, Text: text(p.WithoutKeys(string(first(decoded, memory.MaxFile))))})
+		}
+	}
+	return files
+}
+
+// A chatEngine is the pipeline, for one session.
+type chatEngine struct {
+	*pipeline.Pipeline
+	server  *server
+	session string
+}
+
+func (c chatEngine) Level() shield.Level { return c.Pipeline.Level(c.session) }
+
+func (c chatEngine) Turn(prompt string) error {
+	return c.server.use(func() error { return c.Pipeline.Turn(c.session, prompt) })
+}
+
+// asking passes on a request as the list of approvals has it.
+func (c chatEngine) asking(ask func(*ipc.Approval)) func(pipeline.Ruling) {
+	return func(ruling pipeline.Ruling) {
+		requests, _ := c.Waiting()
+		for _, r := range requests {
+			if r.Action == ruling.Action {
+				ask(approvalMessage(r))
+			}
+		}
+	}
+}
+
+func (c chatEngine) Flush(ctx context.Context, flush *ipc.MemoryFlush, ask func(*ipc.Approval)) (*ipc.MemoryReply, error) {
+	return c.server.flushMemory(ctx, c.session, flush, c.asking(ask))
+}
+
+func (c chatEngine) Perform(ctx context.Context, in *ipc.Intent, ask func(*ipc.Approval), work func() (string, error)) (_ *ipc.ChatOutcome, warnings []string, err error) {
+	outcome := &ipc.ChatOutcome{}
+	err = c.server.use(func() error {
+		deed, err := c.Pipeline.Perform(ctx, c.session, intentOf(in), c.asking(ask), func(*cow.Cause) error {
+			_, err := work()
+			return err
+		})
+		if outcome.Verdict, outcome.Error = verdictMessage(deed.Ruling), text(errorText(deed.Failure)); err != nil || deed.Snapshot == 0 {
+			return err
+		}
+		if s, err := c.server.store.Snapshot(deed.Snapshot); err == nil && s.Created+s.Modified+s.Deleted+s.Renamed > 0 {
+			outcome.Snapshot = deed.Snapshot
+		}
+		if loss := c.server.lossOf(c.session, deed.Snapshot); loss != nil {
+			warnings = append(warnings, fmt.Sprintf("This call deleted %d and overwrote %d files that the session had not created. If that was not meant, "+
+				"do not rebuild them: \"/chronicle undo %d\" brings them back.", loss.Deleted, loss.Overwritten, loss.Snapshot))
+		}
+		return nil
+	})
+	return outcome, warnings, err
+}

@@ -1,0 +1,70 @@
+package chat
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"parallax/ipc"
+)
+
+// maxOutput bounds a tool's result, in bytes. A small context has less: about a quarter of it.
+const maxOutput = 32 << 10
+
+// call returns the result of a tool call, as the model is to read it.
+func (c *Chat) call(call *ipc.ToolCall) string {
+	if c.turn.ctx.Err() != nil {
+		return "Not done: the user interrupted."
+	}
+	t, a, err := parse(call)
+	if err != nil {
+		c.begin(fmt.Sprintf("%.60s", call.Tool), "")
+		return c.conclude(&ipc.ChatOutcome{}, err, "")
+	} else if t.intent == nil {
+		return c.remember(&ipc.MemoryFlush{File: a.File, Notes: []string{a.Note}})
+	}
+	c.begin(t.name, a.subject())
+	task, output := t.task(a, min(maxOutput, int(c.Brief.ContextTokens))), ""
+	outcome, warnings, err := c.Engine.Perform(c.turn.ctx, task.Intent, c.ask, func() (_ string, err error) {
+		output, err = c.Worker.do(c.turn.ctx, task)
+		output = c.Engine.WithoutKeys(output)
+		return output, err
+	})
+	result := c.conclude(outcome, err, output)
+	for _, warning := range warnings {
+		c.notice(warning)
+		result += "\n\n[parallax] " + warning
+	}
+	return result
+}
+
+func (c *Chat) remember(flush *ipc.MemoryFlush) string {
+	c.begin("remember", strings.Join(flush.Notes, " / "))
+	reply, err := c.Engine.Flush(c.turn.ctx, flush, c.ask)
+	outcome := &ipc.ChatOutcome{Verdict: reply.GetVerdict()}
+	if reply.GetAdded() > 0 {
+		outcome.Snapshot = reply.Snapshot
+	}
+	return c.conclude(outcome, err, "Remembered.")
+}
+
+func (c *Chat) begin(tool, subject string) {
+	c.show(&ipc.ChatEvent{Event: &ipc.ChatEvent_Step{Step: &ipc.ChatStep{Tool: tool, Subject: subject}}})
+}
+
+func (c *Chat) ask(a *ipc.Approval) {
+	c.show(&ipc.ChatEvent{Event: &ipc.ChatEvent_Approval{Approval: a}})
+}
+
+func (c *Chat) conclude(outcome *ipc.ChatOutcome, failure error, output string) string {
+	if failure != nil {
+		outcome.Error, output = valid(ipc.AsError(failure).Message), ""
+	}
+	c.show(&ipc.ChatEvent{Event: &ipc.ChatEvent_Outcome{Outcome: outcome}})
+	if v := outcome.Verdict; v.GetDecision() == "block" {
+		return fmt.Sprintf("Blocked by parallax (%s): %s", v.Rule, v.Reason)
+	} else if outcome.Error != "" {
+		return strings.TrimSpace("Failed: " + outcome.Error + "\n" + output)
+	}
+	return cmp.Or(output, "Done, with no output.")
+}
