@@ -1,0 +1,80 @@
+// Requests that wait for the person.
+
+import { get, post } from "./api.js";
+import { block, button, el, facts, fill, part } from "./dom.js";
+import { clock, complaint, number, sessionName } from "./words.js";
+
+const section = part("approvals");
+
+/** @type {Map<string, HTMLElement>} */
+const cards = new Map();
+
+// When a request comes or goes, another may slide under the pointer. So for a moment none can be answered.
+const settling = 1000;
+let timer = 0;
+
+/** Returns how many wait. */
+export async function loadApprovals() {
+  /** @type {{approvals: Approval[]}} */
+  const { approvals } = await get("approvals");
+  const gone = [...cards].filter(([id]) => !approvals.some((request) => request.id === id));
+  const fresh = approvals.filter((request) => !cards.has(request.id));
+  for (const [id, element] of gone) {
+    if (element.contains(document.activeElement)) part("steps").focus();
+    element.remove();
+    cards.delete(id);
+  }
+  for (const request of fresh) cards.set(request.id, section.appendChild(card(request)));
+  section.hidden = cards.size === 0;
+  if (gone.length + fresh.length > 0) {
+    hold(true);
+    clearTimeout(timer);
+    timer = setTimeout(() => hold(false), settling);
+  }
+  return cards.size;
+}
+
+/** @param {boolean} held */
+function hold(held) {
+  for (const answer of section.querySelectorAll("footer button")) answer.ariaDisabled = String(held);
+}
+
+export const focusApproval = () => cards.values().next().value?.focus();
+
+/** @param {Approval} request */
+function card({ id, session, expires, rule, reason, intent }) {
+  const trouble = el("div", "");
+  const why = Object.assign(el("input", ""), { placeholder: "Tell the agent why", ariaLabel: "Tell the agent why", maxLength: 250 });
+  const standing = Object.assign(el("input", ""), { type: "checkbox" });
+  const answer = (/** @type {string} */ label, /** @type {boolean} */ approve) => {
+    const control = button(approve ? "primary" : "", () => {
+      if (control.ariaDisabled === "true") return;
+      post(`approvals/${id}`, { approve, for_session: standing.checked, reason: why.value }).catch((error) => {
+        fill(trouble, complaint(error));
+        element.append(trouble);
+      });
+    }, label);
+    return control;
+  };
+  const fields = /** @type {const} */ (["cwd", "path", "source", "destination", "method", "url", "to", "subject"]);
+  const element = el("article", "request",
+    el("header", "", el("h2", "", "Needs approval"), sessionName(session), el("code", "muted", intent.type), el("time", "", `until ${clock(expires)}`)),
+    // What would be run or reached is never shortened.
+    !!intent.command && block(intent.command),
+    facts(fields.map((name) => [name, !!intent[name] && el("code", "", intent[name])])),
+    contents(intent.content), contents(intent.body),
+    !!(intent.content_base64 ?? intent.body_base64) && el("p", "", "The contents are not UTF-8, so some bytes show as �."),
+    el("p", "", reason, !!rule && ` (${rule})`),
+    el("footer", "", answer("Deny", false), answer("Approve", true), el("label", "", standing, "For the session"), why));
+  element.tabIndex = -1;
+  return element;
+}
+
+/** @param {string | undefined} text */
+function contents(text) {
+  const start = 20_000;
+  if (!text) return false;
+  const element = el("div", "", block(text.slice(0, start), "contents"),
+    text.length > start && button("quiet", () => fill(element, block(text, "contents")), `Show the other ${number(text.length - start)} characters`));
+  return element;
+}
