@@ -1,9 +1,9 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"fmt"
-	"math"
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
@@ -50,23 +50,28 @@ func (s *server) Mark(ctx context.Context, request *ipc.MarkRequest) (*ipc.MarkR
 }
 
 func (s *server) Log(request *ipc.LogRequest, stream grpc.ServerStreamingServer[ipc.Snapshot]) error {
-	const smallPage, largePage = 64, 4096 // the first screen comes quickly, and the rest cheaply
 	session, err := s.caller(stream.Context())
 	if err != nil {
 		return err
 	}
+	return s.eachSnapshot(request, func(snapshot cow.Snapshot) error { return stream.Send(shownTo(session, snapshotMessage(snapshot))) })
+}
+
+// eachSnapshot calls each, with no lock held, for the snapshots that a request selects.
+func (s *server) eachSnapshot(request *ipc.LogRequest, each func(cow.Snapshot) error) error {
+	const smallPage, largePage = 128, 4096 // the first screen comes quickly, and the rest cheaply
 	var touching map[uint64]bool
 	if len(request.Path) > 0 {
 		err := s.withHistory(func(store *cow.Store) (err error) {
 			touching, err = store.Touching(string(request.Path))
 			return err
 		})
-		if err != nil {
+		if err != nil || len(touching) == 0 {
 			return err
 		}
 	}
 	var sent uint32
-	for from, size := uint64(math.MaxUint64), smallPage; from > 0; size = largePage {
+	for from, size := cmp.Or(request.Before, cow.Now)-1, smallPage; from > 0; size = largePage {
 		var page []cow.Snapshot
 		err := s.withHistory(func(store *cow.Store) (err error) {
 			page, err = store.Snapshots(from, size)
@@ -79,7 +84,7 @@ func (s *server) Log(request *ipc.LogRequest, stream grpc.ServerStreamingServer[
 			if from = snapshot.ID - 1; request.Session != "" && snapshot.Session != request.Session || touching != nil && !touching[snapshot.ID] {
 				continue
 			}
-			if err := stream.Send(shownTo(session, snapshotMessage(snapshot))); err != nil {
+			if err := each(snapshot); err != nil {
 				return err
 			}
 			if sent++; sent == request.Limit {

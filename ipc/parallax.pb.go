@@ -560,7 +560,8 @@ type LogRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Limit         uint32                 `protobuf:"varint,1,opt,name=limit,proto3" json:"limit,omitempty"` // 0 is all
 	Session       string                 `protobuf:"bytes,2,opt,name=session,proto3" json:"session,omitempty"`
-	Path          []byte                 `protobuf:"bytes,3,opt,name=path,proto3" json:"path,omitempty"` // only those that changed it, under any of its names
+	Path          []byte                 `protobuf:"bytes,3,opt,name=path,proto3" json:"path,omitempty"`      // only those that changed it, under any of its names
+	Before        uint64                 `protobuf:"varint,4,opt,name=before,proto3" json:"before,omitempty"` // only those with lower ids, unless 0
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -614,6 +615,13 @@ func (x *LogRequest) GetPath() []byte {
 		return x.Path
 	}
 	return nil
+}
+
+func (x *LogRequest) GetBefore() uint64 {
+	if x != nil {
+		return x.Before
+	}
+	return 0
 }
 
 type Snapshot struct {
@@ -2706,6 +2714,919 @@ func (x *Setting) GetOrigin() string {
 	return ""
 }
 
+type WebRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Stop          bool                   `protobuf:"varint,1,opt,name=stop,proto3" json:"stop,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *WebRequest) Reset() {
+	*x = WebRequest{}
+	mi := &file_parallax_proto_msgTypes[40]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *WebRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*WebRequest) ProtoMessage() {}
+
+func (x *WebRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_parallax_proto_msgTypes[40]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use WebRequest.ProtoReflect.Descriptor instead.
+func (*WebRequest) Descriptor() ([]byte, []int) {
+	return file_parallax_proto_rawDescGZIP(), []int{40}
+}
+
+func (x *WebRequest) GetStop() bool {
+	if x != nil {
+		return x.Stop
+	}
+	return false
+}
+
+type WebReply struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Address       string                 `protobuf:"bytes,1,opt,name=address,proto3" json:"address,omitempty"`   // "http://HOST:PORT"
+	Token         string                 `protobuf:"bytes,2,opt,name=token,proto3" json:"token,omitempty"`       // stands for the owner's, over HTTP alone and until that stops
+	Link          string                 `protobuf:"bytes,3,opt,name=link,proto3" json:"link,omitempty"`         // opens the page, once and soon
+	Launcher      []byte                 `protobuf:"bytes,4,opt,name=launcher,proto3" json:"launcher,omitempty"` // a private file that leads a browser to the link
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *WebReply) Reset() {
+	*x = WebReply{}
+	mi := &file_parallax_proto_msgTypes[41]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *WebReply) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*WebReply) ProtoMessage() {}
+
+func (x *WebReply) ProtoReflect() protoreflect.Message {
+	mi := &file_parallax_proto_msgTypes[41]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use WebReply.ProtoReflect.Descriptor instead.
+func (*WebReply) Descriptor() ([]byte, []int) {
+	return file_parallax_proto_rawDescGZIP(), []int{41}
+}
+
+func (x *WebReply) GetAddress() string {
+	if x != nil {
+		return x.Address
+	}
+	return ""
+}
+
+func (x *WebReply) GetToken() string {
+	if x != nil {
+		return x.Token
+	}
+	return ""
+}
+
+func (x *WebReply) GetLink() string {
+	if x != nil {
+		return x.Link
+	}
+	return ""
+}
+
+func (x *WebReply) GetLauncher() []byte {
+	if x != nil {
+		return x.Launcher
+	}
+	return nil
+}
+
+// A TimelinePosition in the timeline has before it the lower snapshots and lines of the audit log.
+type TimelinePosition struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Snapshot      uint64                 `protobuf:"varint,1,opt,name=snapshot,proto3" json:"snapshot,omitempty"`
+	Line          int64                  `protobuf:"varint,2,opt,name=line,proto3" json:"line,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *TimelinePosition) Reset() {
+	*x = TimelinePosition{}
+	mi := &file_parallax_proto_msgTypes[42]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *TimelinePosition) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*TimelinePosition) ProtoMessage() {}
+
+func (x *TimelinePosition) ProtoReflect() protoreflect.Message {
+	mi := &file_parallax_proto_msgTypes[42]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use TimelinePosition.ProtoReflect.Descriptor instead.
+func (*TimelinePosition) Descriptor() ([]byte, []int) {
+	return file_parallax_proto_rawDescGZIP(), []int{42}
+}
+
+func (x *TimelinePosition) GetSnapshot() uint64 {
+	if x != nil {
+		return x.Snapshot
+	}
+	return 0
+}
+
+func (x *TimelinePosition) GetLine() int64 {
+	if x != nil {
+		return x.Line
+	}
+	return 0
+}
+
+type TimelineRequest struct {
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Limit   uint32                 `protobuf:"varint,1,opt,name=limit,proto3" json:"limit,omitempty"`
+	Session string                 `protobuf:"bytes,2,opt,name=session,proto3" json:"session,omitempty"`
+	Path    []byte                 `protobuf:"bytes,3,opt,name=path,proto3" json:"path,omitempty"`    // only snapshots that changed it
+	Reads   bool                   `protobuf:"varint,4,opt,name=reads,proto3" json:"reads,omitempty"` // also the reads that were simply allowed
+	// Types that are valid to be assigned to Start:
+	//
+	//	*TimelineRequest_Before
+	//	*TimelineRequest_At
+	Start         isTimelineRequest_Start `protobuf_oneof:"start"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *TimelineRequest) Reset() {
+	*x = TimelineRequest{}
+	mi := &file_parallax_proto_msgTypes[43]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *TimelineRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*TimelineRequest) ProtoMessage() {}
+
+func (x *TimelineRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_parallax_proto_msgTypes[43]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use TimelineRequest.ProtoReflect.Descriptor instead.
+func (*TimelineRequest) Descriptor() ([]byte, []int) {
+	return file_parallax_proto_rawDescGZIP(), []int{43}
+}
+
+func (x *TimelineRequest) GetLimit() uint32 {
+	if x != nil {
+		return x.Limit
+	}
+	return 0
+}
+
+func (x *TimelineRequest) GetSession() string {
+	if x != nil {
+		return x.Session
+	}
+	return ""
+}
+
+func (x *TimelineRequest) GetPath() []byte {
+	if x != nil {
+		return x.Path
+	}
+	return nil
+}
+
+func (x *TimelineRequest) GetReads() bool {
+	if x != nil {
+		return x.Reads
+	}
+	return false
+}
+
+func (x *TimelineRequest) GetStart() isTimelineRequest_Start {
+	if x != nil {
+		return x.Start
+	}
+	return nil
+}
+
+func (x *TimelineRequest) GetBefore() *TimelinePosition {
+	if x != nil {
+		if x, ok := x.Start.(*TimelineRequest_Before); ok {
+			return x.Before
+		}
+	}
+	return nil
+}
+
+func (x *TimelineRequest) GetAt() uint64 {
+	if x != nil {
+		if x, ok := x.Start.(*TimelineRequest_At); ok {
+			return x.At
+		}
+	}
+	return 0
+}
+
+type isTimelineRequest_Start interface {
+	isTimelineRequest_Start()
+}
+
+type TimelineRequest_Before struct {
+	Before *TimelinePosition `protobuf:"bytes,5,opt,name=before,proto3,oneof"`
+}
+
+type TimelineRequest_At struct {
+	At uint64 `protobuf:"varint,6,opt,name=at,proto3,oneof"` // a snapshot
+}
+
+func (*TimelineRequest_Before) isTimelineRequest_Start() {}
+
+func (*TimelineRequest_At) isTimelineRequest_Start() {}
+
+type TimelineReply struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Steps         []*TimelineStep        `protobuf:"bytes,1,rep,name=steps,proto3" json:"steps,omitempty"`
+	Next          *TimelinePosition      `protobuf:"bytes,2,opt,name=next,proto3" json:"next,omitempty"` // unset on the last page
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *TimelineReply) Reset() {
+	*x = TimelineReply{}
+	mi := &file_parallax_proto_msgTypes[44]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *TimelineReply) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*TimelineReply) ProtoMessage() {}
+
+func (x *TimelineReply) ProtoReflect() protoreflect.Message {
+	mi := &file_parallax_proto_msgTypes[44]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use TimelineReply.ProtoReflect.Descriptor instead.
+func (*TimelineReply) Descriptor() ([]byte, []int) {
+	return file_parallax_proto_rawDescGZIP(), []int{44}
+}
+
+func (x *TimelineReply) GetSteps() []*TimelineStep {
+	if x != nil {
+		return x.Steps
+	}
+	return nil
+}
+
+func (x *TimelineReply) GetNext() *TimelinePosition {
+	if x != nil {
+		return x.Next
+	}
+	return nil
+}
+
+// A TimelineStep is a snapshot with the intents behind it, or one intent that opened no snapshot.
+type TimelineStep struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Snapshot      *Snapshot              `protobuf:"bytes,1,opt,name=snapshot,proto3" json:"snapshot,omitempty"`
+	Actions       []*TimelineAction      `protobuf:"bytes,2,rep,name=actions,proto3" json:"actions,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *TimelineStep) Reset() {
+	*x = TimelineStep{}
+	mi := &file_parallax_proto_msgTypes[45]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *TimelineStep) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*TimelineStep) ProtoMessage() {}
+
+func (x *TimelineStep) ProtoReflect() protoreflect.Message {
+	mi := &file_parallax_proto_msgTypes[45]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use TimelineStep.ProtoReflect.Descriptor instead.
+func (*TimelineStep) Descriptor() ([]byte, []int) {
+	return file_parallax_proto_rawDescGZIP(), []int{45}
+}
+
+func (x *TimelineStep) GetSnapshot() *Snapshot {
+	if x != nil {
+		return x.Snapshot
+	}
+	return nil
+}
+
+func (x *TimelineStep) GetActions() []*TimelineAction {
+	if x != nil {
+		return x.Actions
+	}
+	return nil
+}
+
+// A TimelineAction is what the audit log says of one intent.
+type TimelineAction struct {
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Id      string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	Time    *timestamppb.Timestamp `protobuf:"bytes,2,opt,name=time,proto3" json:"time,omitempty"`
+	Session string                 `protobuf:"bytes,3,opt,name=session,proto3" json:"session,omitempty"`
+	Intent  []byte                 `protobuf:"bytes,4,opt,name=intent,proto3" json:"intent,omitempty"` // the data of its entry "action.proposed"
+	// "judging", "waiting", "allowed", "blocked", "expired", "rejected", "running",
+	// "executed", "failed" or "interrupted"
+	State         string `protobuf:"bytes,5,opt,name=state,proto3" json:"state,omitempty"`
+	Tier          int32  `protobuf:"varint,6,opt,name=tier,proto3" json:"tier,omitempty"`
+	Rule          string `protobuf:"bytes,7,opt,name=rule,proto3" json:"rule,omitempty"`
+	Severity      string `protobuf:"bytes,8,opt,name=severity,proto3" json:"severity,omitempty"`
+	Answer        string `protobuf:"bytes,9,opt,name=answer,proto3" json:"answer,omitempty"` // "approved", "denied", "timed_out", "withdrawn" or "delegated"
+	Reason        string `protobuf:"bytes,10,opt,name=reason,proto3" json:"reason,omitempty"`
+	Error         string `protobuf:"bytes,11,opt,name=error,proto3" json:"error,omitempty"`
+	Turn          int64  `protobuf:"varint,12,opt,name=turn,proto3" json:"turn,omitempty"` // the line of its session's latest prompt, or 0
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *TimelineAction) Reset() {
+	*x = TimelineAction{}
+	mi := &file_parallax_proto_msgTypes[46]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *TimelineAction) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*TimelineAction) ProtoMessage() {}
+
+func (x *TimelineAction) ProtoReflect() protoreflect.Message {
+	mi := &file_parallax_proto_msgTypes[46]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use TimelineAction.ProtoReflect.Descriptor instead.
+func (*TimelineAction) Descriptor() ([]byte, []int) {
+	return file_parallax_proto_rawDescGZIP(), []int{46}
+}
+
+func (x *TimelineAction) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *TimelineAction) GetTime() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Time
+	}
+	return nil
+}
+
+func (x *TimelineAction) GetSession() string {
+	if x != nil {
+		return x.Session
+	}
+	return ""
+}
+
+func (x *TimelineAction) GetIntent() []byte {
+	if x != nil {
+		return x.Intent
+	}
+	return nil
+}
+
+func (x *TimelineAction) GetState() string {
+	if x != nil {
+		return x.State
+	}
+	return ""
+}
+
+func (x *TimelineAction) GetTier() int32 {
+	if x != nil {
+		return x.Tier
+	}
+	return 0
+}
+
+func (x *TimelineAction) GetRule() string {
+	if x != nil {
+		return x.Rule
+	}
+	return ""
+}
+
+func (x *TimelineAction) GetSeverity() string {
+	if x != nil {
+		return x.Severity
+	}
+	return ""
+}
+
+func (x *TimelineAction) GetAnswer() string {
+	if x != nil {
+		return x.Answer
+	}
+	return ""
+}
+
+func (x *TimelineAction) GetReason() string {
+	if x != nil {
+		return x.Reason
+	}
+	return ""
+}
+
+func (x *TimelineAction) GetError() string {
+	if x != nil {
+		return x.Error
+	}
+	return ""
+}
+
+func (x *TimelineAction) GetTurn() int64 {
+	if x != nil {
+		return x.Turn
+	}
+	return 0
+}
+
+type AuthorsRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AuthorsRequest) Reset() {
+	*x = AuthorsRequest{}
+	mi := &file_parallax_proto_msgTypes[47]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AuthorsRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AuthorsRequest) ProtoMessage() {}
+
+func (x *AuthorsRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_parallax_proto_msgTypes[47]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AuthorsRequest.ProtoReflect.Descriptor instead.
+func (*AuthorsRequest) Descriptor() ([]byte, []int) {
+	return file_parallax_proto_rawDescGZIP(), []int{47}
+}
+
+type AuthorsReply struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Authors       []*Author              `protobuf:"bytes,1,rep,name=authors,proto3" json:"authors,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AuthorsReply) Reset() {
+	*x = AuthorsReply{}
+	mi := &file_parallax_proto_msgTypes[48]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AuthorsReply) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AuthorsReply) ProtoMessage() {}
+
+func (x *AuthorsReply) ProtoReflect() protoreflect.Message {
+	mi := &file_parallax_proto_msgTypes[48]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AuthorsReply.ProtoReflect.Descriptor instead.
+func (*AuthorsReply) Descriptor() ([]byte, []int) {
+	return file_parallax_proto_rawDescGZIP(), []int{48}
+}
+
+func (x *AuthorsReply) GetAuthors() []*Author {
+	if x != nil {
+		return x.Authors
+	}
+	return nil
+}
+
+type Author struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Session       string                 `protobuf:"bytes,1,opt,name=session,proto3" json:"session,omitempty"`
+	Last          *timestamppb.Timestamp `protobuf:"bytes,2,opt,name=last,proto3" json:"last,omitempty"`
+	Snapshots     int64                  `protobuf:"varint,3,opt,name=snapshots,proto3" json:"snapshots,omitempty"` // that have closed, pruned ones included
+	Blocked       int64                  `protobuf:"varint,4,opt,name=blocked,proto3" json:"blocked,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Author) Reset() {
+	*x = Author{}
+	mi := &file_parallax_proto_msgTypes[49]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Author) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Author) ProtoMessage() {}
+
+func (x *Author) ProtoReflect() protoreflect.Message {
+	mi := &file_parallax_proto_msgTypes[49]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Author.ProtoReflect.Descriptor instead.
+func (*Author) Descriptor() ([]byte, []int) {
+	return file_parallax_proto_rawDescGZIP(), []int{49}
+}
+
+func (x *Author) GetSession() string {
+	if x != nil {
+		return x.Session
+	}
+	return ""
+}
+
+func (x *Author) GetLast() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Last
+	}
+	return nil
+}
+
+func (x *Author) GetSnapshots() int64 {
+	if x != nil {
+		return x.Snapshots
+	}
+	return 0
+}
+
+func (x *Author) GetBlocked() int64 {
+	if x != nil {
+		return x.Blocked
+	}
+	return 0
+}
+
+type AuditPageRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Types         []string               `protobuf:"bytes,1,rep,name=types,proto3" json:"types,omitempty"`
+	Session       string                 `protobuf:"bytes,2,opt,name=session,proto3" json:"session,omitempty"`
+	Before        int64                  `protobuf:"varint,3,opt,name=before,proto3" json:"before,omitempty"` // a line, or 0 for the end
+	Limit         uint32                 `protobuf:"varint,4,opt,name=limit,proto3" json:"limit,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AuditPageRequest) Reset() {
+	*x = AuditPageRequest{}
+	mi := &file_parallax_proto_msgTypes[50]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AuditPageRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AuditPageRequest) ProtoMessage() {}
+
+func (x *AuditPageRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_parallax_proto_msgTypes[50]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AuditPageRequest.ProtoReflect.Descriptor instead.
+func (*AuditPageRequest) Descriptor() ([]byte, []int) {
+	return file_parallax_proto_rawDescGZIP(), []int{50}
+}
+
+func (x *AuditPageRequest) GetTypes() []string {
+	if x != nil {
+		return x.Types
+	}
+	return nil
+}
+
+func (x *AuditPageRequest) GetSession() string {
+	if x != nil {
+		return x.Session
+	}
+	return ""
+}
+
+func (x *AuditPageRequest) GetBefore() int64 {
+	if x != nil {
+		return x.Before
+	}
+	return 0
+}
+
+func (x *AuditPageRequest) GetLimit() uint32 {
+	if x != nil {
+		return x.Limit
+	}
+	return 0
+}
+
+type AuditPageReply struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Entries       []*AuditEntry          `protobuf:"bytes,1,rep,name=entries,proto3" json:"entries,omitempty"`
+	Next          int64                  `protobuf:"varint,2,opt,name=next,proto3" json:"next,omitempty"` // 0 on the last page
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AuditPageReply) Reset() {
+	*x = AuditPageReply{}
+	mi := &file_parallax_proto_msgTypes[51]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AuditPageReply) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AuditPageReply) ProtoMessage() {}
+
+func (x *AuditPageReply) ProtoReflect() protoreflect.Message {
+	mi := &file_parallax_proto_msgTypes[51]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AuditPageReply.ProtoReflect.Descriptor instead.
+func (*AuditPageReply) Descriptor() ([]byte, []int) {
+	return file_parallax_proto_rawDescGZIP(), []int{51}
+}
+
+func (x *AuditPageReply) GetEntries() []*AuditEntry {
+	if x != nil {
+		return x.Entries
+	}
+	return nil
+}
+
+func (x *AuditPageReply) GetNext() int64 {
+	if x != nil {
+		return x.Next
+	}
+	return 0
+}
+
+type WatchRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	After         *int64                 `protobuf:"varint,1,opt,name=after,proto3,oneof" json:"after,omitempty"` // a line of the audit log; by default its last
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *WatchRequest) Reset() {
+	*x = WatchRequest{}
+	mi := &file_parallax_proto_msgTypes[52]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *WatchRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*WatchRequest) ProtoMessage() {}
+
+func (x *WatchRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_parallax_proto_msgTypes[52]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use WatchRequest.ProtoReflect.Descriptor instead.
+func (*WatchRequest) Descriptor() ([]byte, []int) {
+	return file_parallax_proto_rawDescGZIP(), []int{52}
+}
+
+func (x *WatchRequest) GetAfter() int64 {
+	if x != nil && x.After != nil {
+		return *x.After
+	}
+	return 0
+}
+
+type WatchEvent struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Types that are valid to be assigned to Event:
+	//
+	//	*WatchEvent_Entry
+	//	*WatchEvent_LastSnapshot
+	Event         isWatchEvent_Event `protobuf_oneof:"event"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *WatchEvent) Reset() {
+	*x = WatchEvent{}
+	mi := &file_parallax_proto_msgTypes[53]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *WatchEvent) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*WatchEvent) ProtoMessage() {}
+
+func (x *WatchEvent) ProtoReflect() protoreflect.Message {
+	mi := &file_parallax_proto_msgTypes[53]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use WatchEvent.ProtoReflect.Descriptor instead.
+func (*WatchEvent) Descriptor() ([]byte, []int) {
+	return file_parallax_proto_rawDescGZIP(), []int{53}
+}
+
+func (x *WatchEvent) GetEvent() isWatchEvent_Event {
+	if x != nil {
+		return x.Event
+	}
+	return nil
+}
+
+func (x *WatchEvent) GetEntry() *AuditEntry {
+	if x != nil {
+		if x, ok := x.Event.(*WatchEvent_Entry); ok {
+			return x.Entry
+		}
+	}
+	return nil
+}
+
+func (x *WatchEvent) GetLastSnapshot() uint64 {
+	if x != nil {
+		if x, ok := x.Event.(*WatchEvent_LastSnapshot); ok {
+			return x.LastSnapshot
+		}
+	}
+	return 0
+}
+
+type isWatchEvent_Event interface {
+	isWatchEvent_Event()
+}
+
+type WatchEvent_Entry struct {
+	Entry *AuditEntry `protobuf:"bytes,1,opt,name=entry,proto3,oneof"`
+}
+
+type WatchEvent_LastSnapshot struct {
+	LastSnapshot uint64 `protobuf:"varint,2,opt,name=last_snapshot,json=lastSnapshot,proto3,oneof"` // history has grown, perhaps within an open snapshot
+}
+
+func (*WatchEvent_Entry) isWatchEvent_Event() {}
+
+func (*WatchEvent_LastSnapshot) isWatchEvent_Event() {}
+
 var File_parallax_proto protoreflect.FileDescriptor
 
 const file_parallax_proto_rawDesc = "" +
@@ -2751,12 +3672,13 @@ const file_parallax_proto_rawDesc = "" +
 	"\vMarkRequest\x12\x18\n" +
 	"\amessage\x18\x01 \x01(\tR\amessage\"\x1b\n" +
 	"\tMarkReply\x12\x0e\n" +
-	"\x02id\x18\x01 \x01(\x04R\x02id\"P\n" +
+	"\x02id\x18\x01 \x01(\x04R\x02id\"h\n" +
 	"\n" +
 	"LogRequest\x12\x14\n" +
 	"\x05limit\x18\x01 \x01(\rR\x05limit\x12\x18\n" +
 	"\asession\x18\x02 \x01(\tR\asession\x12\x12\n" +
-	"\x04path\x18\x03 \x01(\fR\x04path\"\xe7\x03\n" +
+	"\x04path\x18\x03 \x01(\fR\x04path\x12\x16\n" +
+	"\x06before\x18\x04 \x01(\x04R\x06before\"\xe7\x03\n" +
 	"\bSnapshot\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12.\n" +
 	"\x04time\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\x12\x12\n" +
@@ -2917,7 +3839,71 @@ const file_parallax_proto_rawDesc = "" +
 	"\aSetting\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value\x12\x16\n" +
-	"\x06origin\x18\x03 \x01(\tR\x06origin2\xfd\a\n" +
+	"\x06origin\x18\x03 \x01(\tR\x06origin\" \n" +
+	"\n" +
+	"WebRequest\x12\x12\n" +
+	"\x04stop\x18\x01 \x01(\bR\x04stop\"j\n" +
+	"\bWebReply\x12\x18\n" +
+	"\aaddress\x18\x01 \x01(\tR\aaddress\x12\x14\n" +
+	"\x05token\x18\x02 \x01(\tR\x05token\x12\x12\n" +
+	"\x04link\x18\x03 \x01(\tR\x04link\x12\x1a\n" +
+	"\blauncher\x18\x04 \x01(\fR\blauncher\"B\n" +
+	"\x10TimelinePosition\x12\x1a\n" +
+	"\bsnapshot\x18\x01 \x01(\x04R\bsnapshot\x12\x12\n" +
+	"\x04line\x18\x02 \x01(\x03R\x04line\"\xbf\x01\n" +
+	"\x0fTimelineRequest\x12\x14\n" +
+	"\x05limit\x18\x01 \x01(\rR\x05limit\x12\x18\n" +
+	"\asession\x18\x02 \x01(\tR\asession\x12\x12\n" +
+	"\x04path\x18\x03 \x01(\fR\x04path\x12\x14\n" +
+	"\x05reads\x18\x04 \x01(\bR\x05reads\x127\n" +
+	"\x06before\x18\x05 \x01(\v2\x1d.parallax.v1.TimelinePositionH\x00R\x06before\x12\x10\n" +
+	"\x02at\x18\x06 \x01(\x04H\x00R\x02atB\a\n" +
+	"\x05start\"s\n" +
+	"\rTimelineReply\x12/\n" +
+	"\x05steps\x18\x01 \x03(\v2\x19.parallax.v1.TimelineStepR\x05steps\x121\n" +
+	"\x04next\x18\x02 \x01(\v2\x1d.parallax.v1.TimelinePositionR\x04next\"x\n" +
+	"\fTimelineStep\x121\n" +
+	"\bsnapshot\x18\x01 \x01(\v2\x15.parallax.v1.SnapshotR\bsnapshot\x125\n" +
+	"\aactions\x18\x02 \x03(\v2\x1b.parallax.v1.TimelineActionR\aactions\"\xb6\x02\n" +
+	"\x0eTimelineAction\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\x12.\n" +
+	"\x04time\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\x12\x18\n" +
+	"\asession\x18\x03 \x01(\tR\asession\x12\x16\n" +
+	"\x06intent\x18\x04 \x01(\fR\x06intent\x12\x14\n" +
+	"\x05state\x18\x05 \x01(\tR\x05state\x12\x12\n" +
+	"\x04tier\x18\x06 \x01(\x05R\x04tier\x12\x12\n" +
+	"\x04rule\x18\a \x01(\tR\x04rule\x12\x1a\n" +
+	"\bseverity\x18\b \x01(\tR\bseverity\x12\x16\n" +
+	"\x06answer\x18\t \x01(\tR\x06answer\x12\x16\n" +
+	"\x06reason\x18\n" +
+	" \x01(\tR\x06reason\x12\x14\n" +
+	"\x05error\x18\v \x01(\tR\x05error\x12\x12\n" +
+	"\x04turn\x18\f \x01(\x03R\x04turn\"\x10\n" +
+	"\x0eAuthorsRequest\"=\n" +
+	"\fAuthorsReply\x12-\n" +
+	"\aauthors\x18\x01 \x03(\v2\x13.parallax.v1.AuthorR\aauthors\"\x8a\x01\n" +
+	"\x06Author\x12\x18\n" +
+	"\asession\x18\x01 \x01(\tR\asession\x12.\n" +
+	"\x04last\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x04last\x12\x1c\n" +
+	"\tsnapshots\x18\x03 \x01(\x03R\tsnapshots\x12\x18\n" +
+	"\ablocked\x18\x04 \x01(\x03R\ablocked\"p\n" +
+	"\x10AuditPageRequest\x12\x14\n" +
+	"\x05types\x18\x01 \x03(\tR\x05types\x12\x18\n" +
+	"\asession\x18\x02 \x01(\tR\asession\x12\x16\n" +
+	"\x06before\x18\x03 \x01(\x03R\x06before\x12\x14\n" +
+	"\x05limit\x18\x04 \x01(\rR\x05limit\"W\n" +
+	"\x0eAuditPageReply\x121\n" +
+	"\aentries\x18\x01 \x03(\v2\x17.parallax.v1.AuditEntryR\aentries\x12\x12\n" +
+	"\x04next\x18\x02 \x01(\x03R\x04next\"3\n" +
+	"\fWatchRequest\x12\x19\n" +
+	"\x05after\x18\x01 \x01(\x03H\x00R\x05after\x88\x01\x01B\b\n" +
+	"\x06_after\"m\n" +
+	"\n" +
+	"WatchEvent\x12/\n" +
+	"\x05entry\x18\x01 \x01(\v2\x17.parallax.v1.AuditEntryH\x00R\x05entry\x12%\n" +
+	"\rlast_snapshot\x18\x02 \x01(\x04H\x00R\flastSnapshotB\a\n" +
+	"\x05event2\xc5\n" +
+	"\n" +
 	"\x06Engine\x12>\n" +
 	"\x06Status\x12\x1a.parallax.v1.StatusRequest\x1a\x18.parallax.v1.StatusReply\x12A\n" +
 	"\aUnmount\x12\x1b.parallax.v1.UnmountRequest\x1a\x19.parallax.v1.UnmountReply\x128\n" +
@@ -2934,7 +3920,12 @@ const file_parallax_proto_rawDesc = "" +
 	"\x05Audit\x12\x19.parallax.v1.AuditRequest\x1a\x17.parallax.v1.AuditEntry0\x01\x12>\n" +
 	"\x06Verify\x12\x1a.parallax.v1.VerifyRequest\x1a\x18.parallax.v1.VerifyReply\x12?\n" +
 	"\tGetConfig\x12\x1d.parallax.v1.GetConfigRequest\x1a\x13.parallax.v1.Config\x12?\n" +
-	"\tSetConfig\x12\x1d.parallax.v1.SetConfigRequest\x1a\x13.parallax.v1.ConfigB\x0eZ\fparallax/ipcb\x06proto3"
+	"\tSetConfig\x12\x1d.parallax.v1.SetConfigRequest\x1a\x13.parallax.v1.Config\x125\n" +
+	"\x03Web\x12\x17.parallax.v1.WebRequest\x1a\x15.parallax.v1.WebReply\x12D\n" +
+	"\bTimeline\x12\x1c.parallax.v1.TimelineRequest\x1a\x1a.parallax.v1.TimelineReply\x12A\n" +
+	"\aAuthors\x12\x1b.parallax.v1.AuthorsRequest\x1a\x19.parallax.v1.AuthorsReply\x12G\n" +
+	"\tAuditPage\x12\x1d.parallax.v1.AuditPageRequest\x1a\x1b.parallax.v1.AuditPageReply\x12=\n" +
+	"\x05Watch\x12\x19.parallax.v1.WatchRequest\x1a\x17.parallax.v1.WatchEvent0\x01B\x0eZ\fparallax/ipcb\x06proto3"
 
 var (
 	file_parallax_proto_rawDescOnce sync.Once
@@ -2948,7 +3939,7 @@ func file_parallax_proto_rawDescGZIP() []byte {
 	return file_parallax_proto_rawDescData
 }
 
-var file_parallax_proto_msgTypes = make([]protoimpl.MessageInfo, 40)
+var file_parallax_proto_msgTypes = make([]protoimpl.MessageInfo, 54)
 var file_parallax_proto_goTypes = []any{
 	(*Hint)(nil),                  // 0: parallax.v1.Hint
 	(*StatusRequest)(nil),         // 1: parallax.v1.StatusRequest
@@ -2990,13 +3981,27 @@ var file_parallax_proto_goTypes = []any{
 	(*SetConfigRequest)(nil),      // 37: parallax.v1.SetConfigRequest
 	(*Config)(nil),                // 38: parallax.v1.Config
 	(*Setting)(nil),               // 39: parallax.v1.Setting
-	(*timestamppb.Timestamp)(nil), // 40: google.protobuf.Timestamp
+	(*WebRequest)(nil),            // 40: parallax.v1.WebRequest
+	(*WebReply)(nil),              // 41: parallax.v1.WebReply
+	(*TimelinePosition)(nil),      // 42: parallax.v1.TimelinePosition
+	(*TimelineRequest)(nil),       // 43: parallax.v1.TimelineRequest
+	(*TimelineReply)(nil),         // 44: parallax.v1.TimelineReply
+	(*TimelineStep)(nil),          // 45: parallax.v1.TimelineStep
+	(*TimelineAction)(nil),        // 46: parallax.v1.TimelineAction
+	(*AuthorsRequest)(nil),        // 47: parallax.v1.AuthorsRequest
+	(*AuthorsReply)(nil),          // 48: parallax.v1.AuthorsReply
+	(*Author)(nil),                // 49: parallax.v1.Author
+	(*AuditPageRequest)(nil),      // 50: parallax.v1.AuditPageRequest
+	(*AuditPageReply)(nil),        // 51: parallax.v1.AuditPageReply
+	(*WatchRequest)(nil),          // 52: parallax.v1.WatchRequest
+	(*WatchEvent)(nil),            // 53: parallax.v1.WatchEvent
+	(*timestamppb.Timestamp)(nil), // 54: google.protobuf.Timestamp
 }
 var file_parallax_proto_depIdxs = []int32{
-	40, // 0: parallax.v1.StatusReply.mounted_at:type_name -> google.protobuf.Timestamp
+	54, // 0: parallax.v1.StatusReply.mounted_at:type_name -> google.protobuf.Timestamp
 	4,  // 1: parallax.v1.StatusReply.usage:type_name -> parallax.v1.Usage
 	3,  // 2: parallax.v1.StatusReply.shield:type_name -> parallax.v1.ShieldStatus
-	40, // 3: parallax.v1.Snapshot.time:type_name -> google.protobuf.Timestamp
+	54, // 3: parallax.v1.Snapshot.time:type_name -> google.protobuf.Timestamp
 	13, // 4: parallax.v1.RollbackEvent.progress:type_name -> parallax.v1.Progress
 	14, // 5: parallax.v1.RollbackEvent.outcome:type_name -> parallax.v1.Outcome
 	16, // 6: parallax.v1.Outcome.changes:type_name -> parallax.v1.Change
@@ -3005,48 +4010,68 @@ var file_parallax_proto_depIdxs = []int32{
 	17, // 9: parallax.v1.Outcome.conflicts:type_name -> parallax.v1.Problem
 	15, // 10: parallax.v1.Outcome.takes_back:type_name -> parallax.v1.Work
 	10, // 11: parallax.v1.Work.latest:type_name -> parallax.v1.Snapshot
-	40, // 12: parallax.v1.ResolveRequest.time:type_name -> google.protobuf.Timestamp
+	54, // 12: parallax.v1.ResolveRequest.time:type_name -> google.protobuf.Timestamp
 	10, // 13: parallax.v1.ResolveReply.snapshot:type_name -> parallax.v1.Snapshot
-	40, // 14: parallax.v1.AuditEntry.time:type_name -> google.protobuf.Timestamp
+	54, // 14: parallax.v1.AuditEntry.time:type_name -> google.protobuf.Timestamp
 	35, // 15: parallax.v1.VerifyReply.breaks:type_name -> parallax.v1.Break
 	39, // 16: parallax.v1.Config.settings:type_name -> parallax.v1.Setting
-	1,  // 17: parallax.v1.Engine.Status:input_type -> parallax.v1.StatusRequest
-	5,  // 18: parallax.v1.Engine.Unmount:input_type -> parallax.v1.UnmountRequest
-	7,  // 19: parallax.v1.Engine.Mark:input_type -> parallax.v1.MarkRequest
-	9,  // 20: parallax.v1.Engine.Log:input_type -> parallax.v1.LogRequest
-	11, // 21: parallax.v1.Engine.Rollback:input_type -> parallax.v1.RollbackRequest
-	18, // 22: parallax.v1.Engine.Undo:input_type -> parallax.v1.UndoRequest
-	19, // 23: parallax.v1.Engine.Resolve:input_type -> parallax.v1.ResolveRequest
-	21, // 24: parallax.v1.Engine.Diff:input_type -> parallax.v1.DiffRequest
-	23, // 25: parallax.v1.Engine.Cat:input_type -> parallax.v1.CatRequest
-	25, // 26: parallax.v1.Engine.Collect:input_type -> parallax.v1.CollectRequest
-	27, // 27: parallax.v1.Engine.Forget:input_type -> parallax.v1.ForgetRequest
-	29, // 28: parallax.v1.Engine.Check:input_type -> parallax.v1.CheckRequest
-	31, // 29: parallax.v1.Engine.Audit:input_type -> parallax.v1.AuditRequest
-	33, // 30: parallax.v1.Engine.Verify:input_type -> parallax.v1.VerifyRequest
-	36, // 31: parallax.v1.Engine.GetConfig:input_type -> parallax.v1.GetConfigRequest
-	37, // 32: parallax.v1.Engine.SetConfig:input_type -> parallax.v1.SetConfigRequest
-	2,  // 33: parallax.v1.Engine.Status:output_type -> parallax.v1.StatusReply
-	6,  // 34: parallax.v1.Engine.Unmount:output_type -> parallax.v1.UnmountReply
-	8,  // 35: parallax.v1.Engine.Mark:output_type -> parallax.v1.MarkReply
-	10, // 36: parallax.v1.Engine.Log:output_type -> parallax.v1.Snapshot
-	12, // 37: parallax.v1.Engine.Rollback:output_type -> parallax.v1.RollbackEvent
-	12, // 38: parallax.v1.Engine.Undo:output_type -> parallax.v1.RollbackEvent
-	20, // 39: parallax.v1.Engine.Resolve:output_type -> parallax.v1.ResolveReply
-	22, // 40: parallax.v1.Engine.Diff:output_type -> parallax.v1.Difference
-	24, // 41: parallax.v1.Engine.Cat:output_type -> parallax.v1.Chunk
-	26, // 42: parallax.v1.Engine.Collect:output_type -> parallax.v1.CollectReply
-	28, // 43: parallax.v1.Engine.Forget:output_type -> parallax.v1.ForgetReply
-	30, // 44: parallax.v1.Engine.Check:output_type -> parallax.v1.CheckReply
-	32, // 45: parallax.v1.Engine.Audit:output_type -> parallax.v1.AuditEntry
-	34, // 46: parallax.v1.Engine.Verify:output_type -> parallax.v1.VerifyReply
-	38, // 47: parallax.v1.Engine.GetConfig:output_type -> parallax.v1.Config
-	38, // 48: parallax.v1.Engine.SetConfig:output_type -> parallax.v1.Config
-	33, // [33:49] is the sub-list for method output_type
-	17, // [17:33] is the sub-list for method input_type
-	17, // [17:17] is the sub-list for extension type_name
-	17, // [17:17] is the sub-list for extension extendee
-	0,  // [0:17] is the sub-list for field type_name
+	42, // 17: parallax.v1.TimelineRequest.before:type_name -> parallax.v1.TimelinePosition
+	45, // 18: parallax.v1.TimelineReply.steps:type_name -> parallax.v1.TimelineStep
+	42, // 19: parallax.v1.TimelineReply.next:type_name -> parallax.v1.TimelinePosition
+	10, // 20: parallax.v1.TimelineStep.snapshot:type_name -> parallax.v1.Snapshot
+	46, // 21: parallax.v1.TimelineStep.actions:type_name -> parallax.v1.TimelineAction
+	54, // 22: parallax.v1.TimelineAction.time:type_name -> google.protobuf.Timestamp
+	49, // 23: parallax.v1.AuthorsReply.authors:type_name -> parallax.v1.Author
+	54, // 24: parallax.v1.Author.last:type_name -> google.protobuf.Timestamp
+	32, // 25: parallax.v1.AuditPageReply.entries:type_name -> parallax.v1.AuditEntry
+	32, // 26: parallax.v1.WatchEvent.entry:type_name -> parallax.v1.AuditEntry
+	1,  // 27: parallax.v1.Engine.Status:input_type -> parallax.v1.StatusRequest
+	5,  // 28: parallax.v1.Engine.Unmount:input_type -> parallax.v1.UnmountRequest
+	7,  // 29: parallax.v1.Engine.Mark:input_type -> parallax.v1.MarkRequest
+	9,  // 30: parallax.v1.Engine.Log:input_type -> parallax.v1.LogRequest
+	11, // 31: parallax.v1.Engine.Rollback:input_type -> parallax.v1.RollbackRequest
+	18, // 32: parallax.v1.Engine.Undo:input_type -> parallax.v1.UndoRequest
+	19, // 33: parallax.v1.Engine.Resolve:input_type -> parallax.v1.ResolveRequest
+	21, // 34: parallax.v1.Engine.Diff:input_type -> parallax.v1.DiffRequest
+	23, // 35: parallax.v1.Engine.Cat:input_type -> parallax.v1.CatRequest
+	25, // 36: parallax.v1.Engine.Collect:input_type -> parallax.v1.CollectRequest
+	27, // 37: parallax.v1.Engine.Forget:input_type -> parallax.v1.ForgetRequest
+	29, // 38: parallax.v1.Engine.Check:input_type -> parallax.v1.CheckRequest
+	31, // 39: parallax.v1.Engine.Audit:input_type -> parallax.v1.AuditRequest
+	33, // 40: parallax.v1.Engine.Verify:input_type -> parallax.v1.VerifyRequest
+	36, // 41: parallax.v1.Engine.GetConfig:input_type -> parallax.v1.GetConfigRequest
+	37, // 42: parallax.v1.Engine.SetConfig:input_type -> parallax.v1.SetConfigRequest
+	40, // 43: parallax.v1.Engine.Web:input_type -> parallax.v1.WebRequest
+	43, // 44: parallax.v1.Engine.Timeline:input_type -> parallax.v1.TimelineRequest
+	47, // 45: parallax.v1.Engine.Authors:input_type -> parallax.v1.AuthorsRequest
+	50, // 46: parallax.v1.Engine.AuditPage:input_type -> parallax.v1.AuditPageRequest
+	52, // 47: parallax.v1.Engine.Watch:input_type -> parallax.v1.WatchRequest
+	2,  // 48: parallax.v1.Engine.Status:output_type -> parallax.v1.StatusReply
+	6,  // 49: parallax.v1.Engine.Unmount:output_type -> parallax.v1.UnmountReply
+	8,  // 50: parallax.v1.Engine.Mark:output_type -> parallax.v1.MarkReply
+	10, // 51: parallax.v1.Engine.Log:output_type -> parallax.v1.Snapshot
+	12, // 52: parallax.v1.Engine.Rollback:output_type -> parallax.v1.RollbackEvent
+	12, // 53: parallax.v1.Engine.Undo:output_type -> parallax.v1.RollbackEvent
+	20, // 54: parallax.v1.Engine.Resolve:output_type -> parallax.v1.ResolveReply
+	22, // 55: parallax.v1.Engine.Diff:output_type -> parallax.v1.Difference
+	24, // 56: parallax.v1.Engine.Cat:output_type -> parallax.v1.Chunk
+	26, // 57: parallax.v1.Engine.Collect:output_type -> parallax.v1.CollectReply
+	28, // 58: parallax.v1.Engine.Forget:output_type -> parallax.v1.ForgetReply
+	30, // 59: parallax.v1.Engine.Check:output_type -> parallax.v1.CheckReply
+	32, // 60: parallax.v1.Engine.Audit:output_type -> parallax.v1.AuditEntry
+	34, // 61: parallax.v1.Engine.Verify:output_type -> parallax.v1.VerifyReply
+	38, // 62: parallax.v1.Engine.GetConfig:output_type -> parallax.v1.Config
+	38, // 63: parallax.v1.Engine.SetConfig:output_type -> parallax.v1.Config
+	41, // 64: parallax.v1.Engine.Web:output_type -> parallax.v1.WebReply
+	44, // 65: parallax.v1.Engine.Timeline:output_type -> parallax.v1.TimelineReply
+	48, // 66: parallax.v1.Engine.Authors:output_type -> parallax.v1.AuthorsReply
+	51, // 67: parallax.v1.Engine.AuditPage:output_type -> parallax.v1.AuditPageReply
+	53, // 68: parallax.v1.Engine.Watch:output_type -> parallax.v1.WatchEvent
+	48, // [48:69] is the sub-list for method output_type
+	27, // [27:48] is the sub-list for method input_type
+	27, // [27:27] is the sub-list for extension type_name
+	27, // [27:27] is the sub-list for extension extendee
+	0,  // [0:27] is the sub-list for field type_name
 }
 
 func init() { file_parallax_proto_init() }
@@ -3064,13 +4089,22 @@ func file_parallax_proto_init() {
 		(*ResolveRequest_Time)(nil),
 	}
 	file_parallax_proto_msgTypes[25].OneofWrappers = []any{}
+	file_parallax_proto_msgTypes[43].OneofWrappers = []any{
+		(*TimelineRequest_Before)(nil),
+		(*TimelineRequest_At)(nil),
+	}
+	file_parallax_proto_msgTypes[52].OneofWrappers = []any{}
+	file_parallax_proto_msgTypes[53].OneofWrappers = []any{
+		(*WatchEvent_Entry)(nil),
+		(*WatchEvent_LastSnapshot)(nil),
+	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_parallax_proto_rawDesc), len(file_parallax_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   40,
+			NumMessages:   54,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

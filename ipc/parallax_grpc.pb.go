@@ -35,6 +35,11 @@ const (
 	Engine_Verify_FullMethodName    = "/parallax.v1.Engine/Verify"
 	Engine_GetConfig_FullMethodName = "/parallax.v1.Engine/GetConfig"
 	Engine_SetConfig_FullMethodName = "/parallax.v1.Engine/SetConfig"
+	Engine_Web_FullMethodName       = "/parallax.v1.Engine/Web"
+	Engine_Timeline_FullMethodName  = "/parallax.v1.Engine/Timeline"
+	Engine_Authors_FullMethodName   = "/parallax.v1.Engine/Authors"
+	Engine_AuditPage_FullMethodName = "/parallax.v1.Engine/AuditPage"
+	Engine_Watch_FullMethodName     = "/parallax.v1.Engine/Watch"
 )
 
 // EngineClient is the client API for Engine service.
@@ -80,6 +85,16 @@ type EngineClient interface {
 	GetConfig(ctx context.Context, in *GetConfigRequest, opts ...grpc.CallOption) (*Config, error)
 	// SetConfig changes a file of settings, if the result is valid, and applies it.
 	SetConfig(ctx context.Context, in *SetConfigRequest, opts ...grpc.CallOption) (*Config, error)
+	// Web starts or stops the REST API and the page of a mounted workspace.
+	Web(ctx context.Context, in *WebRequest, opts ...grpc.CallOption) (*WebReply, error)
+	// Timeline gives a page of snapshots and of intents that opened none, newest first.
+	Timeline(ctx context.Context, in *TimelineRequest, opts ...grpc.CallOption) (*TimelineReply, error)
+	// Authors lists the sessions that the audit log knows, the last to act first.
+	Authors(ctx context.Context, in *AuthorsRequest, opts ...grpc.CallOption) (*AuthorsReply, error)
+	// AuditPage gives a page of the audit log, newest first, less lines that are not entries.
+	AuditPage(ctx context.Context, in *AuditPageRequest, opts ...grpc.CallOption) (*AuditPageReply, error)
+	// Watch sends last_snapshot at once, and then whatever happens.
+	Watch(ctx context.Context, in *WatchRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[WatchEvent], error)
 }
 
 type engineClient struct {
@@ -304,6 +319,65 @@ func (c *engineClient) SetConfig(ctx context.Context, in *SetConfigRequest, opts
 	return out, nil
 }
 
+func (c *engineClient) Web(ctx context.Context, in *WebRequest, opts ...grpc.CallOption) (*WebReply, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(WebReply)
+	err := c.cc.Invoke(ctx, Engine_Web_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *engineClient) Timeline(ctx context.Context, in *TimelineRequest, opts ...grpc.CallOption) (*TimelineReply, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(TimelineReply)
+	err := c.cc.Invoke(ctx, Engine_Timeline_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *engineClient) Authors(ctx context.Context, in *AuthorsRequest, opts ...grpc.CallOption) (*AuthorsReply, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(AuthorsReply)
+	err := c.cc.Invoke(ctx, Engine_Authors_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *engineClient) AuditPage(ctx context.Context, in *AuditPageRequest, opts ...grpc.CallOption) (*AuditPageReply, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(AuditPageReply)
+	err := c.cc.Invoke(ctx, Engine_AuditPage_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *engineClient) Watch(ctx context.Context, in *WatchRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[WatchEvent], error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	stream, err := c.cc.NewStream(ctx, &Engine_ServiceDesc.Streams[6], Engine_Watch_FullMethodName, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	x := &grpc.GenericClientStream[WatchRequest, WatchEvent]{ClientStream: stream}
+	if err := x.ClientStream.SendMsg(in); err != nil {
+		return nil, err
+	}
+	if err := x.ClientStream.CloseSend(); err != nil {
+		return nil, err
+	}
+	return x, nil
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type Engine_WatchClient = grpc.ServerStreamingClient[WatchEvent]
+
 // EngineServer is the server API for Engine service.
 // All implementations must embed UnimplementedEngineServer
 // for forward compatibility.
@@ -347,6 +421,16 @@ type EngineServer interface {
 	GetConfig(context.Context, *GetConfigRequest) (*Config, error)
 	// SetConfig changes a file of settings, if the result is valid, and applies it.
 	SetConfig(context.Context, *SetConfigRequest) (*Config, error)
+	// Web starts or stops the REST API and the page of a mounted workspace.
+	Web(context.Context, *WebRequest) (*WebReply, error)
+	// Timeline gives a page of snapshots and of intents that opened none, newest first.
+	Timeline(context.Context, *TimelineRequest) (*TimelineReply, error)
+	// Authors lists the sessions that the audit log knows, the last to act first.
+	Authors(context.Context, *AuthorsRequest) (*AuthorsReply, error)
+	// AuditPage gives a page of the audit log, newest first, less lines that are not entries.
+	AuditPage(context.Context, *AuditPageRequest) (*AuditPageReply, error)
+	// Watch sends last_snapshot at once, and then whatever happens.
+	Watch(*WatchRequest, grpc.ServerStreamingServer[WatchEvent]) error
 	mustEmbedUnimplementedEngineServer()
 }
 
@@ -404,6 +488,21 @@ func (UnimplementedEngineServer) GetConfig(context.Context, *GetConfigRequest) (
 }
 func (UnimplementedEngineServer) SetConfig(context.Context, *SetConfigRequest) (*Config, error) {
 	return nil, status.Error(codes.Unimplemented, "method SetConfig not implemented")
+}
+func (UnimplementedEngineServer) Web(context.Context, *WebRequest) (*WebReply, error) {
+	return nil, status.Error(codes.Unimplemented, "method Web not implemented")
+}
+func (UnimplementedEngineServer) Timeline(context.Context, *TimelineRequest) (*TimelineReply, error) {
+	return nil, status.Error(codes.Unimplemented, "method Timeline not implemented")
+}
+func (UnimplementedEngineServer) Authors(context.Context, *AuthorsRequest) (*AuthorsReply, error) {
+	return nil, status.Error(codes.Unimplemented, "method Authors not implemented")
+}
+func (UnimplementedEngineServer) AuditPage(context.Context, *AuditPageRequest) (*AuditPageReply, error) {
+	return nil, status.Error(codes.Unimplemented, "method AuditPage not implemented")
+}
+func (UnimplementedEngineServer) Watch(*WatchRequest, grpc.ServerStreamingServer[WatchEvent]) error {
+	return status.Error(codes.Unimplemented, "method Watch not implemented")
 }
 func (UnimplementedEngineServer) mustEmbedUnimplementedEngineServer() {}
 func (UnimplementedEngineServer) testEmbeddedByValue()                {}
@@ -672,6 +771,89 @@ func _Engine_SetConfig_Handler(srv interface{}, ctx context.Context, dec func(in
 	return interceptor(ctx, in, info, handler)
 }
 
+func _Engine_Web_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(WebRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(EngineServer).Web(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Engine_Web_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(EngineServer).Web(ctx, req.(*WebRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Engine_Timeline_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(TimelineRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(EngineServer).Timeline(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Engine_Timeline_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(EngineServer).Timeline(ctx, req.(*TimelineRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Engine_Authors_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(AuthorsRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(EngineServer).Authors(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Engine_Authors_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(EngineServer).Authors(ctx, req.(*AuthorsRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Engine_AuditPage_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(AuditPageRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(EngineServer).AuditPage(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Engine_AuditPage_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(EngineServer).AuditPage(ctx, req.(*AuditPageRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Engine_Watch_Handler(srv interface{}, stream grpc.ServerStream) error {
+	m := new(WatchRequest)
+	if err := stream.RecvMsg(m); err != nil {
+		return err
+	}
+	return srv.(EngineServer).Watch(m, &grpc.GenericServerStream[WatchRequest, WatchEvent]{ServerStream: stream})
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type Engine_WatchServer = grpc.ServerStreamingServer[WatchEvent]
+
 // Engine_ServiceDesc is the grpc.ServiceDesc for Engine service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -719,6 +901,22 @@ var Engine_ServiceDesc = grpc.ServiceDesc{
 			MethodName: "SetConfig",
 			Handler:    _Engine_SetConfig_Handler,
 		},
+		{
+			MethodName: "Web",
+			Handler:    _Engine_Web_Handler,
+		},
+		{
+			MethodName: "Timeline",
+			Handler:    _Engine_Timeline_Handler,
+		},
+		{
+			MethodName: "Authors",
+			Handler:    _Engine_Authors_Handler,
+		},
+		{
+			MethodName: "AuditPage",
+			Handler:    _Engine_AuditPage_Handler,
+		},
 	},
 	Streams: []grpc.StreamDesc{
 		{
@@ -749,6 +947,11 @@ var Engine_ServiceDesc = grpc.ServiceDesc{
 		{
 			StreamName:    "Audit",
 			Handler:       _Engine_Audit_Handler,
+			ServerStreams: true,
+		},
+		{
+			StreamName:    "Watch",
+			Handler:       _Engine_Watch_Handler,
 			ServerStreams: true,
 		},
 	},

@@ -1,0 +1,177 @@
+package rest
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"io"
+	"maps"
+	"mime"
+	"net/http"
+	"net/url"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+	"unicode/utf8"
+)
+
+const bodyPatience = 30 * time.Second
+
+// A field is one of a request or a reply, as its tags describe it.
+type field struct {
+	reflect.StructField
+	place    string // "path", "query", "header" or "json"
+	name     string
+	required bool
+}
+
+func fieldsOf(t reflect.Type) (fields []field) {
+	for _, f := range reflect.VisibleFields(t) {
+		for _, place := range []string{"path", "query", "header", "json"} {
+			if tag := f.Tag.Get(place); tag != "" && tag != "-" {
+				name, option, _ := strings.Cut(tag, ",")
+				required := place == "path" || option == "required" || place == "json" && option == ""
+				fields = append(fields, field{f, place, name, required})
+			}
+		}
+	}
+	return fields
+}
+
+func readBody(w http.ResponseWriter, request *http.Request, limit int64, into reflect.Value) error {
+	if media, _, _ := mime.ParseMediaType(request.Header.Get("Content-Type")); media != "application/json" {
+		return refuse(http.StatusUnsupportedMediaType, `send "Content-Type: application/json"`, "the body must be JSON")
+	}
+	control := http.NewResponseController(w)
+	_ = control.SetReadDeadline(time.Now().Add(bodyPatience)) // a connection that cannot have one is closed
+	body, err := io.ReadAll(http.MaxBytesReader(w, request.Body, limit))
+	if _, large := errors.AsType[*http.MaxBytesError](err); large {
+		return refuse(http.StatusRequestEntityTooLarge, "send less", "the body is longer than %d bytes", limit)
+	} else if err != nil {
+		return invalid("cannot read the body: %v", err)
+	}
+	_ = control.SetReadDeadline(time.Time{}) // or it would end a wait for approval
+	// The decoder would mend such bytes, and so name another file or judge another command.
+	if !utf8.Valid(body) {
+		return invalid("the body is not UTF-8")
+	}
+	if err := checkFields(body, into.Type().Elem(), ""); err != nil {
+		return err
+	}
+	err = json.Unmarshal(body, into.Interface())
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		name := wrong.Field[strings.LastIndex(wrong.Field, ".")+1:] // the rest may name Go's types
+		return invalid("the field %q cannot be %.80s", name, wrong.Value)
+	} else if err != nil {
+		return invalid("%v", err)
+	}
+	return nil
+}
+
+// checkFields is stricter than the decoder, which takes any letter case, null and the
+// last of two values. A dry_run that is lost that way would be a real rollback.
+func checkFields(object []byte, t reflect.Type, within string) error {
+	decoder := json.NewDecoder(bytes.NewReader(object))
+	if start, err := decoder.Token(); err != nil || start != json.Delim('{') {
+		if within == "" {
+			return invalid("the body is not a JSON object")
+		}
+		return invalid("the field %q is not an object", strings.TrimSuffix(within, "."))
+	}
+	fields, seen := slices.DeleteFunc(fieldsOf(t), func(f field) bool { return f.place != "json" }), map[string]bool{}
+	for decoder.More() {
+		var value json.RawMessage
+		key, err := decoder.Token()
+		if err == nil {
+			err = decoder.Decode(&value)
+		}
+		name, _ := key.(string)
+		i := slices.IndexFunc(fields, func(f field) bool { return f.name == name })
+		switch {
+		case err != nil:
+			return invalid("the body is not valid JSON: %v", err)
+		case i < 0:
+			return invalid("unknown field %.80q", within+name)
+		case seen[name]:
+			return invalid("the field %q is given twice", within+name)
+		case string(value) == "null":
+			return invalid("the field %q cannot be null", within+name)
+		case fields[i].Type.Kind() == reflect.Struct:
+			if err := checkFields(value, fields[i].Type, within+name+"."); err != nil {
+				return err
+			}
+		}
+		seen[name] = true
+	}
+	for _, f := range fields {
+		if f.required && !seen[f.name] {
+			return invalid("the field %q is missing", within+f.name)
+		}
+	}
+	return nil
+}
+
+func readParameters(request *http.Request, into reflect.Value) error {
+	query, err := url.ParseQuery(request.URL.RawQuery)
+	if err != nil {
+		return invalid("cannot read the query: %v", err)
+	}
+	for _, f := range fieldsOf(into.Type()) {
+		var values []string
+		switch f.place {
+		case "path":
+			values = []string{request.PathValue(f.name)}
+		case "header":
+			values = request.Header.Values(f.name)
+		case "query":
+			values = query[f.name]
+			delete(query, f.name)
+		default:
+			continue
+		}
+		if len(values) == 0 && f.required {
+			return invalid("the parameter %q is missing", f.name)
+		} else if len(values) > 1 && f.Type.Kind() != reflect.Slice {
+			return invalid("the parameter %q is given twice", f.name)
+		}
+		for _, value := range values {
+			if err := set(into.FieldByIndex(f.Index), value); err != nil {
+				return invalid("the parameter %q cannot be %.80q: %v", f.name, value, err)
+			}
+		}
+	}
+	if unknown := slices.Sorted(maps.Keys(query)); len(unknown) > 0 {
+		return invalid("unknown parameter %.80q", unknown[0])
+	}
+	return nil
+}
+
+func set(into reflect.Value, text string) error {
+	if own, ok := into.Addr().Interface().(interface{ parse(string) error }); ok {
+		return own.parse(text)
+	}
+	switch into.Kind() {
+	case reflect.Slice:
+		into.Set(reflect.Append(into, reflect.Zero(into.Type().Elem())))
+		return set(into.Index(into.Len()-1), text)
+	case reflect.Pointer:
+		into.Set(reflect.New(into.Type().Elem()))
+		return set(into.Elem(), text)
+	case reflect.Bool:
+		if into.SetBool(text == "true"); text != "true" && text != "false" {
+			return errors.New("it is true or false")
+		}
+	case reflect.Uint64:
+		number, err := strconv.ParseUint(text, 10, 63)
+		if into.SetUint(number); err != nil {
+			return errors.New("it is a whole number, from 0 up")
+		}
+	default:
+		if into.SetString(text); !utf8.ValidString(text) {
+			return errors.New("it is not UTF-8")
+		}
+	}
+	return nil
+}
