@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
+	"slices"
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
@@ -54,11 +56,12 @@ func (s *server) Log(request *ipc.LogRequest, stream grpc.ServerStreamingServer[
 	if err != nil {
 		return err
 	}
-	return s.eachSnapshot(request, func(snapshot cow.Snapshot) error { return stream.Send(shownTo(session, snapshotMessage(snapshot))) })
+	return s.eachSnapshot(request, nil, func(snapshot cow.Snapshot) error { return stream.Send(shownTo(session, snapshotMessage(snapshot))) })
 }
 
-// eachSnapshot calls each, with no lock held, for the snapshots that a request selects.
-func (s *server) eachSnapshot(request *ipc.LogRequest, each func(cow.Snapshot) error) error {
+// eachSnapshot calls each, with no lock held, for the snapshots that a request selects. If
+// there is a skip, it lowers an id past those that need not be read.
+func (s *server) eachSnapshot(request *ipc.LogRequest, skip func(uint64) (uint64, error), each func(cow.Snapshot) error) error {
 	const smallPage, largePage = 128, 4096 // the first screen comes quickly, and the rest cheaply
 	var touching map[uint64]bool
 	if len(request.Path) > 0 {
@@ -66,14 +69,25 @@ func (s *server) eachSnapshot(request *ipc.LogRequest, each func(cow.Snapshot) e
 			touching, err = store.Touching(string(request.Path))
 			return err
 		})
-		if err != nil || len(touching) == 0 {
+		if err != nil {
 			return err
+		}
+		ids := append([]uint64{0}, slices.Sorted(maps.Keys(touching))...)
+		skip = func(from uint64) (uint64, error) {
+			above, _ := slices.BinarySearch(ids, from+1)
+			return ids[above-1], nil
 		}
 	}
 	var sent uint32
 	for from, size := cmp.Or(request.Before, cow.Now)-1, smallPage; from > 0; size = largePage {
 		var page []cow.Snapshot
-		err := s.withHistory(func(store *cow.Store) (err error) {
+		var err error
+		if skip != nil && size == largePage {
+			if from, err = skip(from); err != nil || from == 0 {
+				return err
+			}
+		}
+		err = s.withHistory(func(store *cow.Store) (err error) {
 			page, err = store.Snapshots(from, size)
 			return err
 		})

@@ -22,7 +22,14 @@ func (s *server) Timeline(_ context.Context, request *ipc.TimelineRequest) (*ipc
 	limit := pageSize(request.Limit)
 	var snapshots []cow.Snapshot
 	selected := &ipc.LogRequest{Limit: uint32(limit) + 1, Session: request.Session, Path: request.Path, Before: position.Snapshot}
-	err = s.eachSnapshot(selected, func(snapshot cow.Snapshot) error {
+	skip := func(from uint64) (uint64, error) {
+		err := s.withTrail(func(log *trail.View) error {
+			from = log.SkipOthers(request.Session, from)
+			return nil
+		})
+		return from, err
+	}
+	err = s.eachSnapshot(selected, skip, func(snapshot cow.Snapshot) error {
 		snapshots = append(snapshots, snapshot)
 		return nil
 	})

@@ -31,8 +31,10 @@ type Action struct {
 	Time time.Time
 	Turn int // the line of its session's latest prompt, or 0
 
+	session  string
 	lines    []int
 	snapshot uint64
+	rejected bool
 	plain    bool // a read to which nothing happened but that it was allowed
 }
 
@@ -47,8 +49,6 @@ func (x *actions) follow(e audit.Entry) {
 		x.turns[e.Session] = e.Line
 	case "session.opened", "session.ended":
 		delete(x.turns, e.Session)
-	case "store.created": // its snapshots are numbered afresh
-		clear(x.bySnapshot)
 	}
 	var data struct {
 		Action, Type, Decision string
@@ -59,10 +59,16 @@ func (x *actions) follow(e audit.Entry) {
 	}
 	a := x.byID[data.Action]
 	if e.Type == "action.proposed" {
-		a = &Action{ID: data.Action, Time: e.Time, Turn: x.turns[e.Session], plain: data.Type == "read_file"}
+		a = &Action{ID: data.Action, Time: e.Time, Turn: x.turns[e.Session], session: e.Session, plain: data.Type == "read_file"}
 		x.ordered, x.byID[a.ID] = append(x.ordered, a), a
 	} else if a == nil { // a mere check, or a Begin with a made-up id
 		return
+	}
+	if e.Type == "action.rejected" { // any session can have these written, for any id and at any length
+		if a.rejected || e.Session != a.session {
+			return
+		}
+		a.rejected = true
 	}
 	a.lines = append(a.lines, e.Line)
 	a.plain = a.plain && (data.Decision == "" || data.Decision == "allow")
@@ -85,7 +91,7 @@ func (v *View) Loose(before int, session string, reads bool) iter.Seq[*Action] {
 	return func(yield func(*Action) bool) {
 		end := sort.Search(len(v.ordered), func(i int) bool { return v.ordered[i].Line() >= before })
 		for _, a := range slices.Backward(v.ordered[:end]) {
-			if a.snapshot == 0 && (reads || !a.plain) && v.Selects(audit.Filter{Session: session}, a.Line()) && !yield(a) {
+			if a.snapshot == 0 && (reads || !a.plain) && (session == "" || session == a.session) && !yield(a) {
 				return
 			}
 		}

@@ -64,6 +64,17 @@ func TestStories(t *testing.T) {
 	}
 }
 
+func TestAnotherSessionCannotAddToAStory(t *testing.T) {
+	log := entries("proposed evaluated:allow") + `{"seq":3,"type":"action.rejected","session":"other","data":{"action":"a"}}` + "\n"
+	read(t, new(Index), log, func(v *View) error {
+		story, err := v.Story(v.Behind(1, "a")[0])
+		if story.State != "allowed" {
+			t.Errorf("it is %s", story.State)
+		}
+		return err
+	})
+}
+
 func TestTheIndexFollowsWhateverBecomesOfTheLog(t *testing.T) {
 	var x Index
 	damaged := entries("proposed") + "garbage\n" + strings.Repeat("x", 3*maxLine) + "\n" + entries("began")
