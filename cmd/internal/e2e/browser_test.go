@@ -45,7 +45,7 @@ func (w shielded) browser() *browser {
 		b.call(domain+".enable", nil, nil)
 	}
 	b.call("Emulation.setFocusEmulationEnabled", fields{"enabled": true}, nil)
-	b.resize(1360, 800)
+	b.resize(1360, 850)
 	w.t.Cleanup(func() {
 		for _, complaint := range b.complaints {
 			w.t.Errorf("the browser complained: %s", complaint)

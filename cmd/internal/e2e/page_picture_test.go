@@ -38,7 +38,7 @@ func TestPageFitsAnyWindow(t *testing.T) {
 	w.Mount()
 	write := func(path string) *ipc.Intent { return &ipc.Intent{Type: "write_file", Path: []byte(path)} }
 	w.Run("snapshot", "-m", "before the agents")
-	writer, coder := w.agent("codex"), w.agent("claude")
+	writer, coder := w.agent("writer"), w.agent("coder")
 	writer.isAsked("Document the checkout flow")
 	writer.does(write("docs/checkout.md"), "echo '# Checkout' > docs/checkout.md")
 	coder.isAsked("Totals ignore quantities. Fix that and clean up.")

@@ -4,6 +4,7 @@ import (
 	"flag"
 	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -183,6 +184,9 @@ func TestPageHoldsOnePageOfALongHistory(t *testing.T) {
 		w.Start(w.Dir, "bash", "-c", fmt.Sprintf("set -m; for ((i = 0; i < %d; i++)); do (echo $i >> file$((i %% 50))); done", min(left, 2000))).Wait()
 	}
 	last, b := w.Mark(), w.browser()
+	if int(last) <= *pageSnapshots {
+		t.Fatalf("%d commands made only %d snapshots", *pageSnapshots, last-1)
+	}
 	reaches := func(what string, id harness.ID, act func()) {
 		t.Helper()
 		began := time.Now()
@@ -209,4 +213,42 @@ func TestPageHoldsOnePageOfALongHistory(t *testing.T) {
 	reaches("the oldest session", 1, func() { b.click("nav button", "early") })
 	reaches("everything", last, func() { b.click("nav button", "Everything") })
 	reaches("a path", 1, search("first"))
+}
+
+func TestPageSaysThatTheChainIsBroken(t *testing.T) {
+	w := newShielded(t)
+	w.Mount()
+	w.Unmount()
+	w.Sh("sed -i 1s/store.created/store.crafted/ .openparallax/audit.jsonl")
+	w.Mount()
+	b := w.openPage()
+	b.shows("#chain", "Broken")
+	b.shows("#chain", "Line 1")
+	w.Unmount()
+	b.shows("#link", "Not connected")
+	w.Sh("sed -i 1s/store.crafted/store.created/ .openparallax/audit.jsonl")
+}
+
+func TestPageLeavesAnIdleDaemonAsleep(t *testing.T) {
+	w := newShielded(t)
+	w.Mount()
+	b := w.openPage()
+	w.Did("echo a > a")
+	b.shows("#detail .line", "a")
+	threads := fmt.Sprintf("/proc/%d/task/*/schedstat", w.Status().PID)
+	timeRun := func() (all string) {
+		files, _ := filepath.Glob(threads)
+		for _, file := range files {
+			text, _ := os.ReadFile(file) // a thread may have ended
+			all += string(text)
+		}
+		return all
+	}
+	w.eventually("a rest of three seconds", func() bool {
+		before := timeRun()
+		time.Sleep(3 * time.Second)
+		return before != "" && timeRun() == before
+	})
+	w.Did("echo b > b")
+	b.shows(".step", "#2")
 }

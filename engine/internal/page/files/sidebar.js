@@ -13,6 +13,9 @@ const sessionsDiffer = changes(), statusDiffers = changes();
 export async function loadSessions(choose, chosen) {
   /** @type {[{sessions: Author[], total: number}, {sessions: Session[]}]} */
   const [{ sessions, total }, { sessions: open }] = await Promise.all([get("timeline/sessions"), get("sessions")]);
+  // Open sessions keep their places, or two at work would keep swapping under the pointer.
+  const place = (/** @type {Author} */ { name }) => open.findIndex((session) => session.name === name) + 1 || open.length + 1;
+  sessions.sort((a, b) => place(a) - place(b));
   if (!sessionsDiffer([sessions.map(({ name, snapshots, blocked }) => [name, snapshots, blocked]), open, total])) return;
   const list = part("sessions");
   const focused = [...list.querySelectorAll("button")].find((one) => one === document.activeElement)?.value;
