@@ -42,6 +42,12 @@ func (s *Store) Check() (f Findings, err error) {
 	if err != nil {
 		return f, err
 	}
+	if s.folder.marred {
+		f.Faults = append(f.Faults, fmt.Sprintf("%s was damaged, and has been written again", formatFile))
+		if err := s.folder.SetID(s.folder.ID); err != nil {
+			return f, err
+		}
+	}
 	if k.floor.damaged {
 		f.Faults = append(f.Faults, fmt.Sprintf("%s does not say where the journal begins", floorFile))
 	}

@@ -52,6 +52,7 @@ type Folder struct {
 	workspace *os.Root
 	lock      *os.File
 	reserve   reserve
+	marred    bool // the format file can be read, and is not as it was written
 }
 
 // OpenFolder checks the store's format, and changes nothing.
@@ -130,7 +131,8 @@ func (f *Folder) readFormat() error {
 	case err != nil || have.Format != formatName || have.Version < 1 || !validID.MatchString(have.ID):
 		return fmt.Errorf("%w: %s is not ours", ErrForeign, formatFile)
 	}
-	f.ID = have.ID
+	usual, _ := json.Marshal(have) // it has just been read
+	f.ID, f.marred = have.ID, string(data) != string(usual)+"\n"
 	return nil
 }
 
@@ -149,7 +151,7 @@ func (f *Folder) SetID(id string) error {
 	if err == nil {
 		err = f.replace(formatFile, data)
 	}
-	if err == nil {
+	if f.marred = f.marred && err != nil; err == nil && id != f.ID { // others read it meanwhile
 		f.ID = id
 	}
 	return err

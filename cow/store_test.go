@@ -11,18 +11,18 @@ import (
 // A bench is a store on a scratch directory, with no mount.
 type bench struct {
 	*Store
-	t   *testing.T
+	t   testing.TB
 	dir string
 }
 
-func check(t *testing.T, err error) {
+func check(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
 	}
 }
 
-func newBench(t *testing.T, files map[string]string) *bench {
+func newBench(t testing.TB, files map[string]string) *bench {
 	t.Helper()
 	b := &bench{t: t, dir: t.TempDir()}
 	for name, contents := range files {

@@ -3,6 +3,7 @@ package past
 import (
 	"cmp"
 	"errors"
+	"strings"
 
 	"golang.org/x/sys/unix"
 
@@ -58,6 +59,10 @@ func (v *View) Replay(r *journal.Record) error {
 	if v.earliest = r.Pos; r.Voided {
 		return nil
 	}
+	if v.impossible(r) {
+		v.Damaged = true
+		return nil
+	}
 	if (r.Kind == journal.Attrs || r.Kind.ChangesNames()) && v.lastChange[r.Snapshot] == 0 {
 		v.lastChange[r.Snapshot] = r.Pos
 	}
@@ -101,6 +106,31 @@ func (v *View) Replay(r *journal.Record) error {
 		v.replayWitness(r)
 	}
 	return v.err
+}
+
+// impossible reports a record that parallax never writes, and that would leave no tree.
+func (v *View) impossible(r *journal.Record) bool {
+	hidden := func(path string) bool {
+		top, _, _ := strings.Cut(path, "/")
+		return v.tree.Hidden(tree.Name{Dir: v.tree.Root, Base: top})
+	}
+	named := func(path string) bool { return path != "" && path != "." && !journal.IsHeld(path) && !hidden(path) }
+	file := func(mode uint32) bool {
+		return named(r.Path) || mode != unix.S_IFDIR && strings.Count(r.Path, "/") == 2 && journal.IsHeld(r.Path)
+	}
+	switch nested := Within(r.Path, r.Other) || Within(r.Other, r.Path); r.Kind {
+	case journal.Rename:
+		return !file(r.Mode) || !named(r.Other) || nested
+	case journal.Exchange:
+		return !named(r.Path) || !named(r.Other) || nested
+	case journal.Create, journal.Link, journal.Remove:
+		return !named(r.Path)
+	case journal.Blocks:
+		return !file(unix.S_IFREG)
+	case journal.Attrs:
+		return !file(r.Attrs.Type()) && (r.Path != "." || r.Attrs.Type() != unix.S_IFDIR)
+	}
+	return false
 }
 
 func (v *View) replayBirth(r *journal.Record, n *Node) {
