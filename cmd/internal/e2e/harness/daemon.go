@@ -184,3 +184,11 @@ func (w *Workspace) LimitDescriptors(limit uint64) (lift func()) {
 	w.Check(unix.Prlimit(pid, unix.RLIMIT_NOFILE, &unix.Rlimit{Cur: limit, Max: usual.Max}, nil))
 	return func() { w.Check(unix.Prlimit(pid, unix.RLIMIT_NOFILE, &usual, nil)) }
 }
+
+// Goroutines ends the daemon, and counts those that it had.
+func (w *Workspace) Goroutines() int {
+	w.t.Helper()
+	w.Signal(unix.SIGQUIT)
+	log := w.log()
+	return strings.Count(log, "\ngoroutine ") - strings.Count(log, "\ngoroutine 0 ")
+}
