@@ -22,6 +22,7 @@ type capture struct {
 	size            int64      // at the start; what lies beyond needs no saving
 	saved           spans.Set  // of its bytes
 	left            tree.Stamp // by our last change
+	durable         bool       // the disk knows that its bytes are being overwritten
 
 	madeBy, countedBy uint64 // snapshots, for their summaries
 }
@@ -146,6 +147,14 @@ func (tx *Tx) saveContents(n *Inode, f *tree.File, lost loss) error {
 	}
 	if err != nil {
 		return fmt.Errorf("save the old contents of %q: %w", tx.s.tree.Path(n), err)
+	}
+	// An overwritten block can reach the disk while the file's new ctime does not. After
+	// a power cut, only an open capture would then show it. Emptying overwrites nothing.
+	if emptied := lost.Start == 0 && lost.End == math.MaxInt64; bytes > 0 && !emptied && !c.durable && tx.stale == nil {
+		if err := tx.aside(tx.s.sync); err != nil {
+			return err
+		}
+		c.durable = true
 	}
 	return tx.harden()
 }

@@ -168,6 +168,13 @@ func (tx *Tx) Rename(from, to Name, flags uint) error {
 	}
 	move := func() error { return tx.move(from, to, flags, n, victim, &st, &victimStat) }
 	if flags&unix.RENAME_EXCHANGE != 0 {
+		for _, moved := range []*Inode{n, victim} {
+			if moved.IsDir() { // XFS gives it a new mtime
+				if _, err := tx.saveAttrs(moved, incidental); err != nil {
+					return err
+				}
+			}
+		}
 		return tx.renaming(n, func() error { return tx.renaming(victim, move) })
 	}
 	return tx.renaming(n, move)

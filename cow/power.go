@@ -75,6 +75,11 @@ func (s *Store) doubt(anchor *journal.Record) ([]string, error) {
 		if records, err = s.lostPreImages(flushed, unflushed); err != nil {
 			return nil, err
 		}
+		for _, n := range v.HalfSaved() {
+			if path := s.tree.Path(n); !journal.IsHeld(path) && !slices.Contains(gaps, path) {
+				gaps = append(gaps, path)
+			}
+		}
 	}
 	const perRecord = 1024
 	for chunk := range slices.Chunk(gaps, perRecord) {
@@ -124,8 +129,8 @@ func (s *Store) bornSince(n *Inode, t time.Time) bool {
 	return err != nil || st.Mask&unix.STATX_BTIME == 0 || time.Unix(st.Btime.Sec, int64(st.Btime.Nsec)).After(t)
 }
 
-// lostPreImages returns records for the blobs since a position that the disk lacks,
-// and adds to unflushed the held files that are copies.
+// lostPreImages returns records for the held files, and the blobs since a position,
+// that the disk lacks. It adds to unflushed the held files that are copies.
 func (s *Store) lostPreImages(since int64, unflushed map[string]int64) (records []journal.Record, err error) {
 	all, err := inventory.Take(s.journal, s.floor.Pos, s.journal.End(), nil)
 	if err != nil {
@@ -133,7 +138,14 @@ func (s *Store) lostPreImages(since int64, unflushed map[string]int64) (records 
 	}
 	for _, item := range all.Items {
 		if item.Held != "" {
-			if item.Copy && item.Since >= since && !item.Packed {
+			st, err := s.statHeld(item.Held)
+			switch {
+			case err != nil:
+				return nil, err
+			case item.Packed:
+			case st == nil: // a rollback had fetched it
+				records = append(records, journal.Record{Kind: journal.Dropped, Flags: journal.Unwritten, Path: item.Held})
+			case item.Copy && item.Since >= since:
 				unflushed[item.Held] = -1
 			}
 		} else if item.Record >= since {

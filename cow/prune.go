@@ -44,7 +44,7 @@ func (s *Store) readFloor() error {
 	}
 	if json.Unmarshal(data, &s.floor) != nil || s.floor.First == 0 || string(data) != string(s.floor.line())+"\n" {
 		s.floor = floor{First: 1, damaged: true}
-		return nil
+		return nil //nolint:nilerr // it is for Check to report
 	}
 	r, err := s.journal.At(s.floor.Pos)
 	if err == nil && (r.Kind == journal.Damage || r.Kind == journal.Begin && r.Snapshot != s.floor.First) {

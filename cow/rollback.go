@@ -196,6 +196,10 @@ func (s *Store) carryOut(v *view, plan *past.Plan, cause journal.Cause, manner M
 		return err
 	}
 	outcome.ID = id
+	// So that even after a power cut, the next start knows of it.
+	if err := s.sync(); err != nil {
+		return err
+	}
 	problems, err := restore(&Tx{s: s, id: id, stale: &outcome.Stale}, plan, manner.Progress)
 	outcome.Problems = append(outcome.Problems, problems...)
 	return err

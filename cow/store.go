@@ -222,9 +222,9 @@ func (s *Store) Close() error {
 		s.sumLast()
 		err = s.flush()
 	}
+	orderly := err == nil // without Closed, the next start recovers
 	err = errors.Join(err, s.exclusively(func() error {
-		// Without Closed, the next start recovers.
-		if s.closed = true; !s.began || err != nil {
+		if s.closed = true; !s.began || !orderly {
 			return nil
 		}
 		// Without the sync, a power cut could leave Closed and lose what is before it.

@@ -154,7 +154,7 @@ func (o *outage) judge() {
 		if json.Unmarshal([]byte(out.Stdout), &report) != nil || out.Code != min(len(report.Problems), 1) {
 			o.t.Fatal(out)
 		}
-		o.note("rollback to %d: %.1500q", id, fmt.Sprint(report.Problems))
+		o.note("rollback to %d: %q", id, report.Problems.Paths())
 		want, got := o.moments[id], w.Manifest()
 		if wrong := unnamed(want, got, report.Problems); len(wrong) > 0 {
 			w.Same(fmt.Sprintf("after the rollback to %d, with no word of %q", id, wrong), want, got)

@@ -110,18 +110,18 @@ func (s *siege) trapped(kind string, work func()) bool {
 }
 
 // command runs one under a trap, mounted or not, and then recovers.
-func (s *siege) command(args ...string) (o harness.Outcome, sprung bool) {
+func (s *siege) command(args ...string) (o harness.Outcome) {
 	try := s.w.Try
 	if s.rng.IntN(3) == 0 {
 		s.unmount()
 		try = s.saboteur.Try
 	}
-	sprung = s.trapped(args[0], func() { o = try(args...) })
+	sprung := s.trapped(args[0], func() { o = try(args...) })
 	if s.note("  exit %d %q", o.Code, o.Stderr); !sprung && o.Code != 0 || strings.Contains(o.Stderr, "goroutine ") {
 		s.t.Fatal(o)
 	}
 	s.recover(sprung)
-	return o, sprung
+	return o
 }
 
 // recover has the next start run into traps too. A daemon that has only met errors must live.
@@ -159,7 +159,7 @@ func (s *siege) writes() {
 
 func (s *siege) rollback() {
 	before, id := s.now, s.anyMoment()
-	o, _ := s.command("rollback", id.String())
+	o := s.command("rollback", id.String())
 	if s.observe(); o.Code == 0 || !sameTree(before, s.now) && !s.mayStopHalfWay(o) {
 		s.w.Same(fmt.Sprint("if not as before the rollback to ", id), s.moments[id], s.now)
 	}
@@ -171,7 +171,7 @@ func (s *siege) undo() {
 	session := s.work(30)
 	s.observe()
 	before := s.now
-	o, _ := s.command("undo", "--session", session)
+	o := s.command("undo", "--session", session)
 	if s.observe(); o.Code == 0 || !sameTree(before, s.now) && !s.mayStopHalfWay(o) {
 		s.w.Same("if not as before the undo", without.WithoutTimes(), s.now.WithoutTimes())
 	}

@@ -62,6 +62,7 @@ func (v *View) replayDoubt(r *journal.Record) {
 		n := v.find(path, oldest).oldest
 		if v.doubtful = append(v.doubtful, mention{path, n}); n.isFile() {
 			n.doubts = append(n.doubts, doubt{-1, r.Pos})
+			v.loadNames(n)
 		}
 	}
 }
@@ -71,6 +72,7 @@ func (v *View) replayUnflushed(r *journal.Record) {
 	v.noteSum(r.Path, blobs.Ref{})
 	if n := v.find(r.Path, oldest).oldest; n.isFile() {
 		n.doubts, n.stamp = append(n.doubts, doubt{r.Offset, r.Pos}), tree.Stamp{}
+		v.loadNames(n)
 	}
 }
 
@@ -112,5 +114,25 @@ func (v *View) Written() map[*tree.Inode]int64 {
 // Explains reports whether the records so far have given a path to what is there now.
 func (v *View) Explains(path string) bool {
 	e := v.find(path, now)
-	return len(e.events) > 0 && e.events[0].after == e.now
+	if len(e.events) == 0 || e.now == nil || e.events[0].after != e.now {
+		return false
+	}
+	return e.events[0].before == nil || e.now.madeAt != 0 && e.now.stat.Nlink == 1
+}
+
+// HalfSaved returns the files whose last capture is open, and has saved some of their bytes and not all.
+func (v *View) HalfSaved() (files []*tree.Inode) {
+	for _, n := range v.nodes {
+		if n.Inode == nil || len(n.captures) == 0 || n.captures[0].sealed {
+			continue
+		}
+		var saved spans.Set
+		for _, patch := range n.patches[:n.captures[0].patches] {
+			saved.Add(patch.Span)
+		}
+		if len(saved) > 0 && len(saved.Missing(spans.Span{End: n.captures[0].attrs.Size})) > 0 {
+			files = append(files, n.Inode)
+		}
+	}
+	return files
 }

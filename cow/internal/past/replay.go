@@ -17,7 +17,7 @@ import (
 var (
 	ErrEvicted   = errors.New("it is in a regenerable folder, and its old contents were dropped to make room")
 	ErrForgotten = errors.New("its old contents were forgotten")
-	ErrUnwritten = errors.New("a power cut came before its old contents had reached the disk")
+	ErrUnwritten = errors.New("a power cut has taken its old contents from the store")
 	ErrLost      = errors.New("it is gone from the store, or was removed while parallax was not watching")
 	ErrUnproven  = errors.New("it was changed while parallax was not watching, so its old contents are not known")
 )
@@ -179,13 +179,19 @@ func (v *View) reach(r *journal.Record, path string) *entry {
 	return v.find(path, func(e *entry) *Node { return v.insist(r, e, unix.S_IFDIR) })
 }
 
-func (v *View) replayAttrs(r *journal.Record) {
-	n := v.insist(r, v.reach(r, r.Path), r.Attrs.Mode&unix.S_IFMT)
-	if len(n.captures) == 0 && n.Inode != nil && !n.isDir() && n.stat.Nlink > 1 {
-		// A change through one name is a change to all, so a plan must come by each.
+// loadNames is for a change to a file, which is one to all of its names. A plan must come by each.
+func (v *View) loadNames(n *Node) {
+	if n.Inode != nil && !n.isDir() && n.stat.Nlink > 1 {
 		for _, name := range v.names(n) {
 			v.find(v.tree.PathOf(name), now)
 		}
+	}
+}
+
+func (v *View) replayAttrs(r *journal.Record) {
+	n := v.insist(r, v.reach(r, r.Path), r.Attrs.Mode&unix.S_IFMT)
+	if len(n.captures) == 0 {
+		v.loadNames(n)
 	}
 	if len(n.captures) == 0 && n.Inode == nil && r.Snapshot == 0 && journal.IsHeld(r.Path) {
 		n.origin.Held = r.Path
