@@ -23,12 +23,13 @@ func (tx *Tx) Paths(n *Inode) (paths []string, _ error) {
 	if st.Nlink <= 1 && t.Top(n) == t.Root {
 		return []string{t.Path(n)}, nil
 	}
-	for _, name := range t.AllNames(n, uint64(st.Nlink)) { //nolint:unconvert // it has 32 bits on arm64
+	names, err := t.AllNames(n, uint64(st.Nlink)) //nolint:unconvert // it has 32 bits on arm64
+	for _, name := range names {
 		if path := tx.PathOf(name); path != "" {
 			paths = append(paths, path)
 		}
 	}
-	return paths, nil
+	return paths, err
 }
 
 // Names returns the names that n is known by in the workspace, and their paths. With
@@ -39,7 +40,11 @@ func (s *Store) Names(n *Inode, all bool) (names []Name, paths []string) {
 		var st unix.Stat_t
 		known := t.NamesOf(n)
 		if all && t.Stat(n, &st) == nil && st.Nlink > 1 {
-			known = t.AllNames(n, uint64(st.Nlink)) //nolint:unconvert // it has 32 bits on arm64
+			if found, err := t.AllNames(n, uint64(st.Nlink)); err == nil { //nolint:unconvert // it has 32 bits on arm64
+				known = found
+			} else {
+				known = t.NamesOf(n)
+			}
 		}
 		for _, name := range known {
 			if path := tx.PathOf(name); path != "" {

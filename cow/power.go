@@ -64,7 +64,10 @@ func (s *Store) doubt(anchor *journal.Record) ([]string, error) {
 		return nil, err
 	}
 	strict := anchor.Anchor.Strict && s.policy.Load().Strict
-	gaps := s.changedSince(time.Unix(0, anchor.Time).Add(-past.ClockTick), strict, v)
+	gaps, err := s.changedSince(time.Unix(0, anchor.Time).Add(-past.ClockTick), strict, v)
+	if err != nil {
+		return nil, err
+	}
 
 	unflushed := map[string]int64{}
 	for n, since := range v.Written() {
@@ -105,13 +108,13 @@ func (s *Store) doubt(anchor *journal.Record) ([]string, error) {
 
 // changedSince names what changed after the last sync: the disk may have kept those
 // changes and lost their records. If it was strict, those can only have made names.
-func (s *Store) changedSince(synced time.Time, strict bool, v *view) (paths []string) {
+func (s *Store) changedSince(synced time.Time, strict bool, v *view) (paths []string, err error) {
 	recent := func(st *unix.Stat_t) bool { return time.Unix(st.Ctim.Unix()).After(synced) }
 	var top unix.Stat_t
 	if !strict && s.tree.Stat(s.tree.Root, &top) == nil && recent(&top) {
 		paths = append(paths, ".")
 	}
-	s.tree.Walk(s.tree.Root, func(name Name, n *Inode, st *unix.Stat_t) {
+	err = s.tree.Walk(s.tree.Root, func(name Name, n *Inode, st *unix.Stat_t) {
 		if !recent(st) {
 			return
 		}
@@ -119,7 +122,7 @@ func (s *Store) changedSince(synced time.Time, strict bool, v *view) (paths []st
 			paths = append(paths, path)
 		}
 	})
-	return paths
+	return paths, err
 }
 
 // bornSince is true in doubt.

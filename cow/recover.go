@@ -163,15 +163,12 @@ func (s *Store) sealLate(from int64, end tail) error {
 	return nil
 }
 
-// outOfReach tells a path that leads nowhere from a failure to follow it.
-func outOfReach(err error) bool { return tree.IsGone(err) || errors.Is(err, unix.EACCES) }
-
 // inoAt returns the inode number at path, or 0 if nothing is there.
 func (s *Store) inoAt(path string) (uint64, error) {
 	var st unix.Stat_t
 	n, err := s.tree.Resolve(path, &st)
 	if err != nil {
-		return 0, errorIf(!outOfReach(err), err)
+		return 0, errorIf(!tree.OutOfReach(err), err)
 	}
 	s.tree.Release(n, 1)
 	return st.Ino, nil
@@ -238,7 +235,7 @@ func (s *Store) atParent(path string, call func(dir int, base string) error) err
 
 func (s *Store) takeBackLoan(r *journal.Record) error {
 	var st unix.Stat_t
-	if n, err := s.tree.Resolve(r.Path, &st); err != nil && !outOfReach(err) {
+	if n, err := s.tree.Resolve(r.Path, &st); err != nil && !tree.OutOfReach(err) {
 		return err
 	} else if err == nil {
 		defer s.tree.Release(n, 1)

@@ -193,7 +193,11 @@ func (r *restorer) vacate(name Name) error {
 
 // bring moves n from a name that is to go, or else links it.
 func (r *restorer) bring(n *Inode, to Name) error {
-	for _, from := range r.tree.KnownNames(n) {
+	names, err := r.tree.KnownNames(n)
+	if err != nil {
+		return err
+	}
+	for _, from := range names {
 		if !n.IsDir() && !r.plan.Surplus[from] && r.tree.Top(from.Dir) != r.tree.Held {
 			continue
 		}
@@ -203,8 +207,7 @@ func (r *restorer) bring(n *Inode, to Name) error {
 		}
 		return r.Rename(from, to, unix.RENAME_NOREPLACE)
 	}
-	err := r.Link(n, to)
-	if err == nil {
+	if err = r.Link(n, to); err == nil {
 		r.Release(n)
 	}
 	return err

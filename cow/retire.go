@@ -95,7 +95,9 @@ func (tx *Tx) fateOf(n *Inode, name Name, st *unix.Stat_t, movable bool) (f fate
 		return f, err
 	}
 	if st.Nlink > 1 {
-		if other, ok := t.OtherName(n, name); ok {
+		if other, ok, err := t.OtherName(n, name); err != nil {
+			return f, fmt.Errorf("look for the other names of %q: %w", t.PathOf(name), err)
+		} else if ok {
 			f.heir = t.PathOf(other)
 			return f, nil
 		}

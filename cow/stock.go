@@ -178,7 +178,7 @@ func (s *Store) discard(held []string, test func(held string, n *Inode, st *unix
 
 func (s *Store) discardOne(n *Inode, st *unix.Stat_t) error {
 	tx := &Tx{s: s}
-	from, to := s.tree.KnownNames(n)[0], tx.limboName(n)
+	from, to := s.tree.NamesOf(n)[0], tx.limboName(n)
 	return tx.withDirs(from.Dir, to.Dir, func(shelf, limbo int) (err error) {
 		if !s.tree.Shared(n) {
 			if err = unix.Unlinkat(shelf, from.Base, 0); err == nil {

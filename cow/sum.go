@@ -155,7 +155,7 @@ func (s *Store) sumHeld(held string, evenInUse bool, stop func() bool) (tree.Sum
 			return err
 		})
 	})
-	if outOfReach(err) {
+	if tree.OutOfReach(err) {
 		err = errUnsummable
 	}
 	if err != nil {

@@ -197,6 +197,9 @@ func unnamed(want, got manifest.Manifest, problems harness.Remarks) (paths []str
 		a, wanted := want.Find(e.Path)
 		b, there := got.Find(e.Path)
 		a.Links, b.Links, a.SameAs, b.SameAs = 0, 0, "", "" // the other name is one that comes or goes
+		if a.IsDir() && b.IsDir() && slices.ContainsFunc(got, func(c manifest.Entry) bool { return path.Dir(c.Path) == e.Path && isNamed(c.Path) }) {
+			a.Mtime = b.Mtime
+		}
 		excused := a == b || wanted != there && isNamed(".") && !inBoth(want, got, strings.Split(e.Path, "/")[0])
 		for name := e.Path; name != "." || e.Path == "."; name = path.Dir(name) {
 			if excused = excused || isNamed(name); name == "." {

@@ -110,7 +110,7 @@ func (s *siege) trapped(kind string, work func()) bool {
 }
 
 // command runs one under a trap, mounted or not, and then recovers.
-func (s *siege) command(args ...string) (o harness.Outcome) {
+func (s *siege) command(args ...string) (o harness.Outcome, halfWay bool) {
 	try := s.w.Try
 	if s.rng.IntN(3) == 0 {
 		s.unmount()
@@ -120,8 +120,9 @@ func (s *siege) command(args ...string) (o harness.Outcome) {
 	if s.note("  exit %d %q", o.Code, o.Stderr); !sprung && o.Code != 0 || strings.Contains(o.Stderr, "goroutine ") {
 		s.t.Fatal(o)
 	}
+	halfWay = s.trap.Times > 1 && strings.Contains(o.Stderr, "stopped half way") // its way back met errors too
 	s.recover(sprung)
-	return o
+	return o, halfWay
 }
 
 // recover has the next start run into traps too. A daemon that has only met errors must live.
@@ -133,11 +134,6 @@ func (s *siege) recover(sprung bool) {
 	if state := s.w.Status().State; state != "mounted" {
 		s.t.Fatalf("the workspace is %s", state)
 	}
-}
-
-// mayStopHalfWay says whether the way back met errors as well.
-func (s *siege) mayStopHalfWay(o harness.Outcome) bool {
-	return s.trap.Times > 1 && strings.Contains(o.Stderr, "stopped half way")
 }
 
 func (s *siege) afterwards() {
@@ -159,8 +155,8 @@ func (s *siege) writes() {
 
 func (s *siege) rollback() {
 	before, id := s.now, s.anyMoment()
-	o := s.command("rollback", id.String())
-	if s.observe(); o.Code == 0 || !sameTree(before, s.now) && !s.mayStopHalfWay(o) {
+	o, halfWay := s.command("rollback", id.String())
+	if s.observe(); o.Code == 0 || !sameTree(before, s.now) && !halfWay {
 		s.w.Same(fmt.Sprint("if not as before the rollback to ", id), s.moments[id], s.now)
 	}
 	s.afterwards()
@@ -171,8 +167,8 @@ func (s *siege) undo() {
 	session := s.work(30)
 	s.observe()
 	before := s.now
-	o := s.command("undo", "--session", session)
-	if s.observe(); o.Code == 0 || !sameTree(before, s.now) && !s.mayStopHalfWay(o) {
+	o, halfWay := s.command("undo", "--session", session)
+	if s.observe(); o.Code == 0 || !sameTree(before, s.now) && !halfWay {
 		s.w.Same("if not as before the undo", without.WithoutTimes(), s.now.WithoutTimes())
 	}
 	s.afterwards()

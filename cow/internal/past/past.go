@@ -250,7 +250,9 @@ func (v *View) find(path string, pick side) *entry {
 
 // names returns the present names of a file.
 func (v *View) names(n *Node) []tree.Name {
-	return v.tree.AllNames(n.Inode, uint64(n.stat.Nlink)) //nolint:unconvert // it is 32 bits on arm64
+	names, err := v.tree.AllNames(n.Inode, uint64(n.stat.Nlink)) //nolint:unconvert // it is 32 bits on arm64
+	v.fail(n.Inode, err)
+	return names
 }
 
 // homes returns the names that lead to n on one side, but for the store's.

@@ -206,6 +206,10 @@ func (l *layout) read(buf []byte, offset int64) error {
 		if errors.Is(err, io.EOF) {
 			return ErrUnproven
 		} else if err != nil {
+			// To those who only compare, a failure to read would pass for a difference.
+			if l.err == nil && !errors.Is(err, blobs.ErrDamaged) && !errors.Is(err, unix.EACCES) {
+				l.err = err
+			}
 			return err
 		}
 		buf, offset = buf[len(part):], offset+int64(len(part))

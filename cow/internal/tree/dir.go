@@ -3,6 +3,7 @@ package tree
 import (
 	"bytes"
 	"encoding/binary"
+	"errors"
 	"io"
 	"slices"
 
@@ -63,32 +64,50 @@ func (t *Tree) List(dir *Inode) (names []string, err error) {
 	return names, err
 }
 
+// OutOfReach tells a name that leads nowhere, for us, from a failure to follow it.
+func OutOfReach(err error) bool { return IsGone(err) || errors.Is(err, unix.EACCES) }
+
 // Walk calls visit for every name below dir that we are allowed to see.
-func (t *Tree) Walk(dir *Inode, visit func(Name, *Inode, *unix.Stat_t)) {
-	bases, _ := t.List(dir)
+func (t *Tree) Walk(dir *Inode, visit func(Name, *Inode, *unix.Stat_t)) error {
+	bases, err := t.List(dir)
+	if err != nil && !OutOfReach(err) {
+		return err
+	}
 	for _, base := range bases {
 		var st unix.Stat_t
 		name := Name{dir, base}
 		n, err := t.Lookup(name, &st)
-		if err != nil {
-			continue
+		if err == nil {
+			if visit(name, n, &st); n.IsDir() {
+				err = t.Walk(n, visit)
+			}
+			t.Release(n, 1)
 		}
-		visit(name, n, &st)
-		if n.IsDir() {
-			t.Walk(n, visit)
+		if err != nil && !OutOfReach(err) {
+			return err
 		}
-		t.Release(n, 1)
 	}
+	return nil
 }
 
 // KnownNames returns the names of n that have been seen and still lead to it.
-func (t *Tree) KnownNames(n *Inode) []Name {
-	return slices.DeleteFunc(slices.Clone(n.names), func(name Name) bool { return !t.leadsTo(name, n) })
+func (t *Tree) KnownNames(n *Inode) (names []Name, _ error) {
+	for _, name := range n.names {
+		if leads, err := t.leadsTo(name, n); err != nil {
+			return nil, err
+		} else if leads {
+			names = append(names, name)
+		}
+	}
+	return names, nil
 }
 
-// StaleNames returns the names of n that have been seen and no longer lead to it.
+// StaleNames returns the names of n that have been seen and may no longer lead to it.
 func (t *Tree) StaleNames(n *Inode) []Name {
-	return slices.DeleteFunc(slices.Clone(n.names), func(name Name) bool { return t.leadsTo(name, n) })
+	return slices.DeleteFunc(slices.Clone(n.names), func(name Name) bool {
+		leads, _ := t.leadsTo(name, n)
+		return leads
+	})
 }
 
 // Knows reports whether name has been seen to lead where it does.
@@ -97,44 +116,54 @@ func (t *Tree) Knows(name Name) bool {
 	return t.statName(name, &st) == nil && t.inodes[keyOf(&st)] != nil && slices.Contains(t.inodes[keyOf(&st)].names, name)
 }
 
-func (t *Tree) leadsTo(name Name, n *Inode) bool {
+func (t *Tree) leadsTo(name Name, n *Inode) (bool, error) {
 	var st unix.Stat_t
-	return t.statName(name, &st) == nil && n.is(&st)
+	err := t.statName(name, &st)
+	if OutOfReach(err) {
+		return false, nil
+	}
+	return err == nil && n.is(&st), err
 }
 
 // AllNames returns the names of a file that has nlink links. If they are
 // fewer, the rest lie outside the workspace.
-func (t *Tree) AllNames(n *Inode, nlink uint64) []Name {
+func (t *Tree) AllNames(n *Inode, nlink uint64) ([]Name, error) {
 	if uint64(len(n.names)) < nlink {
-		t.census()
+		if err := t.census(); err != nil {
+			return nil, err
+		}
 	}
 	return t.KnownNames(n)
 }
 
 // OtherName returns a name in the workspace that n has besides the one given.
-func (t *Tree) OtherName(n *Inode, besides Name) (Name, bool) {
+func (t *Tree) OtherName(n *Inode, besides Name) (other Name, found bool, err error) {
 	for {
 		for _, name := range n.names {
-			if name != besides && t.Top(name.Dir) == t.Root && t.leadsTo(name, n) {
-				return name, true
+			if name == besides || t.Top(name.Dir) != t.Root {
+				continue
+			}
+			if found, err = t.leadsTo(name, n); found || err != nil {
+				return name, found, err
 			}
 		}
 		if t.counted {
-			return Name{}, false
+			return Name{}, false, nil
 		}
-		t.census()
+		if err := t.census(); err != nil {
+			return Name{}, false, err
+		}
 	}
 }
 
 // census finds the hard links within the workspace. Once is enough: later ones
 // are made through the tree, and an inode with several names stays in the table.
-func (t *Tree) census() {
+func (t *Tree) census() error {
 	if t.counted {
-		return
+		return nil
 	}
-	t.counted = true
 	var linked []*Inode
-	t.Walk(t.Root, func(_ Name, n *Inode, st *unix.Stat_t) {
+	err := t.Walk(t.Root, func(_ Name, n *Inode, st *unix.Stat_t) {
 		if !n.IsDir() && st.Nlink > 1 {
 			t.Retain(n)
 			linked = append(linked, n)
@@ -143,13 +172,17 @@ func (t *Tree) census() {
 	for _, n := range linked {
 		t.Release(n, 1)
 	}
+	t.counted = err == nil
+	return err
 }
 
 // Confirm makes sure that Path leads to n, which a change behind our back may
 // have undone. It fails with ESTALE if no known name does.
 func (t *Tree) Confirm(n *Inode) error {
 	for i, name := range n.names {
-		if t.leadsTo(name, n) {
+		if leads, err := t.leadsTo(name, n); err != nil {
+			return err
+		} else if leads {
 			n.names[0], n.names[i] = name, n.names[0]
 			return nil
 		}
