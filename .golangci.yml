@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [root, agents]
+  build-tags: [root, agents, classifier]
 linters:
   default: standard
   enable: [errorlint, gocritic, misspell, nilerr, revive, unconvert, unparam, usestdlibvars]

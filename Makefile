@@ -1,7 +1,8 @@
 PREFIX ?= $(if $(filter 0,$(shell id -u)),/usr/local,$(HOME)/.local)
 GOLANGCI_LINT ?= golangci-lint
+CLASSIFIER = $(CURDIR)/bin/classifier-data/parallax/classifier
 
-.PHONY: build install uninstall demo test test-agents test-long lint bench generate clean
+.PHONY: build install uninstall demo test test-agents test-long test-classifier classifier-data lint bench bench-classifier generate clean
 
 # The tag leaves out a Markdown renderer, whose tables would be set up at every start.
 build:
@@ -35,9 +36,20 @@ test-agents:
 test-long:
 	go test -count=1 -timeout 0 ./cmd/internal/e2e -run 'Model|Kill' -model.seeds 20 -model.ops 1000 -kill.rounds 50
 
+# The real set-up, into bin, and with settings of its own. It needs a C compiler, pip and, once, the network.
+classifier-data: build
+	GOENV="$$(go env GOENV)" PIP_CONFIG_FILE="$${PIP_CONFIG_FILE:-$${XDG_CONFIG_HOME:-$$HOME/.config}/pip/pip.conf}" \
+		XDG_DATA_HOME="$(CURDIR)/bin/classifier-data" XDG_CONFIG_HOME="$(CURDIR)/bin/classifier-data/config" \
+		bin/parallax classifier setup
+
+test-classifier: classifier-data
+	@.ci/packages demo
+	PARALLAX_TEST_CLASSIFIER="$(CLASSIFIER)" go test -count=1 -tags classifier ./cmd/parallax-classifier ./cmd/internal/classifier/...
+	PARALLAX_TEST_CLASSIFIER="$(CLASSIFIER)" go test -count=1 -tags classifier ./cmd/internal/e2e -run Classifier
+
 lint:
 	go build ./...
-	go vet -tags root,agents ./...
+	go vet -tags root,agents,classifier ./...
 	$(GOLANGCI_LINT) run ./...
 	shellcheck .ci/run .ci/packages .ci/as-user cmd/parallax/demo.sh
 	shellcheck --shell=bash cmd/internal/cli/shell/*.bash
@@ -45,6 +57,9 @@ lint:
 bench: build
 	@.ci/packages bench
 	go run ./cmd/bench -parallax bin/parallax
+
+bench-classifier: classifier-data
+	go run ./cmd/bench -parallax bin/parallax -only classifier -classifier "$(CLASSIFIER)"
 
 # Needs protoc, protoc-gen-go and protoc-gen-go-grpc.
 generate:

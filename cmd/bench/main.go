@@ -33,6 +33,7 @@ var suites = []suite{
 	{"shield", shieldSpeed},
 	{"hook", hookTime},
 	{"run", runTime},
+	{"classifier", classifierCost},
 }
 
 type options struct {

@@ -1,13 +1,112 @@
 package cli
 
 import (
-	"github.com/urfave/cli/v2"
+	"fmt"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"time"
 
+	"github.com/dustin/go-humanize"
+	"github.com/urfave/cli/v2"
+	"golang.org/x/sys/unix"
+	"golang.org/x/term"
+
+	"parallax/cmd/internal/classifier/install"
 	"parallax/engine"
 	"parallax/ipc"
 )
 
-func classifierCommand() *cli.Command { return &cli.Command{Name: "classifier", Hidden: true} }
+func classifierCommand() *cli.Command {
+	return &cli.Command{
+		Name: "classifier", Usage: "set up the model that looks for prompt injection", ArgsUsage: "setup",
+		Description: `"setup" builds or finds parallax-classifier, downloads ONNX Runtime (with pip) and the
+encoder (from Hugging Face), checks their checksums, tries the result, and sets
+shield.classifier_enabled for all your workspaces. All goes into
+~/.local/share/parallax/classifier. A copy of that folder serves for --from.
+
+Examples:
+  parallax classifier setup
+  parallax classifier setup --from /media/usb/classifier
+  parallax classifier setup --model ./deberta-v3-injection`,
+		Flags: []cli.Flag{
+			&cli.StringFlag{Name: "from", Usage: "take the files from `DIR`, and use no network"},
+			&cli.StringFlag{Name: "model", Usage: "use the ONNX text classifier in `DIR`, and not the default model"},
+			boolFlag("json", "print JSON"),
+		},
+		Before: func(c *cli.Context) error {
+			switch verb := c.Args().First(); {
+			case c.IsSet("from") && c.String("from") == "", c.IsSet("model") && c.String("model") == "":
+				return usageError("classifier", "a path is empty")
+			case verb != "setup" && c.NArg() > 0:
+				return usageError("classifier", "%q is not setup", verb)
+			}
+			return takes(1, 1)(c)
+		},
+		Action: setUpClassifier,
+	}
+}
+
+func setUpClassifier(c *cli.Context) error {
+	dir, err := classifierDir()
+	if err != nil {
+		return err
+	}
+	ctx, stop := signal.NotifyContext(c.Context, unix.SIGINT, unix.SIGTERM)
+	defer stop()
+	progress := meter{terminal: term.IsTerminal(int(os.Stderr.Fd()))}
+	answer, err := install.Run(ctx, install.Options{
+		Dir: dir, From: c.String("from"), Model: c.String("model"), Progress: progress.download,
+		Step: func(step string) {
+			progress.clear()
+			fmt.Fprintln(os.Stderr, printable(step))
+		},
+	})
+	progress.clear()
+	if err != nil {
+		return err
+	}
+	if err := enableClassifier(c); err != nil {
+		return failed(`mend your settings, and run "parallax config set shield.classifier_enabled true --user"`,
+			"the classifier is installed, but not enabled: %s", ipc.AsError(err).Message)
+	}
+	if c.Bool("json") {
+		return printJSON(struct {
+			Dir        string  `json:"dir"`
+			Label      string  `json:"label"`
+			Confidence float64 `json:"confidence"`
+		}{dir, answer.Label, answer.Confidence})
+	}
+	fmt.Printf("%q: %s (%.2f)\nThe classifier is installed in %s, and enabled.\n", install.Probe, answer.Label, answer.Confidence, printable(dir))
+	return nil
+}
+
+func classifierDir() (string, error) {
+	data := os.Getenv("XDG_DATA_HOME")
+	if !filepath.IsAbs(data) {
+		home, err := os.UserHomeDir()
+		if err != nil {
+			return "", failed("set HOME or XDG_DATA_HOME", "there is no place for the classifier: %v", err)
+		}
+		data = filepath.Join(home, ".local", "share")
+	}
+	return filepath.Abs(filepath.Join(data, "parallax", "classifier"))
+}
+
+// download shows how much of a file has come. A total below 0 is unknown.
+func (m *meter) download(name string, done, total int64) {
+	text := name + ": " + humanize.Bytes(uint64(done))
+	if total >= 0 {
+		text += " of " + humanize.Bytes(uint64(total))
+	}
+	if m.terminal {
+		m.dirty = true
+		fmt.Fprint(os.Stderr, "\r\x1b[K", text)
+	} else if done == total || time.Since(m.shown) > 2*time.Second {
+		m.shown = time.Now()
+		fmt.Fprintln(os.Stderr, text)
+	}
+}
 
 // enableClassifier turns it on for all of the user's workspaces. Their daemons watch the file.
 func enableClassifier(c *cli.Context) error {
