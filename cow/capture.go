@@ -115,6 +115,7 @@ func bytesAt(offset, length int64) loss {
 
 // saveContents comes before any change to the contents of n, which is open as f.
 func (tx *Tx) saveContents(n *Inode, f *tree.File, lost loss) error {
+	last := tx.s.unsealed[n]
 	c, err := tx.saveAttrs(n, modifying)
 	if err != nil {
 		return err
@@ -149,10 +150,13 @@ func (tx *Tx) saveContents(n *Inode, f *tree.File, lost loss) error {
 		return fmt.Errorf("save the old contents of %q: %w", tx.s.tree.Path(n), err)
 	}
 	// An overwritten block can reach the disk while the file's new ctime does not. After
-	// a power cut, only an open capture would then show it. Emptying overwrites nothing.
-	if emptied := lost.Start == 0 && lost.End == math.MaxInt64; bytes > 0 && !emptied && !c.durable && tx.stale == nil {
-		if err := tx.aside(tx.s.sync); err != nil {
-			return err
+	// a power cut, only an open capture would then show it: this one, or the one that it
+	// follows without a break. Emptying overwrites nothing.
+	if emptied := lost.Start == 0 && lost.End == math.MaxInt64; bytes > 0 && !emptied && tx.stale == nil {
+		if last == nil || !last.durable {
+			if err := tx.aside(tx.s.sync); err != nil {
+				return err
+			}
 		}
 		c.durable = true
 	}

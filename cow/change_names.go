@@ -219,7 +219,10 @@ func (tx *Tx) replace(r *journal.Record, victim *Inode, dir int, base string, f 
 	}
 	return tx.s.tree.With(f.refuge.Dir, tree.Locate, func(refuge *tree.File) error {
 		return tx.announce(r, func() error {
-			undo := func() error { return unix.Unlinkat(refuge.FD, f.refuge.Base, 0) }
+			undo := func() error {
+				err := unix.Unlinkat(refuge.FD, f.refuge.Base, 0)
+				return errorIf(!errors.Is(err, unix.ENOENT), err)
+			}
 			err := unix.Linkat(dir, base, refuge.FD, f.refuge.Base, 0)
 			if errors.Is(err, unix.EPERM) { // another user's file, or no hard links here
 				if f.refuge.Dir == tx.s.tree.Limbo {
@@ -231,10 +234,15 @@ func (tx *Tx) replace(r *journal.Record, victim *Inode, dir int, base string, f 
 			if err != nil {
 				return err
 			}
-			if err := rename(); err != nil {
-				return tree.Undone(err, undo())
+			if err = rename(); err == nil {
+				return nil
 			}
-			return nil
+			undoing := undo()
+			if undoing != nil && f.refuge.Dir == tx.s.tree.Limbo { // which no record names, and whose descriptor stays
+				tx.s.owe(undo)
+				return err
+			}
+			return tree.Undone(err, undoing)
 		})
 	})
 }

@@ -87,9 +87,6 @@ func (s *Store) doubt(anchor *journal.Record) ([]string, error) {
 	const perRecord = 1024
 	for chunk := range slices.Chunk(gaps, perRecord) {
 		records = append(records, journal.Record{Kind: journal.Doubt, Paths: chunk})
-		for _, path := range chunk {
-			delete(unflushed, path)
-		}
 	}
 	paths := slices.Clone(gaps)
 	for _, path := range slices.Sorted(maps.Keys(unflushed)) {
@@ -98,12 +95,13 @@ func (s *Store) doubt(anchor *journal.Record) ([]string, error) {
 			paths = append(paths, path)
 		}
 	}
+	slices.Sort(paths)
 	for i := range records {
 		if err := s.append(&records[i]); err != nil {
 			return nil, err
 		}
 	}
-	return paths, nil
+	return slices.Compact(paths), nil
 }
 
 // changedSince names what changed after the last sync: the disk may have kept those

@@ -4,12 +4,15 @@ import (
 	"flag"
 	"fmt"
 	"math"
+	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 
 	"golang.org/x/sys/unix"
 
 	"parallax/cmd/internal/e2e/harness"
+	"parallax/cmd/internal/e2e/worker"
 )
 
 var (
@@ -184,4 +187,37 @@ func (s *siege) gc() {
 	s.w.Expect("after gc", s.now)
 	s.forgetPruned()
 	s.afterwards()
+}
+
+// Only the stat for the reply comes after a change.
+func TestAChangeThatCannotBeSavedFailsAndLeavesItsFileIntact(t *testing.T) {
+	w, rng := harness.New(t), rand.New(rand.NewPCG(*faultSeed, 0))
+	w.Tolerate("ERROR")
+	const populate = `mkdir dir; for f in a b c d e f g h; do yes $f | head -c 32768 > dir/$f; done`
+	w.Sh(populate)
+	w.ShIn(w.Plain, populate)
+	saboteur, s := w.Saboteur(), &scribe{dir: "dir", rng: rng, files: strings.Split("abcdefgh", "")}
+	saboteur.Mount()
+	defer w.Kill()
+	before, mark := w.Manifest(), w.Mark()
+
+	for range 2 * *faultErrors {
+		p := w.WorkerIn(w.Path(s.dir))
+		saboteur.Arm(harness.Trap{After: rng.IntN(40), Errno: []unix.Errno{unix.EIO, unix.ENOSPC}[rng.IntN(2)], Times: math.MaxInt})
+		for s.unanswered = s.next(); p.Do(s.unanswered).Errno == 0; s.unanswered = s.next() {
+			s.acknowledged = append(s.acknowledged, s.unanswered)
+		}
+		_, sprung := saboteur.Disarm()
+		if len(sprung) == 0 {
+			t.Fatalf("%v failed with no fault", s.unanswered)
+		}
+		if !slices.ContainsFunc(sprung, func(call string) bool { return strings.HasPrefix(call, "fstatat") }) {
+			s.unanswered = worker.Op{Kind: worker.Stat, Path: "."}
+		}
+		p.Stop()
+		w.Mark() // which repairs what was left half done
+		s.check(w)
+	}
+	w.RoundTrip(mark, before)
+	w.Sound()
 }

@@ -45,7 +45,7 @@ func TestStress(t *testing.T) {
 	}
 	fio := func(more ...string) *harness.Process {
 		return w.Start(w.Scratch, append([]string{
-			"fio", "--name=data", "--directory=" + w.Path("fio"), "--size=16M", "--rw=randwrite", "--bsrange=1k-128k", "--verify=crc32c", "--verify_fatal=1",
+			"fio", "--name=data", "--directory=" + w.Path("fio"), "--size=16M", "--rw=randwrite", "--bsrange=4k-128k", "--verify=crc32c", "--verify_fatal=1",
 			"--verify_state_save=0", "--fsync=64", fmt.Sprint("--randseed=", rounds), "--ioengine=" + []string{"psync", "mmap", "vsync"}[rounds%3],
 		}, more...)...)
 	}

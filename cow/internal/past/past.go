@@ -38,6 +38,7 @@ type Node struct {
 	places  []*entry    // the names that it has ever had, the latest first
 	madeBy  uint64
 	madeAt  int64
+	madeUp  bool           // it went without a record
 	origin  journal.Origin // if it is no more, and can be made again
 	erased  error          // why the store let it go
 	witness

@@ -234,6 +234,9 @@ func (p *planner) directory(at string, now, then *Node) *Step {
 	case p.wanted[then]:
 		step, dir = &Step{Action: Bring, Inode: then.Inode}, then
 	}
+	if then.madeUp && len(p.doubtful) > 0 { // with what was in it, perhaps to another name
+		p.problem(at, ErrDoubtful.Error())
+	}
 	attrs := p.dirAttrs(then, dir)
 	differs, sameMtime := false, false
 	if step.Action == Keep {

@@ -170,6 +170,7 @@ func (n *Node) move() *Node {
 func (v *View) insist(r *journal.Record, e *entry, kind uint32) *Node {
 	if e.oldest == nil || e.oldest.kind != kind {
 		e.rewind(r.Pos+1, 0, v.newNode(kind))
+		e.oldest.madeUp = true
 	}
 	return e.oldest
 }
