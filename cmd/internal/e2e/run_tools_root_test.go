@@ -8,12 +8,16 @@ import (
 	"testing"
 )
 
-// This is root's alone, since rustup installs into a home that no other user can read.
-func TestCargoWorksInASession(t *testing.T) {
+// rustTools returns the folder of cargo and rustc. The tests that use it are root's
+// alone, since rustup installs into a home that no other user can read.
+func rustTools(t *testing.T) string {
 	sysroot, err := exec.Command("rustc", "--print", "sysroot").Output()
 	if err != nil {
 		t.Fatal(err)
 	}
-	builds(t, `cargo init -q --name tiny --vcs none; echo 'fn main() { println!("it works") }' >src/main.rs; cargo run -q --offline`,
-		strings.TrimSpace(string(sysroot))+"/bin")
+	return strings.TrimSpace(string(sysroot)) + "/bin"
+}
+
+func TestCargoWorksInASession(t *testing.T) {
+	builds(t, `cargo init -q --name tiny --vcs none; echo 'fn main() { println!("it works") }' >src/main.rs; cargo run -q --offline`, rustTools(t))
 }
