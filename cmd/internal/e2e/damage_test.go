@@ -159,7 +159,8 @@ func (p *specimen) rightOrRefused(t *testing.T, w *harness.Workspace, rng *rand.
 			w.Same("after the undo", p.trees[p.marks[last]].WithoutTimes(), w.Manifest().WithoutTimes())
 		}
 	}
-	for _, mark := range slices.Backward(p.marks) {
+	for _, i := range rng.Perm(len(p.marks)) {
+		mark := p.marks[i]
 		if _, ok := try("rollback", mark.String()); ok {
 			w.Same(fmt.Sprint("after the rollback to ", mark), p.trees[mark], w.Manifest())
 		}
@@ -210,6 +211,20 @@ func TestTheNextStartTakesTheDigestsThatAKillLeftOut(t *testing.T) {
 	rot(w, storeFile(w, "held/*/*"), flipAt(1, 0))
 	w.Collect()
 	w.RollbackNaming(mark, "file", "")
+}
+
+func TestARollbackThatNeedsNoneOfADamagedFileDoesNotMakeItPassForGood(t *testing.T) {
+	w := mountedWith(t, `echo old > file`)
+	before, first := w.Manifest(), w.Mark()
+	w.Sh(`echo new > file`)
+	second := w.Mark()
+	w.Sh(`rm file`)
+	w.Unmount()
+	rot(w, storeFile(w, "held/*/*"), flipAt(1, 0))
+
+	w.Rollback(first)
+	w.Expect("from the saved blocks", before)
+	w.RollbackNaming(second, "file", "")
 }
 
 func TestADeletedSymlinkThatPointsElsewhereIsNotRestored(t *testing.T) {

@@ -26,6 +26,7 @@ type filePlan struct {
 	contents *Contents
 	changed  bool // in contents or attributes
 	copy     bool
+	anew     bool // it is made of saved bytes alone
 }
 
 func (p *planner) file(at string, now, then *Node) *Step {
@@ -56,8 +57,8 @@ func (p *planner) file(at string, now, then *Node) *Step {
 
 	step := &Step{Action: Bring, File: then, Inode: then.Inode, Contents: f.contents}
 	switch {
-	case then.Inode == nil:
-		step.Action, step.Origin = Make, then.origin
+	case f.anew:
+		step.Action, step.Inode, step.Origin = Make, nil, then.origin
 	case f.copy:
 		step.Action = Copy
 	case now == then:
@@ -91,18 +92,20 @@ func (p *planner) planFile(at string, n *Node) *filePlan {
 	if n.Inode == nil && (n.kind != unix.S_IFREG || n.want.attrs == nil) {
 		return &filePlan{lost: cmp.Or(n.erased, ErrLost)}
 	}
-	if (n.want.attrs == nil || n.kind != unix.S_IFREG) && p.damageOf(n) != nil {
+	// A damaged inode stays in the store, even if none of its bytes is wanted. Patching
+	// it would save them as good ones.
+	f := &filePlan{anew: n.Inode == nil || p.damageOf(n) != nil}
+	if f.anew && (n.want.attrs == nil || n.kind != unix.S_IFREG) {
 		return &filePlan{lost: n.damage}
 	}
-	f := &filePlan{}
 	if n.want.attrs != nil {
-		f.changed = n.Inode == nil || !n.want.attrs.Equal(p.attrsOf(state{node: n}))
-		if f.contents, f.lost = p.contents(n, f.changed); f.lost != nil {
+		f.changed = f.anew || !n.want.attrs.Equal(p.attrsOf(state{node: n}))
+		if f.contents, f.lost = p.contents(n, f); f.lost != nil {
 			return f
 		}
 		f.changed = f.changed || f.contents != nil
 	}
-	if n.Inode != nil && (f.changed || p.partial()) {
+	if !f.anew && (f.changed || p.partial()) {
 		running := f.contents != nil && p.Running != nil && p.Running(n.Inode)
 		if f.copy = running || p.mustStay(at, n, f.changed); f.copy {
 			p.Bytes += n.stat.Blocks * 512
@@ -139,7 +142,7 @@ func (p *planner) mustStay(at string, n *Node, changed bool) bool {
 
 // contents returns nil if the bytes are as wanted. It reads every pre-image that
 // is needed, so that damage shows before anything is changed.
-func (p *planner) contents(n *Node, touched bool) (*Contents, error) {
+func (p *planner) contents(n *Node, f *filePlan) (*Contents, error) {
 	if n.kind != unix.S_IFREG {
 		return nil, nil
 	}
@@ -155,7 +158,7 @@ func (p *planner) contents(n *Node, touched bool) (*Contents, error) {
 		}
 		p.err = cmp.Or(p.err, err)
 		// Space that is allocated and not yet written passes for a hole.
-		if n.Inode == nil || touched && patch.isHole() || !p.holds(n, patch.Span, old) {
+		if f.anew || f.changed && patch.isHole() || !p.holds(n, patch.Span, old) {
 			c.Patches = append(c.Patches, patch)
 			// What is overwritten is saved first. What lies past the end takes new room.
 			p.Bytes += int64(len(old))
