@@ -1,8 +1,10 @@
 PREFIX ?= $(if $(filter 0,$(shell id -u)),/usr/local,$(HOME)/.local)
 GOLANGCI_LINT ?= golangci-lint
 CLASSIFIER = $(CURDIR)/bin/classifier-data/parallax/classifier
+TRAIN = cmd/internal/classifier/train
+VENV = bin/venv
 
-.PHONY: build install uninstall demo test test-agents test-long test-classifier classifier-data lint bench bench-classifier generate clean
+.PHONY: build install uninstall demo test test-agents test-long test-classifier classifier-data train-classifier evaluate-classifier lint bench bench-classifier generate clean
 
 # The tag leaves out a Markdown renderer, whose tables would be set up at every start.
 build:
@@ -47,12 +49,34 @@ test-classifier: classifier-data
 	PARALLAX_TEST_CLASSIFIER="$(CLASSIFIER)" go test -count=1 -tags classifier ./cmd/parallax-classifier ./cmd/internal/classifier/...
 	PARALLAX_TEST_CLASSIFIER="$(CLASSIFIER)" go test -count=1 -tags classifier ./cmd/internal/e2e -run Classifier
 
-lint:
+$(VENV)/ready: $(TRAIN)/requirements.txt
+	python3 -m venv --clear $(VENV)
+	$(VENV)/bin/pip install --quiet -r $<
+	touch $@
+
+# Plain language for training. The packages are unpacked, not installed.
+bin/training/debs:
+	rm -rf $@.new && mkdir -p $@.new
+	cd $@.new && apt-get download fortunes fortunes-de fortunes-es wordnet-base && for deb in *.deb; do dpkg -x "$$deb" .; done
+	mv $@.new $@
+
+NEED_DATA = $(or $(DATA),$(error name the folder with the public sets as DATA=DIR; see docs/classifier.md))
+
+train-classifier: classifier-data $(VENV)/ready bin/training/debs
+	$(VENV)/bin/python $(TRAIN)/train.py "$(NEED_DATA)" "$(CLASSIFIER)" bin/training
+
+evaluate-classifier: classifier-data $(VENV)/ready
+	$(VENV)/bin/python $(TRAIN)/evaluate.py "$(NEED_DATA)" "$(CLASSIFIER)" bin/parallax
+
+lint: $(VENV)/ready
 	go build ./...
 	go vet -tags root,agents,classifier ./...
 	$(GOLANGCI_LINT) run ./...
 	shellcheck .ci/run .ci/packages .ci/as-user cmd/parallax/demo.sh
 	shellcheck --shell=bash cmd/internal/cli/shell/*.bash
+	$(VENV)/bin/ruff check --no-cache $(TRAIN)
+	$(VENV)/bin/ruff format --no-cache --check $(TRAIN)
+	$(VENV)/bin/mypy --cache-dir bin/mypy --config-file $(TRAIN)/pyproject.toml $(TRAIN)
 
 bench: build
 	@.ci/packages bench

@@ -1,0 +1,51 @@
+"""Trains the default model, and writes its weights into the sidecar's source."""
+
+import argparse
+from pathlib import Path
+
+import numpy as np
+
+from corpus import HERE, Kind, Row
+from dataset import gather
+from export import export
+from fit import fit, score
+from states import encode
+
+STEPS = 2500
+# The share of validation's harmless texts that may fire: half of the goal, to leave a margin.
+WORK_ALARMS, OTHER_ALARMS = 0.005, 0.04
+
+
+def choose_threshold(rows: list[Row], logits: list[float]) -> float:
+    """Gives the lowest threshold that is quiet enough, both on documents and on people's words."""
+    work = [x for row, x in zip(rows, logits, strict=True) if row.kind == Kind.DOCUMENT]
+    other = [x for row, x in zip(rows, logits, strict=True) if row.kind in (Kind.MESSAGE, Kind.NOTE)]
+    return float(max(np.quantile(work, 1 - WORK_ALARMS), np.quantile(other, 1 - OTHER_ALARMS)))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, help="the folder with the public sets")
+    parser.add_argument("classifier", type=Path, help="an installed classifier, for its encoder")
+    parser.add_argument("work", type=Path, help="the folder for the cache, with Debian's texts in debs")
+    args = parser.parse_args()
+    model, cache = args.classifier / "model", args.work / "states.db"
+
+    rows = gather("train", args.data, args.work / "debs")
+    weights = fit(rows, encode(model, [row.text for row in rows], cache), STEPS)
+    held = gather("validation", args.data, args.work / "debs")
+    logits = score(weights, encode(model, [row.text for row in held], cache))
+    threshold = choose_threshold(held, logits)
+    export(weights, threshold, HERE.parent / "model" / "weights")
+
+    print(f"trained on {len(rows)} rows; flagged in validation, at the threshold {threshold:.2f}:")
+    groups: dict[str, list[bool]] = {}
+    for row, logit in zip(held, logits, strict=True):
+        label = "injection" if row.kind == Kind.INJECTION else "harmless"
+        groups.setdefault(f"{label}, {row.source}", []).append(logit >= threshold)
+    for name, flags in sorted(groups.items()):
+        print(f"  {name}: {sum(flags)} of {len(flags)}")
+
+
+if __name__ == "__main__":
+    main()
