@@ -48,10 +48,12 @@ func (fs *fileSystem) setAttr(tx *cow.Tx, n *cow.Inode, in *fuse.SetAttrIn) erro
 		owner = fuse.FATTR_UID | fuse.FATTR_GID
 		times = fuse.FATTR_ATIME | fuse.FATTR_MTIME
 	)
-	// A request that sets nothing is how the kernel asks, before a write or a
-	// fallocate, that set-id bits be dropped.
-	if in.Valid&fuse.FATTR_KILL_SUIDGID != 0 || in.Valid&(owner|times|fuse.FATTR_MODE|fuse.FATTR_SIZE) == 0 {
-		if err := dropSetID(tx, n); err != nil {
+	if in.Valid&(owner|times|fuse.FATTR_MODE|fuse.FATTR_SIZE) == 0 {
+		return fs.setNothing(tx, n, in.Caller)
+	}
+	// Without root, the backing filesystem sees to it.
+	if in.Valid&fuse.FATTR_KILL_SUIDGID != 0 && fs.uid == 0 {
+		if err := dropSetIDFor(tx, n, in.Caller); err != nil {
 			return err
 		}
 	}
@@ -88,22 +90,6 @@ func timespec(valid, set, now uint32, sec uint64, nsec uint32) unix.Timespec {
 		return unix.Timespec{Nsec: unix.UTIME_NOW}
 	}
 	return unix.Timespec{Sec: int64(sec), Nsec: int64(nsec)}
-}
-
-// dropSetID does what the backing filesystem would do for the caller, but does not for root.
-func dropSetID(tx *cow.Tx, n *cow.Inode) error {
-	var st unix.Stat_t
-	if err := tx.Stat(n, &st); err != nil || n.IsDir() {
-		return err
-	}
-	mode := st.Mode &^ unix.S_ISUID
-	if mode&unix.S_IXGRP != 0 {
-		mode &^= unix.S_ISGID
-	}
-	if mode == st.Mode {
-		return nil
-	}
-	return tx.Chmod(n, mode)
 }
 
 // keepingSetID runs a write that must not drop set-id bits, as the backing filesystem does for all but root.
