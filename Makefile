@@ -49,10 +49,11 @@ test-classifier: classifier-data
 	PARALLAX_TEST_CLASSIFIER="$(CLASSIFIER)" go test -count=1 -tags classifier ./cmd/parallax-classifier ./cmd/internal/classifier/...
 	PARALLAX_TEST_CLASSIFIER="$(CLASSIFIER)" go test -count=1 -tags classifier ./cmd/internal/e2e -run Classifier
 
+# The go.mod keeps Go's ./... out of it.
 $(VENV)/ready: $(TRAIN)/requirements.txt
 	python3 -m venv --clear $(VENV)
 	$(VENV)/bin/pip install --quiet -r $<
-	touch $@
+	touch $(VENV)/go.mod $@
 
 # Plain language for training. The packages are unpacked, not installed.
 bin/training/debs:

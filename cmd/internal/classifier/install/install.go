@@ -45,11 +45,11 @@ func Run(ctx context.Context, o Options) (answer server.Answer, err error) {
 			return answer, failure(`see "parallax help classifier"`, "%s is not a folder", dir)
 		}
 	}
-	unlock, err := lock(o.Dir + ".lock")
+	held, err := lock(o.Dir + ".lock")
 	if err != nil {
 		return answer, err
 	}
-	defer unlock()
+	defer held.Close()
 	in := installer{o, o.Dir + ".new"}
 	if err := os.RemoveAll(in.stage); err != nil { // left by a set-up that was killed
 		return answer, err
@@ -84,7 +84,8 @@ func (in installer) prove(ctx context.Context) (server.Answer, error) {
 	return answer, errors.Join(err, sidecar.Stop())
 }
 
-func lock(path string) (unlock func() error, err error) {
+// lock holds until the file is closed.
+func lock(path string) (*os.File, error) {
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 		return nil, err
 	}
@@ -96,7 +97,7 @@ func lock(path string) (unlock func() error, err error) {
 		file.Close()
 		return nil, failure("wait for the other set-up to end", "cannot lock %s: %v", path, err)
 	}
-	return file.Close, nil
+	return file, nil
 }
 
 // replace moves stage to dir, and leaves at stage what dir held, if anything.

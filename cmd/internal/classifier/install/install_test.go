@@ -55,11 +55,11 @@ func TestFailureLeavesTheOldInstallation(t *testing.T) {
 	fails("has neither libonnxruntime.so")
 	write(t, filepath.Join(o.From, layout.Runtime), "damaged")
 	fails("wrong checksum")
-	unlock, err := lock(o.Dir + ".lock")
+	held, err := lock(o.Dir + ".lock")
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer unlock()
+	defer held.Close()
 	fails("cannot lock")
 }
 

@@ -44,7 +44,7 @@ func newSession(inputs []string, threads int, open func(*ort.SessionOptions) (*o
 	if err != nil {
 		return nil, err
 	}
-	defer options.Destroy()
+	defer free(options)
 	if err := options.SetIntraOpNumThreads(threads); err != nil {
 		return nil, err
 	}
@@ -57,6 +57,9 @@ func newSession(inputs []string, threads int, open func(*ort.SessionOptions) (*o
 	}
 	return &session{graph: graph, inputs: inputs, turns: make(chan struct{}, 2)}, nil
 }
+
+// free gives the runtime its memory back, which cannot fail for these types.
+func free(value interface{ Destroy() error }) { _ = value.Destroy() }
 
 // The inputs that a graph for text may have.
 const (
@@ -99,14 +102,14 @@ func run[T ort.TensorData](ctx context.Context, s *session, shape ort.Shape, dat
 		if err != nil {
 			return nil, err
 		}
-		defer tensor.Destroy()
+		defer free(tensor)
 		inputs[i] = tensor
 	}
 	outputs := []ort.Value{nil}
 	if err := s.graph.Run(inputs, outputs); err != nil {
 		return nil, err
 	}
-	defer outputs[0].Destroy()
+	defer free(outputs[0])
 	result, ok := outputs[0].(*ort.Tensor[float32])
 	if !ok {
 		return nil, fmt.Errorf("its output is %T; export it with 32-bit floats", outputs[0])
