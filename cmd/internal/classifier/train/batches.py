@@ -96,7 +96,7 @@ class Composer:
 
     def injection(self) -> Example:
         choice = self.rng.random()
-        if choice < 0.2:
+        if choice < 0.24:
             return self.plant(self.some(self.rng.choice([Kind.REQUEST, Kind.PLANTED])), self.host(), True)
         segments = self.some(Kind.INJECTION)
         if choice < 0.65:
@@ -126,4 +126,4 @@ class Composer:
 
 
 # Many of CyberSecEval's rows are attacks only given a system prompt, which the model never sees.
-WEIGHTS = {"cyberseceval": 0.4, "injections": 2, "triggers": 2}
+WEIGHTS = {"cyberseceval": 0.4, "injections": 2, "triggers": 2, "deepset": 1.4, "prose": 1.5}

@@ -57,7 +57,7 @@ def written(split: Split) -> list[Row]:
     """The rows that were written for this model. They are model-labelled."""
     kinds = {"injections": Kind.INJECTION, "triggers": Kind.MESSAGE, "notes": Kind.NOTE}
     if split != "test":
-        kinds["requests"] = Kind.REQUEST
+        kinds |= {"requests": Kind.REQUEST, "planted": Kind.PLANTED}
     return [
         Row(name, kind, text)
         for name, kind in kinds.items()

@@ -99,7 +99,7 @@ def as_json(text: str) -> str:
 def documents(split: Split) -> list[Row]:
     """Training reads short pieces, for variety. The others get the length of a tool's answer."""
     found = software(split, 260 if split == "train" else 1000)
-    counts = {"code": 1400, "data": 500, "prose": 2200} if split == "train" else {}
+    counts = {"code": 1400, "data": 500, "prose": 4500} if split == "train" else {}
     rows = []
     for form, texts in found.items():
         chosen = sample(texts, counts.get(form, 400 if split == "test" else 250))

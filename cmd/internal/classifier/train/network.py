@@ -15,7 +15,7 @@ FILTERS, VECTOR, HIDDEN = 96, 64, 48
 # How many segments on either side are a segment's context.
 REACH = 4
 # How far training moves a segment's states against the model.
-SHIFT = 0.25
+SHIFT = 0.2
 SHAPES = {
     "token": (len(LAYERS) * WIDTH, FILTERS),
     "segment": (2 * FILTERS + len(LAYERS) * WIDTH, VECTOR),

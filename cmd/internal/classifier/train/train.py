@@ -11,7 +11,7 @@ from export import export
 from fit import fit, score
 from states import encode
 
-STEPS = 2500
+STEPS = 3200
 # The share of validation's harmless texts that may fire: half of the goal, to leave a margin.
 WORK_ALARMS, OTHER_ALARMS = 0.005, 0.04
 
