@@ -9,6 +9,7 @@ import random
 import re
 import subprocess
 import sysconfig
+import zlib
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -57,7 +58,7 @@ def read(path: Path) -> str:
     try:
         with gzip.open(path) if path.suffix == ".gz" else path.open("rb") as file:
             text = file.read(60_000).decode()
-    except (OSError, UnicodeDecodeError):
+    except (OSError, EOFError, UnicodeDecodeError, zlib.error):
         return ""
     return "" if "\0" in text else text
 
