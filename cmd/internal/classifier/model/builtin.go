@@ -13,6 +13,7 @@ import (
 	"slices"
 
 	ort "github.com/yalue/onnxruntime_go"
+	"golang.org/x/sync/errgroup"
 
 	"parallax/cmd/internal/classifier/layout"
 	"parallax/cmd/internal/classifier/segment"
@@ -44,7 +45,7 @@ func loadBuiltin(folder string, t *tokenizer.Tokenizer) (*builtin, error) {
 		return nil, err
 	}
 	open := func(graph []byte, output string, inputs ...string) (*session, error) {
-		// Segments are too short to gain from more threads.
+		// Segments are too short to share out, so each has one thread.
 		return newSession(inputs, 1, func(o *ort.SessionOptions) (*ort.DynamicAdvancedSession, error) {
 			return ort.NewDynamicAdvancedSessionWithONNXData(graph, inputs, []string{output}, o)
 		})
@@ -70,22 +71,41 @@ func (b *builtin) Score(ctx context.Context, text string) (float64, error) {
 	if len(segments) == 0 {
 		return 0, nil
 	}
-	var vectors []float32
-	seen := map[string][]float32{} // logs and code repeat themselves
-	for _, ids := range segments {
-		key := fmt.Sprint(ids)
-		if seen[key] == nil {
-			vector, err := b.segment.read(ctx, b.tokenizer.Frame(ids))
-			if err != nil {
-				return 0, err
-			}
-			seen[key] = vector
-		}
-		vectors = append(vectors, seen[key]...)
+	vectors, err := b.vectors(ctx, segments)
+	if err != nil {
+		return 0, err
 	}
 	logits, err := run(ctx, b.context, ort.NewShape(int64(len(segments)), int64(len(vectors)/len(segments))), vectors)
 	if err != nil {
 		return 0, err
 	}
 	return 1 / (1 + math.Exp(-float64(slices.Max(logits)))), nil
+}
+
+// vectors reads segments side by side, and each only once: logs and code repeat themselves.
+func (b *builtin) vectors(ctx context.Context, segments [][]int64) ([]float32, error) {
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(cap(b.segment.turns))
+	seen := map[string]*[]float32{}
+	results := make([]*[]float32, len(segments))
+	for i, ids := range segments {
+		key := fmt.Sprint(ids)
+		if seen[key] == nil {
+			seen[key] = new([]float32)
+			vector := seen[key]
+			group.Go(func() (err error) {
+				*vector, err = b.segment.read(ctx, b.tokenizer.Frame(ids))
+				return err
+			})
+		}
+		results[i] = seen[key]
+	}
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	var vectors []float32
+	for _, vector := range results {
+		vectors = append(vectors, *vector...)
+	}
+	return vectors, nil
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 
 	ort "github.com/yalue/onnxruntime_go"
@@ -31,7 +32,10 @@ func startRuntime(library string) error {
 	return nil
 }
 
-// A session runs one graph, for two callers at a time, which bounds its memory. The others wait
+// cores is how many the sidecar may keep busy.
+func cores() int { return min(runtime.NumCPU(), 4) }
+
+// A session runs one graph, for a few callers at a time, which bounds its memory. The others wait
 // in order, and a long text waits anew for each window, so that it cannot starve a short one.
 type session struct {
 	graph  *ort.DynamicAdvancedSession
@@ -55,7 +59,7 @@ func newSession(inputs []string, threads int, open func(*ort.SessionOptions) (*o
 	if err != nil {
 		return nil, err
 	}
-	return &session{graph: graph, inputs: inputs, turns: make(chan struct{}, 2)}, nil
+	return &session{graph: graph, inputs: inputs, turns: make(chan struct{}, cores()/threads)}, nil
 }
 
 // free gives the runtime its memory back, which cannot fail for these types.

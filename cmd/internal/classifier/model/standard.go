@@ -9,7 +9,6 @@ import (
 	"maps"
 	"math"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 
@@ -61,7 +60,7 @@ func loadStandard(folder string, c config, t *tokenizer.Tokenizer) (*standard, e
 	for _, input := range inputs {
 		names = append(names, input.Name)
 	}
-	s.session, err = newSession(names, min(runtime.NumCPU(), 4), func(o *ort.SessionOptions) (*ort.DynamicAdvancedSession, error) {
+	s.session, err = newSession(names, cores(), func(o *ort.SessionOptions) (*ort.DynamicAdvancedSession, error) {
 		return ort.NewDynamicAdvancedSession(path, names, []string{"logits"}, o)
 	})
 	return s, err
