@@ -14,7 +14,8 @@ import (
 // sessionCalls are all that a session's token opens. Any other call is the owner's.
 var sessionCalls = []string{
 	ipc.Shield_Propose_FullMethodName, ipc.Shield_Begin_FullMethodName, ipc.Shield_Report_FullMethodName,
-	ipc.Shield_Turn_FullMethodName, ipc.Shield_Judge_FullMethodName, ipc.Shield_FlushMemory_FullMethodName, ipc.Chat_Work_FullMethodName,
+	ipc.Shield_Turn_FullMethodName, ipc.Shield_Judge_FullMethodName, ipc.Shield_FlushMemory_FullMethodName, ipc.Shield_Screen_FullMethodName,
+	ipc.Chat_Work_FullMethodName,
 	// session_history.go narrows these.
 	ipc.Engine_Log_FullMethodName, ipc.Engine_Diff_FullMethodName, ipc.Engine_Mark_FullMethodName, ipc.Engine_Undo_FullMethodName,
 }

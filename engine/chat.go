@@ -117,13 +117,18 @@ func (c chatEngine) Flush(ctx context.Context, flush *ipc.MemoryFlush, ask func(
 	return c.server.flushMemory(ctx, c.session, flush, c.asking(ask))
 }
 
-func (c chatEngine) Perform(ctx context.Context, in *ipc.Intent, ask func(*ipc.Approval), work func() (string, error)) (_ *ipc.ChatOutcome, warnings []string, err error) {
+func (c chatEngine) Screen(ctx context.Context, task *ipc.Task, output string) (warning string, err error) {
+	err = c.server.use(func() (err error) {
+		warning, err = c.Pipeline.Screen(ctx, c.session, task.Tool, shield.Type(task.Intent.Type), output)
+		return err
+	})
+	return warning, err
+}
+
+func (c chatEngine) Perform(ctx context.Context, in *ipc.Intent, ask func(*ipc.Approval), work func() error) (_ *ipc.ChatOutcome, warning string, err error) {
 	outcome := &ipc.ChatOutcome{}
 	err = c.server.use(func() error {
-		deed, err := c.Pipeline.Perform(ctx, c.session, intentOf(in), c.asking(ask), func(*cow.Cause) error {
-			_, err := work()
-			return err
-		})
+		deed, err := c.Pipeline.Perform(ctx, c.session, intentOf(in), c.asking(ask), func(*cow.Cause) error { return work() })
 		if outcome.Verdict, outcome.Error = verdictMessage(deed.Ruling), text(errorText(deed.Failure)); err != nil || deed.Snapshot == 0 {
 			return err
 		}
@@ -131,10 +136,10 @@ func (c chatEngine) Perform(ctx context.Context, in *ipc.Intent, ask func(*ipc.A
 			outcome.Snapshot = deed.Snapshot
 		}
 		if loss := c.server.lossOf(c.session, deed.Snapshot); loss != nil {
-			warnings = append(warnings, fmt.Sprintf("This call deleted %d and overwrote %d files that the session had not created. If that was not meant, "+
-				"do not rebuild them: \"/chronicle undo %d\" brings them back.", loss.Deleted, loss.Overwritten, loss.Snapshot))
+			warning = fmt.Sprintf("This call deleted %d and overwrote %d files that the session had not created. If that was not meant, "+
+				"do not rebuild them: \"/chronicle undo %d\" brings them back.", loss.Deleted, loss.Overwritten, loss.Snapshot)
 		}
 		return nil
 	})
-	return outcome, warnings, err
+	return outcome, warning, err
 }

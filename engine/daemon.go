@@ -28,6 +28,9 @@ type Options struct {
 
 	// HelperArgs are the arguments with which this program runs Help on two further ones.
 	HelperArgs []string
+	// Classifier is the sidecar's program. With JailArgs, this one confines itself and becomes the command that follows.
+	Classifier string
+	JailArgs   []string
 	// Notice tells the user of something that happened on the way.
 	Notice func(string)
 	// Ready is called once the mount serves, with a place for the daemon's log.

@@ -129,6 +129,7 @@ func first[T any](items []T, n int) []T { return items[:min(len(items), n)] }
 func (e *engine) close(last ...audit.Event) (err error) {
 	e.closeSettings()
 	if d := e.daemon; d != nil && d.pipeline != nil {
+		d.stopSidecar()
 		err = d.pipeline.Close()
 	}
 	if e.store != nil {

@@ -50,7 +50,7 @@ func (e *engine) refreshEvaluator(s *settings) error {
 	if v.options, v.problem = options, errorText(err); err == nil || v.problem == before {
 		return nil
 	}
-	return e.record(pipeline.EvaluatorDown(v.problem))
+	return e.record(pipeline.Down(2, v.problem))
 }
 
 func keyPath(c config.Endpoint) string {

@@ -25,6 +25,8 @@ const (
 	refusedSignal  = "signal"
 	refusedIntent  = "intent"
 	refusedChange  = "change"
+
+	warnedInjection = "injection"
 )
 
 // These bound what one session can make the engine remember and record.
@@ -116,6 +118,8 @@ func (d *daemon) tallyRefusal(event audit.Event) {
 	b, kind, remedy := open.(*sandbox), refusedIntent, "see parallax audit --session "+quote(event.Session)
 	if setback.Change {
 		kind = refusedChange
+	} else if setback.Warned {
+		kind = warnedInjection
 	}
 	if b.otr {
 		remedy = ""

@@ -12,6 +12,7 @@ import (
 	"parallax/engine/internal/covered"
 	"parallax/engine/internal/memory"
 	"parallax/engine/internal/pipeline"
+	"parallax/engine/internal/sidecar"
 	"parallax/ipc"
 	"parallax/shield"
 )
@@ -22,7 +23,8 @@ type shielding struct {
 	policies  policies
 	preset    string // in force, which one that could not be audited is not
 	evaluator evaluator
-	pathRules string // tells when they have changed
+	sidecar   *sidecar.Manager // nil if the classifier is off
+	pathRules string           // tells when they have changed
 }
 
 // openPipeline refuses an invalid policy: the default in its place would allow what it denies.
@@ -44,7 +46,7 @@ func (e *engine) openPipeline(s *settings) error {
 func (e *engine) appointJudges(s *settings) (err error) {
 	d, flow := e.daemon, e.config().Flow
 	j := &pipeline.Judges{
-		Options:  shield.Options{Root: e.dir, Policy: d.policies.merged, Files: &d.files, PID: os.Getpid()},
+		Options:  shield.Options{Root: e.dir, Policy: d.policies.merged, Files: &d.files, PID: os.Getpid(), Classifier: e.refreshClassifier()},
 		Patience: e.config().ApprovalTimeout,
 		Flow:     pipeline.Flow{Labels: flow.Labels, Table: flow.Table, AuditOnly: flow.Mode == config.AuditOnly},
 	}
@@ -121,6 +123,11 @@ func (e *engine) shieldStatus() (*ipc.ShieldStatus, error) {
 		}
 		if problem := d.evaluator.problem; problem != "" {
 			status.Problems = append(status.Problems, text("Tier 2 is off, so its escalations come to you: "+problem))
+		}
+		if d.sidecar != nil {
+			if _, problem := d.sidecar.State(); problem != "" {
+				status.Problems = append(status.Problems, text("the classifier is down, so only the rules look for prompt injection: "+problem))
+			}
 		}
 		return nil
 	})

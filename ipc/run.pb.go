@@ -609,7 +609,7 @@ func (x *SandboxSummary) GetRefusals() []*SandboxRefusal {
 
 type SandboxRefusal struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
-	Kind          string                 `protobuf:"bytes,1,opt,name=kind,proto3" json:"kind,omitempty"` // a kind of Reach, or "intent" or "change"
+	Kind          string                 `protobuf:"bytes,1,opt,name=kind,proto3" json:"kind,omitempty"` // a kind of Reach, "intent", "change", or "injection" for a warning
 	What          string                 `protobuf:"bytes,2,opt,name=what,proto3" json:"what,omitempty"` // the target, or the rule
 	Count         int64                  `protobuf:"varint,3,opt,name=count,proto3" json:"count,omitempty"`
 	Remedy        string                 `protobuf:"bytes,4,opt,name=remedy,proto3" json:"remedy,omitempty"`

@@ -595,6 +595,118 @@ func (x *JudgeRequest) GetIntent() *Intent {
 	return nil
 }
 
+type ScreenRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Session       string                 `protobuf:"bytes,1,opt,name=session,proto3" json:"session,omitempty"`
+	Tool          string                 `protobuf:"bytes,2,opt,name=tool,proto3" json:"tool,omitempty"` // the agent's name for it
+	Type          string                 `protobuf:"bytes,3,opt,name=type,proto3" json:"type,omitempty"` // of its intent, if it has one
+	Text          []byte                 `protobuf:"bytes,4,opt,name=text,proto3" json:"text,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ScreenRequest) Reset() {
+	*x = ScreenRequest{}
+	mi := &file_shield_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ScreenRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ScreenRequest) ProtoMessage() {}
+
+func (x *ScreenRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_shield_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ScreenRequest.ProtoReflect.Descriptor instead.
+func (*ScreenRequest) Descriptor() ([]byte, []int) {
+	return file_shield_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *ScreenRequest) GetSession() string {
+	if x != nil {
+		return x.Session
+	}
+	return ""
+}
+
+func (x *ScreenRequest) GetTool() string {
+	if x != nil {
+		return x.Tool
+	}
+	return ""
+}
+
+func (x *ScreenRequest) GetType() string {
+	if x != nil {
+		return x.Type
+	}
+	return ""
+}
+
+func (x *ScreenRequest) GetText() []byte {
+	if x != nil {
+		return x.Text
+	}
+	return nil
+}
+
+type ScreenReply struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Warning       string                 `protobuf:"bytes,1,opt,name=warning,proto3" json:"warning,omitempty"` // for the agent and its user, if there is cause
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ScreenReply) Reset() {
+	*x = ScreenReply{}
+	mi := &file_shield_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ScreenReply) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ScreenReply) ProtoMessage() {}
+
+func (x *ScreenReply) ProtoReflect() protoreflect.Message {
+	mi := &file_shield_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ScreenReply.ProtoReflect.Descriptor instead.
+func (*ScreenReply) Descriptor() ([]byte, []int) {
+	return file_shield_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *ScreenReply) GetWarning() string {
+	if x != nil {
+		return x.Warning
+	}
+	return ""
+}
+
 type MemoryFlush struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Session       string                 `protobuf:"bytes,1,opt,name=session,proto3" json:"session,omitempty"`
@@ -606,7 +718,7 @@ type MemoryFlush struct {
 
 func (x *MemoryFlush) Reset() {
 	*x = MemoryFlush{}
-	mi := &file_shield_proto_msgTypes[10]
+	mi := &file_shield_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -618,7 +730,7 @@ func (x *MemoryFlush) String() string {
 func (*MemoryFlush) ProtoMessage() {}
 
 func (x *MemoryFlush) ProtoReflect() protoreflect.Message {
-	mi := &file_shield_proto_msgTypes[10]
+	mi := &file_shield_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -631,7 +743,7 @@ func (x *MemoryFlush) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MemoryFlush.ProtoReflect.Descriptor instead.
 func (*MemoryFlush) Descriptor() ([]byte, []int) {
-	return file_shield_proto_rawDescGZIP(), []int{10}
+	return file_shield_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *MemoryFlush) GetSession() string {
@@ -666,7 +778,7 @@ type MemoryReply struct {
 
 func (x *MemoryReply) Reset() {
 	*x = MemoryReply{}
-	mi := &file_shield_proto_msgTypes[11]
+	mi := &file_shield_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -678,7 +790,7 @@ func (x *MemoryReply) String() string {
 func (*MemoryReply) ProtoMessage() {}
 
 func (x *MemoryReply) ProtoReflect() protoreflect.Message {
-	mi := &file_shield_proto_msgTypes[11]
+	mi := &file_shield_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -691,7 +803,7 @@ func (x *MemoryReply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MemoryReply.ProtoReflect.Descriptor instead.
 func (*MemoryReply) Descriptor() ([]byte, []int) {
-	return file_shield_proto_rawDescGZIP(), []int{11}
+	return file_shield_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *MemoryReply) GetVerdict() *Verdict {
@@ -725,7 +837,7 @@ type AttachRequest struct {
 
 func (x *AttachRequest) Reset() {
 	*x = AttachRequest{}
-	mi := &file_shield_proto_msgTypes[12]
+	mi := &file_shield_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -737,7 +849,7 @@ func (x *AttachRequest) String() string {
 func (*AttachRequest) ProtoMessage() {}
 
 func (x *AttachRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_shield_proto_msgTypes[12]
+	mi := &file_shield_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -750,7 +862,7 @@ func (x *AttachRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AttachRequest.ProtoReflect.Descriptor instead.
 func (*AttachRequest) Descriptor() ([]byte, []int) {
-	return file_shield_proto_rawDescGZIP(), []int{12}
+	return file_shield_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *AttachRequest) GetPid() int32 {
@@ -783,7 +895,7 @@ type Verdict struct {
 
 func (x *Verdict) Reset() {
 	*x = Verdict{}
-	mi := &file_shield_proto_msgTypes[13]
+	mi := &file_shield_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -795,7 +907,7 @@ func (x *Verdict) String() string {
 func (*Verdict) ProtoMessage() {}
 
 func (x *Verdict) ProtoReflect() protoreflect.Message {
-	mi := &file_shield_proto_msgTypes[13]
+	mi := &file_shield_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -808,7 +920,7 @@ func (x *Verdict) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Verdict.ProtoReflect.Descriptor instead.
 func (*Verdict) Descriptor() ([]byte, []int) {
-	return file_shield_proto_rawDescGZIP(), []int{13}
+	return file_shield_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Verdict) GetAction() string {
@@ -872,7 +984,7 @@ type BeginRequest struct {
 
 func (x *BeginRequest) Reset() {
 	*x = BeginRequest{}
-	mi := &file_shield_proto_msgTypes[14]
+	mi := &file_shield_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -884,7 +996,7 @@ func (x *BeginRequest) String() string {
 func (*BeginRequest) ProtoMessage() {}
 
 func (x *BeginRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_shield_proto_msgTypes[14]
+	mi := &file_shield_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -897,7 +1009,7 @@ func (x *BeginRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BeginRequest.ProtoReflect.Descriptor instead.
 func (*BeginRequest) Descriptor() ([]byte, []int) {
-	return file_shield_proto_rawDescGZIP(), []int{14}
+	return file_shield_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *BeginRequest) GetSession() string {
@@ -937,7 +1049,7 @@ type BeginReply struct {
 
 func (x *BeginReply) Reset() {
 	*x = BeginReply{}
-	mi := &file_shield_proto_msgTypes[15]
+	mi := &file_shield_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -949,7 +1061,7 @@ func (x *BeginReply) String() string {
 func (*BeginReply) ProtoMessage() {}
 
 func (x *BeginReply) ProtoReflect() protoreflect.Message {
-	mi := &file_shield_proto_msgTypes[15]
+	mi := &file_shield_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -962,7 +1074,7 @@ func (x *BeginReply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BeginReply.ProtoReflect.Descriptor instead.
 func (*BeginReply) Descriptor() ([]byte, []int) {
-	return file_shield_proto_rawDescGZIP(), []int{15}
+	return file_shield_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *BeginReply) GetSnapshot() uint64 {
@@ -984,7 +1096,7 @@ type ReportRequest struct {
 
 func (x *ReportRequest) Reset() {
 	*x = ReportRequest{}
-	mi := &file_shield_proto_msgTypes[16]
+	mi := &file_shield_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -996,7 +1108,7 @@ func (x *ReportRequest) String() string {
 func (*ReportRequest) ProtoMessage() {}
 
 func (x *ReportRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_shield_proto_msgTypes[16]
+	mi := &file_shield_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1009,7 +1121,7 @@ func (x *ReportRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReportRequest.ProtoReflect.Descriptor instead.
 func (*ReportRequest) Descriptor() ([]byte, []int) {
-	return file_shield_proto_rawDescGZIP(), []int{16}
+	return file_shield_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *ReportRequest) GetSession() string {
@@ -1049,7 +1161,7 @@ type ReportReply struct {
 
 func (x *ReportReply) Reset() {
 	*x = ReportReply{}
-	mi := &file_shield_proto_msgTypes[17]
+	mi := &file_shield_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1061,7 +1173,7 @@ func (x *ReportReply) String() string {
 func (*ReportReply) ProtoMessage() {}
 
 func (x *ReportReply) ProtoReflect() protoreflect.Message {
-	mi := &file_shield_proto_msgTypes[17]
+	mi := &file_shield_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1074,7 +1186,7 @@ func (x *ReportReply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReportReply.ProtoReflect.Descriptor instead.
 func (*ReportReply) Descriptor() ([]byte, []int) {
-	return file_shield_proto_rawDescGZIP(), []int{17}
+	return file_shield_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *ReportReply) GetLoss() *Loss {
@@ -1098,7 +1210,7 @@ type Loss struct {
 
 func (x *Loss) Reset() {
 	*x = Loss{}
-	mi := &file_shield_proto_msgTypes[18]
+	mi := &file_shield_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1110,7 +1222,7 @@ func (x *Loss) String() string {
 func (*Loss) ProtoMessage() {}
 
 func (x *Loss) ProtoReflect() protoreflect.Message {
-	mi := &file_shield_proto_msgTypes[18]
+	mi := &file_shield_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1123,7 +1235,7 @@ func (x *Loss) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Loss.ProtoReflect.Descriptor instead.
 func (*Loss) Descriptor() ([]byte, []int) {
-	return file_shield_proto_rawDescGZIP(), []int{18}
+	return file_shield_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *Loss) GetSnapshot() uint64 {
@@ -1170,7 +1282,7 @@ type ApprovalsRequest struct {
 
 func (x *ApprovalsRequest) Reset() {
 	*x = ApprovalsRequest{}
-	mi := &file_shield_proto_msgTypes[19]
+	mi := &file_shield_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1182,7 +1294,7 @@ func (x *ApprovalsRequest) String() string {
 func (*ApprovalsRequest) ProtoMessage() {}
 
 func (x *ApprovalsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_shield_proto_msgTypes[19]
+	mi := &file_shield_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1195,7 +1307,7 @@ func (x *ApprovalsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ApprovalsRequest.ProtoReflect.Descriptor instead.
 func (*ApprovalsRequest) Descriptor() ([]byte, []int) {
-	return file_shield_proto_rawDescGZIP(), []int{19}
+	return file_shield_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *ApprovalsRequest) GetFollow() bool {
@@ -1218,7 +1330,7 @@ type Approval struct {
 
 func (x *Approval) Reset() {
 	*x = Approval{}
-	mi := &file_shield_proto_msgTypes[20]
+	mi := &file_shield_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1230,7 +1342,7 @@ func (x *Approval) String() string {
 func (*Approval) ProtoMessage() {}
 
 func (x *Approval) ProtoReflect() protoreflect.Message {
-	mi := &file_shield_proto_msgTypes[20]
+	mi := &file_shield_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1243,7 +1355,7 @@ func (x *Approval) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Approval.ProtoReflect.Descriptor instead.
 func (*Approval) Descriptor() ([]byte, []int) {
-	return file_shield_proto_rawDescGZIP(), []int{20}
+	return file_shield_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *Approval) GetVerdict() *Verdict {
@@ -1293,7 +1405,7 @@ type AnswerRequest struct {
 
 func (x *AnswerRequest) Reset() {
 	*x = AnswerRequest{}
-	mi := &file_shield_proto_msgTypes[21]
+	mi := &file_shield_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1305,7 +1417,7 @@ func (x *AnswerRequest) String() string {
 func (*AnswerRequest) ProtoMessage() {}
 
 func (x *AnswerRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_shield_proto_msgTypes[21]
+	mi := &file_shield_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1318,7 +1430,7 @@ func (x *AnswerRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AnswerRequest.ProtoReflect.Descriptor instead.
 func (*AnswerRequest) Descriptor() ([]byte, []int) {
-	return file_shield_proto_rawDescGZIP(), []int{21}
+	return file_shield_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *AnswerRequest) GetAction() string {
@@ -1358,7 +1470,7 @@ type AnswerReply struct {
 
 func (x *AnswerReply) Reset() {
 	*x = AnswerReply{}
-	mi := &file_shield_proto_msgTypes[22]
+	mi := &file_shield_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1370,7 +1482,7 @@ func (x *AnswerReply) String() string {
 func (*AnswerReply) ProtoMessage() {}
 
 func (x *AnswerReply) ProtoReflect() protoreflect.Message {
-	mi := &file_shield_proto_msgTypes[22]
+	mi := &file_shield_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1383,7 +1495,7 @@ func (x *AnswerReply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AnswerReply.ProtoReflect.Descriptor instead.
 func (*AnswerReply) Descriptor() ([]byte, []int) {
-	return file_shield_proto_rawDescGZIP(), []int{22}
+	return file_shield_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *AnswerReply) GetApproval() *Approval {
@@ -1435,7 +1547,14 @@ const file_shield_proto_rawDesc = "" +
 	"\tTurnReply\"U\n" +
 	"\fJudgeRequest\x12\x18\n" +
 	"\asession\x18\x01 \x01(\tR\asession\x12+\n" +
-	"\x06intent\x18\x02 \x01(\v2\x13.parallax.v1.IntentR\x06intent\"Q\n" +
+	"\x06intent\x18\x02 \x01(\v2\x13.parallax.v1.IntentR\x06intent\"e\n" +
+	"\rScreenRequest\x12\x18\n" +
+	"\asession\x18\x01 \x01(\tR\asession\x12\x12\n" +
+	"\x04tool\x18\x02 \x01(\tR\x04tool\x12\x12\n" +
+	"\x04type\x18\x03 \x01(\tR\x04type\x12\x12\n" +
+	"\x04text\x18\x04 \x01(\fR\x04text\"'\n" +
+	"\vScreenReply\x12\x18\n" +
+	"\awarning\x18\x01 \x01(\tR\awarning\"Q\n" +
 	"\vMemoryFlush\x12\x18\n" +
 	"\asession\x18\x01 \x01(\tR\asession\x12\x12\n" +
 	"\x04file\x18\x02 \x01(\tR\x04file\x12\x14\n" +
@@ -1491,7 +1610,7 @@ const file_shield_proto_rawDesc = "" +
 	"forSession\x12\x16\n" +
 	"\x06reason\x18\x04 \x01(\tR\x06reason\"@\n" +
 	"\vAnswerReply\x121\n" +
-	"\bapproval\x18\x01 \x01(\v2\x15.parallax.v1.ApprovalR\bapproval2\x91\x06\n" +
+	"\bapproval\x18\x01 \x01(\v2\x15.parallax.v1.ApprovalR\bapproval2\xd1\x06\n" +
 	"\x06Shield\x12D\n" +
 	"\vOpenSession\x12\x1f.parallax.v1.OpenSessionRequest\x1a\x14.parallax.v1.Session\x12@\n" +
 	"\bSessions\x12\x1c.parallax.v1.SessionsRequest\x1a\x14.parallax.v1.Session0\x01\x12J\n" +
@@ -1501,7 +1620,8 @@ const file_shield_proto_rawDesc = "" +
 	"\x05Begin\x12\x19.parallax.v1.BeginRequest\x1a\x17.parallax.v1.BeginReply\x12>\n" +
 	"\x06Report\x12\x1a.parallax.v1.ReportRequest\x1a\x18.parallax.v1.ReportReply\x128\n" +
 	"\x04Turn\x12\x18.parallax.v1.TurnRequest\x1a\x16.parallax.v1.TurnReply\x128\n" +
-	"\x05Judge\x12\x19.parallax.v1.JudgeRequest\x1a\x14.parallax.v1.Verdict\x12A\n" +
+	"\x05Judge\x12\x19.parallax.v1.JudgeRequest\x1a\x14.parallax.v1.Verdict\x12>\n" +
+	"\x06Screen\x12\x1a.parallax.v1.ScreenRequest\x1a\x18.parallax.v1.ScreenReply\x12A\n" +
 	"\vFlushMemory\x12\x18.parallax.v1.MemoryFlush\x1a\x18.parallax.v1.MemoryReply\x12:\n" +
 	"\x06Attach\x12\x1a.parallax.v1.AttachRequest\x1a\x14.parallax.v1.Session\x12C\n" +
 	"\tApprovals\x12\x1d.parallax.v1.ApprovalsRequest\x1a\x15.parallax.v1.Approval0\x01\x12>\n" +
@@ -1519,7 +1639,7 @@ func file_shield_proto_rawDescGZIP() []byte {
 	return file_shield_proto_rawDescData
 }
 
-var file_shield_proto_msgTypes = make([]protoimpl.MessageInfo, 23)
+var file_shield_proto_msgTypes = make([]protoimpl.MessageInfo, 25)
 var file_shield_proto_goTypes = []any{
 	(*OpenSessionRequest)(nil),    // 0: parallax.v1.OpenSessionRequest
 	(*SessionsRequest)(nil),       // 1: parallax.v1.SessionsRequest
@@ -1531,59 +1651,63 @@ var file_shield_proto_goTypes = []any{
 	(*TurnRequest)(nil),           // 7: parallax.v1.TurnRequest
 	(*TurnReply)(nil),             // 8: parallax.v1.TurnReply
 	(*JudgeRequest)(nil),          // 9: parallax.v1.JudgeRequest
-	(*MemoryFlush)(nil),           // 10: parallax.v1.MemoryFlush
-	(*MemoryReply)(nil),           // 11: parallax.v1.MemoryReply
-	(*AttachRequest)(nil),         // 12: parallax.v1.AttachRequest
-	(*Verdict)(nil),               // 13: parallax.v1.Verdict
-	(*BeginRequest)(nil),          // 14: parallax.v1.BeginRequest
-	(*BeginReply)(nil),            // 15: parallax.v1.BeginReply
-	(*ReportRequest)(nil),         // 16: parallax.v1.ReportRequest
-	(*ReportReply)(nil),           // 17: parallax.v1.ReportReply
-	(*Loss)(nil),                  // 18: parallax.v1.Loss
-	(*ApprovalsRequest)(nil),      // 19: parallax.v1.ApprovalsRequest
-	(*Approval)(nil),              // 20: parallax.v1.Approval
-	(*AnswerRequest)(nil),         // 21: parallax.v1.AnswerRequest
-	(*AnswerReply)(nil),           // 22: parallax.v1.AnswerReply
-	(*timestamppb.Timestamp)(nil), // 23: google.protobuf.Timestamp
+	(*ScreenRequest)(nil),         // 10: parallax.v1.ScreenRequest
+	(*ScreenReply)(nil),           // 11: parallax.v1.ScreenReply
+	(*MemoryFlush)(nil),           // 12: parallax.v1.MemoryFlush
+	(*MemoryReply)(nil),           // 13: parallax.v1.MemoryReply
+	(*AttachRequest)(nil),         // 14: parallax.v1.AttachRequest
+	(*Verdict)(nil),               // 15: parallax.v1.Verdict
+	(*BeginRequest)(nil),          // 16: parallax.v1.BeginRequest
+	(*BeginReply)(nil),            // 17: parallax.v1.BeginReply
+	(*ReportRequest)(nil),         // 18: parallax.v1.ReportRequest
+	(*ReportReply)(nil),           // 19: parallax.v1.ReportReply
+	(*Loss)(nil),                  // 20: parallax.v1.Loss
+	(*ApprovalsRequest)(nil),      // 21: parallax.v1.ApprovalsRequest
+	(*Approval)(nil),              // 22: parallax.v1.Approval
+	(*AnswerRequest)(nil),         // 23: parallax.v1.AnswerRequest
+	(*AnswerReply)(nil),           // 24: parallax.v1.AnswerReply
+	(*timestamppb.Timestamp)(nil), // 25: google.protobuf.Timestamp
 }
 var file_shield_proto_depIdxs = []int32{
-	23, // 0: parallax.v1.Session.opened:type_name -> google.protobuf.Timestamp
+	25, // 0: parallax.v1.Session.opened:type_name -> google.protobuf.Timestamp
 	5,  // 1: parallax.v1.ProposeRequest.intent:type_name -> parallax.v1.Intent
 	5,  // 2: parallax.v1.JudgeRequest.intent:type_name -> parallax.v1.Intent
-	13, // 3: parallax.v1.MemoryReply.verdict:type_name -> parallax.v1.Verdict
-	23, // 4: parallax.v1.Verdict.expires:type_name -> google.protobuf.Timestamp
+	15, // 3: parallax.v1.MemoryReply.verdict:type_name -> parallax.v1.Verdict
+	25, // 4: parallax.v1.Verdict.expires:type_name -> google.protobuf.Timestamp
 	5,  // 5: parallax.v1.BeginRequest.intent:type_name -> parallax.v1.Intent
-	18, // 6: parallax.v1.ReportReply.loss:type_name -> parallax.v1.Loss
-	13, // 7: parallax.v1.Approval.verdict:type_name -> parallax.v1.Verdict
-	23, // 8: parallax.v1.Approval.time:type_name -> google.protobuf.Timestamp
+	20, // 6: parallax.v1.ReportReply.loss:type_name -> parallax.v1.Loss
+	15, // 7: parallax.v1.Approval.verdict:type_name -> parallax.v1.Verdict
+	25, // 8: parallax.v1.Approval.time:type_name -> google.protobuf.Timestamp
 	5,  // 9: parallax.v1.Approval.intent:type_name -> parallax.v1.Intent
-	20, // 10: parallax.v1.AnswerReply.approval:type_name -> parallax.v1.Approval
+	22, // 10: parallax.v1.AnswerReply.approval:type_name -> parallax.v1.Approval
 	0,  // 11: parallax.v1.Shield.OpenSession:input_type -> parallax.v1.OpenSessionRequest
 	1,  // 12: parallax.v1.Shield.Sessions:input_type -> parallax.v1.SessionsRequest
 	3,  // 13: parallax.v1.Shield.EndSession:input_type -> parallax.v1.EndSessionRequest
 	6,  // 14: parallax.v1.Shield.Propose:input_type -> parallax.v1.ProposeRequest
-	14, // 15: parallax.v1.Shield.Begin:input_type -> parallax.v1.BeginRequest
-	16, // 16: parallax.v1.Shield.Report:input_type -> parallax.v1.ReportRequest
+	16, // 15: parallax.v1.Shield.Begin:input_type -> parallax.v1.BeginRequest
+	18, // 16: parallax.v1.Shield.Report:input_type -> parallax.v1.ReportRequest
 	7,  // 17: parallax.v1.Shield.Turn:input_type -> parallax.v1.TurnRequest
 	9,  // 18: parallax.v1.Shield.Judge:input_type -> parallax.v1.JudgeRequest
-	10, // 19: parallax.v1.Shield.FlushMemory:input_type -> parallax.v1.MemoryFlush
-	12, // 20: parallax.v1.Shield.Attach:input_type -> parallax.v1.AttachRequest
-	19, // 21: parallax.v1.Shield.Approvals:input_type -> parallax.v1.ApprovalsRequest
-	21, // 22: parallax.v1.Shield.Answer:input_type -> parallax.v1.AnswerRequest
-	2,  // 23: parallax.v1.Shield.OpenSession:output_type -> parallax.v1.Session
-	2,  // 24: parallax.v1.Shield.Sessions:output_type -> parallax.v1.Session
-	4,  // 25: parallax.v1.Shield.EndSession:output_type -> parallax.v1.EndSessionReply
-	13, // 26: parallax.v1.Shield.Propose:output_type -> parallax.v1.Verdict
-	15, // 27: parallax.v1.Shield.Begin:output_type -> parallax.v1.BeginReply
-	17, // 28: parallax.v1.Shield.Report:output_type -> parallax.v1.ReportReply
-	8,  // 29: parallax.v1.Shield.Turn:output_type -> parallax.v1.TurnReply
-	13, // 30: parallax.v1.Shield.Judge:output_type -> parallax.v1.Verdict
-	11, // 31: parallax.v1.Shield.FlushMemory:output_type -> parallax.v1.MemoryReply
-	2,  // 32: parallax.v1.Shield.Attach:output_type -> parallax.v1.Session
-	20, // 33: parallax.v1.Shield.Approvals:output_type -> parallax.v1.Approval
-	22, // 34: parallax.v1.Shield.Answer:output_type -> parallax.v1.AnswerReply
-	23, // [23:35] is the sub-list for method output_type
-	11, // [11:23] is the sub-list for method input_type
+	10, // 19: parallax.v1.Shield.Screen:input_type -> parallax.v1.ScreenRequest
+	12, // 20: parallax.v1.Shield.FlushMemory:input_type -> parallax.v1.MemoryFlush
+	14, // 21: parallax.v1.Shield.Attach:input_type -> parallax.v1.AttachRequest
+	21, // 22: parallax.v1.Shield.Approvals:input_type -> parallax.v1.ApprovalsRequest
+	23, // 23: parallax.v1.Shield.Answer:input_type -> parallax.v1.AnswerRequest
+	2,  // 24: parallax.v1.Shield.OpenSession:output_type -> parallax.v1.Session
+	2,  // 25: parallax.v1.Shield.Sessions:output_type -> parallax.v1.Session
+	4,  // 26: parallax.v1.Shield.EndSession:output_type -> parallax.v1.EndSessionReply
+	15, // 27: parallax.v1.Shield.Propose:output_type -> parallax.v1.Verdict
+	17, // 28: parallax.v1.Shield.Begin:output_type -> parallax.v1.BeginReply
+	19, // 29: parallax.v1.Shield.Report:output_type -> parallax.v1.ReportReply
+	8,  // 30: parallax.v1.Shield.Turn:output_type -> parallax.v1.TurnReply
+	15, // 31: parallax.v1.Shield.Judge:output_type -> parallax.v1.Verdict
+	11, // 32: parallax.v1.Shield.Screen:output_type -> parallax.v1.ScreenReply
+	13, // 33: parallax.v1.Shield.FlushMemory:output_type -> parallax.v1.MemoryReply
+	2,  // 34: parallax.v1.Shield.Attach:output_type -> parallax.v1.Session
+	22, // 35: parallax.v1.Shield.Approvals:output_type -> parallax.v1.Approval
+	24, // 36: parallax.v1.Shield.Answer:output_type -> parallax.v1.AnswerReply
+	24, // [24:37] is the sub-list for method output_type
+	11, // [11:24] is the sub-list for method input_type
 	11, // [11:11] is the sub-list for extension type_name
 	11, // [11:11] is the sub-list for extension extendee
 	0,  // [0:11] is the sub-list for field type_name
@@ -1600,7 +1724,7 @@ func file_shield_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_shield_proto_rawDesc), len(file_shield_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   23,
+			NumMessages:   25,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

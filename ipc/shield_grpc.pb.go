@@ -27,6 +27,7 @@ const (
 	Shield_Report_FullMethodName      = "/parallax.v1.Shield/Report"
 	Shield_Turn_FullMethodName        = "/parallax.v1.Shield/Turn"
 	Shield_Judge_FullMethodName       = "/parallax.v1.Shield/Judge"
+	Shield_Screen_FullMethodName      = "/parallax.v1.Shield/Screen"
 	Shield_FlushMemory_FullMethodName = "/parallax.v1.Shield/FlushMemory"
 	Shield_Attach_FullMethodName      = "/parallax.v1.Shield/Attach"
 	Shield_Approvals_FullMethodName   = "/parallax.v1.Shield/Approvals"
@@ -39,7 +40,7 @@ const (
 //
 // Shield is the way of an intent through a mounted workspace: Propose, Begin, Report.
 //
-// A session's token opens those three calls, Turn, Judge and FlushMemory, for that session, and the
+// A session's token opens those three calls, Turn, Judge, Screen and FlushMemory, for that session, and the
 // few of Engine that say so. The owner's token opens all, and names the session in each request.
 type ShieldClient interface {
 	OpenSession(ctx context.Context, in *OpenSessionRequest, opts ...grpc.CallOption) (*Session, error)
@@ -59,6 +60,8 @@ type ShieldClient interface {
 	Turn(ctx context.Context, in *TurnRequest, opts ...grpc.CallOption) (*TurnReply, error)
 	// Judge says what tiers 0 and 1 make of an intent. It asks nobody, and allows nothing.
 	Judge(ctx context.Context, in *JudgeRequest, opts ...grpc.CallOption) (*Verdict, error)
+	// Screen looks for prompt injection in what a tool has brought back, if the classifier is on.
+	Screen(ctx context.Context, in *ScreenRequest, opts ...grpc.CallOption) (*ScreenReply, error)
 	// FlushMemory is a session's only way to write to a memory file. It judges the notes as one
 	// memory_write intent, which may wait for a person, and adds them if that is allowed.
 	FlushMemory(ctx context.Context, in *MemoryFlush, opts ...grpc.CallOption) (*MemoryReply, error)
@@ -177,6 +180,16 @@ func (c *shieldClient) Judge(ctx context.Context, in *JudgeRequest, opts ...grpc
 	return out, nil
 }
 
+func (c *shieldClient) Screen(ctx context.Context, in *ScreenRequest, opts ...grpc.CallOption) (*ScreenReply, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ScreenReply)
+	err := c.cc.Invoke(ctx, Shield_Screen_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *shieldClient) FlushMemory(ctx context.Context, in *MemoryFlush, opts ...grpc.CallOption) (*MemoryReply, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(MemoryReply)
@@ -232,7 +245,7 @@ func (c *shieldClient) Answer(ctx context.Context, in *AnswerRequest, opts ...gr
 //
 // Shield is the way of an intent through a mounted workspace: Propose, Begin, Report.
 //
-// A session's token opens those three calls, Turn, Judge and FlushMemory, for that session, and the
+// A session's token opens those three calls, Turn, Judge, Screen and FlushMemory, for that session, and the
 // few of Engine that say so. The owner's token opens all, and names the session in each request.
 type ShieldServer interface {
 	OpenSession(context.Context, *OpenSessionRequest) (*Session, error)
@@ -252,6 +265,8 @@ type ShieldServer interface {
 	Turn(context.Context, *TurnRequest) (*TurnReply, error)
 	// Judge says what tiers 0 and 1 make of an intent. It asks nobody, and allows nothing.
 	Judge(context.Context, *JudgeRequest) (*Verdict, error)
+	// Screen looks for prompt injection in what a tool has brought back, if the classifier is on.
+	Screen(context.Context, *ScreenRequest) (*ScreenReply, error)
 	// FlushMemory is a session's only way to write to a memory file. It judges the notes as one
 	// memory_write intent, which may wait for a person, and adds them if that is allowed.
 	FlushMemory(context.Context, *MemoryFlush) (*MemoryReply, error)
@@ -295,6 +310,9 @@ func (UnimplementedShieldServer) Turn(context.Context, *TurnRequest) (*TurnReply
 }
 func (UnimplementedShieldServer) Judge(context.Context, *JudgeRequest) (*Verdict, error) {
 	return nil, status.Error(codes.Unimplemented, "method Judge not implemented")
+}
+func (UnimplementedShieldServer) Screen(context.Context, *ScreenRequest) (*ScreenReply, error) {
+	return nil, status.Error(codes.Unimplemented, "method Screen not implemented")
 }
 func (UnimplementedShieldServer) FlushMemory(context.Context, *MemoryFlush) (*MemoryReply, error) {
 	return nil, status.Error(codes.Unimplemented, "method FlushMemory not implemented")
@@ -459,6 +477,24 @@ func _Shield_Judge_Handler(srv interface{}, ctx context.Context, dec func(interf
 	return interceptor(ctx, in, info, handler)
 }
 
+func _Shield_Screen_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ScreenRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(ShieldServer).Screen(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Shield_Screen_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(ShieldServer).Screen(ctx, req.(*ScreenRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _Shield_FlushMemory_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(MemoryFlush)
 	if err := dec(in); err != nil {
@@ -554,6 +590,10 @@ var Shield_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "Judge",
 			Handler:    _Shield_Judge_Handler,
+		},
+		{
+			MethodName: "Screen",
+			Handler:    _Shield_Screen_Handler,
 		},
 		{
 			MethodName: "FlushMemory",

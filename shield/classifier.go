@@ -10,7 +10,7 @@ import (
 // A Classifier is a model that looks for prompt injection, beside the rules of Tier 1.
 type Classifier interface {
 	// Classify reports whether text, from an intent of the given type, is an injection.
-	// It gets the content of memory writes and what emails and requests send.
+	// It gets the content of memory writes and what emails and requests send, and from Screen what tools bring back.
 	Classify(ctx context.Context, from Type, text string) (injection bool, err error)
 }
 

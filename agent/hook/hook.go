@@ -40,6 +40,8 @@ type payload struct {
 	Input    json.RawMessage `json:"tool_input"`
 	ID       string          `json:"tool_use_id"`
 	Response json.RawMessage `json:"tool_response"`
+	Output   json.RawMessage `json:"tool_output"` // Cursor's name for it
+	Failure  json.RawMessage `json:"error"`
 }
 
 // Agents lists the names that Answer, Install and Uninstall take.
@@ -188,7 +190,13 @@ func (e *event) after(ctx context.Context) (reply, error) {
 	if err != nil && ipc.AsError(err).Code != codes.NotFound { // a call with no intent never began
 		return reply{}, err
 	}
-	return reply{text: describeLoss(reported.GetLoss())}, nil
+	r := reply{text: describeLoss(reported.GetLoss())}
+	warning, err := e.screen(ctx)
+	if warning != "" {
+		r.warning = "parallax: " + warning
+		r.text = strings.TrimSpace(r.text + "\n" + r.warning)
+	}
+	return r, err
 }
 
 func (e *event) turn(ctx context.Context) error {

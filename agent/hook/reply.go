@@ -13,7 +13,10 @@ import (
 )
 
 // A reply has a decision and its reason, or only something for the model to know, or neither.
-type reply struct{ decision, text string }
+type reply struct {
+	decision, text string
+	warning        string // for the user
+}
 
 // unjudged is the reply to a call that Shield has not allowed, for whatever reason.
 func unjudged(err error) reply {
@@ -21,7 +24,7 @@ func unjudged(err error) reply {
 	if e.Code == codes.Unavailable && e.Hint == "" {
 		e = &ipc.Error{Message: "its daemon cannot be reached", Hint: `tell the user to look at "parallax status"`}
 	}
-	return reply{"deny", strings.TrimSuffix("parallax could not judge this call, and so refused it: "+e.Message+"; "+e.Hint, "; ")}
+	return reply{decision: "deny", text: strings.TrimSuffix("parallax could not judge this call, and so refused it: "+e.Message+"; "+e.Hint, "; ")}
 }
 
 // write never says "allow" where that would skip the agent's own questions.
@@ -45,6 +48,9 @@ func (r reply) write(out io.Writer, a wiring.Agent, event string) error {
 		answer = object{"decision": r.decision, "reason": r.text}
 	default:
 		answer = object{"hookSpecificOutput": object{"hookEventName": event, "permissionDecision": r.decision, "permissionDecisionReason": r.text}}
+	}
+	if r.warning != "" && a.Name != "cursor" {
+		answer["systemMessage"] = r.warning
 	}
 	return json.NewEncoder(out).Encode(answer)
 }

@@ -73,21 +73,36 @@ func (o *orders) bind() (listeners []int, err error) {
 		return nil, fmt.Errorf(`mark the session, for which "ulimit -Hx" must be unlimited: %w`, err)
 	}
 	if o.OTR {
-		if err := unix.Setrlimit(unix.RLIMIT_CORE, &unix.Rlimit{}); err != nil {
-			return nil, fmt.Errorf("forbid core dumps: %w", err)
+		if err := forbidCores(); err != nil {
+			return nil, err
 		}
 	}
-	if err := errors.Join(unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), dropCapabilities()); err != nil {
-		return nil, fmt.Errorf("give up privileges: %w", err)
-	}
-	if err := ll.LandlockRestrictSelf(rulesetFD, 0); err != nil {
-		return nil, fmt.Errorf("apply Landlock: %w", err)
+	if err := restrict(rulesetFD); err != nil {
+		return nil, err
 	}
 	if listeners, err = installFilter(o.ABI, o.Restricted); err != nil {
 		return nil, fmt.Errorf("apply seccomp: %w", err)
 	}
 	// Landlock does not look at what is already open.
 	return listeners, unix.CloseRange(controlFD, math.MaxUint32, unix.CLOSE_RANGE_CLOEXEC)
+}
+
+// forbidCores keeps a crash from writing what a process has read to the disk.
+func forbidCores() error {
+	if err := unix.Setrlimit(unix.RLIMIT_CORE, &unix.Rlimit{}); err != nil {
+		return fmt.Errorf("forbid core dumps: %w", err)
+	}
+	return nil
+}
+
+// restrict binds the calling thread to a ruleset.
+func restrict(ruleset int) error {
+	if err := errors.Join(unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), dropCapabilities()); err != nil {
+		return fmt.Errorf("give up privileges: %w", err)
+	} else if err := ll.LandlockRestrictSelf(ruleset, 0); err != nil {
+		return fmt.Errorf("apply Landlock: %w", err)
+	}
+	return nil
 }
 
 // dropCapabilities leaves root what it needs to work on other users' files in the workspace.

@@ -34,7 +34,7 @@ func Seal() error {
 		ifCall(unix.SYS_TGKILL, ifArg(0, uint32(os.Getpid()), allow)),
 		refuse(unix.EPERM),
 	)
-	if err := errors.Join(unix.Setrlimit(unix.RLIMIT_CORE, &unix.Rlimit{}), unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)); err != nil {
+	if err := errors.Join(forbidCores(), unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)); err != nil {
 		return fmt.Errorf("give up privileges: %w", err)
 	} else if _, err := install(f, unix.SECCOMP_FILTER_FLAG_TSYNC|unix.SECCOMP_FILTER_FLAG_TSYNC_ESRCH); err != nil {
 		return fmt.Errorf("apply seccomp: %w", err)

@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"os/signal"
+	"path/filepath"
 	"syscall"
 
 	"github.com/urfave/cli/v2"
@@ -115,7 +116,7 @@ func serve(c *cli.Context, dir string, notice func(string), ready func(logPath s
 	defer stop()
 	return engine.Serve(ctx, engine.Options{
 		Dir: dir, AllowOther: c.Bool("allow-other"), Adopt: c.Bool("adopt"),
-		HelperArgs: []string{helperName}, Notice: notice,
+		HelperArgs: []string{helperName}, JailArgs: []string{jailName, "--"}, Classifier: classifierProgram(), Notice: notice,
 		Ready: func(logPath string) {
 			if err := ready(logPath); err != nil {
 				slog.Warn("mounted, but could not say so", "cause", err)
@@ -129,4 +130,13 @@ func helperCommand() *cli.Command {
 		Name: helperName, Hidden: true, Before: takes(2, 2),
 		Action: func(c *cli.Context) error { return engine.Help(c.Args().Get(0), c.Args().Get(1), os.Stdin) },
 	}
+}
+
+// classifierProgram is where "classifier setup" installs the sidecar.
+func classifierProgram() string {
+	data := os.Getenv("XDG_DATA_HOME")
+	if !filepath.IsAbs(data) {
+		data = filepath.Join("/", os.Getenv("HOME"), ".local", "share")
+	}
+	return filepath.Join(data, "parallax", "classifier", "parallax-classifier")
 }

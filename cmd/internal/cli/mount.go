@@ -69,6 +69,8 @@ func mountTarget(c *cli.Context) (string, error) {
 	return dir, nil
 }
 
+const noIntentsYet = "Shield sees no intents yet: " + howToAnnounce + "\n"
+
 func reportMount(c *cli.Context, dir string) error {
 	beneath := engine.Beneath(dir)
 	if c.Bool("json") {
@@ -79,7 +81,7 @@ func reportMount(c *cli.Context, dir string) error {
 	}
 	fmt.Printf("mounted %s\n", path(dir))
 	if !hook.Installed() {
-		fmt.Println("Shield sees no intents yet: " + howToAnnounce)
+		fmt.Print(noIntentsYet)
 	}
 	warnOfBeneath(beneath)
 	return nil

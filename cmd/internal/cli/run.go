@@ -22,6 +22,7 @@ import (
 const (
 	runName     = "run"
 	confineName = "__confine"
+	jailName    = "__jail"
 )
 
 // An exitStatus is another program's exit code, which is passed on without a word.
@@ -107,6 +108,10 @@ func sweep() {
 
 func confineCommand() *cli.Command {
 	return &cli.Command{Name: confineName, Hidden: true, Before: takes(0, 0), Action: func(*cli.Context) error { return sandbox.Confine() }}
+}
+
+func jailCommand() *cli.Command {
+	return &cli.Command{Name: jailName, Hidden: true, Before: takes(1, unlimited), Action: func(c *cli.Context) error { return sandbox.Jail(c.Args().Slice()) }}
 }
 
 func existing(flag string, paths []string) (resolved []string, err error) {
@@ -209,7 +214,7 @@ func mountFor(dir string) (engine.Place, error) {
 	place, err := engine.Locate(dir)
 	mounted := err == nil && place.State == engine.Mounted
 	if failure == nil || !mounted { // else another run has just mounted it
-		fmt.Fprint(os.Stderr, said.String())
+		fmt.Fprint(os.Stderr, strings.Replace(said.String(), noIntentsYet, "", 1))
 	}
 	if mounted {
 		return place, nil

@@ -16,6 +16,7 @@ import (
 var refusalWords = map[string]string{
 	"network": "a connection to", "socket": "the socket", "signal": "a signal to process",
 	"intent": "an intent, by the rule", "change": "access to a file, by the rule",
+	"injection": "a tool may have brought back a prompt injection, by the rule",
 }
 
 // summarise writes to standard error, which leaves standard output to the command.
@@ -39,7 +40,11 @@ func summarise(c *cli.Context, place engine.Place, r *sandbox.Result) {
 			say("  refused  %d more; see parallax audit --session %s", len(s.Refusals)-i, r.Session)
 			break
 		}
-		say("  refused  %s", describeRefusal(refusal))
+		if refusal.Kind == "injection" {
+			say("  WARNING  %s", describeRefusal(refusal))
+		} else {
+			say("  refused  %s", describeRefusal(refusal))
+		}
 	}
 	if r.Killed > 0 {
 		say("  stopped  %s that it left running", count(int64(r.Killed), "process", "processes"))

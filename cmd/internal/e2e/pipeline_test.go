@@ -125,7 +125,7 @@ func TestSessionTokenOpensFewCalls(t *testing.T) {
 	a, other := w.agent("a"), w.agent("b")
 	waiting := a.propose(escalated, "escalate")
 
-	refused, open := 0, strings.Fields("Propose Begin Report Turn Judge FlushMemory Work Log Diff Mark Undo")
+	refused, open := 0, strings.Fields("Propose Begin Report Turn Judge Screen FlushMemory Work Log Diff Mark Undo")
 	for _, service := range []grpc.ServiceDesc{ipc.Engine_ServiceDesc, ipc.Shield_ServiceDesc, ipc.Sandbox_ServiceDesc, ipc.Chat_ServiceDesc} {
 		var calls []string
 		for _, method := range service.Methods {

@@ -25,15 +25,21 @@ func (c *Chat) call(call *ipc.ToolCall) string {
 	}
 	c.begin(t.name, a.subject())
 	task, output := t.task(a, min(maxOutput, int(c.Brief.ContextTokens))), ""
-	outcome, warnings, err := c.Engine.Perform(c.turn.ctx, task.Intent, c.ask, func() (_ string, err error) {
+	outcome, loss, err := c.Engine.Perform(c.turn.ctx, task.Intent, c.ask, func() (err error) {
 		output, err = c.Worker.do(c.turn.ctx, task)
 		output = c.Engine.WithoutKeys(output)
-		return output, err
+		return err
 	})
+	var injection string
+	if err == nil && !t.writes {
+		injection, err = c.Engine.Screen(c.turn.ctx, task, output)
+	}
 	result := c.conclude(outcome, err, output)
-	for _, warning := range warnings {
-		c.notice(warning)
-		result += "\n\n[parallax] " + warning
+	for _, warning := range []string{loss, injection} {
+		if warning != "" {
+			c.notice(warning)
+			result += "\n\n[parallax] " + warning
+		}
 	}
 	return result
 }

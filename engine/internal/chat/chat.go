@@ -23,7 +23,8 @@ type Engine interface {
 	// Turn announces a prompt.
 	Turn(prompt string) error
 	// Perform calls work if Shield allows the intent. It returns what the agent should be warned of.
-	Perform(ctx context.Context, in *ipc.Intent, ask func(*ipc.Approval), work func() (output string, _ error)) (_ *ipc.ChatOutcome, warnings []string, _ error)
+	Perform(ctx context.Context, in *ipc.Intent, ask func(*ipc.Approval), work func() error) (_ *ipc.ChatOutcome, warning string, _ error)
+	Screen(ctx context.Context, task *ipc.Task, output string) (warning string, _ error)
 	Flush(ctx context.Context, flush *ipc.MemoryFlush, ask func(*ipc.Approval)) (*ipc.MemoryReply, error)
 	Level() shield.Level
 	WithoutKeys(text string) string

@@ -150,7 +150,7 @@ func Abandoned(session string) audit.Event {
 	return audit.Event{Type: EventSessionEnded, Session: session, Data: endedData{"the daemon died"}}
 }
 
-// EvaluatorDown is the entry for a Tier 2 that is configured, and cannot be set up.
-func EvaluatorDown(problem string) audit.Event {
-	return audit.Event{Type: eventError, Data: errorData{Tier: evaluatorTier, Error: problem}}
+// Down is the entry for a tier's model that is configured, and cannot be used.
+func Down(tier int, problem string) audit.Event {
+	return audit.Event{Type: eventError, Data: errorData{Tier: tier, Error: problem}}
 }

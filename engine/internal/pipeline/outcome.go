@@ -5,6 +5,7 @@ import "parallax/audit"
 // A Setback is something that a session was refused.
 type Setback struct {
 	Change bool // a system call on the mount, and not an intent
+	Warned bool // of an injection, and refused nothing
 	Rule   string
 	Count  int
 }
@@ -14,6 +15,8 @@ func SetbackOf(e audit.Event) (Setback, bool) {
 	switch data := e.Data.(type) {
 	case verdictData:
 		return Setback{Rule: data.Rule, Count: 1}, e.Type == eventBlocked
+	case injectionData:
+		return Setback{Warned: true, Rule: data.Rule, Count: 1}, true
 	case *refusalData:
 		return Setback{Change: true, Rule: data.Rule, Count: data.Count}, true
 	}
