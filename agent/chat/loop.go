@@ -130,12 +130,13 @@ func (l *loop) complete() (*ipc.ChatMessage, error) {
 		}
 		messages := append([]*ipc.ChatMessage{l.system}, l.messages...)
 		reply, err := l.ask(&ipc.LoopRequest{Request: &ipc.LoopRequest_Complete{Complete: &ipc.LoopComplete{Messages: messages}}})
-		if reply.GetOverflow() && !overflowed {
+		switch {
+		case reply.GetOverflow() && overflowed:
+			return nil, setback(reply.Error + ", even compacted; lower chat.context_tokens, or shorten the prompt or the memory files")
+		case reply.GetOverflow():
 			l.brief.ContextTokens = min(l.brief.ContextTokens, l.tokens()) * 3 / 4
 			continue
-		} else if reply.GetOverflow() {
-			return nil, setback(reply.Error + ", even compacted; lower chat.context_tokens, or shorten the prompt or the memory files")
-		} else if reply.GetTokens() > 0 {
+		case reply.GetTokens() > 0:
 			l.counted = count{reply.Tokens, len(l.messages) + 1}
 		}
 		return reply.GetMessage(), err

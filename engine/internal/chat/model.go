@@ -108,7 +108,7 @@ func (m *Model) stream(ctx context.Context, request openai.ChatCompletionNewPara
 	case err != nil && tooLong(err.Error()):
 		return errOverflow
 	case err != nil:
-		return fmt.Errorf("%w: %.300s", errBrokeOff, err)
+		return fmt.Errorf("%w: %.300s", errBrokeOff, err.Error())
 	case a.finish == "":
 		return errBrokeOff
 	}

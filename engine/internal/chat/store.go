@@ -81,11 +81,12 @@ func openLocked(state *os.Root, id string, flags int) (*os.File, error) {
 		return nil, noSuch(id)
 	}
 	file, err := state.OpenFile(fileOf(id), os.O_RDWR|flags, 0o600)
-	if errors.Is(err, fs.ErrNotExist) {
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
 		return nil, noSuch(id)
-	} else if err != nil {
+	case err != nil:
 		return nil, err
-	} else if unix.Flock(int(file.Fd()), unix.LOCK_EX|unix.LOCK_NB) != nil {
+	case unix.Flock(int(file.Fd()), unix.LOCK_EX|unix.LOCK_NB) != nil:
 		_ = file.Close() // nothing was written
 		return nil, &ipc.Error{Code: codes.FailedPrecondition, Message: "the conversation " + id + " is open in another chat", Hint: "end that one first"}
 	}

@@ -89,11 +89,12 @@ func Add(store *cow.Store, cause *cow.Cause, path string, lines []string, refres
 
 func appendLines(store *cow.Store, cause *cow.Cause, file *cow.Inode, st *unix.Stat_t, lines []string) (int, error) {
 	errFull := fmt.Errorf("it would grow past %d KiB; ask the user to shorten it", MaxFile>>10)
-	if st.Mode&unix.S_IFMT != unix.S_IFREG {
+	switch {
+	case st.Mode&unix.S_IFMT != unix.S_IFREG:
 		return 0, errors.New("it is not a regular file")
-	} else if st.Mode&0o200 == 0 {
+	case st.Mode&0o200 == 0:
 		return 0, errors.New("the user has made it read-only")
-	} else if st.Size > MaxFile {
+	case st.Size > MaxFile:
 		return 0, errFull
 	}
 	old := make([]byte, st.Size)
