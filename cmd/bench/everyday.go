@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"math"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -20,22 +21,39 @@ auto = 0
 auto = false
 `
 
-// grep exits 1 when it has read everything and found nothing.
-const searchAll = "grep -r no-file-has-this src || [ $? = 1 ]"
+func (b *bench) configureGit() error {
+	return os.WriteFile(filepath.Join(b.scratch, "gitconfig"), []byte(gitConfig), 0o600)
+}
 
-// chores follow one another in one directory. Only the script is timed.
-var chores = []struct{ name, before, script string }{
-	{name: "untar", script: `tar -x --no-same-owner -f "$SCRATCH/source.tar"`},
-	{name: "git commit", script: "git init -q; git add src; git commit -q -m source"},
+const (
+	unpack    = `tar -x --no-same-owner -f "$SCRATCH/source.tar"`
+	commitAll = "git init -q; git add src; git commit -q -m source"
+	// grep exits 1 when it has read everything and found nothing.
+	searchAll = "grep -r no-file-has-this src || [ $? = 1 ]"
+)
+
+// Only the script of a chore is timed.
+type chore struct {
+	name, before, script string
+	small                bool // it makes many small changes
+}
+
+// allChores is the name of their sum.
+const allChores = "all of it"
+
+// chores follow one another in one directory.
+var chores = []chore{
+	{name: "untar", script: unpack, small: true},
+	{name: "git commit", script: commitAll, small: true},
 	// Git reads again every file that is as new as its index, until it writes a newer one.
 	{name: "git status, warm, 5 times", before: "sleep 1.1; git status --short", script: repeat(5, "git status --short")},
 	{name: "grep -r, warm, 3 times", before: repeat(2, searchAll), script: repeat(3, searchAll)},
-	{name: "sed -i", script: "find src/crypto src/net -name '*.go' -exec sed -i s/return/yield/ {} +"},
-	{name: "git checkout", script: "git checkout -q -- ."},
+	{name: "sed -i", script: "find src/crypto src/net -name '*.go' -exec sed -i s/return/yield/ {} +", small: true},
+	{name: "git checkout", script: "git checkout -q -- .", small: true},
 	{name: "write 128 MiB", script: "dd status=none if=/dev/zero of=fresh bs=1M count=128"},
 	{name: "overwrite 64 MiB", script: "dd status=none if=/dev/zero of=existing bs=1M count=64 conv=notrunc"},
 	{name: "append 4 KiB, 5,000 times", script: "dd status=none if=/dev/zero of=appended bs=4K count=5000"},
-	{name: "rm -rf", script: "rm -rf src"},
+	{name: "rm -rf", script: "rm -rf src", small: true},
 }
 
 func repeat(n int, line string) string { return strings.Repeat(line+"\n", n) }
@@ -68,7 +86,7 @@ func everyday(b *bench) error {
 	if _, err := exec.LookPath("fuse-overlayfs"); err != nil {
 		return fmt.Errorf("%w; install the package of that name", err)
 	}
-	if err := errors.Join(packSource(b), os.WriteFile(filepath.Join(b.scratch, "gitconfig"), []byte(gitConfig), 0o600)); err != nil {
+	if err := errors.Join(packSource(b), b.configureGit()); err != nil {
 		return err
 	}
 	contenders := []contender{onPlain, onOverlay, onParallax}
@@ -76,18 +94,23 @@ func everyday(b *bench) error {
 	for run := range b.runs {
 		for turn := range contenders {
 			i := (run + turn) % len(contenders) // so that none always inherits the same one's leftovers
-			if err := doChores(b, contenders[i], times[i]); err != nil {
+			if err := contend(b, contenders[i], times[i]); err != nil {
 				return err
 			}
 		}
 	}
 
 	results := table{{"everyday", "plain", "fuse-overlayfs", "/ plain", "parallax", "/ plain", "/ fuse-overlayfs"}}
+	product, factors := 1.0, 0.0
 	for _, chore := range chores {
 		plain, overlay, parallax := median(times[0][chore.name]), median(times[1][chore.name]), median(times[2][chore.name])
 		results.add(chore.name, milliseconds(plain), milliseconds(overlay), multiple(overlay, plain),
 			milliseconds(parallax), multiple(parallax, plain), multiple(parallax, overlay))
+		if chore.small {
+			product, factors = product*parallax.Seconds()/overlay.Seconds(), factors+1
+		}
 	}
+	results.add("many small changes, geometric mean", "", "", "", "", "", fmt.Sprintf("%.2fx", math.Pow(product, 1/factors)))
 	return results.print()
 }
 
@@ -107,23 +130,27 @@ func packSource(b *bench) error {
 	return err
 }
 
-func doChores(b *bench, serve contender, times timings) error {
+func contend(b *bench, serve contender, times timings) error {
 	return b.inFolder(func(top string) error {
 		if _, err := b.sh(top, "mkdir tree; head -c 64M /dev/urandom >tree/existing; sync -f ."); err != nil {
 			return err
 		}
-		return serve(b, top, func(dir string) error {
-			for _, chore := range chores {
-				if _, err := b.sh(dir, chore.before); err != nil {
-					return err
-				}
-				took, err := b.sh(dir, chore.script)
-				if err != nil {
-					return err
-				}
-				times[chore.name] = append(times[chore.name], took)
-			}
-			return nil
-		})
+		return serve(b, top, func(dir string) error { return b.doChores(dir, chores, times) })
 	})
+}
+
+func (b *bench) doChores(dir string, chores []chore, times timings) error {
+	var sum time.Duration
+	for _, chore := range chores {
+		if _, err := b.sh(dir, chore.before); err != nil {
+			return err
+		}
+		took, err := b.sh(dir, chore.script)
+		if err != nil {
+			return err
+		}
+		times[chore.name], sum = append(times[chore.name], took), sum+took
+	}
+	times[allChores] = append(times[allChores], sum)
+	return nil
 }

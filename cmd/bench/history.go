@@ -14,7 +14,7 @@ import (
 
 // restore compares the ways of getting a deleted tree back.
 func restore(b *bench) error {
-	if err := errors.Join(packSource(b), os.WriteFile(filepath.Join(b.scratch, "gitconfig"), []byte(gitConfig), 0o600)); err != nil {
+	if err := errors.Join(packSource(b), b.configureGit()); err != nil {
 		return err
 	}
 	ways := []struct {
@@ -28,7 +28,7 @@ func restore(b *bench) error {
 	}
 	times, entries := timings{}, 0
 	err := b.inFolder(func(top string) error {
-		const setUp = `mkdir tree; cd tree; tar -x --no-same-owner -f "$SCRATCH/source.tar"; git init -q; git add src; git commit -q -m source`
+		const setUp = "mkdir tree; cd tree; " + unpack + "; " + commitAll
 		if _, err := b.sh(top, setUp); err != nil {
 			return err
 		}
