@@ -4,7 +4,7 @@ CLASSIFIER = $(CURDIR)/bin/classifier-data/parallax/classifier
 TRAIN = cmd/internal/classifier/train
 VENV = bin/venv
 
-.PHONY: build install uninstall demo test test-agents test-long test-classifier classifier-data train-classifier evaluate-classifier lint bench bench-classifier generate clean
+.PHONY: build install uninstall demo dist test test-tools test-dist test-agents test-long test-classifier classifier-data train-classifier evaluate-classifier lint bench bench-classifier generate clean
 
 # The tag leaves out a Markdown renderer, whose tables would be set up at every start.
 build:
@@ -15,6 +15,9 @@ install: build
 
 uninstall:
 	rm -f "$(DESTDIR)$(PREFIX)/bin/parallax"
+
+dist:
+	.ci/dist
 
 demo: build
 	@.ci/packages demo
@@ -29,6 +32,9 @@ ifeq ($(shell id -u),0)
 else
 	go test -count=1 -timeout 60m ./...
 endif
+
+test-tools test-dist:
+	.ci/$@
 
 # Needs npm, with which it installs the agents into a temporary folder.
 test-agents:
@@ -71,9 +77,10 @@ evaluate-classifier: classifier-data $(VENV)/ready
 
 lint: $(VENV)/ready
 	go build ./...
-	go vet -tags root,agents,classifier ./...
+	go vet -tags root,agents,classifier,dist,long,tools ./...
 	$(GOLANGCI_LINT) run ./...
-	shellcheck .ci/run .ci/packages .ci/as-user cmd/parallax/demo.sh
+	.ci/lint-page
+	shellcheck .ci/* cmd/parallax/demo.sh
 	shellcheck --shell=bash cmd/internal/cli/shell/*.bash
 	$(VENV)/bin/ruff check --no-cache $(TRAIN)
 	$(VENV)/bin/ruff format --no-cache --check $(TRAIN)

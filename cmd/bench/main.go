@@ -25,7 +25,11 @@ type suite struct {
 }
 
 var suites = []suite{
+	{"warm", warmReads},
 	{"everyday", everyday},
+	{"loop", agentLoop},
+	{"verify", verifyTime},
+	{"daemon", daemonCost},
 	{"mount", mountTime},
 	{"cost", cost},
 	{"restore", restore},
@@ -40,6 +44,7 @@ type options struct {
 	parallax string
 	runs     int
 	quick    bool
+	large    bool
 }
 
 func main() {
@@ -51,6 +56,7 @@ func main() {
 	flag.StringVar(&o.parallax, "parallax", "parallax", "the `program` to measure")
 	flag.IntVar(&o.runs, "runs", 3, "take the median of `N` runs")
 	flag.BoolVar(&o.quick, "quick", false, "use small inputs")
+	flag.BoolVar(&o.large, "large", false, "measure the daemon with 2,000,000 files too")
 	only := flag.String("only", "", "run only this `suite`: "+strings.Join(names, ", "))
 	flag.Parse()
 	switch {

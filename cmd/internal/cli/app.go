@@ -93,8 +93,13 @@ Exit codes: 0 done, 1 failed, 2 wrong usage, 3 conflict.`,
 	return app
 }
 
+// release is the version that .ci/dist has the linker put here.
+var release string
+
 func version() string {
-	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
+	if release != "" {
+		return release
+	} else if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
 		return info.Main.Version
 	}
 	return "(devel)"
