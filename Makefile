@@ -41,8 +41,14 @@ test-agents:
 	@.ci/packages demo
 	go test -count=1 -timeout 30m -tags agents ./cmd/internal/e2e -run RealAgents $(AGENTS_FLAGS)
 
+LONG = go test -count=1 -timeout 0 -tags root,long ./cmd/internal/e2e
+
 test-long:
-	go test -count=1 -timeout 0 ./cmd/internal/e2e -run 'Model|Kill' -model.seeds 20 -model.ops 1000 -kill.rounds 50
+	@.ci/packages long
+	$(LONG) -run 'Model|Kill|APowerCut|FailingSystemCalls|DamageAnywhere' -model.seeds 20 -model.ops 1000 -kill.rounds 50 \
+		-fault.kills 1000 -fault.cuts 100 -fault.errors 1000 -fault.damages 500
+	$(LONG) -run Stress -stress.for 30m
+	$(LONG) -run Stress -stress.for 30m -race
 
 # The real set-up, into bin, and with settings of its own. It needs a C compiler, pip and, once, the network.
 classifier-data: build
