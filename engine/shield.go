@@ -125,7 +125,8 @@ func (e *engine) shieldStatus() (*ipc.ShieldStatus, error) {
 			status.Problems = append(status.Problems, text("Tier 2 is off, so its escalations come to you: "+problem))
 		}
 		if d.sidecar != nil {
-			if _, problem := d.sidecar.State(); problem != "" {
+			var problem string
+			if status.Classifier, problem = d.sidecar.State(); problem != "" {
 				status.Problems = append(status.Problems, text("the classifier is down, so only the rules look for prompt injection: "+problem))
 			}
 		}

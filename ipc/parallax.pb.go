@@ -259,7 +259,8 @@ type ShieldStatus struct {
 	Guarding      bool                   `protobuf:"varint,3,opt,name=guarding,proto3" json:"guarding,omitempty"`  // the mount refuses changes to some paths
 	Waiting       int32                  `protobuf:"varint,4,opt,name=waiting,proto3" json:"waiting,omitempty"`    // requests for approval
 	Problems      []string               `protobuf:"bytes,5,rep,name=problems,proto3" json:"problems,omitempty"`
-	Intents       int64                  `protobuf:"varint,10,opt,name=intents,proto3" json:"intents,omitempty"` // proposed since the mount
+	Classifier    string                 `protobuf:"bytes,6,opt,name=classifier,proto3" json:"classifier,omitempty"` // "starting", "up" or "down"; empty if it is off
+	Intents       int64                  `protobuf:"varint,10,opt,name=intents,proto3" json:"intents,omitempty"`     // proposed since the mount
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -327,6 +328,13 @@ func (x *ShieldStatus) GetProblems() []string {
 		return x.Problems
 	}
 	return nil
+}
+
+func (x *ShieldStatus) GetClassifier() string {
+	if x != nil {
+		return x.Classifier
+	}
+	return ""
 }
 
 func (x *ShieldStatus) GetIntents() int64 {
@@ -3654,13 +3662,16 @@ const file_parallax_proto_rawDesc = "" +
 	" \x01(\x03R\amaxSize\x12\x1a\n" +
 	"\bpressure\x18\v \x01(\tR\bpressure\x12(\n" +
 	"\x05usage\x18\f \x03(\v2\x12.parallax.v1.UsageR\x05usage\x121\n" +
-	"\x06shield\x18\x14 \x01(\v2\x19.parallax.v1.ShieldStatusR\x06shield\"\xb0\x01\n" +
+	"\x06shield\x18\x14 \x01(\v2\x19.parallax.v1.ShieldStatusR\x06shield\"\xd0\x01\n" +
 	"\fShieldStatus\x12\x16\n" +
 	"\x06preset\x18\x01 \x01(\tR\x06preset\x12\x1c\n" +
 	"\tevaluator\x18\x02 \x01(\tR\tevaluator\x12\x1a\n" +
 	"\bguarding\x18\x03 \x01(\bR\bguarding\x12\x18\n" +
 	"\awaiting\x18\x04 \x01(\x05R\awaiting\x12\x1a\n" +
-	"\bproblems\x18\x05 \x03(\tR\bproblems\x12\x18\n" +
+	"\bproblems\x18\x05 \x03(\tR\bproblems\x12\x1e\n" +
+	"\n" +
+	"classifier\x18\x06 \x01(\tR\n" +
+	"classifier\x12\x18\n" +
 	"\aintents\x18\n" +
 	" \x01(\x03R\aintents\"Q\n" +
 	"\x05Usage\x12\x12\n" +

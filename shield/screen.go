@@ -8,9 +8,6 @@ import (
 	"parallax/shield/internal/effect"
 )
 
-// MaxScreened is how much of a tool's result Screen reads.
-const MaxScreened = effect.MaxSize
-
 // Screen looks for prompt injection in what a tool has brought back, and returns the rule
 // that found it, or "". Without a classifier it reads nothing. If that fails, the rules have still run.
 func (s *Shield) Screen(ctx context.Context, from Type, text string) (rule string, err error) {
@@ -19,11 +16,11 @@ func (s *Shield) Screen(ctx context.Context, from Type, text string) (rule strin
 			err = fmt.Errorf("screening a result: %v", cause)
 		}
 	}()
-	if text = text[:min(len(text), MaxScreened)]; s.classifier == nil || strings.TrimSpace(text) == "" {
+	if s.classifier == nil || strings.TrimSpace(text) == "" {
 		return "", nil
 	}
 	t := effect.NewTrace(s.world, s.world.Root, len(text))
-	t.Words(text, 0)
+	t.Words(text[:min(len(text), effect.MaxSize)], 0)
 	verdicts, err := s.tier1(t.Effects)
 	if err != nil {
 		return "", err

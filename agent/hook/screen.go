@@ -10,9 +10,6 @@ import (
 	"parallax/ipc"
 )
 
-// maxScreened is as much of a result as Shield reads.
-const maxScreened = 256 << 10
-
 // screen returns Shield's warning about what a tool has brought back, if it has one.
 // Tools that parallax does not know count too: those of MCP servers fetch much that strangers wrote.
 func (e *event) screen(ctx context.Context) (string, error) {
@@ -32,7 +29,7 @@ func (e *event) screen(ctx context.Context) (string, error) {
 	if text.Len() == 0 {
 		return "", nil
 	}
-	request.Text = []byte(text.String()[:min(text.Len(), maxScreened)])
+	request.Text = []byte(text.String()[:min(text.Len(), ipc.MaxScreened)])
 	reply, err := e.client.Screen(ctx, request)
 	return reply.GetWarning(), err
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/urfave/cli/v2"
 	"golang.org/x/sys/unix"
 
+	"parallax/cmd/internal/classifier/layout"
 	"parallax/engine"
 	"parallax/ipc"
 )
@@ -114,9 +115,13 @@ func logTo(path string) error {
 func serve(c *cli.Context, dir string, notice func(string), ready func(logPath string) error) error {
 	ctx, stop := signal.NotifyContext(c.Context, unix.SIGINT, unix.SIGTERM, unix.SIGHUP)
 	defer stop()
+	var classifier string
+	if folder, err := classifierDir(); err == nil { // with no home, none is installed
+		classifier = filepath.Join(folder, layout.Program)
+	}
 	return engine.Serve(ctx, engine.Options{
 		Dir: dir, AllowOther: c.Bool("allow-other"), Adopt: c.Bool("adopt"),
-		HelperArgs: []string{helperName}, JailArgs: []string{jailName, "--"}, Classifier: classifierProgram(), Notice: notice,
+		HelperArgs: []string{helperName}, JailArgs: []string{jailName, "--"}, Classifier: classifier, Notice: notice,
 		Ready: func(logPath string) {
 			if err := ready(logPath); err != nil {
 				slog.Warn("mounted, but could not say so", "cause", err)
@@ -130,13 +135,4 @@ func helperCommand() *cli.Command {
 		Name: helperName, Hidden: true, Before: takes(2, 2),
 		Action: func(c *cli.Context) error { return engine.Help(c.Args().Get(0), c.Args().Get(1), os.Stdin) },
 	}
-}
-
-// classifierProgram is where "classifier setup" installs the sidecar.
-func classifierProgram() string {
-	data := os.Getenv("XDG_DATA_HOME")
-	if !filepath.IsAbs(data) {
-		data = filepath.Join("/", os.Getenv("HOME"), ".local", "share")
-	}
-	return filepath.Join(data, "parallax", "classifier", "parallax-classifier")
 }

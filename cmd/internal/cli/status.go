@@ -35,18 +35,22 @@ var pressureWarnings = map[string]string{
 }
 
 type shieldReport struct {
-	Preset   string `json:"preset"`
-	Tier2    bool   `json:"tier2"`
-	Model    string `json:"model,omitempty"`
-	Guarding bool   `json:"guarding"`
-	Waiting  int32  `json:"waiting"`
-	Intents  int64  `json:"intents"`
+	Preset     string `json:"preset"`
+	Tier2      bool   `json:"tier2"`
+	Model      string `json:"model,omitempty"`
+	Classifier string `json:"classifier,omitempty"`
+	Guarding   bool   `json:"guarding"`
+	Waiting    int32  `json:"waiting"`
+	Intents    int64  `json:"intents"`
 }
 
 func (r shieldReport) String() string {
 	text := r.Preset + " preset, Tier 2 off"
 	if r.Tier2 {
 		text = fmt.Sprintf("%s preset, Tier 2 on (%s)", r.Preset, printable(r.Model))
+	}
+	if r.Classifier != "" {
+		text += ", classifier " + r.Classifier
 	}
 	if r.Guarding {
 		text += ", path rules enforced"
@@ -129,7 +133,7 @@ func readStatus(c *cli.Context, place engine.Place) (*statusReport, error) {
 			r.Warnings = append(r.Warnings, "a change beneath the mount may not show through it: "+reply.Unwatched)
 		}
 		s := reply.Shield
-		r.Shield = shieldReport{s.GetPreset(), s.GetEvaluator() != "", s.GetEvaluator(), s.GetGuarding(), s.GetWaiting(), s.GetIntents()}
+		r.Shield = shieldReport{s.GetPreset(), s.GetEvaluator() != "", s.GetEvaluator(), s.GetClassifier(), s.GetGuarding(), s.GetWaiting(), s.GetIntents()}
 		if place.State == engine.Mounted && s.GetIntents() == 0 {
 			r.Unprotected = append(r.Unprotected, "what an agent does that cannot be undone: Shield has seen no intents since the mount; "+howToAnnounce)
 		}

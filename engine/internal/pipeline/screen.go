@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 
+	"parallax/ipc"
 	"parallax/shield"
 )
 
@@ -21,7 +22,7 @@ func (p *Pipeline) Screen(ctx context.Context, name, tool string, from shield.Ty
 	if err != nil {
 		return "", err
 	}
-	rule, failure := p.judges.Load().Shield.Screen(ctx, from, text)
+	rule, failure := p.judges.Load().Shield.Screen(ctx, from, text[:min(len(text), ipc.MaxScreened)])
 	if failure != nil && ctx.Err() == nil {
 		return "", p.record(p.errorEvent(&action{session: s}, 1, failure))
 	} else if rule == "" {

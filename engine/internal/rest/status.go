@@ -35,12 +35,13 @@ type usage struct {
 }
 
 type shieldStatus struct {
-	Preset   string `json:"preset"`
-	Tier2    bool   `json:"tier2"`
-	Model    string `json:"model,omitempty"`
-	Guarding bool   `json:"guarding" doc:"The mount refuses changes to some paths."`
-	Waiting  int32  `json:"waiting" doc:"Requests for approval."`
-	Intents  int64  `json:"intents" doc:"Proposed since the mount."`
+	Preset     string `json:"preset"`
+	Tier2      bool   `json:"tier2"`
+	Model      string `json:"model,omitempty"`
+	Classifier string `json:"classifier,omitempty" enum:"starting up down" doc:"Absent if it is off."`
+	Guarding   bool   `json:"guarding" doc:"The mount refuses changes to some paths."`
+	Waiting    int32  `json:"waiting" doc:"Requests for approval."`
+	Intents    int64  `json:"intents" doc:"Proposed since the mount."`
 }
 
 func (s *Server) status(ctx context.Context, in statusRequest) (status, error) {
@@ -56,7 +57,7 @@ func (s *Server) status(ctx context.Context, in statusRequest) (status, error) {
 	return status{
 		path(s.options.Workspace), r.Pid, r.MountedAt.AsTime(), r.AllowOther, r.StoreId, r.Durability, r.LastSnapshot, r.FirstSnapshot,
 		r.Size, r.MaxSize, r.Pressure, convert(r.Usage, func(u *ipc.Usage) usage { return usage{path(u.Path), u.Size, u.Regenerable} }),
-		shieldStatus{shield.GetPreset(), shield.GetEvaluator() != "", shield.GetEvaluator(), shield.GetGuarding(), shield.GetWaiting(), shield.GetIntents()},
+		shieldStatus{shield.GetPreset(), shield.GetEvaluator() != "", shield.GetEvaluator(), shield.GetClassifier(), shield.GetGuarding(), shield.GetWaiting(), shield.GetIntents()},
 		warnings,
 	}, nil
 }
