@@ -111,7 +111,7 @@ func (s *Shield) Judge(ctx context.Context, in Intent) (v Verdict, err error) {
 	}
 	switch {
 	case len(objections) > 0 && objections[0].Decision == Escalate:
-		return escalate(objections, left), err
+		v = escalate(objections, left)
 	case len(objections) > 0:
 		v = objections[0]
 	case ruling.Action == policy.Allow:
@@ -119,7 +119,7 @@ func (s *Shield) Judge(ctx context.Context, in Intent) (v Verdict, err error) {
 	default:
 		v = Verdict{Decision: Allow, Tier: 1, Reason: "No rule objects."}
 	}
-	return s.classify(ctx, &in, v)
+	return s.classify(ctx, &in, left, v)
 }
 
 // escalate returns a verdict that has the rule of the first objection, and tells of the others, as an approval lifts them all.
