@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -107,7 +108,7 @@ func (s scratch) remove() error {
 
 // Sweep removes the temporary directories that sessions have left in a crash.
 func Sweep() (err error) {
-	for _, place := range append(memoryPlaces(), os.TempDir()) {
+	for _, place := range slices.Compact(append(memoryPlaces(), ordinaryPlaces()...)) {
 		entries, _ := os.ReadDir(place) // it may be unset
 		for _, entry := range entries {
 			if digits, ours := strings.CutPrefix(entry.Name(), scratchPrefix); !ours || digits == "" || strings.Trim(digits, "0123456789") != "" {
