@@ -3,7 +3,9 @@
 package memory
 
 import (
+	"errors"
 	"fmt"
+	"io/fs"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -12,6 +14,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"parallax/cow"
 	"parallax/fusefs"
 )
 
@@ -29,10 +32,19 @@ type Files struct {
 	known    atomic.Pointer[ways]
 }
 
-// ways holds all that the names lead through, in lower case: some filesystems do not tell cases apart.
+// ways holds all that the names lead through.
 type ways struct {
 	files, folders map[string]bool
+	exact          bool // the top folder tells letter cases apart
 	found          time.Time
+}
+
+// key ignores letter case unless it is known to count, which can differ from folder to folder.
+func (w *ways) key(path string) string {
+	if w.exact && !strings.Contains(path, "/") {
+		return path
+	}
+	return strings.ToLower(path)
 }
 
 // NewFiles takes the names that the settings add.
@@ -97,10 +109,11 @@ func (f *Files) ways() *ways {
 	if w := f.known.Load(); w != nil && time.Since(w.found) < trust {
 		return w
 	}
-	w := &ways{files: map[string]bool{}, folders: map[string]bool{}, found: time.Now()}
+	_, err := f.readlink(filepath.Join(f.root, strings.ToUpper(cow.FolderName))) // the store is sure to be there
+	w := &ways{files: map[string]bool{}, folders: map[string]bool{}, exact: errors.Is(err, fs.ErrNotExist), found: time.Now()}
 	for _, name := range f.names {
 		f.follow(name, func(path string, isFolder bool) {
-			if path = strings.ToLower(path); isFolder {
+			if path = w.key(path); isFolder {
 				w.folders[path] = true
 			} else {
 				w.files[path] = true
@@ -112,10 +125,22 @@ func (f *Files) ways() *ways {
 }
 
 // Is reports whether a path is a memory file, or a symlink on the way to one.
-func (f *Files) Is(path string) bool { return f != nil && f.ways().files[strings.ToLower(path)] }
+func (f *Files) Is(path string) bool {
+	if f == nil {
+		return false
+	}
+	w := f.ways()
+	return w.files[w.key(path)]
+}
 
 // Above reports whether a path is a folder on the way to one.
-func (f *Files) Above(path string) bool { return f != nil && f.ways().folders[strings.ToLower(path)] }
+func (f *Files) Above(path string) bool {
+	if f == nil {
+		return false
+	}
+	w := f.ways()
+	return w.folders[w.key(path)]
+}
 
 // Reached reports whether a change would alter what one of the names shows. A folder on
 // the way may be made, changed and, once empty, removed, but not swapped for another.
