@@ -1,6 +1,7 @@
 package chat
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -11,6 +12,18 @@ import (
 // bytesPerToken is low enough for code, which has more tokens than prose.
 const bytesPerToken = 3
 
+// errShrunk says that the model takes in less than was thought, and that the loop now reckons with less.
+var errShrunk = errors.New("the transcript must be halved")
+
+// untilItFits repeats work that reflects, for as long as its transcript can be halved.
+func untilItFits(work func() error) error {
+	for {
+		if err := work(); !errors.Is(err, errShrunk) {
+			return err
+		}
+	}
+}
+
 // A count is how many tokens the model said that the first messages have.
 type count struct {
 	tokens   int64
@@ -19,7 +32,7 @@ type count struct {
 
 func estimate(messages ...*ipc.ChatMessage) (tokens int64) {
 	for _, m := range messages {
-		size := len(m.Text)
+		size := len(m.Text) + len(m.Reasoning)
 		for _, call := range m.Calls {
 			size += len(call.Arguments)
 		}
@@ -63,18 +76,23 @@ func (l *loop) compact() error {
 // reflect has the model go over messages, and flushes the notes that it finds to memory.
 // Off the record, they stay in the summary.
 func (l *loop) reflect(messages []*ipc.ChatMessage, summarise bool) (summary string, _ error) {
+	const shortest = 1 << 10
+	text := transcript(messages, int(l.brief.ContextTokens)*bytesPerToken/2)
 	request := []*ipc.ChatMessage{
 		{Role: "system", Text: reflection(summarise)},
-		{Role: "user", Text: fenced("conversation", transcript(messages, int(l.brief.ContextTokens)*bytesPerToken/2))},
+		{Role: "user", Text: fenced("conversation", text)},
 	}
 	reply, err := l.ask(&ipc.LoopRequest{Request: &ipc.LoopRequest_Complete{Complete: &ipc.LoopComplete{Messages: request, Aside: true}}})
-	if err != nil {
+	if reply.GetOverflow() && len(text) > shortest {
+		l.brief.ContextTokens = int64(len(text) / bytesPerToken)
+		return "", errShrunk
+	} else if err != nil {
 		return "", err
 	}
 	if summary = reply.Message.Text; summarise && strings.TrimSpace(summary) == "" {
 		return "", setback("the conversation must be compacted, and the model gave no summary of it")
 	}
-	for _, kind := range [][2]string{{"PROJECT:", "MEMORY.md"}, {"USER:", "USER.md"}} {
+	for _, kind := range [][2]string{{"PROJECT", "MEMORY.md"}, {"USER", "USER.md"}} {
 		if notes := notesIn(summary, kind[0]); len(notes) > 0 && !l.brief.Otr {
 			if _, err := l.ask(&ipc.LoopRequest{Request: &ipc.LoopRequest_Flush{Flush: &ipc.MemoryFlush{File: kind[1], Notes: notes}}}); err != nil {
 				return "", err
@@ -82,17 +100,6 @@ func (l *loop) reflect(messages []*ipc.ChatMessage, summarise bool) (summary str
 		}
 	}
 	return summary, nil
-}
-
-func notesIn(text, label string) (notes []string) {
-	const most = 5
-	for line := range strings.Lines(text) {
-		note, found := strings.CutPrefix(strings.TrimLeft(line, "-* "), label)
-		if note = strings.Trim(note, "* \t\r\n"); found && strings.Contains(note, " ") && len(notes) < most { // one word is "none", or the like
-			notes = append(notes, note)
-		}
-	}
-	return notes
 }
 
 // transcript gives messages as text of at most a size. The longest lose their middles first.

@@ -124,7 +124,7 @@ func (l *loop) unanswered() (results []*ipc.ChatMessage) {
 func (l *loop) complete() (*ipc.ChatMessage, error) {
 	for overflowed := false; ; overflowed = true {
 		if overflowed || l.tokens() > l.brief.ContextTokens*4/5 {
-			if err := l.compact(); err != nil {
+			if err := untilItFits(l.compact); err != nil {
 				return nil, err
 			}
 		}
@@ -146,7 +146,8 @@ func (l *loop) complete() (*ipc.ChatMessage, error) {
 // end leaves what was learned to later sessions.
 func (l *loop) end() error {
 	if l.news && !l.brief.Otr {
-		if _, err := l.reflect(l.messages, false); err != nil && !errors.As(err, new(setback)) {
+		err := untilItFits(func() error { _, err := l.reflect(l.messages, false); return err })
+		if err != nil && !errors.As(err, new(setback)) {
 			return err
 		}
 	}
