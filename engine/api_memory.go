@@ -16,12 +16,12 @@ func (s *server) FlushMemory(ctx context.Context, flush *ipc.MemoryFlush) (*ipc.
 	}
 	ctx, cancel := s.untilClosing(ctx)
 	defer cancel()
-	return s.flushMemory(ctx, session, flush, func(pipeline.Ruling) {})
+	return s.flushMemory(ctx, session, flush)
 }
 
-func (s *server) flushMemory(ctx context.Context, session string, flush *ipc.MemoryFlush, waiting func(pipeline.Ruling)) (reply *ipc.MemoryReply, err error) {
+func (s *server) flushMemory(ctx context.Context, session string, flush *ipc.MemoryFlush) (reply *ipc.MemoryReply, err error) {
 	err = s.withPipeline(func(p *pipeline.Pipeline) error {
-		deed, added, err := p.Remember(ctx, session, flush.File, flush.Notes, waiting, s.addNotes)
+		deed, added, err := p.Remember(ctx, session, flush.File, flush.Notes, s.addNotes)
 		reply = &ipc.MemoryReply{Verdict: verdictMessage(deed.Ruling), Added: int32(added), Snapshot: deed.Snapshot}
 		return err
 	})

@@ -106,6 +106,11 @@ func (s *server) Report(ctx context.Context, request *ipc.ReportRequest) (*ipc.R
 }
 
 func (s *server) Approvals(request *ipc.ApprovalsRequest, stream grpc.ServerStreamingServer[ipc.Approval]) error {
+	return s.approvals(stream.Context(), "", request.Follow, stream.Send)
+}
+
+// approvals sends the requests of one session, or with "" of all.
+func (s *server) approvals(ctx context.Context, session string, follow bool, send func(*ipc.Approval) error) error {
 	for sent := map[string]bool{}; ; {
 		var requests []pipeline.Request
 		var changed <-chan struct{}
@@ -119,7 +124,9 @@ func (s *server) Approvals(request *ipc.ApprovalsRequest, stream grpc.ServerStre
 		var news []*ipc.Approval
 		waiting := map[string]bool{}
 		for _, r := range requests {
-			if waiting[r.Action] = true; !sent[r.Action] {
+			if session != "" && r.Session != session {
+				continue
+			} else if waiting[r.Action] = true; !sent[r.Action] {
 				news = append(news, approvalMessage(r))
 			}
 		}
@@ -129,18 +136,18 @@ func (s *server) Approvals(request *ipc.ApprovalsRequest, stream grpc.ServerStre
 			}
 		}
 		for _, message := range news {
-			if err := stream.Send(message); err != nil {
+			if err := send(message); err != nil {
 				return err
 			}
 		}
-		if sent = waiting; !request.Follow {
+		if sent = waiting; !follow {
 			return nil
 		}
 		select {
 		case <-changed:
 		case <-s.closing.Done():
-		case <-stream.Context().Done():
-			return stream.Context().Err()
+		case <-ctx.Done():
+			return ctx.Err()
 		}
 	}
 }

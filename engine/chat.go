@@ -101,20 +101,14 @@ func (c chatEngine) Turn(prompt string) error {
 	return c.server.use(func() error { return c.Pipeline.Turn(c.session, prompt) })
 }
 
-// asking passes on a request as the list of approvals has it.
-func (c chatEngine) asking(ask func(*ipc.Approval)) func(pipeline.Ruling) {
-	return func(ruling pipeline.Ruling) {
-		requests, _ := c.Waiting()
-		for _, r := range requests {
-			if r.Action == ruling.Action {
-				ask(approvalMessage(r))
-			}
-		}
-	}
+func (c chatEngine) Raises(path string) bool { return c.Pipeline.Raises(c.session, path) }
+
+func (c chatEngine) Watch(ctx context.Context, tell func(*ipc.Approval) error) error {
+	return c.server.approvals(ctx, c.session, true, tell)
 }
 
-func (c chatEngine) Flush(ctx context.Context, flush *ipc.MemoryFlush, ask func(*ipc.Approval)) (*ipc.MemoryReply, error) {
-	return c.server.flushMemory(ctx, c.session, flush, c.asking(ask))
+func (c chatEngine) Flush(ctx context.Context, flush *ipc.MemoryFlush) (*ipc.MemoryReply, error) {
+	return c.server.flushMemory(ctx, c.session, flush)
 }
 
 func (c chatEngine) Screen(ctx context.Context, task *ipc.Task, output string) (warning string, err error) {
@@ -125,10 +119,10 @@ func (c chatEngine) Screen(ctx context.Context, task *ipc.Task, output string) (
 	return warning, err
 }
 
-func (c chatEngine) Perform(ctx context.Context, in *ipc.Intent, ask func(*ipc.Approval), work func() error) (_ *ipc.ChatOutcome, warning string, err error) {
+func (c chatEngine) Perform(ctx context.Context, in *ipc.Intent, work func() error) (_ *ipc.ChatOutcome, warning string, err error) {
 	outcome := &ipc.ChatOutcome{}
 	err = c.server.use(func() error {
-		deed, err := c.Pipeline.Perform(ctx, c.session, intentOf(in), c.asking(ask), func(*cow.Cause) error { return work() })
+		deed, err := c.Pipeline.Perform(ctx, c.session, intentOf(in), func(*cow.Cause) error { return work() })
 		if outcome.Verdict, outcome.Error = verdictMessage(deed.Ruling), text(errorText(deed.Failure)); err != nil || deed.Snapshot == 0 {
 			return err
 		}

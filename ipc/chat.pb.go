@@ -321,7 +321,7 @@ type ChatEvent_Step struct {
 }
 
 type ChatEvent_Approval struct {
-	Approval *Approval `protobuf:"bytes,4,opt,name=approval,proto3,oneof"` // the step waits for it
+	Approval *Approval `protobuf:"bytes,4,opt,name=approval,proto3,oneof"` // a request of the session has begun to wait, or is settled
 }
 
 type ChatEvent_Outcome struct {
@@ -596,6 +596,8 @@ type ChatMessage struct {
 	Text          string                 `protobuf:"bytes,2,opt,name=text,proto3" json:"text,omitempty"`
 	Calls         []*ToolCall            `protobuf:"bytes,3,rep,name=calls,proto3" json:"calls,omitempty"` // of the assistant
 	Call          string                 `protobuf:"bytes,4,opt,name=call,proto3" json:"call,omitempty"`   // the id of the one that a tool answers
+	Model         string                 `protobuf:"bytes,5,opt,name=model,proto3" json:"model,omitempty"` // that wrote it, and the only one to be sent its reasoning and its calls' extras
+	Reasoning     string                 `protobuf:"bytes,6,opt,name=reasoning,proto3" json:"reasoning,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -658,11 +660,26 @@ func (x *ChatMessage) GetCall() string {
 	return ""
 }
 
+func (x *ChatMessage) GetModel() string {
+	if x != nil {
+		return x.Model
+	}
+	return ""
+}
+
+func (x *ChatMessage) GetReasoning() string {
+	if x != nil {
+		return x.Reasoning
+	}
+	return ""
+}
+
 type ToolCall struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Id            string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
 	Tool          string                 `protobuf:"bytes,2,opt,name=tool,proto3" json:"tool,omitempty"`
 	Arguments     string                 `protobuf:"bytes,3,opt,name=arguments,proto3" json:"arguments,omitempty"` // a JSON object, as the model wrote it
+	Extra         string                 `protobuf:"bytes,4,opt,name=extra,proto3" json:"extra,omitempty"`         // JSON that the server wants back, such as a signature
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -714,6 +731,13 @@ func (x *ToolCall) GetTool() string {
 func (x *ToolCall) GetArguments() string {
 	if x != nil {
 		return x.Arguments
+	}
+	return ""
+}
+
+func (x *ToolCall) GetExtra() string {
+	if x != nil {
+		return x.Extra
 	}
 	return ""
 }
@@ -1211,7 +1235,7 @@ func (x *MemoryFile) GetText() string {
 // A Task is an intent that Shield has allowed, and the details of how to carry it out.
 type Task struct {
 	state          protoimpl.MessageState `protogen:"open.v1"`
-	Tool           string                 `protobuf:"bytes,1,opt,name=tool,proto3" json:"tool,omitempty"` // empty to cancel the task before it
+	Tool           string                 `protobuf:"bytes,1,opt,name=tool,proto3" json:"tool,omitempty"` // empty, and with no clearance, to cancel the task before it
 	Intent         *Intent                `protobuf:"bytes,2,opt,name=intent,proto3" json:"intent,omitempty"`
 	MaxOutput      int64                  `protobuf:"varint,3,opt,name=max_output,json=maxOutput,proto3" json:"max_output,omitempty"`
 	FirstLine      int64                  `protobuf:"varint,4,opt,name=first_line,json=firstLine,proto3" json:"first_line,omitempty"`
@@ -1221,6 +1245,7 @@ type Task struct {
 	OldText        string                 `protobuf:"bytes,8,opt,name=old_text,json=oldText,proto3" json:"old_text,omitempty"`
 	All            bool                   `protobuf:"varint,9,opt,name=all,proto3" json:"all,omitempty"`
 	TimeoutSeconds int64                  `protobuf:"varint,10,opt,name=timeout_seconds,json=timeoutSeconds,proto3" json:"timeout_seconds,omitempty"`
+	Clearance      *Clearance             `protobuf:"bytes,11,opt,name=clearance,proto3" json:"clearance,omitempty"` // alone, in answer to candidates
 	unknownFields  protoimpl.UnknownFields
 	sizeCache      protoimpl.SizeCache
 }
@@ -1325,17 +1350,69 @@ func (x *Task) GetTimeoutSeconds() int64 {
 	return 0
 }
 
+func (x *Task) GetClearance() *Clearance {
+	if x != nil {
+		return x.Clearance
+	}
+	return nil
+}
+
+type Clearance struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Sensitive     []bool                 `protobuf:"varint,1,rep,packed,name=sensitive,proto3" json:"sensitive,omitempty"` // for each candidate, whether reading it would raise the session's level
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Clearance) Reset() {
+	*x = Clearance{}
+	mi := &file_chat_proto_msgTypes[17]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Clearance) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Clearance) ProtoMessage() {}
+
+func (x *Clearance) ProtoReflect() protoreflect.Message {
+	mi := &file_chat_proto_msgTypes[17]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Clearance.ProtoReflect.Descriptor instead.
+func (*Clearance) Descriptor() ([]byte, []int) {
+	return file_chat_proto_rawDescGZIP(), []int{17}
+}
+
+func (x *Clearance) GetSensitive() []bool {
+	if x != nil {
+		return x.Sensitive
+	}
+	return nil
+}
+
 type TaskResult struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Output        string                 `protobuf:"bytes,1,opt,name=output,proto3" json:"output,omitempty"`
-	Error         string                 `protobuf:"bytes,2,opt,name=error,proto3" json:"error,omitempty"` // it goes to the audit log, so it quotes no contents
+	Error         string                 `protobuf:"bytes,2,opt,name=error,proto3" json:"error,omitempty"`           // it goes to the audit log, so it quotes no contents
+	Candidates    [][]byte               `protobuf:"bytes,3,rep,name=candidates,proto3" json:"candidates,omitempty"` // files that a search would read; with any, the task goes on
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *TaskResult) Reset() {
 	*x = TaskResult{}
-	mi := &file_chat_proto_msgTypes[17]
+	mi := &file_chat_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1347,7 +1424,7 @@ func (x *TaskResult) String() string {
 func (*TaskResult) ProtoMessage() {}
 
 func (x *TaskResult) ProtoReflect() protoreflect.Message {
-	mi := &file_chat_proto_msgTypes[17]
+	mi := &file_chat_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1360,7 +1437,7 @@ func (x *TaskResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TaskResult.ProtoReflect.Descriptor instead.
 func (*TaskResult) Descriptor() ([]byte, []int) {
-	return file_chat_proto_rawDescGZIP(), []int{17}
+	return file_chat_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *TaskResult) GetOutput() string {
@@ -1377,6 +1454,13 @@ func (x *TaskResult) GetError() string {
 	return ""
 }
 
+func (x *TaskResult) GetCandidates() [][]byte {
+	if x != nil {
+		return x.Candidates
+	}
+	return nil
+}
+
 type ConversationsRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	unknownFields protoimpl.UnknownFields
@@ -1385,7 +1469,7 @@ type ConversationsRequest struct {
 
 func (x *ConversationsRequest) Reset() {
 	*x = ConversationsRequest{}
-	mi := &file_chat_proto_msgTypes[18]
+	mi := &file_chat_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1397,7 +1481,7 @@ func (x *ConversationsRequest) String() string {
 func (*ConversationsRequest) ProtoMessage() {}
 
 func (x *ConversationsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_chat_proto_msgTypes[18]
+	mi := &file_chat_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1410,7 +1494,7 @@ func (x *ConversationsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ConversationsRequest.ProtoReflect.Descriptor instead.
 func (*ConversationsRequest) Descriptor() ([]byte, []int) {
-	return file_chat_proto_rawDescGZIP(), []int{18}
+	return file_chat_proto_rawDescGZIP(), []int{19}
 }
 
 type Conversation struct {
@@ -1424,7 +1508,7 @@ type Conversation struct {
 
 func (x *Conversation) Reset() {
 	*x = Conversation{}
-	mi := &file_chat_proto_msgTypes[19]
+	mi := &file_chat_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1436,7 +1520,7 @@ func (x *Conversation) String() string {
 func (*Conversation) ProtoMessage() {}
 
 func (x *Conversation) ProtoReflect() protoreflect.Message {
-	mi := &file_chat_proto_msgTypes[19]
+	mi := &file_chat_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1449,7 +1533,7 @@ func (x *Conversation) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Conversation.ProtoReflect.Descriptor instead.
 func (*Conversation) Descriptor() ([]byte, []int) {
-	return file_chat_proto_rawDescGZIP(), []int{19}
+	return file_chat_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *Conversation) GetId() string {
@@ -1482,7 +1566,7 @@ type DeleteConversationRequest struct {
 
 func (x *DeleteConversationRequest) Reset() {
 	*x = DeleteConversationRequest{}
-	mi := &file_chat_proto_msgTypes[20]
+	mi := &file_chat_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1494,7 +1578,7 @@ func (x *DeleteConversationRequest) String() string {
 func (*DeleteConversationRequest) ProtoMessage() {}
 
 func (x *DeleteConversationRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_chat_proto_msgTypes[20]
+	mi := &file_chat_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1507,7 +1591,7 @@ func (x *DeleteConversationRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteConversationRequest.ProtoReflect.Descriptor instead.
 func (*DeleteConversationRequest) Descriptor() ([]byte, []int) {
-	return file_chat_proto_rawDescGZIP(), []int{20}
+	return file_chat_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *DeleteConversationRequest) GetId() string {
@@ -1525,7 +1609,7 @@ type DeleteConversationReply struct {
 
 func (x *DeleteConversationReply) Reset() {
 	*x = DeleteConversationReply{}
-	mi := &file_chat_proto_msgTypes[21]
+	mi := &file_chat_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1537,7 +1621,7 @@ func (x *DeleteConversationReply) String() string {
 func (*DeleteConversationReply) ProtoMessage() {}
 
 func (x *DeleteConversationReply) ProtoReflect() protoreflect.Message {
-	mi := &file_chat_proto_msgTypes[21]
+	mi := &file_chat_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1550,7 +1634,7 @@ func (x *DeleteConversationReply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteConversationReply.ProtoReflect.Descriptor instead.
 func (*DeleteConversationReply) Descriptor() ([]byte, []int) {
-	return file_chat_proto_rawDescGZIP(), []int{21}
+	return file_chat_proto_rawDescGZIP(), []int{22}
 }
 
 var File_chat_proto protoreflect.FileDescriptor
@@ -1593,16 +1677,19 @@ const file_chat_proto_rawDesc = "" +
 	"\tChatPause\x12\x14\n" +
 	"\x05error\x18\x01 \x01(\tR\x05error\x12\x1c\n" +
 	"\tcancelled\x18\x02 \x01(\bR\tcancelled\x12\x16\n" +
-	"\x06stored\x18\x03 \x01(\bR\x06stored\"v\n" +
+	"\x06stored\x18\x03 \x01(\bR\x06stored\"\xaa\x01\n" +
 	"\vChatMessage\x12\x12\n" +
 	"\x04role\x18\x01 \x01(\tR\x04role\x12\x12\n" +
 	"\x04text\x18\x02 \x01(\tR\x04text\x12+\n" +
 	"\x05calls\x18\x03 \x03(\v2\x15.parallax.v1.ToolCallR\x05calls\x12\x12\n" +
-	"\x04call\x18\x04 \x01(\tR\x04call\"L\n" +
+	"\x04call\x18\x04 \x01(\tR\x04call\x12\x14\n" +
+	"\x05model\x18\x05 \x01(\tR\x05model\x12\x1c\n" +
+	"\treasoning\x18\x06 \x01(\tR\treasoning\"b\n" +
 	"\bToolCall\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04tool\x18\x02 \x01(\tR\x04tool\x12\x1c\n" +
-	"\targuments\x18\x03 \x01(\tR\targuments\"\x8a\x02\n" +
+	"\targuments\x18\x03 \x01(\tR\targuments\x12\x14\n" +
+	"\x05extra\x18\x04 \x01(\tR\x05extra\"\x8a\x02\n" +
 	"\vLoopRequest\x12+\n" +
 	"\x04wait\x18\x01 \x01(\v2\x15.parallax.v1.LoopWaitH\x00R\x04wait\x127\n" +
 	"\bcomplete\x18\x02 \x01(\v2\x19.parallax.v1.LoopCompleteH\x00R\bcomplete\x12+\n" +
@@ -1634,7 +1721,7 @@ const file_chat_proto_rawDesc = "" +
 	"\n" +
 	"MemoryFile\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
-	"\x04text\x18\x02 \x01(\tR\x04text\"\x9f\x02\n" +
+	"\x04text\x18\x02 \x01(\tR\x04text\"\xd5\x02\n" +
 	"\x04Task\x12\x12\n" +
 	"\x04tool\x18\x01 \x01(\tR\x04tool\x12+\n" +
 	"\x06intent\x18\x02 \x01(\v2\x13.parallax.v1.IntentR\x06intent\x12\x1d\n" +
@@ -1648,11 +1735,17 @@ const file_chat_proto_rawDesc = "" +
 	"\bold_text\x18\b \x01(\tR\aoldText\x12\x10\n" +
 	"\x03all\x18\t \x01(\bR\x03all\x12'\n" +
 	"\x0ftimeout_seconds\x18\n" +
-	" \x01(\x03R\x0etimeoutSeconds\":\n" +
+	" \x01(\x03R\x0etimeoutSeconds\x124\n" +
+	"\tclearance\x18\v \x01(\v2\x16.parallax.v1.ClearanceR\tclearance\")\n" +
+	"\tClearance\x12\x1c\n" +
+	"\tsensitive\x18\x01 \x03(\bR\tsensitive\"Z\n" +
 	"\n" +
 	"TaskResult\x12\x16\n" +
 	"\x06output\x18\x01 \x01(\tR\x06output\x12\x14\n" +
-	"\x05error\x18\x02 \x01(\tR\x05error\"\x16\n" +
+	"\x05error\x18\x02 \x01(\tR\x05error\x12\x1e\n" +
+	"\n" +
+	"candidates\x18\x03 \x03(\fR\n" +
+	"candidates\"\x16\n" +
 	"\x14ConversationsRequest\"d\n" +
 	"\fConversation\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12.\n" +
@@ -1680,7 +1773,7 @@ func file_chat_proto_rawDescGZIP() []byte {
 	return file_chat_proto_rawDescData
 }
 
-var file_chat_proto_msgTypes = make([]protoimpl.MessageInfo, 22)
+var file_chat_proto_msgTypes = make([]protoimpl.MessageInfo, 23)
 var file_chat_proto_goTypes = []any{
 	(*ChatInput)(nil),                 // 0: parallax.v1.ChatInput
 	(*ChatStart)(nil),                 // 1: parallax.v1.ChatStart
@@ -1699,31 +1792,32 @@ var file_chat_proto_goTypes = []any{
 	(*LoopBrief)(nil),                 // 14: parallax.v1.LoopBrief
 	(*MemoryFile)(nil),                // 15: parallax.v1.MemoryFile
 	(*Task)(nil),                      // 16: parallax.v1.Task
-	(*TaskResult)(nil),                // 17: parallax.v1.TaskResult
-	(*ConversationsRequest)(nil),      // 18: parallax.v1.ConversationsRequest
-	(*Conversation)(nil),              // 19: parallax.v1.Conversation
-	(*DeleteConversationRequest)(nil), // 20: parallax.v1.DeleteConversationRequest
-	(*DeleteConversationReply)(nil),   // 21: parallax.v1.DeleteConversationReply
-	(*Approval)(nil),                  // 22: parallax.v1.Approval
-	(*Verdict)(nil),                   // 23: parallax.v1.Verdict
-	(*MemoryFlush)(nil),               // 24: parallax.v1.MemoryFlush
-	(*Intent)(nil),                    // 25: parallax.v1.Intent
-	(*timestamppb.Timestamp)(nil),     // 26: google.protobuf.Timestamp
+	(*Clearance)(nil),                 // 17: parallax.v1.Clearance
+	(*TaskResult)(nil),                // 18: parallax.v1.TaskResult
+	(*ConversationsRequest)(nil),      // 19: parallax.v1.ConversationsRequest
+	(*Conversation)(nil),              // 20: parallax.v1.Conversation
+	(*DeleteConversationRequest)(nil), // 21: parallax.v1.DeleteConversationRequest
+	(*DeleteConversationReply)(nil),   // 22: parallax.v1.DeleteConversationReply
+	(*Approval)(nil),                  // 23: parallax.v1.Approval
+	(*Verdict)(nil),                   // 24: parallax.v1.Verdict
+	(*MemoryFlush)(nil),               // 25: parallax.v1.MemoryFlush
+	(*Intent)(nil),                    // 26: parallax.v1.Intent
+	(*timestamppb.Timestamp)(nil),     // 27: google.protobuf.Timestamp
 }
 var file_chat_proto_depIdxs = []int32{
 	1,  // 0: parallax.v1.ChatInput.start:type_name -> parallax.v1.ChatStart
 	3,  // 1: parallax.v1.ChatEvent.started:type_name -> parallax.v1.ChatStarted
 	4,  // 2: parallax.v1.ChatEvent.step:type_name -> parallax.v1.ChatStep
-	22, // 3: parallax.v1.ChatEvent.approval:type_name -> parallax.v1.Approval
+	23, // 3: parallax.v1.ChatEvent.approval:type_name -> parallax.v1.Approval
 	5,  // 4: parallax.v1.ChatEvent.outcome:type_name -> parallax.v1.ChatOutcome
 	6,  // 5: parallax.v1.ChatEvent.pause:type_name -> parallax.v1.ChatPause
 	7,  // 6: parallax.v1.ChatStarted.messages:type_name -> parallax.v1.ChatMessage
-	23, // 7: parallax.v1.ChatOutcome.verdict:type_name -> parallax.v1.Verdict
+	24, // 7: parallax.v1.ChatOutcome.verdict:type_name -> parallax.v1.Verdict
 	8,  // 8: parallax.v1.ChatMessage.calls:type_name -> parallax.v1.ToolCall
 	10, // 9: parallax.v1.LoopRequest.wait:type_name -> parallax.v1.LoopWait
 	11, // 10: parallax.v1.LoopRequest.complete:type_name -> parallax.v1.LoopComplete
 	8,  // 11: parallax.v1.LoopRequest.call:type_name -> parallax.v1.ToolCall
-	24, // 12: parallax.v1.LoopRequest.flush:type_name -> parallax.v1.MemoryFlush
+	25, // 12: parallax.v1.LoopRequest.flush:type_name -> parallax.v1.MemoryFlush
 	12, // 13: parallax.v1.LoopRequest.keep:type_name -> parallax.v1.LoopKeep
 	7,  // 14: parallax.v1.LoopComplete.messages:type_name -> parallax.v1.ChatMessage
 	7,  // 15: parallax.v1.LoopKeep.messages:type_name -> parallax.v1.ChatMessage
@@ -1731,23 +1825,24 @@ var file_chat_proto_depIdxs = []int32{
 	7,  // 17: parallax.v1.LoopReply.message:type_name -> parallax.v1.ChatMessage
 	15, // 18: parallax.v1.LoopBrief.memory:type_name -> parallax.v1.MemoryFile
 	7,  // 19: parallax.v1.LoopBrief.messages:type_name -> parallax.v1.ChatMessage
-	25, // 20: parallax.v1.Task.intent:type_name -> parallax.v1.Intent
-	26, // 21: parallax.v1.Conversation.time:type_name -> google.protobuf.Timestamp
-	0,  // 22: parallax.v1.Chat.OpenChat:input_type -> parallax.v1.ChatInput
-	9,  // 23: parallax.v1.Chat.Converse:input_type -> parallax.v1.LoopRequest
-	17, // 24: parallax.v1.Chat.Work:input_type -> parallax.v1.TaskResult
-	18, // 25: parallax.v1.Chat.Conversations:input_type -> parallax.v1.ConversationsRequest
-	20, // 26: parallax.v1.Chat.DeleteConversation:input_type -> parallax.v1.DeleteConversationRequest
-	2,  // 27: parallax.v1.Chat.OpenChat:output_type -> parallax.v1.ChatEvent
-	13, // 28: parallax.v1.Chat.Converse:output_type -> parallax.v1.LoopReply
-	16, // 29: parallax.v1.Chat.Work:output_type -> parallax.v1.Task
-	19, // 30: parallax.v1.Chat.Conversations:output_type -> parallax.v1.Conversation
-	21, // 31: parallax.v1.Chat.DeleteConversation:output_type -> parallax.v1.DeleteConversationReply
-	27, // [27:32] is the sub-list for method output_type
-	22, // [22:27] is the sub-list for method input_type
-	22, // [22:22] is the sub-list for extension type_name
-	22, // [22:22] is the sub-list for extension extendee
-	0,  // [0:22] is the sub-list for field type_name
+	26, // 20: parallax.v1.Task.intent:type_name -> parallax.v1.Intent
+	17, // 21: parallax.v1.Task.clearance:type_name -> parallax.v1.Clearance
+	27, // 22: parallax.v1.Conversation.time:type_name -> google.protobuf.Timestamp
+	0,  // 23: parallax.v1.Chat.OpenChat:input_type -> parallax.v1.ChatInput
+	9,  // 24: parallax.v1.Chat.Converse:input_type -> parallax.v1.LoopRequest
+	18, // 25: parallax.v1.Chat.Work:input_type -> parallax.v1.TaskResult
+	19, // 26: parallax.v1.Chat.Conversations:input_type -> parallax.v1.ConversationsRequest
+	21, // 27: parallax.v1.Chat.DeleteConversation:input_type -> parallax.v1.DeleteConversationRequest
+	2,  // 28: parallax.v1.Chat.OpenChat:output_type -> parallax.v1.ChatEvent
+	13, // 29: parallax.v1.Chat.Converse:output_type -> parallax.v1.LoopReply
+	16, // 30: parallax.v1.Chat.Work:output_type -> parallax.v1.Task
+	20, // 31: parallax.v1.Chat.Conversations:output_type -> parallax.v1.Conversation
+	22, // 32: parallax.v1.Chat.DeleteConversation:output_type -> parallax.v1.DeleteConversationReply
+	28, // [28:33] is the sub-list for method output_type
+	23, // [23:28] is the sub-list for method input_type
+	23, // [23:23] is the sub-list for extension type_name
+	23, // [23:23] is the sub-list for extension extendee
+	0,  // [0:23] is the sub-list for field type_name
 }
 
 func init() { file_chat_proto_init() }
@@ -1784,7 +1879,7 @@ func file_chat_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_chat_proto_rawDesc), len(file_chat_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   22,
+			NumMessages:   23,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"regexp"
 	"strings"
+	"sync"
 	"time"
 
 	"parallax/ipc"
@@ -52,8 +53,13 @@ func fetch(ctx context.Context, task *ipc.Task) (string, error) {
 	return text, nil
 }
 
-// readable leaves the text of a page, and the targets of its links.
-func readable(page string) string {
+type rewrite struct {
+	from *regexp.Regexp
+	to   string
+}
+
+// rewrites are compiled at their first use, which spares the start of every other command.
+var rewrites = sync.OnceValue(func() (all []rewrite) {
 	for _, step := range [][2]string{
 		{`(?is)<!--.*?-->|<script\b.*?</script>|<style\b.*?</style>|<svg\b.*?</svg>`, ""},
 		{`(?is)<a\s[^>]*?href="([^"#][^"]*)"[^>]*>(.*?)</a>`, "$2 ($1)"},
@@ -62,7 +68,15 @@ func readable(page string) string {
 		{`<[!/a-zA-Z][^>]*>`, ""},
 		{`(?:[ \t\r]*\n){2,}`, "\n\n"},
 	} {
-		page = regexp.MustCompile(step[0]).ReplaceAllString(page, step[1])
+		all = append(all, rewrite{regexp.MustCompile(step[0]), step[1]})
+	}
+	return all
+})
+
+// readable leaves the text of a page, and the targets of its links.
+func readable(page string) string {
+	for _, r := range rewrites() {
+		page = r.from.ReplaceAllString(page, r.to)
 	}
 	return strings.TrimSpace(html.UnescapeString(page))
 }

@@ -7,7 +7,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -111,33 +110,6 @@ func replace(file *os.File, text []byte) error {
 		return err
 	}
 	return file.Truncate(int64(len(text)))
-}
-
-func edit(_ context.Context, task *ipc.Task) (_ string, err error) {
-	file, err := openRegular(string(task.Intent.Path), os.O_RDWR)
-	if err != nil {
-		return "", err
-	}
-	defer func() { err = errors.Join(err, file.Close()) }()
-	raw, err := io.ReadAll(io.LimitReader(file, maxFile+1))
-	if err != nil {
-		return "", err
-	}
-	text, old, wanted := string(raw), task.OldText, string(task.Intent.Content)
-	// The model has seen the lines without their ends.
-	if crlf := strings.NewReplacer("\r\n", "\r\n", "\n", "\r\n"); strings.Contains(text, "\r\n") && strings.Contains(text, crlf.Replace(old)) {
-		old, wanted = crlf.Replace(old), crlf.Replace(wanted)
-	}
-	found := strings.Count(text, old)
-	switch {
-	case len(text) > maxFile:
-		return "", fmt.Errorf("the file is larger than %d MiB; a command can change it", maxFile>>20)
-	case old == "" || found == 0:
-		return "", errors.New("old_text is not in the file; read it, and give the text exactly, with its indentation")
-	case found > 1 && !task.All:
-		return "", fmt.Errorf("old_text occurs %d times; give more of what surrounds it, or set all", found)
-	}
-	return fmt.Sprintf("Replacements made: %d.", found), replace(file, []byte(strings.ReplaceAll(text, old, wanted)))
 }
 
 func remove(_ context.Context, task *ipc.Task) (string, error) {

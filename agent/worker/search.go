@@ -16,22 +16,29 @@ import (
 	"parallax/ipc"
 )
 
-func search(ctx context.Context, task *ipc.Task) (string, error) {
+func (j *job) search(ctx context.Context, task *ipc.Task) (string, error) {
 	const longest = 400
 	pattern, err := regexp.Compile(task.Pattern)
 	if err != nil {
 		return err.Error(), errors.New("the pattern is not valid")
 	}
-	glob := strings.TrimPrefix(task.Glob, "**/")
-	if _, err := filepath.Match(glob, ""); err != nil || strings.Contains(glob, "/") {
-		return "", errors.New("the glob must be a pattern for a file's name, such as *.go; give the directory as the path")
+	matches, err := parseGlob(task.Glob)
+	if err != nil {
+		return "", err
 	}
-	names, err := filesAt(ctx, string(task.Intent.Path))
+	top := string(task.Intent.Path)
+	names, err := filesAt(ctx, top)
+	names = slices.DeleteFunc(names, func(name string) bool { return !matches(name) })
+	var skipped string
+	if err == nil && task.Pattern != "" {
+		names, skipped, err = j.withoutSensitive(ctx, top, names)
+	}
+	if err != nil {
+		return "", err
+	}
 	out, fits := newPage(task), true
 	for _, name := range names {
-		if matches, _ := filepath.Match(cmp.Or(glob, "*"), filepath.Base(name)); !matches {
-			continue
-		} else if task.Pattern == "" {
+		if task.Pattern == "" {
 			fits = out.add(oneLine(name), longest)
 		} else {
 			_ = eachLine(ctx, name, func(number int64, line string) bool { // what is not text, or not ours to read, has no match
@@ -40,10 +47,45 @@ func search(ctx context.Context, task *ipc.Task) (string, error) {
 			})
 		}
 		if !fits || ctx.Err() != nil {
-			return out.String() + "[There is more. Narrow the search.]", context.Cause(ctx)
+			return out.String() + "[There is more. Narrow the search.]" + skipped, context.Cause(ctx)
 		}
 	}
-	return cmp.Or(out.String(), "[Nothing matches.]"), err
+	return cmp.Or(out.String(), "[Nothing matches.]") + skipped, nil
+}
+
+// withoutSensitive asks the engine, which has the labels. To open such a file would raise the session's level, match or not.
+func (j *job) withoutSensitive(ctx context.Context, top string, names []string) (plain []string, note string, _ error) {
+	const batch, named = 512, 10 // a message has at most 4 MiB
+	target, err := filepath.EvalSymlinks(top)
+	if err != nil {
+		return nil, "", err
+	}
+	var skipped []string
+	for some := range slices.Chunk(names, batch) {
+		question := &ipc.TaskResult{}
+		for _, name := range some {
+			below, _ := filepath.Rel(top, name) // it was joined to top
+			question.Candidates = append(question.Candidates, []byte(filepath.Join(target, below)))
+		}
+		_ = j.stream.Send(question) // Recv hears of a failure too, and cancels
+		select {
+		case <-ctx.Done():
+			return nil, "", context.Cause(ctx)
+		case clearance := <-j.clearances:
+			for i, sensitive := range clearance.Sensitive {
+				if sensitive {
+					skipped = append(skipped, oneLine(some[i]))
+				} else {
+					plain = append(plain, some[i])
+				}
+			}
+		}
+	}
+	if len(skipped) > 0 {
+		note = fmt.Sprintf("\n[Files labelled as sensitive were not searched, %d in all: %s. Read one only if the task needs it.]",
+			len(skipped), strings.Join(skipped[:min(len(skipped), named)], ", "))
+	}
+	return plain, note, nil
 }
 
 // filesAt asks git which files count. Without it, those that are hidden or installed do not.
@@ -56,8 +98,12 @@ func filesAt(ctx context.Context, top string) (names []string, _ error) {
 	}
 	if listed, _ := exec.CommandContext(ctx, "git", "-C", top, "ls-files", "-z", "--cached", "--others", "--exclude-standard").Output(); len(listed) > 0 {
 		for name := range strings.SplitSeq(string(listed), "\x00") {
-			if info, err := os.Lstat(filepath.Join(top, name)); err == nil && info.Mode().IsRegular() {
-				names = append(names, filepath.Join(top, name))
+			path := filepath.Join(top, name)
+			if info, err := os.Lstat(path); err == nil && info.Mode().IsRegular() {
+				names = append(names, path)
+			} else if err == nil && info.IsDir() && filepath.Clean(name) != "." { // a submodule, or another repository
+				nested, _ := filesAt(ctx, path)
+				names = append(names, nested...)
 			}
 		}
 		slices.Sort(names)

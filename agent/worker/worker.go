@@ -12,10 +12,11 @@ import (
 	"parallax/ipc"
 )
 
-// An error of a tool goes to the audit log, so it quotes no contents.
-var tools = map[string]func(context.Context, *ipc.Task) (output string, _ error){
-	"read_file": read, "search": search, "write_file": write, "edit_file": edit, "delete_file": remove, "move_file": move,
-	"run_command": run, "fetch_url": fetch,
+// A job is one task, while it runs.
+type job struct {
+	stream     ipc.Chat_WorkClient
+	clearances chan *ipc.Clearance
+	cancel     context.CancelCauseFunc
 }
 
 // Serve works in the current directory, until the engine has no more for it.
@@ -24,20 +25,31 @@ func Serve(ctx context.Context, client ipc.ChatClient) error {
 	if err != nil {
 		return err
 	}
-	for cancel := func() {}; ; {
+	for j := (&job{cancel: func(error) {}}); ; {
 		task, err := stream.Recv()
-		if cancel(); errors.Is(err, io.EOF) { // by the next task, the last has ended anyway
+		if task.GetClearance() != nil {
+			j.clearances <- task.Clearance
+			continue
+		}
+		j.cancel(errors.New("the user interrupted it")) // by the next task, the last has ended anyway
+		if errors.Is(err, io.EOF) {
 			return nil
 		} else if err != nil {
 			return err
 		} else if task.Tool != "" {
-			cancel = start(ctx, task, stream)
+			j = start(ctx, task, stream)
 		}
 	}
 }
 
-func start(ctx context.Context, task *ipc.Task, stream ipc.Chat_WorkClient) context.CancelFunc {
-	ctx, cancel := context.WithCancelCause(ctx)
+func start(ctx context.Context, task *ipc.Task, stream ipc.Chat_WorkClient) *job {
+	j := &job{stream: stream, clearances: make(chan *ipc.Clearance, 1)}
+	ctx, j.cancel = context.WithCancelCause(ctx)
+	// An error of a tool goes to the audit log, so it quotes no contents.
+	tools := map[string]func(context.Context, *ipc.Task) (output string, _ error){
+		"read_file": read, "search": j.search, "write_file": write, "edit_file": edit, "delete_file": remove, "move_file": move,
+		"run_command": run, "fetch_url": fetch,
+	}
 	go func() {
 		output, err := "", fmt.Errorf("this worker has no tool named %q", task.Tool)
 		if tool := tools[task.Tool]; tool != nil {
@@ -49,7 +61,7 @@ func start(ctx context.Context, task *ipc.Task, stream ipc.Chat_WorkClient) cont
 		}
 		_ = stream.Send(result) // Recv hears of a failure too
 	}()
-	return func() { cancel(errors.New("the user interrupted it")) }
+	return j
 }
 
 // A page takes whole lines until it is full.

@@ -2,6 +2,7 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -16,15 +17,15 @@ import (
 )
 
 // Main runs the program, and returns its exit code.
-func Main() int { return exitCode(runArguments(os.Args[1:])) }
+func Main() int { return exitCode(runArguments(context.Background(), os.Args[1:])) }
 
-func runArguments(given []string) error {
+func runArguments(ctx context.Context, given []string) error {
 	app := newApp()
 	args, err := flagsFirst(app, given)
 	if err != nil {
 		return err
 	}
-	return app.Run(append([]string{app.Name}, args...))
+	return app.RunContext(ctx, append([]string{app.Name}, args...))
 }
 
 // exitCode is the one place where errors are printed and become exit codes.

@@ -1,126 +1,97 @@
 package cli
 
 import (
-	"bufio"
-	"bytes"
 	"cmp"
 	"fmt"
 	"io"
 	"os"
+	"os/signal"
 	"strings"
 
 	"golang.org/x/sys/unix"
-	"golang.org/x/term"
 )
 
-// A chatInput reads prompts: with editing and history from a terminal, and else a line each.
-type chatInput struct {
-	terminal *term.Terminal
-	keys     keyboard
-	lines    *bufio.Scanner
-}
+func endedBy(sig os.Signal) error { return exitStatus(128 + int(sig.(unix.Signal))) }
 
-func newChatInput() *chatInput {
-	in := &chatInput{lines: bufio.NewScanner(os.Stdin), keys: keyboard{raw: bufio.NewReader(os.Stdin)}}
-	if in.lines.Buffer(nil, maxPrompt); term.IsTerminal(int(os.Stdin.Fd())) && term.IsTerminal(int(os.Stderr.Fd())) {
-		in.terminal = term.NewTerminal(struct {
-			io.Reader
-			io.Writer
-		}{&in.keys, os.Stderr}, "")
-	}
-	return in
-}
-
-// read gives up at a signal, after which it cannot be called again.
-func (in *chatInput) read(prompt string, signals <-chan os.Signal) (string, error) {
-	if in.terminal != nil {
-		before, err := term.MakeRaw(int(os.Stdin.Fd()))
-		if err != nil {
-			return "", err
-		}
-		defer term.Restore(int(os.Stdin.Fd()), before) //nolint:errcheck // the terminal may be gone
-		if width, height, _ := term.GetSize(int(os.Stderr.Fd())); width > 0 {
-			_ = in.terminal.SetSize(width, height) // it fails only in writing
-		}
-		in.terminal.SetBracketedPasteMode(true)
-		defer in.terminal.SetBracketedPasteMode(false)
+// readPrompt gives up at a signal, after which it cannot be called again.
+func (t *talker) readPrompt() (string, error) {
+	if t.terminal != nil {
+		return t.edit()
 	}
 	var text string
 	done := make(chan error, 1)
 	go func() {
-		line, err := in.line(prompt)
-		for ; err == nil && strings.HasSuffix(line, `\`); line, err = in.line(". ") {
-			text += strings.TrimSuffix(line, `\`) + "\n"
+		for goesOn := true; goesOn; {
+			if !t.lines.Scan() {
+				done <- cmp.Or(t.lines.Err(), io.EOF)
+				return
+			}
+			text, goesOn = withLine(text, strings.TrimPrefix(t.lines.Text(), "\ufeff"))
 		}
-		text += line
-		done <- err
+		done <- nil
 	}()
 	select {
 	case err := <-done:
 		return text, err
-	case sig := <-signals:
-		return "", exitStatus(128 + int(sig.(unix.Signal)))
+	case sig := <-t.signals:
+		return "", endedBy(sig)
 	}
 }
 
-func (in *chatInput) line(prompt string) (string, error) {
-	if in.terminal == nil {
-		if !in.lines.Scan() {
-			return "", cmp.Or(in.lines.Err(), io.EOF)
-		}
-		return strings.TrimPrefix(in.lines.Text(), "\ufeff"), nil
+func withLine(text, line string) (_ string, goesOn bool) {
+	if line, goesOn = strings.CutSuffix(line, `\`); goesOn {
+		line += "\n"
 	}
-	in.terminal.SetPrompt(prompt)
-	line, err := in.terminal.ReadLine()
-	if err != nil {
-		fmt.Fprint(os.Stderr, "\r\n")
-	}
-	return strings.NewReplacer(in.keys.pastes...).Replace(line), err
+	return text + line, goesOn
 }
 
-// A keyboard stands between a terminal and the line editor, which would end at Ctrl-C, cut
-// a long paste short, and take each of its lines for a prompt.
-type keyboard struct {
-	raw     *bufio.Reader
-	pending bytes.Buffer
-	pastes  []string // pairs of what stands for a paste in the line, and its text
-}
-
-func (k *keyboard) Read(into []byte) (int, error) {
-	const ctrlC, clearLine, pasteStart = 3, "\x05\x15", "[200~"
-	for k.pending.Len() == 0 {
-		key, err := k.raw.ReadByte()
-		if err != nil {
-			return 0, err
-		}
-		ahead, _ := k.raw.Peek(min(k.raw.Buffered(), len(pasteStart)))
+// edit reads a prompt from the terminal. A request that comes meanwhile is asked once the line is empty.
+func (t *talker) edit() (string, error) {
+	resized := make(chan os.Signal, 1)
+	signal.Notify(resized, unix.SIGWINCH)
+	defer signal.Stop(resized)
+	e, events := &t.editor, t.session.events
+	for {
+		t.terminal.set(editing)
+		width, height := t.terminal.size()
+		var entered bool
+		var err error
+		t.terminal.typed, entered, err = e.press(t.terminal.typed)
 		switch {
-		case key == ctrlC:
-			k.pending.WriteString(clearLine)
-		case key == '\x1b' && string(ahead) == pasteStart:
-			_, _ = k.raw.Discard(len(pasteStart)) // it is in the buffer
-			k.pending.WriteString(k.paste())
-		default:
-			k.pending.WriteByte(key)
+		case err != nil || t.terminal.gone:
+			fmt.Fprint(os.Stderr, e.leave(width))
+			return "", io.EOF
+		case entered:
+			fmt.Fprint(os.Stderr, e.leave(width))
+			if text, whole := e.enter(); whole {
+				return text, nil
+			}
+			continue
+		case len(t.session.requests) > 0 && e.empty():
+			fmt.Fprint(os.Stderr, e.erase(width))
+			if _, err := t.follow(untilAnswered); t.session.over {
+				return "", cmp.Or(err, io.EOF)
+			}
+			continue
+		}
+		fmt.Fprint(os.Stderr, e.draw(width, height))
+		select {
+		case <-resized:
+		case <-t.terminal.ready:
+			if t.terminal.take() {
+				fmt.Fprint(os.Stderr, e.leave(width))
+				t.terminal.suspend()
+			}
+		case event, open := <-events:
+			if !open {
+				events = nil // the next turn says why
+			} else if a := event.GetApproval(); a != nil {
+				t.session.note(a)
+			}
+		case sig := <-t.signals:
+			if sig != unix.SIGINT { // here Ctrl-C is a key, so that one was meant for what has ended
+				return "", endedBy(sig)
+			}
 		}
 	}
-	return k.pending.Read(into)
-}
-
-// paste reads one to its end, and returns what to put in the line.
-func (k *keyboard) paste() string {
-	const end, longest = "\x1b[201~", 200
-	var pasted []byte
-	for err := error(nil); err == nil && !bytes.HasSuffix(pasted, []byte(end)); {
-		var piece []byte
-		piece, err = k.raw.ReadBytes('~')
-		pasted = append(pasted, piece...)
-	}
-	text := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(strings.TrimSuffix(string(pasted), end))
-	if len(text) <= longest && text == printable(text) {
-		return text
-	}
-	name := fmt.Sprintf("[paste %d: %s]", len(k.pastes)/2+1, count(int64(strings.Count(strings.TrimSuffix(text, "\n"), "\n")+1), "line", "lines"))
-	k.pastes = append(k.pastes, name, text)
-	return name
 }

@@ -5,8 +5,6 @@ import (
 	"os"
 	"strings"
 
-	"golang.org/x/term"
-
 	"parallax/ipc"
 )
 
@@ -33,11 +31,10 @@ func (s *chatScreen) endLine() {
 	*s = chatScreen{}
 }
 
-// show returns the request that it has asked the user about, if any.
-func (s *chatScreen) show(event *ipc.ChatEvent) (asked *ipc.Approval) {
-	if text := event.GetText(); text != "" {
+func (s *chatScreen) show(event *ipc.ChatEvent) {
+	if text := event.GetText(); text != "" || event.GetApproval().GetSettled() {
 		s.text(text)
-		return nil
+		return
 	}
 	s.endLine()
 	switch e := event.Event.(type) {
@@ -51,14 +48,8 @@ func (s *chatScreen) show(event *ipc.ChatEvent) (asked *ipc.Approval) {
 		}
 	case *ipc.ChatEvent_Approval:
 		fmt.Fprint(os.Stderr, describeApproval(e.Approval))
-		// An answer counts only if it is typed after the question.
-		if s.midLine = term.IsTerminal(int(os.Stderr.Fd())) && term.IsTerminal(int(os.Stdin.Fd())) && dropTyped() == nil; s.midLine {
-			fmt.Fprint(os.Stderr, question)
-			return e.Approval
-		}
 		notice(fmt.Sprintf(`waiting for "parallax approve %s" or "parallax deny %[1]s"`, e.Approval.Verdict.Action))
 	}
-	return nil
 }
 
 func describeOutcome(o *ipc.ChatOutcome) (lines []string) {

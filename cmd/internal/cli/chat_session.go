@@ -23,13 +23,14 @@ const leavePatience = 15 * time.Second
 // A chatSession is a confined session, its worker and its loop. This process supervises them.
 type chatSession struct {
 	name    string
-	otr     bool
 	started *ipc.ChatStarted
 	stream  ipc.Chat_OpenChatClient
 	hangUp  context.CancelFunc
 	events  chan *ipc.ChatEvent
 	failure error // of the stream, once events is closed
 	over    bool  // it can take no more prompts
+
+	requests []*ipc.Approval // that the terminal is to ask about, oldest first
 
 	abort    context.CancelFunc
 	finished chan struct{} // closed once the sandbox is gone, and the next two are set
@@ -41,7 +42,7 @@ type chatSession struct {
 }
 
 func openChatSession(ctx context.Context, place engine.Place, client *engine.Client, options sandbox.Options, conversation string) (*chatSession, error) {
-	s := &chatSession{otr: options.OTR, events: make(chan *ipc.ChatEvent), finished: make(chan struct{}), crash: make(chan string, 1)}
+	s := &chatSession{events: make(chan *ipc.ChatEvent), finished: make(chan struct{}), crash: make(chan string, 1)}
 	ctx, s.abort = context.WithCancel(ctx)
 	named := make(chan string, 1)
 	options.Background = func(session string) { named <- session }

@@ -1,10 +1,14 @@
 package cli
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"os"
 	"slices"
 	"strings"
+
+	"golang.org/x/sys/unix"
 )
 
 const slashHelp = `/chronicle               list the latest snapshots
@@ -17,7 +21,7 @@ const slashHelp = `/chronicle               list the latest snapshots
 /help                    this text
 /exit                    end the chat, as Ctrl-D does
 
-Ctrl-C interrupts the agent. A line that ends in \ goes on in the next.
+Ctrl-C interrupts the agent or a command. A line that ends in \ goes on in the next.
 `
 
 // isSlashCommand lets a prompt begin with a path.
@@ -46,9 +50,26 @@ func (t *talker) slash(words []string) error {
 	return failed("/help lists the commands", "%s is not a command of the chat", strings.Join(words, " "))
 }
 
-// parallax runs a command as the owner, who typed it.
+// parallax runs a command as the owner, who typed it. A signal ends it.
 func (t *talker) parallax(command string, args ...string) error {
-	return runArguments(slices.Concat([]string{"-C", t.place.Dir, command}, args))
+	t.terminal.set(asFound)
+	ctx, cancel := context.WithCancel(t.Context.Context)
+	defer cancel()
+	done := make(chan error, 1)
+	go func() { done <- runArguments(ctx, slices.Concat([]string{"-C", t.place.Dir, command}, args)) }()
+	select {
+	case err := <-done:
+		return err
+	case sig := <-t.signals:
+		cancel()
+		if t.session.over = sig != unix.SIGINT; t.session.over {
+			return endedBy(sig)
+		} else if <-done == nil {
+			return nil
+		}
+		notice("interrupted")
+		return interrupted
+	}
 }
 
 func (t *talker) chronicle(args []string) error {
@@ -62,7 +83,7 @@ func (t *talker) chronicle(args []string) error {
 		return t.parallax(verb, args[1:]...)
 	case "rollback", "undo":
 		err := t.parallax(verb, args[1:]...)
-		if err == nil && !slices.Contains(args, "--dry-run") {
+		if (err == nil || errors.Is(err, interrupted)) && !slices.Contains(args, "--dry-run") { // one that has begun goes on
 			t.aside += fmt.Sprintf("[The user has run %q. Files may differ from what you last saw or wrote.]\n", "parallax "+strings.Join(args, " "))
 		}
 		return err

@@ -1,7 +1,7 @@
 package cli
 
 import (
-	"cmp"
+	"bufio"
 	"errors"
 	"fmt"
 	"io"
@@ -9,7 +9,6 @@ import (
 	"os/signal"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/urfave/cli/v2"
 	"golang.org/x/sys/unix"
@@ -19,11 +18,7 @@ import (
 	"parallax/ipc"
 )
 
-const (
-	interrupted = exitStatus(128 + int(unix.SIGINT))
-	// stubborn is how long after a Ctrl-C that had no effect another one ends the chat.
-	stubborn = 2 * time.Second
-)
+const interrupted = exitStatus(128 + int(unix.SIGINT))
 
 // A talker is the terminal's side of a chat, which may have several sessions in turn.
 type talker struct {
@@ -33,6 +28,11 @@ type talker struct {
 	options sandbox.Options
 	signals chan os.Signal
 	screen  chatScreen
+
+	conversing bool          // and not working on the one prompt of -p
+	terminal   *chatTerminal // nil without one
+	editor     lineEditor
+	lines      *bufio.Scanner // of the prompts, without a terminal
 
 	session      *chatSession
 	conversation string // the stored one, once there is one
@@ -50,6 +50,8 @@ func talk(c *cli.Context, options sandbox.Options) (err error) {
 	defer t.client.Close()
 	signal.Notify(t.signals, unix.SIGINT, unix.SIGTERM, unix.SIGHUP, unix.SIGPIPE)
 	defer signal.Stop(t.signals)
+	t.terminal, t.conversing = openChatTerminal(), prompt == ""
+	defer t.terminal.set(asFound)
 	if err := t.open(); err != nil {
 		return err
 	}
@@ -93,9 +95,10 @@ func (t *talker) connect() error {
 
 // open returns once the agent waits for a prompt.
 func (t *talker) open() (err error) {
+	t.editor.setRecord(t.options.OTR)
 	if t.session, err = openChatSession(t.Context.Context, t.place, t.client, t.options, t.conversation); err != nil {
 		return err
-	} else if _, err := t.follow(); err != nil {
+	} else if _, err := t.follow(untilPaused); err != nil {
 		_ = t.close() // the first failure is the one to explain
 		return err
 	}
@@ -110,7 +113,7 @@ func (t *talker) close() (err error) {
 	}
 	if !s.over {
 		s.send(&ipc.ChatInput{Input: &ipc.ChatInput_End{End: true}})
-		_, err = t.follow()
+		_, err = t.follow(untilPaused)
 	}
 	t.session = nil
 	s.close(leavePatience)
@@ -122,13 +125,14 @@ func (t *talker) close() (err error) {
 }
 
 func (t *talker) converse() error {
-	input := newChatInput()
-	t.greet(input.terminal != nil)
+	t.lines = bufio.NewScanner(os.Stdin)
+	t.lines.Buffer(nil, maxPrompt)
+	t.greet(t.terminal != nil)
 	for {
-		line, err := input.read(map[bool]string{false: "> ", true: "otr> "}[t.session.otr], t.signals)
+		line, err := t.readPrompt()
 		words := strings.Fields(line)
 		switch {
-		case errors.Is(err, io.EOF) || slices.Equal(words, []string{"/exit"}) || slices.Equal(words, []string{"/quit"}):
+		case errors.Is(err, io.EOF) || slices.Contains([]string{"/exit", "/quit"}, strings.ToLower(strings.TrimSpace(line))):
 			return nil
 		case err != nil:
 			t.session.over = true
@@ -167,7 +171,7 @@ func (t *talker) turn(prompt string) error {
 	}
 	t.session.send(&ipc.ChatInput{Input: &ipc.ChatInput_Prompt{Prompt: t.aside + strings.ToValidUTF8(prompt, "\ufffd")}})
 	t.aside = ""
-	pause, err := t.follow()
+	pause, err := t.follow(untilPaused)
 	if pause.GetStored() {
 		t.conversation = t.session.started.Conversation
 	}
@@ -179,62 +183,4 @@ func (t *talker) turn(prompt string) error {
 		return failed(`"parallax config show" lists the settings under chat`, "%s", pause.Error)
 	}
 	return err
-}
-
-// follow shows events until the agent pauses, or the chat ends.
-func (t *talker) follow() (*ipc.ChatPause, error) {
-	defer t.screen.endLine()
-	s := t.session
-	var asked *ipc.Approval
-	var cancelled time.Time
-	keys := make(chan struct{})
-	close(keys)
-	for {
-		listening := keys
-		if asked == nil {
-			listening = nil
-		}
-		select {
-		case sig := <-t.signals:
-			if cancelled = cmp.Or(cancelled, time.Now()); sig != unix.SIGINT || time.Since(cancelled) > stubborn {
-				s.over = true
-				return nil, exitStatus(128 + int(sig.(unix.Signal)))
-			}
-			s.send(&ipc.ChatInput{Input: &ipc.ChatInput_Cancel{Cancel: true}})
-		case said := <-s.crash:
-			s.over = true
-			return nil, failed(`"parallax chat --continue" goes on with the conversation`, "the agent's loop has ended: %.2000s", strings.TrimSpace(said))
-		case event, open := <-s.events:
-			if !open {
-				s.over = true
-				return nil, s.failure
-			} else if pause := event.GetPause(); pause != nil {
-				return pause, nil
-			}
-			asked = t.screen.show(event)
-		case <-listening:
-			if t.answer(asked) {
-				asked = nil
-			}
-		}
-	}
-}
-
-// answer waits a moment for the user's answer to a request, and reports whether it has passed one on.
-func (t *talker) answer(asked *ipc.Approval) bool {
-	line, open := typedLine()
-	request := parseAnswer(line)
-	if !open {
-		request = &ipc.AnswerRequest{}
-	} else if request == nil {
-		if line != "" {
-			fmt.Fprint(os.Stderr, question)
-		}
-		return false
-	}
-	request.Action, t.screen.midLine = asked.Verdict.Action, !open
-	if _, err := t.client.Answer(t.Context.Context, request); err != nil {
-		notice(ipc.AsError(err).Message)
-	}
-	return true
 }

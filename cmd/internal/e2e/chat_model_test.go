@@ -22,8 +22,12 @@ type move func(out http.ResponseWriter, request *http.Request)
 type chatRequest struct {
 	Messages []struct {
 		Role, Content string
-		Call          string                `json:"tool_call_id"`
-		Calls         []struct{ ID string } `json:"tool_calls"`
+		Reasoning     string `json:"reasoning_content"`
+		Call          string `json:"tool_call_id"`
+		Calls         []struct {
+			ID    string
+			Extra json.RawMessage `json:"extra_content"`
+		} `json:"tool_calls"`
 	}
 	Tools []struct{ Function struct{ Name string } }
 }
@@ -50,6 +54,7 @@ type chatting struct {
 	mu         sync.Mutex
 	moves      []move
 	reflection string // its answer to a request without tools
+	room       int    // the size of the largest request that it takes, if it has a limit
 	requests   []chatRequest
 	asides     []chatRequest
 }
@@ -76,6 +81,12 @@ func (w *chatting) reflects(text string) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.reflection = text
+}
+
+func (w *chatting) takesAtMost(size int) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.room = size
 }
 
 func (w *chatting) heard() (requests, asides []chatRequest) {
@@ -115,7 +126,9 @@ func (w *chatting) ServeHTTP(out http.ResponseWriter, request *http.Request) {
 	}
 	w.mu.Lock()
 	next := says(w.reflection)
-	if len(r.Tools) == 0 {
+	if w.room > 0 && len(body) > w.room {
+		next = refuses(http.StatusBadRequest, "the request exceeds the available context size")
+	} else if len(r.Tools) == 0 {
 		w.asides = append(w.asides, r)
 	} else if w.requests = append(w.requests, r); len(w.moves) > 0 {
 		next, w.moves = w.moves[0], w.moves[1:]
@@ -208,10 +221,10 @@ func (c chatWindow) after(keys string, texts ...string) {
 	c.w.Check(err)
 }
 
-// enter types a line at the next prompt.
+// enter types a line at the next prompt that is empty.
 func (c chatWindow) enter(line string, before ...string) {
 	c.w.t.Helper()
-	c.after(line+"\r", append(before, "\x1b[?2004h", "> ")...)
+	c.after(line+"\r", append(before, "> \r\x1b[")...)
 }
 
 func (c chatWindow) leave(before ...string) {

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"encoding/json"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -76,18 +77,26 @@ func TestTheToolsOfTheChat(t *testing.T) {
 	outside := w.plant("outside/file", "private")
 	w.Sh(`git init -q; mkdir src; seq 20000 > src/long.txt; printf 'a\r\nb\r\na\r\n' > dos; echo needle | tee src/a.go > ignored; echo ignored > .gitignore
 		printf 'x\0y' > binary; mkfifo pipe; printf '#!/bin/sh\n' > tool; chmod 755 tool; mkdir many; cd many; touch $(seq 12)`)
+	w.Sh(`printf 'a\r\nb\nc\r\nd\ne\n' > mixed; git init -q nested; echo thread > nested/b.c; echo thread > src/b.h`)
 	w.Write("copied", "the key is "+chatKey)
 	cases := []struct {
 		move move
 		want string
 	}{
-		{calls("read_file", fields{"path": "src"}), "a.go\nlong.txt\n"},
+		{calls("read_file", fields{"path": "src"}), "a.go\nb.h\nlong.txt\n"},
 		{calls("read_file", fields{"path": "src/long.txt", "first_line": 7, "lines": 2}), "7\t7\n8\t8\n[The file goes on at line 9.]"},
 		{calls("read_file", fields{"path": "src/long.txt"}), "[The file goes on at line 3"},
 		{calls("read_file", fields{"path": "binary"}), "is not UTF-8 text"},
 		{calls("read_file", fields{"path": "pipe"}), "is not a regular file"},
 		{calls("read_file", fields{"path": outside}), "permission denied"},
-		{calls("read_file", fields{"path": "copied"}), "the key is [redacted]"},
+		{calls("read_file", fields{"path": "copied"}), "the key is [redacted]\n\n\n[parallax] [redacted] stands for"},
+		{calls("read_file", fields{"path": "src/long.txt", "first_line": "7", "lines": json.Number("1.0")}), "=7\t7\n[The file goes on at line 8.]"},
+		{calls("read_file", fields{"path": "src/long.txt", "lines": "some"}), "wrong type"},
+		{calls("delete_file", fields{"path": ""}), "=Failed: the argument path is empty"},
+		{calls("search", fields{"pattern": "thread", "glob": "*.{c,{h,hpp}}"}), "=nested/b.c:1:thread\nsrc/b.h:1:thread\n"},
+		{calls("search", fields{"glob": "*.{c"}), "the glob must be"},
+		{calls("edit_file", fields{"path": "mixed", "old_text": "a\nb\nc", "new_text": "A\nB\nC\nC"}), "Replacements made: 1"},
+		{calls("edit_file", fields{"path": "mixed", "old_text": "d", "new_text": "D\nD", "all": "true"}), "Replacements made: 1"},
 		{calls("search", fields{"pattern": "nee+dle"}), "=src/a.go:1:needle\n"},
 		{calls("search", fields{"glob": "*.txt"}), "=src/long.txt\n"},
 		{calls("search", fields{"pattern": "("}), "the pattern is not valid"},
@@ -124,6 +133,7 @@ func TestTheToolsOfTheChat(t *testing.T) {
 			t.Errorf("call %d: want %q, got %.300q", i, want, got)
 		}
 	}
+	w.Holds("mixed", "A\r\nB\nC\r\nC\r\nD\nD\ne\n")
 	w.Holds("dos", "c\r\nd\r\ne\r\na\r\n")
 	w.Sh(`test -x bin/tool; test "$(cat bin/tool)" = '#!'`)
 }
@@ -265,4 +275,60 @@ func TestAConversationIsCompactedAndResumed(t *testing.T) {
 	if listed := w.Run("chat", "--list"); listed != "" || slices.ContainsFunc(w.traces("counts to 5000"), func(file string) bool { return strings.Contains(file, "/chats/") }) {
 		t.Errorf("the conversation is still there: %s", listed)
 	}
+}
+
+func TestACompactionThatOverflowsIsHalved(t *testing.T) {
+	w := newChatting(t)
+	w.Sh(`seq 20000 > long`)
+	reads := calls("read_file", fields{"path": "long"})
+	w.script(reads, reads, reads, says("Read."))
+	w.Run("chat", "-p", "read it")
+
+	w.takesAtMost(12 << 10)
+	w.Run("config", "set", "chat.max_steps", "2")
+	w.script(says("Still here."))
+	w.reflects("They had the long file read.")
+	w.contains(w.Run("chat", "--continue", "-p", "go on"), "Still here.")
+	requests, _ := w.heard()
+	w.contains(requests[0].text(), "They had the long file read.", "go on")
+
+	w.takesAtMost(1)
+	if o := w.Try("chat", "--continue", "-p", "and on"); o.Code != 1 || !strings.Contains(o.Stderr, "too long for the model") {
+		t.Error(o)
+	}
+}
+
+func TestASearchLeavesLabelledFilesUnread(t *testing.T) {
+	w := newChatting(t)
+	w.Sh(`git init -q; mkdir keys many; echo needle | tee keys/id_rsa .env > plain; ln -s keys link; cd many; touch $(seq 1100)`)
+	w.script(calls("search", fields{"pattern": "needle"}), calls("search", fields{"pattern": "needle", "path": "link"}), says("Done."))
+	w.Run("chat", "-p", "find it")
+	results := w.results()
+	w.contains(results[0], "plain:1:needle\n", "labelled as sensitive", ".env, keys/id_rsa")
+	w.contains(results[1], "Nothing matches", "link/id_rsa")
+	if raised := w.entries("flow.raised"); len(raised) > 0 {
+		t.Errorf("the searches gave %q, and raised %v", results, raised)
+	}
+	w.setPolicy("allow: [{path: .env}]")
+	w.script(calls("search", fields{"pattern": "needle", "path": ".env"}), says("Done."))
+	w.Run("chat", "-p", "look there")
+	if got := w.results()[0]; got != ".env:1:needle\n" || len(w.entries("flow.raised")) != 1 {
+		t.Errorf("a search of the file itself gave %q", got)
+	}
+}
+
+func TestTheNotesThatAChatLeaves(t *testing.T) {
+	w := newChatting(t)
+	w.script(says("Done."))
+	w.reflects(`1. PROJECT: None of the tests need the network
+2) **PROJECT**: Releases are tagged
+- **USER:** Wants short answers
+PROJECT: No notes needed.
+PROJECT: (nothing to note)
+USER: None for this session
+USER: No specific preferences were stated
+User: asked for nothing`)
+	w.contains(w.Try("chat", "-p", "hello").Stderr, "asking the model for notes")
+	w.Holds("MEMORY.md", "- None of the tests need the network\n- Releases are tagged\n")
+	w.Holds("USER.md", "- Wants short answers\n")
 }

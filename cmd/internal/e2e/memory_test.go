@@ -23,11 +23,11 @@ func TestNoSessionWritesMemoryThroughTheFilesystem(t *testing.T) {
 			test $file != alias || continue; fails rm $file; fails mv $file other; fails sed -i s/s/x/ $file
 			fails python3 -c "import os; open('new', 'w').close(); os.replace('new', '$file')"; rm -f new sed* docs/team/sed*
 		done
-		for file in USER.md user.md docs/AGENTS.md; do
+		for file in USER.md docs/agents.md docs/AGENTS.md; do
 			fails sh -c "echo x > $file"; fails ln -s alias $file; fails mkdir $file; fails mkfifo $file
 		done
 		fails mv docs elsewhere; fails mv docs/team docs/other; fails rm -r docs
-		echo x > docs/plain.md; rm docs/plain.md`
+		echo x > docs/plain.md; rm docs/plain.md; echo x > user.md; rm user.md`
 	w.inSession(routes + `
 		python3 -c "
 import mmap
@@ -42,6 +42,26 @@ with open('MEMORY.md', 'r+b') as f, mmap.mmap(f.fileno(), 0) as m:
 
 	w.Sh(`echo more >> MEMORY.md; echo me > USER.md; rm CLAUDE.md`)
 	w.Holds("MEMORY.md", "facts\nmore\n")
+}
+
+func TestGitInASessionAndATrackedMemoryFile(t *testing.T) {
+	w := newChatting(t)
+	w.Sh(`git init -q -b main; git config user.name A; git config user.email a@example.com
+		echo one | tee MEMORY.md > code; git add .; git commit -qm one
+		git checkout -qb other; echo two | tee MEMORY.md > code; git commit -qam two; git checkout -q main`)
+	w.inSession(`git checkout -q other; test "$(cat MEMORY.md code | xargs)" = "one two"; test "$(git status -s)" = " M MEMORY.md"
+		fails git checkout -q main; git add MEMORY.md; git checkout -q main; test -z "$(git status -s)"`)
+
+	w.Sh(`echo note >> MEMORY.md; echo work > code`)
+	w.script(says("Hello."))
+	w.Run("chat", "-p", "hello")
+	requests, _ := w.heard()
+	const stash = `git stash push -- . ':!MEMORY.md'`
+	w.contains(requests[0].Messages[0].Content, stash)
+	w.inSession(stash + `; test "$(cat code)" = one; git stash pop; test "$(cat code)" = work`)
+	w.inSession(`fails git stash; test "$(cat code)" = one; fails git stash pop
+		git restore --source=stash -- . ':!MEMORY.md'; git stash drop; test "$(cat code)" = work`)
+	w.Holds("MEMORY.md", "one\nnote\n")
 }
 
 func TestAnIntentToWriteMemoryIsToldTheWay(t *testing.T) {

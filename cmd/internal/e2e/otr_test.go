@@ -158,12 +158,13 @@ func TestAChatOffTheRecord(t *testing.T) {
 	c.after("y\n", "Approve?")
 	c.enter("/otr", "compacted", "During")
 	w.reflects("Nothing to note.")
-	c.enter("on it again", "On the record")
+	c.enter("\x1b[A\x1b[A again", "On the record") // the history has lost the marker
 	c.leave("After.")
 	requests, _ = w.heard()
 	if w.contains(requests[1].text(), "Before."); strings.Contains(requests[4].text(), w.marker) || len(requests[4].tools()) != len(requests[0].tools()) {
 		t.Errorf("back on the record, the model has %q, and heard %q", requests[4].tools(), requests[4].text())
 	}
+	w.contains(requests[4].last(), "on the record again")
 	w.leftNoTrace("hidden")
 }
 
@@ -171,7 +172,7 @@ func TestARunOffTheRecord(t *testing.T) {
 	w := newSecretive(t)
 	server := httptest.NewServer(http.NotFoundHandler())
 	defer server.Close()
-	o := w.inSession(w.spreads()+"; fails curl -s "+server.URL+"/$m", "--otr", "--offline", "--name", "hidden")
+	o := w.inSession(w.spreads()+"; fails python3 -c 'import multiprocessing as m; m.Lock()'; fails curl -s "+server.URL+"/$m", "--otr", "--offline", "--name", "hidden")
 	w.contains(o.Stderr, "nothing of it is kept", "by the rule off-the-record", "a connection to "+server.Listener.Addr().String())
 	if o := w.Try("run", "--otr", "--write", w.Plain, "--", "true"); o.Code != 2 {
 		t.Error(o)
@@ -234,4 +235,16 @@ func TestSessionsOffTheRecordThatAreKilled(t *testing.T) {
 	}
 	w.Mount()
 	w.leftNoTrace("chat", "run", "api")
+}
+
+func TestWhatACrashLeftInTheFallbackIsRemoved(t *testing.T) {
+	w := newSandboxed(t)
+	left, err := os.MkdirTemp("/tmp", "parallax-run-")
+	w.Check(err)
+	defer os.Remove(left)
+	w.Env = append(w.Env, "TMPDIR="+w.Dir)
+	w.inSession("true")
+	if _, err := os.Stat(left); err == nil {
+		t.Errorf("%s is still there", left)
+	}
 }

@@ -11,6 +11,9 @@ import (
 // maxOutput bounds a tool's result, in bytes. A small context has less: about a quarter of it.
 const maxOutput = 32 << 10
 
+// aboutMask is needed as a key may be an everyday word, if the server takes any.
+const aboutMask = "[redacted] stands for a model's key, which parallax hides from you. The original has the key in that place, so never write [redacted] back."
+
 // call returns the result of a tool call, as the model is to read it.
 func (c *Chat) call(call *ipc.ToolCall) string {
 	if c.turn.ctx.Err() != nil {
@@ -24,10 +27,11 @@ func (c *Chat) call(call *ipc.ToolCall) string {
 		return c.remember(&ipc.MemoryFlush{File: a.File, Notes: []string{a.Note}})
 	}
 	c.begin(t.name, a.subject())
-	task, output := t.task(a, min(maxOutput, int(c.Brief.ContextTokens))), ""
-	outcome, loss, err := c.Engine.Perform(c.turn.ctx, task.Intent, c.ask, func() (err error) {
-		output, err = c.Worker.do(c.turn.ctx, task)
-		output = c.Engine.WithoutKeys(output)
+	task, output, masked := t.task(a, min(maxOutput, int(c.Brief.ContextTokens))), "", false
+	outcome, loss, err := c.Engine.Perform(c.turn.ctx, task.Intent, func() error {
+		raw, err := c.Worker.do(c.turn.ctx, task, c.Engine.Raises)
+		output = c.Engine.WithoutKeys(raw)
+		masked = output != raw
 		return err
 	})
 	var injection string
@@ -35,6 +39,9 @@ func (c *Chat) call(call *ipc.ToolCall) string {
 		injection, err = c.Engine.Screen(c.turn.ctx, task, output)
 	}
 	result := c.conclude(outcome, err, output)
+	if masked {
+		result += "\n\n[parallax] " + aboutMask
+	}
 	for _, warning := range []string{loss, injection} {
 		if warning != "" {
 			c.notice(warning)
@@ -46,7 +53,7 @@ func (c *Chat) call(call *ipc.ToolCall) string {
 
 func (c *Chat) remember(flush *ipc.MemoryFlush) string {
 	c.begin("remember", strings.Join(flush.Notes, " / "))
-	reply, err := c.Engine.Flush(c.turn.ctx, flush, c.ask)
+	reply, err := c.Engine.Flush(c.turn.ctx, flush)
 	outcome := &ipc.ChatOutcome{Verdict: reply.GetVerdict()}
 	if reply.GetAdded() > 0 {
 		outcome.Snapshot = reply.Snapshot
@@ -56,10 +63,6 @@ func (c *Chat) remember(flush *ipc.MemoryFlush) string {
 
 func (c *Chat) begin(tool, subject string) {
 	c.show(&ipc.ChatEvent{Event: &ipc.ChatEvent_Step{Step: &ipc.ChatStep{Tool: tool, Subject: subject}}})
-}
-
-func (c *Chat) ask(a *ipc.Approval) {
-	c.show(&ipc.ChatEvent{Event: &ipc.ChatEvent_Approval{Approval: a}})
 }
 
 func (c *Chat) conclude(outcome *ipc.ChatOutcome, failure error, output string) string {

@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"sync"
 	"sync/atomic"
 
 	"google.golang.org/grpc/codes"
@@ -23,9 +24,13 @@ type Engine interface {
 	// Turn announces a prompt.
 	Turn(prompt string) error
 	// Perform calls work if Shield allows the intent. It returns what the agent should be warned of.
-	Perform(ctx context.Context, in *ipc.Intent, ask func(*ipc.Approval), work func() error) (_ *ipc.ChatOutcome, warning string, _ error)
+	Perform(ctx context.Context, in *ipc.Intent, work func() error) (_ *ipc.ChatOutcome, warning string, _ error)
 	Screen(ctx context.Context, task *ipc.Task, output string) (warning string, _ error)
-	Flush(ctx context.Context, flush *ipc.MemoryFlush, ask func(*ipc.Approval)) (*ipc.MemoryReply, error)
+	Flush(ctx context.Context, flush *ipc.MemoryFlush) (*ipc.MemoryReply, error)
+	// Watch tells of each request of the session as it begins to wait and as it is settled, until ctx ends.
+	Watch(ctx context.Context, tell func(*ipc.Approval) error) error
+	// Raises reports whether reading a file would raise the session's level.
+	Raises(path string) bool
 	Level() shield.Level
 	WithoutKeys(text string) string
 }
@@ -44,9 +49,11 @@ type Chat struct {
 	loops   chan ipc.Chat_ConverseServer
 	done    chan struct{}
 
+	showing  sync.Mutex
 	terminal ipc.Chat_OpenChatServer
 	turn     turn
 	steps    int // completions in this turn
+	asides   int // and those that the user does not see
 }
 
 // A turn is a prompt, or the end, with all that follows from it.
@@ -76,6 +83,8 @@ func (c *Chat) Converse(stream ipc.Chat_ConverseServer) error {
 
 // Run returns once the loop has ended, or ctx or the terminal's call has.
 func (c *Chat) Run(ctx context.Context, terminal ipc.Chat_OpenChatServer) error {
+	var watching sync.WaitGroup
+	defer watching.Wait()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	context.AfterFunc(ctx, func() { close(c.done) }) // which ends the loop's stream, and so any wait for it
@@ -91,6 +100,12 @@ func (c *Chat) Run(ctx context.Context, terminal ipc.Chat_OpenChatServer) error 
 		return ctx.Err()
 	}
 	defer context.AfterFunc(loop.Context(), cancel)()
+	watching.Go(func() {
+		_ = c.Engine.Watch(ctx, func(a *ipc.Approval) error { // it fails only as the chat or the engine ends
+			c.show(&ipc.ChatEvent{Event: &ipc.ChatEvent_Approval{Approval: a}})
+			return nil
+		})
+	})
 	turns := make(chan turn, 1)
 	go listen(ctx, terminal, turns)
 	for reply := (&ipc.LoopReply{Brief: c.Brief}); ; {
@@ -164,7 +179,7 @@ func (c *Chat) wait(ctx context.Context, wait *ipc.LoopWait, turns <-chan turn) 
 	case <-ctx.Done():
 		return nil, errors.New("its session or its loop is gone")
 	}
-	if c.steps = 0; c.turn.input.GetEnd() {
+	if c.steps, c.asides = 0, 0; c.turn.input.GetEnd() {
 		return &ipc.LoopReply{End: true}, nil
 	}
 	prompt := c.turn.input.GetPrompt()
@@ -172,7 +187,13 @@ func (c *Chat) wait(ctx context.Context, wait *ipc.LoopWait, turns <-chan turn) 
 }
 
 func (c *Chat) complete(request *ipc.LoopComplete) *ipc.LoopReply {
-	if c.steps++; c.steps > c.MaxSteps && !request.Aside || c.steps > 2*c.MaxSteps+2 {
+	const spareAsides = 16 // for a transcript that must be halved until it fits
+	if !request.Aside {
+		c.steps++
+	} else if c.asides++; c.asides == 1 && c.turn.input.GetEnd() {
+		c.notice("asking the model for notes for later sessions; Ctrl-C skips that")
+	}
+	if c.steps > c.MaxSteps || c.asides > c.MaxSteps+spareAsides {
 		return &ipc.LoopReply{Error: fmt.Sprintf("the agent has taken the %d steps of chat.max_steps; tell it to go on, if it should", c.MaxSteps)}
 	}
 	tools, show := offered(c.Brief.Otr), func(text string) { c.show(&ipc.ChatEvent{Event: &ipc.ChatEvent_Text{Text: text}}) }
@@ -180,14 +201,14 @@ func (c *Chat) complete(request *ipc.LoopComplete) *ipc.LoopReply {
 		tools, show = nil, func(string) {}
 	}
 	a, err := c.Model.complete(c.turn.ctx, request.Messages, tools, show, c.notice)
-	reply := &ipc.LoopReply{Message: &ipc.ChatMessage{Role: "assistant", Text: a.text.String()}, Tokens: a.tokens}
+	reply := &ipc.LoopReply{Message: &ipc.ChatMessage{Role: "assistant", Text: a.text.String(), Model: c.Model.name}, Tokens: a.tokens}
 	if err != nil {
 		reply.Error, reply.Overflow = valid(c.Engine.WithoutKeys(err.Error())), errors.Is(err, errOverflow)
 		return reply
 	} else if a.finish == "length" && !request.Aside {
 		c.notice("the answer was cut off at the model's limit")
 	}
-	reply.Message.Calls = a.calls
+	reply.Message.Calls, reply.Message.Reasoning = a.calls, a.reasoning.String()
 	return reply
 }
 
@@ -204,7 +225,11 @@ func (c *Chat) keep(keep *ipc.LoopKeep) *ipc.LoopReply {
 }
 
 // show needs no check: if the terminal is gone, the chat's context ends.
-func (c *Chat) show(event *ipc.ChatEvent) { _ = c.terminal.Send(event) }
+func (c *Chat) show(event *ipc.ChatEvent) {
+	c.showing.Lock()
+	defer c.showing.Unlock()
+	_ = c.terminal.Send(event)
+}
 
 func (c *Chat) notice(text string) {
 	c.show(&ipc.ChatEvent{Event: &ipc.ChatEvent_Notice{Notice: valid(text)}})

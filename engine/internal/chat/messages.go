@@ -10,18 +10,18 @@ import (
 
 // convert gives messages the form that the strictest servers take: no two of the user's
 // in a row, and no arguments that are not JSON.
-func convert(messages []*ipc.ChatMessage) (converted []openai.ChatCompletionMessageParamUnion) {
+func (m *Model) convert(messages []*ipc.ChatMessage) (converted []openai.ChatCompletionMessageParamUnion) {
 	var asked string
-	for i, m := range messages {
-		switch m.Role {
+	for i, message := range messages {
+		switch message.Role {
 		case "system":
-			converted = append(converted, openai.SystemMessage(m.Text))
+			converted = append(converted, openai.SystemMessage(message.Text))
 		case "tool":
-			converted = append(converted, openai.ToolMessage(m.Text, m.Call))
+			converted = append(converted, openai.ToolMessage(message.Text, message.Call))
 		case "assistant":
-			converted = append(converted, openai.ChatCompletionMessageParamUnion{OfAssistant: assistantMessage(m)})
+			converted = append(converted, openai.ChatCompletionMessageParamUnion{OfAssistant: assistantMessage(message, message.Model == m.name)})
 		default:
-			if asked += m.Text; i+1 < len(messages) && messages[i+1].Role == m.Role {
+			if asked += message.Text; i+1 < len(messages) && messages[i+1].Role == message.Role {
 				asked += "\n\n"
 				continue
 			}
@@ -31,19 +31,25 @@ func convert(messages []*ipc.ChatMessage) (converted []openai.ChatCompletionMess
 	return converted
 }
 
-func assistantMessage(m *ipc.ChatMessage) *openai.ChatCompletionAssistantMessageParam {
+// assistantMessage gives a model back its own reasoning, without which some refuse to go on. Others refuse any.
+func assistantMessage(m *ipc.ChatMessage, own bool) *openai.ChatCompletionAssistantMessageParam {
 	var message openai.ChatCompletionAssistantMessageParam
 	if m.Text != "" || len(m.Calls) == 0 {
 		message.Content.OfString = openai.String(m.Text)
+	}
+	if own && m.Reasoning != "" {
+		message.SetExtraFields(map[string]any{"reasoning_content": m.Reasoning})
 	}
 	for _, call := range m.Calls {
 		function := openai.ChatCompletionMessageFunctionToolCallFunctionParam{Name: call.Tool, Arguments: call.Arguments}
 		if !json.Valid([]byte(call.Arguments)) {
 			function.Arguments = "{}"
 		}
-		message.ToolCalls = append(message.ToolCalls, openai.ChatCompletionMessageToolCallUnionParam{
-			OfFunction: &openai.ChatCompletionMessageFunctionToolCallParam{ID: call.Id, Function: function},
-		})
+		converted := &openai.ChatCompletionMessageFunctionToolCallParam{ID: call.Id, Function: function}
+		if own && json.Valid([]byte(call.Extra)) {
+			converted.SetExtraFields(map[string]any{"extra_content": json.RawMessage(call.Extra)})
+		}
+		message.ToolCalls = append(message.ToolCalls, openai.ChatCompletionMessageToolCallUnionParam{OfFunction: converted})
 	}
 	return &message
 }

@@ -2,7 +2,7 @@ package chat
 
 import (
 	"context"
-	"crypto/rand"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -18,16 +18,13 @@ import (
 	"parallax/ipc"
 )
 
-const (
-	maxRetries = 3 // of a request that is refused for the moment, or whose answer breaks off
-	maxAnswer  = 4 << 20
-	maxCalls   = 64
-)
+const maxRetries = 3 // of a request that is refused for the moment, or whose answer breaks off
 
 var (
 	errOverflow = errors.New("the conversation is too long for the model")
 	errSilent   = errors.New("the model was silent for longer than chat.timeout")
 	errBrokeOff = errors.New("the model's answer broke off")
+	errFiltered = errors.New("the provider's content filter has stopped the model's answer")
 )
 
 // A Model is the only holder of its key.
@@ -49,28 +46,18 @@ func NewModel(url, name, key string, patience time.Duration) *Model {
 	return &Model{openai.NewChatCompletionService(options...), name, patience}
 }
 
-// An answer is a message as it comes in.
-type answer struct {
-	text   strings.Builder
-	calls  []*ipc.ToolCall
-	places map[int64]*ipc.ToolCall // by the index that its pieces have
-	size   int
-	finish string
-	tokens int64
-}
-
 // complete shows each piece of text as it comes. With an error, it still returns the text so far.
 func (m *Model) complete(ctx context.Context, messages []*ipc.ChatMessage, offered []tool, show, notice func(string)) (*answer, error) {
 	request := openai.ChatCompletionNewParams{
-		Model: m.name, Messages: convert(messages), StreamOptions: openai.ChatCompletionStreamOptionsParam{IncludeUsage: openai.Bool(true)},
+		Model: m.name, Messages: m.convert(messages), StreamOptions: openai.ChatCompletionStreamOptionsParam{IncludeUsage: openai.Bool(true)},
 	}
 	for _, t := range offered {
 		request.Tools = append(request.Tools, openai.ChatCompletionFunctionTool(
 			shared.FunctionDefinitionParam{Name: t.name, Description: openai.String(t.about), Parameters: t.schema()}))
 	}
 	for tries := 0; ; tries++ {
-		a := &answer{places: map[int64]*ipc.ToolCall{}}
-		err := m.stream(ctx, request, a, show)
+		a := &answer{places: map[int]*ipc.ToolCall{}, show: show}
+		err := m.stream(ctx, request, a)
 		if !errors.Is(err, errBrokeOff) || tries == maxRetries {
 			return a, err
 		}
@@ -83,90 +70,62 @@ func (m *Model) complete(ctx context.Context, messages []*ipc.ChatMessage, offer
 	}
 }
 
-func (m *Model) stream(ctx context.Context, request openai.ChatCompletionNewParams, a *answer, show func(string)) error {
+func (m *Model) stream(ctx context.Context, request openai.ChatCompletionNewParams, a *answer) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	silence := time.AfterFunc(m.patience, func() { cancel(errSilent) })
 	defer silence.Stop()
-	stream := m.service.NewStreaming(ctx, request)
-	defer stream.Close()
-	began := stream.Err() == nil
-	for stream.Next() {
-		silence.Reset(m.patience)
-		if piece := a.add(stream.Current()); piece != "" {
-			show(piece)
-		}
-		if a.size > maxAnswer || len(a.calls) > maxCalls {
-			return fmt.Errorf("the model's answer is over the limit of %d MiB and %d tool calls", maxAnswer>>20, maxCalls)
-		}
+	var response *http.Response
+	_, err := m.service.New(ctx, request, option.WithJSONSet("stream", true), option.WithResponseBodyInto(&response))
+	if response != nil {
+		defer response.Body.Close()
 	}
-	switch err := stream.Err(); {
+	switch {
+	case response == nil:
+		err = fmt.Errorf("cannot reach the model at chat.url: %w", err)
+	case response.StatusCode/100 != 2:
+		err = refusal(response)
+	default:
+		err = a.read(watched{response.Body, func() { silence.Reset(m.patience) }})
+	}
+	switch {
 	case ctx.Err() != nil:
 		return context.Cause(ctx)
-	case !began:
-		return describe(err)
-	case err != nil && tooLong(err.Error()):
-		return errOverflow
-	case err != nil:
-		return fmt.Errorf("%w: %.300s", errBrokeOff, err.Error())
-	case a.finish == "":
-		return errBrokeOff
+	case err == nil && a.finish == "content_filter":
+		return errFiltered
 	}
-	return nil
+	return err
 }
 
-func describe(err error) error {
-	refusal, answered := errors.AsType[*openai.Error](err)
-	if !answered {
-		return fmt.Errorf("cannot reach the model at chat.url: %w", err)
-	}
-	said := refusal.Message
-	if said == "" {
-		body, _ := io.ReadAll(io.LimitReader(refusal.Response.Body, 1<<10))
-		said = strings.TrimSpace(string(body))
-	}
-	if refusal.StatusCode != http.StatusTooManyRequests && tooLong(refusal.Code+" "+said) {
+// A watched body reports each sign of life, keep-alives included.
+type watched struct {
+	body  io.Reader
+	alive func()
+}
+
+func (w watched) Read(into []byte) (int, error) {
+	defer w.alive()
+	return w.body.Read(into)
+}
+
+func refusal(response *http.Response) error {
+	body, _ := io.ReadAll(io.LimitReader(response.Body, 16<<10))
+	said := strings.TrimSpace(string(body))
+	if response.StatusCode != http.StatusTooManyRequests && tooLong(said) {
 		return errOverflow
 	}
-	return fmt.Errorf("the model's endpoint answered with status %d: %.500s", refusal.StatusCode, said)
+	var usual struct{ Error struct{ Message string } }
+	if json.Unmarshal([]byte(strings.Trim(said, "[]")), &usual) == nil && usual.Error.Message != "" { // Gemini puts it in a list
+		said = usual.Error.Message
+	}
+	return fmt.Errorf("the model's endpoint answered with status %d: %.500s", response.StatusCode, said)
 }
 
 // tooLong goes by the words, as each server has a status and a code of its own for this.
 func tooLong(message string) bool {
 	message = strings.ToLower(strings.ReplaceAll(message, "_", " "))
-	return slices.ContainsFunc([]string{"context length", "context size", "context window", "prompt is too long"}, func(words string) bool {
-		return strings.Contains(message, words)
-	})
-}
-
-func (a *answer) add(chunk openai.ChatCompletionChunk) (text string) {
-	a.tokens = max(a.tokens, chunk.Usage.TotalTokens)
-	if len(chunk.Choices) == 0 {
-		return ""
-	}
-	choice := chunk.Choices[0]
-	if choice.FinishReason != "" {
-		a.finish = choice.FinishReason
-	}
-	for _, piece := range choice.Delta.ToolCalls {
-		call := a.places[piece.Index]
-		// Some servers give every call the index 0, and some give no id.
-		if call == nil || piece.ID != "" && piece.ID != call.Id && piece.Function.Name != "" {
-			if call = (&ipc.ToolCall{Id: valid(piece.ID)}); call.Id == "" {
-				call.Id = "call_" + rand.Text()
-			}
-			a.calls, a.places[piece.Index] = append(a.calls, call), call
-		}
-		if piece.Function.Name != "" {
-			call.Tool = valid(piece.Function.Name)
-		}
-		call.Arguments += valid(piece.Function.Arguments)
-		a.size += len(piece.Function.Arguments)
-	}
-	text = valid(choice.Delta.Content + choice.Delta.Refusal)
-	a.text.WriteString(text)
-	a.size += len(text)
-	return text
+	wordings := []string{"context length", "context size", "context window", "prompt is too long", "exceeds the maximum number of tokens"}
+	return slices.ContainsFunc(wordings, func(words string) bool { return strings.Contains(message, words) })
 }
 
 func valid(text string) string { return strings.ToValidUTF8(text, "\ufffd") }

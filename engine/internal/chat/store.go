@@ -41,16 +41,19 @@ type line struct {
 }
 
 type storedMessage struct {
-	Role  string       `json:"role"`
-	Text  string       `json:"text,omitempty"`
-	Calls []storedCall `json:"calls,omitempty"`
-	Call  string       `json:"call,omitempty"`
+	Role      string       `json:"role"`
+	Text      string       `json:"text,omitempty"`
+	Calls     []storedCall `json:"calls,omitempty"`
+	Call      string       `json:"call,omitempty"`
+	Model     string       `json:"model,omitempty"`
+	Reasoning string       `json:"reasoning,omitempty"`
 }
 
 type storedCall struct {
 	ID        string `json:"id"`
 	Tool      string `json:"tool"`
 	Arguments string `json:"arguments"`
+	Extra     string `json:"extra,omitempty"`
 }
 
 // A Conversation is what was said since the last compaction, and the file that more goes to.
@@ -143,9 +146,9 @@ func (c *Conversation) take(text []byte) error {
 		c.Messages = nil
 	}
 	for _, m := range l.Messages {
-		message := &ipc.ChatMessage{Role: m.Role, Text: m.Text, Call: m.Call}
+		message := &ipc.ChatMessage{Role: m.Role, Text: m.Text, Call: m.Call, Model: m.Model, Reasoning: m.Reasoning}
 		for _, call := range m.Calls {
-			message.Calls = append(message.Calls, &ipc.ToolCall{Id: call.ID, Tool: call.Tool, Arguments: call.Arguments})
+			message.Calls = append(message.Calls, &ipc.ToolCall{Id: call.ID, Tool: call.Tool, Arguments: call.Arguments, Extra: call.Extra})
 		}
 		c.Messages = append(c.Messages, message)
 	}
@@ -165,9 +168,9 @@ func (c *Conversation) keep(keep *ipc.LoopKeep, level shield.Level) (err error) 
 	}
 	l := line{Compacted: keep.Compacted, Level: level.String()}
 	for _, m := range keep.Messages {
-		message := storedMessage{Role: m.Role, Text: m.Text, Call: m.Call}
+		message := storedMessage{Role: m.Role, Text: m.Text, Call: m.Call, Model: m.Model, Reasoning: m.Reasoning}
 		for _, call := range m.Calls {
-			message.Calls = append(message.Calls, storedCall{call.Id, call.Tool, call.Arguments})
+			message.Calls = append(message.Calls, storedCall{call.Id, call.Tool, call.Arguments, call.Extra})
 		}
 		l.Messages = append(l.Messages, message)
 	}

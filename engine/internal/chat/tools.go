@@ -1,11 +1,11 @@
 package chat
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"parallax/ipc"
@@ -62,7 +62,7 @@ var tools = []tool{
 		name: "search", about: "Find the lines that match a regular expression, or with none list files. It skips what git ignores.",
 		parameters: []parameter{
 			{"pattern", "string", "In RE2 syntax; (?i) ignores case", true}, {"path", "string", "A file or directory; by default the project", true},
-			{"glob", "string", "Only files whose names match, such as *.go", true},
+			{"glob", "string", "Only files whose names match, such as *.go or *.{c,h}", true},
 		},
 		intent: func(a *arguments) *ipc.Intent { return onPath(shield.ReadFile, cmp.Or(a.Path, "."), "") },
 	},
@@ -135,24 +135,48 @@ func parse(call *ipc.ToolCall) (t tool, a *arguments, _ error) {
 	}
 	t, a = tools[i], &arguments{}
 	text := []byte(cmp.Or(strings.TrimSpace(call.Arguments), "{}"))
-	var given map[string]json.RawMessage
+	var given map[string]any
 	if err := json.Unmarshal(text, &given); err != nil {
 		return t, nil, fmt.Errorf("the arguments are not a JSON object: %w", err)
 	}
+	taken := map[string]any{}
 	for _, p := range t.parameters {
-		// A write that has lost its content must not empty the file.
-		if value := given[p.name]; !p.optional && (value == nil || bytes.Equal(value, []byte("null"))) {
+		switch value := given[p.name]; {
+		case !p.optional && value == nil: // a write that has lost its content must not empty the file
 			return t, nil, fmt.Errorf("%s needs the argument %s", t.name, p.name)
+		case !p.optional && value == "" && !slices.Contains([]string{"content", "old_text", "new_text"}, p.name):
+			return t, nil, fmt.Errorf("the argument %s is empty", p.name)
+		default:
+			taken[p.name] = p.unquote(value)
 		}
 		delete(given, p.name)
 	}
 	for name := range given {
 		return t, nil, fmt.Errorf("%s has no argument named %.60q", t.name, name)
 	}
-	if err := json.Unmarshal(text, a); err != nil {
+	text, err := json.Marshal(taken)
+	if err == nil {
+		err = json.Unmarshal(text, a)
+	}
+	if err != nil {
 		return t, nil, fmt.Errorf("an argument has the wrong type: %w", err)
 	}
 	return t, a, nil
+}
+
+// unquote takes "7" for 7 and "true" for true, as small models write them.
+func (p parameter) unquote(value any) any {
+	text, quoted := value.(string)
+	if text = strings.TrimSpace(text); !quoted || p.kind == "string" {
+		return value
+	} else if number, err := strconv.ParseFloat(text, 64); err == nil {
+		return number
+	} else if truth, err := strconv.ParseBool(text); err == nil {
+		return truth
+	} else if text == "" {
+		return nil
+	}
+	return value
 }
 
 // subject says in a line what a call is about.
@@ -160,7 +184,7 @@ func (a *arguments) subject() string {
 	if a.Source != "" {
 		return a.Source + " -> " + a.Destination
 	}
-	return strings.Join(slices.DeleteFunc([]string{a.Command, a.URL, a.Note, a.Pattern, a.Glob, a.Path}, func(s string) bool { return s == "" }), " ")
+	return strings.Join(slices.DeleteFunc([]string{a.Command, a.URL, a.Pattern, a.Glob, a.Path}, func(s string) bool { return s == "" }), " ")
 }
 
 func (t tool) task(a *arguments, maxOutput int) *ipc.Task {

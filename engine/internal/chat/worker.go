@@ -56,7 +56,7 @@ func (w *Worker) Serve(stream ipc.Chat_WorkServer) error {
 }
 
 // do returns only once the task has stopped, so that its snapshot has all its changes.
-func (w *Worker) do(ctx context.Context, task *ipc.Task) (output string, _ error) {
+func (w *Worker) do(ctx context.Context, task *ipc.Task, sensitive func(path string) bool) (output string, _ error) {
 	select {
 	case <-w.attached:
 	case <-w.gone:
@@ -68,7 +68,14 @@ func (w *Worker) do(ctx context.Context, task *ipc.Task) (output string, _ error
 	for err, cancelled := w.stream.Send(task), ctx.Done(); err == nil; {
 		select {
 		case result := <-w.results:
-			if result.Error != "" {
+			if len(result.Candidates) > 0 {
+				clearance := &ipc.Clearance{}
+				for _, path := range result.Candidates {
+					clearance.Sensitive = append(clearance.Sensitive, sensitive(string(path)))
+				}
+				err = w.stream.Send(&ipc.Task{Clearance: clearance})
+				continue
+			} else if result.Error != "" {
 				return result.Output, errors.New(result.Error)
 			}
 			return result.Output, nil

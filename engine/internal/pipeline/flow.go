@@ -88,6 +88,13 @@ func (p *Pipeline) noteRead(s *session, in shield.Intent) error {
 	return nil
 }
 
+// Raises reports whether reading a file would raise a session's level.
+func (p *Pipeline) Raises(session, file string) bool {
+	j := p.judges.Load()
+	file = j.inWorkspace("", file)
+	return file != "" && j.Flow.Labels.Of(file) > p.Level(session)
+}
+
 // inWorkspace returns a path of an intent from the top of the workspace, or "" if it is spelt as one outside.
 func (j *Judges) inWorkspace(cwd, file string) string {
 	for _, dir := range []string{cwd, j.Options.Root} {

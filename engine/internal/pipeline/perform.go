@@ -21,9 +21,9 @@ type Deed struct {
 
 // Perform is the whole way of an intent: Propose, Begin, work and Report. The work is
 // given what its changes are recorded under, and is not called unless Shield allows it.
-func (p *Pipeline) Perform(ctx context.Context, name string, in shield.Intent, waiting func(Ruling), work func(*cow.Cause) error) (d Deed, err error) {
+func (p *Pipeline) Perform(ctx context.Context, name string, in shield.Intent, work func(*cow.Cause) error) (d Deed, err error) {
 	a := &action{flush: in.Type == shield.MemoryWrite}
-	if d.Ruling, err = p.propose(ctx, name, in, a, waiting); err != nil || d.Decision != shield.Allow {
+	if d.Ruling, err = p.propose(ctx, name, in, a, func(Ruling) {}); err != nil || d.Decision != shield.Allow {
 		return d, err
 	} else if d.Snapshot, err = p.Begin(ctx, name, d.Action, in); err != nil {
 		return d, err
@@ -47,7 +47,7 @@ type Adder func(cause *cow.Cause, path string, lines []string) (int, error)
 func (p *Pipeline) Memory() *memory.Files { return p.judges.Load().Memory }
 
 // Remember judges notes as one intent, and has them added to a memory file.
-func (p *Pipeline) Remember(ctx context.Context, name, file string, notes []string, waiting func(Ruling), add Adder) (d Deed, added int, err error) {
+func (p *Pipeline) Remember(ctx context.Context, name, file string, notes []string, add Adder) (d Deed, added int, err error) {
 	j := p.judges.Load()
 	file, unknown := j.Memory.Named(file)
 	lines, unfit := memory.Lines(notes)
@@ -55,7 +55,7 @@ func (p *Pipeline) Remember(ctx context.Context, name, file string, notes []stri
 		return d, 0, refusal(codes.InvalidArgument, "give short notes in plain text", "%v", err)
 	}
 	in := shield.Intent{Type: shield.MemoryWrite, Path: file, Content: strings.Join(lines, "\n") + "\n"}
-	d, err = p.Perform(ctx, name, in, waiting, func(cause *cow.Cause) error {
+	d, err = p.Perform(ctx, name, in, func(cause *cow.Cause) error {
 		path, err := j.Memory.Target(file)
 		if err != nil {
 			return err

@@ -1,0 +1,101 @@
+package cli
+
+import (
+	"fmt"
+	"os"
+	"time"
+
+	"golang.org/x/sys/unix"
+	"golang.org/x/term"
+)
+
+// A terminalMode says who handles the keys.
+type terminalMode int
+
+const (
+	asFound terminalMode = iota // the kernel, by lines: for questions and slash commands
+	holding                     // nobody yet, but Ctrl-C is a signal: the kernel would cut a long line, and split a paste
+	editing                     // the editor
+)
+
+// A chatTerminal keeps what has been typed until the editor takes it.
+type chatTerminal struct {
+	found *unix.Termios
+	mode  terminalMode
+	ready chan struct{} // says that there may be something to read
+	typed []byte
+	gone  bool
+}
+
+// openChatTerminal returns nil if there is none.
+func openChatTerminal() *chatTerminal {
+	found, err := unix.IoctlGetTermios(unix.Stdin, unix.TCGETS)
+	if err != nil || !term.IsTerminal(unix.Stderr) {
+		return nil
+	}
+	t := &chatTerminal{found: found, ready: make(chan struct{})}
+	go func() { // it reads nothing, so that no key is out of the reach of dropTyped
+		for ; ; t.ready <- struct{}{} {
+			readable(-1)
+		}
+	}()
+	return t
+}
+
+func readable(milliseconds int) bool {
+	n, _ := unix.Poll([]unix.PollFd{{Fd: int32(unix.Stdin), Events: unix.POLLIN}}, milliseconds)
+	return n > 0
+}
+
+// set needs no check: a terminal that has gone says so where it is read.
+func (t *chatTerminal) set(mode terminalMode) {
+	if t == nil || mode == t.mode {
+		return
+	}
+	settings, brackets := *t.found, "\x1b[?2004l"
+	if mode != asFound {
+		settings.Iflag &^= unix.ICRNL | unix.INLCR | unix.IGNCR
+		settings.Lflag &^= unix.ICANON | unix.ECHO | unix.IEXTEN
+		settings.Cc[unix.VMIN], settings.Cc[unix.VTIME], settings.Cc[unix.VSUSP] = 1, 0, 0 // Ctrl-Z is a key, as the shell must get the terminal back as it was
+		brackets = "\x1b[?2004h"
+	}
+	if mode == editing {
+		settings.Lflag &^= unix.ISIG
+	}
+	_ = unix.IoctlSetTermios(unix.Stdin, unix.TCSETS, &settings)
+	t.mode = mode
+	fmt.Fprint(os.Stderr, brackets)
+}
+
+// take reads what there is, and reports whether that has Ctrl-Z in it.
+func (t *chatTerminal) take() (suspend bool) {
+	const ctrlZ = 0x1a
+	var buf [4096]byte
+	for !t.gone && readable(0) {
+		n, err := os.Stdin.Read(buf[:])
+		t.gone = err != nil
+		for _, key := range buf[:n] {
+			if key == ctrlZ {
+				suspend = true
+			} else {
+				t.typed = append(t.typed, key)
+			}
+		}
+	}
+	return suspend
+}
+
+// suspend returns when the shell has continued the job.
+func (t *chatTerminal) suspend() {
+	defer t.set(t.mode)
+	t.set(asFound)
+	_ = unix.Kill(0, unix.SIGTSTP)     // without a shell, it has no effect
+	time.Sleep(100 * time.Millisecond) // another thread may be the one to take it
+}
+
+func (t *chatTerminal) size() (width, height int) {
+	if width, height, _ = term.GetSize(unix.Stderr); width <= 0 || height <= 0 {
+		return 80, 24
+	}
+	return width, height
+}
