@@ -3,7 +3,10 @@ package cow
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"os"
+	"slices"
+	"strings"
 
 	"golang.org/x/sys/unix"
 
@@ -29,7 +32,7 @@ type restorer struct {
 	pending  []occupant
 	widened  map[*Inode]uint32 // the modes of directories that were in our way
 	written  []*Inode
-	problems []Problem
+	problems map[*Inode]Problem
 
 	progress func()
 }
@@ -42,7 +45,7 @@ type occupant struct {
 
 func restore(tx *Tx, plan *past.Plan, progress func(done, total int)) ([]Problem, error) {
 	done, total := 0, plan.Counts[Restored]+plan.Counts[Removed]+plan.Counts[Modified]
-	r := &restorer{Tx: tx, tree: tx.s.tree, plan: plan, placed: map[*past.Node]*Inode{}, widened: map[*Inode]uint32{}}
+	r := &restorer{Tx: tx, tree: tx.s.tree, plan: plan, placed: map[*past.Node]*Inode{}, widened: map[*Inode]uint32{}, problems: map[*Inode]Problem{}}
 	r.progress = func() {
 		if done++; progress != nil {
 			progress(min(done, total), total)
@@ -69,16 +72,16 @@ func restore(tx *Tx, plan *past.Plan, progress func(done, total int)) ([]Problem
 		}
 	}
 	for dir, mode := range r.widened {
-		if err := r.alter(dir, incidental, func(f *tree.File) error { return f.Chmod(mode) }); err != nil {
+		if err := r.setAttrs(dir, func(f *tree.File) error { return f.SetMode(mode) }); err != nil {
 			return nil, r.failed(dir, err)
 		}
 	}
 	for _, o := range r.pending {
-		if err := r.setAttrs(o.inode, o.attrs); err != nil {
+		if err := r.setAttrs(o.inode, func(f *tree.File) error { return f.SetAttrs(o.attrs) }); err != nil {
 			return nil, r.failed(o.inode, err)
 		}
 	}
-	return r.problems, r.flush()
+	return slices.SortedFunc(maps.Values(r.problems), func(a, b Problem) int { return strings.Compare(a.Path, b.Path) }), r.flush()
 }
 
 // flush comes before the End record, after which a power cut no longer reverses the work.
@@ -145,7 +148,7 @@ func (r *restorer) place(name Name, step *past.Step) (n *Inode, err error) {
 	n, done := r.placed[step.File]
 	switch {
 	case step.Action == past.Mkdir:
-		return r.make(name, Spec{Mode: unix.S_IFDIR | 0o700}, step.Origin)
+		return r.make(name, Spec{Mode: newDirMode(step.Attrs)}, step.Origin)
 	case step.Action == past.Keep:
 		n = step.Inode
 	case done:
@@ -168,6 +171,15 @@ func (r *restorer) place(name Name, step *past.Step) (n *Inode, err error) {
 	}
 	r.placed[step.File] = n
 	return n, r.patch(n, step.Contents)
+}
+
+// newDirMode keeps others out until the end, unless that takes a chmod which may cost
+// the set-gid bit that the directory inherits.
+func newDirMode(want *tree.Attrs) uint32 {
+	if euid != 0 && want.Mode&unix.S_ISGID != 0 {
+		return want.Mode | 0o700
+	}
+	return unix.S_IFDIR | 0o700
 }
 
 // vacate frees a name. A file goes into the store, and can be fetched from there.
@@ -323,10 +335,10 @@ func (r *restorer) widen(dir *Inode) error {
 var euid = uint32(os.Geteuid())
 
 // setAttrs names what only another user could restore, and carries on.
-func (r *restorer) setAttrs(n *Inode, attrs *tree.Attrs) error {
-	err := r.alter(n, purpose(!n.IsDir()), func(f *tree.File) error { return f.SetAttrs(attrs) })
+func (r *restorer) setAttrs(n *Inode, set func(*tree.File) error) error {
+	err := r.alter(n, purpose(!n.IsDir()), set)
 	if errors.Is(err, unix.EPERM) || errors.Is(err, unix.EACCES) || errors.Is(err, unix.ENOTSUP) {
-		r.problems = append(r.problems, Problem{Path: r.tree.Path(n), Reason: "its owner or attributes could not be set: " + err.Error()})
+		r.problems[n] = Problem{Path: r.tree.Path(n), Reason: "its owner or attributes could not be set: " + err.Error()}
 		return nil
 	}
 	return err

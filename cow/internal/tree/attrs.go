@@ -2,6 +2,7 @@ package tree
 
 import (
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -208,11 +209,29 @@ func (f *File) SetAttrs(want *Attrs) (first error) {
 	if have.UID != want.UID || have.GID != want.GID {
 		mode &^= unix.S_ISUID | unix.S_ISGID // they were meant for another owner
 	}
-	if f.inode.kind != unix.S_IFLNK && (have.Mode != mode || !slices.Equal(have.Xattrs, want.Xattrs)) {
-		note(f.Chmod(mode))
+	if f.inode.kind != unix.S_IFLNK {
+		note(f.SetMode(mode))
 	}
 	if have.Mtime != want.Mtime {
 		note(f.SetTimes(unix.Timespec{Nsec: unix.UTIME_OMIT}, want.Mtime))
 	}
 	return first
+}
+
+var errSetGID = fmt.Errorf("the set-gid bit is for a group that you are not in: %w", unix.EPERM)
+
+// SetMode makes no needless chmod, and looks at the result: for a caller outside the
+// inode's group, each one drops the set-gid bit and succeeds.
+func (f *File) SetMode(mode uint32) error {
+	var st unix.Stat_t
+	if err := unix.Fstat(f.FD, &st); err != nil || st.Mode == mode {
+		return err
+	}
+	if err := f.Chmod(mode); err != nil || mode&unix.S_ISGID == 0 {
+		return err
+	}
+	if err := unix.Fstat(f.FD, &st); err != nil || st.Mode&unix.S_ISGID != 0 {
+		return err
+	}
+	return errSetGID
 }
