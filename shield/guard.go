@@ -58,3 +58,13 @@ func (g Guard) judge(kind Type, path, to string) Verdict {
 	}
 	return verdictOf(ruling)
 }
+
+// Reach reads an intent once, and returns a test of whether it changes a path or anything beneath it.
+func (g Guard) Reach(in Intent) (changes func(path string) bool) {
+	var effects []effect.Effect
+	func() {
+		defer func() { _ = recover() }() // an intent that Shield fails on reaches nothing
+		effects = g.s.trace(&in)
+	}()
+	return func(path string) bool { return g.s.tier0.Changes(effects, g.s.world.Inside(path)) }
+}

@@ -4,6 +4,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 	"testing"
 )
 
@@ -67,6 +69,31 @@ func TestGuardSeesWhatAMoveBrings(t *testing.T) {
 	g := newShield(t, "deny: {path: 'docs/**/*.md'}", Options{Root: plant(t, "with/deep/a.md", "without/a.txt")}).Guard()
 	if with, without := g.Move("with", "docs/x"), g.Move("without", "docs/x"); with.Decision != Block || without.Decision != Allow {
 		t.Errorf("got %s and %s", with.Decision, without.Decision)
+	}
+}
+
+func TestReachIsWhatAnIntentChanges(t *testing.T) {
+	paths := []string{".", "conf", "conf/a.pem", "conf/b", "link", "odd*", "oddity", "odd\xff", "odd\xfe"}
+	root := plant(t, paths[2:4]...)
+	must(t, os.Symlink("conf/b", root+"/link"))
+	g := newShield(t, "", Options{Root: root}).Guard()
+	for example, want := range map[string]string{
+		"cat conf/a.pem": "",
+		"http_request POST https://example.com x": "",
+		"write_file run.sh rm conf/b":             ".",
+		"rm conf/*.pem":                           ". conf conf/a.pem",
+		"rm -r conf":                              ". conf conf/a.pem conf/b",
+		"cp conf/a.pem link":                      ". conf conf/b",
+		"mv link conf/a.pem":                      ". conf conf/a.pem link",
+		"write_file oddity x":                     ". oddity",
+		"write_file odd* x":                       ". odd*",
+		"write_file odd\xff x":                    ". odd\xff",
+	} {
+		changes := g.Reach(intentOf(example))
+		got := slices.DeleteFunc(slices.Clone(paths), func(path string) bool { return !changes(path) })
+		if !slices.Equal(got, strings.Fields(want)) {
+			t.Errorf("%q reaches %q, want %q", example, got, want)
+		}
 	}
 }
 

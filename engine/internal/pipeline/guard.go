@@ -1,13 +1,8 @@
 package pipeline
 
 import (
-	"context"
-	"fmt"
 	"path"
 	"slices"
-	"strings"
-	"unicode"
-	"unicode/utf8"
 
 	"parallax/cow"
 	"parallax/fusefs"
@@ -67,6 +62,7 @@ func (p *Pipeline) grants(cause *cow.Cause) (grants []*grant) {
 type grant struct {
 	intent shield.Intent
 	rule   string
+	reach  func(path string) bool
 	paths  map[string]bool // whether it reaches them
 }
 
@@ -95,44 +91,13 @@ func (g *grant) covers(j *Judges, name string) bool {
 	return len(entries) == 0 || g.reaches(j, name+"/any-file-at-all")
 }
 
-// reaches reports whether the intent changes a path or anything beneath it: it does
-// if forbidding that would block it.
+// reaches reports whether the intent changes a path or anything beneath it.
 func (g *grant) reaches(j *Judges, name string) bool {
-	if reached, known := g.paths[name]; known {
-		return reached
+	if g.reach == nil {
+		g.reach = j.Shield.Guard().Reach(g.intent)
 	}
-	const probe = "probe"
-	g.paths[name] = false
-	options, err := j.Options, error(nil)
-	options.Policy, err = shield.ParsePolicy(fmt.Appendf(nil,
-		"version: 1\ndeny: {name: %s, type: [write_file, delete_file, move_file], path: %q}", probe, pattern(name)))
-	if err != nil {
-		return false
+	if _, known := g.paths[name]; !known {
+		g.paths[name] = g.reach(name)
 	}
-	s, err := shield.New(options)
-	if err != nil {
-		return false
-	}
-	v, _ := s.Judge(context.Background(), g.intent)
-	g.paths[name] = v.Decision == shield.Block && v.Rule == probe
 	return g.paths[name]
-}
-
-// pattern writes a path as a policy would. Its last name always has a wildcard, or it
-// would stand for the target of a symlink.
-func pattern(name string) string {
-	if name == "." {
-		return "./*"
-	}
-	dir, base := path.Split(strings.Map(func(r rune) rune {
-		if !unicode.IsPrint(r) || r == unicode.ReplacementChar || strings.ContainsRune(`*[]{}\`, r) {
-			return '?'
-		}
-		return r
-	}, name))
-	last, size := utf8.DecodeLastRuneInString(base)
-	if base = base[:len(base)-size]; unicode.IsLetter(last) || unicode.IsDigit(last) {
-		return "./" + dir + base + "[" + string(last) + "]"
-	}
-	return "./" + dir + base + "?"
 }

@@ -73,11 +73,16 @@ func pathPattern(world *place.World, pattern string) (glob.Pattern, error) {
 		cut := strings.LastIndexByte(pattern[:at], '/') + 1
 		plain, wild = pattern[:cut], pattern[cut:]
 	}
-	var names []string
-	for _, name := range world.Locate(plain, place.Lookup{Dir: world.Root}).Names {
-		names = append(names, escaper.Replace(name))
-	}
+	names := escaped(world.Locate(plain, place.Lookup{Dir: world.Root}).Names)
 	return glob.New(slices.Concat(names, glob.Split(wild), []string{glob.AnyDepth}))
+}
+
+// escaped returns patterns that match just those names.
+func escaped(names []string) (patterns []string) {
+	for _, name := range names {
+		patterns = append(patterns, escaper.Replace(name))
+	}
+	return patterns
 }
 
 var escaper = strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`)

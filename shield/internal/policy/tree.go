@@ -101,3 +101,14 @@ func (h hunt) expand(state glob.State, dir string, names []string) bool {
 		return glob.Names(names[1], entry.Name()) && h.expand(next, file, names[2:]) || entry.IsDir() && h.expand(next, file, names)
 	})
 }
+
+// Changes reports whether forbidding changes to a resolved path, and to all beneath it, would stop any of the effects.
+func (m *Matcher) Changes(effects []effect.Effect, target *place.Path) bool {
+	pattern, err := glob.New(append(escaped(target.Names), glob.AnyDepth))
+	if err != nil {
+		return false
+	}
+	r := &rule{Rule: Rule{Action: Deny, Types: []string{WriteFile, DeleteFile, MoveFile}}, paths: []glob.Pattern{pattern}}
+	var search Search
+	return slices.ContainsFunc(effects, func(e effect.Effect) bool { return e.Tags&effect.Planted == 0 && m.matches(r, "", &e, &search) })
+}
