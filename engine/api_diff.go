@@ -38,6 +38,9 @@ func (s *server) Diff(request *ipc.DiffRequest, stream grpc.ServerStreamingServe
 	return s.spooled(func(store *cow.Store, w io.Writer) error {
 		mayShow := s.patchesFor(session, store, comparison)
 		err := store.Compare(comparison, func(d cow.Difference) error {
+			if err := stream.Context().Err(); err != nil { // changes must not wait for a caller who has gone
+				return err
+			}
 			if request.Patches && !slices.ContainsFunc(comparison.Paths, insideGit) {
 				if d = withoutGit(d); d.Before == nil && d.After == nil {
 					return nil
