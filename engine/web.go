@@ -18,7 +18,6 @@ import (
 	"parallax/audit"
 	"parallax/engine/internal/config"
 	"parallax/engine/internal/page"
-	"parallax/engine/internal/proxy"
 	"parallax/engine/internal/rest"
 	"parallax/engine/internal/trail"
 	"parallax/ipc"
@@ -153,7 +152,7 @@ func (s *server) startWeb(by string) error {
 		return errors.Join(err, listener.Close())
 	}
 	w.front, w.back = front, s.serve(inner, s.admit)
-	front.Start(proxy.Limited(listener))
+	front.Start(listener)
 	return nil
 }
 

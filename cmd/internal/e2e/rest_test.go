@@ -5,13 +5,16 @@ import (
 	"context"
 	"encoding/base64"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"io"
 	"net"
 	"net/http"
 	"net/url"
 	"os"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -282,6 +285,9 @@ func TestRESTNamesWhatIsWrongWithARequest(t *testing.T) {
 		{400, "POST /undo", `{"target":0}`, "not an id"},
 		{400, "POST /undo", `{"session":""}`, "either"},
 		{400, "POST /snapshots", "{\"message\":\"\xff\"}", "UTF-8"},
+		{400, "POST /rollback", `{"target":1,"paths":["caf\udce9"]}`, "surrogate"},
+		{400, "POST /rollback", `{"target":1,"paths":["\ud83d\u0041"]}`, "surrogate"},
+		{404, "POST /rollback", `{"target":1,"paths":["\ud83d\ude00\\udce9"]}`, "\U0001f600"},
 		{413, "POST /snapshots", `{"message":"` + strings.Repeat("a", 1<<20) + `"}`, "1048576 bytes"},
 		{400, "POST /intents/judge", `{"intent":{"type":"x","cmd":""}}`, `unknown field "intent.cmd"`},
 		{400, "POST /intents/judge", `{"intent":{"type":"x","body":"a","body_base64":"YQ=="}}`, "both"},
@@ -369,4 +375,27 @@ func TestRESTIsOffUntilItIsAskedFor(t *testing.T) {
 	again, err := net.Listen("tcp", taken.Addr().String())
 	w.Check(err)
 	w.Check(again.Close())
+}
+
+func TestRESTKeepsRoomForThoseWithAToken(t *testing.T) {
+	w, c := servedWith(t, "true")
+	hears, a := c.events(), c.as(w.agent("a").token)
+	id, verdict := a.proposing(t.Context(), c, commandJSON(escalated))
+	api, err := url.Parse(c.API)
+	w.Check(err)
+	var idle []net.Conn
+	for range 300 {
+		conn, err := net.Dial("tcp", api.Host)
+		w.Check(err)
+		t.Cleanup(func() { _ = conn.Close() })
+		idle = append(idle, conn)
+	}
+	c.post("/approvals/"+id, fields{"approve": true})
+	c.has(verdict(), "decision", "allow")
+	hears(`"settled":true`)
+
+	w.Check(idle[0].SetReadDeadline(time.Now().Add(5 * time.Second)))
+	if _, err := idle[0].Read(make([]byte, 1)); !errors.Is(err, io.EOF) {
+		t.Errorf("the oldest connection without a token was not closed: %v", err)
+	}
 }

@@ -71,6 +71,11 @@ func (s *Server) authorize(request *http.Request) (*http.Request, error) {
 	if !strings.EqualFold(scheme, "Bearer") || !s.options.Knows(token) {
 		return nil, refuse(http.StatusUnauthorized, `send "Authorization: Bearer TOKEN"; "parallax ui --json" prints one`, "the token is missing or wrong")
 	}
+	if subtle.ConstantTimeCompare([]byte(token), []byte(s.options.Owner)) == 1 {
+		s.callers.promote(request, ofOwner)
+	} else {
+		s.callers.promote(request, ofSession)
+	}
 	return request.WithContext(metadata.AppendToOutgoingContext(request.Context(), "authorization", "Bearer "+string(token))), nil
 }
 

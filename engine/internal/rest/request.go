@@ -14,6 +14,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode/utf16"
 	"unicode/utf8"
 )
 
@@ -56,6 +57,8 @@ func readBody(w http.ResponseWriter, request *http.Request, limit int64, into re
 	// The decoder would mend such bytes, and so name another file or judge another command.
 	if !utf8.Valid(body) {
 		return invalid("the body is not UTF-8")
+	} else if hasLoneSurrogate(body) {
+		return invalid("the body has half of a surrogate pair; quote a path that is not UTF-8, and send other such bytes in base64")
 	}
 	if err := checkFields(body, into.Type().Elem(), ""); err != nil {
 		return err
@@ -68,6 +71,29 @@ func readBody(w http.ResponseWriter, request *http.Request, limit int64, into re
 		return invalid("%v", err)
 	}
 	return nil
+}
+
+// hasLoneSurrogate finds an escape such as \udce9, which is how Python writes a byte that is not UTF-8.
+func hasLoneSurrogate(body []byte) bool {
+	escaped := func(text []byte) rune {
+		if len(text) < 6 || !bytes.HasPrefix(text, []byte(`\u`)) {
+			return 0
+		}
+		code, _ := strconv.ParseUint(string(text[2:6]), 16, 16) // the decoder refuses it
+		return rune(code)
+	}
+	for i := 0; i < len(body); i++ {
+		if body[i] != '\\' {
+			continue
+		}
+		if r := escaped(body[i:]); utf16.IsSurrogate(r) {
+			if i += 6; utf16.DecodeRune(r, escaped(body[i:])) == utf8.RuneError {
+				return true
+			}
+		}
+		i++ // past what is escaped, which may be a backslash
+	}
+	return false
 }
 
 // checkFields is stricter than the decoder, which takes any letter case, null and the

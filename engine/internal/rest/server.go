@@ -36,6 +36,7 @@ type Server struct {
 	shield   ipc.ShieldClient
 	http     *http.Server
 	listener net.Listener
+	callers  connections
 
 	// token stands for the owner's. It ends with the listener, so whoever takes the
 	// port next gains nothing from a page that calls again.
@@ -52,6 +53,7 @@ func New(options Options) (*Server, error) {
 	s := &Server{options: options, conn: conn, engine: ipc.NewEngineClient(conn), shield: ipc.NewShieldClient(conn), token: ipc.NewToken()}
 	s.http = &http.Server{
 		Handler: s.guard(s.mux()), ReadHeaderTimeout: 10 * time.Second, IdleTimeout: time.Minute, MaxHeaderBytes: 64 << 10,
+		ConnContext: s.callers.admit, ConnState: s.callers.follow,
 	}
 	return s, nil
 }
