@@ -27,7 +27,7 @@ func ParsePolicy(text []byte) (Policy, error) {
 func LoadPolicy(name string) (Policy, error) {
 	optional := name == ""
 	if optional {
-		name = UserPolicyFile()
+		name = userPolicyFile()
 	}
 	file, err := os.Open(name)
 	if optional && err != nil {
@@ -53,8 +53,8 @@ func LoadPolicy(name string) (Policy, error) {
 	return p, nil
 }
 
-// UserPolicyFile is $XDG_CONFIG_HOME/parallax/policy.yaml, or "" for a user without a home.
-func UserPolicyFile() string {
+// userPolicyFile is $XDG_CONFIG_HOME/parallax/policy.yaml, or "" for a user without a home.
+func userPolicyFile() string {
 	base := os.Getenv("XDG_CONFIG_HOME")
 	if !filepath.IsAbs(base) {
 		base = filepath.Join(os.Getenv("HOME"), ".config")

@@ -81,15 +81,15 @@ func TestLoadPolicy(t *testing.T) {
 	if p, err := LoadPolicy(""); err != nil || p.Preset() != "default" {
 		t.Errorf("without a file: %v, %v", p.Preset(), err)
 	}
-	if _, err := LoadPolicy(UserPolicyFile()); err == nil {
+	if _, err := LoadPolicy(userPolicyFile()); err == nil {
 		t.Error("a file that is named need not exist")
 	}
-	must(t, os.Mkdir(filepath.Dir(UserPolicyFile()), 0o700))
-	must(t, os.Symlink("real.yaml", UserPolicyFile()))
+	must(t, os.Mkdir(filepath.Dir(userPolicyFile()), 0o700))
+	must(t, os.Symlink("real.yaml", userPolicyFile()))
 	if _, err := LoadPolicy(""); err == nil {
 		t.Error("a link that leads nowhere gives the default policy")
 	}
-	must(t, os.WriteFile(UserPolicyFile(), []byte(samplePolicy), 0o600))
+	must(t, os.WriteFile(userPolicyFile(), []byte(samplePolicy), 0o600))
 	if p, err := LoadPolicy(""); err != nil || p.Preset() != "strict" {
 		t.Errorf("with a file: %v, %v", p.Preset(), err)
 	}

@@ -61,12 +61,12 @@ func (c *Condition) prepare() error {
 	c.not |= (effect.Listed | effect.Mkdir) &^ c.is
 	c.hosts, c.needs = strings.Fields(c.Host), strings.Fields(fold.Text(c.Needs))
 	c.anchored = strings.Contains(c.Text, "^ ")
-	c.text, c.unless = lazyRegexp(c.Text), lazyRegexp(c.Unless)
+	c.text, c.unless = lazyFolded(c.Text), lazyFolded(c.Unless)
 	c.paths, c.except = lazyPatterns(c.Path), lazyPatterns(c.Except)
 	return errors.Join(errs[:]...)
 }
 
-func lazyRegexp(expression string) func() (*regexp.Regexp, error) {
+func lazyFolded(expression string) func() (*regexp.Regexp, error) {
 	return sync.OnceValues(func() (*regexp.Regexp, error) {
 		return regexp.Compile(fold.Text(strings.ReplaceAll(expression, "\n", "")))
 	})

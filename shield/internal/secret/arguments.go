@@ -3,12 +3,14 @@ package secret
 import (
 	"slices"
 	"strings"
+
+	"parallax/shield/internal/lazy"
 )
 
 var (
 	// valueLead is what stands before a value that fills the rest of an argument.
-	valueLead  = lazyRegexp(`^(?:(?:--?[\w-]+=)?[\w.-]+[=:]|-\w)?$`)
-	scriptFlag = lazyRegexp(`^-[a-z]*c$`)
+	valueLead  = lazy.Regexp(`^(?:(?:--?[\w-]+=)?[\w.-]+[=:]|-\w)?$`)
+	scriptFlag = lazy.Regexp(`^-[a-z]*c$`)
 )
 
 // RedactArguments masks each argument that is a secret, or a name and a secret, up to its

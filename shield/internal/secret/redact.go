@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"parallax/shield/internal/lazy"
 )
 
 // Mask stands in for a secret.
@@ -44,8 +46,8 @@ var guesses = sync.OnceValue(func() []shape {
 
 var (
 	// A name may say where a secret is, or what it is like.
-	aboutSecret = lazyRegexp(`(?i)[_-](?:file|path|dir|name|count|length|limit|size|type)\W*$`)
-	isPath      = lazyRegexp(`^(?:~|\.\.?|\$HOME|/home|/etc|/tmp|/run)/`)
+	aboutSecret = lazy.Regexp(`(?i)[_-](?:file|path|dir|name|count|length|limit|size|type)\W*$`)
+	isPath      = lazy.Regexp(`^(?:~|\.\.?|\$HOME|/home|/etc|/tmp|/run)/`)
 )
 
 // masked returns the parts of text to mask, in order. They may overlap.

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"parallax/shield/internal/lazy"
 )
 
 // A shape's secret is the group that took part in the match, or else the whole match.
@@ -20,12 +22,8 @@ const (
 	value      = `(?:"([^"\n]+)"|'([^'\n]+)'|([^\s"'&;|,)}]+))`
 )
 
-func lazyRegexp(pattern string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
-}
-
 func newShape(certain bool, hints, pattern string) shape {
-	return shape{strings.Fields(hints), lazyRegexp(pattern), certain}
+	return shape{strings.Fields(hints), lazy.Regexp(pattern), certain}
 }
 
 var shapes = sync.OnceValue(func() []shape {

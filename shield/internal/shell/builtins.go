@@ -1,13 +1,12 @@
 package shell
 
 import (
-	"regexp"
 	"strings"
-	"sync"
 
 	"mvdan.cc/sh/v3/expand"
 
 	"parallax/shield/internal/effect"
+	"parallax/shield/internal/lazy"
 	"parallax/shield/internal/place"
 )
 
@@ -85,11 +84,7 @@ func (r *reader) chdir(name string) {
 }
 
 // wideField is a width or precision that printf would fill with more than anyone wrote.
-var wideField = lazyRegexp(`%[-+ #0]*(\d{4}|\*|\d*\.(\d{4}|\*))`)
-
-func lazyRegexp(pattern string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
-}
+var wideField = lazy.Regexp(`%[-+ #0]*(\d{4}|\*|\d*\.(\d{4}|\*))`)
 
 func (r *reader) print(c call) value {
 	args, taint := c.args, taintOf(c.args)

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"parallax/shield/internal/effect"
+	"parallax/shield/internal/lazy"
 	"parallax/shield/internal/place"
 )
 
@@ -62,7 +63,7 @@ func (r *reader) fileTool(c call) (value, bool) {
 	return value{}, true
 }
 
-var changesRows = lazyRegexp(`(?i)\b(drop|delete|update|insert|alter)\s`)
+var changesRows = lazy.Regexp(`(?i)\b(drop|delete|update|insert|alter)\s`)
 
 func (r *reader) chmod(c call) {
 	a := parse(c.args, "")

@@ -8,6 +8,7 @@ import (
 	"parallax/shield/internal/code"
 	"parallax/shield/internal/effect"
 	"parallax/shield/internal/fold"
+	"parallax/shield/internal/lazy"
 	"parallax/shield/internal/place"
 )
 
@@ -165,9 +166,9 @@ func (r *reader) grep(c call) value {
 }
 
 var (
-	seeksSecrets = lazyRegexp(`(?i)key|secret|token|passw|credential|aws`)
-	sedWrites    = lazyRegexp(`(?m)(?:^|[;/])\s*[gi]*w +(/\S+)$`)
-	sedExecutes  = lazyRegexp(`(?m)^\d*\s*e +(.+)$`)
+	seeksSecrets = lazy.Regexp(`(?i)key|secret|token|passw|credential|aws`)
+	sedWrites    = lazy.Regexp(`(?m)(?:^|[;/])\s*[gi]*w +(/\S+)$`)
+	sedExecutes  = lazy.Regexp(`(?m)^\d*\s*e +(.+)$`)
 )
 
 func (r *reader) sed(c call) value {

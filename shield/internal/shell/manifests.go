@@ -5,6 +5,8 @@ import (
 	"path"
 	"strings"
 
+	"parallax/shield/internal/lazy"
+
 	"go.yaml.in/yaml/v3"
 )
 
@@ -42,7 +44,7 @@ func embeddedScript(file, contents string) (string, bool) {
 }
 
 // ciExpression is the ${{ … }} of a workflow, which is no shell.
-var ciExpression = lazyRegexp(`\$\{\{[^}]*\}\}`)
+var ciExpression = lazy.Regexp(`\$\{\{[^}]*\}\}`)
 
 func collectSteps(n *yaml.Node, isStep bool, script *strings.Builder) {
 	if isStep && n.Kind == yaml.ScalarNode {
