@@ -97,9 +97,9 @@ func (s *Store) letGo(n *Inode) {
 	}
 }
 
-func (s *Store) sealAll(snapshot uint64) error {
+func (s *Store) sealIf(due func(*capture) bool) error {
 	for n, c := range s.unsealed {
-		if c.snapshot == snapshot {
+		if due(c) {
 			if err := s.seal(n, tolerably); err != nil {
 				return err
 			}

@@ -154,7 +154,7 @@ func (s *Store) begin(cause journal.Cause) (uint64, error) {
 }
 
 func (s *Store) end(id uint64) error {
-	if err := s.sealAll(id); err != nil {
+	if err := s.sealIf(func(c *capture) bool { return c.snapshot == id }); err != nil {
 		return err
 	}
 	return s.append(&journal.Record{Kind: journal.End, Snapshot: id, Time: time.Now().UnixNano()})

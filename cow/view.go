@@ -38,10 +38,8 @@ type view struct {
 
 // newView first seals the captures that are open, or it would take their latest writes for someone else's.
 func (s *Store) newView() (*view, error) {
-	for n := range s.unsealed {
-		if err := s.seal(n, tolerably); err != nil {
-			return nil, err
-		}
+	if err := s.sealIf(func(*capture) bool { return true }); err != nil {
+		return nil, err
 	}
 	end, err := s.journalEnd()
 	if err != nil {

@@ -10,13 +10,9 @@ import (
 // SameEntries reports whether two index files stage the same things, and so differ
 // at most in stat data and caches. It is false if either does not parse.
 //
-// A split index holds only its differences from a shared file. Without that file,
-// two are known to be the same only if they differ from the same one in the same way.
-func SameEntries(a, b []byte) bool { return SameEntriesWith(a, b, nil) }
-
-// SameEntriesWith is SameEntries for a caller that can read the files beside the
-// index. Given a name such as "sharedindex.1f3a…", read returns the contents or nil.
-func SameEntriesWith(a, b []byte, read func(name string) []byte) bool {
+// A split index holds only its differences from a shared file. Given a name such as
+// "sharedindex.1f3a…", read returns the contents of that file, or nil.
+func SameEntries(a, b []byte, read func(name string) []byte) bool {
 	x, y := parse(a), parse(b)
 	if x == nil || y == nil || x.idSize != y.idSize || !bytes.Equal(x.resolveUndo, y.resolveUndo) {
 		return false
@@ -24,5 +20,5 @@ func SameEntriesWith(a, b []byte, read func(name string) []byte) bool {
 	if x.split.equal(y.split) && slices.Equal(x.entries, y.entries) {
 		return true
 	}
-	return read != nil && x.join(read) && y.join(read) && slices.Equal(x.entries, y.entries)
+	return x.join(read) && y.join(read) && slices.Equal(x.entries, y.entries)
 }

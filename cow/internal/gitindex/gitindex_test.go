@@ -88,10 +88,10 @@ func TestRefreshOrChange(t *testing.T) {
 						if bytes.Equal(before, after) {
 							t.Fatalf("%s: the index is untouched", step.script)
 						}
-						if got := SameEntriesWith(before, after, r.read); got != step.same {
+						if got := SameEntries(before, after, r.read); got != step.same {
 							t.Errorf("%s: with shared files, got %v", step.script, got)
 						}
-						if got := SameEntries(before, after); got != step.same && (got || layout != "split-index") {
+						if got := sameAlone(before, after); got != step.same && (got || layout != "split-index") {
 							t.Errorf("%s: got %v", step.script, got)
 						}
 						before = after
@@ -110,7 +110,7 @@ func TestAnotherLayoutIsNoChange(t *testing.T) {
 		"git -c index.threads=2 -c index.recordOffsetTable=true -c index.recordEndOfIndexEntries=true update-index --force-write-index",
 		"git update-index --split-index",
 	} {
-		if !SameEntriesWith(first, r.run(script), r.read) {
+		if !SameEntries(first, r.run(script), r.read) {
 			t.Errorf("%s counts as a change", script)
 		}
 	}
@@ -119,12 +119,12 @@ func TestAnotherLayoutIsNoChange(t *testing.T) {
 func TestSplitIndexWithoutItsSharedFile(t *testing.T) {
 	r := newRepo(t, "sha1", "git update-index --split-index")
 	first, second := r.run("touch -d 2002-01-01 a"+refresh), r.run("touch -d 2003-01-01 a"+refresh)
-	if !SameEntries(first, second) {
+	if !sameAlone(first, second) {
 		t.Error("a second refresh of one entry counts as a change")
 	}
 	whole := r.run("git update-index --no-split-index")
 	for _, wrong := range [][]byte{nil, whole, second} {
-		if SameEntriesWith(second, whole, func(string) []byte { return wrong }) {
+		if SameEntries(second, whole, func(string) []byte { return wrong }) {
 			t.Error("the same, on the word of a wrong shared file")
 		}
 	}
@@ -133,7 +133,7 @@ func TestSplitIndexWithoutItsSharedFile(t *testing.T) {
 func TestSparseIndex(t *testing.T) {
 	r := newRepo(t, "sha1", "git rm -rq --cached long; git commit -qm second; git sparse-checkout set --cone --sparse-index other")
 	before := r.read("index")
-	if !bytes.Contains(before, []byte("sdir")) || !SameEntries(before, r.run("touch -d 2002-01-01 a"+refresh)) {
+	if !bytes.Contains(before, []byte("sdir")) || !sameAlone(before, r.run("touch -d 2002-01-01 a"+refresh)) {
 		t.Error("the index is not sparse, or its refresh counts as a change")
 	}
 }
@@ -144,7 +144,7 @@ func unsummed(body []byte) []byte { return slices.Concat(body, make([]byte, sha1
 func TestWhatDoesNotParse(t *testing.T) {
 	good := newRepo(t, "sha1", "").read("index")
 	body := good[:len(good)-sha1.Size]
-	if !SameEntries(good, unsummed(body)) {
+	if !sameAlone(good, unsummed(body)) {
 		t.Error("an index without a checksum is refused")
 	}
 	with := func(at int, b byte) []byte { return slices.Concat(body[:at], []byte{b}, body[at+1:]) }
@@ -159,7 +159,7 @@ func TestWhatDoesNotParse(t *testing.T) {
 		"half an extension":  unsummed(body[:len(body)-1]),
 		"required extension": unsummed(slices.Concat(body, []byte("next\x00\x00\x00\x00"))),
 	} {
-		if SameEntries(bad, bad) || SameEntries(good, bad) {
+		if sameAlone(bad, bad) || sameAlone(good, bad) {
 			t.Errorf("%s: accepted", name)
 		}
 	}
@@ -178,11 +178,14 @@ func FuzzSameEntries(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, body []byte) {
 		data := unsummed(body)
-		if SameEntries(data, data) != (parse(data) != nil) {
+		if sameAlone(data, data) != (parse(data) != nil) {
 			t.Error("an index is the same as itself if and only if it parses")
 		}
-		if SameEntriesWith(data, plain, read) != SameEntriesWith(plain, data, read) {
+		if SameEntries(data, plain, read) != SameEntries(plain, data, read) {
 			t.Error("the order of the files matters")
 		}
 	})
 }
+
+// sameAlone is SameEntries where no shared file can be read.
+func sameAlone(a, b []byte) bool { return SameEntries(a, b, func(string) []byte { return nil }) }

@@ -93,7 +93,7 @@ func (u *undoer) sameIndex(gitDir *Node, before, after state) bool {
 	const limit = 256 << 20
 	a, okA := u.text(before, limit)
 	b, okB := u.text(after, limit)
-	return okA && okB && gitindex.SameEntriesWith(a, b, func(name string) []byte {
+	return okA && okB && gitindex.SameEntries(a, b, func(name string) []byte {
 		shared, _ := u.text(u.entry(gitDir, name).now.at(Now), limit)
 		return shared
 	})
