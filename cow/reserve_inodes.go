@@ -23,10 +23,17 @@ const (
 
 func (r *reserve) freeInodes() int64 {
 	var fs unix.Statfs_t
-	if unix.Fstatfs(int(r.folder.lock.Fd()), &fs) != nil || fs.Files == 0 {
-		return 1 << 62 // it has no limit
+	_ = unix.Fstatfs(int(r.folder.lock.Fd()), &fs) // one that does not say has no limit
+	return inodesLeft(&fs)
+}
+
+// inodesLeft knows both ways to say that there is no limit: btrfs counts no inodes, and CephFS has -1 free.
+func inodesLeft(fs *unix.Statfs_t) int64 {
+	const unlimited = 1 << 62
+	if fs.Files == 0 {
+		return unlimited
 	}
-	return int64(fs.Ffree)
+	return int64(min(fs.Ffree, unlimited))
 }
 
 func (r *reserve) spareInodes() []fs.DirEntry {
