@@ -22,6 +22,7 @@ const (
 	startPatience = time.Minute
 	checkInterval = 10 * time.Second
 	checkPatience = 5 * time.Second
+	secondTry     = time.Second
 )
 
 // Options say where a sidecar listens, and how to start one.
@@ -193,7 +194,14 @@ func (m *Manager) watch(ctx context.Context, client *shield.ClassifierClient) er
 		}
 		if check() == nil {
 			continue
-		} else if err := check(); err != nil && ctx.Err() == nil {
+		}
+		// A process's socket closes before its end is known, and that says more.
+		select {
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		case <-time.After(secondTry):
+		}
+		if err := check(); err != nil && ctx.Err() == nil {
 			return fmt.Errorf("the sidecar has stopped answering: %w", err)
 		}
 	}
