@@ -32,11 +32,12 @@ func Serve(ctx context.Context, client ipc.ChatClient) error {
 			continue
 		}
 		j.cancel(errors.New("the user interrupted it")) // by the next task, the last has ended anyway
-		if errors.Is(err, io.EOF) {
+		switch {
+		case errors.Is(err, io.EOF):
 			return nil
-		} else if err != nil {
+		case err != nil:
 			return err
-		} else if task.Tool != "" {
+		case task.Tool != "":
 			j = start(ctx, task, stream)
 		}
 	}

@@ -114,11 +114,12 @@ func OpenConversation(state *os.Root, id string) (c *Conversation, err error) {
 func (c *Conversation) read() error {
 	for reader, number := bufio.NewReader(c.file), 1; ; number++ {
 		text, err := reader.ReadBytes('\n')
-		if errors.Is(err, io.EOF) {
+		switch {
+		case errors.Is(err, io.EOF):
 			return nil // what lacks its end was cut short by a crash
-		} else if err == nil && number == 1 {
+		case err == nil && number == 1:
 			_, err = parseHeader(text)
-		} else if err == nil {
+		case err == nil:
 			err = c.take(text)
 		}
 		if c.size += int64(len(text)); err != nil {
