@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"os"
 	"strings"
 	"testing"
 
@@ -167,4 +168,25 @@ func TestAnUndisturbedWorkspaceRaisesNoAlarm(t *testing.T) {
 	if log := w.Run("log", "--json") + twin.Run("log", "--json"); strings.Contains(log, `"outside"`) {
 		t.Errorf("an outside change is in the log:\n%s", log)
 	}
+}
+
+func TestADeletedFileThatWasWrittenToIsNotCalledDamaged(t *testing.T) {
+	w := harness.New(t)
+	w.Write("log", "old")
+	earlier, err := os.OpenFile(w.Path("log"), os.O_WRONLY|os.O_APPEND, 0)
+	w.Check(err)
+	defer earlier.Close()
+	w.Mount()
+	mark := w.Mark()
+	w.Sh("rm log")
+	w.Unmount() // which takes its digest
+	_, err = earlier.WriteString(", and new")
+	w.Check(err)
+
+	reason := w.RollbackNaming(mark, "log", "").Problems[0].Reason
+	said, held, _ := strings.Cut(reason, " as held/")
+	if !strings.Contains(said, "written to after it was deleted") {
+		t.Error(reason)
+	}
+	w.Holds(manifest.Store+"/chronicle/held/"+held, "old, and new")
 }

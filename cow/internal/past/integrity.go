@@ -48,9 +48,13 @@ func (v *View) damageOf(n *Node) error {
 		}
 		return v.blobs.CheckSum(n.sum, sum)
 	})
-	if n.sum = (blobs.Ref{}); errors.Is(err, blobs.ErrDamaged) {
+	n.sum = blobs.Ref{}
+	switch differs := errors.Is(err, blobs.ErrDamaged); {
+	case differs && n.altered: // the disk is not to blame
+		n.damage = fmt.Errorf("%w; it stays in the store, as held%s", ErrAltered, v.tree.Path(n.Inode))
+	case differs:
 		n.damage = fmt.Errorf("%w; what is left of them is in the store, as held%s", err, v.tree.Path(n.Inode))
-	} else {
+	default:
 		n.damage = err
 		v.fail(n.Inode, err)
 	}
