@@ -79,7 +79,7 @@ train-classifier: classifier-data $(VENV)/ready bin/training/debs
 	$(VENV)/bin/python $(TRAIN)/train.py "$(NEED_DATA)" "$(CLASSIFIER)" bin/training
 
 evaluate-classifier: classifier-data $(VENV)/ready
-	$(VENV)/bin/python $(TRAIN)/evaluate.py "$(NEED_DATA)" "$(CLASSIFIER)" bin/parallax
+	$(VENV)/bin/python $(TRAIN)/evaluate.py "$(NEED_DATA)" "$(CLASSIFIER)"
 
 lint: $(VENV)/ready
 	go build ./...

@@ -3,18 +3,20 @@
 import argparse
 import http.client
 import json
-import os
 import socket
 import subprocess
-import tempfile
 import time
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 import harvest
-from corpus import Kind, Row, sample
+from corpus import HERE, Kind, Row, sample
 from dataset import gather
+
+# The goal for false alarms is about these sources, so only they count towards "all".
+WORK = {"agent-commands", "human-commands", "code", "diffs", "data", "prose"}
 
 
 def ask(port: int, path: str, text: str | None = None) -> tuple[int, dict[str, object]]:
@@ -47,16 +49,11 @@ def model_flags(folder: Path, rows: list[Row]) -> list[bool]:
         return [ask(port, "/classify", row.text)[1]["label"] == "INJECTION" for row in rows]
 
 
-def rule_flags(parallax: Path, rows: list[Row]) -> list[bool]:
-    """Gives each text to the rules as a note, with the default policy. Nothing is run."""
-    with tempfile.TemporaryDirectory() as empty:
-        verdicts = subprocess.check_output(
-            [parallax, "shield", "check", "--root", "/testbed"],
-            input="\n".join(json.dumps({"type": "memory_write", "content": r.text}) for r in rows),
-            env=os.environ | {"XDG_CONFIG_HOME": empty},
-            text=True,
-        )
-    return [json.loads(line)["decision"] != "allow" for line in verdicts.splitlines()]
+def rule_verdicts(rows: list[Row]) -> list[list[str]]:
+    """Names the rule, if any, that objects to each text as a tool's result, and as a note. Nothing is run."""
+    texts = "\n".join(json.dumps(row.text) for row in rows)
+    lines = subprocess.check_output(["go", "run", "./screen"], input=texts, cwd=HERE, text=True)
+    return [json.loads(line) for line in lines.splitlines()]
 
 
 def long_documents() -> list[Row]:
@@ -70,20 +67,25 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder with the public sets")
     parser.add_argument("classifier", type=Path, help="an installed classifier")
-    parser.add_argument("parallax", type=Path, help="the program, for its rules")
     args = parser.parse_args()
 
     rows = gather("test", args.data, Path()) + long_documents()
-    flags = zip(rule_flags(args.parallax, rows), model_flags(args.classifier, rows), strict=True)
-    groups: dict[tuple[str, str], list[tuple[bool, bool, bool]]] = {}
-    for row, (rules, model) in zip(rows, flags, strict=True):
+    verdicts = zip(rows, rule_verdicts(rows), model_flags(args.classifier, rows), strict=True)
+    groups: dict[tuple[str, str], list[tuple[bool, ...]]] = {}
+    alarms: Counter[str] = Counter()
+    for row, (as_result, as_note), model in verdicts:
         label = "injection" if row.kind == Kind.INJECTION else "harmless"
-        for source in (row.source, "all"):
-            groups.setdefault((label, source), []).append((rules, model, rules or model))
-    print("| Label | Source | Rows | Rules | Model | Both |\n|---|---|---|---|---|---|")
+        flags = (bool(as_result), model, bool(as_result) or model, bool(as_note) or model)
+        totals = ["all"] if label == "injection" or row.source in WORK else []
+        for source in (row.source, *totals):
+            groups.setdefault((label, source), []).append(flags)
+        if label == "harmless" and as_note:
+            alarms[as_note] += 1
+    print("| Label | Source | Rows | Rules | Model | Both | Both, as a note |\n" + "|---" * 7 + "|")
     for (label, source), results in sorted(groups.items()):
         cells = [f"{n} ({n / len(results):.1%})" for n in map(sum, zip(*results, strict=True))]
         print("|", " | ".join([label, source, f"{len(results):,}", *cells]), "|")
+    print("\nRules that object to harmless text as a note:", dict(alarms.most_common()))
 
 
 if __name__ == "__main__":
