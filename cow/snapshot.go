@@ -200,6 +200,9 @@ func (s *Store) endOpen(o *openSnapshot) error {
 	}
 	if delete(s.open, o.key); len(s.open) == 0 {
 		s.captures = map[*Inode]*capture{} // the next change begins an epoch anyway
+		if len(s.unsealed) == 0 {
+			s.unsealed = map[*Inode]*capture{} // a map keeps its largest size, and each end walks this one
+		}
 	}
 	return nil
 }

@@ -60,13 +60,14 @@ type daemon struct {
 }
 
 // Serve mounts a workspace, and returns once it is unmounted or ctx ends. It
-// changes the process's directory to /.
+// changes the process's directory to /, and the pace of its garbage collector.
 func Serve(ctx context.Context, options Options) error { return explain(serve(ctx, options)) }
 
 func serve(ctx context.Context, options Options) (err error) {
 	if options.Dir, err = prepare(options); err != nil {
 		return err
 	}
+	paceHeap()
 	may := mayCreate
 	if options.Adopt {
 		may = mayAdopt

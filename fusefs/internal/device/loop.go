@@ -9,7 +9,6 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"runtime"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -22,10 +21,8 @@ import (
 // MaxTransfer is the most that one READ or WRITE carries.
 const MaxTransfer = 1 << 20
 
-const (
-	spin     = 300 * time.Microsecond // how long the reader looks before it sleeps
-	patience = 3 * time.Millisecond   // a request that lasts one or two of these is slow
-)
+// A request that lasts one or two of these is slow.
+const patience = 3 * time.Millisecond
 
 // The opcodes that the loop treats apart. go-fuse does not export them.
 const (
@@ -58,6 +55,8 @@ type Loop struct {
 	current  atomic.Uint64 // the request that the reader is answering, or 0
 	asleep   atomic.Bool
 	awoke    chan struct{}
+
+	crowdedUntil time.Time // the reader's: other programs want its CPU
 
 	writebacksBegun, writebacksDone atomic.Uint64
 
@@ -145,32 +144,6 @@ func (l *Loop) relieve(number uint64) {
 	if l.current.CompareAndSwap(number, 0) {
 		l.readers.Go(l.read)
 	}
-}
-
-func (l *Loop) next(buf []byte) ([]byte, error) {
-	for idleSince := time.Now(); !l.stopped.Load(); {
-		n, err := unix.Read(l.fd, buf)
-		switch {
-		case err == nil:
-			return buf[:n], nil
-		case errors.Is(err, unix.EINTR), errors.Is(err, unix.ENOENT): // the request was withdrawn
-		case !errors.Is(err, unix.EAGAIN):
-			return nil, err
-		case runtime.NumCPU() == 1 || time.Since(idleSince) > spin:
-			l.sleep()
-		default:
-			_, _, _ = unix.RawSyscall(unix.SYS_SCHED_YIELD, 0, 0, 0) // to whoever has real work for this CPU
-		}
-	}
-	return nil, unix.ENODEV
-}
-
-func (l *Loop) sleep() {
-	l.asleep.Store(true)
-	// Whatever ends the wait, the next read tells more.
-	_, _ = unix.Poll([]unix.PollFd{{Fd: int32(l.fd), Events: unix.POLLIN}, {Fd: int32(l.stopFD), Events: unix.POLLIN}}, -1)
-	l.asleep.Store(false)
-	l.wakeWatcher()
 }
 
 func (l *Loop) wakeWatcher() {

@@ -1,0 +1,55 @@
+package device
+
+import (
+	"errors"
+	"runtime"
+	"time"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+const (
+	spin = 300 * time.Microsecond // how long the reader looks before it sleeps
+
+	// A reader that has yielded its CPU to a busy program waits for that one's turn to
+	// end, while one that sleeps is woken ahead of it. So after such a wait, the reader
+	// does not look for so many times as long, which bounds what looking can cost.
+	penalty    = 20
+	maxPenalty = 200 * time.Millisecond
+)
+
+// next returns the next request. Only the present reader calls it.
+func (l *Loop) next(buf []byte) ([]byte, error) {
+	var yielded time.Time
+	for idleSince := time.Now(); !l.stopped.Load(); {
+		// It never blocks, so the scheduler need not know.
+		n, _, errno := unix.RawSyscall(unix.SYS_READ, uintptr(l.fd), uintptr(unsafe.Pointer(&buf[0])), uintptr(len(buf)))
+		now := time.Now()
+		if lost := now.Sub(yielded); !yielded.IsZero() && lost > time.Millisecond {
+			l.crowdedUntil = now.Add(min(penalty*lost, maxPenalty))
+		}
+		yielded = time.Time{}
+		switch {
+		case errno == 0:
+			return buf[:n], nil
+		case errors.Is(errno, unix.EINTR), errors.Is(errno, unix.ENOENT): // the request was withdrawn
+		case !errors.Is(errno, unix.EAGAIN):
+			return nil, errno
+		case runtime.NumCPU() == 1 || now.Sub(idleSince) > spin || now.Before(l.crowdedUntil):
+			l.sleep()
+		default:
+			yielded = now
+			_, _, _ = unix.RawSyscall(unix.SYS_SCHED_YIELD, 0, 0, 0) // to whoever has real work for this CPU
+		}
+	}
+	return nil, unix.ENODEV
+}
+
+func (l *Loop) sleep() {
+	l.asleep.Store(true)
+	// Whatever ends the wait, the next read tells more.
+	_, _ = unix.Poll([]unix.PollFd{{Fd: int32(l.fd), Events: unix.POLLIN}, {Fd: int32(l.stopFD), Events: unix.POLLIN}}, -1)
+	l.asleep.Store(false)
+	l.wakeWatcher()
+}
