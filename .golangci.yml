@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [root, agents, classifier, dist, long, tools]
+  build-tags: [root, agents, classifier, dist, tools]
 linters:
   default: standard
   enable: [errorlint, gocritic, misspell, nilerr, revive, unconvert, unparam, usestdlibvars]

@@ -41,7 +41,7 @@ test-agents:
 	@.ci/packages demo
 	go test -count=1 -timeout 30m -tags agents ./cmd/internal/e2e -run RealAgents $(AGENTS_FLAGS)
 
-LONG = go test -count=1 -timeout 0 -tags root,long ./cmd/internal/e2e
+LONG = go test -count=1 -timeout 0 -tags root,tools ./cmd/internal/e2e
 
 test-long:
 	@.ci/packages long
@@ -83,7 +83,7 @@ evaluate-classifier: classifier-data $(VENV)/ready
 
 lint: $(VENV)/ready
 	go build ./...
-	go vet -tags root,agents,classifier,dist,long,tools ./...
+	go vet -tags root,agents,classifier,dist,tools ./...
 	$(GOLANGCI_LINT) run ./...
 	.ci/lint-page
 	shellcheck .ci/* cmd/parallax/demo.sh

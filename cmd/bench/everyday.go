@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"time"
 )
@@ -28,14 +29,11 @@ func (b *bench) configureGit() error {
 const (
 	unpack    = `tar -x --no-same-owner -f "$SCRATCH/source.tar"`
 	commitAll = "git init -q; git add src; git commit -q -m source"
-	// grep exits 1 when it has read everything and found nothing.
-	searchAll = "grep -r no-file-has-this src || [ $? = 1 ]"
 )
 
-// Only the script of a chore is timed.
 type chore struct {
-	name, before, script string
-	small                bool // it makes many small changes
+	name, script string
+	small        bool // it makes many small changes
 }
 
 // allChores is the name of their sum.
@@ -45,9 +43,6 @@ const allChores = "all of it"
 var chores = []chore{
 	{name: "untar", script: unpack, small: true},
 	{name: "git commit", script: commitAll, small: true},
-	// Git reads again every file that is as new as its index, until it writes a newer one.
-	{name: "git status, warm, 5 times", before: "sleep 1.1; git status --short", script: repeat(5, "git status --short")},
-	{name: "grep -r, warm, 3 times", before: repeat(2, searchAll), script: repeat(3, searchAll)},
 	{name: "sed -i", script: "find src/crypto src/net -name '*.go' -exec sed -i s/return/yield/ {} +", small: true},
 	{name: "git checkout", script: "git checkout -q -- .", small: true},
 	{name: "write 128 MiB", script: "dd status=none if=/dev/zero of=fresh bs=1M count=128"},
@@ -55,8 +50,6 @@ var chores = []chore{
 	{name: "append 4 KiB, 5,000 times", script: "dd status=none if=/dev/zero of=appended bs=4K count=5000"},
 	{name: "rm -rf", script: "rm -rf src", small: true},
 }
-
-func repeat(n int, line string) string { return strings.Repeat(line+"\n", n) }
 
 // A contender serves the tree in top/tree somewhere, for as long as work runs there.
 type contender func(b *bench, top string, work func(dir string) error) error
@@ -82,7 +75,21 @@ func onParallax(b *bench, top string, work func(string) error) error {
 type timings map[string][]time.Duration
 
 // everyday compares parallax with a plain directory, and with a FUSE filesystem that captures nothing.
-func everyday(b *bench) error {
+func everyday(b *bench) error { return compare(b, "everyday", chores) }
+
+// busy does so while other programs want every core, as during a build.
+func busy(b *bench) error {
+	for range runtime.NumCPU() {
+		hog := exec.CommandContext(b.ctx, "sh", "-c", "while :; do :; done")
+		if err := hog.Start(); err != nil {
+			return err
+		}
+		defer func() { _, _ = hog.Process.Kill(), hog.Wait() }()
+	}
+	return compare(b, "on a busy machine", []chore{chores[0], chores[len(chores)-1]})
+}
+
+func compare(b *bench, title string, chores []chore) error {
 	if _, err := exec.LookPath("fuse-overlayfs"); err != nil {
 		return fmt.Errorf("%w; install the package of that name", err)
 	}
@@ -94,13 +101,13 @@ func everyday(b *bench) error {
 	for run := range b.runs {
 		for turn := range contenders {
 			i := (run + turn) % len(contenders) // so that none always inherits the same one's leftovers
-			if err := contend(b, contenders[i], times[i]); err != nil {
+			if err := contend(b, contenders[i], chores, times[i]); err != nil {
 				return err
 			}
 		}
 	}
 
-	results := table{{"everyday", "plain", "fuse-overlayfs", "/ plain", "parallax", "/ plain", "/ fuse-overlayfs"}}
+	results := table{{title, "plain", "fuse-overlayfs", "/ plain", "parallax", "/ plain", "/ fuse-overlayfs"}}
 	product, factors := 1.0, 0.0
 	for _, chore := range chores {
 		plain, overlay, parallax := median(times[0][chore.name]), median(times[1][chore.name]), median(times[2][chore.name])
@@ -130,7 +137,7 @@ func packSource(b *bench) error {
 	return err
 }
 
-func contend(b *bench, serve contender, times timings) error {
+func contend(b *bench, serve contender, chores []chore, times timings) error {
 	return b.inFolder(func(top string) error {
 		if _, err := b.sh(top, "mkdir tree; head -c 64M /dev/urandom >tree/existing; sync -f ."); err != nil {
 			return err
@@ -142,9 +149,6 @@ func contend(b *bench, serve contender, times timings) error {
 func (b *bench) doChores(dir string, chores []chore, times timings) error {
 	var sum time.Duration
 	for _, chore := range chores {
-		if _, err := b.sh(dir, chore.before); err != nil {
-			return err
-		}
 		took, err := b.sh(dir, chore.script)
 		if err != nil {
 			return err

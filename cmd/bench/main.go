@@ -27,6 +27,7 @@ type suite struct {
 var suites = []suite{
 	{"warm", warmReads},
 	{"everyday", everyday},
+	{"busy", busy},
 	{"loop", agentLoop},
 	{"verify", verifyTime},
 	{"daemon", daemonCost},

@@ -10,6 +10,9 @@ import (
 	"time"
 )
 
+// grep exits 1 when it has read everything and found nothing.
+const searchAll = "grep -r no-file-has-this src || [ $? = 1 ]"
+
 // warmReads takes many short turns, as the differences are smaller than the drift between long ones.
 // Each time is taken by the shell that does the work, and so is without the start of a session.
 func warmReads(b *bench) error {
@@ -21,7 +24,9 @@ func warmReads(b *bench) error {
 	for _, dir := range []string{plain, mounted} {
 		if err := os.Mkdir(dir, 0o755); err != nil {
 			return err
-		} else if _, err := b.sh(dir, unpack+"; "+commitAll+"; sleep 1.1; git status --short; sync -f ."); err != nil {
+		}
+		// Git reads again every file that is as new as its index, until it writes a newer one.
+		if _, err := b.sh(dir, unpack+"; "+commitAll+"; sleep 1.1; git status --short; sync -f ."); err != nil {
 			return err
 		}
 	}

@@ -1,4 +1,4 @@
-//go:build long
+//go:build tools
 
 package e2e
 
