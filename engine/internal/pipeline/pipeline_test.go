@@ -218,7 +218,7 @@ func TestFloodOfRefusalsMakesFewEntries(t *testing.T) {
 		const seconds, sessions = 3600, 100
 		for range seconds {
 			refuse("s")
-			time.Sleep(time.Second)
+			time.Sleep(time.Second - time.Millisecond) // a whole one would race with the end of the first window
 		}
 		for i := range sessions {
 			refuse(fmt.Sprint(i))
