@@ -18,13 +18,22 @@ func TestWithoutRootASetgidBitComesBackOrIsNamed(t *testing.T) {
 	ownThread(t)
 	w := harness.New(t)
 	t.Cleanup(func() { superuser.assume(w) })
-	w.Sh(`mkdir -p team/sub/deep narrowed labelled sealed; echo old | tee team/sub/file program mine sealed/file
+	w.Sh(`mkdir -p team/sub/deep narrowed labelled sealed; echo old | tee team/sub/file program mine unreadable sealed/file
 		chown -R 1234:2345 *; chgrp 1234 mine; chmod 2775 team team/sub narrowed labelled; chmod 2755 team/sub/deep program mine
-		chmod 2555 sealed`)
+		chmod 2555 sealed; chmod 2200 unreadable`)
 	user := identity{"alice", alice, []int{alice}}
 	user.handOver(t, w)
 	user.assume(w)
 	w.Mount()
+
+	// Reading it for its digest would take a chmod.
+	whole := w.Mark()
+	w.Sh(`rm unreadable`)
+	w.Unmount()
+	w.Mount()
+	w.Rollback(whole)
+	expectFacts(t, w, "unreadable", 0o2200, alice, bob)
+	w.Sh(`rm unreadable`)
 
 	before, mark := w.Manifest(), w.Mark()
 	w.Sh(`rm -r team/sub; chmod g-s mine`)

@@ -2,6 +2,7 @@ package tree
 
 import (
 	"errors"
+	"slices"
 
 	"golang.org/x/sys/unix"
 )
@@ -19,7 +20,7 @@ type Lender interface {
 func (t *Tree) lend(f *File, bits uint32, call func() error) error {
 	err := call()
 	var st unix.Stat_t
-	if !errors.Is(err, unix.EACCES) || unix.Fstat(f.FD, &st) != nil || st.Uid != t.uid || st.Mode&bits == bits {
+	if !errors.Is(err, unix.EACCES) || unix.Fstat(f.FD, &st) != nil || st.Uid != t.uid || st.Mode&bits == bits || losesSetGID(&st) {
 		return err
 	}
 	var back error
@@ -37,4 +38,10 @@ func (t *Tree) lend(f *File, bits uint32, call func() error) error {
 		return back
 	}
 	return err
+}
+
+// losesSetGID reports whether a chmod would drop the bit for good, as it does for one outside the group.
+func losesSetGID(st *unix.Stat_t) bool {
+	groups, _ := unix.Getgroups() // with none, less is lent
+	return st.Mode&unix.S_ISGID != 0 && !slices.Contains(append(groups, unix.Getegid()), int(st.Gid))
 }
