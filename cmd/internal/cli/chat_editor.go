@@ -84,10 +84,13 @@ func keySize(typed []byte) (size int) {
 		}
 		return size
 	case typed[1] == '[' || typed[1] == 'O':
-		if i := slices.IndexFunc(typed[2:], func(b byte) bool { return b < ' ' || b >= '@' }); i >= 0 {
-			return i + 3
+		i := slices.IndexFunc(typed[2:], func(b byte) bool { return b < ' ' || b >= '@' })
+		if i < 0 {
+			return 0
+		} else if typed[i+2] < ' ' { // Enter or Ctrl-C is no part of it
+			return i + 2
 		}
-		return 0
+		return i + 3
 	case strings.IndexByte("bf\x7f", typed[1]) >= 0:
 		return 2
 	}

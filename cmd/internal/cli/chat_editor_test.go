@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 )
 
 // prompts types keys a byte at a time, as a slow connection would bring them.
@@ -28,12 +29,35 @@ func TestTheKeysOfTheEditor(t *testing.T) {
 		"one two\x01\x1bf\x15\x1b[15~\r":    "two",
 		"a\\\rb\ra\\\r\x03c\r":              "a\nb|c",
 		"a\rb\rc\x1b[A\x1b[A\x1b[A\x1b[B\r": "a|b|b",
+		"a\x1b[\rb\x1bO\x03c\r":             "a|c",
 		"a\rdraft\x1b[A\x1b[B\r":            "a|draft",
 		"\x1b[200~a\r\nb\\\x1b[201~\r":      "a\nb\\",
 		"\x1b[200~no end\r\x03next\r":       "next",
 	} {
 		if got := strings.Join(prompts(&lineEditor{}, keys), "|"); got != want {
 			t.Errorf("%q gives %q, not %q", keys, got, want)
+		}
+	}
+}
+
+func TestALoneEscTakesNoKeyWithIt(t *testing.T) {
+	for _, c := range []struct {
+		reads []string
+		gap   time.Duration
+		want  string
+	}{
+		{[]string{"\x1b", "fix it"}, time.Second, "fix it"},
+		{[]string{"\x1b\x1b", "Okay"}, time.Second, "Okay"},
+		{[]string{"ac", "\x1b", "[Db"}, time.Millisecond, "abc"},
+		{[]string{"\x1b[200~slow\x1b", "[201~"}, time.Second, "slow"},
+	} {
+		terminal, now := &chatTerminal{}, time.Now()
+		for _, keys := range c.reads {
+			now = now.Add(c.gap)
+			terminal.keep(keys, now)
+		}
+		if got := prompts(&lineEditor{}, string(terminal.typed)+"\r"); !slices.Equal(got, []string{c.want}) {
+			t.Errorf("%q gives %q, not %q", c.reads, got, c.want)
 		}
 	}
 }

@@ -1,8 +1,10 @@
 package cli
 
 import (
+	"bytes"
 	"fmt"
 	"os"
+	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -25,6 +27,8 @@ type chatTerminal struct {
 	ready chan struct{} // says that there may be something to read
 	typed []byte
 	gone  bool
+
+	escaped time.Time // when the last read came, if it had nothing but Esc
 }
 
 // openChatTerminal returns nil if there is none.
@@ -69,20 +73,26 @@ func (t *chatTerminal) set(mode terminalMode) {
 
 // take reads what there is, and reports whether that has Ctrl-Z in it.
 func (t *chatTerminal) take() (suspend bool) {
-	const ctrlZ = 0x1a
 	var buf [4096]byte
 	for !t.gone && readable(0) {
 		n, err := os.Stdin.Read(buf[:])
 		t.gone = err != nil
-		for _, key := range buf[:n] {
-			if key == ctrlZ {
-				suspend = true
-			} else {
-				t.typed = append(t.typed, key)
-			}
-		}
+		suspend = t.keep(string(buf[:n]), time.Now()) || suspend
 	}
 	return suspend
+}
+
+// keep drops an Esc that was a key of its own, which would take the next keys for the rest of a sequence.
+func (t *chatTerminal) keep(keys string, now time.Time) (suspend bool) {
+	const esc, ctrlZ, longestGap = "\x1b", "\x1a", 250 * time.Millisecond
+	if !t.escaped.IsZero() && now.Sub(t.escaped) > longestGap {
+		t.typed = bytes.TrimRight(t.typed, esc)
+	}
+	if t.escaped = (time.Time{}); strings.Trim(keys, esc) == "" {
+		t.escaped = now
+	}
+	t.typed = append(t.typed, strings.ReplaceAll(keys, ctrlZ, "")...)
+	return strings.Contains(keys, ctrlZ)
 }
 
 // suspend returns when the shell has continued the job.
