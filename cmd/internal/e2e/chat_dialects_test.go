@@ -33,6 +33,13 @@ func TestTheDialectsOfServers(t *testing.T) {
 				{"function":{"name":"run_command","arguments":{"command":"touch b"}}}]}}]}`),
 			sends(200, "\n "+`{"choices":[{"message":{"content":"Hello."},"finish_reason":"stop"}]}`),
 		},
+		"an empty message beside a delta": {streams(`{"choices":[{"delta":{"content":"Hello."},"message":{"content":""}}]}`, "[DONE]")},
+		"calls without an index or an id": {
+			streams(`{"choices":[{"delta":{"tool_calls":[{"function":{"name":"run_command","arguments":"{\"command\":\"touch c"}}]}}]}`,
+				`{"choices":[{"delta":{"tool_calls":[{"function":{"name":"run_command","arguments":"{,d}\"}"}}]}}]}`,
+				`{"choices":[{"delta":{"tool_calls":[{"function":{"name":"run_command","arguments":"{\"command\":\"touch e\"}"}}]}}]}`, "[DONE]"),
+			says("Hello."),
+		},
 		"an overflow in a list": {
 			sends(400, `[{"error":{"code":400,"message":"The input token count (9) exceeds the maximum number of tokens allowed (8)."}}]`), says("Hello."),
 		},
@@ -43,9 +50,10 @@ func TestTheDialectsOfServers(t *testing.T) {
 			t.Errorf("%s: %v", name, o)
 		}
 	}
-	w.Sh("test -e a; test -e b")
+	w.Sh("ls a b c cd e")
 	for want, answer := range map[string]move{
 		"content filter":         streams(hello, `{"choices":[{"delta":{},"finish_reason":"content_filter"}]}`, "[DONE]"),
+		"a web page":             sends(200, "<!doctype html>"),
 		"no credit":              sends(200, `{"error":"no credit"}`),
 		"status 404: Not found!": sends(404, "Not found!"),
 	} {

@@ -22,7 +22,10 @@ const (
 	maxCalls  = 64
 )
 
-var errTooLarge = fmt.Errorf("the model's answer is over the limit of %d MiB and %d tool calls", maxAnswer>>20, maxCalls)
+var (
+	errWebPage  = errors.New("chat.url leads to a web page, and not to an API; it usually ends in /v1")
+	errTooLarge = fmt.Errorf("the model's answer is over the limit of %d MiB and %d tool calls", maxAnswer>>20, maxCalls)
+)
 
 // An answer is a message as it comes in. The SDK's own stream would fail at a comment or a
 // null error, and could not tell an end without a reason from an answer that breaks off.
@@ -54,6 +57,8 @@ type delta struct {
 	Reasoning        content     `json:"reasoning_content"`
 	Calls            []callPiece `json:"tool_calls"`
 }
+
+func (d delta) empty() bool { return d.Content+d.Refusal+d.Reasoning == "" && len(d.Calls) == 0 }
 
 type callPiece struct {
 	Index    int
@@ -96,9 +101,12 @@ func (a *answer) read(body io.Reader) error {
 	for ; err == nil && first[0] <= ' '; first, err = reader.Peek(1) {
 		_, _ = reader.Discard(1) // it is in the buffer
 	}
-	if err != nil {
+	switch {
+	case err != nil:
 		return brokeOff(err)
-	} else if first[0] != '{' {
+	case first[0] == '<':
+		return errWebPage
+	case first[0] != '{':
 		return a.readEvents(reader)
 	}
 	const maxEscaped = 8 * maxAnswer
@@ -148,7 +156,7 @@ func (a *answer) add(data []byte) error {
 	}
 	choice := c.Choices[0]
 	d := choice.Delta
-	if choice.Message != nil && a.size == 0 && len(a.calls) == 0 { // after deltas, it only repeats them
+	if choice.Message != nil && d.empty() && a.size == 0 && len(a.calls) == 0 { // beside or after deltas, it only repeats them
 		d = *choice.Message
 		for i := range d.Calls {
 			d.Calls[i].Index = i
@@ -169,10 +177,20 @@ func (a *answer) add(data []byte) error {
 	return nil
 }
 
+// follows tells a new call from more of the last. Some servers give every call the index 0, some give no id, and some do both.
+func (p callPiece) follows(last *ipc.ToolCall) bool {
+	switch {
+	case p.Function.Name == "":
+		return false
+	case p.ID != "":
+		return p.ID != last.Id
+	}
+	return strings.HasPrefix(string(p.Function.Arguments), "{") && json.Valid([]byte(last.Arguments))
+}
+
 func (a *answer) addToCall(piece callPiece) {
 	call := a.places[piece.Index]
-	// Some servers give every call the index 0, and some give no id.
-	if call == nil || piece.ID != "" && piece.ID != call.Id && piece.Function.Name != "" {
+	if call == nil || piece.follows(call) {
 		call = &ipc.ToolCall{Id: cmp.Or(piece.ID, "call_"+rand.Text())}
 		a.calls, a.places[piece.Index] = append(a.calls, call), call
 	}
