@@ -161,7 +161,7 @@ func describeApproval(a *ipc.Approval) string {
 	const maxLines, maxWidth = 20, 200
 	v, in := a.Verdict, a.Intent
 	var out strings.Builder
-	fmt.Fprintf(&out, "%s  %s  [%s]  denied at %s\n", v.Action, printable(in.Type), printable(a.Session), clock(v.Expires.AsTime()))
+	fmt.Fprintf(&out, "%s  %s  [%s]  waits until %s\n", v.Action, printable(in.Type), printable(a.Session), clock(v.Expires.AsTime()))
 	field := func(name, value string) {
 		if value != "" {
 			fmt.Fprintf(&out, "  %-12s %s\n", name, strings.ReplaceAll(printableLines(value), "\n", "\n             | "))
