@@ -12,6 +12,9 @@ build:
 
 install: build
 	install -D bin/parallax "$(DESTDIR)$(PREFIX)/bin/parallax"
+ifndef DESTDIR
+	@case ":$$PATH:" in *":$(PREFIX)/bin:"*) ;; *) echo 'That folder is not on your PATH. Add it: export PATH="$(PREFIX)/bin:$$PATH"' ;; esac
+endif
 
 uninstall:
 	rm -f "$(DESTDIR)$(PREFIX)/bin/parallax"
