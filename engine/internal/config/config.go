@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode/utf8"
 )
 
 // Durability says how much of history a power cut can take.
@@ -169,6 +170,9 @@ func findKey(name string) (key, error) {
 
 // check returns the usual spelling of a value.
 func (k key) check(value string) (string, error) {
+	if !utf8.ValidString(value) {
+		return "", fmt.Errorf("%s: %q is not UTF-8", k.name, value)
+	}
 	usual, err := k.read(new(Config), strings.TrimSpace(value))
 	if err != nil {
 		return "", fmt.Errorf("%s: %w", k.name, err)
