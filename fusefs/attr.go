@@ -7,6 +7,9 @@ import (
 	"parallax/cow"
 )
 
+// blockSize is the size of write that files recommend. Buffered writers go by it, and each write is a round trip.
+const blockSize = 64 << 10
+
 func fillAttr(out *fuse.Attr, st *unix.Stat_t) {
 	*out = fuse.Attr{
 		Ino: st.Ino, Size: uint64(st.Size), Blocks: uint64(st.Blocks), Blksize: uint32(st.Blksize),
@@ -14,6 +17,9 @@ func fillAttr(out *fuse.Attr, st *unix.Stat_t) {
 		Atime: uint64(st.Atim.Sec), Atimensec: uint32(st.Atim.Nsec),
 		Mtime: uint64(st.Mtim.Sec), Mtimensec: uint32(st.Mtim.Nsec),
 		Ctime: uint64(st.Ctim.Sec), Ctimensec: uint32(st.Ctim.Nsec),
+	}
+	if st.Mode&unix.S_IFMT == unix.S_IFREG {
+		out.Blksize = max(out.Blksize, blockSize)
 	}
 }
 

@@ -7,13 +7,10 @@ import (
 	"parallax/cow"
 )
 
-func (fs *fileSystem) Create(_ <-chan struct{}, in *fuse.CreateIn, base string, out *fuse.CreateOut) fuse.Status {
-	out.OpenFlags = fuse.FOPEN_KEEP_CACHE
-	status := fs.make(&in.InHeader, base, cow.Spec{Mode: unix.S_IFREG | in.Mode&0o7777}, in.Umask, &out.EntryOut)
-	if status == fuse.Status(unix.EEXIST) && in.Flags&unix.O_EXCL == 0 {
-		return fuse.Status(unix.ESTALE) // a rollback just brought it back; the kernel looks again
-	}
-	return status
+// Create is refused once, and the kernel sends MKNOD from then on. A file that came
+// of a CREATE would cost a RELEASE, until some other file has been opened.
+func (*fileSystem) Create(<-chan struct{}, *fuse.CreateIn, string, *fuse.CreateOut) fuse.Status {
+	return fuse.ENOSYS
 }
 
 func (fs *fileSystem) Tmpfile(_ <-chan struct{}, in *fuse.CreateIn, out *fuse.CreateOut) fuse.Status {
@@ -28,7 +25,11 @@ func (fs *fileSystem) Mkdir(_ <-chan struct{}, in *fuse.MkdirIn, base string, ou
 }
 
 func (fs *fileSystem) Mknod(_ <-chan struct{}, in *fuse.MknodIn, base string, out *fuse.EntryOut) fuse.Status {
-	return fs.make(&in.InHeader, base, cow.Spec{Mode: in.Mode, Device: uint64(in.Rdev)}, in.Umask, out)
+	status := fs.make(&in.InHeader, base, cow.Spec{Mode: in.Mode, Device: uint64(in.Rdev)}, in.Umask, out)
+	if status == fuse.Status(unix.EEXIST) && in.Mode&unix.S_IFMT == unix.S_IFREG {
+		return fuse.Status(unix.ESTALE) // a rollback just brought it back; the kernel looks again
+	}
+	return status
 }
 
 func (fs *fileSystem) Symlink(_ <-chan struct{}, in *fuse.InHeader, target, base string, out *fuse.EntryOut) fuse.Status {

@@ -143,7 +143,12 @@ func (f *File) Getxattr(name string, buf []byte) (size int, err error) {
 
 // Setxattr is setxattr(2), whatever the mode.
 func (f *File) Setxattr(name string, value []byte, flags int) error {
-	return f.tree.lend(f, unix.S_IWUSR, func() error { return unix.Setxattr(f.link(), name, value, flags) })
+	return f.tree.lend(f, unix.S_IWUSR, func() error {
+		if f.access > Locate {
+			return unix.Fsetxattr(f.FD, name, value, flags)
+		}
+		return unix.Setxattr(f.link(), name, value, flags)
+	})
 }
 
 // Removexattr is removexattr(2), whatever the mode.
@@ -166,7 +171,7 @@ func (f *File) Chown(uid, gid int) error {
 
 // SetTimes is utimensat(2).
 func (f *File) SetTimes(atime, mtime unix.Timespec) error {
-	return unix.UtimesNanoAt(unix.AT_FDCWD, f.link(), []unix.Timespec{atime, mtime}, 0)
+	return unix.UtimesNanoAt(f.FD, "", []unix.Timespec{atime, mtime}, unix.AT_EMPTY_PATH)
 }
 
 // Readlink is readlink(2).

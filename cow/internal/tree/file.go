@@ -200,6 +200,10 @@ func (f *File) link() string { return "/proc/self/fd/" + strconv.Itoa(f.FD) }
 
 // LinkTo gives the inode a name in the directory dir.
 func (f *File) LinkTo(dir int, name string) error {
+	// This saves a walk through /proc. Before Linux 6.10 it is root's, and others get ENOENT.
+	if err := unix.Linkat(f.FD, "", dir, name, unix.AT_EMPTY_PATH); !errors.Is(err, unix.ENOENT) {
+		return err
+	}
 	return unix.Linkat(unix.AT_FDCWD, f.link(), dir, name, unix.AT_SYMLINK_FOLLOW)
 }
 

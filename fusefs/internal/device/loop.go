@@ -192,6 +192,7 @@ func (l *Loop) answer(header *fuse.InHeader, request, out []byte) {
 		reply = message(header.Unique, -int32(status), nil)
 	}
 	if len(reply) > 0 {
-		_, _ = unix.Write(l.fd, reply) // it fails only if nobody waits any more
+		// It does not block, and fails only if nobody waits any more.
+		_, _, _ = unix.RawSyscall(unix.SYS_WRITE, uintptr(l.fd), uintptr(unsafe.Pointer(&reply[0])), uintptr(len(reply)))
 	}
 }

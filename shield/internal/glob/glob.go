@@ -17,6 +17,7 @@ type Pattern struct {
 	names []string
 	deep  State // the positions of AnyDepth
 	wild  State // the positions that are not plain names
+	ends  State // those of them that are a star and a plain ending
 }
 
 // A State is the set of positions in a pattern that the names so far lead to.
@@ -37,6 +38,9 @@ func New(names []string) (Pattern, error) {
 		}
 		if IsWild(name) || strings.Contains(name, `\`) {
 			p.wild |= 1 << i
+		}
+		if end, ok := strings.CutPrefix(name, "*"); ok && !strings.ContainsAny(end, `*?[\`) {
+			p.ends |= 1 << i
 		}
 	}
 	return p, nil
@@ -83,8 +87,8 @@ func (p *Pattern) Step(s State, name string, wild bool) State {
 func (p *Pattern) matchName(i int, name string, wild bool) bool {
 	own := p.names[i]
 	if p.wild&(1<<i) != 0 {
-		if end, ok := strings.CutPrefix(own, "*"); ok && !strings.ContainsAny(end, `*?[\`) {
-			return strings.HasSuffix(name, end)
+		if p.ends&(1<<i) != 0 {
+			return strings.HasSuffix(name, own[1:])
 		} else if matched, _ := path.Match(own, name); matched {
 			return true
 		}
