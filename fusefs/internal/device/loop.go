@@ -56,7 +56,7 @@ type Loop struct {
 	asleep   atomic.Bool
 	awoke    chan struct{}
 
-	crowdedUntil time.Time // the reader's: other programs want its CPU
+	crowding crowding // the reader's
 
 	writebacksBegun, writebacksDone atomic.Uint64
 

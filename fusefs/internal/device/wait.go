@@ -9,15 +9,24 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-const (
-	spin = 300 * time.Microsecond // how long the reader looks before it sleeps
+const spin = 300 * time.Microsecond // how long the reader looks before it sleeps
 
-	// A reader that has yielded its CPU to a busy program waits for that one's turn to
-	// end, while one that sleeps is woken ahead of it. So after such a wait, the reader
-	// does not look for so many times as long, which bounds what looking can cost.
-	penalty    = 20
-	maxPenalty = 200 * time.Millisecond
-)
+// A reader that has yielded its CPU to a busy program waits for that one's turn to end,
+// while one that sleeps is woken ahead of it. So after such a wait the reader does not
+// look for a while, and for ever longer if the next comes soon.
+type crowding struct {
+	until time.Time
+	pause time.Duration
+}
+
+func (c *crowding) note(now time.Time) {
+	const shortest, longest, soon = 10 * time.Millisecond, 3 * time.Second, 10 * time.Millisecond
+	if now.Sub(c.until) > soon+c.pause/4 {
+		c.pause = 0
+	}
+	c.pause = min(max(4*c.pause, shortest), longest)
+	c.until = now.Add(c.pause)
+}
 
 // next returns the next request. Only the present reader calls it.
 func (l *Loop) next(buf []byte) ([]byte, error) {
@@ -26,8 +35,8 @@ func (l *Loop) next(buf []byte) ([]byte, error) {
 		// It never blocks, so the scheduler need not know.
 		n, _, errno := unix.RawSyscall(unix.SYS_READ, uintptr(l.fd), uintptr(unsafe.Pointer(&buf[0])), uintptr(len(buf)))
 		now := time.Now()
-		if lost := now.Sub(yielded); !yielded.IsZero() && lost > time.Millisecond {
-			l.crowdedUntil = now.Add(min(penalty*lost, maxPenalty))
+		if !yielded.IsZero() && now.Sub(yielded) > time.Millisecond {
+			l.crowding.note(now)
 		}
 		yielded = time.Time{}
 		switch {
@@ -36,7 +45,7 @@ func (l *Loop) next(buf []byte) ([]byte, error) {
 		case errors.Is(errno, unix.EINTR), errors.Is(errno, unix.ENOENT): // the request was withdrawn
 		case !errors.Is(errno, unix.EAGAIN):
 			return nil, errno
-		case runtime.NumCPU() == 1 || now.Sub(idleSince) > spin || now.Before(l.crowdedUntil):
+		case runtime.NumCPU() == 1 || now.Sub(idleSince) > spin || now.Before(l.crowding.until):
 			l.sleep()
 		default:
 			yielded = now
