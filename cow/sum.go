@@ -138,12 +138,13 @@ var (
 func (s *Store) sumHeld(held string, evenInUse bool, stop func() bool) (tree.Sum, error) {
 	var fd int
 	err := s.locked(func() error {
-		n, err := s.tree.Resolve(held, new(unix.Stat_t))
+		var st unix.Stat_t
+		n, err := s.tree.Resolve(held, &st)
 		if err != nil {
 			return err
 		}
 		defer s.tree.Release(n, 1)
-		if n.Type() != unix.S_IFREG && n.Type() != unix.S_IFLNK {
+		if n.Type() != unix.S_IFREG && n.Type() != unix.S_IFLNK || readingCostsSetGID(&st) {
 			return errUnsummable
 		}
 		if s.tree.Shared(n) && !evenInUse {
@@ -163,6 +164,16 @@ func (s *Store) sumHeld(held string, evenInUse bool, stop func() bool) (tree.Sum
 	}
 	defer unix.Close(fd)
 	return (&tree.File{FD: fd}).Sum(stop)
+}
+
+// readingCostsSetGID reports whether a file must be lent a mode to be read, by one outside
+// its group. That chmod would drop the bit for good.
+func readingCostsSetGID(st *unix.Stat_t) bool {
+	if euid == 0 || st.Mode&(unix.S_ISGID|unix.S_IRUSR) != unix.S_ISGID {
+		return false
+	}
+	groups, _ := unix.Getgroups() // with none, a digest is left out
+	return !slices.Contains(append(groups, unix.Getegid()), int(st.Gid))
 }
 
 // recordSums keeps a sweep from taking blobs that have no record yet. A record whose

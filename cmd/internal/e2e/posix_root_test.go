@@ -172,7 +172,10 @@ func (c posixCase) mayDiffer(daemon identity, aspect string) bool {
 // rollBackAll returns the paths that the rollback says it could not restore.
 func rollBackAll(w *harness.Workspace, mark harness.ID) map[string]bool {
 	var report struct{ Problems []harness.Remark }
-	w.Check(json.Unmarshal([]byte(w.Try("rollback", mark.String(), "--json").Stdout), &report))
+	o := w.Try("rollback", mark.String(), "--json")
+	if err := json.Unmarshal([]byte(o.Stdout), &report); err != nil {
+		w.Check(fmt.Errorf("%w: %v", err, o))
+	}
 	named := map[string]bool{}
 	for _, problem := range report.Problems {
 		named[problem.Path] = true
@@ -231,13 +234,6 @@ func compareCalls(t *testing.T, daemon identity, callers ...identity) {
 	superuser.assume(w)
 	after := w.ManifestOf(w.Dir)
 	isNamed := func(e manifest.Entry) bool { return named[strings.Replace(e.Path, "twin", "subject", 1)] }
-	if daemon.name == ownerOutOfGroup.name { // chmod drops this bit for such a user, and reports success
-		for _, m := range []manifest.Manifest{before, after} {
-			for i := range m {
-				m[i].Mode &^= unix.S_ISGID
-			}
-		}
-	}
 	w.Same("after the rollback", slices.DeleteFunc(before, isNamed), slices.DeleteFunc(after, isNamed))
 }
 

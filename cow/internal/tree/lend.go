@@ -2,7 +2,6 @@ package tree
 
 import (
 	"errors"
-	"slices"
 
 	"golang.org/x/sys/unix"
 )
@@ -20,7 +19,7 @@ type Lender interface {
 func (t *Tree) lend(f *File, bits uint32, call func() error) error {
 	err := call()
 	var st unix.Stat_t
-	if !errors.Is(err, unix.EACCES) || unix.Fstat(f.FD, &st) != nil || st.Uid != t.uid || st.Mode&bits == bits || losesSetGID(&st) {
+	if !errors.Is(err, unix.EACCES) || unix.Fstat(f.FD, &st) != nil || st.Uid != t.uid || st.Mode&bits == bits {
 		return err
 	}
 	var back error
@@ -38,10 +37,4 @@ func (t *Tree) lend(f *File, bits uint32, call func() error) error {
 		return back
 	}
 	return err
-}
-
-// losesSetGID reports whether a chmod would drop the bit for good, as it does for one outside the group.
-func losesSetGID(st *unix.Stat_t) bool {
-	groups, _ := unix.Getgroups() // with none, less is lent
-	return st.Mode&unix.S_ISGID != 0 && !slices.Contains(append(groups, unix.Getegid()), int(st.Gid))
 }
