@@ -3,6 +3,7 @@ package chat
 import (
 	"context"
 	"errors"
+	"fmt"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -87,5 +88,5 @@ func (w *Worker) do(ctx context.Context, task *ipc.Task, sensitive func(path str
 			err = errNoWorker
 		}
 	}
-	return "", errNoWorker
+	return "", fmt.Errorf("%w, so this call may or may not have been carried out", errNoWorker)
 }
