@@ -28,7 +28,7 @@ type chatData struct {
 func (s *server) newChat(b *sandbox, resume string) (_ *chat.Chat, err error) {
 	settings, p := s.config().Chat, s.daemon.pipeline
 	c := &chat.Chat{
-		Engine: chatEngine{p, s, b.name}, Worker: b.worker, MaxSteps: settings.MaxSteps,
+		Engine: chatEngine{p, s, b.name, p.Gauge(b.name)}, Worker: b.worker, MaxSteps: settings.MaxSteps,
 		Brief: &ipc.LoopBrief{Workspace: []byte(s.dir), Otr: b.otr, ContextTokens: int64(settings.Context)},
 	}
 	if c.Model, err = s.chatModel(); err != nil {
@@ -93,9 +93,10 @@ type chatEngine struct {
 	*pipeline.Pipeline
 	server  *server
 	session string
+	level   func() shield.Level
 }
 
-func (c chatEngine) Level() shield.Level { return c.Pipeline.Level(c.session) }
+func (c chatEngine) Level() shield.Level { return c.level() }
 
 func (c chatEngine) Turn(prompt string) error {
 	return c.server.use(func() error { return c.Pipeline.Turn(c.session, prompt) })

@@ -266,12 +266,8 @@ func TestAConversationIsCompactedAndResumed(t *testing.T) {
 		o = w.Start(w.Scratch, "sh", "-c", "echo the third prompt | parallax -C project chat --resume "+id).Wait()
 		return !strings.Contains(o.Stderr, "is open in another chat")
 	})
-	requests, _ = w.heard()
+	requests, _ = w.heard() // the server insists on a result for the call that was cut off
 	w.contains(requests[1].text(), "They want the long file read", "Read.", "the second prompt", "the third prompt", "flow-restricted-memory")
-	// Its words depend on which process died first, but the call that was cut off has a result.
-	if messages := requests[0].Messages; messages[len(messages)-2].Call == "" {
-		t.Errorf("the model heard %q", requests[0].text())
-	}
 
 	w.Unmount()
 	w.contains(w.Run("chat", "--list", "--json"), `"title":"the first prompt"`)

@@ -92,7 +92,7 @@ func (p *Pipeline) noteRead(s *session, in shield.Intent) error {
 func (p *Pipeline) Raises(session, file string) bool {
 	j := p.judges.Load()
 	file = j.inWorkspace("", file)
-	return file != "" && j.Flow.Labels.Of(file) > p.Level(session)
+	return file != "" && j.Flow.Labels.Of(file) > p.Gauge(session)()
 }
 
 // inWorkspace returns a path of an intent from the top of the workspace, or "" if it is spelt as one outside.
@@ -108,14 +108,20 @@ func (j *Judges) inWorkspace(cwd, file string) string {
 	return ""
 }
 
-// Level returns the highest level of what a session has read.
-func (p *Pipeline) Level(name string) shield.Level {
+// Gauge returns a function that gives the highest level of what a session has read,
+// also once it has ended. Of one that has ended already, it assumes the worst.
+func (p *Pipeline) Gauge(name string) func() shield.Level {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if s := p.sessions[name]; s != nil {
+	s := p.sessions[name]
+	return func() shield.Level {
+		if s == nil {
+			return shield.LevelCritical
+		}
+		p.mu.Lock()
+		defer p.mu.Unlock()
 		return s.level
 	}
-	return shield.LevelCritical
 }
 
 // Inherit gives a session the level of an earlier one, whose conversation it goes on with.
