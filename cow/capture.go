@@ -166,11 +166,11 @@ func (tx *Tx) saveContents(n *Inode, f *tree.File, lost loss) error {
 // saveExtent stores the bytes before the record that names them.
 func (tx *Tx) saveExtent(n *Inode, f *tree.File, c *capture, extent spans.Span, hole bool) error {
 	for extent.Len() > 0 {
-		r := journal.Record{Kind: journal.Blocks, Path: tx.s.tree.Path(n), Offset: extent.Start, Length: extent.Len()}
+		pieces := []blobs.Piece{{Span: extent}}
 		if !hole {
-			r.Length = min(r.Length, blobs.MaxSize)
+			stretch := spans.Span{Start: extent.Start, End: min(extent.End, extent.Start+blobs.MaxSize)}
 			err := tx.aside(func() (err error) {
-				if r.Blob, err = tx.s.blobs.Put(f, r.Offset, r.Length); err != nil || !tx.s.policy.Load().Strict {
+				if pieces, err = tx.s.blobs.Put(f, stretch); err != nil || !tx.s.policy.Load().Strict {
 					return err
 				}
 				return tx.s.blobs.Sync() // or the record could reach the disk first
@@ -179,11 +179,14 @@ func (tx *Tx) saveExtent(n *Inode, f *tree.File, c *capture, extent spans.Span, 
 				return err
 			}
 		}
-		if err := tx.preserve(&r); err != nil {
-			return err
+		for _, piece := range pieces {
+			r := journal.Record{Kind: journal.Blocks, Path: tx.s.tree.Path(n), Offset: piece.Start, Length: piece.Len(), Blob: piece.Ref}
+			if err := tx.preserve(&r); err != nil {
+				return err
+			}
+			c.saved.Add(piece.Span)
+			extent.Start = piece.End
 		}
-		c.saved.Add(spans.Span{Start: r.Offset, End: r.Offset + r.Length})
-		extent.Start += r.Length
 	}
 	return nil
 }

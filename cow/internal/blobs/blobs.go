@@ -12,6 +12,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"sync"
 
 	"golang.org/x/sys/unix"
 
@@ -26,7 +27,11 @@ const MaxSize = 1 << 20
 
 const (
 	saltSize    = 16
+	pieceSize   = 256 << 10
 	segmentSize = 256 << 20
+
+	// Less than this is hashed sooner than another core wakes.
+	minApart = 128 << 10
 
 	// A reflink of less than this is not worth its bookkeeping.
 	minShared = 64 << 10
@@ -61,7 +66,7 @@ func (r *Ref) Span(size int64) spans.Span {
 // Store holds blobs. Calls of Put take turns; all else may run beside them.
 type Store struct {
 	*seglog.Log
-	buf      []byte
+	buffers  [MaxSize / pieceSize][saltSize + pieceSize]byte
 	unshared bool // the filesystem has no reflinks
 }
 
@@ -71,32 +76,66 @@ func Open(dir *os.Root) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Store{Log: log, buf: make([]byte, saltSize+MaxSize)}, nil
+	return &Store{Log: log}, nil
 }
 
-// Put stores size bytes of src, from offset on.
-func (s *Store) Put(src *tree.File, offset, size int64) (Ref, error) {
-	blob := s.buf[:saltSize+size]
-	if _, err := src.ReadAt(blob[saltSize:], offset); err != nil {
-		return Ref{}, err
+// A Piece is a stretch of a file, and the blob that holds it.
+type Piece struct {
+	spans.Span
+	Ref Ref
+}
+
+// Put stores a stretch of src, of up to MaxSize. Hashing is most of the work, so it
+// makes several blobs, and hashes them on other cores while it writes them.
+func (s *Store) Put(src *tree.File, stretch spans.Span) ([]Piece, error) {
+	var hashing sync.WaitGroup
+	defer hashing.Wait()
+	pieces := make([]Piece, (stretch.Len()+pieceSize-1)/pieceSize)
+	for i := range pieces {
+		piece, start := &pieces[i], stretch.Start+int64(i)*pieceSize
+		piece.Span = spans.Span{Start: start, End: min(start+pieceSize, stretch.End)}
+		blob := s.buffers[i][:saltSize+piece.Len()]
+		_, err := src.ReadAt(blob[saltSize:], start)
+		if err != nil {
+			return nil, err
+		}
+		if salt(blob); piece.Len() < minApart {
+			piece.Ref.Digest = digestOf(blob)
+		} else {
+			hashing.Go(func() { piece.Ref.Digest = digestOf(blob) })
+		}
+		if piece.Ref.Pos, err = s.appendFrom(src, piece.Span, blob); err != nil {
+			return nil, err
+		}
 	}
-	ref := Ref{Digest: season(blob)}
-	var err error
-	if size >= minShared && !s.unshared {
-		if ref.Pos, err = s.AppendShared(blob[:saltSize], src.FD, offset, size); err == nil {
-			return ref, nil
+	return pieces, nil
+}
+
+// appendFrom appends a blob whose bytes are that stretch of src, by a reflink if it can.
+func (s *Store) appendFrom(src *tree.File, stretch spans.Span, blob []byte) (int64, error) {
+	if stretch.Len() >= minShared && !s.unshared {
+		pos, err := s.AppendShared(blob[:saltSize], src.FD, stretch.Start, stretch.Len())
+		if err == nil {
+			return pos, nil
 		}
 		s.unshared = errors.Is(err, unix.EOPNOTSUPP) || errors.Is(err, unix.ENOTTY)
 	}
-	ref.Pos, err = s.Append(blob)
-	return ref, err
+	return s.Append(blob)
+}
+
+func salt(blob []byte) {
+	_, _ = rand.Read(blob[:saltSize]) // it never fails
+}
+
+func digestOf(blob []byte) string {
+	digest := sha256.Sum256(blob)
+	return string(digest[:])
 }
 
 // season fills in the salt of a blob, and returns its digest.
 func season(blob []byte) string {
-	_, _ = rand.Read(blob[:saltSize]) // it never fails
-	digest := sha256.Sum256(blob)
-	return string(digest[:])
+	salt(blob)
+	return digestOf(blob)
 }
 
 // Get returns the size bytes that a blob holds.
@@ -110,7 +149,7 @@ func (s *Store) Get(ref Ref, size int64) ([]byte, error) {
 	} else if err != nil {
 		return nil, fmt.Errorf("read saved contents: %w", err)
 	}
-	if digest := sha256.Sum256(blob); string(digest[:]) != ref.Digest {
+	if digestOf(blob) != ref.Digest {
 		return nil, ErrDamaged
 	}
 	if ref.Packed != 0 {
