@@ -98,7 +98,7 @@ func (p *packing) packFile(held string, sum blobs.Ref) error {
 		for part.Len() > 0 {
 			r := journal.Record{Kind: journal.Blocks, Path: held, Offset: part.Start, Length: part.Len()}
 			if !hole {
-				data := make([]byte, min(r.Length, blobs.MaxSize))
+				data := make([]byte, min(r.Length, blobs.PieceSize))
 				_, err := f.ReadAt(data, r.Offset)
 				if err == nil {
 					r.Blob, err = p.packer.Pack(data)

@@ -44,6 +44,15 @@ func TestRewritesWithTheSameBytesCostOneCopyAfterGC(t *testing.T) {
 	w.RoundTrip(mark, before)
 }
 
+func TestOverwrittenAndDeletedBytesAreStoredOnce(t *testing.T) {
+	w := mountedWith(t, noise+`noise file 5120; cp file ../same`)
+	w.Sh(`cat ../same > file`)
+	w.Sh(`rm file`)
+	if c := w.Collect(); c.Before < 10*mib || c.After > 6*mib {
+		t.Errorf("%+v", c)
+	}
+}
+
 func TestPackedPreImagesComeBackExactly(t *testing.T) {
 	mountedAndNot(t, func(t *testing.T, w *harness.Workspace, settle func()) {
 		w.Sh(`mkdir dir; seq 400000 | tee large rewritten > poked; : > empty; for f in one tagged tool locked dir/file; do seq 9000 > $f; done

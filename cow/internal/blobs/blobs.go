@@ -25,9 +25,11 @@ import (
 // MaxSize is the most that one blob holds.
 const MaxSize = 1 << 20
 
+// PieceSize is what files are cut into. Equal bytes are found only if all cut alike.
+const PieceSize = 256 << 10
+
 const (
 	saltSize    = 16
-	pieceSize   = 256 << 10
 	segmentSize = 256 << 20
 
 	// Less than this is hashed sooner than another core wakes.
@@ -66,7 +68,7 @@ func (r *Ref) Span(size int64) spans.Span {
 // Store holds blobs. Calls of Put take turns; all else may run beside them.
 type Store struct {
 	*seglog.Log
-	buffers  [MaxSize / pieceSize][saltSize + pieceSize]byte
+	buffers  [MaxSize / PieceSize][saltSize + PieceSize]byte
 	unshared bool // the filesystem has no reflinks
 }
 
@@ -90,10 +92,10 @@ type Piece struct {
 func (s *Store) Put(src *tree.File, stretch spans.Span) ([]Piece, error) {
 	var hashing sync.WaitGroup
 	defer hashing.Wait()
-	pieces := make([]Piece, (stretch.Len()+pieceSize-1)/pieceSize)
+	pieces := make([]Piece, (stretch.Len()+PieceSize-1)/PieceSize)
 	for i := range pieces {
-		piece, start := &pieces[i], stretch.Start+int64(i)*pieceSize
-		piece.Span = spans.Span{Start: start, End: min(start+pieceSize, stretch.End)}
+		piece, start := &pieces[i], stretch.Start+int64(i)*PieceSize
+		piece.Span = spans.Span{Start: start, End: min(start+PieceSize, stretch.End)}
 		blob := s.buffers[i][:saltSize+piece.Len()]
 		_, err := src.ReadAt(blob[saltSize:], start)
 		if err != nil {

@@ -39,7 +39,7 @@ func storeAndFile(t *testing.T, size int) (*Store, *tree.File, []byte) {
 func TestThePiecesOfAStretchAddUpToIt(t *testing.T) {
 	const start = 4096
 	store, file, contents := storeAndFile(t, start+MaxSize)
-	for _, size := range []int64{1, minApart - 1, minApart, pieceSize, pieceSize + 1, MaxSize - 1, MaxSize} {
+	for _, size := range []int64{1, minApart - 1, minApart, PieceSize, PieceSize + 1, MaxSize - 1, MaxSize} {
 		pieces, err := store.Put(file, spans.Span{Start: start, End: start + size})
 		if err != nil {
 			t.Fatal(err)
@@ -59,7 +59,7 @@ func TestThePiecesOfAStretchAddUpToIt(t *testing.T) {
 }
 
 func TestAStretchThatCannotBeReadWholeGivesNoPieces(t *testing.T) {
-	store, file, _ := storeAndFile(t, 2*pieceSize+1)
+	store, file, _ := storeAndFile(t, 2*PieceSize+1)
 	if pieces, err := store.Put(file, spans.Span{End: MaxSize}); err == nil || pieces != nil {
 		t.Errorf("got %d pieces, and the error %v", len(pieces), err)
 	}
