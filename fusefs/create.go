@@ -15,9 +15,7 @@ func (*fileSystem) Create(<-chan struct{}, *fuse.CreateIn, string, *fuse.CreateO
 
 func (fs *fileSystem) Tmpfile(_ <-chan struct{}, in *fuse.CreateIn, out *fuse.CreateOut) fuse.Status {
 	out.OpenFlags = fuse.FOPEN_KEEP_CACHE
-	status := fs.make(&in.InHeader, "", cow.Spec{Mode: unix.S_IFREG | in.Mode&0o7777}, in.Umask, &out.EntryOut)
-	out.Nlink = 1 // the kernel takes one away
-	return status
+	return fs.make(&in.InHeader, "", cow.Spec{Mode: unix.S_IFREG | in.Mode&0o7777}, in.Umask, &out.EntryOut)
 }
 
 func (fs *fileSystem) Mkdir(_ <-chan struct{}, in *fuse.MkdirIn, base string, out *fuse.EntryOut) fuse.Status {

@@ -150,6 +150,10 @@ func makingCalls(name string) (calls []posixCall) {
 			return cmp.Or(err, unix.Bind(fd, &unix.SockaddrUnix{Name: name}), unix.Close(fd))
 		}},
 		{"link a tmpfile", opened(".", unix.O_TMPFILE|unix.O_WRONLY, func(fd int) error {
+			var st unix.Stat_t
+			if err := unix.Fstat(fd, &st); err != nil || st.Nlink != 0 {
+				return cmp.Or(err, error(unix.EMLINK))
+			}
 			return unix.Linkat(unix.AT_FDCWD, fmt.Sprint("/proc/thread-self/fd/", fd), unix.AT_FDCWD, name, unix.AT_SYMLINK_FOLLOW)
 		})},
 	}
