@@ -118,7 +118,7 @@ func (e *engine) openStore() error {
 		e.notice("rollback %d was cut short, and has been reversed", recovery.Reversed)
 	}
 	if n := len(recovery.Doubtful); n > 0 {
-		e.notice("%d paths changed just before the machine stopped, so their history may have a gap: %q", n, first(recovery.Doubtful, 20))
+		e.notice("history may have a gap for what changed just before the machine stopped (%d in all): %q", n, first(recovery.Doubtful, 20))
 	}
 	return errors.Join(store.Settle(), e.recordRecovery(recovery), e.endAbandoned())
 }

@@ -35,12 +35,20 @@ func followRestore(c *cli.Context, stream grpc.ServerStreamingClient[ipc.Rollbac
 			return err
 		}
 	} else if printOutcome(o, c.Bool("dry-run"), refusal != nil); refusal == nil {
-		conclude(o, cmp.Or(tallies(tally{o.Restored, "restored"}, tally{o.Removed, "removed"}, tally{o.Modified, "modified"}), "no file differs"))
+		conclude(o, summarize(o))
 	}
 	if n := int64(len(o.Problems)); refusal == nil && n > 0 {
 		return failed("everything else is as it should be", "%s cannot be vouched for", count(n, "path", "paths"))
 	}
 	return refusal
+}
+
+func summarize(o *ipc.Outcome) string {
+	nothing := "no file differs"
+	if len(o.Problems)+len(o.Notes) > 0 {
+		nothing = "no other file differs"
+	}
+	return cmp.Or(tallies(tally{o.Restored, "restored"}, tally{o.Removed, "removed"}, tally{o.Modified, "modified"}), nothing)
 }
 
 // printSome lists the first few items, or all.

@@ -143,6 +143,17 @@ func TestARollbackLeavesAForgottenPathAloneAndSaysSo(t *testing.T) {
 	}
 }
 
+func TestARollbackSaysThatAForgottenFileDoesNotGetALinkBack(t *testing.T) {
+	w := mountedWith(t, `echo x > key; ln key link`)
+	mark := w.Mark()
+	w.Sh(`rm link`)
+	w.Run("forget", "key")
+	w.RollbackNaming(mark, "", "key")
+	if o := w.Try("rollback", mark.String()); !strings.Contains(o.Stdout, "no other file differs") {
+		t.Error(o)
+	}
+}
+
 func TestForgetSparesAnotherFileWithTheSameBytes(t *testing.T) {
 	w := withSecrets(t, `secret key; secret copy`)
 	old, mark := w.Read("copy"), w.Mark()

@@ -135,7 +135,7 @@ func (p *planner) pin(e *entry, n *Node) (news bool) {
 	n.settle(e)
 	for _, other := range n.places {
 		if other != e && other.want == n && (other.now != n || n.isDir()) {
-			other.want = nil
+			news, other.want = news || other.inWorkspace(), nil
 		}
 	}
 	news, n.want = news || n.isFile() && n.want.attrs != nil, version{}
