@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"strings"
 
 	"parallax/cow/internal/past"
 )
@@ -57,6 +58,9 @@ func (s *Store) Undo(request Undo) (Outcome, error) {
 			if cause.Undoes = request.Session; request.Session == "" {
 				cause.Target = work[0].ID
 			}
+			if request.Session != "" {
+				plan.Notes = append(plan.Notes, s.unattributed(work[len(work)-1].ID)...)
+			}
 			return s.carryOut(v, plan, cause, request.Manner, outcome)
 		}
 		return ErrNothingToUndo
@@ -101,6 +105,28 @@ func (s *Store) workOf(session string) (work []Snapshot, err error) {
 		}
 	}
 	return nil, fmt.Errorf("%w: %q", ErrUnknownSession, session)
+}
+
+// unattributed names the changes since a snapshot that any session may have made. The kernel
+// writes back a mapping under no process. SQLite's shared memory holds nothing that lasts.
+func (s *Store) unattributed(since uint64) (notes []Problem) {
+	named := map[string]bool{}
+	for snapshot, err := range s.standing() {
+		if err != nil || snapshot.ID <= since { // a note must not stop an undo
+			break
+		}
+		if snapshot.Kind != KindCommand || snapshot.Session != "" {
+			continue
+		}
+		for _, place := range snapshot.Places {
+			if !named[place] && !strings.HasSuffix(place, "-shm") {
+				named[place] = true
+				reason := fmt.Sprintf("what %d wrote stays, as its session is not known", snapshot.ID)
+				notes = append(notes, Problem{Path: strings.TrimSuffix(place, "/"), Reason: reason})
+			}
+		}
+	}
+	return notes
 }
 
 func (v *view) planUndo(work []Snapshot, manner Manner) (*past.Plan, []Conflict, error) {

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -83,6 +84,46 @@ func TestUndoOneSessionAmongOthers(t *testing.T) {
 	w.Holds("shared", original)
 	w.Undo(forced.ID.String())
 	w.Same("after undoing the forced undo", before.WithoutTimes(), w.Manifest().WithoutTimes())
+}
+
+func TestAConflictNamesTheLastToChangeThoseLines(t *testing.T) {
+	for name, save := range map[string]string{
+		"replacing": "sed -i %s f",
+		"in place":  "sed %s f > ../edited; cat ../edited > f",
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := mountedWith(t, "seq 30 > f")
+			edit := func(script string) harness.ID { return w.Did(fmt.Sprintf(save, script)) }
+			mine, first, second := edit("s/20/mine/"), edit("s/mine/first/"), edit("s/first/second/")
+			edit("s/10/other/")
+			edit("s/other/another/")
+			for _, want := range []harness.ID{second, first} {
+				if got := refused(t, w, []string{"f"}, mine.String()).Conflicts[0].Snapshot; got != want {
+					t.Fatalf("the conflict is laid to %d, and not to %d", got, want)
+				}
+				w.Undo(want.String())
+			}
+			w.Undo(mine.String())
+			w.Holds("f", w.Sh("seq 30 | sed s/10/another/"))
+		})
+	}
+}
+
+func TestUndoOfASessionNamesAStoreToAMappingThatItLeaves(t *testing.T) {
+	w := mountedWith(t, "echo old | tee mapped > written")
+	w.InSession("agent", func() { w.Sh("echo new > written") })
+	p := w.Worker()
+	p.Must(worker.Op{Kind: worker.Map, Path: "mapped"}, worker.Op{Kind: worker.Poke, Data: []byte("new")})
+	p.Stop()
+	stored := w.Newest()
+
+	if notes := w.Undo("--session", "agent").Notes; len(notes) != 1 || notes[0].Path != "mapped" || !strings.Contains(notes[0].Reason, stored.String()) {
+		t.Errorf("the notes are %+v, and do not name %d", notes, stored)
+	}
+	w.Holds("written", "old\n")
+	w.Holds("mapped", "new\n")
+	w.Undo(stored.String())
+	w.Holds("mapped", "old\n")
 }
 
 func TestUndoConflicts(t *testing.T) {

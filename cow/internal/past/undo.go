@@ -10,7 +10,7 @@ import (
 // A Conflict is a path where later work stands in the way of an undo.
 type Conflict struct {
 	Path, Reason string
-	Snapshot     uint64 // the last to touch it, or 0
+	Snapshot     uint64 // the last to touch those lines, or else the path; or 0
 }
 
 // An undoer starts by wanting all as it is now. It then takes back one round after

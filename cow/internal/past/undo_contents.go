@@ -81,7 +81,7 @@ func (u *undoer) install(e *entry, s state) {
 // revert takes out of the file at home the change from before to after, whose last record is at pos.
 func (u *undoer) revert(home *entry, before, after state, pos int64) {
 	current := home.want.wanted()
-	result, clash := current, ""
+	result, clash, culprit := current, "", uint64(0)
 	switch {
 	case u.changedUnseen(after, pos):
 		result, clash = before, reasonUnseen
@@ -93,7 +93,9 @@ func (u *undoer) revert(home *entry, before, after state, pos int64) {
 		text, ok := u.merge(merge.Text, after, current, before)
 		if !ok {
 			clash = "was changed again"
-			text, ok = u.merge(merge.Override, after, current, before)
+			if text, ok = u.merge(merge.Override, after, current, before); ok {
+				culprit = u.overridden(home, pos, text)
+			}
 		}
 		if result = before; ok {
 			result = u.withText(current, text)
@@ -109,7 +111,9 @@ func (u *undoer) revert(home *entry, before, after state, pos int64) {
 		}
 		result.attrs = &attrs
 	}
-	if clash != "" {
+	if culprit != 0 {
+		u.conflicts = append(u.conflicts, Conflict{u.pathOf(home), clash, culprit})
+	} else if clash != "" {
 		u.conflict(home, clash, current.node)
 	}
 	if u.install(home, result); before.node != result.node {

@@ -1,0 +1,59 @@
+package past
+
+import (
+	"cmp"
+	"slices"
+
+	"parallax/cow/internal/merge"
+)
+
+// Each step back costs a merge, and only a hint depends on the answer.
+const maxBlamed = 32
+
+// A revision is a later change to a file by someone else, and the file as that found it.
+type revision struct {
+	pos      int64
+	snapshot uint64
+	file     *Node
+}
+
+// revisions lists the changes to the file at home since pos, newest first.
+func (u *undoer) revisions(home *entry, pos int64) (found []revision) {
+	files := map[*Node]bool{home.want: true}
+	for _, e := range home.events[:home.eventsFrom(pos+1)] {
+		if e.before.isFile() {
+			found, files[e.before] = append(found, revision{e.pos, e.snapshot, e.before}), true
+		}
+	}
+	for n := range files {
+		for _, c := range n.captures[:n.capturesFrom(pos+1)] {
+			if n == home.want || home.at(c.pos) == n {
+				found = append(found, revision{c.pos, c.snapshot, n})
+			}
+		}
+	}
+	found = slices.DeleteFunc(found, func(r revision) bool { return r.snapshot == 0 || u.mine(r.snapshot) })
+	slices.SortFunc(found, func(a, b revision) int { return cmp.Compare(b.pos, a.pos) })
+	return found
+}
+
+// overridden returns the latest snapshot since pos whose lines a forced undo would
+// replace in the file at home, or 0. Changes to other lines are still in the forced text,
+// so they can be taken out of it one after another. It is the first that cannot, unless
+// it can together with older ones: then it only took those back.
+func (u *undoer) overridden(home *entry, pos int64, forced []byte) (culprit uint64) {
+	after, _ := u.text(home.want.wanted(), merge.MaxSize) // forced was made of it
+	revisions := u.revisions(home, pos)
+	for _, r := range revisions[:min(len(revisions), maxBlamed)] {
+		before, ok := u.text(r.file.at(r.pos), merge.MaxSize)
+		if !ok {
+			break
+		}
+		if without, ok := merge.Text(after, forced, before); ok {
+			culprit, after, forced = 0, before, without
+		} else if culprit == 0 {
+			culprit = r.snapshot
+		}
+	}
+	return culprit
+}
