@@ -126,6 +126,8 @@ type StatusReply struct {
 	MaxSize       int64                  `protobuf:"varint,10,opt,name=max_size,json=maxSize,proto3" json:"max_size,omitempty"`
 	Pressure      string                 `protobuf:"bytes,11,opt,name=pressure,proto3" json:"pressure,omitempty"` // "roomy", "tight" or "full"
 	Usage         []*Usage               `protobuf:"bytes,12,rep,name=usage,proto3" json:"usage,omitempty"`       // the largest first
+	Version       string                 `protobuf:"bytes,13,opt,name=version,proto3" json:"version,omitempty"`   // of the daemon
+	Warnings      []string               `protobuf:"bytes,14,rep,name=warnings,proto3" json:"warnings,omitempty"`
 	Shield        *ShieldStatus          `protobuf:"bytes,20,opt,name=shield,proto3" json:"shield,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -241,6 +243,20 @@ func (x *StatusReply) GetPressure() string {
 func (x *StatusReply) GetUsage() []*Usage {
 	if x != nil {
 		return x.Usage
+	}
+	return nil
+}
+
+func (x *StatusReply) GetVersion() string {
+	if x != nil {
+		return x.Version
+	}
+	return ""
+}
+
+func (x *StatusReply) GetWarnings() []string {
+	if x != nil {
+		return x.Warnings
 	}
 	return nil
 }
@@ -3643,7 +3659,7 @@ const file_parallax_proto_rawDesc = "" +
 	"\x04Hint\x12\x12\n" +
 	"\x04text\x18\x01 \x01(\tR\x04text\"%\n" +
 	"\rStatusRequest\x12\x14\n" +
-	"\x05usage\x18\x01 \x01(\bR\x05usage\"\xc8\x03\n" +
+	"\x05usage\x18\x01 \x01(\bR\x05usage\"\xfe\x03\n" +
 	"\vStatusReply\x12\x19\n" +
 	"\bstore_id\x18\x01 \x01(\tR\astoreId\x12\x1e\n" +
 	"\n" +
@@ -3661,7 +3677,9 @@ const file_parallax_proto_rawDesc = "" +
 	"\bmax_size\x18\n" +
 	" \x01(\x03R\amaxSize\x12\x1a\n" +
 	"\bpressure\x18\v \x01(\tR\bpressure\x12(\n" +
-	"\x05usage\x18\f \x03(\v2\x12.parallax.v1.UsageR\x05usage\x121\n" +
+	"\x05usage\x18\f \x03(\v2\x12.parallax.v1.UsageR\x05usage\x12\x18\n" +
+	"\aversion\x18\r \x01(\tR\aversion\x12\x1a\n" +
+	"\bwarnings\x18\x0e \x03(\tR\bwarnings\x121\n" +
 	"\x06shield\x18\x14 \x01(\v2\x19.parallax.v1.ShieldStatusR\x06shield\"\xd0\x01\n" +
 	"\fShieldStatus\x12\x16\n" +
 	"\x06preset\x18\x01 \x01(\tR\x06preset\x12\x1c\n" +
