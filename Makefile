@@ -8,7 +8,7 @@ VENV = bin/venv
 
 # The tag leaves out a Markdown renderer, whose tables would be set up at every start.
 build:
-	CGO_ENABLED=0 go build -tags urfave_cli_no_docs -trimpath -o bin/parallax ./cmd/parallax
+	CGO_ENABLED=0 go build -tags urfave_cli_no_docs -trimpath -ldflags "-X parallax/engine.commit=$$(.ci/commit)" -o bin/parallax ./cmd/parallax
 
 install: build
 	install -D bin/parallax "$(DESTDIR)$(PREFIX)/bin/parallax"

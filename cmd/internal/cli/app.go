@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"runtime/debug"
 	"strings"
 
 	"github.com/urfave/cli/v2"
@@ -72,7 +71,7 @@ func newApp() *cli.App {
   parallax rollback 7         go back to just before snapshot 7
 
 Exit codes: 0 done, 1 failed, 2 wrong usage, 3 conflict.`,
-		Version: version(),
+		Version: engine.Version(),
 		Flags:   []cli.Flag{dirFlag()},
 		Commands: []*cli.Command{
 			mountCommand(), unmountCommand(), statusCommand(), doctorCommand(), configCommand(),
@@ -92,18 +91,6 @@ Exit codes: 0 done, 1 failed, 2 wrong usage, 3 conflict.`,
 		command.OnUsageError = func(_ *cli.Context, err error, _ bool) error { return usageError(command.Name, "%v", err) }
 	}
 	return app
-}
-
-// release is the version that .ci/dist has the linker put here.
-var release string
-
-func version() string {
-	if release != "" {
-		return release
-	} else if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
-		return info.Main.Version
-	}
-	return "(devel)"
 }
 
 func helpCommand() *cli.Command {

@@ -8,6 +8,7 @@ import (
 	"google.golang.org/grpc"
 
 	"parallax/agent/mcp"
+	"parallax/engine"
 )
 
 func mcpCommand() *cli.Command {
@@ -21,7 +22,7 @@ Example:
 		Flags:  []cli.Flag{dirFlag()},
 		Before: takes(0, 0),
 		Action: func(c *cli.Context) error {
-			return mcp.Serve(c.Context, version(), os.Getenv("PARALLAX_OTR") == "1", func(ctx context.Context) (*grpc.ClientConn, error) {
+			return mcp.Serve(c.Context, engine.Version(), os.Getenv("PARALLAX_OTR") == "1", func(ctx context.Context) (*grpc.ClientConn, error) {
 				conn, err := dialAsAgent(ctx, "", []string{startDir(c)})
 				if conn == nil && err == nil {
 					err = failed(`the user can protect it with "parallax mount"`, "this directory is not in a mounted workspace")

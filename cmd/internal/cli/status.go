@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
@@ -65,6 +66,7 @@ type statusReport struct {
 	Workspace     path         `json:"workspace"`
 	State         engine.State `json:"state"`
 	PID           int32        `json:"pid,omitempty"`
+	Version       string       `json:"version,omitempty"`
 	MountedAt     time.Time    `json:"mounted_at,omitzero"`
 	AllowOther    bool         `json:"allow_other"`
 	Store         string       `json:"store,omitempty"`
@@ -126,6 +128,7 @@ func readStatus(c *cli.Context, place engine.Place) (*statusReport, error) {
 		r.Store, r.Durability, r.LastSnapshot, r.PID, r.AllowOther = reply.StoreId, reply.Durability, reply.LastSnapshot, reply.Pid, reply.AllowOther
 		r.FirstSnapshot, r.Size, r.MaxSize = reply.FirstSnapshot, reply.Size, reply.MaxSize
 		r.Usage = convert(reply.Usage, func(u *ipc.Usage) usage { return usage{path(u.Path), u.Size, u.Regenerable} })
+		r.Version, r.Warnings = reply.Version, append(r.Warnings, reply.Warnings...)
 		if warning := pressureWarnings[reply.Pressure]; warning != "" {
 			r.Warnings = append(r.Warnings, warning+`; raise it with "parallax config set", or run "parallax gc --force"`)
 		}
@@ -154,6 +157,9 @@ func (r *statusReport) print() {
 		state += ", open to other users"
 	}
 	fmt.Printf("workspace   %s\nstate       %s\n", r.Workspace, state)
+	if r.State == engine.Mounted {
+		fmt.Printf("daemon      %s\n", daemonVersion(r.Version))
+	}
 	if r.State != engine.Dead {
 		history := size(r.Size)
 		if r.MaxSize > 0 {
@@ -174,6 +180,15 @@ func (r *statusReport) print() {
 	for _, what := range r.Unprotected {
 		fmt.Println("  -", what)
 	}
+}
+
+// daemonVersion points out a daemon that has outlived an upgrade. The first release names no version.
+func daemonVersion(version string) string {
+	own := engine.Version()
+	if version == own {
+		return "version " + version
+	}
+	return fmt.Sprintf("version %s; this command is %s, which the next mount starts", printable(cmp.Or(version, "unknown")), own)
 }
 
 func doctorCommand() *cli.Command {

@@ -2,6 +2,7 @@ package rest
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"parallax/ipc"
@@ -14,6 +15,7 @@ type statusRequest struct {
 type status struct {
 	Workspace     path         `json:"workspace"`
 	PID           int32        `json:"pid"`
+	Version       string       `json:"version" doc:"Of the daemon."`
 	MountedAt     time.Time    `json:"mounted_at"`
 	AllowOther    bool         `json:"allow_other"`
 	Store         string       `json:"store"`
@@ -50,12 +52,12 @@ func (s *Server) status(ctx context.Context, in statusRequest) (status, error) {
 		return status{}, err
 	}
 	shield := r.Shield
-	warnings := append([]string{}, shield.GetProblems()...)
+	warnings := append([]string{}, slices.Concat(r.Warnings, shield.GetProblems())...)
 	if r.Unwatched != "" {
 		warnings = append(warnings, "a change beneath the mount may not show through it: "+r.Unwatched)
 	}
 	return status{
-		path(s.options.Workspace), r.Pid, r.MountedAt.AsTime(), r.AllowOther, r.StoreId, r.Durability, r.LastSnapshot, r.FirstSnapshot,
+		path(s.options.Workspace), r.Pid, r.Version, r.MountedAt.AsTime(), r.AllowOther, r.StoreId, r.Durability, r.LastSnapshot, r.FirstSnapshot,
 		r.Size, r.MaxSize, r.Pressure, convert(r.Usage, func(u *ipc.Usage) usage { return usage{path(u.Path), u.Size, u.Regenerable} }),
 		shieldStatus{shield.GetPreset(), shield.GetEvaluator() != "", shield.GetEvaluator(), shield.GetClassifier(), shield.GetGuarding(), shield.GetWaiting(), shield.GetIntents()},
 		warnings,

@@ -86,7 +86,7 @@ func TestEachBinaryIsStaticAndKnowsItsVersion(t *testing.T) {
 		eachFormat(t, arch, func(t *testing.T, w *harness.Workspace, _ format) {
 			prints(t, w, `file -b "$PREFIX/bin/parallax"`, machine+".*statically linked")
 			qemu := "qemu-" + strings.Replace(machine, ".", "_", 1)
-			prints(t, w, qemu+` "$PREFIX/bin/parallax" --version`, "^parallax version "+regexp.QuoteMeta(version(w))+"\n$")
+			prints(t, w, qemu+` "$PREFIX/bin/parallax" --version`, "^parallax version "+regexp.QuoteMeta(version(w))+` \(commit [0-9a-f]{12}(-dirty)?\)\n$`)
 			prints(t, w, qemu+` "$PREFIX/bin/parallax" shield check --json 'git status'`, `"allow"`)
 		})
 	}
