@@ -29,22 +29,15 @@ func (tx *Tx) Write(n *Inode, data []byte, offset int64) (written int, err error
 	return written, err
 }
 
-// End returns where an append goes whose caller takes offset for the end of the file.
-// That is elsewhere if the end has moved without the caller's knowledge.
-func (tx *Tx) End(n *Inode, offset int64) (int64, error) {
-	if !tx.s.resized[n] {
-		return offset, nil
-	}
-	var st unix.Stat_t
-	err := tx.s.tree.Stat(n, &st)
-	if err == nil && offset == st.Size {
-		delete(tx.s.resized, n)
-	}
-	return st.Size, err
+// Append writes at the true end of the file, which the caller may not know: someone
+// beneath the mount may be appending too. It returns the file's new size.
+func (tx *Tx) Append(n *Inode, data []byte) (written int, end int64, err error) {
+	err = tx.overwrite(n, loss{}, func(f *tree.File) (err error) {
+		written, end, err = f.Append(data)
+		return err
+	})
+	return written, end, err
 }
-
-// Unsettle says that some who append to n may not know where it ends.
-func (tx *Tx) Unsettle(n *Inode) { tx.s.resized[n] = true }
 
 // Truncate is ftruncate(2).
 func (tx *Tx) Truncate(n *Inode, size int64) error {

@@ -259,7 +259,6 @@ func (r *restorer) patch(n *Inode, contents *past.Contents) error {
 	if contents == nil {
 		return nil
 	}
-	r.Unsettle(n)
 	r.written = append(r.written, n)
 	if err := r.Truncate(n, contents.Size); err != nil {
 		return err

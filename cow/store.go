@@ -78,7 +78,6 @@ type Store struct {
 	floor    floor
 	flusher  flusher
 	outside  outside
-	resized  map[*Inode]bool // which those who append may not know yet
 	shelf    shelf
 	began    bool // this process has written to the journal
 	unsynced bool // the way back from a destructive change is not on the disk yet
@@ -89,7 +88,7 @@ type Store struct {
 func Open(folder *Folder, options Options) (*Store, Recovery, error) {
 	s := &Store{
 		options: options, folder: folder, reserve: &folder.reserve, epoch: 1,
-		open: map[string]*openSnapshot{}, captures: map[*Inode]*capture{}, unsealed: map[*Inode]*capture{}, resized: map[*Inode]bool{},
+		open: map[string]*openSnapshot{}, captures: map[*Inode]*capture{}, unsealed: map[*Inode]*capture{},
 		tender:  tender{summon: newSignal()},
 		summer:  summer{summon: newSignal(), pending: map[string]int64{}, awaited: map[*Inode]bool{}},
 		flusher: flusher{summon: newSignal()},
@@ -155,7 +154,6 @@ func (s *Store) openParts() error {
 		Descriptors: descriptorBudget(), Lender: lender{s},
 		Dropped: func(n *Inode) {
 			delete(s.captures, n)
-			delete(s.resized, n)
 			s.summer.dropped(n)
 		},
 	})

@@ -126,21 +126,6 @@ func (fs *fileSystem) hasShadows(n *cow.Inode) bool {
 	return len(fs.shadows[n]) > 0
 }
 
-// unsettling wraps a change to n. Each of its nodes has a size of its own in the
-// kernel, so with several, no append can go by the offset that it is sent with.
-func (fs *fileSystem) unsettling(n *cow.Inode, change func(*cow.Tx) error) func(*cow.Tx) error {
-	unsettle := func(tx *cow.Tx) {
-		if fs.hasShadows(n) {
-			tx.Unsettle(n)
-		}
-	}
-	return func(tx *cow.Tx) error {
-		unsettle(tx)
-		defer unsettle(tx)
-		return change(tx)
-	}
-}
-
 // spread lets the other nodes of a file see a change that was made through one.
 func (fs *fileSystem) spread(n *cow.Inode, through uint64) {
 	if !fs.hasShadows(n) {

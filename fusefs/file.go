@@ -35,13 +35,15 @@ func (r inPlace) Size() int                          { return len(r) }
 func (inPlace) Done()                                {}
 
 func (fs *fileSystem) Write(_ <-chan struct{}, in *fuse.WriteIn, data []byte) (uint32, fuse.Status) {
-	n, offset, appending := fs.inode(in.NodeId), int64(in.Offset), false
+	n, appending := fs.inode(in.NodeId), false
 	if in.WriteFlags&fuse.WRITE_CACHE != 0 {
 		in.Pid = 0 // whoever flushes a mapping's pages need not have dirtied them
 	} else {
 		appending = in.Flags&unix.O_APPEND != 0
 	}
 	var written int
+	expected := int64(in.Offset) + int64(len(data))
+	end := expected
 	what := target{written: n}
 	if in.Offset == 0 {
 		what.Data = data
@@ -52,13 +54,12 @@ func (fs *fileSystem) Write(_ <-chan struct{}, in *fuse.WriteIn, data []byte) (u
 				return err
 			}
 		}
-		if appending {
-			if offset, err = tx.End(n, offset); err != nil {
-				return err
-			}
-		}
 		do := func() error {
-			written, err = tx.Write(n, data, offset)
+			if appending {
+				written, end, err = tx.Append(n, data)
+			} else {
+				written, err = tx.Write(n, data, int64(in.Offset))
+			}
 			return err
 		}
 		if fs.uid != 0 && in.WriteFlags&fuse.WRITE_CACHE != 0 {
@@ -68,7 +69,7 @@ func (fs *fileSystem) Write(_ <-chan struct{}, in *fuse.WriteIn, data []byte) (u
 	})
 	if written < len(data) && in.WriteFlags&fuse.WRITE_CACHE != 0 {
 		fs.discarder.add(in.NodeId)
-	} else if written < len(data) || offset != int64(in.Offset) {
+	} else if written < len(data) || end != expected {
 		fs.discarder.await(in.NodeId)
 	}
 	// The kernel takes any answer to a writeback for the whole of it.

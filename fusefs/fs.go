@@ -119,7 +119,6 @@ func (fs *fileSystem) mutate(caller *fuse.InHeader, what target, change func(*co
 	}
 	if n := what.written; n != nil {
 		defer fs.spread(n, through)
-		change = fs.unsettling(n, change)
 	}
 	if fs.guard == nil || !fs.guard.Active() && !judged.Confined && (judged.Key != "" || !fs.guard.Watching()) {
 		return fs.status(fs.store.Change(cause, change))

@@ -232,3 +232,17 @@ func (f *File) WriteAt(p []byte, offset int64) (done int, err error) {
 	}
 	return done, nil
 }
+
+// Append writes as a descriptor with O_APPEND does, and returns the file's new size.
+func (f *File) Append(p []byte) (done int, size int64, err error) {
+	for done < len(p) {
+		n, err := unix.Pwritev2(f.FD, [][]byte{p[done:]}, 0, unix.RWF_APPEND)
+		if err != nil {
+			return done, 0, err
+		}
+		done += n
+	}
+	var st unix.Stat_t
+	err = unix.Fstat(f.FD, &st)
+	return done, st.Size, err
+}

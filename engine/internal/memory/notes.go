@@ -109,12 +109,11 @@ func appendLines(store *cow.Store, cause *cow.Cause, file *cow.Inode, st *unix.S
 		return 0, errFull
 	}
 	return added, store.Change(cause, func(tx *cow.Tx) error {
-		// The owner may have written meanwhile, and the kernel will not know the new end.
+		// The owner may have written meanwhile.
 		if err := tx.Stat(file, st); err != nil {
 			return err
 		}
-		tx.Unsettle(file)
-		written, err := tx.Write(file, []byte(text), st.Size)
+		written, _, err := tx.Append(file, []byte(text))
 		if err != nil && written > 0 {
 			return errors.Join(err, tx.Truncate(file, st.Size))
 		}
