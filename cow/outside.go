@@ -13,7 +13,13 @@ import (
 )
 
 // watchPeriod lets events gather, most of which are our own.
-const watchPeriod = 100 * time.Millisecond
+// With processes beneath the mount it is short, as the kernel's caches are stale that long.
+func (s *Store) watchPeriod() time.Duration {
+	if s.Occupied() {
+		return time.Millisecond
+	}
+	return 100 * time.Millisecond
+}
 
 // A Watch says what to do about changes that do not pass the door.
 type Watch struct {
@@ -21,8 +27,10 @@ type Watch struct {
 	Everywhere func() bool
 	// Describe gives the command line of a process.
 	Describe func(pid int) string
-	// Changed is called with no lock held. If a snapshot began with these changes, began is its id.
-	Changed func(stale Stale, began uint64)
+	// Invalidate, and later Changed, are called with no lock held. If a snapshot began
+	// with these changes, began is its id.
+	Invalidate func(Stale)
+	Changed    func(events []Event, began uint64)
 }
 
 // outside is the state of a Watch, guarded by mu.
@@ -35,6 +43,8 @@ type outside struct {
 	whole   bool // all directories are watched
 
 	stale    Stale
+	untold   []Event
+	news     signal
 	began    uint64
 	unlisted []*Inode // new directories that may have others in them, each with a reference
 }
@@ -44,13 +54,16 @@ func (s *Store) Watch(w Watch) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	o := &s.outside
+	s.occupied.Store(true) // until it is known not to be
 	if o.watcher, o.failure = watch.New(); o.failure != nil {
 		return
 	}
 	o.Watch, o.dirs, o.keys, o.stale = w, map[watch.Key]*Inode{}, map[*Inode]watch.Key{}, newStale()
 	s.closers = append(s.closers, o.watcher)
 	s.watch(s.tree.Root)
+	o.news = newSignal()
 	s.running.Go(s.keepWatch)
+	s.running.Go(s.keepTelling)
 }
 
 // Unwatched says why a change that does not pass the door may go unnoticed, if it may.
@@ -122,30 +135,73 @@ func (s *Store) watchBelow(dir *Inode) {
 
 func (s *Store) keepWatch() {
 	o := &s.outside
-	if o.Everywhere() {
+	s.occupied.Store(o.Everywhere())
+	if s.Occupied() {
 		s.mu.Lock()
 		o.whole = true
 		s.tree.Retain(s.tree.Root)
 		s.mu.Unlock()
 		s.running.Go(func() { s.watchBelow(s.tree.Root) })
 	}
-	for o.watcher.Wait(); s.rest(watchPeriod); o.watcher.Wait() {
-		if o.watcher.Pending() {
-			if err := s.exclusively(s.noticeOutside); err != nil {
-				slog.Error("cannot record a change beneath the mount", "cause", err)
-			}
-		}
-		s.mu.Lock()
-		stale, began, unlisted := o.stale, o.began, o.unlisted
-		o.stale, o.began, o.unlisted = newStale(), 0, nil
-		s.mu.Unlock()
-		if len(stale.Inodes) > 0 {
-			o.Changed(stale, began)
-		}
-		for _, dir := range unlisted {
-			s.running.Go(func() { s.watchBelow(dir) })
+	for watching := true; watching; watching = s.rest(s.watchPeriod()) {
+		o.watcher.Wait()
+		s.followOutside()
+	}
+}
+
+func (s *Store) followOutside() {
+	o := &s.outside
+	if o.watcher.Pending() {
+		if err := s.exclusively(s.noticeOutside); err != nil {
+			slog.Error("cannot record a change beneath the mount", "cause", err)
 		}
 	}
+	s.mu.Lock()
+	stale, unlisted := o.stale, o.unlisted
+	o.stale, o.unlisted = newStale(), nil
+	s.mu.Unlock()
+	for _, dir := range unlisted {
+		s.running.Go(func() { s.watchBelow(dir) })
+	}
+	if len(stale.Inodes) == 0 {
+		return
+	}
+	o.Invalidate(stale)
+	s.mu.Lock()
+	o.untold = append(o.untold, stale.Events...)
+	s.mu.Unlock()
+	o.news.raise()
+}
+
+// keepTelling has a pace of its own: telling is slow, and must not keep caches stale.
+func (s *Store) keepTelling() {
+	const period = 100 * time.Millisecond
+	o := &s.outside
+	for open := s.awaits(o.news); open; open = s.rest(period) && s.awaits(o.news) {
+		s.mu.Lock()
+		events, began := o.untold, o.began
+		if len(events) > 0 {
+			o.untold, o.began = nil, 0
+		}
+		s.mu.Unlock()
+		if len(events) > 0 {
+			o.Changed(distinct(events), began)
+		}
+	}
+}
+
+// distinct keeps the last of equal events.
+func distinct(events []Event) (kept []Event) {
+	last := map[Event]int{}
+	for i, event := range events {
+		last[event] = i
+	}
+	for i, event := range events {
+		if last[event] == i {
+			kept = append(kept, event)
+		}
+	}
+	return kept
 }
 
 // noticeOutside brings history up to date with what has been heard. The door is held.
@@ -219,6 +275,7 @@ func (s *Store) noticeChange(name Name, event watch.Event) error {
 	if echo.Path == "" {
 		return nil
 	}
+	s.occupied.Store(true)
 	o.stale.Events = append(o.stale.Events, echo)
 	if err := s.seal(n, exactly); err != nil {
 		return err

@@ -61,6 +61,8 @@ type Store struct {
 	tender
 	summer summer
 
+	occupied atomic.Bool // by processes beneath the mount
+
 	// door is held for the whole of a change, so that records are in the order of
 	// their changes, and at most the last is unfinished. It is taken before mu.
 	door sync.Mutex
@@ -78,6 +80,7 @@ type Store struct {
 	floor    floor
 	flusher  flusher
 	outside  outside
+	mirrored map[Lock]mirroredLock
 	shelf    shelf
 	began    bool // this process has written to the journal
 	unsynced bool // the way back from a destructive change is not on the disk yet
@@ -88,7 +91,7 @@ type Store struct {
 func Open(folder *Folder, options Options) (*Store, Recovery, error) {
 	s := &Store{
 		options: options, folder: folder, reserve: &folder.reserve, epoch: 1,
-		open: map[string]*openSnapshot{}, captures: map[*Inode]*capture{}, unsealed: map[*Inode]*capture{},
+		open: map[string]*openSnapshot{}, captures: map[*Inode]*capture{}, unsealed: map[*Inode]*capture{}, mirrored: map[Lock]mirroredLock{},
 		tender:  tender{summon: newSignal()},
 		summer:  summer{summon: newSignal(), pending: map[string]int64{}, awaited: map[*Inode]bool{}},
 		flusher: flusher{summon: newSignal()},

@@ -19,6 +19,7 @@ func (s *server) Status(_ context.Context, request *ipc.StatusRequest) (reply *i
 		if d := s.daemon; d != nil {
 			reply.Pid, reply.MountedAt, reply.AllowOther = int32(os.Getpid()), timestamppb.New(d.since), d.AllowOther
 			reply.Version = Version()
+			reply.Warnings = append(reply.Warnings, d.beneath.Warnings()...)
 			reply.Unwatched = text(errorText(store.Unwatched()))
 		}
 		if reply.Shield, err = s.shieldStatus(); err != nil {

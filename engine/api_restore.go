@@ -11,6 +11,7 @@ import (
 	"google.golang.org/grpc"
 
 	"parallax/cow"
+	"parallax/engine/internal/beneath"
 	"parallax/engine/internal/proc"
 	"parallax/ipc"
 )
@@ -69,9 +70,7 @@ func (s *server) restore(stream restoreStream, manner cow.Manner,
 	go func() {
 		finished <- s.withHistory(func(store *cow.Store) error {
 			return s.daemon.flushed(func() (err error) {
-				if s.daemon != nil {
-					manner.Busy, manner.Running = proc.Holders(s.daemon.device)
-				}
+				manner.Busy, manner.Running = s.filesInUse(store)
 				if outcome, err = work(store, manner); manner.DryRun || err != nil && outcome.ID == 0 {
 					return err
 				}
@@ -94,6 +93,16 @@ func (s *server) restore(stream restoreStream, manner cow.Manner,
 			return conflictError(err, outcome.Conflicts)
 		}
 	}
+}
+
+// filesInUse says which files processes rely on, through the mount or beneath it.
+func (s *server) filesInUse(store *cow.Store) (busy map[uint64]string, running map[uint64]bool) {
+	var mount uint64
+	if s.daemon != nil {
+		mount = s.daemon.device
+	}
+	backing, _ := store.Root().Identity()
+	return beneath.InUse(mount, backing)
 }
 
 func conflictError(err error, conflicts []cow.Conflict) error {

@@ -13,6 +13,7 @@ import (
 	"parallax/cow"
 	"parallax/engine/internal/actor"
 	"parallax/engine/internal/attach"
+	"parallax/engine/internal/beneath"
 	"parallax/engine/internal/pipeline"
 	"parallax/engine/internal/proc"
 	"parallax/engine/internal/state"
@@ -45,6 +46,7 @@ type daemon struct {
 	since  time.Time
 
 	actors   *actor.Resolver
+	beneath  *beneath.Holders
 	attached attach.Agents
 	pipeline *pipeline.Pipeline
 	shielding
@@ -182,9 +184,10 @@ func (e *engine) start() (*server, error) {
 	defer d.serving.Unlock()
 	d.reason = "not mounted yet"
 	occupied := func() bool { return len(proc.Occupants(e.dir, func(uint64) bool { return true })) > 0 }
-	store.Watch(cow.Watch{Everywhere: occupied, Describe: proc.Command, Changed: e.changedBeneath})
+	d.beneath = beneath.New(store, d.files.Mount.Load)
+	store.Watch(cow.Watch{Everywhere: occupied, Describe: proc.Command, Invalidate: d.invalidate, Changed: e.changedBeneath})
 	d.mount, err = fusefs.New(e.dir, store, fusefs.Options{
-		Source: e.folder.ID, AllowOther: d.AllowOther, Guard: d.pipeline,
+		Source: e.folder.ID, AllowOther: d.AllowOther, Guard: d.pipeline, Beneath: d.beneath,
 		Cause: func(thread int) *cow.Cause {
 			return d.pipeline.Cause(d.attached.Cause(thread, d.actors.Cause(thread), d.pipeline))
 		},

@@ -74,22 +74,34 @@ func (d *daemon) refresh(stale cow.Stale) error {
 		return nil
 	}
 	err := d.mount.Invalidate(stale)
-	if deaf := d.mount.Echo(stale.Events, func(script io.Reader) error { return d.help(taskEcho, script) }); deaf != nil {
-		slog.Warn("watchers have not been told of a change", "cause", deaf)
-	}
+	d.echo(stale.Events)
 	return err
 }
 
-// changedBeneath follows changes that did not pass through the mount.
-func (e *engine) changedBeneath(stale cow.Stale, began uint64) {
-	err := e.daemon.whileServing(func() error { return e.daemon.refresh(stale) })
-	if errors.Is(err, errStopping) {
-		err = nil
+func (d *daemon) echo(events []cow.Event) {
+	if deaf := d.mount.Echo(events, func(script io.Reader) error { return d.help(taskEcho, script) }); deaf != nil {
+		slog.Warn("watchers have not been told of a change", "cause", deaf)
 	}
-	if began != 0 {
-		err = errors.Join(err, e.recordOutside(began, stale.Events))
-	}
-	if err != nil {
+}
+
+// invalidate tells the kernel of changes that did not pass through the mount.
+func (d *daemon) invalidate(stale cow.Stale) {
+	err := d.whileServing(func() error { return d.mount.Invalidate(stale) })
+	if err != nil && !errors.Is(err, errStopping) {
 		slog.Error("cannot follow a change beneath the mount", "cause", err)
+	}
+}
+
+// changedBeneath tells watchers and the audit log of them.
+func (e *engine) changedBeneath(events []cow.Event, began uint64) {
+	_ = e.daemon.whileServing(func() error { // nobody watches a mount that has ended
+		e.daemon.echo(events)
+		return nil
+	})
+	if began == 0 {
+		return
+	}
+	if err := e.recordOutside(began, events); err != nil {
+		slog.Error("cannot record a change beneath the mount", "cause", err)
 	}
 }

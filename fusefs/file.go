@@ -44,7 +44,7 @@ func (fs *fileSystem) Write(_ <-chan struct{}, in *fuse.WriteIn, data []byte) (u
 	var written int
 	expected := int64(in.Offset) + int64(len(data))
 	end := expected
-	what := target{written: n}
+	what := target{written: n, appending: appending}
 	if in.Offset == 0 {
 		what.Data = data
 	}

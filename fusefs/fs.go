@@ -25,6 +25,7 @@ type fileSystem struct {
 	store    *cow.Store
 	cause    func(thread int) *cow.Cause
 	guard    Guard
+	beneath  Beneath
 	uid, gid uint32
 
 	mu    sync.Mutex
@@ -49,7 +50,7 @@ type node struct {
 func newFileSystem(store *cow.Store, options Options) *fileSystem {
 	return &fileSystem{
 		RawFileSystem: fuse.NewDefaultRawFileSystem(),
-		store:         store, cause: options.Cause, guard: options.Guard,
+		store:         store, cause: options.Cause, guard: options.Guard, beneath: options.Beneath,
 		uid: uint32(os.Geteuid()), gid: uint32(os.Getegid()),
 		nodes:     map[uint64]node{},
 		apartness: apartness{shadows: map[*cow.Inode]map[string]uint64{}, unchecked: map[*cow.Inode]bool{}},
@@ -111,6 +112,9 @@ func (fs *fileSystem) Forget(id, lookups uint64) {
 func (fs *fileSystem) mutate(caller *fuse.InHeader, what target, change func(*cow.Tx) error) fuse.Status {
 	if fs.echo.isHelper(caller) {
 		return fuse.EPERM
+	}
+	if fs.endangers(int(caller.Pid), what) {
+		return fuse.EBUSY
 	}
 	cause := fs.cause(int(caller.Pid))
 	through, judged := cmp.Or(what.through, caller.NodeId), cause

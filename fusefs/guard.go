@@ -58,12 +58,13 @@ type Detail struct {
 
 // A target is what a request changes, as the kernel names it.
 type target struct {
-	written  *cow.Inode
-	op       Op // on name, if any
-	name, to cow.Name
-	exchange bool
-	made     uint32 // the type of a new inode
-	through  uint64 // the node that is written, if that is not the one that the request is addressed to
+	written   *cow.Inode
+	op        Op // on name, if any
+	name, to  cow.Name
+	exchange  bool
+	appending bool
+	made      uint32 // the type of a new inode
+	through   uint64 // the node that is written, if that is not the one that the request is addressed to
 	Detail
 }
 

@@ -33,6 +33,8 @@ type Options struct {
 	Cause func(thread int) *cow.Cause
 	// Guard, if there is one, may refuse a change, which then fails with EPERM.
 	Guard Guard
+	// Beneath, if there is one, may refuse a change too, which then fails with EBUSY.
+	Beneath Beneath
 }
 
 // A Mount serves a store at a directory. The serving process must never touch that directory.

@@ -1,10 +1,16 @@
 package e2e
 
 import (
+	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
+	"golang.org/x/sys/unix"
+
 	"parallax/cmd/internal/e2e/harness"
+	"parallax/cmd/internal/e2e/worker"
 )
 
 func TestAppendsFromBothSidesAllSurvive(t *testing.T) {
@@ -28,4 +34,115 @@ func TestAppendsFromBothSidesAllSurvive(t *testing.T) {
 			}
 		})
 	}
+}
+
+// namesHolder fails the test unless a command failed, and was told who holds the file.
+func namesHolder(t *testing.T, o harness.Outcome, holder int) {
+	t.Helper()
+	if o.Code == 0 || !strings.Contains(o.Stderr, fmt.Sprintf("by process %d (", holder)) {
+		t.Errorf("want a refusal that names process %d, got %v", holder, o)
+	}
+}
+
+var waysToHold = map[string][]worker.Op{
+	"flock":   {hold("busy", unix.O_RDONLY), {Kind: worker.Flock, Slot: 1, Flags: unix.LOCK_EX}},
+	"fcntl":   {hold("busy", unix.O_RDWR), {Kind: worker.Lock, Slot: 1, Flags: unix.F_WRLCK, Len: 1}},
+	"mapped":  {{Kind: worker.Map, Path: "busy"}},
+	"writing": {hold("busy", unix.O_WRONLY)},
+}
+
+func TestAFileHeldBeneathIsNotDamagedThroughTheMount(t *testing.T) {
+	for name, use := range waysToHold {
+		t.Run(name, func(t *testing.T) {
+			w := harness.New(t)
+			w.Sh(`echo precious > busy; echo other > other`)
+			beneath := w.MountOver()
+			beneath.Must(use...)
+			attempts := []string{`echo new > busy`, `echo new 1<> busy`, `truncate -s 2 busy`, `cp other busy`, `fallocate -p -l 4 busy`}
+			if name != "writing" { // which goes on in a file that has lost its name, as on any filesystem
+				attempts = append(attempts, `rm busy`, `mv busy aside`, `mv other busy`)
+			}
+			for _, attempt := range attempts {
+				namesHolder(t, w.Start(w.Dir, "sh", "-c", attempt).Wait(), beneath.PID)
+			}
+			w.Worker().Do(worker.Op{Kind: worker.Store, Path: "busy", Data: []byte("new"), Flags: unix.MS_SYNC})
+			if got := beneath.Sh("cat busy"); got != "precious\n" {
+				t.Fatalf("the file has %q", got)
+			}
+			if status := w.Try("status").Stdout; !strings.Contains(status, fmt.Sprintf("by process %d (", beneath.PID)) {
+				t.Errorf("status does not name the holder:\n%s", status)
+			}
+
+			w.Sh(`chmod 600 busy; echo more >> busy; echo new > other`)
+			w.Holds("busy", "precious\nmore\n")
+			beneath.Stop()
+			w.Sh(`echo new > busy; rm busy`)
+		})
+	}
+}
+
+func TestAReaderBeneathStopsNothing(t *testing.T) {
+	w := harness.New(t)
+	w.Write("busy", "old")
+	beneath := w.MountOver()
+	beneath.Must(hold("busy", unix.O_RDONLY))
+	w.Sh(`echo new > busy; echo NE 1<> busy; mv busy aside; rm aside`)
+}
+
+// Nobody is in the project when it is mounted: the holder comes by a hard link.
+func TestAHolderThatCameByAnotherWayIsFound(t *testing.T) {
+	w := harness.New(t)
+	w.Write("busy", "precious")
+	w.Check(os.Link(w.Path("busy"), filepath.Join(w.Plain, "busy")))
+	w.Mount()
+	holder := w.WorkerIn(w.Plain)
+	holder.Must(waysToHold["mapped"]...)
+	namesHolder(t, w.Start(w.Dir, "sh", "-c", `echo new > busy`).Wait(), holder.PID)
+	w.Holds("busy", "precious")
+}
+
+func TestALockBeneathKeepsOutWhoeverTakesItThroughTheMount(t *testing.T) {
+	for _, locked := range []string{"data/LOCK", "data"} {
+		t.Run(locked, func(t *testing.T) {
+			w := harness.New(t)
+			w.Sh(`mkdir data; touch data/LOCK; echo 1 > data/count`)
+			beneath := w.MountOver()
+			beneath.Must(hold(locked, unix.O_RDONLY), worker.Op{Kind: worker.Flock, Slot: 1, Flags: unix.LOCK_EX})
+			for _, attempt := range []string{`echo 2 > data/count`, `echo 2 >> data/count`, `rm data/count`, `touch data/new`} {
+				namesHolder(t, w.Start(w.Dir, "flock", locked, "-c", attempt).Wait(), beneath.PID)
+			}
+			w.Holds("data/count", "1\n")
+
+			beneath.Must(worker.Op{Kind: worker.Flock, Slot: 1, Flags: unix.LOCK_SH})
+			w.Sh(`flock --shared ` + locked + ` touch data/new`)
+			beneath.Must(worker.Op{Kind: worker.Flock, Slot: 1, Flags: unix.LOCK_UN})
+			w.Sh(`flock ` + locked + ` -c 'echo 2 > data/count'`)
+		})
+	}
+}
+
+func TestALockThroughTheMountHoldsBeneathUntilItIsLetGo(t *testing.T) {
+	w := harness.New(t)
+	w.Write("busy", "old")
+	beneath, above := w.MountOver(), w.Worker()
+	above.Must(waysToHold["flock"]...)
+	above.Must(worker.Op{Kind: worker.Mkdir, Path: "work", Mode: 0o755})
+	take := worker.Op{Kind: worker.Flock, Slot: 1, Flags: unix.LOCK_EX}
+	beneath.Must(hold("busy", unix.O_RDONLY))
+	beneath.Refused(unix.EWOULDBLOCK, take)
+	above.Stop()
+	if !soon(func() bool { return beneath.Do(take).Errno == 0 }) {
+		t.Error("the lock has outlived its holder")
+	}
+}
+
+func TestRollbackNamesAHolderOfTheCoveredFile(t *testing.T) {
+	w := harness.New(t)
+	w.Write("busy", "old")
+	beneath := w.MountOver()
+	mark := w.Mark()
+	w.Sh(`echo new > busy`)
+	beneath.Must(waysToHold["fcntl"]...)
+	namesHolder(t, w.Try("rollback", mark.String()), beneath.PID)
+	w.Holds("busy", "new\n")
 }

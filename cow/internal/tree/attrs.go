@@ -60,7 +60,7 @@ func (t *Tree) Present(n *Inode, st *unix.Stat_t) {
 		index = uint64(len(t.devices))
 		t.devices[st.Dev] = index
 	}
-	st.Ino ^= index << 52
+	st.Ino ^= index << deviceShift
 }
 
 // Attrs reads the attributes of n. Only a regular file has a size.

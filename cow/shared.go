@@ -1,0 +1,129 @@
+package cow
+
+import (
+	"golang.org/x/sys/unix"
+
+	"parallax/cow/internal/sqlite"
+	"parallax/cow/internal/tree"
+)
+
+// A process beneath the mount shares no locks, sizes or pages with one above it. A
+// change that rests on any of those would damage a file that the other is using.
+
+// A SharedFile is one that a process beneath the mount may have open.
+type SharedFile struct {
+	Device, Ino uint64 // in the backing filesystem
+	Path        string
+	Open        bool // the kernel says that someone has; otherwise it could not be asked
+	Contents    bool // the change is to its contents, and not just to a name
+	Indirect    bool // the change is to a companion of this database
+}
+
+// Occupied reports whether processes are known to work beneath the mount.
+func (s *Store) Occupied() bool { return s.occupied.Load() }
+
+// Shared returns the files that are open elsewhere, of those that a change would reach
+// by overwriting an inode, which may be nil, or by making, moving or removing names.
+// A change to any file of a database reaches its main file.
+//
+// Unless the workspace is occupied, it looks only at databases, and at a file's first overwrite in an epoch.
+func (s *Store) Shared(overwritten *Inode, names ...Name) (shared []SharedFile) {
+	occupied := s.Occupied()
+	if overwritten == nil && !occupied && !anyCompanion(names) {
+		return nil
+	}
+	_ = s.locked(func() error { // a closed store refuses the change itself
+		if overwritten != nil && (occupied || !s.changedInEpoch(overwritten)) {
+			shared = s.sharedWhenOverwritten(overwritten)
+		}
+		for _, name := range names {
+			shared = append(shared, s.sharedWhenNamed(name)...)
+		}
+		return nil
+	})
+	return shared
+}
+
+// InDatabase reports whether a change starts or ends the use of a database, or a transaction in it.
+func (s *Store) InDatabase(overwritten *Inode, names ...Name) (found bool) {
+	if overwritten != nil {
+		_ = s.locked(func() error { // a closed store has no names
+			found = s.isSharedMemory(overwritten)
+			return nil
+		})
+	}
+	return found || anyCompanion(names)
+}
+
+func anyCompanion(names []Name) bool {
+	for _, name := range names {
+		if _, companion := sqlite.Main(name.Base); companion {
+			return true
+		}
+	}
+	return false
+}
+
+func (s *Store) changedInEpoch(n *Inode) bool {
+	c := s.captures[n]
+	return c != nil && c.epoch == s.epoch
+}
+
+func (s *Store) sharedWhenOverwritten(n *Inode) []SharedFile {
+	names := s.tree.NamesOf(n)
+	if len(names) == 0 || s.locksOthersOut(names[0]) {
+		return nil
+	}
+	return append(s.probe(n, tree.Write, true), s.sharedMain(names[0])...)
+}
+
+func (s *Store) sharedWhenNamed(name Name) []SharedFile {
+	if name.Base == "" || s.locksOthersOut(name) {
+		return nil
+	}
+	return append(s.probeAt(name, false), s.sharedMain(name)...)
+}
+
+// sharedMain probes the main file of the database that name is a companion of.
+func (s *Store) sharedMain(name Name) []SharedFile {
+	main, companion := sqlite.Main(name.Base)
+	if !companion {
+		return nil
+	}
+	shared := s.probeAt(Name{Dir: name.Dir, Base: main}, true)
+	for i := range shared {
+		shared[i].Indirect = true
+	}
+	return shared
+}
+
+func (s *Store) probeAt(name Name, contents bool) []SharedFile {
+	n, err := s.tree.Lookup(name, new(unix.Stat_t))
+	if err != nil {
+		return nil
+	}
+	defer s.tree.Release(n, 1)
+	return s.probe(n, tree.Read, contents)
+}
+
+func (s *Store) probe(n *Inode, access tree.Access, contents bool) []SharedFile {
+	if n.Type() != unix.S_IFREG || s.tree.Top(n) != s.tree.Root {
+		return nil
+	}
+	var open bool
+	err := s.tree.With(n, access, func(f *tree.File) (err error) {
+		open, err = f.OpenElsewhere()
+		return err
+	})
+	if err == nil && !open {
+		return nil
+	}
+	file := s.sharedFile(n)
+	file.Open, file.Contents = open, contents
+	return []SharedFile{file}
+}
+
+func (s *Store) sharedFile(n *Inode) SharedFile {
+	device, ino := n.Identity()
+	return SharedFile{Device: device, Ino: ino, Path: s.tree.Path(n)}
+}
