@@ -19,6 +19,7 @@ const (
 )
 
 type key struct {
+	text     string
 	signer   note.Signer
 	verifier note.Verifier
 	waiting  bool // still lies in newKeyFile
@@ -33,8 +34,13 @@ func createKey(state *os.Root) (*key, error) {
 	if err != nil {
 		return nil, err
 	}
+	return k, k.save(state)
+}
+
+// save leaves the key waiting for a checkpoint.
+func (k *key) save(state *os.Root) error {
 	k.waiting = true
-	return k, writeState(state, newKeyFile, []byte(text+"\n"))
+	return writeState(state, newKeyFile, []byte(k.text+"\n"))
 }
 
 // install gives a waiting key its final name.
@@ -80,5 +86,5 @@ func parseKey(text string) (*key, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &key{signer: signer, verifier: verifier}, nil
+	return &key{text: text, signer: signer, verifier: verifier}, nil
 }

@@ -153,6 +153,25 @@ func (l *Log) sign(head position) error {
 	return nil
 }
 
+// StateFiles are those that Place.State has for as long as a log is open.
+var StateFiles = []string{keyFile, checkpointFile}
+
+// Resign records an event that says why, and puts the key and a checkpoint into state,
+// which takes the place of Place.State. It signs the head that is in memory, so what was
+// done to the log while it had no checkpoint still shows.
+func (l *Log) Resign(state *os.Root, why Event) error {
+	l.signing.Lock()
+	defer l.signing.Unlock()
+	l.place.State = state
+	if err := l.Append(why); err != nil {
+		return err
+	}
+	if err := l.key.save(state); err != nil {
+		return err
+	}
+	return l.sign(l.position())
+}
+
 func (l *Log) position() position {
 	l.mu.Lock()
 	defer l.mu.Unlock()

@@ -40,4 +40,10 @@ func (p Place) Dial(token ipc.Token) (*grpc.ClientConn, error) {
 }
 
 // Socket makes a bare connection to the daemon of a mounted workspace.
-func (p Place) Socket(ctx context.Context) (net.Conn, error) { return ipc.DialSocket(ctx, p.stateDir) }
+func (p Place) Socket(ctx context.Context) (net.Conn, error) {
+	conn, err := ipc.DialSocket(ctx, p.stateDir)
+	if err != nil && p.knock() == nil {
+		return ipc.DialSocket(ctx, p.stateDir)
+	}
+	return conn, err
+}

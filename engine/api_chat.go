@@ -86,7 +86,7 @@ func (s *server) Work(stream ipc.Chat_WorkServer) error {
 func (s *server) Conversations(_ *ipc.ConversationsRequest, stream grpc.ServerStreamingServer[ipc.Conversation]) error {
 	var all []*ipc.Conversation
 	err := s.use(func() (err error) {
-		all, err = chat.List(s.state)
+		all, err = chat.List(s.state())
 		return err
 	})
 	for i := 0; err == nil && i < len(all); i++ {
@@ -96,5 +96,5 @@ func (s *server) Conversations(_ *ipc.ConversationsRequest, stream grpc.ServerSt
 }
 
 func (s *server) DeleteConversation(_ context.Context, request *ipc.DeleteConversationRequest) (*ipc.DeleteConversationReply, error) {
-	return &ipc.DeleteConversationReply{}, s.use(func() error { return chat.Delete(s.state, request.Id) })
+	return &ipc.DeleteConversationReply{}, s.use(func() error { return chat.Delete(s.state(), request.Id) })
 }

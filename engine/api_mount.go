@@ -39,7 +39,7 @@ func (s *server) Status(_ context.Context, request *ipc.StatusRequest) (reply *i
 
 func (s *server) Unmount(context.Context, *ipc.UnmountRequest) (*ipc.UnmountReply, error) {
 	if s.daemon == nil {
-		return nil, failure(`"parallax mount" protects it`, "%s is not mounted", s.dir)
+		return nil, failure(`"parallax mount" protects it`, "%s is not mounted", s.path())
 	}
 	if err := s.daemon.unmount(); err != nil {
 		return nil, err

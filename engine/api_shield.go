@@ -15,9 +15,14 @@ import (
 // withPipeline is use, for work on the pipeline.
 func (s *server) withPipeline(work func(*pipeline.Pipeline) error) error {
 	if s.daemon == nil {
-		return failure(`"parallax mount" protects it`, "%s is not mounted, so it has no sessions and no requests", s.dir)
+		return failure(`"parallax mount" protects it`, "%s is not mounted, so it has no sessions and no requests", s.path())
 	}
-	return s.use(func() error { return work(s.daemon.pipeline) })
+	return s.use(func() error {
+		if err := s.followMove(); err != nil {
+			return err
+		}
+		return work(s.daemon.pipeline)
+	})
 }
 
 // asSession is withPipeline, for the calls that a session's token opens.

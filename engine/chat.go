@@ -29,14 +29,14 @@ func (s *server) newChat(b *sandbox, resume string) (_ *chat.Chat, err error) {
 	settings, p := s.config().Chat, s.daemon.pipeline
 	c := &chat.Chat{
 		Engine: chatEngine{p, s, b.name, p.Gauge(b.name)}, Worker: b.worker, MaxSteps: settings.MaxSteps,
-		Brief: &ipc.LoopBrief{Workspace: []byte(s.dir), Otr: b.otr, ContextTokens: int64(settings.Context)},
+		Brief: &ipc.LoopBrief{Workspace: []byte(s.path()), Otr: b.otr, ContextTokens: int64(settings.Context)},
 	}
 	if c.Model, err = s.chatModel(); err != nil {
 		return nil, err
 	}
-	conversation := chat.NewConversation(s.state)
+	conversation := chat.NewConversation(s.state())
 	if resume != "" {
-		if conversation, err = chat.OpenConversation(s.state, resume); err != nil {
+		if conversation, err = chat.OpenConversation(s.state(), resume); err != nil {
 			return nil, err
 		}
 	}
@@ -58,7 +58,7 @@ func (e *engine) chatModel() (*chat.Model, error) {
 	if c.URL == "" || c.Model == "" {
 		return nil, failure(`run "parallax config set --user chat.url URL" and the same for chat.model; chat.key_file or chat.key_env says where the key is`,
 			"no model is set for the chat")
-	} else if c.KeyFile != "" && within(keyPath(c.Endpoint), e.dir) {
+	} else if c.KeyFile != "" && within(keyPath(c.Endpoint), e.path()) {
 		return nil, failure("move it out, and set chat.key_file again", "the key file %s lies in the workspace, where the agent could read it", keyPath(c.Endpoint))
 	}
 	var key string

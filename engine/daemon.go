@@ -18,8 +18,10 @@ import (
 	"parallax/engine/internal/proc"
 	"parallax/engine/internal/state"
 	"parallax/fusefs"
-	"parallax/ipc"
 )
+
+// logName is a file of the state directory.
+const logName = "daemon.log"
 
 // Options say what a daemon mounts, and how.
 type Options struct {
@@ -36,14 +38,18 @@ type Options struct {
 	Notice func(string)
 	// Ready is called once the mount serves, with a place for the daemon's log.
 	Ready func(logPath string)
+	// Relog is called with a new place for it, after the state directory was deleted.
+	Relog func(logPath string)
 }
 
 // A daemon is what an engine has while its workspace is mounted.
 type daemon struct {
 	Options
-	mount  *fusefs.Mount
-	device uint64
-	since  time.Time
+	path    func() string // where the workspace is now, which Dir does not say
+	address address
+	mount   *fusefs.Mount
+	device  uint64
+	since   time.Time
 
 	actors   *actor.Resolver
 	beneath  *beneath.Holders
@@ -78,13 +84,13 @@ func serve(ctx context.Context, options Options) (err error) {
 	if err != nil {
 		return err
 	}
-	d := &daemon{Options: options, since: time.Now(), actors: actor.New(), closed: make(chan struct{})}
+	d := &daemon{Options: options, path: w.path, since: time.Now(), actors: actor.New(), closed: make(chan struct{})}
 	e := &engine{workspace: w, daemon: d}
 	server, err := e.start()
 	if err != nil {
 		return errors.Join(err, e.close())
 	}
-	options.Ready(filepath.Join(w.stateDir, "daemon.log"))
+	options.Ready(filepath.Join(w.stateDir, logName))
 
 	select {
 	case <-d.mount.Done():
@@ -136,12 +142,13 @@ func prepare(options Options) (string, error) {
 }
 
 func makeWay(dir string, notice func(string)) error {
-	all, err := mounts()
+	all, err := fusefs.Table()
 	if err != nil {
 		return err
 	}
 	for _, mount := range all {
-		switch other := mount.Mountpoint; {
+		switch other := mount.Dir; {
+		case !within(dir, other) && !within(other, dir) || mount.Hidden():
 		case other == dir:
 			place, err := probe(mount)
 			if err != nil {
@@ -149,7 +156,7 @@ func makeWay(dir string, notice func(string)) error {
 			} else if place.State == Mounted {
 				return failure(`it is protected as it is; "parallax status" says more`, "%s is already mounted", dir)
 			}
-			if err := place.ClearDead(); err != nil {
+			if err := mount.Detach(); err != nil {
 				return err
 			}
 			notice(`cleared a dead mount; a shell that was inside it needs "cd ."`)
@@ -171,23 +178,20 @@ func (e *engine) start() (*server, error) {
 	if err != nil {
 		return nil, err
 	}
-	token := ipc.NewToken()
-	if err := token.Save(e.stateDir); err != nil {
+	if err := d.address.listen(e.stateDir); err != nil {
 		return nil, err
 	}
-	listener, err := ipc.Listen(e.stateDir)
-	if err != nil {
-		return nil, err
-	}
+	listener := d.address.listener
 	// Until there is a mount, nothing can be told of a change beneath it.
 	d.serving.Lock()
 	defer d.serving.Unlock()
 	d.reason = "not mounted yet"
-	occupied := func() bool { return len(proc.Occupants(e.dir, func(uint64) bool { return true })) > 0 }
+	occupied := func() bool { return len(proc.Occupants(e.path(), func(uint64) bool { return true })) > 0 }
 	d.beneath = beneath.New(store, d.files.Mount.Load)
 	store.Watch(cow.Watch{Everywhere: occupied, Describe: proc.Command, Invalidate: d.invalidate, Changed: e.changedBeneath})
-	d.mount, err = fusefs.New(e.dir, store, fusefs.Options{
-		Source: e.folder.ID, AllowOther: d.AllowOther, Guard: d.pipeline, Beneath: d.beneath,
+	dir := e.path()
+	d.mount, err = fusefs.New(dir, store, fusefs.Options{
+		Source: e.folder.ID, AllowOther: d.AllowOther, Guard: d.pipeline, Beneath: d.beneath, Knock: e.answerKnock,
 		Cause: func(thread int) *cow.Cause {
 			return d.pipeline.Cause(d.attached.Cause(thread, d.actors.Cause(thread), d.pipeline))
 		},
@@ -195,20 +199,24 @@ func (e *engine) start() (*server, error) {
 	if err != nil {
 		return nil, errors.Join(err, listener.Close())
 	}
-	mount, err := mountAt(e.dir)
-	if err == nil {
-		d.device = deviceOf(mount)
-		d.files.Mount.Store(d.device)
-		err = e.record(audit.Event{Type: eventMount, Data: mountData{
-			Path: e.dir, PID: os.Getpid(), UID: os.Geteuid(), Durability: string(e.config().Durability), AllowOther: d.AllowOther,
-		}})
-	}
-	if err != nil {
-		return nil, errors.Join(err, fusefs.Detach(e.dir), d.mount.Stop(), listener.Close())
+	d.device = d.mount.Device
+	d.files.Mount.Store(d.device)
+	if err := e.recordMount(dir); err != nil {
+		return nil, errors.Join(err, d.mount.Detach(), d.mount.Stop(), listener.Close())
 	}
 	d.reason = ""
 	store.Tend(e.recordPressure)
-	return newServer(e, token, listener), nil
+	return newServer(e, d.address.token, listener), nil
+}
+
+// recordMount fails if the workspace has left dir, as the mount may then lie on another.
+func (e *engine) recordMount(dir string) error {
+	if e.path() != dir {
+		return failure("try again", "%s was moved while it was being mounted", dir)
+	}
+	return e.record(audit.Event{Type: eventMount, Data: mountData{
+		Path: dir, PID: os.Getpid(), UID: os.Geteuid(), Durability: string(e.config().Durability), AllowOther: e.daemon.AllowOther,
+	}})
 }
 
 // end stops serving, if release succeeds. The first reason stands.
@@ -224,16 +232,4 @@ func (d *daemon) end(reason string, release func() error) error {
 	d.reason = reason
 	_ = d.mount.Stop() // serve reports it
 	return nil
-}
-
-func (d *daemon) unmount() error {
-	err := d.end("unmounted", d.mount.Unmount)
-	if !errors.Is(err, fusefs.ErrBusy) {
-		return err
-	}
-	message := d.Dir + " is in use"
-	for _, o := range first(proc.Occupants(d.Dir, func(device uint64) bool { return device == d.device }), maxListed) {
-		message += "\n  by " + proc.Describe(o.PID)
-	}
-	return failure(`leave the directory ("cd .."), stop what runs in it, and try again; it stays protected meanwhile`, "%s", message)
 }

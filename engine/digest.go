@@ -40,10 +40,10 @@ func (e *engine) currentSalt() ([]byte, error) {
 	if e.salt.value != nil {
 		return e.salt.value, nil
 	}
-	value, err := e.state.ReadFile(saltName)
+	value, err := e.state().ReadFile(saltName)
 	if errors.Is(err, fs.ErrNotExist) || err == nil && len(value) == 0 {
 		value = []byte(rand.Text())
-		err = state.Replace(e.state, saltName, value)
+		err = state.Replace(e.state(), saltName, value)
 	}
 	if err == nil {
 		e.salt.value = value
@@ -55,7 +55,7 @@ func (e *engine) currentSalt() ([]byte, error) {
 func (e *engine) erasing(x cow.Erasure) error {
 	if x.To == 0 && x.Evicted == 0 {
 		e.salt.mu.Lock()
-		err := e.state.Remove(saltName)
+		err := e.state().Remove(saltName)
 		e.salt.value = nil
 		e.salt.mu.Unlock()
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {

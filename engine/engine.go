@@ -31,7 +31,7 @@ type engine struct {
 	// Reading the audit log needs no lock, so these are opened when first needed.
 	opening sync.Once
 	failure error
-	log     *audit.Log
+	log     auditLog
 	store   *cow.Store
 
 	settings settings
@@ -60,9 +60,11 @@ func (e *engine) openHistory() (err error) {
 	if err := e.withSettings(e.readSettings); err != nil {
 		return err
 	}
-	if e.log, err = audit.Open(e.auditPlace()); err != nil {
+	log, err := audit.Open(e.auditPlace())
+	if err != nil {
 		return fmt.Errorf("open the audit log: %w", err)
 	}
+	e.log = auditLog{log, e.keepState}
 	if err := errors.Join(e.folder.KeepSpare(audit.FileName), e.keepSpareSettings()); err != nil {
 		slog.Warn("git clean could remove the audit log, as no second link to it can be kept", "cause", err)
 	}
@@ -91,7 +93,7 @@ func (w *workspace) lock(yield bool) error {
 		if err := w.folder.Lock(); !errors.Is(err, cow.ErrLocked) || time.Now().After(deadline) {
 			return err
 		}
-		if _, err := mountAt(w.dir); err == nil && yield {
+		if _, err := mountAt(w.path()); err == nil && yield {
 			return errOvertaken
 		}
 	}
@@ -135,8 +137,12 @@ func (e *engine) close(last ...audit.Event) (err error) {
 	if e.store != nil {
 		err = errors.Join(err, e.store.Close())
 	}
-	if e.log != nil {
-		err = errors.Join(err, e.record(last...), e.log.Close())
+	if e.log.Log != nil {
+		err = errors.Join(err, e.record(last...))
+		if e.daemon != nil {
+			e.daemon.address.retire()
+		}
+		err = errors.Join(err, e.log.Close())
 	}
 	return errors.Join(err, e.workspace.close())
 }

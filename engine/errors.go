@@ -54,6 +54,7 @@ var advice = []struct {
 	{cow.ErrNewer, codes.FailedPrecondition, "it has been left as it is; upgrade parallax"},
 	{fusefs.ErrNoDevice, codes.FailedPrecondition, `run "sudo modprobe fuse"; a container needs "--device /dev/fuse --cap-add SYS_ADMIN"`},
 	{fusefs.ErrDeviceDenied, codes.FailedPrecondition, `run "sudo chmod 666 /dev/fuse", which is how most systems have it`},
+	{fusefs.ErrCovered, codes.FailedPrecondition, "unmount that one first"},
 	{fusefs.ErrNoHelper, codes.FailedPrecondition, `install the package fuse3, as with "sudo apt install fuse3"`},
 	{fusefs.ErrOthersRefused, codes.FailedPrecondition, `add the line "user_allow_other" to /etc/fuse.conf`},
 	{fusefs.ErrRefused, codes.FailedPrecondition, `you must be able to write to the directory; AppArmor may allow mounts only under your home, /mnt, /media and /tmp; a container needs "--cap-add SYS_ADMIN"`},

@@ -29,13 +29,13 @@ type evaluator struct {
 
 type evaluatorOptions struct {
 	config.Evaluator
-	Key string
+	Key, Root string
 }
 
 // refreshEvaluator keeps the evaluator, and so its count of the last minute, unless its settings changed.
 func (e *engine) refreshEvaluator(s *settings) error {
 	v := &e.daemon.evaluator
-	options := evaluatorOptions{Evaluator: e.config().Evaluator}
+	options := evaluatorOptions{Evaluator: e.config().Evaluator, Root: s.dir}
 	if options.URL == "" {
 		v.Evaluator, v.options, v.problem = nil, options, ""
 		return nil
@@ -89,20 +89,20 @@ func (e *engine) newEvaluator(o evaluatorOptions) (*shield.Evaluator, error) {
 	v.saving.Lock()
 	defer v.saving.Unlock()
 	var spent shield.Spending
-	data, err := e.state.ReadFile(spendingName)
+	data, err := e.state().ReadFile(spendingName)
 	if err == nil {
 		err = json.Unmarshal(data, &spent)
 	}
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("the day's spending is unknown: remove %s to start from 0 (%w)", filepath.Join(e.stateDir, spendingName), err)
+		return nil, fmt.Errorf("the day's spending is unknown: remove %s to start from 0 (%w)", filepath.Join(e.statePath(), spendingName), err)
 	}
 	return shield.NewEvaluator(shield.EvaluatorOptions{
-		URL: o.URL, Key: o.Key, Model: o.Model, Root: e.dir, Timeout: o.Timeout, PerMinute: o.PerMinute, PerDay: o.PerDay, Spent: spent,
+		URL: o.URL, Key: o.Key, Model: o.Model, Root: o.Root, Timeout: o.Timeout, PerMinute: o.PerMinute, PerDay: o.PerDay, Spent: spent,
 		Save: func(spent shield.Spending) error {
 			v.saving.Lock()
 			defer v.saving.Unlock()
 			data, _ := json.Marshal(spent)
-			return state.Replace(e.state, spendingName, data)
+			return state.Replace(e.state(), spendingName, data)
 		},
 	})
 }

@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"os/exec"
 	"slices"
+	"strconv"
 
 	"golang.org/x/sys/unix"
 
@@ -21,22 +22,33 @@ const (
 	taskEcho  = "echo"
 )
 
-// Help is the helper process.
-func Help(task, dir string, input io.Reader) error {
+// Help is the helper process. It is given the mount's id, as a path may lead elsewhere by now.
+func Help(task, id string, input io.Reader) error {
+	mount, err := fusefs.Find(func(mount fusefs.Entry) bool { return strconv.Itoa(mount.ID) == id })
+	if err == nil {
+		err = mount.Reach(func(dir string) error { return helpAt(task, dir, input) })
+	}
+	if err != nil && task == taskFlush {
+		unix.Sync() // that needs no way in, and the mode may be the very thing that is to be rolled back
+		return nil
+	}
+	return err
+}
+
+func helpAt(task, dir string, input io.Reader) error {
 	if task == taskEcho {
 		return fusefs.Perform(dir, input)
 	}
 	fd, err := unix.Open(dir, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
 	if err != nil {
-		unix.Sync() // its mode may be the very thing that is to be rolled back
-		return nil  //nolint:nilerr // that has flushed it
+		return err
 	}
 	_ = unix.Syncfs(fd) // a page that cannot be written is its writer's to hear of
 	return unix.Close(fd)
 }
 
 func (d *daemon) help(task string, input io.Reader) error {
-	helper := &exec.Cmd{Path: "/proc/self/exe", Args: slices.Concat([]string{"parallax"}, d.HelperArgs, []string{task, d.Dir}), Dir: "/", Stdin: input}
+	helper := &exec.Cmd{Path: "/proc/self/exe", Args: slices.Concat([]string{"parallax"}, d.HelperArgs, []string{task, strconv.Itoa(d.mount.ID)}), Dir: "/", Stdin: input}
 	if output, err := helper.CombinedOutput(); err != nil {
 		return fmt.Errorf("%s the mount: %w: %s", task, err, output)
 	}

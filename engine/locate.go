@@ -1,24 +1,18 @@
 package engine
 
 import (
-	"context"
-	"errors"
 	"fmt"
-	"net"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
-	"github.com/moby/sys/mountinfo"
 	"golang.org/x/sys/unix"
 
 	"parallax/cow"
 	"parallax/engine/internal/proc"
 	"parallax/engine/internal/state"
 	"parallax/fusefs"
-	"parallax/ipc"
 )
 
 // A State says whether a workspace is protected.
@@ -36,7 +30,17 @@ type Place struct {
 	Dir   string
 	State State
 
+	mount    fusefs.Entry
 	stateDir string
+}
+
+// Current is for a command that runs for long: the mount may have been moved since it was located.
+func (p Place) Current() Place {
+	now, err := p.mount.Current()
+	if err == nil {
+		p.Dir = now.Dir
+	}
+	return p
 }
 
 // Resolve makes a path absolute and free of symlinks, as far as it can be
@@ -64,52 +68,48 @@ func within(path, dir string) bool {
 	return path == dir || strings.HasPrefix(path, strings.TrimSuffix(dir, "/")+"/")
 }
 
-func mounts() ([]*mountinfo.Info, error) {
-	return mountinfo.GetMounts(mountinfo.FSTypeFilter(fusefs.Type))
+// mountsWhere lists the mounts whose paths pass a test, and lead to them.
+func mountsWhere(test func(dir string) bool) ([]fusefs.Entry, error) {
+	table, err := fusefs.Table()
+	return slices.DeleteFunc(table, func(mount fusefs.Entry) bool { return !test(mount.Dir) || mount.Hidden() }), err
 }
 
-func mountAt(dir string) (*mountinfo.Info, error) {
-	all, err := mounts()
-	for _, mount := range all {
-		if mount.Mountpoint == dir {
-			return mount, nil
-		}
-	}
-	return nil, errors.Join(fmt.Errorf("there is no mount at %s", dir), err)
+func mountAt(dir string) (fusefs.Entry, error) {
+	return fusefs.Find(func(mount fusefs.Entry) bool { return mount.Dir == dir && !mount.Hidden() })
 }
 
-// Locate finds the workspace at or above dir, or else the only mounted one below it.
+// Locate finds the workspace at or above dir, or else the only mounted one below it. If it
+// finds one that cannot be used, the place that comes with the error has its Dir.
 func Locate(dir string) (Place, error) {
 	dir, err := Resolve(dir)
 	if err != nil {
 		return Place{}, err
 	}
-	all, err := mounts()
-	if err != nil {
-		return Place{}, err
-	}
-	for _, mount := range all {
-		if within(dir, mount.Mountpoint) {
-			return probe(mount)
-		}
+	place, found, err := MountAbove(dir)
+	if found || err != nil {
+		return place, err
 	}
 	if _, err := os.Stat(dir); err != nil {
 		return Place{}, failure("check the path", "%v", err)
 	}
-	if above := upwards(dir, hasStore); above != "" {
+	// The nearest counts, or a project that has lost its store would pass for part of one around it.
+	above := upwards(dir, func(dir string) bool { return hasStore(dir) || hadStore(dir) })
+	if above != "" && hasStore(above) {
 		return Place{Dir: above, State: Unmounted}, nil
 	}
-	below := slices.DeleteFunc(slices.Clone(all), func(m *mountinfo.Info) bool { return !within(m.Mountpoint, dir) })
-	if len(below) == 1 {
+	below, err := mountsWhere(func(other string) bool { return within(other, dir) })
+	switch {
+	case err != nil:
+		return Place{}, err
+	case len(below) == 1:
 		return probe(below[0])
-	}
-	if above := upwards(dir, hadStore); above != "" {
-		return Place{}, failure(`"parallax mount --adopt" accepts the loss, and starts a new one`,
+	case above != "":
+		return Place{Dir: above}, failure(fmt.Sprintf(`"parallax mount --adopt %s" accepts the loss, and starts a new one`, quote(above)),
 			"the store of %s has been removed, with its history and its audit log", above)
-	}
-	if len(below) > 1 {
+	case len(below) > 1:
 		return Place{}, failure(chooseFrom(below), "there are %d workspaces below %s", len(below), dir)
 	}
+	all, _ := fusefs.Table() // it is only for the hint
 	return Place{}, &NoWorkspace{failure(chooseFrom(all), "there is no workspace at or above %s", dir)}
 }
 
@@ -118,14 +118,12 @@ func MountAbove(dir string) (_ Place, found bool, err error) {
 	if dir, err = Resolve(dir); err != nil {
 		return Place{}, false, err
 	}
-	all, err := mounts()
-	for _, mount := range all {
-		if within(dir, mount.Mountpoint) {
-			place, err := probe(mount)
-			return place, true, err
-		}
+	above, err := mountsWhere(func(other string) bool { return within(dir, other) })
+	if len(above) == 0 {
+		return Place{}, false, err
 	}
-	return Place{}, false, err
+	place, err := probe(slices.MaxFunc(above, func(a, b fusefs.Entry) int { return len(a.Dir) - len(b.Dir) }))
+	return place, true, err
 }
 
 // NoWorkspace is the error of Locate when there is nothing to choose from.
@@ -133,13 +131,13 @@ type NoWorkspace struct{ error }
 
 func (e *NoWorkspace) Unwrap() error { return e.error }
 
-func chooseFrom(candidates []*mountinfo.Info) string {
+func chooseFrom(candidates []fusefs.Entry) string {
 	if len(candidates) == 0 {
 		return `"parallax mount DIR" makes a project one`
 	}
 	hint := "choose one of those that are mounted:"
 	for _, mount := range candidates {
-		hint += "\n  -C " + quote(mount.Mountpoint)
+		hint += "\n  -C " + quote(mount.Dir)
 	}
 	return hint
 }
@@ -168,61 +166,6 @@ func hadStore(dir string) bool {
 	return err == nil && state.StoreOf(identity) != ""
 }
 
-func deviceOf(mount *mountinfo.Info) uint64 {
-	return unix.Mkdev(uint32(mount.Major), uint32(mount.Minor))
-}
-
-// probe tells a live mount from a dead one, without waiting for a stuck daemon.
-func probe(mount *mountinfo.Info) (place Place, err error) {
-	place = Place{Dir: mount.Mountpoint, State: Mounted}
-	if place.stateDir, err = state.Dir(mount.Source); err != nil {
-		return place, err
-	}
-	pid, err := greet(place.stateDir)
-	if err == nil {
-		return place, nil
-	} else if errors.Is(err, os.ErrPermission) && proc.MarkOf(os.Getpid()) != 0 {
-		return place, failure(`ask the user to run it; "parallax mcp" serves a session its own history`, "this command is the owner's, and cannot be used inside a session")
-	}
-	if errors.Is(err, os.ErrDeadlineExceeded) {
-		if stat, exists := proc.ReadStat(pid); exists && !stat.Zombie {
-			return place, failure(fmt.Sprintf(`if it is stuck, "kill -9 %d" loses nothing; then mount again`, pid),
-				"the daemon of %s does not answer", place.Dir)
-		}
-		// It was killed while a thread of its own was waiting for the mount.
-		if err := fusefs.Abort(place.Dir, deviceOf(mount)); err != nil {
-			return place, err
-		}
-	}
-	if err := unix.Statfs(place.Dir, new(unix.Statfs_t)); !errors.Is(err, unix.ENOTCONN) && !errors.Is(err, unix.ECONNABORTED) {
-		return place, failure("run parallax as the user who mounted it, with the same XDG_STATE_HOME",
-			"%s is mounted, but its daemon is not at %s", place.Dir, place.stateDir)
-	}
-	place.State = Dead
-	return place, nil
-}
-
-// greet waits for the first byte that a daemon sends to all who connect.
-func greet(stateDir string) (pid int, err error) {
-	conn, err := ipc.DialSocket(context.Background(), stateDir)
-	if err != nil {
-		return 0, err
-	}
-	defer conn.Close()
-	if raw, err := conn.(*net.UnixConn).SyscallConn(); err == nil {
-		_ = raw.Control(func(fd uintptr) {
-			if peer, err := unix.GetsockoptUcred(int(fd), unix.SOL_SOCKET, unix.SO_PEERCRED); err == nil {
-				pid = int(peer.Pid)
-			}
-		})
-	}
-	if err := conn.SetReadDeadline(time.Now().Add(5 * time.Second)); err != nil {
-		return pid, err
-	}
-	_, err = conn.Read(make([]byte, 1))
-	return pid, err
-}
-
 // An Occupant is a process that is inside a workspace.
 type Occupant = proc.Occupant
 
@@ -235,9 +178,6 @@ func Beneath(dir string) []Occupant {
 	}
 	stateDir, _ := state.Dir(mount.Source)
 	daemon, _ := greet(stateDir)
-	return slices.DeleteFunc(proc.Occupants(dir, func(device uint64) bool { return device != deviceOf(mount) }),
+	return slices.DeleteFunc(proc.Occupants(dir, func(device uint64) bool { return device != mount.Device }),
 		func(o Occupant) bool { return o.PID == daemon })
 }
-
-// ClearDead takes a dead mount away, which leaves the workspace unmounted.
-func (p Place) ClearDead() error { return explain(fusefs.Detach(p.Dir)) }

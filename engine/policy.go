@@ -109,7 +109,7 @@ func (e *engine) reloadPolicy(s *settings) error {
 func (e *engine) auditPolicies() error {
 	p := &e.daemon.policies
 	isNew := slices.ContainsFunc(e.events, func(event audit.Event) bool { return event.Type == eventCreated })
-	if data, err := e.state.ReadFile(auditedPolicyName); p.audited == nil && err == nil && !isNew {
+	if data, err := e.state().ReadFile(auditedPolicyName); p.audited == nil && err == nil && !isNew {
 		_ = json.Unmarshal(data, &p.audited) // at worst, a policy is recorded twice
 	}
 	var events []audit.Event
@@ -128,7 +128,7 @@ func (e *engine) auditPolicies() error {
 	}
 	if p.audited = digests; len(events) > 0 || isNew {
 		data, _ := json.Marshal(digests)
-		_ = state.Replace(e.state, auditedPolicyName, data) // likewise
+		_ = state.Replace(e.state(), auditedPolicyName, data) // likewise
 	}
 	return nil
 }

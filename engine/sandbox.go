@@ -96,7 +96,7 @@ func (s *server) openSandbox(b *sandbox, token ipc.Token, socketDir string, sett
 	reply := &ipc.SandboxSession{
 		Name: b.name, Token: string(token), Mark: uint64(b.mark), Network: b.network, Socket: []byte(ipc.SocketIn(socketDir)),
 		Read: settings.Read, Write: settings.Write, SshAgent: settings.SSHAgent, MaxAbi: int32(settings.MaxABI),
-		Sealed: [][]byte{[]byte(home)},
+		Sealed: [][]byte{[]byte(home), []byte(state.HomeOf(s.statePath()))},
 	}
 	if dir, err := os.UserConfigDir(); err == nil {
 		reply.Sealed = append(reply.Sealed, []byte(filepath.Join(dir, "parallax")))

@@ -50,6 +50,7 @@ func (s *server) serve(listener net.Listener, admit func(context.Context) error)
 		if err := admit(ctx); err != nil {
 			return err
 		}
+		_ = s.use(s.keepState) // a call that needs the state directory fails by itself, and Unmount must not
 		return explain(call())
 	})
 	api := grpc.NewServer(append(guarded, grpc.MaxRecvMsgSize(maxRequest))...)
@@ -120,6 +121,19 @@ func Connect(place Place, notice func(string)) (c *Client, err error) {
 	c.EngineClient, c.ShieldClient = ipc.NewEngineClient(c.conn), ipc.NewShieldClient(c.conn)
 	c.SandboxClient, c.ChatClient = ipc.NewSandboxClient(c.conn), ipc.NewChatClient(c.conn)
 	return c, nil
+}
+
+// call runs work with a connection of its own.
+func (p Place) call(notice func(string), work func(*Client) error) error {
+	client, err := Connect(p, notice)
+	if err != nil {
+		return err
+	}
+	if err := work(client); err != nil {
+		_ = client.Close() // the first failure is the one to explain
+		return err
+	}
+	return client.Close()
 }
 
 // Close waits for a rollback that runs in this process.

@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"log/slog"
 	"maps"
-	"os"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -43,7 +42,7 @@ type settings struct {
 	changed atomic.Pointer[chan struct{}] // closed once other settings are in force
 
 	mu              sync.Mutex // held to read or write the files, and guards the rest
-	top             *os.File   // the workspace, beneath any mount
+	dir             string     // the workspace, as the files have it
 	user, workspace layer
 	audited         map[string]string
 	stopWatching    func()
@@ -72,15 +71,14 @@ func (e *engine) policy() cow.Policy {
 }
 
 // withSettings runs work with the files to itself.
-func (e *engine) withSettings(work func(*settings) error) (err error) {
+func (e *engine) withSettings(work func(*settings) error) error {
 	s := &e.settings
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.top == nil {
-		if s.top, err = e.root.Open("."); err != nil {
-			return err
-		}
-		cover := config.Cover{Path: e.dir, Dir: s.top}
+	dir := e.path()
+	if dir != s.dir {
+		s.dir = dir
+		cover := config.Cover{Path: dir, Dir: e.top}
 		s.user.file, s.workspace.file = config.UserFile(cover), config.WorkspaceFile(cover, cow.FolderName)
 	}
 	return work(s)
@@ -141,7 +139,7 @@ func (e *engine) enforce(s *settings) error {
 	}
 	if len(events) > 0 {
 		// Whatever interrupts us now, the next start asks the log itself.
-		if err := e.state.Remove(auditedName); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		if err := e.state().Remove(auditedName); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
 		if err := e.record(events...); err != nil {
@@ -150,7 +148,7 @@ func (e *engine) enforce(s *settings) error {
 	}
 	if s.audited = values; len(events) > 0 || !remembered {
 		data, _ := json.Marshal(values)
-		_ = e.state.WriteFile(auditedName, data, 0o600) // it only saves time
+		_ = e.state().WriteFile(auditedName, data, 0o600) // it only saves time
 	}
 	if s.inForce.Store(next); e.store != nil && len(events) > 0 {
 		e.store.SetPolicy(e.policy())
@@ -171,7 +169,7 @@ func (e *engine) lastAudited() (values map[string]string, remembered bool, err e
 	}
 	var saved map[string]string
 	isNew := slices.ContainsFunc(e.events, func(event audit.Event) bool { return event.Type == eventCreated })
-	if data, err := e.state.ReadFile(auditedName); err == nil && !isNew && json.Unmarshal(data, &saved) == nil {
+	if data, err := e.state().ReadFile(auditedName); err == nil && !isNew && json.Unmarshal(data, &saved) == nil {
 		maps.Copy(values, saved)
 		return values, true, nil
 	}
@@ -227,24 +225,29 @@ func (e *engine) putBackSettings() error {
 func (e *engine) watchSettings(s *settings) error {
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
-	files := []config.File{s.user.file, s.workspace.file, s.policyFile(true), s.policyFile(false)}
 	running.Go(func() {
 		config.Watch(ctx, func() {
 			if err := e.withSettings(e.reload); err != nil {
 				slog.Error("changed settings could not be put in force", "cause", err)
 			}
-		}, files...)
+		}, e.watchedFiles)
 	})
 	s.stopWatching = func() { cancel(); running.Wait() }
 	return nil
+}
+
+// watchedFiles end with the workspace itself, as paths in the policy mean other files once it has moved.
+func (e *engine) watchedFiles() (files []config.File) {
+	_ = e.withSettings(func(s *settings) error { // it cannot fail
+		files = []config.File{s.user.file, s.workspace.file, s.policyFile(true), s.policyFile(false), s.workspace.file.Elsewhere(s.dir + "/.")}
+		return nil
+	})
+	return files
 }
 
 func (e *engine) closeSettings() {
 	s := &e.settings
 	if s.stopWatching != nil {
 		s.stopWatching()
-	}
-	if s.top != nil {
-		_ = s.top.Close() // it was only read
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"sync/atomic"
 
 	"golang.org/x/sys/unix"
 
@@ -19,7 +20,8 @@ import (
 
 // shielding is what a daemon's pipeline is made from. The lock of the settings guards it.
 type shielding struct {
-	files     covered.Files
+	files     covered.Tree
+	judgedAt  atomic.Pointer[string] // the workspace's path, as Shield has it
 	policies  policies
 	preset    string // in force, which one that could not be audited is not
 	evaluator evaluator
@@ -30,7 +32,7 @@ type shielding struct {
 // openPipeline refuses an invalid policy: the default in its place would allow what it denies.
 func (e *engine) openPipeline(s *settings) error {
 	d := e.daemon
-	d.files.Root, d.files.Top = e.dir, s.top
+	d.files.Top = e.top
 	if err := d.policies.load(s); err != nil {
 		return err
 	}
@@ -45,35 +47,39 @@ func (e *engine) openPipeline(s *settings) error {
 // Shield is made anew each time, as it resolves the paths of a policy only once.
 func (e *engine) appointJudges(s *settings) (err error) {
 	d, flow := e.daemon, e.config().Flow
+	files := d.files.At(s.dir)
 	j := &pipeline.Judges{
-		Options:  shield.Options{Root: e.dir, Policy: d.policies.merged, Files: &d.files, PID: os.Getpid(), Classifier: e.refreshClassifier()},
+		Options:  shield.Options{Root: s.dir, Policy: d.policies.merged, Files: files, PID: os.Getpid(), Classifier: e.refreshClassifier()},
 		Patience: e.config().ApprovalTimeout,
 		Flow:     pipeline.Flow{Labels: flow.Labels, Table: flow.Table, AuditOnly: flow.Mode == config.AuditOnly},
 	}
-	j.Memory = memory.NewFiles(e.dir, e.config().Memory, d.files.Readlink)
+	j.Memory = memory.NewFiles(s.dir, e.config().Memory, files.Readlink)
 	// A program that lies in the workspace is being worked on, and history has it.
-	if self, err := os.Executable(); err == nil && !within(self, e.dir) {
+	if self, err := os.Executable(); err == nil && !within(self, s.dir) {
 		j.Options.Protected = []string{self}
 	}
 	if j.Shield, err = shield.New(j.Options); err != nil {
 		return invalidPolicy(s.policyFile(false), err)
 	} else if err := e.auditPolicies(); err != nil {
 		return err
+	} else if err := e.recordMove(s.dir); err != nil {
+		return err
 	}
 	err = e.refreshEvaluator(s)
 	chatKey, _ := readKey(s, e.config().Chat.Endpoint) // a chat says what is wrong with it
 	j.Evaluator, j.Keys = d.evaluator.Evaluator, []string{d.evaluator.options.Key, chatKey}
 	d.pipeline.SetJudges(j)
+	d.judgedAt.Store(&files.Root)
 	d.preset = j.Options.Policy.Preset()
 	return errors.Join(err, e.reconsiderPaths())
 }
 
 // reconsiderPaths has the kernel forget files that sessions may no longer share, if
-// the labels, the memory files or the policy have changed.
+// the labels, the memory files, the policy or the path have changed.
 func (e *engine) reconsiderPaths() error {
 	d := e.daemon
 	former := d.pathRules
-	if d.pathRules = fmt.Sprint(d.policies.audited, e.config().Flow.Labels, e.config().Memory); former == "" || former == d.pathRules {
+	if d.pathRules = fmt.Sprint(*d.judgedAt.Load(), d.policies.audited, e.config().Flow.Labels, e.config().Memory); former == "" || former == d.pathRules {
 		return nil
 	}
 	d.serving.RLock()

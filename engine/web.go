@@ -107,7 +107,7 @@ func (s *server) obeyWebSettings() {
 
 func (s *server) Web(_ context.Context, request *ipc.WebRequest) (*ipc.WebReply, error) {
 	if s.daemon == nil {
-		return nil, failure(`"parallax mount" starts the daemon that serves them`, "%s is not mounted, so it has no page and no REST API", s.dir)
+		return nil, failure(`"parallax mount" starts the daemon that serves them`, "%s is not mounted, so it has no page and no REST API", s.path())
 	}
 	s.obeyWebSettings() // they may have been set a moment ago
 	reply := &ipc.WebReply{}
@@ -118,9 +118,9 @@ func (s *server) Web(_ context.Context, request *ipc.WebRequest) (*ipc.WebReply,
 			return err
 		}
 		reply.Address, reply.Token, reply.Link = w.front.Address(), string(w.front.Token()), w.front.Link()
-		reply.Launcher = []byte(filepath.Join(s.stateDir, launcherName))
+		reply.Launcher = []byte(filepath.Join(s.statePath(), launcherName))
 		const launcher = `<!doctype html><title>parallax</title><meta http-equiv="refresh" content="0;url=%[1]s"><a href="%[1]s">Open the timeline</a>`
-		return s.state.WriteFile(launcherName, fmt.Appendf(nil, launcher, html.EscapeString(reply.Link)), 0o600)
+		return s.state().WriteFile(launcherName, fmt.Appendf(nil, launcher, html.EscapeString(reply.Link)), 0o600)
 	})
 }
 
@@ -139,7 +139,7 @@ func (s *server) startWeb(by string) error {
 	}
 	inner, data := bufconn.Listen(256<<10), apiData{Address: "http://" + listener.Addr().String()}
 	front, err := rest.New(rest.Options{
-		Workspace: s.dir, Page: page.Handler(), Dial: inner.DialContext, Owner: s.owner, Knows: s.knowsToken,
+		Workspace: s.path, Page: page.Handler(), Dial: inner.DialContext, Owner: s.owner, Knows: s.knowsToken,
 		LoggedIn: func() error {
 			return explain(s.use(func() error { return s.record(audit.Event{Type: eventAPILogin, Data: data}) }))
 		},

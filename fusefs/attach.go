@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 
 	"golang.org/x/sys/unix"
@@ -139,24 +140,30 @@ func Try(dir string) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(unix.Close(fd), Detach(dir))
+	return errors.Join(unix.Close(fd), unmount(dir, true))
 }
 
 // Abort fails every request that waits on a mount, and all later ones.
-func Abort(dir string, device uint64) error {
-	err := os.WriteFile(fmt.Sprintf("/sys/fs/fuse/connections/%d/abort", unix.Minor(device)), []byte("1"), 0)
+func (e Entry) Abort() error {
+	err := os.WriteFile(fmt.Sprintf("/sys/fs/fuse/connections/%d/abort", unix.Minor(e.Device)), []byte("1"), 0)
 	if err == nil || os.Geteuid() != 0 {
 		return err
 	}
 	// Without that filesystem, root can force an unmount. It aborts even if it then fails.
-	if err := unix.Unmount(dir, unix.MNT_FORCE|unix.UMOUNT_NOFOLLOW); !errors.Is(err, unix.EBUSY) {
-		return err
+	err = e.Reach(func(path string) error { return unix.Unmount(path, unix.MNT_FORCE|unix.UMOUNT_NOFOLLOW) })
+	if errors.Is(err, unix.EBUSY) {
+		return nil
 	}
-	return nil
+	return err
+}
+
+// Unmount uncovers the directory, or fails with ErrBusy.
+func (e Entry) Unmount() error {
+	return e.Reach(func(path string) error { return unmount(path, false) })
 }
 
 // Detach takes a mount away even if it is in use. It is for dead ones.
-func Detach(dir string) error { return unmount(dir, true) }
+func (e Entry) Detach() error { return e.Reach(func(path string) error { return unmount(path, true) }) }
 
 func unmount(dir string, lazily bool) error {
 	helper, err := findHelper()
@@ -170,12 +177,21 @@ func unmount(dir string, lazily bool) error {
 	if helper == "" {
 		err = unix.Unmount(dir, flags)
 	} else {
-		cmd := exec.Command(helper, option, "--", dir)
-		cmd.Env = []string{"LC_ALL=C"}
-		err = run(cmd)
+		err = unmountThrough(helper, option, dir)
 	}
 	if err != nil && strings.HasSuffix(err.Error(), "resource busy") {
 		return ErrBusy
 	}
 	return err
+}
+
+// unmountThrough names the parent as late as it can, since the helper takes only a plain path.
+func unmountThrough(helper, option, dir string) error {
+	parent, err := filepath.EvalSymlinks(filepath.Dir(dir))
+	if err != nil {
+		return err
+	}
+	cmd := exec.Command(helper, option, "--", filepath.Join(parent, filepath.Base(dir)))
+	cmd.Env = []string{"LC_ALL=C"}
+	return run(cmd)
 }

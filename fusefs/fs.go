@@ -26,6 +26,7 @@ type fileSystem struct {
 	cause    func(thread int) *cow.Cause
 	guard    Guard
 	beneath  Beneath
+	knock    func(word string) error
 	uid, gid uint32
 
 	mu    sync.Mutex
@@ -52,6 +53,7 @@ func newFileSystem(store *cow.Store, options Options) *fileSystem {
 		RawFileSystem: fuse.NewDefaultRawFileSystem(),
 		store:         store, cause: options.Cause, guard: options.Guard, beneath: options.Beneath,
 		uid: uint32(os.Geteuid()), gid: uint32(os.Getegid()),
+		knock:     options.Knock,
 		nodes:     map[uint64]node{},
 		apartness: apartness{shadows: map[*cow.Inode]map[string]uint64{}, unchecked: map[*cow.Inode]bool{}},
 	}

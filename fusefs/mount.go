@@ -12,6 +12,7 @@ import (
 	"log"
 
 	"github.com/hanwen/go-fuse/v2/fuse"
+	"golang.org/x/sys/unix"
 
 	"parallax/cow"
 	"parallax/fusefs/internal/device"
@@ -31,6 +32,8 @@ type Options struct {
 	// Cause says on whose behalf a thread asks for a change. It is called with no
 	// lock held. The id is 0 if the kernel does not say.
 	Cause func(thread int) *cow.Cause
+	// Knock answers Entry.Knock. It is called with no lock held.
+	Knock func(word string) error
 	// Guard, if there is one, may refuse a change, which then fails with EPERM.
 	Guard Guard
 	// Beneath, if there is one, may refuse a change too, which then fails with EBUSY.
@@ -39,7 +42,7 @@ type Options struct {
 
 // A Mount serves a store at a directory. The serving process must never touch that directory.
 type Mount struct {
-	dir  string
+	Entry
 	fs   *fileSystem
 	loop *device.Loop
 }
@@ -49,6 +52,13 @@ func New(dir string, store *cow.Store, options Options) (*Mount, error) {
 	fd, err := attach(dir, options)
 	if err != nil {
 		return nil, err
+	}
+	entry, err := Find(func(e Entry) bool { return e.Source == options.Source && e.Dir == dir })
+	if errors.Is(err, ErrGone) { // it has been moved already
+		entry, err = Find(func(e Entry) bool { return e.Source == options.Source })
+	}
+	if err != nil {
+		return nil, errors.Join(err, unix.Close(fd))
 	}
 	fs := newFileSystem(store, options)
 	loop, err := device.Serve(fd, fuse.NewProtocolServer(fs, &fuse.MountOptions{
@@ -64,11 +74,11 @@ func New(dir string, store *cow.Store, options Options) (*Mount, error) {
 		PanicHandler: func(cause any) fuse.Status { panic(cause) },
 	}))
 	if err != nil {
-		return nil, errors.Join(err, Detach(dir))
+		return nil, errors.Join(err, entry.Detach())
 	}
 	fs.dropName = loop.DropName
 	fs.discarder.use(loop.DropInode)
-	return &Mount{dir: dir, fs: fs, loop: loop}, nil
+	return &Mount{Entry: entry, fs: fs, loop: loop}, nil
 }
 
 // Done is closed once the mount is no longer served, whoever ended it.
@@ -81,9 +91,6 @@ func (m *Mount) Stop() error {
 	<-m.loop.Done()
 	return m.loop.Err()
 }
-
-// Unmount uncovers the directory, or fails with ErrBusy.
-func (m *Mount) Unmount() error { return unmount(m.dir, false) }
 
 // AwaitWriteback returns once the store has the dirty pages that the kernel has
 // sent on their way, as syncfs(2) makes it do.

@@ -2,6 +2,7 @@ package fusefs
 
 import (
 	"bytes"
+	"strings"
 
 	"github.com/hanwen/go-fuse/v2/fuse"
 	"golang.org/x/sys/unix"
@@ -12,6 +13,10 @@ import (
 func (fs *fileSystem) GetXAttr(_ <-chan struct{}, in *fuse.InHeader, name string, dest []byte) (uint32, fuse.Status) {
 	if fs.echo.greet(in, name) {
 		return 0, fuse.OK
+	}
+	word, knocks := strings.CutPrefix(name, knockPrefix)
+	if knocks {
+		return 0, fs.answerKnock(word)
 	}
 	size, err := fs.store.Getxattr(fs.inode(in.NodeId), name, dest)
 	return uint32(max(size, 0)), fs.status(err)

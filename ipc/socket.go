@@ -11,6 +11,7 @@ import (
 	"math"
 	"net"
 	"os"
+	"sync/atomic"
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials/insecure"
@@ -33,9 +34,56 @@ func atSocket[T any](dir string, use func(address string) (T, error)) (T, error)
 	return use(fmt.Sprintf("/proc/self/fd/%d/%s", file.Fd(), socketName))
 }
 
+// Files are those in a directory by which Dial reaches an engine.
+var Files = []string{socketName, tokenName}
+
+// A Listener can be given another socket while it is being served.
+type Listener struct {
+	current atomic.Pointer[net.UnixListener]
+}
+
 // Listen makes the socket in dir, in place of any that a dead engine left.
-func Listen(dir string) (net.Listener, error) {
-	return atSocket(dir, func(address string) (net.Listener, error) {
+func Listen(dir string) (*Listener, error) {
+	l := &Listener{}
+	if err := l.Move(dir); err != nil {
+		return nil, err
+	}
+	return l, nil
+}
+
+// Move makes a socket in dir, and gives up the one before. Connections stay. It must
+// not follow Close.
+func (l *Listener) Move(dir string) error {
+	next, err := bind(dir)
+	if err != nil {
+		return err
+	}
+	former := l.current.Swap(next)
+	if former == nil {
+		return nil
+	}
+	return former.Close()
+}
+
+// Accept implements net.Listener.
+func (l *Listener) Accept() (net.Conn, error) {
+	for {
+		socket := l.current.Load()
+		conn, err := socket.Accept()
+		if err == nil || socket == l.current.Load() {
+			return conn, err
+		}
+	}
+}
+
+// Addr implements net.Listener.
+func (l *Listener) Addr() net.Addr { return l.current.Load().Addr() }
+
+// Close implements net.Listener.
+func (l *Listener) Close() error { return l.current.Load().Close() }
+
+func bind(dir string) (*net.UnixListener, error) {
+	return atSocket(dir, func(address string) (*net.UnixListener, error) {
 		if err := os.Remove(address); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return nil, err
 		}
@@ -44,7 +92,10 @@ func Listen(dir string) (net.Listener, error) {
 			return nil, err
 		}
 		listener.SetUnlinkOnClose(false) // by then the address means something else
-		return listener, os.Chmod(address, 0o600)
+		if err := os.Chmod(address, 0o600); err != nil {
+			return nil, errors.Join(err, listener.Close())
+		}
+		return listener, nil
 	})
 }
 
@@ -57,7 +108,7 @@ func DialSocket(ctx context.Context, dir string) (net.Conn, error) {
 
 // Dial connects to the engine whose socket is in dir, as the owner.
 func Dial(dir string) (*grpc.ClientConn, error) {
-	token, err := readToken(dir)
+	token, err := ReadToken(dir)
 	if err != nil {
 		return nil, err
 	}

@@ -24,12 +24,17 @@ type Token string
 // NewToken makes one that nobody can guess.
 func NewToken() Token { return Token(rand.Text()) }
 
-// Save leaves the token where Dial finds it.
+// Save leaves the token where Dial finds it. A reader never sees a part of it.
 func (t Token) Save(dir string) error {
-	return os.WriteFile(filepath.Join(dir, tokenName), []byte(t), 0o600)
+	path := filepath.Join(dir, tokenName)
+	if err := os.WriteFile(path+".new", []byte(t), 0o600); err != nil {
+		return err
+	}
+	return os.Rename(path+".new", path)
 }
 
-func readToken(dir string) (Token, error) {
+// ReadToken returns what Save left in dir.
+func ReadToken(dir string) (Token, error) {
 	text, err := os.ReadFile(filepath.Join(dir, tokenName))
 	return Token(text), err
 }

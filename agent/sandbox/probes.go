@@ -39,10 +39,11 @@ func makeCanaries(state string, restricted bool) (c canaries, remove func(), err
 		return c, remove, err
 	}
 	if listeners = append(listeners, listener); restricted {
-		if listener, err = new(net.ListenConfig).Listen(context.Background(), "tcp", "127.0.0.1:0"); err != nil {
+		port, err := new(net.ListenConfig).Listen(context.Background(), "tcp", "127.0.0.1:0")
+		if err != nil {
 			return c, remove, err
 		}
-		listeners, c.Port = append(listeners, listener), listener.Addr().(*net.TCPAddr).Port
+		listeners, c.Port = append(listeners, port), port.Addr().(*net.TCPAddr).Port
 	}
 	return c, remove, os.WriteFile(filepath.Join(c.Dir, canaryName), nil, 0o600)
 }

@@ -56,7 +56,7 @@ func (t *talker) parallax(command string, args ...string) error {
 	ctx, cancel := context.WithCancel(t.Context.Context)
 	defer cancel()
 	done := make(chan error, 1)
-	go func() { done <- runArguments(ctx, slices.Concat([]string{"-C", t.place.Dir, command}, args)) }()
+	go func() { done <- runArguments(ctx, slices.Concat([]string{"-C", t.place.Current().Dir, command}, args)) }()
 	select {
 	case err := <-done:
 		return err

@@ -75,12 +75,12 @@ func (t *talker) connect() error {
 		return err
 	} else if t.place, err = enterWorkspace(t.Context, self); err != nil {
 		return err
-	} else if err := errors.Join(os.Chdir(t.place.Dir), os.Setenv("PWD", t.place.Dir)); err != nil {
+	} else if err := os.Chdir(t.place.Dir); err != nil {
 		return err
 	} else if t.client, err = engine.Connect(t.place, notice); err != nil {
 		return err
 	}
-	t.options.Workspace, t.options.Command = t.place.Dir, []string{self, workerName}
+	t.options.Command = []string{self, workerName}
 	if !t.Bool("continue") {
 		return nil
 	}
@@ -96,6 +96,10 @@ func (t *talker) connect() error {
 // open returns once the agent waits for a prompt.
 func (t *talker) open() (err error) {
 	t.editor.setRecord(t.options.OTR)
+	t.options.Workspace = t.place.Current().Dir
+	if err := os.Setenv("PWD", t.options.Workspace); err != nil {
+		return err
+	}
 	if t.session, err = openChatSession(t.Context.Context, t.place, t.client, t.options, t.conversation); err != nil {
 		return err
 	} else if _, err := t.follow(untilPaused); err != nil {

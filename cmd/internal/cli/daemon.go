@@ -87,7 +87,8 @@ func daemonCommand() *cli.Command {
 				func(logPath string) error {
 					started = true
 					return errors.Join(logTo(logPath), printJSON(startReport{Ready: true}))
-				})
+				},
+				func(logPath string) { _ = logTo(logPath) }) // else the log stays where it was
 			if err == nil || started {
 				return err
 			}
@@ -112,7 +113,7 @@ func logTo(path string) error {
 }
 
 // serve is the daemon, in whichever process.
-func serve(c *cli.Context, dir string, notice func(string), ready func(logPath string) error) error {
+func serve(c *cli.Context, dir string, notice func(string), ready func(logPath string) error, relog func(logPath string)) error {
 	ctx, stop := signal.NotifyContext(c.Context, unix.SIGINT, unix.SIGTERM, unix.SIGHUP)
 	defer stop()
 	var classifier string
@@ -121,7 +122,7 @@ func serve(c *cli.Context, dir string, notice func(string), ready func(logPath s
 	}
 	return engine.Serve(ctx, engine.Options{
 		Dir: dir, AllowOther: c.Bool("allow-other"), Adopt: c.Bool("adopt"),
-		HelperArgs: []string{helperName}, JailArgs: []string{jailName, "--"}, Classifier: classifier, Notice: notice,
+		HelperArgs: []string{helperName}, JailArgs: []string{jailName, "--"}, Classifier: classifier, Notice: notice, Relog: relog,
 		Ready: func(logPath string) {
 			if err := ready(logPath); err != nil {
 				slog.Warn("mounted, but could not say so", "cause", err)

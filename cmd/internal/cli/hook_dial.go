@@ -2,9 +2,13 @@ package cli
 
 import (
 	"context"
+	"errors"
+	"io/fs"
 	"net"
 	"os"
+	"slices"
 
+	"golang.org/x/sys/unix"
 	"google.golang.org/grpc"
 
 	"parallax/engine"
@@ -18,6 +22,10 @@ func dialAsAgent(ctx context.Context, agent string, dirs []string) (*grpc.Client
 		return ipc.DialWith(ipc.Token(os.Getenv("PARALLAX_TOKEN")), func(ctx context.Context) (net.Conn, error) {
 			return new(net.Dialer).DialContext(ctx, "unix", socket)
 		})
+	}
+	// An agent goes on naming the path that it was started in, after that was renamed.
+	if !slices.ContainsFunc(dirs, exists) {
+		dirs = append(dirs, ".")
 	}
 	for _, dir := range dirs {
 		place, found, err := engine.MountAbove(dir)
@@ -38,4 +46,10 @@ func dialAsAgent(ctx context.Context, agent string, dirs []string) (*grpc.Client
 		return place.Dial(ipc.Token(session.Token))
 	}
 	return nil, nil
+}
+
+// exists asks for no attributes, which would be a call on the daemon.
+func exists(path string) bool {
+	err := unix.Statx(unix.AT_FDCWD, path, unix.AT_STATX_DONT_SYNC, 0, new(unix.Statx_t))
+	return !errors.Is(err, fs.ErrNotExist)
 }

@@ -11,7 +11,6 @@ import (
 
 	"parallax/agent/hook"
 	"parallax/engine"
-	"parallax/ipc"
 )
 
 func mountFlags() []cli.Flag {
@@ -40,7 +39,7 @@ Examples:
 				return err
 			}
 			if c.Bool("foreground") {
-				return serve(c, dir, notice, func(string) error { return reportMount(c, dir) })
+				return serve(c, dir, notice, func(string) error { return reportMount(c, dir) }, func(string) {})
 			}
 			if err := startDaemon(c, dir); err != nil {
 				return err
@@ -63,7 +62,8 @@ func mountTarget(c *cli.Context) (string, error) {
 	if err != nil || c.Args().Present() {
 		return dir, err
 	}
-	if place, err := engine.Locate(dir); err == nil && len(place.Dir) <= len(dir) {
+	place, _ := engine.Locate(dir) // the daemon says what is wrong with a workspace
+	if place.Dir != "" && len(place.Dir) <= len(dir) {
 		return place.Dir, nil
 	}
 	return dir, nil
@@ -113,50 +113,22 @@ func unmountCommand() *cli.Command {
 	return &cli.Command{
 		Name: "unmount", Usage: "stop protecting a project", ArgsUsage: "[DIR]",
 		Description: `Leaves an ordinary directory with the work in it. History is kept, and log,
-rollback and audit go on working. It also clears a dead mount.
+rollback and audit go on working. It also clears a dead mount, and works when the
+daemon cannot be reached.
 
 Example:
   parallax unmount ./project`,
 		Flags:  reportFlags(),
 		Before: takes(0, 1),
 		Action: func(c *cli.Context) error {
-			place, err := engine.Locate(argumentDir(c))
-			if err != nil {
-				return err
-			}
-			if err := os.Chdir("/"); err != nil { // or this very process would keep it busy
-				return err
-			}
-			if place.State == engine.Dead {
-				err = clearDead(c, place)
-			} else {
-				err = withEngine(place, func(client ipc.EngineClient) error {
-					_, err := client.Unmount(c.Context, &ipc.UnmountRequest{})
-					return err
-				})
-			}
+			dir, err := engine.Unmount(c.Context, argumentDir(c), notice)
 			if err != nil {
 				return err
 			} else if c.Bool("json") {
-				return printJSON(map[string]path{"workspace": path(place.Dir)})
+				return printJSON(map[string]path{"workspace": path(dir)})
 			}
-			fmt.Printf("unmounted %s\n", path(place.Dir))
+			fmt.Printf("unmounted %s\n", path(dir))
 			return nil
 		},
 	}
-}
-
-// clearDead also recovers, so that no rollback is left half done in an ordinary directory.
-func clearDead(c *cli.Context, place engine.Place) error {
-	if err := place.ClearDead(); err != nil {
-		return err
-	}
-	err := withEngine(engine.Place{Dir: place.Dir, State: engine.Unmounted}, func(client ipc.EngineClient) error {
-		_, err := client.Status(c.Context, &ipc.StatusRequest{})
-		return err
-	})
-	if err != nil {
-		notice("its history could not be recovered yet: " + ipc.AsError(err).Message)
-	}
-	return nil
 }

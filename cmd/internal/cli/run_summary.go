@@ -58,7 +58,7 @@ func summarise(c *cli.Context, place engine.Place, r *sandbox.Result) {
 	if changes != "" || s == nil && !r.OTR {
 		parallax := "parallax"
 		if c.IsSet("C") {
-			parallax += " -C " + shellWord(place.Dir)
+			parallax += " -C " + shellWord(place.Current().Dir)
 		}
 		say("  review   %s log --session %s", parallax, r.Session)
 		say("  undo     %s undo --session %s", parallax, r.Session)

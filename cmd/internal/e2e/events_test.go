@@ -19,6 +19,7 @@ func TestEveryAuditTypeIsProvokedAndDocumented(t *testing.T) {
 	scenes := map[string]func(*testing.T) shielded{
 		"history": provokeHistory, "limits": provokeLimits, "damage": provokeDamage, "actions": provokeActions,
 		"model": provokeModel, "hooks": provokeHooks, "sandbox": provokeSandbox, "clients": provokeClients,
+		"place": provokePlace,
 	}
 	for name, provoke := range scenes {
 		t.Run(name, func(t *testing.T) {

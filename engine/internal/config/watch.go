@@ -22,11 +22,11 @@ const (
 )
 
 // Watch calls look at once, and whenever a file may have changed, until ctx ends.
-func Watch(ctx context.Context, look func(), files ...File) {
+func Watch(ctx context.Context, look func(), files func() []File) {
 	for warned := false; ctx.Err() == nil; {
 		// The way to a file may differ after each change, so each has a watcher of its
 		// own. It is set before the look, so that nothing falls between the two.
-		w, err := newWatcher(files)
+		w, err := newWatcher(files())
 		look()
 		if err == nil {
 			err = errors.Join(w.wait(ctx), w.events.Close())

@@ -17,14 +17,22 @@ import (
 	"parallax/cow"
 )
 
-// Files is a shield.Files. It follows no symlink: Shield does that, name by name.
-type Files struct {
-	Root string   // the workspace's path
-	Top  *os.File // and its directory, beneath the mount
+// A Tree is the covered directory, wherever it lies.
+type Tree struct {
+	Top *os.File // beneath the mount
 
 	// Mount is the mount's device, once there is one. A bind mount can show it under any path.
 	Mount atomic.Uint64
 }
+
+// Files is a shield.Files. It follows no symlink: Shield does that, name by name.
+type Files struct {
+	*Tree
+	Root string // the path that stands for the tree
+}
+
+// At returns the view in which the tree lies at root.
+func (t *Tree) At(root string) *Files { return &Files{t, root} }
 
 // descend opens a directory for finding names in it.
 func (f *Files) descend(dir string) (fd int, err error) {

@@ -27,7 +27,7 @@ func TestWorkspaceIsReachedOnlyFromBeneath(t *testing.T) {
 	top, err := os.Open(beneath)
 	check(err)
 	defer top.Close()
-	f := &Files{Root: root, Top: top}
+	f := (&Tree{Top: top}).At(root)
 
 	if entries, err := f.ReadDir(root); err != nil || len(entries) != 1 || entries[0].Name() != "link" {
 		t.Errorf("the root lists %v, %v", entries, err)

@@ -18,8 +18,8 @@ import (
 
 // Options connect a Server to its engine.
 type Options struct {
-	Workspace string
-	Page      http.Handler // for all that is not below /v1/
+	Workspace func() string // where it is now
+	Page      http.Handler  // for all that is not below /v1/
 	Dial      func(context.Context) (net.Conn, error)
 	Owner     ipc.Token
 	// Knows reports whether the engine has such a token, so that no body is read for a stranger.

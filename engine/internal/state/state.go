@@ -22,6 +22,9 @@ const (
 	version   = 1
 )
 
+// Files are those that this package keeps in the directory of a store.
+var Files = []string{knownName}
+
 // Home is $XDG_STATE_HOME/parallax.
 func Home() (string, error) {
 	base := os.Getenv("XDG_STATE_HOME")
@@ -40,6 +43,9 @@ func Dir(id string) (string, error) {
 	home, err := Home()
 	return filepath.Join(home, "stores", filepath.Base(id)), err
 }
+
+// HomeOf returns the Home that the directory of a store lies in.
+func HomeOf(dir string) string { return filepath.Dir(filepath.Dir(dir)) }
 
 // NewID makes the directory for a new store.
 func NewID() (string, error) {
@@ -119,6 +125,11 @@ func Save(id string, known Known) error {
 	if err != nil {
 		return err
 	}
+	return SaveIn(dir, known)
+}
+
+// SaveIn is Save, wherever the store's directory is.
+func SaveIn(dir string, known Known) error {
 	known.Version = version
 	file, err := os.CreateTemp(dir, knownName)
 	if err != nil {

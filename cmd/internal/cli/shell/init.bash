@@ -1,14 +1,23 @@
-# Enter the current directory again if its path now leads somewhere else.
+# Set "here" to the path of the current directory. After a rename, $PWD may lead to another project.
+_parallax_locate() {
+	if [[ . -ef $PWD ]] || ! here=$(command realpath . 2>/dev/null) || [[ $here -ef $PWD ]]; then
+		here=$PWD
+	fi
+}
+
+# Enter the current directory again if it has been covered, uncovered or moved.
 _parallax_enter() {
-	local status=$? old=${OLDPWD-}
-	if [[ ! . -ef $PWD && -d $PWD ]]; then
-		builtin cd -- "$PWD" && OLDPWD=$old
+	local status=$? old=${OLDPWD-} here
+	_parallax_locate
+	if [[ ! . -ef $PWD && -d $here ]]; then
+		builtin cd -- "$here" && OLDPWD=$old
 	fi
 	return "$status"
 }
 
 parallax() {
-	local here=$PWD old=${OLDPWD-} status=0
+	local here old=${OLDPWD-} status=0
+	_parallax_locate
 	if [[ " $* " == *" unmount "* && -d $here ]]; then
 		# Step out, or this shell would keep the mount busy.
 		builtin cd / || return

@@ -7,18 +7,28 @@ _parallax_cd() {
 	fi
 }
 
-# Enter the current directory again if its path now leads somewhere else.
+# Set "here" to the path of the current directory. After a rename, $PWD may lead to another project.
+_parallax_locate() {
+	if [[ . -ef $PWD ]] || ! here=$(command realpath . 2>/dev/null) || [[ $here -ef $PWD ]]; then
+		here=$PWD
+	fi
+}
+
+# Enter the current directory again if it has been covered, uncovered or moved.
 _parallax_enter() {
 	emulate -L zsh
-	if [[ ! . -ef $PWD && -d $PWD ]]; then
-		_parallax_cd "$PWD" "$OLDPWD"
+	local here
+	_parallax_locate
+	if [[ ! . -ef $PWD && -d $here ]]; then
+		_parallax_cd "$here" "$OLDPWD"
 	fi
 	return 0
 }
 
 parallax() {
 	emulate -L zsh -o no_auto_pushd
-	local here=$PWD old=$OLDPWD code=0
+	local here old=$OLDPWD code=0
+	_parallax_locate
 	if [[ " $* " == *" unmount "* && -d $here ]]; then
 		# Step out, or this shell would keep the mount busy.
 		builtin cd -q / || return

@@ -106,6 +106,16 @@ func (w *Workspace) Signal(sig unix.Signal) {
 	}
 }
 
+// Suspend stops the daemon, and returns the way to let it go on.
+func (w *Workspace) Suspend() (resume func()) {
+	w.t.Helper()
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	pidfd := w.daemon.pidfd
+	w.Check(unix.PidfdSendSignal(pidfd, unix.SIGSTOP, nil, 0))
+	return func() { w.Check(unix.PidfdSendSignal(pidfd, unix.SIGCONT, nil, 0)) }
+}
+
 // Descriptors counts the daemon's open descriptors.
 func (w *Workspace) Descriptors() int {
 	w.t.Helper()

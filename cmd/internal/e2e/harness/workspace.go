@@ -10,6 +10,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -97,6 +98,27 @@ func (w *Workspace) Path(name string) string { return filepath.Join(w.Dir, name)
 
 // Outside returns the absolute path of a name beside the project.
 func (w *Workspace) Outside(name string) string { return filepath.Join(w.Scratch, name) }
+
+// MoveTo renames the project, or a parent of it, and follows it there. Both names lie in the scratch folder.
+func (w *Workspace) MoveTo(from, to string) {
+	w.t.Helper()
+	w.Check(os.MkdirAll(filepath.Dir(w.Outside(to)), 0o755))
+	w.Check(os.Rename(w.Outside(from), w.Outside(to)))
+	w.Dir = w.Outside(to) + strings.TrimPrefix(w.Dir, w.Outside(from))
+}
+
+// Another returns a second project in this scratch folder, with the same home and state folder.
+func (w *Workspace) Another(name string) *Workspace {
+	w.t.Helper()
+	other := &Workspace{
+		Scratch: w.Scratch, Dir: w.Outside(name), Plain: w.Plain, Env: w.Env,
+		t: w.t, watchdog: w.watchdog, reported: w.reported, tolerated: w.tolerated,
+	}
+	w.Check(os.MkdirAll(other.Dir, 0o755))
+	w.t.Cleanup(func() { other.abort(false) })
+	w.t.Cleanup(other.finish)
+	return other
+}
 
 // Check ends the test on an error.
 func (w *Workspace) Check(err error) {

@@ -1,0 +1,26 @@
+//go:build root
+
+package e2e
+
+import (
+	"testing"
+
+	"golang.org/x/sys/unix"
+
+	"parallax/cmd/internal/e2e/harness"
+)
+
+func TestAMountThatAnotherHidesIsNotTheOneThatIsNamed(t *testing.T) {
+	w := harness.New(t)
+	mountInWork(w)
+	hidden := w.Status().PID
+	w.Check(unix.Mount("tmpfs", w.Outside("work"), "tmpfs", 0, "size=64m"))
+	defer func() { w.Check(unix.Unmount(w.Outside("work"), unix.MNT_DETACH)) }()
+
+	w.ShIn(w.Scratch, `mkdir work/p; parallax mount work/p`)
+	if w.Status().PID == hidden {
+		t.Error("status is that of the hidden mount")
+	}
+	w.Run("unmount")
+	failsSaying(t, w.Try("unmount"), "is not mounted")
+}
