@@ -52,6 +52,9 @@ func MarkOf(pid int) Mark {
 
 // Kill ends every process that has the mark, and those that they start meanwhile.
 func (m Mark) Kill() {
+	if m == 0 {
+		return // every process outside a session has that
+	}
 	const maxDoubts = 100
 	for killed, doubts, more := map[int]bool{}, 0, true; more; {
 		more = false
