@@ -113,6 +113,16 @@ func bytesAt(offset, length int64) loss {
 	return loss{Span: spans.Span{Start: offset, End: offset + min(length, math.MaxInt64-offset)}}
 }
 
+// ahead extends a write that goes on from a long one to the end of its last piece. A
+// file is then cut alike whatever the size of the writes, and its equal saves are found.
+func (c *capture) ahead(span spans.Span) spans.Span {
+	const piece = blobs.PieceSize
+	if span.Start >= piece && len(c.saved.Missing(spans.Span{Start: span.Start - piece, End: span.Start})) == 0 {
+		span.End = min((span.End+piece-1)/piece*piece, c.size)
+	}
+	return span
+}
+
 // saveContents comes before any change to the contents of n, which is open as f.
 func (tx *Tx) saveContents(n *Inode, f *tree.File, lost loss) error {
 	last := tx.s.unsealed[n]
@@ -128,7 +138,7 @@ func (tx *Tx) saveContents(n *Inode, f *tree.File, lost loss) error {
 	var bytes int64
 	if span := (spans.Span{Start: lost.Start, End: min(lost.End, c.size)}); span.Len() > 0 {
 		span = spans.Span{Start: span.Start &^ (blockSize - 1), End: min((span.End+blockSize-1)&^(blockSize-1), c.size)}
-		for _, gap := range c.saved.Missing(span) {
+		for _, gap := range c.saved.Missing(c.ahead(span)) {
 			err := f.Extents(gap, func(part spans.Span, hole bool) error {
 				if hole || !lost.onlyHoles {
 					if extents = append(extents, extent{part, hole}); !hole {

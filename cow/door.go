@@ -37,8 +37,11 @@ func (s *Store) Change(cause *Cause, change func(*Tx) error) error {
 	} else if !isFull(err) {
 		return err
 	}
-	if over, ok := errors.AsType[overLimit](err); ok && s.reclaim(over.bytes) || tx.deleting && s.reserve.releaseIfFull() {
-		return s.pass(&Tx{s: s, cause: cause}, change)
+	if tx.deleting && s.reserve.releaseIfFull() || s.reclaim(err) {
+		err = s.pass(&Tx{s: s, cause: cause}, change)
+	}
+	if isFull(err) {
+		s.noteRefusal(err)
 	}
 	return err
 }

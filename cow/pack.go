@@ -13,9 +13,13 @@ import (
 	"parallax/cow/internal/tree"
 )
 
-// maxPacked is the size of the largest deleted file that is packed. A larger one
-// stays as it is, so that it comes back without a copy.
-const maxPacked = 64 << 20
+const (
+	// maxPacked is the size of the largest deleted file that is packed though it has no
+	// twin. A larger one stays as it is, so that it comes back without a copy.
+	maxPacked = 64 << 20
+
+	packingRoom = maxPacked + reserveSize // that packing leaves on the disk
+)
 
 // A packing moves pre-images into packed blobs. Nothing plain is erased before its
 // packed form is on the disk. So: blobs, records, sync, erase.
@@ -23,6 +27,7 @@ type packing struct {
 	*Store
 	packer *blobs.Packer
 	count  int
+	dry    bool // it only changes the stock, to what it would be
 
 	// The batch so far.
 	bytes  int64
@@ -35,35 +40,77 @@ type packedFile struct {
 	blocks []journal.Record
 }
 
-// pack does so for the items older than the time before, and returns how many there were.
-func (s *Store) pack(k *stock, before int64) (int, error) {
-	p := &packing{Store: s, packer: s.blobs.NewPacker(), files: map[string]packedFile{}}
-	for _, item := range k.Items {
-		if item.Blob.Packed != 0 {
-			p.packer.Know(item.Blob)
-		}
+// pack does so for the large files that have twins, and for the items older than the time
+// before. It returns how many that were.
+func (s *Store) pack(k *stock, before int64, dry bool) (int, error) {
+	twins := s.findTwins(k)
+	if before == 0 && len(twins) == 0 {
+		return 0, nil
 	}
+	p := s.newPacking(k, dry)
 	for _, item := range k.Items {
-		if s.stopping() || s.reserve.free() < maxPacked+reserveSize {
+		if s.stopping() || s.reserve.free() < packingRoom {
 			break
 		}
 		var err error
 		switch st := k.files[item.Held]; {
-		case item.Time >= before || item.Blob.Packed != 0:
+		case item.Time >= before && !twins[item] || item.Blob.Packed != 0:
 		case item.Held == "":
 			err = p.packBlob(item)
-		case st != nil && st.Mode&unix.S_IFMT == unix.S_IFREG && !altered(item, st): // which is for Check to report
+		case st == nil || st.Mode&unix.S_IFMT != unix.S_IFREG || altered(item, st): // which is for Check to report
+		case (st.Size <= maxPacked || twins[item]) && !s.inUse(item.Held):
 			err = p.packFile(item.Held, item.Sum)
 		}
-		if err == nil && (p.bytes >= maxPacked || len(p.cooled)+len(p.files) >= batchSize*16) {
+		if err == nil && !dry && (p.bytes >= maxPacked || len(p.cooled)+len(p.files) >= batchSize*16) {
 			err = p.commit()
 		}
 		if err != nil {
 			return p.count, err
 		}
 	}
+	if dry {
+		return p.pretend(k), nil
+	}
 	err := p.commit()
 	return p.count, err
+}
+
+func (s *Store) newPacking(k *stock, dry bool) *packing {
+	p := &packing{Store: s, packer: s.blobs.NewPacker(), dry: dry, files: map[string]packedFile{}}
+	if dry {
+		p.packer.Pretend()
+	}
+	known := map[int64]bool{}
+	for _, item := range k.Items {
+		if item.Blob.Packed != 0 && !known[item.Blob.Pos] {
+			p.packer.Know(item.Blob)
+			known[item.Blob.Pos] = true
+		}
+	}
+	return p
+}
+
+// inUse reports whether a process, or just the kernel, still refers to a held file.
+func (s *Store) inUse(held string) (used bool) {
+	_ = s.locked(func() error { // one that cannot be found is not in use
+		n, err := s.tree.Resolve(held, new(unix.Stat_t))
+		if err == nil {
+			used = s.tree.Shared(n)
+			s.tree.Release(n, 1)
+		}
+		return err
+	})
+	return used
+}
+
+// pretend is commit for a dry run.
+func (p *packing) pretend(k *stock) (count int) {
+	files := map[string][]journal.Record{}
+	for held, file := range p.files {
+		files[held] = file.blocks
+	}
+	k.Repack(files)
+	return len(p.cooled) + len(files)
 }
 
 func (p *packing) packBlob(item *inventory.Item) error {
@@ -74,10 +121,14 @@ func (p *packing) packBlob(item *inventory.Item) error {
 		return err
 	}
 	r := journal.Record{Kind: journal.Cooled, Offset: item.Record}
-	if r.Blob, err = p.packer.Pack(data); err == nil {
-		p.cooled, p.bytes = append(p.cooled, r), p.bytes+item.Length
+	if r.Blob, err = p.packer.Pack(data); err != nil {
+		return err
 	}
-	return err
+	p.cooled, p.bytes = append(p.cooled, r), p.bytes+item.Length
+	if p.dry {
+		item.Blob = r.Blob
+	}
+	return nil
 }
 
 // packFile passes over a file that could not be made again just as it is.
@@ -89,7 +140,7 @@ func (p *packing) packFile(held string, sum blobs.Ref) error {
 	defer file.Close()
 	f := &tree.File{FD: int(file.Fd())}
 	var st unix.Stat_t
-	if err := unix.Fstat(f.FD, &st); err != nil || st.Size > maxPacked || st.Nlink != 1 ||
+	if err := unix.Fstat(f.FD, &st); err != nil || st.Nlink != 1 ||
 		euid != 0 && (st.Uid != euid || int(st.Gid) != os.Getegid()) {
 		return err
 	}
@@ -98,12 +149,8 @@ func (p *packing) packFile(held string, sum blobs.Ref) error {
 		for part.Len() > 0 {
 			r := journal.Record{Kind: journal.Blocks, Path: held, Offset: part.Start, Length: part.Len()}
 			if !hole {
-				data := make([]byte, min(r.Length, blobs.PieceSize))
-				_, err := f.ReadAt(data, r.Offset)
-				if err == nil {
-					r.Blob, err = p.packer.Pack(data)
-				}
-				if r.Length = int64(len(data)); err != nil {
+				r.Length = min(r.Length, blobs.PieceSize)
+				if err := p.packPiece(f, &r, min(st.Size-r.Offset, st.Blocks*512)); err != nil {
 					return err
 				}
 			}
@@ -122,6 +169,19 @@ func (p *packing) packFile(held string, sum blobs.Ref) error {
 	}
 	if err == nil {
 		p.files[held], p.bytes = packed, p.bytes+st.Size
+	}
+	return err
+}
+
+// packPiece gives r its blob. It gives up if that took room, and the rest of the file may not fit.
+func (p *packing) packPiece(f *tree.File, r *journal.Record, rest int64) (err error) {
+	data, end := make([]byte, r.Length), p.blobs.End()
+	if _, err := f.ReadAt(data, r.Offset); err != nil {
+		return err
+	}
+	r.Blob, err = p.packer.Pack(data)
+	if err == nil && (p.stopping() || r.Blob.Pos >= end && p.reserve.free() < rest+reserveSize) {
+		return tree.ErrInterrupted
 	}
 	return err
 }

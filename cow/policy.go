@@ -9,18 +9,17 @@ type Policy struct {
 
 	MaxSnapshots int
 	MaxAge       time.Duration
-	MaxSize      int64
+	MaxSize      int64 // a target: no change is refused for it
 	// MinAge keeps younger snapshots whatever the limits say.
 	MinAge time.Duration
-	// Regenerable has patterns, as path.Match takes them, for the names of directories
-	// whose pre-images go first when the store is too large, whatever their age.
+	// Regenerable has patterns, as path.Match takes them, for the names of folders that
+	// tools make. A name alone proves nothing: see package evidence.
 	Regenerable []string
 }
 
 // SetPolicy takes effect with the next change.
 func (s *Store) SetPolicy(policy Policy) {
 	if s.policy.Swap(&policy) != nil {
-		s.refused.Store(0)
 		s.summonTender()
 	}
 }

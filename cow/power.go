@@ -133,7 +133,7 @@ func (s *Store) bornSince(n *Inode, t time.Time) bool {
 // lostPreImages returns records for the held files, and the blobs since a position,
 // that the disk lacks. It adds to unflushed the held files that are copies.
 func (s *Store) lostPreImages(since int64, unflushed map[string]int64) (records []journal.Record, err error) {
-	all, err := inventory.Take(s.journal, s.floor.Pos, s.journal.End(), nil)
+	all, err := inventory.Take(s.journal, s.floor.Pos, s.journal.End())
 	if err != nil {
 		return nil, err
 	}

@@ -55,10 +55,12 @@ func (s *Store) readFloor() error {
 
 // An Erasure is something that is about to leave history.
 type Erasure struct {
-	From, To  uint64   // snapshots that are pruned, if any
-	Evicted   int      // pre-images that are dropped to make room
-	Forgotten int      // pre-images that are dropped on request
-	Paths     []string // where those are from
+	From, To  uint64 // snapshots that are pruned, if any
+	Evicted   int    // regenerable pre-images that are dropped to make room
+	Dropped   int    // others that are, for a Reason
+	Forgotten int    // pre-images that are erased by Forget
+	Reason    Reason
+	Paths     []string // where those are from, the largest first
 	Bytes     int64
 }
 
@@ -85,6 +87,9 @@ func (s *Store) nextFloor(k *stock, policy *Policy, bytes int64) (next floor, fr
 			raise(k.End)
 			return next, freed, err
 		}
+		if snapshot.ID < k.floor.First { // a dry run has pruned it
+			continue
+		}
 		raise(snapshot.Start)
 		if !policy.mayDrop(snapshot) || snapshot.End > reported || freed >= bytes && !policy.expires(snapshot, k.lastID) {
 			return next, freed, nil
@@ -95,13 +100,32 @@ func (s *Store) nextFloor(k *stock, policy *Policy, bytes int64) (next floor, fr
 	return next, freed, nil
 }
 
-// prune drops the oldest end of history. So: audit, floor, erase.
-func (s *Store) prune(k *stock, policy *Policy, bytes int64, c *Collected) error {
-	next, freed, err := s.nextFloor(k, policy, bytes)
+// prune drops the oldest end of history: what has expired, or else so many bytes.
+func (c *collection) prune(bytes int64) error {
+	s, k := c.s, c.stock
+	next, freed, err := s.nextFloor(k, c.policy, bytes)
 	if err != nil || next.First == k.floor.First {
 		return err
 	}
-	if err := s.options.Erasing(Erasure{From: k.floor.First, To: next.First - 1, Bytes: freed}); err != nil {
+	if !c.DryRun {
+		if err := s.pruneTo(next, Erasure{From: k.floor.First, To: next.First - 1, Bytes: freed}); err != nil {
+			return err
+		}
+	}
+	c.done.Pruned += int(next.First - k.floor.First)
+	k.floor = next
+	items := k.Remove(func(item *inventory.Item) bool { return item.Since < next.Pos })
+	c.lost.add(Oldest, items)
+	if c.DryRun {
+		c.spared += freed
+		return nil
+	}
+	return s.sweep(k, items)
+}
+
+// pruneTo keeps this order: audit, floor, erase.
+func (s *Store) pruneTo(next floor, erasure Erasure) error {
+	if err := s.options.Erasing(erasure); err != nil {
 		return err
 	}
 	// A start learns from an anchor above the floor how the last process stopped.
@@ -115,12 +139,7 @@ func (s *Store) prune(k *stock, policy *Policy, bytes int64, c *Collected) error
 	if err := s.sync(); err != nil {
 		return err
 	}
-	if err := s.raiseFloor(next); err != nil {
-		return err
-	}
-	c.Pruned += int(next.First - k.floor.First)
-	k.floor = next
-	return s.sweep(k, k.Remove(func(item *inventory.Item) bool { return item.Since < next.Pos }))
+	return s.raiseFloor(next)
 }
 
 func (s *Store) raiseFloor(next floor) error {

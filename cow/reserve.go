@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"sync"
+	"sync/atomic"
 
 	"github.com/dustin/go-humanize"
 	"golang.org/x/sys/unix"
@@ -14,26 +15,50 @@ const (
 	reserveFile = chronicle + "/reserve"
 	reserveSize = 8 << 20
 	reserveStep = 2 << 20 // it is given up in parts, as whatever filled the disk may take each
+	reserveLast = 1 << 20 // and this much only to gc, which alone can end the shortage
 
 	lowDisk  = 1 << 30 // with less room than this, the reserve is made
 	fullDisk = 1 << 20 // and with less than this, it is given up for work that gets the user out
+
+	largeHistory = 8 << 20 // from this size on, the last part is there on any disk, which may fill at a stroke
 )
 
 // errReserved refuses a change that would use the room of the reserve.
 var errReserved = fmt.Errorf("the disk is full, but for what deleting and rolling back need: %w", unix.ENOSPC)
 
+// A shortage refuses work for which the disk lacks room.
+type shortage struct{ need, free int64 }
+
+func (e shortage) Error() string {
+	return fmt.Sprintf("it needs %s, and the disk has %s: %v", humanize.IBytes(uint64(e.need)), humanize.IBytes(uint64(e.free)), unix.ENOSPC)
+}
+
+func (shortage) Unwrap() error { return unix.ENOSPC }
+
 // A reserve is a file whose room keeps deleting, rollback and gc working on a full disk.
 type reserve struct {
 	folder *Folder
+	needed atomic.Bool // history is large enough for gc to be a way out
 
 	mu          sync.Mutex
 	spent       bool
 	inodesSpent bool
 }
 
+// statfs leaves zeros where the filesystem does not answer.
+func (r *reserve) statfs() (fs unix.Statfs_t) {
+	dir := r.folder.lock
+	if dir == nil { // it is not locked yet
+		dir, _ = r.folder.Root.Open(".")
+		defer dir.Close()
+	}
+	_ = unix.Fstatfs(int(dir.Fd()), &fs)
+	return fs
+}
+
 func (r *reserve) free() int64 {
-	var fs unix.Statfs_t
-	if unix.Fstatfs(int(r.folder.lock.Fd()), &fs) != nil || fs.Blocks == 0 {
+	fs := r.statfs()
+	if fs.Blocks == 0 {
 		return lowDisk // it does not say
 	}
 	return int64(fs.Bavail) * fs.Bsize
@@ -48,22 +73,46 @@ func (r *reserve) keep() {
 	if free < lowDisk && free+r.size() < reserveSize+2*fullDisk {
 		return
 	}
-	if r.spent = false; free >= lowDisk {
-		return
+	r.spent = false
+	switch size := r.size(); {
+	case free < lowDisk:
+		r.allocate(reserveSize)
+	case r.needed.Load() && size == 0:
+		r.allocate(reserveLast)
+	case !r.needed.Load() && size > 0:
+		_ = r.folder.Root.Remove(reserveFile) // it does no harm if it stays
 	}
+}
+
+func (s *Store) keepReserve() {
+	s.reserve.needed.Store(s.Size() >= largeHistory)
+	s.reserve.keep()
+}
+
+func (r *reserve) allocate(size int64) {
 	file, err := r.folder.Root.OpenFile(reserveFile, os.O_WRONLY|os.O_CREATE, 0o600)
 	if err != nil {
 		return
 	}
-	_, _ = unix.Fallocate(int(file.Fd()), 0, 0, reserveSize), file.Close() // without it, a full disk is just less kind
+	_, _ = unix.Fallocate(int(file.Fd()), 0, 0, size), file.Close() // without it, a full disk is just less kind
 }
 
 // releaseIfFull reports whether it has made room.
-func (r *reserve) releaseIfFull() bool {
+func (r *reserve) releaseIfFull() bool { return r.releaseStep(reserveLast, inodeStep) }
+
+// releaseForGC is releaseIfFull, but spares nothing.
+func (r *reserve) releaseForGC() bool { return r.releaseStep(0, 0) }
+
+func (r *reserve) releaseStep(spareBytes, spareInodes int64) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	inodes := r.freeInodes() < fewInodes && r.releaseInodes(inodeStep)
-	return r.free() < fullDisk && r.release(reserveStep) || inodes
+	inodes := r.freeInodes() < fewInodes && r.releaseInodes(inodeStep, spareInodes)
+	return r.free() < fullDisk && r.release(reserveStep, spareBytes) || inodes
+}
+
+// short reports whether the disk is full, or has only the room of the reserve.
+func (r *reserve) short() bool {
+	return r.admit(true) != nil || r.free() < fullDisk || r.freeInodes() < fewInodes
 }
 
 // size is how much is left of the reserve.
@@ -75,8 +124,12 @@ func (r *reserve) size() int64 {
 	return info.Size()
 }
 
-func (r *reserve) release(bytes int64) (released bool) {
-	if left := r.size() - bytes; left <= 0 {
+func (r *reserve) release(bytes, spare int64) (released bool) {
+	size := r.size()
+	if size <= spare {
+		return false
+	}
+	if left := max(size-bytes, spare); left == 0 {
 		released = r.folder.Root.Remove(reserveFile) == nil
 	} else if file, err := r.folder.Root.OpenFile(reserveFile, os.O_WRONLY, 0); err == nil {
 		released = errors.Join(file.Truncate(left), file.Close()) == nil
@@ -92,15 +145,15 @@ func (r *reserve) ensure(bytes, inodes int64) error {
 	if err := r.ensureInodes(inodes); err != nil {
 		return err
 	}
-	if free := r.free(); free < bytes+fullDisk && free+r.size() >= bytes {
-		r.release(bytes + reserveStep - free)
+	if free := r.free(); free < bytes+fullDisk && free+r.size()-reserveLast >= bytes {
+		r.release(bytes+reserveStep-free, reserveLast)
 	}
 	return r.lacks(bytes)
 }
 
 func (r *reserve) lacks(bytes int64) error {
 	if free := r.free(); free < bytes {
-		return fmt.Errorf("it needs %s, and the disk has %s: %w", humanize.IBytes(uint64(bytes)), humanize.IBytes(uint64(free)), unix.ENOSPC)
+		return shortage{bytes, free}
 	}
 	return nil
 }
@@ -123,5 +176,9 @@ func (r *reserve) admit(makes bool) error {
 // MakeRoom gives up the store's reserve if the disk is full, so that the files beside
 // the history can be written. The folder must be locked.
 func (f *Folder) MakeRoom() { f.reserve.releaseIfFull() }
+
+// MakeRoomForGC is MakeRoom with the last of the reserve. It needs no lock, as it comes
+// before the store is opened, which itself takes room.
+func (f *Folder) MakeRoomForGC() { f.reserve.releaseForGC() }
 
 func isFull(err error) bool { return errors.Is(err, unix.ENOSPC) || errors.Is(err, unix.EDQUOT) }

@@ -22,8 +22,7 @@ const (
 )
 
 func (r *reserve) freeInodes() int64 {
-	var fs unix.Statfs_t
-	_ = unix.Fstatfs(int(r.folder.lock.Fd()), &fs) // one that does not say has no limit
+	fs := r.statfs() // one that does not say has no limit
 	return inodesLeft(&fs)
 }
 
@@ -61,9 +60,9 @@ func (r *reserve) keepInodes() {
 	}
 }
 
-func (r *reserve) releaseInodes(count int64) (released bool) {
+func (r *reserve) releaseInodes(count, keep int64) (released bool) {
 	spare := r.spareInodes()
-	for _, file := range spare[:min(count, int64(len(spare)))] {
+	for _, file := range spare[:max(min(count, int64(len(spare))-keep), 0)] {
 		released = r.folder.Root.Remove(path.Join(inodeDir, file.Name())) == nil || released
 	}
 	r.inodesSpent = r.inodesSpent || released
@@ -71,8 +70,8 @@ func (r *reserve) releaseInodes(count int64) (released bool) {
 }
 
 func (r *reserve) ensureInodes(count int64) error {
-	if free := r.freeInodes(); free < count+fewInodes && free+int64(len(r.spareInodes())) >= count {
-		r.releaseInodes(count + inodeStep - free)
+	if free := r.freeInodes(); free < count+fewInodes && free+int64(len(r.spareInodes()))-inodeStep >= count {
+		r.releaseInodes(count+inodeStep-free, inodeStep)
 	}
 	if free := r.freeInodes(); free < count {
 		return fmt.Errorf("it needs %d inodes, and the disk has %d: %w", count, free, unix.ENOSPC)

@@ -1,26 +1,24 @@
 package cow
 
 import (
-	"fmt"
-	"log/slog"
 	"math"
+	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
-	"github.com/dustin/go-humanize"
-	"golang.org/x/sys/unix"
-
 	"parallax/cow/internal/inventory"
+	"parallax/cow/internal/journal"
 )
 
 const (
 	coldAge = time.Hour // after which a pre-image is packed
 
-	refusalMemory = time.Minute // for which a refused change makes the store count as full
-
-	// In percent of the size limit: room is made above the first, down to the second.
+	// In percent of the size target. What costs nothing is done above the first, down to the second.
 	highWater, lowWater = 90, 80
+	// What cannot be had again goes only above the target itself, and down to this.
+	enough = 99
 )
 
 // A Collected says what was done to keep the store small.
@@ -28,19 +26,11 @@ type Collected struct {
 	Pruned        int    // snapshots
 	First         uint64 // the oldest that is kept
 	Evicted       int    // pre-images under regenerable folders
+	Dropped       int    // other pre-images of snapshots that are kept
 	Packed        int
-	Before, After int64 // sizes
+	Before, After int64  // sizes
+	Gone          []Loss // the largest first
 }
-
-// A Pressure is how close history is to its size limit.
-type Pressure int
-
-// The levels of pressure.
-const (
-	Roomy Pressure = iota
-	Tight          // retention could not get below its mark
-	Full           // changes are being refused
-)
 
 // tender is the state of the work that keeps the store small.
 type tender struct {
@@ -48,168 +38,202 @@ type tender struct {
 	pruning  sync.RWMutex // held shared to read the journal without the door
 	summon   signal
 	heldSize atomic.Int64
-	refused  atomic.Int64 // the time at which a change was, unless one has passed or room was made since
+	refused  atomic.Pointer[refusal] // the last one
+	twins    twinFinder
 
 	// These are guarded by tending.
 	pressure Pressure
-	futile   struct { // the last time that no room could be made for a change
-		until  time.Time
-		policy *Policy
-	}
+	tried    attempt
+	futile   time.Time // until then, no room is sought for a change
 }
 
-func percent(size, part int64) int64 { return size / 100 * part }
+func percent(size, part int64) int64 { return size/100*part + size%100*part/100 }
 
-// Pressure says how close history is to its size limit now.
-func (s *Store) Pressure() Pressure {
-	switch size, limit := s.Size(), s.policy.Load().MaxSize; {
-	case limit == 0:
-		return Roomy
-	case size <= percent(limit, lowWater): // a change that is refused now is too large, and no sign of the store
-		return Roomy
-	case size >= limit || time.Since(time.Unix(0, s.refused.Load())) < refusalMemory:
-		return Full
-	}
-	return Tight
+func (p *Policy) pressed(size int64) bool {
+	return p.MaxSize > 0 && size > percent(p.MaxSize, highWater)
+}
+
+// leastBulk is the size from which a path, or what one command saved of a folder, is bulky.
+func (p *Policy) leastBulk() int64 { return min(max(percent(p.MaxSize, 1), 64<<10), p.MaxSize/4) }
+
+// A Request is how the user asks for a collection.
+type Request struct {
+	Force  bool // meets the limits, however young the snapshots
+	DryRun bool // only says what would be done
 }
 
 // Collect applies a policy now, and packs all that it can.
-func (s *Store) Collect(policy Policy) (Collected, error) {
-	s.reserve.releaseIfFull()
-	if err := s.exclusively(s.endAll); err != nil {
+func (s *Store) Collect(policy Policy, request Request) (Collected, error) {
+	if request.Force {
+		policy.MinAge = 0
+	}
+	if err := s.prepareGC(); err != nil {
 		return Collected{}, err
 	}
 	s.tending.Lock()
-	c, err := s.collect(&policy, chore{packBefore: math.MaxInt64})
-	if s.tending.Unlock(); err != nil {
-		return c, err
+	done, err := s.collect(&policy, chore{Request: request, packBefore: math.MaxInt64})
+	s.tending.Unlock()
+	if err != nil || request.DryRun {
+		return done, err
 	}
 	err = s.sumPending(s.stopping, false)
-	c.After = s.Size()
-	return c, err
+	done.After = s.Size()
+	return done, err
+}
+
+func (s *Store) prepareGC() error {
+	s.reserve.releaseIfFull()
+	return s.exclusively(s.endAll)
 }
 
 // A chore is what a round of retention has to do besides meeting its policy.
 type chore struct {
-	packBefore int64 // a time; 0 packs nothing
-	room       int64 // that a change is waiting for
+	Request
+	packBefore int64 // a time; 0 packs only twins
+	room       int64 // that the disk lacks for a change
 }
 
-// collect drops the cheapest first: what is over the limits of age and number, then
-// what can be made again, then duplicates, and only then the oldest of the rest.
-func (s *Store) collect(policy *Policy, todo chore) (c Collected, err error) {
-	c.Before = s.Size()
-	defer func() { c.First, c.After = s.FirstID(), s.Size() }()
-	if err := s.Settle(); err != nil {
-		return c, err
-	}
-	k, err := s.takeStock(true)
-	if err != nil {
-		return c, err
-	}
-	pressed := policy.MaxSize > 0 && s.Size()+todo.room > percent(policy.MaxSize, highWater)
-	excess := func() int64 {
-		if !pressed {
-			return 0
-		}
-		return s.Size() + todo.room - percent(policy.MaxSize, lowWater)
-	}
-	if err := s.prune(k, policy, 0, &c); err != nil {
-		return c, err
-	}
-	if err := s.evict(k, excess(), &c); err != nil {
-		return c, err
-	}
-	if todo.room == 0 && excess() > 0 {
-		todo.packBefore = math.MaxInt64
-	}
-	if todo.packBefore != 0 {
-		if c.Packed, err = s.pack(k, todo.packBefore); err != nil && !isFull(err) {
-			return c, err
-		}
-		if k, err = s.takeStock(true); err != nil {
-			return c, err
-		}
-	}
-	if err := s.sweep(k, nil); err != nil {
-		return c, err
-	}
-	if err := s.prune(k, policy, excess(), &c); err != nil {
-		return c, err
-	}
-	if s.Size() < c.Before {
-		s.refused.Store(0)
-	}
-	return c, nil
+// A collection is one round of retention. Its user holds tending.
+type collection struct {
+	chore
+	s      *Store
+	policy *Policy
+	stock  *stock
+	spared int64 // the room that a dry run would have freed
+	done   Collected
+	lost   losses
 }
 
-// evict drops the oldest pre-images under regenerable folders, to free so many bytes.
-func (s *Store) evict(k *stock, bytes int64, c *Collected) error {
-	var last int64 // the parts of one file go together
-	items := k.Remove(func(item *inventory.Item) bool {
-		if item.Regenerable == "" || bytes <= 0 && item.Since != last {
-			return false
-		}
-		bytes, last = bytes-item.Size, item.Since
-		return true
+// collect drops the cheapest first: what is over the limits of age and number, what can
+// be made again, and duplicates. Only then the bulky, and last the oldest.
+func (s *Store) collect(policy *Policy, todo chore) (Collected, error) {
+	c := &collection{chore: todo, s: s, policy: policy}
+	if policy.pressed(s.Size()) {
+		c.packBefore = math.MaxInt64
+	}
+	return c.run(s.Settle, c.takeStock, c.expire, c.evict, c.compact, c.shrink)
+}
+
+func (c *collection) run(steps ...func() error) (_ Collected, err error) {
+	c.done.Before, c.done.First = c.s.Size(), c.s.FirstID()
+	for i := 0; i < len(steps) && err == nil; i++ {
+		err = steps[i]()
+	}
+	c.done.First += uint64(c.done.Pruned)
+	c.done.After, c.done.Gone = c.size(), c.lost.list()
+	return c.done, err
+}
+
+func (c *collection) size() int64 { return max(c.s.Size()-c.spared, 0) }
+
+func (c *collection) takeStock() (err error) {
+	c.stock, err = c.s.takeStock(!c.DryRun)
+	return err
+}
+
+func (c *collection) expire() error { return c.prune(0) }
+
+// evict drops the oldest of what tools can make again, whatever its age.
+func (c *collection) evict() error {
+	var excess int64
+	if c.policy.pressed(c.size()) {
+		excess = c.size() - percent(c.policy.MaxSize, lowWater)
+	}
+	if excess == 0 && c.room == 0 {
+		return nil
+	}
+	if err := c.s.classify(c.stock); err != nil {
+		return err
+	}
+	candidates := slices.DeleteFunc(c.stock.Versions(), func(v *inventory.Version) bool {
+		return slices.ContainsFunc(v.Items, func(item *inventory.Item) bool { return item.Regenerable == "" })
 	})
+	chosen, freed := c.stock.Choose(candidates, max(excess, c.room))
+	if freed < c.room { // the change will not fit either way
+		chosen, _ = c.stock.Choose(candidates, excess)
+	}
+	return c.drop(Regenerable, itemsOf(chosen))
+}
+
+// compact packs, and erases what nothing needs any more.
+func (c *collection) compact() (err error) {
+	before := c.stock.Recount()
+	c.done.Packed, err = c.s.pack(c.stock, c.packBefore, c.DryRun)
+	switch {
+	case err != nil && !isFull(err):
+		return err
+	case c.DryRun:
+		c.spared += before - c.stock.Recount()
+		return nil
+	case c.s.blobs.End() > c.stock.blobsEnd || c.done.Packed > 0 || err != nil:
+		if err := c.takeStock(); err != nil {
+			return err
+		}
+	}
+	return c.s.sweep(c.stock, nil)
+}
+
+// shrink drops what cannot be had again: the bulky, then the oldest. Where the turn falls
+// on bulk that min_age still keeps, it waits for that, and takes nothing lighter in its place.
+func (c *collection) shrink() error {
+	size, target := c.size(), c.policy.MaxSize
+	if target == 0 || size <= target {
+		return nil
+	}
+	kept, old, err := c.s.nextFloor(c.stock, c.policy, math.MaxInt64)
+	if err != nil {
+		return err
+	}
+	isYoung := func(v *inventory.Version) bool { return !v.Before(kept.Pos) }
+	bulky := inventory.Bulky(c.stock.Versions(), c.policy.leastBulk())
+	youngBulky := slices.DeleteFunc(slices.Clone(bulky), func(v *inventory.Version) bool { return !isYoung(v) })
+	if _, youngBulk := c.stock.Choose(youngBulky, math.MaxInt64); !c.Force && size-youngBulk-old > target {
+		// The target is out of reach. So that history still has a bound, its old part has the target to itself.
+		size, bulky = old, slices.DeleteFunc(bulky, isYoung)
+	}
+	if size <= target {
+		return nil
+	}
+	goal := percent(target, enough)
+	chosen, freed := c.stock.Choose(bulky, size-goal)
+	if err := c.drop(Bulky, itemsOf(slices.DeleteFunc(chosen, isYoung))); err != nil || size-freed <= target {
+		return err
+	}
+	return c.prune(size - freed - goal)
+}
+
+func itemsOf(versions []*inventory.Version) (items []*inventory.Item) {
+	for _, v := range versions {
+		items = append(items, v.Items...)
+	}
+	return items
+}
+
+// drop takes items out of snapshots that stay. So: audit, records, erase.
+func (c *collection) drop(why Reason, items []*inventory.Item) error {
 	if len(items) == 0 {
 		return nil
 	}
-	erasure := Erasure{Evicted: len(items)}
-	for _, item := range items {
-		if erasure.Bytes += item.Size; len(erasure.Paths) == 0 || erasure.Paths[len(erasure.Paths)-1] != item.Regenerable {
-			erasure.Paths = append(erasure.Paths, item.Regenerable)
-		}
+	erasure, flags := Erasure{Dropped: len(items), Reason: why}, journal.Bulky
+	if why == Regenerable {
+		erasure, flags = Erasure{Evicted: len(items)}, 0
 	}
-	if err := s.options.Erasing(erasure); err != nil {
-		return err
+	var lost losses
+	lost.add(why, items)
+	for _, loss := range lost.list() {
+		erasure.Paths, erasure.Bytes = append(erasure.Paths, strings.TrimSuffix(loss.Path, "/")), erasure.Bytes+loss.Size
 	}
-	c.Evicted += len(items)
-	return s.drop(k, items, 0)
-}
-
-// admit comes before so many bytes are saved for a change that is not a rollback.
-func (s *Store) admit(bytes int64) error {
-	if limit := s.policy.Load().MaxSize; limit > 0 && s.Size()+bytes > limit {
-		return overLimit{bytes}
-	}
-	if s.refused.Swap(0) != 0 {
-		s.summonTender()
-	}
-	if bytes < fullDisk {
+	c.lost.add(why, items)
+	c.done.Evicted += erasure.Evicted
+	c.done.Dropped += erasure.Dropped
+	if c.DryRun {
+		before := c.stock.Recount()
+		c.stock.without(items)
+		c.spared += before - c.stock.Recount()
 		return nil
 	}
-	return s.reserve.lacks(bytes) // or saving a part would fill the disk in vain
-}
-
-// overLimit refuses a change that would make history grow.
-type overLimit struct{ bytes int64 }
-
-func (e overLimit) Error() string {
-	return fmt.Sprintf("saving %s more would take history over chronicle.max_size", humanize.IBytes(uint64(e.bytes)))
-}
-
-func (overLimit) Unwrap() error { return unix.ENOSPC }
-
-// reclaim tries to make room for a change, and reports whether it is worth another try.
-func (s *Store) reclaim(bytes int64) bool {
-	s.tending.Lock()
-	defer s.tending.Unlock()
-	policy := s.policy.Load()
-	fits := func() bool { return policy.MaxSize == 0 || s.Size()+bytes <= policy.MaxSize }
-	if !fits() && bytes < policy.MaxSize && (s.futile.policy != policy || time.Now().After(s.futile.until)) {
-		began := time.Now()
-		if _, err := s.collect(policy, chore{room: bytes}); err != nil {
-			slog.Error("cannot make room in the store", "cause", err)
-		}
-		if !fits() {
-			s.futile.policy, s.futile.until = policy, time.Now().Add(max(time.Second, 10*time.Since(began)))
-		}
+	if err := c.s.options.Erasing(erasure); err != nil {
+		return err
 	}
-	if !fits() {
-		s.refused.Store(time.Now().UnixNano())
-		s.summonTender()
-	}
-	return fits()
+	return c.s.drop(c.stock, items, flags)
 }

@@ -108,7 +108,7 @@ func (tx *Tx) fateOf(n *Inode, name Name, st *unix.Stat_t, movable bool) (f fate
 		return f, nil
 	}
 	if !tx.deleting {
-		if err := tx.admit(st.Blocks * 512); err != nil {
+		if err := tx.admit(0); err != nil { // it moves, and takes no more room than before
 			return f, err
 		}
 	}

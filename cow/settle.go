@@ -76,11 +76,9 @@ func (s *Store) keepSettled() {
 	failing := false
 	for s.awaits(s.wake) && s.rest(syncPeriod) {
 		s.lastWrite.Store(time.Now().UnixNano())
-		s.reserve.keep()
+		s.keepReserve()
 		err := s.tick()
-		if s.overLimits() {
-			s.summonTender()
-		}
+		s.summonIfDue()
 		if err != nil {
 			s.stir()
 			if !failing {

@@ -4,17 +4,15 @@ import (
 	"cmp"
 	"errors"
 	"io/fs"
-	"maps"
 	"path"
 	"slices"
 	"strconv"
-	"strings"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 
 	"parallax/cow/internal/inventory"
-	"parallax/cow/internal/journal"
 	"parallax/cow/internal/tree"
 )
 
@@ -29,6 +27,7 @@ func (s *Store) Size() int64 { return s.journal.Size() + s.blobs.Size() + max(s.
 // A stock is an inventory, and what else was so when it was taken.
 type stock struct {
 	*inventory.Inventory
+	taken    time.Time
 	floor    floor
 	lastID   uint64
 	blobsEnd int64
@@ -46,13 +45,14 @@ func (s *Store) takeStock(forSweep bool) (*stock, error) {
 			s.leaveShelf()
 		}
 		k.floor, k.lastID, k.blobsEnd, counted = s.floor, s.LastID(), s.blobs.End(), s.heldSize.Load()
+		k.taken = time.Now()
 		end, err = s.journalEnd()
 		return err
 	})
 	if err != nil {
 		return nil, err
 	}
-	if k.Inventory, err = inventory.Take(s.journal, k.floor.Pos, end, s.policy.Load().Regenerable); err != nil {
+	if k.Inventory, err = inventory.Take(s.journal, k.floor.Pos, end); err != nil {
 		return nil, err
 	}
 	for _, item := range k.Items {
@@ -81,31 +81,6 @@ func (s *Store) statHeld(held string) (*syscall.Stat_t, error) {
 	return info.Sys().(*syscall.Stat_t), nil
 }
 
-// drop records that the items are gone, and then erases them.
-func (s *Store) drop(k *stock, items []*inventory.Item, flags journal.Flags) error {
-	for batch := range slices.Chunk(items, batchSize) {
-		err := s.exclusively(func() error {
-			for _, item := range batch {
-				if item.Held != "" && !item.Packed {
-					if st, err := s.statHeld(item.Held); err != nil {
-						return err
-					} else if st == nil {
-						continue // a rollback has fetched it
-					}
-				}
-				if err := s.append(&journal.Record{Kind: journal.Dropped, Flags: flags, Path: item.Held, Offset: item.Record}); err != nil {
-					return err
-				}
-			}
-			return nil
-		})
-		if err != nil {
-			return err
-		}
-	}
-	return s.sweep(k, items)
-}
-
 // sweep erases the given items, and whatever else k has no use for. What says so
 // must survive a power cut. So: sync, then erase.
 func (s *Store) sweep(k *stock, items []*inventory.Item) error {
@@ -120,7 +95,7 @@ func (s *Store) sweep(k *stock, items []*inventory.Item) error {
 	}
 	k.Dropped = nil
 	err := errors.Join(s.discard(doomed, nil), s.sweepShelves(k), s.blobs.Erase(k.Unused(k.blobsEnd)...))
-	s.reserve.keep()
+	s.keepReserve()
 	return err
 }
 
@@ -192,32 +167,4 @@ func (s *Store) discardOne(n *Inode, st *unix.Stat_t) error {
 		}
 		return err
 	})
-}
-
-// A Usage is the room that the pre-images of a part of the workspace take.
-type Usage struct {
-	Path        string // a directory ends in a slash
-	Size        int64
-	Regenerable bool
-}
-
-// Usage says where the room goes, the largest first. It reads the whole journal.
-func (s *Store) Usage() ([]Usage, error) {
-	k, err := s.takeStock(false)
-	if err != nil {
-		return nil, err
-	}
-	parts := map[string]Usage{}
-	for _, item := range k.Items {
-		place := item.Path
-		if names := strings.SplitAfterN(place, "/", 3); item.Regenerable != "" {
-			place = item.Regenerable + "/"
-		} else if len(names) == 3 {
-			place = names[0] + names[1]
-		}
-		parts[place] = Usage{place, parts[place].Size + item.Size, item.Regenerable != ""}
-	}
-	return slices.SortedFunc(maps.Values(parts), func(a, b Usage) int {
-		return cmp.Or(cmp.Compare(b.Size, a.Size), cmp.Compare(a.Path, b.Path))
-	}), nil
 }

@@ -92,7 +92,7 @@ func Open(folder *Folder, options Options) (*Store, Recovery, error) {
 	s := &Store{
 		options: options, folder: folder, reserve: &folder.reserve, epoch: 1,
 		open: map[string]*openSnapshot{}, captures: map[*Inode]*capture{}, unsealed: map[*Inode]*capture{}, mirrored: map[Lock]mirroredLock{},
-		tender:  tender{summon: newSignal()},
+		tender:  tender{summon: newSignal(), twins: twinFinder{summon: newSignal()}},
 		summer:  summer{summon: newSignal(), pending: map[string]int64{}, awaited: map[*Inode]bool{}},
 		flusher: flusher{summon: newSignal()},
 		settler: settler{wake: newSignal(), stop: make(chan struct{})},
@@ -115,7 +115,7 @@ func Open(folder *Folder, options Options) (*Store, Recovery, error) {
 	if err != nil {
 		return nil, recovery, errors.Join(err, s.closeParts())
 	}
-	s.reserve.keep()
+	s.keepReserve()
 	s.running.Go(s.keepSettled)
 	return s, recovery, nil
 }
@@ -217,6 +217,7 @@ func (s *Store) Close() error {
 		s.outside.watcher.Wake()
 	}
 	s.running.Wait()
+	s.keepReserve()
 	s.reserve.releaseIfFull()
 	err := s.exclusively(func() error { return cmp.Or(s.noticeOutside(), s.endAll()) })
 	if err == nil && s.began {

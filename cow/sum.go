@@ -190,11 +190,15 @@ func (s *Store) recordSums(sums map[string]tree.Sum) error {
 	var records []journal.Record
 	for _, held := range slices.Sorted(maps.Keys(sums)) {
 		// What was erased meanwhile must not leave its digest behind.
-		if st, err := s.statHeld(held); err != nil {
+		st, err := s.statHeld(held)
+		if err != nil {
 			return err
 		} else if st == nil {
 			delete(s.summer.pending, held)
 			continue
+		}
+		if st.Blocks*512 >= largeFile { // nobody has it open any more, so it can be packed
+			s.twins.saved.Add(largeFile)
 		}
 		ref, err := s.blobs.PutSum(sums[held])
 		if err != nil {

@@ -15,11 +15,22 @@ func (s *Store) overLimits() bool {
 	return s.Pressure() != Roomy || p.MaxSnapshots > 0 && s.LastID()+1-s.FirstID() > uint64(p.MaxSnapshots)
 }
 
-// Tend does the work of the background, until Close: digests, flushes and the policy. It
-// calls pressed when the pressure has changed.
+// summonIfDue is called after history has grown.
+func (s *Store) summonIfDue() {
+	if s.overLimits() {
+		s.summonTender()
+	}
+	if s.twins.saved.Load() >= largeFile {
+		s.twins.summon.raise()
+	}
+}
+
+// Tend does the work of the background, until Close: digests, flushes, twins and the
+// policy. It calls pressed when the pressure has changed.
 func (s *Store) Tend(pressed func(Pressure)) {
 	s.running.Go(s.keepSummed)
 	s.running.Go(s.keepFlushed)
+	s.running.Go(s.keepTwinsPacked)
 	s.running.Go(func() {
 		packed, packedUpTo := time.Now().Add(time.Minute-coldAge), int64(-1)
 		for wait := 2 * time.Second; s.await(wait); {
@@ -61,18 +72,33 @@ func (s *Store) tend(todo chore, pressed func(Pressure)) (err error) {
 	s.tending.Lock()
 	defer s.tending.Unlock()
 	policy := s.policy.Load()
-	due := todo.packBefore != 0 || policy.MaxSize > 0 && s.Size() > percent(policy.MaxSize, highWater)
+	todo.room = s.lacking()
+	due := todo.packBefore != 0 || (todo.room > 0 || policy.pressed(s.Size())) && s.tried.stale(policy, s.Size())
 	for oldest, failure := range s.oldestFirst() {
 		due, err = due || failure == nil && policy.expires(oldest, s.LastID()) && policy.mayDrop(oldest), failure
 		break
 	}
 	if due {
 		_, failure := s.collect(policy, todo)
-		err = cmp.Or(err, failure)
+		err, s.tried = cmp.Or(err, failure), attempt{time.Now(), policy, s.Size()}
 	}
-	if now := s.Pressure(); now != s.pressure {
+	// A full disk is news only once it has cost a change.
+	if now := s.Pressure(); now != s.pressure && (now != Full || s.lacking() > 0) {
 		s.pressure = now
 		pressed(now)
 	}
 	return err
+}
+
+// An attempt is the last round of retention. History may stay over its target for a
+// day, and a round reads the whole journal, so not every change is followed by one.
+type attempt struct {
+	ended  time.Time
+	policy *Policy
+	size   int64
+}
+
+// stale reports whether another round could get further.
+func (a attempt) stale(policy *Policy, size int64) bool {
+	return a.policy != policy || size > a.size+percent(policy.MaxSize, 1) || time.Since(a.ended) >= min(policy.MinAge, time.Minute)
 }

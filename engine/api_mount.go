@@ -22,6 +22,7 @@ func (s *server) Status(_ context.Context, request *ipc.StatusRequest) (reply *i
 			reply.Warnings = append(reply.Warnings, d.beneath.Warnings()...)
 			reply.Unwatched = text(errorText(store.Unwatched()))
 		}
+		reply.Warnings = append(reply.Warnings, s.roomWarnings()...)
 		if reply.Shield, err = s.shieldStatus(); err != nil {
 			return err
 		}

@@ -14,6 +14,7 @@ import (
 )
 
 func (s *server) Collect(_ context.Context, request *ipc.CollectRequest) (reply *ipc.CollectReply, err error) {
+	s.makeRoomForGC(request.Force && !request.DryRun)
 	err = s.withHistory(func(store *cow.Store) error {
 		policy := s.policy()
 		if request.MaxSize != nil {
@@ -22,17 +23,46 @@ func (s *server) Collect(_ context.Context, request *ipc.CollectRequest) (reply 
 		if request.MaxSnapshots != nil {
 			policy.MaxSnapshots = int(*request.MaxSnapshots)
 		}
-		if request.Force {
-			policy.MinAge = 0
-		}
-		c, err := store.Collect(policy)
-		reply = &ipc.CollectReply{
-			Pruned: int64(c.Pruned), First: c.First, Evicted: int64(c.Evicted), Packed: int64(c.Packed), Before: c.Before, After: c.After,
-			OverLimit: policy.MaxSize > 0 && c.After > policy.MaxSize || policy.MaxSnapshots > 0 && store.LastID()+1-c.First > uint64(policy.MaxSnapshots),
-		}
+		c, err := store.Collect(policy, cow.Request{Force: request.Force, DryRun: request.DryRun})
+		reply = collectReply(c, policy, store.LastID())
 		return err
 	})
 	return reply, err
+}
+
+func (s *server) Drop(_ context.Context, request *ipc.DropRequest) (reply *ipc.CollectReply, err error) {
+	s.makeRoomForGC(!request.DryRun)
+	drop := cow.Drop{Snapshots: request.Snapshots, DryRun: request.DryRun}
+	for _, path := range request.Paths {
+		drop.Paths = append(drop.Paths, string(path))
+	}
+	err = s.withHistory(func(store *cow.Store) error {
+		c, err := store.Drop(drop)
+		reply = collectReply(c, s.policy(), store.LastID())
+		return err
+	})
+	return reply, err
+}
+
+// makeRoomForGC spends the last of the reserve only on a run that frees more.
+func (s *server) makeRoomForGC(frees bool) {
+	_ = s.use(func() error { // the call that follows meets the same error
+		if frees {
+			s.folder.MakeRoomForGC()
+		}
+		return nil
+	})
+}
+
+func collectReply(c cow.Collected, policy cow.Policy, lastID uint64) *ipc.CollectReply {
+	reply := &ipc.CollectReply{
+		Pruned: int64(c.Pruned), First: c.First, Evicted: int64(c.Evicted), Dropped: int64(c.Dropped), Packed: int64(c.Packed), Before: c.Before, After: c.After,
+		OverLimit: policy.MaxSize > 0 && c.After > policy.MaxSize || policy.MaxSnapshots > 0 && lastID+1-c.First > uint64(policy.MaxSnapshots),
+	}
+	for _, loss := range c.Gone {
+		reply.Gone = append(reply.Gone, &ipc.Gone{Path: []byte(loss.Path), Reason: string(loss.Reason), Files: int64(loss.Files), Size: loss.Size})
+	}
+	return reply
 }
 
 func (s *server) Forget(_ context.Context, request *ipc.ForgetRequest) (*ipc.ForgetReply, error) {

@@ -53,7 +53,7 @@ func (e *engine) currentSalt() ([]byte, error) {
 
 // erasing comes before anything leaves history. What is forgotten takes the salt with it.
 func (e *engine) erasing(x cow.Erasure) error {
-	if x.To == 0 && x.Evicted == 0 {
+	if x.To == 0 && x.Evicted == 0 && x.Dropped == 0 {
 		e.salt.mu.Lock()
 		err := e.state().Remove(saltName)
 		e.salt.value = nil

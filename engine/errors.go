@@ -44,6 +44,7 @@ var advice = []struct {
 	{cow.ErrAbsent, codes.NotFound, `"parallax log PATH" lists the snapshots that changed it; each id stands for the moment before`},
 	{cow.ErrNotAFile, codes.FailedPrecondition, "name a file"},
 	{cow.ErrNeverSeen, codes.NotFound, "check the spelling"},
+	{cow.ErrNothingSaved, codes.NotFound, `"parallax status --usage" lists the paths that take room`},
 	{cow.ErrNoSuchPath, codes.NotFound, `check the spelling; "parallax rollback ID --dry-run" lists what differs`},
 	{cow.ErrInTheWay, codes.Aborted, "roll back that path too"},
 	{cow.ErrBadPath, codes.InvalidArgument, "name a file or a directory of the project"},
@@ -58,7 +59,8 @@ var advice = []struct {
 	{fusefs.ErrNoHelper, codes.FailedPrecondition, `install the package fuse3, as with "sudo apt install fuse3"`},
 	{fusefs.ErrOthersRefused, codes.FailedPrecondition, `add the line "user_allow_other" to /etc/fuse.conf`},
 	{fusefs.ErrRefused, codes.FailedPrecondition, `you must be able to write to the directory; AppArmor may allow mounts only under your home, /mnt, /media and /tmp; a container needs "--cap-add SYS_ADMIN"`},
-	{unix.ENOSPC, codes.ResourceExhausted, `free some space outside the workspace, or with "parallax gc --force --max-size SIZE", and try again`},
+	{unix.ENOSPC, codes.ResourceExhausted, freeSomeSpace},
+	{unix.EDQUOT, codes.ResourceExhausted, freeSomeSpace},
 	{context.Canceled, codes.Canceled, ""},
 }
 

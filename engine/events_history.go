@@ -14,6 +14,7 @@ const (
 	eventOutside   = "outside"
 	eventPrune     = "prune"
 	eventEvict     = "evict"
+	eventDrop      = "drop"
 	eventForget    = "forget"
 	eventPressure  = "store.pressure"
 	eventIntegrity = "integrity"
@@ -42,6 +43,7 @@ type droppedData struct {
 	Paths     []string `json:"paths"`
 	PreImages int      `json:"pre_images"`
 	Bytes     int64    `json:"bytes,omitempty"`
+	Reason    string   `json:"reason,omitempty"`
 }
 
 type pressureData struct {
@@ -74,12 +76,14 @@ func (e *engine) recordOutside(id uint64, events []cow.Event) error {
 }
 
 func (e *engine) recordErasure(x cow.Erasure) error {
-	paths := first(slices.Compact(slices.Sorted(slices.Values(x.Paths))), maxListed)
+	paths := first(x.Paths, maxListed)
 	switch {
 	case x.To != 0:
 		return e.record(audit.Event{Type: eventPrune, Data: pruneData{x.From, x.To, x.Bytes}})
 	case x.Evicted != 0:
-		return e.record(audit.Event{Type: eventEvict, Data: droppedData{paths, x.Evicted, x.Bytes}})
+		return e.record(audit.Event{Type: eventEvict, Data: droppedData{Paths: paths, PreImages: x.Evicted, Bytes: x.Bytes}})
+	case x.Dropped != 0:
+		return e.record(audit.Event{Type: eventDrop, Data: droppedData{paths, x.Dropped, x.Bytes, string(x.Reason)}})
 	}
 	return e.record(audit.Event{Type: eventForget, Data: droppedData{Paths: paths, PreImages: x.Forgotten}})
 }
@@ -88,8 +92,11 @@ var pressureNames = map[cow.Pressure]string{cow.Roomy: "roomy", cow.Tight: "tigh
 
 func (e *engine) recordPressure(level cow.Pressure) {
 	data := pressureData{pressureNames[level], e.store.Size(), e.config().MaxSize}
-	if level != cow.Roomy {
-		slog.Warn(`history is near its size limit; see "parallax status"`, "size", data.Size, "limit", data.MaxSize)
+	switch level {
+	case cow.Full:
+		slog.Error("a change was refused, as the disk is full; " + e.wayOut())
+	case cow.Tight:
+		slog.Warn(`history is near its size target, or over it; see "parallax status"`, "size", data.Size, "target", data.MaxSize)
 	}
 	if err := e.record(audit.Event{Type: eventPressure, Data: data}); err != nil {
 		slog.Error("cannot record how full the store is", "cause", err)

@@ -51,7 +51,7 @@ func (s *server) serve(listener net.Listener, admit func(context.Context) error)
 			return err
 		}
 		_ = s.use(s.keepState) // a call that needs the state directory fails by itself, and Unmount must not
-		return explain(call())
+		return s.withWayOut(explain(call()))
 	})
 	api := grpc.NewServer(append(guarded, grpc.MaxRecvMsgSize(maxRequest))...)
 	ipc.RegisterShieldServer(api, s)

@@ -1832,6 +1832,7 @@ type CollectRequest struct {
 	Force         bool                   `protobuf:"varint,1,opt,name=force,proto3" json:"force,omitempty"` // drop snapshots however young
 	MaxSize       *int64                 `protobuf:"varint,2,opt,name=max_size,json=maxSize,proto3,oneof" json:"max_size,omitempty"`
 	MaxSnapshots  *int64                 `protobuf:"varint,3,opt,name=max_snapshots,json=maxSnapshots,proto3,oneof" json:"max_snapshots,omitempty"`
+	DryRun        bool                   `protobuf:"varint,4,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1887,6 +1888,142 @@ func (x *CollectRequest) GetMaxSnapshots() int64 {
 	return 0
 }
 
+func (x *CollectRequest) GetDryRun() bool {
+	if x != nil {
+		return x.DryRun
+	}
+	return false
+}
+
+type DropRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Paths         [][]byte               `protobuf:"bytes,1,rep,name=paths,proto3" json:"paths,omitempty"` // as they were when their contents were saved
+	Snapshots     []uint64               `protobuf:"varint,2,rep,packed,name=snapshots,proto3" json:"snapshots,omitempty"`
+	DryRun        bool                   `protobuf:"varint,3,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DropRequest) Reset() {
+	*x = DropRequest{}
+	mi := &file_parallax_proto_msgTypes[26]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DropRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DropRequest) ProtoMessage() {}
+
+func (x *DropRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_parallax_proto_msgTypes[26]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DropRequest.ProtoReflect.Descriptor instead.
+func (*DropRequest) Descriptor() ([]byte, []int) {
+	return file_parallax_proto_rawDescGZIP(), []int{26}
+}
+
+func (x *DropRequest) GetPaths() [][]byte {
+	if x != nil {
+		return x.Paths
+	}
+	return nil
+}
+
+func (x *DropRequest) GetSnapshots() []uint64 {
+	if x != nil {
+		return x.Snapshots
+	}
+	return nil
+}
+
+func (x *DropRequest) GetDryRun() bool {
+	if x != nil {
+		return x.DryRun
+	}
+	return false
+}
+
+// Gone is saved contents that have left history for good.
+type Gone struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Path          []byte                 `protobuf:"bytes,1,opt,name=path,proto3" json:"path,omitempty"`     // a folder ends in a slash, and stands for some of the files below it
+	Reason        string                 `protobuf:"bytes,2,opt,name=reason,proto3" json:"reason,omitempty"` // "regenerable", "bulky", "oldest" or "requested"
+	Files         int64                  `protobuf:"varint,3,opt,name=files,proto3" json:"files,omitempty"`
+	Size          int64                  `protobuf:"varint,4,opt,name=size,proto3" json:"size,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Gone) Reset() {
+	*x = Gone{}
+	mi := &file_parallax_proto_msgTypes[27]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Gone) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Gone) ProtoMessage() {}
+
+func (x *Gone) ProtoReflect() protoreflect.Message {
+	mi := &file_parallax_proto_msgTypes[27]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Gone.ProtoReflect.Descriptor instead.
+func (*Gone) Descriptor() ([]byte, []int) {
+	return file_parallax_proto_rawDescGZIP(), []int{27}
+}
+
+func (x *Gone) GetPath() []byte {
+	if x != nil {
+		return x.Path
+	}
+	return nil
+}
+
+func (x *Gone) GetReason() string {
+	if x != nil {
+		return x.Reason
+	}
+	return ""
+}
+
+func (x *Gone) GetFiles() int64 {
+	if x != nil {
+		return x.Files
+	}
+	return 0
+}
+
+func (x *Gone) GetSize() int64 {
+	if x != nil {
+		return x.Size
+	}
+	return 0
+}
+
 type CollectReply struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Pruned        int64                  `protobuf:"varint,1,opt,name=pruned,proto3" json:"pruned,omitempty"`
@@ -1896,13 +2033,15 @@ type CollectReply struct {
 	Before        int64                  `protobuf:"varint,5,opt,name=before,proto3" json:"before,omitempty"`
 	After         int64                  `protobuf:"varint,6,opt,name=after,proto3" json:"after,omitempty"`
 	OverLimit     bool                   `protobuf:"varint,7,opt,name=over_limit,json=overLimit,proto3" json:"over_limit,omitempty"`
+	Dropped       int64                  `protobuf:"varint,8,opt,name=dropped,proto3" json:"dropped,omitempty"`
+	Gone          []*Gone                `protobuf:"bytes,9,rep,name=gone,proto3" json:"gone,omitempty"` // the largest first
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *CollectReply) Reset() {
 	*x = CollectReply{}
-	mi := &file_parallax_proto_msgTypes[26]
+	mi := &file_parallax_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1914,7 +2053,7 @@ func (x *CollectReply) String() string {
 func (*CollectReply) ProtoMessage() {}
 
 func (x *CollectReply) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[26]
+	mi := &file_parallax_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1927,7 +2066,7 @@ func (x *CollectReply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CollectReply.ProtoReflect.Descriptor instead.
 func (*CollectReply) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{26}
+	return file_parallax_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *CollectReply) GetPruned() int64 {
@@ -1979,6 +2118,20 @@ func (x *CollectReply) GetOverLimit() bool {
 	return false
 }
 
+func (x *CollectReply) GetDropped() int64 {
+	if x != nil {
+		return x.Dropped
+	}
+	return 0
+}
+
+func (x *CollectReply) GetGone() []*Gone {
+	if x != nil {
+		return x.Gone
+	}
+	return nil
+}
+
 type ForgetRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Path          []byte                 `protobuf:"bytes,1,opt,name=path,proto3" json:"path,omitempty"`
@@ -1988,7 +2141,7 @@ type ForgetRequest struct {
 
 func (x *ForgetRequest) Reset() {
 	*x = ForgetRequest{}
-	mi := &file_parallax_proto_msgTypes[27]
+	mi := &file_parallax_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2000,7 +2153,7 @@ func (x *ForgetRequest) String() string {
 func (*ForgetRequest) ProtoMessage() {}
 
 func (x *ForgetRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[27]
+	mi := &file_parallax_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2013,7 +2166,7 @@ func (x *ForgetRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ForgetRequest.ProtoReflect.Descriptor instead.
 func (*ForgetRequest) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{27}
+	return file_parallax_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *ForgetRequest) GetPath() []byte {
@@ -2032,7 +2185,7 @@ type ForgetReply struct {
 
 func (x *ForgetReply) Reset() {
 	*x = ForgetReply{}
-	mi := &file_parallax_proto_msgTypes[28]
+	mi := &file_parallax_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2044,7 +2197,7 @@ func (x *ForgetReply) String() string {
 func (*ForgetReply) ProtoMessage() {}
 
 func (x *ForgetReply) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[28]
+	mi := &file_parallax_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2057,7 +2210,7 @@ func (x *ForgetReply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ForgetReply.ProtoReflect.Descriptor instead.
 func (*ForgetReply) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{28}
+	return file_parallax_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *ForgetReply) GetErased() int64 {
@@ -2075,7 +2228,7 @@ type CheckRequest struct {
 
 func (x *CheckRequest) Reset() {
 	*x = CheckRequest{}
-	mi := &file_parallax_proto_msgTypes[29]
+	mi := &file_parallax_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2087,7 +2240,7 @@ func (x *CheckRequest) String() string {
 func (*CheckRequest) ProtoMessage() {}
 
 func (x *CheckRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[29]
+	mi := &file_parallax_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2100,7 +2253,7 @@ func (x *CheckRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CheckRequest.ProtoReflect.Descriptor instead.
 func (*CheckRequest) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{29}
+	return file_parallax_proto_rawDescGZIP(), []int{31}
 }
 
 type CheckReply struct {
@@ -2115,7 +2268,7 @@ type CheckReply struct {
 
 func (x *CheckReply) Reset() {
 	*x = CheckReply{}
-	mi := &file_parallax_proto_msgTypes[30]
+	mi := &file_parallax_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2127,7 +2280,7 @@ func (x *CheckReply) String() string {
 func (*CheckReply) ProtoMessage() {}
 
 func (x *CheckReply) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[30]
+	mi := &file_parallax_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2140,7 +2293,7 @@ func (x *CheckReply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CheckReply.ProtoReflect.Descriptor instead.
 func (*CheckReply) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{30}
+	return file_parallax_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *CheckReply) GetSnapshots() int64 {
@@ -2182,7 +2335,7 @@ type AuditRequest struct {
 
 func (x *AuditRequest) Reset() {
 	*x = AuditRequest{}
-	mi := &file_parallax_proto_msgTypes[31]
+	mi := &file_parallax_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2194,7 +2347,7 @@ func (x *AuditRequest) String() string {
 func (*AuditRequest) ProtoMessage() {}
 
 func (x *AuditRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[31]
+	mi := &file_parallax_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2207,7 +2360,7 @@ func (x *AuditRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AuditRequest.ProtoReflect.Descriptor instead.
 func (*AuditRequest) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{31}
+	return file_parallax_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *AuditRequest) GetTypes() []string {
@@ -2247,7 +2400,7 @@ type AuditEntry struct {
 
 func (x *AuditEntry) Reset() {
 	*x = AuditEntry{}
-	mi := &file_parallax_proto_msgTypes[32]
+	mi := &file_parallax_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2259,7 +2412,7 @@ func (x *AuditEntry) String() string {
 func (*AuditEntry) ProtoMessage() {}
 
 func (x *AuditEntry) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[32]
+	mi := &file_parallax_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2272,7 +2425,7 @@ func (x *AuditEntry) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AuditEntry.ProtoReflect.Descriptor instead.
 func (*AuditEntry) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{32}
+	return file_parallax_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *AuditEntry) GetLine() int64 {
@@ -2332,7 +2485,7 @@ type VerifyRequest struct {
 
 func (x *VerifyRequest) Reset() {
 	*x = VerifyRequest{}
-	mi := &file_parallax_proto_msgTypes[33]
+	mi := &file_parallax_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2344,7 +2497,7 @@ func (x *VerifyRequest) String() string {
 func (*VerifyRequest) ProtoMessage() {}
 
 func (x *VerifyRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[33]
+	mi := &file_parallax_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2357,7 +2510,7 @@ func (x *VerifyRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use VerifyRequest.ProtoReflect.Descriptor instead.
 func (*VerifyRequest) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{33}
+	return file_parallax_proto_rawDescGZIP(), []int{35}
 }
 
 type VerifyReply struct {
@@ -2372,7 +2525,7 @@ type VerifyReply struct {
 
 func (x *VerifyReply) Reset() {
 	*x = VerifyReply{}
-	mi := &file_parallax_proto_msgTypes[34]
+	mi := &file_parallax_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2384,7 +2537,7 @@ func (x *VerifyReply) String() string {
 func (*VerifyReply) ProtoMessage() {}
 
 func (x *VerifyReply) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[34]
+	mi := &file_parallax_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2397,7 +2550,7 @@ func (x *VerifyReply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use VerifyReply.ProtoReflect.Descriptor instead.
 func (*VerifyReply) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{34}
+	return file_parallax_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *VerifyReply) GetEntries() int64 {
@@ -2438,7 +2591,7 @@ type Break struct {
 
 func (x *Break) Reset() {
 	*x = Break{}
-	mi := &file_parallax_proto_msgTypes[35]
+	mi := &file_parallax_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2450,7 +2603,7 @@ func (x *Break) String() string {
 func (*Break) ProtoMessage() {}
 
 func (x *Break) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[35]
+	mi := &file_parallax_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2463,7 +2616,7 @@ func (x *Break) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Break.ProtoReflect.Descriptor instead.
 func (*Break) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{35}
+	return file_parallax_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *Break) GetLine() int64 {
@@ -2490,7 +2643,7 @@ type GetConfigRequest struct {
 
 func (x *GetConfigRequest) Reset() {
 	*x = GetConfigRequest{}
-	mi := &file_parallax_proto_msgTypes[36]
+	mi := &file_parallax_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2502,7 +2655,7 @@ func (x *GetConfigRequest) String() string {
 func (*GetConfigRequest) ProtoMessage() {}
 
 func (x *GetConfigRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[36]
+	mi := &file_parallax_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2515,7 +2668,7 @@ func (x *GetConfigRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetConfigRequest.ProtoReflect.Descriptor instead.
 func (*GetConfigRequest) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{36}
+	return file_parallax_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *GetConfigRequest) GetUser() bool {
@@ -2548,7 +2701,7 @@ type SetConfigRequest struct {
 
 func (x *SetConfigRequest) Reset() {
 	*x = SetConfigRequest{}
-	mi := &file_parallax_proto_msgTypes[37]
+	mi := &file_parallax_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2560,7 +2713,7 @@ func (x *SetConfigRequest) String() string {
 func (*SetConfigRequest) ProtoMessage() {}
 
 func (x *SetConfigRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[37]
+	mi := &file_parallax_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2573,7 +2726,7 @@ func (x *SetConfigRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetConfigRequest.ProtoReflect.Descriptor instead.
 func (*SetConfigRequest) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{37}
+	return file_parallax_proto_rawDescGZIP(), []int{39}
 }
 
 func (x *SetConfigRequest) GetUser() bool {
@@ -2629,7 +2782,7 @@ type Config struct {
 
 func (x *Config) Reset() {
 	*x = Config{}
-	mi := &file_parallax_proto_msgTypes[38]
+	mi := &file_parallax_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2641,7 +2794,7 @@ func (x *Config) String() string {
 func (*Config) ProtoMessage() {}
 
 func (x *Config) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[38]
+	mi := &file_parallax_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2654,7 +2807,7 @@ func (x *Config) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Config.ProtoReflect.Descriptor instead.
 func (*Config) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{38}
+	return file_parallax_proto_rawDescGZIP(), []int{40}
 }
 
 func (x *Config) GetSettings() []*Setting {
@@ -2689,7 +2842,7 @@ type Setting struct {
 
 func (x *Setting) Reset() {
 	*x = Setting{}
-	mi := &file_parallax_proto_msgTypes[39]
+	mi := &file_parallax_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2701,7 +2854,7 @@ func (x *Setting) String() string {
 func (*Setting) ProtoMessage() {}
 
 func (x *Setting) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[39]
+	mi := &file_parallax_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2714,7 +2867,7 @@ func (x *Setting) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Setting.ProtoReflect.Descriptor instead.
 func (*Setting) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{39}
+	return file_parallax_proto_rawDescGZIP(), []int{41}
 }
 
 func (x *Setting) GetKey() string {
@@ -2747,7 +2900,7 @@ type WebRequest struct {
 
 func (x *WebRequest) Reset() {
 	*x = WebRequest{}
-	mi := &file_parallax_proto_msgTypes[40]
+	mi := &file_parallax_proto_msgTypes[42]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2759,7 +2912,7 @@ func (x *WebRequest) String() string {
 func (*WebRequest) ProtoMessage() {}
 
 func (x *WebRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[40]
+	mi := &file_parallax_proto_msgTypes[42]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2772,7 +2925,7 @@ func (x *WebRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WebRequest.ProtoReflect.Descriptor instead.
 func (*WebRequest) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{40}
+	return file_parallax_proto_rawDescGZIP(), []int{42}
 }
 
 func (x *WebRequest) GetStop() bool {
@@ -2794,7 +2947,7 @@ type WebReply struct {
 
 func (x *WebReply) Reset() {
 	*x = WebReply{}
-	mi := &file_parallax_proto_msgTypes[41]
+	mi := &file_parallax_proto_msgTypes[43]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2806,7 +2959,7 @@ func (x *WebReply) String() string {
 func (*WebReply) ProtoMessage() {}
 
 func (x *WebReply) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[41]
+	mi := &file_parallax_proto_msgTypes[43]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2819,7 +2972,7 @@ func (x *WebReply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WebReply.ProtoReflect.Descriptor instead.
 func (*WebReply) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{41}
+	return file_parallax_proto_rawDescGZIP(), []int{43}
 }
 
 func (x *WebReply) GetAddress() string {
@@ -2861,7 +3014,7 @@ type TimelinePosition struct {
 
 func (x *TimelinePosition) Reset() {
 	*x = TimelinePosition{}
-	mi := &file_parallax_proto_msgTypes[42]
+	mi := &file_parallax_proto_msgTypes[44]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2873,7 +3026,7 @@ func (x *TimelinePosition) String() string {
 func (*TimelinePosition) ProtoMessage() {}
 
 func (x *TimelinePosition) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[42]
+	mi := &file_parallax_proto_msgTypes[44]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2886,7 +3039,7 @@ func (x *TimelinePosition) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TimelinePosition.ProtoReflect.Descriptor instead.
 func (*TimelinePosition) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{42}
+	return file_parallax_proto_rawDescGZIP(), []int{44}
 }
 
 func (x *TimelinePosition) GetSnapshot() uint64 {
@@ -2920,7 +3073,7 @@ type TimelineRequest struct {
 
 func (x *TimelineRequest) Reset() {
 	*x = TimelineRequest{}
-	mi := &file_parallax_proto_msgTypes[43]
+	mi := &file_parallax_proto_msgTypes[45]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2932,7 +3085,7 @@ func (x *TimelineRequest) String() string {
 func (*TimelineRequest) ProtoMessage() {}
 
 func (x *TimelineRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[43]
+	mi := &file_parallax_proto_msgTypes[45]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2945,7 +3098,7 @@ func (x *TimelineRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TimelineRequest.ProtoReflect.Descriptor instead.
 func (*TimelineRequest) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{43}
+	return file_parallax_proto_rawDescGZIP(), []int{45}
 }
 
 func (x *TimelineRequest) GetLimit() uint32 {
@@ -3027,7 +3180,7 @@ type TimelineReply struct {
 
 func (x *TimelineReply) Reset() {
 	*x = TimelineReply{}
-	mi := &file_parallax_proto_msgTypes[44]
+	mi := &file_parallax_proto_msgTypes[46]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3039,7 +3192,7 @@ func (x *TimelineReply) String() string {
 func (*TimelineReply) ProtoMessage() {}
 
 func (x *TimelineReply) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[44]
+	mi := &file_parallax_proto_msgTypes[46]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3052,7 +3205,7 @@ func (x *TimelineReply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TimelineReply.ProtoReflect.Descriptor instead.
 func (*TimelineReply) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{44}
+	return file_parallax_proto_rawDescGZIP(), []int{46}
 }
 
 func (x *TimelineReply) GetSteps() []*TimelineStep {
@@ -3080,7 +3233,7 @@ type TimelineStep struct {
 
 func (x *TimelineStep) Reset() {
 	*x = TimelineStep{}
-	mi := &file_parallax_proto_msgTypes[45]
+	mi := &file_parallax_proto_msgTypes[47]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3092,7 +3245,7 @@ func (x *TimelineStep) String() string {
 func (*TimelineStep) ProtoMessage() {}
 
 func (x *TimelineStep) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[45]
+	mi := &file_parallax_proto_msgTypes[47]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3105,7 +3258,7 @@ func (x *TimelineStep) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TimelineStep.ProtoReflect.Descriptor instead.
 func (*TimelineStep) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{45}
+	return file_parallax_proto_rawDescGZIP(), []int{47}
 }
 
 func (x *TimelineStep) GetSnapshot() *Snapshot {
@@ -3145,7 +3298,7 @@ type TimelineAction struct {
 
 func (x *TimelineAction) Reset() {
 	*x = TimelineAction{}
-	mi := &file_parallax_proto_msgTypes[46]
+	mi := &file_parallax_proto_msgTypes[48]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3157,7 +3310,7 @@ func (x *TimelineAction) String() string {
 func (*TimelineAction) ProtoMessage() {}
 
 func (x *TimelineAction) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[46]
+	mi := &file_parallax_proto_msgTypes[48]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3170,7 +3323,7 @@ func (x *TimelineAction) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TimelineAction.ProtoReflect.Descriptor instead.
 func (*TimelineAction) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{46}
+	return file_parallax_proto_rawDescGZIP(), []int{48}
 }
 
 func (x *TimelineAction) GetId() string {
@@ -3265,7 +3418,7 @@ type AuthorsRequest struct {
 
 func (x *AuthorsRequest) Reset() {
 	*x = AuthorsRequest{}
-	mi := &file_parallax_proto_msgTypes[47]
+	mi := &file_parallax_proto_msgTypes[49]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3277,7 +3430,7 @@ func (x *AuthorsRequest) String() string {
 func (*AuthorsRequest) ProtoMessage() {}
 
 func (x *AuthorsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[47]
+	mi := &file_parallax_proto_msgTypes[49]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3290,7 +3443,7 @@ func (x *AuthorsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AuthorsRequest.ProtoReflect.Descriptor instead.
 func (*AuthorsRequest) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{47}
+	return file_parallax_proto_rawDescGZIP(), []int{49}
 }
 
 type AuthorsReply struct {
@@ -3302,7 +3455,7 @@ type AuthorsReply struct {
 
 func (x *AuthorsReply) Reset() {
 	*x = AuthorsReply{}
-	mi := &file_parallax_proto_msgTypes[48]
+	mi := &file_parallax_proto_msgTypes[50]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3314,7 +3467,7 @@ func (x *AuthorsReply) String() string {
 func (*AuthorsReply) ProtoMessage() {}
 
 func (x *AuthorsReply) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[48]
+	mi := &file_parallax_proto_msgTypes[50]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3327,7 +3480,7 @@ func (x *AuthorsReply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AuthorsReply.ProtoReflect.Descriptor instead.
 func (*AuthorsReply) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{48}
+	return file_parallax_proto_rawDescGZIP(), []int{50}
 }
 
 func (x *AuthorsReply) GetAuthors() []*Author {
@@ -3349,7 +3502,7 @@ type Author struct {
 
 func (x *Author) Reset() {
 	*x = Author{}
-	mi := &file_parallax_proto_msgTypes[49]
+	mi := &file_parallax_proto_msgTypes[51]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3361,7 +3514,7 @@ func (x *Author) String() string {
 func (*Author) ProtoMessage() {}
 
 func (x *Author) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[49]
+	mi := &file_parallax_proto_msgTypes[51]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3374,7 +3527,7 @@ func (x *Author) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Author.ProtoReflect.Descriptor instead.
 func (*Author) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{49}
+	return file_parallax_proto_rawDescGZIP(), []int{51}
 }
 
 func (x *Author) GetSession() string {
@@ -3417,7 +3570,7 @@ type AuditPageRequest struct {
 
 func (x *AuditPageRequest) Reset() {
 	*x = AuditPageRequest{}
-	mi := &file_parallax_proto_msgTypes[50]
+	mi := &file_parallax_proto_msgTypes[52]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3429,7 +3582,7 @@ func (x *AuditPageRequest) String() string {
 func (*AuditPageRequest) ProtoMessage() {}
 
 func (x *AuditPageRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[50]
+	mi := &file_parallax_proto_msgTypes[52]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3442,7 +3595,7 @@ func (x *AuditPageRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AuditPageRequest.ProtoReflect.Descriptor instead.
 func (*AuditPageRequest) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{50}
+	return file_parallax_proto_rawDescGZIP(), []int{52}
 }
 
 func (x *AuditPageRequest) GetTypes() []string {
@@ -3483,7 +3636,7 @@ type AuditPageReply struct {
 
 func (x *AuditPageReply) Reset() {
 	*x = AuditPageReply{}
-	mi := &file_parallax_proto_msgTypes[51]
+	mi := &file_parallax_proto_msgTypes[53]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3495,7 +3648,7 @@ func (x *AuditPageReply) String() string {
 func (*AuditPageReply) ProtoMessage() {}
 
 func (x *AuditPageReply) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[51]
+	mi := &file_parallax_proto_msgTypes[53]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3508,7 +3661,7 @@ func (x *AuditPageReply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AuditPageReply.ProtoReflect.Descriptor instead.
 func (*AuditPageReply) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{51}
+	return file_parallax_proto_rawDescGZIP(), []int{53}
 }
 
 func (x *AuditPageReply) GetEntries() []*AuditEntry {
@@ -3534,7 +3687,7 @@ type WatchRequest struct {
 
 func (x *WatchRequest) Reset() {
 	*x = WatchRequest{}
-	mi := &file_parallax_proto_msgTypes[52]
+	mi := &file_parallax_proto_msgTypes[54]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3546,7 +3699,7 @@ func (x *WatchRequest) String() string {
 func (*WatchRequest) ProtoMessage() {}
 
 func (x *WatchRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[52]
+	mi := &file_parallax_proto_msgTypes[54]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3559,7 +3712,7 @@ func (x *WatchRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchRequest.ProtoReflect.Descriptor instead.
 func (*WatchRequest) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{52}
+	return file_parallax_proto_rawDescGZIP(), []int{54}
 }
 
 func (x *WatchRequest) GetAfter() int64 {
@@ -3582,7 +3735,7 @@ type WatchEvent struct {
 
 func (x *WatchEvent) Reset() {
 	*x = WatchEvent{}
-	mi := &file_parallax_proto_msgTypes[53]
+	mi := &file_parallax_proto_msgTypes[55]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3594,7 +3747,7 @@ func (x *WatchEvent) String() string {
 func (*WatchEvent) ProtoMessage() {}
 
 func (x *WatchEvent) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[53]
+	mi := &file_parallax_proto_msgTypes[55]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3607,7 +3760,7 @@ func (x *WatchEvent) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchEvent.ProtoReflect.Descriptor instead.
 func (*WatchEvent) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{53}
+	return file_parallax_proto_rawDescGZIP(), []int{55}
 }
 
 func (x *WatchEvent) GetEvent() isWatchEvent_Event {
@@ -3801,13 +3954,23 @@ const file_parallax_proto_rawDesc = "" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x12\n" +
 	"\x04path\x18\x02 \x01(\fR\x04path\"\x1b\n" +
 	"\x05Chunk\x12\x12\n" +
-	"\x04data\x18\x01 \x01(\fR\x04data\"\x8f\x01\n" +
+	"\x04data\x18\x01 \x01(\fR\x04data\"\xa8\x01\n" +
 	"\x0eCollectRequest\x12\x14\n" +
 	"\x05force\x18\x01 \x01(\bR\x05force\x12\x1e\n" +
 	"\bmax_size\x18\x02 \x01(\x03H\x00R\amaxSize\x88\x01\x01\x12(\n" +
-	"\rmax_snapshots\x18\x03 \x01(\x03H\x01R\fmaxSnapshots\x88\x01\x01B\v\n" +
+	"\rmax_snapshots\x18\x03 \x01(\x03H\x01R\fmaxSnapshots\x88\x01\x01\x12\x17\n" +
+	"\adry_run\x18\x04 \x01(\bR\x06dryRunB\v\n" +
 	"\t_max_sizeB\x10\n" +
-	"\x0e_max_snapshots\"\xbb\x01\n" +
+	"\x0e_max_snapshots\"Z\n" +
+	"\vDropRequest\x12\x14\n" +
+	"\x05paths\x18\x01 \x03(\fR\x05paths\x12\x1c\n" +
+	"\tsnapshots\x18\x02 \x03(\x04R\tsnapshots\x12\x17\n" +
+	"\adry_run\x18\x03 \x01(\bR\x06dryRun\"\\\n" +
+	"\x04Gone\x12\x12\n" +
+	"\x04path\x18\x01 \x01(\fR\x04path\x12\x16\n" +
+	"\x06reason\x18\x02 \x01(\tR\x06reason\x12\x14\n" +
+	"\x05files\x18\x03 \x01(\x03R\x05files\x12\x12\n" +
+	"\x04size\x18\x04 \x01(\x03R\x04size\"\xfc\x01\n" +
 	"\fCollectReply\x12\x16\n" +
 	"\x06pruned\x18\x01 \x01(\x03R\x06pruned\x12\x14\n" +
 	"\x05first\x18\x02 \x01(\x04R\x05first\x12\x18\n" +
@@ -3816,7 +3979,9 @@ const file_parallax_proto_rawDesc = "" +
 	"\x06before\x18\x05 \x01(\x03R\x06before\x12\x14\n" +
 	"\x05after\x18\x06 \x01(\x03R\x05after\x12\x1d\n" +
 	"\n" +
-	"over_limit\x18\a \x01(\bR\toverLimit\"#\n" +
+	"over_limit\x18\a \x01(\bR\toverLimit\x12\x18\n" +
+	"\adropped\x18\b \x01(\x03R\adropped\x12%\n" +
+	"\x04gone\x18\t \x03(\v2\x11.parallax.v1.GoneR\x04gone\"#\n" +
 	"\rForgetRequest\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\fR\x04path\"%\n" +
 	"\vForgetReply\x12\x16\n" +
@@ -3931,8 +4096,7 @@ const file_parallax_proto_rawDesc = "" +
 	"WatchEvent\x12/\n" +
 	"\x05entry\x18\x01 \x01(\v2\x17.parallax.v1.AuditEntryH\x00R\x05entry\x12%\n" +
 	"\rlast_snapshot\x18\x02 \x01(\x04H\x00R\flastSnapshotB\a\n" +
-	"\x05event2\xc5\n" +
-	"\n" +
+	"\x05event2\x82\v\n" +
 	"\x06Engine\x12>\n" +
 	"\x06Status\x12\x1a.parallax.v1.StatusRequest\x1a\x18.parallax.v1.StatusReply\x12A\n" +
 	"\aUnmount\x12\x1b.parallax.v1.UnmountRequest\x1a\x19.parallax.v1.UnmountReply\x128\n" +
@@ -3943,7 +4107,8 @@ const file_parallax_proto_rawDesc = "" +
 	"\aResolve\x12\x1b.parallax.v1.ResolveRequest\x1a\x19.parallax.v1.ResolveReply\x12;\n" +
 	"\x04Diff\x12\x18.parallax.v1.DiffRequest\x1a\x17.parallax.v1.Difference0\x01\x124\n" +
 	"\x03Cat\x12\x17.parallax.v1.CatRequest\x1a\x12.parallax.v1.Chunk0\x01\x12A\n" +
-	"\aCollect\x12\x1b.parallax.v1.CollectRequest\x1a\x19.parallax.v1.CollectReply\x12>\n" +
+	"\aCollect\x12\x1b.parallax.v1.CollectRequest\x1a\x19.parallax.v1.CollectReply\x12;\n" +
+	"\x04Drop\x12\x18.parallax.v1.DropRequest\x1a\x19.parallax.v1.CollectReply\x12>\n" +
 	"\x06Forget\x12\x1a.parallax.v1.ForgetRequest\x1a\x18.parallax.v1.ForgetReply\x12;\n" +
 	"\x05Check\x12\x19.parallax.v1.CheckRequest\x1a\x17.parallax.v1.CheckReply\x12=\n" +
 	"\x05Audit\x12\x19.parallax.v1.AuditRequest\x1a\x17.parallax.v1.AuditEntry0\x01\x12>\n" +
@@ -3968,7 +4133,7 @@ func file_parallax_proto_rawDescGZIP() []byte {
 	return file_parallax_proto_rawDescData
 }
 
-var file_parallax_proto_msgTypes = make([]protoimpl.MessageInfo, 54)
+var file_parallax_proto_msgTypes = make([]protoimpl.MessageInfo, 56)
 var file_parallax_proto_goTypes = []any{
 	(*Hint)(nil),                  // 0: parallax.v1.Hint
 	(*StatusRequest)(nil),         // 1: parallax.v1.StatusRequest
@@ -3996,41 +4161,43 @@ var file_parallax_proto_goTypes = []any{
 	(*CatRequest)(nil),            // 23: parallax.v1.CatRequest
 	(*Chunk)(nil),                 // 24: parallax.v1.Chunk
 	(*CollectRequest)(nil),        // 25: parallax.v1.CollectRequest
-	(*CollectReply)(nil),          // 26: parallax.v1.CollectReply
-	(*ForgetRequest)(nil),         // 27: parallax.v1.ForgetRequest
-	(*ForgetReply)(nil),           // 28: parallax.v1.ForgetReply
-	(*CheckRequest)(nil),          // 29: parallax.v1.CheckRequest
-	(*CheckReply)(nil),            // 30: parallax.v1.CheckReply
-	(*AuditRequest)(nil),          // 31: parallax.v1.AuditRequest
-	(*AuditEntry)(nil),            // 32: parallax.v1.AuditEntry
-	(*VerifyRequest)(nil),         // 33: parallax.v1.VerifyRequest
-	(*VerifyReply)(nil),           // 34: parallax.v1.VerifyReply
-	(*Break)(nil),                 // 35: parallax.v1.Break
-	(*GetConfigRequest)(nil),      // 36: parallax.v1.GetConfigRequest
-	(*SetConfigRequest)(nil),      // 37: parallax.v1.SetConfigRequest
-	(*Config)(nil),                // 38: parallax.v1.Config
-	(*Setting)(nil),               // 39: parallax.v1.Setting
-	(*WebRequest)(nil),            // 40: parallax.v1.WebRequest
-	(*WebReply)(nil),              // 41: parallax.v1.WebReply
-	(*TimelinePosition)(nil),      // 42: parallax.v1.TimelinePosition
-	(*TimelineRequest)(nil),       // 43: parallax.v1.TimelineRequest
-	(*TimelineReply)(nil),         // 44: parallax.v1.TimelineReply
-	(*TimelineStep)(nil),          // 45: parallax.v1.TimelineStep
-	(*TimelineAction)(nil),        // 46: parallax.v1.TimelineAction
-	(*AuthorsRequest)(nil),        // 47: parallax.v1.AuthorsRequest
-	(*AuthorsReply)(nil),          // 48: parallax.v1.AuthorsReply
-	(*Author)(nil),                // 49: parallax.v1.Author
-	(*AuditPageRequest)(nil),      // 50: parallax.v1.AuditPageRequest
-	(*AuditPageReply)(nil),        // 51: parallax.v1.AuditPageReply
-	(*WatchRequest)(nil),          // 52: parallax.v1.WatchRequest
-	(*WatchEvent)(nil),            // 53: parallax.v1.WatchEvent
-	(*timestamppb.Timestamp)(nil), // 54: google.protobuf.Timestamp
+	(*DropRequest)(nil),           // 26: parallax.v1.DropRequest
+	(*Gone)(nil),                  // 27: parallax.v1.Gone
+	(*CollectReply)(nil),          // 28: parallax.v1.CollectReply
+	(*ForgetRequest)(nil),         // 29: parallax.v1.ForgetRequest
+	(*ForgetReply)(nil),           // 30: parallax.v1.ForgetReply
+	(*CheckRequest)(nil),          // 31: parallax.v1.CheckRequest
+	(*CheckReply)(nil),            // 32: parallax.v1.CheckReply
+	(*AuditRequest)(nil),          // 33: parallax.v1.AuditRequest
+	(*AuditEntry)(nil),            // 34: parallax.v1.AuditEntry
+	(*VerifyRequest)(nil),         // 35: parallax.v1.VerifyRequest
+	(*VerifyReply)(nil),           // 36: parallax.v1.VerifyReply
+	(*Break)(nil),                 // 37: parallax.v1.Break
+	(*GetConfigRequest)(nil),      // 38: parallax.v1.GetConfigRequest
+	(*SetConfigRequest)(nil),      // 39: parallax.v1.SetConfigRequest
+	(*Config)(nil),                // 40: parallax.v1.Config
+	(*Setting)(nil),               // 41: parallax.v1.Setting
+	(*WebRequest)(nil),            // 42: parallax.v1.WebRequest
+	(*WebReply)(nil),              // 43: parallax.v1.WebReply
+	(*TimelinePosition)(nil),      // 44: parallax.v1.TimelinePosition
+	(*TimelineRequest)(nil),       // 45: parallax.v1.TimelineRequest
+	(*TimelineReply)(nil),         // 46: parallax.v1.TimelineReply
+	(*TimelineStep)(nil),          // 47: parallax.v1.TimelineStep
+	(*TimelineAction)(nil),        // 48: parallax.v1.TimelineAction
+	(*AuthorsRequest)(nil),        // 49: parallax.v1.AuthorsRequest
+	(*AuthorsReply)(nil),          // 50: parallax.v1.AuthorsReply
+	(*Author)(nil),                // 51: parallax.v1.Author
+	(*AuditPageRequest)(nil),      // 52: parallax.v1.AuditPageRequest
+	(*AuditPageReply)(nil),        // 53: parallax.v1.AuditPageReply
+	(*WatchRequest)(nil),          // 54: parallax.v1.WatchRequest
+	(*WatchEvent)(nil),            // 55: parallax.v1.WatchEvent
+	(*timestamppb.Timestamp)(nil), // 56: google.protobuf.Timestamp
 }
 var file_parallax_proto_depIdxs = []int32{
-	54, // 0: parallax.v1.StatusReply.mounted_at:type_name -> google.protobuf.Timestamp
+	56, // 0: parallax.v1.StatusReply.mounted_at:type_name -> google.protobuf.Timestamp
 	4,  // 1: parallax.v1.StatusReply.usage:type_name -> parallax.v1.Usage
 	3,  // 2: parallax.v1.StatusReply.shield:type_name -> parallax.v1.ShieldStatus
-	54, // 3: parallax.v1.Snapshot.time:type_name -> google.protobuf.Timestamp
+	56, // 3: parallax.v1.Snapshot.time:type_name -> google.protobuf.Timestamp
 	13, // 4: parallax.v1.RollbackEvent.progress:type_name -> parallax.v1.Progress
 	14, // 5: parallax.v1.RollbackEvent.outcome:type_name -> parallax.v1.Outcome
 	16, // 6: parallax.v1.Outcome.changes:type_name -> parallax.v1.Change
@@ -4039,68 +4206,71 @@ var file_parallax_proto_depIdxs = []int32{
 	17, // 9: parallax.v1.Outcome.conflicts:type_name -> parallax.v1.Problem
 	15, // 10: parallax.v1.Outcome.takes_back:type_name -> parallax.v1.Work
 	10, // 11: parallax.v1.Work.latest:type_name -> parallax.v1.Snapshot
-	54, // 12: parallax.v1.ResolveRequest.time:type_name -> google.protobuf.Timestamp
+	56, // 12: parallax.v1.ResolveRequest.time:type_name -> google.protobuf.Timestamp
 	10, // 13: parallax.v1.ResolveReply.snapshot:type_name -> parallax.v1.Snapshot
-	54, // 14: parallax.v1.AuditEntry.time:type_name -> google.protobuf.Timestamp
-	35, // 15: parallax.v1.VerifyReply.breaks:type_name -> parallax.v1.Break
-	39, // 16: parallax.v1.Config.settings:type_name -> parallax.v1.Setting
-	42, // 17: parallax.v1.TimelineRequest.before:type_name -> parallax.v1.TimelinePosition
-	45, // 18: parallax.v1.TimelineReply.steps:type_name -> parallax.v1.TimelineStep
-	42, // 19: parallax.v1.TimelineReply.next:type_name -> parallax.v1.TimelinePosition
-	10, // 20: parallax.v1.TimelineStep.snapshot:type_name -> parallax.v1.Snapshot
-	46, // 21: parallax.v1.TimelineStep.actions:type_name -> parallax.v1.TimelineAction
-	54, // 22: parallax.v1.TimelineAction.time:type_name -> google.protobuf.Timestamp
-	49, // 23: parallax.v1.AuthorsReply.authors:type_name -> parallax.v1.Author
-	54, // 24: parallax.v1.Author.last:type_name -> google.protobuf.Timestamp
-	32, // 25: parallax.v1.AuditPageReply.entries:type_name -> parallax.v1.AuditEntry
-	32, // 26: parallax.v1.WatchEvent.entry:type_name -> parallax.v1.AuditEntry
-	1,  // 27: parallax.v1.Engine.Status:input_type -> parallax.v1.StatusRequest
-	5,  // 28: parallax.v1.Engine.Unmount:input_type -> parallax.v1.UnmountRequest
-	7,  // 29: parallax.v1.Engine.Mark:input_type -> parallax.v1.MarkRequest
-	9,  // 30: parallax.v1.Engine.Log:input_type -> parallax.v1.LogRequest
-	11, // 31: parallax.v1.Engine.Rollback:input_type -> parallax.v1.RollbackRequest
-	18, // 32: parallax.v1.Engine.Undo:input_type -> parallax.v1.UndoRequest
-	19, // 33: parallax.v1.Engine.Resolve:input_type -> parallax.v1.ResolveRequest
-	21, // 34: parallax.v1.Engine.Diff:input_type -> parallax.v1.DiffRequest
-	23, // 35: parallax.v1.Engine.Cat:input_type -> parallax.v1.CatRequest
-	25, // 36: parallax.v1.Engine.Collect:input_type -> parallax.v1.CollectRequest
-	27, // 37: parallax.v1.Engine.Forget:input_type -> parallax.v1.ForgetRequest
-	29, // 38: parallax.v1.Engine.Check:input_type -> parallax.v1.CheckRequest
-	31, // 39: parallax.v1.Engine.Audit:input_type -> parallax.v1.AuditRequest
-	33, // 40: parallax.v1.Engine.Verify:input_type -> parallax.v1.VerifyRequest
-	36, // 41: parallax.v1.Engine.GetConfig:input_type -> parallax.v1.GetConfigRequest
-	37, // 42: parallax.v1.Engine.SetConfig:input_type -> parallax.v1.SetConfigRequest
-	40, // 43: parallax.v1.Engine.Web:input_type -> parallax.v1.WebRequest
-	43, // 44: parallax.v1.Engine.Timeline:input_type -> parallax.v1.TimelineRequest
-	47, // 45: parallax.v1.Engine.Authors:input_type -> parallax.v1.AuthorsRequest
-	50, // 46: parallax.v1.Engine.AuditPage:input_type -> parallax.v1.AuditPageRequest
-	52, // 47: parallax.v1.Engine.Watch:input_type -> parallax.v1.WatchRequest
-	2,  // 48: parallax.v1.Engine.Status:output_type -> parallax.v1.StatusReply
-	6,  // 49: parallax.v1.Engine.Unmount:output_type -> parallax.v1.UnmountReply
-	8,  // 50: parallax.v1.Engine.Mark:output_type -> parallax.v1.MarkReply
-	10, // 51: parallax.v1.Engine.Log:output_type -> parallax.v1.Snapshot
-	12, // 52: parallax.v1.Engine.Rollback:output_type -> parallax.v1.RollbackEvent
-	12, // 53: parallax.v1.Engine.Undo:output_type -> parallax.v1.RollbackEvent
-	20, // 54: parallax.v1.Engine.Resolve:output_type -> parallax.v1.ResolveReply
-	22, // 55: parallax.v1.Engine.Diff:output_type -> parallax.v1.Difference
-	24, // 56: parallax.v1.Engine.Cat:output_type -> parallax.v1.Chunk
-	26, // 57: parallax.v1.Engine.Collect:output_type -> parallax.v1.CollectReply
-	28, // 58: parallax.v1.Engine.Forget:output_type -> parallax.v1.ForgetReply
-	30, // 59: parallax.v1.Engine.Check:output_type -> parallax.v1.CheckReply
-	32, // 60: parallax.v1.Engine.Audit:output_type -> parallax.v1.AuditEntry
-	34, // 61: parallax.v1.Engine.Verify:output_type -> parallax.v1.VerifyReply
-	38, // 62: parallax.v1.Engine.GetConfig:output_type -> parallax.v1.Config
-	38, // 63: parallax.v1.Engine.SetConfig:output_type -> parallax.v1.Config
-	41, // 64: parallax.v1.Engine.Web:output_type -> parallax.v1.WebReply
-	44, // 65: parallax.v1.Engine.Timeline:output_type -> parallax.v1.TimelineReply
-	48, // 66: parallax.v1.Engine.Authors:output_type -> parallax.v1.AuthorsReply
-	51, // 67: parallax.v1.Engine.AuditPage:output_type -> parallax.v1.AuditPageReply
-	53, // 68: parallax.v1.Engine.Watch:output_type -> parallax.v1.WatchEvent
-	48, // [48:69] is the sub-list for method output_type
-	27, // [27:48] is the sub-list for method input_type
-	27, // [27:27] is the sub-list for extension type_name
-	27, // [27:27] is the sub-list for extension extendee
-	0,  // [0:27] is the sub-list for field type_name
+	27, // 14: parallax.v1.CollectReply.gone:type_name -> parallax.v1.Gone
+	56, // 15: parallax.v1.AuditEntry.time:type_name -> google.protobuf.Timestamp
+	37, // 16: parallax.v1.VerifyReply.breaks:type_name -> parallax.v1.Break
+	41, // 17: parallax.v1.Config.settings:type_name -> parallax.v1.Setting
+	44, // 18: parallax.v1.TimelineRequest.before:type_name -> parallax.v1.TimelinePosition
+	47, // 19: parallax.v1.TimelineReply.steps:type_name -> parallax.v1.TimelineStep
+	44, // 20: parallax.v1.TimelineReply.next:type_name -> parallax.v1.TimelinePosition
+	10, // 21: parallax.v1.TimelineStep.snapshot:type_name -> parallax.v1.Snapshot
+	48, // 22: parallax.v1.TimelineStep.actions:type_name -> parallax.v1.TimelineAction
+	56, // 23: parallax.v1.TimelineAction.time:type_name -> google.protobuf.Timestamp
+	51, // 24: parallax.v1.AuthorsReply.authors:type_name -> parallax.v1.Author
+	56, // 25: parallax.v1.Author.last:type_name -> google.protobuf.Timestamp
+	34, // 26: parallax.v1.AuditPageReply.entries:type_name -> parallax.v1.AuditEntry
+	34, // 27: parallax.v1.WatchEvent.entry:type_name -> parallax.v1.AuditEntry
+	1,  // 28: parallax.v1.Engine.Status:input_type -> parallax.v1.StatusRequest
+	5,  // 29: parallax.v1.Engine.Unmount:input_type -> parallax.v1.UnmountRequest
+	7,  // 30: parallax.v1.Engine.Mark:input_type -> parallax.v1.MarkRequest
+	9,  // 31: parallax.v1.Engine.Log:input_type -> parallax.v1.LogRequest
+	11, // 32: parallax.v1.Engine.Rollback:input_type -> parallax.v1.RollbackRequest
+	18, // 33: parallax.v1.Engine.Undo:input_type -> parallax.v1.UndoRequest
+	19, // 34: parallax.v1.Engine.Resolve:input_type -> parallax.v1.ResolveRequest
+	21, // 35: parallax.v1.Engine.Diff:input_type -> parallax.v1.DiffRequest
+	23, // 36: parallax.v1.Engine.Cat:input_type -> parallax.v1.CatRequest
+	25, // 37: parallax.v1.Engine.Collect:input_type -> parallax.v1.CollectRequest
+	26, // 38: parallax.v1.Engine.Drop:input_type -> parallax.v1.DropRequest
+	29, // 39: parallax.v1.Engine.Forget:input_type -> parallax.v1.ForgetRequest
+	31, // 40: parallax.v1.Engine.Check:input_type -> parallax.v1.CheckRequest
+	33, // 41: parallax.v1.Engine.Audit:input_type -> parallax.v1.AuditRequest
+	35, // 42: parallax.v1.Engine.Verify:input_type -> parallax.v1.VerifyRequest
+	38, // 43: parallax.v1.Engine.GetConfig:input_type -> parallax.v1.GetConfigRequest
+	39, // 44: parallax.v1.Engine.SetConfig:input_type -> parallax.v1.SetConfigRequest
+	42, // 45: parallax.v1.Engine.Web:input_type -> parallax.v1.WebRequest
+	45, // 46: parallax.v1.Engine.Timeline:input_type -> parallax.v1.TimelineRequest
+	49, // 47: parallax.v1.Engine.Authors:input_type -> parallax.v1.AuthorsRequest
+	52, // 48: parallax.v1.Engine.AuditPage:input_type -> parallax.v1.AuditPageRequest
+	54, // 49: parallax.v1.Engine.Watch:input_type -> parallax.v1.WatchRequest
+	2,  // 50: parallax.v1.Engine.Status:output_type -> parallax.v1.StatusReply
+	6,  // 51: parallax.v1.Engine.Unmount:output_type -> parallax.v1.UnmountReply
+	8,  // 52: parallax.v1.Engine.Mark:output_type -> parallax.v1.MarkReply
+	10, // 53: parallax.v1.Engine.Log:output_type -> parallax.v1.Snapshot
+	12, // 54: parallax.v1.Engine.Rollback:output_type -> parallax.v1.RollbackEvent
+	12, // 55: parallax.v1.Engine.Undo:output_type -> parallax.v1.RollbackEvent
+	20, // 56: parallax.v1.Engine.Resolve:output_type -> parallax.v1.ResolveReply
+	22, // 57: parallax.v1.Engine.Diff:output_type -> parallax.v1.Difference
+	24, // 58: parallax.v1.Engine.Cat:output_type -> parallax.v1.Chunk
+	28, // 59: parallax.v1.Engine.Collect:output_type -> parallax.v1.CollectReply
+	28, // 60: parallax.v1.Engine.Drop:output_type -> parallax.v1.CollectReply
+	30, // 61: parallax.v1.Engine.Forget:output_type -> parallax.v1.ForgetReply
+	32, // 62: parallax.v1.Engine.Check:output_type -> parallax.v1.CheckReply
+	34, // 63: parallax.v1.Engine.Audit:output_type -> parallax.v1.AuditEntry
+	36, // 64: parallax.v1.Engine.Verify:output_type -> parallax.v1.VerifyReply
+	40, // 65: parallax.v1.Engine.GetConfig:output_type -> parallax.v1.Config
+	40, // 66: parallax.v1.Engine.SetConfig:output_type -> parallax.v1.Config
+	43, // 67: parallax.v1.Engine.Web:output_type -> parallax.v1.WebReply
+	46, // 68: parallax.v1.Engine.Timeline:output_type -> parallax.v1.TimelineReply
+	50, // 69: parallax.v1.Engine.Authors:output_type -> parallax.v1.AuthorsReply
+	53, // 70: parallax.v1.Engine.AuditPage:output_type -> parallax.v1.AuditPageReply
+	55, // 71: parallax.v1.Engine.Watch:output_type -> parallax.v1.WatchEvent
+	50, // [50:72] is the sub-list for method output_type
+	28, // [28:50] is the sub-list for method input_type
+	28, // [28:28] is the sub-list for extension type_name
+	28, // [28:28] is the sub-list for extension extendee
+	0,  // [0:28] is the sub-list for field type_name
 }
 
 func init() { file_parallax_proto_init() }
@@ -4118,12 +4288,12 @@ func file_parallax_proto_init() {
 		(*ResolveRequest_Time)(nil),
 	}
 	file_parallax_proto_msgTypes[25].OneofWrappers = []any{}
-	file_parallax_proto_msgTypes[43].OneofWrappers = []any{
+	file_parallax_proto_msgTypes[45].OneofWrappers = []any{
 		(*TimelineRequest_Before)(nil),
 		(*TimelineRequest_At)(nil),
 	}
-	file_parallax_proto_msgTypes[52].OneofWrappers = []any{}
-	file_parallax_proto_msgTypes[53].OneofWrappers = []any{
+	file_parallax_proto_msgTypes[54].OneofWrappers = []any{}
+	file_parallax_proto_msgTypes[55].OneofWrappers = []any{
 		(*WatchEvent_Entry)(nil),
 		(*WatchEvent_LastSnapshot)(nil),
 	}
@@ -4133,7 +4303,7 @@ func file_parallax_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_parallax_proto_rawDesc), len(file_parallax_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   54,
+			NumMessages:   56,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -29,6 +29,7 @@ const (
 	Engine_Diff_FullMethodName      = "/parallax.v1.Engine/Diff"
 	Engine_Cat_FullMethodName       = "/parallax.v1.Engine/Cat"
 	Engine_Collect_FullMethodName   = "/parallax.v1.Engine/Collect"
+	Engine_Drop_FullMethodName      = "/parallax.v1.Engine/Drop"
 	Engine_Forget_FullMethodName    = "/parallax.v1.Engine/Forget"
 	Engine_Check_FullMethodName     = "/parallax.v1.Engine/Check"
 	Engine_Audit_FullMethodName     = "/parallax.v1.Engine/Audit"
@@ -74,6 +75,8 @@ type EngineClient interface {
 	Cat(ctx context.Context, in *CatRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[Chunk], error)
 	// Collect applies the limits on history, and packs what is kept.
 	Collect(ctx context.Context, in *CollectRequest, opts ...grpc.CallOption) (*CollectReply, error)
+	// Drop takes the saved contents of some paths or snapshots out of history.
+	Drop(ctx context.Context, in *DropRequest, opts ...grpc.CallOption) (*CollectReply, error)
 	// Forget erases the contents of a path from all history.
 	Forget(ctx context.Context, in *ForgetRequest, opts ...grpc.CallOption) (*ForgetReply, error)
 	// Check verifies the store against itself and the audit chain, and rebuilds its index.
@@ -250,6 +253,16 @@ func (c *engineClient) Collect(ctx context.Context, in *CollectRequest, opts ...
 	return out, nil
 }
 
+func (c *engineClient) Drop(ctx context.Context, in *DropRequest, opts ...grpc.CallOption) (*CollectReply, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(CollectReply)
+	err := c.cc.Invoke(ctx, Engine_Drop_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *engineClient) Forget(ctx context.Context, in *ForgetRequest, opts ...grpc.CallOption) (*ForgetReply, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(ForgetReply)
@@ -410,6 +423,8 @@ type EngineServer interface {
 	Cat(*CatRequest, grpc.ServerStreamingServer[Chunk]) error
 	// Collect applies the limits on history, and packs what is kept.
 	Collect(context.Context, *CollectRequest) (*CollectReply, error)
+	// Drop takes the saved contents of some paths or snapshots out of history.
+	Drop(context.Context, *DropRequest) (*CollectReply, error)
 	// Forget erases the contents of a path from all history.
 	Forget(context.Context, *ForgetRequest) (*ForgetReply, error)
 	// Check verifies the store against itself and the audit chain, and rebuilds its index.
@@ -470,6 +485,9 @@ func (UnimplementedEngineServer) Cat(*CatRequest, grpc.ServerStreamingServer[Chu
 }
 func (UnimplementedEngineServer) Collect(context.Context, *CollectRequest) (*CollectReply, error) {
 	return nil, status.Error(codes.Unimplemented, "method Collect not implemented")
+}
+func (UnimplementedEngineServer) Drop(context.Context, *DropRequest) (*CollectReply, error) {
+	return nil, status.Error(codes.Unimplemented, "method Drop not implemented")
 }
 func (UnimplementedEngineServer) Forget(context.Context, *ForgetRequest) (*ForgetReply, error) {
 	return nil, status.Error(codes.Unimplemented, "method Forget not implemented")
@@ -666,6 +684,24 @@ func _Engine_Collect_Handler(srv interface{}, ctx context.Context, dec func(inte
 	}
 	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
 		return srv.(EngineServer).Collect(ctx, req.(*CollectRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Engine_Drop_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(DropRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(EngineServer).Drop(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Engine_Drop_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(EngineServer).Drop(ctx, req.(*DropRequest))
 	}
 	return interceptor(ctx, in, info, handler)
 }
@@ -880,6 +916,10 @@ var Engine_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "Collect",
 			Handler:    _Engine_Collect_Handler,
+		},
+		{
+			MethodName: "Drop",
+			Handler:    _Engine_Drop_Handler,
 		},
 		{
 			MethodName: "Forget",

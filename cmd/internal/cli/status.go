@@ -30,11 +30,6 @@ type usage struct {
 	Regenerable bool  `json:"regenerable,omitempty"`
 }
 
-var pressureWarnings = map[string]string{
-	"tight": `history is near chronicle.max_size; at the limit, changes that add to it fail with "no space left"`,
-	"full":  `history is at chronicle.max_size, and changes that add to it fail with "no space left"; deleting and rollback still work`,
-}
-
 type shieldReport struct {
 	Preset     string `json:"preset"`
 	Tier2      bool   `json:"tier2"`
@@ -129,9 +124,6 @@ func readStatus(c *cli.Context, place engine.Place) (*statusReport, error) {
 		r.FirstSnapshot, r.Size, r.MaxSize = reply.FirstSnapshot, reply.Size, reply.MaxSize
 		r.Usage = convert(reply.Usage, func(u *ipc.Usage) usage { return usage{path(u.Path), u.Size, u.Regenerable} })
 		r.Version, r.Warnings = reply.Version, append(r.Warnings, reply.Warnings...)
-		if warning := pressureWarnings[reply.Pressure]; warning != "" {
-			r.Warnings = append(r.Warnings, warning+`; raise it with "parallax config set", or run "parallax gc --force"`)
-		}
 		if reply.Unwatched != "" {
 			r.Warnings = append(r.Warnings, "a change beneath the mount may not show through it: "+reply.Unwatched)
 		}

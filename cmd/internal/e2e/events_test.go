@@ -86,9 +86,9 @@ func provokeHistory(t *testing.T) shielded {
 func provokeLimits(t *testing.T) shielded {
 	w := newShielded(t)
 	w.Tolerate("WARN")
-	w.Sh(noise + `mkdir node_modules; noise node_modules/package 512; noise data 3500`)
+	w.Sh(noise + nodeProject + `mkdir node_modules; noise node_modules/package 512; noise video 512; noise data 3500`)
 	w.Mount()
-	w.Sh(`rm node_modules/package`)
+	w.Sh(`rm node_modules/package video`)
 	w.Collect("--max-size", "1", "--force")
 	w.Set("max_size 4MiB")
 	w.Sh(`echo new >data; echo new >more`)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"parallax/cmd/internal/e2e/harness"
 	"parallax/cmd/internal/e2e/manifest"
@@ -83,7 +84,7 @@ func TestGCPrunesByNumber(t *testing.T) {
 	p.expectPruned(3)
 }
 
-func TestGCPrunesBySizeWhileUnmounted(t *testing.T) {
+func TestGCDropsTheOldestOfEqualBulkWhileUnmounted(t *testing.T) {
 	p := newPast(t)
 	p.grow(6)
 	p.Unmount()
@@ -94,7 +95,8 @@ func TestGCPrunesBySizeWhileUnmounted(t *testing.T) {
 		t.Errorf("the store takes %d bytes", size)
 	}
 	p.Mount()
-	p.expectPruned(4)
+	p.Sound()
+	p.RoundTrip(p.marks[4], p.states[4])
 }
 
 func TestTheDaemonPrunesByNumber(t *testing.T) {
@@ -106,15 +108,51 @@ func TestTheDaemonPrunesByNumber(t *testing.T) {
 	p.expectPruned(3)
 }
 
-func TestTheDaemonPrunesBySizeAndRefusesNothing(t *testing.T) {
+func TestTheDaemonMeetsTheSizeAndRefusesNothing(t *testing.T) {
 	t.Parallel()
 	p := newPast(t)
 	p.Set("min_age 0", "max_size 5MiB")
+	p.Tolerate("WARN")
 	p.grow(9)
-	if size := p.Room().Size; size > 5*mib {
-		t.Errorf("history takes %d bytes", size)
+	if !soon(func() bool { return p.Room().Size <= 5*mib }) {
+		t.Errorf("history is %+v", p.Room())
 	}
-	p.expectPruned(7)
+	p.Set("min_age 1d")
+	p.Sound()
+	p.RoundTrip(p.marks[7], p.states[7])
+}
+
+func TestWithNothingBulkyTheOldestSnapshotsGo(t *testing.T) {
+	p := newPast(t)
+	p.Sh(noise + `for i in $(seq 0 29); do noise dir/$i 48; done`)
+	for i := range 30 {
+		p.marks, p.states = append(p.marks, p.Mark()), append(p.states, p.Manifest())
+		p.Sh(fmt.Sprintf(`rm dir/%d`, i))
+	}
+	if c := p.Collect("--max-size", "1MiB"); c.Pruned != 0 {
+		t.Fatalf("without --force: %+v", c)
+	}
+	if c := p.Collect("--max-size", "1MiB", "--force"); c.Dropped != 0 || c.OverLimit || c.After < 900*kib {
+		t.Fatalf("with --force: %+v", c)
+	}
+	p.expectPruned(12)
+}
+
+func TestNothingIsPrunedInVain(t *testing.T) {
+	t.Parallel()
+	w := mountedWith(t, noise+`noise notes 100; for i in $(seq 40); do noise $i 48; done`)
+	notes, mark := w.Read("notes"), w.Mark()
+	w.Sh(`rm notes`)
+	w.Mark()
+	time.Sleep(5 * time.Second)
+	w.Set("min_age 5s")
+	w.Sh(`for i in $(seq 40); do setsid -w rm $i; done`)
+
+	if c := w.Collect("--max-size", "1MiB"); c.Pruned != 0 || len(c.Gone) > 0 || !c.OverLimit {
+		t.Errorf("%+v", c)
+	}
+	w.Rollback(mark, "notes")
+	w.Holds("notes", notes)
 }
 
 func TestTheDaemonPrunesByAge(t *testing.T) {

@@ -30,6 +30,7 @@ type Packer struct {
 	store   *Store
 	encoder *zstd.Encoder
 	known   map[key]Ref
+	pretend int64 // unless 0, where the next blob would go
 }
 
 // NewPacker returns a packer that knows no blob yet.
@@ -37,6 +38,9 @@ func (s *Store) NewPacker() *Packer {
 	encoder, _ := zstd.NewWriter(nil, zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(MaxSize), zstd.WithEncoderCRC(false))
 	return &Packer{store: s, encoder: encoder, known: map[key]Ref{}}
 }
+
+// Pretend makes Pack store nothing. Its Refs then only say how large blobs would be, and which are shared.
+func (p *Packer) Pretend() { p.pretend = 1 << 62 }
 
 // Know offers a packed blob for reuse.
 func (p *Packer) Know(ref Ref) {
@@ -49,11 +53,16 @@ func (p *Packer) Know(ref Ref) {
 // Pack returns a packed blob that holds data.
 func (p *Packer) Pack(data []byte) (ref Ref, err error) {
 	k := key(sha256.Sum256(data))
-	if ref, known := p.known[k]; known && p.holds(ref, data) {
+	if ref, known := p.known[k]; known && (p.pretend != 0 || p.holds(ref, data)) {
 		return ref, nil
 	}
 	blob := p.encoder.EncodeAll(data, append(make([]byte, saltSize), k[:]...))
 	ref = Ref{Digest: season(blob), Packed: int64(len(blob) - saltSize)}
+	if p.pretend != 0 {
+		ref.Pos = p.pretend
+		p.known[k], p.pretend = ref, p.pretend+int64(len(blob))
+		return ref, nil
+	}
 	if ref.Pos, err = p.store.Append(blob); err != nil {
 		return ref, err
 	} else if !p.holds(ref, data) {

@@ -1,5 +1,6 @@
 // Package gitindex owns the reading of git's index files, far enough to tell a
-// refresh from a change to what is staged. The format is that of gitformat-index(5).
+// refresh from a change to what is staged, and which paths are tracked. The format
+// is that of gitformat-index(5).
 package gitindex
 
 import (

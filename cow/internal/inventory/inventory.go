@@ -19,8 +19,9 @@ import (
 type Item struct {
 	Since       int64  // the position of the record that needs it
 	Time        int64  // about when that was written
+	Snapshot    uint64 // that saved it
 	Path        string // in the workspace, then
-	Regenerable string // the folder that makes it so, if any
+	Regenerable string // the folder that makes it so, if any; see Classify
 	Size        int64  // on the disk; a blob that is shared counts for its latest use
 
 	Held   string     // of a file
@@ -31,10 +32,14 @@ type Item struct {
 
 	Record int64 // of a blob: the position of the record that names it
 	Blob   blobs.Ref
+	Offset int64
 	Length int64
 
-	gone bool
+	version int64 // the position of the record that began its deletion or capture
+	gone    bool
 }
+
+func (item *Item) blobSize() int64 { return item.Blob.Span(item.Length).Len() }
 
 // An Inventory is good for the records before End.
 type Inventory struct {
@@ -46,28 +51,55 @@ type Inventory struct {
 
 type taker struct {
 	Inventory
-	time  int64
-	held  map[string]*Item
-	blobs map[int64]*Item
-	origins
+	time     int64
+	held     map[string]*Item
+	blobs    map[int64]*Item
+	captures map[string]int64 // the first blobs of those that are open
 }
 
 // Take reads the journal between two positions. It leaves the sizes of files to the caller.
-func Take(j *journal.Journal, from, to int64, regenerable []string) (*Inventory, error) {
-	t := &taker{origins: newOrigins(regenerable), held: map[string]*Item{}, blobs: map[int64]*Item{}}
+func Take(j *journal.Journal, from, to int64) (*Inventory, error) {
+	t := &taker{captures: map[string]int64{}, held: map[string]*Item{}, blobs: map[int64]*Item{}}
 	if err := j.Scan(from, to, t.add); err != nil {
 		return nil, err
 	}
 	t.End = to
-	t.Remove(func(item *Item) bool { return item.gone })
 	slices.SortStableFunc(t.Items, func(a, b *Item) int { return cmp.Compare(a.Since, b.Since) })
+	t.Remove(func(item *Item) bool { return item.gone })
+	return &t.Inventory, nil
+}
+
+// Recount sets the sizes of the blobs, and returns that of all items.
+func (v *Inventory) Recount() (total int64) {
 	counted := map[int64]bool{}
-	for _, item := range slices.Backward(t.Items) {
-		if item.Held == "" && !counted[item.Blob.Pos] {
-			item.Size, counted[item.Blob.Pos] = item.Blob.Span(item.Length).Len(), true
+	for _, item := range slices.Backward(v.Items) {
+		switch {
+		case item.Held != "":
+		case counted[item.Blob.Pos]:
+			item.Size = 0
+		default:
+			item.Size, counted[item.Blob.Pos] = item.blobSize(), true
+		}
+		total += item.Size
+	}
+	return total
+}
+
+// Repack puts the blobs of Blocks records in the place of held files, as packing them would.
+func (v *Inventory) Repack(files map[string][]journal.Record) {
+	var items []*Item
+	for _, file := range v.Items {
+		items = append(items, file)
+		for _, r := range files[file.Held] {
+			part := *file
+			part.Held, part.Blob, part.Offset, part.Length = "", r.Blob, r.Offset, r.Length
+			file.Size = 0
+			if r.Blob != (blobs.Ref{}) {
+				items = append(items, &part)
+			}
 		}
 	}
-	return &t.Inventory, nil
+	v.Items = items
 }
 
 func (t *taker) add(r *journal.Record) error {
@@ -82,24 +114,16 @@ func (t *taker) add(r *journal.Record) error {
 		t.addBlob(r, file)
 	case journal.Remove:
 		t.addFile(r, r.Path)
-		if r.Mode == unix.S_IFDIR {
-			t.removeDir(r.Path)
-		}
-	case journal.Link:
-		t.share(r.Other, r.Path)
 	case journal.Rename:
 		t.addFile(r, r.Other)
-		t.move(r, r.Path, r.Other)
 		file.drop() // it is back in the workspace
-	case journal.Exchange:
-		t.move(r, r.Path, r.Other)
-		t.move(r, r.Other, r.Path)
 	case journal.Attrs:
 		if file != nil {
 			file.Packed, file.Sum = file.Packed || r.Snapshot == 0, blobs.Ref{}
 		}
-		t.noteLinks(r.Path, r.Stamp.Links)
+		delete(t.captures, r.Path)
 	case journal.Seal:
+		delete(t.captures, r.Path)
 		if file != nil {
 			file.Stamp = r.Stamp
 		}
@@ -133,7 +157,7 @@ func (item *Item) drop() {
 }
 
 func (t *taker) newItem(r *journal.Record, path string) *Item {
-	item := &Item{Since: r.Pos, Time: t.time, Path: path, Regenerable: t.regenerable(path)}
+	item := &Item{Since: r.Pos, Time: t.time, Snapshot: r.Snapshot, Path: path, version: r.Pos}
 	t.Items = append(t.Items, item)
 	return item
 }
@@ -143,8 +167,6 @@ func (t *taker) addFile(r *journal.Record, path string) {
 		item := t.newItem(r, path)
 		item.Held, item.Stamp, t.held[r.Heir] = r.Heir, r.Stamp, item
 		item.Copy = r.Stamp == tree.Stamp{} && cmp.Or(r.Victim, r.Mode) == unix.S_IFREG
-	} else if r.Heir != "" {
-		t.share(path, r.Heir)
 	}
 }
 
@@ -155,25 +177,12 @@ func (t *taker) addBlob(r *journal.Record, file *Item) {
 	}
 	item := t.newItem(r, r.Path)
 	if file != nil {
-		item.Since, item.Path, item.Regenerable = file.Since, file.Path, file.Regenerable
-	} else if t.linked[r.Path] {
-		item.Regenerable = ""
+		item.Since, item.Snapshot, item.Path, item.version = file.Since, file.Snapshot, file.Path, file.version
+	} else {
+		item.version = cmp.Or(t.captures[r.Path], r.Pos)
+		t.captures[r.Path] = item.version
 	}
-	item.Record, item.Blob, item.Length, t.blobs[r.Pos] = r.Pos, r.Blob, r.Length, item
-}
-
-func (t *taker) move(r *journal.Record, from, to string) {
-	inside := ""
-	if r.Mode == unix.S_IFDIR || r.Kind == journal.Exchange {
-		inside = "/x"
-	}
-	precious := t.holding[from] || r.Flags&journal.Fresh == 0 && t.regenerable(from+inside) == ""
-	if file := t.held[from]; journal.IsHeld(from) {
-		precious = file != nil && file.Regenerable == ""
-	}
-	if precious {
-		t.arrive(to, inside)
-	}
+	item.Record, item.Blob, item.Offset, item.Length, t.blobs[r.Pos] = r.Pos, r.Blob, r.Offset, r.Length, item
 }
 
 // Remove takes items off the list, and returns them.
@@ -185,6 +194,7 @@ func (v *Inventory) Remove(unwanted func(*Item) bool) (removed []*Item) {
 		removed = append(removed, item)
 		return true
 	})
+	v.Recount()
 	return removed
 }
 

@@ -68,6 +68,7 @@ const (
 	FreshVictim                   // it made the inode that a rename replaces
 	Forgotten                     // of Dropped: it was asked for, and not to make room
 	Unwritten                     // of Dropped: a power cut lost the bytes
+	Bulky                         // of Dropped: it could not be made again, and went for its room or by gc --drop
 )
 
 // A Record is one entry of the journal. Each kind uses a few of the fields.

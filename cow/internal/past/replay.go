@@ -16,6 +16,7 @@ import (
 // Why contents are no longer in the store.
 var (
 	ErrEvicted   = errors.New("it is in a regenerable folder, and its old contents were dropped to make room")
+	ErrDropped   = errors.New("its old contents were dropped from history to make room")
 	ErrForgotten = errors.New("its old contents were forgotten")
 	ErrUnwritten = errors.New("a power cut has taken its old contents from the store")
 	ErrLost      = errors.New("it is gone from the store, or was removed while parallax was not watching")
@@ -37,10 +38,13 @@ func newFates() fates {
 
 func (f *fates) note(r *journal.Record) {
 	why := ErrEvicted
-	if r.Flags&journal.Forgotten != 0 {
+	switch {
+	case r.Flags&journal.Forgotten != 0:
 		why = ErrForgotten
-	} else if r.Flags&journal.Unwritten != 0 {
+	case r.Flags&journal.Unwritten != 0:
 		why = ErrUnwritten
+	case r.Flags&journal.Bulky != 0:
+		why = ErrDropped
 	}
 	switch {
 	case r.Kind == journal.Forgot:

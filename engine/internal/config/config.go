@@ -83,7 +83,7 @@ var keys = slices.Concat([]key{
 	},
 	{
 		name: "chronicle.max_size", preset: "20GiB",
-		about: "How large the store may grow. 0 is no limit.",
+		about: "The size that history is kept to. No change is refused for it. 0 is no limit.",
 		read:  func(c *Config, v string) (string, error) { return readSize(&c.MaxSize, v) },
 	},
 	{
@@ -94,7 +94,7 @@ var keys = slices.Concat([]key{
 	{
 		name: "chronicle.regenerable", list: true,
 		preset: "node_modules, target, __pycache__, .venv, .tox, .next, .nuxt, .turbo, .gradle, .pytest_cache, .mypy_cache, .ruff_cache, .parcel-cache",
-		about:  "Names of directories whose history goes first when the store is too large.",
+		about:  "Names of folders whose history goes first, if git ignores them and a manifest is beside them.",
 		read:   func(c *Config, v string) (string, error) { return readPatterns(&c.Regenerable, v) },
 	},
 	{

@@ -70,10 +70,24 @@ func (w *Workspace) Room(flags ...string) (room Room) {
 
 // Collected is the output of "gc --json".
 type Collected struct {
-	Pruned, Evicted, Packed int
-	First                   ID
-	Before, After           int64
-	OverLimit               bool `json:"over_limit"`
+	Pruned, Evicted, Dropped, Packed int
+	First                            ID
+	Before, After                    int64
+	OverLimit                        bool `json:"over_limit"`
+	Gone                             []struct {
+		Path, Reason string
+		Files        int
+	}
+}
+
+// Named returns the paths that are gone, each with its reason, in order and joined by spaces.
+func (c Collected) Named() string {
+	var names []string
+	for _, gone := range c.Gone {
+		names = append(names, gone.Path+":"+gone.Reason)
+	}
+	slices.Sort(names)
+	return strings.Join(names, " ")
 }
 
 // Collect runs "parallax gc".
