@@ -3,6 +3,9 @@ package cow
 // Begin opens the snapshot of a cause before its first change. No pause cuts it: it
 // lasts until End, a mark or a rollback.
 func (s *Store) Begin(cause *Cause) (id uint64, err error) {
+	if err := s.checkParts(false); err != nil {
+		return 0, err
+	}
 	s.reserve.releaseIfFull()
 	err = s.exclusively(func() error {
 		o, err := s.snapshotOf(cause)

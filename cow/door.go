@@ -67,7 +67,9 @@ func (tx *Tx) admitInode() error {
 
 func (s *Store) pass(tx *Tx, change func(*Tx) error) error {
 	return s.exclusively(func() error {
-		if err := s.payDebts(); err != nil {
+		if err := s.checkParts(false); err != nil {
+			return err
+		} else if err := s.payDebts(); err != nil {
 			return err
 		}
 		s.passed++

@@ -28,10 +28,11 @@ const (
 
 // Errors of opening a folder.
 var (
-	ErrNoStore = errors.New("there is no store")
-	ErrForeign = errors.New(FolderName + " is not a parallax store")
-	ErrNewer   = errors.New("the store was written by a newer parallax")
-	ErrLocked  = errors.New("another parallax process is using the store")
+	ErrNoStore  = errors.New("there is no store")
+	ErrForeign  = errors.New(FolderName + " is not a parallax store")
+	ErrNoFormat = fmt.Errorf("%w: it has no %s", ErrForeign, formatFile)
+	ErrNewer    = errors.New("the store was written by a newer parallax")
+	ErrLocked   = errors.New("another parallax process is using the store")
 )
 
 type format struct {
@@ -120,7 +121,7 @@ func (f *Folder) readFormat() error {
 		if f.holdsOnly(".", gitignore, chronicle) && f.holdsOnly(chronicle, ".git", "format.new") {
 			return ErrNoStore
 		}
-		return fmt.Errorf("%w: it has no %s", ErrForeign, formatFile)
+		return ErrNoFormat
 	} else if err != nil {
 		return err
 	}

@@ -190,6 +190,7 @@ func (tx *Tx) heldName() (Name, error) {
 			return Name{}, fmt.Errorf("make room for deleted files: %w", err)
 		}
 		tx.s.leaveShelf()
+		tx.s.watchShelf(dir)
 		s.dir = dir
 	}
 	s.used++

@@ -60,6 +60,7 @@ type Store struct {
 	settler
 	tender
 	summer summer
+	parts  parts
 
 	occupied atomic.Bool // by processes beneath the mount
 

@@ -18,6 +18,9 @@ func text(s string) string { return strings.ToValidUTF8(s, "\uFFFD") }
 
 // catchUp brings the audit log up to date with the refusals, and the snapshots that have closed.
 func (s *server) catchUp() error {
+	if s.checkStore() != nil {
+		return s.checkAuditLog()
+	}
 	if err := s.undoGitClean(); err != nil || s.daemon == nil {
 		return err
 	}

@@ -17,8 +17,8 @@ func (s *server) Status(_ context.Context, request *ipc.StatusRequest) (reply *i
 			FirstSnapshot: store.FirstID(), Size: store.Size(), MaxSize: s.config().MaxSize, Pressure: pressureNames[store.Pressure()],
 		}
 		if d := s.daemon; d != nil {
-			reply.Pid, reply.MountedAt, reply.AllowOther = int32(os.Getpid()), timestamppb.New(d.since), d.AllowOther
-			reply.Version = Version()
+			s.describeDaemon(reply)
+			reply.Warnings = append(reply.Warnings, s.auditWarnings()...)
 			reply.Warnings = append(reply.Warnings, d.beneath.Warnings()...)
 			reply.Unwatched = text(errorText(store.Unwatched()))
 		}
@@ -35,7 +35,29 @@ func (s *server) Status(_ context.Context, request *ipc.StatusRequest) (reply *i
 		}
 		return err
 	})
+	if s.daemon != nil && isGone(err) {
+		return s.statusOfLoss(err)
+	}
 	return reply, err
+}
+
+func (s *server) describeDaemon(reply *ipc.StatusReply) {
+	d := s.daemon
+	reply.Pid, reply.MountedAt, reply.AllowOther, reply.Version = int32(os.Getpid()), timestamppb.New(d.since), d.AllowOther, Version()
+}
+
+// statusOfLoss gives no figures of a history that cannot be read.
+func (s *server) statusOfLoss(loss error) (reply *ipc.StatusReply, err error) {
+	e := ipc.AsError(loss)
+	reply = &ipc.StatusReply{
+		StoreId: s.folder.ID, Durability: string(s.config().Durability), Pressure: pressureNames[cow.Roomy],
+		Broken: true, Warnings: []string{text(e.Message + "; " + e.Hint)},
+	}
+	s.describeDaemon(reply)
+	return reply, s.use(func() (err error) {
+		reply.Shield, err = s.shieldStatus()
+		return err
+	})
 }
 
 func (s *server) Unmount(context.Context, *ipc.UnmountRequest) (*ipc.UnmountReply, error) {

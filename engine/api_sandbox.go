@@ -58,6 +58,9 @@ func (s *server) OpenSandbox(request *ipc.OpenSandboxRequest, stream grpc.Server
 	var token ipc.Token
 	var ended <-chan struct{}
 	err := s.withPipeline(func(p *pipeline.Pipeline) (err error) {
+		if err := s.checkStore(); err != nil {
+			return err
+		}
 		settings := s.config().Sandbox
 		if b, err = newSandbox(request, settings); err != nil {
 			return err

@@ -108,7 +108,7 @@ func (s *server) Check(ctx context.Context, _ *ipc.CheckRequest) (reply *ipc.Che
 // compareWithAudit holds the snapshots that the journal has against those that the chain commits to.
 func (e *engine) compareWithAudit(ctx context.Context, findings cow.Findings) (faults []string, err error) {
 	digests, pruned := map[uint64]string{}, uint64(0)
-	filter := audit.Filter{Types: []string{eventCreated, eventSnapshot, eventPrune}}
+	filter := audit.Filter{Types: []string{eventCreated, eventSnapshot, eventPrune, eventLost}}
 	err = audit.Read(ctx, e.auditPlace(), filter, false, func(entry audit.Entry) error {
 		var data struct {
 			snapshotData
@@ -118,7 +118,7 @@ func (e *engine) compareWithAudit(ctx context.Context, findings cow.Findings) (f
 		switch {
 		case entry.Type == eventCreated:
 			digests, pruned, faults = map[uint64]string{}, 0, nil
-		case entry.Type == eventPrune:
+		case entry.Type == eventPrune || entry.Type == eventLost:
 			pruned = max(pruned, data.To)
 		case data.ID < findings.First || data.ID > findings.Last && data.ID <= e.store.LastID(): // pruned, or made meanwhile
 		default:

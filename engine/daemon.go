@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"parallax/audit"
@@ -57,6 +58,8 @@ type daemon struct {
 	pipeline *pipeline.Pipeline
 	shielding
 	sandboxes sync.Map // the open confined sessions, by name
+
+	lossRecorded atomic.Bool // of a part of the store
 
 	remembering sync.Mutex // held from reading a memory file until notes are added to it
 
@@ -178,7 +181,9 @@ func (e *engine) start() (*server, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := d.address.listen(e.stateDir); err != nil {
+	if err := store.WatchParts(); err != nil {
+		return nil, err
+	} else if err := d.address.listen(e.stateDir); err != nil {
 		return nil, err
 	}
 	listener := d.address.listener

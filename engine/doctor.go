@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strings"
 
 	"github.com/dustin/go-humanize"
 	"golang.org/x/sys/unix"
@@ -96,10 +97,14 @@ func checkWorkspace(ctx context.Context, place Place, notice func(string)) (find
 	verified, err := client.Verify(ctx, &ipc.VerifyRequest{})
 	if err != nil {
 		return "", err
+	}
+	status, err := client.Status(ctx, &ipc.StatusRequest{})
+	if status.GetBroken() {
+		hint := remountHint(place.Dir)
+		return "", failure(hint, "%s", strings.TrimSuffix(status.Warnings[0], "; "+hint))
 	} else if len(verified.Breaks) > 0 {
 		return "", failure(`"parallax audit --verify" says where`, "the audit chain of %s is broken", place.Dir)
 	}
-	status, err := client.Status(ctx, &ipc.StatusRequest{})
 	return fmt.Sprintf("%s is %s, with %d snapshots and a whole audit chain", place.Dir, place.State, status.GetLastSnapshot()), err
 }
 

@@ -44,7 +44,10 @@ type engine struct {
 // history returns the store, which this process has to itself from then on.
 func (e *engine) history() (*cow.Store, error) {
 	e.opening.Do(func() { e.failure = e.openHistory() })
-	return e.store, e.failure
+	if e.failure != nil {
+		return e.store, e.failure
+	}
+	return e.store, e.checkStore()
 }
 
 func (e *engine) openHistory() (err error) {
@@ -104,6 +107,9 @@ func (e *engine) openStore() error {
 	if err != nil {
 		return err
 	}
+	if err := e.replaceJournal(reported); err != nil {
+		return err
+	}
 	store, recovery, err := cow.Open(e.folder, cow.Options{
 		Policy: e.policy(), Report: e.recordSnapshots, Reported: reported, Erasing: e.erasing,
 	})
@@ -127,6 +133,16 @@ func (e *engine) openStore() error {
 
 func first[T any](items []T, n int) []T { return items[:min(len(items), n)] }
 
+// closeStore does not fail for what cannot be written to a store that is gone.
+func (e *engine) closeStore() error {
+	gone := e.checkStore()
+	err := e.store.Close()
+	if gone != nil {
+		return nil //nolint:nilerr // the loss has been recorded
+	}
+	return err
+}
+
 // close records the last events after the snapshots that were still open.
 func (e *engine) close(last ...audit.Event) (err error) {
 	e.closeSettings()
@@ -135,7 +151,7 @@ func (e *engine) close(last ...audit.Event) (err error) {
 		err = d.pipeline.Close()
 	}
 	if e.store != nil {
-		err = errors.Join(err, e.store.Close())
+		err = errors.Join(err, e.closeStore())
 	}
 	if e.log.Log != nil {
 		err = errors.Join(err, e.record(last...))

@@ -72,6 +72,9 @@ func explain(err error) error {
 	if _, busy := errors.AsType[*cow.BusyError](err); busy {
 		return &ipc.Error{Code: codes.Aborted, Message: "nothing was changed: " + err.Error(), Hint: "stop that process first, or use --force"}
 	}
+	if errors.As(err, new(*cow.GoneError)) {
+		return &ipc.Error{Code: codes.DataLoss, Message: err.Error(), Hint: `the user can go on with "parallax unmount" and "parallax mount"`}
+	}
 	for _, a := range advice {
 		if errors.Is(err, a.err) {
 			return &ipc.Error{Code: a.code, Message: err.Error(), Hint: a.hint}

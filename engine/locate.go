@@ -22,7 +22,8 @@ type State string
 const (
 	Unmounted State = "unmounted"
 	Mounted   State = "mounted"
-	Dead      State = "dead" // the mount is there, and its daemon is not
+	Dead      State = "dead"   // the mount is there, and its daemon is not
+	Broken    State = "broken" // the daemon is there, and its store is not; only it can tell, so no Place has this
 )
 
 // A Place is a workspace as it looks from outside.

@@ -210,6 +210,9 @@ func (e *engine) keepSpareSettings() error {
 
 // putBackSettings undoes the removal of the workspace's files, as opening history does.
 func (e *engine) putBackSettings() error {
+	if err := e.checkStore(); err != nil { // it may be that rm is still at work
+		return err
+	}
 	_, noSettings := e.folder.Root.Lstat(config.FileName)
 	if _, noPolicy := e.folder.Root.Lstat(policy.FileName); noSettings == nil && noPolicy == nil {
 		return nil

@@ -67,6 +67,8 @@ func (w *workspace) open(may access) (err error) {
 	w.folder, err = cow.OpenFolder(w.root)
 	if errors.Is(err, cow.ErrNoStore) && may >= mayCreate {
 		err = w.create(here)
+	} else if errors.Is(err, cow.ErrNoFormat) {
+		err = w.revive(may, err)
 	}
 	if err != nil {
 		return err

@@ -128,6 +128,7 @@ type StatusReply struct {
 	Usage         []*Usage               `protobuf:"bytes,12,rep,name=usage,proto3" json:"usage,omitempty"`       // the largest first
 	Version       string                 `protobuf:"bytes,13,opt,name=version,proto3" json:"version,omitempty"`   // of the daemon
 	Warnings      []string               `protobuf:"bytes,14,rep,name=warnings,proto3" json:"warnings,omitempty"`
+	Broken        bool                   `protobuf:"varint,15,opt,name=broken,proto3" json:"broken,omitempty"` // a part of the store is gone, and changes are refused; the first warning says which
 	Shield        *ShieldStatus          `protobuf:"bytes,20,opt,name=shield,proto3" json:"shield,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -259,6 +260,13 @@ func (x *StatusReply) GetWarnings() []string {
 		return x.Warnings
 	}
 	return nil
+}
+
+func (x *StatusReply) GetBroken() bool {
+	if x != nil {
+		return x.Broken
+	}
+	return false
 }
 
 func (x *StatusReply) GetShield() *ShieldStatus {
@@ -3812,7 +3820,7 @@ const file_parallax_proto_rawDesc = "" +
 	"\x04Hint\x12\x12\n" +
 	"\x04text\x18\x01 \x01(\tR\x04text\"%\n" +
 	"\rStatusRequest\x12\x14\n" +
-	"\x05usage\x18\x01 \x01(\bR\x05usage\"\xfe\x03\n" +
+	"\x05usage\x18\x01 \x01(\bR\x05usage\"\x96\x04\n" +
 	"\vStatusReply\x12\x19\n" +
 	"\bstore_id\x18\x01 \x01(\tR\astoreId\x12\x1e\n" +
 	"\n" +
@@ -3832,7 +3840,8 @@ const file_parallax_proto_rawDesc = "" +
 	"\bpressure\x18\v \x01(\tR\bpressure\x12(\n" +
 	"\x05usage\x18\f \x03(\v2\x12.parallax.v1.UsageR\x05usage\x12\x18\n" +
 	"\aversion\x18\r \x01(\tR\aversion\x12\x1a\n" +
-	"\bwarnings\x18\x0e \x03(\tR\bwarnings\x121\n" +
+	"\bwarnings\x18\x0e \x03(\tR\bwarnings\x12\x16\n" +
+	"\x06broken\x18\x0f \x01(\bR\x06broken\x121\n" +
 	"\x06shield\x18\x14 \x01(\v2\x19.parallax.v1.ShieldStatusR\x06shield\"\xd0\x01\n" +
 	"\fShieldStatus\x12\x16\n" +
 	"\x06preset\x18\x01 \x01(\tR\x06preset\x12\x1c\n" +

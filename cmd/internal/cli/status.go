@@ -121,6 +121,9 @@ func readStatus(c *cli.Context, place engine.Place) (*statusReport, error) {
 			return err
 		}
 		r.Store, r.Durability, r.LastSnapshot, r.PID, r.AllowOther = reply.StoreId, reply.Durability, reply.LastSnapshot, reply.Pid, reply.AllowOther
+		if reply.Broken {
+			r.State, r.Unprotected = engine.Broken, []string{"everything that history had the way back from"}
+		}
 		r.FirstSnapshot, r.Size, r.MaxSize = reply.FirstSnapshot, reply.Size, reply.MaxSize
 		r.Usage = convert(reply.Usage, func(u *ipc.Usage) usage { return usage{path(u.Path), u.Size, u.Regenerable} })
 		r.Version, r.Warnings = reply.Version, append(r.Warnings, reply.Warnings...)
@@ -129,7 +132,7 @@ func readStatus(c *cli.Context, place engine.Place) (*statusReport, error) {
 		}
 		s := reply.Shield
 		r.Shield = shieldReport{s.GetPreset(), s.GetEvaluator() != "", s.GetEvaluator(), s.GetClassifier(), s.GetGuarding(), s.GetWaiting(), s.GetIntents()}
-		if place.State == engine.Mounted && s.GetIntents() == 0 {
+		if r.State == engine.Mounted && s.GetIntents() == 0 {
 			r.Unprotected = append(r.Unprotected, "what an agent does that cannot be undone: Shield has seen no intents since the mount; "+howToAnnounce)
 		}
 		r.Warnings = append(r.Warnings, s.GetProblems()...)
@@ -144,15 +147,17 @@ func (r *statusReport) print() {
 	state := string(r.State)
 	if r.State == engine.Mounted {
 		state += fmt.Sprintf(" since %s, by process %d", clock(r.MountedAt), r.PID)
+	} else if r.State == engine.Broken {
+		state += fmt.Sprintf(": history is gone, and process %d refuses every change", r.PID)
 	}
 	if r.AllowOther {
 		state += ", open to other users"
 	}
 	fmt.Printf("workspace   %s\nstate       %s\n", r.Workspace, state)
-	if r.State == engine.Mounted {
+	if r.PID != 0 {
 		fmt.Printf("daemon      %s\n", daemonVersion(r.Version))
 	}
-	if r.State != engine.Dead {
+	if r.State != engine.Dead && r.State != engine.Broken {
 		history := size(r.Size)
 		if r.MaxSize > 0 {
 			history += " of " + size(r.MaxSize)

@@ -246,5 +246,9 @@ func provokePlace(t *testing.T) shielded {
 	w.MoveTo("work", "work.old")
 	w.awaitEntry("moved")
 	w.Check(os.RemoveAll(w.Outside("state")))
+	w.Mark()
+	w.Unmount()
+	w.Sh(`rm -r .openparallax/chronicle`)
+	w.Mount()
 	return w
 }

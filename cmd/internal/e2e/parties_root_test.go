@@ -33,7 +33,7 @@ func TestADatabaseOpenThroughTheMountKeepsItsRows(t *testing.T) {
 			first := connect(t, w)
 			first.run(work[0])
 			for _, sql := range secondParties {
-				if got := w.ShIn(beneath, `! sqlite3 app.db '` + sql + `' 2>&1`); !strings.Contains(got, "lock") {
+				if got := w.ShIn(beneath, `! sqlite3 app.db '`+sql+`' 2>&1`); !strings.Contains(got, "lock") {
 					t.Errorf("%q beneath the mount gave %q", sql, got)
 				}
 			}
@@ -52,7 +52,7 @@ func TestADatabaseCanBeUsedFromBothSidesInTurn(t *testing.T) {
 			w := harness.New(t)
 			w.Sh(`sqlite3 app.db 'PRAGMA journal_mode=` + mode + `; CREATE TABLE t(x);'`)
 			beneath := mountOverBound(t, w)
-			w.ShIn(beneath, `for i in $(seq 20); do for db in app.db '` + w.Path("app.db") + `'; do
+			w.ShIn(beneath, `for i in $(seq 20); do for db in app.db '`+w.Path("app.db")+`'; do
 				sqlite3 -bail -cmd '.timeout 20000' "$db" 'INSERT INTO t VALUES(randomblob(900))'
 			done; done`)
 			if got := w.Sh(countRows); got != "ok\n40\n" {

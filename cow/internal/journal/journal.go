@@ -92,6 +92,9 @@ func (j *Journal) write(r *Record) error {
 // End is the position of the next record.
 func (j *Journal) End() int64 { return j.log.End() }
 
+// Missing names a file of the journal that another process has removed, or returns "".
+func (j *Journal) Missing() string { return j.log.Missing() }
+
 // Size is the room that the journal takes on the disk.
 func (j *Journal) Size() int64 { return j.log.Size() }
 

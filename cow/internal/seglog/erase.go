@@ -53,6 +53,9 @@ func (l *Log) Erase(dead ...spans.Span) (err error) {
 }
 
 func (l *Log) remove(start int64) error {
+	l.mu.Lock()
+	l.removing = fileName(start)
+	l.mu.Unlock()
 	if err := l.dir.Remove(fileName(start)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}

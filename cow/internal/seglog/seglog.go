@@ -34,6 +34,8 @@ type Log struct {
 	newDir bool   // a file was made since the last sync
 	failed bool   // the last sync did
 	size   int64  // on the disk
+
+	removing string // the file that Erase is at, which is not missing
 }
 
 // A part is an open file of the log.

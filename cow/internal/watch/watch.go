@@ -37,6 +37,7 @@ const (
 // A Watcher is safe for concurrent use.
 type Watcher struct {
 	fd, wakeFD int
+	mask       uint64
 
 	mu       sync.Mutex
 	buf      []byte
@@ -45,7 +46,12 @@ type Watcher struct {
 }
 
 // New returns a watcher of no directory.
-func New() (*Watcher, error) {
+func New() (*Watcher, error) { return open(mask) }
+
+// NewForRemovals is New, for names that are removed or moved away. Other changes cost nothing.
+func NewForRemovals() (*Watcher, error) { return open(removed | unix.FAN_MOVE_SELF | unix.FAN_ONDIR) }
+
+func open(mask uint64) (*Watcher, error) {
 	fd, err := unix.FanotifyInit(unix.FAN_CLASS_NOTIF|unix.FAN_REPORT_DFID_NAME|unix.FAN_NONBLOCK|unix.FAN_CLOEXEC, unix.O_RDONLY)
 	if err != nil {
 		return nil, fmt.Errorf("fanotify: %w", err)
@@ -54,7 +60,7 @@ func New() (*Watcher, error) {
 	if err != nil {
 		return nil, errors.Join(err, unix.Close(fd))
 	}
-	return &Watcher{fd: fd, wakeFD: wakeFD, buf: make([]byte, 64<<10)}, nil
+	return &Watcher{fd: fd, wakeFD: wakeFD, mask: mask, buf: make([]byte, 64<<10)}, nil
 }
 
 // Add watches the names in a directory, and the files that they lead to.
@@ -69,7 +75,7 @@ func (w *Watcher) Add(dir int) (Key, error) {
 		err = unix.Fstatfs(dir, &fs)
 	}
 	if err == nil {
-		err = unix.FanotifyMark(w.fd, unix.FAN_MARK_ADD|unix.FAN_MARK_ONLYDIR, mask, dir, ".")
+		err = unix.FanotifyMark(w.fd, unix.FAN_MARK_ADD|unix.FAN_MARK_ONLYDIR, w.mask, dir, ".")
 	}
 	if err != nil {
 		return "", fmt.Errorf("fanotify: %w", err)

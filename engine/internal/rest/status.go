@@ -14,6 +14,7 @@ type statusRequest struct {
 
 type status struct {
 	Workspace     path         `json:"workspace"`
+	Broken        bool         `json:"broken,omitempty" doc:"A part of the store is gone, and changes are refused."`
 	PID           int32        `json:"pid"`
 	Version       string       `json:"version" doc:"Of the daemon."`
 	MountedAt     time.Time    `json:"mounted_at"`
@@ -57,7 +58,7 @@ func (s *Server) status(ctx context.Context, in statusRequest) (status, error) {
 		warnings = append(warnings, "a change beneath the mount may not show through it: "+r.Unwatched)
 	}
 	return status{
-		path(s.options.Workspace()), r.Pid, r.Version, r.MountedAt.AsTime(), r.AllowOther, r.StoreId, r.Durability, r.LastSnapshot, r.FirstSnapshot,
+		path(s.options.Workspace()), r.Broken, r.Pid, r.Version, r.MountedAt.AsTime(), r.AllowOther, r.StoreId, r.Durability, r.LastSnapshot, r.FirstSnapshot,
 		r.Size, r.MaxSize, r.Pressure, convert(r.Usage, func(u *ipc.Usage) usage { return usage{path(u.Path), u.Size, u.Regenerable} }),
 		shieldStatus{shield.GetPreset(), shield.GetEvaluator() != "", shield.GetEvaluator(), shield.GetClassifier(), shield.GetGuarding(), shield.GetWaiting(), shield.GetIntents()},
 		warnings,
