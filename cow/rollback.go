@@ -12,6 +12,7 @@ import (
 
 	"parallax/cow/internal/journal"
 	"parallax/cow/internal/past"
+	"parallax/cow/internal/sqlite"
 )
 
 // Errors that stop a rollback before it has changed anything.
@@ -119,7 +120,7 @@ func (s *Store) rollback(v *view, request Rollback, outcome *Outcome) error {
 	}
 	selected := func(path string, moves bool) bool {
 		return path != "" && !journal.IsHeld(path) && (len(request.Paths) == 0 || slices.ContainsFunc(request.Paths, func(p string) bool {
-			return past.Within(path, p) || moves && past.Within(p, path)
+			return past.Within(path, p) || moves && past.Within(p, path) || sqlite.Same(path, p)
 		}))
 	}
 	authors := map[uint64]bool{}
@@ -133,7 +134,11 @@ func (s *Store) rollback(v *view, request Rollback, outcome *Outcome) error {
 	if err != nil {
 		return err
 	}
-	plan, err := v.Rollback(s.limits(request.Manner, request.Paths))
+	limits, err := s.limits(request.Manner, request.Paths)
+	if err != nil {
+		return err
+	}
+	plan, err := v.Rollback(limits)
 	if err != nil {
 		return err
 	}
@@ -159,8 +164,9 @@ func (s *Store) standingAmong(ids map[uint64]bool) (found []Snapshot) {
 	return found
 }
 
-func (s *Store) limits(manner Manner, paths []string) past.Limits {
-	return past.Limits{Paths: paths, Running: func(n *Inode) bool { return manner.Running[s.shownIno(n)] }}
+func (s *Store) limits(manner Manner, paths []string) (past.Limits, error) {
+	points, err := s.mountPoints()
+	return past.Limits{Paths: paths, Mounts: points, Running: func(n *Inode) bool { return manner.Running[s.shownIno(n)] }}, err
 }
 
 func (s *Store) shownIno(n *Inode) uint64 {

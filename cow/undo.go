@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"slices"
 	"strings"
 
 	"parallax/cow/internal/past"
@@ -34,11 +35,15 @@ type Undo struct {
 // Undo is like Rollback. With ErrConflict, the outcome lists the conflicts.
 func (s *Store) Undo(request Undo) (Outcome, error) {
 	return s.restoring(func(v *view, outcome *Outcome) error {
+		limits, err := s.limits(request.Manner, nil)
+		if err != nil {
+			return err
+		}
 		for work, err := range s.candidates(request) {
 			if err != nil || len(work) == 0 { // all of a session may have been taken back
 				return err
 			}
-			plan, conflicts, err := v.planUndo(work, request.Manner)
+			plan, conflicts, err := v.planUndo(work, limits)
 			if err != nil {
 				return err
 			}
@@ -49,6 +54,7 @@ func (s *Store) Undo(request Undo) (Outcome, error) {
 			if outcome.TakesBack, outcome.Conflicts = work, conflicts; len(conflicts) > 0 && !request.Force {
 				return ErrConflict
 			}
+			outcome.Conflicts = slices.DeleteFunc(conflicts, func(c Conflict) bool { return c.Stays })
 			if request.Vet != nil {
 				if err := request.Vet(plan.Changes); err != nil {
 					return err
@@ -129,7 +135,7 @@ func (s *Store) unattributed(since uint64) (notes []Problem) {
 	return notes
 }
 
-func (v *view) planUndo(work []Snapshot, manner Manner) (*past.Plan, []Conflict, error) {
+func (v *view) planUndo(work []Snapshot, limits past.Limits) (*past.Plan, []Conflict, error) {
 	mine := map[uint64]bool{}
 	for _, snapshot := range work {
 		mine[snapshot.ID] = true
@@ -137,7 +143,7 @@ func (v *view) planUndo(work []Snapshot, manner Manner) (*past.Plan, []Conflict,
 	if err := v.back(work[len(work)-1].Start, v.Replay); err != nil {
 		return nil, nil, err
 	}
-	return v.Undo(func(id uint64) bool { return mine[id] }, v.s.limits(manner, nil))
+	return v.Undo(func(id uint64) bool { return mine[id] }, limits)
 }
 
 // standing yields the snapshots that have not been taken back as a whole, newest first.

@@ -181,9 +181,10 @@ func (e *engine) start() (*server, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := store.WatchParts(); err != nil {
+	if err := errors.Join(store.WatchParts(), store.NoteMounts()); err != nil {
 		return nil, err
-	} else if err := d.address.listen(e.stateDir); err != nil {
+	}
+	if err := d.address.listen(e.stateDir); err != nil {
 		return nil, err
 	}
 	listener := d.address.listener

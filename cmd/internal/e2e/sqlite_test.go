@@ -52,3 +52,41 @@ func TestSQLiteWrittenByTwoProcessesRollsBackToAQuietMoment(t *testing.T) {
 	write(3)
 	expectRows(4 * rows)
 }
+
+func TestRollbackOfOneFileOfADatabaseTakesAllOfIt(t *testing.T) {
+	// The shell kills its parent, which leaves its log or its journal behind.
+	const die = `'.system kill -9 $PPID'`
+	for name, c := range map[string]struct{ before, after, path string }{
+		"a newer log":            {`sqlite3 app.db 'PRAGMA journal_mode=WAL'`, `! sqlite3 app.db 'DELETE FROM t' ` + die, "app.db"},
+		"by the name of the log": {`sqlite3 app.db 'PRAGMA journal_mode=WAL'`, `sqlite3 app.db 'DELETE FROM t'; ! sqlite3 app.db VACUUM ` + die, "app.db-wal"},
+		"rows in an older log": {
+			`sqlite3 app.db 'PRAGMA journal_mode=WAL; DELETE FROM t'; ! sqlite3 app.db '` + insertRows + `' ` + die,
+			`sqlite3 app.db 'DELETE FROM t'`, "app.db",
+		},
+		"a hot journal": {`true`, `sqlite3 app.db '` + insertRows + `'; ! sqlite3 app.db 'PRAGMA cache_size=5; BEGIN; UPDATE t SET x = randomblob(2000)' ` + die, "app.db"},
+		"deleted":       {`! sqlite3 app.db 'PRAGMA journal_mode=WAL; DELETE FROM t WHERE rowid > 50; INSERT INTO t SELECT * FROM t' ` + die, `rm app.db*`, "app.db"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			mountedAndNot(t, func(t *testing.T, w *harness.Workspace, settle func()) {
+				w.Sh(`sqlite3 app.db 'CREATE TABLE t(x);` + insertRows + `'; ` + c.before)
+				w.Mount()
+				mark := w.Mark()
+				w.Sh(c.after + "; echo kept > other")
+				settle()
+				w.Rollback(mark, c.path)
+				if got := w.Sh(countRows + "; cat other"); got != "ok\n100\nkept\n" {
+					t.Errorf("the database says %q", got)
+				}
+			})
+		})
+	}
+}
+
+func TestRollbackOfAPathLeavesAFileThatIsOnlyNamedLikeAJournal(t *testing.T) {
+	w := mountedWith(t, `echo old > travel; echo old > travel-journal`)
+	mark := w.Mark()
+	w.Sh(`echo new > travel; echo new > travel-journal`)
+	w.Rollback(mark, "travel")
+	w.Holds("travel", "old\n")
+	w.Holds("travel-journal", "new\n")
+}

@@ -21,7 +21,8 @@ func TestUndoOfACommitIsWhole(t *testing.T) {
 	w.Same("after undoing both", before.WithoutTimes(), w.Manifest().WithoutTimes())
 
 	first = w.Did("echo 6 >> a; git commit -qam second")
-	w.Sh("git checkout -qb other; echo c > c; git add c; git commit -qm third")
+	w.Sh("echo c > c; git add c")
+	refused(t, w, []string{".git"}, first.String())
 	w.Undo(first.String(), "--force")
 	if got := w.Sh("git fsck --no-dangling; git branch; git log --format=%s; git status --short"); got != "* main\nfirst\n?? c\n" {
 		t.Errorf("after a forced undo, git says %q", got)

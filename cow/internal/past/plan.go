@@ -91,6 +91,8 @@ type Limits struct {
 	Paths []string // none means all
 	// Running reports whether a program runs from a file, which then is replaced, not patched.
 	Running func(*tree.Inode) bool
+	// Mounts has the mount points, each with the position from which records tell of what is there.
+	Mounts map[string]int64
 }
 
 type planner struct {
@@ -100,6 +102,7 @@ type planner struct {
 	selection *selection
 	undoing   bool
 	wanted    map[*Node]bool // directories that can move back as a whole
+	pins      map[*Node]pin
 	files     map[*Node]*filePlan
 	proven    map[string]bool // paths that end up owing nothing to what is there now
 	folded    int             // how many directories that come or go lie above the present path
@@ -118,6 +121,7 @@ func (v *View) aim(pos int64) {
 // Rollback finds the steps back to the oldest moment that the view has seen.
 func (v *View) Rollback(limits Limits) (*Plan, error) {
 	v.aim(v.earliest)
+	limits.Paths = v.wholeDatabases(limits.Paths)
 	p := v.newPlanner(limits)
 	if err := p.plan(); err != nil {
 		return nil, err
@@ -130,7 +134,7 @@ func (v *View) newPlanner(limits Limits) *planner {
 	return &planner{
 		View: v, Limits: limits, selection: selectPaths(limits.Paths),
 		Plan:   Plan{Surplus: map[tree.Name]bool{}, Affected: map[*tree.Inode]string{}},
-		wanted: map[*Node]bool{}, files: map[*Node]*filePlan{}, proven: map[string]bool{},
+		wanted: map[*Node]bool{}, pins: map[*Node]pin{}, files: map[*Node]*filePlan{}, proven: map[string]bool{},
 	}
 }
 
@@ -139,6 +143,7 @@ func (p *planner) plan() (err error) {
 	if !p.partial() {
 		p.markWanted(p.root)
 	}
+	p.pinMounts()
 	p.Root, err = p.selected(p.selection, ".", p.root, p.root)
 	return err
 }
@@ -183,6 +188,11 @@ func (p *planner) fold() (unfold func()) {
 // step plans the name at, which leads to now and should lead to then.
 func (p *planner) step(at string, now, then *Node) *Step {
 	switch {
+	case p.pins[now] != 0:
+		return p.pinned(at, now, then)
+	case p.pins[then] > aboveMount:
+		p.problem(at, reasonMoved)
+		return nil
 	case then.isDir():
 		return p.directory(at, now, then)
 	case then != nil:

@@ -59,6 +59,10 @@ func (s *selection) below(base string) *selection {
 // selected plans the way down to the selected paths. On the way it changes
 // nothing, but for making the directories that are missing.
 func (p *planner) selected(s *selection, at string, now, then *Node) (*Step, error) {
+	if p.pins[now] == foreignMount && !s.whole {
+		p.problem(at, reasonCovered)
+		return nil, nil
+	}
 	if s.whole {
 		if now == nil && then == nil {
 			return nil, fmt.Errorf("%q: %w", at, ErrNoSuchPath)

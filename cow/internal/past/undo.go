@@ -11,6 +11,7 @@ import (
 type Conflict struct {
 	Path, Reason string
 	Snapshot     uint64 // the last to touch those lines, or else the path; or 0
+	Stays        bool   // the steps do not override it
 }
 
 // An undoer starts by wanting all as it is now. It then takes back one round after
@@ -19,22 +20,25 @@ type undoer struct {
 	*View
 	mine func(snapshot uint64) bool
 
+	staying         map[string]bool // paths of git directories that no force changes
 	claimed         map[*entry]bool // by a unit
 	standIns        map[*Node]*Node // the file that carries on for another
 	filled          []*entry
 	conflicts       []Conflict
 	notes, problems []Problem
+	leftGit         []Problem // git directories that stay as others have left them
 }
 
 // Undo finds the steps that take back some snapshots, and keep all other work. With
 // conflicts, the steps override that work.
 func (v *View) Undo(mine func(snapshot uint64) bool, limits Limits) (*Plan, []Conflict, error) {
 	v.aim(Now)
-	u := &undoer{View: v, mine: mine, claimed: map[*entry]bool{}, standIns: map[*Node]*Node{}}
+	u := &undoer{View: v, mine: mine, staying: map[string]bool{}, claimed: map[*entry]bool{}, standIns: map[*Node]*Node{}}
 	for _, path := range v.tombstones {
 		u.claimed[v.find(path, now)] = true
 	}
-	for _, unit := range u.units() {
+	units := u.units()
+	for _, unit := range units {
 		u.undoUnit(unit)
 	}
 	for _, r := range slices.Backward(u.rounds()) {
@@ -44,6 +48,9 @@ func (v *View) Undo(mine func(snapshot uint64) bool, limits Limits) (*Plan, []Co
 		if e.want != nil {
 			u.connect(e, map[*Node]bool{})
 		}
+	}
+	for _, unit := range units {
+		u.keepCommits(unit)
 	}
 	for _, n := range v.nodes {
 		if n.isDir() && !n.held {
@@ -56,7 +63,13 @@ func (v *View) Undo(mine func(snapshot uint64) bool, limits Limits) (*Plan, []Co
 		return nil, nil, err
 	}
 	if len(p.Changes) == 0 {
-		p.Root = nil // the mtimes of directories are not worth it
+		p.Root = nil                                  // the mtimes of directories are not worth it
+		p.Problems = append(p.Problems, u.leftGit...) // and they were all there was to undo
+	} else {
+		p.Notes = append(p.Notes, u.leftGit...)
+	}
+	for i, c := range u.conflicts {
+		u.conflicts[i].Stays = u.staying[c.Path]
 	}
 	slices.SortStableFunc(u.conflicts, func(a, b Conflict) int { return strings.Compare(a.Path, b.Path) })
 	return &p.Plan, slices.CompactFunc(u.conflicts, func(a, b Conflict) bool { return a.Path == b.Path }), v.err
@@ -88,7 +101,7 @@ func (u *undoer) conflict(e *entry, reason string, files ...*Node) {
 			}
 		}
 	}
-	u.conflicts = append(u.conflicts, Conflict{cmp.Or(u.pathOf(e), "."), reason, last.snapshot})
+	u.conflicts = append(u.conflicts, Conflict{Path: cmp.Or(u.pathOf(e), "."), Reason: reason, Snapshot: last.snapshot})
 }
 
 // exists reports whether n is to have a name.

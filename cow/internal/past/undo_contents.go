@@ -112,7 +112,7 @@ func (u *undoer) revert(home *entry, before, after state, pos int64) {
 		result.attrs = &attrs
 	}
 	if culprit != 0 {
-		u.conflicts = append(u.conflicts, Conflict{u.pathOf(home), clash, culprit})
+		u.conflicts = append(u.conflicts, Conflict{Path: u.pathOf(home), Reason: clash, Snapshot: culprit})
 	} else if clash != "" {
 		u.conflict(home, clash, current.node)
 	}

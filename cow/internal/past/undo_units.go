@@ -4,6 +4,8 @@ import (
 	"slices"
 
 	"golang.org/x/sys/unix"
+
+	"parallax/cow/internal/sqlite"
 )
 
 // A turn is the changes to a unit from one side, with none from the other between them.
@@ -82,9 +84,11 @@ func (u *undoer) undoUnit(g *unit) {
 	}
 
 	refuse := func(why string, snapshot uint64) {
-		u.conflicts = append(u.conflicts, Conflict{u.pathOf(g.home), "is a " + g.what + ", which is undone whole, and " + why, snapshot})
+		u.conflicts = append(u.conflicts, Conflict{Path: u.pathOf(g.home), Reason: "is a " + g.what + ", which is undone whole, and " + why, Snapshot: snapshot})
 	}
-	shared, unseen := u.unseenIn(g, since.from) // shared: others have added objects, which may refer to ours
+	written := u.unseenIn(g, since.from)
+	shared := slices.ContainsFunc(written, isObject) // others have added objects, which may refer to ours
+	unseen := slices.ContainsFunc(written, func(member string) bool { return !isObject(member) })
 	if unseen {
 		refuse(reasonUnseen, 0)
 	}
@@ -97,6 +101,10 @@ func (u *undoer) undoUnit(g *unit) {
 			refuse("was changed again", later.snapshot)
 		}
 	}
+	if g.git != nil && u.committedIn(g, turns[first:], since.from) {
+		u.leaveGit(g)
+		return
+	}
 	keepObjects := (shared || unseen) && g.home.at(since.from) == g.git
 	if err := u.rewindUnit(g, since.from, keepObjects); err != nil {
 		refuse("a part of it cannot come back: "+err.Error(), 0)
@@ -104,11 +112,12 @@ func (u *undoer) undoUnit(g *unit) {
 	}
 }
 
-// unseenIn reports what others have written to g since pos without passing the door.
-func (u *undoer) unseenIn(g *unit, pos int64) (objects, others bool) {
+// unseenIn lists the members of g that others have written since pos without passing the door.
+func (u *undoer) unseenIn(g *unit, pos int64) (members []string) {
 	found := func(member string, unseen bool) {
-		objects = objects || unseen && isObject(member)
-		others = others || unseen && !isObject(member) && member != "-shm"
+		if unseen && member != sqlite.SharedMemory {
+			members = append(members, member)
+		}
 	}
 	for e, member := range g.members {
 		if n := e.now; n.isFile() {
@@ -118,7 +127,7 @@ func (u *undoer) unseenIn(g *unit, pos int64) (objects, others bool) {
 	if g.git != nil && slices.ContainsFunc(u.gaps, func(gap gap) bool { return gap.pos > pos }) {
 		u.eachMtime(selectPaths(nil), "", g.git, func(member string, mtime unix.Timespec) { found(member, u.inGap(mtime, pos)) })
 	}
-	return objects, others
+	return members
 }
 
 // rewindUnit wants all of g as it was at pos, or if it fails none.

@@ -7,9 +7,8 @@ import (
 	"strings"
 	"sync"
 
-	"golang.org/x/sys/unix"
-
 	"parallax/cow/internal/gitindex"
+	"parallax/cow/internal/sqlite"
 )
 
 // A unit is a set of files that only make sense together. It goes back as a whole to
@@ -99,36 +98,24 @@ func (u *undoer) sameIndex(gitDir *Node, before, after state) bool {
 	})
 }
 
-var sqliteSuffixes = []string{"-wal", "-journal", "-shm"}
-
 // databaseOf returns the unit whose first companion file is at e, if there is one.
 func (u *undoer) databaseOf(e *entry) *unit {
-	i := slices.IndexFunc(sqliteSuffixes, func(suffix string) bool { return strings.HasSuffix(e.base, suffix) && e.base != suffix })
-	if i < 0 {
+	base, companion := sqlite.Main(e.base)
+	if !companion {
 		return nil
 	}
-	base := strings.TrimSuffix(e.base, sqliteSuffixes[i])
 	home := u.entry(e.dir, base)
 	if u.claimed[home] || !slices.ContainsFunc(home.occupants(), u.isDatabase) {
 		return nil
 	}
 	u.claimed[home] = true
 	db := &unit{what: "database", home: home, members: map[*entry]string{home: ""}}
-	for _, suffix := range sqliteSuffixes {
+	for _, suffix := range sqlite.Suffixes {
 		db.members[u.entry(e.dir, base+suffix)] = suffix
 	}
 	db.trivial = func(member string, before, after state) bool {
 		empty := func(s state) bool { _, ok := u.text(s, 0); return ok || s.node == nil }
-		return member == "-shm" || member != "" && empty(before) && empty(after)
+		return member == sqlite.SharedMemory || member != "" && empty(before) && empty(after)
 	}
 	return db
-}
-
-func (u *undoer) isDatabase(n *Node) bool {
-	const magic = "SQLite format 3\x00"
-	return n.kind == unix.S_IFREG && slices.ContainsFunc([]state{n.at(Now), n.at(0)}, func(s state) bool {
-		head := make([]byte, len(magic))
-		l, err := u.layoutOf(s)
-		return err == nil && l.size >= int64(len(magic)) && l.read(head, 0) == nil && string(head) == magic
-	})
 }

@@ -10,6 +10,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -128,11 +129,22 @@ func (w *Workspace) Check(err error) {
 	}
 }
 
-// MountTmpfs mounts a tmpfs on a folder of the unmounted project. It needs root.
+// MountTmpfs mounts a tmpfs on a folder of the project. It needs root.
 func (w *Workspace) MountTmpfs(name string) {
 	w.t.Helper()
 	w.Check(unix.Mount("tmpfs", w.Path(name), "tmpfs", 0, "size=16m,mode=755"))
 	w.inner = append(w.inner, w.Path(name))
+}
+
+// UnmountInner takes away what MountTmpfs has mounted, which must still be there.
+func (w *Workspace) UnmountInner() {
+	w.t.Helper()
+	for _, dir := range slices.Backward(w.inner) {
+		if err := unix.Unmount(dir, unix.MNT_DETACH); err != nil {
+			w.t.Errorf("unmount %s: %v", dir, err)
+		}
+	}
+	w.inner = nil
 }
 
 func (w *Workspace) progress() { w.watchdog.Reset(patience) }
@@ -163,11 +175,7 @@ func (w *Workspace) remove() {
 	if w.t.Failed() {
 		w.t.Logf("the daemon's log:\n%s", w.log())
 	}
-	for _, dir := range w.inner {
-		if err := unix.Unmount(dir, unix.MNT_DETACH); err != nil {
-			w.t.Errorf("unmount %s: %v", dir, err)
-		}
-	}
+	w.UnmountInner()
 
 	mounts, err := mountinfo.GetMounts(mountinfo.PrefixFilter(w.Scratch))
 	if err != nil || len(mounts) > 0 {

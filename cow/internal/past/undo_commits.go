@@ -1,0 +1,63 @@
+package past
+
+import (
+	"path"
+	"slices"
+	"strings"
+)
+
+// Not even a forced undo takes a commit of others out of every ref and reflog.
+
+const (
+	reasonCommitted = "it stays as it is, as others have committed or moved a ref since"
+	reasonOccupied  = "it cannot come back, as a repository with the commits of others is in its place"
+)
+
+// isRef reports a member of a git directory that keeps commits reachable, also in a submodule or a worktree.
+func isRef(member string) bool {
+	if base := path.Base(member); base == "HEAD" || base == "packed-refs" {
+		return true
+	}
+	folders := strings.Split(path.Dir(member), "/")
+	return slices.ContainsFunc(folders, func(folder string) bool { return folder == "refs" || folder == "logs" || folder == "reftable" })
+}
+
+// committedIn reports whether others have changed a ref of g in these turns, or unseen since pos.
+func (u *undoer) committedIn(g *unit, turns []turn, pos int64) bool {
+	for _, t := range turns {
+		if t.mine {
+			continue
+		}
+		t.touches = slices.DeleteFunc(slices.Clone(t.touches), func(t touch) bool { return !isRef(g.members[t.entry]) })
+		if _, matters := u.matters(g, t); matters {
+			return true
+		}
+	}
+	return slices.ContainsFunc(u.unseenIn(g, pos), isRef)
+}
+
+// leaveGit says that g stays as it is. If the work deleted a repository there, that stays lost.
+func (u *undoer) leaveGit(g *unit) {
+	at := u.pathOf(g.home)
+	u.staying[at] = true
+	if slices.ContainsFunc(g.home.events, func(e event) bool { return e.before == g.git && u.mine(e.snapshot) }) {
+		u.problems = append(u.problems, Problem{at, reasonOccupied})
+	} else {
+		u.leftGit = append(u.leftGit, Problem{at, reasonCommitted})
+	}
+}
+
+// keepCommits keeps a git directory that others have committed in from making way for what is to come back.
+func (u *undoer) keepCommits(g *unit) {
+	if g.git == nil || u.reachable(g.git, want) || !u.reachable(g.git, now) || !u.committedIn(g, u.turns(g), u.earliest) {
+		return
+	}
+	for dir := g.git; !u.reachable(dir, want); {
+		home := dir.homes(now)[0]
+		if home.want != nil && home.want != dir {
+			u.staying[u.pathOf(home)] = true
+			u.problems = append(u.problems, Problem{u.pathOf(home), reasonOccupied})
+		}
+		home.want, dir = dir, home.dir
+	}
+}
