@@ -23,10 +23,12 @@ var (
 type Conflict = past.Conflict
 
 // An Undo asks to take back one snapshot, or all of one session, and to keep other
-// work. With neither, it is for the latest change by a command.
+// work. With neither, it is for the latest change by a command that is not in the background.
 type Undo struct {
 	Target  uint64
 	Session string
+	// Presence, if set, helps to tell work in the background. Like Vet, it must not wait.
+	Presence func(Snapshot) Presence
 	// Vet, if set, may refuse the changes. It is called with all locks held, and must not wait.
 	Vet func([]Change) error
 	Manner
@@ -39,7 +41,8 @@ func (s *Store) Undo(request Undo) (Outcome, error) {
 		if err != nil {
 			return err
 		}
-		for work, err := range s.candidates(request) {
+		background := map[uint64]bool{}
+		for work, err := range s.candidates(request, background) {
 			if err != nil || len(work) == 0 { // all of a session may have been taken back
 				return err
 			}
@@ -47,9 +50,11 @@ func (s *Store) Undo(request Undo) (Outcome, error) {
 			if err != nil {
 				return err
 			}
-			idle := len(conflicts) == 0 && plan.Trifles >= plan.Counts[Restored]+plan.Counts[Removed]+plan.Counts[Modified] && len(plan.Problems) == 0
-			if idle && request.Target == 0 && request.Session == "" {
+			if len(conflicts) == 0 && isIdle(plan) && request.Target == 0 && request.Session == "" {
 				continue
+			}
+			if spared := v.planAround(work, limits, conflicts, background); spared != nil && !request.Force {
+				plan, conflicts = spared, nil
 			}
 			if outcome.TakesBack, outcome.Conflicts = work, conflicts; len(conflicts) > 0 && !request.Force {
 				return ErrConflict
@@ -73,8 +78,32 @@ func (s *Store) Undo(request Undo) (Outcome, error) {
 	})
 }
 
+func isIdle(plan *past.Plan) bool {
+	return plan.Trifles >= plan.Counts[Restored]+plan.Counts[Removed]+plan.Counts[Modified] && len(plan.Problems) == 0
+}
+
+// planAround leaves out the conflicts, if they are all in the output of work in the
+// background, and other changes remain. Otherwise it returns nil.
+func (v *view) planAround(work []Snapshot, limits past.Limits, conflicts []Conflict, background map[uint64]bool) *past.Plan {
+	if len(conflicts) == 0 || slices.ContainsFunc(conflicts, func(c Conflict) bool { return !background[c.Snapshot] || !isOutput(c.Path) }) {
+		return nil
+	}
+	for _, c := range conflicts {
+		limits.Spared = append(limits.Spared, c.Path)
+	}
+	plan, others, err := v.planUndo(work, limits)
+	if err != nil || len(others) > 0 || isIdle(plan) {
+		return nil
+	}
+	for _, path := range limits.Spared {
+		plan.Notes = append(plan.Notes, Problem{Path: path, Reason: "it stays, as a process in the background has written to it since"})
+	}
+	return plan
+}
+
 // candidates yields the work that request may mean, the likeliest first, each newest first.
-func (s *Store) candidates(request Undo) iter.Seq2[[]Snapshot, error] {
+// It adds to background the snapshots that it passes over for that reason.
+func (s *Store) candidates(request Undo, background map[uint64]bool) iter.Seq2[[]Snapshot, error] {
 	return func(yield func([]Snapshot, error) bool) {
 		switch {
 		case request.Target != 0:
@@ -86,10 +115,26 @@ func (s *Store) candidates(request Undo) iter.Seq2[[]Snapshot, error] {
 		case request.Session != "":
 			yield(s.workOf(request.Session))
 		default:
-			for snapshot, err := range s.standing() {
-				if (err != nil || snapshot.Kind == KindCommand && snapshot.changed()) && !yield([]Snapshot{snapshot}, err) {
+			var failure error
+			for snapshot := range foregroundFirst(s.commands(&failure), request.Presence, background) {
+				if !yield([]Snapshot{snapshot}, failure) {
 					return
 				}
+			}
+			if failure != nil {
+				yield(nil, failure)
+			}
+		}
+	}
+}
+
+// commands yields the standing ones that changed something, newest first, until it sets failure.
+func (s *Store) commands(failure *error) iter.Seq[Snapshot] {
+	return func(yield func(Snapshot) bool) {
+		for snapshot, err := range s.standing() {
+			*failure = err
+			if err != nil || snapshot.Kind == KindCommand && snapshot.changed() && !yield(snapshot) {
+				return
 			}
 		}
 	}

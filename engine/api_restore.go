@@ -11,6 +11,7 @@ import (
 	"google.golang.org/grpc"
 
 	"parallax/cow"
+	"parallax/engine/internal/actor"
 	"parallax/engine/internal/beneath"
 	"parallax/engine/internal/proc"
 	"parallax/ipc"
@@ -42,6 +43,8 @@ func (s *server) Undo(request *ipc.UndoRequest, stream restoreStream) error {
 		undo.Session, words = "", append(words, strconv.FormatUint(undo.Target, 10))
 	} else if undo.Session != "" {
 		words = append(words, "--session", undo.Session)
+	} else {
+		undo.Presence = actor.Presences()
 	}
 	return s.restore(stream, mannerOf(request.DryRun, request.Force, words), func(store *cow.Store, manner cow.Manner) (cow.Outcome, error) {
 		undo.Manner = manner

@@ -88,7 +88,8 @@ type Problem struct{ Path, Reason string }
 
 // Limits say how far a plan may go.
 type Limits struct {
-	Paths []string // none means all
+	Paths  []string // none means all
+	Spared []string // by an undo
 	// Running reports whether a program runs from a file, which then is replaced, not patched.
 	Running func(*tree.Inode) bool
 	// Mounts has the mount points, each with the position from which records tell of what is there.

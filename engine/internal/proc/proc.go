@@ -10,7 +10,10 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"time"
 	"unicode/utf8"
+
+	"golang.org/x/sys/unix"
 
 	"parallax/shield"
 )
@@ -54,6 +57,25 @@ func ReadStat(pid int) (Stat, bool) {
 		PID: pid, Parent: int(number(parent)), Group: int(number(group)), Session: int(number(session)), Start: number(start),
 		Zombie: fields[state] == "Z", Forked: number(flags)&forkedNoExec != 0,
 	}, true
+}
+
+// Started returns a moment that is not after the process began.
+func (s Stat) Started() time.Time {
+	const tick, slack = 10 * time.Millisecond, time.Second
+	var uptime unix.Timespec
+	_ = unix.ClockGettime(unix.CLOCK_BOOTTIME, &uptime) // every kernel with fanotify has it
+	return time.Now().Add(time.Duration(s.Start)*tick - time.Duration(uptime.Nano()) - slack)
+}
+
+// All reads every process, by its id.
+func All() map[int]Stat {
+	all := map[int]Stat{}
+	for _, pid := range append(others(), os.Getpid()) {
+		if stat, alive := ReadStat(pid); alive {
+			all[pid] = stat
+		}
+	}
+	return all
 }
 
 // ProcessOf returns the process that a thread belongs to, or 0.

@@ -1,0 +1,120 @@
+package cow
+
+import (
+	"iter"
+	"path"
+	"slices"
+	"strings"
+	"time"
+)
+
+// A bare undo is for what a person or an agent did last. Loggers, watchers and dev
+// servers write later than that, and are told apart by what they write, and when.
+
+// A Presence says what has become of the process that a snapshot is named for.
+type Presence int
+
+// The kinds of presence.
+const (
+	Ended    Presence = iota // or it is the script that asks for the undo
+	Running                  // with nobody known to be at it
+	Attended                 // it is an editor, an agent or a shell that takes commands
+)
+
+var (
+	outputNames = strings.Fields(`log logs tmp temp cache caches dist build out target coverage node_modules __pycache__ _build _site
+		.cache .tmp .next .nuxt .output .vite .turbo .parcel-cache .svelte-kit .astro .angular .docusaurus .expo .wrangler
+		.gradle .dart_tool .jekyll-cache .pytest_cache .mypy_cache .ruff_cache .eslintcache FETCH_HEAD`)
+	outputEndings = []string{".log", ".out", ".err", ".pid", ".pyc", ".tsbuildinfo"}
+)
+
+// isOutput goes by names, which is enough to choose between commands. Nothing is dropped by it.
+func isOutput(place string) bool {
+	named := slices.ContainsFunc(strings.Split(place, "/"), func(name string) bool { return slices.Contains(outputNames, name) })
+	return named || slices.Contains(outputEndings, path.Ext(place)) || strings.Contains(path.Base(place), ".log.")
+}
+
+func (s *Snapshot) onlyOutput() bool {
+	fetching := strings.HasPrefix(s.Via, "git fetch") // as editors do by themselves
+	return !s.More && !slices.ContainsFunc(s.Places, func(place string) bool {
+		return !isOutput(place) && (!fetching || !strings.HasPrefix(place, ".git/"))
+	})
+}
+
+// A sifter tells the work in the background from the rest.
+type sifter struct {
+	presence func(Snapshot) Presence
+	next     func() (Snapshot, bool)
+	commands []Snapshot // newest first, as far as they have been read
+	habits   map[string]bool
+}
+
+// foregroundFirst yields commands, which come newest first, with the work in the background last.
+// It adds the ids of that work to background as it passes over them.
+func foregroundFirst(commands iter.Seq[Snapshot], presence func(Snapshot) Presence, background map[uint64]bool) iter.Seq[Snapshot] {
+	return func(yield func(Snapshot) bool) {
+		next, stop := iter.Pull(commands)
+		defer stop()
+		f := &sifter{presence: presence, next: next, habits: map[string]bool{}}
+		for i := 0; f.has(i); i++ {
+			if f.inBackground(i) {
+				background[f.commands[i].ID] = true
+			} else if !yield(f.commands[i]) {
+				return
+			}
+		}
+		for _, s := range f.commands {
+			if background[s.ID] && !yield(s) {
+				return
+			}
+		}
+	}
+}
+
+func (f *sifter) has(i int) bool {
+	if i == len(f.commands) {
+		if s, more := f.next(); more {
+			f.commands = append(f.commands, s)
+		}
+	}
+	return i < len(f.commands)
+}
+
+func (f *sifter) inBackground(i int) bool {
+	s := f.commands[i]
+	onlyDeletes := s.Created+s.Modified == 0
+	presence := Ended
+	if f.presence != nil {
+		presence = f.presence(s)
+	}
+	switch presence {
+	case Attended:
+		return s.Via != "" && s.onlyOutput() // by a language server, say
+	case Running:
+		return s.onlyOutput() || !onlyDeletes && f.isHabit(i)
+	}
+	return s.onlyOutput() && !onlyDeletes && f.isHabit(i)
+}
+
+// isHabit reports whether the same command wrote to the same places shortly before other work too.
+func (f *sifter) isHabit(i int) bool {
+	const shortly = 10 * time.Minute
+	s := f.commands[i]
+	habit := s.Command + "\x00" + strings.Join(s.Places, "\x00")
+	last, otherWork := s.Time, false
+	for j := i + 1; !f.habits[habit] && f.has(j) && last.Sub(f.commands[j].Time) < shortly; j++ {
+		earlier := f.commands[j]
+		if earlier.Command == s.Command && !slices.ContainsFunc(s.Places, func(place string) bool { return !earlier.reaches(place) }) {
+			last, f.habits[habit] = earlier.Time, otherWork
+		}
+		otherWork = otherWork || slices.ContainsFunc(earlier.Places, func(place string) bool { return !isOutput(place) && !s.reaches(place) })
+	}
+	return f.habits[habit]
+}
+
+// reaches reports whether one of the places of s is the given one, or a folder above it.
+func (s *Snapshot) reaches(place string) bool {
+	return slices.ContainsFunc(s.Places, func(own string) bool {
+		return own == place || strings.HasSuffix(own, "/") && strings.HasPrefix(place, own)
+	})
+}
