@@ -44,6 +44,9 @@ func (p Place) Current() Place {
 	return p
 }
 
+// FromTop takes a path from Dir, which a bind mount can make any folder of the workspace.
+func (p Place) FromTop(path string) string { return filepath.Join(".", p.mount.Folder, path) }
+
 // Resolve makes a path absolute and free of symlinks, as far as it can be
 // followed: it may lead into a dead mount, or no longer exist.
 func Resolve(path string) (string, error) {

@@ -19,7 +19,8 @@ var (
 // An Entry is a mount of ours in the mount table. A parent of its directory can be
 // renamed at any time, so its methods find it anew, and never go by Dir.
 type Entry struct {
-	Dir string // when the table was read
+	Dir    string // when the table was read
+	Folder string // of the workspace, which Dir shows: "/" unless it is a bind mount
 
 	ID     int
 	Device uint64
@@ -31,7 +32,7 @@ func Table() ([]Entry, error) {
 	mounts, err := mountinfo.GetMounts(mountinfo.FSTypeFilter(Type))
 	var table []Entry
 	for _, m := range mounts {
-		table = append(table, Entry{m.Mountpoint, m.ID, unix.Mkdev(uint32(m.Major), uint32(m.Minor)), m.Source})
+		table = append(table, Entry{m.Mountpoint, m.Root, m.ID, unix.Mkdev(uint32(m.Major), uint32(m.Minor)), m.Source})
 	}
 	return table, err
 }

@@ -85,21 +85,35 @@ func contents(path string) string {
 	return string(text)
 }
 
-// programs fingerprints the files that make git run a program. Landlock cannot close
-// them in a directory where git must make its lock files, so they are watched instead.
-func (g *gitDir) programs() map[string]string {
+// watch returns the way to list the files that make git run a program, and have changed.
+// Landlock cannot close them in a directory where git must make its lock files.
+func (g *gitDir) watch() (altered func() []string, release func()) {
 	if g == nil {
-		return nil
+		return func() []string { return nil }, func() {}
 	}
-	paths := append(under(g.own, "config.worktree commondir gitdir"), under(g.common, "config config.worktree")...)
-	hooks, _ := os.ReadDir(filepath.Join(g.common, "hooks")) // there may be none
+	common, before := pinDir(g.common), g.programs(g.common)
+	return func() (paths []string) {
+		now := common.path()
+		for _, name := range differing(before, g.programs(now)) {
+			paths = append(paths, filepath.Join(now, name))
+		}
+		return paths
+	}, common.close
+}
+
+// programs fingerprints those files, by their names in the common directory.
+func (g *gitDir) programs(common string) map[string]string {
+	own := "." + strings.TrimPrefix(g.own, g.common)
+	names := append(under(own, "config.worktree commondir gitdir"), "config", "config.worktree")
+	hooks, _ := os.ReadDir(filepath.Join(common, "hooks")) // there may be none
 	for _, hook := range hooks {
-		paths = append(paths, filepath.Join(g.common, "hooks", hook.Name()))
+		names = append(names, filepath.Join("hooks", hook.Name()))
 	}
 	prints := map[string]string{}
-	for _, path := range paths {
+	for _, name := range names {
+		path := filepath.Join(common, name)
 		if info, err := os.Stat(path); err == nil {
-			prints[path] = fmt.Sprint(info.Mode(), info.Size(), sha256.Sum256([]byte(contents(path))))
+			prints[filepath.Clean(name)] = fmt.Sprint(info.Mode(), info.Size(), sha256.Sum256([]byte(contents(path))))
 		}
 	}
 	return prints

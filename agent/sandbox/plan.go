@@ -29,6 +29,7 @@ type grant struct {
 // A plan is all that a session may reach in the filesystem.
 type plan struct {
 	grants  []grant
+	owned   []pin    // the directories in which sockets are open
 	sealed  []string // parallax's own, which nothing opens
 	secrets []string // credentials, which only a grant that names them opens
 	otr     bool     // what is named for writing can only be read, unless it is a socket
@@ -136,9 +137,24 @@ func (p *plan) addNamed(a access, paths ...string) error {
 	return nil
 }
 
+// pinOwned comes before mayConnect, and returns the way to let go.
+func (p *plan) pinOwned() (release func()) {
+	for _, g := range p.grants {
+		if g.access == own && g.dir {
+			p.owned = append(p.owned, pinDir(g.path))
+		}
+	}
+	return func() {
+		for _, dir := range p.owned {
+			dir.close()
+		}
+	}
+}
+
 // mayConnect takes the path of a socket, free of symlinks.
 func (p *plan) mayConnect(socket string) bool {
-	return slices.ContainsFunc(p.grants, func(g grant) bool { return g.access == own && within(socket, g.path) })
+	return slices.Contains(p.grants, grant{socket, false, own}) ||
+		slices.ContainsFunc(p.owned, func(dir pin) bool { return within(socket, dir.path()) })
 }
 
 func (r *run) plan(git *gitDir, setup *home.Setup) (*plan, error) {

@@ -127,7 +127,9 @@ func (r *run) confined(ctx context.Context) (*Result, error) {
 	if git != nil { // or git would not look for it beyond the mount
 		setup.Env = append(setup.Env, "GIT_DISCOVERY_ACROSS_FILESYSTEM=1")
 	}
-	before := git.programs()
+	defer plan.pinOwned()()
+	altered, unwatch := git.watch()
+	defer unwatch()
 	child := newSupervisor(r.session.Mark, r.Background != nil)
 	defer child.close()
 	if err := r.start(ctx, child, plan, setup); err != nil {
@@ -145,7 +147,7 @@ func (r *run) confined(ctx context.Context) (*Result, error) {
 	if err := setup.Finish(r.OTR); err != nil {
 		r.Notice(err.Error())
 	}
-	result.Altered = differing(before, git.programs())
+	result.Altered = altered()
 	result.Summary, err = r.engine.CloseSandbox(ctx, &ipc.CloseSandboxRequest{
 		Session: r.session.Name, ExitCode: int32(result.Code), Killed: int32(result.Killed), Altered: asBytes(result.Altered),
 	})

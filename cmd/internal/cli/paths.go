@@ -15,7 +15,7 @@ func workspacePaths(c *cli.Context, place engine.Place, args ...string) (paths [
 		if err != nil {
 			return nil, err
 		}
-		paths = append(paths, []byte(relative))
+		paths = append(paths, []byte(place.FromTop(relative)))
 	}
 	return paths, nil
 }

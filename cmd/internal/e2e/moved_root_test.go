@@ -24,3 +24,17 @@ func TestAMountThatAnotherHidesIsNotTheOneThatIsNamed(t *testing.T) {
 	w.Run("unmount")
 	failsSaying(t, w.Try("unmount"), "is not mounted")
 }
+
+func TestAPathInABindMountOfAFolderMeansTheFileThatIsThere(t *testing.T) {
+	w := harness.New(t)
+	w.Sh(`mkdir sub; echo old | tee file >sub/file`)
+	w.Mount()
+	mark := w.Mark()
+	w.Sh(`echo new | tee file >sub/file`)
+	w.Check(unix.Mount(w.Path("sub"), w.Plain, "", unix.MS_BIND, ""))
+	defer func() { w.Check(unix.Unmount(w.Plain, unix.MNT_DETACH)) }()
+
+	w.ShIn(w.Plain, `parallax rollback `+mark.String()+` file`)
+	w.Holds("sub/file", "old\n")
+	w.Holds("file", "new\n")
+}

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"encoding/json"
+	"net"
 	"net/http"
 	"os"
 	"strings"
@@ -179,13 +180,25 @@ func TestASessionRunsInTheMovedProject(t *testing.T) {
 	successor.Holds("file", "new")
 }
 
-func TestTheSummaryOfASessionNamesWhereItsProjectIsNow(t *testing.T) {
+func TestARunningSessionKeepsToItsMovedProject(t *testing.T) {
 	w := sandboxedInWork(t)
-	session := w.startSession(`touch started; until test -e go; do sleep 0.05; done`)
+	w.ShIn(w.Scratch, `git init -q work`)
+	w.Run("config", "set", "sandbox.max_abi", "6") // so that the broker judges sockets, by their paths
+	session := w.startSession(`touch started; until test -e go; do sleep 0.05; done
+		reach() { python3 -c 'import socket, sys; socket.socket(socket.AF_UNIX).connect(sys.argv[1])' "$1"; }
+		reach s; if reach ` + w.Path("s") + `; then exit 9; fi`)
 	w.eventually("the start", func() bool { _, err := os.Stat(w.Path("started")); return err == nil })
-	replace(w.Workspace)
+	for _, project := range []*harness.Workspace{w.Workspace, replace(w.Workspace)} {
+		listener, err := net.Listen("unix", project.Path("s"))
+		w.Check(err)
+		defer listener.Close()
+	}
 	w.Write("go", "")
-	mentions(t, session.Wait().Stderr, "-C "+w.Dir+" undo")
+	o := session.Wait()
+	if o.Code != 0 || strings.Contains(o.Stderr, "WARNING") {
+		t.Error(o)
+	}
+	mentions(t, o.Stderr, "-C "+w.Dir+" undo")
 }
 
 func TestAShellStaysInItsMovedProject(t *testing.T) {
