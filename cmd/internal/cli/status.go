@@ -145,9 +145,10 @@ func readStatus(c *cli.Context, place engine.Place) (*statusReport, error) {
 
 func (r *statusReport) print() {
 	state := string(r.State)
-	if r.State == engine.Mounted {
+	switch r.State {
+	case engine.Mounted:
 		state += fmt.Sprintf(" since %s, by process %d", clock(r.MountedAt), r.PID)
-	} else if r.State == engine.Broken {
+	case engine.Broken:
 		state += fmt.Sprintf(": history is gone, and process %d refuses every change", r.PID)
 	}
 	if r.AllowOther {
