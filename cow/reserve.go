@@ -20,7 +20,9 @@ const (
 	lowDisk  = 1 << 30 // with less room than this, the reserve is made
 	fullDisk = 1 << 20 // and with less than this, it is given up for work that gets the user out
 
-	largeHistory = 8 << 20 // from this size on, the last part is there on any disk, which may fill at a stroke
+	// A roomy disk may fill at a stroke. So a large history always has enough set aside for gc to begin.
+	largeHistory = 8 << 20
+	reserveLeast = 128 << 10
 )
 
 // errReserved refuses a change that would use the room of the reserve.
@@ -78,7 +80,7 @@ func (r *reserve) keep() {
 	case free < lowDisk:
 		r.allocate(reserveSize)
 	case r.needed.Load() && size == 0:
-		r.allocate(reserveLast)
+		r.allocate(reserveLeast)
 	case !r.needed.Load() && size > 0:
 		_ = r.folder.Root.Remove(reserveFile) // it does no harm if it stays
 	}

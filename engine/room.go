@@ -14,6 +14,9 @@ import (
 
 const freeSomeSpace = `free some space outside the workspace, or with "parallax gc --force --max-size SIZE"`
 
+// worthDropping keeps a hint from offering up a document for a few blocks.
+const worthDropping = 1 << 20
+
 func sizeText(bytes int64) string { return humanize.IBytes(uint64(max(bytes, 0))) }
 
 // roomWarnings says when the disk is full or history is over its target, and how to get out.
@@ -35,7 +38,7 @@ func (e *engine) wayOut() string {
 	if err != nil {
 		slog.Error("cannot tell what takes the room in history", "cause", err)
 	}
-	if bulkiest.Size == 0 {
+	if bulkiest.Size < worthDropping {
 		return freeSomeSpace
 	}
 	return text(fmt.Sprintf(`history holds %s of %s, which "parallax gc --drop %s" frees for good; else %s`,

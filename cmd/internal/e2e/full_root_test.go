@@ -93,3 +93,12 @@ func TestAShortDiskGivesUpTheRegenerableBeforeItRefuses(t *testing.T) {
 	w.Rollback(mark, "large")
 	w.Holds("large", large)
 }
+
+func TestOnADiskThatOthersFilledNoSmallDocumentIsOfferedUp(t *testing.T) {
+	w := onSmallDisk(t, `echo only > notes`)
+	w.Sh(`rm notes`)
+	w.FillDisk()
+	if said := strings.Join(w.Room().Warnings, "\n"); !strings.Contains(said, "the disk is full") || strings.Contains(said, "notes") {
+		t.Errorf("status says %q", said)
+	}
+}
