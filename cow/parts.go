@@ -16,7 +16,7 @@ import (
 
 // A process beneath the mount can remove the store. Writes to its open files would go on
 // succeeding, with nothing to read them back from. So each change first asks whether the
-// parts are in place, which is one read of an empty queue unless something was removed.
+// parts are in place, which is one look at an empty queue unless something was removed.
 
 // lookPeriod bounds the cost of looking, where the kernel cannot tell of removals.
 const lookPeriod = time.Millisecond
@@ -129,6 +129,8 @@ func (s *Store) checkParts(thorough bool) error {
 func (p *parts) hear() bool {
 	if p.removals == nil {
 		return time.Since(p.looked) >= lookPeriod
+	} else if p.removals.Quiet() {
+		return false
 	}
 	events, overflow := p.removals.Take()
 	for _, event := range events {

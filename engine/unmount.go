@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 
+	"golang.org/x/sys/unix"
 	"google.golang.org/grpc/codes"
 
 	"parallax/cow"
@@ -24,7 +25,7 @@ func Unmount(ctx context.Context, dir string, notice func(string)) (string, erro
 	if err := os.Chdir("/"); err != nil { // or this very process would keep it busy
 		return "", err
 	}
-	if absent == nil && place.State != Dead {
+	if absent == nil && place.State != Dead && !place.goesByPath() {
 		err := place.call(notice, func(client *Client) error {
 			_, err := client.Unmount(ctx, &ipc.UnmountRequest{})
 			return err
@@ -44,6 +45,10 @@ func Unmount(ctx context.Context, dir string, notice func(string)) (string, erro
 	}
 	return place.Dir, nil
 }
+
+// goesByPath reports a daemon of the first release, which knows no knock, and would unmount
+// whatever is at the path that it began with.
+func (p Place) goesByPath() bool { return p.State == Mounted && errors.Is(p.knock(), unix.ENOTSUP) }
 
 // uncover takes the mount away without its daemon. One that lives sees that, and closes its store.
 func (p Place) uncover(stuck bool) error {

@@ -102,6 +102,13 @@ func (w *Watcher) Pending() bool {
 	return len(w.queue) > 0 || w.overflow
 }
 
+// Quiet reports whether the kernel has no event waiting. It costs a fraction of Take.
+func (w *Watcher) Quiet() bool {
+	var size int32
+	_, _, errno := unix.RawSyscall(unix.SYS_IOCTL, uintptr(w.fd), unix.TIOCINQ, uintptr(unsafe.Pointer(&size))) // which is FIONREAD
+	return errno == 0 && size == 0
+}
+
 // Take returns the changes by others so far, and whether the kernel has left some out.
 func (w *Watcher) Take() (events []Event, overflow bool) {
 	w.mu.Lock()
