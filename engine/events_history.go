@@ -94,7 +94,7 @@ func (e *engine) recordPressure(level cow.Pressure) {
 	data := pressureData{pressureNames[level], e.store.Size(), e.config().MaxSize}
 	switch level {
 	case cow.Full:
-		slog.Error("a change was refused, as the disk is full; " + e.wayOut())
+		slog.Error("a change was refused, as the disk is full; " + e.wayOut(freeSomeSpace))
 	case cow.Tight:
 		slog.Warn(`history is near its size target, or over it; see "parallax status"`, "size", data.Size, "target", data.MaxSize)
 	}
