@@ -39,11 +39,12 @@ func (s *server) Undo(request *ipc.UndoRequest, stream restoreStream) error {
 	if err != nil {
 		return err
 	}
-	if undo.Target != 0 {
+	switch {
+	case undo.Target != 0:
 		undo.Session, words = "", append(words, strconv.FormatUint(undo.Target, 10))
-	} else if undo.Session != "" {
+	case undo.Session != "":
 		words = append(words, "--session", undo.Session)
-	} else {
+	default:
 		undo.Presence = actor.Presences()
 	}
 	return s.restore(stream, mannerOf(request.DryRun, request.Force, words), func(store *cow.Store, manner cow.Manner) (cow.Outcome, error) {
