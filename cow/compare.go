@@ -1,13 +1,14 @@
 package cow
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"os"
 	"slices"
 	"strings"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -19,7 +20,26 @@ import (
 var (
 	ErrAbsent   = errors.New("it did not exist then")
 	ErrNotAFile = errors.New("it was neither a regular file nor a symlink then")
+	// ErrUnvouched is behind each error that says why history does not have the bytes.
+	ErrUnvouched = errors.New("history cannot vouch for it")
+
+	errBeneath = errors.New("it was changed beneath the mount, and that was not captured")
 )
+
+// unvouched keeps the words of its reason.
+type unvouched struct{ error }
+
+func (u unvouched) Unwrap() []error { return []error{u.error, ErrUnvouched} }
+
+func markUnvouched(err error) error {
+	reasons := []error{
+		past.ErrUnproven, past.ErrVanished, past.ErrUnlisted, past.ErrLost, past.ErrAltered, past.ErrForgotten, past.ErrEvicted, past.ErrDropped,
+	}
+	if slices.ContainsFunc(reasons, func(reason error) bool { return errors.Is(err, reason) }) {
+		return unvouched{err}
+	}
+	return err
+}
 
 type (
 	// A Difference is the net change to a path.
@@ -32,7 +52,8 @@ type (
 // it is between the workspace without and with what From did.
 type Comparison struct {
 	From, To uint64
-	Paths    []string // none means all
+	Since    time.Time // that named From, if one did
+	Paths    []string  // none means all
 }
 
 // Compare calls each for the differences, in the order of their paths. Changes to the
@@ -42,11 +63,7 @@ func (s *Store) Compare(c Comparison, each func(Difference) error) error {
 		return err
 	}
 	return s.withView(func(v *view) error {
-		before, after, err := v.moments(c)
-		if err != nil {
-			return err
-		}
-		differences, err := v.Compare(before, after, c.Paths)
+		differences, err := v.differences(c)
 		for i := 0; i < len(differences) && err == nil; i++ {
 			v.breathe()
 			err = each(differences[i])
@@ -67,22 +84,50 @@ func (v *view) goBackTo(id uint64) (Snapshot, error) {
 	return snapshot, err
 }
 
-func (v *view) moments(c Comparison) (before, after past.Moment, err error) {
+func (v *view) differences(c Comparison) ([]Difference, error) {
 	from, err := v.goBackTo(c.From)
 	if err != nil {
-		return before, after, err
+		return nil, err
 	}
-	if c.To != 0 {
-		to, err := v.goBackTo(c.To)
-		return past.At(from.Start), past.At(to.Start), err
+	if c.To == 0 {
+		return v.changesOf(from, c.Paths)
 	}
-	before, after = v.Around(from.ID)
-	return before, after, nil
+	start, err := v.backToTime(from.Start, c.Since)
+	if err != nil {
+		return nil, err
+	}
+	to, err := v.goBackTo(c.To)
+	if err != nil {
+		return nil, err
+	}
+	return v.Compare(past.At(start), past.At(to.Start), c.Paths)
+}
+
+// changesOf returns what a snapshot did under some paths, or all. The view has come back to it.
+func (v *view) changesOf(snapshot Snapshot, paths []string) ([]Difference, error) {
+	before, after := v.Around(snapshot.ID)
+	if snapshot.Kind != KindOutside {
+		return v.Compare(before, after, paths)
+	}
+	all, err := v.outsideChanges(snapshot)
+	if err != nil {
+		return nil, err
+	}
+	unmatched := slices.DeleteFunc(slices.Clone(paths), func(path string) bool {
+		return slices.ContainsFunc(all, func(d Difference) bool { return past.Within(d.Path, path) })
+	})
+	_, err = v.Compare(before, after, unmatched) // which finds those that match nothing at all
+	return slices.DeleteFunc(all, func(d Difference) bool { return !past.Covers(paths, d.Path) }), err
 }
 
 // Cat writes a file as it was when a snapshot began, or the target of a symlink.
 // Like the callback of Compare, w must not wait.
 func (s *Store) Cat(w io.Writer, id uint64, path string) error {
+	return s.CatSince(w, id, time.Time{}, path)
+}
+
+// CatSince is Cat for a snapshot that was named by a time.
+func (s *Store) CatSince(w io.Writer, id uint64, since time.Time, path string) error {
 	if err := checkPaths(path); err != nil {
 		return err
 	}
@@ -91,18 +136,26 @@ func (s *Store) Cat(w io.Writer, id uint64, path string) error {
 		if err != nil {
 			return err
 		}
-		f, err := v.Open(past.At(snapshot.Start), path)
+		start, err := v.backToTime(snapshot.Start, since)
 		if err != nil {
 			return err
 		}
-		if err = ErrAbsent; f != nil {
-			attrs := f.Attrs()
-			if err = ErrNotAFile; attrs.Type() == unix.S_IFREG || attrs.Type() == unix.S_IFLNK {
-				err = f.Send(w)
-			}
+		if err := v.send(w, start, path); err != nil {
+			return fmt.Errorf("%q: %w", path, markUnvouched(err))
 		}
-		return errorIf(err != nil, fmt.Errorf("%q: %w", path, err))
+		return nil
 	})
+}
+
+func (v *view) send(w io.Writer, pos int64, path string) error {
+	f, err := v.Open(past.At(pos), path)
+	if err != nil || f == nil {
+		return cmp.Or(err, ErrAbsent)
+	}
+	if attrs := f.Attrs(); attrs.Type() != unix.S_IFREG && attrs.Type() != unix.S_IFLNK {
+		return ErrNotAFile
+	}
+	return f.Send(w)
 }
 
 // Scratch returns a new file in the store, which vanishes when it is closed.
@@ -132,11 +185,12 @@ func (s *Store) Touching(path string) (map[uint64]bool, error) {
 	if err := checkPaths(path); err != nil {
 		return nil, err
 	}
-	ids, names := map[uint64]bool{}, []string{path}
-	return ids, s.scanBack(0, func(r *journal.Record) error {
+	ids, names, named := map[uint64]bool{}, []string{path}, false
+	err := s.scanBack(0, func(r *journal.Record) error {
 		if !r.Touches() {
 			return nil
 		}
+		named = named || !journal.IsHeld(r.Path) && past.Within(r.Path, path) || r.Other != "" && past.Within(r.Other, path)
 		moves := r.Kind == journal.Rename || r.Kind == journal.Exchange
 		for i, name := range slices.Clone(names) {
 			if past.Within(r.Path, name) && !journal.IsHeld(r.Path) || moves && (past.Within(r.Other, name) || past.Within(name, r.Path)) {
@@ -157,16 +211,22 @@ func (s *Store) Touching(path string) (map[uint64]bool, error) {
 		}
 		return nil
 	})
+	if err != nil || named {
+		return ids, err
+	}
+	return ids, s.checkKnown(path)
 }
 
-// Outside returns the paths that a snapshot marks as changed beneath the mount.
-func (s *Store) Outside(snapshot Snapshot) ([]string, error) {
-	paths := map[string]bool{}
-	err := s.scanBack(snapshot.Start, func(r *journal.Record) error {
-		if r.Kind == journal.Outside && r.Snapshot == snapshot.ID {
-			paths[r.Path] = true
+// checkKnown fails for a path at which there has never been anything, as far as history goes.
+func (s *Store) checkKnown(path string) error {
+	return s.withView(func(v *view) error {
+		lineage := v.Trace(path)
+		if lineage.Known() {
+			return nil
 		}
-		return nil
+		if err := v.back(s.floor.Pos, lineage.Replay); err != nil {
+			return err
+		}
+		return errorIf(!lineage.Known(), fmt.Errorf("%q: %w", path, ErrNeverSeen))
 	})
-	return slices.Sorted(maps.Keys(paths)), err
 }

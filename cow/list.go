@@ -107,6 +107,16 @@ func (s *Store) Marked(message string) (uint64, error) {
 	return 0, fmt.Errorf("%w: %q is not an id, a time or the name of a mark", ErrUnknownSnapshot, message)
 }
 
+// HasSession reports whether a session has a snapshot.
+func (s *Store) HasSession(session string) (bool, error) {
+	for snapshot, err := range s.newestFirst() {
+		if err != nil || snapshot.Session == session {
+			return err == nil, err
+		}
+	}
+	return false, nil
+}
+
 // Since returns the id of the first snapshot that began at or after t, or Now.
 func (s *Store) Since(t time.Time) (id uint64, err error) {
 	first, last := s.FirstID(), s.LastID()

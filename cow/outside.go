@@ -7,7 +7,6 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"parallax/cow/internal/journal"
 	"parallax/cow/internal/tree"
 	"parallax/cow/internal/watch"
 )
@@ -41,6 +40,8 @@ type outside struct {
 	keys    map[*Inode]watch.Key // empty for one that cannot be watched
 	failure error
 	whole   bool // all directories are watched
+	lossy   bool // the kernel has left out events
+	saving  bool // the last event moved away a new file, as editors do to save
 
 	stale    Stale
 	untold   []Event
@@ -212,14 +213,16 @@ func (s *Store) noticeOutside() (err error) {
 	}
 	events, overflow := o.watcher.Take()
 	if overflow {
+		o.lossy = true
 		s.doubtCaches()
 	}
-	for _, event := range events {
+	last := lastOfEachName(events)
+	for i, event := range events {
 		dir := o.dirs[event.Dir]
 		switch name := (Name{Dir: dir, Base: event.Base}); {
 		case dir == nil || s.tree.Hidden(name):
 		case event.Base != ".":
-			if failure := s.noticeChange(name, event); err == nil {
+			if failure := s.noticeChange(name, event, last[i]); err == nil {
 				err = failure
 			}
 		case event.Removed:
@@ -253,7 +256,7 @@ func (s *Store) doubtCaches() {
 	}
 }
 
-func (s *Store) noticeChange(name Name, event watch.Event) error {
+func (s *Store) noticeChange(name Name, event watch.Event, last bool) error {
 	o, t := &s.outside, s.tree
 	echo := Event{Name: name, Path: t.PathOf(name)}
 	if o.stale.addInode(name.Dir); event.Created || event.Removed {
@@ -280,18 +283,5 @@ func (s *Store) noticeChange(name Name, event watch.Event) error {
 	if err := s.seal(n, exactly); err != nil {
 		return err
 	}
-
-	cause := &Cause{Key: "outside", Command: "(a process beneath the mount)", PID: event.PID, kind: KindOutside}
-	if s.open[cause.Key] == nil && event.PID != 0 {
-		cause.Via = o.Describe(event.PID)
-	}
-	open, err := s.snapshotOf(cause)
-	if err != nil || open.paths[echo.Path] {
-		return err
-	}
-	if open.paths == nil {
-		open.paths, o.began = map[string]bool{}, open.id
-	}
-	open.paths[echo.Path] = true
-	return s.append(&journal.Record{Kind: journal.Outside, Snapshot: open.id, Path: echo.Path})
+	return s.recordOutside(echo.Path, event, n, last)
 }

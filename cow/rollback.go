@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -69,7 +70,8 @@ type Manner struct {
 // A Rollback asks for the workspace as it was when a snapshot began.
 type Rollback struct {
 	Target uint64
-	Paths  []string // clean, and relative to the workspace; none means all
+	Since  time.Time // that named the target, if one did
+	Paths  []string  // clean, and relative to the workspace; none means all
 	Manner
 }
 
@@ -134,6 +136,9 @@ func (s *Store) rollback(v *view, request Rollback, outcome *Outcome) error {
 	if err != nil {
 		return err
 	}
+	if _, err := v.backToTime(target.Start, request.Since); err != nil {
+		return err
+	}
 	limits, err := s.limits(request.Manner, request.Paths)
 	if err != nil {
 		return err
@@ -187,11 +192,13 @@ func (s *Store) carryOut(v *view, plan *past.Plan, cause journal.Cause, manner M
 			return err
 		}
 	}
-	if plan.Root == nil || manner.DryRun {
+	if plan.Root == nil {
 		return nil
 	}
-	const perChange = 256 // of journal and directories
-	if err := s.reserve.ensure(plan.Bytes+perChange*int64(outcome.Restored+outcome.Removed+outcome.Modified), 1+plan.Root.Inodes()); err != nil {
+	if manner.DryRun {
+		return s.rehearse(plan, outcome)
+	}
+	if err := s.reserve.ensure(roomFor(plan)); err != nil {
 		return fmt.Errorf("nothing was changed: %w", err)
 	}
 	if err := s.endAll(); err != nil {

@@ -138,7 +138,7 @@ type openSnapshot struct {
 	provisional bool
 	held        bool // open until it is ended, however long it pauses
 	began, last time.Time
-	paths       map[string]bool // that it has marked as changed beneath the mount
+	paths       map[string]marked // that it has marked as changed beneath the mount
 }
 
 func (o *openSnapshot) expired(now time.Time) bool {

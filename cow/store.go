@@ -61,6 +61,7 @@ type Store struct {
 	tender
 	summer summer
 	parts  parts
+	nets   nets
 
 	occupied atomic.Bool // by processes beneath the mount
 
@@ -234,7 +235,7 @@ func (s *Store) Close() error {
 		if err := s.sync(); err != nil {
 			return err
 		}
-		return s.append(s.anchor(journal.Closed, time.Now()))
+		return s.signOff()
 	}))
 	err = errors.Join(err, s.Settle())
 	if flushErr := s.ledger.Flush(1, 0); flushErr != nil {

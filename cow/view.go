@@ -46,6 +46,8 @@ func (s *Store) newView() (*view, error) {
 		return nil, err
 	}
 	v := &view{View: past.New(s.tree, s.blobs), s: s, reached: end}
+	v.Sources = past.Sources{Roster: s.loadRoster, Unwatched: s.outside.failure != nil || s.outside.lossy || s.outside.whole, Breathe: v.breathe}
+	v.Arrived(s.arrived())
 	if s.began {
 		v.Watched()
 	}

@@ -36,8 +36,14 @@ func (s *server) Audit(request *ipc.AuditRequest, stream grpc.ServerStreamingSer
 	defer cancel()
 	defer context.AfterFunc(s.closing, cancel)()
 
-	filter := audit.Filter{Types: request.Types, Session: request.Session}
-	err := audit.Read(ctx, s.auditPlace(), filter, request.Follow, func(e audit.Entry) error { return stream.Send(entryMessage(e)) })
+	filter, listed := audit.Filter{Types: request.Types, Session: request.Session}, false
+	err := audit.Read(ctx, s.auditPlace(), filter, request.Follow, func(e audit.Entry) error {
+		listed = true
+		return stream.Send(entryMessage(e))
+	})
+	if err == nil && !listed {
+		err = s.checkSession(ctx, request.Session)
+	}
 	if err != nil && s.closing.Err() != nil {
 		return errStopping
 	}

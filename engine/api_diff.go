@@ -5,14 +5,15 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
-	"fmt"
 	"io"
 	"slices"
 	"strings"
+	"time"
 
 	"golang.org/x/sys/unix"
 	"google.golang.org/grpc"
 	"google.golang.org/protobuf/encoding/protodelim"
+	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"parallax/cow"
 	"parallax/engine/internal/patch"
@@ -29,40 +30,37 @@ func strs(paths [][]byte) (list []string) {
 	return list
 }
 
+func timeOf(t *timestamppb.Timestamp) time.Time {
+	if t == nil {
+		return time.Time{}
+	}
+	return t.AsTime()
+}
+
 func (s *server) Diff(request *ipc.DiffRequest, stream grpc.ServerStreamingServer[ipc.Difference]) error {
-	comparison := cow.Comparison{From: request.From, To: request.To, Paths: strs(request.Paths)}
+	comparison := cow.Comparison{From: request.From, To: request.To, Paths: strs(request.Paths), Since: timeOf(request.Since)}
 	session, err := s.caller(stream.Context())
 	if err != nil {
 		return err
 	}
 	return s.spooled(func(store *cow.Store, w io.Writer) error {
 		mayShow := s.patchesFor(session, store, comparison)
-		err := store.Compare(comparison, func(d cow.Difference) error {
+		return store.Compare(comparison, func(d cow.Difference) error {
 			if err := stream.Context().Err(); err != nil { // changes must not wait for a caller who has gone
 				return err
 			}
-			if request.Patches && !slices.ContainsFunc(comparison.Paths, insideGit) {
-				if d = withoutGit(d); d.Before == nil && d.After == nil {
-					return nil
-				}
+			var message *ipc.Difference
+			if request.Patches {
+				message = patchMessage(d, slices.ContainsFunc(comparison.Paths, insideGit), mayShow)
+			} else if !d.Carried {
+				message = differenceMessage(d)
 			}
-			message := differenceMessage(d)
-			if request.Patches && !message.Directory {
-				if err := mayShow(d); err != nil {
-					message.Unknown = text(err.Error())
-				} else {
-					addPatch(message, d)
-				}
-			} else if request.Patches || d.Carried {
+			if message == nil {
 				return nil
 			}
 			_, err := protodelim.MarshalTo(w, message)
 			return err
 		})
-		if err != nil || request.To != 0 || request.Patches {
-			return err
-		}
-		return listOutside(store, request.From, w)
 	}, func(r *bufio.Reader) error {
 		for {
 			message := &ipc.Difference{}
@@ -93,47 +91,31 @@ func withoutGit(d cow.Difference) cow.Difference {
 	return d
 }
 
-func listOutside(store *cow.Store, id uint64, w io.Writer) error {
-	snapshot, err := store.Snapshot(id)
-	if err != nil || snapshot.Kind != cow.KindOutside {
-		return err
+func differenceMessage(d cow.Difference) *ipc.Difference {
+	message := &ipc.Difference{Path: []byte(d.Path), From: []byte(d.From), Effect: d.Effect(), Directory: d.IsDir(), Aspects: d.Aspects()}
+	if d.Unknown != nil {
+		message.Unknown = text(d.Unknown.Error())
 	}
-	paths, err := store.Outside(snapshot)
-	for i := 0; i < len(paths) && err == nil; i++ {
-		_, err = protodelim.MarshalTo(w, &ipc.Difference{Path: []byte(paths[i]), Effect: "outside"})
-	}
-	return err
+	return message
 }
 
-func differenceMessage(d cow.Difference) *ipc.Difference {
-	message := &ipc.Difference{Path: []byte(d.Path), From: []byte(d.From)}
-	switch {
-	case d.Before == nil:
-		message.Effect, message.Directory = "created", d.After.IsDir()
-		return message
-	case d.After == nil:
-		message.Effect, message.Directory = "deleted", d.Before.IsDir()
-		return message
-	case d.From != "":
-		message.Effect = "renamed"
-	default:
-		message.Effect = "modified"
+// patchMessage returns nil for what has no place in a patch. A folder has one only if
+// files in it may have changed unseen.
+func patchMessage(d cow.Difference, withGit bool, mayShow func(cow.Difference) error) *ipc.Difference {
+	if !withGit {
+		d = withoutGit(d)
 	}
-	before, after := d.Before.Attrs(), d.After.Attrs()
-	message.Directory = d.After.IsDir()
-	for _, aspect := range []struct {
-		name    string
-		differs bool
-	}{
-		{"contents", d.Edited},
-		{"type", before.Type() != after.Type()},
-		{"mode", before.Type() == after.Type() && before.Mode != after.Mode},
-		{"owner", before.UID != after.UID || before.GID != after.GID},
-		{"xattrs", !slices.Equal(before.Xattrs, after.Xattrs)},
-	} {
-		if aspect.differs {
-			message.Aspects = append(message.Aspects, aspect.name)
-		}
+	if d.Before == nil && d.After == nil || d.IsDir() && d.Unknown == nil {
+		return nil
+	}
+	message := differenceMessage(d)
+	if d.Unknown != nil {
+		return message
+	}
+	if err := mayShow(d); err != nil {
+		message.Unknown, message.Withheld = text(err.Error()), true
+	} else {
+		addPatch(message, d)
 	}
 	return message
 }
@@ -144,8 +126,8 @@ func addPatch(message *ipc.Difference, d cow.Difference) {
 	read := d.Edited || d.Before == nil || d.After == nil
 	before, errBefore := sideOf(d.Before, from, read)
 	after, errAfter := sideOf(d.After, d.Path, read)
-	if err := errors.Join(errBefore, errAfter); err != nil {
-		message.Unknown = text(fmt.Sprint(err))
+	if err := cmp.Or(errBefore, errAfter); err != nil {
+		message.Unknown = text(err.Error())
 		return
 	}
 	var out bytes.Buffer
@@ -177,7 +159,7 @@ func sideOf(f *cow.File, path string, read bool) (*patch.Side, error) {
 
 func (s *server) Cat(request *ipc.CatRequest, stream grpc.ServerStreamingServer[ipc.Chunk]) error {
 	return s.spooled(func(store *cow.Store, w io.Writer) error {
-		return store.Cat(w, request.Id, string(request.Path))
+		return store.CatSince(w, request.Id, timeOf(request.Since), string(request.Path))
 	}, func(r *bufio.Reader) error {
 		for {
 			data, err := io.ReadAll(io.LimitReader(r, 1<<20))

@@ -3,14 +3,17 @@ package engine
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
+	"parallax/audit"
 	"parallax/cow"
 	"parallax/engine/internal/pipeline"
 	"parallax/ipc"
@@ -56,7 +59,15 @@ func (s *server) Log(request *ipc.LogRequest, stream grpc.ServerStreamingServer[
 	if err != nil {
 		return err
 	}
-	return s.eachSnapshot(request, nil, func(snapshot cow.Snapshot) error { return stream.Send(shownTo(session, snapshotMessage(snapshot))) })
+	listed := false
+	err = s.eachSnapshot(request, nil, func(snapshot cow.Snapshot) error {
+		listed = true
+		return stream.Send(shownTo(session, snapshotMessage(snapshot)))
+	})
+	if err != nil || listed {
+		return err
+	}
+	return s.checkSession(stream.Context(), request.Session)
 }
 
 // eachSnapshot calls each, with no lock held, for the snapshots that a request selects. If
@@ -78,8 +89,8 @@ func (s *server) eachSnapshot(request *ipc.LogRequest, skip func(uint64) (uint64
 			return ids[above-1], nil
 		}
 	}
-	var sent uint32
-	for from, size := cmp.Or(request.Before, cow.Now)-1, smallPage; from > 0; size = largePage {
+	left := int(cmp.Or(request.Limit, math.MaxInt32))
+	for from, size := cmp.Or(request.Before, cow.Now)-1, smallPage; from > 0 && left > 0; size = largePage {
 		var page []cow.Snapshot
 		var err error
 		if skip != nil && size == largePage {
@@ -89,24 +100,52 @@ func (s *server) eachSnapshot(request *ipc.LogRequest, skip func(uint64) (uint64
 		}
 		err = s.withHistory(func(store *cow.Store) (err error) {
 			page, err = store.Snapshots(from, size)
-			return err
-		})
-		if err != nil || len(page) == 0 {
-			return err
-		}
-		for _, snapshot := range page {
-			if from = snapshot.ID - 1; request.Session != "" && snapshot.Session != request.Session || touching != nil && !touching[snapshot.ID] {
-				continue
-			}
-			if err := each(snapshot); err != nil {
+			if err != nil || len(page) == 0 {
+				from = 0
 				return err
 			}
-			if sent++; sent == request.Limit {
-				return nil
-			}
+			from = page[len(page)-1].ID - 1
+			page = first(slices.DeleteFunc(page, func(snapshot cow.Snapshot) bool {
+				return request.Session != "" && snapshot.Session != request.Session || touching != nil && !touching[snapshot.ID]
+			}), left)
+			store.Net(page)
+			return nil
+		})
+		for i := 0; i < len(page) && err == nil; i++ {
+			err = each(page[i])
 		}
+		if err != nil {
+			return err
+		}
+		left -= len(page)
 	}
 	return nil
+}
+
+// checkSession fails for a session that has neither a snapshot nor an entry in the audit log.
+func (s *server) checkSession(ctx context.Context, session string) error {
+	if session == "" {
+		return nil
+	}
+	known := false
+	err := s.withHistory(func(store *cow.Store) (err error) {
+		known, err = store.HasSession(session)
+		return err
+	})
+	if err != nil || known {
+		return err
+	}
+	found := errors.New("found")
+	err = audit.Read(ctx, s.auditPlace(), audit.Filter{Session: session}, false, func(e audit.Entry) error {
+		if e.Session != session { // a damaged line passes every filter
+			return nil
+		}
+		return found
+	})
+	if errors.Is(err, found) {
+		return nil
+	}
+	return cmp.Or(err, fmt.Errorf("%w: %q", cow.ErrUnknownSession, session))
 }
 
 func snapshotMessage(s cow.Snapshot) *ipc.Snapshot {

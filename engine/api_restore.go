@@ -22,7 +22,7 @@ const progressPeriod = 250 * time.Millisecond
 type restoreStream = grpc.ServerStreamingServer[ipc.RollbackEvent]
 
 func (s *server) Rollback(request *ipc.RollbackRequest, stream restoreStream) error {
-	rollback := cow.Rollback{Target: request.Target, Paths: strs(request.Paths)}
+	rollback := cow.Rollback{Target: request.Target, Since: timeOf(request.Since), Paths: strs(request.Paths)}
 	words := append([]string{"rollback", strconv.FormatUint(request.Target, 10)}, first(rollback.Paths, maxListed)...)
 	return s.restore(stream, mannerOf(request.DryRun, request.Force, words), func(store *cow.Store, manner cow.Manner) (cow.Outcome, error) {
 		rollback.Manner = manner

@@ -42,6 +42,7 @@ var advice = []struct {
 	{cow.ErrMark, codes.FailedPrecondition, `"parallax rollback" returns to a mark`},
 	{cow.ErrNotCaptured, codes.FailedPrecondition, `"parallax status" names the processes that are beneath the mount`},
 	{cow.ErrAbsent, codes.NotFound, `"parallax log PATH" lists the snapshots that changed it; each id stands for the moment before`},
+	{cow.ErrUnvouched, codes.FailedPrecondition, `history cannot vouch for it; "parallax log PATH" lists the snapshots that changed it`},
 	{cow.ErrNotAFile, codes.FailedPrecondition, "name a file"},
 	{cow.ErrNeverSeen, codes.NotFound, "check the spelling"},
 	{cow.ErrNothingSaved, codes.NotFound, `"parallax status --usage" lists the paths that take room`},

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -12,6 +13,7 @@ import (
 	"google.golang.org/grpc/codes"
 
 	"parallax/audit"
+	"parallax/cow"
 	"parallax/engine/internal/chat"
 	"parallax/engine/internal/config"
 	"parallax/engine/internal/hosts"
@@ -157,14 +159,14 @@ func (s *server) changesOf(b *sandbox) (*ipc.SandboxSummary, error) {
 		if err != nil {
 			return nil, err
 		}
+		snapshots = slices.DeleteFunc(snapshots, func(snapshot cow.Snapshot) bool { return snapshot.Session != b.name || snapshot.ID <= b.before })
+		s.store.Net(snapshots)
 		for _, snapshot := range snapshots {
-			if snapshot.Session == b.name && snapshot.ID > b.before {
-				summary.Snapshots++
-				summary.Created += int64(snapshot.Created)
-				summary.Modified += int64(snapshot.Modified)
-				summary.Deleted += int64(snapshot.Deleted)
-				summary.Renamed += int64(snapshot.Renamed)
-			}
+			summary.Snapshots++
+			summary.Created += int64(snapshot.Created)
+			summary.Modified += int64(snapshot.Modified)
+			summary.Deleted += int64(snapshot.Deleted)
+			summary.Renamed += int64(snapshot.Renamed)
 		}
 	}
 	return summary, nil

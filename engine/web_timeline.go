@@ -14,7 +14,7 @@ import (
 
 // Timeline merges two lists by time. A position counts in each of them apart, so that
 // paging misses nothing even if the clock has stepped back.
-func (s *server) Timeline(_ context.Context, request *ipc.TimelineRequest) (*ipc.TimelineReply, error) {
+func (s *server) Timeline(ctx context.Context, request *ipc.TimelineRequest) (*ipc.TimelineReply, error) {
 	position, err := s.startOf(request)
 	if err != nil {
 		return nil, err
@@ -33,6 +33,9 @@ func (s *server) Timeline(_ context.Context, request *ipc.TimelineRequest) (*ipc
 		snapshots = append(snapshots, snapshot)
 		return nil
 	})
+	if err == nil && len(snapshots) == 0 {
+		err = s.checkSession(ctx, request.Session)
+	}
 	if err != nil {
 		return nil, err
 	}

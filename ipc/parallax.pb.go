@@ -851,6 +851,7 @@ type RollbackRequest struct {
 	Paths         [][]byte               `protobuf:"bytes,2,rep,name=paths,proto3" json:"paths,omitempty"` // none is all
 	DryRun        bool                   `protobuf:"varint,3,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
 	Force         bool                   `protobuf:"varint,4,opt,name=force,proto3" json:"force,omitempty"`
+	Since         *timestamppb.Timestamp `protobuf:"bytes,5,opt,name=since,proto3" json:"since,omitempty"` // the time that named the target, if one did
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -911,6 +912,13 @@ func (x *RollbackRequest) GetForce() bool {
 		return x.Force
 	}
 	return false
+}
+
+func (x *RollbackRequest) GetSince() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Since
+	}
+	return nil
 }
 
 type RollbackEvent struct {
@@ -1561,6 +1569,7 @@ type DiffRequest struct {
 	To            uint64                 `protobuf:"varint,2,opt,name=to,proto3" json:"to,omitempty"`           // 0 asks for what "from" itself did
 	Paths         [][]byte               `protobuf:"bytes,3,rep,name=paths,proto3" json:"paths,omitempty"`      // none is all
 	Patches       bool                   `protobuf:"varint,4,opt,name=patches,proto3" json:"patches,omitempty"` // a patch for each file, and nothing of directories or, unless named, of .git
+	Since         *timestamppb.Timestamp `protobuf:"bytes,5,opt,name=since,proto3" json:"since,omitempty"`      // the time that named "from", if one did
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1623,6 +1632,13 @@ func (x *DiffRequest) GetPatches() bool {
 	return false
 }
 
+func (x *DiffRequest) GetSince() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Since
+	}
+	return nil
+}
+
 type Difference struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Path          []byte                 `protobuf:"bytes,1,opt,name=path,proto3" json:"path,omitempty"`
@@ -1634,7 +1650,8 @@ type Difference struct {
 	Added         int64                  `protobuf:"varint,7,opt,name=added,proto3" json:"added,omitempty"`
 	Removed       int64                  `protobuf:"varint,8,opt,name=removed,proto3" json:"removed,omitempty"`
 	Binary        bool                   `protobuf:"varint,9,opt,name=binary,proto3" json:"binary,omitempty"`
-	Unknown       string                 `protobuf:"bytes,10,opt,name=unknown,proto3" json:"unknown,omitempty"` // why there can be no patch
+	Unknown       string                 `protobuf:"bytes,10,opt,name=unknown,proto3" json:"unknown,omitempty"`    // why there can be no patch
+	Withheld      bool                   `protobuf:"varint,11,opt,name=withheld,proto3" json:"withheld,omitempty"` // history has the contents, and the caller may not see them
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1739,10 +1756,18 @@ func (x *Difference) GetUnknown() string {
 	return ""
 }
 
+func (x *Difference) GetWithheld() bool {
+	if x != nil {
+		return x.Withheld
+	}
+	return false
+}
+
 type CatRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Id            uint64                 `protobuf:"varint,1,opt,name=id,proto3" json:"id,omitempty"`
 	Path          []byte                 `protobuf:"bytes,2,opt,name=path,proto3" json:"path,omitempty"`
+	Since         *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=since,proto3" json:"since,omitempty"` // the time that named the snapshot, if one did
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1787,6 +1812,13 @@ func (x *CatRequest) GetId() uint64 {
 func (x *CatRequest) GetPath() []byte {
 	if x != nil {
 		return x.Path
+	}
+	return nil
+}
+
+func (x *CatRequest) GetSince() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Since
 	}
 	return nil
 }
@@ -3891,12 +3923,13 @@ const file_parallax_proto_rawDesc = "" +
 	"morePlaces\x12\x16\n" +
 	"\x06action\x18\x14 \x01(\tR\x06action\x12\x16\n" +
 	"\x06intent\x18\x15 \x01(\tR\x06intent\x12\x16\n" +
-	"\x06prompt\x18\x16 \x01(\tR\x06prompt\"n\n" +
+	"\x06prompt\x18\x16 \x01(\tR\x06prompt\"\xa0\x01\n" +
 	"\x0fRollbackRequest\x12\x16\n" +
 	"\x06target\x18\x01 \x01(\x04R\x06target\x12\x14\n" +
 	"\x05paths\x18\x02 \x03(\fR\x05paths\x12\x17\n" +
 	"\adry_run\x18\x03 \x01(\bR\x06dryRun\x12\x14\n" +
-	"\x05force\x18\x04 \x01(\bR\x05force\"\x7f\n" +
+	"\x05force\x18\x04 \x01(\bR\x05force\x120\n" +
+	"\x05since\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\x05since\"\x7f\n" +
 	"\rRollbackEvent\x123\n" +
 	"\bprogress\x18\x01 \x01(\v2\x15.parallax.v1.ProgressH\x00R\bprogress\x120\n" +
 	"\aoutcome\x18\x02 \x01(\v2\x14.parallax.v1.OutcomeH\x00R\aoutcomeB\a\n" +
@@ -3939,12 +3972,13 @@ const file_parallax_proto_rawDesc = "" +
 	"\x04time\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampH\x00R\x04timeB\v\n" +
 	"\treference\"A\n" +
 	"\fResolveReply\x121\n" +
-	"\bsnapshot\x18\x01 \x01(\v2\x15.parallax.v1.SnapshotR\bsnapshot\"a\n" +
+	"\bsnapshot\x18\x01 \x01(\v2\x15.parallax.v1.SnapshotR\bsnapshot\"\x93\x01\n" +
 	"\vDiffRequest\x12\x12\n" +
 	"\x04from\x18\x01 \x01(\x04R\x04from\x12\x0e\n" +
 	"\x02to\x18\x02 \x01(\x04R\x02to\x12\x14\n" +
 	"\x05paths\x18\x03 \x03(\fR\x05paths\x12\x18\n" +
-	"\apatches\x18\x04 \x01(\bR\apatches\"\xfc\x01\n" +
+	"\apatches\x18\x04 \x01(\bR\apatches\x120\n" +
+	"\x05since\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\x05since\"\x98\x02\n" +
 	"\n" +
 	"Difference\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\fR\x04path\x12\x16\n" +
@@ -3957,11 +3991,13 @@ const file_parallax_proto_rawDesc = "" +
 	"\aremoved\x18\b \x01(\x03R\aremoved\x12\x16\n" +
 	"\x06binary\x18\t \x01(\bR\x06binary\x12\x18\n" +
 	"\aunknown\x18\n" +
-	" \x01(\tR\aunknown\"0\n" +
+	" \x01(\tR\aunknown\x12\x1a\n" +
+	"\bwithheld\x18\v \x01(\bR\bwithheld\"b\n" +
 	"\n" +
 	"CatRequest\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x12\n" +
-	"\x04path\x18\x02 \x01(\fR\x04path\"\x1b\n" +
+	"\x04path\x18\x02 \x01(\fR\x04path\x120\n" +
+	"\x05since\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\x05since\"\x1b\n" +
 	"\x05Chunk\x12\x12\n" +
 	"\x04data\x18\x01 \x01(\fR\x04data\"\xa8\x01\n" +
 	"\x0eCollectRequest\x12\x14\n" +
@@ -4207,79 +4243,82 @@ var file_parallax_proto_depIdxs = []int32{
 	4,  // 1: parallax.v1.StatusReply.usage:type_name -> parallax.v1.Usage
 	3,  // 2: parallax.v1.StatusReply.shield:type_name -> parallax.v1.ShieldStatus
 	56, // 3: parallax.v1.Snapshot.time:type_name -> google.protobuf.Timestamp
-	13, // 4: parallax.v1.RollbackEvent.progress:type_name -> parallax.v1.Progress
-	14, // 5: parallax.v1.RollbackEvent.outcome:type_name -> parallax.v1.Outcome
-	16, // 6: parallax.v1.Outcome.changes:type_name -> parallax.v1.Change
-	17, // 7: parallax.v1.Outcome.problems:type_name -> parallax.v1.Problem
-	17, // 8: parallax.v1.Outcome.notes:type_name -> parallax.v1.Problem
-	17, // 9: parallax.v1.Outcome.conflicts:type_name -> parallax.v1.Problem
-	15, // 10: parallax.v1.Outcome.takes_back:type_name -> parallax.v1.Work
-	10, // 11: parallax.v1.Work.latest:type_name -> parallax.v1.Snapshot
-	56, // 12: parallax.v1.ResolveRequest.time:type_name -> google.protobuf.Timestamp
-	10, // 13: parallax.v1.ResolveReply.snapshot:type_name -> parallax.v1.Snapshot
-	27, // 14: parallax.v1.CollectReply.gone:type_name -> parallax.v1.Gone
-	56, // 15: parallax.v1.AuditEntry.time:type_name -> google.protobuf.Timestamp
-	37, // 16: parallax.v1.VerifyReply.breaks:type_name -> parallax.v1.Break
-	41, // 17: parallax.v1.Config.settings:type_name -> parallax.v1.Setting
-	44, // 18: parallax.v1.TimelineRequest.before:type_name -> parallax.v1.TimelinePosition
-	47, // 19: parallax.v1.TimelineReply.steps:type_name -> parallax.v1.TimelineStep
-	44, // 20: parallax.v1.TimelineReply.next:type_name -> parallax.v1.TimelinePosition
-	10, // 21: parallax.v1.TimelineStep.snapshot:type_name -> parallax.v1.Snapshot
-	48, // 22: parallax.v1.TimelineStep.actions:type_name -> parallax.v1.TimelineAction
-	56, // 23: parallax.v1.TimelineAction.time:type_name -> google.protobuf.Timestamp
-	51, // 24: parallax.v1.AuthorsReply.authors:type_name -> parallax.v1.Author
-	56, // 25: parallax.v1.Author.last:type_name -> google.protobuf.Timestamp
-	34, // 26: parallax.v1.AuditPageReply.entries:type_name -> parallax.v1.AuditEntry
-	34, // 27: parallax.v1.WatchEvent.entry:type_name -> parallax.v1.AuditEntry
-	1,  // 28: parallax.v1.Engine.Status:input_type -> parallax.v1.StatusRequest
-	5,  // 29: parallax.v1.Engine.Unmount:input_type -> parallax.v1.UnmountRequest
-	7,  // 30: parallax.v1.Engine.Mark:input_type -> parallax.v1.MarkRequest
-	9,  // 31: parallax.v1.Engine.Log:input_type -> parallax.v1.LogRequest
-	11, // 32: parallax.v1.Engine.Rollback:input_type -> parallax.v1.RollbackRequest
-	18, // 33: parallax.v1.Engine.Undo:input_type -> parallax.v1.UndoRequest
-	19, // 34: parallax.v1.Engine.Resolve:input_type -> parallax.v1.ResolveRequest
-	21, // 35: parallax.v1.Engine.Diff:input_type -> parallax.v1.DiffRequest
-	23, // 36: parallax.v1.Engine.Cat:input_type -> parallax.v1.CatRequest
-	25, // 37: parallax.v1.Engine.Collect:input_type -> parallax.v1.CollectRequest
-	26, // 38: parallax.v1.Engine.Drop:input_type -> parallax.v1.DropRequest
-	29, // 39: parallax.v1.Engine.Forget:input_type -> parallax.v1.ForgetRequest
-	31, // 40: parallax.v1.Engine.Check:input_type -> parallax.v1.CheckRequest
-	33, // 41: parallax.v1.Engine.Audit:input_type -> parallax.v1.AuditRequest
-	35, // 42: parallax.v1.Engine.Verify:input_type -> parallax.v1.VerifyRequest
-	38, // 43: parallax.v1.Engine.GetConfig:input_type -> parallax.v1.GetConfigRequest
-	39, // 44: parallax.v1.Engine.SetConfig:input_type -> parallax.v1.SetConfigRequest
-	42, // 45: parallax.v1.Engine.Web:input_type -> parallax.v1.WebRequest
-	45, // 46: parallax.v1.Engine.Timeline:input_type -> parallax.v1.TimelineRequest
-	49, // 47: parallax.v1.Engine.Authors:input_type -> parallax.v1.AuthorsRequest
-	52, // 48: parallax.v1.Engine.AuditPage:input_type -> parallax.v1.AuditPageRequest
-	54, // 49: parallax.v1.Engine.Watch:input_type -> parallax.v1.WatchRequest
-	2,  // 50: parallax.v1.Engine.Status:output_type -> parallax.v1.StatusReply
-	6,  // 51: parallax.v1.Engine.Unmount:output_type -> parallax.v1.UnmountReply
-	8,  // 52: parallax.v1.Engine.Mark:output_type -> parallax.v1.MarkReply
-	10, // 53: parallax.v1.Engine.Log:output_type -> parallax.v1.Snapshot
-	12, // 54: parallax.v1.Engine.Rollback:output_type -> parallax.v1.RollbackEvent
-	12, // 55: parallax.v1.Engine.Undo:output_type -> parallax.v1.RollbackEvent
-	20, // 56: parallax.v1.Engine.Resolve:output_type -> parallax.v1.ResolveReply
-	22, // 57: parallax.v1.Engine.Diff:output_type -> parallax.v1.Difference
-	24, // 58: parallax.v1.Engine.Cat:output_type -> parallax.v1.Chunk
-	28, // 59: parallax.v1.Engine.Collect:output_type -> parallax.v1.CollectReply
-	28, // 60: parallax.v1.Engine.Drop:output_type -> parallax.v1.CollectReply
-	30, // 61: parallax.v1.Engine.Forget:output_type -> parallax.v1.ForgetReply
-	32, // 62: parallax.v1.Engine.Check:output_type -> parallax.v1.CheckReply
-	34, // 63: parallax.v1.Engine.Audit:output_type -> parallax.v1.AuditEntry
-	36, // 64: parallax.v1.Engine.Verify:output_type -> parallax.v1.VerifyReply
-	40, // 65: parallax.v1.Engine.GetConfig:output_type -> parallax.v1.Config
-	40, // 66: parallax.v1.Engine.SetConfig:output_type -> parallax.v1.Config
-	43, // 67: parallax.v1.Engine.Web:output_type -> parallax.v1.WebReply
-	46, // 68: parallax.v1.Engine.Timeline:output_type -> parallax.v1.TimelineReply
-	50, // 69: parallax.v1.Engine.Authors:output_type -> parallax.v1.AuthorsReply
-	53, // 70: parallax.v1.Engine.AuditPage:output_type -> parallax.v1.AuditPageReply
-	55, // 71: parallax.v1.Engine.Watch:output_type -> parallax.v1.WatchEvent
-	50, // [50:72] is the sub-list for method output_type
-	28, // [28:50] is the sub-list for method input_type
-	28, // [28:28] is the sub-list for extension type_name
-	28, // [28:28] is the sub-list for extension extendee
-	0,  // [0:28] is the sub-list for field type_name
+	56, // 4: parallax.v1.RollbackRequest.since:type_name -> google.protobuf.Timestamp
+	13, // 5: parallax.v1.RollbackEvent.progress:type_name -> parallax.v1.Progress
+	14, // 6: parallax.v1.RollbackEvent.outcome:type_name -> parallax.v1.Outcome
+	16, // 7: parallax.v1.Outcome.changes:type_name -> parallax.v1.Change
+	17, // 8: parallax.v1.Outcome.problems:type_name -> parallax.v1.Problem
+	17, // 9: parallax.v1.Outcome.notes:type_name -> parallax.v1.Problem
+	17, // 10: parallax.v1.Outcome.conflicts:type_name -> parallax.v1.Problem
+	15, // 11: parallax.v1.Outcome.takes_back:type_name -> parallax.v1.Work
+	10, // 12: parallax.v1.Work.latest:type_name -> parallax.v1.Snapshot
+	56, // 13: parallax.v1.ResolveRequest.time:type_name -> google.protobuf.Timestamp
+	10, // 14: parallax.v1.ResolveReply.snapshot:type_name -> parallax.v1.Snapshot
+	56, // 15: parallax.v1.DiffRequest.since:type_name -> google.protobuf.Timestamp
+	56, // 16: parallax.v1.CatRequest.since:type_name -> google.protobuf.Timestamp
+	27, // 17: parallax.v1.CollectReply.gone:type_name -> parallax.v1.Gone
+	56, // 18: parallax.v1.AuditEntry.time:type_name -> google.protobuf.Timestamp
+	37, // 19: parallax.v1.VerifyReply.breaks:type_name -> parallax.v1.Break
+	41, // 20: parallax.v1.Config.settings:type_name -> parallax.v1.Setting
+	44, // 21: parallax.v1.TimelineRequest.before:type_name -> parallax.v1.TimelinePosition
+	47, // 22: parallax.v1.TimelineReply.steps:type_name -> parallax.v1.TimelineStep
+	44, // 23: parallax.v1.TimelineReply.next:type_name -> parallax.v1.TimelinePosition
+	10, // 24: parallax.v1.TimelineStep.snapshot:type_name -> parallax.v1.Snapshot
+	48, // 25: parallax.v1.TimelineStep.actions:type_name -> parallax.v1.TimelineAction
+	56, // 26: parallax.v1.TimelineAction.time:type_name -> google.protobuf.Timestamp
+	51, // 27: parallax.v1.AuthorsReply.authors:type_name -> parallax.v1.Author
+	56, // 28: parallax.v1.Author.last:type_name -> google.protobuf.Timestamp
+	34, // 29: parallax.v1.AuditPageReply.entries:type_name -> parallax.v1.AuditEntry
+	34, // 30: parallax.v1.WatchEvent.entry:type_name -> parallax.v1.AuditEntry
+	1,  // 31: parallax.v1.Engine.Status:input_type -> parallax.v1.StatusRequest
+	5,  // 32: parallax.v1.Engine.Unmount:input_type -> parallax.v1.UnmountRequest
+	7,  // 33: parallax.v1.Engine.Mark:input_type -> parallax.v1.MarkRequest
+	9,  // 34: parallax.v1.Engine.Log:input_type -> parallax.v1.LogRequest
+	11, // 35: parallax.v1.Engine.Rollback:input_type -> parallax.v1.RollbackRequest
+	18, // 36: parallax.v1.Engine.Undo:input_type -> parallax.v1.UndoRequest
+	19, // 37: parallax.v1.Engine.Resolve:input_type -> parallax.v1.ResolveRequest
+	21, // 38: parallax.v1.Engine.Diff:input_type -> parallax.v1.DiffRequest
+	23, // 39: parallax.v1.Engine.Cat:input_type -> parallax.v1.CatRequest
+	25, // 40: parallax.v1.Engine.Collect:input_type -> parallax.v1.CollectRequest
+	26, // 41: parallax.v1.Engine.Drop:input_type -> parallax.v1.DropRequest
+	29, // 42: parallax.v1.Engine.Forget:input_type -> parallax.v1.ForgetRequest
+	31, // 43: parallax.v1.Engine.Check:input_type -> parallax.v1.CheckRequest
+	33, // 44: parallax.v1.Engine.Audit:input_type -> parallax.v1.AuditRequest
+	35, // 45: parallax.v1.Engine.Verify:input_type -> parallax.v1.VerifyRequest
+	38, // 46: parallax.v1.Engine.GetConfig:input_type -> parallax.v1.GetConfigRequest
+	39, // 47: parallax.v1.Engine.SetConfig:input_type -> parallax.v1.SetConfigRequest
+	42, // 48: parallax.v1.Engine.Web:input_type -> parallax.v1.WebRequest
+	45, // 49: parallax.v1.Engine.Timeline:input_type -> parallax.v1.TimelineRequest
+	49, // 50: parallax.v1.Engine.Authors:input_type -> parallax.v1.AuthorsRequest
+	52, // 51: parallax.v1.Engine.AuditPage:input_type -> parallax.v1.AuditPageRequest
+	54, // 52: parallax.v1.Engine.Watch:input_type -> parallax.v1.WatchRequest
+	2,  // 53: parallax.v1.Engine.Status:output_type -> parallax.v1.StatusReply
+	6,  // 54: parallax.v1.Engine.Unmount:output_type -> parallax.v1.UnmountReply
+	8,  // 55: parallax.v1.Engine.Mark:output_type -> parallax.v1.MarkReply
+	10, // 56: parallax.v1.Engine.Log:output_type -> parallax.v1.Snapshot
+	12, // 57: parallax.v1.Engine.Rollback:output_type -> parallax.v1.RollbackEvent
+	12, // 58: parallax.v1.Engine.Undo:output_type -> parallax.v1.RollbackEvent
+	20, // 59: parallax.v1.Engine.Resolve:output_type -> parallax.v1.ResolveReply
+	22, // 60: parallax.v1.Engine.Diff:output_type -> parallax.v1.Difference
+	24, // 61: parallax.v1.Engine.Cat:output_type -> parallax.v1.Chunk
+	28, // 62: parallax.v1.Engine.Collect:output_type -> parallax.v1.CollectReply
+	28, // 63: parallax.v1.Engine.Drop:output_type -> parallax.v1.CollectReply
+	30, // 64: parallax.v1.Engine.Forget:output_type -> parallax.v1.ForgetReply
+	32, // 65: parallax.v1.Engine.Check:output_type -> parallax.v1.CheckReply
+	34, // 66: parallax.v1.Engine.Audit:output_type -> parallax.v1.AuditEntry
+	36, // 67: parallax.v1.Engine.Verify:output_type -> parallax.v1.VerifyReply
+	40, // 68: parallax.v1.Engine.GetConfig:output_type -> parallax.v1.Config
+	40, // 69: parallax.v1.Engine.SetConfig:output_type -> parallax.v1.Config
+	43, // 70: parallax.v1.Engine.Web:output_type -> parallax.v1.WebReply
+	46, // 71: parallax.v1.Engine.Timeline:output_type -> parallax.v1.TimelineReply
+	50, // 72: parallax.v1.Engine.Authors:output_type -> parallax.v1.AuthorsReply
+	53, // 73: parallax.v1.Engine.AuditPage:output_type -> parallax.v1.AuditPageReply
+	55, // 74: parallax.v1.Engine.Watch:output_type -> parallax.v1.WatchEvent
+	53, // [53:75] is the sub-list for method output_type
+	31, // [31:53] is the sub-list for method input_type
+	31, // [31:31] is the sub-list for extension type_name
+	31, // [31:31] is the sub-list for extension extendee
+	0,  // [0:31] is the sub-list for field type_name
 }
 
 func init() { file_parallax_proto_init() }

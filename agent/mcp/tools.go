@@ -56,7 +56,11 @@ func diff(ctx context.Context, conn *grpc.ClientConn, in diffInput, out *page) e
 		request.Paths = append(request.Paths, []byte(path.Clean(name)))
 	}
 	stream, err := ipc.NewEngineClient(conn).Diff(ctx, request)
+	unknown := 0
 	err = receive(stream, err, func(d *ipc.Difference) {
+		if d.Unknown != "" && !d.Withheld {
+			unknown++
+		}
 		switch {
 		case d.Unknown != "":
 			out.add(fmt.Sprintf("%s %q (no patch: %s)", d.Effect, d.Path, d.Unknown))
@@ -66,6 +70,9 @@ func diff(ctx context.Context, conn *grpc.ClientConn, in diffInput, out *page) e
 			out.add(string(d.Patch))
 		}
 	})
+	if err == nil && unknown > 0 {
+		return fmt.Errorf("the patch is incomplete: history cannot vouch for %d of the paths above", unknown)
+	}
 	if err == nil && out.text.Len() == 0 {
 		out.add("It changed no such file.")
 	}
@@ -104,17 +111,30 @@ func undo(ctx context.Context, conn *grpc.ClientConn, in undoInput, out *page) e
 	} else if err != nil {
 		return err
 	}
+	return reportUndo(o, in, out)
+}
+
+func reportUndo(o *ipc.Outcome, in undoInput, out *page) error {
 	counts := fmt.Sprintf("%d restored, %d removed, %d modified", o.GetRestored(), o.GetRemoved(), o.GetModified())
-	if in.DryRun {
+	switch {
+	case in.DryRun:
 		out.add("Nothing was changed. It would be: " + counts)
-	} else {
+	case len(o.GetProblems()) > 0:
+		out.add(fmt.Sprintf("Could not undo all of %d: %s", in.ID, counts))
+	default:
 		out.add(fmt.Sprintf("Undid %d: %s", in.ID, counts))
 	}
 	for _, problem := range o.GetProblems() {
 		out.add(fmt.Sprintf("problem %q: %s", problem.Path, problem.Reason))
 	}
+	for _, note := range o.GetNotes() {
+		out.add(fmt.Sprintf("note %q: %s", note.Path, note.Reason))
+	}
 	for _, change := range o.GetChanges() {
 		out.add(fmt.Sprintf("%s %q", change.Effect, change.Path))
+	}
+	if n := len(o.GetProblems()); n > 0 {
+		return &ipc.Error{Message: fmt.Sprintf("%d of the paths above cannot be brought back", n), Hint: "tell the user"}
 	}
 	return nil
 }

@@ -63,7 +63,8 @@ func diffRequest(c *cli.Context, place engine.Place, client ipc.EngineClient) (r
 		return nil, err
 	}
 	from, err := resolve(c, client, ids[0])
-	if request.From = from.id; from.isMoment {
+	request.From, request.Since = from.id, from.since
+	if from.isMoment {
 		request.To = now
 	}
 	if err != nil || len(ids) == 1 {
@@ -92,7 +93,7 @@ func diff(c *cli.Context, place engine.Place, client ipc.EngineClient) error {
 		switch {
 		case d.Unknown != "":
 			unknown++
-			notice(fmt.Sprintf("%s is left out: %s", path(d.Path), d.Unknown))
+			notice(fmt.Sprintf("%s is left out: %s", nameOfDifference(d), d.Unknown))
 		case len(d.Patch) == 0:
 		case c.Bool("json"):
 			return printJSON(jsonOfPatch(d, c.Bool("stat")))

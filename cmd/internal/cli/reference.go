@@ -22,8 +22,9 @@ const referenceHelp = `An ID is a number from "parallax log", the message of a m
 // A reference is a snapshot as the command line names it.
 type reference struct {
 	id       uint64
-	snapshot *ipc.Snapshot // nil for now
-	isMoment bool          // it names a time, and not a piece of work
+	snapshot *ipc.Snapshot          // nil for now
+	isMoment bool                   // it names a time, and not a piece of work
+	since    *timestamppb.Timestamp // the time that named it, if one did
 }
 
 func resolve(c *cli.Context, client ipc.EngineClient, arg string) (reference, error) {
@@ -41,9 +42,9 @@ func resolve(c *cli.Context, client ipc.EngineClient, arg string) (reference, er
 	}
 	reply, err := client.Resolve(c.Context, request)
 	if err != nil || reply.Snapshot == nil {
-		return reference{id: now, isMoment: true}, err
+		return reference{id: now, isMoment: true, since: request.GetTime()}, err
 	}
-	return reference{reply.Snapshot.Id, reply.Snapshot, request.GetTime() != nil || reply.Snapshot.Kind == "mark"}, nil
+	return reference{reply.Snapshot.Id, reply.Snapshot, request.GetTime() != nil || reply.Snapshot.Kind == "mark", request.GetTime()}, nil
 }
 
 func isIDOrTime(text string) bool {

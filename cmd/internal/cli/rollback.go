@@ -41,7 +41,9 @@ func rollback(c *cli.Context, place engine.Place, client ipc.EngineClient) error
 	if err != nil {
 		return err
 	}
-	stream, err := client.Rollback(c.Context, &ipc.RollbackRequest{Target: target.id, Paths: paths, DryRun: c.Bool("dry-run"), Force: c.Bool("force")})
+	stream, err := client.Rollback(c.Context, &ipc.RollbackRequest{
+		Target: target.id, Since: target.since, Paths: paths, DryRun: c.Bool("dry-run"), Force: c.Bool("force"),
+	})
 	if err != nil {
 		return err
 	}
@@ -49,10 +51,16 @@ func rollback(c *cli.Context, place engine.Place, client ipc.EngineClient) error
 	return followRestore(c, stream, func(*ipc.Outcome) uint64 { return id }, func(o *ipc.Outcome, summary string) {
 		printWork(o.TakesBack, id)
 		switch {
+		case len(o.Problems) > 0 && o.Restored+o.Removed+o.Modified == 0:
+			fmt.Println("No file was changed: what differs cannot be brought back.")
 		case id == 0:
 			fmt.Println("Nothing to do: no snapshot has begun since then.")
 		case c.Bool("dry-run"):
 			fmt.Printf("A rollback to %d would leave: %s. Nothing was changed.\n", id, summary)
+		case len(o.Problems) > 0:
+			fmt.Printf("Rolled back to %d only in part: %s.\nTo take this back: parallax rollback %d\n", id, summary, o.Id)
+		case o.Id == 0 && len(o.Notes) > 0:
+			fmt.Printf("Nothing was changed: %s from snapshot %d.\n", summary, id)
 		case o.Id == 0:
 			fmt.Printf("Nothing to do: %s from snapshot %d.\n", summary, id)
 		default:
@@ -143,6 +151,10 @@ func undo(c *cli.Context, _ engine.Place, client ipc.EngineClient) error {
 		switch {
 		case request.DryRun:
 			fmt.Printf("Undoing %s would leave: %s. Nothing was changed.\n", what, summary)
+		case len(o.Problems) > 0 && o.Id == 0:
+			fmt.Printf("Nothing was changed: what %s destroyed cannot be brought back.\n", what)
+		case len(o.Problems) > 0:
+			fmt.Printf("Undid %s only in part: %s.\nTo take this back: parallax undo %d\n", what, summary, o.Id)
 		case o.Id == 0:
 			fmt.Printf("Nothing to do: %s has left no change that can be undone.\n", what)
 		default:

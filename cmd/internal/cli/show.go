@@ -45,6 +45,9 @@ func show(c *cli.Context, _ engine.Place, client ipc.EngineClient) error {
 	if err := receive(stream, func(d *ipc.Difference) error { differences = append(differences, d); return nil }); err != nil {
 		return err
 	}
+	if s, err = counted(c, client, s); err != nil {
+		return err
+	}
 	if c.Bool("json") {
 		return printJSON(struct {
 			snapshotJSON
@@ -61,6 +64,16 @@ func show(c *cli.Context, _ engine.Place, client ipc.EngineClient) error {
 	}
 	_, err = fmt.Printf("\n%s\n", strings.Join(lines, "\n"))
 	return err
+}
+
+// counted returns a snapshot as the log has it, with the counts of its net changes.
+func counted(c *cli.Context, client ipc.EngineClient, s *ipc.Snapshot) (*ipc.Snapshot, error) {
+	stream, err := client.Log(c.Context, &ipc.LogRequest{Before: s.Id + 1, Limit: 1})
+	if err != nil {
+		return nil, err
+	}
+	err = receive(stream, func(listed *ipc.Snapshot) error { s = listed; return nil })
+	return s, err
 }
 
 func printCause(s *ipc.Snapshot) {
@@ -87,10 +100,11 @@ type differenceJSON struct {
 	From      path     `json:"from,omitempty"`
 	Directory bool     `json:"directory,omitempty"`
 	Aspects   []string `json:"aspects,omitempty"`
+	Unknown   string   `json:"unknown,omitempty"`
 }
 
 func jsonOfDifference(d *ipc.Difference) differenceJSON {
-	return differenceJSON{path(d.Path), d.Effect, path(d.From), d.Directory, d.Aspects}
+	return differenceJSON{path(d.Path), d.Effect, path(d.From), d.Directory, d.Aspects, d.Unknown}
 }
 
 func nameOfDifference(d *ipc.Difference) string {
@@ -108,6 +122,9 @@ func describeDifference(d *ipc.Difference) string {
 	line := fmt.Sprintf("%-9s %s", d.Effect, nameOfDifference(d))
 	if aspects := strings.Join(d.Aspects, ", "); aspects != "" && (aspects != "contents" || d.Effect != "modified") {
 		line += " (" + aspects + ")"
+	}
+	if d.Unknown != "" && !d.Directory {
+		line += " (contents not known)"
 	}
 	return line
 }
@@ -170,7 +187,7 @@ Example:
 			if err != nil {
 				return err
 			}
-			stream, err := client.Cat(c.Context, &ipc.CatRequest{Id: target.id, Path: paths[0]})
+			stream, err := client.Cat(c.Context, &ipc.CatRequest{Id: target.id, Path: paths[0], Since: target.since})
 			if err != nil {
 				return err
 			}

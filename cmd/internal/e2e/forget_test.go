@@ -103,7 +103,9 @@ func TestForgetLeavesNoTraceInTheStore(t *testing.T) {
 				if files := markerIn(w); len(files) > 0 {
 					t.Errorf("the marker is in %q", files)
 				}
-				w.Rollback(mark)
+				if o := w.Try("rollback", mark.String()); o.Code != 1 || !strings.Contains(o.Stdout, "forgotten") {
+					t.Error(o)
+				}
 				w.Holds("edited", old)
 				w.Holds("deleted", old)
 				for _, name := range clean {
@@ -135,7 +137,7 @@ func TestARollbackLeavesAForgottenPathAloneAndSaysSo(t *testing.T) {
 	w.RollbackNaming(later, "", "")
 	w.Holds("key", "clean\n")
 
-	w.RollbackNaming(mark, "", "gone key")
+	w.RollbackNaming(mark, "gone key", "")
 	w.Holds("key", "clean\n")
 	w.Holds("other", "old\n")
 	if names := w.Sh(`ls`); names != "key\nother\n" {
@@ -148,8 +150,8 @@ func TestARollbackSaysThatAForgottenFileDoesNotGetALinkBack(t *testing.T) {
 	mark := w.Mark()
 	w.Sh(`rm link`)
 	w.Run("forget", "key")
-	w.RollbackNaming(mark, "", "key")
-	if o := w.Try("rollback", mark.String()); !strings.Contains(o.Stdout, "no other file differs") {
+	w.RollbackNaming(mark, "key", "")
+	if o := w.Try("rollback", mark.String()); o.Code != 1 || !strings.Contains(o.Stdout, "cannot be brought back") {
 		t.Error(o)
 	}
 }
@@ -162,7 +164,7 @@ func TestForgetSparesAnotherFileWithTheSameBytes(t *testing.T) {
 
 	w.Run("forget", "key")
 	w.Collect()
-	w.RollbackNaming(mark, "", "key")
+	w.RollbackNaming(mark, "key", "")
 	w.Holds("copy", old)
 	w.Sound()
 }

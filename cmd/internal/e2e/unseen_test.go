@@ -91,7 +91,7 @@ func TestAFileThatHistoryHasWholeIsRestoredOverAnUnseenChange(t *testing.T) {
 		unseen(sneak + `sneak rewritten 20000; echo theirs >> small; echo theirs > deleted; echo theirs > saved`)
 		theirs := w.Manifest()
 
-		undo := w.RollbackNaming(mark, "", "").ID
+		undo := w.RollbackNaming(mark, "", "deleted rewritten saved small").ID
 		w.Expect("after the rollback", before)
 		w.RollbackNaming(undo, "", "")
 		w.Expect("after taking the rollback back", theirs)
@@ -99,7 +99,7 @@ func TestAFileThatHistoryHasWholeIsRestoredOverAnUnseenChange(t *testing.T) {
 	})
 }
 
-func TestUnseenChangesThatHistoryHasNothingForAreNotedAndLeft(t *testing.T) {
+func TestUnseenChangesThatHistoryHasNothingForAreNamedAndLeft(t *testing.T) {
 	inSecret(t, `mkdir dir; echo old | tee ours idle dir/theirs`, func(_ *testing.T, w *harness.Workspace, unseen func(string)) {
 		mark := w.Mark()
 		w.Sh(`echo new | tee ours made`)
@@ -108,7 +108,7 @@ func TestUnseenChangesThatHistoryHasNothingForAreNotedAndLeft(t *testing.T) {
 		w.Sh(`echo newer > ours; echo newer >> dir/theirs`)
 
 		w.RollbackNaming(later, "", "")
-		w.RollbackNaming(mark, "", "added dir/theirs")
+		w.RollbackNaming(mark, "added dir/theirs", "made")
 		w.Holds("ours", "old\n")
 		w.Holds("added", "theirs\n")
 		w.Holds("dir/theirs", "theirs\n")

@@ -92,6 +92,7 @@ type Ledger struct {
 	floor    int64
 	firstID  uint64
 	lastID   uint64
+	losses   uint64
 }
 
 // Open reads the index below dir, and drops it unless it matches the journal. The
@@ -209,6 +210,9 @@ func (l *Ledger) Add(r *journal.Record) {
 	if r.Kind.IsAnchor() {
 		l.anchor = Cursor{r.Pos, string(r.Frame), l.lastID}
 	}
+	if r.Kind == journal.Outside || r.Kind == journal.Dropped {
+		l.losses++
+	}
 	if r.Kind == journal.Begin {
 		l.lastID = max(l.lastID, r.Snapshot)
 		l.open[r.Snapshot] = &entry{
@@ -231,6 +235,13 @@ func (l *Ledger) Add(r *journal.Record) {
 		delete(l.open, e.ID)
 		l.closed = append(l.closed, &entry{Snapshot: e.snapshot(), anchor: e.anchor})
 	}
+}
+
+// Losses counts the records after which history may know less of earlier contents.
+func (l *Ledger) Losses() uint64 {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.losses
 }
 
 // LastID is the highest id so far.

@@ -24,13 +24,43 @@ type Summary struct {
 	More   bool // there are more places than those listed
 }
 
-// A tally builds a Summary in constant memory.
+// Count adds a path that was there before the snapshot, or after it, or both.
+func (s *Summary) Count(path string, folder, before, after bool) {
+	switch {
+	case !before:
+		s.Created++
+	case !after:
+		s.Deleted++
+	default:
+		s.Modified++
+	}
+	s.place(path, typeOf(folder))
+}
+
+// CountMove adds a path that was renamed.
+func (s *Summary) CountMove(from, to string, folder bool) {
+	s.Renamed++
+	s.place(from, typeOf(folder))
+	s.place(to, typeOf(folder))
+}
+
+func typeOf(folder bool) uint32 {
+	if folder {
+		return unix.S_IFDIR
+	}
+	return unix.S_IFREG
+}
+
+// A tally builds the Summary of a command in constant memory. It reads no file, so it
+// counts a write of the same bytes, and a file that is deleted and made again twice.
 type tally struct {
 	Summary
 	young []string // new files, held back as they may turn out to be temporary
 
 	// The last rename of a file, held back as it may be how an editor saves.
 	asideFrom, asideTo string
+
+	outside Outside
 }
 
 func (t *tally) count(r *journal.Record) {
@@ -41,8 +71,7 @@ func (t *tally) count(r *journal.Record) {
 			t.place(r.Path, r.Attrs.Mode)
 		}
 	case journal.Outside:
-		t.Modified++
-		t.place(r.Path, 0)
+		t.outside.Add(r)
 	case journal.Create, journal.Link:
 		t.create(r.Path, r.Mode)
 	case journal.Remove:
@@ -154,6 +183,9 @@ func (t *tally) summary() Summary {
 	s.place(t.asideTo, 0)
 	for _, path := range t.young {
 		s.place(path, 0)
+	}
+	for _, c := range t.outside.Changes() {
+		s.Count(c.Path, c.Folder, c.Before, c.After)
 	}
 	return s
 }

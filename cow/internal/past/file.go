@@ -37,7 +37,7 @@ func (p *planner) file(at string, now, then *Node) *Step {
 	}
 	switch {
 	case errors.Is(f.lost, ErrForgotten):
-		p.Notes = append(p.Notes, Problem{at, f.lost.Error()})
+		p.problem(at, f.lost.Error())
 		return nil
 	case f.lost != nil:
 		if p.problem(at, f.lost.Error()); now == then || !p.strays(then) {
@@ -53,7 +53,6 @@ func (p *planner) file(at string, now, then *Node) *Step {
 	case then.altered && !then.want.baseless:
 		p.problem(at, ErrAltered.Error())
 	}
-	p.proven[at] = then.want.baseless || now != then
 
 	step := &Step{Action: Bring, File: then, Inode: then.Inode, Contents: f.contents}
 	switch {

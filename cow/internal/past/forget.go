@@ -44,6 +44,9 @@ func (l *Lineage) Replay(r *journal.Record) error {
 	return err
 }
 
+// Known reports whether anything has been at the path, in the records so far.
+func (l *Lineage) Known() bool { return len(l.found) > 0 }
+
 // Traces are the places where history keeps contents.
 type Traces struct {
 	Known   bool // the path has existed
@@ -55,7 +58,7 @@ type Traces struct {
 // Traces returns those of the files found, under whatever name, and of the files
 // that editors have saved in their place.
 func (l *Lineage) Traces() Traces {
-	t := Traces{Known: len(l.found) > 0}
+	t := Traces{Known: l.Known()}
 	var queue []*Node
 	for n := range l.found {
 		queue = append(queue, n)
@@ -107,6 +110,37 @@ func kin(n *Node) (others []*Node) {
 	return others
 }
 
+const reasonForgotten = "it was forgotten, and is left as it is"
+
+// claimForgotten keeps an undo away from the forgotten paths, and names those that the work had changed.
+func (u *undoer) claimForgotten() {
+	for _, path := range slices.Compact(slices.Sorted(slices.Values(u.tombstones))) {
+		e := u.find(path, now)
+		u.claimed[e] = true
+		switch made, changed := u.didTo(e); {
+		case changed:
+			u.problems = append(u.problems, Problem{path, reasonForgotten})
+		case made:
+			u.notes = append(u.notes, Problem{path, reasonForgotten})
+		}
+	}
+}
+
+// didTo reports whether the work began by making e, or by changing what was there.
+func (u *undoer) didTo(e *entry) (made, changed bool) {
+	first := int64(Now)
+	for _, event := range e.events {
+		if u.mine(event.snapshot) {
+			first, made, changed = event.pos, event.before == nil, event.before != nil
+		}
+	}
+	for _, n := range e.occupants() {
+		edited := slices.ContainsFunc(n.captures, func(c capture) bool { return c.pos < first && u.mine(c.snapshot) })
+		changed = changed || n.isFile() && edited
+	}
+	return made, changed
+}
+
 // spareForgotten wants each forgotten path as it is now.
 func (p *planner) spareForgotten() {
 	for _, path := range slices.Compact(slices.Sorted(slices.Values(p.tombstones))) {
@@ -120,8 +154,13 @@ func (p *planner) spareForgotten() {
 			}
 			return e.want
 		})
-		if p.pin(e, present) && p.selection.covers(path) {
-			p.Notes = append(p.Notes, Problem{path, "it was forgotten, and is left as it is"})
+		existed := e.want != nil || present != nil && present.exists()
+		switch {
+		case !p.pin(e, present) || !p.selection.overlaps(path):
+		case existed:
+			p.problem(path, reasonForgotten)
+		default:
+			p.Notes = append(p.Notes, Problem{path, reasonForgotten})
 		}
 	}
 }

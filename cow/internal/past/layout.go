@@ -116,6 +116,9 @@ func (v *View) write(w io.Writer, s state) error {
 	if s.doubtful {
 		return ErrDoubtful
 	}
+	if s.unseen {
+		return ErrUnproven
+	}
 	if s.node.kind == unix.S_IFREG {
 		l, err := v.layoutOf(s)
 		if err != nil {

@@ -64,7 +64,8 @@ type entry struct {
 	base string
 
 	now, oldest, want *Node
-	events            []event // newest first
+	events            []event  // newest first
+	rumours           []rumour // in no order
 }
 
 // An event is a change of what a name leads to. Its snapshot is 0 if no record explains it.
@@ -114,6 +115,7 @@ func want(e *entry) *Node   { return e.want }
 type View struct {
 	// Damaged is set if a part of the journal could not be read.
 	Damaged bool
+	Sources
 
 	tree  *tree.Tree
 	blobs *blobs.Store
@@ -122,9 +124,11 @@ type View struct {
 	nodes []*Node
 	err   error // the first failure to read the tree; the view is then of no use
 
-	remade     map[int64]*Node  // directories, by the position of their removal
-	lastChange map[uint64]int64 // of each snapshot
-	earliest   int64            // the position of the oldest record so far
+	remade     map[int64]*Node     // directories, by the position of their removal
+	lastChange map[uint64]int64    // of each snapshot
+	earliest   int64               // the position of the oldest record so far
+	changes    map[uint64][]*entry // by snapshot, once they are asked for
+	indexed    int64               // what earliest was then
 	fates
 	unseen
 }
@@ -133,7 +137,7 @@ type View struct {
 func New(t *tree.Tree, store *blobs.Store) *View {
 	v := &View{
 		tree: t, blobs: store, live: map[*tree.Inode]*Node{}, remade: map[int64]*Node{}, lastChange: map[uint64]int64{},
-		earliest: Now, fates: newFates(), unseen: unseen{resumed: Now},
+		earliest: Now, fates: newFates(), unseen: newUnseen(),
 	}
 	for _, top := range []*tree.Inode{t.Root, t.Held} {
 		t.Retain(top)
@@ -141,6 +145,9 @@ func New(t *tree.Tree, store *blobs.Store) *View {
 		n.Inode, n.held, v.live[top] = top, top == t.Held, n
 	}
 	v.root = v.live[t.Root]
+	var st unix.Stat_t
+	v.fail(t.Root, t.Stat(t.Root, &st))
+	v.root.sightings = []sighting{sightingOf(&st)}
 	return v
 }
 
@@ -152,7 +159,7 @@ func (v *View) Close() {
 }
 
 func (v *View) newNode(kind uint32) *Node {
-	n := &Node{kind: kind}
+	n := &Node{kind: kind, witness: witness{clock: &v.clock}}
 	v.nodes = append(v.nodes, n)
 	return n
 }
@@ -208,6 +215,7 @@ func (v *View) load(dir *Node, base string) *Node {
 	}
 	n := v.newNode(inode.Type())
 	n.Inode, n.stat, n.stamp, v.live[inode] = inode, st, tree.StampOf(&st), n
+	n.sightings = []sighting{sightingOf(&st)}
 	return n
 }
 

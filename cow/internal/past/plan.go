@@ -105,8 +105,8 @@ type planner struct {
 	wanted    map[*Node]bool // directories that can move back as a whole
 	pins      map[*Node]pin
 	files     map[*Node]*filePlan
-	proven    map[string]bool // paths that end up owing nothing to what is there now
-	folded    int             // how many directories that come or go lie above the present path
+	lapses    []lapse
+	folded    int // how many directories that come or go lie above the present path
 }
 
 // aim sets out for the moment before the record at pos.
@@ -124,6 +124,7 @@ func (v *View) Rollback(limits Limits) (*Plan, error) {
 	v.aim(v.earliest)
 	limits.Paths = v.wholeDatabases(limits.Paths)
 	p := v.newPlanner(limits)
+	p.findLapses()
 	if err := p.plan(); err != nil {
 		return nil, err
 	}
@@ -135,7 +136,7 @@ func (v *View) newPlanner(limits Limits) *planner {
 	return &planner{
 		View: v, Limits: limits, selection: selectPaths(limits.Paths),
 		Plan:   Plan{Surplus: map[tree.Name]bool{}, Affected: map[*tree.Inode]string{}},
-		wanted: map[*Node]bool{}, pins: map[*Node]pin{}, files: map[*Node]*filePlan{}, proven: map[string]bool{},
+		wanted: map[*Node]bool{}, pins: map[*Node]pin{}, files: map[*Node]*filePlan{},
 	}
 }
 

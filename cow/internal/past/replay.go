@@ -88,6 +88,9 @@ func (v *View) Replay(r *journal.Record) error {
 		v.replayBlocks(r)
 	case journal.Create, journal.Link:
 		e := v.find(r.Path, oldest)
+		if r.Kind == journal.Create {
+			v.filled(r, e)
+		}
 		if e.oldest != nil && r.Kind == journal.Create {
 			v.replayBirth(r, e.oldest)
 		}
@@ -97,8 +100,9 @@ func (v *View) Replay(r *journal.Record) error {
 		}
 	case journal.Remove:
 		e := v.reach(r, r.Path)
+		v.vacated(r, e)
 		e.rewind(r.Pos, r.Snapshot, v.revive(r, e, r.Mode))
-		e.oldest.left(r.Stamp)
+		e.oldest.left(r)
 	case journal.Rename:
 		v.replayRename(r)
 	case journal.Exchange:
@@ -154,9 +158,14 @@ func (v *View) replayBirth(r *journal.Record, n *Node) {
 func (e *entry) rewind(pos int64, snapshot uint64, n *Node) {
 	for _, touched := range []*Node{n, e.oldest} {
 		if touched != nil {
-			touched.excuse()
+			touched.excuse(pos)
 		}
 	}
+	e.happen(pos, snapshot, n)
+}
+
+// happen is rewind for a change that no record explains, and that so excuses nothing.
+func (e *entry) happen(pos int64, snapshot uint64, n *Node) {
 	e.events = append(e.events, event{pos, snapshot, n, e.oldest})
 	e.oldest = n
 	n.settle(e)
@@ -173,7 +182,8 @@ func (n *Node) move() *Node {
 // is not there, it went without a record, and a node is made up for it.
 func (v *View) insist(r *journal.Record, e *entry, kind uint32) *Node {
 	if e.oldest == nil || e.oldest.kind != kind {
-		e.rewind(r.Pos+1, 0, v.newNode(kind))
+		pos, _ := v.unseenSince(r, e)
+		e.happen(pos, 0, v.newNode(kind))
 		e.oldest.madeUp = true
 	}
 	return e.oldest
@@ -206,6 +216,7 @@ func (v *View) replayAttrs(r *journal.Record) {
 		pos: r.Pos, snapshot: r.Snapshot, attrs: &attrs, patches: len(n.patches),
 		sealed: n.sealed, broken: n.broken, deleted: journal.IsHeld(r.Path),
 	})
+	n.sightAttrs(r.Pos, &attrs, r.Stamp)
 	n.stamp, n.sealed, n.broken = r.Stamp, false, false
 }
 
@@ -268,11 +279,13 @@ func (v *View) replayRename(r *journal.Record) {
 	if to.oldest == nil && from.oldest != nil {
 		return // lost in a power cut, or moved back behind our back
 	}
+	v.vacated(r, from)
+	to.oldest.broughtBack(r)
 	from.rewind(r.Pos, r.Snapshot, v.insist(r, to, r.Mode).move())
 	var victim *Node
 	if r.Victim != 0 {
 		victim = v.revive(r, to, r.Victim)
 	}
 	to.rewind(r.Pos, r.Snapshot, victim)
-	victim.left(r.Stamp)
+	victim.left(r)
 }

@@ -39,6 +39,11 @@ func selectPaths(paths []string) *selection {
 	return root
 }
 
+// Covers reports whether path is one of paths, or below one. No paths stand for all.
+func Covers(paths []string, path string) bool {
+	return len(paths) == 0 || slices.ContainsFunc(paths, func(dir string) bool { return Within(path, dir) })
+}
+
 func (s *selection) covers(path string) bool {
 	for base := range strings.SplitSeq(path, "/") {
 		if s = s.below(base); s == nil {
@@ -46,6 +51,27 @@ func (s *selection) covers(path string) bool {
 		}
 	}
 	return s.whole
+}
+
+// overlaps reports whether path, or something below it, is selected.
+func (s *selection) overlaps(path string) bool {
+	for base := range strings.SplitSeq(path, "/") {
+		if s = s.below(base); s == nil {
+			return false
+		}
+	}
+	return true
+}
+
+// leaves lists the selected paths, where s is the selection at the path at.
+func (s *selection) leaves(at string) (paths []string) {
+	if s.whole {
+		return []string{at}
+	}
+	for _, base := range slices.Sorted(maps.Keys(s.children)) {
+		paths = append(paths, s.children[base].leaves(path.Join(at, base))...)
+	}
+	return paths
 }
 
 // below returns what is selected under base, or nil.
@@ -64,7 +90,7 @@ func (p *planner) selected(s *selection, at string, now, then *Node) (*Step, err
 		return nil, nil
 	}
 	if s.whole {
-		if now == nil && then == nil {
+		if now == nil && then == nil && !slices.ContainsFunc(p.lapses, func(l lapse) bool { return Within(l.path, at) }) {
 			return nil, fmt.Errorf("%q: %w", at, ErrNoSuchPath)
 		}
 		return p.step(at, now, then), nil

@@ -34,7 +34,8 @@ type undoer struct {
 func (v *View) Undo(mine func(snapshot uint64) bool, limits Limits) (*Plan, []Conflict, error) {
 	v.aim(Now)
 	u := &undoer{View: v, mine: mine, staying: map[string]bool{}, claimed: map[*entry]bool{}, standIns: map[*Node]*Node{}}
-	for _, path := range slices.Concat(v.tombstones, limits.Spared) {
+	u.claimForgotten()
+	for _, path := range limits.Spared {
 		u.claimed[v.find(path, now)] = true
 	}
 	units := u.units()

@@ -1,8 +1,6 @@
 package past
 
 import (
-	"path"
-	"slices"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -14,39 +12,77 @@ import (
 // A witness follows a file's stamps back in time. Where one is not what the last
 // change left, someone wrote to the file without passing the door.
 type witness struct {
+	clock   *clock
 	stamp   tree.Stamp // the earliest so far; zero within a capture
 	sealed  bool       // the capture that is being replayed has its Seal
 	broken  bool       // that happened after the capture that is being replayed
 	altered bool       // it happened while the file was in the store
 	outside int64      // the position of the last Outside record for it
+
+	reborn    bool       // the directory was removed, so any inode that it has now is another
+	sightings []sighting // newest first
+	breaks    []int64    // the positions of the stamps after which it happened
+	heard     []int64    // and of the Outside records for it
 }
 
-// excuse accounts for a new ctime.
-func (w *witness) excuse() { w.stamp = w.stamp.Loose() }
+// excuse accounts for a new ctime, by the record at pos.
+func (w *witness) excuse(pos int64) {
+	w.stamp = w.stamp.Loose()
+	if len(w.sightings) > 0 {
+		w.sightings = append(w.sightings, sighting{pos, w.sightings[len(w.sightings)-1].Stamp, true})
+	}
+}
 
 // confirm takes an earlier stamp, and reports whether the file had stayed as it says.
 func (w *witness) confirm(earlier tree.Stamp) bool {
 	if earlier == (tree.Stamp{}) || w.stamp == (tree.Stamp{}) {
 		return true
 	}
-	same := earlier.Matches(w.stamp)
+	same := earlier.Matches(w.stamp) && !w.replaced(earlier)
 	w.stamp, w.broken = earlier, w.broken || !same
 	return same
 }
 
-// left takes the stamp that n had just before it went into the store, if that is known.
-func (n *Node) left(stamp tree.Stamp) {
-	if n != nil && stamp.Ino != 0 && n.stamp != (tree.Stamp{}) {
-		n.stamp = stamp
+// replaced reports whether the file has become another inode since a stamp, which only
+// a copy of the workspace explains.
+func (w *witness) replaced(earlier tree.Stamp) bool {
+	renumbered := w.stamp.Ctime == earlier.Ctime && w.stamp.Links == earlier.Links // as some filesystems do at each mount
+	return w.stamp.Ino != 0 && earlier.Ino != 0 && w.stamp.Ino != earlier.Ino && !renumbered && earlier.Ctime > w.clock.arrived
+}
+
+// observe takes a Seal or a Seen.
+func (w *witness) observe(r *journal.Record) {
+	if !w.confirm(r.Stamp) {
+		w.breaks = append(w.breaks, r.Pos)
+	}
+	w.sight(r.Pos, r.Stamp)
+}
+
+// left takes the stamp that n had just before r put it into the store, if that is known.
+func (n *Node) left(r *journal.Record) {
+	if n.isDir() {
+		n.reborn = true
+	}
+	if n == nil || r.Stamp.Ino == 0 {
+		return
+	}
+	n.sight(r.Pos, r.Stamp)
+	if n.stamp != (tree.Stamp{}) {
+		n.stamp = r.Stamp
 	}
 }
 
 // unseen has what the journal says of the changes that it lacks.
 type unseen struct {
+	clock    clock
 	doubtful []mention // changed just before a power cut
-	beneath  []mention // changed beneath the mount
 	gaps     []gap
-	resumed  int64 // the time of the earliest Opened so far, until the dated record before it
+	resumed  dated // the earliest Opened so far, until the dated record before it
+	opening  int64 // the position of the earliest Opened or Outside so far, or 0
+}
+
+func newUnseen() unseen {
+	return unseen{resumed: dated{Now, Now}, clock: clock{ends: map[uint64]dated{}, settled: Now}}
 }
 
 // A mention is a path in a record, and what was there then, if anything.
@@ -56,7 +92,11 @@ type mention struct {
 }
 
 // A gap is a time in which no process wrote to the journal.
-type gap struct{ pos, from, to int64 }
+type gap struct {
+	pos, end int64 // of the dated record before it, and of the Opened after it
+	from, to int64 // times
+	orderly  bool  // it began with Closed
+}
 
 const (
 	// ClockTick is how far the times of files may lag.
@@ -66,7 +106,7 @@ const (
 )
 
 // Watched says that the journal is still being written, so that it ends in no gap.
-func (v *View) Watched() { v.resumed = 0 }
+func (v *View) Watched() { v.resumed = dated{} }
 
 func (v *View) replayWitness(r *journal.Record) {
 	if r.Time != 0 {
@@ -74,7 +114,7 @@ func (v *View) replayWitness(r *journal.Record) {
 	}
 	switch r.Kind {
 	case journal.Outside:
-		v.beneath = append(v.beneath, mention{r.Path, v.find(r.Path, oldest).oldest})
+		v.replayOutside(r)
 	case journal.Seal, journal.Seen, journal.Lend:
 	default:
 		return
@@ -84,33 +124,70 @@ func (v *View) replayWitness(r *journal.Record) {
 	case n == nil:
 	case r.Kind == journal.Outside:
 		n.outside = max(n.outside, r.Pos)
+		if r.Flags&journal.Vanished == 0 {
+			n.heard = append(n.heard, r.Pos)
+			v.loadNames(n)
+		}
 	case r.Kind == journal.Lend:
-		n.excuse()
+		n.excuse(r.Pos)
 	case r.Kind == journal.Seen:
-		n.confirm(r.Stamp)
+		n.observe(r)
 	case r.Kind == journal.Seal:
-		n.confirm(r.Stamp)
+		n.observe(r)
 		n.stamp, n.sealed = tree.Stamp{}, true
 	}
 }
 
 func (v *View) replayTime(r *journal.Record) {
-	if v.resumed != 0 {
-		g := gap{r.Pos, r.Time, v.resumed - int64(ClockTick)}
-		if r.Kind != journal.Closed {
-			g.from += int64(LastBreath)
+	if v.resumed.time != 0 {
+		g := gap{r.Pos, v.resumed.pos, r.Time, v.resumed.time, r.Kind == journal.Closed}
+		if !g.orderly {
+			g.from = min(g.from+int64(LastBreath), g.to)
 		}
-		v.gaps = append(v.gaps, g)
+		v.gaps, v.resumed = append(v.gaps, g), dated{}
+		v.clock.epochs = append(v.clock.epochs, dated{g.end, g.from})
 	}
-	if v.resumed = 0; r.Kind == journal.Opened {
-		v.resumed = r.Time
+	switch now := (dated{r.Pos, r.Time}); r.Kind {
+	case journal.Begin:
+		v.clock.epochs = append(v.clock.epochs, now)
+	case journal.End:
+		v.clock.ends[r.Snapshot] = now
+	case journal.Opened:
+		v.resumed, v.opening = now, r.Pos
+		if r.Time > v.clock.arrived {
+			v.clock.settled = r.Time
+		}
 	}
 }
 
-// inGap reports whether a file with this mtime was written in a gap after position since.
-func (v *View) inGap(mtime unix.Timespec, since int64) bool {
-	t := mtime.Nano()
-	return slices.ContainsFunc(v.gaps, func(g gap) bool { return g.pos > since && g.from < t && t < min(g.to, time.Now().UnixNano()) })
+// unseenSince returns the first position after r at which e may have changed without a
+// record. It is just after r if history knows of no such chance.
+func (v *View) unseenSince(r *journal.Record, e *entry) (pos int64, known bool) {
+	pos = v.opening
+	if pos == 0 && (len(v.gaps) > 0 || v.resumed.time != 0) {
+		pos = Now - 1
+	}
+	if pos == 0 {
+		return r.Pos + 1, false
+	}
+	if len(e.events) > 0 {
+		pos = min(pos, e.events[len(e.events)-1].pos-1)
+	}
+	return max(pos, r.Pos+1), true
+}
+
+// vacated notes that r left e empty, so that what is there has come without a record.
+func (v *View) vacated(r *journal.Record, e *entry) {
+	if pos, possible := v.unseenSince(r, e); possible && e.oldest != nil && e.inWorkspace() {
+		e.happen(pos, 0, nil)
+	}
+}
+
+// filled notes that r made e, so that it went without a record if it is not there.
+func (v *View) filled(r *journal.Record, e *entry) {
+	if _, possible := v.unseenSince(r, e); possible && e.oldest == nil && e.dir != nil {
+		v.insist(r, e, r.Mode)
+	}
 }
 
 // changedUnseen reports whether s, which is taken for what the record at pos left,
@@ -119,8 +196,7 @@ func (v *View) changedUnseen(s state, pos int64) bool {
 	if i := s.node.capturesFrom(pos); i > 0 && s.node.captures[i-1].pos == pos && s.node.captures[i-1].broken {
 		return true
 	}
-	attrs := v.attrsOf(s)
-	return s.node.outside > pos || attrs != nil && v.inGap(attrs.Mtime, pos)
+	return s.unseen || s.node.outside > pos
 }
 
 // Unsealed returns the files whose last capture has no Seal.
@@ -131,102 +207,4 @@ func (v *View) Unsealed() (files []*tree.Inode) {
 		}
 	}
 	return files
-}
-
-// strays reports whether a file is in the workspace, under names that the plan covers.
-func (p *planner) strays(n *Node) bool {
-	homes := n.homes(now)
-	return len(homes) > 0 && !slices.ContainsFunc(homes, func(e *entry) bool { return !p.selection.covers(p.pathOf(e)) })
-}
-
-// noteUnseen names the paths that stay as someone left them who did not pass the door.
-func (p *planner) noteUnseen() {
-	named := map[string]bool{}
-	for _, problem := range p.Problems {
-		named[problem.Path] = true
-	}
-	for _, m := range p.doubtful {
-		paths := []string{m.path}
-		if m.node != nil {
-			for _, e := range m.node.homes(want) {
-				paths = append(paths, p.wantedPath(e))
-			}
-		}
-		for _, path := range paths {
-			if p.selection.covers(path) && !named[path] {
-				named[path] = true
-				p.problem(path, ErrDoubtful.Error())
-			}
-		}
-	}
-	note := func(path, reason string) {
-		if p.selection.covers(path) && !named[path] {
-			named[path] = true
-			p.Notes = append(p.Notes, Problem{path, reason})
-		}
-	}
-	for _, m := range slices.Backward(p.beneath) {
-		if !p.proven[m.path] && !p.accountsFor(m.node) {
-			note(m.path, "it was changed beneath the mount, and that is not taken back")
-		}
-	}
-	if len(p.gaps) == 0 {
-		return
-	}
-	p.eachMtime(p.selection, ".", p.root, func(path string, mtime unix.Timespec) {
-		if p.inGap(mtime, 0) {
-			note(path, "it was changed while the workspace was not mounted, and that is not taken back")
-		}
-	})
-}
-
-// wantedPath names e by the names that its directories are to have, if they are to have any.
-func (v *View) wantedPath(e *entry) string {
-	if !v.reachable(e.dir, want) {
-		return v.pathOf(e)
-	}
-	if homes := e.dir.homes(want); e.dir != v.root && len(homes) > 0 {
-		return path.Join(v.wantedPath(homes[0]), e.base)
-	}
-	return e.base
-}
-
-// accountsFor reports whether a file is removed, restored whole, or named as a problem, under whatever name.
-func (p *planner) accountsFor(n *Node) bool {
-	f := p.files[n]
-	return n.isFile() && (len(n.homes(want)) == 0 || f != nil && (f.lost != nil || n.want.baseless))
-}
-
-// eachMtime visits the selected files as they are to be. It loads none into the view.
-func (v *View) eachMtime(s *selection, at string, dir *Node, visit func(string, unix.Timespec)) {
-	bases := v.bases(dir, false)
-	if dir.Inode != nil {
-		present, _ := v.tree.List(dir.Inode) // what cannot be listed cannot be restored either
-		bases = slices.Compact(slices.Sorted(slices.Values(append(bases, present...))))
-	}
-	for _, base := range bases {
-		below := s.below(base)
-		if below == nil {
-			continue
-		}
-		if dir.entries[base] == nil {
-			var st unix.Stat_t
-			inode, err := v.tree.Lookup(tree.Name{Dir: dir.Inode, Base: base}, &st)
-			if err != nil {
-				continue
-			}
-			if v.tree.Release(inode, 1); !inode.IsDir() {
-				visit(path.Join(at, base), st.Mtim)
-				continue
-			}
-		}
-		switch n := v.entry(dir, base).want; {
-		case n.isDir():
-			v.eachMtime(below, path.Join(at, base), n, visit)
-		case n != nil && n.want.attrs != nil:
-			visit(path.Join(at, base), n.want.attrs.Mtime)
-		case n != nil:
-			visit(path.Join(at, base), n.stat.Mtim)
-		}
-	}
 }

@@ -56,6 +56,8 @@ type version struct {
 	patches  []Patch     // newest first: the last that has a byte is right
 	baseless bool        // the present bytes do not count
 	doubtful bool        // a power cut may have falsified it
+	unseen   bool        // it is what a later change left, which history lacks
+	pos      int64       // of the moment that it is of
 }
 
 // A state is a version of a node, or of none.
@@ -76,7 +78,7 @@ func (n *Node) at(pos int64) state {
 		return state{}
 	}
 	s := n.versionAt(pos)
-	s.doubtful = n.doubted(s, pos)
+	s.doubtful, s.unseen, s.pos = n.doubted(s, pos), n.unseenAt(pos), pos
 	return state{n, s}
 }
 
@@ -117,7 +119,7 @@ func (n *Node) wanted() state {
 func (v *View) withText(s state, text []byte) state {
 	attrs, span := *v.attrsOf(s), spans.Span{End: int64(len(text))}
 	attrs.Size = span.End
-	return state{s.node, version{&attrs, []Patch{{Span: span, source: span, text: text}}, true, s.doubtful}}
+	return state{s.node, version{attrs: &attrs, patches: []Patch{{Span: span, source: span, text: text}}, baseless: true, doubtful: s.doubtful}}
 }
 
 // attrsOf returns nil for a node that has gone without a trace. The result is shared.

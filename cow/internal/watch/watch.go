@@ -26,6 +26,8 @@ type Event struct {
 	PID  int // 0 unless we may know
 
 	Created, Removed, IsDir bool
+	// MovedIn says that it was created by a rename, perhaps over another file, and MovedOut that it was so removed.
+	MovedIn, MovedOut bool
 }
 
 const (
@@ -145,6 +147,7 @@ func parse(header *unix.FanotifyEventMetadata, info []byte) Event {
 	return Event{
 		Dir: Key(info[keyAt:end]), Base: string(base), PID: int(header.Pid),
 		Created: header.Mask&created != 0, Removed: header.Mask&removed != 0, IsDir: header.Mask&unix.FAN_ONDIR != 0,
+		MovedIn: header.Mask&unix.FAN_MOVED_TO != 0, MovedOut: header.Mask&unix.FAN_MOVED_FROM != 0,
 	}
 }
 

@@ -27,9 +27,9 @@ interface Approval {
   intent: IntentFields & { content?: string; body?: string; content_base64?: string; body_base64?: string };
 }
 
-interface Difference { path: string; effect: string; from?: string; directory?: boolean; aspects?: string[] }
+interface Difference { path: string; effect: string; from?: string; directory?: boolean; aspects?: string[]; unknown?: string }
 
-interface Patch extends Difference { added: number; removed: number; binary?: boolean; patch?: string; unknown?: string }
+interface Patch extends Difference { added: number; removed: number; binary?: boolean; patch?: string }
 
 interface Problem { path: string; reason: string; snapshot?: number }
 

@@ -26,10 +26,11 @@ type difference struct {
 	From      path     `json:"from,omitempty" doc:"Of a rename."`
 	Directory bool     `json:"directory,omitempty"`
 	Aspects   []string `json:"aspects,omitempty" doc:"What differs, of contents, type, mode, owner and xattrs."`
+	Unknown   string   `json:"unknown,omitempty" doc:"Why there can be no patch."`
 }
 
 func differenceOf(d *ipc.Difference) difference {
-	return difference{path(d.Path), d.Effect, path(d.From), d.Directory, d.Aspects}
+	return difference{path(d.Path), d.Effect, path(d.From), d.Directory, d.Aspects, d.Unknown}
 }
 
 type patch struct {
@@ -39,12 +40,11 @@ type patch struct {
 	Binary  bool   `json:"binary,omitempty"`
 	Patch   string `json:"patch,omitempty" doc:"In git's format. There is none if git would see no difference."`
 	Exact   []byte `json:"patch_base64,omitempty" doc:"Its exact bytes, if they are not UTF-8."`
-	Unknown string `json:"unknown,omitempty" doc:"Why there can be no patch."`
 }
 
 func patchOf(d *ipc.Difference) patch {
 	text, exact := textOf(d.Patch)
-	return patch{differenceOf(d), d.Added, d.Removed, d.Binary, text, exact, d.Unknown}
+	return patch{differenceOf(d), d.Added, d.Removed, d.Binary, text, exact}
 }
 
 type extent struct {

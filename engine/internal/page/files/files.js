@@ -50,7 +50,8 @@ function file(id, change, known) {
   const aspects = change.aspects?.filter((aspect) => aspect !== "contents").join(", ");
   const counts = el("span", "counts");
   const heading = [chip(change.effect), el("code", "", paths.map((path) => path + slash).join(" → ")), !!aspects && el("span", "muted", aspects), counts];
-  if (change.directory || change.effect === "outside") return el("div", "file", el("div", "", ...heading));
+  if (change.unknown) heading.splice(-1, 0, el("span", "muted", "contents not known"));
+  if (change.directory) return el("div", "file", el("div", "", ...heading));
 
   const body = el("div", "");
   const restore = button("quiet", () => previewRollback(id, paths), "Roll back this file");

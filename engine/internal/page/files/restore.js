@@ -97,9 +97,11 @@ async function carryOut() {
     /** @type {Outcome} */
     const outcome = await post(route, { ...body, force: force.checked });
     const takeBack = () => { fill(part("toast")); previewUndo(outcome.id); };
-    toast(el("span", "", `${done}: ${sum(outcome) || "no file differed"}.`), outcome.id > 0 && button("", takeBack, "Take it back"));
-    if (outcome.problems.length === 0) return dialog.close();
-    fill(part("preview"), el("p", "notice warn", "It is done, but cannot vouch for these paths."), remarks("problem", outcome.problems));
+    const lost = outcome.problems.length;
+    const said = lost > 0 ? `Not done in full: ${count(lost, "path")} could not be brought back` : `${done}: ${sum(outcome) || "no file differed"}`;
+    toast(el("span", "", `${said}.`), outcome.id > 0 && button("", takeBack, "Take it back"));
+    if (lost === 0) return dialog.close();
+    fill(part("preview"), el("p", "notice warn", "The rest is done, but history cannot vouch for these paths."), remarks("problem", outcome.problems));
   } catch (error) {
     refused(error);
   } finally {
@@ -115,7 +117,7 @@ const sum = ({ restored, removed, modified }) => tallies({ restored, removed, mo
 function describe(outcome) {
   const authors = outcome.takes_back.map((work) => `${count(work.count, "snapshot")} ${work.session ? `of ${work.session}` : "outside any session"}`);
   return [
-    el("h3", "", sum(outcome) || "No file would change."),
+    el("h3", "", sum(outcome) || (outcome.problems.length > 0 ? "What differs cannot be brought back." : "No file would change.")),
     remarks("conflict", outcome.conflicts), remarks("problem", outcome.problems),
     rows(outcome.changes, ({ effect, path, directory, entries }) => [
       chip(effect), el("code", "", path + (directory ? "/" : "")), !!entries && el("span", "muted", count(entries, "entry", "entries")),

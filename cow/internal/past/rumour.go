@@ -1,0 +1,165 @@
+package past
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"parallax/cow/internal/journal"
+	"parallax/cow/internal/roster"
+)
+
+// Sources are what a view may ask besides the journal and the tree.
+type Sources struct {
+	// Roster returns the names that the workspace had when it was closed at a time, or nil.
+	Roster func(closed int64) roster.Roster
+	// Unwatched says that a change beneath the mount may have left no record.
+	Unwatched bool
+	// Breathe is called now and then during a long search.
+	Breathe func()
+
+	rosters map[int64]roster.Roster
+}
+
+// A rumour is a change to a name that did not pass the door. It is no event: too little
+// is known of it to take it back.
+type rumour struct {
+	pos    int64
+	below  string // the rest of the path, if the name is of a directory that is gone
+	fresh  bool   // nothing had that name before
+	folder bool
+}
+
+func (v *View) replayOutside(r *journal.Record) {
+	v.opening = r.Pos
+	e, dir, rest := &entry{}, v.root, r.Path
+	for rest != "" && dir.isDir() {
+		var base string
+		base, rest, _ = strings.Cut(rest, "/")
+		e = v.entry(dir, base)
+		dir = e.oldest
+	}
+	e.rumours = append(e.rumours, rumour{r.Pos, rest, r.Flags&journal.Fresh != 0, r.Flags&journal.Folder != 0})
+}
+
+// rumourAt returns the first rumour at or after pos about e, or a path below it,
+// unless a record has said by then what e was.
+func (e *entry) rumourAt(pos int64, below string) (first rumour, ok bool) {
+	for _, r := range e.rumours {
+		if r.below == below && r.pos >= pos && (!ok || r.pos < first.pos) {
+			first, ok = r, true
+		}
+	}
+	return first, ok && !e.recorded(pos, first.pos)
+}
+
+// recorded reports whether a record between two positions changed e.
+func (e *entry) recorded(from, to int64) bool {
+	return slices.ContainsFunc(e.events[e.eventsFrom(to):e.eventsFrom(from)], func(e event) bool { return e.snapshot != 0 })
+}
+
+// lacking reports whether something that history does not have was at e at pos.
+func (e *entry) lacking(pos int64) (rumour, bool) {
+	r, ok := e.rumourAt(pos, "")
+	return r, ok && !r.fresh && e.at(pos) == nil
+}
+
+// busy reports whether anything is known to have happened to e between two positions.
+func (e *entry) busy(from, to int64) bool {
+	return e.eventsFrom(from) > e.eventsFrom(to) ||
+		slices.ContainsFunc(e.rumours, func(r rumour) bool { return from <= r.pos && r.pos < to })
+}
+
+func (v *View) rosterOf(g gap) roster.Roster {
+	if !g.orderly || v.Roster == nil {
+		return nil
+	}
+	if _, asked := v.rosters[g.from]; !asked {
+		if v.rosters == nil {
+			v.rosters = map[int64]roster.Roster{}
+		}
+		v.rosters[g.from] = v.Roster(g.from)
+	}
+	return v.rosters[g.from]
+}
+
+// pathAt returns the path that a directory had at pos, if it had one.
+func (v *View) pathAt(dir *Node, pos int64) (name string, ok bool) {
+	for range v.nodes {
+		if dir == v.root {
+			return path.Join(".", name), true
+		}
+		i := slices.IndexFunc(dir.places, func(e *entry) bool { return e.at(pos) == dir })
+		if i < 0 {
+			break
+		}
+		name, dir = path.Join(dir.places[i].base, name), dir.places[i].dir
+	}
+	return "", false
+}
+
+// recall turns what became of the selected names of dir during a gap into rumours. It
+// reports false if some of them changed, and it cannot tell which.
+func (v *View) recall(dir *Node, s *selection, g gap) bool {
+	seen, ok := dir.sightingAt(g.pos)
+	since := max(g.from, v.clock.since) - int64(ClockTick)
+	if ok && !seen.excused && max(seen.Mtime, seen.Ctime) < since {
+		return true
+	}
+	at, named := v.pathAt(dir, g.pos)
+	if !named {
+		return true
+	}
+	names := v.rosterOf(g)
+	if _, listed := names[at]; !listed {
+		return !ok || !seen.writtenAfter(max(g.from, v.clock.since)) || seen.Mtime >= g.to
+	}
+	present := v.presentNames(dir)
+	for base, was := range names[at] {
+		untouched := present[base] && dir.entries[base] == nil && !was.IsDir
+		if s.below(base) != nil && !untouched {
+			v.recallName(v.entry(dir, base), g, names, path.Join(at, base), was)
+		}
+	}
+	for base := range present {
+		if _, had := names[at][base]; !had && s.below(base) != nil {
+			v.entry(dir, base)
+		}
+	}
+	for base, e := range dir.entries {
+		if _, had := names[at][base]; !had && e.at(g.end).isDir() {
+			e.rumours = append(e.rumours, rumour{pos: g.pos, fresh: true, folder: true})
+		}
+	}
+	return true
+}
+
+// recallName compares e with what the roster has for it, under the path at.
+func (v *View) recallName(e *entry, g gap, names roster.Roster, at string, was roster.Entry) {
+	n := e.at(g.end)
+	if n != nil && !n.madeUp && n.isDir() == was.IsDir && !v.swapped(n, g, was) {
+		return
+	}
+	e.rumours = append(e.rumours, rumour{pos: g.pos, folder: was.IsDir})
+	for below, entry := range names.Below(at) {
+		e.rumours = append(e.rumours, rumour{pos: g.pos, below: below, folder: entry.IsDir})
+	}
+}
+
+// swapped reports whether n is another directory than the one that the roster has. An inode
+// number says nothing of a copy, nor of a directory that has been removed and made again.
+func (v *View) swapped(n *Node, g gap, was roster.Entry) bool {
+	return n.isDir() && n.Inode != nil && !n.reborn && was.Ino != 0 && n.stat.Ino != was.Ino && v.clock.arrived < g.from
+}
+
+// presentNames loads nothing. What cannot be listed cannot be restored either.
+func (v *View) presentNames(dir *Node) map[string]bool {
+	names := map[string]bool{}
+	if dir.Inode != nil {
+		bases, _ := v.tree.List(dir.Inode)
+		for _, base := range bases {
+			names[base] = true
+		}
+	}
+	return names
+}
