@@ -195,6 +195,16 @@ func TestAnswersAreTrueOrRefusedWhateverIsDone(t *testing.T) {
 	}
 }
 
+func TestAFileThatCameAndWentUnseenIsNamed(t *testing.T) {
+	b := newBench(t, nil)
+	before := memory{b.mark(), b.contents()}
+	b.whileClosed(func() { check(t, os.WriteFile(filepath.Join(b.dir, "a"), []byte("new"), 0o644)) })
+	between := memory{b.mark(), b.contents()}
+	b.whileClosed(func() { check(t, os.Remove(filepath.Join(b.dir, "a"))) })
+	b.checkCompare(before, between, true)
+	b.checkCat(between, true)
+}
+
 func TestWithoutItsListOfNamesADeletionIsKnownByItsFolder(t *testing.T) {
 	b := newBench(t, map[string]string{"gone": "old", "idle": "old"})
 	id := b.mark()

@@ -180,7 +180,7 @@ func (s *search) missing(sel *selection, at string, e *entry) {
 	if !lacks {
 		r, lacks = e.lacking(s.to)
 	}
-	if lacks && e.busy(s.from, s.to) {
+	if lacks && (e.busy(s.from, s.to) || s.spansGap()) {
 		s.report(sel, at, ErrVanished, r.folder)
 		s.missingBelow(sel, at, e)
 	}
