@@ -74,6 +74,7 @@ func TestWhatCannotFitOnTheDiskChangesNothingAndTakesNoRoom(t *testing.T) {
 	after, free := w.Manifest(), w.Free()
 
 	p.Refused(unix.ENOSPC, worker.Op{Kind: worker.Truncate, Path: "large"})
+	failsNaming(t, w.Try("rollback", mark.String(), "--dry-run"), "space")
 	if o := w.Try("rollback", mark.String()); o.Code != 1 || !strings.Contains(o.Stderr, "nothing was changed") {
 		t.Error(o)
 	}

@@ -128,15 +128,20 @@ func TestAHiddenWriteToAFileThatWasBroughtBackIsFound(t *testing.T) {
 	})
 }
 
-func TestForgottenContentsFailEveryAnswer(t *testing.T) {
-	w := mountedWith(t, `echo old | tee edited deleted`)
-	id := w.Did(`echo new > edited; rm deleted`).String()
-	for _, name := range []string{"edited", "deleted"} {
-		w.Run("forget", name)
-		failsNaming(t, w.Try("cat", id, name), name)
-	}
-	for _, args := range [][]string{{"diff", id}, {"diff", id, "now"}, {"undo", id, "--dry-run"}, {"undo", id}, {"rollback", id, "--dry-run"}, {"rollback", id}} {
-		failsNaming(t, w.Try(args...), "edited deleted")
+func TestErasedContentsFailEveryAnswer(t *testing.T) {
+	for _, erase := range [][]string{{"forget"}, {"gc", "--drop"}} {
+		t.Run(erase[0], func(t *testing.T) {
+			w := mountedWith(t, `echo old | tee edited deleted`)
+			id := w.Did(`echo new > edited; rm deleted`).String()
+			for _, name := range []string{"edited", "deleted"} {
+				w.Run(append(erase, name)...)
+				failsNaming(t, w.Try("cat", id, name), name)
+			}
+			for _, args := range [][]string{{"diff", id}, {"diff", id, "now"}, {"undo", id, "--dry-run"}, {"undo", id}, {"rollback", id, "--dry-run"}, {"rollback", id}} {
+				failsNaming(t, w.Try(args...), "edited deleted")
+			}
+			logAgreesWithShow(t, w)
+		})
 	}
 }
 
