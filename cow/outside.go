@@ -3,6 +3,7 @@ package cow
 import (
 	"errors"
 	"log/slog"
+	"slices"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -216,6 +217,7 @@ func (s *Store) noticeOutside() (err error) {
 		o.lossy = true
 		s.doubtCaches()
 	}
+	events = slices.DeleteFunc(events, s.noticeClose)
 	last := lastOfEachName(events)
 	for i, event := range events {
 		dir := o.dirs[event.Dir]
@@ -235,6 +237,20 @@ func (s *Store) noticeOutside() (err error) {
 		o.watcher.Wake()
 	}
 	return err
+}
+
+// noticeClose reports whether an event only tells of a close. The file may be unchanged,
+// so history gets no mark, but the kernel's pages of it cannot be trusted.
+func (s *Store) noticeClose(event watch.Event) bool {
+	dir := s.outside.dirs[event.Dir]
+	if !event.Closed || dir == nil {
+		return event.Closed
+	}
+	if n, err := s.tree.Lookup(Name{Dir: dir, Base: event.Base}, new(unix.Stat_t)); err == nil {
+		s.outside.stale.addInode(n)
+		s.tree.Release(n, 1)
+	}
+	return true
 }
 
 // doubtCaches is for when events were lost.

@@ -146,3 +146,16 @@ func TestRollbackNamesAHolderOfTheCoveredFile(t *testing.T) {
 	namesHolder(t, w.Try("rollback", mark.String()), beneath.PID)
 	w.Holds("busy", "new\n")
 }
+
+func TestAStoreToAMappingBeneathShowsOnceItIsUnmapped(t *testing.T) {
+	w := harness.New(t)
+	w.Write("busy", "old")
+	beneath := w.MountOver()
+	beneath.Must(waysToHold["mapped"]...)
+	w.Holds("busy", "old")
+	beneath.Must(worker.Op{Kind: worker.Poke, Data: []byte("new")})
+	beneath.Stop()
+	if !soon(func() bool { return w.Read("busy") == "new" }) {
+		t.Error("the mount shows the old bytes, for the next writer to put back")
+	}
+}

@@ -95,7 +95,7 @@ func TestWorkInAGitDirectoryWhileUnmountedIsAConflict(t *testing.T) {
 	w.Mount()
 	refused(t, w, []string{".git"}, commit)
 	w.Undo(commit, "--force")
-	if got := w.Sh("git fsck --no-dangling; git log -1 --format=%s main; git log -1 --format=%s kept"); got != "first\nsecond\n" {
+	if got := w.Sh("git fsck --no-dangling; git log -1 --format=%s main; git log -1 --format=%s kept; git status --short"); got != "second\nsecond\n M a\n" {
 		t.Errorf("git says %q", got)
 	}
 }

@@ -28,12 +28,14 @@ type Event struct {
 	Created, Removed, IsDir bool
 	// MovedIn says that it was created by a rename, perhaps over another file, and MovedOut that it was so removed.
 	MovedIn, MovedOut bool
+	// Closed says no more than that a writer has let go of it. That is all the word there is of a store to a mapping.
+	Closed bool
 }
 
 const (
 	created = unix.FAN_CREATE | unix.FAN_MOVED_TO
 	removed = unix.FAN_DELETE | unix.FAN_MOVED_FROM | unix.FAN_DELETE_SELF
-	mask    = created | removed | unix.FAN_MODIFY | unix.FAN_ATTRIB | unix.FAN_ONDIR | unix.FAN_EVENT_ON_CHILD
+	mask    = created | removed | unix.FAN_MODIFY | unix.FAN_ATTRIB | unix.FAN_CLOSE_WRITE | unix.FAN_ONDIR | unix.FAN_EVENT_ON_CHILD
 )
 
 // A Watcher is safe for concurrent use.
@@ -148,6 +150,7 @@ func parse(header *unix.FanotifyEventMetadata, info []byte) Event {
 		Dir: Key(info[keyAt:end]), Base: string(base), PID: int(header.Pid),
 		Created: header.Mask&created != 0, Removed: header.Mask&removed != 0, IsDir: header.Mask&unix.FAN_ONDIR != 0,
 		MovedIn: header.Mask&unix.FAN_MOVED_TO != 0, MovedOut: header.Mask&unix.FAN_MOVED_FROM != 0,
+		Closed: header.Mask == unix.FAN_CLOSE_WRITE,
 	}
 }
 
