@@ -12,14 +12,12 @@ import (
 	"parallax/cow/internal/watch"
 )
 
-// watchPeriod lets events gather, most of which are our own.
-// With processes beneath the mount it is short, as the kernel's caches are stale that long.
-func (s *Store) watchPeriod() time.Duration {
-	if s.Occupied() {
-		return time.Millisecond
-	}
-	return 100 * time.Millisecond
-}
+// A rest lets events gather, most of which are our own. The kernel's caches may be stale
+// for that long, so it grows only while our own changes keep coming, and no others.
+const (
+	shortestRest, longestRest = time.Millisecond, 100 * time.Millisecond
+	alertFor                  = 2 * time.Second // after a change by another
+)
 
 // A Watch says what to do about changes that do not pass the door.
 type Watch struct {
@@ -145,13 +143,23 @@ func (s *Store) keepWatch() {
 		s.mu.Unlock()
 		s.running.Go(func() { s.watchBelow(s.tree.Root) })
 	}
-	for watching := true; watching; watching = s.rest(s.watchPeriod()) {
+	var heard time.Time
+	for rest := time.Duration(0); s.rest(rest); {
+		began := time.Now()
 		o.watcher.Wait()
-		s.followOutside()
+		paused := time.Since(began) > longestRest/10
+		if s.followOutside() {
+			heard = time.Now()
+		}
+		rest = min(max(2*rest, shortestRest), longestRest)
+		if paused || time.Since(heard) < alertFor {
+			rest = shortestRest
+		}
 	}
 }
 
-func (s *Store) followOutside() {
+// followOutside reports whether another process has changed anything.
+func (s *Store) followOutside() bool {
 	o := &s.outside
 	if o.watcher.Pending() {
 		if err := s.exclusively(s.noticeOutside); err != nil {
@@ -166,13 +174,14 @@ func (s *Store) followOutside() {
 		s.running.Go(func() { s.watchBelow(dir) })
 	}
 	if len(stale.Inodes) == 0 {
-		return
+		return false
 	}
 	o.Invalidate(stale)
 	s.mu.Lock()
 	o.untold = append(o.untold, stale.Events...)
 	s.mu.Unlock()
 	o.news.raise()
+	return true
 }
 
 // keepTelling has a pace of its own: telling is slow, and must not keep caches stale.

@@ -26,14 +26,16 @@ func (s *Store) Occupied() bool { return s.occupied.Load() }
 // by overwriting an inode, which may be nil, or by making, moving or removing names.
 // A change to any file of a database reaches its main file.
 //
-// Unless the workspace is occupied, it looks only at databases, and at a file's first overwrite in an epoch.
+// Unless the workspace is occupied, only the names of databases are looked at.
 func (s *Store) Shared(overwritten *Inode, names ...Name) (shared []SharedFile) {
-	occupied := s.Occupied()
-	if overwritten == nil && !occupied && !anyCompanion(names) {
+	if !s.Occupied() && !anyCompanion(names) {
+		names = nil
+	}
+	if overwritten == nil && len(names) == 0 {
 		return nil
 	}
 	_ = s.locked(func() error { // a closed store refuses the change itself
-		if overwritten != nil && (occupied || !s.changedInEpoch(overwritten)) {
+		if overwritten != nil {
 			shared = s.sharedWhenOverwritten(overwritten)
 		}
 		for _, name := range names {
@@ -62,11 +64,6 @@ func anyCompanion(names []Name) bool {
 		}
 	}
 	return false
-}
-
-func (s *Store) changedInEpoch(n *Inode) bool {
-	c := s.captures[n]
-	return c != nil && c.epoch == s.epoch
 }
 
 func (s *Store) sharedWhenOverwritten(n *Inode) []SharedFile {

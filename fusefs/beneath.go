@@ -2,6 +2,8 @@ package fusefs
 
 import (
 	"slices"
+	"sync"
+	"time"
 
 	"parallax/cow"
 )
@@ -25,12 +27,46 @@ func (fs *fileSystem) endangers(thread int, what target) bool {
 	if what.AttrsOnly || what.Linked || what.appending {
 		overwritten = nil
 	}
-	if thread != 0 && fs.store.Occupied() && fs.beneath.Outlocked(thread, fs.store.InDatabase(overwritten, what.name, what.to)) {
+	database := fs.store.InDatabase(overwritten, what.name, what.to)
+	if thread != 0 && fs.store.Occupied() && fs.beneath.Outlocked(thread, database) {
 		return true
+	}
+	if !database && (what.op == OpCreate || what.op == "" && (overwritten == nil || fs.cleared.has(thread, overwritten))) {
+		return false
 	}
 	shared := fs.store.Shared(overwritten, what.name, what.to)
 	if thread == 0 { // the pages of a mapping, which may be the database's holder's own
 		shared = slices.DeleteFunc(shared, func(file cow.SharedFile) bool { return file.Indirect })
 	}
-	return len(shared) > 0 && fs.beneath.Holds(thread, shared)
+	if len(shared) > 0 && fs.beneath.Holds(thread, shared) {
+		return true
+	}
+	fs.cleared.add(thread, overwritten)
+	return false
+}
+
+// clearances spare a run of writes from asking each time. One holds for a thread that
+// has just made a file, or found it free, and for about as long as a program takes to start.
+type clearances struct {
+	mu     sync.Mutex
+	latest [16]clearance // by thread
+}
+
+type clearance struct {
+	thread int
+	inode  *cow.Inode
+	at     time.Time
+}
+
+func (c *clearances) add(thread int, n *cow.Inode) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.latest[thread%len(c.latest)] = clearance{thread, n, time.Now()}
+}
+
+func (c *clearances) has(thread int, n *cow.Inode) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	latest := c.latest[thread%len(c.latest)]
+	return latest.thread == thread && latest.inode == n && time.Since(latest.at) < time.Millisecond
 }

@@ -99,6 +99,9 @@ func (fs *fileSystem) enter(in *fuse.InHeader, what target, out *fuse.EntryOut, 
 		}
 		return err
 	})
+	if status.Ok() && !what.Linked {
+		fs.cleared.add(int(in.Pid), n)
+	}
 	if status.Ok() {
 		fs.hand(in, n, &st, out)
 	}

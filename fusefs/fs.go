@@ -37,6 +37,7 @@ type fileSystem struct {
 
 	echo          echo
 	discarder     discarder
+	cleared       clearances
 	lastComplaint atomic.Int64
 }
 
