@@ -105,7 +105,7 @@ func (v *view) differences(c Comparison) ([]Difference, error) {
 
 // changesOf returns what a snapshot did under some paths, or all. The view has come back to it.
 func (v *view) changesOf(snapshot Snapshot, paths []string) ([]Difference, error) {
-	before, after := v.Around(snapshot.ID)
+	before, after := v.Around(snapshot.ID, snapshot.Start)
 	if snapshot.Kind != KindOutside {
 		return v.Compare(before, after, paths)
 	}

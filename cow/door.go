@@ -66,6 +66,8 @@ func (tx *Tx) admitInode() error {
 }
 
 func (s *Store) pass(tx *Tx, change func(*Tx) error) error {
+	s.waiting.Add(1)
+	defer s.waiting.Add(-1)
 	return s.exclusively(func() error {
 		if err := s.checkParts(false); err != nil {
 			return err

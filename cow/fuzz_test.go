@@ -49,7 +49,7 @@ func FuzzReplay(f *testing.F) {
 		func(v *view) { _, _, _ = v.Undo(func(id uint64) bool { return id == 1 }, past.Limits{}) },
 		func(v *view) { v.Trace("d").Traces() },
 		func(v *view) {
-			before, after := v.Around(1)
+			before, after := v.Around(1, 0)
 			differences, _ := v.Compare(before, after, nil)
 			for _, d := range differences {
 				if d.Before != nil && !d.Before.IsDir() {

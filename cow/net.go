@@ -1,6 +1,7 @@
 package cow
 
 import (
+	"errors"
 	"log/slog"
 	"slices"
 	"time"
@@ -8,31 +9,30 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// A snapshot with more records than this is not compared while its command is at work.
+// A snapshot with more records than this is compared only where its records leave a doubt,
+// and not while its command is at work.
 const manyRecords = 4096
 
-// nets keeps the net summaries of closed snapshots. The door guards it.
-type nets struct {
-	byID   map[uint64]Summary
-	losses uint64 // the ledger's, when they were worked out
-}
+// netPatience is how long a change may have to wait for counts. Tests shorten it.
+var netPatience = 100 * time.Millisecond
+
+var errAwaited = errors.New("a change is waiting")
 
 // Net replaces the summaries of snapshots by those of their net changes, as Compare
 // lists them. The ledger's own go by the records alone, and cannot tell that a file
-// got its old bytes back. They stay where history cannot be read.
+// got its old bytes back. They stay where history cannot be read, or not without
+// holding up a change.
 func (s *Store) Net(snapshots []Snapshot) {
 	if !slices.ContainsFunc(snapshots, needsNet) {
 		return
 	}
 	err := s.exclusively(func() error {
-		if losses := s.ledger.Losses(); s.nets.byID == nil || s.nets.losses != losses {
-			s.nets = nets{map[uint64]Summary{}, losses}
-		}
+		s.refreshNets()
 		var missing []*Snapshot
 		for i := range snapshots {
 			snapshot := &snapshots[i]
-			if summary, known := s.nets.byID[snapshot.ID]; known {
-				snapshot.Summary = summary
+			if kept, known := s.nets.byID[snapshot.ID]; known && kept.end == snapshot.Ended.UnixNano() {
+				kept.apply(snapshot)
 			} else if needsNet(*snapshot) && !s.atWork(snapshot) {
 				missing = append(missing, snapshot)
 			}
@@ -44,8 +44,11 @@ func (s *Store) Net(snapshots []Snapshot) {
 	}
 }
 
+// needsNet is false for a large snapshot that only made names, or only removed them:
+// none of its changes can cancel another.
 func needsNet(snapshot Snapshot) bool {
-	return snapshot.Kind != KindMark && snapshot.Kind != KindOutside
+	oneWay := snapshot.Modified+snapshot.Renamed == 0 && min(snapshot.Created, snapshot.Deleted) == 0
+	return snapshot.Kind != KindMark && snapshot.Kind != KindOutside && (!oneWay || snapshot.Records <= manyRecords)
 }
 
 // atWork reports a large snapshot that is growing. Its command would wait for a count
@@ -63,11 +66,13 @@ func (s *Store) workOutNets(snapshots []*Snapshot) error {
 	if len(snapshots) == 0 {
 		return nil
 	}
+	began := time.Now()
 	v, err := s.newView()
 	if err != nil {
 		return err
 	}
 	defer v.Close()
+	v.Interrupt = func() error { return errorIf(s.waiting.Load() > 0 && time.Since(began) > netPatience, errAwaited) }
 	oldest := v.reached
 	for _, snapshot := range snapshots {
 		oldest = min(oldest, snapshot.Start)
@@ -84,16 +89,18 @@ func (s *Store) workOutNets(snapshots []*Snapshot) error {
 		if err != nil {
 			return err
 		}
-		snapshot.Summary = netSummary(differences, snapshot.Summary)
-		if snapshot.End != 0 {
-			s.nets.byID[snapshot.ID] = snapshot.Summary
+		found := keptNet{id: snapshot.ID, end: snapshot.Ended.UnixNano()}
+		if net := netSummary(differences); !agree(net, snapshot.Summary) {
+			found.differs, found.summary = true, net
+		}
+		if found.apply(snapshot); snapshot.End != 0 {
+			s.nets.byID[snapshot.ID], s.nets.changed = found, true
 		}
 	}
 	return nil
 }
 
-// netSummary keeps the recorded one if its counts are right: its places are in the order of the work.
-func netSummary(differences []Difference, recorded Summary) (net Summary) {
+func netSummary(differences []Difference) (net Summary) {
 	for _, d := range differences {
 		if d.From == "" {
 			net.Count(d.Path, d.IsDir(), d.Before != nil, d.After != nil)
@@ -101,9 +108,11 @@ func netSummary(differences []Difference, recorded Summary) (net Summary) {
 			net.CountMove(d.From, d.Path, d.IsDir())
 		}
 	}
-	counts := func(s Summary) [4]int { return [4]int{s.Created, s.Modified, s.Deleted, s.Renamed} }
-	if len(differences) > 0 && counts(net) == counts(recorded) {
-		return recorded
-	}
 	return net
+}
+
+// agree reports whether the recorded summary can stay, whose places are in the order of the work.
+func agree(net, recorded Summary) bool {
+	counts := func(s Summary) [4]int { return [4]int{s.Created, s.Modified, s.Deleted, s.Renamed} }
+	return counts(net) == counts(recorded) && (len(net.Places) > 0 || len(recorded.Places) == 0)
 }

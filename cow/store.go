@@ -63,7 +63,8 @@ type Store struct {
 	parts  parts
 	nets   nets
 
-	occupied atomic.Bool // by processes beneath the mount
+	occupied atomic.Bool  // by processes beneath the mount
+	waiting  atomic.Int32 // changes that are at the door
 
 	// door is held for the whole of a change, so that records are in the order of
 	// their changes, and at most the last is unfinished. It is taken before mu.
@@ -117,6 +118,7 @@ func Open(folder *Folder, options Options) (*Store, Recovery, error) {
 	if err != nil {
 		return nil, recovery, errors.Join(err, s.closeParts())
 	}
+	s.nets.losses = s.ledger.Losses()
 	s.keepReserve()
 	s.running.Go(s.keepSettled)
 	return s, recovery, nil
@@ -228,6 +230,7 @@ func (s *Store) Close() error {
 	}
 	orderly := err == nil // without Closed, the next start recovers
 	err = errors.Join(err, s.exclusively(func() error {
+		s.saveNets()
 		if s.closed = true; !s.began || !orderly {
 			return nil
 		}

@@ -28,10 +28,12 @@ func At(pos int64) Moment {
 }
 
 // Around returns the workspace as of a snapshot's last change, without and with what it did.
-func (v *View) Around(snapshot uint64) (before, after Moment) {
+// It began at start.
+func (v *View) Around(snapshot uint64, start int64) (before, after Moment) {
 	end := v.lastChange[snapshot] + 1
 	names := func(e *entry) (first, last int64) {
-		return reachOf(e.events, func(e event) (int64, bool) { return e.pos, e.snapshot == snapshot }, end)
+		during := e.events[e.eventsFrom(end):e.eventsFrom(min(start, end))]
+		return reachOf(during, func(e event) (int64, bool) { return e.pos, e.snapshot == snapshot }, end)
 	}
 	files := func(n *Node) (first, last int64) {
 		// A file that it only made, moved or removed is shown as it was just then.
@@ -41,7 +43,8 @@ func (v *View) Around(snapshot uint64) (before, after Moment) {
 				touched = last
 			}
 		}
-		return reachOf(n.captures, func(c capture) (int64, bool) { return c.pos, c.snapshot == snapshot }, touched)
+		during := n.captures[n.capturesFrom(end):n.capturesFrom(min(start, end))]
+		return reachOf(during, func(c capture) (int64, bool) { return c.pos, c.snapshot == snapshot }, touched)
 	}
 	before = Moment{
 		name: func(e *entry) *Node { first, _ := names(e); return e.at(first) },
@@ -103,6 +106,9 @@ func (c *comparison) knows(path string) bool {
 }
 
 func (c *comparison) walk(s *selection, at string, was, is *Node) {
+	if c.interrupted() {
+		return
+	}
 	if s.whole {
 		c.note(at, c.fileAt(c.before, was), c.fileAt(c.after, is))
 	}

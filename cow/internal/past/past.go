@@ -170,6 +170,14 @@ func (v *View) fail(inode *tree.Inode, err error) {
 	}
 }
 
+// interrupted reports whether the view has been told to stop, or has failed.
+func (v *View) interrupted() bool {
+	if v.err == nil && v.Interrupt != nil {
+		v.err = v.Interrupt()
+	}
+	return v.err != nil
+}
+
 func (v *View) entry(dir *Node, base string) *entry {
 	if !dir.isDir() || v.tree.Hidden(tree.Name{Dir: dir.Inode, Base: base}) {
 		return &entry{}

@@ -60,8 +60,8 @@ func (f *fates) note(r *journal.Record) {
 
 // Replay takes the next record, going back in time.
 func (v *View) Replay(r *journal.Record) error {
-	if v.earliest = r.Pos; r.Voided {
-		return nil
+	if v.earliest = r.Pos; r.Voided || v.interrupted() {
+		return v.err
 	}
 	if v.impossible(r) {
 		v.Damaged = true

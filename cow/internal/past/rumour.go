@@ -17,6 +17,8 @@ type Sources struct {
 	Unwatched bool
 	// Breathe is called now and then during a long search.
 	Breathe func()
+	// Interrupt is asked at each step of a replay or a comparison. Its error ends the view.
+	Interrupt func() error
 
 	rosters map[int64]roster.Roster
 }

@@ -164,7 +164,7 @@ func (v *View) sameContents(a, b state) bool {
 	return !slices.ContainsFunc(suspect, func(span spans.Span) bool {
 		return nil != first.each(span, func(part []byte, offset int64) error {
 			other := make([]byte, len(part))
-			if second.read(other, offset) != nil || !bytes.Equal(part, other) {
+			if v.interrupted() || second.read(other, offset) != nil || !bytes.Equal(part, other) {
 				return errDiffers
 			}
 			return nil
