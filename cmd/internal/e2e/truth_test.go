@@ -27,10 +27,10 @@ func TestOldBytesAreTrueOrRefused(t *testing.T) {
 	const (
 		setup = `mkdir dir spare swapped tree; for f in rewritten renamed-over deleted sneaked twice sneaked-moved sneaked-deleted lookalike \
 			idle captured dir/idle swapped/file tree/leaf; do seq 9000 > $f; done; seq 2 9000 > spare/file; ln -s idle link`
-		outside = sneak + `echo new > rewritten; echo new > tmp; mv tmp renamed-over; rm -r deleted tree; echo new > created; echo new > twice
+		outside = sneak + `echo new > rewritten; echo new > tmp; mv tmp renamed-over; rm -r deleted tree; echo new > twice
 			for f in sneaked*; do sneak $f 0; done; ln -sf captured link; echo theirs > captured; mv swapped aside; mv spare swapped
 			cp -p lookalike ../tmp/copy; sneak ../tmp/copy 20000; mv ../tmp/copy lookalike`
-		lost = "rewritten renamed-over deleted created sneaked twice sneaked-moved sneaked-deleted lookalike link swapped/file tree/leaf"
+		lost = "rewritten renamed-over deleted sneaked twice sneaked-moved sneaked-deleted lookalike link swapped/file tree/leaf"
 	)
 	inSecret(t, setup, func(t *testing.T, w *harness.Workspace, unseen func(string)) {
 		old, mark := w.Read("idle"), w.Mark().String()
@@ -199,6 +199,75 @@ func TestAnUntouchedOrCopiedProjectIsVouchedFor(t *testing.T) {
 			t.Error(patch)
 		}
 	}
+}
+
+// whileUnmounted runs a script between an unmount and a mount.
+func whileUnmounted(w *harness.Workspace, script string) {
+	w.Unmount()
+	w.Sh("sleep 0.03\n" + script + "\nsleep 0.03")
+	w.Mount()
+}
+
+func TestWhatWasOnlyAddedWhileUnmountedIsKnownToBeNew(t *testing.T) {
+	w := mountedWith(t, `mkdir src; echo old | tee file src/idle`)
+	before, mark := w.Manifest(), w.Mark()
+	w.Sh(`echo ours > file`)
+	whileUnmounted(w, `mkdir -p build/sub; echo built | tee build/sub/out src/idle.o`)
+	whileUnmounted(w, `echo later > notes`)
+	built := w.Manifest()
+
+	for _, name := range []string{"build/sub/out", "src/idle.o", "notes"} {
+		if o := w.Try("cat", mark.String(), name); o.Code != 1 || !strings.Contains(o.Stderr, "did not exist") {
+			t.Error(o)
+		}
+	}
+	if patch := w.Run("diff", mark.String()); strings.Count(patch, "new file") != 3 {
+		t.Error(patch)
+	}
+	undo := w.RollbackNaming(mark, "", "build/sub/out notes src/idle.o").ID
+	w.Same("after the rollback", before.WithoutTimes(), w.Manifest().WithoutTimes())
+	w.RollbackNaming(undo, "", "")
+	w.Expect("after taking the rollback back", built)
+}
+
+func TestANewFileStaysIfItMayBeAllThatIsLeftOfAnother(t *testing.T) {
+	for name, ours := range map[string]string{"idle": `true`, "partly captured": poke + `poke file 0`} {
+		t.Run(name, func(t *testing.T) {
+			w := mountedWith(t, `seq 9000 > file`)
+			mark := w.Mark()
+			w.Sh(ours)
+			text := w.Read("file")
+			whileUnmounted(w, `mv file moved`)
+			w.RollbackNaming(mark, "file moved", "")
+			w.Holds("moved", text)
+		})
+	}
+}
+
+func TestGitThatOnlyReadsWhileUnmountedRaisesNoAlarm(t *testing.T) {
+	const git = `git -c user.name=a -c user.email=a@b -c maintenance.auto=false `
+	w := mountedWith(t, `git init -q; echo old | tee file other; git add .; `+git+`commit -qm first`)
+	mark := w.Mark()
+	w.Sh(`echo ours > file; touch -d yesterday other`)
+	whileUnmounted(w, `cp .git/index ../index; git status; git clone -q . ../clone; if cmp -s .git/index ../index; then exit 1; fi`)
+	w.RollbackNaming(mark, "", "")
+	w.Holds("file", "old\n")
+	failsNaming(t, w.Try("cat", mark.String(), ".git/index"), ".git/index")
+
+	whileUnmounted(w, `git rm -q --cached other`)
+	w.RollbackNaming(mark, ".git/index", "")
+}
+
+func TestAPackageThatAnotherProjectLinksRaisesNoAlarm(t *testing.T) {
+	w := mountedWith(t, `mkdir -p ../pool node_modules/a node_modules/b
+		for f in a/idle a/written b/replaced; do echo old > node_modules/$f; ln node_modules/$f ../pool; done; echo new > ../pool/newer`)
+	mark := w.Mark()
+	w.ShIn(w.Scratch, `sleep 0.03; cp -al pool other-project`)
+	w.Run("diff", mark.String())
+	w.RollbackNaming(mark, "", "")
+
+	whileUnmounted(w, `echo new > ../pool/written; ln -f ../pool/newer node_modules/b/replaced`)
+	w.RollbackNaming(mark, "node_modules/a/written node_modules/b/replaced", "")
 }
 
 func TestWhatMatchesNothingIsAnError(t *testing.T) {

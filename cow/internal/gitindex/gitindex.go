@@ -5,6 +5,8 @@ package gitindex
 
 import (
 	"bytes"
+	"crypto/sha256"
+	"fmt"
 	"slices"
 )
 
@@ -22,4 +24,19 @@ func SameEntries(a, b []byte, read func(name string) []byte) bool {
 		return true
 	}
 	return x.join(read) && y.join(read) && slices.Equal(x.entries, y.entries)
+}
+
+// Digest is the same for index files that stage the same things. It is empty for one
+// that does not parse, or is split.
+func Digest(data []byte) string {
+	x := parse(data)
+	if x == nil || !x.join(func(string) []byte { return nil }) {
+		return ""
+	}
+	hash := sha256.New()
+	for _, e := range x.entries {
+		fmt.Fprintf(hash, "%s\x00%s%o %x %x\x00", e.path, e.id, e.mode, e.flags, e.extended)
+	}
+	hash.Write(x.resolveUndo)
+	return string(hash.Sum(nil))
 }

@@ -33,6 +33,7 @@ func (v *View) Open(m Moment, path string) (*File, error) {
 		if lapses := v.lapses(m.pos, Now, []string{path}, false); len(lapses) > 0 {
 			return nil, cmp.Or(v.err, lapses[0].reason)
 		}
+		n = m.name(v.find(path, m.name)) // it may have turned out to be new
 	}
 	return v.fileAt(m, n), v.err
 }

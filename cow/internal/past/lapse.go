@@ -9,6 +9,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"parallax/cow/internal/gitindex"
+	"parallax/cow/internal/roster"
 	"parallax/cow/internal/tree"
 )
 
@@ -25,6 +27,7 @@ type lapse struct {
 	path   string
 	reason error
 	folder bool
+	same   bool // it is a git index that stages what it did
 }
 
 // A search looks for the lapses between two positions, in the tree as it was at the first.
@@ -35,6 +38,8 @@ type search struct {
 	mounts   map[string]int64 // as in Limits; it does not enter one that came after from
 	found    []lapse
 	entered  map[*Node]bool
+
+	newcomers []newcomer
 }
 
 // A suspicion is what speaks against the names in a directory.
@@ -46,13 +51,20 @@ type suspicion struct {
 // lapses lists them by their paths.
 func (v *View) lapses(from, to int64, paths []string, thorough bool) []lapse {
 	s := &search{View: v, from: from, to: to, thorough: thorough}
-	return s.run(selectPaths(paths))
+	lapses := s.run(selectPaths(paths))
+	s.admitNewcomers()
+	return s.besideNewcomers(lapses)
 }
 
 // findLapses looks at all files before a rollback says that nothing differs, and if some were named.
 func (p *planner) findLapses() {
 	s := &search{View: p.View, from: p.earliest, to: Now, thorough: p.partial() || len(p.lastChange) == 0, mounts: p.Mounts}
-	p.lapses = s.run(p.selection)
+	p.lapses = slices.DeleteFunc(s.run(p.selection), func(l lapse) bool { return l.same })
+	// Where something cannot come back, a new file may be all that is left of it.
+	if len(s.newcomers) > 0 && len(s.besideNewcomers(p.lapses)) == 0 && !p.wantsVanished() {
+		s.admitNewcomers()
+		p.lapses = nil
+	}
 }
 
 // run is thorough anyway where changes may have left no record.
@@ -76,7 +88,7 @@ func (s *search) spansGap() bool   { return slices.ContainsFunc(s.gaps, s.spans)
 // report names the selected paths at or below at.
 func (s *search) report(sel *selection, at string, reason error, folder bool) {
 	for _, path := range sel.leaves(at) {
-		s.found = append(s.found, lapse{path, reason, folder && path == at})
+		s.found = append(s.found, lapse{path: path, reason: reason, folder: folder && path == at})
 	}
 }
 
@@ -152,7 +164,11 @@ func (s *search) name(sel *selection, at string, e *entry, doubt suspicion, name
 		doubt.stranger = 0
 	}
 	s.missing(sel, at, e)
-	switch n := e.at(s.from); {
+	n := e.at(s.from)
+	if n != nil {
+		s.noteNewcomer(at, e)
+	}
+	switch {
 	case n == nil:
 		if named && (doubt.stranger != 0 || doubt.stirred && len(e.events) == 0) {
 			s.report(sel, at, ErrUnlisted, false)
@@ -168,10 +184,32 @@ func (s *search) name(sel *selection, at string, e *entry, doubt suspicion, name
 			s.report(sel, at, ErrStranger, true)
 		}
 		s.directory(sel, at, n, doubt.stranger)
+	case sel.whole && doubt.stranger == 0 && s.refreshed(e):
+		s.found = append(s.found, lapse{path: at, reason: ErrUnproven, same: true})
 	case s.changed(n, doubt.stranger):
 		s.report(sel, at, ErrUnproven, false)
 		s.missingBelow(sel, at, e)
 	}
+}
+
+// refreshed reports whether e is a git index that was rewritten unseen, as by "git status",
+// and stages what it did at s.from.
+func (s *search) refreshed(e *entry) bool {
+	n := e.at(s.from)
+	if e.base != roster.IndexName || !s.changed(n, 0) {
+		return false
+	}
+	g, ok := s.firstGap()
+	dir, named := s.pathAt(e.dir, g.pos)
+	if !ok || !named || e.busy(s.from, g.pos) || n.capturesFrom(s.from) != n.capturesFrom(g.pos) {
+		return false
+	}
+	was, known := s.rosterOf(g).Indexes[dir]
+	if !known || was.Ctime > s.clock.deadline(s.from) {
+		return false
+	}
+	data, _ := s.text(n.at(s.from), roster.MaxIndex)
+	return gitindex.Digest(data) == was.Digest
 }
 
 // missing reports e if something was there, at either end, that has gone without a record.
@@ -196,7 +234,7 @@ func (s *search) missingBelow(sel *selection, at string, e *entry) {
 	}
 	for below, r := range first {
 		if !r.fresh && sel.covers(below) && !s.has(e, below) {
-			s.found = append(s.found, lapse{path.Join(at, below), ErrVanished, r.folder})
+			s.found = append(s.found, lapse{path: path.Join(at, below), reason: ErrVanished, folder: r.folder})
 		}
 	}
 }

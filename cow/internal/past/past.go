@@ -298,7 +298,9 @@ func (v *View) reachable(dir *Node, pick side) bool {
 }
 
 // pathOf names e by the latest names of its directories.
-func (v *View) pathOf(e *entry) string {
+func (v *View) pathOf(e *entry) string { return e.path() }
+
+func (e *entry) path() string {
 	name := e.base
 	for seen := map[*Node]bool{}; e.dir != nil && len(e.dir.places) > 0 && !seen[e.dir]; name = path.Join(e.base, name) {
 		seen[e.dir], e = true, e.dir.places[0]

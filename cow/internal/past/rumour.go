@@ -11,7 +11,7 @@ import (
 
 // Sources are what a view may ask besides the journal and the tree.
 type Sources struct {
-	// Roster returns the names that the workspace had when it was closed at a time, or nil.
+	// Roster returns the names that the workspace had when it was closed at a time, if they are known.
 	Roster func(closed int64) roster.Roster
 	// Unwatched says that a change beneath the mount may have left no record.
 	Unwatched bool
@@ -74,7 +74,7 @@ func (e *entry) busy(from, to int64) bool {
 
 func (v *View) rosterOf(g gap) roster.Roster {
 	if !g.orderly || v.Roster == nil {
-		return nil
+		return roster.Roster{}
 	}
 	if _, asked := v.rosters[g.from]; !asked {
 		if v.rosters == nil {
@@ -113,23 +113,23 @@ func (v *View) recall(dir *Node, s *selection, g gap) bool {
 		return true
 	}
 	names := v.rosterOf(g)
-	if _, listed := names[at]; !listed {
+	if _, listed := names.Folders[at]; !listed {
 		return !ok || !seen.writtenAfter(max(g.from, v.clock.since)) || seen.Mtime >= g.to
 	}
 	present := v.presentNames(dir)
-	for base, was := range names[at] {
+	for base, was := range names.Folders[at] {
 		untouched := present[base] && dir.entries[base] == nil && !was.IsDir
 		if s.below(base) != nil && !untouched {
 			v.recallName(v.entry(dir, base), g, names, path.Join(at, base), was)
 		}
 	}
 	for base := range present {
-		if _, had := names[at][base]; !had && s.below(base) != nil {
+		if _, had := names.Folders[at][base]; !had && s.below(base) != nil {
 			v.entry(dir, base)
 		}
 	}
 	for base, e := range dir.entries {
-		if _, had := names[at][base]; !had && e.at(g.end).isDir() {
+		if _, had := names.Folders[at][base]; !had && e.at(g.end).isDir() {
 			e.rumours = append(e.rumours, rumour{pos: g.pos, fresh: true, folder: true})
 		}
 	}

@@ -3,6 +3,7 @@ package past
 import (
 	"slices"
 	"sort"
+	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -70,7 +71,7 @@ func (s sighting) writtenAfter(time int64) bool {
 }
 
 func sightingOf(st *unix.Stat_t) sighting {
-	return sighting{pos: Now, Stamp: tree.Stamp{Size: st.Size, Mtime: st.Mtim.Nano(), Ctime: st.Ctim.Nano(), Mode: st.Mode}}
+	return sighting{pos: Now, Stamp: tree.Stamp{Size: st.Size, Mtime: st.Mtim.Nano(), Ctime: st.Ctim.Nano(), Mode: st.Mode, Links: uint64(st.Nlink)}} //nolint:unconvert // it is 32 bits on arm64
 }
 
 func (w *witness) sight(pos int64, stamp tree.Stamp) {
@@ -112,7 +113,44 @@ func (n *Node) overdue(pos int64) bool {
 			return true
 		}
 	}
-	return n.clock.changedAfter(s, deadline)
+	return n.clock.changedAfter(s, deadline) && (s.writtenAfter(deadline) || !n.pooled(pos, s))
+}
+
+// pooled reports a git object, or a file of an installed package that has further names. A
+// clone, or an install in another project, links it and so moves its ctime. Then its mtime
+// has the word, unless its name may have been given to another file.
+func (n *Node) pooled(pos int64, seen sighting) bool {
+	if len(n.heard) > 0 {
+		return false
+	}
+	pooled := false
+	for _, e := range n.places {
+		if !e.inWorkspace() {
+			continue
+		}
+		if !e.dir.undisturbed(pos) {
+			return false
+		}
+		at := "/" + e.path()
+		_, member, inGit := strings.Cut(at, "/.git/")
+		installed := strings.Contains(at, "/node_modules/") || strings.Contains(at, "/site-packages/")
+		pooled = pooled || inGit && isObject(member) || installed && seen.Links > 1
+	}
+	return pooled
+}
+
+// undisturbed reports whether no name in a directory has changed unseen since pos.
+func (n *Node) undisturbed(pos int64) bool {
+	for _, s := range slices.Backward(n.sightings) {
+		if s.pos < pos {
+			continue
+		}
+		if n.clock.changedAfter(s, n.clock.deadline(pos)) {
+			return false
+		}
+		pos = s.pos
+	}
+	return true
 }
 
 // broughtBack takes the record of a rename of n. One out of the store has no stamps, but its

@@ -3,6 +3,7 @@
 // A file that changes while nobody is watching shows that by its ctime. One that is
 // deleted shows nothing, unless its name was written down. A roster has no contents
 // and no attributes, and any of them may be lost: the answers then name folders instead.
+// It also has a digest of what each git index stages, since even "git status" rewrites one.
 package roster
 
 import (
@@ -14,11 +15,13 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/klauspost/compress/zstd"
 	"golang.org/x/sys/unix"
 
+	"parallax/cow/internal/gitindex"
 	"parallax/cow/internal/wire"
 )
 
@@ -33,14 +36,29 @@ type Entry struct {
 	Ino   uint64 // of a directory, or 0
 }
 
-// A Roster has the entries of each directory that could be listed, by its path.
-type Roster map[string]map[string]Entry
+// The name of git's index in a git directory, and the size of the largest that gets a digest.
+const (
+	IndexName = "index"
+	MaxIndex  = 64 << 20
+)
+
+// An Index is what a git directory had staged.
+type Index struct {
+	Ctime  int64
+	Digest string
+}
+
+// A Roster goes by the paths of directories. The zero value knows none.
+type Roster struct {
+	Folders map[string]map[string]Entry // each that could be listed
+	Indexes map[string]Index
+}
 
 // Below yields all that was in a directory, by its path from there.
 func (r Roster) Below(dir string) iter.Seq2[string, Entry] {
 	return func(yield func(string, Entry) bool) {
 		for queue := []string{""}; len(queue) > 0; queue = queue[1:] {
-			for base, entry := range r[path.Join(dir, queue[0])] {
+			for base, entry := range r.Folders[path.Join(dir, queue[0])] {
 				name := path.Join(queue[0], base)
 				if entry.IsDir {
 					queue = append(queue, name)
@@ -60,6 +78,7 @@ type folder struct {
 	path  string
 	ino   uint64
 	names []string // that of a directory ends in a slash
+	index Index    // of a git directory
 }
 
 // Fields implements wire.Value.
@@ -68,11 +87,13 @@ func (l *List) Fields(c *wire.Codec) {
 		wire.String(c, &f.path)
 		wire.Uint(c, &f.ino)
 		wire.List(c, &f.names, wire.String)
+		wire.Int(c, &f.index.Ctime)
+		wire.String(c, &f.index.Digest)
 	})
 }
 
 // Take lists the directories of a workspace, but for hidden at its top, breadth first
-// and until a deadline. It reads no inode of a file, and enters no other filesystem.
+// and until a deadline. It reads no file but for git's indexes, and enters no other filesystem.
 func Take(workspace *os.Root, hidden string, deadline time.Time) *List {
 	var top unix.Stat_t
 	l := &List{}
@@ -111,7 +132,24 @@ func list(workspace *os.Root, dir string, top *unix.Stat_t) (folder, error) {
 		return folder{}, unix.EXDEV
 	}
 	names, err := readNames(int(file.Fd()))
-	return folder{dir, st.Ino, names}, err
+	f := folder{path: dir, ino: st.Ino, names: names}
+	if slices.Contains(names, IndexName) && slices.Contains(names, "HEAD") {
+		f.index = readIndex(workspace, path.Join(dir, IndexName))
+	}
+	return f, err
+}
+
+// readIndex returns the zero value for what is no index.
+func readIndex(workspace *os.Root, name string) Index {
+	if info, err := workspace.Lstat(name); err != nil || !info.Mode().IsRegular() || info.Size() > MaxIndex {
+		return Index{}
+	}
+	data, _ := workspace.ReadFile(name) // nothing does not parse
+	info, err := workspace.Lstat(name)
+	if err != nil {
+		return Index{}
+	}
+	return Index{info.Sys().(*syscall.Stat_t).Ctim.Nano(), gitindex.Digest(data)}
 }
 
 // readNames goes by a descriptor of its own: a file of an os.Root would stat each entry.
@@ -160,37 +198,40 @@ func (l *List) Save(store *os.Root, dir string, closed int64) error {
 	return nil
 }
 
-// Load returns nil unless there is a whole roster of that closing.
+// Load returns the zero value unless there is a whole roster of that closing.
 func Load(store *os.Root, dir string, closed int64) Roster {
 	packed, err := store.ReadFile(path.Join(dir, fileName(closed)))
 	if err != nil {
-		return nil
+		return Roster{}
 	}
 	unpacker, err := zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxMemory(maxSize))
 	if err != nil {
-		return nil
+		return Roster{}
 	}
 	defer unpacker.Close()
 	var l List
 	data, err := unpacker.DecodeAll(packed, nil)
 	if err != nil || wire.Decode(data, &l) != nil {
-		return nil
+		return Roster{}
 	}
 	return l.roster()
 }
 
 func (l *List) roster() Roster {
-	r := Roster{}
+	r := Roster{map[string]map[string]Entry{}, map[string]Index{}}
 	for _, f := range l.folders {
-		r[f.path] = make(map[string]Entry, len(f.names))
+		r.Folders[f.path] = make(map[string]Entry, len(f.names))
 		for _, name := range f.names {
 			base, isDir := strings.CutSuffix(name, "/")
 			if base == "" || base == "." || base == ".." || strings.Contains(base, "/") {
-				return nil // a store may come from anywhere
+				return Roster{} // a store may come from anywhere
 			}
-			r[f.path][base] = Entry{IsDir: isDir}
+			r.Folders[f.path][base] = Entry{IsDir: isDir}
 		}
-		if parent := r[path.Dir(f.path)]; f.path != "." && parent != nil {
+		if f.index.Digest != "" {
+			r.Indexes[f.path] = f.index
+		}
+		if parent := r.Folders[path.Dir(f.path)]; f.path != "." && parent != nil {
 			parent[path.Base(f.path)] = Entry{true, f.ino}
 		}
 	}
