@@ -4,6 +4,7 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -25,6 +26,7 @@ type mirroredLock struct {
 	inode     *Inode
 	file      *tree.File
 	exclusive bool
+	since     time.Time
 }
 
 // Mirror holds these locks on the backing files, and no others. Each maps to whether
@@ -51,7 +53,8 @@ func (s *Store) Mirror(locks map[Lock]bool) (denied map[Lock]SharedFile) {
 func (s *Store) mirror(lock Lock, n *Inode, exclusive bool) error {
 	// The users of a write-ahead log share its locks in the belief that they share its memory.
 	exclusive = exclusive || !lock.Flock && (s.isSharedMemory(n) || s.hasSharedMemory(n))
-	if held, ok := s.mirrored[lock]; ok && held.exclusive == exclusive {
+	held, ok := s.mirrored[lock]
+	if ok && held.exclusive == exclusive {
 		return nil
 	}
 	kind, access := int16(unix.F_RDLCK), tree.Read
@@ -67,8 +70,11 @@ func (s *Store) mirror(lock Lock, n *Inode, exclusive bool) error {
 	}
 	s.tree.Retain(n)
 	s.unmirror(lock)
-	s.mirrored[lock] = mirroredLock{n, file, exclusive}
 	err = file.Lock(lock.Flock, kind)
+	if !ok {
+		held.since = time.Now()
+	}
+	s.mirrored[lock] = mirroredLock{n, file, exclusive, held.since}
 	if err != nil {
 		s.unmirror(lock)
 	}

@@ -119,6 +119,7 @@ func (s *Store) read(n *Inode, call func(*tree.File) error) error {
 // ReadAt is pread(2), and is short only at the end of the file.
 func (s *Store) ReadAt(n *Inode, buf []byte, offset int64) (size int, err error) {
 	err = s.read(n, func(f *tree.File) error {
+		s.noteShown(n, f, beforeRead)
 		if size, err = f.ReadAt(buf, offset); errors.Is(err, io.EOF) {
 			return nil
 		}

@@ -31,6 +31,8 @@ func (s *Store) disturbed(n *Inode) bool {
 
 // stamped runs a change to n, and remembers how it left the file.
 func (s *Store) stamped(n *Inode, f *tree.File, change func() error) error {
+	s.noteShown(n, f, beforeChange)
+	defer s.noteShown(n, f, afterChange)
 	c := s.unsealed[n]
 	if c == nil {
 		return change()

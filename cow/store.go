@@ -84,6 +84,7 @@ type Store struct {
 	flusher  flusher
 	outside  outside
 	mirrored map[Lock]mirroredLock
+	shown    showings
 	shelf    shelf
 	began    bool // this process has written to the journal
 	unsynced bool // the way back from a destructive change is not on the disk yet
@@ -95,6 +96,7 @@ func Open(folder *Folder, options Options) (*Store, Recovery, error) {
 	s := &Store{
 		options: options, folder: folder, reserve: &folder.reserve, epoch: 1,
 		open: map[string]*openSnapshot{}, captures: map[*Inode]*capture{}, unsealed: map[*Inode]*capture{}, mirrored: map[Lock]mirroredLock{},
+		shown:   showings{files: map[*Inode]showing{}},
 		tender:  tender{summon: newSignal(), twins: twinFinder{summon: newSignal()}},
 		summer:  summer{summon: newSignal(), pending: map[string]int64{}, awaited: map[*Inode]bool{}},
 		flusher: flusher{summon: newSignal()},
@@ -161,6 +163,7 @@ func (s *Store) openParts() error {
 		Descriptors: descriptorBudget(), Lender: lender{s},
 		Dropped: func(n *Inode) {
 			delete(s.captures, n)
+			s.shown.drop(n)
 			s.summer.dropped(n)
 		},
 	})

@@ -11,9 +11,10 @@ import (
 // Beneath knows of the processes that use the covered files directly. Its methods are
 // called with no lock held. The thread is the caller's, or 0.
 type Beneath interface {
-	// Outlocked reports whether the caller relies on a lock that one of them holds too.
+	// Outlocked reports whether the caller relies on a lock that one of them holds too, or
+	// may have used to write a file that the caller had read. Overwritten may be nil.
 	// Unless afresh is set, it may go by what it found a moment ago.
-	Outlocked(thread int, afresh bool) bool
+	Outlocked(thread int, overwritten *cow.Inode, afresh bool) bool
 	// Holds reports whether one of them relies on any of these files staying as it is.
 	Holds(thread int, files []cow.SharedFile) bool
 }
@@ -28,7 +29,7 @@ func (fs *fileSystem) endangers(thread int, what target) bool {
 		overwritten = nil
 	}
 	database := fs.store.InDatabase(overwritten, what.name, what.to)
-	if thread != 0 && fs.store.Occupied() && fs.beneath.Outlocked(thread, database) {
+	if thread != 0 && fs.store.Occupied() && fs.beneath.Outlocked(thread, overwritten, database || fs.store.Contested(overwritten)) {
 		return true
 	}
 	if !database && (what.op == OpCreate || what.op == "" && (overwritten == nil || fs.cleared.has(thread, overwritten))) {

@@ -22,6 +22,7 @@ import (
 
 // Holders implements fusefs.Beneath. It is safe for concurrent use.
 type Holders struct {
+	store *cow.Store
 	mount func() uint64 // its device
 	locks mirror
 
@@ -47,18 +48,30 @@ type refusal struct {
 
 // New returns the holders of a store's files. The device of the mount is 0 until there is one.
 func New(store *cow.Store, mount func() uint64) *Holders {
-	return &Holders{mount: mount, locks: newMirror(store.Mirror, mount), refusals: map[string]refusal{}}
+	return &Holders{store: store, mount: mount, locks: newMirror(store.Mirror, mount), refusals: map[string]refusal{}}
 }
 
-// Outlocked reports whether a thread holds a lock that a process beneath the mount holds too.
-func (h *Holders) Outlocked(thread int, afresh bool) bool {
-	file, denied := h.locks.follow(thread, afresh)
+// Outlocked reports whether a thread holds a lock that a process beneath the mount holds too,
+// or one that has not kept such a process from writing what the thread relies on.
+func (h *Holders) Outlocked(thread int, overwritten *cow.Inode, afresh bool) bool {
+	locks, file, denied := h.locks.follow(thread, afresh)
 	if denied {
 		holder, _ := h.holder(h.look([]cow.SharedFile{file}), file, 0)
 		holder.Manner = proc.Locking
 		h.refuse(proc.ProcessOf(thread), file.Path, holder)
 	}
-	return denied
+	return denied || len(locks) > 0 && h.overtaken(proc.ProcessOf(thread), overwritten, locks)
+}
+
+// overtaken refuses a caller whose locks came too late for a file that it may have read.
+func (h *Holders) overtaken(caller int, overwritten *cow.Inode, locks map[cow.Lock]bool) bool {
+	process, _ := proc.ReadStat(caller)
+	path := h.store.Outdated(overwritten, locks, process.StartedBy())
+	if path != "" {
+		h.locks.forget(caller) // or its next try would not be looked at
+		h.refuse(caller, path, proc.Use{})
+	}
+	return path != ""
 }
 
 // Holds reports whether a process beneath the mount has one of the files locked or mapped
@@ -153,7 +166,11 @@ func (h *Holders) refuse(caller int, path string, holder proc.Use) {
 	}
 }
 
+// reason takes no holder for one that has come and gone.
 func reason(path string, holder proc.Use) string {
+	if holder == (proc.Use{}) {
+		return fmt.Sprintf("%q has just been written by a process beneath the mount, which this one's lock did not keep out; read it again", path)
+	}
 	return fmt.Sprintf(`%q is %s, which works beneath the mount; stop that process, and start it again after "cd ."`, path, holder)
 }
 

@@ -30,16 +30,18 @@ func newMirror(hold func(map[cow.Lock]bool) map[cow.Lock]cow.SharedFile, mount f
 	return mirror{hold: hold, mount: mount, trusted: map[int]time.Time{}, lockers: map[proc.Descriptor]bool{}}
 }
 
-// follow mirrors the locks of a thread. If one is denied it mirrors none, and returns that file.
-func (m *mirror) follow(thread int, afresh bool) (file cow.SharedFile, denied bool) {
+// follow mirrors the locks of a thread, and returns them if it has looked. If one is denied
+// it mirrors none, and returns that file.
+func (m *mirror) follow(thread int, afresh bool) (locks map[cow.Lock]bool, file cow.SharedFile, denied bool) {
 	const trust, maxTrusted = 50, 4096 // trust is how many times longer than a look it is trusted
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	began := time.Now()
 	if !afresh && began.Before(m.trusted[thread]) {
-		return file, false
+		return nil, file, false
 	}
-	if descriptors, locks := m.locksOf(thread); len(locks) > 0 {
+	descriptors, locks := m.locksOf(thread)
+	if len(locks) > 0 {
 		file, denied = m.admit(proc.ProcessOf(thread), descriptors, locks) // the thread may end first
 	}
 	if len(m.trusted) >= maxTrusted {
@@ -48,7 +50,7 @@ func (m *mirror) follow(thread int, afresh bool) (file cow.SharedFile, denied bo
 	if delete(m.trusted, thread); !denied {
 		m.trusted[thread] = time.Now().Add(min(trust*time.Since(began), longestPause))
 	}
-	return file, denied
+	return locks, file, denied
 }
 
 // locksOf returns the locks that a thread has on the mount, and their descriptors.

@@ -60,11 +60,14 @@ func ReadStat(pid int) (Stat, bool) {
 }
 
 // Started returns a moment that is not after the process began.
-func (s Stat) Started() time.Time {
-	const tick, slack = 10 * time.Millisecond, time.Second
+func (s Stat) Started() time.Time { return s.StartedBy().Add(-time.Second) }
+
+// StartedBy returns the end of the tick in which the process began.
+func (s Stat) StartedBy() time.Time {
+	const tick = 10 * time.Millisecond
 	var uptime unix.Timespec
 	_ = unix.ClockGettime(unix.CLOCK_BOOTTIME, &uptime) // every kernel with fanotify has it
-	return time.Now().Add(time.Duration(s.Start)*tick - time.Duration(uptime.Nano()) - slack)
+	return time.Now().Add(time.Duration(s.Start+1)*tick - time.Duration(uptime.Nano()))
 }
 
 // All reads every process, by its id.
