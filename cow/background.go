@@ -1,11 +1,15 @@
 package cow
 
 import (
+	"cmp"
+	"errors"
 	"iter"
 	"path"
 	"slices"
 	"strings"
 	"time"
+
+	"parallax/cow/internal/journal"
 )
 
 // A bare undo is for what a person or an agent did last. Loggers, watchers and dev
@@ -17,7 +21,9 @@ type Presence int
 // The kinds of presence.
 const (
 	Ended    Presence = iota // or it is the script that asks for the undo
+	Spawned                  // by a loop that goes on: one that is older than the mount, or a job of the script that asks
 	Running                  // with nobody known to be at it
+	Job                      // it runs in the background of a terminal
 	Attended                 // it is an editor, an agent or a shell that takes commands
 )
 
@@ -41,30 +47,46 @@ func (s *Snapshot) onlyOutput() bool {
 	})
 }
 
+// onlyAdds reports whether a snapshot made files or appended to them, and destroyed nothing.
+func (s *Store) onlyAdds(snapshot Snapshot) bool {
+	if snapshot.Deleted+snapshot.Renamed > 0 {
+		return false
+	}
+	destroys := errors.New("it has a pre-image")
+	return s.journal.Scan(snapshot.Start, cmp.Or(snapshot.End, s.journal.End()), func(r *journal.Record) error {
+		replaces := r.Kind == journal.Rename && r.Victim != 0 || r.Kind == journal.Remove && r.Flags&journal.Fresh == 0
+		if r.Snapshot == snapshot.ID && (r.Kind == journal.Blocks || replaces) {
+			return destroys
+		}
+		return nil
+	}) == nil
+}
+
 // A sifter tells the work in the background from the rest.
 type sifter struct {
 	presence func(Snapshot) Presence
+	onlyAdds func(Snapshot) bool
 	next     func() (Snapshot, bool)
 	commands []Snapshot // newest first, as far as they have been read
 	habits   map[string]bool
 }
 
 // foregroundFirst yields commands, which come newest first, with the work in the background last.
-// It adds the ids of that work to background as it passes over them.
-func foregroundFirst(commands iter.Seq[Snapshot], presence func(Snapshot) Presence, background map[uint64]bool) iter.Seq[Snapshot] {
+// It adds that work to background, by its ids, as it passes over it.
+func foregroundFirst(commands iter.Seq[Snapshot], presence func(Snapshot) Presence, onlyAdds func(Snapshot) bool, background map[uint64]Snapshot) iter.Seq[Snapshot] {
 	return func(yield func(Snapshot) bool) {
 		next, stop := iter.Pull(commands)
 		defer stop()
-		f := &sifter{presence: presence, next: next, habits: map[string]bool{}}
+		f := &sifter{presence: presence, onlyAdds: onlyAdds, next: next, habits: map[string]bool{}}
 		for i := 0; f.has(i); i++ {
 			if f.inBackground(i) {
-				background[f.commands[i].ID] = true
+				background[f.commands[i].ID] = f.commands[i]
 			} else if !yield(f.commands[i]) {
 				return
 			}
 		}
 		for _, s := range f.commands {
-			if background[s.ID] && !yield(s) {
+			if _, passed := background[s.ID]; passed && !yield(s) {
 				return
 			}
 		}
@@ -90,21 +112,54 @@ func (f *sifter) inBackground(i int) bool {
 	switch presence {
 	case Attended:
 		return s.Via != "" && s.onlyOutput() // by a language server, say
+	case Job:
+		return s.onlyOutput() || f.recurs(i) || f.onlyAdds(s)
 	case Running:
-		return s.onlyOutput() || !onlyDeletes && f.isHabit(i)
+		return s.onlyOutput() || !onlyDeletes && f.isHabit(i) || (f.recurs(i) || f.isContinued(i)) && f.onlyAdds(s)
+	case Spawned:
+		return !onlyDeletes && f.isHabit(i) || f.recurs(i) && f.onlyAdds(s)
 	}
 	return s.onlyOutput() && !onlyDeletes && f.isHabit(i)
 }
 
+// shortly is the longest pause between two writes that are taken for one activity.
+const shortly = 10 * time.Minute
+
+// recurs reports whether the same command wrote to the same places shortly before, or after.
+func (f *sifter) recurs(i int) bool {
+	for _, step := range []int{-1, 1} {
+		for j := i + step; j >= 0 && f.has(j) && f.commands[i].Time.Sub(f.commands[j].Time).Abs() < shortly; j += step {
+			if f.commands[j].repeats(f.commands[i]) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// isContinued reports whether later work, which was passed over, reached all the same places.
+// A loop opens the log, for one, and its children write to it.
+func (f *sifter) isContinued(i int) bool {
+	return slices.ContainsFunc(f.commands[:i], func(later Snapshot) bool { return later.covers(f.commands[i]) })
+}
+
+// repeats reports whether s is the same command as other, and reaches all of its places.
+func (s *Snapshot) repeats(other Snapshot) bool {
+	return s.Command == other.Command && s.covers(other)
+}
+
+func (s *Snapshot) covers(other Snapshot) bool {
+	return !slices.ContainsFunc(other.Places, func(place string) bool { return !s.reaches(place) })
+}
+
 // isHabit reports whether the same command wrote to the same places shortly before other work too.
 func (f *sifter) isHabit(i int) bool {
-	const shortly = 10 * time.Minute
 	s := f.commands[i]
 	habit := s.Command + "\x00" + strings.Join(s.Places, "\x00")
 	last, otherWork := s.Time, false
 	for j := i + 1; !f.habits[habit] && f.has(j) && last.Sub(f.commands[j].Time) < shortly; j++ {
 		earlier := f.commands[j]
-		if earlier.Command == s.Command && !slices.ContainsFunc(s.Places, func(place string) bool { return !earlier.reaches(place) }) {
+		if earlier.repeats(s) {
 			last, f.habits[habit] = earlier.Time, otherWork
 		}
 		otherWork = otherWork || slices.ContainsFunc(earlier.Places, func(place string) bool { return !isOutput(place) && !s.reaches(place) })

@@ -41,7 +41,7 @@ func (s *Store) Undo(request Undo) (Outcome, error) {
 		if err != nil {
 			return err
 		}
-		background := map[uint64]bool{}
+		background := map[uint64]Snapshot{}
 		for work, err := range s.candidates(request, background) {
 			if err != nil || len(work) == 0 { // all of a session may have been taken back
 				return err
@@ -82,10 +82,14 @@ func isIdle(plan *past.Plan) bool {
 	return plan.Trifles >= plan.Counts[Restored]+plan.Counts[Removed]+plan.Counts[Modified] && len(plan.Problems) == 0
 }
 
-// planAround leaves out the conflicts, if they are all in the output of work in the
-// background, and other changes remain. Otherwise it returns nil.
-func (v *view) planAround(work []Snapshot, limits past.Limits, conflicts []Conflict, background map[uint64]bool) *past.Plan {
-	if len(conflicts) == 0 || slices.ContainsFunc(conflicts, func(c Conflict) bool { return !background[c.Snapshot] || !isOutput(c.Path) }) {
+// planAround leaves out the conflicts, if they are all in the output or the logs of work in
+// the background, and other changes remain. Otherwise it returns nil.
+func (v *view) planAround(work []Snapshot, limits past.Limits, conflicts []Conflict, background map[uint64]Snapshot) *past.Plan {
+	matters := func(c Conflict) bool {
+		later, passed := background[c.Snapshot]
+		return !passed || !isOutput(c.Path) && !v.s.onlyAdds(later)
+	}
+	if len(conflicts) == 0 || slices.ContainsFunc(conflicts, matters) {
 		return nil
 	}
 	for _, c := range conflicts {
@@ -103,7 +107,7 @@ func (v *view) planAround(work []Snapshot, limits past.Limits, conflicts []Confl
 
 // candidates yields the work that request may mean, the likeliest first, each newest first.
 // It adds to background the snapshots that it passes over for that reason.
-func (s *Store) candidates(request Undo, background map[uint64]bool) iter.Seq2[[]Snapshot, error] {
+func (s *Store) candidates(request Undo, background map[uint64]Snapshot) iter.Seq2[[]Snapshot, error] {
 	return func(yield func([]Snapshot, error) bool) {
 		switch {
 		case request.Target != 0:
@@ -116,7 +120,7 @@ func (s *Store) candidates(request Undo, background map[uint64]bool) iter.Seq2[[
 			yield(s.workOf(request.Session))
 		default:
 			var failure error
-			for snapshot := range foregroundFirst(s.commands(&failure), request.Presence, background) {
+			for snapshot := range foregroundFirst(s.commands(&failure), request.Presence, s.onlyAdds, background) {
 				if !yield([]Snapshot{snapshot}, failure) {
 					return
 				}

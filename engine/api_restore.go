@@ -44,8 +44,10 @@ func (s *server) Undo(request *ipc.UndoRequest, stream restoreStream) error {
 		undo.Session, words = "", append(words, strconv.FormatUint(undo.Target, 10))
 	case undo.Session != "":
 		words = append(words, "--session", undo.Session)
+	case s.daemon != nil:
+		undo.Presence = s.daemon.actors.Presences()
 	default:
-		undo.Presence = actor.Presences()
+		undo.Presence = actor.New().Presences()
 	}
 	return s.restore(stream, mannerOf(request.DryRun, request.Force, words), func(store *cow.Store, manner cow.Manner) (cow.Outcome, error) {
 		undo.Manner = manner

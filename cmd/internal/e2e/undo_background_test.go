@@ -4,6 +4,7 @@ import (
 	"os"
 	"strings"
 	"testing"
+	"time"
 
 	"parallax/cmd/internal/e2e/harness"
 )
@@ -47,6 +48,31 @@ func TestBareUndoPassesOverWorkInTheBackground(t *testing.T) {
 	}
 }
 
+func TestBareUndoPassesOverALoggerWheneverItBegan(t *testing.T) {
+	for _, when := range []string{"before the mount", "after the deletion"} {
+		t.Run(when, func(t *testing.T) {
+			t.Parallel()
+			w := harness.New(t)
+			w.Sh(withSources + `; echo start > beat.txt`)
+			wreck := func() { w.Mount(); w.Sh(`rm -rf src beat.txt`) }
+			if when == "after the deletion" {
+				wreck()
+			}
+			logger := w.Start(w.Plain, "sh", "-c", `while sleep 3; do date >> "$0"; done`, w.Path("beat.txt"))
+			if when == "before the mount" {
+				time.Sleep(20 * time.Millisecond) // processes are dated in hundredths of a second
+				wreck()
+			}
+			untilItWritesAgain(t, w)
+			untilItWritesAgain(t, w)
+			w.Undo()
+			w.Holds("src/main.c", "code\n")
+			logger.Kill()
+			logger.Wait()
+		})
+	}
+}
+
 // In one script, the logger's lines and the deletion belong to one command.
 func TestBareUndoLeavesTheLogThatItsCommandShares(t *testing.T) {
 	w := mountedWith(t, withSources)
@@ -61,4 +87,12 @@ func TestBareUndoLeavesTheLogThatItsCommandShares(t *testing.T) {
 	}
 	script.Kill()
 	script.Wait()
+}
+
+// All that the script and its job write is named for the script.
+func TestBareUndoPassesOverAJobOfTheScriptThatAsks(t *testing.T) {
+	w := mountedWith(t, withSources)
+	w.Sh(`log=$PWD/beat.txt; while cd /; do date >> "$log"; sleep 3; done > /dev/null 2>&1 &
+		sleep 0.2; rm -rf src; sleep 4; parallax undo; kill $!`)
+	w.Holds("src/main.c", "code\n")
 }

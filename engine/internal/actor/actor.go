@@ -44,13 +44,14 @@ type Resolver struct {
 	mu       sync.Mutex
 	threads  map[int]answer
 	sessions map[int]session
-	leaders  map[int]uint64 // when a group began, for after its leader has gone
+	leaders  map[int]uint64    // when a group began, for after its leader has gone
+	starters map[int]proc.Stat // by a command's id, the parent in its group that is older than the mount
 }
 
 // New makes a resolver for a mount that this process is about to make.
 func New() *Resolver {
 	self, _ := proc.ReadStat(os.Getpid())
-	return &Resolver{since: self.Start, threads: map[int]answer{}, leaders: map[int]uint64{}, sessions: map[int]session{}}
+	return &Resolver{since: self.Start, threads: map[int]answer{}, leaders: map[int]uint64{}, sessions: map[int]session{}, starters: map[int]proc.Stat{}}
 }
 
 // Cause names the command of a thread that is waiting for us.
@@ -87,6 +88,7 @@ func (r *Resolver) Cause(thread int) *cow.Cause {
 		clear(r.threads)
 		clear(r.leaders)
 		clear(r.sessions)
+		clear(r.starters)
 	}
 	r.threads[thread] = a
 	return a.cause
@@ -111,6 +113,9 @@ func (r *Resolver) resolve(thread proc.Stat, mark proc.Mark) *cow.Cause {
 		}
 		// A member older than the mount dates the group, even if its leader is gone.
 		if oldGroup = parent.Start <= r.since; oldGroup {
+			r.mu.Lock()
+			r.starters[top.PID] = parent
+			r.mu.Unlock()
 			break
 		}
 		top, below = parent, top

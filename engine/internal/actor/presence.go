@@ -1,6 +1,7 @@
 package actor
 
 import (
+	"maps"
 	"os"
 	"path"
 	"slices"
@@ -21,25 +22,48 @@ var (
 
 // Presences looks at all processes now, and returns what has become of that of a snapshot.
 // The function reads nothing, so it may be called with the store's locks held.
-func Presences() func(cow.Snapshot) cow.Presence {
+func (r *Resolver) Presences() func(cow.Snapshot) cow.Presence {
 	processes := proc.All()
-	asking := map[int]bool{}
+	asking, jobs := map[int]bool{}, map[int]bool{}
 	for pid := range processes {
+		jobs[pid] = proc.InBackground(pid)
 		if pid == os.Getpid() || proc.Name(pid) == "parallax" {
 			for ; pid > 1 && !asking[pid]; pid = processes[pid].Parent {
 				asking[pid] = true
 			}
 		}
 	}
+	r.mu.Lock()
+	starters := maps.Clone(r.starters)
+	r.mu.Unlock()
+	maps.DeleteFunc(starters, func(_ int, starter proc.Stat) bool {
+		return processes[starter.PID].Start != starter.Start || asking[starter.PID] || !starter.Forked && isAttended(proc.Command(starter.PID))
+	})
+	// A script's jobs are in its group, so what they write is named for the script.
+	hadJob := func(s cow.Snapshot) bool {
+		for pid, child := range processes {
+			if child.Parent == s.PID && child.Group == processes[s.PID].Group && !child.Zombie && !asking[pid] && child.StartedBy().Before(s.Time) {
+				return true
+			}
+		}
+		return false
+	}
 	return func(s cow.Snapshot) cow.Presence {
 		process, alive := processes[s.PID]
 		switch {
 		case !alive || process.Zombie || process.Started().After(s.Time):
+			if _, spawned := starters[s.PID]; spawned {
+				return cow.Spawned
+			}
 			return cow.Ended
 		case !process.Forked && isAttended(s.Command):
 			return cow.Attended
+		case asking[s.PID] && hadJob(s):
+			return cow.Spawned
 		case asking[s.PID]:
 			return cow.Ended
+		case jobs[s.PID]:
+			return cow.Job
 		}
 		return cow.Running
 	}

@@ -44,8 +44,7 @@ func read(pid int, name string, limit int) []byte {
 func ReadStat(pid int) (Stat, bool) {
 	const state, parent, group, session, flags, start = 0, 1, 2, 3, 6, 19 // counted from after the name
 	const forkedNoExec = 0x40
-	text := read(pid, "stat", 1024)
-	fields := strings.Fields(string(text[bytes.LastIndexByte(text, ')')+1:]))
+	fields := statFields(pid)
 	if len(fields) <= start {
 		return Stat{}, false
 	}
@@ -57,6 +56,19 @@ func ReadStat(pid int) (Stat, bool) {
 		PID: pid, Parent: int(number(parent)), Group: int(number(group)), Session: int(number(session)), Start: number(start),
 		Zombie: fields[state] == "Z", Forked: number(flags)&forkedNoExec != 0,
 	}, true
+}
+
+// statFields returns those after the name.
+func statFields(pid int) []string {
+	text := read(pid, "stat", 1024)
+	return strings.Fields(string(text[bytes.LastIndexByte(text, ')')+1:]))
+}
+
+// InBackground reports whether a process runs on, while another group has its terminal.
+func InBackground(pid int) bool {
+	const state, group, foreground = 0, 2, 5
+	fields := statFields(pid)
+	return len(fields) > foreground && fields[state] != "T" && fields[foreground] != "-1" && fields[foreground] != fields[group]
 }
 
 // Started returns a moment that is not after the process began.
