@@ -64,7 +64,7 @@ func (s *Store) mirror(lock Lock, n *Inode, exclusive bool) error {
 	if exclusive && !lock.Flock {
 		access = tree.Write
 	}
-	file, err := s.tree.Open(n, access)
+	file, err := s.tree.OpenAsIs(n, access)
 	if err != nil {
 		return err
 	}

@@ -108,10 +108,11 @@ func (s *Store) probe(n *Inode, access tree.Access, contents bool) []SharedFile 
 		return nil
 	}
 	var open bool
-	err := s.tree.With(n, access, func(f *tree.File) (err error) {
+	f, err := s.tree.OpenAsIs(n, access)
+	if err == nil {
 		open, err = f.OpenElsewhere()
-		return err
-	})
+		f.Close()
+	}
 	if err == nil && !open {
 		return nil
 	}

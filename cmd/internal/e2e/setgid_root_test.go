@@ -24,9 +24,10 @@ func TestWithoutRootASetgidBitComesBackOrIsNamed(t *testing.T) {
 	user := identity{"alice", alice, []int{alice}}
 	user.handOver(t, w)
 	user.assume(w)
+	w.Start(w.Dir, "sleep", "600") // beneath the mount
 	w.Mount()
 
-	// Reading it for its digest would take a chmod.
+	// Reading it for its digest would take a chmod, and so would asking who has it open.
 	whole := w.Mark()
 	w.Sh(`rm unreadable`)
 	w.Unmount()

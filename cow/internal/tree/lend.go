@@ -19,7 +19,7 @@ type Lender interface {
 func (t *Tree) lend(f *File, bits uint32, call func() error) error {
 	err := call()
 	var st unix.Stat_t
-	if !errors.Is(err, unix.EACCES) || unix.Fstat(f.FD, &st) != nil || st.Uid != t.uid || st.Mode&bits == bits {
+	if !errors.Is(err, unix.EACCES) || t.asIs || unix.Fstat(f.FD, &st) != nil || st.Uid != t.uid || st.Mode&bits == bits {
 		return err
 	}
 	var back error
@@ -37,4 +37,12 @@ func (t *Tree) lend(f *File, bits uint32, call func() error) error {
 		return back
 	}
 	return err
+}
+
+// OpenAsIs is Open for a caller that can do without the file. It widens no mode, which
+// would move the ctime, and can cost a set-gid bit.
+func (t *Tree) OpenAsIs(n *Inode, access Access) (*File, error) {
+	t.asIs = true
+	defer func() { t.asIs = false }()
+	return t.Open(n, access)
 }

@@ -68,6 +68,7 @@ type Tree struct {
 	idle    list.List // of *File, the longest unused first
 	devices map[uint64]uint64
 	folding bool // the filesystem ignores letter case
+	asIs    bool // no mode may be widened just now
 	counted bool // the census of hard links is done
 }
 
