@@ -28,6 +28,7 @@ var hugeDeletions = map[string]struct {
 	"renamed over":     {`noise data/all 8192`, []string{`rm docs/notes`, `echo new > tmp; mv tmp data/all`}},
 	"tiny files":       {`for d in $(seq 16); do mkdir data/$d; head -c 512K /dev/urandom | split -b 8K - data/$d/; done`, []string{`rm -r docs data`}},
 	"file by file":     {`for i in $(seq 32); do noise data/$i 256; done`, []string{`rm docs/notes`, `for f in data/*; do setsid -w rm $f; done`}},
+	"tiny, one by one": {`head -c 8M /dev/urandom | split -b 32K - data/`, []string{`rm docs/notes`, `for f in data/*; do setsid -w rm $f; done`}},
 	"saved many times": {`noise data/all 256`, []string{`rm docs/notes`, `for i in $(seq 32); do setsid -w sh -c 'head -c 256K /dev/urandom > data/all'; done`}},
 }
 

@@ -124,10 +124,10 @@ func TestTheDaemonMeetsTheSizeAndRefusesNothing(t *testing.T) {
 
 func TestWithNothingBulkyTheOldestSnapshotsGo(t *testing.T) {
 	p := newPast(t)
-	p.Sh(noise + `for i in $(seq 0 29); do noise dir/$i 48; done`)
+	p.Sh(noise + `for i in $(seq 0 29); do mkdir -p dir$((i % 3)); noise dir$((i % 3))/$i 48; done`)
 	for i := range 30 {
 		p.marks, p.states = append(p.marks, p.Mark()), append(p.states, p.Manifest())
-		p.Sh(fmt.Sprintf(`rm dir/%d`, i))
+		p.Sh(fmt.Sprintf(`rm dir%d/%d`, i%3, i))
 	}
 	if c := p.Collect("--max-size", "1MiB"); c.Pruned != 0 {
 		t.Fatalf("without --force: %+v", c)

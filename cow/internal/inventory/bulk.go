@@ -18,7 +18,7 @@ type rank struct {
 
 // Bulky returns the versions that take room out of proportion, in the order in which
 // they should go. They are those of a pile of at least so many bytes: the versions of one
-// path, or what one snapshot saved in one folder at the top. The lightest of a
+// path, or a heap in one folder at the top. The lightest of a
 // pile are not bulky, so a document does not go with the data that lay beside it.
 func Bulky(versions []*Version, least int64) []*Version {
 	ranks := map[*Version]rank{}
@@ -26,11 +26,7 @@ func Bulky(versions []*Version, least int64) []*Version {
 		orderByAge(pile)
 		rankPile(ranks, pile, least, false)
 	}
-	type heap struct {
-		snapshot uint64
-		top      string
-	}
-	for _, pile := range pilesBy(versions, func(v *Version) heap { return heap{v.Snapshot, topOf(v.Path)} }) {
+	for _, pile := range heaps(versions, least) {
 		orderByFolder(pile)
 		rankPile(ranks, pile, least, true)
 	}
@@ -38,6 +34,44 @@ func Bulky(versions []*Version, least int64) []*Version {
 		x, y := ranks[a], ranks[b]
 		return cmp.Or(cmp.Compare(y.weight, x.weight), cmp.Compare(x.pile, y.pile), cmp.Compare(x.place, y.place), cmp.Compare(a.Since, b.Since))
 	})
+}
+
+// A loop, or find -exec, removes a folder by many commands. So many light deletions
+// count as one, if no more than so many snapshots lie from each to the next.
+const leastRun, maxStride = 16, 4
+
+// heaps returns what each snapshot, or each run of deletions, saved in each folder at the top.
+func heaps(versions []*Version, least int64) (all [][]*Version) {
+	var run [][]*Version
+	endRun := func() {
+		if len(run) >= leastRun {
+			run = [][]*Version{slices.Concat(run...)}
+		}
+		all, run = append(all, run...), nil
+	}
+	for _, inTop := range pilesBy(versions, func(v *Version) string { return topOf(v.Path) }) {
+		piles := pilesBy(inTop, func(v *Version) uint64 { return v.Snapshot })
+		for _, id := range slices.Sorted(maps.Keys(piles)) {
+			pile := piles[id]
+			if weightOf(pile) >= least || slices.ContainsFunc(pile, func(v *Version) bool { return v.Items[0].Held == "" }) {
+				all = append(all, pile)
+				continue
+			}
+			if len(run) > 0 && id-run[len(run)-1][0].Snapshot > maxStride {
+				endRun()
+			}
+			run = append(run, pile)
+		}
+		endRun()
+	}
+	return all
+}
+
+func weightOf(pile []*Version) (total int64) {
+	for _, v := range pile {
+		total += v.Size
+	}
+	return total
 }
 
 func topOf(name string) string {
@@ -77,10 +111,7 @@ func orderByFolder(pile []*Version) {
 // rankPile stops where the rest is light. A pile that is of use only as a whole keeps
 // its weight to the end, so that it is used up before the next is touched.
 func rankPile(ranks map[*Version]rank, pile []*Version, least int64, whole bool) {
-	var total int64
-	for _, v := range pile {
-		total += v.Size
-	}
+	total := weightOf(pile)
 	rest := total
 	for place, v := range pile {
 		if rest < max(least, 1) {
