@@ -28,6 +28,8 @@ type showing struct {
 type showings struct {
 	mu    sync.Mutex // nothing else is taken under it
 	files map[*Inode]showing
+
+	replaced time.Time // when a rename last met a file that another had written; the store's mu guards it
 }
 
 type showingStep int
@@ -70,18 +72,34 @@ func (w *showings) drop(n *Inode) {
 	delete(w.files, n)
 }
 
-// Contested reports whether a file, which may be nil, has lately been written from both sides.
-func (s *Store) Contested(n *Inode) bool {
-	last, _ := s.shown.of(n)
-	return time.Since(last.overtaken) < lately
+// An Overwrite is what a change is to destroy: the contents of an inode, or the file that
+// a rename replaces. Either may be zero.
+type Overwrite struct {
+	Inode *Inode
+	Name  Name
+}
+
+// Contested reports whether what is to be overwritten has lately been written beneath the mount.
+func (s *Store) Contested(what Overwrite) (contested bool) {
+	if what.Name.Base != "" {
+		_ = s.locked(func() error { // a closed store refuses the change itself
+			if !s.unshownAt(what.Name).IsZero() {
+				s.shown.replaced = time.Now()
+			}
+			contested = time.Since(s.shown.replaced) < lately
+			return nil
+		})
+	}
+	last, _ := s.shown.of(what.Inode)
+	return contested || time.Since(last.overtaken) < lately
 }
 
 // Outdated returns the path of a file that was written beneath the mount after a moment and
 // before these locks were mirrored, and that the mount has not read since. It looks at the
-// locked files, and at the one to be overwritten, which may be nil.
-func (s *Store) Outdated(overwritten *Inode, locks map[Lock]bool, after time.Time) (path string) {
+// locked files, and at what is to be overwritten.
+func (s *Store) Outdated(what Overwrite, locks map[Lock]bool, after time.Time) (path string) {
 	_ = s.locked(func() error { // a closed store refuses the change itself
-		files, mirrored := []*Inode{overwritten}, time.Time{}
+		files, mirrored := []*Inode{what.Inode}, time.Time{}
 		for lock := range locks {
 			if held, ok := s.mirrored[lock]; ok {
 				if files = append(files, held.inode); held.since.After(mirrored) {
@@ -89,19 +107,41 @@ func (s *Store) Outdated(overwritten *Inode, locks map[Lock]bool, after time.Tim
 				}
 			}
 		}
+		between := func(written time.Time) bool { return written.After(after) && written.Before(mirrored) }
+		if what.Name.Base != "" && between(s.unshownAt(what.Name)) {
+			path = s.tree.PathOf(what.Name)
+		}
 		for _, n := range files {
-			var st unix.Stat_t
-			last, known := s.shown.of(n)
-			if !known || last.changing || s.tree.Stat(n, &st) != nil || tree.StampOf(&st).Loose() == last.stamp {
-				continue
-			}
-			written := time.Unix(st.Ctim.Unix())
-			_, companion := sqlite.Main(s.tree.Path(n)) // which is written without being read
-			if !companion && written.After(after) && written.Before(mirrored) && time.Since(written) < lately {
+			if _, known := s.shown.of(n); known && between(s.unshown(n)) {
 				path = s.tree.Path(n)
 			}
 		}
 		return nil
 	})
 	return path
+}
+
+// unshown returns when n was written, if that was lately and the mount has not read it since.
+func (s *Store) unshown(n *Inode) (written time.Time) {
+	var st unix.Stat_t
+	if s.tree.Stat(n, &st) != nil {
+		return written
+	}
+	stamp := tree.StampOf(&st).Loose()
+	last, _ := s.shown.of(n)
+	_, companion := sqlite.Main(s.tree.Path(n)) // which is written without being read
+	if companion || last.changing || stamp == last.stamp || stamp.Size+last.stamp.Size == 0 || time.Since(time.Unix(0, stamp.Mtime)) > lately {
+		return written
+	}
+	return time.Unix(0, stamp.Mtime)
+}
+
+// unshownAt is unshown for a name, at which a process beneath the mount may have put a new file.
+func (s *Store) unshownAt(name Name) (written time.Time) {
+	n, err := s.tree.Lookup(name, new(unix.Stat_t))
+	if err != nil {
+		return written
+	}
+	defer s.tree.Release(n, 1)
+	return s.unshown(n)
 }

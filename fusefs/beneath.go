@@ -12,9 +12,9 @@ import (
 // called with no lock held. The thread is the caller's, or 0.
 type Beneath interface {
 	// Outlocked reports whether the caller relies on a lock that one of them holds too, or
-	// may have used to write a file that the caller had read. Overwritten may be nil.
+	// may have used to write a file that the caller had read.
 	// Unless afresh is set, it may go by what it found a moment ago.
-	Outlocked(thread int, overwritten *cow.Inode, afresh bool) bool
+	Outlocked(thread int, what cow.Overwrite, afresh bool) bool
 	// Holds reports whether one of them relies on any of these files staying as it is.
 	Holds(thread int, files []cow.SharedFile) bool
 }
@@ -29,7 +29,8 @@ func (fs *fileSystem) endangers(thread int, what target) bool {
 		overwritten = nil
 	}
 	database := fs.store.InDatabase(overwritten, what.name, what.to)
-	if thread != 0 && fs.store.Occupied() && fs.beneath.Outlocked(thread, overwritten, database || fs.store.Contested(overwritten)) {
+	lost := cow.Overwrite{Inode: overwritten, Name: what.to}
+	if thread != 0 && fs.store.Occupied() && fs.beneath.Outlocked(thread, lost, database || fs.store.Contested(lost)) {
 		return true
 	}
 	if !database && (what.op == OpCreate || what.op == "" && (overwritten == nil || fs.cleared.has(thread, overwritten))) {

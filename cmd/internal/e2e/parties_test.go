@@ -138,16 +138,21 @@ func TestALockThroughTheMountHoldsBeneathUntilItIsLetGo(t *testing.T) {
 
 // Both hold the lock for a while, as it is mirrored only with the first change.
 func TestALockHolderDoesNotPutBackWhatWasOverwrittenBeneath(t *testing.T) {
+	t.Run("in place", func(t *testing.T) { raiseFromBothSides(t, `> count`) })
+	t.Run("by a rename", func(t *testing.T) { raiseFromBothSides(t, `> new; exec mv new count`) })
+}
+
+func raiseFromBothSides(t *testing.T, save string) {
 	w := harness.New(t)
 	w.Sh(`touch lock; echo 0 > count`)
 	beneath := w.MountOver()
 	read, written := filepath.Join(w.Plain, "read"), filepath.Join(w.Plain, "written")
-	const increment = `read v < count; sleep 0.1; touch "$0"; until [ -e "$1" ]; do sleep 0.02; done; echo $((v+1)) > count`
+	increment := `read v < count; sleep 0.1; touch "$0"; until [ -e "$1" ]; do sleep 0.02; done; echo $((v+1)) ` + save
 	above := w.Start(w.Dir, "flock", "lock", "sh", "-c", increment, read, written)
 	if !soon(func() bool { _, err := os.Stat(read); return err == nil }) {
 		t.Fatal("the count is not read")
 	}
-	beneath.Sh(`flock lock -c 'echo 5 > count'`)
+	beneath.Sh(`flock lock -c 'echo 5 ` + save + `'`)
 	w.Check(os.WriteFile(written, nil, 0o644))
 	if o := above.Wait(); o.Code == 0 || !strings.Contains(o.Stderr, `"count" has just been written`) {
 		t.Errorf("want a refusal, got %v", o)
@@ -157,7 +162,7 @@ func TestALockHolderDoesNotPutBackWhatWasOverwrittenBeneath(t *testing.T) {
 	w.Sh(`flock lock -c 'read v < count; echo $((v+1)) > count'`)
 	w.Holds("count", "6\n")
 	beneath.Sh(`echo 7 > count`)
-	w.Sh(`flock lock -c 'echo 8 > count'`) // it began later, and has read nothing
+	w.Sh(`flock lock -c 'echo 8 ` + save + `'`) // it began later, and has read nothing
 }
 
 func TestRollbackNamesAHolderOfTheCoveredFile(t *testing.T) {

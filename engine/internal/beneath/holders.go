@@ -53,20 +53,20 @@ func New(store *cow.Store, mount func() uint64) *Holders {
 
 // Outlocked reports whether a thread holds a lock that a process beneath the mount holds too,
 // or one that has not kept such a process from writing what the thread relies on.
-func (h *Holders) Outlocked(thread int, overwritten *cow.Inode, afresh bool) bool {
+func (h *Holders) Outlocked(thread int, what cow.Overwrite, afresh bool) bool {
 	locks, file, denied := h.locks.follow(thread, afresh)
 	if denied {
 		holder, _ := h.holder(h.look([]cow.SharedFile{file}), file, 0)
 		holder.Manner = proc.Locking
 		h.refuse(proc.ProcessOf(thread), file.Path, holder)
 	}
-	return denied || len(locks) > 0 && h.overtaken(proc.ProcessOf(thread), overwritten, locks)
+	return denied || len(locks) > 0 && h.overtaken(proc.ProcessOf(thread), what, locks)
 }
 
 // overtaken refuses a caller whose locks came too late for a file that it may have read.
-func (h *Holders) overtaken(caller int, overwritten *cow.Inode, locks map[cow.Lock]bool) bool {
+func (h *Holders) overtaken(caller int, what cow.Overwrite, locks map[cow.Lock]bool) bool {
 	process, _ := proc.ReadStat(caller)
-	path := h.store.Outdated(overwritten, locks, process.StartedBy())
+	path := h.store.Outdated(what, locks, process.StartedBy())
 	if path != "" {
 		h.locks.forget(caller) // or its next try would not be looked at
 		h.refuse(caller, path, proc.Use{})
