@@ -152,7 +152,7 @@ func undo(c *cli.Context, _ engine.Place, client ipc.EngineClient) error {
 		case request.DryRun:
 			fmt.Printf("Undoing %s would leave: %s. Nothing was changed.\n", what, summary)
 		case len(o.Problems) > 0 && o.Id == 0:
-			fmt.Printf("Nothing was changed: what %s destroyed cannot be brought back.\n", what)
+			fmt.Printf("Nothing was changed: what %s did cannot be undone.\n", what)
 		case len(o.Problems) > 0:
 			fmt.Printf("Undid %s only in part: %s.\nTo take this back: parallax undo %d\n", what, summary, o.Id)
 		case o.Id == 0:

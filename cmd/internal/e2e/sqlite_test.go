@@ -90,3 +90,15 @@ func TestRollbackOfAPathLeavesAFileThatIsOnlyNamedLikeAJournal(t *testing.T) {
 	w.Holds("travel", "old\n")
 	w.Holds("travel-journal", "new\n")
 }
+
+func TestRollbackOfADatabaseRemovesALogThatCameWhileUnmounted(t *testing.T) {
+	w := mountedWith(t, `sqlite3 app.db 'PRAGMA journal_mode=WAL; CREATE TABLE t(x);`+insertRows+`'`)
+	mark := w.Mark()
+	w.Unmount()
+	w.Sh(`sleep 0.05; ! sqlite3 app.db 'DELETE FROM t' '.system kill -9 $PPID'; sleep 0.05`)
+	w.Mount()
+	w.Rollback(mark, "app.db")
+	if got := w.Sh(countRows); got != "ok\n100\n" {
+		t.Errorf("the database says %q", got)
+	}
+}
