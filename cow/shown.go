@@ -112,13 +112,29 @@ func (s *Store) Outdated(what Overwrite, locks map[Lock]bool, after time.Time) (
 			path = s.tree.PathOf(what.Name)
 		}
 		for _, n := range files {
-			if _, known := s.shown.of(n); known && between(s.unshown(n)) {
+			if _, known := s.shown.of(n); !known {
+				continue
+			}
+			if written := s.unshown(n); between(written) || !written.IsZero() && s.isLockedDatabase(n) {
 				path = s.tree.Path(n)
 			}
 		}
 		return nil
 	})
 	return path
+}
+
+// isLockedDatabase reports a file that its holder has surely read. If the mount has not, the
+// kernel served old pages, even to a process that began after the write.
+func (s *Store) isLockedDatabase(n *Inode) bool {
+	for _, held := range s.mirrored {
+		if held.inode == n {
+			head := make([]byte, len(sqlite.Magic))
+			_, err := held.file.ReadAt(head, 0)
+			return err == nil && string(head) == sqlite.Magic
+		}
+	}
+	return false
 }
 
 // unshown returns when n was written, if that was lately and the mount has not read it since.

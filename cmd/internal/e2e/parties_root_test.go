@@ -53,11 +53,40 @@ func TestADatabaseCanBeUsedFromBothSidesInTurn(t *testing.T) {
 			w.Sh(`sqlite3 app.db 'PRAGMA journal_mode=` + mode + `; CREATE TABLE t(x);'`)
 			beneath := mountOverBound(t, w)
 			w.ShIn(beneath, `for i in $(seq 20); do for db in app.db '`+w.Path("app.db")+`'; do
-				sqlite3 -bail -cmd '.timeout 20000' "$db" 'INSERT INTO t VALUES(randomblob(900))'
+				insert() { sqlite3 -bail -cmd '.timeout 20000' "$db" 'INSERT INTO t VALUES(randomblob(900))'; }
+				insert || { sleep 1; insert; } # one that has read old pages is refused
 			done; done`)
 			if got := w.Sh(countRows); got != "ok\n40\n" {
 				t.Errorf("the database says %q", got)
 			}
 		})
+	}
+}
+
+// A stopped daemon stands in for one that is late in dropping the kernel's pages.
+func TestADatabaseIsNotWrittenFromOldPages(t *testing.T) {
+	for _, mode := range []string{"WAL", "DELETE"} {
+		t.Run(mode, func(t *testing.T) { insertFromBothSidesWithALateDaemon(t, mode) })
+	}
+}
+
+func insertFromBothSidesWithALateDaemon(t *testing.T, mode string) {
+	const insert = `sqlite3 -bail app.db 'INSERT INTO t VALUES(1)'`
+	w := harness.New(t)
+	w.Sh(`sqlite3 app.db 'PRAGMA journal_mode=` + mode + `; CREATE TABLE t(x)'`)
+	beneath := mountOverBound(t, w)
+	w.Sh(countRows + ";" + countRows)
+	daemon := w.Status().PID
+
+	w.Check(unix.Kill(daemon, unix.SIGSTOP))
+	w.ShIn(beneath, insert+"; sleep 0.05")
+	late := w.Start(w.Scratch, "sh", "-c", "cd "+w.Dir+" && "+insert)
+	w.ShIn(w.Scratch, "sleep 0.3")
+	w.Check(unix.Kill(daemon, unix.SIGCONT))
+	if late.Wait().Code != 0 {
+		w.Sh("sleep 0.2; " + insert)
+	}
+	if got := w.Sh(countRows); got != "ok\n2\n" {
+		t.Errorf("the database says %q", got)
 	}
 }
