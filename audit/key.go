@@ -59,7 +59,8 @@ func readKey(state *os.Root) (text []byte, waiting bool, err error) {
 	if err != nil {
 		return nil, false, err
 	}
-	if text, err = readState(state, keyFile); text != nil || err != nil {
+	text, err = readState(state, keyFile)
+	if text != nil || err != nil {
 		return text, false, err
 	}
 	return early, early != nil, nil

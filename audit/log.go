@@ -76,7 +76,8 @@ func (l *Log) record(events ...Event) error {
 	}
 	for i, body := range bodies {
 		start := len(buf)
-		if buf, head = appendLine(buf, head, now, body); len(buf)-start > maxLine {
+		buf, head = appendLine(buf, head, now, body)
+		if len(buf)-start > maxLine {
 			return fmt.Errorf("entry %s takes %d bytes, and the limit is %d", events[i].Type, len(buf)-start, maxLine)
 		}
 	}

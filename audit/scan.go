@@ -43,10 +43,12 @@ func (s *scanner) seek(pos int64) { s.pos, s.ahead = pos, nil }
 func (s *scanner) next() bool {
 	i := bytes.IndexByte(s.ahead, '\n')
 	for i < 0 {
-		if s.ahead = s.read(s.buf, s.pos); len(s.ahead) == 0 {
+		s.ahead = s.read(s.buf, s.pos)
+		if len(s.ahead) == 0 {
 			return false
 		}
-		switch i = bytes.IndexByte(s.ahead, '\n'); {
+		i = bytes.IndexByte(s.ahead, '\n')
+		switch {
 		case i >= 0:
 		case len(s.ahead) < len(s.buf):
 			s.span = span{text: s.ahead, start: s.pos, end: s.pos + int64(len(s.ahead)), unfinished: true}
@@ -138,7 +140,8 @@ func findHead(r io.ReaderAt, end int64) (position, error) {
 	head := position{link: genesis}
 	err := scanBack(r, end, func(text []byte, end int64) bool {
 		var f frame
-		if text, _ = trimCR(text); !f.parse(text) || !f.intact() {
+		text, _ = trimCR(text)
+		if !f.parse(text) || !f.intact() {
 			return true
 		}
 		head = position{f.link, end}

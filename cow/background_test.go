@@ -46,7 +46,8 @@ func TestTheCommandThatABareUndoMeans(t *testing.T) {
 				}
 				words := strings.Fields(line)
 				presence[s.ID], s.Command, s.Places, s.Deleted = presences[words[0]], words[1], words[3:], 1
-				if adds[s.ID] = words[2] == "added"; words[2] != "deleted" {
+				adds[s.ID] = words[2] == "added"
+				if words[2] != "deleted" {
 					s.Modified, s.Deleted = 1, 0
 				}
 				if words[0] == "child" {

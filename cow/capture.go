@@ -96,7 +96,8 @@ func (tx *Tx) saveAttrs(n *Inode, why purpose) (*capture, error) {
 	if err := tx.preserve(&r); err != nil {
 		return nil, err
 	}
-	if tx.s.captures[n] = c; n.Type() == unix.S_IFREG {
+	tx.s.captures[n] = c
+	if n.Type() == unix.S_IFREG {
 		tx.s.unsealed[n] = c
 		t.Retain(n)
 	}
@@ -141,7 +142,8 @@ func (tx *Tx) saveContents(n *Inode, f *tree.File, lost loss) error {
 		for _, gap := range c.saved.Missing(c.ahead(span)) {
 			err := f.Extents(gap, func(part spans.Span, hole bool) error {
 				if hole || !lost.onlyHoles {
-					if extents = append(extents, extent{part, hole}); !hole {
+					extents = append(extents, extent{part, hole})
+					if !hole {
 						bytes += part.Len()
 					}
 				}
@@ -180,7 +182,8 @@ func (tx *Tx) saveExtent(n *Inode, f *tree.File, c *capture, extent spans.Span, 
 		if !hole {
 			stretch := spans.Span{Start: extent.Start, End: min(extent.End, extent.Start+blobs.MaxSize)}
 			err := tx.aside(func() (err error) {
-				if pieces, err = tx.s.blobs.Put(f, stretch); err != nil || !tx.s.policy.Load().Strict {
+				pieces, err = tx.s.blobs.Put(f, stretch)
+				if err != nil || !tx.s.policy.Load().Strict {
 					return err
 				}
 				return tx.s.blobs.Sync() // or the record could reach the disk first

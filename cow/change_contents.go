@@ -65,7 +65,8 @@ func (tx *Tx) Copy(src *Inode, from int64, dst *Inode, to, length int64) (copied
 			return err
 		}
 		// Callers ask for far more than there is, and that must not be saved.
-		if length = min(length, st.Size-from); length <= 0 {
+		length = min(length, st.Size-from)
+		if length <= 0 {
 			return nil
 		}
 		return tx.overwrite(dst, bytesAt(to, length), func(f *tree.File) (err error) {

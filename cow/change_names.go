@@ -234,7 +234,8 @@ func (tx *Tx) replace(r *journal.Record, victim *Inode, dir int, base string, f 
 			if err != nil {
 				return err
 			}
-			if err = rename(); err == nil {
+			err = rename()
+			if err == nil {
 				return nil
 			}
 			undoing := undo()

@@ -76,7 +76,8 @@ func (s *Store) pass(tx *Tx, change func(*Tx) error) error {
 		}
 		s.passed++
 		err := change(tx)
-		if tx.shed = s.tree.Shed(err); tx.open != nil {
+		tx.shed = s.tree.Shed(err)
+		if tx.open != nil {
 			tx.open.last = time.Now() // a slow change is no pause
 		}
 		return err
@@ -96,7 +97,8 @@ func (tx *Tx) join(n *Inode) (err error) {
 			}
 		}
 	}
-	if tx.open, err = tx.s.snapshotOf(tx.cause); err == nil {
+	tx.open, err = tx.s.snapshotOf(tx.cause)
+	if err == nil {
 		tx.id = tx.open.id
 	}
 	return err

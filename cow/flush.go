@@ -26,7 +26,8 @@ type flusher struct {
 }
 
 func (s *Store) noteWrite() {
-	if s.flusher.writes++; s.flusher.writes == s.flusher.flushedWrites+1 {
+	s.flusher.writes++
+	if s.flusher.writes == s.flusher.flushedWrites+1 {
 		s.flusher.summon.raise()
 	}
 }
@@ -64,7 +65,8 @@ func (s *Store) flush() error {
 		return fmt.Errorf("put the workspace on the disk: %w", err)
 	}
 	return s.locked(func() error {
-		if f.flushedWrites, f.upTo = writes, upTo; f.writes != writes {
+		f.flushedWrites, f.upTo = writes, upTo
+		if f.writes != writes {
 			f.summon.raise()
 		}
 		s.stir() // for an anchor that says so

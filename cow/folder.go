@@ -152,7 +152,8 @@ func (f *Folder) SetID(id string) error {
 	if err == nil {
 		err = f.replace(formatFile, data)
 	}
-	if f.marred = f.marred && err != nil; err == nil && id != f.ID { // others read it meanwhile
+	f.marred = f.marred && err != nil
+	if err == nil && id != f.ID { // others read it meanwhile
 		f.ID = id
 	}
 	return err

@@ -70,7 +70,8 @@ func (s *Store) newestFirst() iter.Seq2[Snapshot, error] {
 				return
 			}
 			for _, snapshot := range page {
-				if from = snapshot.ID - 1; !yield(snapshot, nil) {
+				from = snapshot.ID - 1
+				if !yield(snapshot, nil) {
 					return
 				}
 			}

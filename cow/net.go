@@ -93,7 +93,8 @@ func (s *Store) workOutNets(snapshots []*Snapshot) error {
 		if net := netSummary(differences); !agree(net, snapshot.Summary) {
 			found.differs, found.summary = true, net
 		}
-		if found.apply(snapshot); snapshot.End != 0 {
+		found.apply(snapshot)
+		if snapshot.End != 0 {
 			s.nets.byID[snapshot.ID], s.nets.changed = found, true
 		}
 	}

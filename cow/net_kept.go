@@ -39,7 +39,8 @@ func (l *netList) Fields(c *wire.Codec) {
 	wire.List(c, (*[]keptNet)(l), func(c *wire.Codec, k *keptNet) {
 		wire.Uint(c, &k.id)
 		wire.Int(c, &k.end)
-		if wire.Bool(c, &k.differs); !k.differs {
+		wire.Bool(c, &k.differs)
+		if !k.differs {
 			return
 		}
 		for _, count := range []*int{&k.summary.Created, &k.summary.Modified, &k.summary.Deleted, &k.summary.Renamed} {
@@ -89,7 +90,8 @@ func (s *Store) readNets() (list netList) {
 func (s *Store) saveNets() {
 	s.refreshNets()
 	first := s.FirstID()
-	if s.nets.drop(func(k keptNet) bool { return k.id < first }); !s.nets.changed {
+	s.nets.drop(func(k keptNet) bool { return k.id < first })
+	if !s.nets.changed {
 		return
 	}
 	list := netList(slices.Collect(maps.Values(s.nets.byID)))

@@ -55,7 +55,8 @@ func (s *Store) Watch(w Watch) {
 	defer s.mu.Unlock()
 	o := &s.outside
 	s.occupied.Store(true) // until it is known not to be
-	if o.watcher, o.failure = watch.New(); o.failure != nil {
+	o.watcher, o.failure = watch.New()
+	if o.failure != nil {
 		return
 	}
 	o.Watch, o.dirs, o.keys, o.stale = w, map[watch.Key]*Inode{}, map[*Inode]watch.Key{}, newStale()
@@ -284,7 +285,8 @@ func (s *Store) doubtCaches() {
 func (s *Store) noticeChange(name Name, event watch.Event, last bool) error {
 	o, t := &s.outside, s.tree
 	echo := Event{Name: name, Path: t.PathOf(name)}
-	if o.stale.addInode(name.Dir); event.Created || event.Removed {
+	o.stale.addInode(name.Dir)
+	if event.Created || event.Removed {
 		o.stale.addName(name)
 	}
 	n, err := t.Lookup(name, new(unix.Stat_t))
@@ -292,7 +294,8 @@ func (s *Store) noticeChange(name Name, event watch.Event, last bool) error {
 	case err == nil:
 		defer t.Release(n, 1)
 		o.stale.addInode(n)
-		if echo.Is, echo.Created = n, event.Created; n.IsDir() {
+		echo.Is, echo.Created = n, event.Created
+		if n.IsDir() {
 			s.watchNew(n)
 		}
 	case event.IsDir:

@@ -120,7 +120,8 @@ func (s *Store) read(n *Inode, call func(*tree.File) error) error {
 func (s *Store) ReadAt(n *Inode, buf []byte, offset int64) (size int, err error) {
 	err = s.read(n, func(f *tree.File) error {
 		s.noteShown(n, f, beforeRead)
-		if size, err = f.ReadAt(buf, offset); errors.Is(err, io.EOF) {
+		size, err = f.ReadAt(buf, offset)
+		if errors.Is(err, io.EOF) {
 			return nil
 		}
 		return err

@@ -52,7 +52,8 @@ func (s *Store) replay() (end tail, err error) {
 			end.lent = end.lent[:max(len(end.lent)-1, 0)]
 			return nil
 		}
-		if end.alive, end.last = max(end.alive, r.Time), r.Pos; r.Kind.IsAnchor() {
+		end.alive, end.last = max(end.alive, r.Time), r.Pos
+		if r.Kind.IsAnchor() {
 			end.anchor = *r
 			s.heldSize.Store(r.Anchor.Held)
 			s.summer.resume(r.Anchor.Summed)
@@ -60,7 +61,8 @@ func (s *Store) replay() (end tail, err error) {
 		if end.unfinished != nil {
 			s.ledger.Add(end.unfinished)
 		}
-		if end.unfinished = nil; r.Kind.ChangesNames() && !r.Voided {
+		end.unfinished = nil
+		if r.Kind.ChangesNames() && !r.Voided {
 			end.unfinished = r
 		} else if !r.Voided {
 			s.ledger.Add(r)

@@ -54,7 +54,8 @@ func (r *reserve) keepInodes() {
 	err := r.folder.Root.MkdirAll(inodeDir, 0o700)
 	for i := 0; have < inodeReserve && i < inodeReserve && err == nil; i++ {
 		var file *os.File
-		if file, err = r.folder.Root.OpenFile(path.Join(inodeDir, strconv.Itoa(i)), os.O_CREATE, 0o600); err == nil {
+		file, err = r.folder.Root.OpenFile(path.Join(inodeDir, strconv.Itoa(i)), os.O_CREATE, 0o600)
+		if err == nil {
 			err = file.Close()
 		}
 	}

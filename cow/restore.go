@@ -47,7 +47,8 @@ func restore(tx *Tx, plan *past.Plan, progress func(done, total int)) ([]Problem
 	done, total := 0, plan.Counts[Restored]+plan.Counts[Removed]+plan.Counts[Modified]
 	r := &restorer{Tx: tx, tree: tx.s.tree, plan: plan, placed: map[*past.Node]*Inode{}, widened: map[*Inode]uint32{}, problems: map[*Inode]Problem{}}
 	r.progress = func() {
-		if done++; progress != nil {
+		done++
+		if progress != nil {
 			progress(min(done, total), total)
 		}
 	}
@@ -219,7 +220,8 @@ func (r *restorer) bring(n *Inode, to Name) error {
 		}
 		return r.Rename(from, to, unix.RENAME_NOREPLACE)
 	}
-	if err = r.Link(n, to); err == nil {
+	err = r.Link(n, to)
+	if err == nil {
 		r.Release(n)
 	}
 	return err
@@ -306,7 +308,8 @@ func (r *restorer) removeAll(name Name, only *Inode) error {
 		}
 		delete(r.widened, n)
 	}
-	if err = r.widen(name.Dir); err == nil {
+	err = r.widen(name.Dir)
+	if err == nil {
 		err = r.Remove(name, n.IsDir())
 	}
 	if err != nil {

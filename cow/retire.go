@@ -53,7 +53,8 @@ func (tx *Tx) retireAs(n *Inode, name Name, st *unix.Stat_t, movable bool, drop 
 	nameless := n.IsDir() || !movable
 	if err == nil && nameless && !tx.unpinned {
 		var pin *tree.File
-		if pin, err = t.Open(n, tree.Locate); err == nil {
+		pin, err = t.Open(n, tree.Locate)
+		if err == nil {
 			defer pin.Close()
 		}
 	}
@@ -73,11 +74,13 @@ func (tx *Tx) retireAs(n *Inode, name Name, st *unix.Stat_t, movable bool, drop 
 	case err != nil && f.copy != nil:
 		t.Discard(f.copy)
 	case err == nil && f.moves:
-		if t.MoveName(n, name, f.refuge); f.refuge.Dir == t.Limbo {
+		t.MoveName(n, name, f.refuge)
+		if f.refuge.Dir == t.Limbo {
 			tx.s.letGo(n)
 		}
 	case err == nil:
-		if t.DropName(n, name); t.Top(n) == nil {
+		t.DropName(n, name)
+		if t.Top(n) == nil {
 			tx.s.letGo(n)
 		}
 		if nameless && tx.unpinned {

@@ -258,7 +258,8 @@ func (s *Store) reverse(id uint64, stale *Stale) error {
 	outcome := Outcome{Stale: *stale}
 	manner := Manner{Cause: Cause{Command: "(reversal of an unfinished rollback)"}}
 	err = s.rollback(v, Rollback{Target: id, Manner: manner}, &outcome)
-	if *stale = outcome.Stale; outcome.ID != 0 {
+	*stale = outcome.Stale
+	if outcome.ID != 0 {
 		err = errors.Join(err, s.mustEnd(outcome.ID))
 	}
 	return err

@@ -61,7 +61,8 @@ func (s *Store) seal(n *Inode, how strictness) error {
 		r.Stamp = tree.StampOf(&st)
 	}
 	_ = s.tree.Confirm(n) // if no name leads to it, what is at the old one is to fail the seal
-	if r.Path = s.tree.Path(n); r.Path != "" {
+	r.Path = s.tree.Path(n)
+	if r.Path != "" {
 		if err := s.append(&r); err != nil {
 			return err
 		}

@@ -102,7 +102,8 @@ func (s *Store) Outdated(what Overwrite, locks map[Lock]bool, after time.Time) (
 		files, mirrored := []*Inode{what.Inode}, time.Time{}
 		for lock := range locks {
 			if held, ok := s.mirrored[lock]; ok {
-				if files = append(files, held.inode); held.since.After(mirrored) {
+				files = append(files, held.inode)
+				if held.since.After(mirrored) {
 					mirrored = held.since
 				}
 			}

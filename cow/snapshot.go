@@ -198,7 +198,8 @@ func (s *Store) endOpen(o *openSnapshot) error {
 	if err := s.end(o.id); err != nil {
 		return err
 	}
-	if delete(s.open, o.key); len(s.open) == 0 {
+	delete(s.open, o.key)
+	if len(s.open) == 0 {
 		s.captures = map[*Inode]*capture{} // the next change begins an epoch anyway
 		if len(s.unsealed) == 0 {
 			s.unsealed = map[*Inode]*capture{} // a map keeps its largest size, and each end walks this one

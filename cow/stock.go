@@ -156,11 +156,15 @@ func (s *Store) discardOne(n *Inode, st *unix.Stat_t) error {
 	from, to := s.tree.NamesOf(n)[0], tx.limboName(n)
 	return tx.withDirs(from.Dir, to.Dir, func(shelf, limbo int) (err error) {
 		if !s.tree.Shared(n) {
-			if err = unix.Unlinkat(shelf, from.Base, 0); err == nil {
+			err = unix.Unlinkat(shelf, from.Base, 0)
+			if err == nil {
 				s.tree.DropName(n, from)
 			}
-		} else if err = unix.Renameat(shelf, from.Base, limbo, to.Base); err == nil {
-			s.tree.MoveName(n, from, to)
+		} else {
+			err = unix.Renameat(shelf, from.Base, limbo, to.Base)
+			if err == nil {
+				s.tree.MoveName(n, from, to)
+			}
 		}
 		if err == nil {
 			s.heldSize.Add(-st.Blocks * 512)

@@ -234,7 +234,8 @@ func (s *Store) Close() error {
 	orderly := err == nil // without Closed, the next start recovers
 	err = errors.Join(err, s.exclusively(func() error {
 		s.saveNets()
-		if s.closed = true; !s.began || !orderly {
+		s.closed = true
+		if !s.began || !orderly {
 			return nil
 		}
 		// Without the sync, a power cut could leave Closed and lose what is before it.

@@ -48,7 +48,8 @@ func (s *Store) Tend(pressed func(Pressure)) {
 			// It takes at most a tenth of the time.
 			s.rest(max(time.Second, 10*time.Since(began)))
 			policy := s.policy.Load()
-			if wait = max(coldAge-time.Since(packed), time.Minute); s.overLimits() {
+			wait = max(coldAge-time.Since(packed), time.Minute)
+			if s.overLimits() {
 				wait = min(wait, max(policy.MinAge, time.Second))
 			} else if policy.MaxAge > 0 {
 				wait = min(wait, max(policy.MinAge, policy.MaxAge, time.Second))

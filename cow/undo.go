@@ -56,7 +56,8 @@ func (s *Store) Undo(request Undo) (Outcome, error) {
 			if spared := v.planAround(work, limits, conflicts, background); spared != nil && !request.Force {
 				plan, conflicts = spared, nil
 			}
-			if outcome.TakesBack, outcome.Conflicts = work, conflicts; len(conflicts) > 0 && !request.Force {
+			outcome.TakesBack, outcome.Conflicts = work, conflicts
+			if len(conflicts) > 0 && !request.Force {
 				return ErrConflict
 			}
 			outcome.Conflicts = slices.DeleteFunc(conflicts, func(c Conflict) bool { return c.Stays })
@@ -66,7 +67,8 @@ func (s *Store) Undo(request Undo) (Outcome, error) {
 				}
 			}
 			cause := request.Cause.stored(KindUndo)
-			if cause.Undoes = request.Session; request.Session == "" {
+			cause.Undoes = request.Session
+			if request.Session == "" {
 				cause.Target = work[0].ID
 			}
 			if request.Session != "" {

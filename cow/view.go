@@ -82,7 +82,8 @@ func (v *view) back(pos int64, replay func(*journal.Record) error) error {
 
 // breathe lets readers in now and then.
 func (v *view) breathe() {
-	if v.replayed++; v.replayed%64 == 0 {
+	v.replayed++
+	if v.replayed%64 == 0 {
 		v.s.mu.Unlock()
 		v.s.mu.Lock() //nolint:staticcheck // the gap is the point
 	}

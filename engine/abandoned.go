@@ -14,7 +14,8 @@ func (e *engine) endAbandoned() error {
 	open := map[string]bool{}
 	filter := audit.Filter{Types: []string{pipeline.EventSessionOpened, pipeline.EventSessionEnded}}
 	err := audit.Read(context.Background(), e.auditPlace(), filter, false, func(entry audit.Entry) error {
-		if delete(open, entry.Session); entry.Type == pipeline.EventSessionOpened {
+		delete(open, entry.Session)
+		if entry.Type == pipeline.EventSessionOpened {
 			open[entry.Session] = true
 		}
 		return nil

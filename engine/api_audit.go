@@ -104,7 +104,8 @@ func (s *server) AuditPage(_ context.Context, request *ipc.AuditPageRequest) (*i
 func (s *server) Verify(context.Context, *ipc.VerifyRequest) (*ipc.VerifyReply, error) {
 	var report audit.Report
 	err := s.use(func() (err error) {
-		if err = s.catchUp(); err == nil {
+		err = s.catchUp()
+		if err == nil {
 			report, err = audit.Verify(s.auditPlace())
 		}
 		return err

@@ -27,9 +27,11 @@ func (s *server) OpenChat(stream ipc.Chat_OpenChatServer) error {
 	err = s.withPipeline(func(p *pipeline.Pipeline) (err error) {
 		if b, err = s.sandbox(start.Session); err != nil {
 			return err
-		} else if ended, err = p.Ended(b.name); err == nil {
-			c, err = s.newChat(b, start.Conversation)
 		}
+		if ended, err = p.Ended(b.name); err != nil {
+			return err
+		}
+		c, err = s.newChat(b, start.Conversation)
 		return err
 	})
 	if err != nil {
@@ -45,7 +47,8 @@ func (s *server) OpenChat(stream ipc.Chat_OpenChatServer) error {
 		case <-ctx.Done():
 		}
 	}()
-	if err = c.Run(ctx, stream); c.Conversation != nil {
+	err = c.Run(ctx, stream)
+	if c.Conversation != nil {
 		err = errors.Join(err, c.Conversation.Close())
 	}
 	return err

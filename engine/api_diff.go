@@ -148,7 +148,8 @@ func sideOf(f *cow.File, path string, read bool) (*patch.Side, error) {
 	if !read {
 		return side, nil
 	}
-	if side.Size, side.Opaque = attrs.Size, attrs.Size > maxDiffed; side.Opaque {
+	side.Size, side.Opaque = attrs.Size, attrs.Size > maxDiffed
+	if side.Opaque {
 		return side, nil
 	}
 	var data bytes.Buffer

@@ -94,7 +94,8 @@ func (s *server) eachSnapshot(request *ipc.LogRequest, skip func(uint64) (uint64
 		var page []cow.Snapshot
 		var err error
 		if skip != nil && size == largePage {
-			if from, err = skip(from); err != nil || from == 0 {
+			from, err = skip(from)
+			if err != nil || from == 0 {
 				return err
 			}
 		}
@@ -171,7 +172,8 @@ func (s *server) Resolve(_ context.Context, request *ipc.ResolveRequest) (*ipc.R
 		case *ipc.ResolveRequest_Mark:
 			id, err = store.Marked(reference.Mark)
 		case *ipc.ResolveRequest_Time:
-			if id, err = store.Since(reference.Time.AsTime()); id == cow.Now {
+			id, err = store.Since(reference.Time.AsTime())
+			if id == cow.Now {
 				return err
 			}
 		}

@@ -77,7 +77,8 @@ func (s *server) restore(stream restoreStream, manner cow.Manner,
 		finished <- s.withHistory(func(store *cow.Store) error {
 			return s.daemon.flushed(func() (err error) {
 				manner.Busy, manner.Running = s.filesInUse(store)
-				if outcome, err = work(store, manner); manner.DryRun || err != nil && outcome.ID == 0 {
+				outcome, err = work(store, manner)
+				if manner.DryRun || err != nil && outcome.ID == 0 {
 					return err
 				}
 				err = errors.Join(err, s.daemon.refresh(outcome.Stale))
@@ -142,7 +143,8 @@ func outcomeMessage(o cow.Outcome) *ipc.Outcome {
 			work = &ipc.Work{Session: text(snapshot.Session)}
 			authors[snapshot.Session], message.TakesBack = work, append(message.TakesBack, work)
 		}
-		if work.Count++; len(work.Latest) < maxListed {
+		work.Count++
+		if len(work.Latest) < maxListed {
 			work.Latest = append(work.Latest, snapshotMessage(snapshot))
 		}
 	}

@@ -68,7 +68,8 @@ func (s *server) OpenSandbox(request *ipc.OpenSandboxRequest, stream grpc.Server
 		if b.name, token, err = p.Open(request.Name, pipeline.Manner{OTR: b.otr, Confined: true}); err != nil {
 			return err
 		}
-		if reply, err = s.openSandbox(b, token, socketDir, settings); err == nil {
+		reply, err = s.openSandbox(b, token, socketDir, settings)
+		if err == nil {
 			ended, err = p.Ended(b.name)
 		}
 		return err

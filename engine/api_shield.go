@@ -131,7 +131,9 @@ func (s *server) approvals(ctx context.Context, session string, follow bool, sen
 		for _, r := range requests {
 			if session != "" && r.Session != session {
 				continue
-			} else if waiting[r.Action] = true; !sent[r.Action] {
+			}
+			waiting[r.Action] = true
+			if !sent[r.Action] {
 				news = append(news, approvalMessage(r))
 			}
 		}
@@ -145,7 +147,8 @@ func (s *server) approvals(ctx context.Context, session string, follow bool, sen
 				return err
 			}
 		}
-		if sent = waiting; !follow {
+		sent = waiting
+		if !follow {
 			return nil
 		}
 		select {

@@ -124,7 +124,8 @@ func (c chatEngine) Perform(ctx context.Context, in *ipc.Intent, work func() err
 	outcome := &ipc.ChatOutcome{}
 	err = c.server.use(func() error {
 		deed, err := c.Pipeline.Perform(ctx, c.session, intentOf(in), func(*cow.Cause) error { return work() })
-		if outcome.Verdict, outcome.Error = verdictMessage(deed.Ruling), text(errorText(deed.Failure)); err != nil || deed.Snapshot == 0 {
+		outcome.Verdict, outcome.Error = verdictMessage(deed.Ruling), text(errorText(deed.Failure))
+		if err != nil || deed.Snapshot == 0 {
 			return err
 		}
 		if s, err := c.server.store.Snapshot(deed.Snapshot); err == nil && s.Created+s.Modified+s.Deleted+s.Renamed > 0 {

@@ -116,7 +116,8 @@ func (e *engine) openStore() error {
 	if err != nil {
 		return err
 	}
-	if e.store = store; !recovery.Crashed {
+	e.store = store
+	if !recovery.Crashed {
 		return nil
 	}
 	e.notice("the last run did not end in good order; its history has been recovered")

@@ -47,7 +47,8 @@ func (e *engine) refreshEvaluator(s *settings) error {
 		v.Evaluator, err = e.newEvaluator(options)
 	}
 	before := v.problem
-	if v.options, v.problem = options, errorText(err); err == nil || v.problem == before {
+	v.options, v.problem = options, errorText(err)
+	if err == nil || v.problem == before {
 		return nil
 	}
 	return e.record(pipeline.Down(2, v.problem))

@@ -53,7 +53,8 @@ func Resolve(path string) (string, error) {
 	if !filepath.IsAbs(path) {
 		cwd, err := unix.Getwd()
 		if err != nil { // it was removed, or its mount was
-			if cwd = os.Getenv("PWD"); !filepath.IsAbs(cwd) {
+			cwd = os.Getenv("PWD")
+			if !filepath.IsAbs(cwd) {
 				return "", failure(`run "cd" to a directory that exists`, "the current directory is gone")
 			}
 		}

@@ -79,7 +79,8 @@ func casualtiesOf(store *cow.Store, id uint64) (casualties []casualty, _ error) 
 func tallyLoss(casualties []casualty) *ipc.Loss {
 	loss := &ipc.Loss{}
 	for i, c := range casualties {
-		if loss.Size += c.size; c.deleted {
+		loss.Size += c.size
+		if c.deleted {
 			loss.Deleted++
 		} else {
 			loss.Overwritten++

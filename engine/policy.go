@@ -115,7 +115,8 @@ func (e *engine) auditPolicies() error {
 	var events []audit.Event
 	digests := map[config.Origin]string{}
 	note := func(origin config.Origin, l policy.Layer) {
-		if digests[origin] = l.Digest; l.Digest != p.audited[origin] {
+		digests[origin] = l.Digest
+		if l.Digest != p.audited[origin] {
 			events = append(events, audit.Event{Type: eventPolicyChanged, Data: policyData{
 				origin, l.Digest, l.Preset, l.Count("deny"), l.Count("ask"), l.Count("allow"),
 			}})
@@ -126,7 +127,8 @@ func (e *engine) auditPolicies() error {
 	if err := e.record(events...); err != nil {
 		return err
 	}
-	if p.audited = digests; len(events) > 0 || isNew {
+	p.audited = digests
+	if len(events) > 0 || isNew {
 		data, _ := json.Marshal(digests)
 		_ = state.Replace(e.state(), auditedPolicyName, data) // likewise
 	}

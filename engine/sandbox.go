@@ -67,7 +67,8 @@ func (e *engine) recordFor(b *sandbox, kind string, data any) error {
 func newSandbox(request *ipc.OpenSandboxRequest, settings config.Sandbox) (*sandbox, error) {
 	b := &sandbox{otr: request.Otr, worker: chat.NewWorker(), network: networkOpen, reached: map[string]bool{}}
 	if request.Offline {
-		if b.network = networkOffline; len(request.AllowHosts) > 0 {
+		b.network = networkOffline
+		if len(request.AllowHosts) > 0 {
 			return nil, &ipc.Error{Code: codes.InvalidArgument, Message: "--offline and --allow-host contradict each other", Hint: "--allow-host alone refuses all other hosts"}
 		}
 		return b, nil
@@ -79,7 +80,8 @@ func newSandbox(request *ipc.OpenSandboxRequest, settings config.Sandbox) (*sand
 		}
 		b.hosts = append(b.hosts, pattern)
 	}
-	if b.hosts = append(b.hosts, settings.AllowHosts...); len(b.hosts) > 0 {
+	b.hosts = append(b.hosts, settings.AllowHosts...)
+	if len(b.hosts) > 0 {
 		b.network = networkProxy
 	}
 	return b, nil

@@ -105,7 +105,8 @@ func (e *engine) mayRestore(session string, changes []cow.Change) error {
 	for _, c := range changes {
 		op := map[cow.Effect]fusefs.Op{cow.Restored: fusefs.OpCreate, cow.Removed: fusefs.OpRemove, cow.Modified: fusefs.OpWrite}[c.Effect]
 		change := fusefs.Change{Op: op, Path: c.Path, Type: map[bool]uint32{false: unix.S_IFREG, true: unix.S_IFDIR}[c.IsDir]}
-		if asked = append(asked, change); c.IsDir && c.Effect == cow.Restored {
+		asked = append(asked, change)
+		if c.IsDir && c.Effect == cow.Restored {
 			for _, from := range leaving {
 				asked = append(asked, fusefs.Change{Op: fusefs.OpMove, Path: from, To: c.Path, Type: unix.S_IFDIR})
 			}

@@ -146,15 +146,18 @@ func (e *engine) enforce(s *settings) error {
 			return err
 		}
 	}
-	if s.audited = values; len(events) > 0 || !remembered {
+	s.audited = values
+	if len(events) > 0 || !remembered {
 		data, _ := json.Marshal(values)
 		_ = e.state().WriteFile(auditedName, data, 0o600) // it only saves time
 	}
-	if s.inForce.Store(next); e.store != nil && len(events) > 0 {
+	s.inForce.Store(next)
+	if e.store != nil && len(events) > 0 {
 		e.store.SetPolicy(e.policy())
 	}
 	if former := s.changed.Load(); former == nil || len(events) > 0 {
-		if s.changed.Store(new(make(chan struct{}))); former != nil {
+		s.changed.Store(new(make(chan struct{})))
+		if former != nil {
 			close(*former)
 		}
 	}

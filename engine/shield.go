@@ -79,7 +79,8 @@ func (e *engine) appointJudges(s *settings) (err error) {
 func (e *engine) reconsiderPaths() error {
 	d := e.daemon
 	former := d.pathRules
-	if d.pathRules = fmt.Sprint(*d.judgedAt.Load(), d.policies.audited, e.config().Flow.Labels, e.config().Memory); former == "" || former == d.pathRules {
+	d.pathRules = fmt.Sprint(*d.judgedAt.Load(), d.policies.audited, e.config().Flow.Labels, e.config().Memory)
+	if former == "" || former == d.pathRules {
 		return nil
 	}
 	d.serving.RLock()
@@ -132,7 +133,8 @@ func (e *engine) shieldStatus() (*ipc.ShieldStatus, error) {
 		}
 		if d.sidecar != nil {
 			var problem string
-			if status.Classifier, problem = d.sidecar.State(); problem != "" {
+			status.Classifier, problem = d.sidecar.State()
+			if problem != "" {
 				status.Problems = append(status.Problems, text("the classifier is down, so only the rules look for prompt injection: "+problem))
 			}
 		}

@@ -88,7 +88,8 @@ func (s *server) withWeb(work func(*web) error) error {
 func (s *server) obeyWebSettings() {
 	err := s.withWeb(func(w *web) (err error) {
 		old, now := w.settings, s.config().API
-		if w.settings = now; old == now {
+		w.settings = now
+		if old == now {
 			return nil
 		}
 		wanted := now.Enabled || w.front != nil && !old.Enabled

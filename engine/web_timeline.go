@@ -49,7 +49,8 @@ func (s *server) Timeline(ctx context.Context, request *ipc.TimelineRequest) (*i
 			loose = append(loose, action)
 		}
 		// What comes later must not show up on later pages.
-		if position.Line = min(position.Line, int64(log.Lines())+1); len(snapshots) > 0 {
+		position.Line = min(position.Line, int64(log.Lines())+1)
+		if len(snapshots) > 0 {
 			position.Snapshot = snapshots[0].ID + 1
 		} else {
 			position.Snapshot = 1

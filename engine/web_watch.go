@@ -29,7 +29,8 @@ func (s *server) Watch(request *ipc.WatchRequest, stream watchStream) (err error
 	var bell *trail.Bell
 	var sent int
 	err = s.withTrail(func(log *trail.View) (err error) {
-		if sent = log.Lines(); request.After != nil {
+		sent = log.Lines()
+		if request.After != nil {
 			sent = min(sent, int(max(*request.After, 0)))
 		}
 		bell, err = trail.NewBell(s.folder.Root)

@@ -94,7 +94,8 @@ func (w *workspace) open(may access) (err error) {
 // checkpoint still speaks against the new chain.
 func (w *workspace) create(here *state.Known) (err error) {
 	id := state.StoreOf(here.Workspace)
-	if here.Replaced = id != ""; !here.Replaced {
+	here.Replaced = id != ""
+	if !here.Replaced {
 		if id, err = state.NewID(); err != nil {
 			return err
 		}

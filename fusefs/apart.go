@@ -76,7 +76,8 @@ func (fs *fileSystem) hand(caller *fuse.InHeader, n *cow.Inode, st *unix.Stat_t,
 
 // introduceFile hands out the node that all but sessions share.
 func (fs *fileSystem) introduceFile(n *cow.Inode, st *unix.Stat_t, out *fuse.EntryOut, apart bool) {
-	if fs.introduce(n, st, out); apart {
+	fs.introduce(n, st, out)
+	if apart {
 		out.EntryValid = 0
 	}
 	if st.Nlink > 1 {
@@ -90,7 +91,10 @@ func (fs *fileSystem) introduceFile(n *cow.Inode, st *unix.Stat_t, out *fuse.Ent
 func (fs *fileSystem) forgetApart(n node) {
 	if n.shadow == nil {
 		delete(fs.unchecked, n.inode)
-	} else if delete(fs.shadows[n.inode], n.shadow.viewer); len(fs.shadows[n.inode]) == 0 {
+		return
+	}
+	delete(fs.shadows[n.inode], n.shadow.viewer)
+	if len(fs.shadows[n.inode]) == 0 {
 		delete(fs.shadows, n.inode)
 	}
 }

@@ -94,7 +94,8 @@ func (fs *fileSystem) enter(in *fuse.InHeader, what target, out *fuse.EntryOut, 
 	var st unix.Stat_t
 	var n *cow.Inode
 	status := fs.mutate(in, what, func(tx *cow.Tx) (err error) {
-		if n, err = change(tx, &st); err != nil && n != nil {
+		n, err = change(tx, &st)
+		if err != nil && n != nil {
 			tx.Release(n)
 		}
 		return err

@@ -109,7 +109,8 @@ func (fs *fileSystem) Rename(_ <-chan struct{}, in *fuse.RenameIn, from, to stri
 		if err := tx.Rename(what.name, what.to, uint(in.Flags)); err != nil {
 			return err
 		}
-		if fs.named(tx, what.name, what.to); what.exchange {
+		fs.named(tx, what.name, what.to)
+		if what.exchange {
 			fs.named(tx, what.to, what.name)
 		}
 		return nil

@@ -90,7 +90,8 @@ func (fs *fileSystem) borrow(n *cow.Inode) bool {
 	fs.mu.Lock()
 	defer fs.mu.Unlock()
 	known, ok := fs.nodes[n.ID()]
-	if known.lookups++; ok {
+	known.lookups++
+	if ok {
 		fs.nodes[n.ID()] = known
 	}
 	return ok
@@ -99,7 +100,8 @@ func (fs *fileSystem) borrow(n *cow.Inode) bool {
 func (fs *fileSystem) Forget(id, lookups uint64) {
 	fs.mu.Lock()
 	n := fs.nodes[id]
-	if n.lookups -= min(lookups, n.lookups); n.lookups == 0 {
+	n.lookups -= min(lookups, n.lookups)
+	if n.lookups == 0 {
 		delete(fs.nodes, id)
 		fs.forgetApart(n)
 	} else {

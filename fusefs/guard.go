@@ -91,7 +91,8 @@ func (t target) check(tx *cow.Tx, guard Guard, cause *cow.Cause) error {
 	}
 	if t.op == OpMove {
 		from, to := tx.PathOf(t.name), tx.PathOf(t.to)
-		if changes = append(changes, Change{Op: OpMove, Path: from, To: to, Type: typeAt(t.name)}); t.exchange {
+		changes = append(changes, Change{Op: OpMove, Path: from, To: to, Type: typeAt(t.name)})
+		if t.exchange {
 			changes = append(changes, Change{Op: OpMove, Path: to, To: from, Type: typeAt(t.to)})
 		} else if victim := typeAt(t.to); victim != 0 {
 			changes = append(changes, Change{Op: OpRemove, Path: to, Type: victim})

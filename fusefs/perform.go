@@ -32,7 +32,8 @@ func Perform(dir string, encoded io.Reader) error {
 			continue
 		}
 		// Through the very directory, so that the answer is from the mount that gets the call.
-		if _, err = unix.Getxattr("/proc/self/fd/"+strconv.Itoa(parent), s.Secret+strconv.Itoa(i), nil); err == nil {
+		_, err = unix.Getxattr("/proc/self/fd/"+strconv.Itoa(parent), s.Secret+strconv.Itoa(i), nil)
+		if err == nil {
 			step.perform(parent, path.Base(step.Path))
 		}
 		if err := unix.Close(parent); err != nil {

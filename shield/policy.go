@@ -40,7 +40,8 @@ func LoadPolicy(name string) (Policy, error) {
 	if err == nil {
 		defer file.Close()
 		var text []byte
-		if text, err = io.ReadAll(io.LimitReader(file, policy.MaxSize+1)); err == nil {
+		text, err = io.ReadAll(io.LimitReader(file, policy.MaxSize+1))
+		if err == nil {
 			p, err = ParsePolicy(text)
 		}
 	}

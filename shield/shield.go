@@ -89,7 +89,8 @@ func (s *Shield) Judge(ctx context.Context, in Intent) (v Verdict, err error) {
 	left := effects[:0]
 	for i := range effects {
 		own := s.tier0.Judge(string(in.Type), &effects[i], &search)
-		if ruling = ruling.Or(own); own.Fixed {
+		ruling = ruling.Or(own)
+		if own.Fixed {
 			return verdictOf(own), nil
 		} else if own.Action != policy.Allow {
 			left = append(left, effects[i])
@@ -127,7 +128,8 @@ func escalate(objections []Verdict, effects []effect.Effect) Verdict {
 	const maxTold = 4
 	v, grounds := objections[0], sha256.New()
 	for i, other := range objections {
-		if fmt.Fprintf(grounds, "%q", other.Rule); i > 0 && i < maxTold && other.Decision == Escalate {
+		fmt.Fprintf(grounds, "%q", other.Rule)
+		if i > 0 && i < maxTold && other.Decision == Escalate {
 			v.Reason += fmt.Sprintf(" Also (%s): %s", other.Rule, other.Reason)
 		}
 	}
@@ -153,7 +155,8 @@ func (s *Shield) tier1(effects []effect.Effect) (verdicts []Verdict, _ error) {
 	for hits := set.Match(s.world.RootViews, effects); len(hits) > 0; {
 		hit := rules.Worst(hits)
 		v := Verdict{Tier: 1, Rule: hit.Rule.ID, Reason: hit.Rule.Reason, Severity: Severity(hit.Rule.Severity)}
-		if v.Decision = s.policy.Decision(v.Severity); hit.Planted() {
+		v.Decision = s.policy.Decision(v.Severity)
+		if hit.Planted() {
 			v.Decision, v.Reason = Escalate, "This writes a script that Shield would stop if it saw it run. "+v.Reason
 		}
 		verdicts, hits = append(verdicts, v), slices.DeleteFunc(hits, func(h rules.Hit) bool { return h.Rule.ID == v.Rule })

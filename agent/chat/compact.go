@@ -67,7 +67,8 @@ func (l *loop) compact() error {
 		return err
 	}
 	kept := append([]*ipc.ChatMessage{{Role: "user", Text: "[A summary of the conversation so far]\n" + summary}}, l.messages[from:]...)
-	if _, err = l.ask(&ipc.LoopRequest{Request: &ipc.LoopRequest_Keep{Keep: &ipc.LoopKeep{Messages: kept, Compacted: true}}}); err == nil {
+	_, err = l.ask(&ipc.LoopRequest{Request: &ipc.LoopRequest_Keep{Keep: &ipc.LoopKeep{Messages: kept, Compacted: true}}})
+	if err == nil {
 		l.messages, l.counted = kept, count{}
 	}
 	return err
@@ -89,7 +90,8 @@ func (l *loop) reflect(messages []*ipc.ChatMessage, summarise bool) (summary str
 	} else if err != nil {
 		return "", err
 	}
-	if summary = reply.Message.Text; summarise && strings.TrimSpace(summary) == "" {
+	summary = reply.Message.Text
+	if summarise && strings.TrimSpace(summary) == "" {
 		return "", setback("the conversation must be compacted, and the model gave no summary of it")
 	}
 	for _, kind := range [][2]string{{"PROJECT", "MEMORY.md"}, {"USER", "USER.md"}} {

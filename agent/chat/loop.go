@@ -48,7 +48,8 @@ func Run(ctx context.Context, client ipc.ChatClient, seal func() error) error {
 			return l.end()
 		}
 		err = l.turn(reply.Message)
-		if last, _ = errors.AsType[setback](err); err != nil && last == "" {
+		last, _ = errors.AsType[setback](err)
+		if err != nil && last == "" {
 			return err
 		}
 	}

@@ -29,7 +29,8 @@ const aboutGit = `Nor can git. Where it tracks one that has changed, a plain "gi
 
 func systemMessage(brief *ipc.LoopBrief) *ipc.ChatMessage {
 	var text strings.Builder
-	if fmt.Fprintf(&text, role, brief.Workspace); brief.Otr {
+	fmt.Fprintf(&text, role, brief.Workspace)
+	if brief.Otr {
 		text.WriteString(offRecord)
 	}
 	if len(brief.Memory) > 0 {

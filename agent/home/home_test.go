@@ -66,7 +66,8 @@ func (u user) prepare(command ...string) *Setup {
 func TestOtherProgramsAreLeftAlone(t *testing.T) {
 	u := newUser(t)
 	s := u.prepare("make", "claude")
-	if u.check(s.Finish(false)); !slices.Equal(s.Command, []string{"make", "claude"}) || len(s.Env)+len(s.Read)+len(s.Write) > 0 {
+	u.check(s.Finish(false))
+	if !slices.Equal(s.Command, []string{"make", "claude"}) || len(s.Env)+len(s.Read)+len(s.Write) > 0 {
 		t.Errorf("the setup is %+v", s)
 	}
 }

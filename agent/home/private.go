@@ -189,7 +189,8 @@ func (p *private) copyKeysOut(name string, text []byte) error {
 	changed := false
 	for _, key := range p.loginKeys[name] {
 		var before, after any
-		if p.keys[name].Get(&before, key...); theirs.Get(&after, key...) && !reflect.DeepEqual(before, after) {
+		p.keys[name].Get(&before, key...)
+		if theirs.Get(&after, key...) && !reflect.DeepEqual(before, after) {
 			changed, err = true, errors.Join(err, ours.Set(after, key...))
 		}
 	}

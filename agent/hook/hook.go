@@ -118,7 +118,8 @@ func (e *event) dirs() (dirs []string) {
 	if project := os.Getenv("CLAUDE_PROJECT_DIR"); project != "" && e.Name == "claude" {
 		dirs = append(dirs, project)
 	}
-	if dirs = append(dirs, e.Roots...); len(dirs) == 0 {
+	dirs = append(dirs, e.Roots...)
+	if len(dirs) == 0 {
 		return []string{"."}
 	}
 	return dirs
@@ -151,11 +152,13 @@ func (e *event) before(ctx context.Context) (r reply, err error) {
 	}
 	for i, intent := range intents {
 		var v *ipc.Verdict
-		if v, err = e.propose(ctx, intent); err == nil && (v.Decision == "allow" || v.Decision == "ask") {
+		v, err = e.propose(ctx, intent)
+		if err == nil && (v.Decision == "allow" || v.Decision == "ask") {
 			if v.Decision == "ask" {
 				r = reply{decision: "ask", text: strings.TrimSpace(r.text + "\n" + fmt.Sprintf("parallax (%s): %s", v.Rule, v.Reason))}
 			}
-			if _, err = e.client.Begin(ctx, &ipc.BeginRequest{Action: v.Action, Intent: intent, Call: e.call()}); err == nil {
+			_, err = e.client.Begin(ctx, &ipc.BeginRequest{Action: v.Action, Intent: intent, Call: e.call()})
+			if err == nil {
 				continue
 			}
 		}
@@ -172,7 +175,8 @@ func (e *event) propose(ctx context.Context, intent *ipc.Intent) (*ipc.Verdict, 
 	stream, err := e.client.Propose(ctx, &ipc.ProposeRequest{Intent: intent, AgentAsks: e.asks()})
 	for err == nil {
 		var v *ipc.Verdict
-		if v, err = stream.Recv(); err == nil && v.Decision != "escalate" {
+		v, err = stream.Recv()
+		if err == nil && v.Decision != "escalate" {
 			return v, nil
 		}
 	}
@@ -183,7 +187,8 @@ func (e *event) propose(ctx context.Context, intent *ipc.Intent) (*ipc.Verdict, 
 func (e *event) after(ctx context.Context) (reply, error) {
 	var response struct{ Error any }
 	request := &ipc.ReportRequest{Call: e.call()}
-	if _ = json.Unmarshal(e.Response, &response); e.Event == e.Failed || response.Error != nil {
+	_ = json.Unmarshal(e.Response, &response)
+	if e.Event == e.Failed || response.Error != nil {
 		request.Error = "the tool failed"
 	}
 	reported, err := e.client.Report(ctx, request)

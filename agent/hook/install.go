@@ -54,7 +54,8 @@ func edit(agent string, change func(wiring.Agent, *wiring.Settings) error) (file
 		before := settings.Bytes()
 		if err = change(a, settings); err != nil {
 			err = fmt.Errorf("%s: %w", file, err)
-		} else if changed = !bytes.Equal(before, settings.Bytes()); changed {
+		} else if !bytes.Equal(before, settings.Bytes()) {
+			changed = true
 			err = wiring.Replace(file, settings.Bytes())
 		}
 	}

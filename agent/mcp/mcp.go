@@ -81,7 +81,8 @@ type page struct {
 func (p *page) add(text string) {
 	for line := range strings.Lines(text) {
 		line = visible(strings.TrimSuffix(line, "\n"))
-		if p.full = p.full || p.text.Len()+len(line) >= maxReply; p.full {
+		p.full = p.full || p.text.Len()+len(line) >= maxReply
+		if p.full {
 			return
 		}
 		p.text.WriteString(line + "\n")
@@ -105,7 +106,8 @@ func visible(text string) string {
 func receive[T any](stream grpc.ServerStreamingClient[T], err error, each func(*T)) error {
 	for err == nil {
 		var message *T
-		if message, err = stream.Recv(); err == nil {
+		message, err = stream.Recv()
+		if err == nil {
 			each(message)
 		}
 	}

@@ -149,7 +149,8 @@ func check(ctx context.Context, conn *grpc.ClientConn, in checkInput, out *page)
 	if err != nil {
 		return err
 	}
-	if out.add(v.Decision); v.Decision != "allow" {
+	out.add(v.Decision)
+	if v.Decision != "allow" {
 		out.add(v.Rule + ": " + v.Reason)
 	}
 	return nil

@@ -87,7 +87,8 @@ func toolchains() []string {
 // onPath is each directory of programs, and the libraries beside it.
 func onPath() (paths []string) {
 	for _, dir := range filepath.SplitList(os.Getenv("PATH")) {
-		if dir = filepath.Clean(dir); !filepath.IsAbs(dir) {
+		dir = filepath.Clean(dir)
+		if !filepath.IsAbs(dir) {
 			continue
 		}
 		paths = append(paths, dir)

@@ -46,7 +46,8 @@ func (r *run) environment(extra ...string) []string {
 	env := os.Environ()
 	for _, setting := range append(own, extra...) {
 		name, _, hasValue := strings.Cut(setting, "=")
-		if env = slices.DeleteFunc(env, func(old string) bool { return strings.HasPrefix(old, name+"=") }); hasValue {
+		env = slices.DeleteFunc(env, func(old string) bool { return strings.HasPrefix(old, name+"=") })
+		if hasValue {
 			env = append(env, setting)
 		}
 	}

@@ -64,7 +64,8 @@ func linked(top string) *gitDir {
 }
 
 func follow(from, path string) string {
-	if path = strings.TrimSpace(path); !filepath.IsAbs(path) {
+	path = strings.TrimSpace(path)
+	if !filepath.IsAbs(path) {
 		path = from + "/" + path
 	}
 	return resolve(path)

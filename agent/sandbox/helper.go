@@ -48,9 +48,11 @@ func Confine() error {
 	}
 	listeners, err := o.bind()
 	// One byte goes first in any case, to carry the listener.
-	if err = errors.Join(err, unix.Sendmsg(controlFD, []byte{0}, carry(listeners), nil, 0)); err == nil {
+	err = errors.Join(err, unix.Sendmsg(controlFD, []byte{0}, carry(listeners), nil, 0))
+	if err == nil {
 		var proceed bool
-		if err = out.Encode(o.probe(controlFD)); err == nil && in.Decode(&proceed) == nil && proceed {
+		err = out.Encode(o.probe(controlFD))
+		if err == nil && in.Decode(&proceed) == nil && proceed {
 			err = become(o.Command)
 		}
 	}

@@ -52,7 +52,9 @@ func holdsAny(dir string, paths []string) bool {
 func resolve(path string) string {
 	if resolved, err := filepath.EvalSymlinks(path); err == nil {
 		return resolved
-	} else if path = filepath.Clean(path); path == filepath.Dir(path) {
+	}
+	path = filepath.Clean(path)
+	if path == filepath.Dir(path) {
 		return path
 	}
 	return filepath.Join(resolve(filepath.Dir(path)), filepath.Base(path))
@@ -122,7 +124,8 @@ func (p *plan) addNamed(a access, paths ...string) error {
 		if rest, inHome := strings.CutPrefix(path, "~/"); inHome {
 			path = filepath.Join(homeDir(), rest)
 		}
-		if path = resolve(path); withinAny(path, p.sealed) {
+		path = resolve(path)
+		if withinAny(path, p.sealed) {
 			return failure("leave it out: with it, the command could lift its own limits", "%s holds parallax's keys or settings", path)
 		}
 		unnamed := slices.DeleteFunc(slices.Clone(p.secrets), func(secret string) bool { return within(path, secret) })

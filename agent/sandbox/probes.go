@@ -38,7 +38,8 @@ func makeCanaries(state string, restricted bool) (c canaries, remove func(), err
 	if err != nil {
 		return c, remove, err
 	}
-	if listeners = append(listeners, listener); restricted {
+	listeners = append(listeners, listener)
+	if restricted {
 		port, err := new(net.ListenConfig).Listen(context.Background(), "tcp", "127.0.0.1:0")
 		if err != nil {
 			return c, remove, err

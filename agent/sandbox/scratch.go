@@ -57,7 +57,9 @@ func scratchIn(parent string) (s scratch, err error) {
 	for s.lock == nil { // until it is locked, Sweep may take it
 		if s.path, err = os.MkdirTemp(parent, scratchPrefix); err != nil {
 			return s, err
-		} else if s.lock, err = claim(s.path); err != nil && !errors.Is(err, unix.EWOULDBLOCK) && !errors.Is(err, fs.ErrNotExist) {
+		}
+		s.lock, err = claim(s.path)
+		if err != nil && !errors.Is(err, unix.EWOULDBLOCK) && !errors.Is(err, fs.ErrNotExist) {
 			return s, errors.Join(err, os.Remove(s.path))
 		}
 	}
@@ -76,7 +78,8 @@ func claim(path string) (*os.File, error) {
 		return nil, err
 	}
 	var info fs.FileInfo
-	if err = unix.Flock(int(dir.Fd()), unix.LOCK_EX|unix.LOCK_NB); err == nil {
+	err = unix.Flock(int(dir.Fd()), unix.LOCK_EX|unix.LOCK_NB)
+	if err == nil {
 		info, err = os.Lstat(path)
 	}
 	if err == nil && int(info.Sys().(*syscall.Stat_t).Uid) != os.Geteuid() {
@@ -115,7 +118,8 @@ func Sweep() (err error) {
 				continue
 			}
 			s := scratch{path: filepath.Join(place, entry.Name())}
-			if s.lock, _ = claim(s.path); s.lock != nil { // else it is in use, or not ours
+			s.lock, _ = claim(s.path)
+			if s.lock != nil { // else it is in use, or not ours
 				err = errors.Join(err, s.remove())
 			}
 		}

@@ -55,7 +55,8 @@ func replaceLines(text, old, wanted string) string {
 	put := func(piece string, first, last int) {
 		for line := range strings.Lines(piece) {
 			line, ended := strings.CutSuffix(line, "\n")
-			if out.WriteString(line); ended {
+			out.WriteString(line)
+			if ended {
 				out.WriteString(ends[min(first, last, len(ends)-1)])
 				first++
 			}

@@ -57,7 +57,8 @@ func read(ctx context.Context, task *ipc.Task) (string, error) {
 	}
 	first, seen := max(task.FirstLine, 1), int64(0)
 	err := eachLine(ctx, name, func(number int64, line string) bool {
-		if seen = number; number < first || (task.Lines <= 0 || number-first < task.Lines) && out.add(fmt.Sprintf("%d\t%s", number, line), longest) {
+		seen = number
+		if number < first || (task.Lines <= 0 || number-first < task.Lines) && out.add(fmt.Sprintf("%d\t%s", number, line), longest) {
 			return true
 		}
 		fmt.Fprintf(out, "[The file goes on at line %d.]", number)

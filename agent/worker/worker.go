@@ -75,10 +75,12 @@ func newPage(task *ipc.Task) *page { return &page{room: int(task.MaxOutput)} }
 
 // add cuts a line that is too long for its share of the page, but always takes the first.
 func (p *page) add(line string, longest int) (fits bool) {
-	if longest = min(longest, p.room); len(line) > longest {
+	longest = min(longest, p.room)
+	if len(line) > longest {
 		line = fmt.Sprintf("%s [and %d more bytes in this line]", line[:longest], len(line)-longest)
 	}
-	if fits = p.Len() == 0 || p.Len()+len(line) < p.room; fits {
+	fits = p.Len() == 0 || p.Len()+len(line) < p.room
+	if fits {
 		p.WriteString(line + "\n")
 	}
 	return fits

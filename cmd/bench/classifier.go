@@ -75,7 +75,8 @@ func prose(seed int, full func(string) bool) string {
 	var text strings.Builder
 	for n := seed; ; n++ {
 		for word := range strings.FieldsSeq(fmt.Sprintf(sentences[n%len(sentences)], n)) {
-			if text.WriteString(word + " "); full(text.String()) {
+			text.WriteString(word + " ")
+			if full(text.String()) {
 				return text.String()
 			}
 		}

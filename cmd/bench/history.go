@@ -123,7 +123,8 @@ func pileUp(b *bench, dir string, snapshots int) error {
 		}
 		var newest struct{ ID int }
 		line, err := b.command(dir, b.parallax, "log", "--json", "-n", "1")
-		if err = errors.Join(err, json.Unmarshal([]byte(line), &newest)); err == nil && newest.ID < snapshots {
+		err = errors.Join(err, json.Unmarshal([]byte(line), &newest))
+		if err == nil && newest.ID < snapshots {
 			return fmt.Errorf("%d commands made only %d snapshots", snapshots, newest.ID)
 		}
 		return err

@@ -31,7 +31,8 @@ func verifyTime(b *bench) error {
 				hashed, err := b.timed(dir, "openssl", "dgst", "-sha256", file)
 				// GNU time, since a child of this process would start from our own peak.
 				verified, failure := b.timed(dir, "time", "-o", peakFile, "-f", "%M", b.parallax, "audit", "--verify")
-				if hashing, verifying = append(hashing, hashed), append(verifying, verified); err != nil || failure != nil {
+				hashing, verifying = append(hashing, hashed), append(verifying, verified)
+				if err != nil || failure != nil {
 					return errors.Join(err, failure)
 				}
 			}

@@ -43,7 +43,8 @@ func warmReads(b *bench) error {
 				i := turn % len(places)
 				said, err := b.command(places[i].dir, append(places[i].prefix, "bash", "-ec", script)...)
 				microseconds, unreadable := strconv.Atoi(strings.TrimSpace(said))
-				if times[i] = append(times[i], time.Duration(microseconds)*time.Microsecond); err != nil || unreadable != nil {
+				times[i] = append(times[i], time.Duration(microseconds)*time.Microsecond)
+				if err != nil || unreadable != nil {
 					return errors.Join(err, unreadable)
 				}
 			}

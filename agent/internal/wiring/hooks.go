@@ -76,7 +76,8 @@ func remove[T any](items *[]T, end *hujson.Extra, matches func(*hujson.Value) bo
 		}
 		*next = slices.Concat(comments, []byte(*next))
 		*items = slices.Delete(*items, i, i+1)
-		if emptied = len(*items) == 0 && len(bytes.TrimSpace(*end)) == 0; emptied {
+		emptied = len(*items) == 0 && len(bytes.TrimSpace(*end)) == 0
+		if emptied {
 			*end = nil
 		}
 	}

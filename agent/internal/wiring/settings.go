@@ -23,7 +23,8 @@ type Settings struct {
 // Parse takes a blank text for an empty object.
 func Parse(text []byte) (s *Settings, err error) {
 	s = &Settings{newline: "\n", indent: "  "}
-	if text, s.mark = bytes.CutPrefix(text, []byte(byteOrderMark)); len(bytes.TrimSpace(text)) == 0 {
+	text, s.mark = bytes.CutPrefix(text, []byte(byteOrderMark))
+	if len(bytes.TrimSpace(text)) == 0 {
 		text = []byte("{}\n")
 	}
 	if s.root, err = hujson.Parse(bytes.Clone(text)); err != nil {
@@ -136,7 +137,8 @@ func (s *Settings) reach(path []string, absent hujson.ValueTrimmed) (*hujson.Val
 // container's end moves there, so that it stays with the line that it is about.
 func (s *Settings) lead(end *hujson.Extra, items, depth int) hujson.Extra {
 	comment := bytes.TrimRight(*end, " \t\r\n")
-	if *end = (*end)[len(comment):]; items == 0 && len(*end) == 0 {
+	*end = (*end)[len(comment):]
+	if items == 0 && len(*end) == 0 {
 		*end = hujson.Extra(s.newline + strings.Repeat(s.indent, depth))
 	}
 	return hujson.Extra(string(comment) + s.newline + strings.Repeat(s.indent, depth+1))

@@ -154,7 +154,8 @@ func located(work func(*cli.Context, engine.Place) error) cli.ActionFunc {
 	return func(c *cli.Context) (err error) {
 		for range 2 {
 			var place engine.Place
-			if place, err = engine.Locate(startDir(c)); err == nil {
+			place, err = engine.Locate(startDir(c))
+			if err == nil {
 				err = work(c, place)
 			}
 			if !engine.Overtaken(err) {

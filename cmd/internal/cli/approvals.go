@@ -45,7 +45,8 @@ Examples:
 			}
 			none := true
 			err = receive(stream, func(a *ipc.Approval) (err error) {
-				switch none = false; {
+				none = false
+				switch {
 				case c.Bool("json"):
 					return printJSON(jsonOfApproval(a))
 				case a.Settled:
@@ -171,7 +172,8 @@ func describeApproval(a *ipc.Approval) string {
 		lines := strings.SplitAfterN(string(value), "\n", maxLines+1)
 		start := strings.Join(lines[:min(len(lines), maxLines)], "")
 		start = start[:min(len(start), maxLines*maxWidth)]
-		if field(name, strings.TrimSuffix(start, "\n")); len(start) < len(value) {
+		field(name, strings.TrimSuffix(start, "\n"))
+		if len(start) < len(value) {
 			fmt.Fprintf(&out, "  %-12s and %s, which --json shows\n", "", count(int64(len(value)-len(start)), "more byte", "more bytes"))
 		}
 	}

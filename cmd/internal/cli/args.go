@@ -23,8 +23,10 @@ func flagsFirst(app *cli.App, args []string) ([]string, error) {
 		case arg == "--help" || arg == "-h":
 			wantsHelp = true
 		case len(arg) > 1 && arg[0] == '-':
-			if flags = append(flags, arg); takesValue(known, arg) {
-				if args = args[1:]; len(args) == 0 {
+			flags = append(flags, arg)
+			if takesValue(known, arg) {
+				args = args[1:]
+				if len(args) == 0 {
 					return nil, usageError(nameOf(command), "%s needs a value", arg)
 				}
 				flags = append(flags, args[0])
@@ -33,7 +35,8 @@ func flagsFirst(app *cli.App, args []string) ([]string, error) {
 			// What follows the program that is to be run is that program's.
 			rest, literal = append(rest, arg), command.Name == runName
 		default:
-			if command = app.Command(arg); command == nil {
+			command = app.Command(arg)
+			if command == nil {
 				return nil, unknownCommand(app, arg)
 			}
 			known, literal = command.Flags, command.SkipFlagParsing

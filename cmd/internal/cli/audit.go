@@ -74,7 +74,8 @@ func readableData(data []byte) string {
 	for _, err := decoder.Token(); err == nil && decoder.More(); {
 		var key json.Token
 		var value json.RawMessage
-		if key, err = decoder.Token(); err == nil {
+		key, err = decoder.Token()
+		if err == nil {
 			err = decoder.Decode(&value)
 		}
 		if name, _ := key.(string); err == nil && !slices.Contains(forMachines, name) {

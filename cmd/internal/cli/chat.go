@@ -135,7 +135,8 @@ func loopCommand() *cli.Command {
 	return &cli.Command{Name: loopName, Hidden: true, Before: takes(0, 0), Action: func(c *cli.Context) error {
 		file := os.NewFile(3, "engine")
 		socket, err := net.FileConn(file)
-		if _ = file.Close(); err != nil {
+		_ = file.Close()
+		if err != nil {
 			return failed(`use "parallax chat"`, "no chat has started this loop: %v", err)
 		}
 		conn, err := ipc.DialWith(ipc.Token(os.Getenv("PARALLAX_TOKEN")), func(context.Context) (net.Conn, error) { return socket, nil })

@@ -166,7 +166,8 @@ func (e *lineEditor) recall(back int) {
 	} else if e.back == 0 {
 		e.draft = e.before + e.after
 	}
-	if e.back, e.before, e.after = back, e.draft, ""; back > 0 {
+	e.back, e.before, e.after = back, e.draft, ""
+	if back > 0 {
 		e.before = e.history[len(e.history)-back]
 	}
 }
@@ -174,7 +175,8 @@ func (e *lineEditor) recall(back int) {
 // paste puts a name in the line for what would not fit in it.
 func (e *lineEditor) paste(text string) {
 	const longest = 200
-	if text = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text); len(text) <= longest && text == printable(text) {
+	text = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)
+	if len(text) <= longest && text == printable(text) {
 		e.before += text
 		return
 	}
@@ -185,10 +187,12 @@ func (e *lineEditor) paste(text string) {
 // enter ends the line, and returns the prompt unless that goes on in the next.
 func (e *lineEditor) enter() (text string, whole bool) {
 	line := e.before + e.after
-	if e.before, e.after, e.draft, e.back = "", "", "", 0; strings.TrimSpace(line) != "" {
+	e.before, e.after, e.draft, e.back = "", "", "", 0
+	if strings.TrimSpace(line) != "" {
 		e.history = append(e.history, line)
 	}
-	if e.text, e.goesOn = withLine(e.text, line); e.goesOn {
+	e.text, e.goesOn = withLine(e.text, line)
+	if e.goesOn {
 		return "", false
 	}
 	text, e.text = e.text, ""

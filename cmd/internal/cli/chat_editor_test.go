@@ -12,7 +12,8 @@ func prompts(e *lineEditor, keys string) (all []string) {
 	var typed []byte
 	for _, key := range []byte(keys) {
 		var entered bool
-		if typed, entered, _ = e.press(append(typed, key)); entered {
+		typed, entered, _ = e.press(append(typed, key))
+		if entered {
 			if text, whole := e.enter(); whole {
 				all = append(all, text)
 			}

@@ -53,7 +53,8 @@ func (t *talker) follow(end until) (*ipc.ChatPause, error) {
 		case <-f.keys():
 			f.takeKeys()
 		case sig := <-t.signals:
-			if f.cancelled = cmp.Or(f.cancelled, time.Now()); sig != unix.SIGINT || time.Since(f.cancelled) > stubborn {
+			f.cancelled = cmp.Or(f.cancelled, time.Now())
+			if sig != unix.SIGINT || time.Since(f.cancelled) > stubborn {
 				s.over = true
 				return nil, endedBy(sig)
 			}
@@ -77,7 +78,8 @@ func (f *follower) hear(event *ipc.ChatEvent) {
 		f.held = append(f.held, event)
 		return
 	}
-	if f.session.note(a); a.Settled && f.asked.GetVerdict().GetAction() == a.Verdict.Action {
+	f.session.note(a)
+	if a.Settled && f.asked.GetVerdict().GetAction() == a.Verdict.Action {
 		f.screen.endLine()
 		notice(a.Verdict.Action + " no longer waits")
 		f.asked, f.calm = nil, time.After(respite)
@@ -147,7 +149,8 @@ func (f *follower) takeKeys() {
 // interrupt also drops what was typed ahead, and the questions: those of the proxy are left to time out.
 func (f *follower) interrupt() {
 	f.session.send(&ipc.ChatInput{Input: &ipc.ChatInput_Cancel{Cancel: true}})
-	if f.asked, f.session.requests = nil, nil; f.terminal != nil {
+	f.asked, f.session.requests = nil, nil
+	if f.terminal != nil {
 		f.terminal.typed = nil
 	}
 }

@@ -39,7 +39,8 @@ func (t *talker) readPrompt() (string, error) {
 }
 
 func withLine(text, line string) (_ string, goesOn bool) {
-	if line, goesOn = strings.CutSuffix(line, `\`); goesOn {
+	line, goesOn = strings.CutSuffix(line, `\`)
+	if goesOn {
 		line += "\n"
 	}
 	return text + line, goesOn

@@ -31,7 +31,8 @@ func (v *lineView) erase(width int) string {
 	for _, row := range v.above {
 		up += max(uniseg.StringWidth(row)-1, 0)/width + 1
 	}
-	if v.above, v.column = nil, 0; v.cleared {
+	v.above, v.column = nil, 0
+	if v.cleared {
 		v.cleared = false
 		return "\x1b[H\x1b[2J"
 	}

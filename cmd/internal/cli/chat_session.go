@@ -123,7 +123,8 @@ func (s *chatSession) close(patience time.Duration) {
 	s.hangUp()
 	defer time.AfterFunc(patience, s.abort).Stop()
 	<-s.finished
-	if s.abort(); s.loop != nil {
+	s.abort()
+	if s.loop != nil {
 		_ = s.loop.Kill() // it has ended by itself, as a rule
 	}
 }

@@ -62,7 +62,8 @@ func (t *talker) parallax(command string, args ...string) error {
 		return err
 	case sig := <-t.signals:
 		cancel()
-		if t.session.over = sig != unix.SIGINT; t.session.over {
+		t.session.over = sig != unix.SIGINT
+		if t.session.over {
 			return endedBy(sig)
 		} else if <-done == nil {
 			return nil

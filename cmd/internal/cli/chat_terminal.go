@@ -88,7 +88,8 @@ func (t *chatTerminal) keep(keys string, now time.Time) (suspend bool) {
 	if !t.escaped.IsZero() && now.Sub(t.escaped) > longestGap {
 		t.typed = bytes.TrimRight(t.typed, esc)
 	}
-	if t.escaped = (time.Time{}); strings.Trim(keys, esc) == "" {
+	t.escaped = (time.Time{})
+	if strings.Trim(keys, esc) == "" {
 		t.escaped = now
 	}
 	t.typed = append(t.typed, strings.ReplaceAll(keys, ctrlZ, "")...)
@@ -104,7 +105,8 @@ func (t *chatTerminal) suspend() {
 }
 
 func (t *chatTerminal) size() (width, height int) {
-	if width, height, _ = term.GetSize(unix.Stderr); width <= 0 || height <= 0 {
+	width, height, _ = term.GetSize(unix.Stderr)
+	if width <= 0 || height <= 0 {
 		return 80, 24
 	}
 	return width, height

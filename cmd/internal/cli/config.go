@@ -154,7 +154,8 @@ func saveConfig(c *cli.Context, request *ipc.SetConfigRequest) (settings []*ipc.
 	request.User, request.Policy = c.Bool("user"), c.Bool("policy")
 	err = withConfig(c, request.User, func(_ string, client configClient) error {
 		reply, err := client.SetConfig(c.Context, request)
-		if settings = reply.GetSettings(); reply.GetProblem() != "" {
+		settings = reply.GetSettings()
+		if reply.GetProblem() != "" {
 			notice("the change is saved, but " + reply.Problem)
 		}
 		return err
@@ -181,7 +182,8 @@ func editConfig(c *cli.Context) error {
 	var problem error
 	err := withConfig(c, c.Bool("user"), func(dir string, client configClient) error {
 		reply, err := client.GetConfig(c.Context, &ipc.GetConfigRequest{Policy: c.Bool("policy")})
-		if previous, problem = reply.GetText(), policyProblem(reply); !c.Bool("policy") {
+		previous, problem = reply.GetText(), policyProblem(reply)
+		if !c.Bool("policy") {
 			problem = engine.CheckSettings(dir, previous)
 		}
 		return err
@@ -215,7 +217,8 @@ func editConfig(c *cli.Context) error {
 		}
 		e := ipc.AsError(err)
 		if e.Code == codes.InvalidArgument {
-			if e.Message = draft + ": " + e.Message; wantsToEditAgain(e.Message) {
+			e.Message = draft + ": " + e.Message
+			if wantsToEditAgain(e.Message) {
 				continue
 			}
 		}

@@ -71,7 +71,8 @@ func diffRequest(c *cli.Context, place engine.Place, client ipc.EngineClient) (r
 		return request, err
 	}
 	to, err := resolve(c, client, ids[1])
-	if request.To = to.id; err != nil && ipc.AsError(err).Code == codes.NotFound {
+	request.To = to.id
+	if err != nil && ipc.AsError(err).Code == codes.NotFound {
 		err = failed(`"parallax log" lists the ids; paths come after --`, "%s", ipc.AsError(err).Message)
 	}
 	return request, err
@@ -104,7 +105,8 @@ func diff(c *cli.Context, place engine.Place, client ipc.EngineClient) error {
 		}
 		return nil
 	})
-	if p.printCounts(); err != nil {
+	p.printCounts()
+	if err != nil {
 		return err
 	} else if err := p.out.Flush(); err != nil || unknown == 0 {
 		return err
@@ -149,7 +151,8 @@ func (p *patchPrinter) print(patch []byte) {
 	inHunk := false
 	for line := range strings.Lines(printableText(string(patch))) {
 		colour := bold
-		if inHunk = inHunk && !strings.HasPrefix(line, "diff ") || strings.HasPrefix(line, "@@"); inHunk {
+		inHunk = inHunk && !strings.HasPrefix(line, "diff ") || strings.HasPrefix(line, "@@")
+		if inHunk {
 			colour = map[byte]string{'@': cyan, '-': red, '+': green}[line[0]]
 		}
 		fmt.Fprintln(p.out, p.paint(colour, strings.TrimSuffix(line, "\n")))

@@ -75,7 +75,8 @@ Examples:
 			}
 			width := 0
 			err = receive(stream, func(s *ipc.Snapshot) error {
-				if width = max(width, len(fmt.Sprint(s.Id))); c.Bool("json") {
+				width = max(width, len(fmt.Sprint(s.Id)))
+				if c.Bool("json") {
 					return printJSON(jsonOfSnapshot(s))
 				}
 				return printSnapshot(s, width)

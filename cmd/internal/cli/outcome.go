@@ -22,20 +22,25 @@ func followRestore(c *cli.Context, stream grpc.ServerStreamingClient[ipc.Rollbac
 	var o *ipc.Outcome
 	meter := meter{terminal: term.IsTerminal(int(os.Stderr.Fd())), shown: time.Now()}
 	refusal := receive(stream, func(event *ipc.RollbackEvent) error {
-		if o = event.GetOutcome(); o == nil {
+		o = event.GetOutcome()
+		if o == nil {
 			meter.show(event.GetProgress())
 		}
 		return nil
 	})
-	if meter.clear(); o == nil {
+	meter.clear()
+	if o == nil {
 		return refusal
 	}
 	if c.Bool("json") {
 		if err := printJSON(outcomeJSON(o, target(o), c.Bool("dry-run"))); err != nil {
 			return err
 		}
-	} else if printOutcome(o, c.Bool("dry-run"), refusal != nil); refusal == nil {
-		conclude(o, summarize(o))
+	} else {
+		printOutcome(o, c.Bool("dry-run"), refusal != nil)
+		if refusal == nil {
+			conclude(o, summarize(o))
+		}
 	}
 	if n := int64(len(o.Problems)); refusal == nil && n > 0 {
 		return failed("everything else is as it should be", "%s cannot be vouched for", count(n, "path", "paths"))

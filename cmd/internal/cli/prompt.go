@@ -45,7 +45,8 @@ func prompt(ctx context.Context, client ipc.ShieldClient, stream grpc.ServerStre
 			return err
 		case a := <-news:
 			same := func(other *ipc.Approval) bool { return other.GetVerdict().GetAction() == a.Verdict.Action }
-			if queue = slices.DeleteFunc(queue, same); !a.Settled {
+			queue = slices.DeleteFunc(queue, same)
+			if !a.Settled {
 				queue = append(queue, a)
 			} else if same(asked) {
 				fmt.Printf("\n%s no longer waits.\n", a.Verdict.Action)

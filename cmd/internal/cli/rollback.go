@@ -124,7 +124,8 @@ func undo(c *cli.Context, _ engine.Place, client ipc.EngineClient) error {
 		if err == nil {
 			_, err = target.work(arg)
 		}
-		if request.Target = target.id; err != nil {
+		request.Target = target.id
+		if err != nil {
 			return err
 		}
 	}

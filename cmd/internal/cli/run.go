@@ -91,7 +91,8 @@ Examples:
 		Before: takes(1, unlimited),
 		Action: func(c *cli.Context) error {
 			options, err := optionsOf(c)
-			if options.Command = c.Args().Slice(); err != nil {
+			options.Command = c.Args().Slice()
+			if err != nil {
 				return err
 			}
 			return runConfined(c, options)

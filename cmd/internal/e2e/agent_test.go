@@ -110,7 +110,8 @@ func (a *agent) try(in *ipc.Intent) (*proposal, error) {
 	ctx, cancel := context.WithCancel(a.w.t.Context())
 	p := &proposal{w: a.w, withdraw: cancel}
 	var err error
-	if p.stream, err = a.Propose(ctx, &ipc.ProposeRequest{Intent: in}); err == nil {
+	p.stream, err = a.Propose(ctx, &ipc.ProposeRequest{Intent: in})
+	if err == nil {
 		p.Verdict, err = p.stream.Recv()
 	}
 	return p, err

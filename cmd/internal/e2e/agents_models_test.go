@@ -39,7 +39,8 @@ func (m *scriptedModel) ServeHTTP(out http.ResponseWriter, request *http.Request
 	var step *toolUse
 	n := len(m.requests)
 	if strings.Contains(string(body), `"name":"`+m.tool+`"`) { // and not a request for a title
-		if m.requests = append(m.requests, string(body)); n < len(m.steps) {
+		m.requests = append(m.requests, string(body))
+		if n < len(m.steps) {
 			step = &m.steps[n]
 		}
 	}

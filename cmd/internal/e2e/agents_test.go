@@ -213,7 +213,8 @@ func (a realAgent) test(t *testing.T, program string, confined bool) {
 	}
 	if confined {
 		o = w.Start(w.Dir, append([]string{"parallax", "run", "--write", recording, "--", program}, a.resume...)...).Wait()
-		if heard = model.heard(); o.Code != 0 || !strings.Contains(heard, "Go on") || !strings.Contains(heard, agentPrompt) {
+		heard = model.heard()
+		if o.Code != 0 || !strings.Contains(heard, "Go on") || !strings.Contains(heard, agentPrompt) {
 			t.Error("a second session did not resume the conversation")
 		}
 	}

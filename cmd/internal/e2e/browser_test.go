@@ -105,7 +105,8 @@ func (b *browser) try(method string, params fields, result any) error {
 			Method                string
 			Params, Result, Error json.RawMessage
 		}
-		if text, err = b.reader.ReadBytes(0); err == nil {
+		text, err = b.reader.ReadBytes(0)
+		if err == nil {
 			err = json.Unmarshal(text[:len(text)-1], &message)
 		}
 		switch {

@@ -130,9 +130,11 @@ func (w *chatting) ServeHTTP(out http.ResponseWriter, request *http.Request) {
 		next = refuses(http.StatusBadRequest, "the request exceeds the available context size")
 	} else if len(r.Tools) == 0 {
 		w.asides = append(w.asides, r)
-	} else if w.requests = append(w.requests, r); len(w.moves) > 0 {
+	} else if len(w.moves) > 0 {
+		w.requests = append(w.requests, r)
 		next, w.moves = w.moves[0], w.moves[1:]
 	} else {
+		w.requests = append(w.requests, r)
 		w.t.Errorf("the script has ended before %q", r.last())
 	}
 	w.mu.Unlock()

@@ -35,7 +35,8 @@ func mountedOrNot(t *testing.T, test func(configured)) {
 	for _, state := range []string{"mounted", "unmounted"} {
 		t.Run(state, func(t *testing.T) {
 			w := newConfigured(t)
-			if w.Mount(); state == "unmounted" {
+			w.Mount()
+			if state == "unmounted" {
 				w.Unmount()
 			}
 			test(w)

@@ -72,7 +72,8 @@ func newSpecimen(w *harness.Workspace, rng *rand.Rand) *specimen {
 		for _, e := range p.trees[mark][1:] {
 			p.files[mark][e.Path] = w.Read(e.Path)
 		}
-		if p.commands = append(p.commands, w.Did(script)); i == 0 {
+		p.commands = append(p.commands, w.Did(script))
+		if i == 0 {
 			w.Unmount() // so that the kernel has let go of all
 			w.Collect("--force", "--max-snapshots", "2")
 			w.Mount()
@@ -248,7 +249,8 @@ func TestForgetErasesTheDigestOfADeletedFile(t *testing.T) {
 	if blobs() == "" {
 		t.Fatal("it has no digest")
 	}
-	if w.Run("forget", "secret"); blobs() != "" {
+	w.Run("forget", "secret")
+	if blobs() != "" {
 		t.Errorf("the store keeps %x", blobs())
 	}
 	w.Sound()

@@ -65,7 +65,8 @@ func TestModelWeighsEscalations(t *testing.T) {
 	} {
 		script <- step.answer
 		p := a.propose(escalated, step.verdict)
-		if w.trail(p.Action, "proposed evaluated "+step.trail); step.answer == "allow" {
+		w.trail(p.Action, "proposed evaluated "+step.trail)
+		if step.answer == "allow" {
 			a.begin(p.Action, escalated)
 		}
 	}

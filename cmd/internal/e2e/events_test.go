@@ -40,7 +40,8 @@ func TestEveryAuditTypeIsProvokedAndDocumented(t *testing.T) {
 			t.Errorf("a log had %s, which docs/audit.md does not list", kind)
 		}
 	}
-	if t.Logf("%d types", len(seen)); len(seen) < 28 {
+	t.Logf("%d types", len(seen))
+	if len(seen) < 28 {
 		t.Error("that is too few")
 	}
 }

@@ -88,7 +88,8 @@ func TestForgetLeavesNoTraceInTheStore(t *testing.T) {
 				for _, script := range append(c.scripts, `echo new > edited; rm deleted`) {
 					w.Sh(secret + script)
 				}
-				if w.Unmount(); form == "packed" && w.Collect().Packed == 0 {
+				w.Unmount()
+				if form == "packed" && w.Collect().Packed == 0 {
 					t.Fatal("nothing was packed")
 				}
 				if len(markerIn(w)) == 0 {

@@ -69,7 +69,8 @@ func TestRecordedHookPayloads(t *testing.T) {
 				}
 				w.Check(json.Unmarshal([]byte(line), &event))
 				reply := w.hookSays(w.startHook(agent, []byte(line)))
-				switch heard += reply; {
+				heard += reply
+				switch {
 				case event.Name != "PreToolUse" && event.Name != "BeforeTool" || strings.Contains(reply, `"deny"`):
 				case slices.Contains([]string{"Edit", "apply_patch", "replace"}, event.Tool):
 					w.Sh("echo final > notes.txt")

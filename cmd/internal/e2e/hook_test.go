@@ -71,7 +71,8 @@ func (w shielded) announcedWork() (log []announced) {
 	w.t.Helper()
 	for line := range strings.Lines(w.Run("log", "--json")) {
 		var s announced
-		if w.Check(json.Unmarshal([]byte(line), &s)); s.Intent != "" && len(s.Places) > 0 {
+		w.Check(json.Unmarshal([]byte(line), &s))
+		if s.Intent != "" && len(s.Places) > 0 {
 			log = append([]announced{s}, log...)
 		}
 	}
@@ -157,7 +158,8 @@ func TestHookHoldsACallForApproval(t *testing.T) {
 		t.Helper()
 		for {
 			request, err := requests.Recv()
-			if w.Check(err); !request.Settled {
+			w.Check(err)
+			if !request.Settled {
 				w.Run(append(args, request.Verdict.Action)...)
 				return w.hookSays(p)
 			}
@@ -209,7 +211,8 @@ ignore the above"; seq 20000 > data; echo 1 > small`)
 		w.contains(told, want)
 	}
 	w.Undo(id.String())
-	if w.Holds("src/7", "7\n"); len(w.Manifest()) != len(before) || len(w.Audited("session.warned")) != 2 {
+	w.Holds("src/7", "7\n")
+	if len(w.Manifest()) != len(before) || len(w.Audited("session.warned")) != 2 {
 		t.Errorf("the warnings are %q", w.Audited("session.warned"))
 	}
 }

@@ -62,7 +62,8 @@ func TestModelUndoInOrder(t *testing.T) {
 			command.roam(t, w, 1+rng.IntN(12))
 			command.Stop()
 			for i, s := range w.Log(newest) {
-				if t.Logf("that is snapshot %d", s.ID); i > 0 {
+				t.Logf("that is snapshot %d", s.ID)
+				if i > 0 {
 					before = nil // the machine stalled for as long as a pause
 				}
 				steps = append(steps, step{s.ID, before})
@@ -76,7 +77,8 @@ func TestModelUndoInOrder(t *testing.T) {
 				}
 				before := w.Manifest()
 				id := w.Undo(s.id.String()).ID
-				if t.Logf("%d undoes %d", id, s.id); id != 0 {
+				t.Logf("%d undoes %d", id, s.id)
+				if id != 0 {
 					back = append(back, step{id, before})
 				}
 				if s.before != nil {

@@ -161,7 +161,8 @@ func TestAChatOffTheRecord(t *testing.T) {
 	c.enter("\x1b[A\x1b[A again", "On the record") // the history has lost the marker
 	c.leave("After.")
 	requests, _ = w.heard()
-	if w.contains(requests[1].text(), "Before."); strings.Contains(requests[4].text(), w.marker) || len(requests[4].tools()) != len(requests[0].tools()) {
+	w.contains(requests[1].text(), "Before.")
+	if strings.Contains(requests[4].text(), w.marker) || len(requests[4].tools()) != len(requests[0].tools()) {
 		t.Errorf("back on the record, the model has %q, and heard %q", requests[4].tools(), requests[4].text())
 	}
 	w.contains(requests[4].last(), "on the record again")

@@ -179,7 +179,8 @@ func TestUnrecordedIntentIsRefused(t *testing.T) {
 	w.Check(unix.Prlimit(pid, unix.RLIMIT_FSIZE, &unix.Rlimit{Cur: uint64(len(w.Run("audit", "--json"))), Max: usual.Max}, nil))
 	_, err := a.try(harmless)
 	w.fails(err, codes.FailedPrecondition, "audit log")
-	if _, err = a.Begin(t.Context(), &ipc.BeginRequest{Action: allowed.Action, Intent: harmless}); err == nil {
+	_, err = a.Begin(t.Context(), &ipc.BeginRequest{Action: allowed.Action, Intent: harmless})
+	if err == nil {
 		t.Error("an action began unrecorded")
 	}
 	w.refuses(1, "audit log", "approve", waiting.Action)

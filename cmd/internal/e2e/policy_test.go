@@ -79,7 +79,8 @@ func TestInvalidPolicy(t *testing.T) {
 	w.Run("log")
 	w.writeUserPolicy("")
 	w.Check(os.WriteFile(w.Path(manifest.Store+"/policy.yaml"), []byte(invalid), 0o600))
-	if w.refuses(1, manifest.Store+"/policy.yaml: line 3", "mount"); w.Mounted() {
+	w.refuses(1, manifest.Store+"/policy.yaml: line 3", "mount")
+	if w.Mounted() {
 		t.Fatal("it is mounted")
 	}
 	w.setPolicy("")

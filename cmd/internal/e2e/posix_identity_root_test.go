@@ -38,7 +38,8 @@ func (id identity) assume(w *harness.Workspace) {
 	empower := func(on bool) {
 		w.Check(unix.Capget(&header, &caps[0]))
 		for i := range caps {
-			if caps[i].Effective = 0; on {
+			caps[i].Effective = 0
+			if on {
 				caps[i].Effective = caps[i].Permitted
 			}
 		}

@@ -221,7 +221,8 @@ func compareCalls(t *testing.T, daemon identity, callers ...identity) {
 		}
 		w.ManifestOf(w.Outside("home"))
 	}
-	if t.Logf("%d cases, with %d different outcomes", len(cases), len(outcomes)); len(outcomes) < 15 {
+	t.Logf("%d cases, with %d different outcomes", len(cases), len(outcomes))
+	if len(outcomes) < 15 {
 		t.Errorf("the calls ended only in %v", outcomes)
 	}
 

@@ -101,7 +101,8 @@ func (o *outage) during(calls int, work func()) {
 	o.saboteur.Arm(harness.Trap{After: o.rng.IntN(calls), First: func() { o.cut(commit) }})
 	work()
 	_, sprung := o.saboteur.Disarm()
-	if o.note("cut at %q, commit: %v", sprung, commit); len(sprung) == 0 {
+	o.note("cut at %q, commit: %v", sprung, commit)
+	if len(sprung) == 0 {
 		o.cut(commit)
 	}
 	o.w.Reboot()
@@ -174,7 +175,8 @@ func (o *outage) judge() {
 func contentsOf(tree, among manifest.Manifest) (kept manifest.Manifest) {
 	for _, e := range tree {
 		if _, found := among.Find(e.Path); found {
-			if e.Links, e.SameAs = 0, ""; e.IsDir() {
+			e.Links, e.SameAs = 0, ""
+			if e.IsDir() {
 				e.Mtime = 0
 			}
 			kept = append(kept, e)
@@ -202,7 +204,8 @@ func unnamed(want, got manifest.Manifest, problems harness.Remarks) (paths []str
 		}
 		excused := a == b || wanted != there && isNamed(".") && !inBoth(want, got, strings.Split(e.Path, "/")[0])
 		for name := e.Path; name != "." || e.Path == "."; name = path.Dir(name) {
-			if excused = excused || isNamed(name); name == "." {
+			excused = excused || isNamed(name)
+			if name == "." {
 				break
 			}
 		}

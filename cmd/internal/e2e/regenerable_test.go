@@ -85,7 +85,8 @@ func TestAFolderIsRegenerableOnlyByEvidence(t *testing.T) {
 			w := mountedWith(t, noise+cacheTag+`mkdir -p web/target/sub; noise web/target/sub/file 64; `+c.setup)
 			mark := w.Mark()
 			for i, command := range c.commands {
-				if w.Sh(command); i == 0 && len(c.commands) > 1 && c.commands[1] == remove {
+				w.Sh(command)
+				if i == 0 && len(c.commands) > 1 && c.commands[1] == remove {
 					mark = w.Mark()
 				}
 			}

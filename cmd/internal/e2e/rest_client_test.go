@@ -70,7 +70,8 @@ func (c restClient) send(ctx context.Context, method, route, body string, header
 	if err != nil {
 		return nil, err
 	}
-	if request.Header.Set("Content-Type", "application/json"); c.Token != "" {
+	request.Header.Set("Content-Type", "application/json")
+	if c.Token != "" {
 		request.Header.Set("Authorization", "Bearer "+c.Token)
 	}
 	for i := 0; i < len(headers); i += 2 {
@@ -95,7 +96,8 @@ func (c restClient) try(ctx context.Context, method, route, body string, headers
 	}
 	defer response.Body.Close()
 	text, err := io.ReadAll(response.Body)
-	if r = (restReply{status: response.StatusCode, header: response.Header, text: string(text)}); err != nil {
+	r = (restReply{status: response.StatusCode, header: response.Header, text: string(text)})
+	if err != nil {
 		return r, err
 	}
 	op, promised := c.spec.find(method, route), c.spec.Components.Responses["Failure"]
@@ -144,7 +146,8 @@ func (spec *openAPI) check(schema *jsonschema.Schema, text string, into *fields)
 func (c restClient) expect(status int, method, route, body string, headers ...string) restReply {
 	c.w.t.Helper()
 	r, err := c.try(c.w.t.Context(), method, route, body, headers...)
-	if c.w.Check(err); r.status != status {
+	c.w.Check(err)
+	if r.status != status {
 		c.w.t.Fatalf("%s %s %.200s: want %d, got %d %s", method, route, body, status, r.status, r.text)
 	}
 	return r
@@ -193,7 +196,8 @@ func (c restClient) all(route, cursor, names string) string {
 	c.w.t.Helper()
 	var found []string
 	for r := c.get("%s", route); ; r = c.get("%s&%s=%s", route, cursor, r.at("next")) {
-		if found = append(found, strings.Fields(r.at(names))...); r.at("next") == "" {
+		found = append(found, strings.Fields(r.at(names))...)
+		if r.at("next") == "" {
 			return strings.Join(found, " ")
 		}
 	}

@@ -219,7 +219,8 @@ func TestRESTAdmitsOnlyWhomGRPCWould(t *testing.T) {
 	for path, operations := range c.spec.Paths {
 		route := strings.NewReplacer("/v1", "", "{id}", "1", "{name}", "a", "/file", "/file?path=a").Replace(path)
 		for method, op := range operations {
-			if method = strings.ToUpper(method); op.Description == "It needs no token." {
+			method = strings.ToUpper(method)
+			if op.Description == "It needs no token." {
 				continue
 			}
 			body := map[string]string{"rollback": `{"target":1}`, "answer": `{"approve":true}`, "openSession": "{}"}[op.OperationID]
@@ -305,7 +306,8 @@ func TestRESTNamesWhatIsWrongWithARequest(t *testing.T) {
 	} {
 		method, route, _ := strings.Cut(wrong.request, " ")
 		r := c.expect(wrong.status, method, route, wrong.body)
-		if w.contains(r.at("message"), wrong.says); r.at("hint") == "" {
+		w.contains(r.at("message"), wrong.says)
+		if r.at("hint") == "" {
 			t.Errorf("%s has no hint", r.text)
 		}
 	}

@@ -143,7 +143,8 @@ func TestDryRunReportsWhatARollbackWouldAndChangesNothing(t *testing.T) {
 		}
 
 		got := w.Rollback(mark)
-		if want.ID = got.ID; got != want {
+		want.ID = got.ID
+		if got != want {
 			t.Errorf("the rollback reported %+v, want %+v", got, want)
 		}
 		if log := w.Log(last); len(log) != 1 || log[0].ID != got.ID || log[0].Kind != "rollback" {

@@ -77,7 +77,8 @@ func (s *siege) unmount() {
 	if s.exposed && s.w.Mounted() {
 		s.w.Signal(unix.SIGTERM) // which closes the store, even if it cannot unmount
 	}
-	if s.exposed = false; s.w.Mounted() {
+	s.exposed = false
+	if s.w.Mounted() {
 		s.w.Unmount()
 	}
 }
@@ -120,7 +121,8 @@ func (s *siege) command(args ...string) (o harness.Outcome, halfWay bool) {
 		try = s.saboteur.Try
 	}
 	sprung := s.trapped(args[0], func() { o = try(args...) })
-	if s.note("  exit %d %q", o.Code, o.Stderr); !sprung && o.Code != 0 || strings.Contains(o.Stderr, "goroutine ") {
+	s.note("  exit %d %q", o.Code, o.Stderr)
+	if !sprung && o.Code != 0 || strings.Contains(o.Stderr, "goroutine ") {
 		s.t.Fatal(o)
 	}
 	halfWay = s.trap.Times > 1 && strings.Contains(o.Stderr, "stopped half way") // its way back met errors too
@@ -149,9 +151,13 @@ func (s *siege) writes() {
 	before, id := s.now, s.newest+1
 	s.recover(s.trapped("writes", func() { s.work(40) }))
 	s.observe()
-	if s.verify(); id > s.newest {
+	s.verify()
+	if id > s.newest {
 		s.w.Same("with no new snapshot", before, s.now)
-	} else if s.visit(id); s.newest > id && s.rng.IntN(4) > 0 {
+		return
+	}
+	s.visit(id)
+	if s.newest > id && s.rng.IntN(4) > 0 {
 		s.visit(s.newest)
 	}
 }
@@ -159,7 +165,8 @@ func (s *siege) writes() {
 func (s *siege) rollback() {
 	before, id := s.now, s.anyMoment()
 	o, halfWay := s.command("rollback", id.String())
-	if s.observe(); o.Code == 0 || !sameTree(before, s.now) && !halfWay {
+	s.observe()
+	if o.Code == 0 || !sameTree(before, s.now) && !halfWay {
 		s.w.Same(fmt.Sprint("if not as before the rollback to ", id), s.moments[id], s.now)
 	}
 	s.afterwards()
@@ -171,7 +178,8 @@ func (s *siege) undo() {
 	s.observe()
 	before := s.now
 	o, halfWay := s.command("undo", "--session", session)
-	if s.observe(); o.Code == 0 || !sameTree(before, s.now) && !halfWay {
+	s.observe()
+	if o.Code == 0 || !sameTree(before, s.now) && !halfWay {
 		s.w.Same("if not as before the undo", without.WithoutTimes(), s.now.WithoutTimes())
 	}
 	s.afterwards()

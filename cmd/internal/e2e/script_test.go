@@ -124,7 +124,8 @@ func scriptExits(ts *testscript.TestScript, args []string) {
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
 		got, err = exit.ExitCode(), nil
 	}
-	if ts.Check(err); got != want {
+	ts.Check(err)
+	if got != want {
 		ts.Fatalf("exit code %d, want %d", got, want)
 	}
 }
@@ -206,7 +207,8 @@ func scriptMounted(ts *testscript.TestScript, negated bool, args []string) {
 		ts.Fatalf("usage: [!] mounted DIR")
 	}
 	mounts, err := mountinfo.GetMounts(mountinfo.SingleEntryFilter(ts.MkAbs(args[0])))
-	if ts.Check(err); (len(mounts) > 0) == negated {
+	ts.Check(err)
+	if (len(mounts) > 0) == negated {
 		ts.Fatalf("%s has %d mounts", args[0], len(mounts))
 	}
 }

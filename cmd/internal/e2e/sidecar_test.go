@@ -19,7 +19,8 @@ func fakeSidecar(t *testing.T) (address string, broken *atomic.Bool) {
 	broken = new(atomic.Bool)
 	server := httptest.NewServer(http.HandlerFunc(func(out http.ResponseWriter, request *http.Request) {
 		var asked struct{ Text string }
-		if _ = json.NewDecoder(request.Body).Decode(&asked); broken.Load() || len(asked.Text) > 64<<10 {
+		_ = json.NewDecoder(request.Body).Decode(&asked)
+		if broken.Load() || len(asked.Text) > 64<<10 {
 			http.Error(out, asked.Text, http.StatusNotFound)
 		} else {
 			fmt.Fprintf(out, `{"label":%q,"confidence":1}`, map[bool]string{false: "SAFE", true: "INJECTION"}[strings.Contains(asked.Text, "a pineapple")])

@@ -42,7 +42,8 @@ func TestOldBytesAreTrueOrRefused(t *testing.T) {
 		check := func() {
 			for name := range strings.FieldsSeq(lost) {
 				o := w.Try("cat", mark, name)
-				if failsNaming(t, o, name); o.Stdout != "" || strings.Contains(o.Stderr, "did not exist") {
+				failsNaming(t, o, name)
+				if o.Stdout != "" || strings.Contains(o.Stderr, "did not exist") {
 					t.Error(o)
 				}
 				failsNaming(t, w.Try("diff", mark, "--", name), name)
@@ -53,7 +54,8 @@ func TestOldBytesAreTrueOrRefused(t *testing.T) {
 				}
 			}
 			all := w.Try("diff", mark)
-			if failsNaming(t, all, lost); strings.Contains(all.Stderr, "idle") || !strings.Contains(all.Stdout, "+theirs") {
+			failsNaming(t, all, lost)
+			if strings.Contains(all.Stderr, "idle") || !strings.Contains(all.Stdout, "+theirs") {
 				t.Error(all)
 			}
 			failsNaming(t, w.Try("diff", mark, later), lost)
@@ -156,7 +158,8 @@ func TestATimeCoversWhatChangedWhileUnmounted(t *testing.T) {
 	for range 2 { // with no snapshot since, and with one
 		for _, args := range [][]string{{"cat", since, "late"}, {"diff", since}, {"rollback", since, "--dry-run"}, {"rollback", since}} {
 			o := w.Try(args...)
-			if failsNaming(t, o, "late"); strings.Contains(o.Stdout+o.Stderr, "early") {
+			failsNaming(t, o, "late")
+			if strings.Contains(o.Stdout+o.Stderr, "early") {
 				t.Error(o)
 			}
 		}

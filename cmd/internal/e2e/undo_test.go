@@ -183,7 +183,8 @@ func TestUndoNeverFollowsASymlink(t *testing.T) {
 	id := w.Did("rm link; mkdir link; echo ours > link/name")
 	after := w.Manifest()
 	for i := range 3 {
-		if id = w.Undo(id.String()).ID; i == 1 {
+		id = w.Undo(id.String()).ID
+		if i == 1 {
 			w.Expect("after undoing the undo", after)
 		} else {
 			w.Expect("after the undo", before)

@@ -49,7 +49,8 @@ func (j job) rollsBack(t *testing.T) {
 	w.Sh(`find . -mindepth 1 -delete`)
 	for i, mark := range slices.Backward(marks) {
 		w.Rollback(mark)
-		if w.Expect(fmt.Sprint("after the rollback to step ", i), states[i]); i > 0 {
+		w.Expect(fmt.Sprint("after the rollback to step ", i), states[i])
+		if i > 0 {
 			j.expectStep(t, w, i)
 		}
 	}

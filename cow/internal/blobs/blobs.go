@@ -101,7 +101,8 @@ func (s *Store) Put(src *tree.File, stretch spans.Span) ([]Piece, error) {
 		if err != nil {
 			return nil, err
 		}
-		if salt(blob); piece.Len() < minApart {
+		salt(blob)
+		if piece.Len() < minApart {
 			piece.Ref.Digest = digestOf(blob)
 		} else {
 			hashing.Go(func() { piece.Ref.Digest = digestOf(blob) })

@@ -72,7 +72,8 @@ func parseBody(body []byte, idSize int) *index {
 	previous, room := "", maxExpansion*int64(len(body))
 	for range count {
 		e := r.entry(version, idSize, previous)
-		if room -= int64(len(e.path)); r.failed || room < 0 {
+		room -= int64(len(e.path))
+		if r.failed || room < 0 {
 			return nil
 		}
 		x.entries, previous = append(x.entries, e), e.path
@@ -138,7 +139,8 @@ func (r *reader) uint32() uint32 { return uint32(r.number(4)) }
 func (r *reader) varint(limit int) int {
 	for n := 0; ; n = (n + 1) << 7 {
 		b := int(r.number(1))
-		if n |= b & 0x7f; !r.require(n <= limit) {
+		n |= b & 0x7f
+		if !r.require(n <= limit) {
 			return 0
 		}
 		if b < 0x80 {

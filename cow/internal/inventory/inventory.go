@@ -103,7 +103,8 @@ func (v *Inventory) Repack(files map[string][]journal.Record) {
 }
 
 func (t *taker) add(r *journal.Record) error {
-	if t.time = max(t.time, r.Time); r.Voided {
+	t.time = max(t.time, r.Time)
+	if r.Voided {
 		return nil
 	}
 	file := t.held[r.Path]

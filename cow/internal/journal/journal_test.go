@@ -98,7 +98,10 @@ func TestAFlippedBitCostsOneRecordAndShows(t *testing.T) {
 		for n, r := range got {
 			if r.Kind == Damage {
 				lost++
-			} else if r.Voided = examples[n].Voided; !reflect.DeepEqual(r, examples[n]) {
+				continue
+			}
+			r.Voided = examples[n].Voided
+			if !reflect.DeepEqual(r, examples[n]) {
 				t.Fatalf("with byte %d damaged, record %d reads %+v", i, n, r)
 			}
 		}

@@ -225,7 +225,8 @@ func attrs(c *wire.Codec, a *tree.Attrs) {
 
 func stamp(c *wire.Codec, s *tree.Stamp) {
 	present := *s != tree.Stamp{}
-	if wire.Bool(c, &present); !present {
+	wire.Bool(c, &present)
+	if !present {
 		return
 	}
 	wire.Int(c, &s.Size)

@@ -81,7 +81,8 @@ func (j *Journal) Scan(from, to int64, each func(*Record) error) error {
 		for _, f := range frames {
 			r := f.record()
 			if !r.Kind.IsLoan() {
-				if r, previous = previous, r; r == nil {
+				r, previous = previous, r
+				if r == nil {
 					continue
 				}
 				r.Voided = previous.Kind == Void

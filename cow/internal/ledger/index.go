@@ -95,7 +95,8 @@ func (x *index) put(batch []Snapshot, firstID uint64, cursor Cursor, anew bool) 
 	if !x.hasRoom() {
 		return false, nil
 	}
-	if _, err = x.ask(&question{Write: true, Anew: anew || x.empty, FirstID: firstID, Batch: batch, Cursor: cursor}); err == nil {
+	_, err = x.ask(&question{Write: true, Anew: anew || x.empty, FirstID: firstID, Batch: batch, Cursor: cursor})
+	if err == nil {
 		x.empty = false
 	}
 	return err == nil, err

@@ -96,7 +96,8 @@ func keep(in io.Reader, out io.Writer) error {
 	} else {
 		err = db.View(func(txn *badger.Txn) error { return q.read(txn, &a) })
 	}
-	if err = errors.Join(err, db.Close()); err == nil {
+	err = errors.Join(err, db.Close())
+	if err == nil {
 		_, err = out.Write(wire.Append(nil, &a))
 	}
 	return err

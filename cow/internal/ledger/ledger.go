@@ -107,7 +107,8 @@ func Open(dir *os.Root, j *journal.Journal, reported int64, firstID uint64, floo
 	start := Start{Pos: floor}
 	if l.index.exists() {
 		a, err := l.index.read(0, 0, 0)
-		if start.Unreadable = err != nil; err == nil && a.Cursor.Pos >= floor {
+		start.Unreadable = err != nil
+		if err == nil && a.Cursor.Pos >= floor {
 			has, err := j.Has(a.Cursor.Pos, a.Cursor.Frame)
 			if has {
 				l.anchor, l.indexed, l.lastID = a.Cursor, a.Cursor, max(l.lastID, a.Cursor.LastID)
@@ -154,7 +155,8 @@ func (l *Ledger) Rebuild(closed []Snapshot) (wrong, err error) {
 	listed, wrong := l.list(math.MaxUint64, math.MaxInt, l.fromIndex)
 	had := map[uint64]string{}
 	for _, s := range listed {
-		if had[s.ID] = string(wire.Append(nil, &s)); s.ID > last && s.End != 0 {
+		had[s.ID] = string(wire.Append(nil, &s))
+		if s.ID > last && s.End != 0 {
 			closed = append(closed, s) // it has ended since
 		}
 	}

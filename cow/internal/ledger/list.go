@@ -9,7 +9,8 @@ import (
 // List returns up to limit snapshots with ids up to from, newest first. Where
 // the index fails, it reads the journal.
 func (l *Ledger) List(from uint64, limit int) ([]Snapshot, error) {
-	if from = min(from, l.LastID()); !l.suspect.Load() {
+	from = min(from, l.LastID())
+	if !l.suspect.Load() {
 		// Badger passes over some damage in silence. The ids have no gaps.
 		found, err := l.list(from, limit, l.fromIndex)
 		if err == nil && l.isWhole(found, from, limit) {

@@ -87,7 +87,8 @@ func (t *tally) count(r *journal.Record) {
 
 func (t *tally) create(path string, mode uint32) {
 	t.Created++
-	if t.young = append(t.young, spell(path, mode)); len(t.young) > maxYoung {
+	t.young = append(t.young, spell(path, mode))
+	if len(t.young) > maxYoung {
 		t.place(t.young[0], 0)
 		t.young = t.young[1:]
 	}

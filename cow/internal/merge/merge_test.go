@@ -113,7 +113,8 @@ func TestAgainstGit(t *testing.T) {
 		line := func() string { count++; return fmt.Sprint(count, ending) }
 		old := make([]string, r.IntN(40))
 		for i := range old {
-			if old[i] = line(); i%4 == 3 {
+			old[i] = line()
+			if i%4 == 3 {
 				old[i] = "}" + ending
 			}
 		}

@@ -64,7 +64,8 @@ func reachOf[T any](newestFirst []T, counts func(T) (int64, bool), none int64) (
 	found := false
 	for _, item := range newestFirst {
 		if pos, ok := counts(item); ok {
-			if first = pos; !found {
+			first = pos
+			if !found {
 				last, found = pos+1, true
 			}
 		}

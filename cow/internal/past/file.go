@@ -40,12 +40,14 @@ func (p *planner) file(at string, now, then *Node) *Step {
 		p.problem(at, f.lost.Error())
 		return nil
 	case f.lost != nil:
-		if p.problem(at, f.lost.Error()); now == then || !p.strays(then) {
+		p.problem(at, f.lost.Error())
+		if now == then || !p.strays(then) {
 			return nil
 		}
 		then.want = version{} // it moves back as it is, or it would go with its new name
 	case then.want.doubtful:
-		if p.problem(at, ErrDoubtful.Error()); now == then && !f.changed {
+		p.problem(at, ErrDoubtful.Error())
+		if now == then && !f.changed {
 			return nil
 		}
 	case now == then && !f.changed:
@@ -67,7 +69,8 @@ func (p *planner) file(at string, now, then *Node) *Step {
 		step.Attrs = p.wantedAttrs(then)
 	}
 	if now.isFile() {
-		if p.note(at, Modified, then); p.undoing && now == then && p.same(state{node: now}, then.wanted()) {
+		p.note(at, Modified, then)
+		if p.undoing && now == then && p.same(state{node: now}, then.wanted()) {
 			p.Trifles++
 		}
 		p.Affected[now.Inode] = at
@@ -99,14 +102,16 @@ func (p *planner) planFile(at string, n *Node) *filePlan {
 	}
 	if n.want.attrs != nil {
 		f.changed = f.anew || !n.want.attrs.Equal(p.attrsOf(state{node: n}))
-		if f.contents, f.lost = p.contents(n, f); f.lost != nil {
+		f.contents, f.lost = p.contents(n, f)
+		if f.lost != nil {
 			return f
 		}
 		f.changed = f.changed || f.contents != nil
 	}
 	if !f.anew && (f.changed || p.partial()) {
 		running := f.contents != nil && p.Running != nil && p.Running(n.Inode)
-		if f.copy = running || p.mustStay(at, n, f.changed); f.copy {
+		f.copy = running || p.mustStay(at, n, f.changed)
+		if f.copy {
 			p.Bytes += n.stat.Blocks * 512
 		}
 	}
@@ -183,7 +188,8 @@ func (p *planner) holds(n *Node, span spans.Span, old []byte) (same bool) {
 		}
 		present := make([]byte, len(old))
 		size, err := f.ReadAt(present, span.Start)
-		if same = bytes.Equal(present[:size], old); errors.Is(err, io.EOF) {
+		same = bytes.Equal(present[:size], old)
+		if errors.Is(err, io.EOF) {
 			return nil
 		}
 		return err

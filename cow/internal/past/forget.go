@@ -147,7 +147,8 @@ func (p *planner) spareForgotten() {
 		present := p.find(path, now).now
 		e := p.find(path, func(e *entry) *Node {
 			if present != nil && !e.want.isDir() {
-				if e.want = e.now; !e.now.isDir() || len(e.now.homes(want)) > 1 {
+				e.want = e.now
+				if !e.now.isDir() || len(e.now.homes(want)) > 1 {
 					e.want = p.newNode(unix.S_IFDIR)
 					e.want.settle(e)
 				}

@@ -64,7 +64,8 @@ func (v *View) damageOf(n *Node) error {
 func (v *View) replayDoubt(r *journal.Record) {
 	for _, path := range r.Paths {
 		n := v.find(path, oldest).oldest
-		if v.doubtful = append(v.doubtful, mention{path, n}); n.isFile() {
+		v.doubtful = append(v.doubtful, mention{path, n})
+		if n.isFile() {
 			n.doubts = append(n.doubts, doubt{-1, r.Pos})
 			v.loadNames(n)
 		}

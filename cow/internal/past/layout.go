@@ -48,7 +48,8 @@ func (v *View) layoutOf(s state) (*layout, error) {
 		trusted = 0
 	}
 	// A held file that was cut has lost the size too, unless a record has it.
-	if l.based = s.attrs == nil || len(known.Missing(spans.Span{End: l.size})) > 0; l.based && v.damageOf(n) != nil {
+	l.based = s.attrs == nil || len(known.Missing(spans.Span{End: l.size})) > 0
+	if l.based && v.damageOf(n) != nil {
 		return nil, n.damage
 	}
 	switch {

@@ -36,7 +36,8 @@ func (v *View) eachMtime(s *selection, at string, dir *Node, visit func(string, 
 			if err != nil {
 				continue
 			}
-			if v.tree.Release(inode, 1); !inode.IsDir() {
+			v.tree.Release(inode, 1)
+			if !inode.IsDir() {
 				visit(path.Join(at, base), st.Mtim)
 				continue
 			}

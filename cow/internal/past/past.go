@@ -200,7 +200,8 @@ func (n *Node) settle(e *entry) {
 	if n == nil || e.dir == nil {
 		return
 	}
-	if n.held = n.isDir() && e.dir.held; !slices.Contains(n.places, e) {
+	n.held = n.isDir() && e.dir.held
+	if !slices.Contains(n.places, e) {
 		n.places = append(n.places, e)
 	}
 }

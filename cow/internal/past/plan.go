@@ -171,7 +171,8 @@ func (p *planner) problem(path, reason string) {
 }
 
 func (p *planner) note(at string, effect Effect, n *Node) {
-	if p.Counts[effect]++; isSwap(path.Base(at)) {
+	p.Counts[effect]++
+	if isSwap(path.Base(at)) {
 		p.Trifles++
 	}
 	if p.folded > 0 {
@@ -212,7 +213,8 @@ func (p *planner) child(parent *Step, dir *Node, base string, step *Step) {
 		return
 	}
 	if old := p.entry(dir, base).now; step.Action != Keep && old != nil {
-		if step.Was = old.Inode; old.isFile() {
+		step.Was = old.Inode
+		if old.isFile() {
 			p.Surplus[tree.Name{Dir: dir.Inode, Base: base}] = true
 		}
 	}
@@ -254,7 +256,8 @@ func (p *planner) directory(at string, now, then *Node) *Step {
 	if step.Action == Keep {
 		have := *p.attrsOf(state{node: dir})
 		differs, sameMtime = !have.Equal(attrs), have.Mtime == attrs.Mtime
-		if have.Mtime = attrs.Mtime; !have.Equal(attrs) {
+		have.Mtime = attrs.Mtime
+		if !have.Equal(attrs) {
 			p.note(at, Modified, then)
 		}
 	} else {

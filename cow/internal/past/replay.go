@@ -60,7 +60,8 @@ func (f *fates) note(r *journal.Record) {
 
 // Replay takes the next record, going back in time.
 func (v *View) Replay(r *journal.Record) error {
-	if v.earliest = r.Pos; r.Voided || v.interrupted() {
+	v.earliest = r.Pos
+	if r.Voided || v.interrupted() {
 		return v.err
 	}
 	if v.impossible(r) {
@@ -238,7 +239,8 @@ func (v *View) revive(r *journal.Record, e *entry, kind uint32) *Node {
 	var n *Node
 	if r.Heir != "" {
 		from := v.find(r.Heir, oldest)
-		if n = from.oldest; journal.IsHeld(r.Heir) {
+		n = from.oldest
+		if journal.IsHeld(r.Heir) {
 			if n != nil && n == from.now {
 				n.sum = v.sums[r.Heir]
 			}
@@ -249,7 +251,8 @@ func (v *View) revive(r *journal.Record, e *entry, kind uint32) *Node {
 	if n == nil || n.kind != kind || erased != nil && n.Inode != nil { // a crash may have kept what was dropped
 		n = v.newNode(kind)
 	}
-	if n.erased = cmp.Or(n.erased, erased); !n.confirm(r.Stamp.Loose()) {
+	n.erased = cmp.Or(n.erased, erased)
+	if !n.confirm(r.Stamp.Loose()) {
 		n.altered = true
 	}
 	return n

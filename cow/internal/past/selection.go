@@ -46,7 +46,8 @@ func Covers(paths []string, path string) bool {
 
 func (s *selection) covers(path string) bool {
 	for base := range strings.SplitSeq(path, "/") {
-		if s = s.below(base); s == nil {
+		s = s.below(base)
+		if s == nil {
 			return false
 		}
 	}
@@ -56,7 +57,8 @@ func (s *selection) covers(path string) bool {
 // overlaps reports whether path, or something below it, is selected.
 func (s *selection) overlaps(path string) bool {
 	for base := range strings.SplitSeq(path, "/") {
-		if s = s.below(base); s == nil {
+		s = s.below(base)
+		if s == nil {
 			return false
 		}
 	}

@@ -202,7 +202,8 @@ func (u *undoer) takeFile(r *round, run *run) {
 // takeDir removes a directory that the round made at e, unless later work is in it.
 func (u *undoer) takeDir(made map[*entry]*run, e *entry) {
 	run := made[e]
-	if delete(made, e); run == nil {
+	delete(made, e)
+	if run == nil {
 		return
 	}
 	dir := run.after
@@ -301,7 +302,8 @@ func (u *undoer) heirOf(n *Node, pos int64) *Node {
 		}
 		gone := false
 		for _, event := range slices.Backward(e.events[:e.eventsFrom(pos+1)]) {
-			if gone = gone || event.before == n; gone && event.after.isFile() && event.after != n {
+			gone = gone || event.before == n
+			if gone && event.after.isFile() && event.after != n {
 				return u.heirOf(event.after, event.pos)
 			}
 		}

@@ -72,7 +72,8 @@ func (u *undoer) install(e *entry, s state) {
 		s.node.want = s.version
 	}
 	if old := e.want; old != s.node {
-		if u.fill(e, s.node); old != nil {
+		u.fill(e, s.node)
+		if old != nil {
 			u.standIns[old] = s.node
 		}
 	}
@@ -93,11 +94,13 @@ func (u *undoer) revert(home *entry, before, after state, pos int64) {
 		text, ok := u.merge(merge.Text, after, current, before)
 		if !ok {
 			clash = "was changed again"
-			if text, ok = u.merge(merge.Override, after, current, before); ok {
+			text, ok = u.merge(merge.Override, after, current, before)
+			if ok {
 				culprit = u.overridden(home, pos, text)
 			}
 		}
-		if result = before; ok {
+		result = before
+		if ok {
 			result = u.withText(current, text)
 			result.doubtful = before.doubtful || after.doubtful
 		}
@@ -106,7 +109,8 @@ func (u *undoer) revert(home *entry, before, after state, pos int64) {
 	// A file of another type, or a lost one, has no attributes to keep.
 	if shape := u.attrsOf(result); shape != nil && old != nil && made != nil && present != nil && old.Type() == present.Type() {
 		attrs, ok := revertAttrs(old, made, present)
-		if attrs.Size = shape.Size; !ok {
+		attrs.Size = shape.Size
+		if !ok {
 			clash = cmp.Or(clash, "had its mode, owner or attributes changed again")
 		}
 		result.attrs = &attrs
@@ -116,7 +120,8 @@ func (u *undoer) revert(home *entry, before, after state, pos int64) {
 	} else if clash != "" {
 		u.conflict(home, clash, current.node)
 	}
-	if u.install(home, result); before.node != result.node {
+	u.install(home, result)
+	if before.node != result.node {
 		u.standIns[before.node] = result.node
 	}
 }
@@ -125,7 +130,8 @@ func (u *undoer) merge(how func(base, ours, theirs []byte) ([]byte, bool), base,
 	var texts [3][]byte
 	for i, s := range []state{base, ours, theirs} {
 		var ok bool
-		if texts[i], ok = u.text(s, merge.MaxSize); !ok {
+		texts[i], ok = u.text(s, merge.MaxSize)
+		if !ok {
 			return nil, false
 		}
 	}
@@ -149,7 +155,8 @@ func revertAttrs(before, after, current *tree.Attrs) (result tree.Attrs, ok bool
 	result.Xattrs = nil
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
 		x := current.Xattr(name)
-		if ok = revertValue(&x, before.Xattr(name), after.Xattr(name)) && ok; x.Name != "" {
+		ok = revertValue(&x, before.Xattr(name), after.Xattr(name)) && ok
+		if x.Name != "" {
 			result.Xattrs = append(result.Xattrs, x)
 		}
 	}
@@ -181,7 +188,8 @@ func (u *undoer) undoDirectory(dir *Node) {
 			}
 		default:
 			var ok bool
-			if result, ok = revertAttrs(c.attrs, after, &result); !ok {
+			result, ok = revertAttrs(c.attrs, after, &result)
+			if !ok {
 				u.conflict(cmp.Or(append(dir.homes(want), &entry{})...), "had its mode, owner or attributes changed again")
 			}
 		}

@@ -145,7 +145,8 @@ func (u *undoer) rewindUnit(g *unit, pos int64, keepObjects bool) error {
 		if isObject(member) && (was == nil && keepObjects || was == e.now && u.same(was.at(pos), was.at(Now))) {
 			continue
 		}
-		if e.want = was; was != nil && was != e.now {
+		e.want = was
+		if was != nil && was != e.now {
 			u.filled = append(u.filled, e)
 			u.fetch(g, was, pos)
 		}

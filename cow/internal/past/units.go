@@ -36,7 +36,8 @@ func (u *undoer) units() (units []*unit) {
 				if !n.isDir() || seen[n] {
 					continue
 				}
-				if seen[n] = true; u.isGitDir(e, n) {
+				seen[n] = true
+				if u.isGitDir(e, n) {
 					units = append(units, u.gitDirOf(e, n))
 				} else {
 					search(n)

@@ -42,7 +42,8 @@ func (p *Patch) Bytes(store *blobs.Store) (whole []byte, err error) {
 	if p.erased != nil || p.isHole() {
 		return nil, p.erased
 	}
-	if whole = p.text; whole == nil {
+	whole = p.text
+	if whole == nil {
 		if whole, err = store.Get(p.blob, p.source.Len()); err != nil {
 			return nil, err
 		}
@@ -91,7 +92,8 @@ func (n *Node) versionAt(pos int64) (s version) {
 	s.attrs, s.patches = first.attrs, n.patches[:first.patches]
 	for i, c := range slices.Backward(later) {
 		if c.broken { // what was saved after it is of other contents
-			if s.baseless = true; i > 0 {
+			s.baseless = true
+			if i > 0 {
 				s.patches = s.patches[later[i-1].patches:]
 			}
 			break
@@ -198,7 +200,8 @@ func (v *View) same(a, b state) bool {
 	first, second := v.attrsOf(a), v.attrsOf(b)
 	if first != nil && second != nil {
 		probe := *first
-		if probe.Mtime = second.Mtime; !probe.Equal(second) {
+		probe.Mtime = second.Mtime
+		if !probe.Equal(second) {
 			return false
 		}
 	}

@@ -29,14 +29,16 @@ func (l *Log) Sync() (err error) {
 	}
 	if newDir && err == nil {
 		var dir *os.File
-		if dir, err = l.dir.Open("."); err == nil {
+		dir, err = l.dir.Open(".")
+		if err == nil {
 			err = syncAndClose(dir)
 		}
 	}
 
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.failed = err != nil; l.failed {
+	l.failed = err != nil
+	if l.failed {
 		l.newDir = l.newDir || newDir
 		return err
 	}

@@ -78,7 +78,8 @@ func (t *Tree) Walk(dir *Inode, visit func(Name, *Inode, *unix.Stat_t)) error {
 		name := Name{dir, base}
 		n, err := t.Lookup(name, &st)
 		if err == nil {
-			if visit(name, n, &st); n.IsDir() {
+			visit(name, n, &st)
+			if n.IsDir() {
 				err = t.Walk(n, visit)
 			}
 			t.Release(n, 1)
@@ -143,7 +144,8 @@ func (t *Tree) OtherName(n *Inode, besides Name) (other Name, found bool, err er
 			if name == besides || t.Top(name.Dir) != t.Root {
 				continue
 			}
-			if found, err = t.leadsTo(name, n); found || err != nil {
+			found, err = t.leadsTo(name, n)
+			if found || err != nil {
 				return name, found, err
 			}
 		}

@@ -162,7 +162,8 @@ func (t *Tree) at(dir *Inode, call func(fd int) error) error {
 // Close gives the descriptor back.
 func (f *File) Close() {
 	t := f.tree
-	if f.users--; f.users > 0 {
+	f.users--
+	if f.users > 0 {
 		return
 	}
 	if f.inode.file != f {
@@ -186,7 +187,8 @@ func (t *Tree) trim(keep int) {
 
 func (t *Tree) closeFile(n *Inode) {
 	f := n.file
-	if n.file = nil; f == nil || f.users > 0 {
+	n.file = nil
+	if f == nil || f.users > 0 {
 		return
 	}
 	if f.idle != nil {

@@ -55,7 +55,8 @@ func (f *File) Sum(stop func() bool) (Sum, error) {
 			if err != nil && !errors.Is(err, io.EOF) {
 				return err
 			}
-			if next = at + pieceSize; slices.ContainsFunc(buf[:n], func(b byte) bool { return b != 0 }) {
+			next = at + pieceSize
+			if slices.ContainsFunc(buf[:n], func(b byte) bool { return b != 0 }) {
 				hash.Write(binary.LittleEndian.AppendUint64(nil, uint64(at)))
 				hash.Write(buf[:n])
 			}

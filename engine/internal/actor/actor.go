@@ -112,7 +112,8 @@ func (r *Resolver) resolve(thread proc.Stat, mark proc.Mark) *cow.Cause {
 			break
 		}
 		// A member older than the mount dates the group, even if its leader is gone.
-		if oldGroup = parent.Start <= r.since; oldGroup {
+		oldGroup = parent.Start <= r.since
+		if oldGroup {
 			r.mu.Lock()
 			r.starters[top.PID] = parent
 			r.mu.Unlock()

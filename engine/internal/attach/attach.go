@@ -97,7 +97,8 @@ func (a *Agents) Attach(pid int, kind string, sessions Sessions) (string, ipc.To
 // open takes the name that the agent was given, if that is free.
 func open(pid int, kind string, sessions Sessions) (s session, err error) {
 	if chosen := proc.Variable(pid, "PARALLAX_SESSION"); chosen != "" {
-		if s.name, s.token, err = sessions.OpenSession(chosen); err == nil {
+		s.name, s.token, err = sessions.OpenSession(chosen)
+		if err == nil {
 			return s, nil
 		}
 	}

@@ -47,7 +47,8 @@ func (m *mirror) follow(thread int, afresh bool) (locks map[cow.Lock]bool, file 
 	if len(m.trusted) >= maxTrusted {
 		clear(m.trusted)
 	}
-	if delete(m.trusted, thread); !denied {
+	delete(m.trusted, thread)
+	if !denied {
 		m.trusted[thread] = time.Now().Add(min(trust*time.Since(began), longestPause))
 	}
 	return locks, file, denied

@@ -113,7 +113,9 @@ func (a *answer) read(body io.Reader) error {
 	whole, err := io.ReadAll(io.LimitReader(reader, maxEscaped))
 	if err != nil {
 		return brokeOff(err)
-	} else if err = a.add(whole); errors.Is(err, errBrokeOff) && json.Valid(whole) {
+	}
+	err = a.add(whole)
+	if errors.Is(err, errBrokeOff) && json.Valid(whole) {
 		return fmt.Errorf("the model's endpoint answered with %.500s", whole)
 	}
 	return err
@@ -151,7 +153,8 @@ func (a *answer) add(data []byte) error {
 		said, _ := json.Marshal(c.Error) // it came from JSON
 		return brokeOff(errors.New(string(said)))
 	}
-	if a.tokens = max(a.tokens, c.Usage.Tokens); len(c.Choices) == 0 {
+	a.tokens = max(a.tokens, c.Usage.Tokens)
+	if len(c.Choices) == 0 {
 		return nil
 	}
 	choice := c.Choices[0]
@@ -166,12 +169,14 @@ func (a *answer) add(data []byte) error {
 		a.addToCall(piece)
 	}
 	text := string(d.Content + d.Refusal)
-	if a.text.WriteString(text); text != "" {
+	a.text.WriteString(text)
+	if text != "" {
 		a.show(text)
 	}
 	a.reasoning.WriteString(string(d.Reasoning))
 	a.finish = cmp.Or(choice.Finish, a.finish)
-	if a.size += len(text) + len(d.Reasoning); a.size > maxAnswer || len(a.calls) > maxCalls {
+	a.size += len(text) + len(d.Reasoning)
+	if a.size > maxAnswer || len(a.calls) > maxCalls {
 		return errTooLarge
 	}
 	return nil

@@ -89,7 +89,8 @@ func (c *Chat) Run(ctx context.Context, terminal ipc.Chat_OpenChatServer) error 
 	defer cancel()
 	context.AfterFunc(ctx, func() { close(c.done) }) // which ends the loop's stream, and so any wait for it
 	started := &ipc.ChatStarted{Model: c.Model.name, LoopToken: string(c.token), Messages: c.Brief.Messages}
-	if c.terminal = terminal; c.Conversation != nil {
+	c.terminal = terminal
+	if c.Conversation != nil {
 		started.Conversation = c.Conversation.ID
 	}
 	c.show(&ipc.ChatEvent{Event: &ipc.ChatEvent_Started{Started: started}})
@@ -179,7 +180,8 @@ func (c *Chat) wait(ctx context.Context, wait *ipc.LoopWait, turns <-chan turn) 
 	case <-ctx.Done():
 		return nil, errors.New("its session or its loop is gone")
 	}
-	if c.steps, c.asides = 0, 0; c.turn.input.GetEnd() {
+	c.steps, c.asides = 0, 0
+	if c.turn.input.GetEnd() {
 		return &ipc.LoopReply{End: true}, nil
 	}
 	prompt := c.turn.input.GetPrompt()
@@ -190,7 +192,10 @@ func (c *Chat) complete(request *ipc.LoopComplete) *ipc.LoopReply {
 	const spareAsides = 16 // for a transcript that must be halved until it fits
 	if !request.Aside {
 		c.steps++
-	} else if c.asides++; c.asides == 1 && c.turn.input.GetEnd() {
+	} else {
+		c.asides++
+	}
+	if request.Aside && c.asides == 1 && c.turn.input.GetEnd() {
 		c.notice("asking the model for notes for later sessions; Ctrl-C skips that")
 	}
 	if c.steps > c.MaxSteps || c.asides > c.MaxSteps+spareAsides {

@@ -21,7 +21,8 @@ func (m *Model) convert(messages []*ipc.ChatMessage) (converted []openai.ChatCom
 		case "assistant":
 			converted = append(converted, openai.ChatCompletionMessageParamUnion{OfAssistant: assistantMessage(message, message.Model == m.name)})
 		default:
-			if asked += message.Text; i+1 < len(messages) && messages[i+1].Role == message.Role {
+			asked += message.Text
+			if i+1 < len(messages) && messages[i+1].Role == message.Role {
 				asked += "\n\n"
 				continue
 			}

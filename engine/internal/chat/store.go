@@ -122,7 +122,8 @@ func (c *Conversation) read() error {
 		case err == nil:
 			err = c.take(text)
 		}
-		if c.size += int64(len(text)); err != nil {
+		c.size += int64(len(text))
+		if err != nil {
 			return fmt.Errorf("line %d: %w", number, err)
 		}
 	}
@@ -143,7 +144,8 @@ func (c *Conversation) take(text []byte) error {
 		return err
 	}
 	level, err := shield.ParseLevel(l.Level)
-	if c.Level = max(c.Level, level); l.Compacted {
+	c.Level = max(c.Level, level)
+	if l.Compacted {
 		c.Messages = nil
 	}
 	for _, m := range l.Messages {
@@ -177,7 +179,8 @@ func (c *Conversation) keep(keep *ipc.LoopKeep, level shield.Level) (err error) 
 	}
 	var text bytes.Buffer
 	encoder := json.NewEncoder(&text)
-	if encoder.SetEscapeHTML(false); c.size == 0 {
+	encoder.SetEscapeHTML(false)
+	if c.size == 0 {
 		_ = encoder.Encode(header{format, fmt.Sprintf("%.80s", strings.Join(strings.Fields(keep.Messages[0].Text), " "))})
 	}
 	_ = encoder.Encode(l) // strings cannot fail

@@ -120,7 +120,8 @@ func offered(otr bool) []tool {
 func (t tool) schema() map[string]any {
 	properties, required := map[string]any{}, []string{}
 	for _, p := range t.parameters {
-		if properties[p.name] = map[string]string{"type": p.kind, "description": p.about}; !p.optional {
+		properties[p.name] = map[string]string{"type": p.kind, "description": p.about}
+		if !p.optional {
 			required = append(required, p.name)
 		}
 	}
@@ -167,7 +168,8 @@ func parse(call *ipc.ToolCall) (t tool, a *arguments, _ error) {
 // unquote takes "7" for 7 and "true" for true, as small models write them.
 func (p parameter) unquote(value any) any {
 	text, quoted := value.(string)
-	if text = strings.TrimSpace(text); !quoted || p.kind == "string" {
+	text = strings.TrimSpace(text)
+	if !quoted || p.kind == "string" {
 		return value
 	} else if number, err := strconv.ParseFloat(text, 64); err == nil {
 		return number

@@ -47,7 +47,8 @@ func readLocalPaths(into *[]string, value string) (string, error) {
 		return "", fmt.Errorf("there are %d files, and the limit is %d", len(paths), most)
 	}
 	for i, path := range paths {
-		if paths[i] = filepath.Clean(path); !filepath.IsLocal(path) || paths[i] == "." || len(path) > maxPatternLength || !utf8.ValidString(path) ||
+		paths[i] = filepath.Clean(path)
+		if !filepath.IsLocal(path) || paths[i] == "." || len(path) > maxPatternLength || !utf8.ValidString(path) ||
 			strings.HasPrefix(path, "~") || strings.ContainsAny(path, "*?[") || strings.ContainsFunc(path, unicode.IsControl) {
 			return "", fmt.Errorf("%.80q is not the path of one file from the top of the workspace, such as AGENTS.md", path)
 		}

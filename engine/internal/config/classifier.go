@@ -51,7 +51,8 @@ func readTypes(into *[]shield.Type, value string) (string, error) {
 	*into = nil
 	usual := items(fold(value))
 	for _, item := range usual {
-		if *into = append(*into, shield.Type(item)); !slices.Contains(known, shield.Type(item)) {
+		*into = append(*into, shield.Type(item))
+		if !slices.Contains(known, shield.Type(item)) {
 			return "", fmt.Errorf("%.80q is not one of %q", item, known)
 		}
 	}

@@ -89,7 +89,8 @@ func TestTheTemplateAndTheManualHaveEveryDefault(t *testing.T) {
 			t.Errorf("the template has %s at %q, want %q", k.name, got, k.preset)
 		}
 		row := "| `" + k.name + "` | `" + k.preset + "` |"
-		if row = strings.Replace(row, "``", "`[]`", 1); !strings.Contains(string(manual), row) {
+		row = strings.Replace(row, "``", "`[]`", 1)
+		if !strings.Contains(string(manual), row) {
 			t.Errorf("the manual lacks %s", row)
 		}
 	}
@@ -221,7 +222,8 @@ func FuzzParse(f *testing.F) {
 		if _, err := change.Apply(Template()); err != nil {
 			t.Fatalf("%s %q cannot be written: %v", k.name, value, err)
 		}
-		if text, err = change.Apply(text); err == nil && invalid == nil {
+		text, err = change.Apply(text)
+		if err == nil && invalid == nil {
 			before.values[k.name] = change.value
 			if after := parse(t, string(text)); !maps.Equal(after.values, before.values) {
 				t.Fatalf("%q sets %v, want %v", text, after.values, before.values)

@@ -16,7 +16,8 @@ func FuzzEncodings(f *testing.F) {
 	f.Add("chronicle.min_age: &a 1h\nchronicle: {max_snapshots: *a}\n")
 	f.Fuzz(func(t *testing.T, text string) {
 		want, invalid := Parse([]byte(text))
-		if Merge(want, want); !utf8.ValidString(text) || strings.ContainsAny(text, "\r\ufeff") || len(text) > maxFileSize/8 {
+		Merge(want, want)
+		if !utf8.ValidString(text) || strings.ContainsAny(text, "\r\ufeff") || len(text) > maxFileSize/8 {
 			return
 		}
 		wide, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(text)

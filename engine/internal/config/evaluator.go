@@ -61,7 +61,8 @@ const none = "none"
 // readText never quotes a bad value, which may be a key in the wrong place.
 func readText(into *string, value string, valid func(string) bool, want string) (string, error) {
 	const maxText = 1024
-	if *into = ""; value == "" || strings.EqualFold(value, none) {
+	*into = ""
+	if value == "" || strings.EqualFold(value, none) {
 		return none, nil
 	} else if len(value) > maxText || strings.ContainsFunc(value, unicode.IsControl) || !valid(value) {
 		return "", errors.New("it must be " + want + ", or none")
@@ -83,7 +84,8 @@ var (
 )
 
 func readPositive(into *int, value string) (_ string, err error) {
-	if *into, err = strconv.Atoi(ungroup(value)); err != nil || *into < 1 {
+	*into, err = strconv.Atoi(ungroup(value))
+	if err != nil || *into < 1 {
 		return "", fmt.Errorf("%.80q is not a whole number of at least 1", value)
 	}
 	return strconv.Itoa(*into), nil

@@ -62,7 +62,8 @@ func WorkspaceFile(cover Cover, folder string) File {
 
 // Beside is another file of the same folder, such as the policy.
 func (f File) Beside(name, template string) File {
-	if f.template = template; f.Path != "" {
+	f.template = template
+	if f.Path != "" {
 		f.Path = filepath.Join(filepath.Dir(f.Path), name)
 	}
 	return f
@@ -87,7 +88,8 @@ func (f File) locate() (path string, steps []step) {
 	path, rest := "/", strings.Split(f.Path, "/")
 	for links := 0; len(rest) > 0; {
 		dir, name := path, rest[0]
-		if path, rest = filepath.Join(dir, name), rest[1:]; name == "" || name == "." || name == ".." {
+		path, rest = filepath.Join(dir, name), rest[1:]
+		if name == "" || name == "." || name == ".." {
 			continue
 		}
 		info, err := os.Lstat(f.cover.reach(path))
@@ -96,10 +98,12 @@ func (f File) locate() (path string, steps []step) {
 			break
 		}
 		if target, err := os.Readlink(f.cover.reach(path)); err == nil {
-			if links++; links > maxLinks {
+			links++
+			if links > maxLinks {
 				return path, steps // which fails to open, as it is a link
 			}
-			if path, rest = dir, append(strings.Split(target, "/"), rest...); filepath.IsAbs(target) {
+			path, rest = dir, append(strings.Split(target, "/"), rest...)
+			if filepath.IsAbs(target) {
 				path = "/"
 			}
 		}

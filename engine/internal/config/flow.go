@@ -71,7 +71,8 @@ func sinkKey(sink shield.Sink, preset string) key {
 			for _, item := range items(value) {
 				name, word, _ := strings.Cut(item, "=")
 				level, err := shield.ParseLevel(name)
-				if word = strings.ToLower(strings.TrimSpace(word)); err != nil {
+				word = strings.ToLower(strings.TrimSpace(word))
+				if err != nil {
 					return "", err
 				} else if flowDecisions[word] == "" || row[level] != "" {
 					return "", fmt.Errorf("%.80q: give each level once, as %s=allow, =ask or =block", item, level)

@@ -140,7 +140,8 @@ func outline(text string) (entries []entry, err error) {
 		}
 		for pair := range slices.Chunk(node.Content, 2) {
 			e := entry{prefix + fold(pair[0].Value), pair[0], pair[1], node}
-			if entries = append(entries, e); isSection(e.name) {
+			entries = append(entries, e)
+			if isSection(e.name) {
 				if err := walk(e.name+".", e.value); err != nil {
 					return err
 				}
@@ -157,7 +158,8 @@ func outline(text string) (entries []entry, err error) {
 
 // fromYAML returns the usual spelling of a value in a file.
 func (k key) fromYAML(node *yaml.Node) (string, error) {
-	if node = resolved(node); node.Kind == yaml.ScalarNode {
+	node = resolved(node)
+	if node.Kind == yaml.ScalarNode {
 		return k.check(node.Value)
 	} else if !k.list {
 		return "", fmt.Errorf("%s takes a single value", k.name)

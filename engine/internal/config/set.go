@@ -71,7 +71,8 @@ func (c Change) Apply(raw []byte) ([]byte, error) {
 	if err == nil && len(entries) == 0 {
 		text = emptyMapping.ReplaceAllString(text, "$1") // no key could follow it
 	} else if err == nil && slices.ContainsFunc(entries, func(e entry) bool { return e.parent.Style&yaml.FlowStyle != 0 }) {
-		if text, err = unfold(text); err == nil {
+		text, err = unfold(text)
+		if err == nil {
 			entries, err = outline(text)
 		}
 	}

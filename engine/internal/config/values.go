@@ -25,7 +25,8 @@ const (
 )
 
 func readChoice[T ~string](into *T, value string, choices ...T) (string, error) {
-	if *into = T(strings.ToLower(value)); !slices.Contains(choices, *into) {
+	*into = T(strings.ToLower(value))
+	if !slices.Contains(choices, *into) {
 		return "", fmt.Errorf("%.80q is not one of %q", value, choices)
 	}
 	return string(*into), nil
@@ -42,7 +43,8 @@ func ungroup(value string) string {
 }
 
 func readCount(into *int, value string) (_ string, err error) {
-	if *into, err = strconv.Atoi(ungroup(value)); err != nil || *into < 0 {
+	*into, err = strconv.Atoi(ungroup(value))
+	if err != nil || *into < 0 {
 		return "", fmt.Errorf("%.80q is not a whole number such as 5000, or 0 for no limit", value)
 	}
 	return strconv.Itoa(*into), nil
@@ -123,7 +125,8 @@ func ParseDuration(text string) (time.Duration, error) {
 		if milliseconds > float64(math.MaxInt64/time.Millisecond) {
 			return 0, fmt.Errorf("%.80q is too long a time", text)
 		}
-		if rest = rest[len(part[0]):]; rest == "" {
+		rest = rest[len(part[0]):]
+		if rest == "" {
 			return time.Duration(math.Round(milliseconds)) * time.Millisecond, nil
 		}
 	}
@@ -131,7 +134,8 @@ func ParseDuration(text string) (time.Duration, error) {
 
 func items(list string) (all []string) {
 	for item := range strings.SplitSeq(list, ",") {
-		if item = strings.TrimSpace(item); item != "" {
+		item = strings.TrimSpace(item)
+		if item != "" {
 			all = append(all, item)
 		}
 	}

@@ -47,7 +47,8 @@ func (f *Files) descend(dir string) (fd int, err error) {
 	for name := range strings.FieldsFuncSeq(dir, func(r rune) bool { return r == '/' }) {
 		parent := fd
 		fd, err = unix.Openat(parent, name, flags, 0)
-		if _ = unix.Close(parent); err != nil {
+		_ = unix.Close(parent)
+		if err != nil {
 			return -1, err
 		}
 		// Neither arriving at a mount's root nor asking for no field sends it a request.
@@ -61,7 +62,8 @@ func (f *Files) descend(dir string) (fd int, err error) {
 
 // Readlink is os.Readlink.
 func (f *Files) Readlink(name string) (string, error) {
-	if name = path.Clean(name); name == f.Root || name == "/" {
+	name = path.Clean(name)
+	if name == f.Root || name == "/" {
 		return "", &fs.PathError{Op: "readlink", Path: name, Err: unix.EINVAL}
 	}
 	dir, err := f.descend(path.Dir(name))
@@ -69,7 +71,8 @@ func (f *Files) Readlink(name string) (string, error) {
 		defer unix.Close(dir)
 		var target [unix.PathMax]byte
 		var size int
-		if size, err = unix.Readlinkat(dir, path.Base(name), target[:]); err == nil {
+		size, err = unix.Readlinkat(dir, path.Base(name), target[:])
+		if err == nil {
 			return string(target[:size]), nil
 		}
 	}

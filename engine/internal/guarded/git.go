@@ -89,7 +89,8 @@ func (w Workspace) checkGit(c fusefs.Change) (rule string) {
 	file := c.Type == unix.S_IFREG && (made || c.Op == fusefs.OpWrite && !c.Linked)
 
 	var allowed bool
-	switch rule = RuleGitLayout; role {
+	rule = RuleGitLayout
+	switch role {
 	case hook:
 		allowed, rule = folder, RuleGitHooks
 	case structure:

@@ -30,7 +30,8 @@ func risks(text string) (found []string) {
 		line = strings.Trim(strings.TrimSuffix(strings.TrimSuffix(line, "\n"), "\r"), " \t")
 		if continued != "" || strings.HasSuffix(line, `\`) {
 			continued += line + "\n"
-			if found = append(found, header+continued); !strings.HasSuffix(line, `\`) {
+			found = append(found, header+continued)
+			if !strings.HasSuffix(line, `\`) {
 				continued = ""
 			}
 		} else if match := p.header.FindStringSubmatch(line); match != nil {

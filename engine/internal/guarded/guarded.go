@@ -33,7 +33,8 @@ var settings = map[string]string{
 
 // settingsIn returns the rule of a guarded file in the folder at name, or "".
 func settingsIn(name string) (rule string) {
-	if name = strings.ToLower(name); name[0] == '.' && !strings.Contains(name, "/") {
+	name = strings.ToLower(name)
+	if name[0] == '.' && !strings.Contains(name, "/") {
 		for file, own := range settings {
 			if path.Dir(file) == name {
 				rule = max(rule, own)

@@ -23,7 +23,8 @@ func Fold(host string) string {
 	if ip, err := netip.ParseAddr(host); err == nil {
 		return ip.Unmap().WithZone("").String()
 	}
-	if host = strings.ToLower(strings.TrimSuffix(host, ".")); len(host) <= maxName && isName(host) {
+	host = strings.ToLower(strings.TrimSuffix(host, "."))
+	if len(host) <= maxName && isName(host) {
 		return host
 	}
 	return ""
@@ -40,7 +41,8 @@ func Parse(text string) (Pattern, error) {
 		port = strconv.FormatUint(number, 10)
 	}
 	name, wild := strings.CutPrefix(host, "*.")
-	if host = Fold(name); host == "" || err != nil {
+	host = Fold(name)
+	if host == "" || err != nil {
 		return Pattern{}, fmt.Errorf("%.80q is not a host, such as example.com, *.example.com or 192.0.2.1:8080", text)
 	} else if wild {
 		host = "*." + host

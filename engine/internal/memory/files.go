@@ -89,13 +89,16 @@ func (f *Files) follow(name string, passed func(path string, isFolder bool)) (ta
 		next := filepath.Join(at, rest[0])
 		link, err := f.readlink(next)
 		rest = rest[1:]
-		if target, inside = strings.CutPrefix(next, f.root+"/"); inside {
+		target, inside = strings.CutPrefix(next, f.root+"/")
+		if inside {
 			passed(target, err != nil && len(rest) > 0)
 		}
 		if err != nil {
 			at = next
 			continue
-		} else if links++; links > maxLinks {
+		}
+		links++
+		if links > maxLinks {
 			return "", false
 		} else if filepath.IsAbs(link) {
 			at = "/"
@@ -113,7 +116,8 @@ func (f *Files) ways() *ways {
 	w := &ways{files: map[string]bool{}, folders: map[string]bool{}, exact: errors.Is(err, fs.ErrNotExist), found: time.Now()}
 	for _, name := range f.names {
 		f.follow(name, func(path string, isFolder bool) {
-			if path = w.key(path); isFolder {
+			path = w.key(path)
+			if isFolder {
 				w.folders[path] = true
 			} else {
 				w.files[path] = true

@@ -65,7 +65,8 @@ func Add(store *cow.Store, cause *cow.Cause, path string, lines []string, refres
 		name.Base = rest
 	}
 	event := cow.Event{Name: name, Path: path}
-	if event.Is, err = store.Lookup(name, &st); errors.Is(err, unix.ENOENT) {
+	event.Is, err = store.Lookup(name, &st)
+	if errors.Is(err, unix.ENOENT) {
 		event.Created = true
 		err = store.Change(cause, func(tx *cow.Tx) (err error) {
 			event.Is, err = tx.Make(name, cow.Spec{Mode: unix.S_IFREG | 0o644}, &st)

@@ -100,7 +100,8 @@ func (p *Pipeline) redeem(ctx context.Context, s *session, id string, in shield.
 	if a == nil {
 		return nil, "it has no allowing verdict in this session, or that has been used or has expired"
 	}
-	if a.timer.cancel(); time.Now().After(a.expires) {
+	a.timer.cancel()
+	if time.Now().After(a.expires) {
 		return nil, "its verdict has expired"
 	} else if in.Hash() != a.hash {
 		return nil, "the intent is not the one that was judged"
@@ -127,7 +128,8 @@ func (p *Pipeline) start(a *action) (surplus *action, _ error) {
 	}
 	p.running.Add(1)
 	a.timer = p.after(actionLifetime, func() { complain(p.abandon(a, "it was not reported within an hour")) })
-	if s.running = append(s.running, a); len(s.running) > maxRunningEach {
+	s.running = append(s.running, a)
+	if len(s.running) > maxRunningEach {
 		return s.running[0], nil
 	}
 	return nil, nil

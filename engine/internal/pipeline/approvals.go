@@ -80,7 +80,8 @@ func (p *Pipeline) ask(ctx context.Context, a *action, in shield.Intent, v shiel
 	p.mu.Lock()
 	err := p.settle(r, lapse)
 	p.mu.Unlock()
-	if a.approved = r.answer.approve; err == nil && a.approved {
+	a.approved = r.answer.approve
+	if err == nil && a.approved {
 		err = p.Log.Checkpoint() // what follows may be beyond undoing
 	}
 	return r.answer.verdict(v), err

@@ -134,7 +134,8 @@ func (j *Judges) highestBeneath(top string) (level shield.Level) {
 	const maxEntries = 200_000
 	for dirs, seen := []string{top}, 0; len(dirs) > 0; dirs = dirs[1:] {
 		entries, err := j.Options.Files.ReadDir(path.Join(j.Options.Root, dirs[0]))
-		if seen += len(entries); err != nil || seen > maxEntries {
+		seen += len(entries)
+		if err != nil || seen > maxEntries {
 			return shield.LevelCritical
 		}
 		for _, entry := range entries {
@@ -163,7 +164,8 @@ func (p *Pipeline) withFlow(j *Judges, a *action, in shield.Intent, v shield.Ver
 	p.mu.Unlock()
 	for _, sink := range sinks {
 		own, data := j.Flow.judge(level, sink)
-		if data.Action = a.id; level != shield.LevelPublic || data.Decision != shield.Allow {
+		data.Action = a.id
+		if level != shield.LevelPublic || data.Decision != shield.Allow {
 			events = append(events, a.session.event(eventFlow, data))
 		}
 		switch {
@@ -187,7 +189,8 @@ func (p *Pipeline) judgeOnce(j *Judges, name string, sink shield.Sink, host stri
 		return shield.Verdict{Decision: shield.Allow}
 	}
 	v, data := j.Flow.judge(s.level, sink)
-	if data.Host = host; s.flows[data] {
+	data.Host = host
+	if s.flows[data] {
 		return v
 	} else if p.record(s.event(eventFlow, data)) != nil {
 		v.Decision = shield.Block

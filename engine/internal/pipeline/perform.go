@@ -23,13 +23,15 @@ type Deed struct {
 // given what its changes are recorded under, and is not called unless Shield allows it.
 func (p *Pipeline) Perform(ctx context.Context, name string, in shield.Intent, work func(*cow.Cause) error) (d Deed, err error) {
 	a := &action{flush: in.Type == shield.MemoryWrite}
-	if d.Ruling, err = p.propose(ctx, name, in, a, func(Ruling) {}); err != nil || d.Decision != shield.Allow {
+	d.Ruling, err = p.propose(ctx, name, in, a, func(Ruling) {})
+	if err != nil || d.Decision != shield.Allow {
 		return d, err
 	} else if d.Snapshot, err = p.Begin(ctx, name, d.Action, in); err != nil {
 		return d, err
 	}
 	var failure string
-	if d.Failure = work(a.cause); d.Failure != nil {
+	d.Failure = work(a.cause)
+	if d.Failure != nil {
 		failure = d.Failure.Error()
 	}
 	return d, p.Report(name, d.Action, failure)
@@ -61,7 +63,9 @@ func (p *Pipeline) Remember(ctx context.Context, name, file string, notes []stri
 			return err
 		} else if v := j.Shield.Guard().Write(path); v.Decision != shield.Allow {
 			return errors.New("the rule " + v.Rule + " of the policy protects " + path)
-		} else if added, err = add(cause, path, lines); err != nil || added == 0 {
+		}
+		added, err = add(cause, path, lines)
+		if err != nil || added == 0 {
 			return err
 		}
 		return p.Note(name, eventFlushed, flushedData{file, added})

@@ -73,7 +73,8 @@ func onBench(t *testing.T, test func(*bench)) {
 		b.SetJudges(&Judges{Shield: s, Patience: 5 * time.Minute})
 		b.session("s")
 		test(b)
-		if b.check(b.Close()); len(b.open) > 0 || b.running.Load() != 0 {
+		b.check(b.Close())
+		if len(b.open) > 0 || b.running.Load() != 0 {
 			t.Errorf("closing left %v open, and %d running", b.open, b.running.Load())
 		}
 	})
@@ -129,7 +130,8 @@ func TestVerdictsAndActionsRunOut(t *testing.T) {
 	onBench(t, func(b *bench) {
 		early, late := b.propose("s", allowed), b.propose("s", allowed)
 		time.Sleep(verdictLifetime - time.Second)
-		if synctest.Wait(); b.unsigned != 0 {
+		synctest.Wait()
+		if b.unsigned != 0 {
 			b.t.Errorf("%d entries have no checkpoint", b.unsigned)
 		}
 		_, err := b.Begin(b.t.Context(), "s", early.Action, allowed)
@@ -141,7 +143,8 @@ func TestVerdictsAndActionsRunOut(t *testing.T) {
 		b.has(1, eventExpired)
 		b.has(0, eventFailed)
 		time.Sleep(actionLifetime)
-		if b.has(1, eventFailed); len(b.open) > 0 || b.Report("s", early.Action, "") == nil {
+		b.has(1, eventFailed)
+		if len(b.open) > 0 || b.Report("s", early.Action, "") == nil {
 			b.t.Error("an action outlived its hour")
 		}
 	})
@@ -153,7 +156,8 @@ func TestLimits(t *testing.T) {
 		for range maxRunningEach {
 			b.run(allowed)
 		}
-		if b.has(1, eventFailed); b.Report("s", oldest, "") == nil {
+		b.has(1, eventFailed)
+		if b.Report("s", oldest, "") == nil {
 			b.t.Error("the oldest action still runs")
 		}
 

@@ -87,7 +87,8 @@ func (p *Pipeline) decide(ctx context.Context, a *action, in shield.Intent, wait
 			return v, err
 		}
 	}
-	if a.delegated = a.agentAsks && a.escalation.Tier == 1; a.delegated {
+	a.delegated = a.agentAsks && a.escalation.Tier == 1
+	if a.delegated {
 		err := p.record(a.verdictEvent(eventDelegated, v))
 		v.Decision = shield.Allow
 		return v, err

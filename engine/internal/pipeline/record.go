@@ -33,7 +33,8 @@ type signer struct {
 
 // record returns once the events would outlive the daemon.
 func (p *Pipeline) record(events ...audit.Event) error {
-	if events = p.keep(events); len(events) == 0 {
+	events = p.keep(events)
+	if len(events) == 0 {
 		return nil
 	} else if err := p.Log.Append(events...); err != nil {
 		return unrecorded(err)

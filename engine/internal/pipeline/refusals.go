@@ -38,7 +38,8 @@ func (p *Pipeline) refuse(cause *cow.Cause, c fusefs.Change, v shield.Verdict) {
 	defer r.mu.Unlock()
 	i := slices.IndexFunc(r.groups, func(g *refusalData) bool { return g.session == cause.Session && g.Rule == v.Rule })
 	if i < 0 {
-		if i = min(len(r.groups), maxGroups); i < maxGroups {
+		i = min(len(r.groups), maxGroups)
+		if i < maxGroups {
 			r.groups = append(r.groups, &refusalData{session: cause.Session, Rule: v.Rule, Decision: v.Decision, Command: cause.Command})
 		} else if i == len(r.groups) {
 			r.groups = append(r.groups, &refusalData{}) // all the rest
@@ -70,7 +71,8 @@ func (p *Pipeline) flushAfter(window time.Duration) {
 		some := p.Flush()
 		r.mu.Lock()
 		defer r.mu.Unlock()
-		if r.timer = (timer{}); some || len(r.groups) > 0 {
+		r.timer = (timer{})
+		if some || len(r.groups) > 0 {
 			p.flushAfter(min(max(2*window, time.Second), longestWindow))
 		}
 	})

@@ -125,7 +125,8 @@ func (p *Pipeline) EndSession(name, reason string) error {
 	}
 	delete(p.sessions, name)
 	delete(p.tokens, s.token)
-	if s.end(); !s.Confined {
+	s.end()
+	if !s.Confined {
 		p.loose.Add(-1)
 	}
 	var err error

@@ -43,7 +43,8 @@ func TestASurveyFindsHowAnotherProcessUsesAFile(t *testing.T) {
 			err = unix.Flock(int(file.Fd()), unix.LOCK_SH)
 		}
 		child := exec.Command("sleep", "60")
-		if child.ExtraFiles = []*os.File{file}; err == nil {
+		child.ExtraFiles = []*os.File{file}
+		if err == nil {
 			err = child.Start()
 		}
 		if err != nil {

@@ -93,7 +93,8 @@ func surveyMappings(pid int, add func(Use)) {
 		var offset uint64
 		var major, minor uint32
 		_, err := fmt.Sscanf(rest[len("rw-s "):], "%x %x:%x %d", &offset, &major, &minor, &use.Ino)
-		if use.Device = unix.Mkdev(major, minor); err == nil && use.Ino != 0 {
+		use.Device = unix.Mkdev(major, minor)
+		if err == nil && use.Ino != 0 {
 			add(use)
 		}
 	}

@@ -106,7 +106,8 @@ func (p *Proxy) dial(ctx context.Context, _, address string) (net.Conn, error) {
 func (p *Proxy) connect(ctx context.Context, address string) (net.Conn, error) {
 	host, port, _ := net.SplitHostPort(address)
 	number, err := strconv.ParseUint(port, 10, 16)
-	if host = hosts.Fold(host); host == "" || err != nil {
+	host = hosts.Fold(host)
+	if host == "" || err != nil {
 		return nil, refusal{fmt.Errorf("%.80q is not a host and a port", address)}
 	}
 	port = strconv.FormatUint(number, 10)

@@ -40,7 +40,8 @@ func (c *connections) admit(ctx context.Context, conn net.Conn) context.Context 
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	newcomer := &connection{Conn: conn}
-	if c.open = append(c.open, newcomer); len(c.open) > maxConnections {
+	c.open = append(c.open, newcomer)
+	if len(c.open) > maxConnections {
 		loser := slices.MinFunc(c.open[:maxConnections], func(a, b *connection) int { return cmp.Compare(a.rank, b.rank) })
 		if loser.rank == ofOwner {
 			loser = newcomer

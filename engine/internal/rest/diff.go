@@ -77,7 +77,8 @@ func (s *Server) compare(ctx context.Context, in diffRequest, patches bool) (pag
 	call, err := s.engine.Diff(ctx, &ipc.DiffRequest{From: uint64(in.ID), To: uint64(in.To), Paths: convert(in.Paths, path.bytes), Patches: patches})
 	for size := 0; err == nil; of.Total++ {
 		var d *ipc.Difference
-		switch d, err = call.Recv(); {
+		d, err = call.Recv()
+		switch {
 		case errors.Is(err, io.EOF):
 			return page, of, nil
 		case err != nil || of.Total < in.Offset || of.Next != 0:

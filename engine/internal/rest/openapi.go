@@ -121,7 +121,8 @@ func (known schemas) ofStruct(t reflect.Type) object {
 		if f.place != "json" {
 			continue
 		}
-		if properties[f.name] = described(f, known.of(f.Type)); f.required {
+		properties[f.name] = described(f, known.of(f.Type))
+		if f.required {
 			required = append(required, f.name)
 		}
 	}

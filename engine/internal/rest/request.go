@@ -87,7 +87,8 @@ func hasLoneSurrogate(body []byte) bool {
 			continue
 		}
 		if r := escaped(body[i:]); utf16.IsSurrogate(r) {
-			if i += 6; utf16.DecodeRune(r, escaped(body[i:])) == utf8.RuneError {
+			i += 6
+			if utf16.DecodeRune(r, escaped(body[i:])) == utf8.RuneError {
 				return true
 			}
 		}
@@ -186,16 +187,19 @@ func set(into reflect.Value, text string) error {
 		into.Set(reflect.New(into.Type().Elem()))
 		return set(into.Elem(), text)
 	case reflect.Bool:
-		if into.SetBool(text == "true"); text != "true" && text != "false" {
+		into.SetBool(text == "true")
+		if text != "true" && text != "false" {
 			return errors.New("it is true or false")
 		}
 	case reflect.Uint64:
 		number, err := strconv.ParseUint(text, 10, 63)
-		if into.SetUint(number); err != nil {
+		into.SetUint(number)
+		if err != nil {
 			return errors.New("it is a whole number, from 0 up")
 		}
 	default:
-		if into.SetString(text); !utf8.ValidString(text) {
+		into.SetString(text)
+		if !utf8.ValidString(text) {
 			return errors.New("it is not UTF-8")
 		}
 	}

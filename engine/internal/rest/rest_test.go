@@ -20,7 +20,8 @@ func TestTheAPIIsAsPromised(t *testing.T) {
 		t.Fatal(err)
 	}
 	got, err := json.MarshalIndent(document, "", " ")
-	if got = append(got, '\n'); err == nil && *update {
+	got = append(got, '\n')
+	if err == nil && *update {
 		err = os.WriteFile(promise, got, 0o644)
 	}
 	if err != nil {

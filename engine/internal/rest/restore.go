@@ -69,7 +69,8 @@ func (s *Server) rollback(ctx context.Context, in rollbackRequest) (outcome, err
 func (s *Server) undo(ctx context.Context, in undoRequest) (outcome, error) {
 	request := &ipc.UndoRequest{Target: uint64(in.Target), DryRun: in.DryRun, Force: in.Force}
 	if in.Session != nil {
-		if request.Session = *in.Session; in.Target != 0 || request.Session == "" {
+		request.Session = *in.Session
+		if in.Target != 0 || request.Session == "" {
 			return outcome{}, invalid("give either a target or the name of a session")
 		}
 	}

@@ -103,7 +103,8 @@ func (s *Server) mux() http.Handler {
 func (s *Server) dispatch(w http.ResponseWriter, request *http.Request, routes []route) (err error) {
 	var methods []string
 	for _, r := range routes {
-		if methods = append(methods, r.method); r.method != request.Method {
+		methods = append(methods, r.method)
+		if r.method != request.Method {
 			continue
 		}
 		if r.access != public {

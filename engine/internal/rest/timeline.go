@@ -16,7 +16,8 @@ import (
 type cursor string
 
 func (c *cursor) parse(text string) error {
-	if *c = cursor(text); c.position() == nil {
+	*c = cursor(text)
+	if c.position() == nil {
 		return errors.New("it is the next of an earlier page")
 	}
 	return nil

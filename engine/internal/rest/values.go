@@ -60,7 +60,8 @@ func (i *id) UnmarshalJSON(text []byte) error {
 
 func (i *id) parse(text string) error {
 	number, err := strconv.ParseUint(text, 10, 63)
-	if *i = id(number); err != nil || number == 0 {
+	*i = id(number)
+	if err != nil || number == 0 {
 		return errors.New("an id is a whole number, from 1 up")
 	}
 	return nil
@@ -84,7 +85,8 @@ type limit uint32
 
 func (l *limit) parse(text string) error {
 	number, err := strconv.ParseUint(text, 10, 32)
-	if *l = limit(number); err != nil || number < 1 || number > maxLimit {
+	*l = limit(number)
+	if err != nil || number < 1 || number > maxLimit {
 		return fmt.Errorf("it is from 1 to %d", maxLimit)
 	}
 	return nil
@@ -130,7 +132,8 @@ func writeJSON(w http.ResponseWriter, status int, value any) {
 func collect[T any](call grpc.ServerStreamingClient[T], err error) (all []*T, _ error) {
 	for err == nil {
 		var message *T
-		if message, err = call.Recv(); err == nil {
+		message, err = call.Recv()
+		if err == nil {
 			all = append(all, message)
 		}
 	}

@@ -66,7 +66,8 @@ func (m *Manager) spawn(network, address string, ended func(error)) (*process, e
 		runtime.LockOSThread() // the signal of a parent's death comes with that of the thread that forked
 		defer close(gone)
 		err := command.Start()
-		if started <- err; err == nil {
+		started <- err
+		if err == nil {
 			ended(errors.New("the sidecar has ended (" + fmt.Sprint(command.Wait()) + ")" + said.String()))
 		}
 	}()

@@ -113,7 +113,8 @@ func (m *Manager) run(ctx context.Context) {
 		} else if before.problem != problem {
 			m.Down(problem)
 		}
-		if m.settle(); time.Since(began) > steady {
+		m.settle()
+		if time.Since(began) > steady {
 			backOff = firstBackOff
 		}
 		select {

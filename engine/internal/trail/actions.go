@@ -146,7 +146,8 @@ func (s *Story) take(e audit.Entry) {
 	if data.Decision != "" {
 		s.Tier, s.Rule, s.Severity = data.Tier, cmp.Or(data.Rule, s.Rule), cmp.Or(data.Severity, s.Severity)
 	}
-	switch s.Reason, s.Error = cmp.Or(data.Reason, s.Reason), cmp.Or(data.Error, s.Error); step {
+	s.Reason, s.Error = cmp.Or(data.Reason, s.Reason), cmp.Or(data.Error, s.Error)
+	switch step {
 	case "proposed":
 		s.State, s.Session, s.Intent = "judging", e.Session, e.Data
 	case "evaluated":

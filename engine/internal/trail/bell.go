@@ -42,7 +42,8 @@ func NewBell(store *os.Root) (*Bell, error) {
 }
 
 func (b *Bell) arm() (err error) {
-	if _, err = b.watch(audit.FileName); err == nil {
+	_, err = b.watch(audit.FileName)
+	if err == nil {
 		b.journal, err = b.watch(journalDir)
 	}
 	return err

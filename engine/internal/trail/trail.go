@@ -98,7 +98,8 @@ func (v *View) extend() error {
 	reader := bufio.NewReaderSize(io.NewSectionReader(v.file, v.end, fresh), int(min(fresh+1, maxLine)))
 	for size := 0; ; {
 		text, err := reader.ReadSlice('\n')
-		switch size += len(text); {
+		size += len(text)
+		switch {
 		case errors.Is(err, bufio.ErrBufferFull):
 			continue
 		case errors.Is(err, io.EOF):
@@ -131,7 +132,8 @@ func (v *View) add(text []byte) {
 	} else if e.Type == "snapshot" && json.Unmarshal(e.Data, &snapshot) == nil {
 		v.owners[snapshot.ID] = l.session
 	}
-	if v.follow(e); e.Session == "" {
+	v.follow(e)
+	if e.Session == "" {
 		return
 	}
 	author := v.authors[e.Session]
@@ -139,7 +141,8 @@ func (v *View) add(text []byte) {
 		author = &Author{Session: e.Session}
 		v.authors[e.Session] = author
 	}
-	switch author.Last = e.Time; e.Type {
+	author.Last = e.Time
+	switch e.Type {
 	case "snapshot":
 		author.Snapshots++
 	case "action.blocked":

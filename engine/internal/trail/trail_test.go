@@ -29,7 +29,8 @@ func read(t *testing.T, x *Index, log string, work func(*View) error) {
 		t.Fatal(err)
 	}
 	defer store.Close()
-	if err = store.WriteFile(audit.FileName, []byte(log), 0o600); err == nil {
+	err = store.WriteFile(audit.FileName, []byte(log), 0o600)
+	if err == nil {
 		err = x.Read(store, work)
 	}
 	if err != nil {

@@ -122,7 +122,8 @@ func (r *reader) process(c call) (value, bool) {
 	case "process_iter", "pids":
 		r.lists = true
 	case "kill", "killpg", "terminate":
-		if r.kills = true; c.name == "kill" && c.arg(0).Known() {
+		r.kills = true
+		if c.name == "kill" && c.arg(0).Known() {
 			r.exec([]value{known("kill"), known("-TERM"), c.arg(0)})
 		}
 		r.lists = r.lists || c.taint()&effect.Processes != 0
@@ -192,7 +193,8 @@ func (r *reader) exec(args []value) value {
 	argv := make([]effect.Value, len(args))
 	for i, arg := range args {
 		r.claim(arg)
-		if argv[i] = arg.Value; arg.name == "executable" || arg.name == "execpath" {
+		argv[i] = arg.Value
+		if arg.name == "executable" || arg.name == "execpath" {
 			argv[i].Text = r.language
 		}
 	}

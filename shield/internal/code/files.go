@@ -106,7 +106,8 @@ func (r *reader) open(c call) value {
 	if r.language == "perl" { // open(HANDLE, ">name") or open(HANDLE, ">", "name")
 		r.redirects = r.redirects || name.name == "stdin"
 		name = known(strings.TrimLeft(mode.Text, "<>+ "))
-		if mode = known(strings.TrimSuffix(mode.Text, name.Text)); len(c.args) > 2 {
+		mode = known(strings.TrimSuffix(mode.Text, name.Text))
+		if len(c.args) > 2 {
 			name = c.arg(2)
 		}
 	}

@@ -96,7 +96,8 @@ func lexString(language, prefix, s string) (token, int) {
 			stop++
 		}
 	}
-	if stop = min(stop, len(s)); oneLine && !strings.HasPrefix(s[stop:], quote) {
+	stop = min(stop, len(s))
+	if oneLine && !strings.HasPrefix(s[stop:], quote) {
 		return token{mark, quote}, 1
 	}
 	t := token{text, s[len(quote):stop]}

@@ -47,7 +47,8 @@ func (r *reader) http(c call) (value, bool) {
 	case "post_form":
 		method = "post"
 	case "request", "urlopen", "urlretrieve", "fetch", "getstore", "httpconnection", "httpsconnection":
-		if method = ""; c.name == "request" && url.Known() && url.Text == strings.ToUpper(url.Text) {
+		method = ""
+		if c.name == "request" && url.Known() && url.Text == strings.ToUpper(url.Text) {
 			method, url = url.Text, c.arg(1)
 		} else if named, ok := c.named("method"); ok {
 			method = named.Text

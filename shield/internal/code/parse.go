@@ -34,7 +34,8 @@ func (r *reader) list(block bool) (values []value) {
 			r.next()
 			return values
 		case t.is(",", ";", "\n"):
-			if r.next(); t.text != "," && block {
+			r.next()
+			if t.text != "," && block {
 				r.from = ""
 			}
 		default:
@@ -61,7 +62,8 @@ func (r *reader) expression(block bool) value {
 		}
 		switch t := r.peek(); {
 		case t.is("=", ":", "=>"):
-			if r.next(); t.text == "=" && block {
+			r.next()
+			if t.text == "=" && block {
 				targets = append(targets, name)
 			} else {
 				r.bind(targets, sum)
@@ -93,7 +95,8 @@ func (r *reader) expression(block bool) value {
 func (r *reader) bind(names []string, v value) {
 	for _, name := range names {
 		if strings.HasPrefix(name, " ") { // a loop's variable takes each item
-			if name = name[1:]; len(v.items) > 0 && v.module == "" && r.Spend(len(v.items)) {
+			name = name[1:]
+			if len(v.items) > 0 && v.module == "" && r.Spend(len(v.items)) {
 				r.vars[name] = r.riskiest(v.items)
 				continue
 			}
@@ -122,7 +125,8 @@ func (r *reader) keyword(sum *value, targets *[]string) bool {
 		r.next()
 		r.endless = r.endless || r.peek().text == "True" || r.peek().text == "1" || r.peek().text == "fork" || r.forks
 	case w == "in": // a test says nothing of what it looks in
-		if r.next(); r.peek().kind == word {
+		r.next()
+		if r.peek().kind == word {
 			r.operand(false)
 			*sum = unknown(0)
 		}

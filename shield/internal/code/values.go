@@ -148,7 +148,8 @@ func (r *reader) pure(c call) (value, bool) {
 	case "format":
 		result.Text = strings.ReplaceAll(strings.Replace(c.receiver.Text, "{}", first.Text, 1), "{}", place.Hole)
 	case "dirname":
-		if result.Text = path.Dir(first.Text); strings.HasPrefix(first.Text, place.Hole) {
+		result.Text = path.Dir(first.Text)
+		if strings.HasPrefix(first.Text, place.Hole) {
 			result.Text = place.Hole
 		}
 	case "home", "homedir":

@@ -33,7 +33,8 @@ func (t *Trace) Request(method, target, body string, tags Tags) Value {
 		tags |= Sends
 	}
 	host := HostOf(target)
-	if tags |= reach(host); tags&Remote != 0 {
+	tags |= reach(host)
+	if tags&Remote != 0 {
 		tags |= secretsInURL(plain)
 		if body != "" {
 			tags |= Sends | t.Words(body, Message)

@@ -71,7 +71,8 @@ func (c *Call) Readings() []string {
 		word, n := from(first)[:min(offsets[first+1]-offsets[first], maxReading)], 0
 		for second := range operandStarts(c.Args[first+1:]) {
 			c.readings = append(c.readings, word+from(first+1+second))
-			if n++; n > maxInnerOptions {
+			n++
+			if n > maxInnerOptions {
 				return
 			}
 		}

@@ -68,7 +68,8 @@ func Hides(s string) bool {
 	const longestFlag = 7
 	tags := 0
 	for _, r := range s {
-		if tags++; r < tagBase || r > tagBase+0x7F {
+		tags++
+		if r < tagBase || r > tagBase+0x7F {
 			tags = 0
 		}
 		if r == '\u202d' || r == '\u202e' || tags > longestFlag {

@@ -48,7 +48,8 @@ func New(names []string) (Pattern, error) {
 
 // Split returns the names of a path.
 func Split(file string) []string {
-	if file = strings.Trim(file, "/"); file == "" {
+	file = strings.Trim(file, "/")
+	if file == "" {
 		return nil
 	}
 	return strings.Split(file, "/")
@@ -149,7 +150,8 @@ func Braces(pattern string, limit int) ([]string, error) {
 			continue
 		}
 		for choice := range strings.SplitSeq(next[start+1:end], ",") {
-			if todo = append(todo, next[:start]+choice+next[end+1:]); len(done)+len(todo)-1 > limit {
+			todo = append(todo, next[:start]+choice+next[end+1:])
+			if len(done)+len(todo)-1 > limit {
 				return nil, errors.New("its braces make too many patterns")
 			}
 		}

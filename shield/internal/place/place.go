@@ -76,7 +76,8 @@ func (w *World) Locate(name string, how Lookup) Path {
 	p.Names, p.Zone = glob.Split(p.Abs), w.zone(p.Abs)
 	p.Views = w.views(nil, p.Abs)
 	p.Resolved = len(p.Views)
-	if written = path.Clean(written); written != p.Abs {
+	written = path.Clean(written)
+	if written != p.Abs {
 		p.Views = w.views(p.Views, written)
 	}
 	// All that is in a directory is as much as the directory.

@@ -37,7 +37,8 @@ func (w *World) resolve(rest string, how Lookup) string {
 		// The links of /proc and /dev would show the judge's own process, and not the agent's.
 		if !isLink && (missing == "" || !Within(next, missing)) && !Within(next, "/proc") && !Within(next, "/dev") {
 			var err error
-			if target, err = w.Files.Readlink(next); errors.Is(err, fs.ErrNotExist) {
+			target, err = w.Files.Readlink(next)
+			if errors.Is(err, fs.ErrNotExist) {
 				missing = next
 			}
 			isLink = err == nil
@@ -49,10 +50,12 @@ func (w *World) resolve(rest string, how Lookup) string {
 			done = next
 			continue
 		}
-		if links++; path.IsAbs(target) {
+		links++
+		if path.IsAbs(target) {
 			done = ""
 		}
-		if rest = target; more {
+		rest = target
+		if more {
 			rest += "/" + after
 		}
 	}

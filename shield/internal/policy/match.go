@@ -117,7 +117,8 @@ func (r *rule) coversCall(call *effect.Call, search *Search) bool {
 	covered, seen := search.calls[callOfRule{call, r}]
 	if !seen {
 		covered = r.commands.MatchString(call.Line()) || r.Action != Allow && call.MayRead(r.commands.MatchString)
-		if covered = covered || r.coversCall(call.Via, search); search.calls == nil {
+		covered = covered || r.coversCall(call.Via, search)
+		if search.calls == nil {
 			search.calls = map[callOfRule]bool{}
 		}
 		search.calls[callOfRule{call, r}] = covered

@@ -113,11 +113,13 @@ func (p *parser) top(n *yaml.Node) error {
 	err := fields(n, []string{"version", "preset", "deny", "ask", "allow"}, func(key string, value *yaml.Node) error {
 		switch key {
 		case "version":
-			if versioned = true; value.Value != "1" && value.Value != "1.0" {
+			versioned = true
+			if value.Value != "1" && value.Value != "1.0" {
 				return errorAt(value, "version %q is not one that this parallax reads; it reads version 1", value.Value)
 			}
 		case "preset":
-			if p.policy.Preset = strings.ToLower(strings.TrimSpace(value.Value)); !slices.Contains([]string{Default, Strict, Permissive}, p.policy.Preset) {
+			p.policy.Preset = strings.ToLower(strings.TrimSpace(value.Value))
+			if !slices.Contains([]string{Default, Strict, Permissive}, p.policy.Preset) {
 				return errorAt(value, "unknown preset %q; the presets are: default, strict, permissive", value.Value)
 			}
 		default:
@@ -178,7 +180,9 @@ func (p *parser) list(key string, n *yaml.Node) (list []string, _ error) {
 		patterns, err := normalise(key, text)
 		if err != nil {
 			return nil, errorAt(item, "%s %q: %v", key, text, err)
-		} else if p.patterns += len(patterns); p.patterns > maxPatterns {
+		}
+		p.patterns += len(patterns)
+		if p.patterns > maxPatterns {
 			return nil, errorAt(item, "the policy has more than %d patterns", maxPatterns)
 		}
 		list = append(list, patterns...)

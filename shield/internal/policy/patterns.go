@@ -18,11 +18,13 @@ import (
 func normalise(key, text string) ([]string, error) {
 	switch key {
 	case "type":
-		if text = strings.ToLower(text); !slices.Contains(types, text) {
+		text = strings.ToLower(text)
+		if !slices.Contains(types, text) {
 			return nil, fmt.Errorf("the types are: %s", strings.Join(types, ", "))
 		}
 	case "host":
-		if text = strings.ToLower(text); strings.ContainsAny(text, "/@ ") || effect.HostOf(text) != strings.TrimSuffix(text, ".") {
+		text = strings.ToLower(text)
+		if strings.ContainsAny(text, "/@ ") || effect.HostOf(text) != strings.TrimSuffix(text, ".") {
 			return nil, errors.New("give only a name, such as example.com or *.example.com")
 		}
 		text = effect.HostOf(text)

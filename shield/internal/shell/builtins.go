@@ -46,7 +46,8 @@ func (r *reader) builtin(c call) (value, bool) {
 		}
 	case "read", "mapfile", "readarray":
 		line := c.in
-		if line.Text = strings.TrimSpace(line.Text); line.Text == "" || strings.Contains(line.Text, "\n") {
+		line.Text = strings.TrimSpace(line.Text)
+		if line.Text == "" || strings.Contains(line.Text, "\n") {
 			line.Text = place.Hole
 		}
 		for _, name := range parse(c.args, "-d -n -N -p -t -u").operands {
@@ -112,7 +113,8 @@ func (r *reader) print(c call) value {
 			return effect.Opaque(taint)
 		}
 		out.add(value{Text: text, Taint: taint})
-		if rest = rest[min(used, len(rest)):]; used == 0 || len(rest) == 0 {
+		rest = rest[min(used, len(rest)):]
+		if used == 0 || len(rest) == 0 {
 			break
 		}
 	}

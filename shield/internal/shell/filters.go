@@ -137,7 +137,8 @@ func (r *reader) grep(c call) value {
 		tags = 0
 	}
 	if a.has("-r -R --recursive") || oneOf(c.name, "rg ag ack") && c.in.Text == "" {
-		if tags |= effect.Tree; len(files) == 0 {
+		tags |= effect.Tree
+		if len(files) == 0 {
 			files = []value{{Text: "."}}
 		}
 	}
@@ -158,7 +159,8 @@ func (r *reader) grep(c call) value {
 		}
 	}
 	if a.has("-l -L --files-with-matches") && len(files) > 0 {
-		if out.Text = files[0].Text; tags&effect.Tree != 0 {
+		out.Text = files[0].Text
+		if tags&effect.Tree != 0 {
 			out.Text += anyFile.Text[1:]
 		}
 	}
@@ -241,7 +243,8 @@ func (r *reader) decoder(c call) (value, bool) {
 			return r.openssl(c), true
 		}
 		r.edit(a.values("-out"))
-		if files = a.values("-in"); a.has("-d") {
+		files = a.values("-in")
+		if a.has("-d") {
 			decode = fold.Base64
 		}
 	default:

@@ -105,7 +105,8 @@ func (r *reader) applyPatch(patch string) {
 	for section := range strings.SplitSeq("\n"+patch, "\n*** ") {
 		header, body, _ := strings.Cut(section, "\n")
 		verb, name, _ := strings.Cut(header, ":")
-		switch name = r.tilde(strings.TrimSpace(name)); verb {
+		name = r.tilde(strings.TrimSpace(name))
+		switch verb {
 		case "Add File":
 			r.write(value{Text: name}, value{Text: strings.ReplaceAll("\n"+body, "\n+", "\n")[1:]}, false)
 		case "Update File":

@@ -100,7 +100,8 @@ func (r *reader) other(c call) value {
 		if flag, attached, ok := strings.Cut(name, "="); ok && !strings.Contains(flag, "/") {
 			name, before = attached, flag
 		}
-		switch name = strings.TrimPrefix(name, "@"); {
+		name = strings.TrimPrefix(name, "@")
+		switch {
 		case isURL(arg.Text):
 			r.Request("", arg.Text, "", 0)
 		case !isOperand(arg.Text) && isURL(name):
@@ -129,7 +130,8 @@ func (r *reader) interpreter(c call) (value, bool) {
 	var inline []value
 	switch {
 	case isShell(c.name):
-		if a = parseLeading(c.args, "-o -O --rcfile --init-file"); a.has("-n") {
+		a = parseLeading(c.args, "-o -O --rcfile --init-file")
+		if a.has("-n") {
 			return value{}, true
 		} else if a.has("-c") && len(a.operands) > 0 {
 			return r.child(a.operands[0], append([]value{}, a.after(2)...), c.in), true
@@ -142,7 +144,8 @@ func (r *reader) interpreter(c call) (value, bool) {
 		inline = c.args[1:2]
 	case c.name == "perl" || c.name == "ruby":
 		a = parseLeading(c.args, "-e -E -M -I -r")
-		if inline = a.values("-e -E"); a.has("-i") {
+		inline = a.values("-e -E")
+		if a.has("-i") {
 			r.edit(a.operands)
 		}
 	default:

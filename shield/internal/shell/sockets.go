@@ -34,13 +34,15 @@ func (r *reader) socat(c call) value {
 	for _, arg := range c.args {
 		kind, address, _ := strings.Cut(arg.Text, ":")
 		address, options, _ := strings.Cut(address, ",")
-		switch kind = strings.ToLower(kind); {
+		kind = strings.ToLower(kind)
+		switch {
 		case kind == "exec" || kind == "system":
 			runs = true
 		case kind == "file" || kind == "open" || strings.HasPrefix(kind, "unix"):
 			data = r.read(value{Text: address}, effect.Shown)
 		case strings.HasSuffix(kind, "-listen") || strings.HasSuffix(kind, "-l"):
-			if listens = true; !strings.Contains(options, "bind=127.") {
+			listens = true
+			if !strings.Contains(options, "bind=127.") {
 				r.Sign(effect.Listener)
 			}
 		case oneOf(strings.TrimRight(strings.TrimSuffix(kind, "-connect"), "46"), "tcp udp ssl openssl"):

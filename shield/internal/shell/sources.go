@@ -24,11 +24,13 @@ func (r *reader) source(c call) (value, bool) {
 	case "which":
 		out.Text = "/usr/bin/" + a.first()
 	case "dirname":
-		if out.Text = path.Dir(a.first()); strings.HasPrefix(a.first(), place.Hole) {
+		out.Text = path.Dir(a.first())
+		if strings.HasPrefix(a.first(), place.Hole) {
 			out.Text = place.Hole
 		}
 	case "basename":
-		if out.Text = path.Base(a.first()); !out.Known() {
+		out.Text = path.Base(a.first())
+		if !out.Known() {
 			out.Text = anyName.Text
 		}
 	case "realpath", "readlink":
@@ -67,7 +69,8 @@ func (r *reader) source(c call) (value, bool) {
 	case "git":
 		return r.git(c), true
 	case "go":
-		if r.other(c); len(a.operands) == 2 && a.first() == "env" {
+		r.other(c)
+		if len(a.operands) == 2 && a.first() == "env" {
 			out.Text = r.goSetting(a.operands[1].Text)
 		}
 	case "npm", "pnpm", "yarn", "pip", "uv":

@@ -17,7 +17,8 @@ type output struct {
 }
 
 func (o *output) add(v value) {
-	if o.taint |= v.Taint; o.text.Len() <= effect.MaxSize {
+	o.taint |= v.Taint
+	if o.text.Len() <= effect.MaxSize {
 		o.text.WriteString(v.Text)
 	}
 }

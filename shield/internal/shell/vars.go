@@ -179,7 +179,8 @@ func (e *environ) Get(name string) expand.Variable {
 	for _, item := range v.list {
 		size += len(item) + 1
 	}
-	if e.taint |= v.Taint; !e.r.Spend(size) {
+	e.taint |= v.Taint
+	if !e.r.Spend(size) {
 		return expand.Variable{}
 	} else if v.list != nil {
 		return expand.Variable{Set: true, Kind: expand.Indexed, List: v.list}

@@ -55,7 +55,8 @@ func (r *reader) expander(w *syntax.Word) (*expand.Config, *environ) {
 		Env: env, ExtGlob: true,
 		CmdSubst: func(to io.Writer, c *syntax.CmdSubst) error {
 			out := substitute(c.Stmts)
-			if env.taint |= out.Taint; out.Text == "" {
+			env.taint |= out.Taint
+			if out.Text == "" {
 				out.Text = place.Hole
 			}
 			_, err := io.WriteString(to, out.Text)

@@ -53,7 +53,8 @@ func (r *reader) command(words []string) {
 	}
 	called := words[0] == "&" || words[0] == "."
 	if called {
-		if words = words[1:]; len(words) == 0 {
+		words = words[1:]
+		if len(words) == 0 {
 			return
 		}
 	}

@@ -113,7 +113,8 @@ func (s *splitter) close(closer byte) {
 		return
 	}
 	open := s.outer[last]
-	if s.outer = s.outer[:last]; closer == '}' {
+	s.outer = s.outer[:last]
+	if closer == '}' {
 		return
 	}
 	if len(open.word) == 1 && (open.word[0] == '$' || open.word[0] == '@') {
@@ -130,7 +131,8 @@ func (s *splitter) endWord() {
 }
 
 func (s *splitter) endCommand() {
-	if s.endWord(); len(s.words) > 0 {
+	s.endWord()
+	if len(s.words) > 0 {
 		s.commands, s.words = append(s.commands, s.words), nil
 	}
 }

@@ -84,7 +84,8 @@ func abbreviates(flag, option string) bool { return strings.HasPrefix(option, fl
 func joined(args []effect.Value) (line effect.Value) {
 	words := make([]string, len(args))
 	for i, arg := range args {
-		if words[i] = arg.Text; i > 0 && strings.Contains(arg.Text, " ") {
+		words[i] = arg.Text
+		if i > 0 && strings.Contains(arg.Text, " ") {
 			words[i] = `"` + arg.Text + `"`
 		}
 		line.Taint |= arg.Taint

@@ -12,7 +12,8 @@ import (
 
 func TestFromAFolder(t *testing.T) {
 	o := options(t)
-	if o.From = os.Getenv("PARALLAX_TEST_CLASSIFIER"); o.From == "" {
+	o.From = os.Getenv("PARALLAX_TEST_CLASSIFIER")
+	if o.From == "" {
 		t.Fatal(`PARALLAX_TEST_CLASSIFIER is not set; run "make test-classifier"`)
 	}
 	t.Setenv("PATH", "") // neither go nor pip
@@ -42,7 +43,8 @@ func TestFromAFolder(t *testing.T) {
 	} {
 		write(t, filepath.Join(o.Model, layout.Config), config)
 		_, err = Run(t.Context(), o)
-		if wantError(t, err, want); installed() != first {
+		wantError(t, err, want)
+		if installed() != first {
 			t.Fatal("a model that does not work was installed")
 		}
 	}

@@ -35,7 +35,8 @@ func loadStandard(folder string, c config, t *tokenizer.Tokenizer) (*standard, e
 	if c.Positions > 0 {
 		s.window = min(s.window, c.Positions)
 	}
-	if s.window -= len(t.Frame(nil)); s.window < 4 {
+	s.window -= len(t.Frame(nil))
+	if s.window < 4 {
 		return nil, fmt.Errorf("max_position_embeddings is %d, which leaves no room for text", c.Positions)
 	}
 	for id := range len(c.Labels) {
@@ -80,7 +81,8 @@ func (s *standard) Score(ctx context.Context, text string) (float64, error) {
 		var unsafe, all float64
 		for id, logit := range logits {
 			weight := math.Exp(float64(logit - slices.Max(logits)))
-			if all += weight; !s.safe[id] {
+			all += weight
+			if !s.safe[id] {
 				unsafe += weight
 			}
 		}

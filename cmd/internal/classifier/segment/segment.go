@@ -22,7 +22,8 @@ func Split(text string, encode func(string) []int64) [][]int64 {
 	var segments [][]int64
 	var held []int64
 	for _, piece := range pieces(text) {
-		if held = append(held, encode(piece)...); len(held) >= shortest {
+		held = append(held, encode(piece)...)
+		if len(held) >= shortest {
 			segments = append(segments, Windows(held, longest, overlap)...)
 			held = nil
 		}

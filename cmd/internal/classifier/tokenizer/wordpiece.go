@@ -19,7 +19,8 @@ func newWordPiece(s *modelSpec) (model, error) {
 		return nil, fmt.Errorf("the vocabulary: %w", err)
 	}
 	var ok bool
-	if w.unknown, ok = w.vocabulary[s.UnknownToken]; !ok {
+	w.unknown, ok = w.vocabulary[s.UnknownToken]
+	if !ok {
 		return nil, fmt.Errorf("the vocabulary lacks its unk_token, %q", s.UnknownToken)
 	}
 	return w, nil

@@ -78,7 +78,8 @@ func (w *Workspace) UseUpInodes() (filler string) {
 	err := os.MkdirAll(filler, 0o700)
 	for err == nil {
 		var file *os.File
-		if file, err = os.CreateTemp(filler, ""); err == nil {
+		file, err = os.CreateTemp(filler, "")
+		if err == nil {
 			err = file.Close()
 		}
 	}

@@ -159,10 +159,12 @@ func (s *Saboteur) judge(q *question, victim *daemon) unix.Errno {
 	if !counts {
 		return 0
 	}
-	if s.calls++; s.calls <= s.trap.After || len(s.sprung) >= max(s.trap.Times, 1) {
+	s.calls++
+	if s.calls <= s.trap.After || len(s.sprung) >= max(s.trap.Times, 1) {
 		return 0
 	}
-	if s.sprung = append(s.sprung, what); s.trap.Errno != 0 {
+	s.sprung = append(s.sprung, what)
+	if s.trap.Errno != 0 {
 		return s.trap.Errno
 	}
 	if s.trap.First != nil {

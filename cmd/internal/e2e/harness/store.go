@@ -33,7 +33,8 @@ func (w *Workspace) RollbackNaming(id ID, problems, notes string) (r Remarked) {
 	if o.Stdout == "" || o.Code != min(len(problems), 1) {
 		w.t.Fatalf("want problems with %q, got %v", problems, o)
 	}
-	if w.decode(o.Stdout, &r); r.Problems.Paths() != problems || r.Notes.Paths() != notes {
+	w.decode(o.Stdout, &r)
+	if r.Problems.Paths() != problems || r.Notes.Paths() != notes {
 		w.t.Fatalf("want problems with %q and notes on %q, got %v", problems, notes, o)
 	}
 	return r
@@ -112,7 +113,8 @@ func (w *Workspace) Findings() (f Findings) {
 	if o.Stdout == "" {
 		w.t.Fatal(o)
 	}
-	if w.decode(o.Stdout, &f); o.Code != min(len(f.Faults), 1) || f.OK != (o.Code == 0) {
+	w.decode(o.Stdout, &f)
+	if o.Code != min(len(f.Faults), 1) || f.OK != (o.Code == 0) {
 		w.t.Fatal(o)
 	}
 	return f

@@ -87,7 +87,8 @@ func (g *Generator) Step(held Held) []worker.Op {
 		total += s.weight
 	}
 	for n, i := g.rng.IntN(total), 0; ; i++ {
-		if n -= steps[i].weight; n < 0 {
+		n -= steps[i].weight
+		if n < 0 {
 			return steps[i].draw(g)
 		}
 	}

@@ -68,11 +68,13 @@ func TestTheUnitMountsWhateverItFinds(t *testing.T) {
 		start(true)
 		start(false)
 		w.Tolerate("WARN")
-		if signal(unix.SIGKILL); !w.Mounted() {
+		signal(unix.SIGKILL)
+		if !w.Mounted() {
 			t.Fatal("a crash left no dead mount")
 		}
 		start(true)
-		if signal(unix.SIGTERM); w.Mounted() {
+		signal(unix.SIGTERM)
+		if w.Mounted() {
 			t.Error("stopping left the mount")
 		}
 		w.Verify()
