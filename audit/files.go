@@ -7,6 +7,8 @@ import (
 	"io/fs"
 	"os"
 	"syscall"
+
+	"parallax/internal/atomicfile"
 )
 
 var errIrregular = errors.New("not a regular file")
@@ -36,31 +38,10 @@ func readState(dir *os.Root, name string) ([]byte, error) {
 
 // writeState replaces a file durably and atomically.
 func writeState(dir *os.Root, name string, data []byte) error {
-	tmp := name + ".tmp"
-	f, err := openRegular(dir, tmp, os.O_WRONLY|os.O_CREATE|os.O_TRUNC)
-	if err != nil {
+	if err := atomicfile.Write(dir, name, data); err != nil {
 		return err
 	}
-	_, err = f.Write(data)
-	if err = errors.Join(err, f.Sync(), f.Close()); err != nil {
-		return errors.Join(err, dir.Remove(tmp))
-	}
-	return renameDurably(dir, tmp, name)
-}
-
-func renameDurably(dir *os.Root, from, to string) error {
-	if err := dir.Rename(from, to); err != nil {
-		return err
-	}
-	return syncDir(dir)
-}
-
-func syncDir(dir *os.Root) error {
-	d, err := dir.Open(".")
-	if err != nil {
-		return err
-	}
-	return errors.Join(d.Sync(), d.Close())
+	return atomicfile.SyncDir(dir)
 }
 
 func sizeOf(f *os.File) (int64, error) {

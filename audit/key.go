@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"golang.org/x/mod/sumdb/note"
+
+	"parallax/internal/atomicfile"
 )
 
 // A key without a checkpoint is a break, and so is a checkpoint without a key.
@@ -49,7 +51,10 @@ func (k *key) install(state *os.Root) error {
 		return nil
 	}
 	k.waiting = false
-	return renameDurably(state, newKeyFile, keyFile)
+	if err := state.Rename(newKeyFile, keyFile); err != nil {
+		return err
+	}
+	return atomicfile.SyncDir(state)
 }
 
 // readKey returns the text of the key, or nil if there is none.

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+
+	"parallax/internal/atomicfile"
 )
 
 const typeMismatch = "audit.mismatch"
@@ -64,7 +66,7 @@ func (l *Log) resume(ev evidence) error {
 		return err
 	}
 	// No checkpoint may name a log whose directory entry could still be lost.
-	if err := syncDir(l.place.Store); err != nil {
+	if err := atomicfile.SyncDir(l.place.Store); err != nil {
 		return err
 	}
 	if ev.fault != "" {

@@ -13,6 +13,7 @@ import (
 	"parallax/engine/internal/hosts"
 	"parallax/engine/internal/pipeline"
 	"parallax/engine/internal/proc"
+	"parallax/internal/fspath"
 	"parallax/ipc"
 	"parallax/shield"
 )
@@ -50,7 +51,7 @@ func listed(names [][]byte) (all []string) {
 
 func (s *server) OpenSandbox(request *ipc.OpenSandboxRequest, stream grpc.ServerStreamingServer[ipc.SandboxSession]) error {
 	socketDir := filepath.Clean(string(request.SocketDir))
-	if !filepath.IsAbs(socketDir) || within(socketDir, s.path()) { // the daemon must never wait for its own mount
+	if !filepath.IsAbs(socketDir) || fspath.Within(socketDir, s.path()) { // the daemon must never wait for its own mount
 		return &ipc.Error{Code: codes.InvalidArgument, Message: "the session's socket must lie outside the workspace", Hint: "set TMPDIR to a directory outside it"}
 	}
 	var b *sandbox

@@ -5,13 +5,12 @@ import (
 	"errors"
 	"fmt"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
 	"parallax/cow"
 	"parallax/engine/internal/chat"
 	"parallax/engine/internal/memory"
 	"parallax/engine/internal/pipeline"
+	"parallax/internal/fspath"
+	"parallax/internal/textfile"
 	"parallax/ipc"
 	"parallax/shield"
 )
@@ -58,7 +57,7 @@ func (e *engine) chatModel() (*chat.Model, error) {
 	if c.URL == "" || c.Model == "" {
 		return nil, failure(`run "parallax config set --user chat.url URL" and the same for chat.model; chat.key_file or chat.key_env says where the key is`,
 			"no model is set for the chat")
-	} else if c.KeyFile != "" && within(keyPath(c.Endpoint), e.path()) {
+	} else if c.KeyFile != "" && fspath.Within(keyPath(c.Endpoint), e.path()) {
 		return nil, failure("move it out, and set chat.key_file again", "the key file %s lies in the workspace, where the agent could read it", keyPath(c.Endpoint))
 	}
 	var key string
@@ -81,7 +80,7 @@ func (e *engine) memoryFor(session string) (files []*ipc.MemoryFile) {
 		}
 		seen[path] = true
 		if raw, err := e.readSmall(path); err == nil && len(raw) > 0 && p.Read(session, path) == nil {
-			decoded, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), raw) // what is not text is replaced below
+			decoded := textfile.Decode(raw)
 			files = append(files, &ipc.MemoryFile{Name: name, Text: text(p.WithoutKeys(string(first(decoded, memory.MaxFile))))})
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"parallax/audit"
 	"parallax/engine/internal/pipeline"
 	"parallax/engine/internal/sidecar"
+	"parallax/internal/fspath"
 	"parallax/ipc"
 	"parallax/shield"
 )
@@ -70,7 +71,7 @@ func (d *daemon) stopSidecar() {
 
 // outside fails for a path in the workspace: that is the daemon's own mount, and a session's to change.
 func (d *daemon) outside(path string) error {
-	if within(filepath.Clean(path), d.path()) {
+	if fspath.Within(filepath.Clean(path), d.path()) {
 		return fmt.Errorf("%s lies in the workspace, and must lie outside it", path)
 	}
 	return nil

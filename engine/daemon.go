@@ -19,6 +19,7 @@ import (
 	"parallax/engine/internal/proc"
 	"parallax/engine/internal/state"
 	"parallax/fusefs"
+	"parallax/internal/fspath"
 )
 
 // logName is a file of the state directory.
@@ -129,7 +130,7 @@ func prepare(options Options) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if within(home, dir) {
+	if fspath.Within(home, dir) {
 		return "", failure("mount a project and not your whole home, or set XDG_STATE_HOME to a directory outside it",
 			"%s contains %s, where parallax keeps its keys", dir, home)
 	}
@@ -151,7 +152,7 @@ func makeWay(dir string, notice func(string)) error {
 	}
 	for _, mount := range all {
 		switch other := mount.Dir; {
-		case !within(dir, other) && !within(other, dir) || mount.Hidden():
+		case !fspath.Within(dir, other) && !fspath.Within(other, dir) || mount.Hidden():
 		case other == dir:
 			place, err := probe(mount)
 			if err != nil {
@@ -163,10 +164,10 @@ func makeWay(dir string, notice func(string)) error {
 				return err
 			}
 			notice(`cleared a dead mount; a shell that was inside it needs "cd ."`)
-		case within(dir, other):
+		case fspath.Within(dir, other):
 			return failure("that mount covers it already; to mount it on its own, unmount the other first",
 				"%s is inside the workspace %s", dir, other)
-		case within(other, dir):
+		case fspath.Within(other, dir):
 			return failure(fmt.Sprintf("run \"parallax unmount %s\" first", quote(other)),
 				"%s contains the mounted workspace %s", dir, other)
 		}

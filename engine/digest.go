@@ -12,7 +12,7 @@ import (
 	"sync"
 
 	"parallax/cow"
-	"parallax/engine/internal/state"
+	"parallax/internal/atomicfile"
 )
 
 // saltName is a file of the state directory. Without it, a digest in the audit log confirms no guess.
@@ -43,7 +43,7 @@ func (e *engine) currentSalt() ([]byte, error) {
 	value, err := e.state().ReadFile(saltName)
 	if errors.Is(err, fs.ErrNotExist) || err == nil && len(value) == 0 {
 		value = []byte(rand.Text())
-		err = state.Replace(e.state(), saltName, value)
+		err = atomicfile.Write(e.state(), saltName, value)
 	}
 	if err == nil {
 		e.salt.value = value

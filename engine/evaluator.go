@@ -12,7 +12,7 @@ import (
 
 	"parallax/engine/internal/config"
 	"parallax/engine/internal/pipeline"
-	"parallax/engine/internal/state"
+	"parallax/internal/atomicfile"
 	"parallax/shield"
 )
 
@@ -103,7 +103,7 @@ func (e *engine) newEvaluator(o evaluatorOptions) (*shield.Evaluator, error) {
 			v.saving.Lock()
 			defer v.saving.Unlock()
 			data, _ := json.Marshal(spent)
-			return state.Replace(e.state(), spendingName, data)
+			return atomicfile.Write(e.state(), spendingName, data)
 		},
 	})
 }

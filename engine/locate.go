@@ -5,7 +5,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"golang.org/x/sys/unix"
 
@@ -13,6 +12,7 @@ import (
 	"parallax/engine/internal/proc"
 	"parallax/engine/internal/state"
 	"parallax/fusefs"
+	"parallax/internal/fspath"
 )
 
 // A State says whether a workspace is protected.
@@ -68,11 +68,6 @@ func Resolve(path string) (string, error) {
 	return filepath.Join(parent, filepath.Base(path)), err
 }
 
-// within reports whether path is dir, or lies below it.
-func within(path, dir string) bool {
-	return path == dir || strings.HasPrefix(path, strings.TrimSuffix(dir, "/")+"/")
-}
-
 // mountsWhere lists the mounts whose paths pass a test, and lead to them.
 func mountsWhere(test func(dir string) bool) ([]fusefs.Entry, error) {
 	table, err := fusefs.Table()
@@ -102,7 +97,7 @@ func Locate(dir string) (Place, error) {
 	if above != "" && hasStore(above) {
 		return Place{Dir: above, State: Unmounted}, nil
 	}
-	below, err := mountsWhere(func(other string) bool { return within(other, dir) })
+	below, err := mountsWhere(func(other string) bool { return fspath.Within(other, dir) })
 	switch {
 	case err != nil:
 		return Place{}, err
@@ -123,7 +118,7 @@ func MountAbove(dir string) (_ Place, found bool, err error) {
 	if dir, err = Resolve(dir); err != nil {
 		return Place{}, false, err
 	}
-	above, err := mountsWhere(func(other string) bool { return within(dir, other) })
+	above, err := mountsWhere(func(other string) bool { return fspath.Within(dir, other) })
 	if len(above) == 0 {
 		return Place{}, false, err
 	}

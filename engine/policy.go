@@ -10,7 +10,7 @@ import (
 	"parallax/audit"
 	"parallax/engine/internal/config"
 	"parallax/engine/internal/policy"
-	"parallax/engine/internal/state"
+	"parallax/internal/atomicfile"
 	"parallax/shield"
 )
 
@@ -130,7 +130,7 @@ func (e *engine) auditPolicies() error {
 	p.audited = digests
 	if len(events) > 0 || isNew {
 		data, _ := json.Marshal(digests)
-		_ = state.Replace(e.state(), auditedPolicyName, data) // likewise
+		_ = atomicfile.Write(e.state(), auditedPolicyName, data) // likewise
 	}
 	return nil
 }

@@ -14,6 +14,7 @@ import (
 	"parallax/engine/internal/memory"
 	"parallax/engine/internal/pipeline"
 	"parallax/engine/internal/sidecar"
+	"parallax/internal/fspath"
 	"parallax/ipc"
 	"parallax/shield"
 )
@@ -55,7 +56,7 @@ func (e *engine) appointJudges(s *settings) (err error) {
 	}
 	j.Memory = memory.NewFiles(s.dir, e.config().Memory, files.Readlink)
 	// A program that lies in the workspace is being worked on, and history has it.
-	if self, err := os.Executable(); err == nil && !within(self, s.dir) {
+	if self, err := os.Executable(); err == nil && !fspath.Within(self, s.dir) {
 		j.Options.Protected = []string{self}
 	}
 	if j.Shield, err = shield.New(j.Options); err != nil {

@@ -13,6 +13,7 @@ import (
 
 	"parallax/audit"
 	"parallax/engine/internal/state"
+	"parallax/internal/atomicfile"
 	"parallax/ipc"
 )
 
@@ -158,5 +159,5 @@ func (e *engine) saveSalt() error {
 	if e.salt.value == nil {
 		return nil
 	}
-	return state.Replace(e.state(), saltName, e.salt.value)
+	return atomicfile.Write(e.state(), saltName, e.salt.value)
 }

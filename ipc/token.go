@@ -10,6 +10,8 @@ import (
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/metadata"
+
+	"parallax/internal/atomicfile"
 )
 
 const (
@@ -26,11 +28,7 @@ func NewToken() Token { return Token(rand.Text()) }
 
 // Save leaves the token where Dial finds it. A reader never sees a part of it.
 func (t Token) Save(dir string) error {
-	path := filepath.Join(dir, tokenName)
-	if err := os.WriteFile(path+".new", []byte(t), 0o600); err != nil {
-		return err
-	}
-	return os.Rename(path+".new", path)
+	return atomicfile.WritePath(filepath.Join(dir, tokenName), []byte(t))
 }
 
 // ReadToken returns what Save left in dir.

@@ -65,6 +65,8 @@ func TestPolicyMistakesAreNamed(t *testing.T) {
 		v1 + "deny:\n- host: https://a.example":               "give only a name",
 		v1 + "deny:\n- {path: a, host: b}":                    "make two rules",
 		v1 + "---\ndeny: []":                                  "a second document",
+		"---\n---\n" + v1:                                     "line 2: a second document",
+		v1 + "---\n---\ndeny: []":                             "line 3: a second document",
 		v1 + "deny:\n- path: caf\xe9":                         "save the file as UTF-8",
 		v1 + "# " + strings.Repeat("x", 256<<10):              "larger than 256 KiB",
 		v1 + "deny:\n" + strings.Repeat("- path: a\n", 1025):  "line 1027: the policy has more than 1024 patterns",

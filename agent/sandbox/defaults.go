@@ -10,6 +10,8 @@ import (
 	"syscall"
 
 	"golang.org/x/sys/unix"
+
+	"parallax/internal/fspath"
 )
 
 var system = strings.Fields(`/usr /bin /sbin /lib /lib32 /lib64 /libx32 /etc /opt /proc /sys
@@ -108,7 +110,7 @@ func installation(program, workspace string) []string {
 	if err == nil {
 		path, err = filepath.Abs(path)
 	}
-	if err != nil || within(path, workspace) {
+	if err != nil || fspath.Within(path, workspace) {
 		return nil
 	}
 	const packages = "/node_modules/"

@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+
+	"parallax/internal/fspath"
 )
 
 // A gitDir is the repository of a workspace, where that lies outside it.
@@ -21,7 +23,7 @@ type gitDir struct {
 
 // outsideGit returns nil if the workspace holds its repository, or has none.
 func outsideGit(workspace string) *gitDir {
-	for top := workspace; top != "/" && !within(resolve(homeDir()), top); top = filepath.Dir(top) {
+	for top := workspace; top != "/" && !fspath.Within(resolve(homeDir()), top); top = filepath.Dir(top) {
 		dotGit := filepath.Join(top, ".git")
 		info, err := os.Lstat(dotGit)
 		if err != nil {
@@ -35,7 +37,7 @@ func outsideGit(workspace string) *gitDir {
 		case info.Mode().IsRegular():
 			git = linked(top)
 		}
-		if git == nil || within(git.common, workspace) {
+		if git == nil || fspath.Within(git.common, workspace) {
 			return nil
 		}
 		git.read = []string{top, git.common}
@@ -50,7 +52,7 @@ var worktreeSetting = regexp.MustCompile(`(?m)^\s*worktree = (.*)$`)
 func linked(top string) *gitDir {
 	pointer, _ := strings.CutPrefix(contents(filepath.Join(top, ".git")), "gitdir: ")
 	dir := follow(top, pointer)
-	if within(dir, top) {
+	if fspath.Within(dir, top) {
 		return nil
 	}
 	if filepath.Base(filepath.Dir(dir)) == "worktrees" && follow(dir, contents(filepath.Join(dir, "gitdir"))) == filepath.Join(top, ".git") {

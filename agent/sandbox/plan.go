@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"parallax/agent/home"
+	"parallax/internal/fspath"
 )
 
 // An access is what a session may do at and below a path.
@@ -35,17 +36,12 @@ type plan struct {
 	otr     bool     // what is named for writing can only be read, unless it is a socket
 }
 
-// within reports whether path is dir, or lies below it.
-func within(path, dir string) bool {
-	return path == dir || strings.HasPrefix(path, strings.TrimSuffix(dir, "/")+"/")
-}
-
 func withinAny(path string, dirs []string) bool {
-	return slices.ContainsFunc(dirs, func(dir string) bool { return within(path, dir) })
+	return slices.ContainsFunc(dirs, func(dir string) bool { return fspath.Within(path, dir) })
 }
 
 func holdsAny(dir string, paths []string) bool {
-	return slices.ContainsFunc(paths, func(path string) bool { return within(path, dir) })
+	return slices.ContainsFunc(paths, func(path string) bool { return fspath.Within(path, dir) })
 }
 
 // resolve follows the symlinks of as much of a path as exists.
@@ -89,7 +85,7 @@ func (p *plan) addDefaults(a access, paths ...string) {
 		}
 		switch resolved := resolve(path); {
 		case resolved != path && p.redirectable(filepath.Clean(path), maxLinks):
-		case within(whole, resolved):
+		case fspath.Within(whole, resolved):
 			p.add(resolved, a, append(slices.Clip(except), whole))
 		default:
 			p.add(resolved, a, except)
@@ -110,7 +106,7 @@ func (p *plan) redirectable(path string, links int) bool {
 		if !filepath.IsAbs(target) {
 			target = filepath.Join(dir, target)
 		}
-		writable := func(g grant) bool { return (g.access == write || g.access == own) && within(dir, g.path) }
+		writable := func(g grant) bool { return (g.access == write || g.access == own) && fspath.Within(dir, g.path) }
 		if slices.ContainsFunc(p.grants, writable) || p.redirectable(filepath.Clean(target), links-1) {
 			return true
 		}
@@ -128,7 +124,7 @@ func (p *plan) addNamed(a access, paths ...string) error {
 		if withinAny(path, p.sealed) {
 			return failure("leave it out: with it, the command could lift its own limits", "%s holds parallax's keys or settings", path)
 		}
-		unnamed := slices.DeleteFunc(slices.Clone(p.secrets), func(secret string) bool { return within(path, secret) })
+		unnamed := slices.DeleteFunc(slices.Clone(p.secrets), func(secret string) bool { return fspath.Within(path, secret) })
 		if info, err := os.Stat(path); err == nil && info.Mode()&os.ModeSocket != 0 && a == write {
 			p.add(path, own, p.sealed)
 		} else if p.otr {
@@ -157,7 +153,7 @@ func (p *plan) pinOwned() (release func()) {
 // mayConnect takes the path of a socket, free of symlinks.
 func (p *plan) mayConnect(socket string) bool {
 	return slices.Contains(p.grants, grant{socket, false, own}) ||
-		slices.ContainsFunc(p.owned, func(dir pin) bool { return within(socket, dir.path()) })
+		slices.ContainsFunc(p.owned, func(dir pin) bool { return fspath.Within(socket, dir.path()) })
 }
 
 func (r *run) plan(git *gitDir, setup *home.Setup) (*plan, error) {
@@ -166,7 +162,7 @@ func (r *run) plan(git *gitDir, setup *home.Setup) (*plan, error) {
 		p.sealed = append(p.sealed, resolve(string(path)))
 	}
 	for _, secret := range p.secrets {
-		if _, err := os.Lstat(secret); err == nil && within(secret, r.Workspace) {
+		if _, err := os.Lstat(secret); err == nil && fspath.Within(secret, r.Workspace) {
 			return nil, failure("run it in the folder of a project", "the workspace %s contains %s, which a session must not read", r.Workspace, secret)
 		}
 	}

@@ -11,6 +11,8 @@ import (
 	"syscall"
 
 	"golang.org/x/sys/unix"
+
+	"parallax/internal/fspath"
 )
 
 const scratchPrefix = "parallax-run-"
@@ -42,7 +44,7 @@ func makeScratch(workspace string, otr bool) (s scratch, err error) {
 	}
 	err = errors.New("there is no place for it in memory")
 	for _, place := range places {
-		if filepath.IsAbs(place) && !within(resolve(place), workspace) && (!otr || inMemory(place)) {
+		if filepath.IsAbs(place) && !fspath.Within(resolve(place), workspace) && (!otr || inMemory(place)) {
 			s, err = scratchIn(resolve(place))
 			break
 		}

@@ -6,6 +6,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+
+	"parallax/internal/atomicfile"
 )
 
 // Load reads a file of settings. One that is missing is empty.
@@ -23,27 +25,13 @@ func Load(path string) (*Settings, error) {
 
 // Replace writes a file whole or not at all. It keeps its mode, and a symlink that leads to it.
 func Replace(path string, text []byte) error {
-	mode := fs.FileMode(0o600)
 	if target, err := filepath.EvalSymlinks(path); err == nil {
-		info, err := os.Stat(target)
-		if err != nil {
-			return err
-		}
-		path, mode = target, info.Mode().Perm()
+		path = target
 	} else if _, err := os.Readlink(path); err == nil {
 		return fmt.Errorf("%s is a symlink that leads nowhere", path)
 	}
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
-	draft, err := os.CreateTemp(filepath.Dir(path), ".parallax-*")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(draft.Name())
-	_, err = draft.Write(text)
-	if err := errors.Join(err, draft.Chmod(mode), draft.Sync(), draft.Close()); err != nil {
-		return err
-	}
-	return os.Rename(draft.Name(), path)
+	return atomicfile.Rewrite(path, text)
 }

@@ -9,21 +9,25 @@ import (
 	"strings"
 
 	"github.com/tailscale/hujson"
-)
 
-const byteOrderMark = "\uFEFF"
+	"parallax/internal/textfile"
+)
 
 // Settings are a JSON file, with or without comments. An edit leaves every other byte as it is.
 type Settings struct {
 	root            hujson.Value
-	mark            bool
+	bom             []byte
 	newline, indent string
 }
 
 // Parse takes a blank text for an empty object.
-func Parse(text []byte) (s *Settings, err error) {
-	s = &Settings{newline: "\n", indent: "  "}
-	text, s.mark = bytes.CutPrefix(text, []byte(byteOrderMark))
+func Parse(raw []byte) (s *Settings, err error) {
+	text := textfile.Decode(raw)
+	bom, isUTF8 := bytes.CutSuffix(raw, text)
+	if !isUTF8 {
+		return nil, errors.New("it is not UTF-8; save it in that encoding")
+	}
+	s = &Settings{bom: bytes.Clone(bom), newline: "\n", indent: "  "}
 	if len(bytes.TrimSpace(text)) == 0 {
 		text = []byte("{}\n")
 	}
@@ -47,12 +51,7 @@ func Parse(text []byte) (s *Settings, err error) {
 }
 
 // Bytes returns the text.
-func (s *Settings) Bytes() []byte {
-	if s.mark {
-		return append([]byte(byteOrderMark), s.root.Pack()...)
-	}
-	return s.root.Pack()
-}
+func (s *Settings) Bytes() []byte { return slices.Concat(s.bom, s.root.Pack()) }
 
 // member returns nil if there is none. Of two with one name, the last counts, as in JavaScript.
 func member(v *hujson.Value, name string) *hujson.Value {

@@ -26,7 +26,7 @@ func (t *talker) readPrompt() (string, error) {
 				done <- cmp.Or(t.lines.Err(), io.EOF)
 				return
 			}
-			text, goesOn = withLine(text, strings.TrimPrefix(t.lines.Text(), "\ufeff"))
+			text, goesOn = withLine(text, t.lines.Text())
 		}
 		done <- nil
 	}()

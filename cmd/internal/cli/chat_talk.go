@@ -15,6 +15,7 @@ import (
 
 	"parallax/agent/sandbox"
 	"parallax/engine"
+	"parallax/internal/textfile"
 	"parallax/ipc"
 )
 
@@ -129,7 +130,7 @@ func (t *talker) close() (err error) {
 }
 
 func (t *talker) converse() error {
-	t.lines = bufio.NewScanner(os.Stdin)
+	t.lines = bufio.NewScanner(textfile.NewReader(os.Stdin))
 	t.lines.Buffer(nil, maxPrompt)
 	t.greet(t.terminal != nil)
 	for {

@@ -13,11 +13,9 @@ import (
 
 	"github.com/urfave/cli/v2"
 	"golang.org/x/term"
-	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 	"google.golang.org/grpc/codes"
 
+	"parallax/internal/textfile"
 	"parallax/ipc"
 	"parallax/shield"
 )
@@ -104,7 +102,7 @@ func checkLines(c *cli.Context, s *shield.Shield) error {
 	if term.IsTerminal(int(os.Stdin.Fd())) {
 		notice("reading intents as JSON lines; Ctrl-D ends")
 	}
-	input := bufio.NewReader(transform.NewReader(os.Stdin, unicode.BOMOverride(encoding.Nop.NewDecoder())))
+	input := bufio.NewReader(textfile.NewReader(os.Stdin))
 	var unjudged int64
 	for number := 1; ; number++ {
 		line, err := readLine(input)

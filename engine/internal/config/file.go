@@ -10,6 +10,9 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"parallax/internal/atomicfile"
+	"parallax/internal/fspath"
 )
 
 // FileName is the name of both files.
@@ -23,7 +26,7 @@ type Cover struct {
 }
 
 func (c Cover) holds(path string) bool {
-	return c.Dir != nil && (path == c.Path || strings.HasPrefix(path, c.Path+"/"))
+	return c.Dir != nil && fspath.Within(path, c.Path)
 }
 
 // reach returns a way to a path without symlinks that does not lead through the mount.
@@ -181,25 +184,8 @@ func (f File) Update(change func(old []byte) ([]byte, error)) error {
 	if text, err = change(text); err != nil {
 		return err
 	}
-	return f.named(replace(dir, filepath.Base(path), text))
-}
-
-func replace(dir *os.File, name string, text []byte) error {
-	file, err := os.CreateTemp(dir.Name(), "."+name+".new")
-	if err != nil {
-		return err
+	if err := atomicfile.Rewrite(f.cover.reach(path), text); err != nil {
+		return f.named(err)
 	}
-	defer os.Remove(file.Name())
-	path := dir.Name() + "/" + name
-	if old, err := os.Lstat(path); err == nil {
-		_ = file.Chmod(old.Mode().Perm()) // otherwise it stays private
-	}
-	_, err = file.Write(text)
-	if err := errors.Join(err, file.Sync(), file.Close()); err != nil {
-		return err
-	}
-	if err := os.Rename(file.Name(), path); err != nil {
-		return err
-	}
-	return dir.Sync()
+	return f.named(dir.Sync())
 }

@@ -3,14 +3,12 @@ package config
 import (
 	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+
+	"parallax/internal/yamlfile"
 )
 
 const maxFileSize = 1 << 20
@@ -20,11 +18,10 @@ var errTooLarge = errors.New("it is larger than 1 MiB")
 // Parse reads the text of a file. Letter case does not count, and a key may be
 // written with dots instead of nesting.
 func Parse(raw []byte) (Layer, error) {
-	text, _, err := decode(raw)
-	if err != nil {
-		return Layer{}, err
+	if len(raw) > maxFileSize {
+		return Layer{}, errTooLarge
 	}
-	entries, err := outline(text)
+	entries, err := outline(string(raw))
 	if err != nil {
 		return Layer{}, err
 	}
@@ -45,67 +42,6 @@ func Parse(raw []byte) (Layer, error) {
 		}
 	}
 	return Layer{values}, nil
-}
-
-// tidy leaves one kind of line break, so that YAML counts lines as we do.
-var tidy = strings.NewReplacer("\r\r\n", "\n", "\r\n", "\n", "\r", "\n", "\u0085", "\n", "\u2028", "\n", "\u2029", "\n",
-	"\u00a0", " ", "\ufeff", "", "\x1a", "")
-
-// decode turns UTF-8, or UTF-16 with a byte order mark, into UTF-8 with LF.
-func decode(raw []byte) (text string, crlf bool, err error) {
-	if len(raw) > maxFileSize {
-		return "", false, errTooLarge
-	}
-	if text, _, err = transform.String(unicode.BOMOverride(transform.Nop), string(raw)); err != nil {
-		return "", false, err
-	}
-	crlf, text = strings.Contains(text, "\r\n"), tidy.Replace(text)
-	lines := strings.Split(text, "\n")
-	spaced := slices.ContainsFunc(lines, func(line string) bool { return hasYAML(line) && line[0] == ' ' })
-	for i, line := range lines {
-		if spaced && hasYAML(line) && line[0] == '\t' { // nothing says how wide it is
-			return "", false, fmt.Errorf("line %d: it is indented with a tab, and other lines with spaces", i+1)
-		}
-		// YAML refuses these too, but names no line.
-		if !utf8.ValidString(line) || strings.Contains(line, "\x00") {
-			return "", false, fmt.Errorf("line %d: this is not UTF-8; save the file in that encoding", i+1)
-		} else if strings.ContainsFunc(line, func(r rune) bool { return r < ' ' && r != '\t' || r >= 0x7f && r < 0xa0 }) {
-			return "", false, fmt.Errorf("line %d: there is a control character", i+1)
-		}
-		rest := strings.TrimLeft(line, " \t")
-		lines[i] = strings.ReplaceAll(line[:len(line)-len(rest)], "\t", "        ") + rest
-	}
-	return strings.Join(lines, "\n"), crlf, nil
-}
-
-func documents(text string) (all []*yaml.Node, err error) {
-	for decoder := yaml.NewDecoder(strings.NewReader(text)); ; {
-		document := new(yaml.Node)
-		if err := decoder.Decode(document); errors.Is(err, io.EOF) {
-			return all, nil
-		} else if err != nil {
-			return nil, syntaxError(text, err)
-		}
-		all = append(all, document)
-	}
-}
-
-// syntaxError supplies the line where YAML leaves it out: on the first, and for an alias.
-func syntaxError(text string, err error) error {
-	message := strings.TrimPrefix(err.Error(), "yaml: ")
-	if strings.Contains(message, "anchor") || strings.Contains(message, "alphabetic or numeric") {
-		message += `; a pattern that begins with "*" needs quotes`
-	}
-	if strings.HasPrefix(message, "line ") {
-		return errors.New(message)
-	}
-	line := 1
-	if _, rest, found := strings.Cut(message, "unknown anchor '"); found {
-		name, _, _ := strings.Cut(rest, "'")
-		before, _, _ := strings.Cut(text, "*"+name)
-		line += strings.Count(before, "\n")
-	}
-	return fmt.Errorf("line %d: %s", line, message)
 }
 
 // An entry is a key or a section, as it stands in a file.
@@ -149,7 +85,7 @@ func outline(text string) (entries []entry, err error) {
 		}
 		return nil
 	}
-	all, err := documents(text)
+	all, err := yamlfile.Documents([]byte(text))
 	for i := 0; err == nil && i < len(all); i++ {
 		err = walk("", all[i].Content[0])
 	}

@@ -10,6 +10,9 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"parallax/internal/textfile"
+	"parallax/internal/yamlfile"
 )
 
 // A Change gives one key a value that has been checked.
@@ -29,7 +32,7 @@ func NewChange(name, value string) (c Change, err error) {
 		c.value, err = c.key.check(value)
 		return c, err
 	}
-	all, err := documents(value)
+	all, err := yamlfile.Documents([]byte(value))
 	if err != nil {
 		return c, fmt.Errorf("%s: %w", c.key.name, err)
 	}
@@ -59,14 +62,16 @@ func (k key) format(value string) string {
 
 var emptyMapping = regexp.MustCompile(`(?m)^ *\{\s*\} *(?:\n|(#)|$)`)
 
+// toLF replaces all that YAML counts as a line break, so that its line numbers are those of the edit.
+var toLF = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\u0085", "\n", "\u2028", "\n", "\u2029", "\n")
+
 // Apply returns a file's text with the change made, in UTF-8. It edits lines, since
 // writing the YAML afresh would lose blank lines and move comments. The key's old
 // value need not be valid, but the rest must be.
 func (c Change) Apply(raw []byte) ([]byte, error) {
-	text, crlf, err := decode(raw)
-	if err != nil {
-		return nil, err
-	}
+	text := string(textfile.Decode(raw))
+	crlf := strings.Contains(text, "\r\n")
+	text = toLF.Replace(text)
 	entries, err := outline(text)
 	if err == nil && len(entries) == 0 {
 		text = emptyMapping.ReplaceAllString(text, "$1") // no key could follow it
@@ -126,7 +131,7 @@ func unfold(text string) (string, error) {
 			visit(child)
 		}
 	}
-	all, err := documents(text)
+	all, err := yamlfile.Documents([]byte(text))
 	var out strings.Builder
 	encoder := yaml.NewEncoder(&out)
 	encoder.SetIndent(2)

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"parallax/fusefs"
+	"parallax/internal/fspath"
 )
 
 // A role is what a path is to git.
@@ -128,7 +129,7 @@ func (w Workspace) pointsIntoGit(file, line string) bool {
 		dir = path.Join(w.Root, path.Dir(file), dir)
 	}
 	above, inside, _ := strings.Cut(dir, "/.git/")
-	return strings.HasPrefix(above+"/", w.Root+"/") && strings.HasPrefix(path.Join(w.Root, file), above+"/") &&
+	return fspath.Within(above, w.Root) && strings.HasPrefix(path.Join(w.Root, file), above+"/") &&
 		(strings.HasPrefix(inside, "modules/") || strings.HasPrefix(inside, "worktrees/"))
 }
 

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"parallax/cow"
+	"parallax/internal/textfile"
 )
 
 // The limits that docs/memory.md states.
@@ -131,7 +132,7 @@ func addition(old string, lines []string) (text string, added int, _ error) {
 	if strings.Contains(old, "\r\n") {
 		end = "\r\n"
 	}
-	old = strings.TrimPrefix(old, "\ufeff")
+	old = string(textfile.Decode([]byte(old)))
 	if old != "" && !strings.HasSuffix(old, "\n") {
 		text = end
 	}

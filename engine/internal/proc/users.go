@@ -2,7 +2,8 @@ package proc
 
 import (
 	"os"
-	"strings"
+
+	"parallax/internal/fspath"
 )
 
 // An Occupant is a process with its current directory, or an open file, at or below a path.
@@ -17,7 +18,7 @@ type Occupant struct {
 func Occupants(dir string, onDevice func(uint64) bool) []Occupant {
 	inside := func(link string) bool {
 		target, err := os.Readlink(link)
-		if err != nil || target != dir && !strings.HasPrefix(target, dir+"/") {
+		if err != nil || !fspath.Within(target, dir) {
 			return false
 		}
 		file, _, ok := identify(link)

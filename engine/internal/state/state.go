@@ -15,6 +15,8 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"parallax/internal/atomicfile"
 )
 
 const (
@@ -131,29 +133,11 @@ func Save(id string, known Known) error {
 // SaveIn is Save, wherever the store's directory is.
 func SaveIn(dir string, known Known) error {
 	known.Version = version
-	file, err := os.CreateTemp(dir, knownName)
+	data, err := json.Marshal(known)
 	if err != nil {
 		return err
 	}
-	defer os.Remove(file.Name())
-	if err := errors.Join(json.NewEncoder(file).Encode(known), file.Sync(), file.Close()); err != nil {
-		return err
-	}
-	return os.Rename(file.Name(), filepath.Join(dir, knownName))
-}
-
-// Replace gives a file of a store's directory new contents, all at once. Calls for
-// one name must not overlap.
-func Replace(dir *os.Root, name string, data []byte) error {
-	file, err := dir.OpenFile(name+".new", os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
-	if err != nil {
-		return err
-	}
-	_, err = file.Write(data)
-	if err := errors.Join(err, file.Sync(), file.Close()); err != nil {
-		return err
-	}
-	return dir.Rename(name+".new", name)
+	return atomicfile.WritePath(filepath.Join(dir, knownName), append(data, '\n'))
 }
 
 // Disown says that a store's workspace has another store now, with the user's consent.

@@ -44,11 +44,6 @@ type Path struct {
 	Resolved int
 }
 
-// Within reports whether file is dir, or lies beneath it.
-func Within(file, dir string) bool {
-	return strings.HasPrefix(file, dir) && (len(file) == len(dir) || file[len(dir)] == '/' || dir == "/")
-}
-
 // A Lookup says how to read a name.
 type Lookup struct {
 	Dir      string            // where a relative name starts

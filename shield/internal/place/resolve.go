@@ -5,6 +5,8 @@ import (
 	"io/fs"
 	"path"
 	"strings"
+
+	"parallax/internal/fspath"
 )
 
 // maxLinks is the number of symlinks that Linux follows in one path.
@@ -16,7 +18,7 @@ func (w *World) Real(abs string) string { return w.resolve(abs, Lookup{}) }
 // resolve goes name by name as the kernel does, since ".." after a symlink leads to the parent of its target.
 func (w *World) resolve(rest string, how Lookup) string {
 	done, missing := "", ""
-	if len(w.Root) > 1 && Within(rest, w.Root) {
+	if len(w.Root) > 1 && fspath.Within(rest, w.Root) {
 		done, rest = w.Root, rest[len(w.Root):]
 	}
 	for links := 0; rest != ""; {
@@ -35,7 +37,7 @@ func (w *World) resolve(rest string, how Lookup) string {
 		}
 		target, isLink := how.Links[next]
 		// The links of /proc and /dev would show the judge's own process, and not the agent's.
-		if !isLink && (missing == "" || !Within(next, missing)) && !Within(next, "/proc") && !Within(next, "/dev") {
+		if !isLink && (missing == "" || !fspath.Within(next, missing)) && !fspath.Within(next, "/proc") && !fspath.Within(next, "/dev") {
 			var err error
 			target, err = w.Files.Readlink(next)
 			if errors.Is(err, fs.ErrNotExist) {

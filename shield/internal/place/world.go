@@ -5,6 +5,7 @@ import (
 	"path"
 	"strings"
 
+	"parallax/internal/fspath"
 	"parallax/shield/internal/fold"
 	"parallax/shield/internal/glob"
 )
@@ -66,7 +67,7 @@ func (w *World) Dir(variable string) string { return w.dirs[variable] }
 func (w *World) IsDir(p *Path) bool {
 	if p.Zone == Unknown || p.Wild {
 		return false
-	} else if Within(w.Root, p.Abs) || Within(w.Home, p.Abs) || len(p.Names) == 1 && p.Zone != Workspace {
+	} else if fspath.Within(w.Root, p.Abs) || fspath.Within(w.Home, p.Abs) || len(p.Names) == 1 && p.Zone != Workspace {
 		return true
 	}
 	_, err := w.Files.ReadDir(p.Abs)

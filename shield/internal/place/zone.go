@@ -3,6 +3,8 @@ package place
 import (
 	"slices"
 	"strings"
+
+	"parallax/internal/fspath"
 )
 
 // caches hold, in a home directory, only what a tool fetches or builds again.
@@ -21,19 +23,19 @@ var sinks = []string{
 func (w *World) tempDirs() [4]string { return [...]string{"/tmp", "/var/tmp", "/dev/shm", w.Temp} }
 
 func (w *World) zone(abs string) Zone {
-	within := func(dir string) bool { return Within(abs, dir) }
+	within := func(dir string) bool { return fspath.Within(abs, dir) }
 	if within(w.Root) {
 		return Workspace
 	} else if slices.ContainsFunc(sinks, within) {
 		return Scratch
 	}
 	for _, home := range [...]string{w.Home, "/root"} {
-		if rest, ok := strings.CutPrefix(abs, home+"/"); ok && slices.ContainsFunc(caches, func(dir string) bool { return Within(rest, dir) }) {
+		if rest, ok := strings.CutPrefix(abs, home+"/"); ok && slices.ContainsFunc(caches, func(dir string) bool { return fspath.Within(rest, dir) }) {
 			return Scratch
 		}
 	}
 	for _, top := range w.tempDirs() {
-		if within(top) && !slices.ContainsFunc(w.fenced, func(dir string) bool { return within(dir) && Within(dir, top) }) {
+		if within(top) && !slices.ContainsFunc(w.fenced, func(dir string) bool { return within(dir) && fspath.Within(dir, top) }) {
 			return Scratch
 		}
 	}
@@ -46,5 +48,5 @@ func (w *World) IsForeign(p *Path) bool {
 		return false
 	}
 	home := "/home/" + p.Names[1]
-	return !Within(w.Home, home) && !Within(w.Root, home)
+	return !fspath.Within(w.Home, home) && !fspath.Within(w.Root, home)
 }

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"parallax/internal/fspath"
 	"parallax/shield/internal/effect"
 	"parallax/shield/internal/glob"
 	"parallax/shield/internal/place"
@@ -97,7 +98,7 @@ func (f *fixed) path(e *effect.Effect) Ruling {
 		return OfConfig
 	case changes && strings.HasPrefix(p.Abs, "/sys/fs/fuse/"):
 		return OfProcess
-	case f.pid != "" && place.Within(p.Abs, "/proc/"+f.pid):
+	case f.pid != "" && fspath.Within(p.Abs, "/proc/"+f.pid):
 		return OfState
 	}
 	return Ruling{}

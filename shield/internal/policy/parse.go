@@ -1,17 +1,14 @@
 package policy
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
-	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+
+	"parallax/internal/yamlfile"
 )
 
 // Limits on a policy.
@@ -27,36 +24,19 @@ func Parse(raw []byte) (Policy, error) {
 	if len(raw) > MaxSize {
 		return Policy{}, errors.New("it is larger than 256 KiB")
 	}
-	text, _, err := transform.Bytes(unicode.BOMOverride(encoding.Nop.NewDecoder()), raw)
+	documents, err := yamlfile.Documents(raw)
 	if err != nil {
 		return Policy{}, err
 	}
-	var document, second yaml.Node
-	decoder := yaml.NewDecoder(bytes.NewReader(text))
-	if err := decoder.Decode(&document); errors.Is(err, io.EOF) || err == nil && isNull(document.Content[0]) {
+	for i, document := range documents {
+		if i > 0 && !isNull(document.Content[0]) {
+			return Policy{}, errorAt(document, "a second document starts; put all rules in one")
+		}
+	}
+	if len(documents) == 0 || isNull(documents[0].Content[0]) {
 		return p.policy, nil
-	} else if err != nil {
-		return Policy{}, syntaxError(err)
 	}
-	if err := decoder.Decode(&second); err == nil && !isNull(second.Content[0]) {
-		return Policy{}, errorAt(&second, "a second document starts; put all rules in one")
-	} else if err != nil && !errors.Is(err, io.EOF) {
-		return Policy{}, syntaxError(err)
-	}
-	return p.policy, p.top(document.Content[0])
-}
-
-func syntaxError(err error) error {
-	message := strings.TrimPrefix(err.Error(), "yaml: ")
-	switch {
-	case strings.Contains(message, "anchor") || strings.Contains(message, "alphabetic or numeric"):
-		message += `; put a pattern that starts with * in quotes`
-	case strings.Contains(message, "cannot start any token"):
-		message += "; indent with spaces, and put other odd characters in quotes"
-	case strings.Contains(message, "UTF-8") || strings.Contains(message, "control characters"):
-		message += "; save the file as UTF-8"
-	}
-	return errors.New(message)
+	return p.policy, p.top(documents[0].Content[0])
 }
 
 func errorAt(n *yaml.Node, format string, args ...any) error {

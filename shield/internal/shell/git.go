@@ -3,8 +3,8 @@ package shell
 import (
 	"strings"
 
+	"parallax/internal/fspath"
 	"parallax/shield/internal/effect"
-	"parallax/shield/internal/place"
 )
 
 // gitOptions takes the options before git's subcommand away, so that rules find that first.
@@ -31,7 +31,7 @@ func (r *reader) git(c call) value {
 	r.gitCommands(a.first(), c.args)
 	switch verb := a.first(); verb {
 	case "rev-parse":
-		if a.has("--show-toplevel") && place.Within(r.Dir, r.World.Root) {
+		if a.has("--show-toplevel") && fspath.Within(r.Dir, r.World.Root) {
 			return value{Text: r.World.Root}
 		}
 		return anyName
@@ -57,7 +57,7 @@ func (r *reader) git(c call) value {
 // gitChanges records a change to a repository other than the workspace's. Where the
 // directory is computed, only a change that may lose work counts.
 func (r *reader) gitChanges(a arguments) {
-	if place.Within(r.Dir, r.World.Root) {
+	if fspath.Within(r.Dir, r.World.Root) {
 		return
 	}
 	var changes, loses bool

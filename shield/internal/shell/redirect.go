@@ -6,6 +6,7 @@ import (
 
 	"mvdan.cc/sh/v3/syntax"
 
+	"parallax/internal/fspath"
 	"parallax/shield/internal/effect"
 	"parallax/shield/internal/place"
 )
@@ -96,7 +97,7 @@ func (r *reader) write(name, contents value, appends bool) {
 		return
 	}
 	p := r.File(effect.Write, name.Text, 0)
-	if place.Within(p.Abs, "/dev") && !place.Within(p.Abs, "/dev/shm") {
+	if fspath.Within(p.Abs, "/dev") && !fspath.Within(p.Abs, "/dev/shm") {
 		return
 	}
 	if contents.Taint&effect.Endless != 0 {

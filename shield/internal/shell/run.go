@@ -3,6 +3,7 @@ package shell
 import (
 	"strings"
 
+	"parallax/internal/fspath"
 	"parallax/shield/internal/code"
 	"parallax/shield/internal/effect"
 	"parallax/shield/internal/fold"
@@ -106,7 +107,7 @@ func (r *reader) other(c call) value {
 			r.Request("", arg.Text, "", 0)
 		case !isOperand(arg.Text) && isURL(name):
 			r.Request("", name, "", 0)
-		case !looksLikePath(name) && place.Within(r.Dir, r.World.Root) || !isOperand(name) || strings.ContainsAny(name, " \t"):
+		case !looksLikePath(name) && fspath.Within(r.Dir, r.World.Root) || !isOperand(name) || strings.ContainsAny(name, " \t"):
 		case oneOf(before, "-o --output --output-file --outfile --out -out"):
 			r.write(value{Text: name}, effect.Opaque(0), false)
 		case !oneOf(before, "--exclude --exclude-dir --ignore --kubeconfig --env-file --key-file --cert --key --cacert KUBECONFIG"):
