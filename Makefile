@@ -42,16 +42,17 @@ test-tools test-dist:
 # Needs npm, with which it installs the agents into a temporary folder.
 test-agents:
 	@.ci/packages demo
-	go test -count=1 -timeout 30m -tags agents ./cmd/internal/e2e -run RealAgents $(AGENTS_FLAGS)
+	go test -count=1 -timeout 30m -tags agents ./cmd/internal/e2e/agents -run RealAgents $(AGENTS_FLAGS)
 
-LONG = go test -count=1 -timeout 0 -tags root,tools ./cmd/internal/e2e
+LONG = go test -count=1 -timeout 0 -tags root,tools
 
 test-long:
 	@.ci/packages long
-	$(LONG) -run 'Model|Kill|APowerCut|FailingSystemCalls|DamageAnywhere' -model.seeds 20 -model.ops 1000 -kill.rounds 50 \
+	$(LONG) ./cmd/internal/e2e/history -run Model -model.seeds 20 -model.ops 1000
+	$(LONG) ./cmd/internal/e2e/faults -run 'Kill|APowerCut|FailingSystemCalls|DamageAnywhere' -kill.rounds 50 \
 		-fault.kills 1000 -fault.cuts 100 -fault.errors 1000 -fault.damages 500
-	$(LONG) -run Stress -stress.for 30m
-	$(LONG) -run Stress -stress.for 30m -race
+	$(LONG) ./cmd/internal/e2e/faults -run Stress -stress.for 30m
+	$(LONG) ./cmd/internal/e2e/faults -run Stress -stress.for 30m -race
 
 # The real set-up, into bin, and with settings of its own. It needs a C compiler, pip and, once, the network.
 classifier-data: build
@@ -62,7 +63,7 @@ classifier-data: build
 test-classifier: classifier-data
 	@.ci/packages demo
 	PARALLAX_TEST_CLASSIFIER="$(CLASSIFIER)" go test -count=1 -tags classifier ./cmd/parallax-classifier ./cmd/internal/classifier/...
-	PARALLAX_TEST_CLASSIFIER="$(CLASSIFIER)" go test -count=1 -tags classifier ./cmd/internal/e2e -run Classifier
+	PARALLAX_TEST_CLASSIFIER="$(CLASSIFIER)" go test -count=1 -tags classifier ./cmd/internal/e2e/agents -run Classifier
 
 # The go.mod keeps Go's ./... out of it.
 $(VENV)/ready: $(TRAIN)/requirements.txt

@@ -122,3 +122,13 @@ func (w *Workspace) Verify() {
 	w.t.Helper()
 	w.Run("audit", "--verify")
 }
+
+// Refuses runs a parallax command that must end with that exit code and message.
+func (w *Workspace) Refuses(code int, message string, args ...string) Outcome {
+	w.t.Helper()
+	o := w.Try(args...)
+	if o.Code != code || !strings.Contains(o.Stderr, message) {
+		w.t.Fatalf("want exit %d and %q from %v", code, message, o)
+	}
+	return o
+}

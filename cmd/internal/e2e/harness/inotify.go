@@ -4,7 +4,10 @@ import (
 	"bytes"
 	"encoding/binary"
 	"errors"
+	"maps"
 	"path"
+	"slices"
+	"testing"
 
 	"golang.org/x/sys/unix"
 )
@@ -63,5 +66,15 @@ func (w *Watcher) Heard() map[string]bool {
 			}
 			rest = rest[end:]
 		}
+	}
+}
+
+// ExpectEvents waits until the watcher has heard all the wanted events.
+func ExpectEvents(t *testing.T, watcher *Watcher, want ...string) {
+	t.Helper()
+	if !Soon(func() bool {
+		return !slices.ContainsFunc(want, func(event string) bool { return !watcher.Heard()[event] })
+	}) {
+		t.Errorf("want the events %q, heard %q", want, slices.Sorted(maps.Keys(watcher.Heard())))
 	}
 }

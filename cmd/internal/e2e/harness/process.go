@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+	"testing"
 	"time"
 )
 
@@ -96,4 +97,14 @@ func (w *Workspace) Sh(script string) string {
 func (w *Workspace) ShIn(dir, script string) string {
 	w.t.Helper()
 	return w.succeed(w.Start(dir, "sh", "-euc", script).Wait())
+}
+
+// RustTools returns the folder of cargo and rustc. The tests that use it are root's
+// alone, since rustup installs into a home that no other user can read.
+func RustTools(t *testing.T) string {
+	sysroot, err := exec.Command("rustc", "--print", "sysroot").Output()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return strings.TrimSpace(string(sysroot)) + "/bin"
 }

@@ -2,8 +2,12 @@ package harness
 
 import (
 	"encoding/json"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
+
+	"golang.org/x/sys/unix"
 )
 
 // Remarks are the problems or the notes of a report.
@@ -143,3 +147,13 @@ func (w *Workspace) Audited(kind string) (all []string) {
 
 // SkipVerify is for a test that breaks the audit chain on purpose.
 func (w *Workspace) SkipVerify() { w.hasStore = false }
+
+// StoreIsFree reports whether no process has the lock on the store of an unmounted project.
+func StoreIsFree(workspace string) bool {
+	store, err := os.Open(filepath.Join(workspace, ".openparallax"))
+	if err != nil {
+		return true
+	}
+	defer store.Close()
+	return unix.Flock(int(store.Fd()), unix.LOCK_EX|unix.LOCK_NB) == nil
+}

@@ -104,3 +104,8 @@ func (p *Worker) kill() {
 	_ = p.cmd.Process.Kill()
 	_ = p.cmd.Wait()
 }
+
+// Hold is the operation that opens a file and keeps it in slot 1.
+func Hold(path string, flags int) worker.Op {
+	return worker.Op{Kind: worker.Open, Path: path, Flags: flags, Slot: 1}
+}
