@@ -45,6 +45,8 @@ func Watch(ctx context.Context, look func(), files func() []File) {
 	}
 }
 
+// A watcher uses inotify directly, since it must hear of the directories above a file only
+// when they move. With fsnotify, each write to a file in /tmp or $HOME would wake the daemon.
 type watcher struct {
 	events *os.File
 	names  map[int32][]string // that matter in each directory

@@ -2,7 +2,6 @@ package trail
 
 import (
 	"context"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"os"
@@ -20,7 +19,8 @@ const journalDir = "chronicle/journal"
 const pace = 200 * time.Millisecond
 
 // A Bell rings when the audit log or the journal of a store grows, and costs nothing
-// until then. Its watches fire once, so a burst of writes makes one event.
+// until then. Its watches fire once, so a burst of writes makes one event. With
+// fsnotify, which has no such watch, each write to the journal would raise one.
 type Bell struct {
 	store   *os.Root
 	fd      int
@@ -72,18 +72,13 @@ func (b *Bell) Wait(ctx context.Context) (journal bool, _ error) {
 	}
 	defer context.AfterFunc(ctx, func() { _ = b.events.SetReadDeadline(time.Now()) })()
 	var buf [4096]byte
-	n, err := b.events.Read(buf[:])
-	if err != nil {
+	if _, err := b.events.Read(buf[:]); err != nil {
 		return false, errors.Join(ctx.Err(), err)
 	}
-	for rest := buf[:n]; len(rest) > 0; {
-		id, nameSize := binary.NativeEndian.Uint32(rest), binary.NativeEndian.Uint32(rest[12:])
-		journal, rest = journal || int(id) == b.journal, rest[unix.SizeofInotifyEvent+nameSize:]
-	}
-	// The journal's watch has another id if it fired after the read.
+	// The events need no decoding: a watch that has fired has another id when it is set again.
 	former := b.journal
-	err = b.arm()
-	return journal || b.journal != former, err
+	err := b.arm()
+	return b.journal != former, err
 }
 
 // Close frees the bell.
