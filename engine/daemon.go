@@ -198,7 +198,7 @@ func (e *engine) start() (*server, error) {
 	store.Watch(cow.Watch{Everywhere: occupied, Describe: proc.Command, Invalidate: d.invalidate, Changed: e.changedBeneath})
 	dir := e.path()
 	d.mount, err = fusefs.New(dir, store, fusefs.Options{
-		Source: e.folder.ID, AllowOther: d.AllowOther, Guard: d.pipeline, Beneath: d.beneath, Knock: e.answerKnock,
+		Source: e.folder.ID, AllowOther: d.AllowOther, Guard: d.pipeline, Beneath: d.beneath, Ping: e.answerKnock,
 		Cause: func(thread int) *cow.Cause {
 			return d.pipeline.Cause(d.attached.Cause(thread, d.actors.Cause(thread), d.pipeline))
 		},

@@ -37,7 +37,7 @@ func Help(task, id string, input io.Reader) error {
 
 func helpAt(task, dir string, input io.Reader) error {
 	if task == taskEcho {
-		return fusefs.Perform(dir, input)
+		return fusefs.RunEventScript(dir, input)
 	}
 	fd, err := unix.Open(dir, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
 	if err != nil {
@@ -91,7 +91,7 @@ func (d *daemon) refresh(stale cow.Stale) error {
 }
 
 func (d *daemon) echo(events []cow.Event) {
-	if deaf := d.mount.Echo(events, func(script io.Reader) error { return d.help(taskEcho, script) }); deaf != nil {
+	if deaf := d.mount.RaiseEvents(events, func(script io.Reader) error { return d.help(taskEcho, script) }); deaf != nil {
 		slog.Warn("watchers have not been told of a change", "cause", deaf)
 	}
 }

@@ -82,7 +82,7 @@ func (p Place) summon() (Place, error) {
 // knock leaves its call behind if there is no answer. That ends with the process.
 func (p Place) knock() error {
 	answer := make(chan error, 1)
-	go func() { answer <- p.mount.Knock(knockWord(p.stateDir)) }()
+	go func() { answer <- p.mount.Ping(knockWord(p.stateDir)) }()
 	select {
 	case err := <-answer:
 		return err

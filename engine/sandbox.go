@@ -90,7 +90,7 @@ func newSandbox(request *ipc.OpenSandboxRequest, settings config.Sandbox) (*sand
 // openSandbox leaves it to endSandbox to take down what it made, even when it fails.
 func (s *server) openSandbox(b *sandbox, token ipc.Token, socketDir string, settings config.Sandbox) (*ipc.SandboxSession, error) {
 	b.mark, b.before = s.daemon.actors.Confine(b.name, b.otr), s.store.LastID()
-	if err := s.daemon.whileServing(s.daemon.mount.Admit); err != nil {
+	if err := s.daemon.whileServing(s.daemon.mount.IsolateHardLinks); err != nil {
 		return nil, err
 	}
 	home, err := state.Home()

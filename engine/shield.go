@@ -89,7 +89,7 @@ func (e *engine) reconsiderPaths() error {
 	if d.mount == nil {
 		return nil
 	}
-	return d.mount.Reconsider()
+	return d.mount.RefreshIsolation()
 }
 
 // readSmall reads a regular file of the covered tree, and never waits for a pipe.

@@ -8,6 +8,8 @@ import (
 
 	"github.com/moby/sys/mountinfo"
 	"golang.org/x/sys/unix"
+
+	"parallax/fusefs/internal/ops"
 )
 
 // Why a mount cannot be reached by any path.
@@ -103,4 +105,14 @@ func (e Entry) openParent() (parent int, base string, err error) {
 		err = ErrCovered
 	}
 	return -1, "", fmt.Errorf("reach %s: %w", now.Dir, err)
+}
+
+// Ping calls the daemon through its mount, which is the one way to it that nobody can
+// delete. It hands a word to Options.Ping, and waits for as long as the daemon takes.
+// A dead mount fails with ENOTCONN or ECONNABORTED.
+func (e Entry) Ping(word string) error {
+	return e.Reach(func(path string) error {
+		_, err := unix.Lgetxattr(path, ops.PingPrefix+word, nil)
+		return err
+	})
 }

@@ -51,9 +51,9 @@ func New(store *cow.Store, mount func() uint64) *Holders {
 	return &Holders{store: store, mount: mount, locks: newMirror(store.Mirror, mount), refusals: map[string]refusal{}}
 }
 
-// Outlocked reports whether a thread holds a lock that a process beneath the mount holds too,
+// LockConflict reports whether a thread holds a lock that a process beneath the mount holds too,
 // or one that has not kept such a process from writing what the thread relies on.
-func (h *Holders) Outlocked(thread int, what cow.Overwrite, afresh bool) bool {
+func (h *Holders) LockConflict(thread int, what cow.Overwrite, afresh bool) bool {
 	locks, file, denied := h.locks.follow(thread, afresh)
 	if denied {
 		holder, _ := h.holder(h.look([]cow.SharedFile{file}), file, 0)

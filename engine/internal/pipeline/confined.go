@@ -19,8 +19,8 @@ func (p *Pipeline) confined(cause *cow.Cause) bool {
 	return cause.Confined || cause.Key == "" && p.Watching()
 }
 
-// Apart implements fusefs.Guard.
-func (p *Pipeline) Apart(path string) bool {
+// Isolated implements fusefs.Guard.
+func (p *Pipeline) Isolated(path string) bool {
 	j := p.judges.Load()
 	return guarded.File(path) || j.Memory.Is(path) || j.Flow.Labels.Of(path) != shield.LevelPublic || j.readVerdict(path).Decision != shield.Allow
 }

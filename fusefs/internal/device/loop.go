@@ -22,9 +22,9 @@ import (
 const MaxTransfer = 1 << 20
 
 // A request that lasts one or two of these is slow.
-const patience = 3 * time.Millisecond
+const slowAfter = 3 * time.Millisecond
 
-// The opcodes that the loop treats apart. go-fuse does not export them.
+// The opcodes that the loop treats specially. go-fuse does not export them.
 const (
 	opForget    = 2
 	opWrite     = 16
@@ -37,8 +37,8 @@ const (
 // claim one name in it for a file of its own.
 const RootID = 1 << 62
 
-// Phantoms is where the ids begin of nodes that do not exist. No request about one is passed on.
-const Phantoms = 1 << 61
+// FirstFakeID is where the ids begin of nodes that do not exist. No request about one is passed on.
+const FirstFakeID = 1 << 61
 
 // A Loop serves one connection.
 type Loop struct {
@@ -56,7 +56,7 @@ type Loop struct {
 	asleep   atomic.Bool
 	awoke    chan struct{}
 
-	crowding crowding // the reader's
+	backoff backoff // the reader's
 
 	writebacksBegun, writebacksDone atomic.Uint64
 
@@ -65,8 +65,8 @@ type Loop struct {
 
 type buffers struct{ in, out []byte }
 
-// Serve takes over fd, and answers requests until Stop, or the end of the mount.
-func Serve(fd int, protocol *fuse.ProtocolServer) (*Loop, error) {
+// NewLoop takes over fd. Unless it fails, Serve must follow.
+func NewLoop(fd int) (*Loop, error) {
 	stopFD, err := unix.Eventfd(0, unix.EFD_CLOEXEC)
 	if err == nil {
 		err = unix.SetNonblock(fd, true)
@@ -74,11 +74,17 @@ func Serve(fd int, protocol *fuse.ProtocolServer) (*Loop, error) {
 	if err != nil {
 		return nil, errors.Join(err, unix.Close(fd))
 	}
-	l := &Loop{fd: fd, stopFD: stopFD, protocol: protocol, done: make(chan struct{}), awoke: make(chan struct{}, 1)}
+	l := &Loop{fd: fd, stopFD: stopFD, done: make(chan struct{}), awoke: make(chan struct{}, 1)}
 	l.buffers.New = func() any {
 		const headers = 4096
 		return &buffers{make([]byte, MaxTransfer+headers), make([]byte, MaxTransfer+headers)}
 	}
+	return l, nil
+}
+
+// Serve starts to answer requests, until Stop or the end of the mount.
+func (l *Loop) Serve(protocol *fuse.ProtocolServer) {
+	l.protocol = protocol
 	l.readers.Go(l.read)
 	l.readers.Go(l.watch)
 	go func() {
@@ -89,7 +95,6 @@ func Serve(fd int, protocol *fuse.ProtocolServer) (*Loop, error) {
 		l.fd, l.stopFD = -1, -1
 		close(l.done)
 	}()
-	return l, nil
 }
 
 // Done is closed once no request is being answered and none will be.
@@ -130,17 +135,17 @@ func (l *Loop) read() {
 		l.current.Store(number)
 		header := (*fuse.InHeader)(unsafe.Pointer(&request[0]))
 		if header.Opcode == opFsync || header.Opcode == opFsyncDir {
-			l.relieve(number)
+			l.handOver(number)
 		}
 		l.answer(header, request, b.out)
 		if !l.current.CompareAndSwap(number, 0) {
-			return // relieved
+			return // another reader has taken over
 		}
 	}
 }
 
-// relieve starts a new reader, if the present one is still at that request.
-func (l *Loop) relieve(number uint64) {
+// handOver starts a new reader, if the present one is still at that request.
+func (l *Loop) handOver(number uint64) {
 	if l.current.CompareAndSwap(number, 0) {
 		l.readers.Go(l.read)
 	}
@@ -153,17 +158,17 @@ func (l *Loop) wakeWatcher() {
 	}
 }
 
-// watch relieves a reader that is held up, and sleeps while the reader does.
+// watch replaces a reader that is held up, and sleeps while the reader does.
 func (l *Loop) watch() {
 	var seen uint64
 	for !l.stopped.Load() {
 		if l.asleep.Load() {
 			<-l.awoke
 		}
-		time.Sleep(patience)
+		time.Sleep(slowAfter)
 		number := l.current.Load()
 		if number != 0 && number == seen {
-			l.relieve(number)
+			l.handOver(number)
 		}
 		seen = number
 	}
@@ -177,7 +182,7 @@ func (l *Loop) answer(header *fuse.InHeader, request, out []byte) {
 		l.writebacksBegun.Add(1)
 		defer l.writebacksDone.Add(1)
 	}
-	if header.NodeId >= Phantoms {
+	if header.NodeId >= FirstFakeID {
 		if header.Opcode != opForget {
 			_, _ = unix.Write(l.fd, message(header.Unique, -int32(unix.ENODATA), nil))
 		}

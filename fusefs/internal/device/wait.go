@@ -9,23 +9,23 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-const spin = 300 * time.Microsecond // how long the reader looks before it sleeps
+const spin = 300 * time.Microsecond // how long the reader polls before it sleeps
 
 // A reader that has yielded its CPU to a busy program waits for that one's turn to end,
 // while one that sleeps is woken ahead of it. So after such a wait the reader does not
-// look for a while, and for ever longer if the next comes soon.
-type crowding struct {
+// poll for a while, and for ever longer if the next comes soon.
+type backoff struct {
 	until time.Time
 	pause time.Duration
 }
 
-func (c *crowding) note(now time.Time) {
+func (b *backoff) note(now time.Time) {
 	const shortest, longest, soon = 10 * time.Millisecond, 3 * time.Second, 10 * time.Millisecond
-	if now.Sub(c.until) > soon+c.pause/4 {
-		c.pause = 0
+	if now.Sub(b.until) > soon+b.pause/4 {
+		b.pause = 0
 	}
-	c.pause = min(max(4*c.pause, shortest), longest)
-	c.until = now.Add(c.pause)
+	b.pause = min(max(4*b.pause, shortest), longest)
+	b.until = now.Add(b.pause)
 }
 
 // next returns the next request. Only the present reader calls it.
@@ -36,7 +36,7 @@ func (l *Loop) next(buf []byte) ([]byte, error) {
 		n, _, errno := unix.RawSyscall(unix.SYS_READ, uintptr(l.fd), uintptr(unsafe.Pointer(&buf[0])), uintptr(len(buf)))
 		now := time.Now()
 		if !yielded.IsZero() && now.Sub(yielded) > time.Millisecond {
-			l.crowding.note(now)
+			l.backoff.note(now)
 		}
 		yielded = time.Time{}
 		switch {
@@ -45,7 +45,7 @@ func (l *Loop) next(buf []byte) ([]byte, error) {
 		case errors.Is(errno, unix.EINTR), errors.Is(errno, unix.ENOENT): // the request was withdrawn
 		case !errors.Is(errno, unix.EAGAIN):
 			return nil, errno
-		case runtime.NumCPU() == 1 || now.Sub(idleSince) > spin || now.Before(l.crowding.until):
+		case runtime.NumCPU() == 1 || now.Sub(idleSince) > spin || now.Before(l.backoff.until):
 			l.sleep()
 		default:
 			yielded = now

@@ -1,41 +1,26 @@
-package fusefs
+package ops
 
 import (
 	"github.com/hanwen/go-fuse/v2/fuse"
 	"golang.org/x/sys/unix"
 
 	"parallax/cow"
+	"parallax/fusefs/internal/nodes"
 )
 
-// blockSize is the size of write that files recommend. Buffered writers go by it, and each write is a round trip.
-const blockSize = 64 << 10
-
-func fillAttr(out *fuse.Attr, st *unix.Stat_t) {
-	*out = fuse.Attr{
-		Ino: st.Ino, Size: uint64(st.Size), Blocks: uint64(st.Blocks), Blksize: uint32(st.Blksize),
-		Mode: st.Mode, Nlink: uint32(st.Nlink), Owner: fuse.Owner{Uid: st.Uid, Gid: st.Gid}, Rdev: uint32(st.Rdev),
-		Atime: uint64(st.Atim.Sec), Atimensec: uint32(st.Atim.Nsec),
-		Mtime: uint64(st.Mtim.Sec), Mtimensec: uint32(st.Mtim.Nsec),
-		Ctime: uint64(st.Ctim.Sec), Ctimensec: uint32(st.Ctim.Nsec),
-	}
-	if st.Mode&unix.S_IFMT == unix.S_IFREG {
-		out.Blksize = max(out.Blksize, blockSize)
-	}
-}
-
-func (fs *fileSystem) GetAttr(_ <-chan struct{}, in *fuse.GetAttrIn, out *fuse.AttrOut) fuse.Status {
+func (fs *FS) GetAttr(_ <-chan struct{}, in *fuse.GetAttrIn, out *fuse.AttrOut) fuse.Status {
 	var st unix.Stat_t
-	err := fs.store.Stat(fs.inode(in.NodeId), &st)
-	out.AttrValid = cacheSeconds
-	fillAttr(&out.Attr, &st)
+	err := fs.store.Stat(fs.nodes.Inode(in.NodeId), &st)
+	out.AttrValid = nodes.CacheSeconds
+	nodes.FillAttr(&out.Attr, &st)
 	return fs.status(err)
 }
 
-func (fs *fileSystem) SetAttr(cancel <-chan struct{}, in *fuse.SetAttrIn, out *fuse.AttrOut) fuse.Status {
-	if fs.echo.isHelper(&in.InHeader) {
+func (fs *FS) SetAttr(cancel <-chan struct{}, in *fuse.SetAttrIn, out *fuse.AttrOut) fuse.Status {
+	if fs.events.IsHelper(&in.InHeader) {
 		return fs.GetAttr(cancel, &fuse.GetAttrIn{InHeader: in.InHeader}, out)
 	}
-	n := fs.inode(in.NodeId)
+	n := fs.nodes.Inode(in.NodeId)
 	var st unix.Stat_t
 	size, resized := in.GetSize()
 	status := fs.mutate(&in.InHeader, target{written: n, Detail: Detail{AttrsOnly: !resized, Emptied: resized && size == 0}}, func(tx *cow.Tx) error {
@@ -44,12 +29,12 @@ func (fs *fileSystem) SetAttr(cancel <-chan struct{}, in *fuse.SetAttrIn, out *f
 		}
 		return tx.Stat(n, &st)
 	})
-	out.AttrValid = cacheSeconds
-	fillAttr(&out.Attr, &st)
+	out.AttrValid = nodes.CacheSeconds
+	nodes.FillAttr(&out.Attr, &st)
 	return status
 }
 
-func (fs *fileSystem) setAttr(tx *cow.Tx, n *cow.Inode, in *fuse.SetAttrIn) error {
+func (fs *FS) setAttr(tx *cow.Tx, n *cow.Inode, in *fuse.SetAttrIn) error {
 	const (
 		owner = fuse.FATTR_UID | fuse.FATTR_GID
 		times = fuse.FATTR_ATIME | fuse.FATTR_MTIME
@@ -111,14 +96,14 @@ func keepingSetID(tx *cow.Tx, n *cow.Inode, write func() error) error {
 	return err
 }
 
-func (fs *fileSystem) Readlink(_ <-chan struct{}, in *fuse.InHeader) ([]byte, fuse.Status) {
-	target, err := fs.store.Readlink(fs.inode(in.NodeId))
+func (fs *FS) Readlink(_ <-chan struct{}, in *fuse.InHeader) ([]byte, fuse.Status) {
+	target, err := fs.store.Readlink(fs.nodes.Inode(in.NodeId))
 	return []byte(target), fs.status(err)
 }
 
-func (fs *fileSystem) StatFs(_ <-chan struct{}, in *fuse.InHeader, out *fuse.StatfsOut) fuse.Status {
+func (fs *FS) StatFs(_ <-chan struct{}, in *fuse.InHeader, out *fuse.StatfsOut) fuse.Status {
 	var st unix.Statfs_t
-	err := fs.store.Statfs(fs.inode(in.NodeId), &st)
+	err := fs.store.Statfs(fs.nodes.Inode(in.NodeId), &st)
 	*out = fuse.StatfsOut{
 		Blocks: st.Blocks, Bfree: st.Bfree, Bavail: st.Bavail, Files: st.Files, Ffree: st.Ffree,
 		Bsize: uint32(st.Bsize), Frsize: uint32(st.Frsize), NameLen: uint32(st.Namelen),

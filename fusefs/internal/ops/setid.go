@@ -1,4 +1,4 @@
-package fusefs
+package ops
 
 import (
 	"fmt"
@@ -14,7 +14,7 @@ import (
 
 // setNothing answers a SETATTR that sets nothing. That is chown(-1, -1), and also how
 // the kernel asks, before a write or a fallocate, that set-id bits be dropped.
-func (fs *fileSystem) setNothing(tx *cow.Tx, n *cow.Inode, caller fuse.Caller) error {
+func (fs *FS) setNothing(tx *cow.Tx, n *cow.Inode, caller fuse.Caller) error {
 	var st unix.Stat_t
 	if err := tx.Stat(n, &st); err != nil {
 		return err

@@ -1,10 +1,11 @@
-package fusefs
+package notify
 
 import (
 	"bytes"
 	"crypto/rand"
 	"encoding/gob"
 	"io"
+	"os"
 	"strconv"
 	"strings"
 	"sync"
@@ -15,15 +16,16 @@ import (
 
 	"parallax/cow"
 	"parallax/fusefs/internal/device"
+	"parallax/fusefs/internal/nodes"
 )
 
 // The kernel raises inotify events only for calls that pass through it. So to tell
 // watchers of a rollback, a helper process makes the calls that would have had the
-// same effect, and the mount pretends to carry them out.
+// same effect, and the mount fakes their results.
 //
 // Before each, the helper asks for an extended attribute whose name is a secret and
-// the number of the step. That tells the mount which thread to humour, and tells the
-// helper that it will be.
+// the number of the step. That tells the mount whose calls to fake, and tells the
+// helper that they will be faked.
 
 // A verb is what the helper does to a path.
 type verb uint8
@@ -51,20 +53,30 @@ type step struct {
 	faked   bool // the kernel has been told that it is still there
 }
 
-type echo struct {
+// Events raises inotify events.
+type Events struct {
+	store *cow.Store
+	nodes *nodes.Table
+	owner fuse.Owner // of the files that are faked
+
 	running  sync.Mutex
 	script   atomic.Pointer[script]
 	thread   atomic.Uint32
 	step     atomic.Pointer[step]
-	phantoms atomic.Uint64
+	lastFake atomic.Uint64
 }
 
-// Echo raises inotify events for changes whose caches have been dropped. It calls run,
-// which must have Perform read the script in another process.
-func (m *Mount) Echo(events []cow.Event, run func(script io.Reader) error) error {
+// NewEvents returns the Events of one mount.
+func NewEvents(store *cow.Store, table *nodes.Table) *Events {
+	return &Events{store: store, nodes: table, owner: fuse.Owner{Uid: uint32(os.Geteuid()), Gid: uint32(os.Getegid())}}
+}
+
+// Raise tells watchers of changes whose caches have been dropped. It calls run, which
+// must have RunScript read the script in another process.
+func (e *Events) Raise(events []cow.Event, run func(script io.Reader) error) error {
 	s := &script{Secret: "security.parallax." + rand.Text() + "."}
 	for _, event := range events {
-		s.Steps = append(s.Steps, m.fs.stepsFor(event)...)
+		s.Steps = append(s.Steps, e.stepsFor(event)...)
 	}
 	if len(s.Steps) == 0 {
 		return nil
@@ -73,7 +85,6 @@ func (m *Mount) Echo(events []cow.Event, run func(script io.Reader) error) error
 	if err := gob.NewEncoder(&encoded).Encode(s); err != nil {
 		return err
 	}
-	e := &m.fs.echo
 	e.running.Lock()
 	defer e.running.Unlock()
 	e.script.Store(s)
@@ -83,12 +94,12 @@ func (m *Mount) Echo(events []cow.Event, run func(script io.Reader) error) error
 }
 
 // stepsFor passes over what the kernel does not know, as nobody can be watching that.
-func (fs *fileSystem) stepsFor(event cow.Event) (steps []step) {
+func (e *Events) stepsFor(event cow.Event) (steps []step) {
 	add := func(verb verb, kind uint32) {
 		steps = append(steps, step{Verb: verb, Path: event.Path, Type: kind, name: event.Name, deleted: event.Deleted})
 	}
-	known := event.Is != nil && fs.knows(event.Is)
-	if fs.knows(event.Name.Dir) {
+	known := event.Is != nil && e.nodes.Knows(event.Is)
+	if e.nodes.Knows(event.Name.Dir) {
 		if event.Removed != 0 {
 			add(verbRemove, event.Removed)
 		}
@@ -105,8 +116,8 @@ func (fs *fileSystem) stepsFor(event cow.Event) (steps []step) {
 	return steps
 }
 
-// greet reports whether a request for an attribute is the helper's, before a step.
-func (e *echo) greet(in *fuse.InHeader, attribute string) bool {
+// BeginStep reports whether a request for an attribute is the helper's, before a step.
+func (e *Events) BeginStep(in *fuse.InHeader, attribute string) bool {
 	s := e.script.Load()
 	if s == nil || in.Pid == 0 {
 		return false
@@ -121,25 +132,26 @@ func (e *echo) greet(in *fuse.InHeader, attribute string) bool {
 	return true
 }
 
-func (e *echo) isHelper(in *fuse.InHeader) bool { return in.Pid != 0 && in.Pid == e.thread.Load() }
+// IsHelper reports whether a request comes from the helper, and so must change nothing.
+func (e *Events) IsHelper(in *fuse.InHeader) bool { return in.Pid != 0 && in.Pid == e.thread.Load() }
 
-// pretendLookup answers as if the helper's step were yet to happen. Nobody else gets
+// FakeLookup answers as if the helper's step were yet to happen. Nobody else gets
 // the same answer, as it is not to be cached.
-func (fs *fileSystem) pretendLookup(name cow.Name, out *fuse.EntryOut) (status fuse.Status, pretended bool) {
-	switch s := fs.echo.step.Load(); {
+func (e *Events) FakeLookup(name cow.Name, out *fuse.EntryOut) (status fuse.Status, faked bool) {
+	switch s := e.step.Load(); {
 	case s.name != name:
 	case s.Verb == verbCreate:
 		return fuse.ENOENT, true
 	case s.Verb == verbRemove:
 		s.faked = true
-		out.NodeId, out.Attr = device.Phantoms+fs.echo.phantoms.Add(1), fuse.Attr{Mode: s.Type, Owner: fuse.Owner{Uid: fs.uid, Gid: fs.gid}}
+		out.NodeId, out.Attr = device.FirstFakeID+e.lastFake.Add(1), fuse.Attr{Mode: s.Type, Owner: e.owner}
 		// With the inode itself, those who watch that hear of it too.
-		if s.deleted != nil && fs.borrow(s.deleted) {
+		if s.deleted != nil && e.nodes.Hold(s.deleted) {
 			var st unix.Stat_t
-			if err := fs.store.Stat(s.deleted, &st); err == nil && st.Nlink == 0 {
-				fillAttr(&out.Attr, &st)
+			if err := e.store.Stat(s.deleted, &st); err == nil && st.Nlink == 0 {
+				nodes.FillAttr(&out.Attr, &st)
 			} else if !s.deleted.IsDir() {
-				fs.Forget(s.deleted.ID(), 1)
+				e.nodes.Forget(s.deleted.ID(), 1)
 				return fuse.OK, true
 			}
 			out.NodeId = s.deleted.ID()
@@ -149,8 +161,9 @@ func (fs *fileSystem) pretendLookup(name cow.Name, out *fuse.EntryOut) (status f
 	return fuse.OK, false
 }
 
-// pretendRemove refuses if the kernel did not ask first, and so has the file that is there now.
-func (e *echo) pretendRemove() fuse.Status {
+// FakeRemove answers the helper's unlink or rmdir. It refuses if the kernel did not ask first,
+// and so has the file that is there now.
+func (e *Events) FakeRemove() fuse.Status {
 	if e.step.Load().faked {
 		return fuse.OK
 	}

@@ -1,4 +1,4 @@
-package fusefs
+package ops
 
 import (
 	"github.com/hanwen/go-fuse/v2/fuse"
@@ -9,20 +9,20 @@ import (
 
 // Create is refused once, and the kernel sends MKNOD from then on. A file that came
 // of a CREATE would cost a RELEASE, until some other file has been opened.
-func (*fileSystem) Create(<-chan struct{}, *fuse.CreateIn, string, *fuse.CreateOut) fuse.Status {
+func (*FS) Create(<-chan struct{}, *fuse.CreateIn, string, *fuse.CreateOut) fuse.Status {
 	return fuse.ENOSYS
 }
 
-func (fs *fileSystem) Tmpfile(_ <-chan struct{}, in *fuse.CreateIn, out *fuse.CreateOut) fuse.Status {
+func (fs *FS) Tmpfile(_ <-chan struct{}, in *fuse.CreateIn, out *fuse.CreateOut) fuse.Status {
 	out.OpenFlags = fuse.FOPEN_KEEP_CACHE
 	return fs.make(&in.InHeader, "", cow.Spec{Mode: unix.S_IFREG | in.Mode&0o7777}, in.Umask, &out.EntryOut)
 }
 
-func (fs *fileSystem) Mkdir(_ <-chan struct{}, in *fuse.MkdirIn, base string, out *fuse.EntryOut) fuse.Status {
+func (fs *FS) Mkdir(_ <-chan struct{}, in *fuse.MkdirIn, base string, out *fuse.EntryOut) fuse.Status {
 	return fs.make(&in.InHeader, base, cow.Spec{Mode: unix.S_IFDIR | in.Mode&0o7777}, in.Umask, out)
 }
 
-func (fs *fileSystem) Mknod(_ <-chan struct{}, in *fuse.MknodIn, base string, out *fuse.EntryOut) fuse.Status {
+func (fs *FS) Mknod(_ <-chan struct{}, in *fuse.MknodIn, base string, out *fuse.EntryOut) fuse.Status {
 	status := fs.make(&in.InHeader, base, cow.Spec{Mode: in.Mode, Device: uint64(in.Rdev)}, in.Umask, out)
 	if status == fuse.Status(unix.EEXIST) && in.Mode&unix.S_IFMT == unix.S_IFREG {
 		return fuse.Status(unix.ESTALE) // a rollback just brought it back; the kernel looks again
@@ -30,23 +30,23 @@ func (fs *fileSystem) Mknod(_ <-chan struct{}, in *fuse.MknodIn, base string, ou
 	return status
 }
 
-func (fs *fileSystem) Symlink(_ <-chan struct{}, in *fuse.InHeader, target, base string, out *fuse.EntryOut) fuse.Status {
+func (fs *FS) Symlink(_ <-chan struct{}, in *fuse.InHeader, target, base string, out *fuse.EntryOut) fuse.Status {
 	return fs.make(in, base, cow.Spec{Mode: unix.S_IFLNK | 0o777, Target: target}, 0, out)
 }
 
 // make creates an inode as its caller would have. With no base, it has no name.
-func (fs *fileSystem) make(in *fuse.InHeader, base string, spec cow.Spec, umask uint32, out *fuse.EntryOut) fuse.Status {
+func (fs *FS) make(in *fuse.InHeader, base string, spec cow.Spec, umask uint32, out *fuse.EntryOut) fuse.Status {
 	const setID = unix.S_ISUID | unix.S_ISGID
 	// Without root we cannot give a file away. Root, as in a container, can use ours.
 	if fs.uid != 0 && in.Uid != fs.uid && in.Uid != 0 {
 		return fuse.EPERM
 	}
 	name := fs.name(in.NodeId, base)
-	if fs.echo.isHelper(in) {
+	if fs.events.IsHelper(in) {
 		return fs.lookup(in, name, out)
 	}
 	what := target{op: OpCreate, name: name, made: spec.Mode & unix.S_IFMT, Detail: Detail{Data: []byte(spec.Target)}}
-	return fs.enter(in, what, out, func(tx *cow.Tx, st *unix.Stat_t) (n *cow.Inode, err error) {
+	return fs.mutateEntry(in, what, out, func(tx *cow.Tx, st *unix.Stat_t) (n *cow.Inode, err error) {
 		if spec.Mode&umask != 0 && !tx.HasXattr(name.Dir, "system.posix_acl_default") {
 			spec.Mode &^= umask
 		}
@@ -67,7 +67,7 @@ func (fs *fileSystem) make(in *fuse.InHeader, base string, spec cow.Spec, umask 
 }
 
 // giveAway makes the new inode n its creator's, and then sets its set-id bits.
-func (fs *fileSystem) giveAway(tx *cow.Tx, dir, n *cow.Inode, owner fuse.Owner, setID uint32, st *unix.Stat_t) error {
+func (fs *FS) giveAway(tx *cow.Tx, dir, n *cow.Inode, owner fuse.Owner, setID uint32, st *unix.Stat_t) error {
 	var parent unix.Stat_t
 	if err := tx.Stat(dir, &parent); err != nil {
 		return err
@@ -89,8 +89,8 @@ func (fs *fileSystem) giveAway(tx *cow.Tx, dir, n *cow.Inode, owner fuse.Owner, 
 	return tx.Stat(n, st)
 }
 
-// enter runs a change that yields a reference, and hands that to the kernel.
-func (fs *fileSystem) enter(in *fuse.InHeader, what target, out *fuse.EntryOut, change func(*cow.Tx, *unix.Stat_t) (*cow.Inode, error)) fuse.Status {
+// mutateEntry runs a change that yields a reference, and hands that to the kernel.
+func (fs *FS) mutateEntry(in *fuse.InHeader, what target, out *fuse.EntryOut, change func(*cow.Tx, *unix.Stat_t) (*cow.Inode, error)) fuse.Status {
 	var st unix.Stat_t
 	var n *cow.Inode
 	status := fs.mutate(in, what, func(tx *cow.Tx) (err error) {
@@ -104,7 +104,7 @@ func (fs *fileSystem) enter(in *fuse.InHeader, what target, out *fuse.EntryOut, 
 		fs.cleared.add(int(in.Pid), n)
 	}
 	if status.Ok() {
-		fs.hand(in, n, &st, out)
+		fs.addNode(in, n, &st, out)
 	}
 	return status
 }

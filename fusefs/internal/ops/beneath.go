@@ -1,4 +1,4 @@
-package fusefs
+package ops
 
 import (
 	"slices"
@@ -11,16 +11,16 @@ import (
 // Beneath knows of the processes that use the covered files directly. Its methods are
 // called with no lock held. The thread is the caller's, or 0.
 type Beneath interface {
-	// Outlocked reports whether the caller relies on a lock that one of them holds too, or
+	// LockConflict reports whether the caller relies on a lock that one of them holds too, or
 	// may have used to write a file that the caller had read.
 	// Unless afresh is set, it may go by what it found a moment ago.
-	Outlocked(thread int, what cow.Overwrite, afresh bool) bool
+	LockConflict(thread int, what cow.Overwrite, afresh bool) bool
 	// Holds reports whether one of them relies on any of these files staying as it is.
 	Holds(thread int, files []cow.SharedFile) bool
 }
 
 // endangers reports whether a change could damage what a process beneath the mount is using.
-func (fs *fileSystem) endangers(thread int, what target) bool {
+func (fs *FS) endangers(thread int, what target) bool {
 	if fs.beneath == nil {
 		return false
 	}
@@ -30,7 +30,7 @@ func (fs *fileSystem) endangers(thread int, what target) bool {
 	}
 	database := fs.store.InDatabase(overwritten, what.name, what.to)
 	lost := cow.Overwrite{Inode: overwritten, Name: what.to}
-	if thread != 0 && fs.store.Occupied() && fs.beneath.Outlocked(thread, lost, database || fs.store.Contested(lost)) {
+	if thread != 0 && fs.store.Occupied() && fs.beneath.LockConflict(thread, lost, database || fs.store.Contested(lost)) {
 		return true
 	}
 	if !database && (what.op == OpCreate || what.op == "" && (overwritten == nil || fs.cleared.has(thread, overwritten))) {

@@ -1,4 +1,4 @@
-package fusefs
+package ops
 
 import (
 	"path"
@@ -8,28 +8,29 @@ import (
 	"golang.org/x/sys/unix"
 
 	"parallax/cow"
+	"parallax/fusefs/internal/nodes"
 )
 
-func (fs *fileSystem) Lookup(_ <-chan struct{}, in *fuse.InHeader, base string, out *fuse.EntryOut) fuse.Status {
+func (fs *FS) Lookup(_ <-chan struct{}, in *fuse.InHeader, base string, out *fuse.EntryOut) fuse.Status {
 	name := fs.name(in.NodeId, base)
-	if fs.echo.isHelper(in) {
-		if status, pretended := fs.pretendLookup(name, out); pretended {
+	if fs.events.IsHelper(in) {
+		if status, faked := fs.events.FakeLookup(name, out); faked {
 			return status
 		}
 	}
 	status := fs.lookup(in, name, out)
 	if status == fuse.ENOENT {
-		out.EntryValid = cacheSeconds // node 0 is an absence that the kernel may remember
+		out.EntryValid = nodes.CacheSeconds // node 0 is an absence that the kernel may remember
 		return fuse.OK
 	}
 	return status
 }
 
-func (fs *fileSystem) lookup(caller *fuse.InHeader, name cow.Name, out *fuse.EntryOut) fuse.Status {
+func (fs *FS) lookup(caller *fuse.InHeader, name cow.Name, out *fuse.EntryOut) fuse.Status {
 	var st unix.Stat_t
 	n, err := fs.store.Lookup(name, &st)
 	if err == nil {
-		fs.hand(caller, n, &st, out)
+		fs.addNode(caller, n, &st, out)
 	}
 	return fs.status(err)
 }
@@ -40,12 +41,12 @@ func dirEntry(e cow.Dirent) fuse.DirEntry {
 	return fuse.DirEntry{Name: e.Name, Ino: e.Ino, Mode: e.Type, Off: e.Next}
 }
 
-func (fs *fileSystem) ReadDir(_ <-chan struct{}, in *fuse.ReadIn, out *fuse.DirEntryList) fuse.Status {
+func (fs *FS) ReadDir(_ <-chan struct{}, in *fuse.ReadIn, out *fuse.DirEntryList) fuse.Status {
 	return fs.readDir(in, out, func(e cow.Dirent, _ lookupFunc) bool { return out.AddDirEntry(dirEntry(e)) })
 }
 
-func (fs *fileSystem) ReadDirPlus(_ <-chan struct{}, in *fuse.ReadIn, out *fuse.DirEntryList) fuse.Status {
-	_, paths := fs.store.Names(fs.inode(in.NodeId), false)
+func (fs *FS) ReadDirPlus(_ <-chan struct{}, in *fuse.ReadIn, out *fuse.DirEntryList) fuse.Status {
+	_, paths := fs.store.Names(fs.nodes.Inode(in.NodeId), false)
 	dir := strings.Join(paths, "")
 	return fs.readDir(in, out, func(e cow.Dirent, lookup lookupFunc) bool {
 		entry := out.AddDirLookupEntry(dirEntry(e))
@@ -57,9 +58,9 @@ func (fs *fileSystem) ReadDirPlus(_ <-chan struct{}, in *fuse.ReadIn, out *fuse.
 		if n, err := lookup(&st); err == nil {
 			// A name that the kernel may not remember is looked up again by whoever uses it.
 			if fs.guard != nil && n.Type() == unix.S_IFREG {
-				fs.introduceFile(n, &st, entry, st.Nlink > 1 && fs.guard.Watching() || fs.guard.Apart(path.Join(dir, e.Name)))
+				fs.addSharedFile(n, &st, entry, st.Nlink > 1 && fs.guard.Watching() || fs.guard.Isolated(path.Join(dir, e.Name)))
 			} else {
-				fs.introduce(n, &st, entry)
+				fs.nodes.Add(n, &st, entry)
 			}
 			out.FixMode(st.Mode)
 		}
@@ -67,51 +68,51 @@ func (fs *fileSystem) ReadDirPlus(_ <-chan struct{}, in *fuse.ReadIn, out *fuse.
 	})
 }
 
-func (fs *fileSystem) readDir(in *fuse.ReadIn, out *fuse.DirEntryList, each func(cow.Dirent, lookupFunc) bool) fuse.Status {
-	err := fs.store.ReadDir(fs.inode(in.NodeId), in.Offset, each)
+func (fs *FS) readDir(in *fuse.ReadIn, out *fuse.DirEntryList, each func(cow.Dirent, lookupFunc) bool) fuse.Status {
+	err := fs.store.ReadDir(fs.nodes.Inode(in.NodeId), in.Offset, each)
 	if len(out.Bytes()) > 0 {
 		return fuse.OK // the kernel must have the references that were handed out
 	}
 	return fs.status(err)
 }
 
-func (fs *fileSystem) Link(_ <-chan struct{}, in *fuse.LinkIn, base string, out *fuse.EntryOut) fuse.Status {
-	n, name := fs.inode(in.Oldnodeid), fs.name(in.NodeId, base)
+func (fs *FS) Link(_ <-chan struct{}, in *fuse.LinkIn, base string, out *fuse.EntryOut) fuse.Status {
+	n, name := fs.nodes.Inode(in.Oldnodeid), fs.name(in.NodeId, base)
 	what := target{written: n, through: in.Oldnodeid, op: OpCreate, name: name, made: n.Type(), Detail: Detail{Linked: true}}
-	return fs.enter(&in.InHeader, what, out, func(tx *cow.Tx, st *unix.Stat_t) (*cow.Inode, error) {
+	return fs.mutateEntry(&in.InHeader, what, out, func(tx *cow.Tx, st *unix.Stat_t) (*cow.Inode, error) {
 		if err := tx.Link(n, name); err != nil {
 			return nil, err
 		}
-		fs.named(tx, name, name)
+		fs.isolateRenamed(tx, name, name)
 		return n, tx.Stat(n, st)
 	})
 }
 
-func (fs *fileSystem) Unlink(_ <-chan struct{}, in *fuse.InHeader, base string) fuse.Status {
+func (fs *FS) Unlink(_ <-chan struct{}, in *fuse.InHeader, base string) fuse.Status {
 	return fs.remove(in, base, false)
 }
 
-func (fs *fileSystem) Rmdir(_ <-chan struct{}, in *fuse.InHeader, base string) fuse.Status {
+func (fs *FS) Rmdir(_ <-chan struct{}, in *fuse.InHeader, base string) fuse.Status {
 	return fs.remove(in, base, true)
 }
 
-func (fs *fileSystem) remove(in *fuse.InHeader, base string, dir bool) fuse.Status {
-	if fs.echo.isHelper(in) {
-		return fs.echo.pretendRemove()
+func (fs *FS) remove(in *fuse.InHeader, base string, dir bool) fuse.Status {
+	if fs.events.IsHelper(in) {
+		return fs.events.FakeRemove()
 	}
 	name := fs.name(in.NodeId, base)
 	return fs.mutate(in, target{op: OpRemove, name: name}, func(tx *cow.Tx) error { return tx.Remove(name, dir) })
 }
 
-func (fs *fileSystem) Rename(_ <-chan struct{}, in *fuse.RenameIn, from, to string) fuse.Status {
+func (fs *FS) Rename(_ <-chan struct{}, in *fuse.RenameIn, from, to string) fuse.Status {
 	what := target{op: OpMove, name: fs.name(in.NodeId, from), to: fs.name(in.Newdir, to), exchange: in.Flags&unix.RENAME_EXCHANGE != 0}
 	return fs.mutate(&in.InHeader, what, func(tx *cow.Tx) error {
 		if err := tx.Rename(what.name, what.to, uint(in.Flags)); err != nil {
 			return err
 		}
-		fs.named(tx, what.name, what.to)
+		fs.isolateRenamed(tx, what.name, what.to)
 		if what.exchange {
-			fs.named(tx, what.to, what.name)
+			fs.isolateRenamed(tx, what.to, what.name)
 		}
 		return nil
 	})

@@ -1,4 +1,4 @@
-package fusefs
+package notify
 
 import (
 	"encoding/gob"
@@ -12,10 +12,10 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Perform is the helper's part of Echo, on the mount at dir. It passes over a step
+// RunScript is the helper's part of Raise, on the mount at dir. It passes over a step
 // that fails, as for lack of permission, and makes no call that the mount has not
-// agreed to pretend.
-func Perform(dir string, encoded io.Reader) error {
+// agreed to fake.
+func RunScript(dir string, encoded io.Reader) error {
 	var s script
 	if err := gob.NewDecoder(encoded).Decode(&s); err != nil {
 		return err
@@ -34,7 +34,7 @@ func Perform(dir string, encoded io.Reader) error {
 		// Through the very directory, so that the answer is from the mount that gets the call.
 		_, err = unix.Getxattr("/proc/self/fd/"+strconv.Itoa(parent), s.Secret+strconv.Itoa(i), nil)
 		if err == nil {
-			step.perform(parent, path.Base(step.Path))
+			step.run(parent, path.Base(step.Path))
 		}
 		if err := unix.Close(parent); err != nil {
 			return err
@@ -57,7 +57,7 @@ func openDir(root int, dir string) (int, error) {
 	return fd, err
 }
 
-func (s step) perform(dir int, base string) {
+func (s step) run(dir int, base string) {
 	switch {
 	case s.Verb == verbLook:
 		_ = unix.Statx(dir, base, unix.AT_SYMLINK_NOFOLLOW|unix.AT_STATX_FORCE_SYNC, unix.STATX_SIZE, new(unix.Statx_t))

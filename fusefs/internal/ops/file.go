@@ -1,4 +1,4 @@
-package fusefs
+package ops
 
 import (
 	"github.com/hanwen/go-fuse/v2/fuse"
@@ -8,19 +8,19 @@ import (
 )
 
 // Open, like OpenDir and Flush, is refused once, and the kernel never asks again.
-func (*fileSystem) Open(<-chan struct{}, *fuse.OpenIn, *fuse.OpenOut) fuse.Status { return fuse.ENOSYS }
+func (*FS) Open(<-chan struct{}, *fuse.OpenIn, *fuse.OpenOut) fuse.Status { return fuse.ENOSYS }
 
-func (*fileSystem) OpenDir(<-chan struct{}, *fuse.OpenIn, *fuse.OpenOut) fuse.Status {
+func (*FS) OpenDir(<-chan struct{}, *fuse.OpenIn, *fuse.OpenOut) fuse.Status {
 	return fuse.ENOSYS
 }
 
-func (*fileSystem) Flush(<-chan struct{}, *fuse.FlushIn) fuse.Status { return fuse.ENOSYS }
+func (*FS) Flush(<-chan struct{}, *fuse.FlushIn) fuse.Status { return fuse.ENOSYS }
 
-func (fs *fileSystem) Read(_ <-chan struct{}, in *fuse.ReadIn, buf []byte) (fuse.ReadResult, fuse.Status) {
+func (fs *FS) Read(_ <-chan struct{}, in *fuse.ReadIn, buf []byte) (fuse.ReadResult, fuse.Status) {
 	if !fs.mayRead(in.NodeId) {
 		return nil, fuse.EACCES
 	}
-	size, err := fs.store.ReadAt(fs.inode(in.NodeId), buf, int64(in.Offset))
+	size, err := fs.store.ReadAt(fs.nodes.Inode(in.NodeId), buf, int64(in.Offset))
 	if err != nil {
 		return nil, fs.status(err)
 	}
@@ -34,8 +34,8 @@ func (r inPlace) Bytes([]byte) ([]byte, fuse.Status) { return r, fuse.OK }
 func (r inPlace) Size() int                          { return len(r) }
 func (inPlace) Done()                                {}
 
-func (fs *fileSystem) Write(_ <-chan struct{}, in *fuse.WriteIn, data []byte) (uint32, fuse.Status) {
-	n, appending := fs.inode(in.NodeId), false
+func (fs *FS) Write(_ <-chan struct{}, in *fuse.WriteIn, data []byte) (uint32, fuse.Status) {
+	n, appending := fs.nodes.Inode(in.NodeId), false
 	if in.WriteFlags&fuse.WRITE_CACHE != 0 {
 		in.Pid = 0 // whoever flushes a mapping's pages need not have dirtied them
 	} else {
@@ -67,10 +67,12 @@ func (fs *fileSystem) Write(_ <-chan struct{}, in *fuse.WriteIn, data []byte) (u
 		}
 		return do()
 	})
+	// The kernel would take the pages of a failed write for clean, and go on showing
+	// bytes that the file never held.
 	if written < len(data) && in.WriteFlags&fuse.WRITE_CACHE != 0 {
-		fs.discarder.add(in.NodeId)
+		fs.cache.Queue(in.NodeId)
 	} else if written < len(data) || end != expected {
-		fs.discarder.await(in.NodeId)
+		fs.cache.Await(in.NodeId)
 	}
 	// The kernel takes any answer to a writeback for the whole of it.
 	if written > 0 && in.WriteFlags&fuse.WRITE_CACHE == 0 {
@@ -79,24 +81,24 @@ func (fs *fileSystem) Write(_ <-chan struct{}, in *fuse.WriteIn, data []byte) (u
 	return uint32(written), status
 }
 
-func (fs *fileSystem) Fallocate(_ <-chan struct{}, in *fuse.FallocateIn) fuse.Status {
-	n := fs.inode(in.NodeId)
+func (fs *FS) Fallocate(_ <-chan struct{}, in *fuse.FallocateIn) fuse.Status {
+	n := fs.nodes.Inode(in.NodeId)
 	return fs.mutate(&in.InHeader, target{written: n}, func(tx *cow.Tx) error {
 		return tx.Allocate(n, in.Mode, int64(in.Offset), int64(in.Length))
 	})
 }
 
-// maxCopy keeps one copy from holding the door for long. Callers ask again for the rest.
+// maxCopy keeps one copy from holding up other changes for long. Callers ask again for the rest.
 const maxCopy = 64 << 20
 
-func (fs *fileSystem) CopyFileRange(_ <-chan struct{}, in *fuse.CopyFileRangeIn) (uint32, fuse.Status) {
+func (fs *FS) CopyFileRange(_ <-chan struct{}, in *fuse.CopyFileRangeIn) (uint32, fuse.Status) {
 	var copied int64
 	if !fs.mayRead(in.NodeId) {
 		return 0, fuse.EACCES
 	}
-	n := fs.inode(in.NodeIdOut)
+	n := fs.nodes.Inode(in.NodeIdOut)
 	status := fs.mutate(&in.InHeader, target{written: n, through: in.NodeIdOut}, func(tx *cow.Tx) (err error) {
-		copied, err = tx.Copy(fs.inode(in.NodeId), int64(in.OffIn), n, int64(in.OffOut), int64(min(in.Len, maxCopy)))
+		copied, err = tx.Copy(fs.nodes.Inode(in.NodeId), int64(in.OffIn), n, int64(in.OffOut), int64(min(in.Len, maxCopy)))
 		return err
 	})
 	if copied > 0 {
@@ -105,22 +107,22 @@ func (fs *fileSystem) CopyFileRange(_ <-chan struct{}, in *fuse.CopyFileRangeIn)
 	return 0, status
 }
 
-func (fs *fileSystem) Lseek(_ <-chan struct{}, in *fuse.LseekIn, out *fuse.LseekOut) fuse.Status {
-	offset, err := fs.store.FindExtent(fs.inode(in.NodeId), int64(in.Offset), int(in.Whence))
+func (fs *FS) Lseek(_ <-chan struct{}, in *fuse.LseekIn, out *fuse.LseekOut) fuse.Status {
+	offset, err := fs.store.FindExtent(fs.nodes.Inode(in.NodeId), int64(in.Offset), int(in.Whence))
 	out.Offset = uint64(offset)
 	return fs.status(err)
 }
 
-func (fs *fileSystem) Fsync(_ <-chan struct{}, in *fuse.FsyncIn) fuse.Status {
+func (fs *FS) Fsync(_ <-chan struct{}, in *fuse.FsyncIn) fuse.Status {
 	const dataOnly = 1
-	return fs.status(fs.store.Sync(fs.inode(in.NodeId), in.FsyncFlags&dataOnly != 0))
+	return fs.status(fs.store.Sync(fs.nodes.Inode(in.NodeId), in.FsyncFlags&dataOnly != 0))
 }
 
-func (fs *fileSystem) FsyncDir(cancel <-chan struct{}, in *fuse.FsyncIn) fuse.Status {
+func (fs *FS) FsyncDir(cancel <-chan struct{}, in *fuse.FsyncIn) fuse.Status {
 	return fs.Fsync(cancel, in)
 }
 
 // Ioctl refuses them all: any of them might change a file unseen.
-func (*fileSystem) Ioctl(<-chan struct{}, *fuse.IoctlIn, []byte, *fuse.IoctlOut, []byte) fuse.Status {
+func (*FS) Ioctl(<-chan struct{}, *fuse.IoctlIn, []byte, *fuse.IoctlOut, []byte) fuse.Status {
 	return fuse.Status(unix.ENOTTY)
 }
