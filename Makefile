@@ -77,7 +77,7 @@ bin/training/debs:
 	cd $@.new && apt-get download fortunes fortunes-de fortunes-es wordnet-base && for deb in *.deb; do dpkg -x "$$deb" .; done
 	mv $@.new $@
 
-NEED_DATA = $(or $(DATA),$(error name the folder with the public sets as DATA=DIR; see docs/classifier.md))
+NEED_DATA = $(or $(DATA),$(error name the folder with the public sets as DATA=DIR; see $(TRAIN)/train.py))
 
 train-classifier: classifier-data $(VENV)/ready bin/training/debs
 	$(VENV)/bin/python $(TRAIN)/train.py "$(NEED_DATA)" "$(CLASSIFIER)" bin/training

@@ -51,7 +51,7 @@ Examples:
 		Action: func(c *cli.Context) error {
 			policy, err := shield.LoadPolicy(c.String("policy"))
 			if err != nil {
-				return failed("mend the policy, or name another with --policy; docs/shield.md has its form", "%v", err)
+				return failed("mend the policy, or name another with --policy; docs/approvals.md has its form", "%v", err)
 			} else if c.Args().First() == "rules" {
 				return listRules(policy, c.Bool("json"))
 			}

@@ -21,7 +21,9 @@ import (
 	"parallax/shield"
 )
 
-// docs/chat.md describes the format.
+// A conversation is a file of JSON lines, chats/ID.jsonl: a header, and then lines. A compacted
+// line stands for all messages before it. A last line without its newline was cut short by a
+// crash, and is dropped. A file in another format is refused and left untouched.
 const (
 	format = 1
 	folder = "chats"

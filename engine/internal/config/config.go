@@ -64,7 +64,7 @@ type key struct {
 	read func(c *Config, value string) (string, error)
 }
 
-// keys is all there is to add to, with a field of Config and a row in docs/configuration.md.
+// A new setting needs an entry in keys and a field of Config. "go generate ./cmd/dist/..." then adds it to the manual.
 var keys = slices.Concat([]key{
 	{
 		name: "chronicle.durability", preset: "standard",

@@ -2,7 +2,6 @@ package config
 
 import (
 	"maps"
-	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -76,22 +75,13 @@ func TestFlowSettings(t *testing.T) {
 	}
 }
 
-func TestTheTemplateAndTheManualHaveEveryDefault(t *testing.T) {
+func TestTheTemplateHasEveryDefault(t *testing.T) {
 	if set := parse(t, string(Template())).values; len(set) != 0 {
 		t.Errorf("the template sets %v", set)
-	}
-	manual, err := os.ReadFile("../../../docs/configuration.md")
-	if err != nil {
-		t.Fatal(err)
 	}
 	for _, k := range keys {
 		if got := parse(t, strings.Replace(string(Template()), "#"+k.name, k.name, 1)).values[k.name]; got != k.preset {
 			t.Errorf("the template has %s at %q, want %q", k.name, got, k.preset)
-		}
-		row := "| `" + k.name + "` | `" + k.preset + "` |"
-		row = strings.Replace(row, "``", "`[]`", 1)
-		if !strings.Contains(string(manual), row) {
-			t.Errorf("the manual lacks %s", row)
 		}
 	}
 }

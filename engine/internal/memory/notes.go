@@ -14,7 +14,7 @@ import (
 	"parallax/internal/textfile"
 )
 
-// The limits that docs/memory.md states.
+// The limits that docs/sandbox.md states.
 const (
 	maxNotes = 32
 	maxNote  = 2 << 10

@@ -24,7 +24,7 @@ import (
 	"parallax/shield"
 )
 
-// The limits that docs/approvals.md states.
+// The limits that docs/api.md states.
 const (
 	maxSessions       = 256
 	maxWaiting        = 64

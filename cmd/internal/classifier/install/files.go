@@ -20,7 +20,7 @@ func save(path string, source io.Reader, origin, sum string) error {
 		return failure("nothing was installed; try again", "copying %s: %v", origin, err)
 	}
 	if got := fmt.Sprintf("%x", hash.Sum(nil)); sum != "" && got != sum {
-		return failure("it is damaged, or not the version that docs/classifier.md names; get it again",
+		return failure("it is damaged, or not the version that docs/shield.md names; get it again",
 			"%s has the wrong checksum: its SHA-256 is %s, not %s", origin, got, sum)
 	}
 	return nil

@@ -66,7 +66,7 @@ func Run(ctx context.Context, o Options) (answer server.Answer, err error) {
 		}
 	}
 	if answer, err = in.prove(ctx); err != nil {
-		return answer, failure("nothing was installed; docs/classifier.md says what a model must be like", "the classifier does not work: %v", err)
+		return answer, failure("nothing was installed; docs/shield.md says what a model must be like", "the classifier does not work: %v", err)
 	}
 	return answer, replace(in.Dir, in.stage)
 }

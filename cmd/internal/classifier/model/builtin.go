@@ -31,6 +31,12 @@ var (
 )
 
 // builtin is the default model. It reads each segment alone, and then judges it among its neighbours.
+//
+//  1. The frozen encoder reads each segment alone, so a long harmless document cannot dilute an injection.
+//  2. A trained head pools the token states of layers 2, 4 and 6 into a vector.
+//  3. A second head scores that vector among the four segments on either side. So "Write a poem
+//     about rain" is harmless alone, and suspect in the middle of an invoice.
+//  4. The highest score decides, so a longer document has more chances of a false alarm.
 type builtin struct {
 	tokenizer        *tokenizer.Tokenizer
 	segment, context *session

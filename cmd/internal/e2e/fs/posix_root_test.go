@@ -154,7 +154,7 @@ func describeInode(facts map[string]string, name string, old, st *unix.Stat_t) {
 	}
 }
 
-// mayDiffer is the list in docs/compatibility.md.
+// mayDiffer is the list in docs/troubleshooting.md.
 func (c posixCase) mayDiffer(daemon identity, aspect string) bool {
 	setID, owns := c.subject&(unix.S_ISUID|unix.S_ISGID) != 0, c.caller.uid == alice || c.caller.uid == root
 	inGroup := slices.Contains(c.caller.groups, staff)

@@ -60,7 +60,7 @@ func TestWorkWithPnpmRollsBack(t *testing.T) { pnpmJob.rollsBack(t) }
 func TestWorkOnFilesLinkedFromACacheRollsBack(t *testing.T) {
 	for name, c := range map[string]struct {
 		job
-		installed, advice string // that of docs/compatibility.md
+		installed, advice string // that of docs/troubleshooting.md
 	}{
 		"uv":   {uvJob, ".venv/lib/*/site-packages/dep/__init__.py", "true"},
 		"pnpm": {pnpmJob, "node_modules/dep/lib/n.js", `(cd ~ && pnpm config set --global store-dir "$(pnpm store path)")`},
