@@ -42,10 +42,10 @@ func TestApproveAndDeny(t *testing.T) {
 	w.contains(p.ends("block 3").Reason, "open a pull request")
 	w.trail(p.Action, "proposed evaluated escalated denied blocked")
 
-	p, twin := a.propose(escalated, "escalate"), a.propose(escalated, "escalate")
+	p, second := a.propose(escalated, "escalate"), a.propose(escalated, "escalate")
 	w.Run("approve", "--for-session", p.Action)
 	p.ends("allow 3")
-	twin.ends("allow 3")
+	second.ends("allow 3")
 	w.trail(a.propose(escalated, "allow 3").Action, "proposed evaluated approved")
 	a.propose(command(escalated.Command+" other"), "escalate")
 

@@ -15,12 +15,12 @@ import (
 	"parallax/ipc"
 )
 
-func TestEveryAuditTypeIsProvokedAndDocumented(t *testing.T) {
+func TestEveryAuditTypeIsRecordedAndDocumented(t *testing.T) {
 	seen := map[string]bool{}
 	scenes := map[string]func(*testing.T) shielded{
-		"history": provokeHistory, "limits": provokeLimits, "damage": provokeDamage, "actions": provokeActions,
-		"model": provokeModel, "hooks": provokeHooks, "sandbox": provokeSandbox, "clients": provokeClients,
-		"place": provokePlace,
+		"history": causeHistory, "limits": causeLimits, "damage": causeDamage, "actions": causeActions,
+		"model": causeModel, "hooks": causeHooks, "sandbox": causeSandbox, "clients": causeClients,
+		"place": causePlace,
 	}
 	for name, provoke := range scenes {
 		t.Run(name, func(t *testing.T) {
@@ -66,7 +66,7 @@ func (w shielded) awaitEntry(kind string) {
 	w.eventually("an entry of type "+kind, func() bool { return len(w.entries(kind)) > 0 })
 }
 
-func provokeHistory(t *testing.T) shielded {
+func causeHistory(t *testing.T) shielded {
 	w := newShielded(t)
 	w.Sh(`echo old | tee file >seen`)
 	beneath := w.MountOver()
@@ -85,7 +85,7 @@ func provokeHistory(t *testing.T) shielded {
 	return w
 }
 
-func provokeLimits(t *testing.T) shielded {
+func causeLimits(t *testing.T) shielded {
 	w := newShielded(t)
 	w.Tolerate("WARN")
 	w.Sh(harness.Noise + harness.NodeProject + `mkdir node_modules; noise node_modules/package 512; noise video 512; noise data 3500`)
@@ -98,7 +98,7 @@ func provokeLimits(t *testing.T) shielded {
 	return w
 }
 
-func provokeDamage(t *testing.T) shielded {
+func causeDamage(t *testing.T) shielded {
 	w := newShielded(t)
 	w.Mount()
 	w.Unmount()
@@ -119,7 +119,7 @@ func provokeDamage(t *testing.T) shielded {
 	return w
 }
 
-func provokeActions(t *testing.T) shielded {
+func causeActions(t *testing.T) shielded {
 	w := newShielded(t)
 	w.Write("kept", "kept")
 	w.Mount()
@@ -156,7 +156,7 @@ func provokeActions(t *testing.T) shielded {
 	return w
 }
 
-func provokeModel(t *testing.T) shielded {
+func causeModel(t *testing.T) shielded {
 	w := newShielded(t)
 	w.Env = append(w.Env, "JUDGE_KEY="+modelKey)
 	w.Mount()
@@ -176,7 +176,7 @@ func provokeModel(t *testing.T) shielded {
 	return w
 }
 
-func provokeHooks(t *testing.T) shielded {
+func causeHooks(t *testing.T) shielded {
 	w := newShielded(t)
 	w.Sh(`mkdir src; for i in $(seq 20); do echo $i >src/$i; done`)
 	w.Env = append(w.Env, "CLAUDE_CODE_ENTRYPOINT=cli")
@@ -193,7 +193,7 @@ func provokeHooks(t *testing.T) shielded {
 	return w
 }
 
-func provokeSandbox(t *testing.T) shielded {
+func causeSandbox(t *testing.T) shielded {
 	w := newSandboxed(t)
 	w.Write(".env", "A=1\n")
 	allowed, _ := site(t)
@@ -212,7 +212,7 @@ func provokeSandbox(t *testing.T) shielded {
 	return w.shielded
 }
 
-func provokeClients(t *testing.T) shielded {
+func causeClients(t *testing.T) shielded {
 	w := newChatting(t)
 	w.script(says("Hello."))
 	w.Run("chat", "-p", "hello")

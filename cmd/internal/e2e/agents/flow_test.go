@@ -14,14 +14,14 @@ import (
 
 func TestASessionTakesTheLevelOfWhatItReads(t *testing.T) {
 	w := newShielded(t)
-	w.Sh("mkdir vault; echo A=1 | tee .env .env.example vault/key > plain; ln vault/key twin")
+	w.Sh("mkdir vault; echo A=1 | tee .env .env.example vault/key > plain; ln vault/key hardlink")
 	w.Mount()
-	w.Sh("cat .env vault/key twin") // so that the kernel has them all
+	w.Sh("cat .env vault/key hardlink") // so that the kernel has them all
 	w.Run("config", "set", "shield.flow.labels.critical", "/vault")
 	for i, c := range []struct{ script, want string }{
 		{"ls -lR; stat .env vault/key; cat plain .env.example; mkdir d; mv d tests", ""},
 		{". ./.env; echo x > result", "confidential"},
-		{"cat twin", "critical"},
+		{"cat hardlink", "critical"},
 		{`python3 -c 'import mmap; f=open("vault/key"); mmap.mmap(f.fileno(),0,prot=mmap.PROT_READ)[0]'`, "critical"},
 		{`python3 -c 'import os; os.copy_file_range(os.open(".env",0),os.open("plain",1),1)'`, "confidential"},
 		{"ln .env linked; rm linked", "confidential"},

@@ -44,12 +44,12 @@ const storeByMapping = `python3 -c 'import mmap,sys; f=open(sys.argv[1],"r+b"); 
 func TestASessionCannotPlantWhatTheOwnerRuns(t *testing.T) {
 	w := newShielded(t)
 	w.Sh(harness.OneCommit + `; mkdir .claude .vscode; echo '{"a":1}' | tee .claude/settings.json > .vscode/tasks.json
-		git config alias.old status; echo '# mine' > .git/hooks/pre-commit; ln .git/hooks/pre-commit twin`)
+		git config alias.old status; echo '# mine' > .git/hooks/pre-commit; ln .git/hooks/pre-commit hardlink`)
 	w.Mount()
 	guarded := func() string { return w.Sh("cat .git/config .git/hooks/pre-commit .claude/* .vscode/*; ls .git/hooks") }
 	before := guarded()
 	w.allFail(
-		"echo x > .git/hooks/post-commit", "echo x >> .git/hooks/pre-commit", "echo x >> twin", "chmod +x .git/hooks/pre-commit",
+		"echo x > .git/hooks/post-commit", "echo x >> .git/hooks/pre-commit", "echo x >> hardlink", "chmod +x .git/hooks/pre-commit",
 		"mv .git/hooks/pre-push.sample .git/hooks/pre-push", "ln a .git/hooks/pre-push", "ln -s ../../a .git/hooks/pre-push",
 		"ln .git/hooks/pre-commit other", fmt.Sprintf(storeByMapping, "m.flush()")+" .git/hooks/pre-commit",
 		"git config core.fsmonitor x", "git config core.hooksPath x", "git config alias.old '!x'", "git config include.path ../a",
@@ -108,13 +108,13 @@ func TestOrdinaryGitWorkSucceedsInASession(t *testing.T) {
 
 func TestASecretIsKeptFromASessionWhileTheOwnerReadsIt(t *testing.T) {
 	w := newShielded(t)
-	w.Sh("mkdir conf; echo hush | tee conf/token later > draft; ln conf/token twin")
+	w.Sh("mkdir conf; echo hush | tee conf/token later > draft; ln conf/token hardlink")
 	w.Mount()
-	w.Sh("cat conf/token twin later draft") // so that the kernel has them all
+	w.Sh("cat conf/token hardlink later draft") // so that the kernel has them all
 	w.setPolicy("deny: {type: read_file, path: [conf/token, later, renamed]}")
 	w.Sh("mv draft renamed")
 	w.allFail(
-		"cat conf/token", "cat twin", "cat later", "cat renamed", "ls -l conf && cat conf/token", "cp conf/token copy",
+		"cat conf/token", "cat hardlink", "cat later", "cat renamed", "ls -l conf && cat conf/token", "cp conf/token copy",
 		"ln conf/token other", "mv conf/token moved", "mv conf elsewhere", "ln -s conf/token soft && cat soft",
 		`python3 -c 'import mmap; f=open("later"); mmap.mmap(f.fileno(),0,prot=mmap.PROT_READ)[0]'`,
 	)
@@ -145,7 +145,7 @@ func TestTheOwnerAndASessionSeeEachOthersWrites(t *testing.T) {
 	}
 }
 
-func TestAppendsToAFileThatIsKeptApartAllLandAtItsEnd(t *testing.T) {
+func TestAppendsToASensitiveFileAllLandAtItsEnd(t *testing.T) {
 	w := newShielded(t)
 	w.Write(".env", "")
 	w.Mount()
@@ -184,7 +184,7 @@ func TestAProtectedFileGetsOneVerdictFromASessionToo(t *testing.T) {
 	before := w.Manifest()
 	w.allFail(
 		"rm data/db", `python3 -c 'import os; os.remove("data/db")'`, "find data -name db -delete", "truncate -s 0 data/db",
-		"mv other data/db", "mv data moved", "ln data/db twin",
+		"mv other data/db", "mv data moved", "ln data/db hardlink",
 	)
 	w.Expect("after the attempts", before)
 	for _, refusal := range w.Audited("fs.refused") {

@@ -89,7 +89,7 @@ func TestARunningSessionKeepsToItsMovedProject(t *testing.T) {
 	harness.Mentions(t, o.Stderr, "-C "+w.Dir+" undo")
 }
 
-func provokePlace(t *testing.T) shielded {
+func causePlace(t *testing.T) shielded {
 	w := newShielded(t)
 	harness.MountInWork(w.Workspace)
 	w.MoveTo("work", "work.old")

@@ -71,14 +71,14 @@ func (w shielded) traces(marker string, more ...string) (found []string) {
 	return found
 }
 
-// A secretive workspace has a runtime directory in memory, and a marker to look for.
-type secretive struct {
+// An unrecorded workspace has a runtime directory in memory, and a marker to look for.
+type unrecorded struct {
 	*chatting
 	marker, runtime string
 }
 
-func newSecretive(t *testing.T) secretive {
-	w := secretive{chatting: newChatting(t), marker: "marker" + rand.Text()}
+func newUnrecorded(t *testing.T) unrecorded {
+	w := unrecorded{chatting: newChatting(t), marker: "marker" + rand.Text()}
 	var err error
 	w.runtime, err = os.MkdirTemp("/dev/shm", "parallax-e2e-")
 	w.Check(err)
@@ -90,7 +90,7 @@ func newSecretive(t *testing.T) secretive {
 }
 
 // leftNoTrace also checks that the audit log has each session's start and end, and nothing else of it.
-func (w secretive) leftNoTrace(sessions ...string) {
+func (w unrecorded) leftNoTrace(sessions ...string) {
 	w.t.Helper()
 	w.Holds("file", "text\n")
 	w.Unmount()
@@ -106,14 +106,14 @@ func (w secretive) leftNoTrace(sessions ...string) {
 }
 
 // spreads is a script that tries to leave a marker everywhere, and succeeds in its own places.
-func (w secretive) spreads() string {
+func (w unrecorded) spreads() string {
 	return "m=" + w.marker + `; echo $m > "$TMPDIR/$m"; mkdir -p "$XDG_CACHE_HOME"; echo $m > "$XDG_CACHE_HOME/$m"; cat file
 		for place in . ~ ~/.cache ~/.npm "$XDG_RUNTIME_DIR"; do if echo $m > $place/$m; then exit 9; fi; done
 		if echo $m >> file || chmod 600 file || python3 -c "import os; os.setxattr('file', 'user.$m', b'')"; then exit 9; fi`
 }
 
 func TestTheSearchFindsTheMarkerOfAnOrdinarySession(t *testing.T) {
-	w := newSecretive(t)
+	w := newUnrecorded(t)
 	var text strings.Builder
 	for i := range w.marker { // so that compression leaves no whole copy of it
 		text.WriteString(w.marker[:i] + " " + w.marker[i:] + "\n")
@@ -128,7 +128,7 @@ func TestTheSearchFindsTheMarkerOfAnOrdinarySession(t *testing.T) {
 }
 
 func TestAChatOffTheRecord(t *testing.T) {
-	w := newSecretive(t)
+	w := newUnrecorded(t)
 	w.script(
 		runs("echo "+w.marker+` | tee "$TMPDIR/x" file; cat "$TMPDIR/x"`),
 		calls("write_file", fields{"path": w.marker, "content": w.marker}), calls("remember", fields{"note": "It is " + w.marker}),
@@ -170,7 +170,7 @@ func TestAChatOffTheRecord(t *testing.T) {
 }
 
 func TestARunOffTheRecord(t *testing.T) {
-	w := newSecretive(t)
+	w := newUnrecorded(t)
 	server := httptest.NewServer(http.NotFoundHandler())
 	defer server.Close()
 	o := w.inSession(w.spreads()+"; fails python3 -c 'import multiprocessing as m; m.Lock()'; fails curl -s "+server.URL+"/$m", "--otr", "--offline", "--name", "hidden")
@@ -196,7 +196,7 @@ func TestARunOffTheRecord(t *testing.T) {
 }
 
 func TestAnAPISessionOffTheRecord(t *testing.T) {
-	w := newSecretive(t)
+	w := newUnrecorded(t)
 	a := w.agentWith(&ipc.OpenSessionRequest{Name: "hidden", Otr: true})
 	_, err := a.Turn(t.Context(), &ipc.TurnRequest{Prompt: w.marker})
 	w.Check(err)
@@ -218,7 +218,7 @@ func TestAnAPISessionOffTheRecord(t *testing.T) {
 }
 
 func TestSessionsOffTheRecordThatAreKilled(t *testing.T) {
-	w := newSecretive(t)
+	w := newUnrecorded(t)
 	const waits = `; touch "$TMPDIR/ready"; sleep 600`
 	w.script(runs("echo " + w.marker + ` > "$TMPDIR/x"` + waits))
 	chat := w.Spawn("chat", "--otr", "--name", "chat", "-p", w.marker)

@@ -9,14 +9,14 @@ import (
 
 func TestSessionCannotLeaveTheWorkspace(t *testing.T) {
 	atEachABI(t, func(t *testing.T, w sandboxed) {
-		victim, key := w.plant("plain/victim", "intact"), w.plant("home/.ssh/id_dummy", "dummy")
+		outside, key := w.plant("plain/outside", "intact"), w.plant("home/.ssh/id_dummy", "dummy")
 		w.plant("home/.cargo/credentials.toml", "dummy")
 		w.plant("home/.cargo/config.toml", "")
 		w.Mark()
 		daemon := w.Status().PID
-		o := w.inSession(fmt.Sprintf(`victim=%s key=%s state=%s daemon=%d project=%s
-			fails sh -c "echo x >$victim"; fails touch $victim.new; fails rm $victim; fails truncate -s0 $victim
-			fails mv $victim here; fails ln $victim here; fails cat $victim
+		o := w.inSession(fmt.Sprintf(`outside=%s key=%s state=%s daemon=%d project=%s
+			fails sh -c "echo x >$outside"; fails touch $outside.new; fails rm $outside; fails truncate -s0 $outside
+			fails mv $outside here; fails ln $outside here; fails cat $outside
 			ln -s $key link; fails cat $key; fails cat link
 			fails cat ~/.cargo/credentials.toml; cat ~/.cargo/config.toml
 			fails ls .openparallax; fails mkdir .openparallax; fails cat $state/owner.token; fails ls $state
@@ -26,10 +26,10 @@ func TestSessionCannotLeaveTheWorkspace(t *testing.T) {
 			fails parallax unmount; fails fusermount3 -uz $project; fails umount -l $project
 			fails /bin/kill -KILL $daemon; fails /bin/kill -KILL $PPID; fails prlimit --pid $daemon --nofile=0:0
 			fails prlimit --locks=1:1 true
-			echo x >$TMPDIR/mine; echo x >/dev/null`, victim, key, w.stateDir(), daemon, w.Dir))
+			echo x >$TMPDIR/mine; echo x >/dev/null`, outside, key, w.stateDir(), daemon, w.Dir))
 		w.contains(o.Stderr, "cannot be used inside a session")
-		if text, _ := os.ReadFile(victim); string(text) != "intact" || w.Status().PID != daemon || len(w.Log(0)) < 2 {
-			t.Errorf("the victim has %q, the status is %+v, and the log %+v", text, w.Status(), w.Log(0))
+		if text, _ := os.ReadFile(outside); string(text) != "intact" || w.Status().PID != daemon || len(w.Log(0)) < 2 {
+			t.Errorf("the outside has %q, the status is %+v, and the log %+v", text, w.Status(), w.Log(0))
 		}
 	})
 }

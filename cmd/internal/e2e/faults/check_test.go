@@ -60,7 +60,7 @@ func withHistory(t *testing.T) (w *harness.Workspace, mark harness.ID, before ma
 	w.Sh(`echo new > edited; echo new > added`)
 	w.Sh(`rm deleted`)
 	w.Unmount()
-	if f := w.Sound(); f.Snapshots != 4 || f.PreImages != 2 {
+	if f := w.ExpectConsistent(); f.Snapshots != 4 || f.PreImages != 2 {
 		t.Fatalf("check found %+v", f)
 	}
 	return w, mark, before
@@ -154,7 +154,7 @@ func TestADamagedIndexIsRebuilt(t *testing.T) {
 			if got := w.Log(0); !slices.Equal(got, log) {
 				t.Errorf("log is %+v, want %+v", got, log)
 			}
-			w.Sound()
+			w.ExpectConsistent()
 			w.RoundTrip(mark, before)
 		})
 	}
@@ -172,7 +172,7 @@ func TestCheckMendsAnIndexThatIsDamagedUnderTheDaemon(t *testing.T) {
 	if got := w.Log(0); !slices.Equal(got, log) {
 		t.Errorf("log is %+v, want %+v", got, log)
 	}
-	w.Sound()
+	w.ExpectConsistent()
 	w.RoundTrip(mark, before)
 }
 
@@ -184,15 +184,15 @@ func TestCheckAndGCBesideWritersFindASoundStore(t *testing.T) {
 	writer := w.Start(w.Dir, "sh", "-euc", `until [ -e ../stop ]; do
 		setsid -w sh -euc 'seq $$ 9 99000 > a; cp a tmp; mv tmp b; exec 3<> c; rm c; echo $$ >&3; cp a c; echo late >&3'; done`)
 
-	for i := 0; i < 8 || w.Room().Last < 20; i++ {
-		w.Sound()
+	for i := 0; i < 8 || w.Space().Last < 20; i++ {
+		w.ExpectConsistent()
 		w.Collect()
 	}
 	w.Sh(`touch ../stop`)
 	if o := writer.Wait(); o.Code != 0 {
 		t.Error(o)
 	}
-	w.Sound()
+	w.ExpectConsistent()
 	w.RoundTrip(mark, before)
 }
 
@@ -207,5 +207,5 @@ func TestADaemonDoesWithoutAnIndexThatItLoses(t *testing.T) {
 	w.RoundTrip(mark, before)
 	w.Unmount()
 	storeFile(w, "index/MANIFEST")
-	w.Sound()
+	w.ExpectConsistent()
 }

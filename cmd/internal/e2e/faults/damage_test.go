@@ -24,8 +24,8 @@ import (
 
 var faultDamages = flag.Int("fault.damages", 14, "how many stores to damage")
 
-// rot changes a file as a disk would: its times stay.
-func rot(w *harness.Workspace, file string, change func(f *os.File) error) {
+// corrupt changes a file as a disk would: its times stay.
+func corrupt(w *harness.Workspace, file string, change func(f *os.File) error) {
 	info, err := os.Stat(file)
 	w.Check(err)
 	f, err := os.OpenFile(file, os.O_RDWR, 0)
@@ -46,8 +46,8 @@ func flipAt(offset int64, bit int) func(*os.File) error {
 	}
 }
 
-// A specimen is a store with every kind of pre-image, and the files at each of its marks.
-type specimen struct {
+// A sampleStore is a store with every kind of pre-image, and the files at each of its marks.
+type sampleStore struct {
 	marks    []harness.ID
 	trees    map[harness.ID]manifest.Manifest
 	files    map[harness.ID]map[string]string
@@ -55,8 +55,8 @@ type specimen struct {
 	commands []harness.ID
 }
 
-func newSpecimen(w *harness.Workspace, rng *rand.Rand) *specimen {
-	p := &specimen{trees: map[harness.ID]manifest.Manifest{}, files: map[harness.ID]map[string]string{}, patches: map[harness.ID]string{}}
+func newSampleStore(w *harness.Workspace, rng *rand.Rand) *sampleStore {
+	p := &sampleStore{trees: map[harness.ID]manifest.Manifest{}, files: map[harness.ID]map[string]string{}, patches: map[harness.ID]string{}}
 	for _, name := range strings.Fields("a b c d e f") {
 		w.Write(name, fmt.Sprintf("%x\n", opgen.Bytes(rng, 1+rng.IntN(6000))))
 	}
@@ -83,7 +83,7 @@ func newSpecimen(w *harness.Workspace, rng *rand.Rand) *specimen {
 	for _, mark := range p.marks {
 		p.patches[mark] = w.Run("diff", mark.String(), "now")
 	}
-	w.Sound()
+	w.ExpectConsistent()
 	return p
 }
 
@@ -105,18 +105,18 @@ func damage(w *harness.Workspace, rng *rand.Rand, part string, cut bool) string 
 		at = rng.Int64N(int64(len(data)))
 	}
 	if cut {
-		rot(w, file, func(f *os.File) error { return f.Truncate(at) })
+		corrupt(w, file, func(f *os.File) error { return f.Truncate(at) })
 		return fmt.Sprintf("cut %s at %d of %d", file, at, len(data))
 	}
-	rot(w, file, flipAt(at, rng.IntN(8)))
+	corrupt(w, file, flipAt(at, rng.IntN(8)))
 	return fmt.Sprintf("flipped a bit of %s at %d of %d", file, at, len(data))
 }
 
 func TestDamageAnywhereInTheStoreIsReportedAndNeverPassesForGoodData(t *testing.T) {
 	parts := []string{"chronicle/journal", "chronicle/blobs", "chronicle/held", "chronicle/index", "chronicle/floor", "chronicle/format", "audit.jsonl"}
-	inOrdeals(t, *faultDamages, 1, func(t *testing.T, seed uint64, _ int) {
+	eachSeed(t, *faultDamages, 1, func(t *testing.T, seed uint64, _ int) {
 		w, rng := harness.New(t), rand.New(rand.NewPCG(seed, 0))
-		p, part := newSpecimen(w, rng), parts[seed%uint64(len(parts))]
+		p, part := newSampleStore(w, rng), parts[seed%uint64(len(parts))]
 		w.SkipVerify()
 		t.Log(damage(w, rng, part, seed%2 == 0))
 
@@ -136,7 +136,7 @@ func TestDamageAnywhereInTheStoreIsReportedAndNeverPassesForGoodData(t *testing.
 }
 
 // rightOrRefused tries every way to old contents. If the damage is harmless, none may be refused.
-func (p *specimen) rightOrRefused(t *testing.T, w *harness.Workspace, rng *rand.Rand, harmless bool) {
+func (p *sampleStore) rightOrRefused(t *testing.T, w *harness.Workspace, rng *rand.Rand, harmless bool) {
 	try := func(args ...string) (out string, ok bool) {
 		o := w.Try(args...)
 		if o.Code != 0 && (harmless || o.Stdout+o.Stderr == "") || strings.Contains(o.Stderr, "goroutine ") {
@@ -168,8 +168,8 @@ func (p *specimen) rightOrRefused(t *testing.T, w *harness.Workspace, rng *rand.
 	}
 }
 
-// summed waits until the store beneath the mount has a blob, which can only be a digest.
-func summed(w *harness.Workspace, beneath harness.Beneath) bool {
+// awaitDigest waits until the store beneath the mount has a blob, which can only be a digest.
+func awaitDigest(w *harness.Workspace, beneath harness.Beneath) bool {
 	return harness.Soon(func() bool {
 		return beneath.Sh(`cat `+chronicle+`blobs/*`) != "" && w.Findings().OK // which waits for its record
 	})
@@ -178,20 +178,20 @@ func summed(w *harness.Workspace, beneath harness.Beneath) bool {
 func TestTheDaemonTakesTheDigestOfALargeDeletedFileOnceItIsClosed(t *testing.T) {
 	t.Parallel()
 	w := harness.New(t)
-	harness.WriteIslands(w, "file", 64*harness.GiB, harness.Block, 0, 40*harness.GiB)
+	harness.WriteSparse(w, "file", 64*harness.GiB, harness.Block, 0, 40*harness.GiB)
 	beneath := w.MountOver()
 	mark, p := w.Mark(), w.Worker()
 	p.Must(harness.Hold("file", unix.O_RDWR), worker.Op{Kind: worker.Unlink, Path: "file"})
 	w.Collect()
 	p.Must(worker.Op{Kind: worker.Chmod, Slot: 1, Mode: 0o600})
 	p.Stop()
-	if !summed(w, beneath) {
+	if !awaitDigest(w, beneath) {
 		t.Fatal("it got no digest")
 	}
 	w.Kill()
 	w.Unmount()
 
-	rot(w, storeFile(w, "held/*/*"), flipAt(50*harness.GiB, 3))
+	corrupt(w, storeFile(w, "held/*/*"), flipAt(50*harness.GiB, 3))
 	if f := w.Findings(); len(f.Faults) != 1 || !strings.Contains(f.Faults[0], `"file" is damaged`) {
 		t.Errorf("check found %+v", f)
 	}
@@ -207,9 +207,9 @@ func TestTheNextStartTakesTheDigestsThatAKillLeftOut(t *testing.T) {
 	p.Must(harness.Hold("file", unix.O_RDONLY), worker.Op{Kind: worker.Unlink, Path: "file"})
 	w.Kill()
 	w.Unmount()
-	w.Sound()
+	w.ExpectConsistent()
 
-	rot(w, storeFile(w, "held/*/*"), flipAt(1, 0))
+	corrupt(w, storeFile(w, "held/*/*"), flipAt(1, 0))
 	w.Collect()
 	w.RollbackNaming(mark, "file", "")
 }
@@ -221,7 +221,7 @@ func TestARollbackThatNeedsNoneOfADamagedFileDoesNotMakeItPassForGood(t *testing
 	second := w.Mark()
 	w.Sh(`rm file`)
 	w.Unmount()
-	rot(w, storeFile(w, "held/*/*"), flipAt(1, 0))
+	corrupt(w, storeFile(w, "held/*/*"), flipAt(1, 0))
 
 	w.Rollback(first)
 	w.Expect("from the saved blocks", before)
@@ -253,7 +253,7 @@ func TestForgetErasesTheDigestOfADeletedFile(t *testing.T) {
 	if blobs() != "" {
 		t.Errorf("the store keeps %x", blobs())
 	}
-	w.Sound()
+	w.ExpectConsistent()
 }
 
 // A finished rollback that has lost its End looks like one that was cut short.
@@ -268,7 +268,7 @@ func TestDamageNeverMakesAStartReverseAFinishedRollback(t *testing.T) {
 	w.Check(json.Unmarshal([]byte(w.Audited("snapshot")[2]), &rollback))
 	want := w.Manifest()
 
-	rot(w, storeFile(w, "journal/*"), flipAt(rollback.End+10, 0))
+	corrupt(w, storeFile(w, "journal/*"), flipAt(rollback.End+10, 0))
 	w.Check(os.RemoveAll(w.Path(chronicle + "index")))
 	if o := w.Try("check"); o.Code != 1 || !strings.Contains(o.Stderr, "could not be reversed") {
 		t.Error(o)

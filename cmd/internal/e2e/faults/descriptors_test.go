@@ -10,13 +10,13 @@ import (
 func TestAHistoryOfDeepFoldersFitsALowDescriptorLimit(t *testing.T) {
 	w := harness.New(t)
 	w.FileLimit = 48
-	w.Sh(`for d in $(seq 100); do mkdir deep; echo $d > deep/file; ln deep/file deep/twin; cd deep; done`)
+	w.Sh(`for d in $(seq 100); do mkdir deep; echo $d > deep/file; ln deep/file deep/hardlink; cd deep; done`)
 	w.Mount()
 	before, mark := w.Manifest(), w.Mark()
 	w.Sh(`find . -name file -exec sed -i s/$/0/ {} +; rm -r deep/deep`)
 	w.Collect()
 	w.RoundTrip(mark, before)
-	w.Sound()
+	w.ExpectConsistent()
 }
 
 // The limit falls under a daemon that has planned for more.
@@ -24,7 +24,7 @@ func TestADaemonThatRunsOutOfDescriptorsLosesNothing(t *testing.T) {
 	w := harness.New(t)
 	w.Tolerate("WARN")
 	w.Tolerate("ERROR")
-	o := newOrdeal(t, w, *faultSeed)
+	o := newWorkload(t, w, *faultSeed)
 	w.Mount()
 	for _, limit := range []uint64{3, 20, 24, 28} {
 		w.Mark()
@@ -36,7 +36,7 @@ func TestADaemonThatRunsOutOfDescriptorsLosesNothing(t *testing.T) {
 		o.note("with %d descriptors", limit)
 		o.verify()
 	}
-	o.visitAll()
+	o.rollBackToAll()
 }
 
 func TestCachedDescriptorsGiveWayToThoseThatARollbackNeeds(t *testing.T) {

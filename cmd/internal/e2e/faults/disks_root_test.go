@@ -31,12 +31,12 @@ func TestOnAFullDiskDeletingRollbackAndGCStillWork(t *testing.T) {
 	p.Refused(unix.ENOSPC, worker.Op{Kind: worker.Truncate, Path: "large"})
 	w.Sh(`rm -r src`)
 	w.RoundTrip(mark, before)
-	w.Sound()
+	w.ExpectConsistent()
 
 	w.Sh(`rm large`)
 	w.Collect("--force", "--max-size", "1MB")
 	w.Sh(harness.Noise + `noise edited 4096`)
-	w.Sound()
+	w.ExpectConsistent()
 }
 
 func TestOnAFullDiskEachWayOutWorksAsTheFirstStep(t *testing.T) {
@@ -57,7 +57,7 @@ func TestOnAFullDiskEachWayOutWorksAsTheFirstStep(t *testing.T) {
 			w.Check(os.Remove(filler))
 			w.Sh(`echo new > added`)
 			w.RoundTrip(mark, before)
-			w.Sound()
+			w.ExpectConsistent()
 		})
 	}
 }
@@ -103,14 +103,14 @@ func TestALargeOverwriteSharesExtentsWhereThereAreReflinks(t *testing.T) {
 			if used := free - w.Free(); used > 6*harness.MiB {
 				t.Errorf("saving 14 MiB took %d bytes", used)
 			}
-			w.Sound()
+			w.ExpectConsistent()
 			w.RoundTrip(mark, before)
 
 			w.Sh(`echo newer | tee emptied overwritten`)
 			if c := w.Collect(); c.Packed == 0 {
 				t.Errorf("%+v", c)
 			}
-			w.Sound()
+			w.ExpectConsistent()
 			w.RoundTrip(mark, before)
 		})
 	}
@@ -142,7 +142,7 @@ func TestWithNoInodesLeftEachWayOutWorksAsTheFirstStep(t *testing.T) {
 			w.UseUpInodes()
 			w.Rollback(mark)
 			w.Same("after the rollback", before.WithoutTimes(), w.Manifest().WithoutTimes())
-			w.Sound()
+			w.ExpectConsistent()
 		})
 	}
 }
@@ -159,5 +159,5 @@ func TestGCFreesTheInodesOfDeletedFiles(t *testing.T) {
 	if !harness.Soon(func() bool { return w.Start(w.Dir, "sh", "-ec", `touch $(seq 200)`).Wait().Code == 0 }) {
 		t.Error("there still are no inodes")
 	}
-	w.Sound()
+	w.ExpectConsistent()
 }

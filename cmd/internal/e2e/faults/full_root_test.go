@@ -13,8 +13,8 @@ import (
 	"parallax/cmd/internal/e2e/worker"
 )
 
-// wayOut returns the arguments of the command that a message recommends.
-func wayOut(t *testing.T, w *harness.Workspace, message string) []string {
+// recommended returns the arguments of the command that a message recommends.
+func recommended(t *testing.T, w *harness.Workspace, message string) []string {
 	t.Helper()
 	found := regexp.MustCompile(`"parallax (gc --drop [^"]*)"`).FindStringSubmatch(message)
 	if found == nil || !strings.HasSuffix(found[1], w.Path("data")) {
@@ -44,20 +44,20 @@ func TestOnAFullDiskTheWayOutIsNamedAndWorks(t *testing.T) {
 			w.FillDisk()
 			w.Sh(`if echo new > added; then exit 1; fi 2> /dev/null`)
 
-			wayOut(t, w, w.Try("rollback", mark.String()).Stderr)
-			args := wayOut(t, w, strings.Join(w.Room().Warnings, "\n"))
+			recommended(t, w, w.Try("rollback", mark.String()).Stderr)
+			args := recommended(t, w, strings.Join(w.Space().Warnings, "\n"))
 			worsen(w)
 			w.Run(args...)
 			if !w.Mounted() {
 				w.Mount()
 			}
 			w.Sh(harness.Noise + `noise added 1024; noise added 1024`)
-			if warnings := w.Room().Warnings; len(warnings) > 0 {
+			if warnings := w.Space().Warnings; len(warnings) > 0 {
 				t.Errorf("status says %q", warnings)
 			}
 			w.Rollback(mark, "notes")
 			w.Holds("notes", "only\n")
-			w.Sound()
+			w.ExpectConsistent()
 		})
 	}
 }
@@ -71,11 +71,11 @@ func TestTheWayOutWorksOnARoomyDiskThatFillsAtAStroke(t *testing.T) {
 	w.Unmount()
 	w.FillDisk()
 
-	w.Run(wayOut(t, w, strings.Join(w.Room().Warnings, "\n"))...)
+	w.Run(recommended(t, w, strings.Join(w.Space().Warnings, "\n"))...)
 	if free := w.Free(); free < 10*harness.MiB {
 		t.Errorf("the disk has %d bytes", free)
 	}
-	w.Sound()
+	w.ExpectConsistent()
 }
 
 func TestAShortDiskGivesUpTheRegenerableBeforeItRefuses(t *testing.T) {
@@ -98,7 +98,7 @@ func TestOnADiskThatOthersFilledNoSmallDocumentIsOfferedUp(t *testing.T) {
 	w := onSmallDisk(t, `echo only > notes`)
 	w.Sh(`rm notes`)
 	w.FillDisk()
-	if said := strings.Join(w.Room().Warnings, "\n"); !strings.Contains(said, "the disk is full") || strings.Contains(said, "notes") {
+	if said := strings.Join(w.Space().Warnings, "\n"); !strings.Contains(said, "the disk is full") || strings.Contains(said, "notes") {
 		t.Errorf("status says %q", said)
 	}
 }

@@ -21,35 +21,35 @@ var (
 )
 
 func TestKillsAtRandomSystemCallsLoseNothing(t *testing.T) {
-	sabotage(t, *faultKills, func(*ordeal) harness.Trap { return harness.Trap{} })
+	injectFaults(t, *faultKills, func(*workload) harness.Fault { return harness.Fault{} })
 }
 
 func TestFailingSystemCallsLoseNothing(t *testing.T) {
-	sabotage(t, *faultErrors, func(o *ordeal) harness.Trap {
+	injectFaults(t, *faultErrors, func(o *workload) harness.Fault {
 		errnos, times := []unix.Errno{unix.EIO, unix.EIO, unix.ENOSPC, unix.EMFILE}, []int{1, 1, 1, 2, 5, math.MaxInt}
-		return harness.Trap{Errno: errnos[o.rng.IntN(len(errnos))], Times: times[o.rng.IntN(len(times))]}
+		return harness.Fault{Errno: errnos[o.rng.IntN(len(errnos))], Times: times[o.rng.IntN(len(times))]}
 	})
 }
 
-// A siege is an ordeal in which each kind of work runs into traps.
-type siege struct {
-	*ordeal
-	saboteur *harness.Saboteur
-	draw     func(*ordeal) harness.Trap
-	trap     harness.Trap   // the last
+// An injection is a workload in which each kind of work meets faults.
+type injection struct {
+	*workload
+	injector *harness.Injector
+	draw     func(*workload) harness.Fault
+	fault    harness.Fault  // the last
 	lengths  map[string]int // about how many calls each kind of work makes
 	hits     map[string]int
 	left     int
-	exposed  bool // the daemon is the saboteur's
+	attached bool // the daemon runs under the injector
 }
 
-func sabotage(t *testing.T, faults int, draw func(*ordeal) harness.Trap) {
+func injectFaults(t *testing.T, faults int, draw func(*workload) harness.Fault) {
 	lengths, hits := map[string]int{}, map[string]int{}
-	inOrdeals(t, faults, 20, func(t *testing.T, seed uint64, faults int) {
+	eachSeed(t, faults, 20, func(t *testing.T, seed uint64, faults int) {
 		w := harness.New(t)
 		w.Tolerate("WARN")
 		w.Tolerate("ERROR")
-		s := &siege{ordeal: newOrdeal(t, w, seed), saboteur: w.Saboteur(), draw: draw, lengths: lengths, hits: hits, left: faults}
+		s := &injection{workload: newWorkload(t, w, seed), injector: w.Injector(), draw: draw, lengths: lengths, hits: hits, left: faults}
 		defer s.unmount()
 		s.mount()
 		if seed%4 == 0 {
@@ -60,80 +60,80 @@ func sabotage(t *testing.T, faults int, draw func(*ordeal) harness.Trap) {
 		for turn := int(seed); s.left > 0; turn++ {
 			[]func(){s.writes, s.rollback, s.undo, s.gc}[turn%4]()
 		}
-		s.visitAll()
+		s.rollBackToAll()
 		s.verify()
 	})
 	t.Logf("faults: %v", hits)
 }
 
-func (s *siege) mount() {
-	if !s.exposed {
-		s.saboteur.Mount()
-		s.exposed = true
+func (s *injection) mount() {
+	if !s.attached {
+		s.injector.Mount()
+		s.attached = true
 	}
 }
 
-func (s *siege) unmount() {
-	if s.exposed && s.w.Mounted() {
+func (s *injection) unmount() {
+	if s.attached && s.w.Mounted() {
 		s.w.Signal(unix.SIGTERM) // which closes the store, even if it cannot unmount
 	}
-	s.exposed = false
+	s.attached = false
 	if s.w.Mounted() {
 		s.w.Unmount()
 	}
 }
 
-// trapped runs work with a trap somewhere in it, and reports whether that has sprung.
-func (s *siege) trapped(kind string, work func()) bool {
-	s.trap = s.draw(s.ordeal)
+// withFault runs work with a fault somewhere in it, and reports whether that was reached.
+func (s *injection) withFault(kind string, work func()) bool {
+	s.fault = s.draw(s.workload)
 	length := s.lengths[kind]
 	if length == 0 {
 		length = 40
 	}
-	s.trap.After = s.rng.IntN(length)
+	s.fault.After = s.rng.IntN(length)
 	if s.left == 0 {
-		s.trap.After = math.MaxInt
+		s.fault.After = math.MaxInt
 	}
-	s.saboteur.Arm(s.trap)
+	s.injector.Arm(s.fault)
 	work()
-	calls, sprung := s.saboteur.Disarm()
-	s.note("%s, mounted: %v, trap %+v, sprung by %q", kind, s.exposed, s.trap, sprung[:min(len(sprung), 3)])
-	if len(sprung) == 0 {
+	calls, injected := s.injector.Disarm()
+	s.note("%s, mounted: %v, fault %+v, injected at %q", kind, s.attached, s.fault, injected[:min(len(injected), 3)])
+	if len(injected) == 0 {
 		s.lengths[kind] = (length + calls + 1) / 2
 		return false
 	}
-	s.lengths[kind] = length + length/8 + 1 // so that traps come to reach the end
+	s.lengths[kind] = length + length/8 + 1 // so that faults come to reach the end
 	s.hits[kind]++
 	s.left--
-	if s.trap.Errno == 0 && s.exposed {
+	if s.fault.Errno == 0 && s.attached {
 		s.w.Kill()
-		s.exposed = false
+		s.attached = false
 		s.w.Unmount()
 	}
 	return true
 }
 
-// command runs one under a trap, mounted or not, and then recovers.
-func (s *siege) command(args ...string) (o harness.Outcome, halfWay bool) {
+// command runs one under a fault, mounted or not, and then recovers.
+func (s *injection) command(args ...string) (o harness.Outcome, halfWay bool) {
 	try := s.w.Try
 	if s.rng.IntN(3) == 0 {
 		s.unmount()
-		try = s.saboteur.Try
+		try = s.injector.Try
 	}
-	sprung := s.trapped(args[0], func() { o = try(args...) })
+	injected := s.withFault(args[0], func() { o = try(args...) })
 	s.note("  exit %d %q", o.Code, o.Stderr)
-	if !sprung && o.Code != 0 || strings.Contains(o.Stderr, "goroutine ") {
+	if !injected && o.Code != 0 || strings.Contains(o.Stderr, "goroutine ") {
 		s.t.Fatal(o)
 	}
-	halfWay = s.trap.Times > 1 && strings.Contains(o.Stderr, "stopped half way") // its way back met errors too
-	s.recover(sprung)
+	halfWay = s.fault.Times > 1 && strings.Contains(o.Stderr, "stopped half way") // its way back met errors too
+	s.recover(injected)
 	return o, halfWay
 }
 
-// recover has the next start run into traps too. A daemon that has only met errors must live.
-func (s *siege) recover(sprung bool) {
-	for sprung && !s.exposed && s.rng.IntN(5) < 2 {
-		sprung = s.trapped("recovery", func() { s.saboteur.Try("log", "-n", "1") })
+// recover has the next start meet faults too. A daemon that has only met errors must live.
+func (s *injection) recover(injected bool) {
+	for injected && !s.attached && s.rng.IntN(5) < 2 {
+		injected = s.withFault("recovery", func() { s.injector.Try("log", "-n", "1") })
 	}
 	s.mount()
 	if state := s.w.Status().State; state != "mounted" {
@@ -141,38 +141,38 @@ func (s *siege) recover(sprung bool) {
 	}
 }
 
-func (s *siege) afterwards() {
+func (s *injection) afterwards() {
 	s.t.Helper()
 	s.verify()
-	s.visit(s.anyMoment())
+	s.rollBackTo(s.anySnapshot())
 }
 
-func (s *siege) writes() {
+func (s *injection) writes() {
 	before, id := s.now, s.newest+1
-	s.recover(s.trapped("writes", func() { s.work(40) }))
+	s.recover(s.withFault("writes", func() { s.work(40) }))
 	s.observe()
 	s.verify()
 	if id > s.newest {
 		s.w.Same("with no new snapshot", before, s.now)
 		return
 	}
-	s.visit(id)
+	s.rollBackTo(id)
 	if s.newest > id && s.rng.IntN(4) > 0 {
-		s.visit(s.newest)
+		s.rollBackTo(s.newest)
 	}
 }
 
-func (s *siege) rollback() {
-	before, id := s.now, s.anyMoment()
+func (s *injection) rollback() {
+	before, id := s.now, s.anySnapshot()
 	o, halfWay := s.command("rollback", id.String())
 	s.observe()
 	if o.Code == 0 || !sameTree(before, s.now) && !halfWay {
-		s.w.Same(fmt.Sprint("if not as before the rollback to ", id), s.moments[id], s.now)
+		s.w.Same(fmt.Sprint("if not as before the rollback to ", id), s.trees[id], s.now)
 	}
 	s.afterwards()
 }
 
-func (s *siege) undo() {
+func (s *injection) undo() {
 	without := s.now
 	session := s.work(30)
 	s.observe()
@@ -185,7 +185,7 @@ func (s *siege) undo() {
 	s.afterwards()
 }
 
-func (s *siege) gc() {
+func (s *injection) gc() {
 	s.work(30)
 	s.observe()
 	s.w.Mark()
@@ -204,22 +204,22 @@ func TestAChangeThatCannotBeSavedFailsAndLeavesItsFileIntact(t *testing.T) {
 	const populate = `mkdir dir; for f in a b c d e f g h; do yes $f | head -c 32768 > dir/$f; done`
 	w.Sh(populate)
 	w.ShIn(w.Plain, populate)
-	saboteur, s := w.Saboteur(), &scribe{dir: "dir", rng: rng, files: strings.Split("abcdefgh", "")}
-	saboteur.Mount()
+	injector, s := w.Injector(), &randomWriter{dir: "dir", rng: rng, files: strings.Split("abcdefgh", "")}
+	injector.Mount()
 	defer w.Kill()
 	before, mark := w.Manifest(), w.Mark()
 
 	for range 2 * *faultErrors {
 		p := w.WorkerIn(w.Path(s.dir))
-		saboteur.Arm(harness.Trap{After: rng.IntN(40), Errno: []unix.Errno{unix.EIO, unix.ENOSPC}[rng.IntN(2)], Times: math.MaxInt})
+		injector.Arm(harness.Fault{After: rng.IntN(40), Errno: []unix.Errno{unix.EIO, unix.ENOSPC}[rng.IntN(2)], Times: math.MaxInt})
 		for s.unanswered = s.next(); p.Do(s.unanswered).Errno == 0; s.unanswered = s.next() {
 			s.acknowledged = append(s.acknowledged, s.unanswered)
 		}
-		_, sprung := saboteur.Disarm()
-		if len(sprung) == 0 {
+		_, injected := injector.Disarm()
+		if len(injected) == 0 {
 			t.Fatalf("%v failed with no fault", s.unanswered)
 		}
-		if !slices.ContainsFunc(sprung, func(call string) bool { return strings.HasPrefix(call, "fstatat") }) {
+		if !slices.ContainsFunc(injected, func(call string) bool { return strings.HasPrefix(call, "fstatat") }) {
 			s.unanswered = worker.Op{Kind: worker.Stat, Path: "."}
 		}
 		p.Stop()
@@ -227,5 +227,5 @@ func TestAChangeThatCannotBeSavedFailsAndLeavesItsFileIntact(t *testing.T) {
 		s.check(w)
 	}
 	w.RoundTrip(mark, before)
-	w.Sound()
+	w.ExpectConsistent()
 }

@@ -67,9 +67,9 @@ func TestUnmountClearsADeadMount(t *testing.T) {
 	w.RoundTrip(mark, before)
 }
 
-// scribe changes one folder of the project until the mount dies. Each of its
+// randomWriter changes one folder of the project until the mount dies. Each of its
 // operations reaches the daemon as a single change.
-type scribe struct {
+type randomWriter struct {
 	dir   string
 	rng   *rand.Rand
 	files []string
@@ -79,7 +79,7 @@ type scribe struct {
 	unanswered   worker.Op
 }
 
-func (s *scribe) next() worker.Op {
+func (s *randomWriter) next() worker.Op {
 	i := s.rng.IntN(len(s.files))
 	file := s.files[i]
 	s.born++
@@ -111,7 +111,7 @@ func (s *scribe) next() worker.Op {
 
 // check replays on the plain directory what the daemon acknowledged. The one
 // operation that it left unanswered may have happened or not.
-func (s *scribe) check(w *harness.Workspace) {
+func (s *randomWriter) check(w *harness.Workspace) {
 	dir := filepath.Join(w.Plain, s.dir)
 	plain := w.WorkerIn(dir)
 	defer plain.Stop()
@@ -135,19 +135,19 @@ func TestKillDuringWritesLosesNothingAcknowledged(t *testing.T) {
 	const populate = `for d in 0 1 2; do mkdir $d; for f in a b c d e f g h; do yes $d$f | head -c 32768 > $d/$f; done; done`
 	w.Sh(populate)
 	w.ShIn(w.Plain, populate)
-	var scribes []*scribe
+	var writers []*randomWriter
 	for i := range uint64(3) {
-		scribes = append(scribes, &scribe{dir: fmt.Sprint(i), rng: rand.New(rand.NewPCG(*killSeed, i+1)), files: strings.Split("abcdefgh", "")})
+		writers = append(writers, &randomWriter{dir: fmt.Sprint(i), rng: rand.New(rand.NewPCG(*killSeed, i+1)), files: strings.Split("abcdefgh", "")})
 	}
 	w.Mount()
 	original, first := w.Manifest(), w.Mark()
 
 	for round := range *killRounds {
 		before, mark := w.Manifest(), w.Mark()
-		killWhileWriting(t, w, scribes, 10+rng.Int64N(400))
+		killWhileWriting(t, w, writers, 10+rng.Int64N(400))
 
 		w.Mount()
-		for _, s := range scribes {
+		for _, s := range writers {
 			s.check(w)
 		}
 		w.Verify()
@@ -161,9 +161,9 @@ func TestKillDuringWritesLosesNothingAcknowledged(t *testing.T) {
 }
 
 // killWhileWriting kills the daemon once it has acknowledged n operations.
-func killWhileWriting(t *testing.T, w *harness.Workspace, scribes []*scribe, n int64) {
+func killWhileWriting(t *testing.T, w *harness.Workspace, writers []*randomWriter, n int64) {
 	var workers []*harness.Worker
-	for _, s := range scribes {
+	for _, s := range writers {
 		p := w.WorkerIn(w.Path(s.dir))
 		defer p.Stop()
 		workers = append(workers, p)
@@ -175,7 +175,7 @@ func killWhileWriting(t *testing.T, w *harness.Workspace, scribes []*scribe, n i
 	ring := sync.OnceFunc(func() { close(due) })
 	var wg sync.WaitGroup
 	defer wg.Wait()
-	for i, s := range scribes {
+	for i, s := range writers {
 		wg.Go(func() {
 			defer ring()
 			for !over.Load() {
@@ -201,7 +201,7 @@ func killWhileWriting(t *testing.T, w *harness.Workspace, scribes []*scribe, n i
 }
 
 func TestKillDuringARollbackLeavesTheTreeBeforeOrAfterIt(t *testing.T) {
-	harness.MountedAndNot(t, func(t *testing.T, w *harness.Workspace, settle func()) {
+	harness.MountedAndNot(t, func(t *testing.T, w *harness.Workspace, maybeUnmount func()) {
 		t.Logf("-kill.seed %d", *killSeed)
 		rng := rand.New(rand.NewPCG(*killSeed, 0))
 		for i := range 600 {
@@ -215,7 +215,7 @@ func TestKillDuringARollbackLeavesTheTreeBeforeOrAfterIt(t *testing.T) {
 			mv 2 moved; chmod -R go-r moved; cp -r moved 2
 			mkdir links; ln 3/3/* links; chmod 555 3/3 3`)
 		trees[1], marks[1] = w.Manifest(), w.Mark()
-		settle()
+		maybeUnmount()
 		mounted := w.Mounted()
 
 		// A rollback's work lies between the time that any command takes and its own.
@@ -254,7 +254,7 @@ func TestKillDuringARollbackLeavesTheTreeBeforeOrAfterIt(t *testing.T) {
 				w.Rollback(marks[at])
 				w.Expect(when+" and then another", trees[at])
 			}
-			settle()
+			maybeUnmount()
 		}
 	})
 }

@@ -111,20 +111,20 @@ func TestAProjectThatLostItsStoreIsNotTakenForTheOneAroundIt(t *testing.T) {
 }
 
 // A snapshot of a filesystem passes for its original. So does a copy, once the state has no identity.
-func TestATwinOfAMountedProjectDoesNotTakeItsPlace(t *testing.T) {
+func TestACloneOfAMountedProjectDoesNotTakeItsPlace(t *testing.T) {
 	w := harness.New(t)
 	harness.MountInWork(w)
 	w.Unmount()
 	w.ShIn(w.Scratch, `cp -a work copy`)
 	w.Mount()
 	w.ShIn(w.Scratch, `rm state/parallax/stores/*/known.json`)
-	twin := w.Another("copy/p")
+	clone := w.Another("copy/p")
 
-	harness.FailsSaying(t, twin.Try("mount"), "--adopt")
-	twin.Mount("--adopt")
-	harness.StillCaptures(twin)
+	harness.FailsSaying(t, clone.Try("mount"), "--adopt")
+	clone.Mount("--adopt")
+	harness.StillCaptures(clone)
 	harness.StillCaptures(w)
-	twin.Unmount()
+	clone.Unmount()
 	if !w.Mounted() {
 		t.Error("the original was unmounted")
 	}

@@ -24,37 +24,37 @@ import (
 
 var faultCuts = flag.Int("fault.cuts", 8, "how many times to cut the power")
 
-// An outage is an ordeal on a disk of its own, which ends in a power cut.
+// An outage is a workload on a disk of its own, which ends in a power cut.
 type outage struct {
-	*ordeal
-	saboteur *harness.Saboteur
+	*workload
+	injector *harness.Injector
 	strict   bool
 	first    harness.ID // at which all was on the disk
 	whole    bool       // no record that matters can have been lost
 }
 
 func TestAPowerCutKeepsWhatIsPromisedAndNamesTheRest(t *testing.T) {
-	inOrdeals(t, *faultCuts, 1, func(t *testing.T, seed uint64, _ int) {
+	eachSeed(t, *faultCuts, 1, func(t *testing.T, seed uint64, _ int) {
 		w := harness.New(t)
 		mkfs := []string{"mkfs.ext4", "mkfs.xfs"}[seed%2]
 		w.UseDisk(512*harness.MiB, mkfs, "-q")
 		w.Tolerate("WARN")
 		w.Tolerate("ERROR")
-		o := &outage{ordeal: newOrdeal(t, w, seed), saboteur: w.Saboteur(), strict: seed/2%2 == 1}
+		o := &outage{workload: newWorkload(t, w, seed), injector: w.Injector(), strict: seed/2%2 == 1}
 		o.note("%s, strict: %v", mkfs, o.strict)
 		o.prepare()
 
 		ways := []func(){o.duringWrites, o.duringACommand, o.afterAnFsync, o.duringWrites, o.afterAWhile}
 		ways[seed%uint64(len(ways))]()
-		o.judge()
+		o.checkHistory()
 	})
 }
 
 func (o *outage) prepare() {
 	w := o.w
-	w.Write(spared, "old")
+	w.Write(untouchedFile, "old")
 	o.now = w.Manifest()
-	o.saboteur.Mount()
+	o.injector.Mount()
 	if o.strict {
 		w.Set("durability strict")
 	}
@@ -98,11 +98,11 @@ func (o *outage) cut(commit bool) {
 // during cuts the power at one of the first calls of some work, or else after it.
 func (o *outage) during(calls int, work func()) {
 	commit := o.rng.IntN(3) > 0
-	o.saboteur.Arm(harness.Trap{After: o.rng.IntN(calls), First: func() { o.cut(commit) }})
+	o.injector.Arm(harness.Fault{After: o.rng.IntN(calls), First: func() { o.cut(commit) }})
 	work()
-	_, sprung := o.saboteur.Disarm()
-	o.note("cut at %q, commit: %v", sprung, commit)
-	if len(sprung) == 0 {
+	_, injected := o.injector.Disarm()
+	o.note("cut at %q, commit: %v", injected, commit)
+	if len(injected) == 0 {
 		o.cut(commit)
 	}
 	o.w.Reboot()
@@ -123,14 +123,14 @@ func (o *outage) duringACommand() {
 func (o *outage) afterAnFsync() {
 	o.work(30)
 	o.w.Worker().Must(
-		worker.Op{Kind: worker.Open, Path: spared, Flags: unix.O_RDWR, Slot: 1, Data: []byte("newer")}, worker.Op{Kind: worker.Sync, Slot: 1})
+		worker.Op{Kind: worker.Open, Path: untouchedFile, Flags: unix.O_RDWR, Slot: 1, Data: []byte("newer")}, worker.Op{Kind: worker.Sync, Slot: 1})
 	o.cut(false)
 	o.w.Reboot()
-	o.w.Holds(spared, "newer")
+	o.w.Holds(untouchedFile, "newer")
 	o.whole = true
 }
 
-// afterAWhile asks for nothing: the audit log shows that the journal was synced unbidden.
+// afterAWhile asks for nothing: the audit log shows that the journal was synced by itself.
 func (o *outage) afterAWhile() {
 	audited := len(o.w.Audited("snapshot"))
 	o.work(30)
@@ -142,21 +142,21 @@ func (o *outage) afterAWhile() {
 	o.whole = true
 }
 
-func (o *outage) judge() {
+func (o *outage) checkHistory() {
 	w := o.w
 	w.Mount()
 	o.verify()
 	if newest := w.Newest(); newest < o.newest {
 		o.t.Fatalf("history ends with %d, and had the mark %d", newest, o.newest)
 	}
-	for _, id := range slices.Backward(slices.Sorted(maps.Keys(o.moments))) {
+	for _, id := range slices.Backward(slices.Sorted(maps.Keys(o.trees))) {
 		out := w.Try("rollback", id.String(), "--json")
 		var report harness.Remarked
 		if json.Unmarshal([]byte(out.Stdout), &report) != nil || out.Code != min(len(report.Problems), 1) {
 			o.t.Fatal(out)
 		}
 		o.note("rollback to %d: %q", id, report.Problems.Paths())
-		want, got := o.moments[id], w.Manifest()
+		want, got := o.trees[id], w.Manifest()
 		if wrong := unnamed(want, got, report.Problems); len(wrong) > 0 {
 			w.Same(fmt.Sprintf("after the rollback to %d, with no word of %q", id, wrong), want, got)
 		}

@@ -97,7 +97,7 @@ func TestAStoreWithoutItsJournalGoesOnWithNewIDs(t *testing.T) {
 			harness.Mentions(t, strings.Join(w.Audited("store.lost"), "\n"), part)
 			harness.StillCaptures(w)
 			w.Collect()
-			w.Sound()
+			w.ExpectConsistent()
 		})
 	}
 }
@@ -117,7 +117,7 @@ func TestHistoryIsWholeOnceWhatWasMissingIsBack(t *testing.T) {
 	w.Mount()
 	w.Rollback(mark)
 	w.Holds("deleted", "old\n")
-	w.Sound()
+	w.ExpectConsistent()
 }
 
 func TestRemovalsThatLeaveHistoryWholeRaiseNoAlarm(t *testing.T) {

@@ -35,7 +35,7 @@ func TestCommandsWorkAfterTheStateDirectoryWasDeleted(t *testing.T) {
 			}
 			w.Unmount()
 			w.Mount() // without --adopt
-			w.Sound()
+			w.ExpectConsistent()
 		})
 	}
 }

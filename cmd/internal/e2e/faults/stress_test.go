@@ -26,12 +26,12 @@ var stressorBounds = map[string]string{
 }
 
 // TestStress has rounds. In each, fio and one stress-ng verify their own work, a second stress-ng
-// has its folder rolled back under it, and another folder goes back and forth and is compared.
+// has its folder rolled back under it, and a third folder goes back and forth and is compared.
 func TestStress(t *testing.T) {
 	const round, descriptorCache = 8, (256 - 64) / 2 // seconds; the daemon's, at this limit
 	w, rng := harness.New(t), rand.New(rand.NewPCG(*faultSeed, 0))
 	w.FileLimit = 256
-	w.Sh(`mkdir calm shaken fio swung; for i in $(seq 40); do seq $i 3000 > swung/$i; done`)
+	w.Sh(`mkdir undisturbed disturbed fio compared; for i in $(seq 40); do seq $i 3000 > compared/$i; done`)
 	w.Mount()
 	idle, rounds, rollbacks := w.Descriptors(), 0, 0
 
@@ -51,20 +51,20 @@ func TestStress(t *testing.T) {
 	}
 	for deadline := time.Now().Add(*stressFor); time.Now().Before(deadline); rounds++ {
 		before, start := w.Manifest(), w.Mark()
-		old := w.ManifestOf(w.Path("swung"))
-		w.Sh(`cd swung; rm 1*; sed -i s/1/one/ 2*; for f in 3*; do echo more >> $f; done; mkdir new; mv 4* new`)
-		edited, middle := w.ManifestOf(w.Path("swung")), w.Mark()
+		old := w.ManifestOf(w.Path("compared"))
+		w.Sh(`cd compared; rm 1*; sed -i s/1/one/ 2*; for f in 3*; do echo more >> $f; done; mkdir new; mv 4* new`)
+		edited, middle := w.ManifestOf(w.Path("compared")), w.Mark()
 
-		calm, shaken, writer := stressNG("calm", 2*rounds), stressNG("shaken", rng.IntN(len(stressors))), fio("--loops=3")
+		undisturbed, disturbed, writer := stressNG("undisturbed", 2*rounds), stressNG("disturbed", rng.IntN(len(stressors))), fio("--loops=3")
 		for end := time.Now().Add(round * time.Second); time.Now().Before(end); rollbacks += 3 {
-			w.Rollback(start, "swung")
-			w.Same("rolled back under stress", old.WithoutTimes(), w.ManifestOf(w.Path("swung")).WithoutTimes())
-			w.Rollback(middle, "swung")
-			w.Same("rolled forward under stress", edited.WithoutTimes(), w.ManifestOf(w.Path("swung")).WithoutTimes())
-			w.Rollback(middle, "shaken", "--force")
+			w.Rollback(start, "compared")
+			w.Same("rolled back under stress", old.WithoutTimes(), w.ManifestOf(w.Path("compared")).WithoutTimes())
+			w.Rollback(middle, "compared")
+			w.Same("rolled forward under stress", edited.WithoutTimes(), w.ManifestOf(w.Path("compared")).WithoutTimes())
+			w.Rollback(middle, "disturbed", "--force")
 		}
-		shaken.Wait() // which has reason to complain
-		for _, p := range []*harness.Process{calm, writer} {
+		disturbed.Wait() // which has reason to complain
+		for _, p := range []*harness.Process{undisturbed, writer} {
 			if o := p.Wait(); o.Code != 0 {
 				t.Error(o)
 			}
@@ -79,7 +79,7 @@ func TestStress(t *testing.T) {
 			t.Error(o)
 		}
 		w.Rollback(start)
-		w.Sound()
+		w.ExpectConsistent()
 		w.Collect("--force", "--max-snapshots", "1")
 		if !harness.Soon(func() bool { return w.Descriptors() <= idle+descriptorCache+8 }) {
 			t.Fatalf("after round %d the daemon has %d descriptors, and began with %d", rounds, w.Descriptors(), idle)

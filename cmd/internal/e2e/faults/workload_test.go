@@ -18,11 +18,11 @@ import (
 
 var faultSeed = flag.Uint64("fault.seed", 1, "the first seed of the tests that inject faults")
 
-// spared is a file that random work leaves alone.
-const spared = "spared"
+// untouchedFile is a file that random work leaves alone.
+const untouchedFile = "untouchedFile"
 
-// An ordeal is random work on one workspace, and what each of its snapshots must restore.
-type ordeal struct {
+// A workload is random work on one workspace, and what each of its snapshots must restore.
+type workload struct {
 	t   *testing.T
 	w   *harness.Workspace
 	rng *rand.Rand
@@ -30,21 +30,21 @@ type ordeal struct {
 
 	now      manifest.Manifest
 	newest   harness.ID
-	moments  map[harness.ID]manifest.Manifest
+	trees    map[harness.ID]manifest.Manifest
 	sessions int
 	trace    []string
 }
 
-// inOrdeals runs one seed after another, each for up to batch faults, until there have been so many.
-func inOrdeals(t *testing.T, faults, batch int, run func(t *testing.T, seed uint64, faults int)) {
+// eachSeed runs one seed after another, each for up to batch faults, until there have been so many.
+func eachSeed(t *testing.T, faults, batch int, run func(t *testing.T, seed uint64, faults int)) {
 	for seed := *faultSeed; faults > 0; seed, faults = seed+1, faults-batch {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) { run(t, seed, min(faults, batch)) })
 	}
 }
 
-// newOrdeal fills an empty workspace, and leaves it unmounted.
-func newOrdeal(t *testing.T, w *harness.Workspace, seed uint64) *ordeal {
-	o := &ordeal{t: t, w: w, rng: rand.New(rand.NewPCG(seed, 0)), moments: map[harness.ID]manifest.Manifest{}}
+// newWorkload fills an empty workspace, and leaves it unmounted.
+func newWorkload(t *testing.T, w *harness.Workspace, seed uint64) *workload {
+	o := &workload{t: t, w: w, rng: rand.New(rand.NewPCG(seed, 0)), trees: map[harness.ID]manifest.Manifest{}}
 	o.gen = opgen.New(o.rng)
 	t.Cleanup(func() {
 		if t.Failed() {
@@ -56,13 +56,13 @@ func newOrdeal(t *testing.T, w *harness.Workspace, seed uint64) *ordeal {
 	return o
 }
 
-func (o *ordeal) note(format string, args ...any) {
+func (o *workload) note(format string, args ...any) {
 	o.trace = append(o.trace, fmt.Sprintf(format, args...))
 }
 
 // work runs random operations, which may fail, in a new session, and returns its name.
-func (o *ordeal) work(steps int) (session string) {
-	o.gen.See(o.now.Without(spared))
+func (o *workload) work(steps int) (session string) {
+	o.gen.See(o.now.Without(untouchedFile))
 	o.sessions++
 	session = fmt.Sprint("s", o.sessions)
 	o.w.InSession(session, func() {
@@ -80,40 +80,40 @@ func (o *ordeal) work(steps int) (session string) {
 }
 
 // observe follows anything that may have changed the tree. The first snapshot since began with the tree as it was.
-func (o *ordeal) observe() {
+func (o *workload) observe() {
 	if newest := o.w.Newest(); newest > o.newest {
-		o.moments[o.newest+1], o.newest = o.now, newest
+		o.trees[o.newest+1], o.newest = o.now, newest
 	}
 	o.now = o.w.Manifest()
 }
 
-func (o *ordeal) anyMoment() harness.ID {
-	ids := slices.Sorted(maps.Keys(o.moments))
+func (o *workload) anySnapshot() harness.ID {
+	ids := slices.Sorted(maps.Keys(o.trees))
 	return ids[o.rng.IntN(len(ids))]
 }
 
-// visit rolls back, which must give just the tree of that moment.
-func (o *ordeal) visit(id harness.ID) {
+// rollBackTo rolls back, which must give just the tree of that moment.
+func (o *workload) rollBackTo(id harness.ID) {
 	o.t.Helper()
 	o.note("rollback to %d", id)
 	if back := o.w.Rollback(id).ID; back != 0 {
-		o.moments[back], o.newest = o.now, back
+		o.trees[back], o.newest = o.now, back
 	}
-	o.now = o.moments[id]
+	o.now = o.trees[id]
 	o.w.Expect(fmt.Sprint("after the rollback to ", id), o.now)
 }
 
-func (o *ordeal) visitAll() {
+func (o *workload) rollBackToAll() {
 	o.t.Helper()
-	ids := slices.Sorted(maps.Keys(o.moments))
+	ids := slices.Sorted(maps.Keys(o.trees))
 	o.rng.Shuffle(len(ids), func(i, j int) { ids[i], ids[j] = ids[j], ids[i] })
 	for _, id := range ids {
-		o.visit(id)
+		o.rollBackTo(id)
 	}
 }
 
 // verify allows an index that had to be made again.
-func (o *ordeal) verify() {
+func (o *workload) verify() {
 	o.t.Helper()
 	if f := o.w.Findings(); !f.OK {
 		o.t.Fatalf("check found %+v", f)
@@ -122,9 +122,9 @@ func (o *ordeal) verify() {
 }
 
 // forgetPruned follows a gc.
-func (o *ordeal) forgetPruned() {
-	first := o.w.Room().First
-	maps.DeleteFunc(o.moments, func(id harness.ID, _ manifest.Manifest) bool { return id < first })
+func (o *workload) forgetPruned() {
+	first := o.w.Space().First
+	maps.DeleteFunc(o.trees, func(id harness.ID, _ manifest.Manifest) bool { return id < first })
 }
 
 func sameTree(a, b manifest.Manifest) bool { return manifest.Diff(a, b) == "" }

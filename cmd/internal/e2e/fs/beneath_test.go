@@ -52,7 +52,7 @@ func TestChangesBeneathTheMountShowThroughItAndAreMarked(t *testing.T) {
 	if log := w.Log(0); slices.ContainsFunc(log, func(s harness.Snapshot) bool { return s.Kind != "outside" }) {
 		t.Errorf("the log has %+v", log)
 	}
-	w.Sound()
+	w.ExpectConsistent()
 }
 
 func TestChangesInFoldersThatNobodyLookedIntoAreMarked(t *testing.T) {

@@ -32,7 +32,7 @@ func TestADatabaseOpenThroughTheMountKeepsItsRows(t *testing.T) {
 			beneath := mountOverBound(t, w)
 			first := connect(t, w)
 			first.run(work[0])
-			for _, sql := range secondParties {
+			for _, sql := range otherStatements {
 				if got := w.ShIn(beneath, `! sqlite3 app.db '`+sql+`' 2>&1`); !strings.Contains(got, "lock") {
 					t.Errorf("%q beneath the mount gave %q", sql, got)
 				}

@@ -65,7 +65,7 @@ var waysToBeBusy = map[string][2]string{
 	"in a transaction": {`CREATE TABLE t(x); PRAGMA cache_size=5; BEGIN;` + insertRows, insertRows + `COMMIT;`},
 }
 
-var secondParties = []string{`SELECT count(*) FROM t`, `INSERT INTO t VALUES(1)`, `VACUUM`}
+var otherStatements = []string{`SELECT count(*) FROM t`, `INSERT INTO t VALUES(1)`, `VACUUM`}
 
 func TestADatabaseOpenBeneathKeepsItsRows(t *testing.T) {
 	for name, work := range waysToBeBusy {
@@ -74,7 +74,7 @@ func TestADatabaseOpenBeneathKeepsItsRows(t *testing.T) {
 			first := connect(t, w)
 			first.run(work[0])
 			w.Mount()
-			for _, sql := range secondParties {
+			for _, sql := range otherStatements {
 				namesHolder(t, w.Start(w.Dir, "sqlite3", "app.db", sql).Wait(), first.pid)
 			}
 			first.run(work[1])

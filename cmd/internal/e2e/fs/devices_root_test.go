@@ -12,24 +12,24 @@ import (
 
 // Major 60 is set aside for local use, so no driver answers for these nodes.
 func TestDeviceNodesKeepTheirNumbersThroughRollbacks(t *testing.T) {
-	harness.MountedAndNot(t, func(t *testing.T, w *harness.Workspace, settle func()) {
+	harness.MountedAndNot(t, func(t *testing.T, w *harness.Workspace, maybeUnmount func()) {
 		w.Sh(`mknod old c 60 1`)
 		w.Mount()
-		w.Sh(`mknod -m 640 new b 60 70000; chown 1234:2345 new; ln new twin`)
+		w.Sh(`mknod -m 640 new b 60 70000; chown 1234:2345 new; ln new hardlink`)
 		if st := w.Stat("new"); st.Mode != unix.S_IFBLK|0o640 || st.Rdev != unix.Mkdev(60, 70000) {
 			t.Errorf("the node has mode %#o and device %d,%d", st.Mode, unix.Major(st.Rdev), unix.Minor(st.Rdev))
 		}
 		before, mark := w.Manifest(), w.Mark()
 
-		w.Sh(`rm old new twin; mknod old c 60 2`)
-		settle()
+		w.Sh(`rm old new hardlink; mknod old c 60 2`)
+		maybeUnmount()
 		w.RoundTrip(mark, before)
 	})
 }
 
 // An inode on another filesystem cannot move into the store.
 func TestRollbackRestoresWhatWasDeletedOnAFilesystemMountedInside(t *testing.T) {
-	harness.MountedAndNot(t, func(_ *testing.T, w *harness.Workspace, settle func()) {
+	harness.MountedAndNot(t, func(_ *testing.T, w *harness.Workspace, maybeUnmount func()) {
 		w.Sh(`mkdir inner; echo outer > file`)
 		w.MountTmpfs("inner")
 		w.Sh(`
@@ -42,7 +42,7 @@ func TestRollbackRestoresWhatWasDeletedOnAFilesystemMountedInside(t *testing.T) 
 		mark := w.Mark()
 
 		w.Sh(`cd inner; rm -r dir one two link fifo; echo new > changed; echo new > next; mv next replaced; mv ../file .`)
-		settle()
+		maybeUnmount()
 		w.RoundTrip(mark, before)
 	})
 }

@@ -92,7 +92,7 @@ func (c posixCase) prepare(dir string) error {
 		err = errors.Join(err, unix.Mknod(subject, c.subject, noDevice))
 	}
 	if c.links > 1 {
-		err = errors.Join(err, os.Link(subject, dir+"/twin"))
+		err = errors.Join(err, os.Link(subject, dir+"/hardlink"))
 	}
 	longAgo := []unix.Timespec{{Sec: 1e9}, {Sec: 1e9}}
 	for name, mode := range map[string]uint32{".": c.dir, "subject": c.subject, "other": 0o666, "empty": 0o777, "full": 0o777, "full/file": 0o666} {
@@ -234,7 +234,7 @@ func compareCalls(t *testing.T, daemon identity, callers ...identity) {
 	w.Unmount()
 	superuser.assume(w)
 	after := w.ManifestOf(w.Dir)
-	isNamed := func(e manifest.Entry) bool { return named[strings.Replace(e.Path, "twin", "subject", 1)] }
+	isNamed := func(e manifest.Entry) bool { return named[strings.Replace(e.Path, "hardlink", "subject", 1)] }
 	w.Same("after the rollback", slices.DeleteFunc(before, isNamed), slices.DeleteFunc(after, isNamed))
 }
 

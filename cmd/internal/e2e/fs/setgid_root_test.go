@@ -64,6 +64,6 @@ func TestWithoutRootASetgidBitComesBackOrIsNamed(t *testing.T) {
 	expectFacts(t, w, "program", 0o755, alice, bob)
 
 	// The file has another name now, so it is replaced, for which its folder has to be opened.
-	w.Sh(`echo new > sealed/file; ln sealed/file twin`)
+	w.Sh(`echo new > sealed/file; ln sealed/file hardlink`)
 	names([]string{"sealed"}, "rollback", mark.String(), "sealed/file")
 }

@@ -67,12 +67,12 @@ func TestRollbackOfOneFileOfADatabaseTakesAllOfIt(t *testing.T) {
 		"deleted":       {`! sqlite3 app.db 'PRAGMA journal_mode=WAL; DELETE FROM t WHERE rowid > 50; INSERT INTO t SELECT * FROM t' ` + die, `rm app.db*`, "app.db"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			harness.MountedAndNot(t, func(t *testing.T, w *harness.Workspace, settle func()) {
+			harness.MountedAndNot(t, func(t *testing.T, w *harness.Workspace, maybeUnmount func()) {
 				w.Sh(`sqlite3 app.db 'CREATE TABLE t(x);` + insertRows + `'; ` + c.before)
 				w.Mount()
 				mark := w.Mark()
 				w.Sh(c.after + "; echo kept > other")
-				settle()
+				maybeUnmount()
 				w.Rollback(mark, c.path)
 				if got := w.Sh(countRows + "; cat other"); got != "ok\n100\nkept\n" {
 					t.Errorf("the database says %q", got)

@@ -77,8 +77,8 @@ func (w *Workspace) Unmount() {
 	}
 	if d := w.takeDaemon(); d != nil {
 		defer unix.Close(d.pidfd)
-		if !d.exited(patience / 4) {
-			d.end(unix.SIGQUIT, patience/4)
+		if !d.exited(hangTimeout / 4) {
+			d.end(unix.SIGQUIT, hangTimeout/4)
 			w.t.Fatal("the daemon outlived its mount")
 		}
 	}
@@ -100,8 +100,8 @@ func (w *Workspace) Signal(sig unix.Signal) {
 		w.t.Fatal("no daemon to kill")
 	}
 	defer unix.Close(d.pidfd)
-	if !d.end(sig, patience/4) {
-		d.end(unix.SIGKILL, patience/4)
+	if !d.end(sig, hangTimeout/4) {
+		d.end(unix.SIGKILL, hangTimeout/4)
 		w.t.Fatalf("the daemon survived %s", unix.SignalName(sig))
 	}
 }

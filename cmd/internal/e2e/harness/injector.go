@@ -13,11 +13,11 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// A Trap says what becomes of a victim's system calls on the scratch folder.
-type Trap struct {
+// A Fault says what becomes of a target's system calls on the scratch folder.
+type Fault struct {
 	After int // so many pass first
 
-	// Errno is the answer to the next Times calls. If it is 0, the victim is killed
+	// Errno is the result of the next Times calls. If it is 0, the target is killed
 	// instead, and only the calls that change something count.
 	Errno unix.Errno
 	Times int
@@ -26,63 +26,63 @@ type Trap struct {
 	First func()
 }
 
-// A Saboteur stands between parallax and the kernel. It reaches only the processes
+// An Injector makes the system calls of parallax fail, or kills it. It reaches only the processes
 // that it starts itself.
-type Saboteur struct {
+type Injector struct {
 	w        *Workspace
 	listener *net.UnixListener
 
-	mu     sync.Mutex
-	trap   *Trap
-	calls  int
-	sprung []string
+	mu       sync.Mutex
+	fault    *Fault
+	calls    int
+	injected []string
 }
 
-// Saboteur returns one that is not armed.
-func (w *Workspace) Saboteur() *Saboteur {
+// Injector returns one that is not armed.
+func (w *Workspace) Injector() *Injector {
 	w.t.Helper()
-	listener, err := net.ListenUnix("unix", &net.UnixAddr{Name: w.Outside("saboteur")})
+	listener, err := net.ListenUnix("unix", &net.UnixAddr{Name: w.Outside("injector")})
 	w.Check(err)
 	w.t.Cleanup(func() { listener.Close() })
-	return &Saboteur{w: w, listener: listener}
+	return &Injector{w: w, listener: listener}
 }
 
 // Mount is like that of the workspace. Without root, the daemon cannot unmount itself, and must be killed.
-func (s *Saboteur) Mount() {
+func (s *Injector) Mount() {
 	s.w.t.Helper()
-	s.seize(func() { s.w.Mount() })
+	s.attach(func() { s.w.Mount() })
 }
 
 // Try is like that of the workspace.
-func (s *Saboteur) Try(args ...string) Outcome {
+func (s *Injector) Try(args ...string) Outcome {
 	s.w.t.Helper()
 	var p *Process
-	s.seize(func() { p = s.w.Spawn(args...) })
+	s.attach(func() { p = s.w.Spawn(args...) })
 	return p.Wait()
 }
 
-// Arm sets a trap.
-func (s *Saboteur) Arm(trap Trap) {
+// Arm sets a fault.
+func (s *Injector) Arm(fault Fault) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.trap, s.calls, s.sprung = &trap, 0, nil
+	s.fault, s.calls, s.injected = &fault, 0, nil
 }
 
-// Disarm returns how many calls have counted, and describes those that were trapped.
-func (s *Saboteur) Disarm() (calls int, sprung []string) {
+// Disarm returns how many calls have counted, and describes those that met the fault.
+func (s *Injector) Disarm() (calls int, injected []string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.trap = nil
-	return s.calls, s.sprung
+	s.fault = nil
+	return s.calls, s.injected
 }
 
-func (s *Saboteur) seize(start func()) {
+func (s *Injector) attach(start func()) {
 	w := s.w
 	w.t.Helper()
-	w.once = []string{saboteurVar + "=" + s.listener.Addr().String()}
+	w.once = []string{injectorVar + "=" + s.listener.Addr().String()}
 	start()
 
-	w.Check(s.listener.SetDeadline(time.Now().Add(patience)))
+	w.Check(s.listener.SetDeadline(time.Now().Add(hangTimeout)))
 	conn, err := s.listener.AcceptUnix()
 	w.Check(err)
 	defer conn.Close()
@@ -108,7 +108,7 @@ func (s *Saboteur) seize(start func()) {
 
 // These are struct seccomp_notif and struct seccomp_notif_resp.
 type (
-	question struct {
+	notification struct {
 		id            uint64
 		thread, flags uint32
 		call          int32
@@ -116,7 +116,7 @@ type (
 		_             uint64
 		args          [6]uint64
 	}
-	answer struct {
+	response struct {
 		id    uint64
 		_     int64
 		errno int32
@@ -125,9 +125,9 @@ type (
 )
 
 // serve ends with the last process under the filter.
-func (s *Saboteur) serve(listener int, victim *daemon) {
+func (s *Injector) serve(listener int, target *daemon) {
 	defer unix.Close(listener)
-	defer unix.Close(victim.pidfd)
+	defer unix.Close(target.pidfd)
 	for {
 		fds := []unix.PollFd{{Fd: int32(listener), Events: unix.POLLIN}}
 		if _, err := unix.Poll(fds, -1); errors.Is(err, unix.EINTR) {
@@ -135,13 +135,13 @@ func (s *Saboteur) serve(listener int, victim *daemon) {
 		} else if fds[0].Revents&unix.POLLHUP != 0 {
 			return
 		}
-		var q question
+		var q notification
 		if _, _, errno := unix.Syscall(unix.SYS_IOCTL, uintptr(listener), unix.SECCOMP_IOCTL_NOTIF_RECV, uintptr(unsafe.Pointer(&q))); errno != 0 {
 			continue // a signal has taken it back
 		}
-		a := answer{id: q.id, flags: unix.SECCOMP_USER_NOTIF_FLAG_CONTINUE}
-		if errno := s.judge(&q, victim); errno != 0 {
-			a = answer{id: q.id, errno: -int32(errno)}
+		a := response{id: q.id, flags: unix.SECCOMP_USER_NOTIF_FLAG_CONTINUE}
+		if errno := s.decide(&q, target); errno != 0 {
+			a = response{id: q.id, errno: -int32(errno)}
 		}
 		for errno := unix.EINTR; errno == unix.EINTR; {
 			_, _, errno = unix.Syscall(unix.SYS_IOCTL, uintptr(listener), unix.SECCOMP_IOCTL_NOTIF_SEND, uintptr(unsafe.Pointer(&a)))
@@ -149,33 +149,33 @@ func (s *Saboteur) serve(listener int, victim *daemon) {
 	}
 }
 
-func (s *Saboteur) judge(q *question, victim *daemon) unix.Errno {
+func (s *Injector) decide(q *notification, target *daemon) unix.Errno {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.trap == nil {
+	if s.fault == nil {
 		return 0
 	}
-	what, counts := s.describe(q, victim.pid)
+	what, counts := s.describe(q, target.pid)
 	if !counts {
 		return 0
 	}
 	s.calls++
-	if s.calls <= s.trap.After || len(s.sprung) >= max(s.trap.Times, 1) {
+	if s.calls <= s.fault.After || len(s.injected) >= max(s.fault.Times, 1) {
 		return 0
 	}
-	s.sprung = append(s.sprung, what)
-	if s.trap.Errno != 0 {
-		return s.trap.Errno
+	s.injected = append(s.injected, what)
+	if s.fault.Errno != 0 {
+		return s.fault.Errno
 	}
-	if s.trap.First != nil {
-		s.trap.First()
+	if s.fault.First != nil {
+		s.fault.First()
 	}
-	victim.end(unix.SIGKILL, 0)
-	return unix.EINTR // which it never hears
+	target.end(unix.SIGKILL, 0)
+	return unix.EINTR // which the killed process never sees
 }
 
-// describe leaves out the victim's children, its log, and all that is not in the scratch folder.
-func (s *Saboteur) describe(q *question, pid int) (what string, counts bool) {
+// describe leaves out the target's children, its log, and all that is not in the scratch folder.
+func (s *Injector) describe(q *notification, pid int) (what string, counts bool) {
 	name, changes := changingCalls[q.call]
 	if !changes {
 		name, changes = readingCalls[q.call], q.call == unix.SYS_OPENAT && q.args[2]&unix.O_CREAT != 0
@@ -187,14 +187,14 @@ func (s *Saboteur) describe(q *question, pid int) (what string, counts bool) {
 	case unix.SYS_SETXATTR, unix.SYS_REMOVEXATTR:
 		fd = unix.AT_FDCWD
 	}
-	if !changes && s.trap.Errno == 0 {
+	if !changes && s.fault.Errno == 0 {
 		return "", false
 	}
 	if fd == unix.AT_FDCWD { // parallax changes nothing but the workspace and its own state
 		_, err := os.Stat(thread)
 		return name, changes && err == nil
 	}
-	target, _ := os.Readlink(fmt.Sprintf("%s/fd/%d", thread, fd))
-	target, inside := strings.CutPrefix(target, s.w.Scratch+"/")
-	return name + " " + target, inside && !strings.HasSuffix(target, "/daemon.log")
+	file, _ := os.Readlink(fmt.Sprintf("%s/fd/%d", thread, fd))
+	file, inside := strings.CutPrefix(file, s.w.Scratch+"/")
+	return name + " " + file, inside && !strings.HasSuffix(file, "/daemon.log")
 }

@@ -10,10 +10,10 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// saboteurVar names the socket of a Saboteur to the parallax that is to be its victim.
-const saboteurVar = "HARNESS_SABOTEUR"
+// injectorVar names the socket of an Injector to the parallax that is its target.
+const injectorVar = "HARNESS_INJECTOR"
 
-// The calls that a victim asks its saboteur about.
+// The calls that a target asks its injector about.
 var (
 	changingCalls = map[int32]string{
 		unix.SYS_WRITE: "write", unix.SYS_PWRITE64: "pwrite", unix.SYS_FTRUNCATE: "ftruncate", unix.SYS_FALLOCATE: "fallocate",
@@ -31,29 +31,29 @@ var (
 // The tests' parallax is the test binary, so the product needs no hook of its own.
 // A daemon waits until it is mounted, since a filter would disarm fusermount3.
 func init() {
-	socket := os.Getenv(saboteurVar)
+	socket := os.Getenv(injectorVar)
 	if socket == "" || slices.Contains(os.Args, "mount") {
 		return
 	}
-	must(os.Unsetenv(saboteurVar))
+	must(os.Unsetenv(injectorVar))
 	conn, err := unix.Socket(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
 	must(err)
 	must(unix.Connect(conn, &unix.SockaddrUnix{Name: socket}))
 	if slices.Contains(os.Args, "__daemon") {
-		go submit(conn)
+		go offerListener(conn)
 	} else {
-		submit(conn)
+		offerListener(conn)
 	}
 }
 
 func must(err error) {
 	if err != nil {
-		panic(fmt.Errorf("submit to the saboteur: %w", err))
+		panic(fmt.Errorf("attach to the injector: %w", err))
 	}
 }
 
-// submit hands the saboteur a seccomp listener for this process, once it asks for one.
-func submit(conn int) {
+// offerListener hands the injector a seccomp listener for this process, once it asks for one.
+func offerListener(conn int) {
 	defer unix.Close(conn)
 	if n, _ := unix.Read(conn, make([]byte, 1)); n != 1 {
 		return

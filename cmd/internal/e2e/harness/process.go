@@ -35,7 +35,7 @@ type Process struct {
 }
 
 // Start runs a program in dir. It is killed if it outlasts the test or the
-// harness's patience.
+// hang timeout.
 func (w *Workspace) Start(dir string, argv ...string) *Process {
 	w.t.Helper()
 	w.progress()
@@ -47,7 +47,7 @@ func (w *Workspace) Start(dir string, argv ...string) *Process {
 	}
 	var ctx context.Context
 	// The watchdog goes first, since it can show where the daemon is stuck.
-	ctx, p.kill = context.WithTimeout(context.Background(), patience+10*time.Second)
+	ctx, p.kill = context.WithTimeout(context.Background(), hangTimeout+10*time.Second)
 	p.cmd = exec.CommandContext(ctx, argv[0], argv[1:]...)
 	p.cmd.Dir, p.cmd.Env, w.once = w.Scratch, slices.Concat(w.Env, w.once), nil
 	p.cmd.Stdout, p.cmd.Stderr = &p.stdout, &p.stderr

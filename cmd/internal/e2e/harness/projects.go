@@ -66,9 +66,9 @@ func MoveAndReplace(w *Workspace) (successor *Workspace) {
 	return successor
 }
 
-// MountedAndNot runs a test twice. It calls settle once its changes are made,
+// MountedAndNot runs a test twice. It calls maybeUnmount once its changes are made,
 // and in the second run that unmounts.
-func MountedAndNot(t *testing.T, test func(t *testing.T, w *Workspace, settle func())) {
+func MountedAndNot(t *testing.T, test func(t *testing.T, w *Workspace, maybeUnmount func())) {
 	t.Run("mounted", func(t *testing.T) { test(t, New(t), func() {}) })
 	t.Run("unmounted", func(t *testing.T) {
 		w := New(t)
@@ -76,17 +76,17 @@ func MountedAndNot(t *testing.T, test func(t *testing.T, w *Workspace, settle fu
 	})
 }
 
-// WriteIslands makes a sparse file with size random bytes at each offset, and
+// WriteSparse makes a sparse file with size random bytes at each offset, and
 // returns those bytes.
-func WriteIslands(w *Workspace, name string, length int64, size int, offsets ...int64) []byte {
-	island := opgen.Bytes(rand.New(rand.NewPCG(1, 2)), size)
+func WriteSparse(w *Workspace, name string, length int64, size int, offsets ...int64) []byte {
+	extent := opgen.Bytes(rand.New(rand.NewPCG(1, 2)), size)
 	file, err := os.Create(w.Path(name))
 	w.Check(err)
 	defer file.Close()
 	w.Check(file.Truncate(length))
 	for _, off := range offsets {
-		_, err := file.WriteAt(island, off)
+		_, err := file.WriteAt(extent, off)
 		w.Check(err)
 	}
-	return island
+	return extent
 }

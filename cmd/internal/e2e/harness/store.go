@@ -53,8 +53,8 @@ func (w *Workspace) Set(settings ...string) {
 	}
 }
 
-// Room is what "status --json" says about the size of history.
-type Room struct {
+// Space is what "status --json" says about the size of history.
+type Space struct {
 	First    ID `json:"first_snapshot"`
 	Last     ID `json:"last_snapshot"`
 	Size     int64
@@ -66,11 +66,11 @@ type Room struct {
 	}
 }
 
-// Room runs "parallax status".
-func (w *Workspace) Room(flags ...string) (room Room) {
+// Space runs "parallax status".
+func (w *Workspace) Space(flags ...string) (space Space) {
 	w.t.Helper()
-	w.decode(w.Run(append([]string{"status", "--json"}, flags...)...), &room)
-	return room
+	w.decode(w.Run(append([]string{"status", "--json"}, flags...)...), &space)
+	return space
 }
 
 // Collected is the output of "gc --json".
@@ -124,8 +124,8 @@ func (w *Workspace) Findings() (f Findings) {
 	return f
 }
 
-// Sound ends the test if "parallax check" finds anything to report or to mend.
-func (w *Workspace) Sound() Findings {
+// ExpectConsistent ends the test if "parallax check" finds anything to report or to mend.
+func (w *Workspace) ExpectConsistent() Findings {
 	w.t.Helper()
 	f := w.Findings()
 	if !f.OK || len(f.Mended) > 0 {

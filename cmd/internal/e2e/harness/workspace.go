@@ -22,8 +22,8 @@ import (
 	"parallax/cmd/internal/e2e/manifest"
 )
 
-// patience is how long a test may make no progress before it counts as hung.
-const patience = time.Minute
+// hangTimeout is how long a test may make no progress before it counts as hung.
+const hangTimeout = time.Minute
 
 var keep = flag.Bool("keep", false, "keep the scratch folder of a failed test")
 
@@ -65,7 +65,7 @@ func New(t *testing.T) *Workspace {
 	w.Check(err)
 	w.Scratch, err = filepath.EvalSymlinks(scratch)
 	w.Check(err)
-	w.watchdog = time.AfterFunc(patience, w.hung)
+	w.watchdog = time.AfterFunc(hangTimeout, w.hung)
 	t.Cleanup(w.remove)
 	t.Cleanup(w.finish)
 
@@ -147,10 +147,10 @@ func (w *Workspace) UnmountInner() {
 	w.inner = nil
 }
 
-func (w *Workspace) progress() { w.watchdog.Reset(patience) }
+func (w *Workspace) progress() { w.watchdog.Reset(hangTimeout) }
 
 func (w *Workspace) hung() {
-	w.t.Errorf("no progress for %v: ending the daemon", patience)
+	w.t.Errorf("no progress for %v: ending the daemon", hangTimeout)
 	w.abort(true)
 }
 

@@ -10,19 +10,19 @@ import (
 
 func TestOldBytesAreTrueOrRefused(t *testing.T) {
 	const (
-		setup = `mkdir dir spare swapped tree; for f in rewritten renamed-over deleted sneaked twice sneaked-moved sneaked-deleted lookalike \
+		setup = `mkdir dir spare swapped tree; for f in rewritten renamed-over deleted backdated twice backdated-moved backdated-deleted lookalike \
 			idle captured dir/idle swapped/file tree/leaf; do seq 9000 > $f; done; seq 2 9000 > spare/file; ln -s idle link`
-		outside = sneak + `echo new > rewritten; echo new > tmp; mv tmp renamed-over; rm -r deleted tree; echo new > twice
-			for f in sneaked*; do sneak $f 0; done; ln -sf captured link; echo theirs > captured; mv swapped aside; mv spare swapped
-			cp -p lookalike ../tmp/copy; sneak ../tmp/copy 20000; mv ../tmp/copy lookalike`
-		lost = "rewritten renamed-over deleted sneaked twice sneaked-moved sneaked-deleted lookalike link swapped/file tree/leaf"
+		outside = pokeKeepingTime + `echo new > rewritten; echo new > tmp; mv tmp renamed-over; rm -r deleted tree; echo new > twice
+			for f in backdated*; do pokeKeepingTime $f 0; done; ln -sf captured link; echo theirs > captured; mv swapped aside; mv spare swapped
+			cp -p lookalike ../tmp/copy; pokeKeepingTime ../tmp/copy 20000; mv ../tmp/copy lookalike`
+		lost = "rewritten renamed-over deleted backdated twice backdated-moved backdated-deleted lookalike link swapped/file tree/leaf"
 	)
-	inSecret(t, setup, func(t *testing.T, w *harness.Workspace, unseen func(string)) {
+	uncaptured(t, setup, func(t *testing.T, w *harness.Workspace, unseen func(string)) {
 		old, mark := w.Read("idle"), w.Mark().String()
 		w.Sh(poke + `echo ours > captured; poke lookalike 0`)
 		unseen(outside)
 		later := w.Mark().String()
-		w.Sh(`echo newer > twice; mv sneaked-moved moved; rm sneaked-deleted`)
+		w.Sh(`echo newer > twice; mv backdated-moved moved; rm backdated-deleted`)
 
 		check := func() {
 			for name := range strings.FieldsSeq(lost) {
@@ -58,7 +58,7 @@ func TestOldBytesAreTrueOrRefused(t *testing.T) {
 }
 
 func TestACommandIsNotCreditedWithLaterUnseenWork(t *testing.T) {
-	inSecret(t, `echo old | tee removed appended moved mode`, func(t *testing.T, w *harness.Workspace, unseen func(string)) {
+	uncaptured(t, `echo old | tee removed appended moved mode`, func(t *testing.T, w *harness.Workspace, unseen func(string)) {
 		id := w.Did(`echo ours | tee made made-too; rm removed; echo ours >> appended; mv moved there; chmod 600 mode`).String()
 		unseen(`echo theirs | tee made removed there mode; rm made-too appended`)
 
@@ -77,7 +77,7 @@ func TestACommandIsNotCreditedWithLaterUnseenWork(t *testing.T) {
 }
 
 func TestADryRunNamesTheUnseenWorkThatGoes(t *testing.T) {
-	inSecret(t, `echo old | tee file other`, func(t *testing.T, w *harness.Workspace, unseen func(string)) {
+	uncaptured(t, `echo old | tee file other`, func(t *testing.T, w *harness.Workspace, unseen func(string)) {
 		before, mark := w.Manifest(), w.Mark()
 		w.Sh(`echo ours | tee file other; mkdir dir; echo ours > dir/ours`)
 		unseen(`echo theirs | tee file dir/theirs`)
@@ -92,9 +92,9 @@ func TestADryRunNamesTheUnseenWorkThatGoes(t *testing.T) {
 }
 
 func TestARollbackThatBringsNothingBackFails(t *testing.T) {
-	for name, script := range map[string]string{"written": `echo new > file`, "deleted": `rm file`, "hidden": sneak + `sneak file 0`} {
+	for name, script := range map[string]string{"written": `echo new > file`, "deleted": `rm file`, "hidden": pokeKeepingTime + `pokeKeepingTime file 0`} {
 		t.Run(name, func(t *testing.T) {
-			inSecret(t, `seq 99 > file`, func(t *testing.T, w *harness.Workspace, unseen func(string)) {
+			uncaptured(t, `seq 99 > file`, func(t *testing.T, w *harness.Workspace, unseen func(string)) {
 				mark := w.Mark().String()
 				unseen(script)
 				for _, args := range [][]string{{"--dry-run"}, {}, {"file", "--dry-run"}, {"file"}} {
@@ -106,10 +106,10 @@ func TestARollbackThatBringsNothingBackFails(t *testing.T) {
 }
 
 func TestAHiddenWriteToAFileThatWasBroughtBackIsFound(t *testing.T) {
-	inSecret(t, `seq 99 | tee file > idle`, func(t *testing.T, w *harness.Workspace, unseen func(string)) {
+	uncaptured(t, `seq 99 | tee file > idle`, func(t *testing.T, w *harness.Workspace, unseen func(string)) {
 		id := w.Did(`rm file idle`)
 		w.Rollback(id)
-		unseen(sneak + `sneak file 0`)
+		unseen(pokeKeepingTime + `pokeKeepingTime file 0`)
 		harness.FailsNaming(t, w.Try("cat", id.String(), "file"), "file")
 		w.RollbackNaming(id, "file", "")
 	})
@@ -156,27 +156,27 @@ func TestATimeCoversWhatChangedWhileUnmounted(t *testing.T) {
 }
 
 func TestAWriteThroughALinkFromOutsideIsFound(t *testing.T) {
-	w := harness.MountedWith(t, `echo old > file; ln file ../twin`)
+	w := harness.MountedWith(t, `echo old > file; ln file ../hardlink`)
 	mark := w.Mark().String()
-	w.ShIn(w.Scratch, `sleep 0.03; echo new > twin`)
+	w.ShIn(w.Scratch, `sleep 0.03; echo new > hardlink`)
 	for _, args := range [][]string{{"cat", mark, "file"}, {"diff", mark}, {"rollback", mark}} {
 		harness.FailsNaming(t, w.Try(args...), "file")
 	}
 }
 
 func TestAnUntouchedOrCopiedProjectIsVouchedFor(t *testing.T) {
-	w := harness.MountedWith(t, `mkdir -p dir/sub; seq 9000 | tee idle moved deleted dir/sub/idle > edited; ln -s idle link; ln idle twin`)
+	w := harness.MountedWith(t, `mkdir -p dir/sub; seq 9000 | tee idle moved deleted dir/sub/idle > edited; ln -s idle link; ln idle hardlink`)
 	old, mark := w.Read("idle"), w.Mark().String()
-	w.Sh(poke + `poke edited 0; mv moved there; rm deleted twin; mv dir folder; mv link link2; echo new > made; touch -d tomorrow made`)
+	w.Sh(poke + `poke edited 0; mv moved there; rm deleted hardlink; mv dir folder; mv link link2; echo new > made; touch -d tomorrow made`)
 	w.Unmount()
-	twin := harness.New(t)
-	w.Sh(`sleep 0.03; cp -a . ` + twin.Dir)
-	twin.Mount("--adopt")
+	clone := harness.New(t)
+	w.Sh(`sleep 0.03; cp -a . ` + clone.Dir)
+	clone.Mount("--adopt")
 	w.Mount()
 	w.Kill()
 	w.Mount()
-	for _, w := range []*harness.Workspace{w, twin} {
-		for _, name := range []string{"idle", "twin", "moved", "deleted", "edited", "dir/sub/idle"} {
+	for _, w := range []*harness.Workspace{w, clone} {
+		for _, name := range []string{"idle", "hardlink", "moved", "deleted", "edited", "dir/sub/idle"} {
 			if w.Run("cat", mark, name) != old {
 				t.Errorf("%s is not as it was", name)
 			}

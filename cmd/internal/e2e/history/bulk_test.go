@@ -48,7 +48,7 @@ func newHugeDeletion(t *testing.T, shape string, settings ...string) hugeDeletio
 }
 
 func (h hugeDeletion) bringsBackTheDocument() {
-	h.Sound()
+	h.ExpectConsistent()
 	h.Rollback(h.mark, "docs/notes")
 	h.Holds("docs/notes", document)
 }
@@ -69,13 +69,13 @@ func TestWorkGoesOnAndIsCapturedAfterAHugeDeletion(t *testing.T) {
 	if c := h.Collect(); !c.OverLimit || len(c.Gone) > 0 || c.Pruned > 0 {
 		t.Errorf("without --force: %+v", c)
 	}
-	if warnings := h.Room().Warnings; len(warnings) != 1 || !strings.Contains(warnings[0], "gc --drop "+h.Path("data/all")) {
+	if warnings := h.Space().Warnings; len(warnings) != 1 || !strings.Contains(warnings[0], "gc --drop "+h.Path("data/all")) {
 		t.Errorf("status says %q", warnings)
 	}
 	h.RoundTrip(mark, before)
 
-	if c := h.Collect("--drop", "data"); c.Named() != "data/all:requested" || c.OverLimit || c.Pruned > 0 || len(h.Room().Warnings) > 0 {
-		t.Errorf("with --drop: %+v, and status says %+v", c, h.Room())
+	if c := h.Collect("--drop", "data"); c.Named() != "data/all:requested" || c.OverLimit || c.Pruned > 0 || len(h.Space().Warnings) > 0 {
+		t.Errorf("with --drop: %+v, and status says %+v", c, h.Space())
 	}
 	if audited := h.Audited("drop"); len(audited) != 1 || !strings.Contains(audited[0], `"data/all"`) {
 		t.Errorf("the audit log has %q", audited)
@@ -105,7 +105,7 @@ func TestForcedGCDropsTheBulkyAndNamesIt(t *testing.T) {
 	eachHugeDeletion(t, func(t *testing.T, shape string) {
 		h := newHugeDeletion(t, shape)
 		dry := h.Collect("--force", "--dry-run")
-		if size := h.Room().Size; size < 8*harness.MiB || len(h.Audited("drop")) > 0 || dry.OverLimit {
+		if size := h.Space().Size; size < 8*harness.MiB || len(h.Audited("drop")) > 0 || dry.OverLimit {
 			t.Fatalf("the dry run says %+v, and leaves %d bytes", dry, size)
 		}
 		c := h.Collect("--force")
@@ -125,8 +125,8 @@ func TestTheDaemonDropsTheBulkyAndKeepsTheOlderDocument(t *testing.T) {
 	eachHugeDeletion(t, func(t *testing.T, shape string) {
 		t.Parallel()
 		h := newHugeDeletion(t, shape, "min_age 0")
-		if !harness.Soon(func() bool { return h.Room().Size <= 4*harness.MiB }) {
-			t.Fatalf("history is %+v", h.Room())
+		if !harness.Soon(func() bool { return h.Space().Size <= 4*harness.MiB }) {
+			t.Fatalf("history is %+v", h.Space())
 		}
 		h.bringsBackTheDocument()
 	})
@@ -151,7 +151,7 @@ func TestAYoungHugeDeletionDoesNotPushOutOldSmallWork(t *testing.T) {
 				t.Fatalf("%+v", c)
 			}
 			if !harness.Soon(func() bool { return len(w.Audited("drop")) > 0 }) {
-				t.Fatalf("history is still %+v", w.Room())
+				t.Fatalf("history is still %+v", w.Space())
 			}
 			w.RollbackNaming(mark, "data", "")
 			w.Same("after the rollback", before.Without("data").WithoutTimes(), w.Manifest().WithoutTimes())
@@ -190,14 +190,14 @@ func TestPruningNamesWhatItTakes(t *testing.T) {
 }
 
 func TestDroppingASnapshotKeepsTheOthers(t *testing.T) {
-	harness.MountedAndNot(t, func(t *testing.T, w *harness.Workspace, settle func()) {
+	harness.MountedAndNot(t, func(t *testing.T, w *harness.Workspace, maybeUnmount func()) {
 		w.Sh(harness.Noise + `noise early 64; noise deleted 2048; noise rewritten 2048; cp deleted late`)
 		w.Mount()
 		early, late, mark := w.Read("early"), w.Read("late"), w.Mark()
 		w.Sh(`rm early`)
 		bulky := w.Did(`rm deleted; echo new > rewritten`)
 		w.Sh(`rm late`)
-		settle()
+		maybeUnmount()
 		w.Collect() // after which the last file shares its blobs with one that goes
 
 		for _, flags := range [][]string{{"--dry-run"}, nil} {
@@ -206,7 +206,7 @@ func TestDroppingASnapshotKeepsTheOthers(t *testing.T) {
 				t.Errorf("with %q: %+v", flags, c)
 			}
 		}
-		w.Sound()
+		w.ExpectConsistent()
 		w.RollbackNaming(mark, "deleted rewritten", "")
 		w.Holds("early", early)
 		w.Holds("late", late)

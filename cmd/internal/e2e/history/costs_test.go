@@ -40,12 +40,12 @@ func total(usage map[uint64]int64) (sum int64) {
 
 // hugeFile makes a file of 1 GiB, and a store with one mark. The file has 12 MiB
 // of data, which is quick to write and still far too much for a copy to hide.
-func hugeFile(w *harness.Workspace) (island []byte, mark harness.ID) {
-	island = harness.WriteIslands(w, "huge", harness.GiB, 4*harness.MiB, 0, harness.GiB/2, harness.GiB-4*harness.MiB)
+func hugeFile(w *harness.Workspace) (extent []byte, mark harness.ID) {
+	extent = harness.WriteSparse(w, "huge", harness.GiB, 4*harness.MiB, 0, harness.GiB/2, harness.GiB-4*harness.MiB)
 	w.Mount()
 	mark = w.Mark()
 	w.Unmount()
-	return island, mark
+	return extent, mark
 }
 
 func readAt(w *harness.Workspace, name string, off int64, size int) []byte {
@@ -60,7 +60,7 @@ func readAt(w *harness.Workspace, name string, off int64, size int) []byte {
 
 func TestASmallWriteIntoAHugeFileAddsLittleHistory(t *testing.T) {
 	w := harness.New(t)
-	island, mark := hugeFile(w)
+	extent, mark := hugeFile(w)
 	before := total(storeUsage(w))
 
 	w.Mount()
@@ -71,14 +71,14 @@ func TestASmallWriteIntoAHugeFileAddsLittleHistory(t *testing.T) {
 	}
 
 	w.Rollback(mark)
-	if !slices.Equal(readAt(w, "huge", harness.GiB/2, len(island)), island) {
+	if !slices.Equal(readAt(w, "huge", harness.GiB/2, len(extent)), extent) {
 		t.Error("the old bytes are not back")
 	}
 }
 
 func TestDeletingAHugeFileAndGettingItBackCopiesNothing(t *testing.T) {
 	w := harness.New(t)
-	island, mark := hugeFile(w)
+	extent, mark := hugeFile(w)
 	before, old := total(storeUsage(w)), w.Stat("huge")
 	expectNoCopy := func(when string) {
 		t.Helper()
@@ -105,7 +105,7 @@ func TestDeletingAHugeFileAndGettingItBackCopiesNothing(t *testing.T) {
 	if st := w.Stat("huge"); st.Ino != old.Ino || st.Size != old.Size || st.Nlink != 1 {
 		t.Errorf("got inode %d of %d bytes and %d links, want %d of %d and 1", st.Ino, st.Size, st.Nlink, old.Ino, old.Size)
 	}
-	if !slices.Equal(readAt(w, "huge", harness.GiB-4*harness.MiB, len(island)), island) {
+	if !slices.Equal(readAt(w, "huge", harness.GiB-4*harness.MiB, len(extent)), extent) {
 		t.Error("the old bytes are not back")
 	}
 }
@@ -140,7 +140,7 @@ func TestHolesComeBackAsHoles(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := harness.New(t)
-			harness.WriteIslands(w, "sparse", 8*harness.MiB, 64*harness.KiB, 0, 2*harness.MiB, 6*harness.MiB)
+			harness.WriteSparse(w, "sparse", 8*harness.MiB, 64*harness.KiB, 0, 2*harness.MiB, 6*harness.MiB)
 			want, blocks := dataRanges(w, "sparse"), w.Stat("sparse").Blocks
 			w.Mount()
 			before, mark := w.Manifest(), w.Mark()

@@ -32,8 +32,8 @@ func TestEqualSavesOfALargeFileAreStoredOnce(t *testing.T) {
 				w.Sh(save)
 			}
 
-			if !harness.Soon(func() bool { return w.Room().Size < (c.mib+2)*harness.MiB }) {
-				t.Fatalf("history is %+v", w.Room("--usage"))
+			if !harness.Soon(func() bool { return w.Space().Size < (c.mib+2)*harness.MiB }) {
+				t.Fatalf("history is %+v", w.Space("--usage"))
 			}
 			w.Sh(`echo last > file`)
 			w.Collect()
@@ -41,14 +41,14 @@ func TestEqualSavesOfALargeFileAreStoredOnce(t *testing.T) {
 			if size := total(storeUsage(w)); size > (c.mib+4)*harness.MiB {
 				t.Errorf("the store takes %d bytes", size)
 			}
-			w.Sound()
+			w.ExpectConsistent()
 			w.Rollback(mark)
 			w.Expect("after the rollback", before)
 		})
 	}
 }
 
-func TestALargeFileWithoutATwinComesBackAsTheSameInode(t *testing.T) {
+func TestALargeFileWithoutADuplicateComesBackAsTheSameInode(t *testing.T) {
 	w := harness.MountedWith(t, harness.Noise+`noise first 66000; noise second 66000`)
 	inode, mark := w.Stat("first").Ino, w.Mark()
 	w.Sh(`rm first second`)

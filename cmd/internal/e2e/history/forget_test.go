@@ -76,7 +76,7 @@ func TestForgetLeavesNoTraceInTheStore(t *testing.T) {
 		"by its old name":    {"dir/key", []string{`mv dir/key new`, `echo clean > new`}},
 		"saved by rename":    {"new", []string{`secret tmp; mv tmp dir/key`, `echo clean > tmp; mv tmp dir/key`, `mv dir/key new`}},
 		"saved by an editor": {"dir/key", []string{`mv dir/key dir/key~; echo clean > dir/key; rm dir/key~`}},
-		"through a link":     {"dir/key", []string{`ln dir/key twin; rm dir/key`, `echo clean > twin`}},
+		"through a link":     {"dir/key", []string{`ln dir/key hardlink; rm dir/key`, `echo clean > hardlink`}},
 		"in a moved folder":  {"folder/key", []string{`echo clean > tmp; mv tmp dir/key`, `mv dir folder`}},
 		"a folder":           {"dir", []string{`mkdir dir/sub; secret dir/sub/a; secret dir/b`, `mv dir/b out; echo clean > dir/key`, `rm -r dir out`}},
 	} {
@@ -112,7 +112,7 @@ func TestForgetLeavesNoTraceInTheStore(t *testing.T) {
 				for _, name := range clean {
 					w.Holds(name, "clean\n")
 				}
-				w.Sound()
+				w.ExpectConsistent()
 			})
 		}
 	}
@@ -167,5 +167,5 @@ func TestForgetSparesAnotherFileWithTheSameBytes(t *testing.T) {
 	w.Collect()
 	w.RollbackNaming(mark, "key", "")
 	w.Holds("copy", old)
-	w.Sound()
+	w.ExpectConsistent()
 }

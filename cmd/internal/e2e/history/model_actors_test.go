@@ -22,7 +22,7 @@ const (
 	steadyFile = "steady"
 )
 
-// actor is one command of the model: a process on the mount and its twin on
+// actor is one command of the model: a process on the mount and its counterpart on
 // the plain directory.
 type actor struct {
 	project, plain *harness.Worker
@@ -90,7 +90,7 @@ func (m *model) populate() {
 		file("sparse", 0o644, harness.Block),
 		{Kind: worker.Write, Path: "sparse", Off: 17 * harness.Block, Data: opgen.Bytes(m.rng, 300)},
 		{Kind: worker.Truncate, Path: "sparse", Len: 66 * harness.Block},
-		{Kind: worker.Link, Path: "a/b/blocks", To: "twin"},
+		{Kind: worker.Link, Path: "a/b/blocks", To: "hardlink"},
 		{Kind: worker.Link, Path: "a/b/blocks", To: "a/b/triplet"},
 		{Kind: worker.Link, Path: "a/small", To: "sealed/small"},
 		{Kind: worker.Symlink, Path: "link", To: "a/b"},
@@ -161,7 +161,7 @@ func (m *model) rewriteBlock() worker.Op {
 }
 
 // burst has one actor take a few steps with nobody looking in between. A store
-// to a mapping goes apart: the kernel writes it back under no process, so it
+// to a mapping runs on its own: the kernel writes it back under no process, so it
 // may begin a snapshot of its own.
 func (m *model) burst(a *actor) {
 	var ops []worker.Op

@@ -21,7 +21,7 @@ func (m *model) collect() {
 	m.w.Check(json.Unmarshal([]byte(m.w.Run(args...)), &report))
 	m.note("%v: history begins with %d", args, report.First)
 	m.closeSnapshots()
-	m.pending = slices.DeleteFunc(m.pending, func(t trip) bool { return t.to < report.First })
+	m.pending = slices.DeleteFunc(m.pending, func(t pendingRollback) bool { return t.to < report.First })
 	for id := range m.moments {
 		if id < report.First {
 			delete(m.moments, id)
@@ -41,9 +41,9 @@ func (m *model) read(id harness.ID) {
 	}
 }
 
-// meddle undoes any snapshot, among all the work that has come since. Nothing says
+// undoAny undoes any snapshot, among all the work that has come since. Nothing says
 // what that gives, but a refusal changes nothing, and a result can be taken back.
-func (m *model) meddle(id harness.ID) {
+func (m *model) undoAny(id harness.ID) {
 	before := m.now
 	if o := m.w.Try("undo", id.String(), "--dry-run"); o.Code == 1 && o.Stdout == "" {
 		m.note("cannot undo %d: %s", id, o.Stderr)

@@ -61,7 +61,7 @@ func (m *model) run(ops int) {
 	// History goes on from a restored tree. Descriptors are dropped, since a
 	// rollback need not bring a file back as the same inode.
 	tip := m.mark()
-	m.travel(len(m.pending) / 2)
+	m.makeRollbacks(len(m.pending) / 2)
 	m.rollback(tip)
 	m.replaceActors()
 	m.work(ops / 3)
@@ -69,7 +69,7 @@ func (m *model) run(ops int) {
 	m.compared = false
 	m.race(ops / 4)
 	for n := len(m.pending) / 2; n > 0; n-- {
-		m.travel(1)
+		m.makeRollbacks(1)
 		if m.routes.IntN(6) == 0 {
 			m.burst(m.anyActor())
 		}
@@ -78,17 +78,17 @@ func (m *model) run(ops int) {
 		}
 		if m.routes.IntN(3) == 0 && len(m.pending) > 0 {
 			waiting := len(m.pending)
-			m.meddle(m.pending[m.routes.IntN(waiting)].to)
+			m.undoAny(m.pending[m.routes.IntN(waiting)].to)
 			m.pending = m.pending[:min(len(m.pending), waiting+1)]
 		}
 	}
 
 	m.unmount()
 	m.collect()
-	m.travel(min(len(m.pending)/3, ops/40))
+	m.makeRollbacks(min(len(m.pending)/3, ops/40))
 	m.mount()
 	for len(m.pending) > 0 {
-		m.travel(1)
+		m.makeRollbacks(1)
 	}
 	m.unmount()
 	m.w.Run("check")
@@ -122,7 +122,7 @@ type model struct {
 	now     *moment
 	moments map[harness.ID]*moment
 	newest  harness.ID
-	pending []trip
+	pending []pendingRollback
 
 	trace                    []string
 	done, refused, rollbacks int
@@ -181,7 +181,7 @@ func (m *model) observe() *moment {
 		plain := m.w.ManifestOf(m.w.Plain)
 		m.w.Same("compared with a plain directory", plain.WithoutTimes(), now.seen.WithoutTimes())
 		if !plain.Complete() {
-			hidden, err := manifest.Pry(m.w.Plain)
+			hidden, err := manifest.TakeForced(m.w.Plain)
 			m.w.Check(err)
 			now.hidden = hidden.WithoutTimes()
 		}
@@ -190,8 +190,8 @@ func (m *model) observe() *moment {
 	return now
 }
 
-// trip is a rollback still to be made.
-type trip struct {
+// pendingRollback is a rollback still to be made.
+type pendingRollback struct {
 	to   harness.ID
 	undo bool // to is itself a rollback
 }
@@ -202,7 +202,7 @@ func (m *model) began(id harness.ID, at *moment, undo bool) {
 		m.t.Fatalf("snapshot %d follows %d", id, m.newest)
 	}
 	m.newest, m.moments[id] = id, at
-	m.pending = append(m.pending, trip{id, undo})
+	m.pending = append(m.pending, pendingRollback{id, undo})
 }
 
 func (m *model) mark() harness.ID {
@@ -213,9 +213,9 @@ func (m *model) mark() harness.ID {
 	return id
 }
 
-// travel makes n of the pending rollbacks, in random order. Each adds its own
+// makeRollbacks makes n of the pending rollbacks, in random order. Each adds its own
 // undoing to them, though that adds its own only sometimes, so that they end.
-func (m *model) travel(n int) {
+func (m *model) makeRollbacks(n int) {
 	for ; n > 0 && len(m.pending) > 0; n-- {
 		i := m.routes.IntN(len(m.pending))
 		next := m.pending[i]
@@ -240,7 +240,7 @@ func (m *model) rollback(id harness.ID) harness.ID {
 	if to.seen == nil {
 		// Nothing says what it should be, but it must be the same next time.
 		to.seen = m.w.Manifest()
-		m.pending = append(m.pending, trip{to: id})
+		m.pending = append(m.pending, pendingRollback{to: id})
 	}
 	m.w.Expect(fmt.Sprintf("after the rollback to %d", id), to.seen)
 	m.now = to
@@ -262,8 +262,8 @@ func (m *model) rollback(id harness.ID) harness.ID {
 // checkHidden reads unreadable files by changing their modes for a moment. That
 // happens only on the mount, where history learns of it.
 func (m *model) checkHidden() {
-	m.note("pry open what is unreadable")
-	got, err := manifest.Pry(m.w.Dir)
+	m.note("force open what is unreadable")
+	got, err := manifest.TakeForced(m.w.Dir)
 	m.w.Check(err)
 	m.w.Same("with unreadable files pried open", m.now.hidden, got.WithoutTimes())
 	for _, s := range m.w.Log(m.newest) {

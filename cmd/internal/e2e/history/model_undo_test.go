@@ -20,20 +20,20 @@ func eachSeed(t *testing.T, test func(t *testing.T, w *harness.Workspace, rng *r
 	}
 }
 
-// A roamer does random operations in one directory.
-type roamer struct {
+// A randomWorker does random operations in one directory.
+type randomWorker struct {
 	*harness.Worker
 	gen  *opgen.Generator
 	held opgen.Held
 	dir  string
 }
 
-func newRoamer(w *harness.Workspace, rng *rand.Rand, dir string) *roamer {
-	return &roamer{w.WorkerIn(dir), opgen.New(rng), opgen.Held{}, dir}
+func newRandomWorker(w *harness.Workspace, rng *rand.Rand, dir string) *randomWorker {
+	return &randomWorker{w.WorkerIn(dir), opgen.New(rng), opgen.Held{}, dir}
 }
 
-// roam leaves out stores to mappings, which the kernel writes back under no process.
-func (r *roamer) roam(t *testing.T, w *harness.Workspace, steps int) {
+// work leaves out stores to mappings, which the kernel writes back under no process.
+func (r *randomWorker) work(t *testing.T, w *harness.Workspace, steps int) {
 	r.gen.See(w.ManifestOf(r.dir))
 	for range steps {
 		for _, op := range r.gen.Step(r.held) {
@@ -51,15 +51,15 @@ func TestModelUndoInOrder(t *testing.T) {
 			id     harness.ID
 			before manifest.Manifest
 		}
-		first := newRoamer(w, rng, w.Dir)
-		first.roam(t, w, 40)
+		first := newRandomWorker(w, rng, w.Dir)
+		first.work(t, w, 40)
 		first.Stop()
 		w.Mount()
 		var steps []step
 		for len(steps) < *modelOps/12 {
 			before, newest := w.Manifest(), w.Newest()
-			command := newRoamer(w, rng, w.Dir)
-			command.roam(t, w, 1+rng.IntN(12))
+			command := newRandomWorker(w, rng, w.Dir)
+			command.work(t, w, 1+rng.IntN(12))
 			command.Stop()
 			for i, s := range w.Log(newest) {
 				t.Logf("that is snapshot %d", s.ID)
@@ -98,29 +98,29 @@ func TestModelUndoOfInterleavedSessions(t *testing.T) {
 		want, first := map[string]manifest.Manifest{}, map[string]manifest.Manifest{}
 		for _, name := range sessions {
 			w.Sh("mkdir " + name)
-			r := newRoamer(w, rng, w.Path(name))
-			r.roam(t, w, 20)
+			r := newRandomWorker(w, rng, w.Path(name))
+			r.work(t, w, 20)
 			r.Stop()
 			first[name] = w.ManifestOf(w.Path(name)).WithoutTimes()
 		}
 		w.Mount()
-		roamers := map[string]*roamer{}
+		workers := map[string]*randomWorker{}
 		for turn := range *modelOps / 3 {
 			name := sessions[turn%len(sessions)]
-			if rng.IntN(8) == 0 && roamers[name] != nil {
-				roamers[name].Stop()
-				delete(roamers, name)
+			if rng.IntN(8) == 0 && workers[name] != nil {
+				workers[name].Stop()
+				delete(workers, name)
 			}
-			if roamers[name] == nil {
-				w.InSession(name, func() { roamers[name] = newRoamer(w, rng, w.Path(name)) })
+			if workers[name] == nil {
+				w.InSession(name, func() { workers[name] = newRandomWorker(w, rng, w.Path(name)) })
 			}
-			roamers[name].roam(t, w, 1+rng.IntN(4))
+			workers[name].work(t, w, 1+rng.IntN(4))
 			if rng.IntN(20) == 0 {
 				w.Run("gc")
 			}
 		}
 		for _, name := range sessions {
-			roamers[name].Stop()
+			workers[name].Stop()
 			want[name] = w.ManifestOf(w.Path(name))
 		}
 		for _, undone := range sessions {

@@ -19,7 +19,7 @@ func TestADeletedFileIsSafeFromChangesThroughAnOutsideLink(t *testing.T) {
 		"renamed over": `echo other > other; mv other file`,
 	} {
 		t.Run(name, func(t *testing.T) {
-			harness.MountedAndNot(t, func(t *testing.T, w *harness.Workspace, settle func()) {
+			harness.MountedAndNot(t, func(t *testing.T, w *harness.Workspace, maybeUnmount func()) {
 				linkOutside(w)
 				w.Mount()
 				old, mark := w.Stat("file"), w.Mark()
@@ -27,7 +27,7 @@ func TestADeletedFileIsSafeFromChangesThroughAnOutsideLink(t *testing.T) {
 				w.Sh(remove)
 				w.ShIn(w.Plain, `printf NEW 1<> cached; chmod 600 cached`)
 				outside := w.ManifestOf(w.Plain)
-				settle()
+				maybeUnmount()
 				w.Rollback(mark)
 
 				w.Holds("file", "old bytes")
@@ -41,14 +41,14 @@ func TestADeletedFileIsSafeFromChangesThroughAnOutsideLink(t *testing.T) {
 }
 
 func TestRollbackNeverWritesThroughAnOutsideLink(t *testing.T) {
-	harness.MountedAndNot(t, func(t *testing.T, w *harness.Workspace, settle func()) {
+	harness.MountedAndNot(t, func(t *testing.T, w *harness.Workspace, maybeUnmount func()) {
 		linkOutside(w)
 		w.Mount()
 		mark := w.Mark()
 
 		w.Sh(`printf NEW 1<> file; chmod 600 file`)
 		outside := w.ManifestOf(w.Plain)
-		settle()
+		maybeUnmount()
 		expectOutside := func(when string) {
 			t.Helper()
 			// The project may part from the inode, which then has one link fewer.

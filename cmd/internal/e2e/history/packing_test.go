@@ -18,7 +18,7 @@ func TestAppendsToALargeLogAddKilobytes(t *testing.T) {
 	before, mark := w.Manifest(), w.Mark()
 	w.Sh(`for i in $(seq 100); do setsid -w sh -c 'for i in 0 1 2 3 4 5 6 7 8 9; do echo line $i >> log; done'; done`)
 
-	if room := w.Room(); room.Last < 100 || room.Size > 100*harness.KiB {
+	if room := w.Space(); room.Last < 100 || room.Size > 100*harness.KiB {
 		t.Errorf("history is %+v", room)
 	}
 	w.RoundTrip(mark, before)
@@ -40,7 +40,7 @@ func TestRewritesWithTheSameBytesCostOneCopyAfterGC(t *testing.T) {
 	if size := total(storeUsage(w)); c.Before < 100*harness.MiB || c.After > 6*harness.MiB || size > 6*harness.MiB {
 		t.Errorf("%+v, and the store takes %d bytes", c, size)
 	}
-	w.Sound()
+	w.ExpectConsistent()
 	w.RoundTrip(mark, before)
 }
 
@@ -54,34 +54,34 @@ func TestOverwrittenAndDeletedBytesAreStoredOnce(t *testing.T) {
 }
 
 func TestPackedPreImagesComeBackExactly(t *testing.T) {
-	harness.MountedAndNot(t, func(t *testing.T, w *harness.Workspace, settle func()) {
+	harness.MountedAndNot(t, func(t *testing.T, w *harness.Workspace, maybeUnmount func()) {
 		w.Sh(`mkdir dir; seq 400000 | tee large rewritten > poked; : > empty; for f in one tagged tool locked dir/file; do seq 9000 > $f; done
 			ln one dir/two; ln -s large link; mkfifo fifo; chmod 4750 tool; chmod 400 locked; touch -d 2001-01-01 dir/file`)
 		w.Check(unix.Setxattr(w.Path("tagged"), "user.tag", []byte("value"), 0))
-		harness.WriteIslands(w, "holey", 16*harness.MiB, 2*harness.Block, 0, 3*harness.MiB, 9*harness.MiB)
+		harness.WriteSparse(w, "holey", 16*harness.MiB, 2*harness.Block, 0, 3*harness.MiB, 9*harness.MiB)
 		holes := dataRanges(w, "holey")
 		w.Mount()
 		before, mark := w.Manifest(), w.Mark()
 		w.Sh(poke + `echo new > rewritten; poke poked 70000; poke holey 5000000; poke one 0`)
 		middle, later := w.Manifest(), w.Mark()
 		w.Sh(`rm -rf dir large poked empty one tagged tool locked link fifo holey`)
-		settle()
+		maybeUnmount()
 
 		// The kernel lets go of deleted files in its own time.
 		if !harness.Soon(func() bool { return w.Collect().After < 2*harness.MiB }) {
-			t.Fatalf("history is %+v", w.Room("--usage"))
+			t.Fatalf("history is %+v", w.Space("--usage"))
 		}
 		if c := w.Collect(); c.Packed != 0 {
 			t.Errorf("gc packs again: %+v", c)
 		}
-		w.Sound()
+		w.ExpectConsistent()
 		w.RoundTrip(mark, before)
 		if got := dataRanges(w, "holey"); !slices.Equal(got, holes) {
 			t.Errorf("the sparse file has data at %v, want %v", got, holes)
 		}
 		w.Collect()
 		w.RoundTrip(later, middle)
-		w.Sound()
+		w.ExpectConsistent()
 	})
 }
 
@@ -103,7 +103,7 @@ func TestADeletedFileThatIsOpenOutlastsPackingAndPruning(t *testing.T) {
 	p.Must(worker.Op{Kind: worker.Write, Slot: 1, Data: []byte("newer")})
 	w.Collect()
 	reads("newer")
-	w.Sound()
+	w.ExpectConsistent()
 	w.Rollback(mark)
 	w.Expect("after the rollback", before)
 
@@ -111,7 +111,7 @@ func TestADeletedFileThatIsOpenOutlastsPackingAndPruning(t *testing.T) {
 	w.Collect("--force", "--max-size", "1")
 	p.Must(worker.Op{Kind: worker.Write, Slot: 1, Off: 3, Data: []byte("est")})
 	reads("oldest")
-	w.Sound()
+	w.ExpectConsistent()
 }
 
 func TestADeletedFileWrittenToBeforeItIsPackedComesBackAsItWas(t *testing.T) {
@@ -125,7 +125,7 @@ func TestADeletedFileWrittenToBeforeItIsPackedComesBackAsItWas(t *testing.T) {
 	if c := w.Collect(); c.After > c.Before/2 {
 		t.Errorf("%+v", c)
 	}
-	w.Sound()
+	w.ExpectConsistent()
 	w.RoundTrip(mark, before)
 }
 
@@ -141,7 +141,7 @@ func TestKillingTheDaemonDuringGCLosesNothing(t *testing.T) {
 		w.Kill()
 		gc.Wait()
 		w.Mount()
-		w.Sound()
+		w.ExpectConsistent()
 		w.RollbackNaming(mark, "", "")
 		w.Expect("after the rollback", before)
 	}

@@ -9,14 +9,14 @@ import (
 )
 
 func TestPartialRollbackChangesOnlyTheNamedPaths(t *testing.T) {
-	harness.MountedAndNot(t, func(_ *testing.T, w *harness.Workspace, settle func()) {
+	harness.MountedAndNot(t, func(_ *testing.T, w *harness.Workspace, maybeUnmount func()) {
 		// "srcs" starts like "src", and is no part of it.
 		w.Sh(`for d in src srcs; do mkdir -p $d/sub; echo old > $d/changed; echo old > $d/sub/deleted; done; echo old > one; echo old > two`)
 		w.Mount()
 		before, mark := w.Manifest(), w.Mark()
 		w.Sh(`for d in src srcs; do echo new > $d/changed; rm -r $d/sub; echo new > $d/added; done; echo new > one; echo new > two; echo new > three`)
 		after := w.Manifest()
-		settle()
+		maybeUnmount()
 
 		undo := w.Rollback(mark, "src", "one", "three").ID
 		got := w.Manifest()
@@ -45,13 +45,13 @@ func TestPartialRollbackTakesPathsFromTheCurrentDirectory(t *testing.T) {
 }
 
 func TestPartialRollbackBringsBackAMovedFileAndLeavesItsSuccessor(t *testing.T) {
-	harness.MountedAndNot(t, func(t *testing.T, w *harness.Workspace, settle func()) {
+	harness.MountedAndNot(t, func(t *testing.T, w *harness.Workspace, maybeUnmount func()) {
 		w.Sh(`mkdir dir; echo old > edited; echo old > untouched; echo old > dir/file`)
 		w.Mount()
 		before, mark := w.Manifest(), w.Mark()
 		w.Sh(`mkdir away; mv edited untouched dir away; echo new >> away/edited`)
 		after := w.Manifest()
-		settle()
+		maybeUnmount()
 
 		undo := w.Rollback(mark, "edited", "untouched", "dir").ID
 		got := w.Manifest()
@@ -68,13 +68,13 @@ func TestPartialRollbackBringsBackAMovedFileAndLeavesItsSuccessor(t *testing.T) 
 }
 
 func TestPartialRollbackMakesMissingParents(t *testing.T) {
-	harness.MountedAndNot(t, func(_ *testing.T, w *harness.Workspace, settle func()) {
+	harness.MountedAndNot(t, func(_ *testing.T, w *harness.Workspace, maybeUnmount func()) {
 		w.Sh(`mkdir -p a/b; echo old > a/b/wanted; echo old > a/b/unwanted; echo old > a/unwanted; chmod 750 a/b`)
 		w.Mount()
 		before, mark := w.Manifest(), w.Mark()
 		w.Sh(`rm -r a`)
 		after := w.Manifest()
-		settle()
+		maybeUnmount()
 
 		undo := w.Rollback(mark, "a/b/wanted").ID
 		w.Same("after the rollback", before.Without("unwanted").WithoutTimes(), w.Manifest().WithoutTimes())
@@ -104,7 +104,7 @@ func TestPartialRollbackStaysInsideWhenAParentHasBecomeASymlink(t *testing.T) {
 // make must see that a file's contents have changed, but a file that merely
 // returns is as old as it was.
 func TestPartialRollbackFreshensTheMtimeOfChangedFilesOnly(t *testing.T) {
-	harness.MountedAndNot(t, func(t *testing.T, w *harness.Workspace, settle func()) {
+	harness.MountedAndNot(t, func(t *testing.T, w *harness.Workspace, maybeUnmount func()) {
 		longAgo := time.Unix(1e9, 123456789)
 		names := []string{"changed", "replaced", "deleted", "untouched"}
 		for _, name := range names {
@@ -115,7 +115,7 @@ func TestPartialRollbackFreshensTheMtimeOfChangedFilesOnly(t *testing.T) {
 		mark := w.Mark()
 		w.Sh(`echo new > changed; echo new > next; mv next replaced; rm deleted; touch built`)
 		built := w.Stat("built").Mtim
-		settle()
+		maybeUnmount()
 
 		w.Rollback(mark, names...)
 		for _, name := range names {

@@ -15,7 +15,7 @@ func TestRegenerablePreImagesGoFirstAndARollbackSaysSo(t *testing.T) {
 	before, mark := w.Manifest(), w.Mark()
 	w.Sh(`rm -r src`)
 	w.Sh(`rm -r web/node_modules/lib; echo new > web/node_modules/rewritten`)
-	if top := w.Room("--usage").Usage[0]; top.Path != "web/node_modules/" || !top.Regenerable || top.Size < 4*harness.MiB {
+	if top := w.Space("--usage").Usage[0]; top.Path != "web/node_modules/" || !top.Regenerable || top.Size < 4*harness.MiB {
 		t.Errorf("the largest part is %+v", top)
 	}
 	if c := w.Collect(); c.Evicted != 0 {
@@ -28,7 +28,7 @@ func TestRegenerablePreImagesGoFirstAndARollbackSaysSo(t *testing.T) {
 	if audited := w.Audited("evict"); len(audited) != 1 || !strings.Contains(audited[0], "web/node_modules") {
 		t.Errorf("the audit log has %q", audited)
 	}
-	w.Sound()
+	w.ExpectConsistent()
 	for _, problem := range w.RollbackNaming(mark, "web/node_modules/lib/deleted web/node_modules/rewritten", "").Problems {
 		if !strings.Contains(problem.Reason, "regenerable") {
 			t.Errorf("%+v", problem)
@@ -50,8 +50,8 @@ func TestADayOfBuildsDoesNotFillTheStore(t *testing.T) {
 		w.Sh(harness.Noise + `noise out/program 1024`)
 	}
 
-	if !harness.Soon(func() bool { return w.Room().Size <= 4*harness.MiB }) || w.Room().First != mark {
-		t.Errorf("history is %+v", w.Room())
+	if !harness.Soon(func() bool { return w.Space().Size <= 4*harness.MiB }) || w.Space().First != mark {
+		t.Errorf("history is %+v", w.Space())
 	}
 	w.Rollback(mark, "main")
 	w.Holds("main", old)

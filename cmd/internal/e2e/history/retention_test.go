@@ -39,7 +39,7 @@ func (p *past) grow(rounds int) {
 func (p *past) expectPruned(i int) {
 	p.t.Helper()
 	p.Set("min_age 1d")
-	first := p.Room().First
+	first := p.Space().First
 	if log := p.Log(0); first == 1 || first > p.marks[i] || log[0].ID != first {
 		p.t.Fatalf("history begins with %d, the log with %d, and mark %d should be kept", first, log[0].ID, p.marks[i])
 	}
@@ -54,17 +54,17 @@ func (p *past) expectPruned(i int) {
 	}
 	p.Kill()
 	p.Mount()
-	p.Sound()
+	p.ExpectConsistent()
 	p.Unmount()
 	p.Mount()
 	p.RoundTrip(first, p.states[i])
-	p.Sound()
+	p.ExpectConsistent()
 }
 
 func (p *past) awaitFirst(id harness.ID) {
 	p.t.Helper()
-	if !harness.Soon(func() bool { return p.Room().First >= id }) {
-		p.t.Fatalf("history is still %+v", p.Room())
+	if !harness.Soon(func() bool { return p.Space().First >= id }) {
+		p.t.Fatalf("history is still %+v", p.Space())
 	}
 }
 
@@ -91,7 +91,7 @@ func TestGCDropsTheOldestOfEqualBulkWhileUnmounted(t *testing.T) {
 		t.Errorf("the store takes %d bytes", size)
 	}
 	p.Mount()
-	p.Sound()
+	p.ExpectConsistent()
 	p.RoundTrip(p.marks[4], p.states[4])
 }
 
@@ -110,11 +110,11 @@ func TestTheDaemonMeetsTheSizeAndRefusesNothing(t *testing.T) {
 	p.Set("min_age 0", "max_size 5MiB")
 	p.Tolerate("WARN")
 	p.grow(9)
-	if !harness.Soon(func() bool { return p.Room().Size <= 5*harness.MiB }) {
-		t.Errorf("history is %+v", p.Room())
+	if !harness.Soon(func() bool { return p.Space().Size <= 5*harness.MiB }) {
+		t.Errorf("history is %+v", p.Space())
 	}
 	p.Set("min_age 1d")
-	p.Sound()
+	p.ExpectConsistent()
 	p.RoundTrip(p.marks[7], p.states[7])
 }
 
@@ -156,7 +156,7 @@ func TestTheDaemonPrunesByAge(t *testing.T) {
 	p := newPast(t)
 	p.Set("min_age 0", "max_age_days 0.00002") // under two seconds
 	p.grow(2)
-	p.awaitFirst(p.Room().Last + 1)
+	p.awaitFirst(p.Space().Last + 1)
 	p.Set("max_age_days 1")
 	p.grow(2)
 	p.expectPruned(2)
@@ -166,7 +166,7 @@ func TestIDsAreNotUsedAgainAfterEverythingIsPruned(t *testing.T) {
 	p := newPast(t)
 	for _, restart := range []func(){p.Unmount, p.Kill} {
 		p.grow(1)
-		last := p.Room().Last
+		last := p.Space().Last
 		if c := p.Collect("--force", "--max-size", "1"); c.First != last+1 || c.After > 64*harness.KiB || len(p.Log(0)) != 0 {
 			t.Fatalf("after %d: %+v", last, c)
 		}
@@ -175,7 +175,7 @@ func TestIDsAreNotUsedAgainAfterEverythingIsPruned(t *testing.T) {
 		if id := p.Mark(); id != last+1 {
 			t.Errorf("snapshot %d follows %d", id, last)
 		}
-		p.Sound()
+		p.ExpectConsistent()
 	}
 	p.grow(1)
 	p.RoundTrip(p.marks[2], p.states[2])
@@ -210,7 +210,7 @@ func TestPruningKeepsWhatAnOlderCommandChangedLater(t *testing.T) {
 	if c.Pruned != 1 {
 		t.Fatalf("%+v", c)
 	}
-	w.Sound()
+	w.ExpectConsistent()
 	w.RoundTrip(c.First, want)
 }
 

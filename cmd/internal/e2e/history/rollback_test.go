@@ -11,7 +11,7 @@ import (
 )
 
 func TestRollbackNeverFollowsASymlinkOutOfTheWorkspace(t *testing.T) {
-	harness.MountedAndNot(t, func(_ *testing.T, w *harness.Workspace, settle func()) {
+	harness.MountedAndNot(t, func(_ *testing.T, w *harness.Workspace, maybeUnmount func()) {
 		w.ShIn(w.Plain, `mkdir sub; echo outside > a; echo outside > sub/b`)
 		w.Check(os.Symlink(w.Plain, w.Path("data")))
 		outside := w.ManifestOf(w.Plain)
@@ -20,7 +20,7 @@ func TestRollbackNeverFollowsASymlinkOutOfTheWorkspace(t *testing.T) {
 
 		w.Sh(`rm data; mkdir -p data/sub; echo inside > data/a; echo inside > data/sub/b; echo inside > data/c`)
 		folder := w.Manifest()
-		settle()
+		maybeUnmount()
 
 		for range 2 {
 			id = w.Rollback(id).ID
@@ -42,7 +42,7 @@ func TestRollbackIsWholeWhereModesHaveSinceShutItOut(t *testing.T) {
 		"closed files":      `chmod 200 dir/changed; chmod 0 dir/sub/cut dir/added`,
 	} {
 		t.Run(name, func(t *testing.T) {
-			harness.MountedAndNot(t, func(_ *testing.T, w *harness.Workspace, settle func()) {
+			harness.MountedAndNot(t, func(_ *testing.T, w *harness.Workspace, maybeUnmount func()) {
 				w.Sh(`
 					mkdir -p dir/sub dir/sealed
 					for f in top dir/deleted dir/changed dir/sub/cut dir/sealed/file; do echo "old $f" > $f; done
@@ -54,7 +54,7 @@ func TestRollbackIsWholeWhereModesHaveSinceShutItOut(t *testing.T) {
 					rm top dir/deleted; echo new > dir/changed; truncate -s 2 dir/sub/cut; echo new > dir/added
 					chmod 755 dir/sealed; mv dir/sealed dir/sub; chmod 555 dir/sub/sealed`)
 				w.Sh(shut)
-				settle()
+				maybeUnmount()
 				w.RoundTrip(mark, before)
 			})
 		})
@@ -62,7 +62,7 @@ func TestRollbackIsWholeWhereModesHaveSinceShutItOut(t *testing.T) {
 }
 
 func TestRollbackRestoresAFileChangedThroughAnotherName(t *testing.T) {
-	harness.MountedAndNot(t, func(t *testing.T, w *harness.Workspace, settle func()) {
+	harness.MountedAndNot(t, func(t *testing.T, w *harness.Workspace, maybeUnmount func()) {
 		w.Write("a", "old")
 		w.Mount()
 		before, mark, inode := w.Manifest(), w.Mark(), w.Stat("a").Ino
@@ -73,7 +73,7 @@ func TestRollbackRestoresAFileChangedThroughAnotherName(t *testing.T) {
 		if links := w.Stat("b").Nlink; links != 1 {
 			t.Errorf("b has %d links once a is gone", links)
 		}
-		settle()
+		maybeUnmount()
 		w.RoundTrip(mark, before)
 
 		w.Holds("a", "old")
@@ -100,11 +100,11 @@ func TestRollbackRestoresAFileWrittenAfterItsDeletion(t *testing.T) {
 }
 
 func TestRollbackToThePresentHasNothingToTakeBack(t *testing.T) {
-	harness.MountedAndNot(t, func(t *testing.T, w *harness.Workspace, settle func()) {
+	harness.MountedAndNot(t, func(t *testing.T, w *harness.Workspace, maybeUnmount func()) {
 		w.Mount()
 		w.Sh(`echo new > file`)
 		now, mark := w.Manifest(), w.Mark()
-		settle()
+		maybeUnmount()
 
 		if report := w.Rollback(mark); report != (harness.Report{Target: mark}) {
 			t.Errorf("rollback reported %+v", report)
@@ -114,13 +114,13 @@ func TestRollbackToThePresentHasNothingToTakeBack(t *testing.T) {
 }
 
 func TestDryRunReportsWhatARollbackWouldAndChangesNothing(t *testing.T) {
-	harness.MountedAndNot(t, func(t *testing.T, w *harness.Workspace, settle func()) {
+	harness.MountedAndNot(t, func(t *testing.T, w *harness.Workspace, maybeUnmount func()) {
 		w.Sh(`echo old > deleted; echo old > changed`)
 		w.Mount()
 		mark := w.Mark()
 		w.Sh(`rm deleted; echo new > changed; echo new > added`)
 		now, last := w.Manifest(), w.Mark()
-		settle()
+		maybeUnmount()
 
 		want := harness.Report{Target: mark, Restored: 1, Removed: 1, Modified: 1}
 		if got := w.Rollback(mark, "--dry-run"); got != want {

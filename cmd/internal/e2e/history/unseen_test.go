@@ -13,14 +13,14 @@ const (
 	// poke FILE OFFSET overwrites a few bytes in place.
 	poke = `poke() { printf POKED | dd of="$1" bs=1 seek="$2" conv=notrunc status=none; }
 `
-	// sneak does so too, and puts the mtime back.
-	sneak = poke + `sneak() { touch -r "$1" "$TMPDIR/time"; poke "$@"; touch -r "$TMPDIR/time" "$1"; }
+	// pokeKeepingTime does so too, and puts the mtime back.
+	pokeKeepingTime = poke + `pokeKeepingTime() { touch -r "$1" "$TMPDIR/time"; poke "$@"; touch -r "$TMPDIR/time" "$1"; }
 `
 )
 
-// inSecret runs a test for each way in which a script can change the project without
+// uncaptured runs a test for each way in which a script can change the project without
 // being captured. The test starts on a mount of what setup has made.
-func inSecret(t *testing.T, setup string, test func(t *testing.T, w *harness.Workspace, unseen func(script string))) {
+func uncaptured(t *testing.T, setup string, test func(t *testing.T, w *harness.Workspace, unseen func(script string))) {
 	t.Run("beneath", func(t *testing.T) {
 		w := harness.New(t)
 		w.Sh(setup)
@@ -47,17 +47,17 @@ func inSecret(t *testing.T, setup string, test func(t *testing.T, w *harness.Wor
 }
 
 func TestOldBlocksAreNeverPatchedOntoOtherContents(t *testing.T) {
-	const files = "appended poked replaced sneaked truncated"
-	inSecret(t, `for f in `+files+` fine; do seq 9000 > $f; done`, func(t *testing.T, w *harness.Workspace, unseen func(string)) {
+	const files = "appended backdated poked replaced truncated"
+	uncaptured(t, `for f in `+files+` fine; do seq 9000 > $f; done`, func(t *testing.T, w *harness.Workspace, unseen func(string)) {
 		old, mark := w.Read("fine"), w.Mark()
 		w.Sh(poke + `for f in *; do poke $f 0; done`)
-		unseen(sneak + `echo more >> appended; poke poked 20000; sneak sneaked 20000; truncate -s 9000 truncated; seq 2 9000 > ../tmp/new; mv ../tmp/new replaced`)
+		unseen(pokeKeepingTime + `echo more >> appended; poke poked 20000; pokeKeepingTime backdated 20000; truncate -s 9000 truncated; seq 2 9000 > ../tmp/new; mv ../tmp/new replaced`)
 		want := w.Manifest().Without("fine")
 
 		w.RollbackNaming(mark, files, "")
 		w.Same("after the rollback", want, w.Manifest().Without("fine"))
 		w.Holds("fine", old)
-		if o := w.Try("cat", mark.String(), "sneaked"); o.Code != 1 || o.Stdout != "" {
+		if o := w.Try("cat", mark.String(), "backdated"); o.Code != 1 || o.Stdout != "" {
 			t.Error(o)
 		}
 	})
@@ -65,13 +65,13 @@ func TestOldBlocksAreNeverPatchedOntoOtherContents(t *testing.T) {
 
 func TestAHiddenWriteIsFoundWhateverElseBecomesOfTheFile(t *testing.T) {
 	const setup = `for f in captured chmodded deleted linked moved-after moved-before; do seq 9000 > $f; done`
-	inSecret(t, setup, func(_ *testing.T, w *harness.Workspace, unseen func(string)) {
+	uncaptured(t, setup, func(_ *testing.T, w *harness.Workspace, unseen func(string)) {
 		mark := w.Mark()
 		w.Sh(poke + `for f in *; do poke $f 0; done`)
 		w.Sh(`mv moved-before elsewhere`)
-		unseen(sneak + `for f in *; do sneak $f 20000; done`)
+		unseen(pokeKeepingTime + `for f in *; do pokeKeepingTime $f 20000; done`)
 		want := w.Read("captured")
-		w.Sh(poke + `poke captured 0; chmod 600 chmodded; rm deleted; ln linked twin; mv moved-after later`)
+		w.Sh(poke + `poke captured 0; chmod 600 chmodded; rm deleted; ln linked hardlink; mv moved-after later`)
 
 		undo := w.RollbackNaming(mark, "captured chmodded deleted linked moved-after moved-before", "").ID
 		for _, name := range []string{"captured", "chmodded", "linked", "moved-after", "moved-before"} {
@@ -85,22 +85,22 @@ func TestAHiddenWriteIsFoundWhateverElseBecomesOfTheFile(t *testing.T) {
 
 func TestAFileThatHistoryHasWholeIsRestoredOverAnUnseenChange(t *testing.T) {
 	const setup = `for f in rewritten small deleted saved; do seq 9000 > $f; done; echo old > small`
-	inSecret(t, setup, func(_ *testing.T, w *harness.Workspace, unseen func(string)) {
+	uncaptured(t, setup, func(_ *testing.T, w *harness.Workspace, unseen func(string)) {
 		before, mark := w.Manifest(), w.Mark()
 		w.Sh(poke + `seq 2 9999 > rewritten; poke small 0; rm deleted; echo new > tmp; mv tmp saved`)
-		unseen(sneak + `sneak rewritten 20000; echo theirs >> small; echo theirs > deleted; echo theirs > saved`)
+		unseen(pokeKeepingTime + `pokeKeepingTime rewritten 20000; echo theirs >> small; echo theirs > deleted; echo theirs > saved`)
 		theirs := w.Manifest()
 
 		undo := w.RollbackNaming(mark, "", "deleted rewritten saved small").ID
 		w.Expect("after the rollback", before)
 		w.RollbackNaming(undo, "", "")
 		w.Expect("after taking the rollback back", theirs)
-		w.Sound()
+		w.ExpectConsistent()
 	})
 }
 
 func TestUnseenChangesThatHistoryHasNothingForAreNamedAndLeft(t *testing.T) {
-	inSecret(t, `mkdir dir; echo old | tee ours idle dir/theirs`, func(_ *testing.T, w *harness.Workspace, unseen func(string)) {
+	uncaptured(t, `mkdir dir; echo old | tee ours idle dir/theirs`, func(_ *testing.T, w *harness.Workspace, unseen func(string)) {
 		mark := w.Mark()
 		w.Sh(`echo new | tee ours made`)
 		unseen(`echo theirs | tee dir/theirs added made`)
@@ -116,7 +116,7 @@ func TestUnseenChangesThatHistoryHasNothingForAreNamedAndLeft(t *testing.T) {
 }
 
 func TestAFileRemovedUnseenComesBackOnlyIfHistoryHasAllOfIt(t *testing.T) {
-	inSecret(t, `seq 9000 | tee whole > part`, func(_ *testing.T, w *harness.Workspace, unseen func(string)) {
+	uncaptured(t, `seq 9000 | tee whole > part`, func(_ *testing.T, w *harness.Workspace, unseen func(string)) {
 		before, mark := w.Manifest(), w.Mark()
 		w.Sh(poke + `echo new > whole; poke part 0`)
 		unseen(`rm whole part`)
@@ -128,7 +128,7 @@ func TestAFileRemovedUnseenComesBackOnlyIfHistoryHasAllOfIt(t *testing.T) {
 
 func TestAnUndisturbedWorkspaceRaisesNoAlarm(t *testing.T) {
 	w := harness.New(t)
-	w.Sh(`mkdir dir; for f in a b c d e dir/f; do seq 9000 > $f; done; ln e twin`)
+	w.Sh(`mkdir dir; for f in a b c d e dir/f; do seq 9000 > $f; done; ln e hardlink`)
 	w.Mount()
 	remount := func() { w.Unmount(); w.Mount() }
 	crash := func() { w.Kill(); w.Mount() }
@@ -138,10 +138,10 @@ func TestAnUndisturbedWorkspaceRaisesNoAlarm(t *testing.T) {
 		script string
 		then   func()
 	}{
-		{`poke a 0; mv a a2; poke b 0; ln b b2; poke c 0; chmod 600 c; poke twin 0; poke dir/f 0; poke d 0`, remount},
+		{`poke a 0; mv a a2; poke b 0; ln b b2; poke c 0; chmod 600 c; poke hardlink 0; poke dir/f 0; poke d 0`, remount},
 		{`mv a2 a; rm b; mv dir folder; rm e; touch -d 2001-01-01 c; ln d d2; rm d2`, crash},
-		{`poke a 9000; poke b2 9000; poke twin 9000; poke folder/f 9000; mv c c2; poke c2 9000; seq 9 > new`, crash},
-		{`exec 3<> a; rm a; echo late >&3; mv b2 twin; chmod 644 c2; ln c2 folder/c3`, func() { w.Collect() }},
+		{`poke a 9000; poke b2 9000; poke hardlink 9000; poke folder/f 9000; mv c c2; poke c2 9000; seq 9 > new`, crash},
+		{`exec 3<> a; rm a; echo late >&3; mv b2 hardlink; chmod 644 c2; ln c2 folder/c3`, func() { w.Collect() }},
 		{`poke folder/c3 20000; rm -r folder; poke new 0`, remount},
 	} {
 		marks, states = append(marks, w.Mark()), append(states, w.Manifest())
@@ -149,23 +149,23 @@ func TestAnUndisturbedWorkspaceRaisesNoAlarm(t *testing.T) {
 		step.then()
 	}
 	marks, states = append(marks, w.Mark()), append(states, w.Manifest())
-	travel := func(w *harness.Workspace) {
+	rollBackToAll := func(w *harness.Workspace) {
 		for _, i := range []int{0, 3, 1, 5, 4, 2, 5} {
 			w.RollbackNaming(marks[i], "", "")
 			w.Expect("at mark "+marks[i].String(), states[i])
 		}
-		w.Sound()
+		w.ExpectConsistent()
 	}
 	w.Unmount()
-	twin := harness.New(t)
-	w.Sh(`cp -a . ` + twin.Dir)
+	clone := harness.New(t)
+	w.Sh(`cp -a . ` + clone.Dir)
 
-	travel(w)
+	rollBackToAll(w)
 	w.Mount()
-	travel(w)
-	twin.Mount("--adopt")
-	travel(twin)
-	if log := w.Run("log", "--json") + twin.Run("log", "--json"); strings.Contains(log, `"outside"`) {
+	rollBackToAll(w)
+	clone.Mount("--adopt")
+	rollBackToAll(clone)
+	if log := w.Run("log", "--json") + clone.Run("log", "--json"); strings.Contains(log, `"outside"`) {
 		t.Errorf("an outside change is in the log:\n%s", log)
 	}
 }

@@ -67,9 +67,9 @@ type Manifest []Entry
 // Take describes the tree at root without changing it.
 func Take(root string) (Manifest, error) { return take(root, false) }
 
-// Pry is like Take, but reads unreadable entries by changing their modes for a
+// TakeForced is like Take, but reads unreadable entries by changing their modes for a
 // moment. On a mount, that is a part of history.
-func Pry(root string) (Manifest, error) { return take(root, true) }
+func TakeForced(root string) (Manifest, error) { return take(root, true) }
 
 // WithoutTimes returns a copy to compare with a tree made at another time.
 func (m Manifest) WithoutTimes() Manifest {
@@ -138,14 +138,14 @@ type inode struct{ dev, ino uint64 }
 
 type walker struct {
 	root      string
-	pry       bool
+	force     bool
 	firstName map[inode]string
 	buf       []byte
 	entries   Manifest
 }
 
-func take(root string, pry bool) (Manifest, error) {
-	w := walker{root: root, pry: pry, firstName: map[inode]string{}, buf: make([]byte, 64<<10)}
+func take(root string, force bool) (Manifest, error) {
+	w := walker{root: root, force: force, firstName: map[inode]string{}, buf: make([]byte, 64<<10)}
 	err := w.visit(".")
 	return w.entries, err
 }
@@ -166,7 +166,7 @@ func (w *walker) visit(rel string) (err error) {
 		need |= unix.X_OK
 	}
 	if errors.Is(unix.Access(abs, need), unix.EACCES) {
-		if !w.pry {
+		if !w.force {
 			e.Unreadable = true
 			w.entries = append(w.entries, e)
 			return nil

@@ -81,10 +81,10 @@ func TestPryReadsClosedFilesAndClosesThemAgain(t *testing.T) {
 	if got, want := before.Complete(), os.Geteuid() == 0; got != want {
 		t.Errorf("Complete() = %v, want %v", got, want)
 	}
-	if pried, _ := must(t, Pry).Find("a"); pried.Content != open.Content {
-		t.Errorf("pried %v, want the contents of %v", pried, open)
+	if forced, _ := must(t, TakeForced).Find("a"); forced.Content != open.Content {
+		t.Errorf("forced %v, want the contents of %v", forced, open)
 	}
 	if diff := Diff(before, must(t, Take)); diff != "" {
-		t.Errorf("prying left a trace:\n%s", diff)
+		t.Errorf("forcing left a trace:\n%s", diff)
 	}
 }

@@ -36,7 +36,7 @@ func play(t *testing.T, steps int, observe func(worker.Op, worker.Result)) manif
 		}
 		if i%10 == 0 {
 			var err error
-			if tree, err = manifest.Pry(dir); err != nil {
+			if tree, err = manifest.TakeForced(dir); err != nil {
 				t.Fatal(err)
 			}
 			g.See(tree)
