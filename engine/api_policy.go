@@ -23,6 +23,6 @@ func policyReply(s *settings, user bool) (*ipc.Config, error) {
 }
 
 func checkPolicy(text []byte) error {
-	_, err := policy.Parse(text, "")
+	_, err := policy.Parse(text)
 	return err
 }

@@ -64,11 +64,7 @@ func loadPolicy(file config.File, into *policy.Layer) error {
 	if err != nil {
 		return invalidPolicy(file, err)
 	}
-	prefix := ""
-	if file.Origin == config.Workspace {
-		prefix = "workspace-"
-	}
-	layer, err := policy.Parse(text, prefix)
+	layer, err := policy.Parse(text)
 	if err != nil {
 		return invalidPolicy(file, fmt.Errorf("%s: %w", file.Path, err))
 	}
@@ -118,7 +114,7 @@ func (e *engine) auditPolicies() error {
 		digests[origin] = l.Digest
 		if l.Digest != p.audited[origin] {
 			events = append(events, audit.Event{Type: eventPolicyChanged, Data: policyData{
-				origin, l.Digest, l.Preset, l.Count("deny"), l.Count("ask"), l.Count("allow"),
+				origin, l.Digest, l.Preset, l.Deny, l.Ask, l.Allow,
 			}})
 		}
 	}

@@ -1,6 +1,7 @@
 package shield
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -66,13 +67,30 @@ func userPolicyFile() string {
 	return filepath.Join(base, "parallax", "policy.yaml")
 }
 
-// Preset is "default", "strict" or "permissive".
-func (p Policy) Preset() string {
-	if p.parsed.Preset == "" {
-		return policy.Default
-	}
-	return p.parsed.Preset
+// Merge returns a policy with the rules of both, and the preset of other if that names one.
+// The rules of other that have no name of their own get prefix before the one from their line.
+func (p Policy) Merge(other Policy, prefix string) (Policy, error) {
+	merged, err := p.parsed.Merge(other.parsed, prefix)
+	return Policy{merged}, err
 }
+
+// A PolicySummary says how much a policy contains. The zero value is that of an empty file.
+type PolicySummary struct {
+	Preset           string // empty if it names none
+	Deny, Ask, Allow int    // the numbers of rules
+}
+
+// Summary counts the rules.
+func (p Policy) Summary() PolicySummary {
+	counts := map[policy.Action]int{}
+	for _, rule := range p.parsed.Rules {
+		counts[rule.Action]++
+	}
+	return PolicySummary{p.parsed.Preset, counts[policy.Deny], counts[policy.Ask], counts[policy.Allow]}
+}
+
+// Preset is "default", "strict" or "permissive".
+func (p Policy) Preset() string { return cmp.Or(p.parsed.Preset, policy.Default) }
 
 // Decision is what the preset makes of a built-in rule of some severity.
 func (p Policy) Decision(severity Severity) Decision {

@@ -10,7 +10,7 @@ import (
 
 func parse(t *testing.T, text string) Layer {
 	t.Helper()
-	l, err := Parse([]byte(text), "")
+	l, err := Parse([]byte(text))
 	if err != nil {
 		t.Fatalf("%v in %q", err, text)
 	}
@@ -55,8 +55,27 @@ func TestTemplateSaysNothingAndItsExamplesAreValid(t *testing.T) {
 	}
 	_, examples, _ := strings.Cut(Template, "version: 1\n")
 	l := parse(t, "version: 1\n"+strings.ReplaceAll(examples, "\n#", "\n"))
-	if l.Preset != "default" || l.Count("deny") != 1 || l.Count("ask") != 1 || l.Count("allow") != 1 {
+	if l.Preset != "default" || l.Deny != 1 || l.Ask != 1 || l.Allow != 1 {
 		t.Errorf("the examples say %+v", l)
+	}
+}
+
+func TestTheWorkspaceNamesItsRulesAndOverridesThePreset(t *testing.T) {
+	user := parse(t, "version: 1\npreset: strict\ndeny: {command: ls}")
+	for text, preset := range map[string]string{"": "strict", "preset: default": "default"} {
+		merged, err := Merge(user, parse(t, "version: 1\ndeny:\n- command: pwd\n- {command: id, name: own}\n"+text))
+		if err != nil || merged.Preset() != preset {
+			t.Fatalf("with %q, the preset is %s: %v", text, merged.Preset(), err)
+		}
+		s, err := shield.New(shield.Options{Root: t.TempDir(), Policy: merged})
+		if err != nil {
+			t.Fatal(err)
+		}
+		for command, rule := range map[string]string{"ls": "deny:3", "pwd": "workspace-deny:3", "id": "own"} {
+			if v, _ := s.Judge(t.Context(), shield.Intent{Type: shield.ExecuteCommand, Command: command}); v.Rule != rule {
+				t.Errorf("%s meets the rule %q, want %q", command, v.Rule, rule)
+			}
+		}
 	}
 }
 

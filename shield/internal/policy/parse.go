@@ -20,7 +20,7 @@ const (
 
 // Parse reads a policy. An empty file is the default policy.
 func Parse(raw []byte) (Policy, error) {
-	p := parser{policy: Policy{Preset: Default}}
+	var p parser
 	if len(raw) > MaxSize {
 		return Policy{}, errors.New("it is larger than 256 KiB")
 	}
@@ -53,8 +53,7 @@ func unalias(n *yaml.Node) *yaml.Node {
 }
 
 type parser struct {
-	policy   Policy
-	patterns int
+	policy Policy
 }
 
 // fields calls each for the keys of a mapping, which must be among known.
@@ -118,7 +117,7 @@ func (p *parser) top(n *yaml.Node) error {
 }
 
 func (p *parser) rule(action string, n *yaml.Node) error {
-	rule := Rule{Action: map[string]Action{"deny": Deny, "ask": Ask, "allow": Allow}[action], Name: fmt.Sprintf("%s:%d", action, n.Line)}
+	rule := Rule{Action: map[string]Action{"deny": Deny, "ask": Ask, "allow": Allow}[action], Name: fmt.Sprintf("%s:%d", action, n.Line), unnamed: true}
 	lists := map[string]*[]string{"type": &rule.Types, "path": &rule.Paths, "command": &rule.Commands, "host": &rule.Hosts}
 	err := fields(n, []string{"name", "reason", "type", "path", "command", "host"}, func(key string, value *yaml.Node) (err error) {
 		switch {
@@ -127,7 +126,7 @@ func (p *parser) rule(action string, n *yaml.Node) error {
 		case value.Kind != yaml.ScalarNode || strings.TrimSpace(value.Value) == "":
 			return errorAt(value, "%s must be text", key)
 		case key == "name":
-			rule.Name = value.Value
+			rule.Name, rule.unnamed = value.Value, false
 		default:
 			rule.Reason = strings.TrimSpace(value.Value)
 		}
@@ -161,8 +160,8 @@ func (p *parser) list(key string, n *yaml.Node) (list []string, _ error) {
 		if err != nil {
 			return nil, errorAt(item, "%s %q: %v", key, text, err)
 		}
-		p.patterns += len(patterns)
-		if p.patterns > maxPatterns {
+		p.policy.patterns += len(patterns)
+		if p.policy.patterns > maxPatterns {
 			return nil, errorAt(item, "the policy has more than %d patterns", maxPatterns)
 		}
 		list = append(list, patterns...)

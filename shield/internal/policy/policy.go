@@ -1,6 +1,12 @@
 // Package policy owns Tier 0: the protections that nothing lifts, and the user's own rules.
 package policy
 
+import (
+	"cmp"
+	"fmt"
+	"slices"
+)
+
 // An Action is what a rule does with what it matches. A greater one wins.
 type Action uint8
 
@@ -19,10 +25,28 @@ const (
 	Permissive = "permissive"
 )
 
-// A Policy is a file as it was read.
+// A Policy is what one file says, or several that were merged.
 type Policy struct {
-	Preset string
+	Preset string // empty if none is named
 	Rules  []Rule
+
+	patterns int // in all rules, with braces expanded
+}
+
+// Merge returns a policy with the rules of both. The preset of other wins, if it names one.
+// Its rules that are named after their lines get prefix, so that a verdict tells the files apart.
+func (p Policy) Merge(other Policy, prefix string) (Policy, error) {
+	merged := Policy{Preset: cmp.Or(other.Preset, p.Preset), Rules: slices.Clone(p.Rules), patterns: p.patterns + other.patterns}
+	if merged.patterns > maxPatterns {
+		return Policy{}, fmt.Errorf("more than %d patterns", maxPatterns)
+	}
+	for _, rule := range other.Rules {
+		if rule.unnamed {
+			rule.Name = prefix + rule.Name
+		}
+		merged.Rules = append(merged.Rules, rule)
+	}
+	return merged, nil
 }
 
 // A Rule matches an effect of which each of its lists that is not empty has a match.
@@ -30,6 +54,8 @@ type Rule struct {
 	Action                        Action
 	Name, Reason                  string
 	Types, Paths, Commands, Hosts []string
+
+	unnamed bool // Name is made from its action and its line
 }
 
 // The types of intent.
