@@ -1,0 +1,278 @@
+package cow_test
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"math/rand/v2"
+	"path"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"parallax/cow"
+)
+
+var patience = flag.Duration("model.patience", 20*time.Millisecond, "how long a reader's callback waits for a writer that makes no progress")
+
+// largeSize is more than history reads of a file at once, so that a writer can come between two pieces.
+const largeSize = 1<<20 + 9000
+
+// A race is a world in which readers run beside writers.
+type race struct {
+	*world
+	mu      sync.Mutex // guards the world, and is held for the whole of each change
+	past    history    // up to the start of the race, so all of its snapshots are closed
+	quiet   uint64     // a snapshot whose files no writer touches
+	writers sync.WaitGroup
+
+	progress, released, overtook atomic.Int64
+}
+
+// TestReadersBesideWriters wants every answer exactly right, whatever happens while it is
+// worked out. The seed fixes the history that is read, but not the order of the goroutines.
+func TestReadersBesideWriters(t *testing.T) {
+	eachSeed(t, 2, func(w *world) {
+		r := newRace(w)
+		reader := func(seed uint64) func() {
+			return func() { r.read(rand.New(rand.NewPCG(seed, 1))) }
+		}
+		together(reader(w.rng.Uint64()), reader(w.rng.Uint64()))
+		r.writers.Wait()
+		w.t.Logf("of %d writers released by a callback, %d finished inside it", r.released.Load(), r.overtook.Load())
+		if !w.t.Failed() {
+			w.checkStore()
+			w.rollback(w.store.FirstID())
+		}
+	})
+}
+
+func newRace(w *world) *race {
+	setup := &cow.Cause{Key: "setup"}
+	w.create(setup, "y/large", largeSize)
+	w.mark()
+	for range *turnCount / 3 {
+		w.change()
+	}
+	w.mark()
+	w.strays = 0
+	w.do(setup, w.make("quiet", cow.Spec{Mode: w.began(1)["."].mode}))
+	w.create(setup, "quiet/kept", 9000)
+	w.create(setup, "quiet/deleted", 9000)
+	w.mark()
+	w.do(setup, w.overwrite(w.target("quiet/kept")))
+	w.do(setup, w.remove("quiet/deleted"))
+	w.create(setup, "quiet/new", 70)
+	w.mark()
+	w.store.Tend(func(cow.Pressure) {})
+	return &race{world: w, past: w.history, quiet: w.lastID() - 1}
+}
+
+// current returns the history with every change that the store has made so far.
+func (r *race) current() history {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.history
+}
+
+// write starts a writer, and returns a channel that is closed when it is done.
+func (r *race) write(work func()) <-chan struct{} {
+	done := make(chan struct{})
+	r.writers.Go(func() {
+		defer close(done)
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		if !r.t.Failed() {
+			work()
+		}
+	})
+	return done
+}
+
+// await gives up on a writer that has stalled, since a reader may hold a lock that it needs.
+func (r *race) await(done <-chan struct{}) (finished bool) {
+	for seen := int64(-1); seen != r.progress.Load(); {
+		seen = r.progress.Load()
+		select {
+		case <-done:
+			return true
+		case <-time.After(*patience):
+		}
+	}
+	return false
+}
+
+// ambush returns a reader's callback. At one of its first calls, it sets a writer on the file
+// that is being read, as some snapshots knew it, and on another. A collection may follow.
+func (r *race) ambush(rng *rand.Rand, calls int, ids ...uint64) func(path string) {
+	skip, collects := rng.IntN(calls), rng.IntN(3) == 0
+	return func(at string) {
+		skip--
+		if skip != -1 {
+			return
+		}
+		r.released.Add(1)
+		done := r.write(func() {
+			for _, id := range ids {
+				r.ruin(r.began(id)[at], at)
+			}
+			other := pick(r.rng, r.began(ids[0]).paths()...)
+			r.ruin(r.began(ids[0])[other], other)
+		})
+		if r.await(done) {
+			r.overtook.Add(1)
+		}
+		if collects {
+			r.await(r.write(r.collect))
+		}
+	}
+}
+
+// ruin takes a few steps against a file that was once at a path, wherever it is by now.
+func (r *race) ruin(old entry, at string) {
+	cause := &cow.Cause{Key: "ruin"}
+	for range 1 + r.rng.IntN(3) {
+		if names := r.now.namesOf(old.ino); old.isFile() && len(names) > 0 {
+			at = names[0]
+		}
+		dir, elsewhere := path.Dir(at), fmt.Sprint("moved", len(r.steps))
+		switch e, n := r.now[at], r.rng.IntN(12); {
+		case at == "." || isUnder(at, "quiet"):
+		case !e.exists() || n == 0: // which takes deleted files out of the store, and patches them
+			r.rollback(max(r.past.lastID(), r.store.FirstID()))
+		case n < 6 && e.isRegular():
+			r.do(cause, pick(r.rng, r.overwrite, r.overwrite, r.truncate, r.punch, r.chmod, r.xattr)(r.target(at)))
+		case n < 8 && e.isRegular():
+			r.openHandle(at)
+			r.do(cause, r.remove(at))
+			r.do(cause, r.writeAt(r.handles[len(r.handles)-1].under(r.now), r.text(len(e.contents)+1), 0))
+		case n < 9 && dir != ".":
+			r.do(cause, r.rename(dir, elsewhere, 0))
+		case n < 11:
+			r.do(cause, r.rename(at, elsewhere, 0))
+			r.create(cause, at, r.size())
+		default:
+			r.removeAll(cause, at)
+		}
+		r.progress.Add(1)
+	}
+}
+
+// churn is the work that goes on at any point of a read, and not only in its callback.
+func (r *race) churn() {
+	for range 3 {
+		r.change()
+		r.progress.Add(1)
+	}
+	switch r.rng.IntN(12) {
+	case 0:
+		r.collect()
+	case 1:
+		r.mark()
+	}
+}
+
+func (r *race) read(rng *rand.Rand) {
+	for i := 0; i < *turnCount/4 && !r.t.Failed(); i++ {
+		h := r.current()
+		first := r.store.FirstID()
+		if first <= r.past.lastID() && rng.IntN(4) > 0 {
+			h.snapshots = r.past.snapshots
+		}
+		id, other := h.someID(rng, min(first, h.lastID())), h.someID(rng, min(first, h.lastID()))
+		churned := r.write(r.churn)
+		if rng.IntN(2) == 0 {
+			time.Sleep(time.Duration(rng.IntN(500)) * time.Microsecond)
+		}
+		err := r.ask(rng, id, other)
+		// The only fair refusal is for history that has really gone.
+		if !errors.Is(err, cow.ErrPruned) || min(id, other, r.quiet) >= r.store.FirstID() {
+			r.must(err)
+		}
+		<-churned
+	}
+}
+
+func (r *race) ask(rng *rand.Rand, id, other uint64) error {
+	h := r.past
+	if max(id, other) > h.lastID() || rng.IntN(4) == 0 {
+		h = r.current()
+	}
+	at := pick(rng, h.began(id).paths()...)
+	switch rng.IntN(12) {
+	case 0, 1, 2:
+		if large := h.began(id).where(func(e entry) bool { return len(e.contents) > 1<<20 }); len(large) > 0 {
+			at = pick(rng, at, large[0], large[0])
+		}
+		ambush := r.ambush(rng, 1, id)
+		return checkCat(r.store, h, id, at, func() { ambush(at) })
+	case 3, 4, 5:
+		return checkDiff(r.store, h, cow.Comparison{From: id, To: other}, r.ambush(rng, 5, id, other))
+	case 6, 7:
+		if id < r.past.lastID() { // a later one may be open
+			return checkShow(r.store, h, id, r.ambush(rng, 2, id, id+1))
+		}
+		return checkList(r.store, h)
+	case 8:
+		return r.checkDiffWithNow(id, r.ambush(rng, 5, id))
+	case 9:
+		return r.checkDryRollback(id)
+	case 10:
+		return r.checkDryUndo(r.ambush(rng, 1, id), at)
+	}
+	return errors.Join(checkList(r.store, h), checkTouching(r.store, r.current(), at, r.current))
+}
+
+// atSomeMoment runs a read of the present, whose answer must fit one of the trees that there were meanwhile.
+func (r *race) atSomeMoment(read func() error, fits func(now manifest) error) error {
+	start := r.current()
+	if err := read(); err != nil {
+		return err
+	}
+	var misfits []error
+	for _, now := range r.current().statesSince(start) {
+		misfits = append(misfits, fits(now))
+	}
+	if slices.Contains(misfits, nil) {
+		return nil
+	}
+	return fmt.Errorf("the answer fits no moment: %w", errors.Join(misfits...))
+}
+
+func (r *race) checkDiffWithNow(id uint64, meanwhile func(string)) error {
+	var differences []difference
+	then := r.current().began(id)
+	return r.atSomeMoment(func() (err error) {
+		differences, err = compare(r.store, cow.Comparison{From: id, To: cow.Now}, meanwhile)
+		return err
+	}, func(now manifest) error { return explain(differences, then, now) })
+}
+
+func (r *race) checkDryRollback(id uint64) error {
+	var plan cow.Outcome
+	then, request := r.current().began(id), cow.Rollback{Target: id}
+	request.DryRun = true
+	return r.atSomeMoment(func() (err error) {
+		plan, err = r.store.Rollback(request)
+		if err == nil && len(plan.Problems) > 0 {
+			err = fmt.Errorf("a dry run back to %d has the problems %+v", id, plan.Problems)
+		}
+		return err
+	}, func(now manifest) error { return checkChanges(plan.Changes, now, then) })
+}
+
+func (r *race) checkDryUndo(meanwhile func(string), at string) error {
+	request := cow.Undo{Target: r.quiet, Vet: func([]cow.Change) error {
+		meanwhile(at)
+		return nil
+	}}
+	request.DryRun = true
+	plan, err := r.store.Undo(request)
+	want := []cow.Change{{Path: "quiet/deleted", Effect: cow.Restored}, {Path: "quiet/kept", Effect: cow.Modified}, {Path: "quiet/new", Effect: cow.Removed}}
+	if err == nil && (!slices.Equal(plan.Changes, want) || len(plan.Problems)+len(plan.Conflicts) > 0) {
+		err = fmt.Errorf("a dry undo of %d gave %+v, %+v and %+v", r.quiet, plan.Changes, plan.Problems, plan.Conflicts)
+	}
+	return err
+}
