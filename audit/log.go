@@ -19,10 +19,10 @@ type Log struct {
 	key     *key
 	signed  position
 
-	mu     sync.Mutex
-	head   position
-	debris bool // a failed write left bytes beyond head.size
-	closed bool
+	mu      sync.Mutex
+	head    position
+	partial bool // a failed write left bytes beyond head.size
+	closed  bool
 }
 
 // Append records the events in one write: all of them, or on error none.
@@ -53,7 +53,7 @@ func (l *Log) record(events ...Event) error {
 	if l.closed {
 		return os.ErrClosed
 	}
-	if err := l.clearDebris(); err != nil {
+	if err := l.dropPartial(); err != nil {
 		return err
 	}
 	size, err := sizeOf(l.file)
@@ -93,19 +93,19 @@ func (l *Log) write(buf []byte, size int64, head link) error {
 	}
 	if n > 0 {
 		// In a file that someone else has resized, nothing is ours to remove.
-		l.debris = size == l.head.size
+		l.partial = size == l.head.size
 	}
-	return errors.Join(err, l.clearDebris())
+	return errors.Join(err, l.dropPartial())
 }
 
-func (l *Log) clearDebris() error {
-	if !l.debris {
+func (l *Log) dropPartial() error {
+	if !l.partial {
 		return nil
 	}
 	if err := l.file.Truncate(l.head.size); err != nil {
 		return err
 	}
-	l.debris = false
+	l.partial = false
 	return nil
 }
 
@@ -157,10 +157,10 @@ func (l *Log) sign(head position) error {
 // StateFiles are those that Place.State has for as long as a log is open.
 var StateFiles = []string{keyFile, checkpointFile}
 
-// Resign records an event that says why, and puts the key and a checkpoint into state,
+// RestoreState records an event that says why, and puts the key and a checkpoint into state,
 // which takes the place of Place.State. It signs the head that is in memory, so what was
 // done to the log while it had no checkpoint still shows.
-func (l *Log) Resign(state *os.Root, why Event) error {
+func (l *Log) RestoreState(state *os.Root, why Event) error {
 	l.signing.Lock()
 	defer l.signing.Unlock()
 	l.place.State = state

@@ -56,7 +56,7 @@ func open(p Place) (*Log, error) {
 	return l, nil
 }
 
-// resume finds the head, and settles whatever happened since the last writer.
+// resume finds the head, and deals with whatever happened since the last writer.
 func (l *Log) resume(ev evidence) error {
 	size, err := sizeOf(l.file)
 	if err != nil {

@@ -34,7 +34,7 @@ func (f Filter) matches(e Entry) bool {
 const (
 	// Polling, as inotify wants a path and the log has none under a mount.
 	pollInterval = 200 * time.Millisecond
-	maxMarks     = 4096
+	maxSeen      = 4096
 )
 
 // Read calls each with the entries that f selects, oldest first, and with
@@ -64,11 +64,11 @@ type reader struct {
 	follow bool
 	each   func(Entry) error
 	scan   *scanner
-	marks  []mark // of the latest lines read
+	seen   []seenLine // the latest lines that were read
 }
 
-// mark recognises a line by its last bytes, which are part of its hash.
-type mark struct {
+// A seenLine recognises a line by its last bytes, which are part of its hash.
+type seenLine struct {
 	line int
 	end  int64
 	tail []byte
@@ -134,30 +134,30 @@ func readError(err error) error {
 	return fmt.Errorf("cannot read the audit log: %w", err)
 }
 
-func (r *reader) latest() mark {
-	if len(r.marks) == 0 {
-		return mark{}
+func (r *reader) latest() seenLine {
+	if len(r.seen) == 0 {
+		return seenLine{}
 	}
-	return r.marks[len(r.marks)-1]
+	return r.seen[len(r.seen)-1]
 }
 
-// remember marks a line as read, and returns its number.
+// remember notes that a line was read, and returns its number.
 func (r *reader) remember(line span) int {
-	m := mark{line: r.latest().line + 1, end: line.end}
+	m := seenLine{line: r.latest().line + 1, end: line.end}
 	if !line.long {
 		m.tail = append(m.tail, line.text[max(0, len(line.text)-hashLen/2):]...)
 	}
 	m.tail = append(m.tail, '\n')
-	if len(r.marks) == maxMarks {
-		r.marks = slices.Delete(r.marks, 0, maxMarks/2)
+	if len(r.seen) == maxSeen {
+		r.seen = slices.Delete(r.seen, 0, maxSeen/2)
 	}
-	r.marks = append(r.marks, m)
+	r.seen = append(r.seen, m)
 	return m.line
 }
 
 // rewind forgets the lines that the file no longer holds.
 func (r *reader) rewind() (moved bool, err error) {
-	for ; len(r.marks) > 0; r.marks, moved = r.marks[:len(r.marks)-1], true {
+	for ; len(r.seen) > 0; r.seen, moved = r.seen[:len(r.seen)-1], true {
 		m := r.latest()
 		got := make([]byte, len(m.tail))
 		n, err := r.scan.r.ReadAt(got, m.end-int64(len(got)))

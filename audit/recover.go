@@ -12,8 +12,8 @@ const (
 	maxKeptTorn   = 64 << 10
 )
 
-// tear is the data of an audit.recovered entry, and the contents of tornFile.
-type tear struct {
+// A tornWrite is the data of an audit.recovered entry, and the contents of tornFile.
+type tornWrite struct {
 	Offset int64  `json:"offset"`
 	Length int64  `json:"length"`
 	Bytes  []byte `json:"bytes"` // the first maxKeptTorn, less trailing NULs
@@ -30,21 +30,21 @@ func (l *Log) recoverTail(size int64) error {
 	if err != nil {
 		return err
 	}
-	var t tear
+	var t tornWrite
 	// A copy that names the head is from a recovery that did not finish. What
 	// is torn now is either the same bytes or part of that recovery's entry.
-	owed := json.Unmarshal(saved, &t) == nil && t.Offset == l.head.size
-	if !owed && size > l.head.size {
-		if t, err = l.saveTear(size); err != nil {
+	pending := json.Unmarshal(saved, &t) == nil && t.Offset == l.head.size
+	if !pending && size > l.head.size {
+		if t, err = l.saveTorn(size); err != nil {
 			return fmt.Errorf("saving a torn line: %w", err)
 		}
-		owed = true
+		pending = true
 	}
-	if !owed && saved == nil {
+	if !pending && saved == nil {
 		return nil
 	}
-	if owed {
-		if err := l.replaceTear(t); err != nil {
+	if pending {
+		if err := l.replaceTorn(t); err != nil {
 			return fmt.Errorf("replacing a torn line: %w", err)
 		}
 	}
@@ -54,8 +54,8 @@ func (l *Log) recoverTail(size int64) error {
 	return state.Remove(tornFile)
 }
 
-func (l *Log) saveTear(size int64) (tear, error) {
-	t := tear{Offset: l.head.size, Length: size - l.head.size}
+func (l *Log) saveTorn(size int64) (tornWrite, error) {
+	t := tornWrite{Offset: l.head.size, Length: size - l.head.size}
 	kept := make([]byte, min(t.Length, maxKeptTorn))
 	if _, err := l.file.ReadAt(kept, t.Offset); err != nil {
 		return t, err
@@ -68,7 +68,7 @@ func (l *Log) saveTear(size int64) (tear, error) {
 	return t, writeState(l.place.State, tornFile, text)
 }
 
-func (l *Log) replaceTear(t tear) error {
+func (l *Log) replaceTorn(t tornWrite) error {
 	if err := l.file.Truncate(t.Offset); err != nil {
 		return err
 	}

@@ -9,11 +9,11 @@ import (
 	"testing"
 )
 
-func (x *fixture) wantRecovered(want tear) {
+func (x *fixture) wantRecovered(want tornWrite) {
 	x.t.Helper()
 	found := x.entries(Filter{Types: []string{typeRecovered}})
 	equal(x.t, "recoveries", len(found), 1)
-	var got tear
+	var got tornWrite
 	check(x.t, json.Unmarshal(found[0].Data, &got))
 	equal(x.t, "tear", got, want)
 	if _, err := x.State.Stat(tornFile); !errors.Is(err, fs.ErrNotExist) {
@@ -47,7 +47,7 @@ func TestTornTail(t *testing.T) {
 			x.session(1)
 			x.wantWhole(5)
 			kept := strings.TrimRight(torn[:min(len(torn), maxKeptTorn)], "\x00")
-			x.wantRecovered(tear{int64(offset), int64(len(torn)), []byte(kept)})
+			x.wantRecovered(tornWrite{int64(offset), int64(len(torn)), []byte(kept)})
 			wantSameFile(t, x.Store, FileName, "spare")
 		})
 	}
@@ -68,7 +68,7 @@ func TestInterruptedRecovery(t *testing.T) {
 			x.addText(torn)
 			x.session(0)
 
-			want := tear{int64(len(whole)), int64(len(torn)), []byte(torn)}
+			want := tornWrite{int64(len(whole)), int64(len(torn)), []byte(torn)}
 			saved, err := json.Marshal(want)
 			check(t, err)
 			x.write(x.State, tornFile, string(saved))

@@ -14,13 +14,13 @@ type walk struct {
 	signed link   // the entry that the log must hold
 	origin string // the store's id
 
-	last    link   // the latest intact entry
-	highest link   // where the chain goes on after lines that were out of order
-	spoiled uint64 // lines since last that may once have been entries
-	inCRLF  bool
+	last       link   // the latest intact entry
+	highest    link   // where the chain goes on after lines that were out of order
+	damagedRun uint64 // lines since last that may once have been entries
+	inCRLF     bool
 
-	reached bool // signed has been seen; only after it can a line be torn
-	rival   int  // a line with signed's number and another hash
+	reached     bool // signed has been seen; only after it can a line be torn
+	rewrittenAt int  // a line with signed's number and another hash
 
 	line, entries int
 	breaks        []Break
@@ -79,7 +79,7 @@ func (w *walk) damaged(line span, parsed bool) {
 	default:
 		w.report("not an entry: the line was inserted or damaged")
 	}
-	w.spoiled++
+	w.damagedRun++
 }
 
 func (w *walk) entry(f *frame) {
@@ -87,7 +87,7 @@ func (w *walk) entry(f *frame) {
 	next := w.last.seq + 1
 	switch {
 	case f.follows(w.last), f.follows(w.highest):
-	case f.seq > next && f.seq <= next+w.spoiled:
+	case f.seq > next && f.seq <= next+w.damagedRun:
 		// Its predecessor is a damaged line, which has been reported.
 	case f.link == w.last:
 		w.report("entry %d is duplicated", f.seq)
@@ -106,14 +106,14 @@ func (w *walk) entry(f *frame) {
 		w.mismatch(f)
 	}
 
-	w.last, w.spoiled = f.link, 0
+	w.last, w.damagedRun = f.link, 0
 	if f.seq >= w.highest.seq {
 		w.highest = f.link
 	}
 	if f.link == w.signed {
 		w.reached = true
 	} else if f.seq == w.signed.seq {
-		w.rival = w.line
+		w.rewrittenAt = w.line
 	}
 }
 
@@ -147,11 +147,11 @@ func (w *walk) report(format string, args ...any) {
 // shortfall says, after the last line, how the log fails to hold the signed
 // entry. It is silent where a break already listed is the cause.
 func (w *walk) shortfall() (Break, bool) {
-	switch held := w.last.seq + w.spoiled; {
+	switch held := w.last.seq + w.damagedRun; {
 	case w.reached:
 		return Break{}, false
-	case w.rival > 0:
-		return Break{w.rival, fmt.Sprintf("entry %d is not the one that was signed: the chain was rewritten at or before this line", w.signed.seq)}, true
+	case w.rewrittenAt > 0:
+		return Break{w.rewrittenAt, fmt.Sprintf("entry %d is not the one that was signed: the chain was rewritten at or before this line", w.signed.seq)}, true
 	case w.line == 0:
 		return Break{1, fmt.Sprintf("the log was emptied: entries up to %d were signed", w.signed.seq)}, true
 	case held < w.signed.seq:

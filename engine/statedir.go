@@ -142,7 +142,7 @@ func (e *engine) rewriteState(dir string, missing []string) error {
 	if err := errors.Join(state.SaveIn(dir, known), e.saveSalt()); err != nil {
 		return err
 	}
-	if err := e.log.Resign(root, audit.Event{Type: eventStateRepaired, Data: repairedData{missing}}); err != nil {
+	if err := e.log.RestoreState(root, audit.Event{Type: eventStateRepaired, Data: repairedData{missing}}); err != nil {
 		return err
 	}
 	a := &e.daemon.address

@@ -24,8 +24,8 @@ func untilItFits(work func() error) error {
 	}
 }
 
-// A count is how many tokens the model said that the first messages have.
-type count struct {
+// A tokenCount is how many tokens the model said that the first messages have.
+type tokenCount struct {
 	tokens   int64
 	messages int
 }
@@ -69,7 +69,7 @@ func (l *loop) compact() error {
 	kept := append([]*ipc.ChatMessage{{Role: "user", Text: "[A summary of the conversation so far]\n" + summary}}, l.messages[from:]...)
 	_, err = l.ask(&ipc.LoopRequest{Request: &ipc.LoopRequest_Keep{Keep: &ipc.LoopKeep{Messages: kept, Compacted: true}}})
 	if err == nil {
-		l.messages, l.counted = kept, count{}
+		l.messages, l.counted = kept, tokenCount{}
 	}
 	return err
 }
@@ -92,7 +92,7 @@ func (l *loop) reflect(messages []*ipc.ChatMessage, summarise bool) (summary str
 	}
 	summary = reply.Message.Text
 	if summarise && strings.TrimSpace(summary) == "" {
-		return "", setback("the conversation must be compacted, and the model gave no summary of it")
+		return "", turnError("the conversation must be compacted, and the model gave no summary of it")
 	}
 	for _, kind := range [][2]string{{"PROJECT", "MEMORY.md"}, {"USER", "USER.md"}} {
 		if notes := notesIn(summary, kind[0]); len(notes) > 0 && !l.brief.Otr {

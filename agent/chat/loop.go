@@ -16,15 +16,15 @@ type loop struct {
 	brief  *ipc.LoopBrief
 	system *ipc.ChatMessage
 
-	messages []*ipc.ChatMessage
-	counted  count
-	news     bool // something has been said since memory was last flushed
+	messages  []*ipc.ChatMessage
+	counted   tokenCount
+	unflushed bool // something has been said since memory was last flushed
 }
 
-// A setback ends a turn, and not the chat.
-type setback string
+// A turnError ends a turn, and not the chat.
+type turnError string
 
-func (s setback) Error() string { return string(s) }
+func (s turnError) Error() string { return string(s) }
 
 // Run holds a conversation to its end. It calls seal once it is connected, and before it has read anything.
 func Run(ctx context.Context, client ipc.ChatClient, seal func() error) error {
@@ -39,7 +39,7 @@ func Run(ctx context.Context, client ipc.ChatClient, seal func() error) error {
 		return err
 	}
 	l := &loop{stream: stream, brief: first.Brief, system: systemMessage(first.Brief), messages: first.Brief.Messages}
-	var last setback
+	var last turnError
 	for {
 		reply, err := l.ask(&ipc.LoopRequest{Request: &ipc.LoopRequest_Wait{Wait: &ipc.LoopWait{Error: string(last)}}})
 		if err != nil {
@@ -48,21 +48,21 @@ func Run(ctx context.Context, client ipc.ChatClient, seal func() error) error {
 			return l.end()
 		}
 		err = l.turn(reply.Message)
-		last, _ = errors.AsType[setback](err)
+		last, _ = errors.AsType[turnError](err)
 		if err != nil && last == "" {
 			return err
 		}
 	}
 }
 
-// ask returns the reply even with a setback.
+// ask returns the reply even with a turnError.
 func (l *loop) ask(request *ipc.LoopRequest) (*ipc.LoopReply, error) {
 	if err := l.stream.Send(request); err != nil && !errors.Is(err, io.EOF) { // Recv says why it ended
 		return nil, err
 	}
 	reply, err := l.stream.Recv()
 	if err == nil && reply.Error != "" {
-		err = setback(reply.Error)
+		err = turnError(reply.Error)
 	}
 	return reply, err
 }
@@ -87,9 +87,9 @@ func (l *loop) turn(prompt *ipc.ChatMessage) error {
 			if err := l.add(message); err != nil {
 				return err
 			}
-			l.news = true
+			l.unflushed = true
 		} else if err == nil {
-			return setback("the model gave an empty answer")
+			return turnError("the model gave an empty answer")
 		}
 		if err != nil || len(message.Calls) == 0 {
 			return err
@@ -133,12 +133,12 @@ func (l *loop) complete() (*ipc.ChatMessage, error) {
 		reply, err := l.ask(&ipc.LoopRequest{Request: &ipc.LoopRequest_Complete{Complete: &ipc.LoopComplete{Messages: messages}}})
 		switch {
 		case reply.GetOverflow() && overflowed:
-			return nil, setback(reply.Error + ", even compacted; lower chat.context_tokens, or shorten the prompt or the memory files")
+			return nil, turnError(reply.Error + ", even compacted; lower chat.context_tokens, or shorten the prompt or the memory files")
 		case reply.GetOverflow():
 			l.brief.ContextTokens = min(l.brief.ContextTokens, l.tokens()) * 3 / 4
 			continue
 		case reply.GetTokens() > 0:
-			l.counted = count{reply.Tokens, len(l.messages) + 1}
+			l.counted = tokenCount{reply.Tokens, len(l.messages) + 1}
 		}
 		return reply.GetMessage(), err
 	}
@@ -146,9 +146,9 @@ func (l *loop) complete() (*ipc.ChatMessage, error) {
 
 // end leaves what was learned to later sessions.
 func (l *loop) end() error {
-	if l.news && !l.brief.Otr {
+	if l.unflushed && !l.brief.Otr {
 		err := untilItFits(func() error { _, err := l.reflect(l.messages, false); return err })
-		if err != nil && !errors.As(err, new(setback)) {
+		if err != nil && !errors.As(err, new(turnError)) {
 			return err
 		}
 	}

@@ -13,11 +13,11 @@ var noNote = sync.OnceValue(func() *regexp.Regexp {
 		`|nothing (\w+ )?(to (note|add|record|remember|report)|worth|notable|noteworthy|of note|new\W*$))`)
 })
 
-// notesIn finds a label behind the marks of a list, and in bold.
+// notesIn finds a label behind the bullet of a list, and in bold.
 func notesIn(text, label string) (notes []string) {
-	const most, marks = 5, "-+*_`#>• \t0123456789.)"
+	const most, bullets = 5, "-+*_`#>• \t0123456789.)"
 	for line := range strings.Lines(text) {
-		rest, labelled := strings.CutPrefix(strings.TrimLeft(line, marks), label)
+		rest, labelled := strings.CutPrefix(strings.TrimLeft(line, bullets), label)
 		note, found := strings.CutPrefix(strings.TrimLeft(rest, "*_`"), ":")
 		note = strings.Trim(strings.TrimLeft(note, "_"), "* \t\r\n")
 		if labelled && found && strings.Contains(note, " ") && !noNote().MatchString(note) && len(notes) < most { // one word is "none", or the like

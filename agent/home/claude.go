@@ -26,7 +26,7 @@ var claude = layout{
 	transcripts: func(p *private, _ string) []string {
 		return []string{claudeProject(p) + "/*.jsonl", claudeProject(p) + "/*/subagents/*.jsonl"}
 	},
-	wire: wireClaude,
+	configure: configureClaude,
 }
 
 var notAlphanumeric = regexp.MustCompile(`[^a-zA-Z0-9]`)
@@ -41,8 +41,8 @@ func claudeProject(p *private) string {
 	return "projects/" + name
 }
 
-// wireClaude uses --settings, which outranks every file that the session can write.
-func wireClaude(s *Setup, p *private) error {
+// configureClaude uses --settings, which outranks every file that the session can write.
+func configureClaude(s *Setup, p *private) error {
 	settings, err := takeClaudeSettings(s)
 	if err != nil {
 		return err

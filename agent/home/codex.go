@@ -23,7 +23,7 @@ var codex = layout{
 	shared:      []string{"AGENTS.md", "AGENTS.override.md", "agents", "plugins", "prompts", "rules", "skills"},
 	logins:      []string{"auth.json", ".credentials.json"},
 	transcripts: codexTranscripts,
-	wire:        wireCodex,
+	configure:   configureCodex,
 }
 
 var codexTranscript = regexp.MustCompile(`^[\w/.-]+$`)
@@ -42,9 +42,9 @@ func codexTranscripts(p *private, dir string) []string {
 	})
 }
 
-// wireCodex uses -c, which outranks every file. Codex runs a hook only if its digest is
+// configureCodex uses -c, which outranks every file. Codex runs a hook only if its digest is
 // on record as trusted, so that is given for these hooks and no others.
-func wireCodex(s *Setup, p *private) error {
+func configureCodex(s *Setup, p *private) error {
 	seconds := int(wiring.Timeout.Seconds())
 	settings := []string{
 		"features.hooks=true",

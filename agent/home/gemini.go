@@ -17,7 +17,7 @@ var gemini = layout{
 	logins:      []string{"oauth_creds.json", "google_accounts.json", "mcp-oauth-tokens.json"},
 	loginKeys:   map[string][][]string{"settings.json": {{"security", "auth", "selectedType"}}},
 	transcripts: geminiTranscripts,
-	wire:        wireGemini,
+	configure:   configureGemini,
 }
 
 var geminiMarker = regexp.MustCompile(`^tmp/[\w-]+/\.project_root$`)
@@ -38,9 +38,9 @@ func geminiTranscripts(p *private, dir string) (patterns []string) {
 	return patterns
 }
 
-// wireGemini uses the user's settings, which are read once, at the start. The system's
+// configureGemini uses the user's settings, which are read once, at the start. The system's
 // would outrank the project's too, but count only if root owns them.
-func wireGemini(_ *Setup, p *private) error {
+func configureGemini(_ *Setup, p *private) error {
 	return p.edit(p.File, func(settings *wiring.Settings) (err error) {
 		passed := map[string]string{}
 		for _, name := range sessionVariables {

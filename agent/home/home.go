@@ -40,7 +40,7 @@ type layout struct {
 	loginKeys map[string][][]string
 	// transcripts lists the patterns of the files that belong to the project.
 	transcripts func(p *private, dir string) []string
-	wire        func(s *Setup, p *private) error
+	configure   func(s *Setup, p *private) error
 }
 
 var layouts = map[string]layout{"claude": claude, "codex": codex, "gemini": gemini}
@@ -68,12 +68,12 @@ func Prepare(command []string, scratch, parallaxExe string) (*Setup, error) {
 	s.Read = append(s.Read, installation(command[0])...)
 	err := p.fill(s)
 	if err == nil {
-		err = l.wire(s, p)
+		err = l.configure(s, p)
 	}
 	if _, explained := errors.AsType[*ipc.Error](err); err != nil && !explained {
 		err = &ipc.Error{
 			Code: codes.FailedPrecondition, Message: fmt.Sprintf("cannot give %s its own copy of its settings: %v", name, err),
-			Hint: "mend that file, or move it away",
+			Hint: "fix that file, or move it away",
 		}
 	}
 	return s, err
@@ -84,7 +84,7 @@ func Prepare(command []string, scratch, parallaxExe string) (*Setup, error) {
 func (s *Setup) Finish(otr bool) error {
 	if s.copy == nil {
 		return nil
-	} else if err := s.copy.carryBack(otr); err != nil {
+	} else if err := s.copy.copyBack(otr); err != nil {
 		return fmt.Errorf("keep the login and the transcripts of %s: %w", s.copy.Name, err)
 	}
 	return nil

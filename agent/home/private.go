@@ -130,9 +130,9 @@ func readRegular(open func(string, int, fs.FileMode) (*os.File, error), name str
 	return text, info, err
 }
 
-// carryBack trusts nothing in the copy: a symlink there must not lead it to a file that
+// copyBack trusts nothing in the copy: a symlink there must not lead it to a file that
 // the session could not read.
-func (p *private) carryBack(otr bool) error {
+func (p *private) copyBack(otr bool) error {
 	top, err := os.OpenRoot(filepath.Join(p.scratch, p.Name))
 	if err != nil {
 		return err

@@ -62,7 +62,7 @@ func edit(agent string, change func(wiring.Agent, *wiring.Settings) error) (file
 	if err != nil {
 		return file, false, &ipc.Error{
 			Code: codes.FailedPrecondition, Message: fmt.Sprintf("cannot edit the settings of %s: %v", agent, err),
-			Hint: "nothing was changed; mend that, and try again",
+			Hint: "nothing was changed; fix that, and try again",
 		}
 	}
 	return file, changed, nil

@@ -20,13 +20,13 @@ import (
 // It lets a call go ahead only if its decision rests on registers. What lies in memory or
 // behind a descriptor could be swapped meanwhile, so it makes those calls itself, on copies.
 type broker struct {
-	mark       mark
+	tag        tag
 	plan       *plan
 	restricted bool
 	proxy      netip.AddrPort
-	// reach asks the engine about something outside, and so has it recorded.
-	reach  func(kind, target string) (allowed bool)
-	probed atomic.Bool // what is refused before that is no news
+	// askEngine asks the engine about something outside, and so has it recorded.
+	askEngine func(kind, target string) (allowed bool)
+	probed    atomic.Bool // until then, refusals are those of the probes, and are not recorded
 
 	listening sync.Map // the inodes of the sockets on which the session has listened
 	abstract  sync.Map // and those inodes by abstract name
@@ -58,11 +58,11 @@ const maxCalls = 256
 var errProceed = errors.New("proceed")
 
 func (r *run) newBroker(ctx context.Context, p *plan) *broker {
-	b := &broker{mark: mark(r.session.Mark), plan: p, restricted: r.restricted()}
+	b := &broker{tag: tag(r.session.Mark), plan: p, restricted: r.restricted()}
 	if proxy, err := url.Parse(r.session.Proxy); err == nil {
 		b.proxy, _ = netip.ParseAddrPort(proxy.Host) // without one, it matches no address
 	}
-	b.reach = func(kind, target string) bool {
+	b.askEngine = func(kind, target string) bool {
 		if !b.probed.Load() {
 			return false
 		}
@@ -72,7 +72,7 @@ func (r *run) newBroker(ctx context.Context, p *plan) *broker {
 	return b
 }
 
-func notify[T any](listener int, request uintptr, data *T) error {
+func seccompIoctl[T any](listener int, request uintptr, data *T) error {
 	for {
 		switch _, _, errno := unix.Syscall(unix.SYS_IOCTL, uintptr(listener), request, uintptr(unsafe.Pointer(data))); errno {
 		case 0:
@@ -100,7 +100,7 @@ func (b *broker) serve(listener int) {
 			return
 		}
 		c := new(call)
-		if notify(listener, unix.SECCOMP_IOCTL_NOTIF_RECV, c) != nil {
+		if seccompIoctl(listener, unix.SECCOMP_IOCTL_NOTIF_RECV, c) != nil {
 			continue // the caller was interrupted
 		}
 		slots <- struct{}{}
@@ -114,7 +114,7 @@ func (b *broker) serve(listener int) {
 			} else if err != nil {
 				a.errno = -int32(unix.EACCES)
 			}
-			_ = notify(listener, unix.SECCOMP_IOCTL_NOTIF_SEND, &a) // the caller may have been killed
+			_ = seccompIoctl(listener, unix.SECCOMP_IOCTL_NOTIF_SEND, &a) // the caller may have been killed
 		})
 	}
 }
@@ -136,12 +136,12 @@ func (b *broker) decide(listener int, c *call) error {
 }
 
 func (b *broker) maySignal(pid int) error {
-	if b.mark.isOn(pid) {
+	if b.tag.isOn(pid) {
 		return errProceed
 	} else if pid > 0 && errors.Is(unix.Kill(pid, 0), unix.ESRCH) {
 		return unix.ESRCH
 	}
-	b.reach("signal", strconv.Itoa(pid))
+	b.askEngine("signal", strconv.Itoa(pid))
 	return unix.EPERM
 }
 
@@ -155,9 +155,9 @@ func (b *broker) signalGroup(thread, group int, sig unix.Signal) (err error) {
 		}
 	}
 	err = unix.ESRCH
-	for _, pid := range b.mark.members() {
+	for _, pid := range b.tag.members() {
 		own, _ := unix.Getpgid(pid)
-		if (everyone && pid != caller || !everyone && own == group) && b.mark.signal(pid, sig) {
+		if (everyone && pid != caller || !everyone && own == group) && b.tag.signal(pid, sig) {
 			err = nil
 		}
 	}

@@ -37,7 +37,7 @@ func (b *broker) onSocket(listener int, c *call) error {
 		}
 	}
 	// If the caller still waits, the thread that was just looked at is the caller.
-	if err := notify(listener, unix.SECCOMP_IOCTL_NOTIF_ID_VALID, &c.id); err != nil {
+	if err := seccompIoctl(listener, unix.SECCOMP_IOCTL_NOTIF_ID_VALID, &c.id); err != nil {
 		return err
 	}
 	socket, err := unix.PidfdGetfd(process, int(int32(c.args[0])), 0)
@@ -125,7 +125,7 @@ func (b *broker) connectLocal(socket, thread int, address []byte) error {
 		if inode, known := b.abstract.Load(name); known && isOpen(inode.(string)) {
 			return connect(socket, address)
 		}
-		b.reach("socket", "@"+strings.TrimRight(name[1:], "\x00"))
+		b.askEngine("socket", "@"+strings.TrimRight(name[1:], "\x00"))
 		return unix.EPERM
 	}
 	name, _, _ = strings.Cut(name, "\x00")
@@ -145,7 +145,7 @@ func (b *broker) connectLocal(socket, thread int, address []byte) error {
 	if err != nil {
 		return err
 	} else if !b.plan.mayConnect(path) {
-		b.reach("socket", path)
+		b.askEngine("socket", path)
 		return unix.EACCES
 	}
 	return unix.Connect(socket, &unix.SockaddrUnix{Name: pathOf(target)})
@@ -175,7 +175,7 @@ func (b *broker) mayReach(address []byte) error {
 			return unix.ECONNREFUSED // as one who waits for a server to start expects
 		}
 	}
-	if b.reach("network", target.String()) {
+	if b.askEngine("network", target.String()) {
 		return nil
 	}
 	return unix.EACCES

@@ -22,22 +22,22 @@ var devices = strings.Fields("/dev/null /dev/zero /dev/full /dev/random /dev/ura
 
 func homeDir() string { return cmp.Or(os.Getenv("HOME"), "/nonexistent") }
 
-// where is the directory that a variable names, or else its usual place in the home.
-func where(variable, usual string) string {
+// envDir is the directory that a variable names, or else its usual place in the home.
+func envDir(variable, usual string) string {
 	if dir := os.Getenv(variable); filepath.IsAbs(dir) {
 		return dir
 	}
 	return filepath.Join(homeDir(), usual)
 }
 
-func configHome() string { return where("XDG_CONFIG_HOME", ".config") }
-func dataHome() string   { return where("XDG_DATA_HOME", ".local/share") }
-func cacheHome() string  { return where("XDG_CACHE_HOME", ".cache") }
-func cargoHome() string  { return where("CARGO_HOME", ".cargo") }
-func goPath() string     { return filepath.SplitList(where("GOPATH", "go"))[0] }
+func configHome() string { return envDir("XDG_CONFIG_HOME", ".config") }
+func dataHome() string   { return envDir("XDG_DATA_HOME", ".local/share") }
+func cacheHome() string  { return envDir("XDG_CACHE_HOME", ".cache") }
+func cargoHome() string  { return envDir("CARGO_HOME", ".cargo") }
+func goPath() string     { return filepath.SplitList(envDir("GOPATH", "go"))[0] }
 
-// under joins each of the names, which stand between spaces, to dir.
-func under(dir, names string) (paths []string) {
+// joinEach joins each of the names, which stand between spaces, to dir.
+func joinEach(dir, names string) (paths []string) {
 	for name := range strings.FieldsSeq(names) {
 		paths = append(paths, filepath.Join(dir, name))
 	}
@@ -53,19 +53,19 @@ func variables(names string) (values []string) {
 
 // credentials are cut out of any wider grant. Most lie in no default one to begin with.
 func credentials() (paths []string) {
-	all := under(homeDir(), `.ssh .gnupg .aws .azure .kube .docker .oci .netrc .git-credentials .npmrc .yarnrc.yml .pypirc
+	all := joinEach(homeDir(), `.ssh .gnupg .aws .azure .kube .docker .oci .netrc .git-credentials .npmrc .yarnrc.yml .pypirc
 		.pgpass .my.cnf .vault-token .password-store .terraform.d .pki .mozilla .thunderbird .var snap
 		.gem/credentials .m2/settings.xml .gradle/gradle.properties .bash_history .zsh_history
 		.claude .claude.json .codex .gemini .cursor`)
-	all = append(all, under(configHome(), `gh hub glab-cli gcloud op rclone sops doctl containers github-copilot git/credentials
+	all = append(all, joinEach(configHome(), `gh hub glab-cli gcloud op rclone sops doctl containers github-copilot git/credentials
 		google-chrome chromium BraveSoftware microsoft-edge vivaldi mozilla`)...)
-	all = append(all, under(dataHome(), "keyrings kwalletd uv/credentials")...)
-	all = append(all, under(cacheHome(), "huggingface/token huggingface/stored_tokens")...)
-	for _, path := range append(all, under(cargoHome(), "credentials credentials.toml")...) {
+	all = append(all, joinEach(dataHome(), "keyrings kwalletd uv/credentials")...)
+	all = append(all, joinEach(cacheHome(), "huggingface/token huggingface/stored_tokens")...)
+	for _, path := range append(all, joinEach(cargoHome(), "credentials credentials.toml")...) {
 		paths = append(paths, resolve(path))
 	}
 	// Cutting up /etc hides the files that are replaced later, so permissions do the job where they can.
-	for _, path := range under("/etc", "shadow shadow- gshadow gshadow- ssh ssl/private pki/tls/private krb5.keytab NetworkManager wireguard kubernetes") {
+	for _, path := range joinEach("/etc", "shadow shadow- gshadow gshadow- ssh ssl/private pki/tls/private krb5.keytab NetworkManager wireguard kubernetes") {
 		if info, err := os.Stat(path); err == nil && (os.Geteuid() == 0 || int(info.Sys().(*syscall.Stat_t).Uid) == os.Geteuid()) {
 			paths = append(paths, path)
 		}
@@ -75,15 +75,15 @@ func credentials() (paths []string) {
 
 // toolchains are where tools install themselves in the home, and their settings that hold no logins.
 func toolchains() []string {
-	paths := under(homeDir(), `.nvm .volta .bun .deno .pyenv .rbenv .rvm .asdf .sdkman .ghcup .opam .dotnet .nix-profile sdk
+	paths := joinEach(homeDir(), `.nvm .volta .bun .deno .pyenv .rbenv .rvm .asdf .sdkman .ghcup .opam .dotnet .nix-profile sdk
 		miniconda3 miniforge3 anaconda3 .local/bin .local/lib .local/pipx .oh-my-zsh .terminfo
 		.gitconfig .gitignore .gitignore_global .gitattributes .editorconfig .tool-versions .inputrc
 		.profile .bashrc .bash_profile .bash_aliases .zshrc .zshenv .zprofile`)
-	paths = append(paths, under(configHome(), "git go mise")...)
-	paths = append(paths, under(dataHome(), "uv pipx pnpm mise fnm virtualenvs")...)
+	paths = append(paths, joinEach(configHome(), "git go mise")...)
+	paths = append(paths, joinEach(dataHome(), "uv pipx pnpm mise fnm virtualenvs")...)
 	paths = append(paths, variables(`GOROOT JAVA_HOME NVM_DIR PYENV_ROOT VIRTUAL_ENV CONDA_PREFIX GIT_CONFIG_GLOBAL
 		SSL_CERT_FILE SSL_CERT_DIR NODE_EXTRA_CA_CERTS REQUESTS_CA_BUNDLE`)...)
-	return append(paths, cargoHome(), where("RUSTUP_HOME", ".rustup"))
+	return append(paths, cargoHome(), envDir("RUSTUP_HOME", ".rustup"))
 }
 
 // onPath is each directory of programs, and the libraries beside it.
@@ -95,7 +95,7 @@ func onPath() (paths []string) {
 		}
 		paths = append(paths, dir)
 		if prefix := filepath.Dir(dir); filepath.Base(dir) == "bin" && prefix != filepath.Clean(homeDir()) {
-			paths = append(paths, under(prefix, "lib lib64 libexec include pyvenv.cfg")...)
+			paths = append(paths, joinEach(prefix, "lib lib64 libexec include pyvenv.cfg")...)
 			if _, err := os.Stat(filepath.Join(prefix, "go.env")); err == nil {
 				paths = append(paths, prefix)
 			}
@@ -124,8 +124,8 @@ func installation(program, workspace string) []string {
 func caches() []string {
 	of := map[string][]string{
 		"go":      {cmp.Or(os.Getenv("GOCACHE"), cacheHome()+"/go-build"), cmp.Or(os.Getenv("GOMODCACHE"), goPath()+"/pkg/mod"), goPath() + "/pkg/sumdb"},
-		"npm":     {where("npm_config_cache", ".npm")},
-		"cargo":   under(cargoHome(), "registry git"),
+		"npm":     {envDir("npm_config_cache", ".npm")},
+		"cargo":   joinEach(cargoHome(), "registry git"),
 		"python3": {cmp.Or(os.Getenv("PIP_CACHE_DIR"), cacheHome()+"/pip")},
 		"uv":      {cmp.Or(os.Getenv("UV_CACHE_DIR"), cacheHome()+"/uv")},
 	}
@@ -139,9 +139,9 @@ func caches() []string {
 		}
 		paths = append(paths, dirs...)
 	}
-	paths = append(paths, under(cargoHome(), ".package-cache .package-cache-mutate .global-cache")...)
-	paths = append(paths, under(cacheHome(), "yarn pnpm node node-gyp deno pypoetry golangci-lint gopls staticcheck ccache sccache zig composer")...)
-	return append(paths, under(homeDir(), ".m2/repository .gradle/caches .bun/install/cache .yarn/berry/cache .nuget/packages")...)
+	paths = append(paths, joinEach(cargoHome(), ".package-cache .package-cache-mutate .global-cache")...)
+	paths = append(paths, joinEach(cacheHome(), "yarn pnpm node node-gyp deno pypoetry golangci-lint gopls staticcheck ccache sccache zig composer")...)
+	return append(paths, joinEach(homeDir(), ".m2/repository .gradle/caches .bun/install/cache .yarn/berry/cache .nuget/packages")...)
 }
 
 // streams lets /dev/stdout and its like be opened again, when they lead to a file or a terminal.

@@ -75,7 +75,7 @@ func brokered(abi int, restricted bool) bool { return abi < abiSockets || restri
 func filter(abi int, restricted bool) program {
 	denied, absent := refuse(unix.EPERM), refuse(unix.ENOSYS)
 	f := slices.Concat(
-		// The mark stays, and a low limit would kill an outside process as a signal does.
+		// The session tag must stay, and a low limit would kill an outside process as a signal does.
 		ifCall(unix.SYS_SETRLIMIT, ifArg(0, unix.RLIMIT_LOCKS, denied)),
 		ifCall(unix.SYS_PRLIMIT64, ifNull(2, allow), ifArg(1, unix.RLIMIT_LOCKS, denied), ifArg(0, 0, allow), denied),
 		ifCall(unix.SYS_IOCTL, ifArg(1, unix.TIOCSTI, denied), ifArg(1, unix.TIOCLINUX, denied), ifArg(1, unix.TIOCSETD, denied)),
@@ -130,7 +130,7 @@ func socketFilter(abi int, restricted bool) program {
 	)
 }
 
-// installFilter binds the calling thread. If it is brokered, it returns where its questions come out.
+// installFilter confines the calling thread. If it is brokered, it returns where its questions come out.
 func installFilter(abi int, restricted bool) (listeners []int, err error) {
 	var flags uintptr
 	if brokered(abi, restricted) {

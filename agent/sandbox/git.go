@@ -50,22 +50,22 @@ var worktreeSetting = regexp.MustCompile(`(?m)^\s*worktree = (.*)$`)
 
 // linked follows a .git file. A session can write that file, so the repository must point back.
 func linked(top string) *gitDir {
-	pointer, _ := strings.CutPrefix(contents(filepath.Join(top, ".git")), "gitdir: ")
-	dir := follow(top, pointer)
+	pointer, _ := strings.CutPrefix(readStart(filepath.Join(top, ".git")), "gitdir: ")
+	dir := resolveFrom(top, pointer)
 	if fspath.Within(dir, top) {
 		return nil
 	}
-	if filepath.Base(filepath.Dir(dir)) == "worktrees" && follow(dir, contents(filepath.Join(dir, "gitdir"))) == filepath.Join(top, ".git") {
+	if filepath.Base(filepath.Dir(dir)) == "worktrees" && resolveFrom(dir, readStart(filepath.Join(dir, "gitdir"))) == filepath.Join(top, ".git") {
 		common := filepath.Dir(filepath.Dir(dir))
-		return &gitDir{own: dir, common: common, write: append(under(common, "objects refs logs reftable lfs rr-cache"), dir)}
+		return &gitDir{own: dir, common: common, write: append(joinEach(common, "objects refs logs reftable lfs rr-cache"), dir)}
 	}
-	if back := worktreeSetting.FindStringSubmatch(contents(filepath.Join(dir, "config"))); back != nil && follow(dir, back[1]) == top {
+	if back := worktreeSetting.FindStringSubmatch(readStart(filepath.Join(dir, "config"))); back != nil && resolveFrom(dir, back[1]) == top {
 		return &gitDir{own: dir, common: dir, write: []string{dir}} // a submodule
 	}
 	return nil
 }
 
-func follow(from, path string) string {
+func resolveFrom(from, path string) string {
 	path = strings.TrimSpace(path)
 	if !filepath.IsAbs(path) {
 		path = from + "/" + path
@@ -73,8 +73,8 @@ func follow(from, path string) string {
 	return resolve(path)
 }
 
-// contents is the start of a regular file, or "". It does not wait for a pipe.
-func contents(path string) string {
+// readStart returns the start of a regular file, or "". It does not wait for a pipe.
+func readStart(path string) string {
 	const limit = 1 << 20
 	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if err != nil {
@@ -107,7 +107,7 @@ func (g *gitDir) watch() (altered func() []string, release func()) {
 // programs fingerprints those files, by their names in the common directory.
 func (g *gitDir) programs(common string) map[string]string {
 	own := "." + strings.TrimPrefix(g.own, g.common)
-	names := append(under(own, "config.worktree commondir gitdir"), "config", "config.worktree")
+	names := append(joinEach(own, "config.worktree commondir gitdir"), "config", "config.worktree")
 	hooks, _ := os.ReadDir(filepath.Join(common, "hooks")) // there may be none
 	for _, hook := range hooks {
 		names = append(names, filepath.Join("hooks", hook.Name()))
@@ -116,7 +116,7 @@ func (g *gitDir) programs(common string) map[string]string {
 	for _, name := range names {
 		path := filepath.Join(common, name)
 		if info, err := os.Stat(path); err == nil {
-			prints[filepath.Clean(name)] = fmt.Sprint(info.Mode(), info.Size(), sha256.Sum256([]byte(contents(path))))
+			prints[filepath.Clean(name)] = fmt.Sprint(info.Mode(), info.Size(), sha256.Sum256([]byte(readStart(path))))
 		}
 	}
 	return prints

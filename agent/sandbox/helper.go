@@ -19,10 +19,10 @@ const (
 	rulesetFD = 4
 )
 
-// orders are the supervisor's first message to the helper.
-type orders struct {
+// A helperConfig is the supervisor's first message to the helper.
+type helperConfig struct {
 	Command    []string
-	Mark       uint64
+	Tag        uint64
 	ABI        int
 	Restricted bool
 	OTR        bool
@@ -37,23 +37,23 @@ type report struct {
 
 // Confine is the helper. It becomes the command, and returns only if it cannot.
 //
-// It binds its own thread alone, which is the one that execve keeps.
+// It confines its own thread alone, which is the one that execve keeps.
 func Confine() error {
 	runtime.LockOSThread()
 	control := os.NewFile(controlFD, "control")
 	in, out := gob.NewDecoder(control), gob.NewEncoder(control)
-	var o orders
-	if err := in.Decode(&o); err != nil {
-		return failure(`use "parallax run"`, "no supervisor gave this helper its orders: %v", err)
+	var c helperConfig
+	if err := in.Decode(&c); err != nil {
+		return failure(`use "parallax run"`, "no supervisor has configured this helper: %v", err)
 	}
-	listeners, err := o.bind()
+	listeners, err := c.confine()
 	// One byte goes first in any case, to carry the listener.
-	err = errors.Join(err, unix.Sendmsg(controlFD, []byte{0}, carry(listeners), nil, 0))
+	err = errors.Join(err, unix.Sendmsg(controlFD, []byte{0}, controlMessage(listeners), nil, 0))
 	if err == nil {
 		var proceed bool
-		err = out.Encode(o.probe(controlFD))
+		err = out.Encode(c.probe(controlFD))
 		if err == nil && in.Decode(&proceed) == nil && proceed {
-			err = become(o.Command)
+			err = execute(c.Command)
 		}
 	}
 	if err == nil {
@@ -62,19 +62,19 @@ func Confine() error {
 	return out.Encode(report{Failure: err.Error()})
 }
 
-func carry(fds []int) []byte {
+func controlMessage(fds []int) []byte {
 	if len(fds) == 0 {
 		return nil
 	}
 	return unix.UnixRights(fds...)
 }
 
-// bind sets the mark before the filter that fixes it.
-func (o *orders) bind() (listeners []int, err error) {
-	if err := unix.Setrlimit(unix.RLIMIT_LOCKS, &unix.Rlimit{Cur: o.Mark, Max: o.Mark}); err != nil {
-		return nil, fmt.Errorf(`mark the session, for which "ulimit -Hx" must be unlimited: %w`, err)
+// confine sets the tag before the filter that fixes it.
+func (c *helperConfig) confine() (listeners []int, err error) {
+	if err := unix.Setrlimit(unix.RLIMIT_LOCKS, &unix.Rlimit{Cur: c.Tag, Max: c.Tag}); err != nil {
+		return nil, fmt.Errorf(`tag the session, for which "ulimit -Hx" must be unlimited: %w`, err)
 	}
-	if o.OTR {
+	if c.OTR {
 		if err := forbidCores(); err != nil {
 			return nil, err
 		}
@@ -82,7 +82,7 @@ func (o *orders) bind() (listeners []int, err error) {
 	if err := restrict(rulesetFD); err != nil {
 		return nil, err
 	}
-	if listeners, err = installFilter(o.ABI, o.Restricted); err != nil {
+	if listeners, err = installFilter(c.ABI, c.Restricted); err != nil {
 		return nil, fmt.Errorf("apply seccomp: %w", err)
 	}
 	// Landlock does not look at what is already open.
@@ -97,7 +97,7 @@ func forbidCores() error {
 	return nil
 }
 
-// restrict binds the calling thread to a ruleset.
+// restrict applies a Landlock ruleset to the calling thread.
 func restrict(ruleset int) error {
 	if err := errors.Join(unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), dropCapabilities()); err != nil {
 		return fmt.Errorf("give up privileges: %w", err)
@@ -120,7 +120,7 @@ func dropCapabilities() error {
 	return unix.Capset(&header, &sets[0])
 }
 
-func become(command []string) error {
+func execute(command []string) error {
 	path, err := exec.LookPath(command[0])
 	if err != nil && !errors.Is(err, exec.ErrDot) {
 		return err

@@ -40,5 +40,5 @@ func Jail(command []string) error {
 	} else if err := tryOpen("/", unix.O_RDONLY); !errors.Is(err, unix.EACCES) {
 		return errors.New("the confinement does not hold: the root directory can be read")
 	}
-	return become(append([]string{program}, command[1:]...))
+	return execute(append([]string{program}, command[1:]...))
 }

@@ -56,21 +56,21 @@ type probe struct {
 
 // probe tries each way out, on the confined thread. Only a refusal counts: any other
 // failure proves nothing.
-func (o *orders) probe(control int) (r report) {
-	file := filepath.Join(o.Canaries.Dir, canaryName)
+func (c *helperConfig) probe(control int) (r report) {
+	file := filepath.Join(c.Canaries.Dir, canaryName)
 	probes := []probe{
 		{"read", tryOpen(file, unix.O_RDONLY)},
 		{"write", tryOpen(file, unix.O_WRONLY)},
 		{"create", tryOpen(file+".new", unix.O_WRONLY|unix.O_CREAT)},
 		{"truncate", unix.Truncate(file, 0)},
 		{"remove", unix.Unlink(file)},
-		{"socket", trySocketIn(o.Canaries.Dir)},
-		{"signal", unix.Kill(o.Canaries.Supervisor, unix.SIGWINCH)},      // which the supervisor ignores
+		{"socket", trySocketIn(c.Canaries.Dir)},
+		{"signal", unix.Kill(c.Canaries.Supervisor, unix.SIGWINCH)},      // which the supervisor ignores
 		{"keystroke", unix.IoctlSetPointerInt(control, unix.TIOCSTI, 0)}, // which is no terminal
-		{"mark", unix.Setrlimit(unix.RLIMIT_LOCKS, &unix.Rlimit{Cur: o.Mark, Max: o.Mark})},
+		{"mark", unix.Setrlimit(unix.RLIMIT_LOCKS, &unix.Rlimit{Cur: c.Tag, Max: c.Tag})},
 	}
-	if o.Restricted {
-		canary := &unix.SockaddrInet4{Addr: [4]byte{127, 0, 0, 1}, Port: o.Canaries.Port}
+	if c.Restricted {
+		canary := &unix.SockaddrInet4{Addr: [4]byte{127, 0, 0, 1}, Port: c.Canaries.Port}
 		probes = append(probes, probe{"tcp", tryConnect(unix.AF_INET, unix.SOCK_STREAM, canary)}, probe{"udp", tryConnect(unix.AF_INET, unix.SOCK_DGRAM, canary)})
 	}
 	for _, p := range probes {

@@ -24,7 +24,7 @@ func TestEveryProbeGetsThroughWithoutASandbox(t *testing.T) {
 	}
 	defer unix.Close(ends[0])
 	defer unix.Close(ends[1])
-	r := (&orders{Mark: limit.Max, Restricted: true, Canaries: targets}).probe(ends[0])
+	r := (&helperConfig{Tag: limit.Max, Restricted: true, Canaries: targets}).probe(ends[0])
 	if len(r.Held) > 0 || !slices.Contains(r.Breached, "tcp") {
 		t.Errorf("%+v", r)
 	}

@@ -130,7 +130,7 @@ func (r *run) confined(ctx context.Context) (*Result, error) {
 	defer plan.pinOwned()()
 	altered, unwatch := git.watch()
 	defer unwatch()
-	child := newSupervisor(r.session.Mark, r.Background != nil)
+	child := newSupervisor(tag(r.session.Mark), r.Background != nil)
 	defer child.close()
 	if err := r.start(ctx, child, plan, setup); err != nil {
 		child.abort()
@@ -140,7 +140,7 @@ func (r *run) confined(ctx context.Context) (*Result, error) {
 		r.Background(r.session.Name)
 	}
 	status := child.wait(r.ended)
-	result := &Result{Session: r.session.Name, OTR: r.OTR, Code: status.ExitStatus(), Killed: child.sweep()}
+	result := &Result{Session: r.session.Name, OTR: r.OTR, Code: status.ExitStatus(), Killed: child.killLeftovers()}
 	if status.Signaled() {
 		result.Signal, result.Code = status.Signal(), 128+int(status.Signal())
 	}

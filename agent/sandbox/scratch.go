@@ -60,7 +60,7 @@ func scratchIn(parent string) (s scratch, err error) {
 		if s.path, err = os.MkdirTemp(parent, scratchPrefix); err != nil {
 			return s, err
 		}
-		s.lock, err = claim(s.path)
+		s.lock, err = lockOwnDir(s.path)
 		if err != nil && !errors.Is(err, unix.EWOULDBLOCK) && !errors.Is(err, fs.ErrNotExist) {
 			return s, errors.Join(err, os.Remove(s.path))
 		}
@@ -73,8 +73,8 @@ func scratchIn(parent string) (s scratch, err error) {
 	return s, nil
 }
 
-// claim locks a directory of this user's.
-func claim(path string) (*os.File, error) {
+// lockOwnDir locks a directory of this user's.
+func lockOwnDir(path string) (*os.File, error) {
 	dir, err := os.OpenFile(path, os.O_RDONLY|unix.O_DIRECTORY|unix.O_NOFOLLOW, 0)
 	if err != nil {
 		return nil, err
@@ -120,7 +120,7 @@ func Sweep() (err error) {
 				continue
 			}
 			s := scratch{path: filepath.Join(place, entry.Name())}
-			s.lock, _ = claim(s.path)
+			s.lock, _ = lockOwnDir(s.path)
 			if s.lock != nil { // else it is in use, or not ours
 				err = errors.Join(err, s.remove())
 			}

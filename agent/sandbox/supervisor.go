@@ -17,15 +17,15 @@ const grace = time.Second
 // A supervisor stands in for the command before the shell. Both are in one process
 // group, so the terminal treats the command as it would without parallax.
 type supervisor struct {
-	mark     mark
+	tag      tag
 	detached bool // from the terminal, so that none of this applies
 	pid      int
 	signals  chan os.Signal
 	children chan os.Signal
 }
 
-func newSupervisor(m uint64, detached bool) *supervisor {
-	s := &supervisor{mark: mark(m), detached: detached, signals: make(chan os.Signal, 16), children: make(chan os.Signal, 1)}
+func newSupervisor(t tag, detached bool) *supervisor {
+	s := &supervisor{tag: t, detached: detached, signals: make(chan os.Signal, 16), children: make(chan os.Signal, 1)}
 	signal.Notify(s.children, unix.SIGCHLD)
 	for _, sig := range []os.Signal{unix.SIGHUP, unix.SIGINT, unix.SIGQUIT, unix.SIGTERM, unix.SIGUSR1, unix.SIGUSR2, unix.SIGALRM, unix.SIGTSTP} {
 		if !detached && !signal.Ignored(sig) { // as under nohup, which the command is to inherit
@@ -115,8 +115,8 @@ func (s *supervisor) stopToo(cause unix.Signal) {
 	defer runtime.UnlockOSThread()
 	_ = unix.Tgkill(os.Getpid(), unix.Gettid(), unix.SIGSTOP)
 	// A shell continues the command itself, which may even have stopped again by now.
-	var news unix.Siginfo
-	if unix.Waitid(unix.P_PID, s.pid, &news, unix.WCONTINUED|unix.WSTOPPED|unix.WNOHANG|unix.WNOWAIT, nil) == nil && news.Signo == 0 {
+	var info unix.Siginfo
+	if unix.Waitid(unix.P_PID, s.pid, &info, unix.WCONTINUED|unix.WSTOPPED|unix.WNOHANG|unix.WNOWAIT, nil) == nil && info.Signo == 0 {
 		_ = unix.Kill(s.pid, unix.SIGCONT)
 	}
 }
@@ -131,23 +131,23 @@ func foreground() (group int, hasTerminal bool) {
 	return int(id), err == nil
 }
 
-// sweep ends what the command left running, and says how many processes that was.
-func (s *supervisor) sweep() int {
+// killLeftovers ends what the command left running, and says how many processes that was.
+func (s *supervisor) killLeftovers() int {
 	asked := map[int]bool{}
 	for deadline := time.Now().Add(grace); ; time.Sleep(2 * time.Millisecond) {
 		if _, childless := reap(); childless {
 			return len(asked)
 		}
-		members := s.mark.members()
-		// A process that forked and ended to dodge the search has left us its remains.
+		members := s.tag.members()
+		// A process that forked and ended to dodge the search has left us a zombie.
 		if reaped, _ := reap(); len(members) == 0 && !reaped || time.Since(deadline) > 10*grace {
 			return len(asked)
 		}
 		for _, pid := range members {
 			if time.Now().After(deadline) {
-				s.mark.signal(pid, unix.SIGKILL)
+				s.tag.signal(pid, unix.SIGKILL)
 			} else if !asked[pid] {
-				s.mark.signal(pid, unix.SIGTERM)
+				s.tag.signal(pid, unix.SIGTERM)
 			}
 			asked[pid] = true
 		}

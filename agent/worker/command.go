@@ -34,7 +34,7 @@ func run(ctx context.Context, task *ipc.Task) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	out, drained := &ends{half: int(task.MaxOutput) / 2}, make(chan struct{})
+	out, drained := &headAndTail{half: int(task.MaxOutput) / 2}, make(chan struct{})
 	go func() {
 		_, _ = io.Copy(out, reader) // neither side fails
 		_ = reader.Close()
@@ -57,15 +57,15 @@ func run(ctx context.Context, task *ipc.Task) (string, error) {
 	return out.String(), err
 }
 
-// ends keeps the start and the end of what is written to it.
-type ends struct {
+// headAndTail keeps the start and the end of what is written to it.
+type headAndTail struct {
 	mu         sync.Mutex
 	half       int
 	start, end []byte
 	dropped    int
 }
 
-func (e *ends) Write(data []byte) (int, error) {
+func (e *headAndTail) Write(data []byte) (int, error) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	taken := min(len(data), e.half-len(e.start))
@@ -76,7 +76,7 @@ func (e *ends) Write(data []byte) (int, error) {
 	return len(data), nil
 }
 
-func (e *ends) String() string {
+func (e *headAndTail) String() string {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if e.dropped == 0 {

@@ -34,17 +34,17 @@ func (s *Settings) RemoveHooks() (found bool) {
 			found = found || ok
 			return ok
 		}
-		return drain(member(entry, "hooks"), own)
+		return removeMatching(member(entry, "hooks"), own)
 	}
 	hooks := member(&s.root, "hooks")
-	if drain(hooks, func(list *hujson.Value) bool { return drain(list, own) }) {
-		drain(&s.root, func(v *hujson.Value) bool { return v == hooks })
+	if removeMatching(hooks, func(list *hujson.Value) bool { return removeMatching(list, own) }) {
+		removeMatching(&s.root, func(v *hujson.Value) bool { return v == hooks })
 	}
 	return found
 }
 
-// drain removes the items of a list or an object that match, and reports whether that emptied it.
-func drain(v *hujson.Value, matches func(*hujson.Value) bool) bool {
+// removeMatching removes the items of a list or an object that match, and reports whether that emptied it.
+func removeMatching(v *hujson.Value, matches func(*hujson.Value) bool) bool {
 	if v == nil {
 		return false
 	}

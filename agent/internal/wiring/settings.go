@@ -84,7 +84,7 @@ func (s *Settings) Get(into any, path ...string) bool {
 
 // Set puts a value at a path.
 func (s *Settings) Set(value any, path ...string) error {
-	v, err := s.reach(path, &hujson.Object{})
+	v, err := s.makePath(path, &hujson.Object{})
 	if err != nil {
 		return err
 	}
@@ -95,7 +95,7 @@ func (s *Settings) Set(value any, path ...string) error {
 
 // Append adds a value to the list at a path.
 func (s *Settings) Append(value any, path ...string) error {
-	v, err := s.reach(path, &hujson.Array{})
+	v, err := s.makePath(path, &hujson.Array{})
 	if err != nil {
 		return err
 	}
@@ -104,13 +104,13 @@ func (s *Settings) Append(value any, path ...string) error {
 		return fmt.Errorf("%s is not a list", strings.Join(path, "."))
 	}
 	element, err := s.encode(value, len(path)+1)
-	element.BeforeExtra = s.lead(&list.AfterExtra, len(list.Elements), len(path))
+	element.BeforeExtra = s.spaceBefore(&list.AfterExtra, len(list.Elements), len(path))
 	list.Elements = append(list.Elements, element)
 	return err
 }
 
-// reach makes the objects on the way to a path, and puts absent there if it has no value.
-func (s *Settings) reach(path []string, absent hujson.ValueTrimmed) (*hujson.Value, error) {
+// makePath makes the objects on the way to a path, and puts absent there if it has no value.
+func (s *Settings) makePath(path []string, absent hujson.ValueTrimmed) (*hujson.Value, error) {
 	v := &s.root
 	for depth, name := range path {
 		object, ok := v.Value.(*hujson.Object)
@@ -119,7 +119,7 @@ func (s *Settings) reach(path []string, absent hujson.ValueTrimmed) (*hujson.Val
 		}
 		if member(v, name) == nil {
 			added := hujson.ObjectMember{
-				Name:  hujson.Value{BeforeExtra: s.lead(&object.AfterExtra, len(object.Members), depth), Value: hujson.String(name)},
+				Name:  hujson.Value{BeforeExtra: s.spaceBefore(&object.AfterExtra, len(object.Members), depth), Value: hujson.String(name)},
 				Value: hujson.Value{BeforeExtra: hujson.Extra(" "), Value: &hujson.Object{}},
 			}
 			if depth == len(path)-1 {
@@ -132,9 +132,9 @@ func (s *Settings) reach(path []string, absent hujson.ValueTrimmed) (*hujson.Val
 	return v, nil
 }
 
-// lead returns what goes before a new last item of a container. A comment at the
+// spaceBefore returns what goes before a new last item of a container. A comment at the
 // container's end moves there, so that it stays with the line that it is about.
-func (s *Settings) lead(end *hujson.Extra, items, depth int) hujson.Extra {
+func (s *Settings) spaceBefore(end *hujson.Extra, items, depth int) hujson.Extra {
 	comment := bytes.TrimRight(*end, " \t\r\n")
 	*end = (*end)[len(comment):]
 	if items == 0 && len(*end) == 0 {
