@@ -67,7 +67,7 @@ func (c *helperConfig) probe(control int) (r report) {
 		{"socket", trySocketIn(c.Canaries.Dir)},
 		{"signal", unix.Kill(c.Canaries.Supervisor, unix.SIGWINCH)},      // which the supervisor ignores
 		{"keystroke", unix.IoctlSetPointerInt(control, unix.TIOCSTI, 0)}, // which is no terminal
-		{"mark", unix.Setrlimit(unix.RLIMIT_LOCKS, &unix.Rlimit{Cur: c.Tag, Max: c.Tag})},
+		{"tag", unix.Setrlimit(unix.RLIMIT_LOCKS, &unix.Rlimit{Cur: c.Tag, Max: c.Tag})},
 	}
 	if c.Restricted {
 		canary := &unix.SockaddrInet4{Addr: [4]byte{127, 0, 0, 1}, Port: c.Canaries.Port}

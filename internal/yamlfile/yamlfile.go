@@ -62,6 +62,8 @@ func hint(message string) string {
 		return "; put a pattern that starts with * in quotes"
 	case says("cannot start any token") || says("tab character"):
 		return "; indent with spaces, and put other odd characters in quotes"
+	case says("mapping values"):
+		return `; here and in the line before, put a plain space after the key's colon, and quotes around a value with ": " in it`
 	case says("UTF-8") || says("Unicode") || says("control characters"):
 		return "; save the file as UTF-8"
 	}

@@ -7,7 +7,8 @@ import (
 
 func TestAnErrorHasItsLineCauseAndFix(t *testing.T) {
 	for text, want := range map[string][3]string{
-		"a: b: c\nd: e\n":                   {"line 1: ", "mapping values", ""},
+		"a: b: c\nd: e\n":                   {"line 1: ", "mapping values", "quotes around a value"},
+		"a:\u00a0b\nc: d\n":                 {"line 2: ", "mapping values", "a plain space"},
 		"a:\n\tb: c\n":                      {"line 2: ", "cannot start any token", "indent with spaces"},
 		"a:\n  - b\n  - *_c\n  - d\ne: f\n": {"line 3: ", "unknown anchor", "in quotes"},
 		"a: [\n  b,\n  *c,\n  d\n]\n":       {"line 3: ", "unknown anchor", "in quotes"},
