@@ -9,8 +9,8 @@ import (
 	"fmt"
 	"strconv"
 	"time"
-	"unicode"
-	"unicode/utf8"
+
+	"parallax/internal/printable"
 )
 
 const (
@@ -58,13 +58,13 @@ func encodeEvent(e Event) ([]byte, error) {
 	}
 	body := []byte(typeField + e.Type + `"`)
 	if e.Session != "" {
-		session, err := marshal(e.Session)
+		session, err := printable.Marshal(e.Session)
 		if err != nil {
 			return nil, fmt.Errorf("session of %s: %w", e.Type, err)
 		}
 		body = append(append(body, `,"session":`...), session...)
 	}
-	data, err := marshal(e.Data)
+	data, err := printable.Marshal(e.Data)
 	switch {
 	case err != nil:
 		return nil, fmt.Errorf("data of %s: %w", e.Type, err)
@@ -85,31 +85,6 @@ func validType(typ string) bool {
 		}
 	}
 	return typ != ""
-}
-
-// marshal leaves <, > and & as they are, so that grep finds a command line.
-func marshal(v any) ([]byte, error) {
-	var buf bytes.Buffer
-	enc := json.NewEncoder(&buf)
-	enc.SetEscapeHTML(false)
-	if err := enc.Encode(v); err != nil {
-		return nil, err
-	}
-	return PrintableJSON(bytes.TrimSuffix(buf.Bytes(), []byte("\n"))), nil
-}
-
-// PrintableJSON escapes, in compact JSON, what a string may hold and a terminal acts on:
-// DEL, C1 controls and direction overrides. Bytes that are not UTF-8 become U+FFFD.
-func PrintableJSON(text []byte) []byte {
-	out := make([]byte, 0, len(text))
-	for _, r := range string(text) {
-		if unicode.IsControl(r) || r >= utf8.RuneSelf && unicode.Is(unicode.Bidi_Control, r) {
-			out = fmt.Appendf(out, `\u%04x`, r)
-		} else {
-			out = utf8.AppendRune(out, r)
-		}
-	}
-	return out
 }
 
 // appendLine adds the line that follows prev to buf, and returns its link.

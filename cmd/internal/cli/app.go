@@ -12,6 +12,7 @@ import (
 	"google.golang.org/grpc/codes"
 
 	"parallax/engine"
+	"parallax/internal/printable"
 	"parallax/ipc"
 )
 
@@ -39,9 +40,9 @@ func exitCode(err error) int {
 	if e.Code == codes.Unavailable && e.Hint == "" {
 		e.Message, e.Hint = "lost the connection to the daemon", `"parallax status" says whether it still runs`
 	}
-	fmt.Fprintln(os.Stderr, "parallax:", printableLines(e.Message))
+	fmt.Fprintln(os.Stderr, "parallax:", printable.Lines(e.Message))
 	if e.Hint != "" {
-		fmt.Fprintln(os.Stderr, "hint:", printableLines(e.Hint))
+		fmt.Fprintln(os.Stderr, "hint:", printable.Lines(e.Hint))
 	}
 	switch e.Code {
 	case codes.InvalidArgument:

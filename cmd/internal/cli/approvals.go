@@ -11,6 +11,7 @@ import (
 	"golang.org/x/term"
 
 	"parallax/engine"
+	"parallax/internal/printable"
 	"parallax/ipc"
 )
 
@@ -112,7 +113,7 @@ func describeAnswer(request *ipc.AnswerRequest, a *ipc.Approval) string {
 		verb = "Approved"
 	}
 	if request.ForSession {
-		scope = "for the session " + printable(a.Session)
+		scope = "for the session " + printable.String(a.Session)
 	}
 	return fmt.Sprintf("%s %s %s.", verb, a.Verdict.Action, scope)
 }
@@ -162,10 +163,10 @@ func describeApproval(a *ipc.Approval) string {
 	const maxLines, maxWidth = 20, 200
 	v, in := a.Verdict, a.Intent
 	var out strings.Builder
-	fmt.Fprintf(&out, "%s  %s  [%s]  waits until %s\n", v.Action, printable(in.Type), printable(a.Session), clock(v.Expires.AsTime()))
+	fmt.Fprintf(&out, "%s  %s  [%s]  waits until %s\n", v.Action, printable.String(in.Type), printable.String(a.Session), clock(v.Expires.AsTime()))
 	field := func(name, value string) {
 		if value != "" {
-			fmt.Fprintf(&out, "  %-12s %s\n", name, strings.ReplaceAll(printableLines(value), "\n", "\n             | "))
+			fmt.Fprintf(&out, "  %-12s %s\n", name, strings.ReplaceAll(printable.Lines(value), "\n", "\n             | "))
 		}
 	}
 	excerpt := func(name string, value []byte) {

@@ -10,6 +10,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"parallax/engine"
+	"parallax/internal/printable"
 	"parallax/ipc"
 )
 
@@ -54,13 +55,14 @@ func printEntry(e *ipc.AuditEntry, asJSON bool) error {
 		notice(fmt.Sprintf(`line %d is not an entry; see "parallax audit --verify"`, e.Line))
 		return nil
 	case asJSON:
-		return printJSONLine(e.Raw)
+		_, err := fmt.Printf("%s\n", printable.JSON(e.Raw))
+		return err
 	}
 	details := readableData(e.Data)
 	if e.Session != "" {
 		details = "session=" + e.Session + " " + details
 	}
-	_, err := fmt.Println(printable(strings.TrimRight(fmt.Sprintf("%5d  %s  %-15s  %s", e.Seq, clock(e.Time.AsTime()), e.Type, details), " ")))
+	_, err := fmt.Println(printable.String(strings.TrimRight(fmt.Sprintf("%5d  %s  %-15s  %s", e.Seq, clock(e.Time.AsTime()), e.Type, details), " ")))
 	return err
 }
 
@@ -117,7 +119,7 @@ func printVerification(reply *ipc.VerifyReply) {
 		if b.Line > 0 {
 			fmt.Printf("line %d: ", b.Line)
 		}
-		fmt.Println(printable(b.Reason))
+		fmt.Println(printable.String(b.Reason))
 	}
 	for _, note := range reply.Notes {
 		notice(note)

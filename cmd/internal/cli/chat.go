@@ -16,6 +16,7 @@ import (
 	"parallax/agent/sandbox"
 	"parallax/agent/worker"
 	"parallax/engine"
+	"parallax/internal/printable"
 	"parallax/ipc"
 )
 
@@ -104,7 +105,7 @@ func manageConversations(c *cli.Context, place engine.Place) error {
 				Title string    `json:"title"`
 			}{one.Id, one.Time.AsTime(), one.Title})
 		} else {
-			_, err = fmt.Printf("%s  %s  %s\n", printable(one.Id), clock(one.Time.AsTime()), printable(one.Title))
+			_, err = fmt.Printf("%s  %s  %s\n", printable.String(one.Id), clock(one.Time.AsTime()), printable.String(one.Title))
 		}
 	}
 	return err

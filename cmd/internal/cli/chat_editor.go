@@ -10,6 +10,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/rivo/uniseg"
+
+	"parallax/internal/printable"
 )
 
 // A lineEditor turns keys into a prompt. That of x/term cuts a line at 4,096 characters, and gives each one column.
@@ -176,7 +178,7 @@ func (e *lineEditor) recall(back int) {
 func (e *lineEditor) paste(text string) {
 	const longest = 200
 	text = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)
-	if len(text) <= longest && text == printable(text) {
+	if len(text) <= longest && text == printable.String(text) {
 		e.before += text
 		return
 	}

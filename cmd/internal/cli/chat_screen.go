@@ -5,6 +5,7 @@ import (
 	"os"
 	"strings"
 
+	"parallax/internal/printable"
 	"parallax/ipc"
 )
 
@@ -16,7 +17,7 @@ type chatScreen struct {
 
 func (s *chatScreen) text(piece string) {
 	if piece != "" {
-		fmt.Print(printableText(piece))
+		fmt.Print(printable.Text(piece))
 		s.midText = !strings.HasSuffix(piece, "\n")
 	}
 }
@@ -39,12 +40,12 @@ func (s *chatScreen) show(event *ipc.ChatEvent) {
 	s.endLine()
 	switch e := event.Event.(type) {
 	case *ipc.ChatEvent_Step:
-		fmt.Fprintf(os.Stderr, "* %s %s\n", printable(e.Step.Tool), printable(shorten(e.Step.Subject)))
+		fmt.Fprintf(os.Stderr, "* %s %s\n", printable.String(e.Step.Tool), printable.String(shorten(e.Step.Subject)))
 	case *ipc.ChatEvent_Notice:
 		notice(e.Notice)
 	case *ipc.ChatEvent_Outcome:
 		for _, line := range describeOutcome(e.Outcome) {
-			fmt.Fprintln(os.Stderr, " ", printable(line))
+			fmt.Fprintln(os.Stderr, " ", printable.String(line))
 		}
 	case *ipc.ChatEvent_Approval:
 		fmt.Fprint(os.Stderr, describeApproval(e.Approval))

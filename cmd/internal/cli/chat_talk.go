@@ -15,6 +15,7 @@ import (
 
 	"parallax/agent/sandbox"
 	"parallax/engine"
+	"parallax/internal/printable"
 	"parallax/internal/textfile"
 	"parallax/ipc"
 )
@@ -158,7 +159,7 @@ func (t *talker) converse() error {
 func (t *talker) greet(onTerminal bool) {
 	started := t.session.started
 	if onTerminal {
-		fmt.Fprintf(os.Stderr, "%s, in session %s. /help lists the commands; Ctrl-D ends.\n", printable(started.Model), t.session.name)
+		fmt.Fprintf(os.Stderr, "%s, in session %s. /help lists the commands; Ctrl-D ends.\n", printable.String(started.Model), t.session.name)
 	}
 	if n := len(started.Messages); n > 0 {
 		notice("going on after " + count(int64(n), "message", "messages"))

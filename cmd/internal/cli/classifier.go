@@ -14,6 +14,7 @@ import (
 
 	"parallax/cmd/internal/classifier/install"
 	"parallax/engine"
+	"parallax/internal/printable"
 	"parallax/ipc"
 )
 
@@ -59,7 +60,7 @@ func setUpClassifier(c *cli.Context) error {
 		Dir: dir, From: c.String("from"), Model: c.String("model"), Progress: progress.download,
 		Step: func(step string) {
 			progress.clear()
-			fmt.Fprintln(os.Stderr, printable(step))
+			fmt.Fprintln(os.Stderr, printable.String(step))
 		},
 	})
 	progress.clear()
@@ -77,7 +78,7 @@ func setUpClassifier(c *cli.Context) error {
 			Confidence float64 `json:"confidence"`
 		}{dir, answer.Label, answer.Confidence})
 	}
-	fmt.Printf("%q: %s (%.2f)\nThe classifier is installed in %s, and enabled.\n", install.Probe, answer.Label, answer.Confidence, printable(dir))
+	fmt.Printf("%q: %s (%.2f)\nThe classifier is installed in %s, and enabled.\n", install.Probe, answer.Label, answer.Confidence, printable.String(dir))
 	return nil
 }
 

@@ -23,6 +23,7 @@ import (
 	"google.golang.org/grpc/codes"
 
 	"parallax/engine"
+	"parallax/internal/printable"
 	"parallax/ipc"
 )
 
@@ -121,7 +122,7 @@ func printSettings(c *cli.Context, settings []*ipc.Setting) error {
 	for _, s := range settings {
 		if !c.Bool("json") {
 			// The value goes last, as a list can be long.
-			fmt.Fprintf(table, "%s\t%s\t%s\n", s.Key, s.Origin, printable(cmp.Or(s.Value, "[]")))
+			fmt.Fprintf(table, "%s\t%s\t%s\n", s.Key, s.Origin, printable.String(cmp.Or(s.Value, "[]")))
 		} else if err := printJSON(struct {
 			Key    string `json:"key"`
 			Value  string `json:"value"`
@@ -245,7 +246,7 @@ func wantsToEditAgain(problem string) bool {
 	if !term.IsTerminal(int(os.Stdin.Fd())) || !term.IsTerminal(int(os.Stderr.Fd())) {
 		return false
 	}
-	fmt.Fprintf(os.Stderr, "%s\nEdit it again? [Y/n] ", printable(problem))
+	fmt.Fprintf(os.Stderr, "%s\nEdit it again? [Y/n] ", printable.String(problem))
 	answer, err := bufio.NewReader(os.Stdin).ReadString('\n')
 	return err == nil && !strings.HasPrefix(strings.ToLower(strings.TrimSpace(answer)), "n")
 }

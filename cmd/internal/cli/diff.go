@@ -11,6 +11,7 @@ import (
 	"google.golang.org/grpc/codes"
 
 	"parallax/engine"
+	"parallax/internal/printable"
 	"parallax/ipc"
 )
 
@@ -149,7 +150,7 @@ func (p *patchPrinter) print(patch []byte) {
 		return
 	}
 	inHunk := false
-	for line := range strings.Lines(printableText(string(patch))) {
+	for line := range strings.Lines(printable.Text(string(patch))) {
 		colour := bold
 		inHunk = inHunk && !strings.HasPrefix(line, "diff ") || strings.HasPrefix(line, "@@")
 		if inHunk {

@@ -10,6 +10,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"parallax/engine"
+	"parallax/internal/printable"
 	"parallax/ipc"
 )
 
@@ -130,26 +131,26 @@ func places(s *ipc.Snapshot) []path {
 func title(s *ipc.Snapshot) string {
 	switch {
 	case s.Kind == "mark":
-		return strings.TrimSuffix("mark: "+printable(s.Message), ": ")
+		return strings.TrimSuffix("mark: "+printable.String(s.Message), ": ")
 	case s.Action != "":
-		return "intent: " + shorten(printable(s.Command))
+		return "intent: " + shorten(printable.String(s.Command))
 	case s.Via != "":
-		return shorten(printable(s.Command)) + " > " + shorten(printable(s.Via))
+		return shorten(printable.String(s.Command)) + " > " + shorten(printable.String(s.Via))
 	}
-	return shorten(printable(s.Command))
+	return shorten(printable.String(s.Command))
 }
 
 func printSnapshot(s *ipc.Snapshot, width int) error {
 	text := fmt.Sprintf("%*d  %s  %s", width, s.Id, clock(s.Time.AsTime()), title(s))
 	if s.Session != "" {
-		text += "  [" + printable(s.Session) + "]"
+		text += "  [" + printable.String(s.Session) + "]"
 	}
 	if s.Open {
 		text += "  (open)"
 	}
 	text += "\n"
 	if s.Prompt != "" {
-		text += fmt.Sprintf("%*s  prompt: %s\n", width, "", shorten(printable(s.Prompt)))
+		text += fmt.Sprintf("%*s  prompt: %s\n", width, "", shorten(printable.String(s.Prompt)))
 	}
 	if s.Kind != "mark" {
 		text += fmt.Sprintf("%*s  %s\n", width, "", whatChanged(s))

@@ -11,6 +11,7 @@ import (
 
 	"parallax/agent/hook"
 	"parallax/engine"
+	"parallax/internal/printable"
 )
 
 func mountFlags() []cli.Flag {
@@ -106,7 +107,7 @@ func describe(o engine.Occupant) string {
 	if o.Cwd {
 		how = "has its current directory there"
 	}
-	return fmt.Sprintf("process %d (%s) %s", o.PID, shorten(printable(o.Command)), how)
+	return fmt.Sprintf("process %d (%s) %s", o.PID, shorten(printable.String(o.Command)), how)
 }
 
 func unmountCommand() *cli.Command {

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/term"
 	"google.golang.org/grpc"
 
+	"parallax/internal/printable"
 	"parallax/ipc"
 )
 
@@ -81,7 +82,7 @@ func printOutcome(o *ipc.Outcome, all, refused bool) {
 	})
 	label := map[bool]string{true: "CONFLICT", false: "overrode"}[refused]
 	printSome(o.Conflicts, all || refused, func(p *ipc.Problem) string {
-		line := fmt.Sprintf("%-9s %s %s", label, path(p.Path), printable(p.Reason))
+		line := fmt.Sprintf("%-9s %s %s", label, path(p.Path), printable.String(p.Reason))
 		if p.Snapshot != 0 {
 			line += fmt.Sprintf(" in %d", p.Snapshot)
 		}
@@ -89,7 +90,7 @@ func printOutcome(o *ipc.Outcome, all, refused bool) {
 	})
 	remark := func(label string) func(*ipc.Problem) string {
 		return func(p *ipc.Problem) string {
-			return fmt.Sprintf("%-9s %s: %s", label, path(p.Path), printable(p.Reason))
+			return fmt.Sprintf("%-9s %s: %s", label, path(p.Path), printable.String(p.Reason))
 		}
 	}
 	printSome(o.Notes, all, remark("note"))

@@ -1,8 +1,6 @@
 package cli
 
 import (
-	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -15,39 +13,15 @@ import (
 	"github.com/dustin/go-humanize"
 	"google.golang.org/grpc"
 
-	"parallax/audit"
+	"parallax/internal/printable"
 )
-
-// printable escapes all that a terminal would act on, or a reader could not see.
-func printable(s string) string {
-	var out strings.Builder
-	for len(s) > 0 {
-		r, size := utf8.DecodeRuneInString(s)
-		if r == utf8.RuneError && size == 1 || !strconv.IsPrint(r) {
-			out.WriteString(strings.Trim(strconv.Quote(s[:size]), `"`))
-		} else {
-			out.WriteString(s[:size])
-		}
-		s = s[size:]
-	}
-	return out.String()
-}
-
-// printableLines is printable for a message of several lines.
-func printableLines(s string) string {
-	lines := strings.Split(s, "\n")
-	for i, line := range lines {
-		lines[i] = printable(line)
-	}
-	return strings.Join(lines, "\n")
-}
 
 // A path is a file name of any bytes. Where they cannot be shown as they are, it
 // is shown in double quotes, with backslash escapes.
 type path string
 
 func (p path) String() string {
-	if s := string(p); s == printable(s) && !strings.HasPrefix(s, `"`) {
+	if s := string(p); s == printable.String(s) && !strings.HasPrefix(s, `"`) {
 		return s
 	}
 	return strconv.Quote(string(p))
@@ -62,21 +36,15 @@ func (p path) MarshalText() ([]byte, error) {
 }
 
 func printJSON(value any) error {
-	var line bytes.Buffer
-	encoder := json.NewEncoder(&line)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(value); err != nil {
+	line, err := printable.Marshal(value)
+	if err != nil {
 		return err
 	}
-	return printJSONLine(line.Bytes())
-}
-
-func printJSONLine(line []byte) error {
-	_, err := fmt.Printf("%s\n", audit.PrintableJSON(bytes.TrimSpace(line)))
+	_, err = fmt.Printf("%s\n", line)
 	return err
 }
 
-func notice(text string) { fmt.Fprintln(os.Stderr, "note:", printable(text)) }
+func notice(text string) { fmt.Fprintln(os.Stderr, "note:", printable.String(text)) }
 
 func clock(t time.Time) string { return t.Local().Format(time.DateTime) }
 

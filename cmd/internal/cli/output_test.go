@@ -7,19 +7,6 @@ import (
 	"testing"
 )
 
-func TestPrintable(t *testing.T) {
-	for text, want := range map[string]string{
-		`naïve "日本語" \n`:    `naïve "日本語" \n`,
-		"\x1b[2J\r\n\t\x7f": `\x1b[2J\r\n\t\x7f`,
-		"\u009b\u202e":      `\u009b\u202e`,
-		"\xff\xc3 \uFFFD":   `\xff\xc3 ` + "\uFFFD",
-	} {
-		if got := printable(text); got != want {
-			t.Errorf("printable(%+q) = %+q, want %+q", text, got, want)
-		}
-	}
-}
-
 // A reader gets the name back by one rule: if it starts with a double quote, unquote it.
 func TestPathsCanBeReadBack(t *testing.T) {
 	for _, name := range []string{"plain", "a b", `a\nb`, "a\nb", `"a\nb"`, `"`, "\xff", `\xff`, "é\x1b"} {

@@ -8,6 +8,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"parallax/engine"
+	"parallax/internal/printable"
 	"parallax/ipc"
 )
 
@@ -32,7 +33,7 @@ func showPolicy(c *cli.Context) error {
 			}
 			problem = policyProblem(reply)
 			if !c.Bool("json") {
-				fmt.Printf("--- # %s\n%s\n", origin, printableText(strings.TrimRight(string(reply.Text), "\r\n")))
+				fmt.Printf("--- # %s\n%s\n", origin, printable.Text(strings.TrimRight(string(reply.Text), "\r\n")))
 			} else if err := printJSON(map[string]string{"origin": origin, "text": string(reply.Text)}); err != nil {
 				return err
 			}

@@ -7,6 +7,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"parallax/engine"
+	"parallax/internal/printable"
 	"parallax/ipc"
 )
 
@@ -77,7 +78,7 @@ func printWork(all []*ipc.Work, target uint64) {
 	}
 	fmt.Println("This takes back the work of:")
 	for _, work := range all {
-		who := "session " + printable(work.Session)
+		who := "session " + printable.String(work.Session)
 		if work.Session == "" {
 			who = "no session"
 		}
@@ -141,13 +142,13 @@ func undo(c *cli.Context, _ engine.Place, client ipc.EngineClient) error {
 	}
 	return followRestore(c, stream, target, func(o *ipc.Outcome, summary string) {
 		if len(o.TakesBack) == 0 {
-			fmt.Printf("Nothing to do: session %s has been taken back already.\n", printable(request.Session))
+			fmt.Printf("Nothing to do: session %s has been taken back already.\n", printable.String(request.Session))
 			return
 		}
 		work := o.TakesBack[0]
 		what := fmt.Sprintf("%d (%s)", work.Latest[0].Id, title(work.Latest[0]))
 		if request.Session != "" {
-			what = fmt.Sprintf("session %s (%s)", printable(work.Session), count(work.Count, "snapshot", "snapshots"))
+			what = fmt.Sprintf("session %s (%s)", printable.String(work.Session), count(work.Count, "snapshot", "snapshots"))
 		}
 		switch {
 		case request.DryRun:

@@ -10,6 +10,7 @@ import (
 
 	"parallax/agent/sandbox"
 	"parallax/engine"
+	"parallax/internal/printable"
 	"parallax/ipc"
 )
 
@@ -21,7 +22,9 @@ var refusalWords = map[string]string{
 
 // summarise writes to standard error, which leaves standard output to the command.
 func summarise(c *cli.Context, place engine.Place, r *sandbox.Result) {
-	say := func(format string, args ...any) { fmt.Fprintln(os.Stderr, printable(fmt.Sprintf(format, args...))) }
+	say := func(format string, args ...any) {
+		fmt.Fprintln(os.Stderr, printable.String(fmt.Sprintf(format, args...)))
+	}
 	s := r.Summary
 	changes := tallies(tally{s.GetCreated(), "created"}, tally{s.GetModified(), "modified"}, tally{s.GetDeleted(), "deleted"}, tally{s.GetRenamed(), "renamed"})
 	switch {

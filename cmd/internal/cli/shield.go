@@ -15,6 +15,7 @@ import (
 	"golang.org/x/term"
 	"google.golang.org/grpc/codes"
 
+	"parallax/internal/printable"
 	"parallax/internal/textfile"
 	"parallax/ipc"
 	"parallax/shield"
@@ -86,7 +87,7 @@ func checkCommand(c *cli.Context, s *shield.Shield) error {
 	case v.Rule == "":
 		fmt.Println(v.Decision)
 	default:
-		fmt.Printf("%s: %s (tier %d)\n%s\n", v.Decision, printable(v.Rule), v.Tier, printable(v.Reason))
+		fmt.Printf("%s: %s (tier %d)\n%s\n", v.Decision, printable.String(v.Rule), v.Tier, printable.String(v.Reason))
 	}
 	if err == nil && v.Decision == shield.Block {
 		return &ipc.Error{Code: codes.Aborted, Message: "Shield blocks this command"}

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/term"
 
 	"parallax/engine"
+	"parallax/internal/printable"
 	"parallax/ipc"
 )
 
@@ -86,7 +87,7 @@ func printCause(s *ipc.Snapshot) {
 		{"session", s.Session}, {"prompt", s.Prompt}, {"action", s.Action}, {"intent", s.Intent}, {"command", s.Command}, {"via", s.Via}, {"message", s.Message},
 	} {
 		if field[1] != "" {
-			fmt.Printf("%-9s %s\n", field[0], printable(field[1]))
+			fmt.Printf("%-9s %s\n", field[0], printable.String(field[1]))
 		}
 	}
 	if s.Target != 0 {
@@ -193,7 +194,7 @@ Example:
 			}
 			return receive(stream, func(chunk *ipc.Chunk) (err error) {
 				if onTerminal() {
-					_, err = io.WriteString(os.Stdout, printableText(string(chunk.Data)))
+					_, err = io.WriteString(os.Stdout, printable.Text(string(chunk.Data)))
 				} else {
 					_, err = os.Stdout.Write(chunk.Data)
 				}
@@ -204,8 +205,3 @@ Example:
 }
 
 func onTerminal() bool { return term.IsTerminal(int(os.Stdout.Fd())) }
-
-// printableText is printableLines that also keeps tabs, and line ends of two characters.
-func printableText(s string) string {
-	return strings.Join(convert(strings.Split(strings.ReplaceAll(s, "\r\n", "\n"), "\t"), printableLines), "\t")
-}

@@ -8,6 +8,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"parallax/engine"
+	"parallax/internal/printable"
 	"parallax/ipc"
 )
 
@@ -43,7 +44,7 @@ type shieldReport struct {
 func (r shieldReport) String() string {
 	text := r.Preset + " preset, Tier 2 off"
 	if r.Tier2 {
-		text = fmt.Sprintf("%s preset, Tier 2 on (%s)", r.Preset, printable(r.Model))
+		text = fmt.Sprintf("%s preset, Tier 2 on (%s)", r.Preset, printable.String(r.Model))
 	}
 	if r.Classifier != "" {
 		text += ", classifier " + r.Classifier
@@ -172,7 +173,7 @@ func (r *statusReport) print() {
 		fmt.Printf("shield      %s\n", r.Shield)
 	}
 	for _, warning := range r.Warnings {
-		fmt.Printf("\nWARNING: %s\n", printable(warning))
+		fmt.Printf("\nWARNING: %s\n", printable.String(warning))
 	}
 	fmt.Println("\nNot protected:")
 	for _, what := range r.Unprotected {
@@ -186,7 +187,7 @@ func daemonVersion(version string) string {
 	if version == own {
 		return "version " + version
 	}
-	return fmt.Sprintf("version %s; this command is %s, which the next mount starts", printable(cmp.Or(version, "unknown")), own)
+	return fmt.Sprintf("version %s; this command is %s, which the next mount starts", printable.String(cmp.Or(version, "unknown")), own)
 }
 
 func doctorCommand() *cli.Command {
@@ -224,9 +225,9 @@ func doctor(c *cli.Context) error {
 			}
 			continue
 		}
-		fmt.Printf("%-4s  %-9s  %s\n", verdict, f.Check, printable(f.Detail))
+		fmt.Printf("%-4s  %-9s  %s\n", verdict, f.Check, printable.String(f.Detail))
 		if f.Hint != "" {
-			fmt.Printf("%17shint: %s\n", "", printableLines(f.Hint))
+			fmt.Printf("%17shint: %s\n", "", printable.Lines(f.Hint))
 		}
 	}
 	if failures > 0 {

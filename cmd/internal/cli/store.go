@@ -7,6 +7,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"parallax/engine"
+	"parallax/internal/printable"
 	"parallax/ipc"
 )
 
@@ -71,8 +72,8 @@ func checkStore(c *cli.Context, _ engine.Place, client ipc.EngineClient) error {
 			Mended    []string `json:"mended"`
 		}{len(r.Faults) == 0, r.Snapshots, r.PreImages, append([]string{}, r.Faults...), append([]string{}, r.Mended...)})
 	} else {
-		printSome(r.Mended, false, func(what string) string { return "mended    " + printable(what) })
-		printSome(r.Faults, false, func(what string) string { return "FAULT     " + printable(what) })
+		printSome(r.Mended, false, func(what string) string { return "mended    " + printable.String(what) })
+		printSome(r.Faults, false, func(what string) string { return "FAULT     " + printable.String(what) })
 		if len(r.Faults) == 0 {
 			fmt.Printf("The store is sound: %s, %s.\n", count(r.Snapshots, "snapshot", "snapshots"), count(r.PreImages, "pre-image", "pre-images"))
 		}

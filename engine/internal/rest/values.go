@@ -1,9 +1,7 @@
 package rest
 
 import (
-	"bytes"
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -14,8 +12,8 @@ import (
 
 	"google.golang.org/grpc"
 
-	"parallax/audit"
 	"parallax/cow"
+	"parallax/internal/printable"
 )
 
 // A path is a file name of any bytes. As on the command line, one that is not UTF-8, or
@@ -113,13 +111,11 @@ func convert[T, U any](items []T, f func(T) U) []U {
 
 // marshal gives one line, which is safe to print on a terminal.
 func marshal(value any) []byte {
-	var text bytes.Buffer
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(value); err != nil {
+	line, err := printable.Marshal(value)
+	if err != nil {
 		return marshal(failureOf(err))
 	}
-	return append(audit.PrintableJSON(bytes.TrimSpace(text.Bytes())), '\n')
+	return append(line, '\n')
 }
 
 func writeJSON(w http.ResponseWriter, status int, value any) {

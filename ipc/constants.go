@@ -1,4 +1,9 @@
 package ipc
 
+import "math"
+
+// Now stands for the present, where the id of a snapshot names a moment.
+const Now = math.MaxUint64
+
 // MaxScreened is how many bytes of a tool's result the engine reads for prompt injection.
 const MaxScreened = 256 << 10
