@@ -10,7 +10,9 @@ import (
 	"github.com/dustin/go-humanize"
 	"golang.org/x/sys/unix"
 
+	"parallax/engine/internal/apierror"
 	"parallax/engine/internal/state"
+	"parallax/engine/internal/workspace"
 	"parallax/fusefs"
 	"parallax/ipc"
 )
@@ -27,7 +29,7 @@ func Diagnose(ctx context.Context, dir string, notice func(string)) []Check {
 	var checks []Check
 	check := func(name string, try func() (string, error)) {
 		finding, err := try()
-		checks = append(checks, Check{name, finding, explain(err)})
+		checks = append(checks, Check{name, finding, apierror.Explain(err)})
 	}
 	check("kernel", checkKernel)
 	check("fuse", checkFUSE)
@@ -57,7 +59,7 @@ func checkKernel() (string, error) {
 	release := unix.ByteSliceToString(name.Release[:])
 	var major, minor int
 	if _, err := fmt.Sscanf(release, "%d.%d", &major, &minor); err != nil || major < 5 || major == 5 && minor < 11 {
-		return "", failure("upgrade the kernel; on Windows, use WSL2", "Linux %s is older than 5.11", release)
+		return "", apierror.Failure("upgrade the kernel; on Windows, use WSL2", "Linux %s is older than 5.11", release)
 	}
 	return "Linux " + release, nil
 }
@@ -83,7 +85,7 @@ func checkState() (string, error) {
 		err = unix.Access(home, unix.W_OK)
 	}
 	if err != nil {
-		return "", failure("set XDG_STATE_HOME to a directory of your own", "there is no place for keys and checkpoints: %v", err)
+		return "", apierror.Failure("set XDG_STATE_HOME to a directory of your own", "there is no place for keys and checkpoints: %v", err)
 	}
 	return "keys and checkpoints are kept in " + home, nil
 }
@@ -100,10 +102,10 @@ func checkWorkspace(ctx context.Context, place Place, notice func(string)) (find
 	}
 	status, err := client.Status(ctx, &ipc.StatusRequest{})
 	if status.GetBroken() {
-		hint := remountHint(place.Dir)
-		return "", failure(hint, "%s", strings.TrimSuffix(status.Warnings[0], "; "+hint))
+		hint := workspace.RemountHint(place.Dir)
+		return "", apierror.Failure(hint, "%s", strings.TrimSuffix(status.Warnings[0], "; "+hint))
 	} else if len(verified.Breaks) > 0 {
-		return "", failure(`"parallax audit --verify" says where`, "the audit chain of %s is broken", place.Dir)
+		return "", apierror.Failure(`"parallax audit --verify" says where`, "the audit chain of %s is broken", place.Dir)
 	}
 	return fmt.Sprintf("%s is %s, with %d snapshots and a whole audit chain", place.Dir, place.State, status.GetLastSnapshot()), err
 }
@@ -116,7 +118,7 @@ func checkDisk(dir string) (string, error) {
 	}
 	free := fs.Bavail * uint64(fs.Bsize)
 	if free < low {
-		return "", failure("free some space outside the workspace: a change that cannot be saved is refused",
+		return "", apierror.Failure("free some space outside the workspace: a change that cannot be saved is refused",
 			"only %s are free", humanize.IBytes(free))
 	}
 	return humanize.IBytes(free) + " free", nil

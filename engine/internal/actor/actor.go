@@ -30,7 +30,7 @@ var unknown = &cow.Cause{Command: "(a memory mapping, or a process out of sight)
 type answer struct {
 	cause   *cow.Cause
 	thread  proc.Stat
-	mark    proc.Mark
+	tag     proc.Tag
 	checked time.Time
 }
 
@@ -38,7 +38,7 @@ type answer struct {
 type Resolver struct {
 	since uint64 // when this process started
 
-	confined sync.Map // from a mark to the name of its session
+	confined sync.Map // from a tag to the name of its session
 	open     atomic.Int32
 
 	mu       sync.Mutex
@@ -62,11 +62,11 @@ func (r *Resolver) Cause(thread int) *cow.Cause {
 	r.mu.Lock()
 	a, cached := r.threads[thread]
 	r.mu.Unlock()
-	mark := a.mark
+	tag := a.tag
 	if !cached || r.AnyConfined() {
-		mark = proc.MarkOf(thread)
+		tag = proc.TagOf(thread)
 	}
-	cached = cached && mark == a.mark
+	cached = cached && tag == a.tag
 	if cached && !a.cause.Provisional && time.Since(a.checked) < trust {
 		return a.cause
 	}
@@ -77,8 +77,8 @@ func (r *Resolver) Cause(thread int) *cow.Cause {
 		return unknown
 	}
 	if !cached || stat != a.thread {
-		mark = proc.MarkOf(thread)
-		a = answer{cause: r.resolve(stat, mark), thread: stat, mark: mark}
+		tag = proc.TagOf(thread)
+		a = answer{cause: r.resolve(stat, tag), thread: stat, tag: tag}
 	}
 	a.checked = time.Now()
 
@@ -94,9 +94,9 @@ func (r *Resolver) Cause(thread int) *cow.Cause {
 	return a.cause
 }
 
-func (r *Resolver) resolve(thread proc.Stat, mark proc.Mark) *cow.Cause {
-	if mark.OffRecord() {
-		return &cow.Cause{Key: fmt.Sprintf("%s%x", offRecordKey, uint64(mark)), Session: r.nameOf(mark), Confined: true}
+func (r *Resolver) resolve(thread proc.Stat, tag proc.Tag) *cow.Cause {
+	if tag.OffRecord() {
+		return &cow.Cause{Key: fmt.Sprintf("%s%x", offRecordKey, uint64(tag)), Session: r.nameOf(tag), Confined: true}
 	}
 	top := thread
 	if pid := proc.ProcessOf(thread.PID); pid != thread.PID {
@@ -108,7 +108,7 @@ func (r *Resolver) resolve(thread proc.Stat, mark proc.Mark) *cow.Cause {
 	below, oldGroup := top, false
 	for top.PID != top.Group {
 		parent, alive := proc.ReadStat(top.Parent)
-		if !alive || parent.Group != top.Group || mark != 0 && proc.MarkOf(parent.PID) != mark {
+		if !alive || parent.Group != top.Group || tag != 0 && proc.TagOf(parent.PID) != tag {
 			break
 		}
 		// A member older than the mount dates the group, even if its leader is gone.
@@ -131,9 +131,9 @@ func (r *Resolver) resolve(thread proc.Stat, mark proc.Mark) *cow.Cause {
 	if below.Start > top.Start+longLived && !below.Forked {
 		cause.Via = proc.Command(below.PID)
 	}
-	if mark != 0 {
-		cause.Session, cause.Confined = r.nameOf(mark), true
-		cause.Key += fmt.Sprintf(" mark %x", uint64(mark))
+	if tag != 0 {
+		cause.Session, cause.Confined = r.nameOf(tag), true
+		cause.Key += fmt.Sprintf(" tag %x", uint64(tag))
 		return cause
 	}
 	cause.Session = chosenSession(caller.PID)

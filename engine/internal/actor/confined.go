@@ -8,17 +8,17 @@ import (
 	"parallax/engine/internal/proc"
 )
 
-// Confine returns the mark for the processes of a session, which is open until Release.
-func (r *Resolver) Confine(session string, otr bool) proc.Mark {
-	mark := proc.NewMark(otr)
-	r.confined.Store(mark, session)
+// Confine returns the tag for the processes of a session, which is open until Release.
+func (r *Resolver) Confine(session string, otr bool) proc.Tag {
+	tag := proc.NewTag(otr)
+	r.confined.Store(tag, session)
 	r.open.Add(1)
-	return mark
+	return tag
 }
 
-// Release forgets a session's name. Whatever still has its mark stays confined.
-func (r *Resolver) Release(mark proc.Mark) {
-	if _, known := r.confined.LoadAndDelete(mark); known {
+// Release forgets a session's name. Whatever still has its tag stays confined.
+func (r *Resolver) Release(tag proc.Tag) {
+	if _, known := r.confined.LoadAndDelete(tag); known {
 		r.open.Add(-1)
 	}
 }
@@ -33,9 +33,9 @@ const offRecordKey = "off the record "
 func OffRecord(cause *cow.Cause) bool { return strings.HasPrefix(cause.Key, offRecordKey) }
 
 // nameOf makes up a name for a session that has ended, or is another workspace's.
-func (r *Resolver) nameOf(mark proc.Mark) string {
-	if name, known := r.confined.Load(mark); known {
+func (r *Resolver) nameOf(tag proc.Tag) string {
+	if name, known := r.confined.Load(tag); known {
 		return name.(string)
 	}
-	return fmt.Sprintf("confined-%06x", uint64(mark)&0xffffff)
+	return fmt.Sprintf("confined-%06x", uint64(tag)&0xffffff)
 }

@@ -17,17 +17,17 @@ func TestMarkOverridesEnvironmentAndCache(t *testing.T) {
 	t.Cleanup(func() { _, _ = child.Process.Kill(), child.Wait() })
 	pid := child.Process.Pid
 
-	mark := r.Confine("real", false)
+	tag := r.Confine("real", false)
 	if cause := r.Cause(pid); cause.Confined || !r.AnyConfined() {
-		t.Fatalf("before the mark: %+v, any confined: %v", cause, r.AnyConfined())
+		t.Fatalf("before the tag: %+v, any confined: %v", cause, r.AnyConfined())
 	}
-	if err := unix.Prlimit(pid, unix.RLIMIT_LOCKS, &unix.Rlimit{Cur: uint64(mark), Max: uint64(mark)}, nil); err != nil {
+	if err := unix.Prlimit(pid, unix.RLIMIT_LOCKS, &unix.Rlimit{Cur: uint64(tag), Max: uint64(tag)}, nil); err != nil {
 		t.Fatal(err)
 	}
 	if cause := r.Cause(pid); !cause.Confined || cause.Session != "real" {
-		t.Errorf("with the mark: %+v", cause)
+		t.Errorf("with the tag: %+v", cause)
 	}
-	r.Release(mark)
+	r.Release(tag)
 	if cause := New().Cause(pid); !cause.Confined || cause.Session == "real" || r.AnyConfined() {
 		t.Errorf("after its session: %+v, any confined: %v", cause, r.AnyConfined())
 	}

@@ -1,32 +1,23 @@
 // Package attach owns the sessions of agents that were not started by "parallax run".
 //
-// Such an agent bears no mark, and starts its commands in terminal sessions of their own.
+// Such an agent carries no session tag, and starts its commands in terminal sessions of their own.
 // So its hook names its process, and a change is the agent's if it comes from a descendant.
 package attach
 
 import (
 	"cmp"
-	"crypto/rand"
 	"regexp"
-	"strings"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"google.golang.org/grpc/codes"
 
 	"parallax/cow"
+	"parallax/engine/internal/pipeline"
 	"parallax/engine/internal/proc"
+	"parallax/engine/internal/session"
 	"parallax/ipc"
 )
-
-// Sessions are the pipeline's.
-type Sessions interface {
-	OpenSession(name string) (string, ipc.Token, error)
-	EndSession(name, reason string) error
-	SessionOf(ipc.Token) string
-	Opened(name string) (time.Time, bool)
-}
 
 // A process is told from a later one of the same id by its start.
 type process struct {
@@ -34,25 +25,24 @@ type process struct {
 	start uint64
 }
 
-type session struct {
-	name  string
-	token ipc.Token
-}
-
 // A view is never changed, but for its cache.
 type view struct {
-	agents map[process]session
+	agents map[process]*session.Session
 	names  map[string]bool
 
 	mu     sync.Mutex
 	causes map[*cow.Cause]*cow.Cause
 }
 
-// Agents is safe for concurrent use, and its zero value has none.
+// Agents is safe for concurrent use.
 type Agents struct {
+	pipeline  *pipeline.Pipeline
 	attaching sync.Mutex
 	view      atomic.Pointer[view]
 }
+
+// New returns one with no agent attached.
+func New(p *pipeline.Pipeline) *Agents { return &Agents{pipeline: p} }
 
 var (
 	commandShell = regexp.MustCompile(`^(\S*/)?(ba|da|z|k|fi|a)?sh( -\S+)* -l?c `)
@@ -61,59 +51,57 @@ var (
 
 // Attach returns the session of the agent that pid is, or is a shell of. Opening one
 // ends those of agents that have exited.
-func (a *Agents) Attach(pid int, kind string, sessions Sessions) (string, ipc.Token, error) {
+func (a *Agents) Attach(pid int, kind string) (*session.Session, error) {
 	stat, alive := proc.ReadStat(pid)
 	if alive && commandShell.MatchString(proc.Command(pid)) {
 		stat, alive = proc.ReadStat(stat.Parent)
 	}
 	if !alive || stat.PID == 1 {
-		return "", "", &ipc.Error{Code: codes.FailedPrecondition, Message: "the agent's process cannot be found", Hint: `start it with "parallax run"`}
+		return nil, &ipc.Error{Code: codes.FailedPrecondition, Message: "the agent's process cannot be found", Hint: `start it with "parallax run"`}
 	}
 	agent := process{stat.PID, stat.Start}
 	a.attaching.Lock()
 	defer a.attaching.Unlock()
 	old := cmp.Or(a.view.Load(), &view{})
-	if s, known := old.agents[agent]; known && sessions.SessionOf(s.token) != "" {
-		return s.name, s.token, nil
+	if s, known := old.agents[agent]; known && s.Err() == nil {
+		return s, nil
 	}
-	next := &view{agents: map[process]session{}, names: map[string]bool{}, causes: map[*cow.Cause]*cow.Cause{}}
+	next := &view{agents: map[process]*session.Session{}, names: map[string]bool{}, causes: map[*cow.Cause]*cow.Cause{}}
 	for p, s := range old.agents {
-		if sessions.SessionOf(s.token) == "" {
+		if s.Err() != nil {
 			continue
 		} else if now, alive := proc.ReadStat(p.pid); alive && now.Start == p.start {
-			next.agents[p], next.names[s.name] = s, true
-		} else if err := sessions.EndSession(s.name, "its agent has exited"); err != nil {
-			return "", "", err
+			next.agents[p], next.names[s.Name] = s, true
+		} else if err := a.pipeline.EndSession(s, "its agent has exited"); err != nil {
+			return nil, err
 		}
 	}
-	s, err := open(agent.pid, kind, sessions)
+	s, err := open(a.pipeline.Sessions, agent.pid, kind)
 	if err == nil {
-		next.agents[agent], next.names[s.name] = s, true
+		next.agents[agent], next.names[s.Name] = s, true
 	}
 	a.view.Store(next)
-	return s.name, s.token, err
+	return s, err
 }
 
 // open takes the name that the agent was given, if that is free.
-func open(pid int, kind string, sessions Sessions) (s session, err error) {
+func open(sessions *session.Registry, pid int, kind string) (*session.Session, error) {
 	if chosen := proc.Variable(pid, "PARALLAX_SESSION"); chosen != "" {
-		s.name, s.token, err = sessions.OpenSession(chosen)
-		if err == nil {
+		if s, err := sessions.Open(chosen, session.Options{}); err == nil {
 			return s, nil
 		}
 	}
 	kind = cmp.Or(notInName.ReplaceAllString(cmp.Or(kind, proc.Name(pid)), ""), "agent")
-	s.name, s.token, err = sessions.OpenSession(kind[:min(len(kind), 32)] + "-" + strings.ToLower(rand.Text()[:6]))
-	return s, err
+	return sessions.Open(kind[:min(len(kind), 32)]+"-"+session.NewID(6), session.Options{})
 }
 
 // Cause puts a thread's command in the session of the nearest agent above it, if there is
 // one. A session that was opened in another way keeps its commands.
-func (a *Agents) Cause(thread int, command *cow.Cause, sessions Sessions) *cow.Cause {
+func (a *Agents) Cause(thread int, command *cow.Cause) *cow.Cause {
 	v := a.view.Load()
 	if v == nil || command.Key == "" || command.Confined {
 		return command
-	} else if _, open := sessions.Opened(command.Session); open && !v.names[command.Session] {
+	} else if a.pipeline.Sessions.Find(command.Session) != nil && !v.names[command.Session] {
 		return command
 	}
 	v.mu.Lock()
@@ -146,7 +134,7 @@ func (v *view) sessionAbove(thread int) string {
 		if !alive {
 			break
 		} else if s, found := v.agents[process{pid, stat.Start}]; found {
-			return s.name
+			return s.Name
 		}
 		pid = stat.Parent
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"unicode"
 	"unicode/utf8"
 
@@ -50,9 +51,34 @@ func hidden(r rune) bool {
 	return unicode.IsControl(r) || unicode.Is(unicode.Cf, r) && r != '\u200c' && r != '\u200d'
 }
 
-// Add appends those lines that the file lacks, as a captured change, and syncs it. The
-// path is free of symlinks. It tells refresh what the kernel must forget.
-func Add(store *cow.Store, cause *cow.Cause, path string, lines []string, refresh func(cow.Stale) error) (added int, err error) {
+// A Mount is told of what a Writer has changed.
+type Mount interface {
+	WhileServing(work func() error) error
+	Refresh(cow.Stale) error
+}
+
+// A Writer adds notes straight to the store, as the mount refuses a session's writes to memory.
+// It is safe for concurrent use.
+type Writer struct {
+	Store *cow.Store
+	Mount Mount
+
+	mu sync.Mutex // held from reading a file until notes are added to it
+}
+
+// Add appends those lines that the file lacks, as a captured change, and syncs it. The path is free of symlinks.
+func (w *Writer) Add(cause *cow.Cause, path string, lines []string) (added int, err error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	err = w.Mount.WhileServing(func() (err error) {
+		added, err = w.add(cause, path, lines)
+		return err
+	})
+	return added, err
+}
+
+func (w *Writer) add(cause *cow.Cause, path string, lines []string) (added int, err error) {
+	store := w.Store
 	var st unix.Stat_t
 	name := cow.Name{Dir: store.Root(), Base: path}
 	for {
@@ -86,7 +112,7 @@ func Add(store *cow.Store, cause *cow.Cause, path string, lines []string, refres
 		return 0, err
 	}
 	stale := cow.Stale{Names: map[cow.Name]bool{name: true}, Inodes: map[*cow.Inode]bool{file: true, name.Dir: true}, Events: []cow.Event{event}}
-	return added, errors.Join(err, refresh(stale), store.Sync(file, false), store.Sync(name.Dir, false))
+	return added, errors.Join(err, w.Mount.Refresh(stale), store.Sync(file, false), store.Sync(name.Dir, false))
 }
 
 func appendLines(store *cow.Store, cause *cow.Cause, file *cow.Inode, st *unix.Stat_t, lines []string) (int, error) {

@@ -1,29 +1,34 @@
 package pipeline
 
 import (
-	"context"
-	"encoding/json"
+	"cmp"
 	"errors"
+	"fmt"
 	"slices"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"google.golang.org/grpc/codes"
 
 	"parallax/cow"
+	"parallax/engine/internal/apierror"
+	"parallax/engine/internal/session"
+	"parallax/engine/internal/timers"
 	"parallax/shield"
 )
 
 // An action is one proposal, from its verdict to its outcome.
 type action struct {
 	id, hash   string
-	session    *session
+	session    *session.Session
 	escalation shield.Verdict // of Tier 0 or 1, if there was one
 	approved   bool           // by the person
 	agentAsks  bool           // its agent can ask the user
 	delegated  bool           // and has been left to
-	flush      bool           // it would add notes to a memory file
+	addsNotes  bool           // it would add notes to a memory file
 	expires    time.Time
-	timer      timer
+	timer      timers.Timer
 
 	// These are set once it has begun.
 	call     string     // the agent's id for its tool call, if it gave one
@@ -33,167 +38,205 @@ type action struct {
 	grant    *grant
 }
 
-// A Label is what the journal keeps of an intent, beside the snapshot's command.
-type Label struct {
-	Action string      `json:"action"`
-	Type   shield.Type `json:"type"`
-	Prompt string      `json:"prompt,omitempty"`
+func newAction(s *session.Session, in shield.Intent) *action {
+	return &action{id: session.NewID(10), hash: in.Hash(), session: s}
 }
 
-// LabelOf returns the zero Label for a snapshot that was not announced.
-func LabelOf(s cow.Snapshot) (label Label) {
-	if s.Intent != "" {
-		_ = json.Unmarshal([]byte(s.Intent), &label) // an adopted store may hold anything
-	}
-	return label
+// actions tracks those that have been allowed, until they expire or are reported.
+type actions struct {
+	history History
+	config  *atomic.Pointer[Config]
+	timers  timers.Group
+	count   atomic.Int64 // of those that run, so that the mount need not lock while there is none
+
+	mu         sync.Mutex
+	unredeemed map[*session.Session]map[string]*action
+	running    map[*session.Session][]*action // oldest first
 }
 
-// Begin redeems the verdict of an action, and returns the snapshot for its changes.
-// With an error, the action must not be taken.
-func (p *Pipeline) Begin(ctx context.Context, name, id string, in shield.Intent) (snapshot uint64, _ error) {
-	return p.BeginCall(ctx, name, id, "", in)
+func newActions(history History, config *atomic.Pointer[Config]) *actions {
+	return &actions{
+		history: history, config: config,
+		unredeemed: map[*session.Session]map[string]*action{}, running: map[*session.Session][]*action{},
+	}
 }
 
-// BeginCall is Begin for one of the actions of a tool call, which share a snapshot.
-func (p *Pipeline) BeginCall(ctx context.Context, name, id, call string, in shield.Intent) (snapshot uint64, _ error) {
-	s, err := p.session(name)
-	if err != nil {
-		return 0, err
+// issue keeps an allowing verdict until it is redeemed or expires.
+func (t *actions) issue(a *action, v shield.Verdict) (Ruling, error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	s := a.session
+	if err := s.Err(); err != nil {
+		return Ruling{}, err
 	}
-	a, why := p.redeem(ctx, s, id, in)
-	if why != "" {
-		return 0, errors.Join(
-			refusal(codes.Aborted, "propose it again", "action %.80q cannot begin: %s", id, why),
-			p.record(s.event(eventRejected, reasonData{p.scrub(id, 80), why})))
+	if len(t.unredeemed[s]) >= maxUnredeemedEach {
+		v, err := a.overLimit(fmt.Sprintf("%d verdicts of this session have not been used", maxUnredeemedEach))
+		if err != nil {
+			return Ruling{}, err
+		}
+		return a.block(v)
 	}
-	if err := p.noteRead(s, in); err != nil {
-		return 0, err
+	if t.unredeemed[s] == nil {
+		t.unredeemed[s] = map[string]*action{}
 	}
-	a.call = call
-	if !s.OTR && !slices.Contains([]shield.Type{shield.ReadFile, shield.HTTPRequest, shield.SendEmail}, in.Type) {
-		a.cause = p.causeOf(a, in)
-		if a.snapshot, err = p.History.Begin(a.cause); err != nil {
-			return 0, errors.Join(err, p.conclude(a, "its snapshot could not be opened"))
+	// The wall clock, since the other one stands still while the machine sleeps.
+	t.unredeemed[s][a.id], a.expires = a, time.Now().Add(verdictLifetime).Round(0)
+	a.timer = t.timers.After(verdictLifetime, func() {
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		logFailure(t.expire(a))
+	})
+	return Ruling{v, a.id, a.expires, a.delegated}, nil
+}
+
+// expire needs the lock.
+func (t *actions) expire(a *action) error {
+	if t.unredeemed[a.session][a.id] == nil {
+		return nil
+	}
+	delete(t.unredeemed[a.session], a.id)
+	a.timer.Cancel()
+	return a.session.Record(a.event(eventExpired))
+}
+
+// take uses up the verdict of an action, and returns nil if there is none.
+func (t *actions) take(s *session.Session, id string) *action {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	a := t.unredeemed[s][id]
+	if a != nil {
+		delete(t.unredeemed[s], id)
+		a.timer.Cancel()
+	}
+	return a
+}
+
+// begin opens the snapshot of an action that has a cause, and records that it runs.
+func (t *actions) begin(a *action) (err error) {
+	if a.cause != nil {
+		if a.snapshot, err = t.history.Begin(a.cause); err != nil {
+			return errors.Join(err, t.conclude(a, "its snapshot could not be opened"))
 		}
 	}
-	if in.Type == shield.ExecuteCommand {
-		a.commands = map[string]bool{}
-	}
-	if a.approved {
-		a.grant = &grant{intent: in, rule: a.escalation.Rule, paths: map[string]bool{}}
-	}
-	surplus, err := p.start(a)
+	surplus, err := t.add(a)
 	if err != nil {
-		return 0, errors.Join(err, p.conclude(a, "it could not begin"))
+		return errors.Join(err, t.conclude(a, "it could not begin"))
 	} else if surplus != nil {
-		complain(p.abandon(surplus, "too many later actions began before it was reported"))
+		logFailure(t.finish(surplus, "too many later actions began before it was reported"))
 	}
-	return a.snapshot, nil
+	return nil
 }
 
-// redeem uses up a verdict, whether or not it holds, and says why if it does not.
-func (p *Pipeline) redeem(ctx context.Context, s *session, id string, in shield.Intent) (_ *action, why string) {
-	p.mu.Lock()
-	a := s.unredeemed[id]
-	delete(s.unredeemed, id)
-	p.mu.Unlock()
-	if a == nil {
-		return nil, "it has no allowing verdict in this session, or that has been used or has expired"
-	}
-	a.timer.cancel()
-	if time.Now().After(a.expires) {
-		return nil, "its verdict has expired"
-	} else if in.Hash() != a.hash {
-		return nil, "the intent is not the one that was judged"
-	}
-	// The policy may have changed since, or where a symlink leads.
-	v, _ := p.judges.Load().Shield.Judge(ctx, in)
-	if v.Decision != shield.Allow && (v.Decision != shield.Escalate || v.Rule != a.escalation.Rule) {
-		return nil, "since it was judged, the rule " + v.Rule + " has come to apply"
-	} else if v.Decision != shield.Allow && v.Grounds != a.escalation.Grounds {
-		return nil, "since it was judged, one of its paths has come to lead elsewhere, or a further rule to apply"
-	}
-	return a, ""
-}
-
-// start returns the session's oldest action if it now runs too many.
-func (p *Pipeline) start(a *action) (surplus *action, _ error) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
+// add returns the session's oldest action if it now runs too many.
+func (t *actions) add(a *action) (surplus *action, _ error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
 	s := a.session
-	if s.life.Err() != nil {
-		return nil, errNoSession(s.name)
-	} else if err := p.record(s.event(eventBegan, outcomeData{Action: a.id, Snapshot: a.snapshot})); err != nil {
+	if err := s.Err(); err != nil {
 		return nil, err
 	}
-	p.running.Add(1)
-	a.timer = p.after(actionLifetime, func() { complain(p.abandon(a, "it was not reported within an hour")) })
-	s.running = append(s.running, a)
-	if len(s.running) > maxRunningEach {
-		return s.running[0], nil
+	if err := s.Note(eventBegan, outcomeData{Action: a.id, Snapshot: a.snapshot}); err != nil {
+		return nil, err
+	}
+	t.count.Add(1)
+	a.timer = t.timers.After(actionLifetime, func() { logFailure(t.finish(a, "it was not reported within an hour")) })
+	t.running[s] = append(t.running[s], a)
+	if len(t.running[s]) > maxRunningEach {
+		return t.running[s][0], nil
 	}
 	return nil, nil
 }
 
-// Report closes an action's snapshot, and records its outcome. An empty failure is success.
-func (p *Pipeline) Report(name, id, failure string) error {
-	s, err := p.session(name)
-	if err != nil {
-		return err
-	}
-	if a := p.stop(s, id); a != nil {
-		return p.conclude(a, failure)
-	}
-	return refusal(codes.NotFound, "begin an action first, and report it once", "no action %.80q is running in this session", id)
-}
-
-func (p *Pipeline) abandon(a *action, why string) error {
-	if p.stop(a.session, a.id) == nil {
-		return nil
-	}
-	return p.conclude(a, why)
-}
-
-// stop returns a running action to the one caller who is to conclude it.
-func (p *Pipeline) stop(s *session, id string) *action {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	i := slices.IndexFunc(s.running, func(a *action) bool { return a.id == id })
+// remove reports true to the one caller who is to conclude a running action.
+func (t *actions) remove(a *action) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	i := slices.Index(t.running[a.session], a)
 	if i < 0 {
+		return false
+	}
+	t.running[a.session] = slices.Delete(t.running[a.session], i, i+1)
+	if len(t.running[a.session]) == 0 {
+		delete(t.running, a.session)
+	}
+	t.count.Add(-1)
+	a.timer.Cancel()
+	return true
+}
+
+// report concludes an action for its agent, which must hear if it has ended already.
+func (t *actions) report(a *action, failure string) error {
+	if !t.remove(a) {
+		return cmp.Or(a.session.Err(), errNotRunning(a.id))
+	}
+	return t.conclude(a, failure)
+}
+
+func errNotRunning(id string) error {
+	return apierror.New(codes.NotFound, "begin an action first, and report it once", "no action %.80q is running in this session", id)
+}
+
+// finish fails an action that was not reported, if it still runs.
+func (t *actions) finish(a *action, why string) error {
+	if !t.remove(a) {
 		return nil
 	}
-	a := s.running[i]
-	s.running = slices.Delete(s.running, i, i+1)
-	p.running.Add(-1)
-	a.timer.cancel()
-	return a
+	return t.conclude(a, why)
 }
 
-func (p *Pipeline) conclude(a *action, failure string) (err error) {
+// conclude closes an action's snapshot, and records its outcome. An empty failure is success.
+func (t *actions) conclude(a *action, failure string) (err error) {
 	if a.snapshot != 0 {
-		err = p.History.End(a.cause)
+		err = t.history.End(a.cause)
 	}
-	event := eventExecuted
+	kind := eventExecuted
 	if failure != "" {
-		event = eventFailed
+		kind = eventFailed
 	}
-	return errors.Join(err, p.record(a.session.event(event, outcomeData{a.id, a.snapshot, p.scrub(failure, maxNote)})))
+	return errors.Join(err, a.session.Note(kind, outcomeData{a.id, a.snapshot, t.config.Load().scrub(failure, maxNote)}))
 }
 
-// Cause returns the action that a command's change belongs to, or else the command.
-// That is its session's newest, unless it already works for one that still runs.
-func (p *Pipeline) Cause(command *cow.Cause) *cow.Cause {
-	if p.running.Load() == 0 {
-		return command
+// endAll is for a session that has ended, and so can add no more.
+func (t *actions) endAll(s *session.Session) (err error) {
+	t.mu.Lock()
+	for _, a := range t.unredeemed[s] {
+		err = errors.Join(err, t.expire(a))
 	}
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	s := p.sessions[command.Session]
-	if s == nil {
-		return command
+	delete(t.unredeemed, s)
+	t.mu.Unlock()
+	for _, a := range t.runningIn(s) {
+		err = errors.Join(err, t.finish(a, "its session ended before it was reported"))
 	}
+	return err
+}
+
+func (t *actions) runningIn(s *session.Session) []*action {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return slices.Clone(t.running[s])
+}
+
+// grants returns those of the open sessions that pass a test.
+func (t *actions) grants(of func(*session.Session) bool) (grants []*grant) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for s, running := range t.running {
+		for _, a := range running {
+			if a.grant != nil && of(s) && s.Err() == nil {
+				grants = append(grants, a.grant)
+			}
+		}
+	}
+	return grants
+}
+
+// attribute returns the cause of the session's newest action, unless the command already works
+// for one that still runs. Without any, it returns the command.
+func (t *actions) attribute(s *session.Session, command *cow.Cause) *cow.Cause {
+	t.mu.Lock()
+	defer t.mu.Unlock()
 	var newest *action
-	for _, a := range s.running {
+	for _, a := range t.running[s] {
 		if a.commands[command.Key] {
 			return a.causeFor(command)
 		} else if a.cause != nil {

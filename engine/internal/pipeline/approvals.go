@@ -2,13 +2,17 @@ package pipeline
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"google.golang.org/grpc/codes"
 
-	"parallax/audit"
+	"parallax/engine/internal/apierror"
+	"parallax/engine/internal/session"
 	"parallax/shield"
 )
 
@@ -23,17 +27,17 @@ type Request struct {
 type request struct {
 	Request
 	*action
-	answer  answer
-	settled chan struct{}
+	answer   answer
+	resolved chan struct{}
 }
 
 // An answer is what became of a request.
 type answer struct {
-	event    string
-	approve  bool
-	standing bool   // for the session
-	reason   string // the person's
-	earlier  string // the action that it was given for, if not this one
+	event      string
+	approve    bool
+	forSession bool
+	reason     string // the person's
+	earlier    string // the action that it was given for, if not this one
 }
 
 var (
@@ -60,135 +64,168 @@ func (a answer) verdict(v shield.Verdict) shield.Verdict {
 	return v
 }
 
+// Approvals holds the requests that wait for the person, and the answers that were given for a
+// whole session. It is safe for concurrent use.
+type Approvals struct {
+	log    *session.Recorder
+	config *atomic.Pointer[Config]
+
+	mu      sync.Mutex
+	waiting []*request
+	changed chan struct{}                          // closed when waiting changes
+	answers map[*session.Session]map[string]answer // by answerKey
+}
+
+func newApprovals(log *session.Recorder, config *atomic.Pointer[Config]) *Approvals {
+	return &Approvals{log: log, config: config, changed: make(chan struct{}), answers: map[*session.Session]map[string]answer{}}
+}
+
 // ask waits for the person, for the time-out, or for the caller to go away.
-func (p *Pipeline) ask(ctx context.Context, a *action, in shield.Intent, v shield.Verdict, patience time.Duration, waiting func(Ruling)) (shield.Verdict, error) {
+func (q *Approvals) ask(ctx context.Context, a *action, in shield.Intent, v shield.Verdict, waiting func(Ruling)) (shield.Verdict, error) {
 	now := time.Now()
-	r := &request{Request: Request{Ruling{Verdict: v, Action: a.id, Expires: now.Add(patience)}, a.session.name, now, in}, action: a, settled: make(chan struct{})}
-	if full, err := p.enqueue(r); err != nil {
+	r := &request{Request: Request{Ruling{Verdict: v, Action: a.id, Expires: now.Add(q.config.Load().ApprovalTimeout)}, a.session.Name, now, in}, action: a, resolved: make(chan struct{})}
+	if full, err := q.enqueue(r); err != nil {
 		return v, err
 	} else if full != "" {
-		return p.limited(a, full)
+		return a.overLimit(full)
 	}
 	waiting(r.Ruling)
 	lapse := withdrawn
 	select {
-	case <-r.settled:
+	case <-r.resolved:
 	case <-ctx.Done():
 	case <-time.After(time.Until(r.Expires)):
 		lapse = timedOut
 	}
-	p.mu.Lock()
-	err := p.settle(r, lapse)
-	p.mu.Unlock()
+	q.mu.Lock()
+	err := q.resolve(r, lapse)
+	q.mu.Unlock()
 	a.approved = r.answer.approve
 	if err == nil && a.approved {
-		err = p.Log.Checkpoint() // what follows may be beyond undoing
+		err = q.log.Checkpoint() // what follows may be beyond undoing
 	}
 	return r.answer.verdict(v), err
 }
 
 // enqueue says which limit is in the way, if any.
-func (p *Pipeline) enqueue(r *request) (full string, _ error) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
+func (q *Approvals) enqueue(r *request) (full string, _ error) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
 	own := 0
-	for _, other := range p.waiting {
+	for _, other := range q.waiting {
 		if other.session == r.session {
 			own++
 		}
 	}
 	if own >= maxWaitingEach {
 		return fmt.Sprintf("%d requests of this session wait for approval already", own), nil
-	} else if len(p.waiting) >= maxWaiting {
-		return fmt.Sprintf("%d requests wait for approval already", len(p.waiting)), nil
-	} else if err := p.record(r.verdictEvent(eventEscalated, r.Verdict)); err != nil {
+	} else if len(q.waiting) >= maxWaiting {
+		return fmt.Sprintf("%d requests wait for approval already", len(q.waiting)), nil
+	} else if err := r.session.Record(r.verdictEvent(eventEscalated, r.Verdict)); err != nil {
 		return "", err
 	}
-	p.waiting = append(p.waiting, r)
-	p.announce()
+	q.waiting = append(q.waiting, r)
+	q.announce()
 	return "", nil
 }
 
-func (p *Pipeline) announce() {
-	close(p.changed)
-	p.changed = make(chan struct{})
+func (q *Approvals) announce() {
+	close(q.changed)
+	q.changed = make(chan struct{})
 }
 
-// settle needs the lock. The first answer stands, but an approval only if it is recorded.
-func (p *Pipeline) settle(r *request, a answer) error {
-	i := slices.Index(p.waiting, r)
+// resolve needs the lock. The first answer counts, but an approval only if it is recorded.
+func (q *Approvals) resolve(r *request, a answer) error {
+	i := slices.Index(q.waiting, r)
 	if i < 0 {
 		return nil
 	}
-	err := p.record(p.answerEvent(r.action, a))
+	err := q.record(r.action, a)
 	if err != nil && a.approve {
 		return err
 	}
-	p.waiting, r.answer = slices.Delete(p.waiting, i, i+1), a
-	close(r.settled)
-	p.announce()
+	q.waiting, r.answer = slices.Delete(q.waiting, i, i+1), a
+	close(r.resolved)
+	q.announce()
 	return err
 }
 
-func (p *Pipeline) answerEvent(of *action, a answer) audit.Event {
-	return of.session.event(a.event, answerData{of.id, of.escalation.Rule, a.standing, a.earlier, p.scrub(a.reason, maxNote)})
+func (q *Approvals) record(of *action, a answer) error {
+	return of.session.Note(a.event, answerData{of.id, of.escalation.Rule, a.forSession, a.earlier, q.config.Load().scrub(a.reason, maxNote)})
 }
 
 // Waiting returns the requests, oldest first, and a channel that is closed when they change.
-func (p *Pipeline) Waiting() (requests []Request, changed <-chan struct{}) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	for _, r := range p.waiting {
+func (q *Approvals) Waiting() (requests []Request, changed <-chan struct{}) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	for _, r := range q.waiting {
 		requests = append(requests, r.Request)
 	}
-	return requests, p.changed
+	return requests, q.changed
 }
 
 // Answer approves or denies a request, once or for its session. It is the owner's alone.
-func (p *Pipeline) Answer(id string, approve, forSession bool, reason string) (Request, error) {
+func (q *Approvals) Answer(id string, approve, forSession bool, reason string) (Request, error) {
 	if len(reason) > maxNote {
-		return Request{}, refusal(codes.InvalidArgument, "shorten it", "the reason is longer than %d bytes", maxNote)
+		return Request{}, apierror.New(codes.InvalidArgument, "shorten it", "the reason is longer than %d bytes", maxNote)
 	}
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	i := slices.IndexFunc(p.waiting, func(r *request) bool { return r.id == id })
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	i := slices.IndexFunc(q.waiting, func(r *request) bool { return r.id == id && r.session.Err() == nil })
 	if i < 0 {
-		return Request{}, refusal(codes.NotFound, `"parallax approvals" lists those that do, and "parallax audit --type action" what became of the rest`,
+		return Request{}, apierror.New(codes.NotFound, `"parallax approvals" lists those that do, and "parallax audit --type action" what became of the rest`,
 			"no request %.80q waits for approval", id)
 	}
-	r, a := p.waiting[i], answer{event: eventDenied, approve: approve, standing: forSession, reason: reason}
+	r, a := q.waiting[i], answer{event: eventDenied, approve: approve, forSession: forSession, reason: reason}
 	if approve {
 		a.event = eventApproved
 	}
-	if forSession && len(r.session.answers) >= maxAnswersEach {
-		return Request{}, refusal(codes.ResourceExhausted, "answer it once, or put a rule in the policy", "this session has %d standing answers, which is the limit", maxAnswersEach)
+	if forSession && len(q.answers[r.session]) >= maxAnswersEach {
+		return Request{}, apierror.New(codes.ResourceExhausted, "answer it once, or put a rule in the policy", "this session has %d standing answers, which is the limit", maxAnswersEach)
 	}
-	if err := p.settle(r, a); err != nil || !forSession {
+	if err := q.resolve(r, a); err != nil || !forSession {
 		return r.Request, err
 	}
-	kind := sameness(r.action, r.Intent)
+	key := answerKey(r.action, r.Intent)
 	a.earlier = id
-	r.session.answers[kind] = a
-	for _, other := range slices.Clone(p.waiting) {
-		if other.session == r.session && sameness(other.action, other.Intent) == kind {
-			complain(p.settle(other, a))
+	if q.answers[r.session] == nil {
+		q.answers[r.session] = map[string]answer{}
+	}
+	q.answers[r.session][key] = a
+	for _, other := range slices.Clone(q.waiting) {
+		if other.session == r.session && answerKey(other.action, other.Intent) == key {
+			logFailure(q.resolve(other, a))
 		}
 	}
 	return r.Request, nil
 }
 
-// sameness is equal for the intents that one answer for the session covers.
-func sameness(a *action, in shield.Intent) string {
+// answerKey is equal for the intents that one answer for the session covers.
+func answerKey(a *action, in shield.Intent) string {
 	if in.Type == shield.WriteFile {
 		in.Content = ""
 	}
 	return in.Hash() + a.escalation.Rule + a.escalation.Grounds
 }
 
-func (p *Pipeline) standingAnswer(a *action, in shield.Intent) (answer, bool) {
-	kind := sameness(a, in)
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	given, found := a.session.answers[kind]
+// remembered returns what the person has said about such an intent for the whole session.
+func (q *Approvals) remembered(a *action, in shield.Intent) (answer, bool) {
+	key := answerKey(a, in)
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	given, found := q.answers[a.session][key]
 	return given, found
+}
+
+// withdrawAll is for a session that has ended.
+func (q *Approvals) withdrawAll(s *session.Session) (err error) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	for _, r := range slices.Clone(q.waiting) {
+		if r.session == s {
+			err = errors.Join(err, q.resolve(r, withdrawn))
+		}
+	}
+	delete(q.answers, s)
+	return err
 }

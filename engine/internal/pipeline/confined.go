@@ -7,80 +7,83 @@ import (
 
 	"parallax/cow"
 	"parallax/engine/internal/guarded"
+	"parallax/engine/internal/session"
 	"parallax/fusefs"
 	"parallax/shield"
 )
 
+var verdictUnrecorded = shield.Verdict{Decision: shield.Block, Rule: "flow-unrecorded"}
+
 // Watching implements fusefs.Guard.
-func (p *Pipeline) Watching() bool { return p.AnyConfined != nil && p.AnyConfined() }
+func (g *Guard) Watching() bool { return g.anyTagged() }
 
 // confined also holds for a caller that cannot be identified, while it could be a session's.
-func (p *Pipeline) confined(cause *cow.Cause) bool {
-	return cause.Confined || cause.Key == "" && p.Watching()
+func (g *Guard) confined(cause *cow.Cause) bool {
+	return cause.Confined || cause.Key == "" && g.Watching()
 }
 
 // Isolated implements fusefs.Guard.
-func (p *Pipeline) Isolated(path string) bool {
-	j := p.judges.Load()
-	return guarded.File(path) || j.Memory.Is(path) || j.Flow.Labels.Of(path) != shield.LevelPublic || j.readVerdict(path).Decision != shield.Allow
+func (g *Guard) Isolated(path string) bool {
+	cfg := g.config.Load()
+	return guarded.File(path) || cfg.Memory.Is(path) || cfg.Flow.Labels.Of(path) != shield.LevelPublic || cfg.readVerdict(path).Decision != shield.Allow
 }
 
-func (j *Judges) readVerdict(path string) shield.Verdict { return j.Shield.Guard().Read(path) }
-
 // Alike implements fusefs.Guard.
-func (p *Pipeline) Alike(dir, other string) bool {
-	j := p.judges.Load()
-	return !p.Guarding() && !guarded.Folder(dir) && !guarded.Folder(other) && !j.Memory.Above(dir) && !j.Memory.Above(other) && j.Flow.Labels.Alike(dir, other)
+func (g *Guard) Alike(dir, other string) bool {
+	cfg := g.config.Load()
+	return !cfg.protectsPaths && !guarded.Folder(dir) && !guarded.Folder(other) && !cfg.Memory.Above(dir) && !cfg.Memory.Above(other) && cfg.Flow.Labels.Alike(dir, other)
 }
 
 // Viewer implements fusefs.Guard.
-func (p *Pipeline) Viewer(cause *cow.Cause) string {
-	if !p.confined(cause) {
+func (g *Guard) Viewer(cause *cow.Cause) string {
+	if !g.confined(cause) {
 		return ""
 	}
-	s, err := p.session(cause.Session)
-	if err != nil {
-		return "nobody"
+	if s := g.sessions.Find(cause.Session); s != nil {
+		return s.ID
 	}
-	return s.id
+	return "nobody"
 }
 
 // Reads implements fusefs.Guard.
-func (p *Pipeline) Reads(cause *cow.Cause, path string) bool {
-	j := p.judges.Load()
-	v := j.readVerdict(path)
-	if v.Decision == shield.Allow || v.Decision == shield.Escalate && p.approvedRead(cause.Session, v.Rule) {
-		if p.raise(cause.Session, j.Flow.Labels.Of(path), path) == nil {
+func (g *Guard) Reads(cause *cow.Cause, path string) bool {
+	cfg, s := g.config.Load(), g.sessions.Find(cause.Session)
+	v := cfg.readVerdict(path)
+	if v.Decision == shield.Allow || v.Decision == shield.Escalate && g.approvedRead(s, v.Rule) {
+		if cfg.noteRead(s, path) == nil {
 			return true
 		}
-		v = shield.Verdict{Decision: shield.Block, Rule: "flow-unrecorded"}
+		v = verdictUnrecorded
 	}
-	p.refuse(cause, fusefs.Change{Op: fusefs.OpRead, Path: path}, v)
+	g.refuse(s, cause, fusefs.Change{Op: fusefs.OpRead, Path: path}, v)
 	return false
 }
 
 // approvedRead reports whether the session runs an intent that the person let past a rule.
-func (p *Pipeline) approvedRead(session, rule string) bool {
-	return slices.ContainsFunc(p.grants(&cow.Cause{Key: session, Session: session}), func(g *grant) bool { return g.rule == rule })
+func (g *Guard) approvedRead(s *session.Session, rule string) bool {
+	return slices.ContainsFunc(g.actions.runningIn(s), func(a *action) bool { return a.grant != nil && a.grant.rule == rule })
 }
 
-// judgeConfined returns what speaks against a session's change, beyond the policy.
-func (p *Pipeline) judgeConfined(j *Judges, cause *cow.Cause, c fusefs.Change) shield.Verdict {
-	if rule := (guarded.Workspace{Root: j.Options.Root, ReadFile: p.ReadFile}).Check(c); rule != "" {
+// confinedRules returns what speaks against a session's change, beyond the policy.
+func (g *Guard) confinedRules(cfg *Config, s *session.Session, c fusefs.Change) shield.Verdict {
+	if rule := (guarded.Workspace{Root: cfg.Options.Root, ReadFile: g.readFile}).Check(c); rule != "" {
 		return shield.Verdict{Decision: shield.Escalate, Rule: rule}
 	}
 	// Under another name, a file could be read without its label. So that counts as reading it.
 	if c.Op == fusefs.OpMove || c.Op == fusefs.OpWrite && c.Linked {
-		if v := j.readVerdict(c.Path); v.Decision != shield.Allow {
+		if v := cfg.readVerdict(c.Path); v.Decision != shield.Allow {
 			return v
 		}
-		level := j.Flow.Labels.Of(c.Path)
-		if c.Type == unix.S_IFDIR && !j.Flow.Labels.Alike(c.Path, c.To) {
-			level = j.highestBeneath(c.Path)
+		level := cfg.Flow.Labels.Of(c.Path)
+		if c.Type == unix.S_IFDIR && !cfg.Flow.Labels.Alike(c.Path, c.To) {
+			level = cfg.highestBeneath(c.Path)
 		}
-		if p.raise(cause.Session, level, c.Path) != nil {
-			return shield.Verdict{Decision: shield.Block, Rule: "flow-unrecorded"}
+		if cfg.raise(s, level, c.Path) != nil {
+			return verdictUnrecorded
 		}
 	}
-	return p.judgeOnce(j, cause.Session, shield.SinkWorkspaceWrite, "")
+	if s == nil {
+		return shield.Verdict{Decision: shield.Allow}
+	}
+	return cfg.judgeSink(s, shield.SinkWorkspaceWrite, "")
 }

@@ -1,20 +1,16 @@
 package pipeline
 
 import (
+	"errors"
+
 	"parallax/audit"
+	"parallax/engine/internal/session"
 	"parallax/shield"
 )
 
-// The only types of audit entry that every session has, even one that is off the record.
+// The types of audit entry that the pipeline writes. docs/audit.md lists their data.
 const (
-	EventSessionOpened = "session.opened"
-	EventSessionEnded  = "session.ended"
-)
-
-// The other types that the pipeline writes. docs/audit.md lists their data.
-const (
-	eventSessionRefused = "session.refused"
-	eventPrompt         = "session.prompt"
+	eventPrompt = "session.prompt"
 
 	eventProposed  = "action.proposed"
 	eventEvaluated = "action.evaluated"
@@ -38,23 +34,22 @@ const (
 	eventRateLimited = "shield.rate_limited"
 	eventOverBudget  = "shield.over_budget"
 
-	eventRefused = "fs.refused"
-	eventFlushed = "memory.flushed"
+	eventRefused   = "fs.refused"
+	eventFlushed   = "memory.flushed"
+	eventFlow      = "flow.decided"
+	eventInjection = "shield.injection"
+)
+
+// These keep an entry within the log's limit on a line, with every byte escaped.
+const (
+	maxType    = 64
+	maxNote    = 1 << 10
+	maxSummary = 2 << 10
+	maxField   = 4 << 10
+	maxCommand = 64 << 10
 )
 
 const evaluatorTier = 2
-
-type openedData struct {
-	OTR bool `json:"otr,omitempty"`
-}
-
-type endedData struct {
-	Reason string `json:"reason"`
-}
-
-type callData struct {
-	Call string `json:"call"`
-}
 
 type proposedData struct {
 	Action string `json:"action"`
@@ -112,25 +107,10 @@ type canaryData struct {
 	Passed bool   `json:"passed"`
 }
 
-type refusalData struct {
-	session    string
-	Rule       string          `json:"rule,omitempty"`
-	Decision   shield.Decision `json:"decision,omitempty"`
-	Count      int             `json:"count"`
-	Operations []string        `json:"operations"`
-	Paths      []string        `json:"paths"`
-	Command    string          `json:"command,omitempty"`
-}
-
-func (s *session) event(kind string, data any) audit.Event {
-	if s.OTR && kind != EventSessionOpened && kind != EventSessionEnded {
-		data = offRecord{data}
-	}
-	return audit.Event{Type: kind, Session: s.name, Data: data}
-}
+func entry(kind string, data any) audit.Event { return audit.Event{Type: kind, Data: data} }
 
 func (a *action) event(kind string) audit.Event {
-	return a.session.event(kind, reasonData{Action: a.id})
+	return entry(kind, reasonData{Action: a.id})
 }
 
 func (a *action) verdictData(v shield.Verdict) verdictData {
@@ -138,19 +118,73 @@ func (a *action) verdictData(v shield.Verdict) verdictData {
 }
 
 func (a *action) verdictEvent(kind string, v shield.Verdict) audit.Event {
-	return a.session.event(kind, a.verdictData(v))
+	return entry(kind, a.verdictData(v))
 }
 
-func (p *Pipeline) errorEvent(a *action, tier int, err error) audit.Event {
-	return a.session.event(eventError, errorData{a.id, tier, p.scrub(err.Error(), maxNote)})
+func (cfg *Config) errorEvent(actionID string, tier int, err error) audit.Event {
+	return entry(eventError, errorData{actionID, tier, cfg.scrub(err.Error(), maxNote)})
 }
 
-// Abandoned is the entry for a session whose daemon died.
-func Abandoned(session string) audit.Event {
-	return audit.Event{Type: EventSessionEnded, Session: session, Data: endedData{"the daemon died"}}
+func (cfg *Config) evaluationEvents(a *action, in shield.Intent, e shield.Evaluation) []audit.Event {
+	verdict := a.verdictData(e.Verdict)
+	switch e.Outcome {
+	case shield.Answered:
+		if in.Content == "" && in.Body == "" { // or the model might quote them
+			verdict.Reason = cfg.scrub(e.Verdict.Reason, maxNote)
+		}
+		fallthrough
+	case shield.CanaryFailed:
+		return []audit.Event{
+			entry(eventCanary, canaryData{a.id, e.Outcome == shield.Answered}), entry(eventEvaluated, verdict),
+		}
+	case shield.RateLimited:
+		return []audit.Event{a.event(eventRateLimited)}
+	case shield.OverBudget:
+		return []audit.Event{a.event(eventOverBudget)}
+	case shield.Failed:
+		return []audit.Event{cfg.errorEvent(a.id, evaluatorTier, e.Err)}
+	}
+	return nil
 }
 
 // Down is the entry for a tier's model that is configured, and cannot be used.
 func Down(tier int, problem string) audit.Event {
 	return audit.Event{Type: eventError, Data: errorData{Tier: tier, Error: problem}}
+}
+
+// describe gives an intent as the audit log may have it.
+func (p *Pipeline) describe(id string, in shield.Intent) (data proposedData, err error) {
+	cfg := p.config.Load()
+	field := func(text string) string { return cfg.scrub(text, maxField) }
+	digest := func(text string) *contents {
+		if text == "" {
+			return nil
+		}
+		sum, failure := p.digest(text)
+		err = errors.Join(err, failure)
+		return &contents{len(text), sum}
+	}
+	data = proposedData{id, shield.Intent{
+		Type: shield.Type(cfg.scrub(string(in.Type), maxType)), Dir: field(in.Dir), Command: cfg.scrub(in.Command, maxCommand),
+		Path: field(in.Path), Source: field(in.Source), Destination: field(in.Destination),
+		Method: field(in.Method), URL: field(in.URL), To: field(in.To), Subject: field(in.Subject),
+	}, digest(in.Content), digest(in.Body)}
+	if err != nil {
+		return data, session.Unrecorded(err)
+	}
+	return data, nil
+}
+
+// summary stands for an intent where a snapshot has its command.
+func summary(in shield.Intent) string {
+	if in.Type == shield.ExecuteCommand {
+		return in.Command
+	}
+	text := string(in.Type)
+	for _, field := range []string{in.Path, in.Source, in.Destination} {
+		if field != "" {
+			text += " " + field
+		}
+	}
+	return text
 }

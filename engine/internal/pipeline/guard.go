@@ -1,103 +1,114 @@
 package pipeline
 
 import (
-	"path"
+	"fmt"
 	"slices"
+	"sync/atomic"
+
+	"golang.org/x/sys/unix"
+	"google.golang.org/grpc/codes"
 
 	"parallax/cow"
+	"parallax/engine/internal/guarded"
+	"parallax/engine/internal/session"
 	"parallax/fusefs"
+	"parallax/ipc"
 	"parallax/shield"
 )
 
-// Active implements fusefs.Guard.
-func (p *Pipeline) Active() bool { return p.Guarding() || p.loose.Load() > 0 }
+// A Guard judges the system calls on the mount. It implements fusefs.Guard.
+type Guard struct {
+	sessions  *session.Registry
+	actions   *actions
+	config    *atomic.Pointer[Config]
+	anyTagged func() bool
+	readFile  func(name string) ([]byte, error)
+	refusals  refusalLog
+}
 
-// Guarding reports whether the policy protects any path of the workspace.
-func (p *Pipeline) Guarding() bool { return p.guarded.Load() }
+// Active implements fusefs.Guard.
+func (g *Guard) Active() bool { return g.config.Load().protectsPaths || g.sessions.AnyUnconfined() }
 
 // Permits implements fusefs.Guard. Nobody is asked about a system call, as every other
 // change would wait behind it: what needs approval must have had it as an intent.
-func (p *Pipeline) Permits(cause *cow.Cause, c fusefs.Change) bool {
-	j := p.judges.Load()
-	if v := p.judgeSession(j, cause, c); v.Decision != shield.Allow {
-		p.refuse(cause, c, v)
-		return false
-	}
-	var v shield.Verdict
-	switch guard := j.Shield.Guard(); c.Op {
-	case fusefs.OpRemove:
-		v = guard.Remove(c.Path)
-	case fusefs.OpMove:
-		v = guard.Move(c.Path, c.To)
-	default:
-		v = guard.Write(c.Path)
-	}
+func (g *Guard) Permits(cause *cow.Cause, c fusefs.Change) bool {
+	cfg, s := g.config.Load(), g.sessions.Find(cause.Session)
 	passes := func(v shield.Verdict) bool {
-		admits := func(g *grant) bool { return g.admits(j, c, v.Rule) }
-		if v.Decision == shield.Allow || v.Decision == shield.Escalate && slices.ContainsFunc(p.grants(cause), admits) {
+		admits := func(approved *grant) bool { return approved.admits(cfg, c, v.Rule) }
+		if v.Decision == shield.Allow || v.Decision == shield.Escalate && slices.ContainsFunc(g.grants(cause), admits) {
 			return true
 		}
-		p.refuse(cause, c, v)
+		g.refuse(s, cause, c, v)
 		return false
 	}
-	return passes(v) && (!p.confined(cause) || passes(p.judgeConfined(j, cause, c)))
+	return passes(g.sessionRules(cfg, s, cause, c)) && passes(cfg.changeVerdict(c)) && (!g.confined(cause) || passes(g.confinedRules(cfg, s, c)))
+}
+
+func (cfg *Config) changeVerdict(c fusefs.Change) shield.Verdict {
+	switch policy := cfg.Shield.Guard(); c.Op {
+	case fusefs.OpRemove:
+		return policy.Remove(c.Path)
+	case fusefs.OpMove:
+		return policy.Move(c.Path, c.To)
+	default:
+		return policy.Write(c.Path)
+	}
 }
 
 // grants returns those of a cause's session. The pages of a mapping come with no
 // session, so for them it returns all.
-func (p *Pipeline) grants(cause *cow.Cause) (grants []*grant) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	for name, s := range p.sessions {
-		for _, a := range s.running {
-			if a.grant != nil && (name == cause.Session || cause.Key == "") {
-				grants = append(grants, a.grant)
+func (g *Guard) grants(cause *cow.Cause) []*grant {
+	return g.actions.grants(func(s *session.Session) bool { return s.Name == cause.Session || cause.Key == "" })
+}
+
+func (g *Guard) refuse(s *session.Session, cause *cow.Cause, c fusefs.Change, v shield.Verdict) {
+	if s != nil {
+		s.CountRule(session.RefusedChange, v.Rule)
+	}
+	if !offRecord(s, cause) {
+		g.refusals.add(cause, c, v)
+	}
+}
+
+// FlushRefusals records the refusals that are still being counted.
+func (g *Guard) FlushRefusals() { g.refusals.flush() }
+
+// CheckUndo judges a session's undo, which would otherwise be a way to change protected paths.
+// A directory that comes may be one that goes, moved.
+func (g *Guard) CheckUndo(s *session.Session, changes []cow.Change) error {
+	const maxQuestions = 1 << 18
+	var asked []fusefs.Change
+	var leaving []string
+	for _, c := range changes {
+		// Its files may have been edited while they were elsewhere, and are not listed.
+		if c.IsDir && c.Effect == cow.Restored && guarded.Folder(c.Path) {
+			return errProtected(c.Path)
+		} else if c.IsDir && c.Effect == cow.Removed {
+			leaving = append(leaving, c.Path)
+		}
+	}
+	for _, c := range changes {
+		op := map[cow.Effect]fusefs.Op{cow.Restored: fusefs.OpCreate, cow.Removed: fusefs.OpRemove, cow.Modified: fusefs.OpWrite}[c.Effect]
+		change := fusefs.Change{Op: op, Path: c.Path, Type: map[bool]uint32{false: unix.S_IFREG, true: unix.S_IFDIR}[c.IsDir]}
+		asked = append(asked, change)
+		if c.IsDir && c.Effect == cow.Restored {
+			for _, from := range leaving {
+				asked = append(asked, fusefs.Change{Op: fusefs.OpMove, Path: from, To: c.Path, Type: unix.S_IFDIR})
 			}
 		}
-	}
-	return grants
-}
-
-// A grant is a running intent that the person approved. Only the holder of the door uses it.
-type grant struct {
-	intent shield.Intent
-	rule   string
-	reach  func(path string) bool
-	paths  map[string]bool // whether it reaches them
-}
-
-func (g *grant) admits(j *Judges, c fusefs.Change, rule string) bool {
-	switch c.Op {
-	case fusefs.OpCreate:
-		// Programs save through a temporary file beside the real one.
-		if rule == g.rule && g.reaches(j, path.Dir(c.Path)) {
-			g.paths[c.Path] = true
+		if len(asked) > maxQuestions {
+			return &ipc.Error{Code: codes.PermissionDenied, Message: "the undo is too large to check against protected paths", Hint: "ask the user to undo it"}
 		}
-		return g.reaches(j, c.Path)
-	case fusefs.OpMove:
-		from, to, guard := g.covers(j, c.Path), g.covers(j, c.To), j.Shield.Guard()
-		return from && (to || guard.Write(c.To).Decision == shield.Allow) ||
-			to && guard.Remove(c.Path).Decision == shield.Allow && guard.Read(c.Path).Decision == shield.Allow
 	}
-	return g.reaches(j, c.Path)
+	cause := &cow.Cause{Key: "undo " + s.Name, Session: s.Name, Command: "parallax undo", Confined: true}
+	for _, c := range asked {
+		if !g.Permits(cause, c) {
+			return errProtected(c.Path)
+		}
+	}
+	return nil
 }
 
-// covers is reaches, but a directory counts only if the intent would change any file in it.
-func (g *grant) covers(j *Judges, name string) bool {
-	if !g.reaches(j, name) {
-		return false
-	}
-	entries, _ := j.Options.Files.ReadDir(path.Join(j.Options.Root, name))
-	return len(entries) == 0 || g.reaches(j, name+"/any-file-at-all")
-}
-
-// reaches reports whether the intent changes a path or anything beneath it.
-func (g *grant) reaches(j *Judges, name string) bool {
-	if g.reach == nil {
-		g.reach = j.Shield.Guard().Reach(g.intent)
-	}
-	if _, known := g.paths[name]; !known {
-		g.paths[name] = g.reach(name)
-	}
-	return g.paths[name]
+func errProtected(path string) error {
+	return &ipc.Error{Code: codes.PermissionDenied, Message: fmt.Sprintf("the undo would change %q, which is protected", path), Hint: "ask the user to undo it"}
 }

@@ -12,6 +12,7 @@ import (
 
 	"parallax/audit"
 	"parallax/cow"
+	"parallax/engine/internal/session"
 	"parallax/fusefs"
 	"parallax/shield"
 )
@@ -20,6 +21,7 @@ import (
 type bench struct {
 	*Pipeline
 	t *testing.T
+	s *session.Session
 
 	mu       sync.Mutex
 	events   []audit.Event
@@ -65,17 +67,17 @@ func onBench(t *testing.T, test func(*bench)) {
 	root := t.TempDir()
 	synctest.Test(t, func(t *testing.T) {
 		b := &bench{t: t, open: map[string]bool{}}
-		b.Pipeline = New(Options{Log: b, History: benchHistory{b}})
+		b.Pipeline = New(Options{Log: b, History: benchHistory{b}, Digest: digest, AnyTagged: func() bool { return false }})
 		policy, err := shield.ParsePolicy([]byte("version: 1\nask: {command: pwd}\ndeny: {path: kept}"))
 		b.check(err)
 		s, err := shield.New(shield.Options{Root: root, Policy: policy})
 		b.check(err)
-		b.SetJudges(&Judges{Shield: s, Patience: 5 * time.Minute})
-		b.session("s")
+		b.SetConfig(&Config{Options: shield.Options{Root: root}, Shield: s, ApprovalTimeout: 5 * time.Minute})
+		b.s = b.openSession("s", session.Options{})
 		test(b)
 		b.check(b.Close())
-		if len(b.open) > 0 || b.running.Load() != 0 {
-			t.Errorf("closing left %v open, and %d running", b.open, b.running.Load())
+		if len(b.open) > 0 || b.actions.count.Load() != 0 {
+			t.Errorf("closing left %v open, and %d running", b.open, b.actions.count.Load())
 		}
 	})
 }
@@ -92,13 +94,21 @@ func (b *bench) check(err error) {
 	}
 }
 
-func (b *bench) session(name string) {
-	_, _, err := b.OpenSession(name)
+func digest(string) (string, error) { return "digest", nil }
+
+func (b *bench) openSession(name string, options session.Options) *session.Session {
+	s, err := b.Sessions.Open(name, options)
 	b.check(err)
+	return s
 }
 
-func (b *bench) propose(session string, in shield.Intent) Ruling {
-	r, err := b.Propose(b.t.Context(), session, in, func(Ruling) {})
+func (b *bench) report(id string) error {
+	_, err := b.Report(b.s, id, "", "")
+	return err
+}
+
+func (b *bench) propose(s *session.Session, in shield.Intent) Ruling {
+	r, err := b.Propose(b.t.Context(), s, in, false, func(Ruling) {})
 	if err != nil {
 		b.t.Error(err)
 	}
@@ -106,8 +116,8 @@ func (b *bench) propose(session string, in shield.Intent) Ruling {
 }
 
 func (b *bench) run(in shield.Intent) string {
-	id := b.propose("s", in).Action
-	_, err := b.Begin(b.t.Context(), "s", id, in)
+	id := b.propose(b.s, in).Action
+	_, err := b.Begin(b.t.Context(), b.s, id, "", in)
 	b.check(err)
 	return id
 }
@@ -128,23 +138,23 @@ func (b *bench) has(count int, kind string) {
 
 func TestVerdictsAndActionsRunOut(t *testing.T) {
 	onBench(t, func(b *bench) {
-		early, late := b.propose("s", allowed), b.propose("s", allowed)
+		early, late := b.propose(b.s, allowed), b.propose(b.s, allowed)
 		time.Sleep(verdictLifetime - time.Second)
 		synctest.Wait()
 		if b.unsigned != 0 {
 			b.t.Errorf("%d entries have no checkpoint", b.unsigned)
 		}
-		_, err := b.Begin(b.t.Context(), "s", early.Action, allowed)
+		_, err := b.Begin(b.t.Context(), b.s, early.Action, "", allowed)
 		b.check(err)
 		time.Sleep(2 * time.Second)
-		if _, err := b.Begin(b.t.Context(), "s", late.Action, allowed); err == nil {
+		if _, err := b.Begin(b.t.Context(), b.s, late.Action, "", allowed); err == nil {
 			b.t.Error("an expired verdict was redeemed")
 		}
 		b.has(1, eventExpired)
 		b.has(0, eventFailed)
 		time.Sleep(actionLifetime)
 		b.has(1, eventFailed)
-		if len(b.open) > 0 || b.Report("s", early.Action, "") == nil {
+		if len(b.open) > 0 || b.report(early.Action) == nil {
 			b.t.Error("an action outlived its hour")
 		}
 	})
@@ -157,24 +167,23 @@ func TestLimits(t *testing.T) {
 			b.run(allowed)
 		}
 		b.has(1, eventFailed)
-		if b.Report("s", oldest, "") == nil {
+		if b.report(oldest) == nil {
 			b.t.Error("the oldest action still runs")
 		}
 
 		for range maxUnredeemedEach + 1 {
-			b.propose("s", allowed)
+			b.propose(b.s, allowed)
 		}
 		b.has(1, eventBlocked)
 
-		for i := range maxSessions - 1 {
-			b.session(fmt.Sprint(i))
-			go b.propose(fmt.Sprint(i), asked)
+		for i := range session.MaxOpen - 1 {
+			go b.propose(b.openSession(fmt.Sprint(i), session.Options{}), asked)
 		}
-		if _, _, err := b.OpenSession(""); err == nil {
+		if _, err := b.Sessions.Open("", session.Options{}); err == nil {
 			b.t.Error("one session too many was opened")
 		}
 		b.has(maxWaiting, eventEscalated)
-		b.has(maxSessions-maxWaiting, eventLimited)
+		b.has(session.MaxOpen-maxWaiting, eventLimited)
 		time.Sleep(5 * time.Minute)
 		b.has(maxWaiting, eventTimedOut)
 	})
@@ -183,7 +192,7 @@ func TestLimits(t *testing.T) {
 func TestNoActionWithoutItsSnapshot(t *testing.T) {
 	onBench(t, func(b *bench) {
 		b.full = errors.New("no room")
-		if _, err := b.Begin(b.t.Context(), "s", b.propose("s", allowed).Action, allowed); !errors.Is(err, b.full) {
+		if _, err := b.Begin(b.t.Context(), b.s, b.propose(b.s, allowed).Action, "", allowed); !errors.Is(err, b.full) {
 			b.t.Errorf("beginning gave %v", err)
 		}
 		b.has(0, eventBegan)
@@ -206,8 +215,8 @@ func TestCommandStaysWithItsAction(t *testing.T) {
 		goesTo("s", "build", first)
 		goesTo("s", "test", second)
 		goesTo("other", "build", "build")
-		b.check(b.Report("s", first, ""))
-		b.check(b.Report("s", second, ""))
+		b.check(b.report(first))
+		b.check(b.report(second))
 		goesTo("s", "build", "build")
 	})
 }
@@ -215,7 +224,7 @@ func TestCommandStaysWithItsAction(t *testing.T) {
 func TestFloodOfRefusalsMakesFewEntries(t *testing.T) {
 	onBench(t, func(b *bench) {
 		refuse := func(session string) {
-			if b.Permits(&cow.Cause{Session: session}, fusefs.Change{Op: fusefs.OpWrite, Path: "kept"}) {
+			if b.Guard.Permits(&cow.Cause{Session: session}, fusefs.Change{Op: fusefs.OpWrite, Path: "kept"}) {
 				b.t.Fatal("the change is permitted")
 			}
 		}

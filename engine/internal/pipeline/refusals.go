@@ -3,37 +3,48 @@ package pipeline
 import (
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"parallax/audit"
 	"parallax/cow"
+	"parallax/engine/internal/fit"
+	"parallax/engine/internal/session"
+	"parallax/engine/internal/timers"
 	"parallax/fusefs"
 	"parallax/shield"
 )
 
 const (
 	maxGroups     = 16
-	maxListed     = 20
 	longestWindow = time.Minute
 )
 
-// refusals are counted in the door, and recorded outside it. The first after a quiet
-// time goes into the log at once. While more come, the wait doubles up to a minute.
-type refusals struct {
+type refusalData struct {
+	session    string
+	Rule       string          `json:"rule,omitempty"`
+	Decision   shield.Decision `json:"decision,omitempty"`
+	Count      int             `json:"count"`
+	Operations []string        `json:"operations"`
+	Paths      []string        `json:"paths"`
+	Command    string          `json:"command,omitempty"`
+}
+
+// A refusalLog counts refused system calls under the store's write lock, and records them outside it.
+// The first after a quiet time goes into the log at once. While more come, the wait doubles up to a minute.
+type refusalLog struct {
+	log     *session.Recorder
+	config  *atomic.Pointer[Config]
+	timers  timers.Group
 	writing sync.Mutex // held from taking the groups until they are in the log
 
 	mu      sync.Mutex
 	groups  []*refusalData
-	timer   timer // set until a window has passed without any
+	timer   timers.Timer // set until a window has passed without any
 	stopped bool
 }
 
-func (p *Pipeline) refuse(cause *cow.Cause, c fusefs.Change, v shield.Verdict) {
-	if p.offRecord(cause) {
-		complain(p.record(audit.Event{Type: eventRefused, Session: cause.Session, Data: offRecord{&refusalData{Rule: v.Rule, Count: 1}}}))
-		return
-	}
-	r := &p.refusals
+func (r *refusalLog) add(cause *cow.Cause, c fusefs.Change, v shield.Verdict) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	i := slices.IndexFunc(r.groups, func(g *refusalData) bool { return g.session == cause.Session && g.Rule == v.Rule })
@@ -48,39 +59,37 @@ func (p *Pipeline) refuse(cause *cow.Cause, c fusefs.Change, v shield.Verdict) {
 	g := r.groups[i]
 	g.Count++
 	g.Operations = include(g.Operations, string(c.Op))
-	g.Paths = include(include(g.Paths, clip(c.Path, maxNote)), clip(c.To, maxNote))
-	if r.timer.Timer == nil {
-		p.flushAfter(0)
+	g.Paths = include(include(g.Paths, fit.Clip(c.Path, maxNote)), fit.Clip(c.To, maxNote))
+	if !r.timer.IsSet() {
+		r.flushAfter(0)
 	}
 }
 
 func include(list []string, item string) []string {
-	if item == "" || len(list) == maxListed || slices.Contains(list, item) {
+	if item == "" || len(list) == fit.MaxListed || slices.Contains(list, item) {
 		return list
 	}
 	return append(list, item)
 }
 
-// flushAfter needs the lock of the refusals.
-func (p *Pipeline) flushAfter(window time.Duration) {
-	r := &p.refusals
+// flushAfter needs the lock.
+func (r *refusalLog) flushAfter(window time.Duration) {
 	if r.stopped {
 		return
 	}
-	r.timer = p.after(window, func() {
-		some := p.Flush()
+	r.timer = r.timers.After(window, func() {
+		some := r.flush()
 		r.mu.Lock()
 		defer r.mu.Unlock()
-		r.timer = (timer{})
+		r.timer = timers.Timer{}
 		if some || len(r.groups) > 0 {
-			p.flushAfter(min(max(2*window, time.Second), longestWindow))
+			r.flushAfter(min(max(2*window, time.Second), longestWindow))
 		}
 	})
 }
 
-// Flush records the refusals that have been counted, and reports whether there were any.
-func (p *Pipeline) Flush() bool {
-	r := &p.refusals
+// flush records the refusals that have been counted, and reports whether there were any.
+func (r *refusalLog) flush() bool {
 	r.writing.Lock()
 	defer r.writing.Unlock()
 	r.mu.Lock()
@@ -89,16 +98,18 @@ func (p *Pipeline) Flush() bool {
 	r.mu.Unlock()
 	var events []audit.Event
 	for _, g := range groups {
-		g.Command = p.scrub(g.Command, maxSummary)
+		g.Command = r.config.Load().scrub(g.Command, maxSummary)
 		events = append(events, audit.Event{Type: eventRefused, Session: g.session, Data: g})
 	}
-	complain(p.record(events...))
+	logFailure(r.log.Record(events...))
 	return len(groups) > 0
 }
 
-func (r *refusals) stop() {
+func (r *refusalLog) close() {
+	r.flush()
 	r.mu.Lock()
-	defer r.mu.Unlock()
 	r.stopped = true
-	r.timer.cancel()
+	r.timer.Cancel()
+	r.mu.Unlock()
+	r.timers.Wait()
 }

@@ -1,0 +1,92 @@
+// Package apierror gives errors the code and the hint with which they reach a client.
+package apierror
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"golang.org/x/sys/unix"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	"parallax/cow"
+	"parallax/fusefs"
+	"parallax/ipc"
+)
+
+// FreeSomeSpace is the hint for a full disk.
+const FreeSomeSpace = `free some space outside the workspace, or with "parallax gc --force --max-size SIZE"`
+
+// ErrStopping is the answer to a call that comes while the workspace is being closed.
+var ErrStopping = &ipc.Error{Code: codes.Unavailable, Message: "the workspace is being unmounted", Hint: "try again in a moment"}
+
+// ErrOvertaken is the answer of an engine in a command's own process, if a daemon took the store first.
+var ErrOvertaken = &ipc.Error{Code: codes.AlreadyExists, Message: "the workspace has just been mounted", Hint: "try again"}
+
+// New returns an error with a code, and with a hint that names the next step.
+func New(code codes.Code, hint, format string, args ...any) error {
+	return &ipc.Error{Code: code, Message: fmt.Sprintf(format, args...), Hint: hint}
+}
+
+// Failure is New for a call that cannot succeed until the user changes something.
+func Failure(hint, format string, args ...any) error {
+	return New(codes.FailedPrecondition, hint, format, args...)
+}
+
+// advice has the code and the next step for each error of the packages below.
+var advice = []struct {
+	err  error
+	code codes.Code
+	hint string
+}{
+	{cow.ErrUnknownSnapshot, codes.NotFound, `"parallax log" lists the ids`},
+	{cow.ErrPruned, codes.NotFound, `"parallax log" lists what is kept, and "parallax config show" the limits`},
+	{cow.ErrIndex, codes.DataLoss, `"parallax check" rebuilds it; no history is lost`},
+	{cow.ErrConflict, codes.Aborted, "--force overrides it, and can be undone"},
+	{cow.ErrNothingToUndo, codes.NotFound, `"parallax log" lists the snapshots; "parallax undo ID" also takes back an undo or a rollback`},
+	{cow.ErrUnknownSession, codes.NotFound, `"parallax log" shows the session of each snapshot`},
+	{cow.ErrMark, codes.FailedPrecondition, `"parallax rollback" returns to a mark`},
+	{cow.ErrNotCaptured, codes.FailedPrecondition, `"parallax status" names the processes that are beneath the mount`},
+	{cow.ErrAbsent, codes.NotFound, `"parallax log PATH" lists the snapshots that changed it; each id stands for the moment before`},
+	{cow.ErrUnvouched, codes.FailedPrecondition, `history cannot vouch for it; "parallax log PATH" lists the snapshots that changed it`},
+	{cow.ErrNotAFile, codes.FailedPrecondition, "name a file"},
+	{cow.ErrNeverSeen, codes.NotFound, "check the spelling"},
+	{cow.ErrNothingSaved, codes.NotFound, `"parallax status --usage" lists the paths that take room`},
+	{cow.ErrNoSuchPath, codes.NotFound, `check the spelling; "parallax rollback ID --dry-run" lists what differs`},
+	{cow.ErrInTheWay, codes.Aborted, "roll back that path too"},
+	{cow.ErrBadPath, codes.InvalidArgument, "name a file or a directory of the project"},
+	{cow.ErrDamagedJournal, codes.DataLoss, "--force restores what the rest of the journal shows, and can be taken back"},
+	{cow.ErrLocked, codes.FailedPrecondition, "wait for it to finish; it may also be a mount that is only visible in another mount namespace"},
+	{cow.ErrNoStore, codes.FailedPrecondition, `"parallax mount" makes one`},
+	{cow.ErrForeign, codes.FailedPrecondition, "it has been left as it is; move it away to start a new store"},
+	{cow.ErrNewer, codes.FailedPrecondition, "it has been left as it is; upgrade parallax"},
+	{fusefs.ErrNoDevice, codes.FailedPrecondition, `run "sudo modprobe fuse"; a container needs "--device /dev/fuse --cap-add SYS_ADMIN"`},
+	{fusefs.ErrDeviceDenied, codes.FailedPrecondition, `run "sudo chmod 666 /dev/fuse", which is how most systems have it`},
+	{fusefs.ErrCovered, codes.FailedPrecondition, "unmount that one first"},
+	{fusefs.ErrNoHelper, codes.FailedPrecondition, `install the package fuse3, as with "sudo apt install fuse3"`},
+	{fusefs.ErrOthersRefused, codes.FailedPrecondition, `add the line "user_allow_other" to /etc/fuse.conf`},
+	{fusefs.ErrRefused, codes.FailedPrecondition, `you must be able to write to the directory; AppArmor may allow mounts only under your home, /mnt, /media and /tmp; a container needs "--cap-add SYS_ADMIN"`},
+	{unix.ENOSPC, codes.ResourceExhausted, FreeSomeSpace},
+	{unix.EDQUOT, codes.ResourceExhausted, FreeSomeSpace},
+	{context.Canceled, codes.Canceled, ""},
+}
+
+// Explain is the one place where errors get their codes and hints.
+func Explain(err error) error {
+	if _, explained := status.FromError(err); explained {
+		return err
+	}
+	if _, busy := errors.AsType[*cow.BusyError](err); busy {
+		return &ipc.Error{Code: codes.Aborted, Message: "nothing was changed: " + err.Error(), Hint: "stop that process first, or use --force"}
+	}
+	if errors.As(err, new(*cow.GoneError)) {
+		return &ipc.Error{Code: codes.DataLoss, Message: err.Error(), Hint: `the user can go on with "parallax unmount" and "parallax mount"`}
+	}
+	for _, a := range advice {
+		if errors.Is(err, a.err) {
+			return &ipc.Error{Code: a.code, Message: err.Error(), Hint: a.hint}
+		}
+	}
+	return &ipc.Error{Code: codes.Unknown, Message: err.Error()}
+}

@@ -1,0 +1,52 @@
+package pipeline
+
+import (
+	"path"
+
+	"parallax/fusefs"
+	"parallax/shield"
+)
+
+// A grant is a running intent that the person approved. Its caches are used only under the store's write lock.
+type grant struct {
+	intent shield.Intent
+	rule   string
+	reach  func(path string) bool
+	paths  map[string]bool // whether it reaches them
+}
+
+func (g *grant) admits(cfg *Config, c fusefs.Change, rule string) bool {
+	switch c.Op {
+	case fusefs.OpCreate:
+		// Programs save through a temporary file beside the real one.
+		if rule == g.rule && g.reaches(cfg, path.Dir(c.Path)) {
+			g.paths[c.Path] = true
+		}
+		return g.reaches(cfg, c.Path)
+	case fusefs.OpMove:
+		from, to, guard := g.covers(cfg, c.Path), g.covers(cfg, c.To), cfg.Shield.Guard()
+		return from && (to || guard.Write(c.To).Decision == shield.Allow) ||
+			to && guard.Remove(c.Path).Decision == shield.Allow && guard.Read(c.Path).Decision == shield.Allow
+	}
+	return g.reaches(cfg, c.Path)
+}
+
+// covers is reaches, but a directory counts only if the intent would change any file in it.
+func (g *grant) covers(cfg *Config, name string) bool {
+	if !g.reaches(cfg, name) {
+		return false
+	}
+	entries, _ := cfg.Options.Files.ReadDir(path.Join(cfg.Options.Root, name))
+	return len(entries) == 0 || g.reaches(cfg, name+"/any-file-at-all")
+}
+
+// reaches reports whether the intent changes a path or anything beneath it.
+func (g *grant) reaches(cfg *Config, name string) bool {
+	if g.reach == nil {
+		g.reach = cfg.Shield.Guard().Reach(g.intent)
+	}
+	if _, known := g.paths[name]; !known {
+		g.paths[name] = g.reach(name)
+	}
+	return g.paths[name]
+}

@@ -1,0 +1,81 @@
+package rpc
+
+import (
+	"context"
+
+	"google.golang.org/grpc"
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	"parallax/engine/internal/fit"
+	"parallax/engine/internal/pipeline"
+	"parallax/engine/internal/session"
+	"parallax/ipc"
+)
+
+func (s *shieldService) Approvals(request *ipc.ApprovalsRequest, stream grpc.ServerStreamingServer[ipc.Approval]) error {
+	return s.sendApprovals(stream.Context(), nil, request.Follow, stream.Send)
+}
+
+// sendApprovals sends the requests of one session, or with nil of all.
+func (b *backend) sendApprovals(ctx context.Context, of *session.Session, follow bool, send func(*ipc.Approval) error) error {
+	for sent := map[string]bool{}; ; {
+		var requests []pipeline.Request
+		var changed <-chan struct{}
+		err := b.withDaemon(func(d *Daemon) error {
+			requests, changed = d.Pipeline.Approvals.Waiting()
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+		var news []*ipc.Approval
+		waiting := map[string]bool{}
+		for _, r := range requests {
+			if of != nil && r.Session != of.Name {
+				continue
+			}
+			waiting[r.Action] = true
+			if !sent[r.Action] {
+				news = append(news, approvalMessage(r))
+			}
+		}
+		for action := range sent {
+			if !waiting[action] {
+				news = append(news, &ipc.Approval{Verdict: &ipc.Verdict{Action: action}, Settled: true})
+			}
+		}
+		for _, message := range news {
+			if err := send(message); err != nil {
+				return err
+			}
+		}
+		sent = waiting
+		if !follow {
+			return nil
+		}
+		select {
+		case <-changed:
+		case <-b.workspace.Closing().Done():
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+func (s *shieldService) Answer(_ context.Context, request *ipc.AnswerRequest) (*ipc.AnswerReply, error) {
+	reply := &ipc.AnswerReply{}
+	return reply, s.withDaemon(func(d *Daemon) error {
+		answered, err := d.Pipeline.Approvals.Answer(request.Action, request.Approve, request.ForSession, request.Reason)
+		reply.Approval = approvalMessage(answered)
+		return err
+	})
+}
+
+func approvalMessage(r pipeline.Request) *ipc.Approval {
+	in := r.Intent
+	return &ipc.Approval{Verdict: verdictMessage(r.Ruling), Session: r.Session, Time: timestamppb.New(r.Since), Intent: &ipc.Intent{
+		Type: fit.Text(string(in.Type)), Cwd: []byte(in.Dir), Command: fit.Text(in.Command), Path: []byte(in.Path), Content: []byte(in.Content),
+		Source: []byte(in.Source), Destination: []byte(in.Destination),
+		Method: fit.Text(in.Method), Url: fit.Text(in.URL), To: fit.Text(in.To), Subject: fit.Text(in.Subject), Body: []byte(in.Body),
+	}}
+}

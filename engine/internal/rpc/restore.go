@@ -1,0 +1,194 @@
+package rpc
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"sync/atomic"
+	"time"
+
+	"google.golang.org/grpc"
+
+	"parallax/cow"
+	"parallax/engine/internal/actor"
+	"parallax/engine/internal/apierror"
+	"parallax/engine/internal/beneath"
+	"parallax/engine/internal/event"
+	"parallax/engine/internal/fit"
+	"parallax/engine/internal/proc"
+	"parallax/engine/internal/session"
+	"parallax/ipc"
+)
+
+// restoreService rolls back and undoes.
+type restoreService struct{ *backend }
+
+const progressPeriod = 250 * time.Millisecond
+
+type restoreStream = grpc.ServerStreamingServer[ipc.RollbackEvent]
+
+func (s *restoreService) Rollback(request *ipc.RollbackRequest, stream restoreStream) error {
+	rollback := cow.Rollback{Target: request.Target, Since: timeOf(request.Since), Paths: strs(request.Paths)}
+	words := append([]string{"rollback", strconv.FormatUint(request.Target, 10)}, fit.List(rollback.Paths)...)
+	return s.restore(stream, mannerOf(request.DryRun, request.Force, words), func(store *cow.Store, manner cow.Manner) (cow.Outcome, error) {
+		rollback.Manner = manner
+		return store.Rollback(rollback)
+	}, func(outcome cow.Outcome, failure error) error {
+		if rollback.Target == cow.Now {
+			return nil
+		}
+		return s.workspace.Log.Record(event.Rollback(rollback, outcome, failure))
+	})
+}
+
+func (s *restoreService) Undo(request *ipc.UndoRequest, stream restoreStream) error {
+	undo, words := cow.Undo{Target: request.Target, Session: request.Session}, []string{"undo"}
+	caller, err := s.caller(stream.Context())
+	if err == nil && caller != nil {
+		err = s.confineUndo(stream.Context(), caller, request, &undo)
+	}
+	if err != nil {
+		return err
+	}
+	switch {
+	case undo.Target != 0:
+		undo.Session, words = "", append(words, strconv.FormatUint(undo.Target, 10))
+	case undo.Session != "":
+		words = append(words, "--session", undo.Session)
+	case s.daemon != nil:
+		undo.Presence = s.daemon.Actors.Presences()
+	default:
+		undo.Presence = actor.New().Presences()
+	}
+	return s.restore(stream, mannerOf(request.DryRun, request.Force, words), func(store *cow.Store, manner cow.Manner) (cow.Outcome, error) {
+		undo.Manner = manner
+		if caller != nil {
+			undo.Cause.Session = caller.Name
+		}
+		return store.Undo(undo)
+	}, func(outcome cow.Outcome, failure error) error {
+		return s.workspace.Log.Record(event.Undo(undo, outcome, failure))
+	})
+}
+
+// confineUndo keeps an undo to the commands of the session that asks for it.
+func (s *restoreService) confineUndo(ctx context.Context, caller *session.Session, request *ipc.UndoRequest, undo *cow.Undo) error {
+	own := request.Session == caller.Name
+	if request.Target != 0 {
+		err := s.workspace.UseHistory(func(store *cow.Store) error {
+			target, err := store.Snapshot(request.Target)
+			own = target.Session == caller.Name && target.Kind == cow.KindCommand
+			return err
+		})
+		if err != nil {
+			return err
+		}
+	}
+	if request.Force {
+		return s.deny(ctx, caller, "only the owner may force an undo")
+	} else if !own {
+		return s.deny(ctx, caller, "session "+caller.Name+" may undo only its own commands")
+	}
+	undo.Vet = func(changes []cow.Change) error { return s.daemon.Pipeline.Guard.CheckUndo(caller, changes) }
+	return nil
+}
+
+func mannerOf(dryRun, force bool, words []string) cow.Manner {
+	return cow.Manner{DryRun: dryRun, Force: force, Cause: cow.Cause{Command: "parallax " + proc.Quote(words...)}}
+}
+
+// restore goes in this order: flush, gate writers, restore, open the gate, and only
+// then drop the kernel's caches, which waits for those writers.
+func (s *restoreService) restore(stream restoreStream, manner cow.Manner,
+	work func(*cow.Store, cow.Manner) (cow.Outcome, error), record func(cow.Outcome, error) error,
+) error {
+	var done, total atomic.Int64
+	manner.Progress = func(d, t int) {
+		done.Store(int64(d))
+		total.Store(int64(t))
+	}
+	// The work has a goroutine of its own, so that a slow caller cannot hold it up.
+	var outcome cow.Outcome
+	finished := make(chan error, 1)
+	go func() {
+		finished <- s.workspace.UseHistory(func(store *cow.Store) error {
+			return s.mount().Flushed(func() (err error) {
+				manner.Busy, manner.Running = s.filesInUse(store)
+				outcome, err = work(store, manner)
+				if manner.DryRun || err != nil && outcome.ID == 0 {
+					return err
+				}
+				err = errors.Join(err, s.mount().Refresh(outcome.Stale))
+				return errors.Join(err, record(outcome, err))
+			})
+		})
+	}()
+	for tick := time.Tick(progressPeriod); ; {
+		select {
+		case <-tick:
+			_ = stream.Send(&ipc.RollbackEvent{Event: &ipc.RollbackEvent_Progress{Progress: &ipc.Progress{Done: done.Load(), Total: total.Load()}}})
+		case err := <-finished:
+			if err != nil && !errors.Is(err, cow.ErrConflict) {
+				return err
+			}
+			if err := stream.Send(&ipc.RollbackEvent{Event: &ipc.RollbackEvent_Outcome{Outcome: outcomeMessage(outcome)}}); err != nil {
+				return err
+			}
+			return conflictError(err, outcome.Conflicts)
+		}
+	}
+}
+
+// filesInUse says which files processes rely on, through the mount or beneath it.
+func (s *restoreService) filesInUse(store *cow.Store) (busy map[uint64]string, running map[uint64]bool) {
+	backing, _ := store.Root().Identity()
+	return beneath.InUse(s.mount().Device(), backing)
+}
+
+func conflictError(err error, conflicts []cow.Conflict) error {
+	if err == nil {
+		return nil
+	}
+	refusal := ipc.AsError(apierror.Explain(fmt.Errorf("nothing was changed: %w", err)))
+	if i := slices.IndexFunc(conflicts, func(c cow.Conflict) bool { return c.Snapshot != 0 }); i >= 0 {
+		refusal.Hint = fmt.Sprintf(`see "parallax diff %d", and undo that first; %s`, conflicts[i].Snapshot, refusal.Hint)
+	}
+	return refusal
+}
+
+var effectNames = map[cow.Effect]string{cow.Restored: "restored", cow.Removed: "removed", cow.Modified: "modified"}
+
+func outcomeMessage(o cow.Outcome) *ipc.Outcome {
+	message := &ipc.Outcome{
+		Id: o.ID, Restored: int64(o.Restored), Removed: int64(o.Removed), Modified: int64(o.Modified),
+		Problems: problemMessages(o.Problems), Notes: problemMessages(o.Notes),
+	}
+	for _, c := range o.Changes {
+		message.Changes = append(message.Changes, &ipc.Change{Path: []byte(c.Path), Effect: effectNames[c.Effect], Directory: c.IsDir, Entries: int64(c.Entries)})
+	}
+	for _, c := range o.Conflicts {
+		message.Conflicts = append(message.Conflicts, &ipc.Problem{Path: []byte(c.Path), Reason: fit.Text(c.Reason), Snapshot: c.Snapshot})
+	}
+	authors := map[string]*ipc.Work{}
+	for _, snapshot := range o.TakesBack {
+		work := authors[snapshot.Session]
+		if work == nil {
+			work = &ipc.Work{Session: fit.Text(snapshot.Session)}
+			authors[snapshot.Session], message.TakesBack = work, append(message.TakesBack, work)
+		}
+		work.Count++
+		if len(work.Latest) < fit.MaxListed {
+			work.Latest = append(work.Latest, snapshotMessage(snapshot))
+		}
+	}
+	return message
+}
+
+func problemMessages(problems []cow.Problem) (messages []*ipc.Problem) {
+	for _, p := range problems {
+		messages = append(messages, &ipc.Problem{Path: []byte(p.Path), Reason: fit.Text(p.Reason)})
+	}
+	return messages
+}

@@ -1,0 +1,69 @@
+package rpc
+
+import (
+	"context"
+
+	"google.golang.org/grpc"
+
+	"parallax/engine/internal/sandbox"
+	"parallax/ipc"
+)
+
+// sandboxService is the gRPC service Sandbox, which "parallax run" calls.
+type sandboxService struct {
+	ipc.UnsafeSandboxServer
+	*backend
+	serve sandbox.APIServer
+}
+
+// OpenSandbox lasts as long as the session, which therefore ends if its "parallax run" is killed.
+func (s *sandboxService) OpenSandbox(request *ipc.OpenSandboxRequest, stream grpc.ServerStreamingServer[ipc.SandboxSession]) error {
+	var box *sandbox.Sandbox
+	var reply *ipc.SandboxSession
+	err := s.withDaemon(func(d *Daemon) (err error) {
+		box, reply, err = d.Sandboxes.Open(request, s.serve)
+		return err
+	})
+	if box != nil {
+		defer box.Abandon()
+	}
+	if err != nil {
+		return err
+	}
+	if err := stream.Send(reply); err != nil {
+		return err
+	}
+	select {
+	case <-box.Session.Context().Done():
+	case <-s.workspace.Closing().Done():
+	case <-stream.Context().Done():
+	}
+	return nil
+}
+
+// withSandbox is withDaemon, for work on an open confined session.
+func (b *backend) withSandbox(name string, work func(*sandbox.Sandbox) error) error {
+	return b.withDaemon(func(d *Daemon) error {
+		box, err := d.Sandboxes.Get(name)
+		if err != nil {
+			return err
+		}
+		return work(box)
+	})
+}
+
+func (s *sandboxService) Attest(_ context.Context, request *ipc.AttestRequest) (*ipc.AttestReply, error) {
+	return &ipc.AttestReply{}, s.withSandbox(request.Session, func(box *sandbox.Sandbox) error { return box.Attest(request) })
+}
+
+func (s *sandboxService) Reach(_ context.Context, request *ipc.ReachRequest) (*ipc.ReachReply, error) {
+	return &ipc.ReachReply{}, s.withSandbox(request.Session, func(box *sandbox.Sandbox) error { return box.Reach(request) })
+}
+
+func (s *sandboxService) CloseSandbox(_ context.Context, request *ipc.CloseSandboxRequest) (summary *ipc.SandboxSummary, err error) {
+	err = s.withSandbox(request.Session, func(box *sandbox.Sandbox) (err error) {
+		summary, err = box.Close(request)
+		return err
+	})
+	return summary, err
+}

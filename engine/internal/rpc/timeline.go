@@ -1,0 +1,128 @@
+package rpc
+
+import (
+	"context"
+	"math"
+
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	"parallax/cow"
+	"parallax/engine/internal/event"
+	"parallax/engine/internal/fit"
+	"parallax/engine/internal/history"
+	"parallax/engine/internal/trail"
+	"parallax/ipc"
+)
+
+// Timeline merges two lists by time. A position counts in each of them apart, so that
+// paging misses nothing even if the clock has stepped back.
+func (s *auditService) Timeline(ctx context.Context, request *ipc.TimelineRequest) (*ipc.TimelineReply, error) {
+	position, err := s.startOf(request)
+	if err != nil {
+		return nil, err
+	}
+	limit := pageSize(request.Limit)
+	var snapshots []cow.Snapshot
+	query := history.Query{Limit: limit + 1, Session: request.Session, Path: string(request.Path), Before: position.Snapshot}
+	query.Skip = func(from uint64) (uint64, error) {
+		err := s.withIndex(func(log *trail.View) error {
+			from = log.SkipOthers(request.Session, from)
+			return nil
+		})
+		return from, err
+	}
+	err = history.Each(s.workspace, query, func(snapshot cow.Snapshot) error {
+		snapshots = append(snapshots, snapshot)
+		return nil
+	})
+	if err == nil && len(snapshots) == 0 {
+		err = history.CheckSession(ctx, s.workspace, request.Session)
+	}
+	if err != nil {
+		return nil, err
+	}
+	reply := &ipc.TimelineReply{}
+	return reply, s.withIndex(func(log *trail.View) error {
+		var loose []*trail.Action
+		for action := range log.Loose(int(position.Line), request.Session, request.Reads) {
+			if len(request.Path) > 0 || len(loose) > limit {
+				break
+			}
+			loose = append(loose, action)
+		}
+		// What comes later must not show up on later pages.
+		position.Line = min(position.Line, int64(log.Lines())+1)
+		if len(snapshots) > 0 {
+			position.Snapshot = snapshots[0].ID + 1
+		} else {
+			position.Snapshot = 1
+		}
+		for len(snapshots)+len(loose) > 0 {
+			if len(reply.Steps) == limit {
+				reply.Next = position
+				break
+			}
+			step, actions := &ipc.TimelineStep{}, fit.First(loose, 1)
+			if len(snapshots) == 0 || len(loose) > 0 && loose[0].Time.After(snapshots[0].Time) {
+				position.Line, loose = int64(loose[0].Line()), loose[1:]
+			} else {
+				snapshot := snapshots[0]
+				step.Snapshot, actions = snapshotMessage(snapshot), log.Behind(snapshot.ID, event.LabelOf(snapshot).Action)
+				position.Snapshot, snapshots = snapshot.ID, snapshots[1:]
+			}
+			if step.Actions, err = actionMessages(log, fit.List(actions)); err != nil {
+				return err
+			}
+			reply.Steps = append(reply.Steps, step)
+		}
+		return nil
+	})
+}
+
+func (s *auditService) startOf(request *ipc.TimelineRequest) (*ipc.TimelinePosition, error) {
+	if before := request.GetBefore(); before != nil {
+		return before, nil
+	} else if request.GetAt() == 0 {
+		return &ipc.TimelinePosition{Snapshot: cow.Now, Line: math.MaxInt}, nil
+	}
+	var at cow.Snapshot
+	err := s.workspace.UseHistory(func(store *cow.Store) (err error) {
+		at, err = store.Snapshot(request.GetAt())
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	position := &ipc.TimelinePosition{Snapshot: at.ID + 1}
+	return position, s.withIndex(func(log *trail.View) error {
+		position.Line = int64(log.LineAfter(at.Time))
+		return nil
+	})
+}
+
+func actionMessages(log *trail.View, actions []*trail.Action) (messages []*ipc.TimelineAction, _ error) {
+	for _, action := range actions {
+		story, err := log.Story(action)
+		if err != nil {
+			return nil, err
+		}
+		messages = append(messages, &ipc.TimelineAction{
+			Id: action.ID, Time: timestamppb.New(action.Time), Session: story.Session, Intent: story.Intent, State: story.State,
+			Tier: int32(story.Tier), Rule: story.Rule, Severity: story.Severity, Answer: story.Answer, Reason: story.Reason, Error: story.Error,
+			Turn: int64(action.Turn),
+		})
+	}
+	return messages, nil
+}
+
+func (s *auditService) Authors(context.Context, *ipc.AuthorsRequest) (*ipc.AuthorsReply, error) {
+	reply := &ipc.AuthorsReply{}
+	return reply, s.withIndex(func(log *trail.View) error {
+		for _, a := range log.Authors() {
+			reply.Authors = append(reply.Authors, &ipc.Author{
+				Session: a.Session, Last: timestamppb.New(a.Last), Snapshots: int64(a.Snapshots), Blocked: int64(a.Blocked),
+			})
+		}
+		return nil
+	})
+}

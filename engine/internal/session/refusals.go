@@ -1,0 +1,71 @@
+package session
+
+import (
+	"cmp"
+	"slices"
+	"sync"
+
+	"parallax/engine/internal/fit"
+	"parallax/engine/internal/proc"
+)
+
+// The kinds of refusal in a session's summary.
+const (
+	RefusedNetwork  = "network"
+	RefusedSocket   = "socket"
+	RefusedSignal   = "signal"
+	RefusedIntent   = "intent"
+	RefusedChange   = "change"
+	WarnedInjection = "injection"
+)
+
+// maxRefusals bounds what one session can make the daemon remember.
+const maxRefusals = 256
+
+// A Refusal stands for all those of one kind about the same thing.
+type Refusal struct {
+	Kind, What, Remedy string
+	Count              int64
+}
+
+// Refusals are counted for the summary that "parallax run" prints. They are safe for concurrent use.
+type Refusals struct {
+	mu   sync.Mutex
+	list []Refusal
+}
+
+// Add counts a refusal, and reports whether it is the first of its sort.
+func (r *Refusals) Add(kind, what, remedy string) (isNew bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	what = fit.Text(what)
+	same := func(other Refusal) bool { return other.Kind == kind && other.What == what }
+	if len(r.list) >= maxRefusals && !slices.ContainsFunc(r.list, same) {
+		what, remedy = "others", ""
+	}
+	if i := slices.IndexFunc(r.list, same); i >= 0 {
+		r.list[i].Count++
+		return false
+	}
+	r.list = append(r.list, Refusal{kind, what, fit.Text(remedy), 1})
+	return true
+}
+
+// All returns them in the order in which they first came.
+func (r *Refusals) All() []Refusal {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return slices.Clone(r.list)
+}
+
+// CountRule counts what a rule of Shield has refused or warned of. Only a confined session has a summary.
+func (s *Session) CountRule(kind, rule string) {
+	if !s.Confined {
+		return
+	}
+	remedy := ""
+	if !s.OffRecord {
+		remedy = "see parallax audit --session " + proc.Quote(s.Name)
+	}
+	s.Refusals.Add(kind, cmp.Or(rule, "(no rule)"), remedy)
+}

@@ -1,0 +1,42 @@
+package workspace
+
+import (
+	"parallax/cow"
+	"parallax/engine/internal/apierror"
+	"parallax/engine/internal/config"
+	"parallax/engine/internal/policy"
+)
+
+// Files are the two files of settings. A policy file lies beside each.
+type Files struct {
+	Dir             string // where the workspace was when they were named
+	User, Workspace config.File
+}
+
+// Files names them by the workspace's present path.
+func (d *Dir) Files() Files {
+	cover := config.Cover{Path: d.Path(), Dir: d.Top}
+	return Files{cover.Path, config.UserFile(cover), config.WorkspaceFile(cover, cow.FolderName)}
+}
+
+// Pick returns the user's file or the workspace's.
+func (f Files) Pick(user bool) config.File {
+	if user {
+		return f.User
+	}
+	return f.Workspace
+}
+
+// Watched lists all that a daemon follows. That ends with the workspace itself, as paths in the
+// policy mean other files once it has moved.
+func (f Files) Watched() []config.File {
+	return []config.File{f.User, f.Workspace, policy.Beside(f.User), policy.Beside(f.Workspace), f.Workspace.Elsewhere(f.Dir + "/.")}
+}
+
+// InvalidSettings adds the command that mends a file to an error about it.
+func InvalidSettings(file config.File, err error) error {
+	if file.Origin == config.User {
+		return apierror.Failure(`"parallax config edit --user" mends it`, "%v", err)
+	}
+	return apierror.Failure(`"parallax config edit" mends it`, "%v", err)
+}
