@@ -115,7 +115,7 @@ func Dial(dir string) (*grpc.ClientConn, error) {
 	return DialWith(token, func(ctx context.Context) (net.Conn, error) { return DialSocket(ctx, dir) })
 }
 
-// DialWith connects to an engine over the connections that dial makes.
+// DialWith connects to an engine over the connections that dial makes. The token may be empty.
 func DialWith(token Token, dial func(context.Context) (net.Conn, error)) (*grpc.ClientConn, error) {
 	return grpc.NewClient("passthrough:///engine",
 		grpc.WithContextDialer(func(ctx context.Context, _ string) (net.Conn, error) { return dial(ctx) }),

@@ -37,6 +37,11 @@ func ReadToken(dir string) (Token, error) {
 	return Token(text), err
 }
 
+// Present returns a context whose calls come with this token. Their connection must have none of its own.
+func (t Token) Present(ctx context.Context) context.Context {
+	return metadata.AppendToOutgoingContext(ctx, tokenHeader, scheme+string(t))
+}
+
 // Presented returns the token that came with a call, or "".
 func Presented(ctx context.Context) Token {
 	if given := metadata.ValueFromIncomingContext(ctx, tokenHeader); len(given) == 1 {
@@ -71,6 +76,9 @@ func Intercept(around func(ctx context.Context, call func() error) error) []grpc
 type bearer Token
 
 func (b bearer) GetRequestMetadata(context.Context, ...string) (map[string]string, error) {
+	if b == "" {
+		return nil, nil
+	}
 	return map[string]string{tokenHeader: scheme + string(b)}, nil
 }
 

@@ -5,8 +5,6 @@ import (
 	"crypto/sha256"
 	"crypto/subtle"
 	"maps"
-	"math"
-	"net"
 	"net/http"
 	"net/netip"
 	"net/url"
@@ -14,14 +12,10 @@ import (
 	"sync"
 	"time"
 
-	"google.golang.org/grpc"
-	"google.golang.org/grpc/credentials/insecure"
-	"google.golang.org/grpc/metadata"
-
 	"parallax/ipc"
 )
 
-// Who may call a route. But for public, this only documents what the engine enforces.
+// access says who may call a route. Except for public, it only documents what the engine enforces.
 type access int
 
 const (
@@ -34,8 +28,8 @@ const (
 const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
 	"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types 'none'"
 
-// guard turns away what a browser sends for another site.
-func (s *Server) guard(next http.Handler) http.Handler {
+// sameOrigin refuses what a browser sends on behalf of another site.
+func (s *Server) sameOrigin(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
 		for name, value := range map[string]string{
 			"Content-Security-Policy": contentPolicy, "X-Content-Type-Options": "nosniff", "Referrer-Policy": "no-referrer",
@@ -72,25 +66,16 @@ func (s *Server) authorize(request *http.Request) (*http.Request, error) {
 		return nil, refuse(http.StatusUnauthorized, `send "Authorization: Bearer TOKEN"; "parallax ui --json" prints one`, "the token is missing or wrong")
 	}
 	if subtle.ConstantTimeCompare([]byte(token), []byte(s.options.Owner)) == 1 {
-		s.callers.promote(request, ofOwner)
+		s.connections.promote(request, ownerRank)
 	} else {
-		s.callers.promote(request, ofSession)
+		s.connections.promote(request, sessionRank)
 	}
-	return request.WithContext(metadata.AppendToOutgoingContext(request.Context(), "authorization", "Bearer "+string(token))), nil
-}
-
-// dial makes a connection that has no token of its own.
-func dial(connect func(context.Context) (net.Conn, error)) (*grpc.ClientConn, error) {
-	return grpc.NewClient("passthrough:///engine",
-		grpc.WithContextDialer(func(ctx context.Context, _ string) (net.Conn, error) { return connect(ctx) }),
-		grpc.WithTransportCredentials(insecure.NewCredentials()),
-		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(math.MaxInt32)), // an outcome lists every path
-	)
+	return request.WithContext(token.Present(request.Context())), nil
 }
 
 const codeLifetime = 2 * time.Minute
 
-// loginCodes are those of the links that have not been used. They are kept by their
+// loginCodes are the codes of the links that have not been used. They are kept by their
 // hashes, so the time that a look-up takes tells nothing.
 type loginCodes struct {
 	mu      sync.Mutex

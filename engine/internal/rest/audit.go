@@ -2,29 +2,14 @@ package rest
 
 import (
 	"context"
-	"encoding/json"
-	"time"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
 
 	"parallax/ipc"
+	"parallax/ipc/apijson"
 )
-
-type entry struct {
-	Line    int64           `json:"line" doc:"In a whole chain, it equals seq."`
-	V       int             `json:"v"`
-	Seq     uint64          `json:"seq"`
-	Time    time.Time       `json:"time"`
-	Type    string          `json:"type"`
-	Session string          `json:"session,omitempty"`
-	Data    json.RawMessage `json:"data,omitempty" doc:"Its fields depend on the type."`
-	Prev    string          `json:"prev"`
-	Hash    string          `json:"hash"`
-}
-
-func entryOf(m *ipc.AuditEntry) (e entry) {
-	_ = json.Unmarshal(m.Raw, &e) // an entry that was tampered with shows what it can
-	e.Line = m.Line
-	return e
-}
 
 type auditRequest struct {
 	Before  id       `query:"before" doc:"Only earlier lines."`
@@ -34,33 +19,86 @@ type auditRequest struct {
 }
 
 type auditPage struct {
-	Entries []entry `json:"entries"`
-	Next    int64   `json:"next,omitempty" doc:"Pass it as before. The last page has none."`
+	Entries []apijson.Entry `json:"entries"`
+	Next    int64           `json:"next,omitempty" doc:"Pass it as before. The last page has none."`
 }
 
 func (s *Server) audit(ctx context.Context, in auditRequest) (auditPage, error) {
 	reply, err := s.engine.AuditPage(ctx, &ipc.AuditPageRequest{Before: int64(in.Before), Limit: in.Limit.size(), Types: in.Types, Session: in.Session})
-	return auditPage{convert(reply.GetEntries(), entryOf), reply.GetNext()}, err
+	return auditPage{apijson.List(reply.GetEntries(), apijson.EntryOf), reply.GetNext()}, err
 }
 
-type verification struct {
-	OK           bool         `json:"ok"`
-	Entries      int64        `json:"entries"`
-	Checkpointed uint64       `json:"checkpointed" doc:"The entries under a signed checkpoint."`
-	Breaks       []chainBreak `json:"breaks"`
-	Notes        []string     `json:"notes"`
-}
-
-type chainBreak struct {
-	Line   int64  `json:"line" doc:"0 is the checkpoint, or the whole file."`
-	Reason string `json:"reason"`
-}
-
-func (s *Server) verify(ctx context.Context, _ empty) (verification, error) {
+func (s *Server) verify(ctx context.Context, _ empty) (apijson.Verification, error) {
 	reply, err := s.engine.Verify(ctx, &ipc.VerifyRequest{})
 	if err != nil {
-		return verification{}, err
+		return apijson.Verification{}, err
 	}
-	breaks := convert(reply.Breaks, func(b *ipc.Break) chainBreak { return chainBreak{b.Line, b.Reason} })
-	return verification{len(breaks) == 0, reply.Entries, reply.Checkpointed, breaks, append([]string{}, reply.Notes...)}, nil
+	return apijson.VerificationOf(reply), nil
+}
+
+// A cursor is a position in the timeline. Callers only pass it back.
+type cursor struct{ position *ipc.TimelinePosition }
+
+func (c *cursor) UnmarshalText(text []byte) error {
+	left, right, _ := strings.Cut(string(text), "-")
+	snapshot, errLeft := strconv.ParseUint(left, 10, 63)
+	line, errRight := strconv.ParseUint(right, 10, 63)
+	if errLeft != nil || errRight != nil {
+		return errors.New("it is the next of an earlier page")
+	}
+	c.position = &ipc.TimelinePosition{Snapshot: snapshot, Line: int64(line)}
+	return nil
+}
+
+type timelineRequest struct {
+	Before  cursor       `query:"before" doc:"The next of the page before."`
+	At      id           `query:"at" doc:"Start at this snapshot, in place of before."`
+	Limit   limit        `query:"limit"`
+	Session string       `query:"session"`
+	Path    apijson.Path `query:"path" doc:"Only snapshots that changed this file or folder."`
+	Reads   bool         `query:"reads" doc:"Also list the reads that were simply allowed."`
+}
+
+type timelinePage struct {
+	Steps []apijson.Step `json:"steps"`
+	Next  string         `json:"next,omitempty" doc:"Pass it as before. The last page has none."`
+}
+
+func (s *Server) timeline(ctx context.Context, in timelineRequest) (page timelinePage, _ error) {
+	request := &ipc.TimelineRequest{Limit: in.Limit.size(), Session: in.Session, Path: enginePath(in.Path), Reads: in.Reads}
+	switch before := in.Before.position; {
+	case before != nil && in.At != 0:
+		return page, invalid(`give either "before" or "at"`)
+	case before != nil:
+		request.Start = &ipc.TimelineRequest_Before{Before: before}
+	case in.At != 0:
+		request.Start = &ipc.TimelineRequest_At{At: uint64(in.At)}
+	}
+	reply, err := s.engine.Timeline(ctx, request)
+	if next := reply.GetNext(); next != nil {
+		page.Next = fmt.Sprintf("%d-%d", next.Snapshot, next.Line)
+	}
+	page.Steps = apijson.List(reply.GetSteps(), apijson.StepOf)
+	return page, err
+}
+
+type authorsRequest struct {
+	Offset uint64 `query:"offset" doc:"How many to skip."`
+	Limit  limit  `query:"limit"`
+}
+
+type authorPage struct {
+	Sessions []apijson.Author `json:"sessions"`
+	paging
+}
+
+func (s *Server) authors(ctx context.Context, in authorsRequest) (page authorPage, _ error) {
+	reply, err := s.engine.Authors(ctx, &ipc.AuthorsRequest{})
+	all := reply.GetAuthors()
+	page.Total = uint64(len(all))
+	if end := in.Offset + uint64(in.Limit.size()); end < page.Total {
+		all, page.Next = all[:end], end
+	}
+	page.Sessions = apijson.List(all[min(in.Offset, page.Total):], apijson.AuthorOf)
+	return page, err
 }

@@ -16,9 +16,9 @@ const maxConnections = 256
 type rank int
 
 const (
-	stranger rank = iota
-	ofSession
-	ofOwner
+	noTokenRank rank = iota
+	sessionRank
+	ownerRank
 )
 
 // connections makes room for a newcomer by closing the oldest of the lowest rank.
@@ -35,25 +35,25 @@ type connection struct {
 
 type connectionKey struct{}
 
-// admit is the server's ConnContext.
-func (c *connections) admit(ctx context.Context, conn net.Conn) context.Context {
+// add is the server's ConnContext.
+func (c *connections) add(ctx context.Context, conn net.Conn) context.Context {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	newcomer := &connection{Conn: conn}
 	c.open = append(c.open, newcomer)
 	if len(c.open) > maxConnections {
-		loser := slices.MinFunc(c.open[:maxConnections], func(a, b *connection) int { return cmp.Compare(a.rank, b.rank) })
-		if loser.rank == ofOwner {
-			loser = newcomer
+		evicted := slices.MinFunc(c.open[:maxConnections], func(a, b *connection) int { return cmp.Compare(a.rank, b.rank) })
+		if evicted.rank == ownerRank {
+			evicted = newcomer
 		}
-		_ = loser.Close() // its caller may try again
-		c.drop(loser.Conn)
+		_ = evicted.Close() // its caller may try again
+		c.drop(evicted.Conn)
 	}
 	return context.WithValue(ctx, connectionKey{}, newcomer)
 }
 
-// follow is the server's ConnState.
-func (c *connections) follow(conn net.Conn, state http.ConnState) {
+// stateChanged is the server's ConnState.
+func (c *connections) stateChanged(conn net.Conn, state http.ConnState) {
 	if state == http.StateClosed {
 		c.mu.Lock()
 		defer c.mu.Unlock()

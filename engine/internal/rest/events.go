@@ -8,6 +8,7 @@ import (
 	"google.golang.org/grpc"
 
 	"parallax/ipc"
+	"parallax/ipc/apijson"
 )
 
 type eventsRequest struct {
@@ -70,13 +71,13 @@ type event struct {
 
 func watchEvent(m *ipc.WatchEvent) event {
 	if e := m.GetEntry(); e != nil {
-		return event{"audit", e.Line, entryOf(e)}
+		return event{"audit", e.Line, apijson.EntryOf(e)}
 	}
-	return event{name: "history", data: object{"last_snapshot": m.GetLastSnapshot()}}
+	return event{name: "history", data: map[string]uint64{"last_snapshot": m.GetLastSnapshot()}}
 }
 
 func approvalEvent(m *ipc.Approval) event {
-	return event{name: "approval", data: object{"id": m.Verdict.Action, "settled": m.Settled}}
+	return event{name: "approval", data: apijson.ApprovalEventOf(m)}
 }
 
 func (e event) send(w http.ResponseWriter) error {

@@ -1,61 +1,36 @@
 package rest
 
 import (
+	"cmp"
 	"context"
+	"errors"
+	"io"
 	"net/http"
-	"time"
+	"strings"
 
 	"parallax/ipc"
+	"parallax/ipc/apijson"
 )
 
-type snapshot struct {
-	ID         uint64    `json:"id"`
-	Time       time.Time `json:"time"`
-	Session    string    `json:"session"`
-	Command    string    `json:"command"`
-	Kind       string    `json:"kind" enum:"command mark rollback undo outside"`
-	Open       bool      `json:"open" doc:"It may still grow."`
-	Via        string    `json:"via,omitempty" doc:"What a long-lived command ran to make the first change."`
-	PID        int32     `json:"pid,omitempty"`
-	Message    string    `json:"message,omitempty" doc:"Of a mark."`
-	Target     uint64    `json:"target,omitempty" doc:"Of a rollback or an undo."`
-	Created    int64     `json:"created"`
-	Modified   int64     `json:"modified"`
-	Deleted    int64     `json:"deleted"`
-	Renamed    int64     `json:"renamed"`
-	Places     []path    `json:"places" doc:"Where the changes are. A directory ends in a slash."`
-	MorePlaces bool      `json:"more_places,omitempty"`
-	Action     string    `json:"action,omitempty" doc:"The id of the announced intent behind it."`
-	Intent     string    `json:"intent,omitempty" doc:"The type of that intent."`
-	Prompt     string    `json:"prompt,omitempty" doc:"The user's, that the agent was working on."`
-}
-
-func snapshotOf(s *ipc.Snapshot) snapshot {
-	return snapshot{
-		s.Id, s.Time.AsTime(), s.Session, s.Command, s.Kind, s.Open, s.Via, s.Pid, s.Message, s.Target,
-		s.Created, s.Modified, s.Deleted, s.Renamed, convert(s.Places, pathOf), s.MorePlaces, s.Action, s.Intent, s.Prompt,
-	}
-}
-
 type snapshotsRequest struct {
-	Before  id     `query:"before" doc:"Only those with lower ids."`
-	Limit   limit  `query:"limit"`
-	Session string `query:"session"`
-	Path    path   `query:"path" doc:"Only those that changed this file or folder, under any of its names."`
+	Before  id           `query:"before" doc:"Only those with lower ids."`
+	Limit   limit        `query:"limit"`
+	Session string       `query:"session"`
+	Path    apijson.Path `query:"path" doc:"Only those that changed this file or folder, under any of its names."`
 }
 
 type snapshotPage struct {
-	Snapshots []snapshot `json:"snapshots"`
-	Next      uint64     `json:"next,omitempty" doc:"Pass it as before. The last page has none."`
+	Snapshots []apijson.Snapshot `json:"snapshots"`
+	Next      uint64             `json:"next,omitempty" doc:"Pass it as before. The last page has none."`
 }
 
 func (s *Server) snapshots(ctx context.Context, in snapshotsRequest) (page snapshotPage, _ error) {
 	size := in.Limit.size()
-	found, err := collect(s.engine.Log(ctx, &ipc.LogRequest{Limit: size + 1, Before: uint64(in.Before), Session: in.Session, Path: in.Path.bytes()}))
+	found, err := ipc.Collect(s.engine.Log(ctx, &ipc.LogRequest{Limit: size + 1, Before: uint64(in.Before), Session: in.Session, Path: enginePath(in.Path)}))
 	if len(found) > int(size) {
 		found, page.Next = found[:size], found[size-1].Id
 	}
-	page.Snapshots = convert(found, snapshotOf)
+	page.Snapshots = apijson.List(found, apijson.SnapshotOf)
 	return page, err
 }
 
@@ -63,26 +38,111 @@ type snapshotRequest struct {
 	ID id `path:"id"`
 }
 
-// snapshot goes through Log, which a session's token opens.
-func (s *Server) snapshot(ctx context.Context, in snapshotRequest) (snapshot, error) {
-	found, err := collect(s.engine.Log(ctx, &ipc.LogRequest{Limit: 1, Before: uint64(in.ID) + 1}))
+// snapshot goes through Log, which a session may call.
+func (s *Server) snapshot(ctx context.Context, in snapshotRequest) (apijson.Snapshot, error) {
+	found, err := ipc.Collect(s.engine.Log(ctx, &ipc.LogRequest{Limit: 1, Before: uint64(in.ID) + 1}))
 	if err != nil {
-		return snapshot{}, err
+		return apijson.Snapshot{}, err
 	} else if len(found) == 0 || found[0].Id != uint64(in.ID) {
-		return snapshot{}, refuse(http.StatusNotFound, "GET "+prefix+"/snapshots lists those that are kept", "there is no snapshot %d", in.ID)
+		return apijson.Snapshot{}, refuse(http.StatusNotFound, "GET "+prefix+"/snapshots lists those that are kept", "there is no snapshot %d", in.ID)
 	}
-	return snapshotOf(found[0]), nil
+	return apijson.SnapshotOf(found[0]), nil
 }
 
 type markRequest struct {
 	Message string `json:"message,omitempty"`
 }
 
-type mark struct {
-	ID uint64 `json:"id"`
+func (s *Server) mark(ctx context.Context, in markRequest) (apijson.Mark, error) {
+	reply, err := s.engine.Mark(ctx, &ipc.MarkRequest{Message: in.Message})
+	return apijson.Mark{ID: reply.GetId()}, err
 }
 
-func (s *Server) mark(ctx context.Context, in markRequest) (mark, error) {
-	reply, err := s.engine.Mark(ctx, &ipc.MarkRequest{Message: in.Message})
-	return mark{reply.GetId()}, err
+// maxPatchBytes ends a page of patches early.
+const maxPatchBytes = 8 << 20
+
+type diffRequest struct {
+	ID     id             `path:"id"`
+	To     moment         `query:"to" doc:"Compare the moments at which the two began. Without it, the answer is what the snapshot itself did."`
+	Paths  []apijson.Path `query:"path" doc:"Only these files and folders."`
+	Offset uint64         `query:"offset" doc:"How many to skip."`
+	Limit  limit          `query:"limit"`
+}
+
+// paging is the part of a page that leads to the next by an offset.
+type paging struct {
+	Total uint64 `json:"total" doc:"How many there are on all pages."`
+	Next  uint64 `json:"next,omitempty" doc:"Pass it as offset. The last page has none."`
+}
+
+type changePage struct {
+	Changes []apijson.Difference `json:"changes"`
+	paging
+}
+
+type patchPage struct {
+	Files []apijson.Patch `json:"files"`
+	paging
+}
+
+func (s *Server) changes(ctx context.Context, in diffRequest) (changePage, error) {
+	page, p, err := s.compare(ctx, in, false)
+	return changePage{apijson.List(page, apijson.DifferenceOf), p}, err
+}
+
+func (s *Server) diff(ctx context.Context, in diffRequest) (patchPage, error) {
+	page, p, err := s.compare(ctx, in, true)
+	return patchPage{apijson.List(page, apijson.PatchOf), p}, err
+}
+
+// compare keeps one page of the differences, and counts the rest.
+func (s *Server) compare(ctx context.Context, in diffRequest, patches bool) (page []*ipc.Difference, p paging, _ error) {
+	request := &ipc.DiffRequest{From: uint64(in.ID), To: uint64(in.To), Paths: apijson.List(in.Paths, enginePath), Patches: patches}
+	size := 0
+	for d, err := range ipc.Messages(s.engine.Diff(ctx, request)) {
+		switch {
+		case err != nil:
+			return nil, p, err
+		case p.Total < in.Offset || p.Next != 0: // it is on another page
+		case len(page) == int(in.Limit.size()) || size > maxPatchBytes:
+			p.Next = p.Total
+		default:
+			page, size = append(page, d), size+len(d.Patch)
+		}
+		p.Total++
+	}
+	return page, p, nil
+}
+
+type fileRequest struct {
+	ID   id           `path:"id"`
+	Path apijson.Path `query:"path,required"`
+}
+
+// file waits for the first chunk, so that a failure can still have its own status.
+func (s *Server) file(ctx context.Context, in fileRequest) (stream, error) {
+	call, err := s.engine.Cat(ctx, &ipc.CatRequest{Id: uint64(in.ID), Path: enginePath(in.Path)})
+	if err != nil {
+		return nil, err
+	}
+	chunk, err := call.Recv()
+	if err != nil && !errors.Is(err, io.EOF) {
+		return nil, err
+	}
+	return func(w http.ResponseWriter) {
+		w.Header().Set("Content-Disposition", "attachment")
+		for ; err == nil; chunk, err = call.Recv() {
+			if _, err := w.Write(chunk.Data); err != nil {
+				return
+			}
+		}
+		if !errors.Is(err, io.EOF) {
+			panic(http.ErrAbortHandler) // or a part of the file would pass for the whole
+		}
+	}, nil
+}
+
+// enginePath drops the slash that ends a directory in a list, so that a caller can send it back as it came.
+func enginePath(p apijson.Path) []byte {
+	return []byte(cmp.Or(strings.TrimSuffix(string(p), "/"), string(p)))
 }

@@ -2,68 +2,17 @@ package rest
 
 import (
 	"context"
-	"time"
 
 	"parallax/ipc"
+	"parallax/ipc/apijson"
 )
 
-type intent struct {
-	Type         string `json:"type" doc:"Such as execute_command or write_file. An unknown one is escalated."`
-	Dir          path   `json:"cwd,omitempty" doc:"Where relative paths start. By default, the workspace."`
-	Command      string `json:"command,omitempty"`
-	Path         path   `json:"path,omitempty"`
-	Content      string `json:"content,omitempty"`
-	ExactContent []byte `json:"content_base64,omitempty" doc:"For content that is not UTF-8. A request has only one of the two."`
-	Source       path   `json:"source,omitempty"`
-	Destination  path   `json:"destination,omitempty"`
-	Method       string `json:"method,omitempty"`
-	URL          string `json:"url,omitempty"`
-	To           string `json:"to,omitempty"`
-	Subject      string `json:"subject,omitempty"`
-	Body         string `json:"body,omitempty"`
-	ExactBody    []byte `json:"body_base64,omitempty" doc:"For a body that is not UTF-8. A request has only one of the two."`
-}
-
-func (in intent) message() (*ipc.Intent, error) {
-	if in.Content != "" && len(in.ExactContent) > 0 || in.Body != "" && len(in.ExactBody) > 0 {
-		return nil, invalid("the intent has a field both as text and in base64")
-	}
-	return &ipc.Intent{
-		Type: in.Type, Cwd: []byte(in.Dir), Command: in.Command, Path: []byte(in.Path), Content: append([]byte(in.Content), in.ExactContent...),
-		Source: []byte(in.Source), Destination: []byte(in.Destination),
-		Method: in.Method, Url: in.URL, To: in.To, Subject: in.Subject, Body: append([]byte(in.Body), in.ExactBody...),
-	}, nil
-}
-
-func intentOf(m *ipc.Intent) intent {
-	content, exactContent := textOf(m.Content)
-	body, exactBody := textOf(m.Body)
-	return intent{
-		m.Type, path(m.Cwd), m.Command, path(m.Path), content, exactContent, path(m.Source), path(m.Destination),
-		m.Method, m.Url, m.To, m.Subject, body, exactBody,
-	}
-}
-
-type speaker struct {
+type sessionField struct {
 	Session string `json:"session,omitempty" doc:"The owner must name one. A session's token implies it."`
 }
 
-type verdict struct {
-	Action   string    `json:"action,omitempty" doc:"The id by which it is begun, reported and audited."`
-	Decision string    `json:"decision" enum:"allow escalate ask block"`
-	Tier     int32     `json:"tier" doc:"3 is the person."`
-	Rule     string    `json:"rule,omitempty"`
-	Severity string    `json:"severity,omitempty"`
-	Reason   string    `json:"reason,omitempty"`
-	Expires  time.Time `json:"expires,omitzero" doc:"When it can no longer be redeemed."`
-}
-
-func verdictOf(v *ipc.Verdict) verdict {
-	return verdict{v.GetAction(), v.GetDecision(), v.GetTier(), v.GetRule(), v.GetSeverity(), v.GetReason(), timeOf(v.GetExpires())}
-}
-
 type turnRequest struct {
-	speaker
+	sessionField
 	Prompt string `json:"prompt,omitempty" doc:"There is none at the end of a turn."`
 }
 
@@ -73,17 +22,20 @@ func (s *Server) turn(ctx context.Context, in turnRequest) (empty, error) {
 }
 
 type judgeRequest struct {
-	speaker
-	Intent intent `json:"intent"`
+	sessionField
+	Intent apijson.Intent `json:"intent"`
 }
 
-func (s *Server) judge(ctx context.Context, in judgeRequest) (verdict, error) {
-	message, err := in.Intent.message()
+func (s *Server) judge(ctx context.Context, in judgeRequest) (apijson.Verdict, error) {
+	intent, err := in.Intent.Message()
 	if err != nil {
-		return verdict{}, err
+		return apijson.Verdict{}, err
 	}
-	reply, err := s.shield.Judge(ctx, &ipc.JudgeRequest{Session: in.Session, Intent: message})
-	return verdictOf(reply), err
+	reply, err := s.shield.Judge(ctx, &ipc.JudgeRequest{Session: in.Session, Intent: intent})
+	if err != nil {
+		return apijson.Verdict{}, err
+	}
+	return apijson.VerdictOf(reply), nil
 }
 
 type proposeRequest struct {
@@ -91,64 +43,48 @@ type proposeRequest struct {
 	AgentAsks bool `json:"agent_asks,omitempty" doc:"The agent can ask its user, so what Tier 1 escalates ends at once in ask."`
 }
 
-func (s *Server) propose(ctx context.Context, in proposeRequest) (verdict, error) {
-	message, err := in.Intent.message()
+func (s *Server) propose(ctx context.Context, in proposeRequest) (apijson.Verdict, error) {
+	intent, err := in.Intent.Message()
 	if err != nil {
-		return verdict{}, err
+		return apijson.Verdict{}, err
 	}
-	verdicts, err := collect(s.shield.Propose(ctx, &ipc.ProposeRequest{Session: in.Session, Intent: message, AgentAsks: in.AgentAsks}))
+	verdicts, err := ipc.Collect(s.shield.Propose(ctx, &ipc.ProposeRequest{Session: in.Session, Intent: intent, AgentAsks: in.AgentAsks}))
 	if err != nil {
-		return verdict{}, err
+		return apijson.Verdict{}, err
 	}
-	return verdictOf(verdicts[len(verdicts)-1]), nil
+	return apijson.VerdictOf(verdicts[len(verdicts)-1]), nil
 }
 
 type beginRequest struct {
-	speaker
-	Action string `json:"action"`
-	Intent intent `json:"intent" doc:"Byte for byte what was proposed."`
-	Call   string `json:"call,omitempty" doc:"The agent's id for its tool call, whose actions share one snapshot."`
+	sessionField
+	Action string         `json:"action"`
+	Intent apijson.Intent `json:"intent" doc:"Byte for byte what was proposed."`
+	Call   string         `json:"call,omitempty" doc:"The agent's id for its tool call, whose actions share one snapshot."`
 }
 
-type beginning struct {
-	Snapshot uint64 `json:"snapshot" doc:"0 for a type of intent that changes no file."`
-}
-
-func (s *Server) begin(ctx context.Context, in beginRequest) (beginning, error) {
-	message, err := in.Intent.message()
+func (s *Server) begin(ctx context.Context, in beginRequest) (apijson.Beginning, error) {
+	intent, err := in.Intent.Message()
 	if err != nil {
-		return beginning{}, err
+		return apijson.Beginning{}, err
 	}
-	reply, err := s.shield.Begin(ctx, &ipc.BeginRequest{Session: in.Session, Action: in.Action, Intent: message, Call: in.Call})
-	return beginning{reply.GetSnapshot()}, err
+	reply, err := s.shield.Begin(ctx, &ipc.BeginRequest{Session: in.Session, Action: in.Action, Intent: intent, Call: in.Call})
+	return apijson.Beginning{Snapshot: reply.GetSnapshot()}, err
 }
 
 type reportRequest struct {
-	speaker
+	sessionField
 	Action string `json:"action,omitempty"`
-	Call   string `json:"call,omitempty" doc:"In place of action: all that began with it."`
+	Call   string `json:"call,omitempty" doc:"In place of action: all the actions that began with this call."`
 	Error  string `json:"error,omitempty" doc:"There is none if it succeeded."`
 }
 
-type report struct {
-	Loss *loss `json:"loss,omitempty" doc:"If it destroyed much that the session had not created."`
-}
-
-type loss struct {
-	Snapshot    uint64 `json:"snapshot"`
-	Deleted     int64  `json:"deleted"`
-	Overwritten int64  `json:"overwritten"`
-	Size        int64  `json:"size" doc:"How many bytes fewer the files hold."`
-	Paths       []path `json:"paths" doc:"The first few."`
-}
-
-func (s *Server) report(ctx context.Context, in reportRequest) (out report, _ error) {
+func (s *Server) report(ctx context.Context, in reportRequest) (apijson.Report, error) {
 	if in.Action == "" && in.Call == "" {
-		return out, invalid(`give "action" or "call"`)
+		return apijson.Report{}, invalid(`give "action" or "call"`)
 	}
 	reply, err := s.shield.Report(ctx, &ipc.ReportRequest{Session: in.Session, Action: in.Action, Call: in.Call, Error: in.Error})
-	if l := reply.GetLoss(); l != nil {
-		out.Loss = &loss{l.Snapshot, l.Deleted, l.Overwritten, l.Size, convert(l.Paths, pathOf)}
+	if err != nil {
+		return apijson.Report{}, err
 	}
-	return out, err
+	return apijson.ReportOf(reply), nil
 }

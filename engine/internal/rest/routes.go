@@ -2,8 +2,11 @@ package rest
 
 import (
 	"context"
+	_ "embed"
+	"encoding/json"
 	"net/http"
 	"reflect"
+	"strings"
 )
 
 const prefix = "/v1"
@@ -15,7 +18,16 @@ const (
 	maxIntent = 16 << 20
 )
 
-// routes is the whole API. The OpenAPI document is made from it.
+// openAPI is made from the routes by a test, which keeps the schema library, and the
+// time that it takes to start, out of the program.
+//
+//go:generate go test -run TestTheDocumentDescribesTheRoutes -update
+//go:embed openapi.json
+var openAPI []byte
+
+func (*Server) document(context.Context, empty) (json.RawMessage, error) { return openAPI, nil }
+
+// routes is the whole API.
 func (s *Server) routes() []route {
 	const get, post = http.MethodGet, http.MethodPost
 	return []route{
@@ -63,6 +75,28 @@ type route struct {
 	media                       string // of a reply that is a stream
 	in, out                     reflect.Type
 	call                        func(ctx context.Context, in any) (any, error)
+}
+
+// A field is one field of a route's input.
+type field struct {
+	reflect.StructField
+	source   string // the key of its tag: "path", "query", "header" or "json"
+	name     string
+	required bool
+}
+
+// fieldsOf returns the fields of a struct that come from one of the sources.
+func fieldsOf(t reflect.Type, sources ...string) (fields []field) {
+	for _, f := range reflect.VisibleFields(t) {
+		for _, source := range sources {
+			if tag := f.Tag.Get(source); tag != "" && tag != "-" {
+				name, option, _ := strings.Cut(tag, ",")
+				required := source == "path" || option == "required" || source == "json" && option == ""
+				fields = append(fields, field{f, source, name, required})
+			}
+		}
+	}
+	return fields
 }
 
 // A stream is a reply that writes itself. It has begun well, so its status is 200.

@@ -1,4 +1,5 @@
-// Package rest owns the REST API: its routes, its JSON and who may call it.
+// Package rest owns the REST API: its routes, the form of its requests and who may call it.
+// The replies are the types of apijson.
 //
 // It is a client of the gRPC API, and passes each caller's token on. So it can do
 // nothing that gRPC cannot, and a token opens the same calls either way.
@@ -22,7 +23,7 @@ type Options struct {
 	Page      http.Handler  // for all that is not below /v1/
 	Dial      func(context.Context) (net.Conn, error)
 	Owner     ipc.Token
-	// Knows reports whether the engine has such a token, so that no body is read for a stranger.
+	// Knows reports whether the engine has such a token, so that no body is read without one.
 	Knows func(ipc.Token) bool
 	// LoggedIn is called before a link is traded for a token, and may refuse that.
 	LoggedIn func() error
@@ -30,13 +31,13 @@ type Options struct {
 
 // A Server serves the API on one listener.
 type Server struct {
-	options  Options
-	conn     *grpc.ClientConn
-	engine   ipc.EngineClient
-	shield   ipc.ShieldClient
-	http     *http.Server
-	listener net.Listener
-	callers  connections
+	options     Options
+	conn        *grpc.ClientConn
+	engine      ipc.EngineClient
+	shield      ipc.ShieldClient
+	http        *http.Server
+	listener    net.Listener
+	connections connections
 
 	// token stands for the owner's. It ends with the listener, so whoever takes the
 	// port next gains nothing from a page that calls again.
@@ -46,14 +47,14 @@ type Server struct {
 
 // New returns a server that is yet to be started.
 func New(options Options) (*Server, error) {
-	conn, err := dial(options.Dial)
+	conn, err := ipc.DialWith("", options.Dial) // each call presents its caller's token
 	if err != nil {
 		return nil, err
 	}
 	s := &Server{options: options, conn: conn, engine: ipc.NewEngineClient(conn), shield: ipc.NewShieldClient(conn), token: ipc.NewToken()}
 	s.http = &http.Server{
-		Handler: s.guard(s.mux()), ReadHeaderTimeout: 10 * time.Second, IdleTimeout: time.Minute, MaxHeaderBytes: 64 << 10,
-		ConnContext: s.callers.admit, ConnState: s.callers.follow,
+		Handler: s.sameOrigin(s.mux()), ReadHeaderTimeout: 10 * time.Second, IdleTimeout: time.Minute, MaxHeaderBytes: 64 << 10,
+		ConnContext: s.connections.add, ConnState: s.connections.stateChanged,
 	}
 	return s, nil
 }

@@ -2,38 +2,18 @@ package rest
 
 import (
 	"context"
-	"time"
-
-	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"parallax/ipc"
+	"parallax/ipc/apijson"
 )
 
-type session struct {
-	Name   string    `json:"name" doc:"Its processes have this in PARALLAX_SESSION."`
-	Token  string    `json:"token,omitempty" doc:"Only for the caller who opens it."`
-	OTR    bool      `json:"otr"`
-	Opened time.Time `json:"opened,omitzero"`
-}
-
-func sessionOf(s *ipc.Session) session {
-	return session{s.GetName(), s.GetToken(), s.GetOtr(), timeOf(s.GetOpened())}
-}
-
-func timeOf(t *timestamppb.Timestamp) time.Time {
-	if t == nil {
-		return time.Time{}
-	}
-	return t.AsTime()
-}
-
 type sessionList struct {
-	Sessions []session `json:"sessions"`
+	Sessions []apijson.Session `json:"sessions"`
 }
 
 func (s *Server) sessions(ctx context.Context, _ empty) (sessionList, error) {
-	open, err := collect(s.shield.Sessions(ctx, &ipc.SessionsRequest{}))
-	return sessionList{convert(open, sessionOf)}, err
+	open, err := ipc.Collect(s.shield.Sessions(ctx, &ipc.SessionsRequest{}))
+	return sessionList{apijson.List(open, apijson.SessionOf)}, err
 }
 
 type openSessionRequest struct {
@@ -41,9 +21,12 @@ type openSessionRequest struct {
 	OTR  bool   `json:"otr,omitempty" doc:"Off the record: it may write neither files nor memory, and only its start and end are audited."`
 }
 
-func (s *Server) openSession(ctx context.Context, in openSessionRequest) (session, error) {
+func (s *Server) openSession(ctx context.Context, in openSessionRequest) (apijson.Session, error) {
 	reply, err := s.shield.OpenSession(ctx, &ipc.OpenSessionRequest{Name: in.Name, Otr: in.OTR})
-	return sessionOf(reply), err
+	if err != nil {
+		return apijson.Session{}, err
+	}
+	return apijson.SessionOf(reply), nil
 }
 
 type endSessionRequest struct {
@@ -53,4 +36,29 @@ type endSessionRequest struct {
 func (s *Server) endSession(ctx context.Context, in endSessionRequest) (empty, error) {
 	_, err := s.shield.EndSession(ctx, &ipc.EndSessionRequest{Session: in.Name})
 	return empty{}, err
+}
+
+type approvalList struct {
+	Approvals []apijson.Approval `json:"approvals"`
+}
+
+func (s *Server) approvals(ctx context.Context, _ empty) (approvalList, error) {
+	waiting, err := ipc.Collect(s.shield.Approvals(ctx, &ipc.ApprovalsRequest{}))
+	return approvalList{apijson.List(waiting, apijson.ApprovalOf)}, err
+}
+
+type answerRequest struct {
+	ID         string `path:"id" json:"-"`
+	Approve    bool   `json:"approve"`
+	ForSession bool   `json:"for_session,omitempty" doc:"The answer also holds whenever that session proposes the same again."`
+	Reason     string `json:"reason,omitempty" doc:"The agent is told it."`
+}
+
+func (s *Server) answer(ctx context.Context, in answerRequest) (apijson.Answer, error) {
+	request := &ipc.AnswerRequest{Action: in.ID, Approve: in.Approve, ForSession: in.ForSession, Reason: in.Reason}
+	reply, err := s.shield.Answer(ctx, request)
+	if err != nil {
+		return apijson.Answer{}, err
+	}
+	return apijson.AnswerOf(request, reply), nil
 }
