@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"strings"
-	"time"
 
 	"github.com/urfave/cli/v2"
 	"golang.org/x/term"
@@ -13,6 +12,7 @@ import (
 	"parallax/engine"
 	"parallax/internal/printable"
 	"parallax/ipc"
+	"parallax/ipc/apijson"
 )
 
 // withShield makes an action of work on the sessions and requests of a workspace.
@@ -37,32 +37,33 @@ Examples:
   parallax approvals --follow`,
 		Flags:  reportFlags(boolFlag("follow", "keep listing new requests, and on a terminal ask about each")),
 		Before: takes(0, 0),
-		Action: withShield(func(c *cli.Context, client ipc.ShieldClient) error {
-			stream, err := client.Approvals(c.Context, &ipc.ApprovalsRequest{Follow: c.Bool("follow")})
-			if err != nil {
-				return err
-			} else if c.Bool("follow") && !c.Bool("json") && onTerminal() && term.IsTerminal(int(os.Stdin.Fd())) {
-				return prompt(c.Context, client, stream)
-			}
-			none := true
-			err = receive(stream, func(a *ipc.Approval) (err error) {
-				none = false
-				switch {
-				case c.Bool("json"):
-					return printJSON(jsonOfApproval(a))
-				case a.Settled:
-					_, err = fmt.Printf("%s no longer waits.\n\n", a.Verdict.Action)
-				default:
-					_, err = fmt.Println(describeApproval(a))
-				}
-				return err
-			})
-			if err == nil && none && !c.Bool("json") {
-				notice("no request waits for approval")
-			}
-			return err
-		}),
+		Action: withShield(listApprovals),
 	}
+}
+
+func listApprovals(c *cli.Context, client ipc.ShieldClient) error {
+	approvals := ipc.Messages(client.Approvals(c.Context, &ipc.ApprovalsRequest{Follow: c.Bool("follow")}))
+	if c.Bool("follow") && !c.Bool("json") && onTerminal() && term.IsTerminal(int(os.Stdin.Fd())) {
+		return prompt(c.Context, client, approvals)
+	}
+	none := true
+	for a, err := range approvals {
+		switch {
+		case err != nil:
+		case a.Settled:
+			err = report(c, apijson.ApprovalEventOf(a), "%s no longer waits.\n", a.Verdict.Action)
+		default:
+			err = report(c, apijson.ApprovalOf(a), "%s", describeApproval(a))
+		}
+		if err != nil {
+			return err
+		}
+		none = false
+	}
+	if none && !c.Bool("json") {
+		notice("no request waits for approval")
+	}
+	return nil
 }
 
 func approveCommand() *cli.Command {
@@ -94,15 +95,8 @@ Examples:
 			reply, err := client.Answer(c.Context, request)
 			if err != nil {
 				return err
-			} else if c.Bool("json") {
-				return printJSON(struct {
-					approvalJSON
-					Approved   bool `json:"approved"`
-					ForSession bool `json:"for_session"`
-				}{jsonOfApproval(reply.Approval), approve, request.ForSession})
 			}
-			_, err = fmt.Println(describeAnswer(request, reply.Approval))
-			return err
+			return report(c, apijson.AnswerOf(request, reply), "%s", describeAnswer(request, reply.Approval))
 		}),
 	}
 }
@@ -116,45 +110,6 @@ func describeAnswer(request *ipc.AnswerRequest, a *ipc.Approval) string {
 		scope = "for the session " + printable.String(a.Session)
 	}
 	return fmt.Sprintf("%s %s %s.", verb, a.Verdict.Action, scope)
-}
-
-type approvalJSON struct {
-	ID       string     `json:"id"`
-	Settled  bool       `json:"settled,omitempty"`
-	Session  string     `json:"session,omitempty"`
-	Time     time.Time  `json:"time,omitzero"`
-	Expires  time.Time  `json:"expires,omitzero"`
-	Tier     *int32     `json:"tier,omitempty"`
-	Rule     string     `json:"rule,omitempty"`
-	Severity string     `json:"severity,omitempty"`
-	Reason   string     `json:"reason,omitempty"`
-	Intent   intentJSON `json:"intent,omitzero"`
-}
-
-type intentJSON struct {
-	Type        string `json:"type"`
-	Dir         path   `json:"cwd,omitempty"`
-	Command     string `json:"command,omitempty"`
-	Path        path   `json:"path,omitempty"`
-	Content     string `json:"content,omitempty"`
-	Source      path   `json:"source,omitempty"`
-	Destination path   `json:"destination,omitempty"`
-	Method      string `json:"method,omitempty"`
-	URL         string `json:"url,omitempty"`
-	To          string `json:"to,omitempty"`
-	Subject     string `json:"subject,omitempty"`
-	Body        string `json:"body,omitempty"`
-}
-
-func jsonOfApproval(a *ipc.Approval) approvalJSON {
-	v, in := a.Verdict, a.Intent
-	if a.Settled {
-		return approvalJSON{ID: v.Action, Settled: true}
-	}
-	return approvalJSON{v.Action, false, a.Session, a.Time.AsTime(), v.Expires.AsTime(), &v.Tier, v.Rule, v.Severity, v.Reason, intentJSON{
-		in.Type, path(in.Cwd), in.Command, path(in.Path), string(in.Content), path(in.Source), path(in.Destination),
-		in.Method, in.Url, in.To, in.Subject, string(in.Body),
-	}}
 }
 
 // describeApproval never shortens what would be run or reached. Each further line of a

@@ -12,6 +12,7 @@ import (
 	"parallax/engine"
 	"parallax/internal/printable"
 	"parallax/ipc"
+	"parallax/ipc/apijson"
 )
 
 func auditCommand() *cli.Command {
@@ -40,11 +41,16 @@ Examples:
 			if c.Bool("verify") {
 				return verify(c, client)
 			}
-			stream, err := client.Audit(c.Context, &ipc.AuditRequest{Types: c.StringSlice("type"), Session: c.String("session"), Follow: c.Bool("follow")})
-			if err != nil {
-				return err
+			request := &ipc.AuditRequest{Types: c.StringSlice("type"), Session: c.String("session"), Follow: c.Bool("follow")}
+			for entry, err := range ipc.Messages(client.Audit(c.Context, request)) {
+				if err == nil {
+					err = printEntry(entry, c.Bool("json"))
+				}
+				if err != nil {
+					return err
+				}
 			}
-			return receive(stream, func(entry *ipc.AuditEntry) error { return printEntry(entry, c.Bool("json")) })
+			return nil
 		}),
 	}
 }
@@ -103,7 +109,7 @@ func verify(c *cli.Context, client ipc.EngineClient) error {
 		return err
 	}
 	if c.Bool("json") {
-		err = printJSON(verificationJSON(reply))
+		err = printJSON(apijson.VerificationOf(reply))
 	} else {
 		printVerification(reply)
 	}
@@ -127,22 +133,4 @@ func printVerification(reply *ipc.VerifyReply) {
 	if len(reply.Breaks) == 0 {
 		fmt.Printf("The audit chain is whole: %s, %d under a signed checkpoint.\n", count(reply.Entries, "entry", "entries"), reply.Checkpointed)
 	}
-}
-
-func verificationJSON(reply *ipc.VerifyReply) any {
-	type chainBreak struct {
-		Line   int64  `json:"line"`
-		Reason string `json:"reason"`
-	}
-	breaks := []chainBreak{}
-	for _, b := range reply.Breaks {
-		breaks = append(breaks, chainBreak{b.Line, b.Reason})
-	}
-	return struct {
-		OK           bool         `json:"ok"`
-		Entries      int64        `json:"entries"`
-		Checkpointed uint64       `json:"checkpointed"`
-		Breaks       []chainBreak `json:"breaks"`
-		Notes        []string     `json:"notes"`
-	}{len(breaks) == 0, reply.Entries, reply.Checkpointed, breaks, append([]string{}, reply.Notes...)}
 }

@@ -2,13 +2,11 @@ package cli
 
 import (
 	"context"
-	"fmt"
 	"io"
 	"net"
 	"os"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/urfave/cli/v2"
 
@@ -18,6 +16,7 @@ import (
 	"parallax/engine"
 	"parallax/internal/printable"
 	"parallax/ipc"
+	"parallax/ipc/apijson"
 )
 
 const (
@@ -98,25 +97,14 @@ func manageConversations(c *cli.Context, place engine.Place) error {
 		notice("there are no conversations to list")
 	}
 	for i := 0; err == nil && i < len(all); i++ {
-		if one := all[i]; c.Bool("json") {
-			err = printJSON(struct {
-				ID    string    `json:"id"`
-				Time  time.Time `json:"time"`
-				Title string    `json:"title"`
-			}{one.Id, one.Time.AsTime(), one.Title})
-		} else {
-			_, err = fmt.Printf("%s  %s  %s\n", printable.String(one.Id), clock(one.Time.AsTime()), printable.String(one.Title))
-		}
+		one := apijson.ConversationOf(all[i])
+		err = report(c, one, "%s  %s  %s", printable.String(one.ID), clock(one.Time), printable.String(one.Title))
 	}
 	return err
 }
 
-func conversations(ctx context.Context, client ipc.ChatClient) (all []*ipc.Conversation, _ error) {
-	stream, err := client.Conversations(ctx, &ipc.ConversationsRequest{})
-	if err == nil {
-		err = receive(stream, func(c *ipc.Conversation) error { all = append(all, c); return nil })
-	}
-	return all, err
+func conversations(ctx context.Context, client ipc.ChatClient) ([]*ipc.Conversation, error) {
+	return ipc.Collect(client.Conversations(ctx, &ipc.ConversationsRequest{}))
 }
 
 // onlyPrompt returns that of -p.

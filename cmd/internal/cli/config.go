@@ -25,6 +25,7 @@ import (
 	"parallax/engine"
 	"parallax/internal/printable"
 	"parallax/ipc"
+	"parallax/ipc/apijson"
 )
 
 func configCommand() *cli.Command {
@@ -123,11 +124,7 @@ func printSettings(c *cli.Context, settings []*ipc.Setting) error {
 		if !c.Bool("json") {
 			// The value goes last, as a list can be long.
 			fmt.Fprintf(table, "%s\t%s\t%s\n", s.Key, s.Origin, printable.String(cmp.Or(s.Value, "[]")))
-		} else if err := printJSON(struct {
-			Key    string `json:"key"`
-			Value  string `json:"value"`
-			Origin string `json:"origin"`
-		}{s.Key, s.Value, s.Origin}); err != nil {
+		} else if err := printJSON(apijson.SettingOf(s)); err != nil {
 			return err
 		}
 	}

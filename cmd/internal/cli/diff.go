@@ -13,6 +13,7 @@ import (
 	"parallax/engine"
 	"parallax/internal/printable"
 	"parallax/ipc"
+	"parallax/ipc/apijson"
 )
 
 func diffCommand() *cli.Command {
@@ -66,7 +67,7 @@ func diffRequest(c *cli.Context, place engine.Place, client ipc.EngineClient) (r
 	from, err := resolve(c, client, ids[0])
 	request.From, request.Since = from.id, from.since
 	if from.isMoment {
-		request.To = now
+		request.To = ipc.Now
 	}
 	if err != nil || len(ids) == 1 {
 		return request, err
@@ -84,55 +85,50 @@ func diff(c *cli.Context, place engine.Place, client ipc.EngineClient) error {
 	if err != nil {
 		return err
 	}
-	stream, err := client.Diff(c.Context, request)
-	if err != nil {
-		return err
-	}
 	colour := c.String("color") == "always" || c.String("color") == "auto" && onTerminal() && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
-	p := &patchPrinter{out: bufio.NewWriter(os.Stdout), colour: colour, escape: colour || onTerminal()}
+	p := &patchPrinter{out: bufio.NewWriter(os.Stdout), json: c.Bool("json"), stat: c.Bool("stat"), colour: colour, escape: colour || onTerminal()}
 	var unknown int64
-	err = receive(stream, func(d *ipc.Difference) error {
+	for d, err := range ipc.Messages(client.Diff(c.Context, request)) {
 		switch {
+		case err != nil:
 		case d.Unknown != "":
 			unknown++
 			notice(fmt.Sprintf("%s is left out: %s", nameOfDifference(d), d.Unknown))
-		case len(d.Patch) == 0:
-		case c.Bool("json"):
-			return printJSON(jsonOfPatch(d, c.Bool("stat")))
-		case c.Bool("stat"):
-			d.Patch, p.counted = nil, append(p.counted, d)
-		default:
-			p.print(d.Patch)
+		case len(d.Patch) > 0:
+			err = p.add(d)
 		}
-		return nil
-	})
+		if err != nil {
+			return err
+		}
+	}
 	p.printCounts()
-	if err != nil {
-		return err
-	} else if err := p.out.Flush(); err != nil || unknown == 0 {
+	if err := p.out.Flush(); err != nil || unknown == 0 {
 		return err
 	}
 	return failed("", "the contents of %s are not known", count(unknown, "file", "files"))
 }
 
-func jsonOfPatch(d *ipc.Difference, countsOnly bool) any {
-	if countsOnly {
-		d.Patch = nil
-	}
-	return struct {
-		differenceJSON
-		Added   int64  `json:"added"`
-		Removed int64  `json:"removed"`
-		Binary  bool   `json:"binary,omitempty"`
-		Patch   string `json:"patch,omitempty"`
-	}{jsonOfDifference(d), d.Added, d.Removed, d.Binary, string(d.Patch)}
-}
-
 // A patchPrinter leaves it to the last flush to report a failure.
 type patchPrinter struct {
 	out            *bufio.Writer
+	json, stat     bool
 	colour, escape bool
 	counted        []*ipc.Difference
+}
+
+func (p *patchPrinter) add(d *ipc.Difference) error {
+	if p.stat {
+		d.Patch = nil
+	}
+	switch {
+	case p.json:
+		return printJSON(apijson.PatchOf(d))
+	case p.stat:
+		p.counted = append(p.counted, d)
+	default:
+		p.print(d.Patch)
+	}
+	return nil
 }
 
 const bold, red, green, cyan = "1", "31", "32", "36"

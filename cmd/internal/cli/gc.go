@@ -9,6 +9,7 @@ import (
 
 	"parallax/engine"
 	"parallax/ipc"
+	"parallax/ipc/apijson"
 )
 
 func gcCommand() *cli.Command {
@@ -45,7 +46,7 @@ func gc(c *cli.Context, place engine.Place, client ipc.EngineClient) error {
 		return err
 	}
 	if c.Bool("json") {
-		return printJSON(collectReportOf(r, c.Bool("dry-run")))
+		return printJSON(apijson.CollectionOf(r, c.Bool("dry-run")))
 	}
 	return printCollected(r, c.Bool("dry-run"))
 }
@@ -86,31 +87,6 @@ func drop(c *cli.Context, place engine.Place, client ipc.EngineClient) (*ipc.Col
 		request.Snapshots = append(request.Snapshots, id)
 	}
 	return client.Drop(c.Context, request)
-}
-
-type loss struct {
-	Path   path   `json:"path"`
-	Reason string `json:"reason"`
-	Files  int64  `json:"files"`
-	Size   int64  `json:"size"`
-}
-
-type collectReport struct {
-	Pruned    int64  `json:"pruned"`
-	First     uint64 `json:"first"`
-	Evicted   int64  `json:"evicted"`
-	Dropped   int64  `json:"dropped"`
-	Packed    int64  `json:"packed"`
-	Before    int64  `json:"before"`
-	After     int64  `json:"after"`
-	OverLimit bool   `json:"over_limit"`
-	DryRun    bool   `json:"dry_run"`
-	Gone      []loss `json:"gone"`
-}
-
-func collectReportOf(r *ipc.CollectReply, dryRun bool) collectReport {
-	gone := convert(r.Gone, func(l *ipc.Gone) loss { return loss{path(l.Path), l.Reason, l.Files, l.Size} })
-	return collectReport{r.Pruned, r.First, r.Evicted, r.Dropped, r.Packed, r.Before, r.After, r.OverLimit, dryRun, gone}
 }
 
 func printCollected(r *ipc.CollectReply, dryRun bool) error {

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"fmt"
 	"strings"
-	"time"
 	"unicode/utf8"
 
 	"github.com/urfave/cli/v2"
@@ -12,6 +11,7 @@ import (
 	"parallax/engine"
 	"parallax/internal/printable"
 	"parallax/ipc"
+	"parallax/ipc/apijson"
 )
 
 func snapshotCommand() *cli.Command {
@@ -35,11 +35,7 @@ Example:
 			if place.State != engine.Mounted {
 				notice("the workspace is not mounted, so changes are not captured until it is")
 			}
-			if c.Bool("json") {
-				return printJSON(map[string]uint64{"id": reply.Id})
-			}
-			_, err = fmt.Println(reply.Id)
-			return err
+			return report(c, apijson.Mark{ID: reply.Id}, "%d", reply.Id)
 		}),
 	}
 }
@@ -63,68 +59,36 @@ Examples:
 			&cli.UintFlag{Name: "limit", Aliases: []string{"n"}, Usage: "list only the newest `N`", DefaultText: "all"},
 			sessionFlag()),
 		Before: takes(0, 1),
-		Action: inWorkspace(func(c *cli.Context, place engine.Place, client ipc.EngineClient) error {
-			paths, err := workspacePaths(c, place, c.Args().Slice()...)
-			if err != nil {
-				return err
-			}
-			stream, err := client.Log(c.Context, &ipc.LogRequest{
-				Limit: uint32(min(c.Uint("limit"), 1<<31)), Session: strings.ToValidUTF8(c.String("session"), "?"), Path: bytes.Join(paths, nil),
-			})
-			if err != nil {
-				return err
-			}
-			width := 0
-			err = receive(stream, func(s *ipc.Snapshot) error {
-				width = max(width, len(fmt.Sprint(s.Id)))
-				if c.Bool("json") {
-					return printJSON(jsonOfSnapshot(s))
-				}
-				return printSnapshot(s, width)
-			})
-			if err == nil && width == 0 && !c.Bool("json") {
-				notice("there are no snapshots to list")
-			}
+		Action: inWorkspace(listSnapshots),
+	}
+}
+
+func listSnapshots(c *cli.Context, place engine.Place, client ipc.EngineClient) error {
+	paths, err := workspacePaths(c, place, c.Args().Slice()...)
+	if err != nil {
+		return err
+	}
+	request := &ipc.LogRequest{
+		Limit: uint32(min(c.Uint("limit"), 1<<31)), Session: strings.ToValidUTF8(c.String("session"), "?"), Path: bytes.Join(paths, nil),
+	}
+	asJSON, width := c.Bool("json"), 0
+	for s, err := range ipc.Messages(client.Log(c.Context, request)) {
+		switch {
+		case err != nil:
+		case asJSON:
+			err = printJSON(apijson.SnapshotOf(s))
+		default:
+			width = max(width, len(fmt.Sprint(s.Id)))
+			err = printSnapshot(s, width)
+		}
+		if err != nil {
 			return err
-		}),
+		}
 	}
-}
-
-type snapshotJSON struct {
-	ID         uint64    `json:"id"`
-	Time       time.Time `json:"time"`
-	Session    string    `json:"session"`
-	Command    string    `json:"command"`
-	Kind       string    `json:"kind"`
-	Open       bool      `json:"open"`
-	Via        string    `json:"via,omitempty"`
-	PID        int32     `json:"pid,omitempty"`
-	Message    string    `json:"message,omitempty"`
-	Target     uint64    `json:"target,omitempty"`
-	Created    int64     `json:"created"`
-	Modified   int64     `json:"modified"`
-	Deleted    int64     `json:"deleted"`
-	Renamed    int64     `json:"renamed"`
-	Places     []path    `json:"places"`
-	MorePlaces bool      `json:"more_places,omitempty"`
-	Action     string    `json:"action,omitempty"`
-	Intent     string    `json:"intent,omitempty"`
-	Prompt     string    `json:"prompt,omitempty"`
-}
-
-func jsonOfSnapshot(s *ipc.Snapshot) snapshotJSON {
-	return snapshotJSON{
-		s.Id, s.Time.AsTime(), s.Session, s.Command, s.Kind, s.Open, s.Via, s.Pid, s.Message, s.Target,
-		s.Created, s.Modified, s.Deleted, s.Renamed, places(s), s.MorePlaces, s.Action, s.Intent, s.Prompt,
+	if width == 0 && !asJSON {
+		notice("there are no snapshots to list")
 	}
-}
-
-func places(s *ipc.Snapshot) []path {
-	list := []path{}
-	for _, place := range s.Places {
-		list = append(list, path(place))
-	}
-	return list
+	return nil
 }
 
 // title names a snapshot in about one line.
@@ -167,8 +131,8 @@ func whatChanged(s *ipc.Snapshot) string {
 	if len(s.Places) > 0 {
 		text += ":"
 	}
-	for _, place := range places(s) {
-		text += " " + place.String()
+	for _, place := range s.Places {
+		text += " " + path(place).String()
 	}
 	if s.MorePlaces {
 		text += " ..."

@@ -125,11 +125,8 @@ Example:
 			dir, err := engine.Unmount(c.Context, argumentDir(c), notice)
 			if err != nil {
 				return err
-			} else if c.Bool("json") {
-				return printJSON(map[string]path{"workspace": path(dir)})
 			}
-			fmt.Printf("unmounted %s\n", path(dir))
-			return nil
+			return report(c, map[string]path{"workspace": path(dir)}, "unmounted %s", path(dir))
 		},
 	}
 }

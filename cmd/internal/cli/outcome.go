@@ -13,34 +13,36 @@ import (
 
 	"parallax/internal/printable"
 	"parallax/ipc"
+	"parallax/ipc/apijson"
 )
 
-// followRestore shows the progress and the outcome of a rollback or an undo. Unless it was
-// refused, conclude has the last word.
-func followRestore(c *cli.Context, stream grpc.ServerStreamingClient[ipc.RollbackEvent],
-	target func(*ipc.Outcome) uint64, conclude func(o *ipc.Outcome, summary string),
-) error {
-	var o *ipc.Outcome
-	meter := meter{terminal: term.IsTerminal(int(os.Stderr.Fd())), shown: time.Now()}
-	refusal := receive(stream, func(event *ipc.RollbackEvent) error {
-		o = event.GetOutcome()
-		if o == nil {
-			meter.show(event.GetProgress())
+// awaitOutcome shows the progress of a rollback or an undo. One that conflicts have
+// stopped has both an outcome and an error.
+func awaitOutcome(stream grpc.ServerStreamingClient[ipc.RollbackEvent], err error) (outcome *ipc.Outcome, _ error) {
+	progress := meter{terminal: term.IsTerminal(int(os.Stderr.Fd())), shown: time.Now()}
+	defer progress.clear()
+	for event, err := range ipc.Messages(stream, err) {
+		if err != nil {
+			return outcome, err
 		}
-		return nil
-	})
-	meter.clear()
-	if o == nil {
-		return refusal
+		outcome = event.GetOutcome()
+		if outcome == nil {
+			progress.show(event.GetProgress())
+		}
 	}
+	return outcome, nil
+}
+
+// reportOutcome prints an outcome, and after it the conclusion unless the work was refused.
+func reportOutcome(c *cli.Context, o apijson.Outcome, refusal error, conclusion string) error {
 	if c.Bool("json") {
-		if err := printJSON(outcomeJSON(o, target(o), c.Bool("dry-run"))); err != nil {
+		if err := printJSON(o); err != nil {
 			return err
 		}
 	} else {
-		printOutcome(o, c.Bool("dry-run"), refusal != nil)
+		printOutcome(o, refusal != nil)
 		if refusal == nil {
-			conclude(o, summarize(o))
+			fmt.Println(conclusion)
 		}
 	}
 	if n := int64(len(o.Problems)); refusal == nil && n > 0 {
@@ -69,9 +71,9 @@ func printSome[T any](items []T, all bool, line func(T) string) {
 	}
 }
 
-func printOutcome(o *ipc.Outcome, all, refused bool) {
-	printSome(o.Changes, all, func(change *ipc.Change) string {
-		line := fmt.Sprintf("%-9s %s", change.Effect, path(change.Path))
+func printOutcome(o apijson.Outcome, refused bool) {
+	printSome(o.Changes, o.DryRun, func(change apijson.Change) string {
+		line := fmt.Sprintf("%-9s %s", change.Effect, change.Path)
 		if change.Directory {
 			line += "/"
 		}
@@ -80,67 +82,22 @@ func printOutcome(o *ipc.Outcome, all, refused bool) {
 		}
 		return line
 	})
-	label := map[bool]string{true: "CONFLICT", false: "overrode"}[refused]
-	printSome(o.Conflicts, all || refused, func(p *ipc.Problem) string {
-		line := fmt.Sprintf("%-9s %s %s", label, path(p.Path), printable.String(p.Reason))
+	label := "overrode"
+	if refused {
+		label = "CONFLICT"
+	}
+	printSome(o.Conflicts, o.DryRun || refused, func(p apijson.Problem) string {
+		line := fmt.Sprintf("%-9s %s %s", label, p.Path, printable.String(p.Reason))
 		if p.Snapshot != 0 {
 			line += fmt.Sprintf(" in %d", p.Snapshot)
 		}
 		return line
 	})
-	remark := func(label string) func(*ipc.Problem) string {
-		return func(p *ipc.Problem) string {
-			return fmt.Sprintf("%-9s %s: %s", label, path(p.Path), printable.String(p.Reason))
+	remark := func(label string) func(apijson.Problem) string {
+		return func(p apijson.Problem) string {
+			return fmt.Sprintf("%-9s %s: %s", label, p.Path, printable.String(p.Reason))
 		}
 	}
-	printSome(o.Notes, all, remark("note"))
-	printSome(o.Problems, all, remark("PROBLEM"))
-}
-
-type problemJSON struct {
-	Path     path   `json:"path"`
-	Reason   string `json:"reason"`
-	Snapshot uint64 `json:"snapshot,omitempty"`
-}
-
-// convert maps a list to one that is never null in JSON.
-func convert[T, U any](items []T, f func(T) U) []U {
-	list := make([]U, len(items))
-	for i, item := range items {
-		list[i] = f(item)
-	}
-	return list
-}
-
-func outcomeJSON(o *ipc.Outcome, target uint64, dryRun bool) any {
-	type change struct {
-		Path      path   `json:"path"`
-		Effect    string `json:"effect"`
-		Directory bool   `json:"directory,omitempty"`
-		Entries   int64  `json:"entries,omitempty"`
-	}
-	type work struct {
-		Session string   `json:"session"`
-		Count   int64    `json:"count"`
-		Latest  []uint64 `json:"latest"`
-	}
-	problem := func(p *ipc.Problem) problemJSON { return problemJSON{path(p.Path), p.Reason, p.Snapshot} }
-	return struct {
-		ID        uint64        `json:"id"`
-		Target    uint64        `json:"target"`
-		DryRun    bool          `json:"dry_run"`
-		Restored  int64         `json:"restored"`
-		Removed   int64         `json:"removed"`
-		Modified  int64         `json:"modified"`
-		Changes   []change      `json:"changes"`
-		Problems  []problemJSON `json:"problems"`
-		Notes     []problemJSON `json:"notes"`
-		Conflicts []problemJSON `json:"conflicts"`
-		TakesBack []work        `json:"takes_back"`
-	}{
-		o.Id, target, dryRun, o.Restored, o.Removed, o.Modified,
-		convert(o.Changes, func(c *ipc.Change) change { return change{path(c.Path), c.Effect, c.Directory, c.Entries} }),
-		convert(o.Problems, problem), convert(o.Notes, problem), convert(o.Conflicts, problem),
-		convert(o.TakesBack, func(w *ipc.Work) work { return work{w.Session, w.Count, convert(w.Latest, (*ipc.Snapshot).GetId)} }),
-	}
+	printSome(o.Notes, o.DryRun, remark("note"))
+	printSome(o.Problems, o.DryRun, remark("PROBLEM"))
 }

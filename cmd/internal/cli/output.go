@@ -1,38 +1,28 @@
 package cli
 
 import (
-	"errors"
 	"fmt"
-	"io"
 	"os"
-	"strconv"
 	"strings"
 	"time"
-	"unicode/utf8"
 
 	"github.com/dustin/go-humanize"
-	"google.golang.org/grpc"
+	"github.com/urfave/cli/v2"
 
 	"parallax/internal/printable"
+	"parallax/ipc/apijson"
 )
 
-// A path is a file name of any bytes. Where they cannot be shown as they are, it
-// is shown in double quotes, with backslash escapes.
-type path string
+// A path is a file name of any bytes, which is quoted where it could not be shown as it is.
+type path = apijson.Path
 
-func (p path) String() string {
-	if s := string(p); s == printable.String(s) && !strings.HasPrefix(s, `"`) {
-		return s
+// report prints one line: the value if --json is given, and otherwise the text.
+func report(c *cli.Context, value any, format string, args ...any) error {
+	if c.Bool("json") {
+		return printJSON(value)
 	}
-	return strconv.Quote(string(p))
-}
-
-// MarshalText quotes only what JSON cannot carry.
-func (p path) MarshalText() ([]byte, error) {
-	if s := string(p); utf8.ValidString(s) && !strings.HasPrefix(s, `"`) {
-		return []byte(s), nil
-	}
-	return []byte(strconv.Quote(string(p))), nil
+	_, err := fmt.Printf(format+"\n", args...)
+	return err
 }
 
 func printJSON(value any) error {
@@ -71,19 +61,4 @@ func tallies(all ...tally) string {
 		}
 	}
 	return strings.Join(parts, ", ")
-}
-
-// receive calls each for the messages of a stream, to its end.
-func receive[T any](stream grpc.ServerStreamingClient[T], each func(*T) error) error {
-	for {
-		message, err := stream.Recv()
-		if errors.Is(err, io.EOF) {
-			return nil
-		} else if err != nil {
-			return err
-		}
-		if err := each(message); err != nil {
-			return err
-		}
-	}
 }

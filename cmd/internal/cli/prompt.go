@@ -3,13 +3,13 @@ package cli
 import (
 	"context"
 	"fmt"
+	"iter"
 	"os"
 	"slices"
 	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
-	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 
 	"parallax/ipc"
@@ -25,9 +25,18 @@ const respite = 2 * time.Second
 // An answer counts only for the request that was shown before it was typed. So what
 // has been typed is thrown away before each question, and the terminal is read only
 // here, where no line can be left waiting in a buffer.
-func prompt(ctx context.Context, client ipc.ShieldClient, stream grpc.ServerStreamingClient[ipc.Approval]) error {
+func prompt(ctx context.Context, client ipc.ShieldClient, approvals iter.Seq2[*ipc.Approval, error]) error {
 	news, ended := make(chan *ipc.Approval), make(chan error, 1)
-	go func() { ended <- receive(stream, func(a *ipc.Approval) error { news <- a; return nil }) }()
+	go func() {
+		defer close(ended)
+		for a, err := range approvals {
+			if err != nil {
+				ended <- err
+				return
+			}
+			news <- a
+		}
+	}()
 	notice("waiting for requests; Ctrl-D ends")
 	var queue []*ipc.Approval
 	var asked *ipc.Approval

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"math"
 	"strconv"
 	"strings"
 	"time"
@@ -12,9 +11,6 @@ import (
 	"parallax/engine"
 	"parallax/ipc"
 )
-
-// now is the id that stands for the present.
-const now = math.MaxUint64
 
 const referenceHelp = `An ID is a number from "parallax log", the message of a mark, or a time such as
 10m, 2h, 14:30 or "2031-05-17 14:30", which means the first snapshot since then.`
@@ -32,7 +28,7 @@ func resolve(c *cli.Context, client ipc.EngineClient, arg string) (reference, er
 	if id, err := strconv.ParseUint(arg, 10, 64); err == nil {
 		request.Reference = &ipc.ResolveRequest_Id{Id: id}
 	} else if arg == "now" {
-		return reference{id: now, isMoment: true}, nil
+		return reference{id: ipc.Now, isMoment: true}, nil
 	} else if t, ok := parseTime(arg, time.Now()); ok {
 		request.Reference = &ipc.ResolveRequest_Time{Time: timestamppb.New(t)}
 	} else if arg != "" {
@@ -42,7 +38,7 @@ func resolve(c *cli.Context, client ipc.EngineClient, arg string) (reference, er
 	}
 	reply, err := client.Resolve(c.Context, request)
 	if err != nil || reply.Snapshot == nil {
-		return reference{id: now, isMoment: true, since: request.GetTime()}, err
+		return reference{id: ipc.Now, isMoment: true, since: request.GetTime()}, err
 	}
 	return reference{reply.Snapshot.Id, reply.Snapshot, request.GetTime() != nil || reply.Snapshot.Kind == "mark", request.GetTime()}, nil
 }

@@ -9,6 +9,7 @@ import (
 	"parallax/engine"
 	"parallax/internal/printable"
 	"parallax/ipc"
+	"parallax/ipc/apijson"
 )
 
 func dryRunFlag() cli.Flag { return boolFlag("dry-run", "list what would change, and change nothing") }
@@ -42,54 +43,55 @@ func rollback(c *cli.Context, place engine.Place, client ipc.EngineClient) error
 	if err != nil {
 		return err
 	}
-	stream, err := client.Rollback(c.Context, &ipc.RollbackRequest{
-		Target: target.id, Since: target.since, Paths: paths, DryRun: c.Bool("dry-run"), Force: c.Bool("force"),
-	})
-	if err != nil {
+	request := &ipc.RollbackRequest{Target: target.id, Since: target.since, Paths: paths, DryRun: c.Bool("dry-run"), Force: c.Bool("force")}
+	o, err := awaitOutcome(client.Rollback(c.Context, request))
+	if o == nil {
 		return err
 	}
 	id := target.snapshot.GetId()
-	return followRestore(c, stream, func(*ipc.Outcome) uint64 { return id }, func(o *ipc.Outcome, summary string) {
-		printWork(o.TakesBack, id)
-		switch {
-		case len(o.Problems) > 0 && o.Restored+o.Removed+o.Modified == 0:
-			fmt.Println("No file was changed: what differs cannot be brought back.")
-		case id == 0:
-			fmt.Println("Nothing to do: no snapshot has begun since then.")
-		case c.Bool("dry-run"):
-			fmt.Printf("A rollback to %d would leave: %s. Nothing was changed.\n", id, summary)
-		case len(o.Problems) > 0:
-			fmt.Printf("Rolled back to %d only in part: %s.\nTo take this back: parallax rollback %d\n", id, summary, o.Id)
-		case o.Id == 0 && len(o.Notes) > 0:
-			fmt.Printf("Nothing was changed: %s from snapshot %d.\n", summary, id)
-		case o.Id == 0:
-			fmt.Printf("Nothing to do: %s from snapshot %d.\n", summary, id)
-		default:
-			fmt.Printf("Rolled back to %d: %s.\nTo take this back: parallax rollback %d\n", id, summary, o.Id)
-		}
-	})
+	return reportOutcome(c, apijson.RollbackOutcome(request, o), err, describeWork(o.TakesBack, id)+concludeRollback(o, id, request.DryRun))
 }
 
-// printWork says whose work a rollback takes back, unless that is just its target.
-func printWork(all []*ipc.Work, target uint64) {
+func concludeRollback(o *ipc.Outcome, target uint64, dryRun bool) string {
+	switch summary := summarize(o); {
+	case len(o.Problems) > 0 && o.Restored+o.Removed+o.Modified == 0:
+		return "No file was changed: what differs cannot be brought back."
+	case target == 0:
+		return "Nothing to do: no snapshot has begun since then."
+	case dryRun:
+		return fmt.Sprintf("A rollback to %d would leave: %s. Nothing was changed.", target, summary)
+	case len(o.Problems) > 0:
+		return fmt.Sprintf("Rolled back to %d only in part: %s.\nTo take this back: parallax rollback %d", target, summary, o.Id)
+	case o.Id == 0 && len(o.Notes) > 0:
+		return fmt.Sprintf("Nothing was changed: %s from snapshot %d.", summary, target)
+	case o.Id == 0:
+		return fmt.Sprintf("Nothing to do: %s from snapshot %d.", summary, target)
+	default:
+		return fmt.Sprintf("Rolled back to %d: %s.\nTo take this back: parallax rollback %d", target, summary, o.Id)
+	}
+}
+
+// describeWork says whose work a rollback takes back, unless that is just its target.
+func describeWork(all []*ipc.Work, target uint64) string {
 	const named = 3
 	if len(all) == 0 || len(all) == 1 && all[0].Count == 1 && all[0].Latest[0].Id == target {
-		return
+		return ""
 	}
-	fmt.Println("This takes back the work of:")
+	text := "This takes back the work of:\n"
 	for _, work := range all {
 		who := "session " + printable.String(work.Session)
 		if work.Session == "" {
 			who = "no session"
 		}
-		fmt.Printf("  %s, %s\n", who, count(work.Count, "snapshot", "snapshots"))
+		text += fmt.Sprintf("  %s, %s\n", who, count(work.Count, "snapshot", "snapshots"))
 		for _, s := range work.Latest[:min(len(work.Latest), named)] {
-			fmt.Printf("    %d  %s\n", s.Id, title(s))
+			text += fmt.Sprintf("    %d  %s\n", s.Id, title(s))
 		}
 		if work.Count > named {
-			fmt.Println("    ...")
+			text += "    ...\n"
 		}
 	}
+	return text
 }
 
 func undoCommand() *cli.Command {
@@ -130,37 +132,32 @@ func undo(c *cli.Context, _ engine.Place, client ipc.EngineClient) error {
 			return err
 		}
 	}
-	stream, err := client.Undo(c.Context, request)
-	if err != nil {
+	o, err := awaitOutcome(client.Undo(c.Context, request))
+	if o == nil {
 		return err
 	}
-	target := func(o *ipc.Outcome) uint64 {
-		if request.Session != "" {
-			return 0
-		}
-		return o.TakesBack[0].Latest[0].Id
+	return reportOutcome(c, apijson.UndoOutcome(request, o), err, concludeUndo(o, request))
+}
+
+func concludeUndo(o *ipc.Outcome, request *ipc.UndoRequest) string {
+	if len(o.TakesBack) == 0 {
+		return fmt.Sprintf("Nothing to do: session %s has been taken back already.", printable.String(request.Session))
 	}
-	return followRestore(c, stream, target, func(o *ipc.Outcome, summary string) {
-		if len(o.TakesBack) == 0 {
-			fmt.Printf("Nothing to do: session %s has been taken back already.\n", printable.String(request.Session))
-			return
-		}
-		work := o.TakesBack[0]
-		what := fmt.Sprintf("%d (%s)", work.Latest[0].Id, title(work.Latest[0]))
-		if request.Session != "" {
-			what = fmt.Sprintf("session %s (%s)", printable.String(work.Session), count(work.Count, "snapshot", "snapshots"))
-		}
-		switch {
-		case request.DryRun:
-			fmt.Printf("Undoing %s would leave: %s. Nothing was changed.\n", what, summary)
-		case len(o.Problems) > 0 && o.Id == 0:
-			fmt.Printf("Nothing was changed: what %s did cannot be undone.\n", what)
-		case len(o.Problems) > 0:
-			fmt.Printf("Undid %s only in part: %s.\nTo take this back: parallax undo %d\n", what, summary, o.Id)
-		case o.Id == 0:
-			fmt.Printf("Nothing to do: %s has left no change that can be undone.\n", what)
-		default:
-			fmt.Printf("Undid %s: %s.\nTo take this back: parallax undo %d\n", what, summary, o.Id)
-		}
-	})
+	work := o.TakesBack[0]
+	what := fmt.Sprintf("%d (%s)", work.Latest[0].Id, title(work.Latest[0]))
+	if request.Session != "" {
+		what = fmt.Sprintf("session %s (%s)", printable.String(work.Session), count(work.Count, "snapshot", "snapshots"))
+	}
+	switch summary := summarize(o); {
+	case request.DryRun:
+		return fmt.Sprintf("Undoing %s would leave: %s. Nothing was changed.", what, summary)
+	case len(o.Problems) > 0 && o.Id == 0:
+		return fmt.Sprintf("Nothing was changed: what %s did cannot be undone.", what)
+	case len(o.Problems) > 0:
+		return fmt.Sprintf("Undid %s only in part: %s.\nTo take this back: parallax undo %d", what, summary, o.Id)
+	case o.Id == 0:
+		return fmt.Sprintf("Nothing to do: %s has left no change that can be undone.", what)
+	default:
+		return fmt.Sprintf("Undid %s: %s.\nTo take this back: parallax undo %d", what, summary, o.Id)
+	}
 }

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"fmt"
-	"io"
 	"os"
 	"strings"
 
@@ -12,6 +11,7 @@ import (
 	"parallax/engine"
 	"parallax/internal/printable"
 	"parallax/ipc"
+	"parallax/ipc/apijson"
 )
 
 func showCommand() *cli.Command {
@@ -38,25 +38,25 @@ func show(c *cli.Context, _ engine.Place, client ipc.EngineClient) error {
 	if err != nil {
 		return err
 	}
-	stream, err := client.Diff(c.Context, &ipc.DiffRequest{From: s.Id})
+	differences, err := ipc.Collect(client.Diff(c.Context, &ipc.DiffRequest{From: s.Id}))
 	if err != nil {
 		return err
 	}
-	var differences []*ipc.Difference
-	if err := receive(stream, func(d *ipc.Difference) error { differences = append(differences, d); return nil }); err != nil {
+	// Only the log has the counts of a snapshot's net changes.
+	listed, err := ipc.Collect(client.Log(c.Context, &ipc.LogRequest{Before: s.Id + 1, Limit: 1}))
+	if err != nil {
 		return err
-	}
-	if s, err = counted(c, client, s); err != nil {
-		return err
+	} else if len(listed) > 0 {
+		s = listed[0]
 	}
 	if c.Bool("json") {
 		return printJSON(struct {
-			snapshotJSON
-			Changes []differenceJSON `json:"changes"`
-		}{jsonOfSnapshot(s), convert(differences, jsonOfDifference)})
+			apijson.Snapshot
+			Changes []apijson.Difference `json:"changes"`
+		}{apijson.SnapshotOf(s), apijson.List(differences, apijson.DifferenceOf)})
 	}
 	printCause(s)
-	lines := convert(differences, describeDifference)
+	lines := apijson.List(differences, describeDifference)
 	if !c.Bool("all") {
 		lines = fold(differences, "")
 	}
@@ -65,16 +65,6 @@ func show(c *cli.Context, _ engine.Place, client ipc.EngineClient) error {
 	}
 	_, err = fmt.Printf("\n%s\n", strings.Join(lines, "\n"))
 	return err
-}
-
-// counted returns a snapshot as the log has it, with the counts of its net changes.
-func counted(c *cli.Context, client ipc.EngineClient, s *ipc.Snapshot) (*ipc.Snapshot, error) {
-	stream, err := client.Log(c.Context, &ipc.LogRequest{Before: s.Id + 1, Limit: 1})
-	if err != nil {
-		return nil, err
-	}
-	err = receive(stream, func(listed *ipc.Snapshot) error { s = listed; return nil })
-	return s, err
 }
 
 func printCause(s *ipc.Snapshot) {
@@ -93,19 +83,6 @@ func printCause(s *ipc.Snapshot) {
 	if s.Target != 0 {
 		fmt.Printf("target    %d\n", s.Target)
 	}
-}
-
-type differenceJSON struct {
-	Path      path     `json:"path"`
-	Effect    string   `json:"effect"`
-	From      path     `json:"from,omitempty"`
-	Directory bool     `json:"directory,omitempty"`
-	Aspects   []string `json:"aspects,omitempty"`
-	Unknown   string   `json:"unknown,omitempty"`
-}
-
-func jsonOfDifference(d *ipc.Difference) differenceJSON {
-	return differenceJSON{path(d.Path), d.Effect, path(d.From), d.Directory, d.Aspects, d.Unknown}
 }
 
 func nameOfDifference(d *ipc.Difference) string {
@@ -145,7 +122,7 @@ func fold(differences []*ipc.Difference, prefix string) (lines []string) {
 		}
 		itself, inside := differences[:own], differences[own:size]
 		differences = differences[size:]
-		lines = append(lines, convert(itself, describeDifference)...)
+		lines = append(lines, apijson.List(itself, describeDifference)...)
 		whole := own == 1 && (itself[0].Effect == "created" || itself[0].Effect == "deleted")
 		switch below := fold(inside, prefix+base+"/"); {
 		case whole && len(inside) > large:
@@ -164,7 +141,7 @@ func effects(differences []*ipc.Difference) string {
 	for _, d := range differences {
 		counts[d.Effect]++
 	}
-	return tallies(convert([]string{"created", "modified", "deleted", "renamed", "outside"}, func(effect string) tally { return tally{counts[effect], effect} })...)
+	return tallies(apijson.List([]string{"created", "modified", "deleted", "renamed", "outside"}, func(effect string) tally { return tally{counts[effect], effect} })...)
 }
 
 func catCommand() *cli.Command {
@@ -179,29 +156,31 @@ Example:
   parallax cat 1h .env > /tmp/old.env`,
 		Flags:  []cli.Flag{dirFlag()},
 		Before: takes(2, 2),
-		Action: inWorkspace(func(c *cli.Context, place engine.Place, client ipc.EngineClient) error {
-			paths, err := workspacePaths(c, place, c.Args().Get(1))
-			if err != nil {
-				return err
-			}
-			target, err := resolve(c, client, c.Args().First())
-			if err != nil {
-				return err
-			}
-			stream, err := client.Cat(c.Context, &ipc.CatRequest{Id: target.id, Path: paths[0], Since: target.since})
-			if err != nil {
-				return err
-			}
-			return receive(stream, func(chunk *ipc.Chunk) (err error) {
-				if onTerminal() {
-					_, err = io.WriteString(os.Stdout, printable.Text(string(chunk.Data)))
-				} else {
-					_, err = os.Stdout.Write(chunk.Data)
-				}
-				return err
-			})
-		}),
+		Action: inWorkspace(cat),
 	}
+}
+
+func cat(c *cli.Context, place engine.Place, client ipc.EngineClient) error {
+	paths, err := workspacePaths(c, place, c.Args().Get(1))
+	if err != nil {
+		return err
+	}
+	target, err := resolve(c, client, c.Args().First())
+	if err != nil {
+		return err
+	}
+	for chunk, err := range ipc.Messages(client.Cat(c.Context, &ipc.CatRequest{Id: target.id, Path: paths[0], Since: target.since})) {
+		if err != nil {
+			return err
+		}
+		if onTerminal() {
+			chunk.Data = []byte(printable.Text(string(chunk.Data)))
+		}
+		if _, err := os.Stdout.Write(chunk.Data); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func onTerminal() bool { return term.IsTerminal(int(os.Stdout.Fd())) }

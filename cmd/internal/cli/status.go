@@ -3,13 +3,13 @@ package cli
 import (
 	"cmp"
 	"fmt"
-	"time"
 
 	"github.com/urfave/cli/v2"
 
 	"parallax/engine"
 	"parallax/internal/printable"
 	"parallax/ipc"
+	"parallax/ipc/apijson"
 )
 
 type process struct {
@@ -18,64 +18,14 @@ type process struct {
 }
 
 func processes(occupants []engine.Occupant) []process {
-	list := []process{}
-	for _, o := range occupants {
-		list = append(list, process{o.PID, o.Command})
-	}
-	return list
+	return apijson.List(occupants, func(o engine.Occupant) process { return process{o.PID, o.Command} })
 }
 
-type usage struct {
-	Path        path  `json:"path"`
-	Size        int64 `json:"size"`
-	Regenerable bool  `json:"regenerable,omitempty"`
-}
-
-type shieldReport struct {
-	Preset     string `json:"preset"`
-	Tier2      bool   `json:"tier2"`
-	Model      string `json:"model,omitempty"`
-	Classifier string `json:"classifier,omitempty"`
-	Guarding   bool   `json:"guarding"`
-	Waiting    int32  `json:"waiting"`
-	Intents    int64  `json:"intents"`
-}
-
-func (r shieldReport) String() string {
-	text := r.Preset + " preset, Tier 2 off"
-	if r.Tier2 {
-		text = fmt.Sprintf("%s preset, Tier 2 on (%s)", r.Preset, printable.String(r.Model))
-	}
-	if r.Classifier != "" {
-		text += ", classifier " + r.Classifier
-	}
-	if r.Guarding {
-		text += ", path rules enforced"
-	}
-	if r.Waiting > 0 {
-		text += ", " + count(int64(r.Waiting), "request waits", "requests wait") + ` in "parallax approvals"`
-	}
-	return text
-}
-
+// A statusReport adds to the engine's status what only a process outside it can tell.
 type statusReport struct {
-	Workspace     path         `json:"workspace"`
-	State         engine.State `json:"state"`
-	PID           int32        `json:"pid,omitempty"`
-	Version       string       `json:"version,omitempty"`
-	MountedAt     time.Time    `json:"mounted_at,omitzero"`
-	AllowOther    bool         `json:"allow_other"`
-	Store         string       `json:"store,omitempty"`
-	Durability    string       `json:"durability,omitempty"`
-	LastSnapshot  uint64       `json:"last_snapshot"`
-	FirstSnapshot uint64       `json:"first_snapshot"`
-	Size          int64        `json:"size"`
-	MaxSize       int64        `json:"max_size"`
-	Usage         []usage      `json:"usage,omitempty"`
-	Shield        shieldReport `json:"shield,omitzero"`
-	Warnings      []string     `json:"warnings"`
-	Beneath       []process    `json:"beneath"`
-	Unprotected   []string     `json:"unprotected"`
+	apijson.Status
+	Beneath     []process `json:"beneath"`
+	Unprotected []string  `json:"unprotected"`
 }
 
 func statusCommand() *cli.Command {
@@ -86,67 +36,62 @@ func statusCommand() *cli.Command {
 		Flags:  reportFlags(boolFlag("usage", "show which paths use the room, even if there is plenty")),
 		Before: takes(0, 0),
 		Action: located(func(c *cli.Context, place engine.Place) error {
-			report, err := readStatus(c, place)
+			r, err := readStatus(c, place)
 			if err != nil {
 				return err
 			} else if c.Bool("json") {
-				return printJSON(report)
+				return printJSON(r)
 			}
-			report.print()
+			r.print()
 			return nil
 		}),
 	}
 }
 
 func readStatus(c *cli.Context, place engine.Place) (*statusReport, error) {
-	r := &statusReport{Workspace: path(place.Dir), State: place.State, Beneath: []process{}, Warnings: []string{}}
-	switch place.State {
-	case engine.Dead:
-		r.Unprotected = []string{`the daemon has died, so the project cannot be used; "parallax mount" brings it back`}
-		return r, nil
-	case engine.Unmounted:
-		r.Unprotected = []string{`everything, until "parallax mount"`}
-	default:
-		beneath := engine.Beneath(place.Dir)
-		r.Beneath = processes(beneath)
-		for _, o := range beneath {
-			r.Unprotected = append(r.Unprotected, describe(o)+` from before the mount: run "cd ." in it, or restart it`)
-		}
-		r.Unprotected = append(r.Unprotected,
-			"anything outside this directory, also when a symlink leads there",
-			"the mount itself: any process of yours can unmount it")
+	r := &statusReport{Status: apijson.Status{Workspace: path(place.Dir), State: string(place.State), Warnings: []string{}}}
+	var beneath []engine.Occupant
+	if place.State == engine.Mounted {
+		beneath = engine.Beneath(place.Dir)
 	}
-	return r, withEngine(place, func(client ipc.EngineClient) error {
-		reply, err := client.Status(c.Context, &ipc.StatusRequest{Usage: c.Bool("usage")})
-		if err != nil {
+	if place.State != engine.Dead {
+		err := withEngine(place, func(client ipc.EngineClient) error {
+			reply, err := client.Status(c.Context, &ipc.StatusRequest{Usage: c.Bool("usage")})
+			if err == nil {
+				r.Status = apijson.StatusOf(place.Dir, reply)
+			}
 			return err
+		})
+		if err != nil {
+			return nil, err
 		}
-		r.Store, r.Durability, r.LastSnapshot, r.PID, r.AllowOther = reply.StoreId, reply.Durability, reply.LastSnapshot, reply.Pid, reply.AllowOther
-		if reply.Broken {
-			r.State, r.Unprotected = engine.Broken, []string{"everything that history had the way back from"}
-		}
-		r.FirstSnapshot, r.Size, r.MaxSize = reply.FirstSnapshot, reply.Size, reply.MaxSize
-		r.Usage = convert(reply.Usage, func(u *ipc.Usage) usage { return usage{path(u.Path), u.Size, u.Regenerable} })
-		r.Version, r.Warnings = reply.Version, append(r.Warnings, reply.Warnings...)
-		if reply.Unwatched != "" {
-			r.Warnings = append(r.Warnings, "a change beneath the mount may not show through it: "+reply.Unwatched)
-		}
-		s := reply.Shield
-		r.Shield = shieldReport{s.GetPreset(), s.GetEvaluator() != "", s.GetEvaluator(), s.GetClassifier(), s.GetGuarding(), s.GetWaiting(), s.GetIntents()}
-		if r.State == engine.Mounted && s.GetIntents() == 0 {
-			r.Unprotected = append(r.Unprotected, "what an agent does that cannot be undone: Shield has seen no intents since the mount; "+howToAnnounce)
-		}
-		r.Warnings = append(r.Warnings, s.GetProblems()...)
-		if reply.MountedAt != nil {
-			r.MountedAt = reply.MountedAt.AsTime()
-		}
-		return nil
-	})
+	}
+	r.Beneath, r.Unprotected = processes(beneath), unprotected(r.Status, beneath)
+	return r, nil
+}
+
+func unprotected(status apijson.Status, beneath []engine.Occupant) (list []string) {
+	switch engine.State(status.State) {
+	case engine.Dead:
+		return []string{`the daemon has died, so the project cannot be used; "parallax mount" brings it back`}
+	case engine.Unmounted:
+		return []string{`everything, until "parallax mount"`}
+	case engine.Broken:
+		return []string{"everything that history had the way back from"}
+	}
+	for _, o := range beneath {
+		list = append(list, describe(o)+` from before the mount: run "cd ." in it, or restart it`)
+	}
+	list = append(list, "anything outside this directory, also when a symlink leads there", "the mount itself: any process of yours can unmount it")
+	if status.Shield.Intents == 0 {
+		list = append(list, "what an agent does that cannot be undone: Shield has seen no intents since the mount; "+howToAnnounce)
+	}
+	return list
 }
 
 func (r *statusReport) print() {
-	state := string(r.State)
-	switch r.State {
+	state := r.State
+	switch engine.State(r.State) {
 	case engine.Mounted:
 		state += fmt.Sprintf(" since %s, by process %d", clock(r.MountedAt), r.PID)
 	case engine.Broken:
@@ -159,7 +104,7 @@ func (r *statusReport) print() {
 	if r.PID != 0 {
 		fmt.Printf("daemon      %s\n", daemonVersion(r.Version))
 	}
-	if r.State != engine.Dead && r.State != engine.Broken {
+	if r.State != string(engine.Dead) && !r.Broken {
 		history := size(r.Size)
 		if r.MaxSize > 0 {
 			history += " of " + size(r.MaxSize)
@@ -169,8 +114,8 @@ func (r *statusReport) print() {
 	for _, u := range r.Usage {
 		fmt.Printf("%20s  %s%s\n", size(u.Size), u.Path, map[bool]string{true: " (regenerable)"}[u.Regenerable])
 	}
-	if r.Shield.Preset != "" {
-		fmt.Printf("shield      %s\n", r.Shield)
+	if r.Shield != nil && r.Shield.Preset != "" {
+		fmt.Printf("shield      %s\n", describeShield(r.Shield))
 	}
 	for _, warning := range r.Warnings {
 		fmt.Printf("\nWARNING: %s\n", printable.String(warning))
@@ -179,6 +124,23 @@ func (r *statusReport) print() {
 	for _, what := range r.Unprotected {
 		fmt.Println("  -", what)
 	}
+}
+
+func describeShield(s *apijson.ShieldStatus) string {
+	text := s.Preset + " preset, Tier 2 off"
+	if s.Tier2 {
+		text = fmt.Sprintf("%s preset, Tier 2 on (%s)", s.Preset, printable.String(s.Model))
+	}
+	if s.Classifier != "" {
+		text += ", classifier " + s.Classifier
+	}
+	if s.Guarding {
+		text += ", path rules enforced"
+	}
+	if s.Waiting > 0 {
+		text += ", " + count(int64(s.Waiting), "request waits", "requests wait") + ` in "parallax approvals"`
+	}
+	return text
 }
 
 // daemonVersion points out a daemon that has outlived an upgrade. The first release names no version.

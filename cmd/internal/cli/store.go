@@ -9,6 +9,7 @@ import (
 	"parallax/engine"
 	"parallax/internal/printable"
 	"parallax/ipc"
+	"parallax/ipc/apijson"
 )
 
 func size(bytes int64) string { return humanize.IBytes(uint64(max(bytes, 0))) }
@@ -32,14 +33,9 @@ Example:
 			reply, err := client.Forget(c.Context, &ipc.ForgetRequest{Path: paths[0]})
 			if err != nil {
 				return err
-			} else if c.Bool("json") {
-				return printJSON(struct {
-					Path   path  `json:"path"`
-					Erased int64 `json:"erased"`
-				}{path(paths[0]), reply.Erased})
 			}
-			_, err = fmt.Printf("Forgot %s: %s erased.\n", path(paths[0]), count(reply.Erased, "pre-image", "pre-images"))
-			return err
+			forgotten := apijson.Forgotten{Path: path(paths[0]), Erased: reply.Erased}
+			return report(c, forgotten, "Forgot %s: %s erased.", forgotten.Path, count(reply.Erased, "pre-image", "pre-images"))
 		}),
 	}
 }
@@ -64,13 +60,7 @@ func checkStore(c *cli.Context, _ engine.Place, client ipc.EngineClient) error {
 		return err
 	}
 	if c.Bool("json") {
-		err = printJSON(struct {
-			OK        bool     `json:"ok"`
-			Snapshots int64    `json:"snapshots"`
-			PreImages int64    `json:"pre_images"`
-			Faults    []string `json:"faults"`
-			Mended    []string `json:"mended"`
-		}{len(r.Faults) == 0, r.Snapshots, r.PreImages, append([]string{}, r.Faults...), append([]string{}, r.Mended...)})
+		err = printJSON(apijson.CheckOf(r))
 	} else {
 		printSome(r.Mended, false, func(what string) string { return "mended    " + printable.String(what) })
 		printSome(r.Faults, false, func(what string) string { return "FAULT     " + printable.String(what) })
