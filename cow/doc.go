@@ -6,5 +6,6 @@
 // way back is in the journal. A rollback is made of the same changes, so it can
 // be taken back like any other, and after a crash it is.
 //
-// docs/store.md describes what lies on the disk.
+// This package only wires the jobs together. Each has a package under internal, which
+// docs/architecture.md lists. docs/store.md describes what lies on the disk.
 package cow

@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"parallax/cow/internal/history"
 	"parallax/cow/internal/journal"
 	"parallax/cow/internal/past"
 	"parallax/cow/internal/tree"
@@ -41,14 +42,14 @@ func FuzzReplay(f *testing.F) {
 	f.Add([]byte{5, 1, 2, 8, 29, 4, 3, 0, 9, 32, 6, 0, 1, 0, 16})
 	f.Add([]byte{12, 3, 0, 0, 0, 9, 2, 0, 0, 0, 3, 0, 3, 0, 16})
 	b := newBench(f, map[string]string{"a": "old", "b": "older"})
-	check(f, os.MkdirAll(filepath.Join(b.dir, "d/e"), 0o755))
-	check(f, os.Link(filepath.Join(b.dir, "a"), filepath.Join(b.dir, "d/a")))
-	readers := []func(*view){
-		func(v *view) { _, _ = v.Rollback(past.Limits{}) },
-		func(v *view) { _, _ = v.Rollback(past.Limits{Paths: []string{"d/a", "b"}}) },
-		func(v *view) { _, _, _ = v.Undo(func(id uint64) bool { return id == 1 }, past.Limits{}) },
-		func(v *view) { v.Trace("d").Traces() },
-		func(v *view) {
+	must(f, os.MkdirAll(filepath.Join(b.dir, "d/e"), 0o755))
+	must(f, os.Link(filepath.Join(b.dir, "a"), filepath.Join(b.dir, "d/a")))
+	readers := []func(*history.View){
+		func(v *history.View) { _, _ = v.Rollback(past.Limits{}) },
+		func(v *history.View) { _, _ = v.Rollback(past.Limits{Paths: []string{"d/a", "b"}}) },
+		func(v *history.View) { _, _, _ = v.Undo(func(id uint64) bool { return id == 1 }, past.Limits{}) },
+		func(v *history.View) { v.Trace("d").Traces() },
+		func(v *history.View) {
 			before, after := v.Around(1, 0)
 			differences, _ := v.Compare(before, after, nil)
 			for _, d := range differences {
@@ -60,17 +61,16 @@ func FuzzReplay(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
 		for _, read := range readers {
-			check(t, b.withView(func(v *view) error {
-				for _, r := range recordsOf(data) {
-					if err := v.Replay(&r); err != nil {
-						return err
-					}
-				}
-				read(v)
-				return nil
-			}))
+			pin, err := b.recorder.Pin()
+			must(t, err)
+			v := history.NewView(b.chronicle, pin)
+			for _, r := range recordsOf(data) {
+				must(t, v.Replay(&r))
+			}
+			read(v)
+			v.Close()
 		}
-		if end := b.journal.End(); end != 0 {
+		if end := b.chronicle.Journal.End(); end != 0 {
 			t.Fatalf("the journal has grown to %d", end)
 		}
 	})

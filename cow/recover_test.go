@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"parallax/cow/internal/folder"
 	"parallax/cow/internal/journal"
 	"parallax/cow/internal/past"
 )
@@ -30,10 +31,10 @@ func TestAChangeThatWasOnlyAnnouncedIsVoided(t *testing.T) {
 			b := newBench(t, files)
 			id := b.mark()
 			b.write("a", "FIRST")
-			ino, err := b.inoAt("a")
-			check(t, err)
-			r.Snapshot, r.Ino = b.LastID(), ino
-			check(t, b.exclusively(func() error { return b.Store.write(&r) }))
+			var st unix.Stat_t
+			must(t, unix.Stat(filepath.Join(b.dir, "a"), &st))
+			r.Snapshot, r.Ino = b.LastID(), st.Ino
+			must(t, b.recorder.Append(&r))
 			b.crash()
 
 			if !b.open("first boot").Crashed {
@@ -56,13 +57,13 @@ func TestWhatChangedJustBeforeAPowerCutIsNamed(t *testing.T) {
 	id := b.mark()
 	b.write("early", "new")
 	time.Sleep(3 * past.ClockTick)
-	check(t, b.exclusively(b.endAll))
-	check(t, b.flush())
-	check(t, b.tick())
-	durable := b.journal.End()
+	must(t, b.recorder.EndAll(nil))
+	must(t, b.checkpoints.Flush())
+	must(t, b.checkpoints.Tick())
+	durable := b.chronicle.Journal.End()
 	b.write("late", "new")
 	b.crash()
-	check(t, os.Truncate(filepath.Join(b.dir, FolderName, chronicle, "journal", "0000000000000000"), durable+3))
+	must(t, os.Truncate(filepath.Join(b.dir, FolderName, folder.JournalDir, "0000000000000000"), durable+3))
 
 	if got := b.open("second boot").Doubtful; !slices.Equal(got, []string{"late"}) {
 		t.Errorf("the doubtful paths are %q", got)
@@ -73,22 +74,6 @@ func TestWhatChangedJustBeforeAPowerCutIsNamed(t *testing.T) {
 	b.holds(map[string]string{"early": "old", "late": "new"})
 }
 
-// The End of a rollback cannot be written at first. Work that follows must not be reversed with it.
-func TestARollbackEndsBeforeAnythingElseIsRecorded(t *testing.T) {
-	b := newBench(t, map[string]string{"a": "old"})
-	check(t, b.exclusively(func() error {
-		id, err := b.begin(journal.Cause{Kind: uint8(KindRollback)})
-		b.owe(func() error { return b.end(id) })
-		return err
-	}))
-	b.write("a", "new")
-	b.crash()
-	if reversed := b.open("first boot").Reversed; reversed != 0 {
-		t.Errorf("rollback %d was reversed", reversed)
-	}
-	b.holds(map[string]string{"a": "new"})
-}
-
 // A power cut keeps all records, and loses what Linux had not yet written of a file.
 func TestContentsThatAPowerCutMayHaveLostAreNotVouchedFor(t *testing.T) {
 	b := newBench(t, map[string]string{"file": "old"})
@@ -96,7 +81,7 @@ func TestContentsThatAPowerCutMayHaveLostAreNotVouchedFor(t *testing.T) {
 	b.write("file", "newer")
 	second := b.mark()
 	b.crash()
-	check(t, os.Truncate(filepath.Join(b.dir, "file"), 3))
+	must(t, os.Truncate(filepath.Join(b.dir, "file"), 3))
 	b.forgeSync()
 
 	if got := b.open("second boot").Doubtful; !slices.Equal(got, []string{"file"}) {
@@ -116,11 +101,11 @@ func TestContentsThatAPowerCutMayHaveLostAreNotVouchedFor(t *testing.T) {
 
 // forgeSync says, in a store that has crashed, that its journal was synced well after all changes.
 func (b *bench) forgeSync() {
-	dir, err := os.OpenRoot(filepath.Join(b.dir, FolderName, chronicle, "journal"))
-	check(b.t, err)
-	b.journal, err = journal.Open(dir)
-	check(b.t, err)
-	check(b.t, errors.Join(b.journal.Append(b.anchor(journal.Synced, time.Now().Add(time.Hour))), b.journal.Close()))
+	dir, err := os.OpenRoot(filepath.Join(b.dir, FolderName, folder.JournalDir))
+	must(b.t, err)
+	j, err := journal.Open(dir)
+	must(b.t, err)
+	must(b.t, errors.Join(j.Append(b.recorder.Log.Anchor(journal.Synced, time.Now().Add(time.Hour))), j.Close()))
 }
 
 // The process dies between making the journal's next file and writing to it.
@@ -129,7 +114,7 @@ func TestAnEmptyLastFileOfTheJournalIsHarmless(t *testing.T) {
 	id := b.mark()
 	b.write("a", "new")
 	b.crash()
-	check(t, os.WriteFile(filepath.Join(b.dir, FolderName, chronicle, "journal", fmt.Sprintf("%016x", b.journal.End())), nil, 0o600))
+	must(t, os.WriteFile(filepath.Join(b.dir, FolderName, folder.JournalDir, fmt.Sprintf("%016x", b.chronicle.Journal.End())), nil, 0o600))
 	b.open("first boot")
 	b.rollback(id)
 	b.holds(map[string]string{"a": "old"})

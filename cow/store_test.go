@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"golang.org/x/sys/unix"
+
 )
 
 // A bench is a store on a scratch directory, with no mount.
@@ -15,7 +16,7 @@ type bench struct {
 	dir string
 }
 
-func check(t testing.TB, err error) {
+func must(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
@@ -26,14 +27,14 @@ func newBench(t testing.TB, files map[string]string) *bench {
 	t.Helper()
 	b := &bench{t: t, dir: t.TempDir()}
 	for name, contents := range files {
-		check(t, os.WriteFile(filepath.Join(b.dir, name), []byte(contents), 0o644))
+		must(t, os.WriteFile(filepath.Join(b.dir, name), []byte(contents), 0o644))
 	}
 	root, err := os.OpenRoot(b.dir)
-	check(t, err)
+	must(t, err)
 	defer root.Close()
 	folder, err := CreateFolder(root, "test")
-	check(t, err)
-	check(t, folder.Close())
+	must(t, err)
+	must(t, folder.Close())
 	b.open("first boot")
 	return b
 }
@@ -41,20 +42,20 @@ func newBench(t testing.TB, files map[string]string) *bench {
 func (b *bench) open(boot string) Recovery {
 	b.t.Helper()
 	root, err := os.OpenRoot(b.dir)
-	check(b.t, err)
+	must(b.t, err)
 	folder, err := OpenFolder(root)
-	check(b.t, err)
+	must(b.t, err)
 	store, recovery, err := Open(folder, Options{
 		Report: func([]Snapshot) error { return nil }, Erasing: func(Erasure) error { return nil }, boot: boot,
 	})
-	check(b.t, err)
+	must(b.t, err)
 	b.Store = store
 	b.t.Cleanup(func() {
-		if !store.stopping() {
-			check(b.t, store.Close())
-			check(b.t, folder.Close())
+		if !store.chronicle.Tasks.Stopping() {
+			must(b.t, store.Close())
+			must(b.t, folder.Close())
 		}
-		check(b.t, root.Close())
+		must(b.t, root.Close())
 	})
 	return recovery
 }
@@ -62,23 +63,23 @@ func (b *bench) open(boot string) Recovery {
 // crash lets go of the store without a word to the journal.
 func (b *bench) crash() {
 	b.t.Helper()
-	close(b.stop)
-	b.running.Wait()
-	check(b.t, b.closeParts())
-	check(b.t, b.folder.Close())
+	b.chronicle.Tasks.Stop()
+	b.chronicle.Tasks.Wait()
+	must(b.t, b.chronicle.Close())
+	must(b.t, b.chronicle.Folder.Close())
 }
 
 func (b *bench) name(base string) Name { return Name{Dir: b.Root(), Base: base} }
 
 func (b *bench) change(change func(*Tx) error) {
 	b.t.Helper()
-	check(b.t, b.Change(&Cause{Key: "test"}, change))
+	must(b.t, b.Change(&Cause{Key: "test"}, change))
 }
 
 func (b *bench) write(base, text string) {
 	b.t.Helper()
 	n, err := b.Lookup(b.name(base), new(unix.Stat_t))
-	check(b.t, err)
+	must(b.t, err)
 	defer b.Release(n, 1)
 	b.change(func(tx *Tx) error {
 		_, err := tx.Write(n, []byte(text), 0)
@@ -89,14 +90,14 @@ func (b *bench) write(base, text string) {
 func (b *bench) mark() uint64 {
 	b.t.Helper()
 	id, err := b.Mark(Cause{}, "")
-	check(b.t, err)
+	must(b.t, err)
 	return id
 }
 
 func (b *bench) rollback(id uint64) Outcome {
 	b.t.Helper()
 	outcome, err := b.Rollback(Rollback{Target: id})
-	check(b.t, err)
+	must(b.t, err)
 	return outcome
 }
 
@@ -104,7 +105,7 @@ func (b *bench) rollback(id uint64) Outcome {
 func (b *bench) holds(want map[string]string) {
 	b.t.Helper()
 	entries, err := os.ReadDir(b.dir)
-	check(b.t, err)
+	must(b.t, err)
 	if len(entries) != len(want)+1 {
 		b.t.Errorf("the workspace has %v, and should have %q", entries, want)
 	}

@@ -16,7 +16,9 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"parallax/cow/internal/folder"
 	"parallax/cow/internal/past"
+	"parallax/internal/fspath"
 )
 
 var (
@@ -27,8 +29,8 @@ var (
 // whileClosed runs work with nobody watching.
 func (b *bench) whileClosed(work func()) {
 	b.t.Helper()
-	check(b.t, b.Close())
-	check(b.t, b.folder.Close())
+	must(b.t, b.Close())
+	must(b.t, b.chronicle.Folder.Close())
 	time.Sleep(past.ClockTick) // the times of files are coarse
 	work()
 	b.open("first boot")
@@ -39,7 +41,7 @@ func (b *bench) contents() map[string]string {
 	for _, name := range truthNames {
 		data, err := os.ReadFile(filepath.Join(b.dir, name))
 		if !errors.Is(err, fs.ErrNotExist) {
-			check(b.t, err)
+			must(b.t, err)
 			files[name] = string(data)
 		}
 	}
@@ -51,7 +53,7 @@ func randomText(rng *rand.Rand) string {
 	return strings.Repeat(fmt.Sprintf("%04d", rng.IntN(1e4)), []int{1, 1, 1500}[rng.IntN(3)])
 }
 
-// stepInside makes a random change through the door.
+// stepInside makes a random change through the store.
 func (b *bench) stepInside(rng *rand.Rand) string {
 	name, other := truthNames[rng.IntN(len(truthNames))], truthNames[rng.IntN(len(truthNames))]
 	if _, exists := b.contents()[name]; !exists {
@@ -85,19 +87,19 @@ func (b *bench) stepOutside(rng *rand.Rand) string {
 	how := rng.IntN(5)
 	switch {
 	case err != nil || how == 0:
-		check(b.t, os.WriteFile(path, []byte(randomText(rng)), 0o644))
+		must(b.t, os.WriteFile(path, []byte(randomText(rng)), 0o644))
 		return "outside: write " + name
 	case how == 1:
-		check(b.t, os.Remove(path))
+		must(b.t, os.Remove(path))
 		return "outside: remove " + name
 	case how == 2:
-		check(b.t, os.Rename(path, filepath.Join(b.dir, other)))
+		must(b.t, os.Rename(path, filepath.Join(b.dir, other)))
 		return "outside: rename " + name + " " + other
 	}
 	written := []string{path, path + ".new"}[how-3]
-	check(b.t, os.WriteFile(written, bytes.Repeat([]byte{byte('A' + rng.IntN(26))}, int(info.Size())), 0o644))
-	check(b.t, os.Chtimes(written, info.ModTime(), info.ModTime()))
-	check(b.t, os.Rename(written, path))
+	must(b.t, os.WriteFile(written, bytes.Repeat([]byte{byte('A' + rng.IntN(26))}, int(info.Size())), 0o644))
+	must(b.t, os.Chtimes(written, info.ModTime(), info.ModTime()))
+	must(b.t, os.Rename(written, path))
 	return "outside: keep the size and mtime of " + name + " by " + filepath.Base(written)
 }
 
@@ -136,7 +138,7 @@ func (b *bench) checkCompare(from, to memory, mayRefuse bool) {
 		}
 		return nil
 	})
-	check(b.t, err)
+	must(b.t, err)
 	for _, name := range truthNames {
 		if from.files[name] != to.files[name] && !listed[name] && !listed["."] {
 			b.t.Errorf("from %d to %d, %s is left out", from.id, to.id, name)
@@ -145,15 +147,15 @@ func (b *bench) checkCompare(from, to memory, mayRefuse bool) {
 }
 
 func (b *bench) checkRollback(m memory, mayRefuse bool) {
-	dry, err := b.Rollback(Rollback{Target: m.id, Manner: Manner{DryRun: true}})
-	check(b.t, err)
+	dry, err := b.Rollback(Rollback{Target: m.id, Options: RestoreOptions{DryRun: true}})
+	must(b.t, err)
 	done := b.rollback(m.id)
 	if !slices.Equal(dry.Problems, done.Problems) || !slices.Equal(dry.Changes, done.Changes) || len(done.Problems) > 0 && !mayRefuse {
 		b.t.Errorf("back to %d: the dry run had %v, and the real one %v", m.id, dry.Problems, done.Problems)
 	}
 	now := b.contents()
 	for _, name := range truthNames {
-		named := slices.ContainsFunc(done.Problems, func(p Problem) bool { return past.Within(name, p.Path) })
+		named := slices.ContainsFunc(done.Problems, func(p Problem) bool { return fspath.Within(name, p.Path) })
 		if now[name] != m.files[name] && !named {
 			b.t.Errorf("back to %d: %s differs, and is not among %v", m.id, name, done.Problems)
 		}
@@ -198,9 +200,9 @@ func TestAnswersAreTrueOrRefusedWhateverIsDone(t *testing.T) {
 func TestAFileThatCameAndWentUnseenIsNamed(t *testing.T) {
 	b := newBench(t, nil)
 	before := memory{b.mark(), b.contents()}
-	b.whileClosed(func() { check(t, os.WriteFile(filepath.Join(b.dir, "a"), []byte("new"), 0o644)) })
+	b.whileClosed(func() { must(t, os.WriteFile(filepath.Join(b.dir, "a"), []byte("new"), 0o644)) })
 	between := memory{b.mark(), b.contents()}
-	b.whileClosed(func() { check(t, os.Remove(filepath.Join(b.dir, "a"))) })
+	b.whileClosed(func() { must(t, os.Remove(filepath.Join(b.dir, "a"))) })
 	b.checkCompare(before, between, true)
 	b.checkCat(between, true)
 }
@@ -209,13 +211,13 @@ func TestWithoutItsListOfNamesADeletionIsKnownByItsFolder(t *testing.T) {
 	b := newBench(t, map[string]string{"gone": "old", "idle": "old"})
 	id := b.mark()
 	b.whileClosed(func() {
-		check(t, os.RemoveAll(filepath.Join(b.dir, FolderName, rosterDir)))
-		check(t, os.Remove(filepath.Join(b.dir, "gone")))
+		must(t, os.RemoveAll(filepath.Join(b.dir, FolderName, folder.RosterDir)))
+		must(t, os.Remove(filepath.Join(b.dir, "gone")))
 	})
 	if err := b.Cat(new(bytes.Buffer), id, "gone"); !errors.Is(err, ErrUnvouched) {
 		t.Errorf("the deleted file gave %v", err)
 	}
-	check(t, b.Cat(new(bytes.Buffer), id, "idle"))
+	must(t, b.Cat(new(bytes.Buffer), id, "idle"))
 	if problems := b.rollback(id).Problems; len(problems) != 1 || problems[0].Path != "." {
 		t.Errorf("the rollback had %v", problems)
 	}

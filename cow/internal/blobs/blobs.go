@@ -160,3 +160,11 @@ func (s *Store) Get(ref Ref, size int64) ([]byte, error) {
 	}
 	return blob[saltSize:], nil
 }
+
+// Loader returns what reads a piece later, or nil if it is a hole.
+func (s *Store) Loader(piece Piece) func() ([]byte, error) {
+	if piece.Ref == (Ref{}) {
+		return nil
+	}
+	return func() ([]byte, error) { return s.Get(piece.Ref, piece.Len()) }
+}

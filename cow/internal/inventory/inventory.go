@@ -6,6 +6,7 @@ package inventory
 import (
 	"cmp"
 	"slices"
+	"syscall"
 
 	"golang.org/x/sys/unix"
 
@@ -215,4 +216,9 @@ func (v *Inventory) Unused(end int64) []spans.Span {
 		set.Add(span)
 	}
 	return set.Missing(spans.Span{End: end})
+}
+
+// Altered reports whether a held file, which is as st says, is not as the journal does.
+func (item *Item) Altered(st *syscall.Stat_t) bool {
+	return item.Stamp != tree.Stamp{} && !item.Stamp.Loose().Matches(tree.Stamp{Size: st.Size, Mtime: st.Mtim.Nano(), Ino: st.Ino})
 }

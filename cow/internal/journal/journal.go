@@ -28,9 +28,9 @@ var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
 // Journal takes one Append at a time. Scans and syncs may run beside it.
 type Journal struct {
-	log  *seglog.Log
-	buf  []byte
-	owed []Record
+	log     *seglog.Log
+	buf     []byte
+	pending []Record
 }
 
 // Open takes over dir.
@@ -45,23 +45,23 @@ func checksum(pos int64, body []byte) uint32 {
 
 // Append adds r, and sets its Pos and Frame.
 func (j *Journal) Append(r *Record) error {
-	if err := j.payDebts(); err != nil {
+	if err := j.writePending(); err != nil {
 		return err
 	}
 	return j.write(r)
 }
 
-// Owe adds a record that reports what has already happened, and so cannot be
+// Insist adds a record that reports what has already happened, and so cannot be
 // refused. If it cannot be written now, nothing else is written before it, and
 // recovery finds what it answers at the end of the journal.
-func (j *Journal) Owe(kind Kind) {
-	j.owed = append(j.owed, Record{Kind: kind})
-	_ = j.payDebts() // the next Append reports it
+func (j *Journal) Insist(kind Kind) {
+	j.pending = append(j.pending, Record{Kind: kind})
+	_ = j.writePending() // the next Append reports it
 }
 
-func (j *Journal) payDebts() error {
-	for ; len(j.owed) > 0; j.owed = j.owed[1:] {
-		if err := j.write(&j.owed[0]); err != nil {
+func (j *Journal) writePending() error {
+	for ; len(j.pending) > 0; j.pending = j.pending[1:] {
+		if err := j.write(&j.pending[0]); err != nil {
 			return err
 		}
 	}

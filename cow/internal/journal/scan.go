@@ -113,7 +113,7 @@ func (j *Journal) segments(from, to int64) []seglog.Segment {
 // Rest returns the end, once no record before it waits for its Void. It takes
 // turns with Append.
 func (j *Journal) Rest() (int64, error) {
-	err := j.payDebts()
+	err := j.writePending()
 	return j.End(), err
 }
 

@@ -8,6 +8,8 @@ import (
 	"slices"
 
 	"golang.org/x/sys/unix"
+
+	"parallax/internal/fspath"
 )
 
 // A Moment is one state of the whole workspace.
@@ -88,7 +90,7 @@ func (v *View) Compare(before, after Moment, paths []string) ([]Difference, erro
 		lapses = v.lapses(min(before.pos, after.pos), max(before.pos, after.pos), paths, true)
 	}
 	for _, path := range paths {
-		if !c.knows(path) && !slices.ContainsFunc(lapses, func(l lapse) bool { return Within(l.path, path) }) {
+		if !c.knows(path) && !slices.ContainsFunc(lapses, func(l lapse) bool { return fspath.Within(l.path, path) }) {
 			return nil, cmp.Or(v.err, fmt.Errorf("%q: %w", path, ErrNoSuchPath))
 		}
 	}

@@ -1,17 +1,15 @@
 package past
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 
 	"golang.org/x/sys/unix"
 
 	"parallax/cow/internal/blobs"
+	"parallax/cow/internal/journal"
 	"parallax/cow/internal/spans"
-	"parallax/cow/internal/tree"
 )
 
 // Contents turn the present bytes of a file into the wanted ones.
@@ -128,7 +126,7 @@ func (p *planner) mustStay(at string, n *Node, changed bool) bool {
 	selected, others := false, []Problem(nil)
 	for _, name := range names {
 		switch path := p.tree.PathOf(name); {
-		case p.tree.Top(name.Dir) != p.tree.Root:
+		case path == "" || journal.IsHeld(path):
 		case p.selection.covers(path):
 			selected = true
 		case p.find(path, want).want != n:
@@ -176,23 +174,8 @@ func (p *planner) contents(n *Node, f *filePlan) (*Contents, error) {
 }
 
 // holds reports whether span of n has the bytes old, or is a hole if they are nil.
-func (p *planner) holds(n *Node, span spans.Span, old []byte) (same bool) {
-	p.fail(n.Inode, p.tree.With(n.Inode, tree.Read, func(f *tree.File) error {
-		same = true
-		err := f.Extents(span, func(_ spans.Span, hole bool) error {
-			same = same && hole == (old == nil)
-			return nil
-		})
-		if err != nil || !same || old == nil {
-			return err
-		}
-		present := make([]byte, len(old))
-		size, err := f.ReadAt(present, span.Start)
-		same = bytes.Equal(present[:size], old)
-		if errors.Is(err, io.EOF) {
-			return nil
-		}
-		return err
-	}))
+func (p *planner) holds(n *Node, span spans.Span, old []byte) bool {
+	same, err := p.tree.Contents(n.Inode).Holds(span, old)
+	p.fail(n.Inode, err)
 	return same
 }

@@ -2,18 +2,12 @@ package past
 
 import (
 	"slices"
-	"strings"
 
 	"golang.org/x/sys/unix"
 
 	"parallax/cow/internal/journal"
+	"parallax/internal/fspath"
 )
-
-// Within reports whether path is dir, or lies below it.
-func Within(path, dir string) bool {
-	rest, ok := strings.CutPrefix(path, dir)
-	return dir == "." || ok && (rest == "" || rest[0] == '/')
-}
 
 // A Lineage collects every file that has been at a path, or below it.
 type Lineage struct {
@@ -38,7 +32,7 @@ func (l *Lineage) look() {
 // Replay is View.Replay.
 func (l *Lineage) Replay(r *journal.Record) error {
 	err := l.View.Replay(r)
-	if r.Kind >= journal.Attrs && (Within(l.path, r.Path) || Within(l.path, r.Other)) {
+	if r.Kind >= journal.Attrs && (fspath.Within(l.path, r.Path) || fspath.Within(l.path, r.Other)) {
 		l.look()
 	}
 	return err
@@ -76,7 +70,7 @@ func (l *Lineage) Traces() Traces {
 			}
 		}
 		for _, e := range n.homes(now) {
-			if name := l.pathOf(e); n.isFile() && !Within(name, l.path) {
+			if name := l.pathOf(e); n.isFile() && !fspath.Within(name, l.path) {
 				t.Names = append(t.Names, name)
 			}
 		}

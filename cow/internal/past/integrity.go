@@ -41,13 +41,10 @@ func (v *View) damageOf(n *Node) error {
 	if n.sum == (blobs.Ref{}) {
 		return n.damage
 	}
-	err := v.tree.With(n.Inode, n.Inode.SumAccess(), func(f *tree.File) error {
-		sum, err := f.Sum(nil)
-		if err != nil {
-			return err
-		}
-		return v.blobs.CheckSum(n.sum, sum)
-	})
+	sum, err := v.tree.Sum(n.Inode)
+	if err == nil {
+		err = v.blobs.CheckSum(n.sum, sum)
+	}
 	n.sum = blobs.Ref{}
 	switch differs := errors.Is(err, blobs.ErrDamaged); {
 	case differs && n.altered: // the disk is not to blame

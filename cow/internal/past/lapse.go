@@ -140,9 +140,6 @@ func (s *search) loadSuspects(dir *Node, all bool) {
 		if dir.entries[base] != nil {
 			continue
 		}
-		if s.Breathe != nil {
-			s.Breathe()
-		}
 		var st unix.Stat_t
 		inode, err := s.tree.Lookup(tree.Name{Dir: dir.Inode, Base: base}, &st)
 		if err != nil {
@@ -151,7 +148,7 @@ func (s *search) loadSuspects(dir *Node, all bool) {
 		if all || inode.IsDir() || s.clock.changedAfter(sightingOf(&st), deadline) {
 			s.entry(dir, base)
 		}
-		s.tree.Release(inode, 1)
+		s.tree.Release(inode)
 	}
 }
 

@@ -11,7 +11,6 @@ import (
 
 	"parallax/cow/internal/blobs"
 	"parallax/cow/internal/spans"
-	"parallax/cow/internal/tree"
 )
 
 // layout is the bytes of a regular file: patches in order, and the present between them.
@@ -78,10 +77,7 @@ func (l *layout) read(buf []byte, offset int64) error {
 			if i < len(l.patches) {
 				part = part[:min(l.patches[i].Start, end)-offset]
 			}
-			err = l.tree.With(l.node.Inode, tree.Read, func(f *tree.File) error {
-				_, err := f.ReadAt(part, offset)
-				return err
-			})
+			_, err = l.tree.Contents(l.node.Inode).ReadAt(part, offset)
 		}
 		if errors.Is(err, io.EOF) {
 			return ErrUnproven

@@ -36,7 +36,7 @@ func (v *View) eachMtime(s *selection, at string, dir *Node, visit func(string, 
 			if err != nil {
 				continue
 			}
-			v.tree.Release(inode, 1)
+			v.tree.Release(inode)
 			if !inode.IsDir() {
 				visit(path.Join(at, base), st.Mtim)
 				continue

@@ -1,6 +1,6 @@
 // Package past works out what the workspace was, and the steps back to it.
 //
-// It lays a view over the tree as it is now, and replays the journal on that view,
+// It lays a view over the tree as it was pinned, which it calls now, and replays the journal on that view,
 // newest record first. Every name and every file that the records mention gets a
 // timeline. Nothing else is ever looked at, and nothing is changed. Records name
 // files by path, never by inode number, so a copy of a workspace can be rolled back
@@ -117,7 +117,7 @@ type View struct {
 	Damaged bool
 	Sources
 
-	tree  *tree.Tree
+	tree  *tree.Pin
 	blobs *blobs.Store
 	root  *Node
 	live  map[*tree.Inode]*Node
@@ -134,7 +134,7 @@ type View struct {
 }
 
 // New starts a view that knows only the present.
-func New(t *tree.Tree, store *blobs.Store) *View {
+func New(t *tree.Pin, store *blobs.Store) *View {
 	v := &View{
 		tree: t, blobs: store, live: map[*tree.Inode]*Node{}, remade: map[int64]*Node{}, lastChange: map[uint64]int64{},
 		earliest: Now, fates: newFates(), unseen: newUnseen(),
@@ -145,16 +145,15 @@ func New(t *tree.Tree, store *blobs.Store) *View {
 		n.Inode, n.held, v.live[top] = top, top == t.Held, n
 	}
 	v.root = v.live[t.Root]
-	var st unix.Stat_t
-	v.fail(t.Root, t.Stat(t.Root, &st))
-	v.root.sightings = []sighting{sightingOf(&st)}
+	v.fail(t.Root, t.Stat(t.Root, &v.root.stat))
+	v.root.sightings = []sighting{sightingOf(&v.root.stat)}
 	return v
 }
 
 // Close gives back the view's references.
 func (v *View) Close() {
 	for inode := range v.live {
-		v.tree.Release(inode, 1)
+		v.tree.Release(inode)
 	}
 }
 
@@ -219,7 +218,7 @@ func (v *View) load(dir *Node, base string) *Node {
 		return nil
 	}
 	if n := v.live[inode]; n != nil {
-		v.tree.Release(inode, 1)
+		v.tree.Release(inode)
 		return n
 	}
 	n := v.newNode(inode.Type())

@@ -81,6 +81,9 @@ type Plan struct {
 	Surplus map[tree.Name]bool
 	// Affected has the files that are to change or to lose a name, with one path each.
 	Affected map[*tree.Inode]string
+
+	repositories map[*tree.Inode]bool // git directories, which go back whole
+	selection    *selection           // of a rollback
 }
 
 // A Problem is something to be said about a path.
@@ -129,6 +132,7 @@ func (v *View) Rollback(limits Limits) (*Plan, error) {
 		return nil, err
 	}
 	p.noteUnseen()
+	p.Plan.selection = p.selection
 	return &p.Plan, v.err
 }
 

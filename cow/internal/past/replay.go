@@ -11,6 +11,7 @@ import (
 	"parallax/cow/internal/journal"
 	"parallax/cow/internal/spans"
 	"parallax/cow/internal/tree"
+	"parallax/internal/fspath"
 )
 
 // Why contents are no longer in the store.
@@ -127,7 +128,7 @@ func (v *View) impossible(r *journal.Record) bool {
 	file := func(mode uint32) bool {
 		return named(r.Path) || mode != unix.S_IFDIR && strings.Count(r.Path, "/") == 2 && journal.IsHeld(r.Path)
 	}
-	switch nested := Within(r.Path, r.Other) || Within(r.Other, r.Path); r.Kind {
+	switch nested := fspath.Within(r.Path, r.Other) || fspath.Within(r.Other, r.Path); r.Kind {
 	case journal.Rename:
 		return !file(r.Mode) || !named(r.Other) || nested
 	case journal.Exchange:

@@ -15,8 +15,6 @@ type Sources struct {
 	Roster func(closed int64) roster.Roster
 	// Unwatched says that a change beneath the mount may have left no record.
 	Unwatched bool
-	// Breathe is called now and then during a long search.
-	Breathe func()
 	// Interrupt is asked at each step of a replay or a comparison. Its error ends the view.
 	Interrupt func() error
 

@@ -7,6 +7,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"parallax/internal/fspath"
 )
 
 // Errors about a path that was selected.
@@ -41,7 +43,7 @@ func selectPaths(paths []string) *selection {
 
 // Covers reports whether path is one of paths, or below one. No paths stand for all.
 func Covers(paths []string, path string) bool {
-	return len(paths) == 0 || slices.ContainsFunc(paths, func(dir string) bool { return Within(path, dir) })
+	return len(paths) == 0 || slices.ContainsFunc(paths, func(dir string) bool { return fspath.Within(path, dir) })
 }
 
 func (s *selection) covers(path string) bool {
@@ -92,7 +94,7 @@ func (p *planner) selected(s *selection, at string, now, then *Node) (*Step, err
 		return nil, nil
 	}
 	if s.whole {
-		if now == nil && then == nil && !slices.ContainsFunc(p.lapses, func(l lapse) bool { return Within(l.path, at) }) {
+		if now == nil && then == nil && !slices.ContainsFunc(p.lapses, func(l lapse) bool { return fspath.Within(l.path, at) }) {
 			return nil, fmt.Errorf("%q: %w", at, ErrNoSuchPath)
 		}
 		return p.step(at, now, then), nil

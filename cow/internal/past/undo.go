@@ -5,6 +5,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"parallax/cow/internal/tree"
 )
 
 // A Conflict is a path where later work stands in the way of an undo.
@@ -60,6 +62,12 @@ func (v *View) Undo(mine func(snapshot uint64) bool, limits Limits) (*Plan, []Co
 	}
 	p := v.newPlanner(limits)
 	p.undoing, p.Notes, p.Problems = true, u.notes, u.problems
+	p.repositories = map[*tree.Inode]bool{}
+	for _, unit := range units {
+		if unit.git != nil {
+			p.repositories[unit.git.Inode] = true
+		}
+	}
 	if err := p.plan(); err != nil {
 		return nil, nil, err
 	}

@@ -45,6 +45,15 @@ func (t *Tree) Stat(n *Inode, st *unix.Stat_t) error {
 	return t.With(n, Locate, func(f *File) error { return unix.Fstat(f.FD, st) })
 }
 
+// StatPresented is Stat and then Present.
+func (t *Tree) StatPresented(n *Inode, st *unix.Stat_t) error {
+	err := t.Stat(n, st)
+	if err == nil {
+		t.Present(n, st)
+	}
+	return err
+}
+
 // Present turns the result of Stat into what users are to see: no link of the
 // store's, and inode numbers that stay apart when the workspace spans devices.
 func (t *Tree) Present(n *Inode, st *unix.Stat_t) {

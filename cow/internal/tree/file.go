@@ -152,6 +152,13 @@ func (t *Tree) With(n *Inode, access Access, use func(*File) error) error {
 	return use(f)
 }
 
+// WithDirs lends the descriptors of two directories.
+func (t *Tree) WithDirs(a, b *Inode, use func(a, b int) error) error {
+	return t.With(a, Locate, func(fa *File) error {
+		return t.With(b, Locate, func(fb *File) error { return use(fa.FD, fb.FD) })
+	})
+}
+
 // at runs a call that searches dir.
 func (t *Tree) at(dir *Inode, call func(fd int) error) error {
 	return t.With(dir, Locate, func(f *File) error {

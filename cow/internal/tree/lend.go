@@ -22,12 +22,15 @@ func (t *Tree) lend(f *File, bits uint32, call func() error) error {
 	if !errors.Is(err, unix.EACCES) || t.asIs || unix.Fstat(f.FD, &st) != nil || st.Uid != t.uid || st.Mode&bits == bits {
 		return err
 	}
+	for _, p := range t.pins {
+		p.freeze(f.inode) // its ctime is about to move
+	}
 	var back error
 	if path := t.Path(f.inode); path != "" {
-		if err := t.config.Lender.Lend(path, st.Mode); err != nil {
+		if err := t.Lender.Lend(path, st.Mode); err != nil {
 			return err
 		}
-		defer func() { t.config.Lender.Return(path, st.Mode, back == nil) }()
+		defer func() { t.Lender.Return(path, st.Mode, back == nil) }()
 	}
 	if err := f.Chmod(st.Mode | bits); err != nil {
 		return err

@@ -42,16 +42,20 @@ func (f *File) Sum(stop func() bool) (Sum, error) {
 		target, err := f.Readlink()
 		return sha256.Sum256([]byte(target)), err
 	}
+	return sumOf(f, st.Size, f.Extents, stop)
+}
+
+func sumOf(f io.ReaderAt, size int64, extents func(spans.Span, func(spans.Span, bool) error) error, stop func() bool) (Sum, error) {
 	buf := pieces.Get().(*[pieceSize]byte)
 	defer pieces.Put(buf)
 	hash, next := sha256.New(), int64(0)
-	hash.Write(binary.LittleEndian.AppendUint64(nil, uint64(st.Size)))
+	hash.Write(binary.LittleEndian.AppendUint64(nil, uint64(size)))
 	add := func(part spans.Span, hole bool) error {
 		for at := max(next, part.Start&^(pieceSize-1)); !hole && at < part.End; at = next {
 			if stop != nil && stop() {
 				return ErrInterrupted
 			}
-			n, err := f.ReadAt(buf[:min(pieceSize, st.Size-at)], at)
+			n, err := f.ReadAt(buf[:min(pieceSize, size-at)], at)
 			if err != nil && !errors.Is(err, io.EOF) {
 				return err
 			}
@@ -64,10 +68,10 @@ func (f *File) Sum(stop func() bool) (Sum, error) {
 		return nil
 	}
 	var err error
-	if whole := (spans.Span{End: st.Size}); st.Size <= pieceSize {
+	if whole := (spans.Span{End: size}); size <= pieceSize || extents == nil {
 		err = add(whole, false)
 	} else {
-		err = f.Extents(whole, add)
+		err = extents(whole, add)
 	}
 	return Sum(hash.Sum(nil)), err
 }

@@ -2,8 +2,8 @@
 // use, what they are called, and a bounded set of descriptors for them.
 //
 // Every call is relative to a descriptor and takes one name, so none follows a
-// symlink or leaves the workspace. The package records nothing, and a Tree is
-// not safe for concurrent use.
+// symlink or leaves the workspace. The package records nothing. Whoever calls a
+// Tree holds its lock, but for a Pin, which takes it for each call.
 package tree
 
 import (
@@ -11,20 +11,26 @@ import (
 	"errors"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
+	"sync"
 
 	"golang.org/x/sys/unix"
 )
 
+// ErrClosed is the answer of a store that has been closed.
+var ErrClosed = errors.New("the store is closed")
+
 // An Inode is a file that someone has a reference to. It keeps its identity
 // through renames and deletion, and its ID is never used again.
 type Inode struct {
-	id    uint64
-	key   key
-	kind  uint32
-	refs  int
-	names []Name
-	file  *File
+	id     uint64
+	key    key
+	kind   uint32
+	pinned int32 // how many of its references are those of pins
+	refs   int
+	names  []Name
+	file   *File
 }
 
 type key struct{ dev, ino uint64 }
@@ -51,8 +57,6 @@ type Config struct {
 	Root, Held, Limbo int    // descriptors of the three top directories
 	Hidden            string // the name in Root that does not belong to the tree
 	Descriptors       int    // how many idle ones to keep open
-	Lender            Lender
-	Dropped           func(*Inode) // called when an inode leaves the table
 }
 
 // A Tree has three tops. Root is the workspace. Held has the deleted inodes
@@ -60,7 +64,12 @@ type Config struct {
 // long as someone refers to them, so that they need no descriptor.
 type Tree struct {
 	Root, Held, Limbo *Inode
+	Lender            Lender
 
+	mu      sync.Mutex
+	closed  bool
+	pins    []*Pin
+	dropped []func(*Inode)
 	config  Config
 	uid     uint32
 	inodes  map[key]*Inode
@@ -92,8 +101,31 @@ func New(config Config) (*Tree, error) {
 	return t, err
 }
 
-// Close closes the descriptors that the tree opened.
+// Locked runs f with the tree's lock, unless the tree is closed.
+func (t *Tree) Locked(f func() error) error {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.closed {
+		return ErrClosed
+	}
+	return f()
+}
+
+// Unlocked lets go of the lock for slow work on open descriptors.
+func (t *Tree) Unlocked(work func() error) error {
+	t.mu.Unlock()
+	defer t.mu.Lock()
+	return work()
+}
+
+// OnDrop has f called, with the lock held, for each inode that leaves the table.
+func (t *Tree) OnDrop(f func(*Inode)) { t.dropped = append(t.dropped, f) }
+
+// Close takes the lock, and closes the descriptors that the tree opened.
 func (t *Tree) Close() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.closed = true
 	for _, n := range t.inodes {
 		if !t.isTop(n) {
 			t.closeFile(n)
@@ -204,6 +236,9 @@ func (t *Tree) Retain(n *Inode) { n.refs++ }
 // Release gives back count references.
 func (t *Tree) Release(n *Inode, count int) {
 	n.refs -= count
+	if n.pinned > 0 && n.refs == int(n.pinned) && n.IsDir() && !t.isTop(n) {
+		t.Abandon(n) // a pin has all that it needs of a removed directory, and must not use up descriptors
+	}
 	// An inode with several names stays, or finding them would need another census.
 	if n.refs > 0 || len(n.names) > 1 || t.isTop(n) {
 		return
@@ -212,7 +247,9 @@ func (t *Tree) Release(n *Inode, count int) {
 		_ = unix.Unlinkat(t.Limbo.file.FD, n.names[0].Base, 0) // else the next start does it
 	}
 	t.forget(n)
-	t.config.Dropped(n)
+	for _, dropped := range t.dropped {
+		dropped(n)
+	}
 	if len(n.names) == 1 {
 		t.DropName(n, n.names[0])
 	}
@@ -287,11 +324,13 @@ func (t *Tree) Path(n *Inode) string {
 }
 
 // PathOf is Path for a name, whether or not anything is there.
-func (t *Tree) PathOf(name Name) string {
+func (t *Tree) PathOf(name Name) string { return t.pathBy(name, t.NamesOf) }
+
+func (t *Tree) pathBy(name Name, namesOf func(*Inode) []Name) string {
 	parts := append(make([]string, 0, 16), name.Base)
 	dir := name.Dir
-	for ; len(dir.names) > 0; dir = dir.names[0].Dir {
-		parts = append(parts, dir.names[0].Base)
+	for names := namesOf(dir); len(names) > 0; names = namesOf(dir) {
+		parts, dir = append(parts, names[0].Base), names[0].Dir
 	}
 	if dir == t.Held {
 		parts = append(parts, "")
@@ -301,3 +340,9 @@ func (t *Tree) PathOf(name Name) string {
 	slices.Reverse(parts)
 	return strings.Join(parts, "/")
 }
+
+// LimboName is where n lies if it is in Limbo.
+func (t *Tree) LimboName(n *Inode) Name { return Name{t.Limbo, strconv.FormatUint(n.id, 10)} }
+
+// RootFD is a descriptor of the workspace. It needs no lock.
+func (t *Tree) RootFD() int { return t.config.Root }

@@ -32,8 +32,8 @@ type restoreStream = grpc.ServerStreamingServer[ipc.RollbackEvent]
 func (s *restoreService) Rollback(request *ipc.RollbackRequest, stream restoreStream) error {
 	rollback := cow.Rollback{Target: request.Target, Since: timeOf(request.Since), Paths: strs(request.Paths)}
 	words := append([]string{"rollback", strconv.FormatUint(request.Target, 10)}, fit.List(rollback.Paths)...)
-	return s.restore(stream, mannerOf(request.DryRun, request.Force, words), func(store *cow.Store, manner cow.Manner) (cow.Outcome, error) {
-		rollback.Manner = manner
+	return s.restore(stream, restoreOptions(request.DryRun, request.Force, words), func(store *cow.Store, options cow.RestoreOptions) (cow.Outcome, error) {
+		rollback.Options = options
 		return store.Rollback(rollback)
 	}, func(outcome cow.Outcome, failure error) error {
 		if rollback.Target == cow.Now {
@@ -62,8 +62,8 @@ func (s *restoreService) Undo(request *ipc.UndoRequest, stream restoreStream) er
 	default:
 		undo.Presence = actor.New().Presences()
 	}
-	return s.restore(stream, mannerOf(request.DryRun, request.Force, words), func(store *cow.Store, manner cow.Manner) (cow.Outcome, error) {
-		undo.Manner = manner
+	return s.restore(stream, restoreOptions(request.DryRun, request.Force, words), func(store *cow.Store, options cow.RestoreOptions) (cow.Outcome, error) {
+		undo.Options = options
 		if caller != nil {
 			undo.Cause.Session = caller.Name
 		}
@@ -95,17 +95,17 @@ func (s *restoreService) confineUndo(ctx context.Context, caller *session.Sessio
 	return nil
 }
 
-func mannerOf(dryRun, force bool, words []string) cow.Manner {
-	return cow.Manner{DryRun: dryRun, Force: force, Cause: cow.Cause{Command: "parallax " + proc.Quote(words...)}}
+func restoreOptions(dryRun, force bool, words []string) cow.RestoreOptions {
+	return cow.RestoreOptions{DryRun: dryRun, Force: force, Cause: cow.Cause{Command: "parallax " + proc.Quote(words...)}}
 }
 
 // restore goes in this order: flush, gate writers, restore, open the gate, and only
 // then drop the kernel's caches, which waits for those writers.
-func (s *restoreService) restore(stream restoreStream, manner cow.Manner,
-	work func(*cow.Store, cow.Manner) (cow.Outcome, error), record func(cow.Outcome, error) error,
+func (s *restoreService) restore(stream restoreStream, options cow.RestoreOptions,
+	work func(*cow.Store, cow.RestoreOptions) (cow.Outcome, error), record func(cow.Outcome, error) error,
 ) error {
 	var done, total atomic.Int64
-	manner.Progress = func(d, t int) {
+	options.Progress = func(d, t int) {
 		done.Store(int64(d))
 		total.Store(int64(t))
 	}
@@ -115,9 +115,9 @@ func (s *restoreService) restore(stream restoreStream, manner cow.Manner,
 	go func() {
 		finished <- s.workspace.UseHistory(func(store *cow.Store) error {
 			return s.mount().Flushed(func() (err error) {
-				manner.Busy, manner.Running = s.filesInUse(store)
-				outcome, err = work(store, manner)
-				if manner.DryRun || err != nil && outcome.ID == 0 {
+				options.Busy, options.Running = s.filesInUse(store)
+				outcome, err = work(store, options)
+				if options.DryRun || err != nil && outcome.ID == 0 {
 					return err
 				}
 				err = errors.Join(err, s.mount().Refresh(outcome.Stale))

@@ -10,8 +10,8 @@ import (
 	"parallax/cow"
 )
 
-// A spool takes a reply while changes to the workspace wait, so that they never wait
-// for the caller to read it. A large one goes to the disk.
+// A spool takes a reply while history is pinned, so that gc never waits for the caller
+// to read it. A large one goes to the disk.
 type spool struct {
 	store  *cow.Store
 	memory bytes.Buffer

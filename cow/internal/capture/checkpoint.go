@@ -1,0 +1,100 @@
+package capture
+
+import (
+	"sync"
+	"time"
+
+	"parallax/cow/internal/index"
+	"parallax/cow/internal/journal"
+)
+
+const (
+	// CheckpointPeriod is how long history may wait for its sync.
+	CheckpointPeriod = 900 * time.Millisecond
+
+	// The index is written once a start would have this much to read without it.
+	indexBatch   = 256
+	indexBacklog = 4 << 20
+)
+
+// A Checkpointer puts history on the disk, off the path of changes.
+type Checkpointer struct {
+	rec    *Recorder
+	report func([]index.Snapshot) error
+	mu     sync.Mutex // held to report snapshots, and to write the index
+}
+
+// NewCheckpointer hands each closed snapshot to report, once its records are on the disk.
+func NewCheckpointer(rec *Recorder, report func([]index.Snapshot) error) *Checkpointer {
+	return &Checkpointer{rec: rec, report: report}
+}
+
+// Checkpoint puts history on the disk, and reports the snapshots that have closed.
+func (c *Checkpointer) Checkpoint() error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	durable := c.rec.Journal.End()
+	if err := c.rec.Sync(); err != nil {
+		return err
+	}
+	return c.rec.Index.Report(durable, c.report)
+}
+
+// WriteIndex runs write while no checkpoint does.
+func (c *Checkpointer) WriteIndex(write func(*index.Index) error) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return write(c.rec.Index)
+}
+
+// Tick closes the snapshots whose commands have paused, makes a checkpoint, and says so in the journal.
+func (c *Checkpointer) Tick() error {
+	log := c.rec.Log
+	now := time.Now()
+	err := c.rec.sealInBatches(func(of *capture) bool {
+		o := c.rec.snapshots.byID(of.snapshot)
+		return o != nil && o.expired(now)
+	})
+	if err != nil {
+		return err
+	}
+	if err := c.ifIdle(c.rec.snapshots.closeExpired); err != nil {
+		return err
+	}
+	log.Grown.Clear() // this sync covers it
+	began := time.Now()
+	if err := c.Checkpoint(); err != nil {
+		return err
+	}
+	err = c.ifIdle(func() error {
+		if len(c.rec.snapshots.open) > 0 {
+			log.Grown.Raise()
+		}
+		if !log.began {
+			return nil
+		}
+		if err := log.repair(); err != nil {
+			return err
+		}
+		synced := log.Anchor(journal.Synced, began)
+		if err := log.Journal.Append(synced); err != nil { // not through log, which would ask for another tick
+			return err
+		}
+		log.Index.Add(synced)
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	return c.WriteIndex(func(x *index.Index) error { return x.Flush(indexBatch, indexBacklog) })
+}
+
+// ifIdle leaves f to the next tick if a change is running, as a long one must not hold up the sync.
+func (c *Checkpointer) ifIdle(f func() error) error {
+	if !c.rec.mu.TryLock() {
+		c.rec.Log.Grown.Raise()
+		return nil
+	}
+	defer c.rec.mu.Unlock()
+	return c.rec.Tree.Locked(f)
+}

@@ -1,0 +1,136 @@
+package history
+
+import (
+	"cmp"
+	"log/slog"
+	"slices"
+	"sync"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"parallax/cow/internal/index"
+	"parallax/cow/internal/past"
+)
+
+// A snapshot with more records than this is compared only where its records leave a doubt,
+// and not while its command is at work.
+const manyRecords = 4096
+
+// Counts works out the net changes of snapshots. It keeps those of closed ones, also from one
+// opening of the store to the next: to work one out again takes a replay of what came after it.
+type Counts struct {
+	reader *Reader
+
+	mu      sync.Mutex
+	byID    map[uint64]count // nil until the file has been read
+	losses  uint64           // the index's, when they were last looked at
+	changed bool             // since the file was read
+}
+
+// NewCounts comes after recovery.
+func NewCounts(reader *Reader) *Counts { return &Counts{reader: reader, losses: reader.Index.Losses()} }
+
+// Net replaces the summaries of snapshots by those of their net changes, as Compare
+// lists them. The index's own go by the records alone, and cannot tell that a file
+// got its old bytes back. They stay where history cannot be read.
+func (c *Counts) Net(snapshots []index.Snapshot) {
+	if !slices.ContainsFunc(snapshots, needsNet) {
+		return
+	}
+	missing, losses := c.applyKnown(snapshots)
+	missing = slices.DeleteFunc(missing, c.atWork)
+	if len(missing) == 0 {
+		return
+	}
+	var found []count
+	err := c.reader.withView(func(v *View) (err error) {
+		found, err = v.count(missing)
+		return err
+	})
+	if err != nil {
+		slog.Debug("the counts of some snapshots go by their records", "cause", err)
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, k := range found {
+		if losses == c.losses {
+			c.byID[k.id], c.changed = k, true
+		}
+	}
+}
+
+// applyKnown returns the snapshots that are left to count, and the losses so far.
+func (c *Counts) applyKnown(snapshots []index.Snapshot) (missing []*index.Snapshot, losses uint64) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.refresh()
+	for i := range snapshots {
+		snapshot := &snapshots[i]
+		if kept, known := c.byID[snapshot.ID]; known && kept.end == snapshot.Ended.UnixNano() {
+			kept.apply(snapshot)
+		} else if needsNet(*snapshot) {
+			missing = append(missing, snapshot)
+		}
+	}
+	return missing, c.losses
+}
+
+// needsNet is false for a large snapshot that only made names, or only removed them:
+// none of its changes can cancel another.
+func needsNet(snapshot index.Snapshot) bool {
+	oneWay := snapshot.Modified+snapshot.Renamed == 0 && min(snapshot.Created, snapshot.Deleted) == 0
+	return snapshot.Kind != index.KindMark && snapshot.Kind != index.KindOutside && (!oneWay || snapshot.Records <= manyRecords)
+}
+
+// atWork reports a large snapshot that is growing, whose count would be out of date at once.
+func (c *Counts) atWork(snapshot *index.Snapshot) bool {
+	growing := snapshot.Records > manyRecords && time.Since(c.reader.rec.LastChange(snapshot.ID)) < time.Second
+	return growing && (snapshot.PID <= 0 || unix.Kill(snapshot.PID, 0) != unix.ESRCH)
+}
+
+// count gives snapshots their net summaries, and returns those that will stay true.
+func (v *View) count(snapshots []*index.Snapshot) (lasting []count, _ error) {
+	oldest, floor := v.reached, v.chronicle.Index.Floor().Pos
+	for _, snapshot := range snapshots {
+		oldest = min(oldest, snapshot.Start)
+	}
+	if err := v.Back(max(oldest, floor)); err != nil || v.Damaged {
+		return nil, err
+	}
+	for _, snapshot := range snapshots {
+		if snapshot.Start < floor {
+			continue
+		}
+		differences, err := v.changesOf(*snapshot, nil)
+		if err = cmp.Or(err, v.Pin.Tree.Err()); err != nil {
+			return lasting, err
+		}
+		found := count{id: snapshot.ID, end: snapshot.Ended.UnixNano()}
+		if net := netSummary(differences); !agree(net, snapshot.Summary) {
+			found.differs, found.summary = true, net
+		}
+		found.apply(snapshot)
+		if snapshot.End != 0 {
+			lasting = append(lasting, found)
+		}
+	}
+	return lasting, nil
+}
+
+func netSummary(differences []past.Difference) (net index.Summary) {
+	for _, d := range differences {
+		if d.From == "" {
+			net.Count(d.Path, d.IsDir(), d.Before != nil, d.After != nil)
+		} else if !d.Carried {
+			net.CountMove(d.From, d.Path, d.IsDir())
+		}
+	}
+	return net
+}
+
+// agree reports whether the recorded summary can stay, whose places are in the order of the work.
+func agree(net, recorded index.Summary) bool {
+	counts := func(s index.Summary) [4]int { return [4]int{s.Created, s.Modified, s.Deleted, s.Renamed} }
+	return counts(net) == counts(recorded) && (len(net.Places) > 0 || len(recorded.Places) == 0)
+}

@@ -1,0 +1,90 @@
+package index
+
+import (
+	"time"
+
+	"parallax/cow/internal/journal"
+	"parallax/cow/internal/wire"
+)
+
+// Kind says what a snapshot is for. The numbers are part of the format.
+type Kind uint8
+
+// The kinds of snapshot.
+const (
+	KindCommand  Kind = 0
+	KindMark     Kind = 1
+	KindRollback Kind = 2
+	KindUndo     Kind = 3
+	KindOutside  Kind = 4 // changes beneath the mount, which are named and not captured
+)
+
+func (k Kind) String() string {
+	switch k {
+	case KindMark:
+		return "mark"
+	case KindRollback:
+		return "rollback"
+	case KindUndo:
+		return "undo"
+	case KindOutside:
+		return "outside"
+	}
+	return "command"
+}
+
+// Restores reports whether k is a rollback or an undo.
+func (k Kind) Restores() bool { return k == KindRollback || k == KindUndo }
+
+// A Snapshot is a numbered point in history, and the changes that followed it from one cause.
+type Snapshot struct {
+	ID                    uint64
+	Kind                  Kind
+	Time, Ended           time.Time
+	Session, Command, Via string
+	PID                   int
+	Message               string // of a mark
+	Intent                string // of a command, if one was announced
+	Target                uint64 // of a rollback or an undo
+	Partial               bool   // a rollback of some paths
+	Undoes                string // the session that an undo takes back
+	Summary
+	Records int
+
+	Start  int64  // the position of its first record in the journal
+	End    int64  // and of its last; 0 while it is open
+	Digest string // the SHA-256 of its records but for voided ones, in hex, once it is closed
+}
+
+// Changed reports whether s has changed any path.
+func (s *Snapshot) Changed() bool { return s.Created+s.Modified+s.Deleted+s.Renamed > 0 }
+
+func (s *Snapshot) setCause(c journal.Cause) {
+	s.Kind, s.Session, s.Command, s.Via, s.PID = Kind(c.Kind), c.Session, c.Command, c.Via, c.PID
+	s.Target, s.Partial, s.Undoes = c.Target, c.Partial, c.Undoes
+	s.Message, s.Intent = c.Message, ""
+	if s.Kind == KindCommand { // the journal has one field for both
+		s.Message, s.Intent = "", c.Message
+	}
+}
+
+// Fields implements wire.Value.
+func (s *Snapshot) Fields(c *wire.Codec) {
+	wire.Uint(c, &s.ID)
+	wire.Uint(c, &s.Kind)
+	wire.Uint(c, &s.Target)
+	for _, v := range []*time.Time{&s.Time, &s.Ended} {
+		nanoseconds := v.UnixNano()
+		wire.Int(c, &nanoseconds)
+		*v = time.Unix(0, nanoseconds)
+	}
+	for _, v := range []*string{&s.Session, &s.Command, &s.Via, &s.Message, &s.Intent, &s.Undoes, &s.Digest} {
+		wire.String(c, v)
+	}
+	wire.Int(c, &s.PID)
+	wire.Int(c, &s.Records)
+	wire.Int(c, &s.Start)
+	wire.Int(c, &s.End)
+	wire.Bool(c, &s.Partial)
+	s.Summary.Fields(c)
+}

@@ -1,0 +1,52 @@
+package restore
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"parallax/cow/internal/capture"
+	"parallax/cow/internal/index"
+	"parallax/cow/internal/past"
+	"parallax/cow/internal/tree"
+)
+
+// A BusyError stops a rollback that would change files under those who rely on them.
+type BusyError struct {
+	Holders map[string]string // by path
+}
+
+func (e *BusyError) Error() string {
+	var lines []string
+	for _, path := range slices.Sorted(maps.Keys(e.Holders)) {
+		lines = append(lines, fmt.Sprintf("%q is %s", path, e.Holders[path]))
+	}
+	return strings.Join(lines, "; ")
+}
+
+// Options say how to go about a rollback or an undo.
+type Options struct {
+	Cause  capture.Cause
+	DryRun bool
+	Force  bool // go on despite Busy and conflicts, and past damage in the journal
+
+	// Busy says who has a file locked or mapped, and Running which files programs
+	// run from. Both go by the inode number that Stat gives.
+	Busy    map[uint64]string
+	Running map[uint64]bool
+	// Progress is called with all locks held, and must not wait.
+	Progress func(done, total int)
+}
+
+// An Outcome says what a rollback or an undo did, or would do.
+type Outcome struct {
+	ID                          uint64 // the snapshot that takes it back; 0 if nothing changed
+	Restored, Removed, Modified int
+	Changes                     []past.Change
+	Problems                    []past.Problem   // paths that it cannot vouch for
+	Notes                       []past.Problem   // paths that it leaves, or reaches, for a reason
+	Conflicts                   []past.Conflict  // of an undo
+	TakesBack                   []index.Snapshot // newest first
+	Stale                       tree.Stale       // also after a failure
+}

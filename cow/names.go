@@ -1,0 +1,146 @@
+package cow
+
+import (
+	"parallax/cow/internal/beneath"
+	"parallax/cow/internal/capture"
+	"parallax/cow/internal/check"
+	"parallax/cow/internal/folder"
+	"parallax/cow/internal/gc"
+	"parallax/cow/internal/history"
+	"parallax/cow/internal/index"
+	"parallax/cow/internal/past"
+	"parallax/cow/internal/recovery"
+	"parallax/cow/internal/restore"
+	"parallax/cow/internal/tree"
+)
+
+// The packages under internal describe each of these names.
+
+// The files of the workspace, and changes to them.
+type (
+	Inode  = tree.Inode
+	Name   = tree.Name
+	Dirent = tree.Dirent
+	Spec   = tree.Spec
+	Stale  = tree.Stale
+	Event  = tree.Event
+	Tx     = capture.Tx
+	Cause  = capture.Cause
+)
+
+// Processes beneath the mount.
+type (
+	Watch      = beneath.Watch
+	Lock       = beneath.Lock
+	Overwrite  = beneath.Overwrite
+	SharedFile = beneath.SharedFile
+)
+
+// Snapshots, and reading history.
+type (
+	Snapshot   = index.Snapshot
+	Summary    = index.Summary
+	Kind       = index.Kind
+	Comparison = history.Comparison
+	Difference = past.Difference
+	File       = past.File
+)
+
+// The kinds of snapshot, and the id that stands for this moment.
+const (
+	KindCommand  = index.KindCommand
+	KindMark     = index.KindMark
+	KindRollback = index.KindRollback
+	KindUndo     = index.KindUndo
+	KindOutside  = index.KindOutside
+
+	Now = index.Now
+)
+
+// Rollback and undo.
+type (
+	Rollback       = restore.Rollback
+	Undo           = restore.Undo
+	RestoreOptions = restore.Options
+	Outcome        = restore.Outcome
+	Presence       = restore.Presence
+	BusyError      = restore.BusyError
+	Change         = past.Change
+	Effect         = past.Effect
+	Problem        = past.Problem
+	Conflict       = past.Conflict
+)
+
+// The effects of a rollback, and the kinds of presence.
+const (
+	Restored = past.Restored
+	Removed  = past.Removed
+	Modified = past.Modified
+
+	Ended    = restore.Ended
+	Spawned  = restore.Spawned
+	Running  = restore.Running
+	Job      = restore.Job
+	Attended = restore.Attended
+)
+
+// Retention, and the health of the store.
+type (
+	Policy    = gc.Policy
+	Request   = gc.Request
+	Drop      = gc.Drop
+	Collected = gc.Collected
+	Erasure   = gc.Erasure
+	Pressure  = gc.Pressure
+	Findings  = check.Findings
+	Recovery  = recovery.Result
+	Folder    = folder.Folder
+	GoneError = folder.GoneError
+)
+
+// The levels of pressure.
+const (
+	Roomy = gc.Roomy
+	Tight = gc.Tight
+	Full  = gc.Full
+)
+
+// FolderName is the store's name at the top of the workspace.
+const FolderName = folder.Name
+
+// The ways to get at the folder of a store.
+var (
+	OpenFolder   = folder.Open
+	CreateFolder = folder.Create
+	ReviveFolder = folder.Revive
+)
+
+// The errors that callers tell apart.
+var (
+	ErrNoStore  = folder.ErrNoStore
+	ErrForeign  = folder.ErrForeign
+	ErrNoFormat = folder.ErrNoFormat
+	ErrNewer    = folder.ErrNewer
+	ErrLocked   = folder.ErrLocked
+	ErrClosed   = tree.ErrClosed
+
+	ErrUnknownSnapshot = index.ErrUnknownSnapshot
+	ErrPruned          = index.ErrPruned
+	ErrIndex           = index.ErrDamaged
+
+	ErrBadPath        = history.ErrBadPath
+	ErrNeverSeen      = history.ErrNeverSeen
+	ErrAbsent         = history.ErrAbsent
+	ErrNotAFile       = history.ErrNotAFile
+	ErrUnvouched      = history.ErrUnvouched
+	ErrDamagedJournal = history.ErrDamagedJournal
+
+	ErrNoSuchPath     = past.ErrNoSuchPath
+	ErrInTheWay       = past.ErrInTheWay
+	ErrConflict       = restore.ErrConflict
+	ErrNothingToUndo  = restore.ErrNothingToUndo
+	ErrUnknownSession = restore.ErrUnknownSession
+	ErrNotCaptured    = restore.ErrNotCaptured
+	ErrMark           = restore.ErrMark
+	ErrNothingSaved   = gc.ErrNothingSaved
+)
