@@ -105,8 +105,8 @@ func (e *Evaluator) Evaluate(ctx context.Context, in Intent, escalation Verdict)
 // hidesCode reports whether masking a command's secrets for the model would take away something that a shell would run.
 func hidesCode(command string) bool {
 	masked := Redact(command)
-	for _, mark := range []string{"$(", "`", ";", "|", "&", "\n", ">"} {
-		if strings.Count(masked, mark) != strings.Count(command, mark) {
+	for _, operator := range []string{"$(", "`", ";", "|", "&", "\n", ">"} {
+		if strings.Count(masked, operator) != strings.Count(command, operator) {
 			return true
 		}
 	}

@@ -1,5 +1,5 @@
-// Package beneath owns the peace between processes that use the workspace through the
-// mount and those that use the covered files directly.
+// Package beneath keeps processes that use the workspace through the mount from damaging files
+// that other processes use directly, in the covered tree.
 //
 // The two sides share no locks, sizes or pages. Only changes through the mount can be
 // refused. So one that would damage a file in use beneath is refused, and the locks of
@@ -57,7 +57,7 @@ func (h *Holders) LockConflict(thread int, what cow.Overwrite, afresh bool) bool
 	locks, file, denied := h.locks.follow(thread, afresh)
 	if denied {
 		holder, _ := h.holder(h.look([]cow.SharedFile{file}), file, 0)
-		holder.Manner = proc.Locking
+		holder.Access = proc.Locking
 		h.refuse(proc.ProcessOf(thread), file.Path, holder)
 	}
 	return denied || len(locks) > 0 && h.overtaken(proc.ProcessOf(thread), what, locks)
@@ -134,14 +134,14 @@ func (h *Holders) usesOf(all map[uint64][]proc.Use, file cow.SharedFile) (uses [
 // open beneath the mount, and reaches its journal through it by a full path.
 func (h *Holders) holder(all map[uint64][]proc.Use, file cow.SharedFile, caller int) (holder proc.Use, held bool) {
 	for _, use := range h.usesOf(all, file) {
-		if use.PID == caller && use.Manner >= proc.Writing {
+		if use.PID == caller && use.Access >= proc.Writing {
 			return use, false
 		}
-		if use.Manner > holder.Manner {
+		if use.Access > holder.Access {
 			holder = use
 		}
 	}
-	return holder, holder.Manner >= proc.Mapping || holder.Manner == proc.Writing && file.Contents
+	return holder, holder.Access >= proc.Mapping || holder.Access == proc.Writing && file.Contents
 }
 
 // refuse says why, as an errno cannot: in the log, and to the caller. It says so once for a burst.
@@ -196,9 +196,9 @@ func InUse(mount, backing uint64) (busy map[uint64]string, running map[uint64]bo
 		for _, use := range uses {
 			switch {
 			case use.Device != mount && (use.Device != backing || use.PID == 0):
-			case use.Manner == proc.Running:
+			case use.Access == proc.Running:
 				running[ino] = true
-			case use.Manner >= proc.Mapping && busy[ino] == "":
+			case use.Access >= proc.Mapping && busy[ino] == "":
 				busy[ino] = use.String()
 			}
 		}

@@ -27,7 +27,7 @@ type Engine interface {
 	Perform(ctx context.Context, in *ipc.Intent, work func() error) (_ *ipc.ChatOutcome, warning string, _ error)
 	Screen(ctx context.Context, task *ipc.Task, output string) (warning string, _ error)
 	Flush(ctx context.Context, flush *ipc.MemoryFlush) (*ipc.MemoryReply, error)
-	// Watch tells of each request of the session as it begins to wait and as it is settled, until ctx ends.
+	// Watch tells of each request of the session as it begins to wait and as it is resolved, until ctx ends.
 	Watch(ctx context.Context, tell func(*ipc.Approval) error) error
 	// Raises reports whether reading a file would raise the session's level.
 	Raises(path string) bool

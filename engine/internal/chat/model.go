@@ -29,13 +29,13 @@ var (
 
 // A Model is the only holder of its key.
 type Model struct {
-	service  openai.ChatCompletionService
-	name     string
-	patience time.Duration
+	service openai.ChatCompletionService
+	name    string
+	timeout time.Duration
 }
 
 // NewModel does without openai.NewClient, which would send the endpoint a key from the environment.
-func NewModel(url, name, key string, patience time.Duration) *Model {
+func NewModel(url, name, key string, timeout time.Duration) *Model {
 	options := []option.RequestOption{
 		option.WithBaseURL(url), option.WithMaxRetries(maxRetries),
 		option.WithHTTPClient(&http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}),
@@ -43,7 +43,7 @@ func NewModel(url, name, key string, patience time.Duration) *Model {
 	if key != "" {
 		options = append(options, option.WithAPIKey(key))
 	}
-	return &Model{openai.NewChatCompletionService(options...), name, patience}
+	return &Model{openai.NewChatCompletionService(options...), name, timeout}
 }
 
 // complete shows each piece of text as it comes. With an error, it still returns the text so far.
@@ -73,7 +73,7 @@ func (m *Model) complete(ctx context.Context, messages []*ipc.ChatMessage, offer
 func (m *Model) stream(ctx context.Context, request openai.ChatCompletionNewParams, a *answer) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	silence := time.AfterFunc(m.patience, func() { cancel(errSilent) })
+	silence := time.AfterFunc(m.timeout, func() { cancel(errSilent) })
 	defer silence.Stop()
 	var response *http.Response
 	_, err := m.service.New(ctx, request, option.WithJSONSet("stream", true), option.WithResponseBodyInto(&response))
@@ -86,7 +86,7 @@ func (m *Model) stream(ctx context.Context, request openai.ChatCompletionNewPara
 	case response.StatusCode/100 != 2:
 		err = refusal(response)
 	default:
-		err = a.read(watched{response.Body, func() { silence.Reset(m.patience) }})
+		err = a.read(watched{response.Body, func() { silence.Reset(m.timeout) }})
 	}
 	switch {
 	case ctx.Err() != nil:

@@ -13,8 +13,8 @@ import (
 	"parallax/ipc"
 )
 
-// stopPatience is how long a worker has to give up a task that is cancelled.
-const stopPatience = 5 * time.Second
+// stopTimeout is how long a worker has to give up a task that is cancelled.
+const stopTimeout = 5 * time.Second
 
 var errNoWorker = errors.New("the process that runs the tools has ended")
 
@@ -81,7 +81,7 @@ func (w *Worker) do(ctx context.Context, task *ipc.Task, sensitive func(path str
 			}
 			return result.Output, nil
 		case <-cancelled:
-			err, cancelled, overdue = w.stream.Send(&ipc.Task{}), nil, time.After(stopPatience)
+			err, cancelled, overdue = w.stream.Send(&ipc.Task{}), nil, time.After(stopTimeout)
 		case <-overdue:
 			w.Dismiss()
 		case <-w.gone:

@@ -84,12 +84,12 @@ func pick[T any](r *rand.Rand, choices ...T) T { return choices[r.IntN(len(choic
 
 // randomChange gives its paths the number id, so that no two changes meet.
 func randomChange(r *rand.Rand, id int) (before, after *Side) {
-	name := func(mark string) string {
+	name := func(suffix string) string {
 		odd := func() string {
 			c := string([]byte{byte(1 + r.IntN(255))})
 			return pick(r, "", "", "", " ", "a b", "é", `"`, `\`, "\t", "\n", " b", strings.Trim(c, "/"))
 		}
-		return pick(r, "", "", "b/", "a dir/", "x b/") + odd() + fmt.Sprint("(", id, mark, ")") + odd() + odd()
+		return pick(r, "", "", "b/", "a dir/", "x b/") + odd() + fmt.Sprint("(", id, suffix, ")") + odd() + odd()
 	}
 	line := func() string {
 		return pick(r, "", "}", "-- a/x", "++ b/x", "@@ -1 +1 @@", `\ No`, "\xff ", fmt.Sprint(r.IntN(99)), fmt.Sprint(r.Int())) + pick(r, "\n", "\n", "\r\n")

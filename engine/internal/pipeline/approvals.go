@@ -181,7 +181,7 @@ func (q *Approvals) Answer(id string, approve, forSession bool, reason string) (
 		a.event = eventApproved
 	}
 	if forSession && len(q.answers[r.session]) >= maxAnswersEach {
-		return Request{}, apierror.New(codes.ResourceExhausted, "answer it once, or put a rule in the policy", "this session has %d standing answers, which is the limit", maxAnswersEach)
+		return Request{}, apierror.New(codes.ResourceExhausted, "answer it once, or put a rule in the policy", "this session has %d remembered answers, which is the limit", maxAnswersEach)
 	}
 	if err := q.resolve(r, a); err != nil || !forSession {
 		return r.Request, err

@@ -37,9 +37,9 @@ func FuzzLockLine(f *testing.F) {
 }
 
 func TestASurveyFindsHowAnotherProcessUsesAFile(t *testing.T) {
-	for manner, flags := range map[Manner]int{Reading: os.O_RDONLY, Writing: os.O_WRONLY, Locking: os.O_RDONLY} {
+	for access, flags := range map[Access]int{Reading: os.O_RDONLY, Writing: os.O_WRONLY, Locking: os.O_RDONLY} {
 		file, err := os.OpenFile(filepath.Join(t.TempDir(), "file"), flags|os.O_CREATE, 0o600)
-		if err == nil && manner == Locking {
+		if err == nil && access == Locking {
 			err = unix.Flock(int(file.Fd()), unix.LOCK_SH)
 		}
 		child := exec.Command("sleep", "60")
@@ -51,8 +51,8 @@ func TestASurveyFindsHowAnotherProcessUsesAFile(t *testing.T) {
 			t.Fatal(err)
 		}
 		id, _, _ := identify("/proc/self/fd/" + strconv.Itoa(int(file.Fd())))
-		if uses := Survey()[id.Ino]; !slices.Contains(uses, Use{id, manner, child.Process.Pid}) {
-			t.Errorf("want it %s, got %v", manners[manner], uses)
+		if uses := Survey()[id.Ino]; !slices.Contains(uses, Use{id, access, child.Process.Pid}) {
+			t.Errorf("want it %s, got %v", accessNames[access], uses)
 		}
 		_, _, _ = child.Process.Kill(), child.Wait(), file.Close()
 	}

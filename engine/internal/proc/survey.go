@@ -8,35 +8,35 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// A Manner is how a process uses a file. The later ones rely on it more.
-type Manner int
+// An Access is how a process uses a file. The later ones rely on it more.
+type Access int
 
-// The manners.
+// The kinds of access.
 const (
-	Reading Manner = iota
+	Reading Access = iota
 	Running        // as a program or a library
 	Writing
 	Mapping // shared, for writing
 	Locking
 )
 
-var manners = [...]string{
+var accessNames = [...]string{
 	Reading: "open", Running: "being run", Writing: "open for writing", Mapping: "mapped for writing", Locking: "locked",
 }
 
 // A Use is one of a file by a process.
 type Use struct {
 	File
-	Manner Manner
+	Access Access
 	PID    int // 0 if this user cannot see who it is
 }
 
 // String goes on from "the file is".
 func (u Use) String() string {
 	if u.PID == 0 {
-		return manners[u.Manner] + " by a process that this user cannot see"
+		return accessNames[u.Access] + " by a process that this user cannot see"
 	}
-	return manners[u.Manner] + " by " + Describe(u.PID)
+	return accessNames[u.Access] + " by " + Describe(u.PID)
 }
 
 // Survey lists, by inode number, the uses of files by other processes, as far as this user
@@ -84,9 +84,9 @@ func surveyMappings(pid int, add func(Use)) {
 		use := Use{PID: pid}
 		switch access, _, _ := strings.Cut(rest, " "); {
 		case strings.Contains(access, "w") && strings.HasSuffix(access, "s"):
-			use.Manner = Mapping
+			use.Access = Mapping
 		case strings.Contains(access, "x"):
-			use.Manner = Running
+			use.Access = Running
 		default:
 			continue
 		}

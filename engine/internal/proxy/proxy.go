@@ -22,7 +22,7 @@ import (
 	"parallax/engine/internal/hosts"
 )
 
-const patience = 30 * time.Second
+const timeout = 30 * time.Second
 
 // A Judge is asked before each connection, and before any lookup of the name.
 type Judge func(host, port string) error
@@ -64,7 +64,7 @@ func Start(judge Judge) (*Proxy, error) {
 		FlushInterval: -1, ErrorLog: quiet, ErrorHandler: fail,
 	}
 	p.server = &http.Server{
-		Handler: http.HandlerFunc(p.serve), ReadHeaderTimeout: patience, IdleTimeout: patience, ErrorLog: quiet,
+		Handler: http.HandlerFunc(p.serve), ReadHeaderTimeout: timeout, IdleTimeout: timeout, ErrorLog: quiet,
 		BaseContext: func(net.Listener) context.Context { return life },
 	}
 	go p.server.Serve(Limited(listener)) //nolint:errcheck // it ends with Close
@@ -114,7 +114,7 @@ func (p *Proxy) connect(ctx context.Context, address string) (net.Conn, error) {
 	if err := p.judge(host, port); err != nil {
 		return nil, refusal{err}
 	}
-	dialer := net.Dialer{Timeout: patience, Control: func(_, resolved string, _ syscall.RawConn) error { return mayResolve(host, resolved) }}
+	dialer := net.Dialer{Timeout: timeout, Control: func(_, resolved string, _ syscall.RawConn) error { return mayResolve(host, resolved) }}
 	return dialer.DialContext(ctx, "tcp", net.JoinHostPort(host, port))
 }
 

@@ -10,16 +10,16 @@ import (
 
 	"parallax/audit"
 	"parallax/engine/internal/apierror"
+	"parallax/engine/internal/auditindex"
 	"parallax/engine/internal/fit"
 	"parallax/engine/internal/history"
-	"parallax/engine/internal/trail"
 	"parallax/ipc"
 )
 
 // auditService reads the audit log: as a stream, in pages, and as the timeline.
 type auditService struct {
 	*backend
-	index    trail.Index
+	index    auditindex.Index
 	watchers atomic.Int32
 }
 
@@ -69,7 +69,7 @@ func entryMessage(e audit.Entry) *ipc.AuditEntry {
 }
 
 // withIndex is Workspace.Use, for work on the index of the audit log.
-func (s *auditService) withIndex(work func(*trail.View) error) error {
+func (s *auditService) withIndex(work func(*auditindex.View) error) error {
 	return s.workspace.Use(func() error {
 		if err := s.workspace.Dir.UndoGitClean(); err != nil {
 			return err
@@ -89,7 +89,7 @@ func (s *auditService) AuditPage(_ context.Context, request *ipc.AuditPageReques
 		return nil, err
 	}
 	reply, filter := &ipc.AuditPageReply{}, audit.Filter{Types: request.Types, Session: request.Session}
-	return reply, s.withIndex(func(log *trail.View) error {
+	return reply, s.withIndex(func(log *auditindex.View) error {
 		number, size := log.Lines(), 0
 		if request.Before > 0 {
 			number = min(number, int(request.Before)-1)

@@ -7,14 +7,14 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"parallax/cow"
+	"parallax/engine/internal/auditindex"
 	"parallax/engine/internal/event"
 	"parallax/engine/internal/fit"
 	"parallax/engine/internal/history"
-	"parallax/engine/internal/trail"
 	"parallax/ipc"
 )
 
-// Timeline merges two lists by time. A position counts in each of them apart, so that
+// Timeline merges two lists by time. A position has a place in each of them, so that
 // paging misses nothing even if the clock has stepped back.
 func (s *auditService) Timeline(ctx context.Context, request *ipc.TimelineRequest) (*ipc.TimelineReply, error) {
 	position, err := s.startOf(request)
@@ -25,7 +25,7 @@ func (s *auditService) Timeline(ctx context.Context, request *ipc.TimelineReques
 	var snapshots []cow.Snapshot
 	query := history.Query{Limit: limit + 1, Session: request.Session, Path: string(request.Path), Before: position.Snapshot}
 	query.Skip = func(from uint64) (uint64, error) {
-		err := s.withIndex(func(log *trail.View) error {
+		err := s.withIndex(func(log *auditindex.View) error {
 			from = log.SkipOthers(request.Session, from)
 			return nil
 		})
@@ -42,13 +42,13 @@ func (s *auditService) Timeline(ctx context.Context, request *ipc.TimelineReques
 		return nil, err
 	}
 	reply := &ipc.TimelineReply{}
-	return reply, s.withIndex(func(log *trail.View) error {
-		var loose []*trail.Action
-		for action := range log.Loose(int(position.Line), request.Session, request.Reads) {
-			if len(request.Path) > 0 || len(loose) > limit {
+	return reply, s.withIndex(func(log *auditindex.View) error {
+		var unattached []*auditindex.Action
+		for action := range log.WithoutSnapshot(int(position.Line), request.Session, request.Reads) {
+			if len(request.Path) > 0 || len(unattached) > limit {
 				break
 			}
-			loose = append(loose, action)
+			unattached = append(unattached, action)
 		}
 		// What comes later must not show up on later pages.
 		position.Line = min(position.Line, int64(log.Lines())+1)
@@ -57,17 +57,17 @@ func (s *auditService) Timeline(ctx context.Context, request *ipc.TimelineReques
 		} else {
 			position.Snapshot = 1
 		}
-		for len(snapshots)+len(loose) > 0 {
+		for len(snapshots)+len(unattached) > 0 {
 			if len(reply.Steps) == limit {
 				reply.Next = position
 				break
 			}
-			step, actions := &ipc.TimelineStep{}, fit.First(loose, 1)
-			if len(snapshots) == 0 || len(loose) > 0 && loose[0].Time.After(snapshots[0].Time) {
-				position.Line, loose = int64(loose[0].Line()), loose[1:]
+			step, actions := &ipc.TimelineStep{}, fit.First(unattached, 1)
+			if len(snapshots) == 0 || len(unattached) > 0 && unattached[0].Time.After(snapshots[0].Time) {
+				position.Line, unattached = int64(unattached[0].Line()), unattached[1:]
 			} else {
 				snapshot := snapshots[0]
-				step.Snapshot, actions = snapshotMessage(snapshot), log.Behind(snapshot.ID, event.LabelOf(snapshot).Action)
+				step.Snapshot, actions = snapshotMessage(snapshot), log.OfSnapshot(snapshot.ID, event.LabelOf(snapshot).Action)
 				position.Snapshot, snapshots = snapshot.ID, snapshots[1:]
 			}
 			if step.Actions, err = actionMessages(log, fit.List(actions)); err != nil {
@@ -94,21 +94,21 @@ func (s *auditService) startOf(request *ipc.TimelineRequest) (*ipc.TimelinePosit
 		return nil, err
 	}
 	position := &ipc.TimelinePosition{Snapshot: at.ID + 1}
-	return position, s.withIndex(func(log *trail.View) error {
+	return position, s.withIndex(func(log *auditindex.View) error {
 		position.Line = int64(log.LineAfter(at.Time))
 		return nil
 	})
 }
 
-func actionMessages(log *trail.View, actions []*trail.Action) (messages []*ipc.TimelineAction, _ error) {
+func actionMessages(log *auditindex.View, actions []*auditindex.Action) (messages []*ipc.TimelineAction, _ error) {
 	for _, action := range actions {
-		story, err := log.Story(action)
+		outcome, err := log.Outcome(action)
 		if err != nil {
 			return nil, err
 		}
 		messages = append(messages, &ipc.TimelineAction{
-			Id: action.ID, Time: timestamppb.New(action.Time), Session: story.Session, Intent: story.Intent, State: story.State,
-			Tier: int32(story.Tier), Rule: story.Rule, Severity: story.Severity, Answer: story.Answer, Reason: story.Reason, Error: story.Error,
+			Id: action.ID, Time: timestamppb.New(action.Time), Session: outcome.Session, Intent: outcome.Intent, State: outcome.State,
+			Tier: int32(outcome.Tier), Rule: outcome.Rule, Severity: outcome.Severity, Answer: outcome.Answer, Reason: outcome.Reason, Error: outcome.Error,
 			Turn: int64(action.Turn),
 		})
 	}
@@ -117,7 +117,7 @@ func actionMessages(log *trail.View, actions []*trail.Action) (messages []*ipc.T
 
 func (s *auditService) Authors(context.Context, *ipc.AuthorsRequest) (*ipc.AuthorsReply, error) {
 	reply := &ipc.AuthorsReply{}
-	return reply, s.withIndex(func(log *trail.View) error {
+	return reply, s.withIndex(func(log *auditindex.View) error {
 		for _, a := range log.Authors() {
 			reply.Authors = append(reply.Authors, &ipc.Author{
 				Session: a.Session, Last: timestamppb.New(a.Last), Snapshots: int64(a.Snapshots), Blocked: int64(a.Blocked),

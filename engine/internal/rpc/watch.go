@@ -8,7 +8,7 @@ import (
 
 	"parallax/cow"
 	"parallax/engine/internal/apierror"
-	"parallax/engine/internal/trail"
+	"parallax/engine/internal/auditindex"
 	"parallax/ipc"
 )
 
@@ -25,20 +25,20 @@ func (s *auditService) Watch(request *ipc.WatchRequest, stream watchStream) (err
 	ctx, cancel := s.workspace.UntilClosing(stream.Context())
 	defer cancel()
 
-	var bell *trail.Bell
+	var watcher *auditindex.Watcher
 	var sent int
-	err = s.withIndex(func(log *trail.View) (err error) {
+	err = s.withIndex(func(log *auditindex.View) (err error) {
 		sent = log.Lines()
 		if request.After != nil {
 			sent = min(sent, int(max(*request.After, 0)))
 		}
-		bell, err = trail.NewBell(s.workspace.Dir.Folder.Root)
+		watcher, err = auditindex.NewWatcher(s.workspace.Dir.Folder.Root)
 		return err
 	})
 	if err != nil {
 		return err
 	}
-	defer bell.Close()
+	defer watcher.Close()
 	for grown := true; err == nil; {
 		if grown {
 			err = s.sendLastSnapshot(stream)
@@ -47,7 +47,7 @@ func (s *auditService) Watch(request *ipc.WatchRequest, stream watchStream) (err
 			sent, err = s.sendEntries(stream, sent)
 		}
 		if err == nil {
-			grown, err = bell.Wait(ctx)
+			grown, err = watcher.Wait(ctx)
 		}
 	}
 	if s.workspace.Closing().Err() != nil {
@@ -73,7 +73,7 @@ func (s *auditService) sendLastSnapshot(stream watchStream) error {
 func (s *auditService) sendEntries(stream watchStream, sent int) (int, error) {
 	for {
 		var batch []*ipc.AuditEntry
-		err := s.withIndex(func(log *trail.View) error {
+		err := s.withIndex(func(log *auditindex.View) error {
 			sent = min(sent, log.Lines()) // it may have been cut
 			for size := 0; sent < log.Lines() && size < maxPageBytes/8; sent++ {
 				if e, ok, err := log.Entry(sent + 1); err != nil {

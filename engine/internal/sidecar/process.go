@@ -21,7 +21,7 @@ type process struct {
 }
 
 func listening(ctx context.Context, network, address string) bool {
-	conn, err := (&net.Dialer{Timeout: checkPatience}).DialContext(ctx, network, address)
+	conn, err := (&net.Dialer{Timeout: checkTimeout}).DialContext(ctx, network, address)
 	return err == nil && conn.Close() == nil
 }
 

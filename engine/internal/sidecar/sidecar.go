@@ -19,9 +19,9 @@ const (
 	maxBackOff   = 30 * time.Second
 	steady       = time.Minute // after so long, a failure counts as the first
 
-	startPatience = time.Minute
+	startTimeout  = time.Minute
 	checkInterval = 10 * time.Second
-	checkPatience = 5 * time.Second
+	checkTimeout  = 5 * time.Second
 	secondTry     = time.Second
 )
 
@@ -40,12 +40,12 @@ type Options struct {
 // A Manager keeps a sidecar up. It is a shield.Classifier, and safe for concurrent use.
 type Manager struct {
 	Options
-	state   atomic.Pointer[state]
-	tried   chan struct{} // closed once the first start has had its outcome
-	settle  func()
-	doubted chan struct{} // a request has failed
-	stop    context.CancelFunc
-	stopped chan struct{}
+	state     atomic.Pointer[state]
+	tried     chan struct{} // closed once the first start has had its outcome
+	noteTried func()
+	doubted   chan struct{} // a request has failed
+	stop      context.CancelFunc
+	stopped   chan struct{}
 }
 
 type state struct {
@@ -56,7 +56,7 @@ type state struct {
 // Start returns at once.
 func Start(options Options) *Manager {
 	m := &Manager{Options: options, tried: make(chan struct{}), doubted: make(chan struct{}, 1), stopped: make(chan struct{})}
-	m.settle = sync.OnceFunc(func() { close(m.tried) })
+	m.noteTried = sync.OnceFunc(func() { close(m.tried) })
 	m.state.Store(&state{})
 	var ctx context.Context
 	ctx, m.stop = context.WithCancel(context.Background())
@@ -104,7 +104,7 @@ func (m *Manager) Classify(ctx context.Context, from shield.Type, text string) (
 
 func (m *Manager) run(ctx context.Context) {
 	defer close(m.stopped)
-	defer m.settle()
+	defer m.noteTried()
 	for backOff := firstBackOff; ; backOff = min(2*backOff, maxBackOff) {
 		began := time.Now()
 		problem := m.serve(ctx).Error()
@@ -113,7 +113,7 @@ func (m *Manager) run(ctx context.Context) {
 		} else if before.problem != problem {
 			m.Down(problem)
 		}
-		m.settle()
+		m.noteTried()
 		if time.Since(began) > steady {
 			backOff = firstBackOff
 		}
@@ -151,13 +151,13 @@ func (m *Manager) serve(ctx context.Context) error {
 	}
 	m.Up(address, pid)
 	m.state.Store(&state{client: client})
-	m.settle()
+	m.noteTried()
 	return m.watch(ctx, client)
 }
 
-// awaitReady has patience with a sidecar that is loading its model, but with no other kind of server.
+// awaitReady waits for a sidecar that is loading its model, but for no other kind of server.
 func awaitReady(ctx context.Context, client *shield.ClassifierClient) error {
-	ctx, cancel := context.WithTimeoutCause(ctx, startPatience, errors.New("it took too long"))
+	ctx, cancel := context.WithTimeoutCause(ctx, startTimeout, errors.New("it took too long"))
 	defer cancel()
 	for {
 		err := client.Health(ctx)
@@ -182,7 +182,7 @@ func awaitReady(ctx context.Context, client *shield.ClassifierClient) error {
 // watch gives a sidecar that seems unwell a second try.
 func (m *Manager) watch(ctx context.Context, client *shield.ClassifierClient) error {
 	check := func() error {
-		ctx, cancel := context.WithTimeout(ctx, checkPatience)
+		ctx, cancel := context.WithTimeout(ctx, checkTimeout)
 		defer cancel()
 		return client.Health(ctx)
 	}

@@ -1,4 +1,4 @@
-package trail
+package auditindex
 
 import (
 	"fmt"
@@ -53,11 +53,11 @@ func TestStories(t *testing.T) {
 		"evaluated:allow": "",
 	} {
 		read(t, new(Index), entries(steps), func(v *View) (err error) {
-			var story Story
-			for action := range v.Loose(math.MaxInt, "", true) {
-				story, err = v.Story(action)
+			var outcome Outcome
+			for action := range v.WithoutSnapshot(math.MaxInt, "", true) {
+				outcome, err = v.Outcome(action)
 			}
-			if got := strings.TrimSpace(story.State + " " + story.Answer); got != want {
+			if got := strings.TrimSpace(outcome.State + " " + outcome.Answer); got != want {
 				t.Errorf("%s: got %q, want %q", steps, got, want)
 			}
 			return err
@@ -68,9 +68,9 @@ func TestStories(t *testing.T) {
 func TestAnotherSessionCannotAddToAStory(t *testing.T) {
 	log := entries("proposed evaluated:allow") + `{"seq":3,"type":"action.rejected","session":"other","data":{"action":"a"}}` + "\n"
 	read(t, new(Index), log, func(v *View) error {
-		story, err := v.Story(v.Behind(1, "a")[0])
-		if story.State != "allowed" {
-			t.Errorf("it is %s", story.State)
+		outcome, err := v.Outcome(v.OfSnapshot(1, "a")[0])
+		if outcome.State != "allowed" {
+			t.Errorf("it is %s", outcome.State)
 		}
 		return err
 	})

@@ -1,6 +1,6 @@
-// Package trail owns an index of the audit log, by which the log is read a page or an
+// Package auditindex owns an index of the audit log, by which the log is read a page or an
 // action at a time. The index is in memory, and checks no hashes.
-package trail
+package auditindex
 
 import (
 	"bufio"

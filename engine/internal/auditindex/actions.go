@@ -1,4 +1,4 @@
-package trail
+package auditindex
 
 import (
 	"cmp"
@@ -77,17 +77,17 @@ func (x *actions) follow(e audit.Entry) {
 	}
 }
 
-// Behind returns the actions of a snapshot. One that was cut in two is known to its
+// OfSnapshot returns the actions of a snapshot. One that was cut in two is known to its
 // second snapshot only by that one's label.
-func (v *View) Behind(snapshot uint64, label string) []*Action {
+func (v *View) OfSnapshot(snapshot uint64, label string) []*Action {
 	if found := v.bySnapshot[snapshot]; len(found) > 0 || v.byID[label] == nil {
 		return found
 	}
 	return []*Action{v.byID[label]}
 }
 
-// Loose yields the actions that were proposed before a line and opened no snapshot, newest first.
-func (v *View) Loose(before int, session string, reads bool) iter.Seq[*Action] {
+// WithoutSnapshot yields the actions that were proposed before a line and opened no snapshot, newest first.
+func (v *View) WithoutSnapshot(before int, session string, reads bool) iter.Seq[*Action] {
 	return func(yield func(*Action) bool) {
 		end := sort.Search(len(v.ordered), func(i int) bool { return v.ordered[i].Line() >= before })
 		for _, a := range slices.Backward(v.ordered[:end]) {
@@ -106,8 +106,8 @@ func (v *View) LineAfter(t time.Time) int {
 	return v.Lines() + 1
 }
 
-// A Story is what became of an action. ipc.TimelineAction explains the fields.
-type Story struct {
+// An Outcome is what became of an action. ipc.TimelineAction explains the fields.
+type Outcome struct {
 	Session                       string
 	Intent                        json.RawMessage
 	State, Answer                 string
@@ -117,54 +117,54 @@ type Story struct {
 
 const personTier = 3
 
-// Story reads the entries of an action.
-func (v *View) Story(a *Action) (s Story, _ error) {
+// Outcome reads the entries of an action.
+func (v *View) Outcome(a *Action) (o Outcome, _ error) {
 	for _, number := range a.lines {
 		e, ok, err := v.Entry(number)
 		if err != nil {
-			return s, err
+			return o, err
 		} else if ok {
-			s.take(e)
+			o.take(e)
 		}
 	}
-	if a.Line() < v.mounted && slices.Contains([]string{"judging", "waiting", "allowed", "running"}, s.State) || s.State == "" {
-		s.State = "interrupted"
+	if a.Line() < v.mounted && slices.Contains([]string{"judging", "waiting", "allowed", "running"}, o.State) || o.State == "" {
+		o.State = "interrupted"
 	}
-	return s, nil
+	return o, nil
 }
 
-func (s *Story) take(e audit.Entry) {
+func (o *Outcome) take(e audit.Entry) {
 	var data struct {
 		Decision, Rule, Severity, Reason, Error string
 		Tier                                    int
 	}
 	_ = json.Unmarshal(e.Data, &data) // it was whole when it was indexed
 	step := strings.TrimPrefix(e.Type, "action.")
-	if step == "rejected" && s.State != "allowed" { // it was begun twice, or against its verdict, which stands
+	if step == "rejected" && o.State != "allowed" { // it was begun twice, or against its verdict, which stands
 		return
 	}
 	if data.Decision != "" {
-		s.Tier, s.Rule, s.Severity = data.Tier, cmp.Or(data.Rule, s.Rule), cmp.Or(data.Severity, s.Severity)
+		o.Tier, o.Rule, o.Severity = data.Tier, cmp.Or(data.Rule, o.Rule), cmp.Or(data.Severity, o.Severity)
 	}
-	s.Reason, s.Error = cmp.Or(data.Reason, s.Reason), cmp.Or(data.Error, s.Error)
+	o.Reason, o.Error = cmp.Or(data.Reason, o.Reason), cmp.Or(data.Error, o.Error)
 	switch step {
 	case "proposed":
-		s.State, s.Session, s.Intent = "judging", e.Session, e.Data
+		o.State, o.Session, o.Intent = "judging", e.Session, e.Data
 	case "evaluated":
 		if data.Decision == "allow" {
-			s.State = "allowed"
+			o.State = "allowed"
 		}
 	case "escalated":
-		s.State = "waiting"
+		o.State = "waiting"
 	case "delegated":
-		s.State, s.Answer = "allowed", step
+		o.State, o.Answer = "allowed", step
 	case "approved":
-		s.State, s.Answer, s.Tier = "allowed", step, personTier
+		o.State, o.Answer, o.Tier = "allowed", step, personTier
 	case "denied", "timed_out", "withdrawn":
-		s.State, s.Answer, s.Tier = "blocked", step, personTier
+		o.State, o.Answer, o.Tier = "blocked", step, personTier
 	case "began":
-		s.State = "running"
+		o.State = "running"
 	case "blocked", "expired", "rejected", "executed", "failed":
-		s.State = step
+		o.State = step
 	}
 }
