@@ -12,6 +12,8 @@ import (
 	"testing"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"parallax/cow"
 )
 
@@ -28,7 +30,7 @@ type race struct {
 	quiet   uint64     // a snapshot whose files no writer touches
 	writers sync.WaitGroup
 
-	progress, released, overtook atomic.Int64
+	released, overtook atomic.Int64
 }
 
 // TestReadersBesideWriters wants every answer exactly right, whatever happens while it is
@@ -58,7 +60,7 @@ func newRace(w *world) *race {
 	}
 	w.mark()
 	w.strays = 0
-	w.do(setup, w.make("quiet", cow.Spec{Mode: w.began(1)["."].mode}))
+	w.do(setup, w.make("quiet", cow.Spec{Mode: unix.S_IFDIR | 0o755}))
 	w.create(setup, "quiet/kept", 9000)
 	w.create(setup, "quiet/deleted", 9000)
 	w.mark()
@@ -156,7 +158,6 @@ func (r *race) ruin(old entry, at string) {
 		default:
 			r.removeAll(cause, at)
 		}
-		r.progress.Add(1)
 	}
 }
 
@@ -164,7 +165,6 @@ func (r *race) ruin(old entry, at string) {
 func (r *race) churn() {
 	for range 3 {
 		r.change()
-		r.progress.Add(1)
 	}
 	switch r.rng.IntN(12) {
 	case 0:
@@ -275,4 +275,79 @@ func (r *race) checkDryUndo(meanwhile func(string), at string) error {
 		err = fmt.Errorf("a dry undo of %d gave %+v, %+v and %+v", r.quiet, plan.Changes, plan.Problems, plan.Conflicts)
 	}
 	return err
+}
+
+// TestALargeFileChangesWhileItIsRead tries every pairing of where the old bytes lie with what
+// a writer can do to them, just when a reader has had the first piece.
+func TestALargeFileChangesWhileItIsRead(t *testing.T) {
+	const at = "dir/large"
+	cause := &cow.Cause{Key: "writer"}
+	states := []func(*world){
+		func(w *world) { w.do(cause, w.append(w.target(at))) },
+		func(w *world) { w.do(cause, w.writeAt(w.target(at), w.text(70), largeSize-70)) },
+		func(w *world) { w.do(cause, w.remove(at)) },
+	}
+	attacks := []func(w *world, file target){
+		func(w *world, file target) { w.do(cause, w.writeAt(file, w.text(5000), largeSize-5000)) },
+		func(w *world, file target) { w.do(cause, w.truncate(file)) },
+		func(w *world, _ target) { w.removeAll(cause, "dir") },
+		func(w *world, _ target) { w.do(cause, w.rename("dir", "x", unix.RENAME_EXCHANGE)) },
+		func(w *world, _ target) { w.rollback(w.store.FirstID()) },
+		func(w *world, _ target) { // which takes a deleted file out of the store again
+			w.rollback(w.lastID() - 1)
+			w.do(cause, w.overwrite(w.target(at)))
+		},
+	}
+	eachSeed(t, 1, func(w *world) {
+		r := &race{world: w}
+		for i := 0; i < len(states)*len(attacks) && !w.t.Failed(); i++ {
+			state, attack := states[i%len(states)], attacks[i/len(states)]
+			w.mark()
+			start := w.lastID()
+			w.do(cause, w.make("dir", cow.Spec{Mode: unix.S_IFDIR | 0o755}))
+			w.create(cause, at, largeSize)
+			w.openHandle(at)
+			w.mark()
+			state(w)
+			w.mark()
+			r.readUnderAttack(at, func() { attack(w, w.handles[0].under(w.now)) })
+			w.rollback(start)
+		}
+	})
+}
+
+// readUnderAttack reads a file as it was before the last command, by Cat and by Compare at
+// once, or in turn if they exclude each other. The attack is followed by a collection.
+func (r *race) readUnderAttack(at string, attack func()) {
+	h, id := r.history, r.lastID()-1
+	var arrived atomic.Int32
+	var release sync.Once
+	done, both := make(chan struct{}), make(chan struct{})
+	atCall := func(call int) func(string) {
+		return func(string) {
+			call--
+			if call != 0 {
+				return
+			}
+			if arrived.Add(1) == 2 {
+				close(both)
+			}
+			r.await(both)
+			release.Do(func() {
+				r.write(func() {
+					defer close(done)
+					attack()
+					r.closeHandles(0)
+					r.must(errorOf(r.store.Collect(cow.Policy{}, cow.Request{})))
+				})
+			})
+			r.await(done)
+		}
+	}
+	cat := atCall(1)
+	together(
+		func() { r.must(checkCat(r.store, h, id, at, func() { cat(at) })) },
+		func() { r.must(checkShow(r.store, h, id, atCall(2))) },
+	)
+	r.writers.Wait()
 }

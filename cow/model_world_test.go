@@ -34,6 +34,7 @@ type world struct {
 	workspace string
 	plain     string
 	log       []string
+	progress  atomic.Int64 // the length of the log, for other goroutines to watch
 
 	root     *os.Root
 	folder   *cow.Folder
@@ -97,7 +98,10 @@ func (w *world) must(err error, about ...any) {
 	}
 }
 
-func (w *world) logf(format string, args ...any) { w.log = append(w.log, fmt.Sprintf(format, args...)) }
+func (w *world) logf(format string, args ...any) {
+	w.log = append(w.log, fmt.Sprintf(format, args...))
+	w.progress.Add(1)
+}
 
 func pick[T any](rng *rand.Rand, choices ...T) T { return choices[rng.IntN(len(choices))] }
 
