@@ -1,7 +1,6 @@
 package main
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -76,11 +75,7 @@ func deleteAndRestore(b *bench, dir string, deletion, rollback *expense) error {
 		return err
 	}
 	return b.mounted(dir, func() error {
-		var daemon struct{ PID int }
-		status, err := b.command(dir, b.parallax, "status", "--json")
-		if err == nil {
-			err = json.Unmarshal([]byte(status), &daemon)
-		}
+		daemon, err := b.daemonOf(dir)
 		if err != nil {
 			return err
 		}
@@ -88,10 +83,10 @@ func deleteAndRestore(b *bench, dir string, deletion, rollback *expense) error {
 		if err != nil {
 			return err
 		}
-		if err := deletion.measure(b, dir, daemon.PID, "rm", "dense"); err != nil {
+		if err := deletion.measure(b, dir, daemon, "rm", "dense"); err != nil {
 			return err
 		}
-		if err := rollback.measure(b, dir, daemon.PID, b.parallax, "rollback", id); err != nil {
+		if err := rollback.measure(b, dir, daemon, b.parallax, "rollback", id); err != nil {
 			return err
 		}
 		got, err := b.command(dir, "cksum", "dense")

@@ -24,13 +24,12 @@ func daemonCost(b *bench) error {
 	results := table{{"the daemon", "touch", "memory at its peak", "at rest", "CPU in " + rest.String() + " of rest"}}
 	for _, files := range sizes {
 		err := b.inFolder(func(dir string) error {
-			if err := populate(b, dir, files); err != nil {
+			if err := populate(b, dir, files, ""); err != nil {
 				return err
 			}
 			return b.mounted(dir, func() error {
-				var status struct{ PID int }
-				line, err := b.command(dir, b.parallax, "status", "--json")
-				if err = errors.Join(err, json.Unmarshal([]byte(line), &status)); err != nil {
+				daemon, err := b.daemonOf(dir)
+				if err != nil {
 					return err
 				}
 				took, err := b.sh(dir, "find . -type f -exec touch {} +")
@@ -38,11 +37,11 @@ func daemonCost(b *bench) error {
 					return err
 				}
 				time.Sleep(rest)
-				before := footprintOf(status.PID)
+				before := footprintOf(daemon)
 				time.Sleep(rest)
-				after := footprintOf(status.PID)
+				after := footprintOf(daemon)
 				if after.resident == 0 {
-					return fmt.Errorf("/proc says nothing of the daemon, process %d", status.PID)
+					return fmt.Errorf("/proc says nothing of the daemon, process %d", daemon)
 				}
 				results.add(humanize.Comma(int64(files))+" files", milliseconds(took), megabytes(after.peak), megabytes(after.resident), milliseconds(after.cpu-before.cpu))
 				return nil
@@ -53,6 +52,32 @@ func daemonCost(b *bench) error {
 		}
 	}
 	return results.print()
+}
+
+// daemonOf returns the id of the process that serves dir.
+func (b *bench) daemonOf(dir string) (int, error) {
+	var status struct{ PID int }
+	line, err := b.command(dir, b.parallax, "status", "--json")
+	if err == nil {
+		err = json.Unmarshal([]byte(line), &status)
+	}
+	return status.PID, err
+}
+
+// awaitRest waits for a second in which the daemon has next to nothing to do.
+func (b *bench) awaitRest(dir string) error {
+	daemon, err := b.daemonOf(dir)
+	for start := time.Now(); err == nil; err = b.ctx.Err() {
+		before := footprintOf(daemon).cpu
+		time.Sleep(time.Second)
+		if footprintOf(daemon).cpu-before < 20*time.Millisecond {
+			return nil
+		}
+		if time.Since(start) > 5*time.Minute {
+			return errors.New("the daemon is still at work after five minutes")
+		}
+	}
+	return err
 }
 
 type footprint struct {

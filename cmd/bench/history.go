@@ -87,37 +87,57 @@ func longHistory(b *bench) error {
 			return err
 		}
 	}
-	mounts, logs := map[int][]time.Duration{}, map[int][]time.Duration{}
+	times := map[int]timings{sizes[0]: {}, sizes[1]: {}}
 	for range 5 * b.runs { // these are short, and so noisy
 		for _, snapshots := range sizes {
-			start := time.Now()
-			err := b.mounted(dirOf(snapshots), func() error {
-				mounts[snapshots] = append(mounts[snapshots], time.Since(start))
-				took, err := b.timed(dirOf(snapshots), b.parallax, "log", "-n", "50")
-				logs[snapshots] = append(logs[snapshots], took)
-				return err
-			})
-			if err != nil {
+			if err := timeQueries(b, dirOf(snapshots), times[snapshots]); err != nil {
 				return err
 			}
 		}
 	}
-	results := table{{"history", "mount", "/ smallest", "log -n 50", "/ smallest"}}
-	for _, n := range sizes {
-		results.add(humanize.Comma(int64(n))+" snapshots",
-			milliseconds(median(mounts[n])), multiple(median(mounts[n]), median(mounts[sizes[0]])),
-			milliseconds(median(logs[n])), multiple(median(logs[n]), median(logs[sizes[0]])))
+	results := table{{"history", "100 snapshots", humanize.Comma(int64(sizes[1])), "/ smallest"}}
+	for _, query := range append([]query{{command: "mount"}}, queries...) {
+		short, long := median(times[sizes[0]][query.command]), median(times[sizes[1]][query.command])
+		results.add(query.command, milliseconds(short), milliseconds(long), multiple(long, short))
 	}
 	return results.print()
 }
 
+// A query is a command that reads history, and a word that its answer must have.
+type query struct{ command, prints string }
+
+// Each of these has an answer of the same length in a short history and in a long one. The file
+// "rare" changed only in the first snapshot and the last, and "file7" in every fiftieth.
+var queries = []query{
+	{"log -n 50", "file7"},
+	{"log rare", "rare"},
+	{"log -n 2 file7", "file7"},
+	{"cat 1 rare", "original"},
+	{"cat 20 file7", "7"},
+}
+
+func timeQueries(b *bench, dir string, times timings) error {
+	start := time.Now()
+	return b.mounted(dir, func() error {
+		times["mount"] = append(times["mount"], time.Since(start))
+		for _, query := range queries {
+			took, err := b.timedPrinting(dir, query.prints, append([]string{b.parallax}, strings.Fields(query.command)...)...)
+			if err != nil {
+				return err
+			}
+			times[query.command] = append(times[query.command], took)
+		}
+		return nil
+	})
+}
+
 // pileUp runs real commands: with job control, each subshell is one.
 func pileUp(b *bench, dir string, snapshots int) error {
-	if err := os.Mkdir(dir, 0o755); err != nil {
+	if err := errors.Join(os.Mkdir(dir, 0o755), os.WriteFile(filepath.Join(dir, "rare"), []byte("original\n"), 0o644)); err != nil {
 		return err
 	}
 	return b.mounted(dir, func() error {
-		script := fmt.Sprintf("set -m; for ((i = 0; i < %d; i++)); do (echo $i >> file$((i %% 50))); done", snapshots)
+		script := fmt.Sprintf("set -m; (echo first >rare); for ((i = 2; i < %d; i++)); do (echo $i >> file$((i %% 50))); done; (echo last >rare)", snapshots)
 		if _, err := b.command(dir, "bash", "-c", script); err != nil {
 			return err
 		}

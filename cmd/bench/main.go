@@ -35,6 +35,8 @@ var suites = []suite{
 	{"cost", cost},
 	{"restore", restore},
 	{"history", longHistory},
+	{"readers", readers},
+	{"undo", undoMemory},
 	{"shield", shieldSpeed},
 	{"hook", hookTime},
 	{"run", runTime},

@@ -15,7 +15,7 @@ func mountTime(b *bench) error {
 	sizes := []int{10, b.size(200_000, 5_000)}
 	tree := func(files int) string { return filepath.Join(b.scratch, strconv.Itoa(files)) }
 	for _, files := range sizes {
-		if err := populate(b, tree(files), files); err != nil {
+		if err := populate(b, tree(files), files, ""); err != nil {
 			return err
 		}
 	}
@@ -42,7 +42,7 @@ func mountTime(b *bench) error {
 	return results.print()
 }
 
-func populate(b *bench, tree string, files int) error {
+func populate(b *bench, tree string, files int, contents string) error {
 	const perDirectory = 100
 	for i := range files {
 		dir := filepath.Join(tree, strconv.Itoa(i/perDirectory))
@@ -51,7 +51,7 @@ func populate(b *bench, tree string, files int) error {
 				return err
 			}
 		}
-		if err := os.WriteFile(filepath.Join(dir, strconv.Itoa(i)), nil, 0o644); err != nil {
+		if err := os.WriteFile(filepath.Join(dir, strconv.Itoa(i)), []byte(contents), 0o644); err != nil {
 			return err
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"syscall"
 	"time"
@@ -67,6 +68,35 @@ func (b *bench) timed(dir string, argv ...string) (time.Duration, error) {
 	start := time.Now()
 	_, err := b.command(dir, argv...)
 	return time.Since(start), err
+}
+
+// timedPrinting is timed for a program that must print some text.
+func (b *bench) timedPrinting(dir, text string, argv ...string) (time.Duration, error) {
+	start := time.Now()
+	output, err := b.command(dir, argv...)
+	took := time.Since(start)
+	if err == nil && !strings.Contains(output, text) {
+		err = fmt.Errorf("%s printed no %q, but %.200q", strings.Join(argv, " "), text, output)
+	}
+	return took, err
+}
+
+// inSnapshot runs a script on a mount, and returns the id of the one snapshot that it made.
+func (b *bench) inSnapshot(dir, script string) (string, error) {
+	var marks [2]int
+	for i, script := range []string{"true", script} {
+		output, err := b.command(dir, "sh", "-ec", script+`; exec "$0" snapshot`, b.parallax)
+		if err == nil {
+			marks[i], err = strconv.Atoi(output)
+		}
+		if err != nil {
+			return "", err
+		}
+	}
+	if made := marks[1] - marks[0] - 1; made != 1 {
+		return "", fmt.Errorf("%s made %d snapshots, perhaps because a busy machine made it pause", script, made)
+	}
+	return strconv.Itoa(marks[0] + 1), nil
 }
 
 func (b *bench) sh(dir, script string) (time.Duration, error) {
