@@ -187,6 +187,7 @@ func (v *View) insist(r *journal.Record, e *entry, kind uint32) *Node {
 		pos, _ := v.unseenSince(r, e)
 		e.happen(pos, 0, v.newNode(kind))
 		e.oldest.madeUp = true
+		v.clock.surprised = v.clock.surprised || e.inWorkspace() // a packed file leaves the store without a record
 	}
 	return e.oldest
 }
@@ -281,6 +282,7 @@ func (v *View) reviveDir(e *entry, pos int64) *Node {
 func (v *View) replayRename(r *journal.Record) {
 	from, to := v.reach(r, r.Path), v.reach(r, r.Other)
 	if to.oldest == nil && from.oldest != nil {
+		v.clock.surprised = true
 		return // lost in a power cut, or moved back behind our back
 	}
 	v.vacated(r, from)

@@ -35,7 +35,13 @@ type clock struct {
 	// and was finished when the journal was next opened.
 	arrived, settled int64
 	since            int64 // what changed before this time does not matter
+
+	surprised bool // see View.Surprised
 }
+
+// Surprised reports whether the view has met a name, or a ctime, that the records do not explain.
+// What it makes of one depends on the records of other paths too.
+func (v *View) Surprised() bool { return v.clock.surprised }
 
 // Arrived says when the store came to this place. If it was copied, so were the files.
 func (v *View) Arrived(time int64) { v.clock.arrived = time }
@@ -123,6 +129,7 @@ func (n *Node) pooled(pos int64, seen sighting) bool {
 	if len(n.heard) > 0 {
 		return false
 	}
+	n.clock.surprised = true
 	pooled := false
 	for _, e := range n.places {
 		if !e.inWorkspace() {

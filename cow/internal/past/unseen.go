@@ -178,14 +178,22 @@ func (v *View) unseenSince(r *journal.Record, e *entry) (pos int64, known bool) 
 
 // vacated notes that r left e empty, so that what is there has come without a record.
 func (v *View) vacated(r *journal.Record, e *entry) {
-	if pos, possible := v.unseenSince(r, e); possible && e.oldest != nil && e.inWorkspace() {
+	if e.oldest == nil || !e.inWorkspace() {
+		return
+	}
+	v.clock.surprised = true
+	if pos, possible := v.unseenSince(r, e); possible {
 		e.happen(pos, 0, nil)
 	}
 }
 
 // filled notes that r made e, so that it went without a record if it is not there.
 func (v *View) filled(r *journal.Record, e *entry) {
-	if _, possible := v.unseenSince(r, e); possible && e.oldest == nil && e.dir != nil {
+	if e.oldest != nil {
+		return
+	}
+	v.clock.surprised = true
+	if _, possible := v.unseenSince(r, e); possible && e.dir != nil {
 		v.insist(r, e, r.Mode)
 	}
 }
