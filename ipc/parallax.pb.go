@@ -2301,7 +2301,7 @@ type CheckReply struct {
 	Snapshots     int64                  `protobuf:"varint,1,opt,name=snapshots,proto3" json:"snapshots,omitempty"`
 	PreImages     int64                  `protobuf:"varint,2,opt,name=pre_images,json=preImages,proto3" json:"pre_images,omitempty"`
 	Faults        []string               `protobuf:"bytes,3,rep,name=faults,proto3" json:"faults,omitempty"`
-	Mended        []string               `protobuf:"bytes,4,rep,name=mended,proto3" json:"mended,omitempty"`
+	Mended        []string               `protobuf:"bytes,4,rep,name=mended,proto3" json:"mended,omitempty"` // faults that it repaired
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }

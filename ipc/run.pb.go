@@ -102,7 +102,7 @@ type SandboxSession struct {
 	Name    string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
 	Token   string                 `protobuf:"bytes,2,opt,name=token,proto3" json:"token,omitempty"`
 	Socket  []byte                 `protobuf:"bytes,3,opt,name=socket,proto3" json:"socket,omitempty"`   // it admits that token alone
-	Mark    uint64                 `protobuf:"varint,4,opt,name=mark,proto3" json:"mark,omitempty"`      // the hard RLIMIT_LOCKS that tells the session's processes
+	Tag     uint64                 `protobuf:"varint,4,opt,name=tag,proto3" json:"tag,omitempty"`        // the session tag: a hard RLIMIT_LOCKS that identifies the session's processes
 	Network string                 `protobuf:"bytes,5,opt,name=network,proto3" json:"network,omitempty"` // "open", "offline" or "proxy"
 	Proxy   string                 `protobuf:"bytes,6,opt,name=proxy,proto3" json:"proxy,omitempty"`     // its URL, with the password
 	Sealed  [][]byte               `protobuf:"bytes,7,rep,name=sealed,proto3" json:"sealed,omitempty"`   // what the session must not reach; the first is parallax's state
@@ -167,9 +167,9 @@ func (x *SandboxSession) GetSocket() []byte {
 	return nil
 }
 
-func (x *SandboxSession) GetMark() uint64 {
+func (x *SandboxSession) GetTag() uint64 {
 	if x != nil {
-		return x.Mark
+		return x.Tag
 	}
 	return 0
 }
@@ -687,12 +687,12 @@ const file_run_proto_rawDesc = "" +
 	"\aoffline\x18\x03 \x01(\bR\aoffline\x12\x1f\n" +
 	"\vallow_hosts\x18\x04 \x03(\tR\n" +
 	"allowHosts\x12\x10\n" +
-	"\x03otr\x18\x05 \x01(\bR\x03otr\"\xb3\x02\n" +
+	"\x03otr\x18\x05 \x01(\bR\x03otr\"\xb1\x02\n" +
 	"\x0eSandboxSession\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
 	"\x05token\x18\x02 \x01(\tR\x05token\x12\x16\n" +
-	"\x06socket\x18\x03 \x01(\fR\x06socket\x12\x12\n" +
-	"\x04mark\x18\x04 \x01(\x04R\x04mark\x12\x18\n" +
+	"\x06socket\x18\x03 \x01(\fR\x06socket\x12\x10\n" +
+	"\x03tag\x18\x04 \x01(\x04R\x03tag\x12\x18\n" +
 	"\anetwork\x18\x05 \x01(\tR\anetwork\x12\x14\n" +
 	"\x05proxy\x18\x06 \x01(\tR\x05proxy\x12\x16\n" +
 	"\x06sealed\x18\a \x03(\fR\x06sealed\x12\x12\n" +

@@ -38,7 +38,7 @@ const (
 //
 // For semantics around ctx use and closing/ending streaming RPCs, please refer to https://pkg.go.dev/google.golang.org/grpc/?tab=doc#ClientConn.NewStream.
 //
-// Shield is the way of an intent through a mounted workspace: Propose, Begin, Report.
+// Shield takes an intent through three calls on a mounted workspace: Propose, Begin, Report.
 //
 // A session's token opens those three calls, Turn, Judge, Screen and FlushMemory, for that session, and the
 // few of Engine that say so. The owner's token opens all, and names the session in each request.
@@ -243,7 +243,7 @@ func (c *shieldClient) Answer(ctx context.Context, in *AnswerRequest, opts ...gr
 // All implementations must embed UnimplementedShieldServer
 // for forward compatibility.
 //
-// Shield is the way of an intent through a mounted workspace: Propose, Begin, Report.
+// Shield takes an intent through three calls on a mounted workspace: Propose, Begin, Report.
 //
 // A session's token opens those three calls, Turn, Judge, Screen and FlushMemory, for that session, and the
 // few of Engine that say so. The owner's token opens all, and names the session in each request.

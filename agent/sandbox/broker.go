@@ -58,7 +58,7 @@ const maxCalls = 256
 var errProceed = errors.New("proceed")
 
 func (r *run) newBroker(ctx context.Context, p *plan) *broker {
-	b := &broker{tag: tag(r.session.Mark), plan: p, restricted: r.restricted()}
+	b := &broker{tag: tag(r.session.Tag), plan: p, restricted: r.restricted()}
 	if proxy, err := url.Parse(r.session.Proxy); err == nil {
 		b.proxy, _ = netip.ParseAddrPort(proxy.Host) // without one, it matches no address
 	}

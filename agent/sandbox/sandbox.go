@@ -130,7 +130,7 @@ func (r *run) confined(ctx context.Context) (*Result, error) {
 	defer plan.pinOwned()()
 	altered, unwatch := git.watch()
 	defer unwatch()
-	child := newSupervisor(tag(r.session.Mark), r.Background != nil)
+	child := newSupervisor(tag(r.session.Tag), r.Background != nil)
 	defer child.close()
 	if err := r.start(ctx, child, plan, setup); err != nil {
 		child.abort()

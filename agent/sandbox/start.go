@@ -29,7 +29,7 @@ func (r *run) start(ctx context.Context, child *supervisor, p *plan, setup *home
 		return fmt.Errorf("make the targets of the probes: %w", err)
 	}
 	in, out := gob.NewDecoder(control), gob.NewEncoder(control)
-	if err := out.Encode(helperConfig{setup.Command, r.session.Mark, r.abi, r.restricted(), r.OTR, targets}); err != nil {
+	if err := out.Encode(helperConfig{setup.Command, r.session.Tag, r.abi, r.restricted(), r.OTR, targets}); err != nil {
 		return fmt.Errorf("the sandbox's helper ended early: %w", err)
 	}
 	b := r.newBroker(ctx, p)

@@ -58,7 +58,7 @@ export async function loadTimeline() {
     landing = undefined;
     return;
   }
-  mark(page.steps[position()] ?? selected);
+  highlight(page.steps[position()] ?? selected);
   // Steps that come in above must not move what is being read.
   if (offset !== undefined && list.scrollTop > 0) list.scrollTop += (selectedRow()?.getBoundingClientRect().top ?? offset) - offset;
 }
@@ -102,12 +102,12 @@ export const toEnd = (end) => select(page.steps.at(end));
 
 /** @param {Step | undefined} step */
 function select(step) {
-  mark(step);
+  highlight(step);
   selectedRow()?.scrollIntoView({ block: "nearest" });
 }
 
 /** @param {Step | undefined} step */
-function mark(step) {
+function highlight(step) {
   selectedRow()?.setAttribute("aria-selected", "false");
   selected = step;
   selectedRow()?.setAttribute("aria-selected", "true");
@@ -168,7 +168,7 @@ function row(step) {
     el("span", "", snapshot && `#${snapshot.id}`));
   Object.assign(element, { id: key, role: "option", ariaSelected: "false" });
   // Not a click, which is lost if the list is redrawn while the button is down.
-  element.addEventListener("mousedown", () => mark(step));
+  element.addEventListener("mousedown", () => highlight(step));
   return element;
 }
 
