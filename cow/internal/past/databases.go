@@ -42,7 +42,7 @@ func (v *View) isDatabase(n *Node) bool {
 }
 
 // isPaged reports a file that consists of whole pages.
-func isPaged(n *Node) bool { return n.stat.Size > 0 && n.stat.Size%sqlite.SmallestPage == 0 }
+func isPaged(n *Node) bool { return n.stat().Size > 0 && n.stat().Size%sqlite.SmallestPage == 0 }
 
 // filesAt returns the files that a path leads to now, and is to lead to.
 func (v *View) filesAt(path string) []*Node {

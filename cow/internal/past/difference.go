@@ -43,7 +43,7 @@ func (f *File) Attrs() tree.Attrs {
 	attrs := *cmp.Or(f.view.attrsOf(f.state), &tree.Attrs{Mode: f.node.kind})
 	if f.unseen && f.described() { // the last stamp is nearer the truth than what came after
 		stamp, _ := f.node.sightingAt(f.pos)
-		attrs.Size, attrs.Mode = stamp.Size, cmp.Or(stamp.Mode, attrs.Mode)
+		attrs.Size, attrs.Mode = stamp.Size, cmp.Or(uint32(stamp.Mode), attrs.Mode)
 	}
 	return attrs
 }
@@ -93,7 +93,7 @@ type Difference struct {
 
 // Untold is the difference of a path whose change was not captured.
 func Untold(path, effect string, folder bool, reason error) Difference {
-	n := &Node{kind: unix.S_IFREG, erased: reason}
+	n := &Node{kind: unix.S_IFREG, rarities: &rarities{erased: reason}}
 	if folder {
 		n.kind = unix.S_IFDIR
 	}

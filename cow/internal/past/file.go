@@ -20,7 +20,8 @@ type Contents struct {
 
 // A filePlan is what holds for a file under all of its names.
 type filePlan struct {
-	lost     error // why it cannot come back
+	number   uint32 // as in Step
+	lost     error  // why it cannot come back
 	contents *Contents
 	changed  bool // in contents or attributes
 	copy     bool
@@ -31,7 +32,10 @@ func (p *planner) file(at string, now, then *Node) *Step {
 	f := p.files[then]
 	if f == nil {
 		f = p.planFile(at, then)
-		p.files[then] = f
+		f.number = p.numberFor(then)
+		if f.number != 0 || p.overrides(then) {
+			p.files[then] = f
+		}
 	}
 	switch {
 	case errors.Is(f.lost, ErrForgotten):
@@ -54,10 +58,10 @@ func (p *planner) file(at string, now, then *Node) *Step {
 		p.problem(at, ErrAltered.Error())
 	}
 
-	step := &Step{Action: Bring, File: then, Inode: then.Inode, Contents: f.contents}
+	step := &Step{Action: Bring, File: f.number, Inode: then.Inode, Contents: f.contents}
 	switch {
 	case f.anew:
-		step.Action, step.Inode, step.Origin = Make, nil, then.origin
+		step.Action, step.Inode, step.Origin = Make, nil, then.originOf()
 	case f.copy:
 		step.Action = Copy
 	case now == then:
@@ -71,7 +75,7 @@ func (p *planner) file(at string, now, then *Node) *Step {
 		if p.undoing && now == then && p.same(state{node: now}, then.wanted()) {
 			p.Trifles++
 		}
-		p.Affected[now.Inode] = at
+		p.affect(now, at)
 		if p.freshens() && (now != then || f.contents != nil) {
 			step.Attrs = p.wantedAttrs(then)
 			step.Attrs.Mtime = fresh // or build tools would take it for older than what they made of it
@@ -83,9 +87,18 @@ func (p *planner) file(at string, now, then *Node) *Step {
 		p.note(at, Restored, then)
 	}
 	if step.Action == Keep || step.Action == Bring {
-		p.Affected[then.Inode] = at
+		p.affect(then, at)
 	}
 	return step
+}
+
+// numberFor returns 0 for a file that is wanted under one name, which then needs no memory of it.
+func (p *planner) numberFor(n *Node) uint32 {
+	if len(n.places) == 1 && n.stat().Links <= 1 {
+		return 0
+	}
+	p.numbered++
+	return p.numbered
 }
 
 func (p *planner) planFile(at string, n *Node) *filePlan {
@@ -110,7 +123,7 @@ func (p *planner) planFile(at string, n *Node) *filePlan {
 		running := f.contents != nil && p.Running != nil && p.Running(n.Inode)
 		f.copy = running || p.mustStay(at, n, f.changed)
 		if f.copy {
-			p.Bytes += n.stat.Blocks * 512
+			p.Bytes += p.roomOf(n)
 		}
 	}
 	return f
@@ -120,7 +133,7 @@ func (p *planner) planFile(at string, n *Node) *filePlan {
 // rollback has to leave alone.
 func (p *planner) mustStay(at string, n *Node, changed bool) bool {
 	names := p.names(n)
-	if len(names) < int(n.stat.Nlink) {
+	if len(names) < int(n.stat().Links) {
 		return true // the rest are outside the workspace
 	}
 	selected, others := false, []Problem(nil)
@@ -166,10 +179,12 @@ func (p *planner) contents(n *Node, f *filePlan) (*Contents, error) {
 			p.Bytes += int64(len(old))
 		}
 	}
-	if len(c.Patches) == 0 && c.Size == n.stat.Size {
+	if len(c.Patches) == 0 && c.Size == n.stat().Size {
 		return nil, nil
 	}
-	p.Bytes += min(max(n.stat.Size-c.Size, 0), n.stat.Blocks*512)
+	if cut := n.stat().Size - c.Size; cut > 0 {
+		p.Bytes += min(cut, p.roomOf(n))
+	}
 	return c, nil
 }
 
@@ -178,4 +193,11 @@ func (p *planner) holds(n *Node, span spans.Span, old []byte) bool {
 	same, err := p.tree.Contents(n.Inode).Holds(span, old)
 	p.fail(n.Inode, err)
 	return same
+}
+
+// roomOf is what the contents of n take on the disk.
+func (p *planner) roomOf(n *Node) int64 {
+	var st unix.Stat_t
+	p.fail(n.Inode, p.tree.Stat(n.Inode, &st))
+	return st.Blocks * 512
 }

@@ -19,6 +19,7 @@ type Lineage struct {
 // Trace starts a lineage on a view that has replayed nothing.
 func (v *View) Trace(path string) *Lineage {
 	l := &Lineage{View: v, path: path, found: map[*Node]bool{}}
+	v.tracing = true
 	l.look()
 	return l
 }

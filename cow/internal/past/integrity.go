@@ -19,18 +19,11 @@ var (
 	ErrDoubtful = errors.New("it changed just before a power cut, so its history may have a gap")
 )
 
-// integrity has what may speak against the present bytes of a file.
-type integrity struct {
-	sum    blobs.Ref // of a held file, until it has been checked
-	damage error     // what that found
-	doubts []doubt
-}
-
 // A doubt is about the versions of a file between two positions. At the later one, a power cut was noticed.
 type doubt struct{ from, to int64 }
 
-// noteSum keeps the latest word on a held file: a digest, or the zero Ref for anything that outdates it.
-func (f *fates) noteSum(path string, sum blobs.Ref) {
+// noteSum keeps the latest word on a held file: a digest, or nil for anything that outdates it.
+func (f *fates) noteSum(path string, sum *blobs.Ref) {
 	if _, later := f.sums[path]; !later && journal.IsHeld(path) {
 		f.sums[path] = sum
 	}
@@ -38,21 +31,21 @@ func (f *fates) noteSum(path string, sum blobs.Ref) {
 
 // damageOf reads a held file once, and says what is wrong with it.
 func (v *View) damageOf(n *Node) error {
-	if n.sum == (blobs.Ref{}) {
+	if n.sum == nil {
 		return n.damage
 	}
 	sum, err := v.tree.Sum(n.Inode)
 	if err == nil {
-		err = v.blobs.CheckSum(n.sum, sum)
+		err = v.blobs.CheckSum(*n.sum, sum)
 	}
-	n.sum = blobs.Ref{}
+	n.sum = nil
 	switch differs := errors.Is(err, blobs.ErrDamaged); {
 	case differs && n.altered: // the disk is not to blame
-		n.damage = fmt.Errorf("%w; it stays in the store, as held%s", ErrAltered, v.tree.Path(n.Inode))
+		n.edit().damage = fmt.Errorf("%w; it stays in the store, as held%s", ErrAltered, v.tree.Path(n.Inode))
 	case differs:
-		n.damage = fmt.Errorf("%w; what is left of them is in the store, as held%s", err, v.tree.Path(n.Inode))
-	default:
-		n.damage = err
+		n.edit().damage = fmt.Errorf("%w; what is left of them is in the store, as held%s", err, v.tree.Path(n.Inode))
+	case err != nil:
+		n.edit().damage = err
 		v.fail(n.Inode, err)
 	}
 	return n.damage
@@ -63,7 +56,7 @@ func (v *View) replayDoubt(r *journal.Record) {
 		n := v.find(path, oldest).oldest
 		v.doubtful = append(v.doubtful, mention{path, n})
 		if n.isFile() {
-			n.doubts = append(n.doubts, doubt{-1, r.Pos})
+			n.edit().doubts = append(n.doubts, doubt{-1, r.Pos})
 			v.loadNames(n)
 		}
 	}
@@ -71,9 +64,9 @@ func (v *View) replayDoubt(r *journal.Record) {
 
 // replayUnflushed also excuses the file's size, which may be that of any moment since.
 func (v *View) replayUnflushed(r *journal.Record) {
-	v.noteSum(r.Path, blobs.Ref{})
+	v.noteSum(r.Path, nil)
 	if n := v.find(r.Path, oldest).oldest; n.isFile() {
-		n.doubts, n.stamp = append(n.doubts, doubt{r.Offset, r.Pos}), tree.Stamp{}
+		n.edit().doubts, n.stamp = append(n.doubts, doubt{r.Offset, r.Pos}), tree.Stamp{}
 		v.loadNames(n)
 	}
 }
@@ -119,7 +112,7 @@ func (v *View) Explains(path string) bool {
 	if len(e.events) == 0 || e.now == nil || e.events[0].after != e.now {
 		return false
 	}
-	return e.events[0].before == nil || e.now.madeAt != 0 && e.now.stat.Nlink == 1
+	return e.events[0].before == nil || e.now.madeAt != 0 && e.now.stat().Links == 1
 }
 
 // HalfSaved returns the files whose last capture is open, and has saved some of their bytes and not all.

@@ -42,7 +42,7 @@ func (v *View) layoutOf(s state) (*layout, error) {
 	}
 	slices.SortFunc(l.patches, func(a, b Patch) int { return cmp.Compare(a.Start, b.Start) })
 
-	trusted := n.stat.Size
+	trusted := n.stat().Size
 	if s.baseless {
 		trusted = 0
 	}

@@ -37,7 +37,7 @@ func (p *planner) pinMounts() {
 			kind = ownMount
 		}
 		// A mount of the workspace's own has moved along with its folder, and so moves back.
-		if kind == ownMount && point.stat.Dev != p.rootDevice() && p.wanted[point] && point.places[0].want == point {
+		if kind == ownMount && deviceOf(point) != deviceOf(p.root) && p.wanted[point] && point.places[0].want == point {
 			continue
 		}
 		for _, n := range chain {
@@ -47,8 +47,8 @@ func (p *planner) pinMounts() {
 	}
 }
 
-func (v *View) rootDevice() uint64 {
-	device, _ := v.root.Inode.Identity()
+func deviceOf(n *Node) uint64 {
+	device, _ := n.Inode.Identity()
 	return device
 }
 

@@ -10,16 +10,15 @@ import (
 	"parallax/cow/internal/tree"
 )
 
-// inGap reports whether a file with this mtime was written in a gap after position since.
-func (v *View) inGap(mtime unix.Timespec, since int64) bool {
-	t := mtime.Nano()
+// inGap reports whether a file with the mtime t was written in a gap after position since.
+func (v *View) inGap(t int64, since int64) bool {
 	return slices.ContainsFunc(v.gaps, func(g gap) bool {
 		return g.pos > since && g.from < t && t < min(g.to-int64(ClockTick), time.Now().UnixNano())
 	})
 }
 
 // eachMtime visits the selected files as they are to be. It loads none into the view.
-func (v *View) eachMtime(s *selection, at string, dir *Node, visit func(string, unix.Timespec)) {
+func (v *View) eachMtime(s *selection, at string, dir *Node, visit func(path string, mtime int64)) {
 	bases := v.bases(dir, false)
 	if dir.Inode != nil {
 		present, _ := v.tree.List(dir.Inode) // what cannot be listed cannot be restored either
@@ -38,7 +37,7 @@ func (v *View) eachMtime(s *selection, at string, dir *Node, visit func(string, 
 			}
 			v.tree.Release(inode)
 			if !inode.IsDir() {
-				visit(path.Join(at, base), st.Mtim)
+				visit(path.Join(at, base), st.Mtim.Nano())
 				continue
 			}
 		}
@@ -46,9 +45,9 @@ func (v *View) eachMtime(s *selection, at string, dir *Node, visit func(string, 
 		case n.isDir():
 			v.eachMtime(below, path.Join(at, base), n, visit)
 		case n != nil && n.want.attrs != nil:
-			visit(path.Join(at, base), n.want.attrs.Mtime)
+			visit(path.Join(at, base), n.want.attrs.Mtime.Nano())
 		case n != nil:
-			visit(path.Join(at, base), n.stat.Mtim)
+			visit(path.Join(at, base), n.stat().Mtime)
 		}
 	}
 }

@@ -17,11 +17,6 @@ func (p *Plan) Reconcile(changes *tree.Changes) bool {
 	if p.selection != nil && slices.ContainsFunc(changes.Paths, p.selection.overlaps) {
 		return false
 	}
-	for n := range changes.Inodes {
-		if _, affected := p.Affected[n]; affected {
-			return false
-		}
-	}
 	names := map[tree.Name]bool{}
 	for name := range changes.Names {
 		names[databaseName(name)] = true

@@ -17,6 +17,7 @@ import (
 	"path"
 	"slices"
 	"sort"
+	"strings"
 
 	"golang.org/x/sys/unix"
 
@@ -28,31 +29,69 @@ import (
 // Now is the position after every record.
 const Now = math.MaxInt64
 
-// A Node is one file through time, whatever its names.
+// A Node is one file through time, whatever its names. A view may have millions, so it is kept small.
 type Node struct {
 	Inode *tree.Inode // nil if it is no more: a removed directory, or a file that is packed or lost
 
-	kind    uint32
-	stat    unix.Stat_t // now
 	present *tree.Attrs // once they have been read
 	places  []*entry    // the names that it has ever had, the latest first
 	madeBy  uint64
 	madeAt  int64
-	madeUp  bool           // it went without a record
-	origin  journal.Origin // if it is no more, and can be made again
-	erased  error          // why the store let it go
-	witness
-	integrity
 
-	captures []capture // newest first
-	patches  []Patch   // of all captures, newest first
+	captures []capture  // newest first
+	patches  []Patch    // of all captures, newest first
+	sum      *blobs.Ref // the digest of a held file, until it has been checked
 	want     version
 
+	// Where a stamp is not what the last change left, someone wrote to the file unseen.
+	stamp     tree.Stamp // the earliest so far; zero within a capture
+	sightings []sighting // newest first; with an inode, the first is the present
+
+	*rarities // shared, and empty, until edit
+
+	kind    uint32
+	madeUp  bool // it went without a record
+	sealed  bool // the capture that is being replayed has its Seal
+	broken  bool // it was written to unseen after the capture that is being replayed
+	altered bool // that happened while the file was in the store
+}
+
+// rarities are the parts of a node that most regular files do without.
+type rarities struct {
+	clock *clock
+	owned bool // by one node
+
+	origin  journal.Origin // if it is no more, and can be made again
+	erased  error          // why the store let it go
+	damage  error          // what checking its digest found
+	doubts  []doubt
+	outside int64   // the position of the last Outside record for it
+	heard   []int64 // and of those that left it there
+	breaks  []int64 // the positions of the stamps after which it was written to unseen
+
+	// A directory always has rarities of its own.
 	entries map[string]*entry
-	listed  bool // entries has all that the directory holds now
+	listed  bool // entries has all that it holds now
 	moved   bool // since it was last made
 	awaited bool // it was made again, and the record of its removal is yet to come
-	held    bool // the directory is the store's
+	reborn  bool // it was removed, so any inode that it has now is another
+	held    bool // it is the store's
+}
+
+// edit comes before any change to the rarities of a file.
+func (n *Node) edit() *rarities {
+	if !n.owned {
+		n.rarities = &rarities{clock: n.clock, owned: true}
+	}
+	return n.rarities
+}
+
+// stat is how n is now, or zero if it is no more.
+func (n *Node) stat() sighting {
+	if n.Inode == nil {
+		return sighting{}
+	}
+	return n.sightings[0]
 }
 
 func (n *Node) isDir() bool  { return n != nil && n.kind == unix.S_IFDIR }
@@ -117,12 +156,16 @@ type View struct {
 	Damaged bool
 	Sources
 
-	tree  *tree.Pin
-	blobs *blobs.Store
-	root  *Node
-	live  map[*tree.Inode]*Node
-	nodes []*Node
-	err   error // the first failure to read the tree; the view is then of no use
+	tree    *tree.Pin
+	blobs   *blobs.Store
+	root    *Node
+	held    *Node
+	linked  map[*tree.Inode]*Node // those that more than one name may lead to
+	common  rarities
+	nodes   []*Node
+	inodes  []*tree.Inode // of the nodes that have been discarded
+	tracing bool          // the names in the store are wanted too
+	err     error         // the first failure to read the tree; the view is then of no use
 
 	remade     map[int64]*Node     // directories, by the position of their removal
 	lastChange map[uint64]int64    // of each snapshot
@@ -136,30 +179,52 @@ type View struct {
 // New starts a view that knows only the present.
 func New(t *tree.Pin, store *blobs.Store) *View {
 	v := &View{
-		tree: t, blobs: store, live: map[*tree.Inode]*Node{}, remade: map[int64]*Node{}, lastChange: map[uint64]int64{},
+		tree: t, blobs: store, linked: map[*tree.Inode]*Node{}, remade: map[int64]*Node{}, lastChange: map[uint64]int64{},
 		earliest: Now, fates: newFates(), unseen: newUnseen(),
 	}
-	for _, top := range []*tree.Inode{t.Root, t.Held} {
-		t.Retain(top)
-		n := v.newNode(unix.S_IFDIR)
-		n.Inode, n.held, v.live[top] = top, top == t.Held, n
+	v.common.clock = &v.clock
+	top := func(inode *tree.Inode) *Node {
+		var st unix.Stat_t
+		t.Retain(inode)
+		v.fail(inode, t.Stat(inode, &st))
+		return v.nodeOf(inode, &st)
 	}
-	v.root = v.live[t.Root]
-	v.fail(t.Root, t.Stat(t.Root, &v.root.stat))
-	v.root.sightings = []sighting{sightingOf(&v.root.stat)}
+	v.root, v.held = top(t.Root), top(t.Held)
+	v.held.held = true
 	return v
+}
+
+// Discard frees the memory of the view, and keeps its references. Only Close may follow.
+func (v *View) Discard() {
+	inodes := v.inodes
+	for _, n := range v.nodes {
+		if n.Inode != nil {
+			inodes = append(inodes, n.Inode)
+		}
+	}
+	*v = View{tree: v.tree, inodes: inodes}
 }
 
 // Close gives back the view's references.
 func (v *View) Close() {
-	for inode := range v.live {
+	v.Discard()
+	for _, inode := range v.inodes {
 		v.tree.Release(inode)
 	}
 }
 
 func (v *View) newNode(kind uint32) *Node {
-	n := &Node{kind: kind, witness: witness{clock: &v.clock}}
+	n := &Node{kind: kind, rarities: &v.common}
+	if n.isDir() {
+		n.edit()
+	}
 	v.nodes = append(v.nodes, n)
+	return n
+}
+
+func (v *View) nodeOf(inode *tree.Inode, st *unix.Stat_t) *Node {
+	n := v.newNode(inode.Type())
+	n.Inode, n.stamp, n.sightings = inode, tree.StampOf(st), []sighting{sightingOf(st)}
 	return n
 }
 
@@ -183,6 +248,7 @@ func (v *View) entry(dir *Node, base string) *entry {
 	}
 	e := dir.entries[base]
 	if e == nil {
+		base = strings.Clone(base) // or it would keep the whole path of a record
 		n := v.load(dir, base)
 		e = &entry{dir: dir, base: base, now: n, oldest: n, want: n}
 		if dir.entries == nil {
@@ -199,7 +265,9 @@ func (n *Node) settle(e *entry) {
 	if n == nil || e.dir == nil {
 		return
 	}
-	n.held = n.isDir() && e.dir.held
+	if n.isDir() {
+		n.held = e.dir.held
+	}
 	if !slices.Contains(n.places, e) {
 		n.places = append(n.places, e)
 	}
@@ -217,13 +285,14 @@ func (v *View) load(dir *Node, base string) *Node {
 		}
 		return nil
 	}
-	if n := v.live[inode]; n != nil {
+	if n := v.linked[inode]; n != nil {
 		v.tree.Release(inode)
 		return n
 	}
-	n := v.newNode(inode.Type())
-	n.Inode, n.stat, n.stamp, v.live[inode] = inode, st, tree.StampOf(&st), n
-	n.sightings = []sighting{sightingOf(&st)}
+	n := v.nodeOf(inode, &st)
+	if st.Nlink > 1 || n.isDir() || v.tree.FoldsCase() {
+		v.linked[inode] = n
+	}
 	return n
 }
 
@@ -254,7 +323,10 @@ func (v *View) basesOfBoth(a, b *Node) []string {
 // find follows a path through the directories of one side.
 func (v *View) find(path string, pick side) *entry {
 	top, bases := v.tree.Split(path)
-	dir := v.live[top]
+	dir := v.root
+	if top != dir.Inode {
+		dir = v.held
+	}
 	e := &entry{now: dir, oldest: dir, want: dir}
 	for i, base := range bases {
 		if i > 0 {
@@ -267,7 +339,7 @@ func (v *View) find(path string, pick side) *entry {
 
 // names returns the present names of a file.
 func (v *View) names(n *Node) []tree.Name {
-	names, err := v.tree.AllNames(n.Inode, uint64(n.stat.Nlink)) //nolint:unconvert // it is 32 bits on arm64
+	names, err := v.tree.AllNames(n.Inode, uint64(n.stat().Links))
 	v.fail(n.Inode, err)
 	return names
 }

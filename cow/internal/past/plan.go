@@ -12,7 +12,7 @@ import (
 )
 
 // An Action is how a name comes to lead to the right inode.
-type Action int
+type Action uint8
 
 // The actions of a step.
 const (
@@ -28,12 +28,12 @@ const (
 type Step struct {
 	Base     string
 	Action   Action
-	File     *Node // the same for all names of one file
+	File     uint32 // the same for all names of one file, or 0 if it has no other
 	Inode    *tree.Inode
-	Was      *tree.Inode    // what has to make way
-	Origin   journal.Origin // of what is made
-	Contents *Contents      // for a file whose bytes differ
-	Attrs    *tree.Attrs    // to set at the end, or nil
+	Was      *tree.Inode     // what has to make way
+	Origin   *journal.Origin // of what is made, if it has one
+	Contents *Contents       // for a file whose bytes differ
+	Attrs    *tree.Attrs     // to set at the end, or nil
 	Children []*Step
 }
 
@@ -79,8 +79,8 @@ type Plan struct {
 	// Surplus has the names of files that are to go, and so may be moved where
 	// their file is wanted.
 	Surplus map[tree.Name]bool
-	// Affected has the files that are to change or to lose a name, with one path each.
-	Affected map[*tree.Inode]string
+	// InUse says, by path, who relies on files that are to change or to lose a name.
+	InUse map[string]string
 
 	repositories map[*tree.Inode]bool // git directories, which go back whole
 	selection    *selection           // of a rollback
@@ -95,6 +95,8 @@ type Limits struct {
 	Spared []string // by an undo
 	// Running reports whether a program runs from a file, which then is replaced, not patched.
 	Running func(*tree.Inode) bool
+	// Holder says who has a file locked or mapped, if anyone has.
+	Holder func(*tree.Inode) string
 	// Mounts has the mount points, each with the position from which records tell of what is there.
 	Mounts map[string]int64
 }
@@ -103,13 +105,15 @@ type planner struct {
 	*View
 	Plan
 	Limits
-	selection *selection
-	undoing   bool
-	wanted    map[*Node]bool // directories that can move back as a whole
-	pins      map[*Node]pin
-	files     map[*Node]*filePlan
-	lapses    []lapse
-	folded    int // how many directories that come or go lie above the present path
+	selection  *selection
+	undoing    bool
+	wanted     map[*Node]bool // directories that can move back as a whole
+	pins       map[*Node]pin
+	files      map[*Node]*filePlan
+	numbered   uint32           // files so far
+	unrecorded map[*Node]string // files with changes that history lacks, which the plan affects at these paths
+	lapses     []lapse
+	folded     int // how many directories that come or go lie above the present path
 }
 
 // aim sets out for the moment before the record at pos.
@@ -133,14 +137,15 @@ func (v *View) Rollback(limits Limits) (*Plan, error) {
 	}
 	p.noteUnseen()
 	p.Plan.selection = p.selection
-	return &p.Plan, v.err
+	return new(p.Plan), v.err // a copy, which keeps no node
 }
 
 func (v *View) newPlanner(limits Limits) *planner {
 	return &planner{
 		View: v, Limits: limits, selection: selectPaths(limits.Paths),
-		Plan:   Plan{Surplus: map[tree.Name]bool{}, Affected: map[*tree.Inode]string{}},
-		wanted: map[*Node]bool{}, pins: map[*Node]pin{}, files: map[*Node]*filePlan{},
+		Plan:       Plan{Surplus: map[tree.Name]bool{}, InUse: map[string]string{}},
+		unrecorded: map[*Node]string{},
+		wanted:     map[*Node]bool{}, pins: map[*Node]pin{}, files: map[*Node]*filePlan{},
 	}
 }
 
@@ -184,6 +189,25 @@ func (p *planner) note(at string, effect Effect, n *Node) {
 	} else {
 		p.Changes = append(p.Changes, Change{Path: at, Effect: effect, IsDir: n.isDir()})
 	}
+}
+
+// affect notes that a file is to change, or to lose a name.
+func (p *planner) affect(n *Node, at string) {
+	if p.Holder != nil {
+		if holder := p.Holder(n.Inode); holder != "" {
+			p.InUse[at] = holder
+		}
+	}
+	if p.overrides(n) {
+		p.unrecorded[n] = at
+	}
+}
+
+func (n *Node) originOf() *journal.Origin {
+	if n.origin == (journal.Origin{}) {
+		return nil
+	}
+	return new(n.origin)
 }
 
 // fold makes the last change stand for those that are noted until the returned call.
@@ -230,7 +254,7 @@ func (p *planner) child(parent *Step, dir *Node, base string, step *Step) {
 func (p *planner) discard(at string, n *Node) {
 	p.note(at, Removed, n)
 	if !n.isDir() {
-		p.Affected[n.Inode] = at
+		p.affect(n, at)
 		return
 	}
 	if p.wanted[n] {
@@ -245,7 +269,7 @@ func (p *planner) discard(at string, n *Node) {
 func (p *planner) directory(at string, now, then *Node) *Step {
 	// The directory that ends up here is the original if possible, else the one
 	// that is here already, so that a shell inside it stays there.
-	step, dir := &Step{Action: Mkdir, Origin: then.origin}, (*Node)(nil)
+	step, dir := &Step{Action: Mkdir, Origin: then.originOf()}, (*Node)(nil)
 	switch {
 	case now == then || (now.isDir() && !p.wanted[now] && !p.wanted[then]):
 		step, dir = &Step{Action: Keep, Inode: now.Inode}, now

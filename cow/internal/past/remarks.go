@@ -47,17 +47,16 @@ func (p *planner) noteUnseen() {
 	slices.SortStableFunc(p.Problems, func(a, b Problem) int { return strings.Compare(a.Path, b.Path) })
 }
 
-// overridden lists the files that lose contents which did not come through the door.
+// overrides reports whether a rollback that changes n may take back more than history has.
+func (p *planner) overrides(n *Node) bool {
+	return !p.undoing && len(n.homes(now)) > 0 && (len(n.breaks)+len(n.heard) > 0 || n.unseenAt(max(p.earliest, n.madeAt+1)))
+}
+
+// overridden lists the files that lose contents which did not come through the mount.
 func (p *planner) overridden() []string {
 	paths := map[string]bool{}
-	for inode, path := range p.Affected {
-		n := p.live[inode]
-		if n == nil || len(n.homes(now)) == 0 {
-			continue
-		}
-		f := p.files[n]
-		loses := f == nil || f.contents != nil
-		if loses && (len(n.breaks)+len(n.heard) > 0 || n.unseenAt(max(p.earliest, n.madeAt+1))) {
+	for n, path := range p.unrecorded {
+		if f := p.files[n]; f == nil || f.contents != nil {
 			paths[path] = true
 		}
 	}

@@ -1,8 +1,8 @@
 package past
 
 import (
-	"cmp"
 	"errors"
+	"slices"
 	"strings"
 
 	"golang.org/x/sys/unix"
@@ -28,13 +28,13 @@ var (
 type fates struct {
 	cooled     map[int64]blobs.Ref // by the position of a record
 	dropped    map[int64]error
-	droppedAt  map[string]error     // by the path of a held file
-	sums       map[string]blobs.Ref // likewise
+	droppedAt  map[string]error      // by the path of a held file
+	sums       map[string]*blobs.Ref // likewise
 	tombstones []string
 }
 
 func newFates() fates {
-	return fates{cooled: map[int64]blobs.Ref{}, dropped: map[int64]error{}, droppedAt: map[string]error{}, sums: map[string]blobs.Ref{}}
+	return fates{cooled: map[int64]blobs.Ref{}, dropped: map[int64]error{}, droppedAt: map[string]error{}, sums: map[string]*blobs.Ref{}}
 }
 
 func (f *fates) note(r *journal.Record) {
@@ -78,13 +78,13 @@ func (v *View) Replay(r *journal.Record) error {
 	case journal.Forgot, journal.Cooled, journal.Dropped:
 		v.note(r)
 	case journal.Summed:
-		v.noteSum(r.Path, r.Blob)
+		v.noteSum(r.Path, new(r.Blob))
 	case journal.Doubt:
 		v.replayDoubt(r)
 	case journal.Unflushed:
 		v.replayUnflushed(r)
 	case journal.Attrs:
-		v.noteSum(r.Path, blobs.Ref{})
+		v.noteSum(r.Path, nil)
 		v.replayAttrs(r)
 	case journal.Blocks:
 		v.replayBlocks(r)
@@ -174,7 +174,7 @@ func (e *entry) happen(pos int64, snapshot uint64, n *Node) {
 }
 
 func (n *Node) move() *Node {
-	if n != nil {
+	if n.isDir() {
 		n.moved = true
 	}
 	return n
@@ -199,7 +199,7 @@ func (v *View) reach(r *journal.Record, path string) *entry {
 
 // loadNames is for a change to a file, which is one to all of its names. A plan must come by each.
 func (v *View) loadNames(n *Node) {
-	if n.Inode != nil && !n.isDir() && n.stat.Nlink > 1 {
+	if n.Inode != nil && !n.isDir() && n.stat().Links > 1 {
 		for _, name := range v.names(n) {
 			v.find(v.tree.PathOf(name), now)
 		}
@@ -212,7 +212,7 @@ func (v *View) replayAttrs(r *journal.Record) {
 		v.loadNames(n)
 	}
 	if len(n.captures) == 0 && n.Inode == nil && r.Snapshot == 0 && journal.IsHeld(r.Path) {
-		n.origin.Held = r.Path
+		n.edit().origin.Held = r.Path
 	}
 	attrs := r.Attrs
 	n.captures = append(n.captures, capture{
@@ -226,7 +226,7 @@ func (v *View) replayAttrs(r *journal.Record) {
 func (v *View) replayBlocks(r *journal.Record) {
 	n := v.insist(r, v.reach(r, r.Path), unix.S_IFREG)
 	span := spans.Span{Start: r.Offset, End: r.Offset + r.Length}
-	patch := Patch{Span: span, blob: r.Blob, source: span, record: r.Pos, erased: v.dropped[r.Pos]}
+	patch := Patch{span, &source{whole: span, blob: r.Blob, record: r.Pos, erased: v.dropped[r.Pos]}}
 	if ref, cooled := v.cooled[r.Pos]; cooled {
 		patch.blob = ref
 	}
@@ -246,18 +246,34 @@ func (v *View) revive(r *journal.Record, e *entry, kind uint32) *Node {
 			if n != nil && n == from.now {
 				n.sum = v.sums[r.Heir]
 			}
-			from.rewind(r.Pos, r.Snapshot, nil)
+			delete(v.sums, r.Heir)
+			v.leaveStore(r, from)
 		}
 	}
 	erased := v.droppedAt[r.Heir]
 	if n == nil || n.kind != kind || erased != nil && n.Inode != nil { // a crash may have kept what was dropped
 		n = v.newNode(kind)
 	}
-	n.erased = cmp.Or(n.erased, erased)
+	if erased != nil && n.erased == nil {
+		n.edit().erased = erased
+	}
 	if !n.confirm(r.Stamp.Loose()) {
 		n.altered = true
 	}
 	return n
+}
+
+// leaveStore goes back past the record that gave a file its name in the store. No older record
+// has that name. So if the file has lain there ever since, only a search for its traces needs it.
+func (v *View) leaveStore(r *journal.Record, e *entry) {
+	n := e.oldest
+	if v.tracing || !n.isFile() || len(e.events) > 0 {
+		e.rewind(r.Pos, r.Snapshot, nil)
+		return
+	}
+	n.excuse(r.Pos)
+	n.places = slices.DeleteFunc(n.places, func(place *entry) bool { return place == e })
+	delete(e.dir.entries, e.base)
 }
 
 // reviveDir takes a directory that was removed and made again for one and the same,

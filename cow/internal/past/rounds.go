@@ -159,7 +159,7 @@ func (r *round) moves() (from, to map[*run]*run) {
 	from, to = map[*run]*run{}, map[*run]*run{}
 	left := map[*Node][]*run{}
 	for _, run := range r.runs {
-		if run.before != nil && run.before != run.after {
+		if run.before != nil && run.before != run.after && len(run.before.places) > 1 {
 			left[run.before] = append(left[run.before], run)
 		}
 	}

@@ -149,7 +149,11 @@ func (v *View) recallName(e *entry, g gap, names roster.Roster, at string, was r
 // swapped reports whether n is another directory than the one that the roster has. An inode
 // number says nothing of a copy, nor of a directory that has been removed and made again.
 func (v *View) swapped(n *Node, g gap, was roster.Entry) bool {
-	return n.isDir() && n.Inode != nil && !n.reborn && was.Ino != 0 && n.stat.Ino != was.Ino && v.clock.arrived < g.from
+	if !n.isDir() || n.Inode == nil {
+		return false
+	}
+	_, ino := n.Inode.Identity()
+	return !n.reborn && was.Ino != 0 && ino != was.Ino && v.clock.arrived < g.from
 }
 
 // presentNames loads nothing. What cannot be listed cannot be restored either.

@@ -19,9 +19,11 @@ import (
 
 // A sighting is how a record, or the present, found a file.
 type sighting struct {
-	pos int64
-	tree.Stamp
-	excused bool // a change of names, or a loan, may be what moved its ctime
+	pos                int64
+	Size, Mtime, Ctime int64
+	Mode               uint16
+	excused            bool // a change of names, or a loan, may be what moved its ctime
+	Links              uint32
 }
 
 // A dated is a position in the journal, and its time.
@@ -77,30 +79,39 @@ func (s sighting) writtenAfter(time int64) bool {
 }
 
 func sightingOf(st *unix.Stat_t) sighting {
-	return sighting{pos: Now, Stamp: tree.Stamp{Size: st.Size, Mtime: st.Mtim.Nano(), Ctime: st.Ctim.Nano(), Mode: st.Mode, Links: uint64(st.Nlink)}} //nolint:unconvert // it is 32 bits on arm64
+	return sighting{pos: Now, Size: st.Size, Mtime: st.Mtim.Nano(), Ctime: st.Ctim.Nano(), Mode: uint16(st.Mode), Links: uint32(st.Nlink)} //nolint:unconvert // it is 32 bits on arm64
 }
 
-func (w *witness) sight(pos int64, stamp tree.Stamp) {
-	w.sightings = append(w.sightings, sighting{pos: pos, Stamp: stamp})
+// addSighting keeps only the last of a file at one position, which is the one that is ever asked for.
+func (n *Node) addSighting(s sighting) {
+	if last := len(n.sightings) - 1; last >= 0 && n.sightings[last].pos == s.pos && !n.isDir() {
+		n.sightings[last] = s
+		return
+	}
+	n.sightings = append(n.sightings, s)
+}
+
+func (n *Node) sight(pos int64, stamp tree.Stamp) {
+	n.addSighting(sighting{pos: pos, Size: stamp.Size, Mtime: stamp.Mtime, Ctime: stamp.Ctime, Mode: uint16(stamp.Mode), Links: uint32(stamp.Links)})
 }
 
 // sightAttrs takes an Attrs record. Only that of a regular file has a stamp.
-func (w *witness) sightAttrs(pos int64, attrs *tree.Attrs, stamp tree.Stamp) {
+func (n *Node) sightAttrs(pos int64, attrs *tree.Attrs, stamp tree.Stamp) {
 	if stamp != (tree.Stamp{}) {
-		w.sight(pos, stamp)
+		n.sight(pos, stamp)
 		return
 	}
-	latest := min(w.clock.deadline(pos), time.Now().UnixNano()) // that its ctime can have been
-	w.sightings = append(w.sightings, sighting{pos, tree.Stamp{Size: attrs.Size, Mtime: attrs.Mtime.Nano(), Ctime: latest, Mode: attrs.Mode}, true})
+	latest := min(n.clock.deadline(pos), time.Now().UnixNano()) // that its ctime can have been
+	n.addSighting(sighting{pos: pos, Size: attrs.Size, Mtime: attrs.Mtime.Nano(), Ctime: latest, Mode: uint16(attrs.Mode), excused: true})
 }
 
 // sightingAt returns the first at or after pos.
-func (w *witness) sightingAt(pos int64) (_ sighting, ok bool) {
-	later := sort.Search(len(w.sightings), func(i int) bool { return w.sightings[i].pos < pos })
+func (n *Node) sightingAt(pos int64) (_ sighting, ok bool) {
+	later := sort.Search(len(n.sightings), func(i int) bool { return n.sightings[i].pos < pos })
 	if later == 0 {
 		return sighting{pos: Now}, false
 	}
-	return w.sightings[later-1], true
+	return n.sightings[later-1], true
 }
 
 // overdue reports whether n had been changed unseen when it was first sighted after pos.
@@ -171,7 +182,7 @@ func (n *Node) broughtBack(r *journal.Record) {
 		return
 	}
 	if s, ok := n.sightingAt(r.Pos); ok && n.clock.changedAfter(s, end.time) {
-		n.broken, n.breaks = true, append(n.breaks, r.Pos)
+		n.broken, n.edit().breaks = true, append(n.breaks, r.Pos)
 	}
 }
 

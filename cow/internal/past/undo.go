@@ -81,7 +81,7 @@ func (v *View) Undo(mine func(snapshot uint64) bool, limits Limits) (*Plan, []Co
 		u.conflicts[i].Stays = u.staying[c.Path]
 	}
 	slices.SortStableFunc(u.conflicts, func(a, b Conflict) int { return strings.Compare(a.Path, b.Path) })
-	return &p.Plan, slices.CompactFunc(u.conflicts, func(a, b Conflict) bool { return a.Path == b.Path }), v.err
+	return new(p.Plan), slices.CompactFunc(u.conflicts, func(a, b Conflict) bool { return a.Path == b.Path }), v.err
 }
 
 // isSwap reports the name of an editor's swap or lock file. An undo brings back one
@@ -124,7 +124,9 @@ func (u *undoer) undoRound(r *round) {
 	var emptied, replaced []*run
 	existed := map[*Node]bool{}
 	for _, run := range r.runs {
-		existed[run.before] = run.before != nil && run.before.exists()
+		if run.before != nil && run.before.exists() {
+			existed[run.before] = true
+		}
 	}
 	for _, run := range r.runs {
 		switch {

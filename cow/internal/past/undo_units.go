@@ -121,11 +121,11 @@ func (u *undoer) unseenIn(g *unit, pos int64) (members []string) {
 	}
 	for e, member := range g.members {
 		if n := e.now; n.isFile() {
-			found(member, n.outside > pos || u.inGap(n.stat.Mtim, pos))
+			found(member, n.outside > pos || u.inGap(n.stat().Mtime, pos))
 		}
 	}
 	if g.git != nil && slices.ContainsFunc(u.gaps, func(gap gap) bool { return gap.pos > pos }) {
-		u.eachMtime(selectPaths(nil), "", g.git, func(member string, mtime unix.Timespec) { found(member, u.inGap(mtime, pos)) })
+		u.eachMtime(selectPaths(nil), "", g.git, func(member string, mtime int64) { found(member, u.inGap(mtime, pos)) })
 	}
 	return members
 }

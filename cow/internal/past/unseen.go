@@ -9,53 +9,39 @@ import (
 	"parallax/cow/internal/tree"
 )
 
-// A witness follows a file's stamps back in time. Where one is not what the last
-// change left, someone wrote to the file without passing the door.
-type witness struct {
-	clock   *clock
-	stamp   tree.Stamp // the earliest so far; zero within a capture
-	sealed  bool       // the capture that is being replayed has its Seal
-	broken  bool       // that happened after the capture that is being replayed
-	altered bool       // it happened while the file was in the store
-	outside int64      // the position of the last Outside record for it
-
-	reborn    bool       // the directory was removed, so any inode that it has now is another
-	sightings []sighting // newest first
-	breaks    []int64    // the positions of the stamps after which it happened
-	heard     []int64    // and of the Outside records for it
-}
-
 // excuse accounts for a new ctime, by the record at pos.
-func (w *witness) excuse(pos int64) {
-	w.stamp = w.stamp.Loose()
-	if len(w.sightings) > 0 {
-		w.sightings = append(w.sightings, sighting{pos, w.sightings[len(w.sightings)-1].Stamp, true})
+func (n *Node) excuse(pos int64) {
+	n.stamp = n.stamp.Loose()
+	if len(n.sightings) > 0 {
+		s := n.sightings[len(n.sightings)-1]
+		s.pos, s.excused = pos, true
+		n.addSighting(s)
 	}
 }
 
 // confirm takes an earlier stamp, and reports whether the file had stayed as it says.
-func (w *witness) confirm(earlier tree.Stamp) bool {
-	if earlier == (tree.Stamp{}) || w.stamp == (tree.Stamp{}) {
+func (n *Node) confirm(earlier tree.Stamp) bool {
+	if earlier == (tree.Stamp{}) || n.stamp == (tree.Stamp{}) {
 		return true
 	}
-	same := earlier.Matches(w.stamp) && !w.replaced(earlier)
-	w.stamp, w.broken = earlier, w.broken || !same
+	same := earlier.Matches(n.stamp) && !n.replaced(earlier)
+	n.stamp, n.broken = earlier, n.broken || !same
 	return same
 }
 
 // replaced reports whether the file has become another inode since a stamp, which only
 // a copy of the workspace explains.
-func (w *witness) replaced(earlier tree.Stamp) bool {
-	renumbered := w.stamp.Ctime == earlier.Ctime && w.stamp.Links == earlier.Links // as some filesystems do at each mount
-	return w.stamp.Ino != 0 && earlier.Ino != 0 && w.stamp.Ino != earlier.Ino && !renumbered && earlier.Ctime > w.clock.arrived
+func (n *Node) replaced(earlier tree.Stamp) bool {
+	renumbered := n.stamp.Ctime == earlier.Ctime && n.stamp.Links == earlier.Links // as some filesystems do at each mount
+	return n.stamp.Ino != 0 && earlier.Ino != 0 && n.stamp.Ino != earlier.Ino && !renumbered && earlier.Ctime > n.clock.arrived
 }
 
 // observe takes a Seal or a Seen.
-func (w *witness) observe(r *journal.Record) {
-	if !w.confirm(r.Stamp) {
-		w.breaks = append(w.breaks, r.Pos)
+func (n *Node) observe(r *journal.Record) {
+	if !n.confirm(r.Stamp) {
+		n.edit().breaks = append(n.breaks, r.Pos)
 	}
-	w.sight(r.Pos, r.Stamp)
+	n.sight(r.Pos, r.Stamp)
 }
 
 // left takes the stamp that n had just before r put it into the store, if that is known.
@@ -123,9 +109,9 @@ func (v *View) replayWitness(r *journal.Record) {
 	switch {
 	case n == nil:
 	case r.Kind == journal.Outside:
-		n.outside = max(n.outside, r.Pos)
+		n.edit().outside = max(n.outside, r.Pos)
 		if r.Flags&journal.Vanished == 0 {
-			n.heard = append(n.heard, r.Pos)
+			n.edit().heard = append(n.heard, r.Pos)
 			v.loadNames(n)
 		}
 	case r.Kind == journal.Lend:

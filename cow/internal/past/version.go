@@ -28,7 +28,12 @@ type capture struct {
 // A Patch says what a stretch of a file held.
 type Patch struct {
 	spans.Span
-	source spans.Span // the stretch that the whole blob, or text, stands for
+	*source
+}
+
+// A source is where the bytes of a patch, and of any part of it, are found.
+type source struct {
+	whole  spans.Span // the stretch that the blob, or text, stands for
 	blob   blobs.Ref
 	text   []byte
 	record int64
@@ -44,11 +49,11 @@ func (p *Patch) Bytes(store *blobs.Store) (whole []byte, err error) {
 	}
 	whole = p.text
 	if whole == nil {
-		if whole, err = store.Get(p.blob, p.source.Len()); err != nil {
+		if whole, err = store.Get(p.blob, p.whole.Len()); err != nil {
 			return nil, err
 		}
 	}
-	return whole[p.Start-p.source.Start : p.End-p.source.Start], nil
+	return whole[p.Start-p.whole.Start : p.End-p.whole.Start], nil
 }
 
 // A version is a node at one time, as its difference from the present.
@@ -104,7 +109,7 @@ func (n *Node) versionAt(pos int64) (s version) {
 
 func (s state) size() int64 {
 	if s.attrs == nil {
-		return s.node.stat.Size
+		return s.node.stat().Size
 	}
 	return s.attrs.Size
 }
@@ -121,7 +126,7 @@ func (n *Node) wanted() state {
 func (v *View) withText(s state, text []byte) state {
 	attrs, span := *v.attrsOf(s), spans.Span{End: int64(len(text))}
 	attrs.Size = span.End
-	return state{s.node, version{attrs: &attrs, patches: []Patch{{Span: span, source: span, text: text}}, baseless: true, doubtful: s.doubtful}}
+	return state{s.node, version{attrs: &attrs, patches: []Patch{{span, &source{whole: span, text: text}}}, baseless: true, doubtful: s.doubtful}}
 }
 
 // attrsOf returns nil for a node that has gone without a trace. The result is shared.

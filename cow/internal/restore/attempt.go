@@ -116,8 +116,11 @@ func (a *attempt) standing() iter.Seq2[index.Snapshot, error] {
 
 func (a *attempt) limits(paths []string) (past.Limits, error) {
 	points, err := a.mountPoints()
-	running := func(n *tree.Inode) bool { return a.options.Running[a.view.Pin.Tree.Number(n)] }
-	return past.Limits{Paths: paths, Mounts: points, Running: running}, err
+	return past.Limits{
+		Paths: paths, Mounts: points,
+		Running: func(n *tree.Inode) bool { return a.options.Running[a.view.Pin.Tree.Number(n)] },
+		Holder:  func(n *tree.Inode) string { return a.options.Busy[a.view.Pin.Tree.Number(n)] },
+	}, err
 }
 
 // adopt reports a plan and, unless something speaks against it, has it carried out.
@@ -128,11 +131,11 @@ func (a *attempt) adopt(plan *past.Plan) error {
 	if a.view.Damaged {
 		o.Problems = append(o.Problems, past.Problem{Path: ".", Reason: history.ErrDamagedJournal.Error()})
 	}
-	switch holders := a.holders(plan); {
+	switch {
 	case a.view.Damaged && !a.options.Force:
 		return history.ErrDamagedJournal
-	case len(holders) > 0 && !a.options.Force:
-		return &BusyError{holders}
+	case len(plan.InUse) > 0 && !a.options.Force:
+		return &BusyError{plan.InUse}
 	case plan.Root == nil:
 	case a.options.DryRun:
 		return a.dryRun(plan)
@@ -142,23 +145,10 @@ func (a *attempt) adopt(plan *past.Plan) error {
 	return nil
 }
 
-// holders says who relies on each file that the plan would change.
-func (a *attempt) holders(plan *past.Plan) map[string]string {
-	if len(a.options.Busy) == 0 {
-		return nil
-	}
-	holders := map[string]string{}
-	for n, path := range plan.Affected {
-		if holder := a.options.Busy[a.view.Pin.Tree.Number(n)]; holder != "" {
-			holders[path] = holder
-		}
-	}
-	return holders
-}
-
 // apply needs the write lock. If it fails part of the way, it takes back what it did.
 func (a *attempt) apply() error {
 	a.view.Pin.Tree.Detach()
+	a.view.Discard()
 	if err := a.Reserve.Ensure(roomFor(a.plan)); err != nil {
 		return fmt.Errorf("nothing was changed: %w", err)
 	}

@@ -1,6 +1,7 @@
 package restore
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -30,8 +31,8 @@ type executor struct {
 	tree      *tree.Tree
 	plan      *past.Plan
 
-	made     []*tree.Inode              // references to give back
-	placed   map[*past.Node]*tree.Inode // for each file that is done, the inode that stands for it
+	made     []*tree.Inode          // references to give back
+	placed   map[uint32]*tree.Inode // for each file with several names that is done, the inode that stands for it
 	doomed   []occupant
 	pending  []occupant
 	widened  map[*tree.Inode]uint32 // the modes of directories that were in our way
@@ -52,7 +53,7 @@ func (a *attempt) execute(tx capture.Restoration) ([]past.Problem, error) {
 	done, total := 0, plan.Counts[past.Restored]+plan.Counts[past.Removed]+plan.Counts[past.Modified]
 	r := &executor{
 		Restoration: tx, chronicle: a.Chronicle, stale: &a.outcome.Stale, tree: a.Tree, plan: plan,
-		placed: map[*past.Node]*tree.Inode{}, widened: map[*tree.Inode]uint32{}, problems: map[*tree.Inode]past.Problem{},
+		placed: map[uint32]*tree.Inode{}, widened: map[*tree.Inode]uint32{}, problems: map[*tree.Inode]past.Problem{},
 	}
 	r.progress = func() {
 		done++
@@ -169,7 +170,7 @@ func (r *executor) place(name tree.Name, step *past.Step) (n *tree.Inode, err er
 	}
 	// A file cannot be moved or linked across devices, nor another user's be linked.
 	stuck := errors.Is(err, unix.EXDEV) || errors.Is(err, unix.EPERM) || errors.Is(err, unix.ENOENT)
-	if (step.Action == past.Copy && !done) || (stuck && step.File != nil && (done || step.Inode != nil)) {
+	if (step.Action == past.Copy && !done) || (stuck && (done || step.Inode != nil && !step.Inode.IsDir())) {
 		if !done {
 			n = step.Inode
 		}
@@ -178,7 +179,9 @@ func (r *executor) place(name tree.Name, step *past.Step) (n *tree.Inode, err er
 	if err != nil || done || n.IsDir() {
 		return n, err
 	}
-	r.placed[step.File] = n
+	if step.File != 0 {
+		r.placed[step.File] = n
+	}
 	return n, r.patch(n, step.Contents)
 }
 
@@ -235,8 +238,8 @@ func (r *executor) bring(n *tree.Inode, to tree.Name) error {
 	return err
 }
 
-func (r *executor) make(name tree.Name, spec tree.Spec, origin journal.Origin) (*tree.Inode, error) {
-	n, err := r.Remake(name, spec, origin)
+func (r *executor) make(name tree.Name, spec tree.Spec, origin *journal.Origin) (*tree.Inode, error) {
+	n, err := r.Remake(name, spec, *cmp.Or(origin, &journal.Origin{}))
 	if err == nil {
 		r.made = append(r.made, n)
 	}
@@ -255,7 +258,7 @@ func (r *executor) copy(src *tree.Inode, name tree.Name, step *past.Step) (*tree
 	if err != nil {
 		return nil, err
 	}
-	n, err := r.make(name, spec, journal.Origin{})
+	n, err := r.make(name, spec, nil)
 	if err != nil {
 		return nil, err
 	}

@@ -164,6 +164,9 @@ func (p *Pin) Release(n *Inode) {
 // Hidden is Tree.Hidden.
 func (p *Pin) Hidden(name Name) bool { return p.tree.Hidden(name) }
 
+// FoldsCase reports whether names that differ in letter case lead to one file.
+func (p *Pin) FoldsCase() bool { return p.tree.folding }
+
 // Split is Tree.Split.
 func (p *Pin) Split(path string) (*Inode, []string) { return p.tree.Split(path) }
 
