@@ -11,7 +11,7 @@ import (
 
 	"parallax/cow/internal/history"
 	"parallax/cow/internal/journal"
-	"parallax/cow/internal/past"
+	"parallax/cow/internal/planning"
 	"parallax/cow/internal/tree"
 )
 
@@ -45,9 +45,11 @@ func FuzzReplay(f *testing.F) {
 	must(f, os.MkdirAll(filepath.Join(b.dir, "d/e"), 0o755))
 	must(f, os.Link(filepath.Join(b.dir, "a"), filepath.Join(b.dir, "d/a")))
 	readers := []func(*history.View){
-		func(v *history.View) { _, _ = v.Rollback(past.Limits{}) },
-		func(v *history.View) { _, _ = v.Rollback(past.Limits{Paths: []string{"d/a", "b"}}) },
-		func(v *history.View) { _, _, _ = v.Undo(func(id uint64) bool { return id == 1 }, past.Limits{}) },
+		func(v *history.View) { _, _ = planning.Rollback(v.View, planning.Limits{}) },
+		func(v *history.View) { _, _ = planning.Rollback(v.View, planning.Limits{Paths: []string{"d/a", "b"}}) },
+		func(v *history.View) {
+			_, _, _ = planning.Undo(v.View, func(id uint64) bool { return id == 1 }, planning.Limits{})
+		},
 		func(v *history.View) { v.Trace("d").Traces() },
 		func(v *history.View) {
 			before, after := v.Around(1, 0)

@@ -43,9 +43,9 @@ type world struct {
 	borrowed []*cow.Inode
 	handles  []target
 
-	actors   []*actor
-	strays   int               // one change in so many is outside its actor's home; 0 means none
-	latest   map[string]uint64 // the snapshot of each cause, by key
+	actors []*actor
+	strays int               // one change in so many is outside its actor's home; 0 means none
+	latest map[string]uint64 // the snapshot of each cause, by key
 }
 
 // An actor is a run of commands that mostly work in one directory.

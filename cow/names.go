@@ -9,6 +9,7 @@ import (
 	"parallax/cow/internal/history"
 	"parallax/cow/internal/index"
 	"parallax/cow/internal/past"
+	"parallax/cow/internal/planning"
 	"parallax/cow/internal/recovery"
 	"parallax/cow/internal/restore"
 	"parallax/cow/internal/tree"
@@ -65,17 +66,17 @@ type (
 	Outcome        = restore.Outcome
 	Presence       = restore.Presence
 	BusyError      = restore.BusyError
-	Change         = past.Change
-	Effect         = past.Effect
-	Problem        = past.Problem
-	Conflict       = past.Conflict
+	Change         = planning.Change
+	Effect         = planning.Effect
+	Problem        = planning.Problem
+	Conflict       = planning.Conflict
 )
 
 // The effects of a rollback, and the kinds of presence.
 const (
-	Restored = past.Restored
-	Removed  = past.Removed
-	Modified = past.Modified
+	Restored = planning.Restored
+	Removed  = planning.Removed
+	Modified = planning.Modified
 
 	Ended    = restore.Ended
 	Spawned  = restore.Spawned
@@ -136,7 +137,7 @@ var (
 	ErrDamagedJournal = history.ErrDamagedJournal
 
 	ErrNoSuchPath     = past.ErrNoSuchPath
-	ErrInTheWay       = past.ErrInTheWay
+	ErrInTheWay       = planning.ErrInTheWay
 	ErrConflict       = restore.ErrConflict
 	ErrNothingToUndo  = restore.ErrNothingToUndo
 	ErrUnknownSession = restore.ErrUnknownSession

@@ -6,7 +6,6 @@ import (
 	"testing"
 
 	"golang.org/x/sys/unix"
-
 )
 
 // A bench is a store on a scratch directory, with no mount.

@@ -15,7 +15,7 @@ import (
 // A Moment is one state of the whole workspace.
 type Moment struct {
 	name side
-	file func(*Node) state
+	file func(*Node) State
 	pos  int64
 	only map[*Node][]string // around a snapshot: the names in each directory that lead to its changes
 }
@@ -23,8 +23,8 @@ type Moment struct {
 // At is the moment before the Begin record at pos, or Now.
 func At(pos int64) Moment {
 	return Moment{
-		name: func(e *entry) *Node { return e.at(pos) },
-		file: func(n *Node) state { return n.at(pos) },
+		name: func(e *Entry) *Node { return e.At(pos) },
+		file: func(n *Node) State { return n.At(pos) },
 		pos:  pos,
 	}
 }
@@ -33,29 +33,29 @@ func At(pos int64) Moment {
 // It began at start.
 func (v *View) Around(snapshot uint64, start int64) (before, after Moment) {
 	end := v.lastChange[snapshot] + 1
-	names := func(e *entry) (first, last int64) {
-		during := e.events[e.eventsFrom(end):e.eventsFrom(min(start, end))]
-		return reachOf(during, func(e event) (int64, bool) { return e.pos, e.snapshot == snapshot }, end)
+	names := func(e *Entry) (first, last int64) {
+		during := e.Events[e.EventsFrom(end):e.EventsFrom(min(start, end))]
+		return reachOf(during, func(e Event) (int64, bool) { return e.Pos, e.Snapshot == snapshot }, end)
 	}
 	files := func(n *Node) (first, last int64) {
 		// A file that it only made, moved or removed is shown as it was just then.
 		touched := end
-		for _, e := range n.places {
+		for _, e := range n.Places {
 			if first, last := names(e); first != end && (touched == end || last > touched) {
 				touched = last
 			}
 		}
-		during := n.captures[n.capturesFrom(end):n.capturesFrom(min(start, end))]
-		return reachOf(during, func(c capture) (int64, bool) { return c.pos, c.snapshot == snapshot }, touched)
+		during := n.Captures[n.CapturesFrom(end):n.CapturesFrom(min(start, end))]
+		return reachOf(during, func(c Capture) (int64, bool) { return c.Pos, c.Snapshot == snapshot }, touched)
 	}
 	before = Moment{
-		name: func(e *entry) *Node { first, _ := names(e); return e.at(first) },
-		file: func(n *Node) state { first, _ := files(n); return n.at(first) },
+		name: func(e *Entry) *Node { first, _ := names(e); return e.At(first) },
+		file: func(n *Node) State { first, _ := files(n); return n.At(first) },
 		only: v.waysTo(snapshot),
 	}
 	after = Moment{
-		name: func(e *entry) *Node { _, last := names(e); return e.at(last) },
-		file: func(n *Node) state { _, last := files(n); return n.at(last) },
+		name: func(e *Entry) *Node { _, last := names(e); return e.At(last) },
+		file: func(n *Node) State { _, last := files(n); return n.At(last) },
 	}
 	return before, after
 }
@@ -85,49 +85,49 @@ type comparison struct {
 // Compare lists the differences under the given paths, or all, in the order of their paths.
 func (v *View) Compare(before, after Moment, paths []string) ([]Difference, error) {
 	c := &comparison{View: v, before: before, after: after, entered: map[[2]*Node]bool{}}
-	var lapses []lapse
+	var unknownPaths []UnknownPath
 	if !c.around() {
-		lapses = v.lapses(min(before.pos, after.pos), max(before.pos, after.pos), paths, true)
+		unknownPaths = v.unknownPaths(min(before.pos, after.pos), max(before.pos, after.pos), paths, true)
 	}
 	for _, path := range paths {
-		if !c.knows(path) && !slices.ContainsFunc(lapses, func(l lapse) bool { return fspath.Within(l.path, path) }) {
-			return nil, cmp.Or(v.err, fmt.Errorf("%q: %w", path, ErrNoSuchPath))
+		if !c.knows(path) && !slices.ContainsFunc(unknownPaths, func(l UnknownPath) bool { return fspath.Within(l.Path, path) }) {
+			return nil, cmp.Or(v.Err, fmt.Errorf("%q: %w", path, ErrNoSuchPath))
 		}
 	}
-	c.walk(selectPaths(paths), ".", v.root, v.root)
-	return withLapses(c.pairMoves(), lapses), v.err
+	c.walk(SelectPaths(paths), ".", v.Root, v.Root)
+	return withUnknownPaths(c.pairMoves(), unknownPaths), v.Err
 }
 
 func (c *comparison) around() bool { return c.before.only != nil }
 
 // knows reports whether there has been anything at path, at one of the moments or since.
 func (c *comparison) knows(path string) bool {
-	return slices.ContainsFunc([]side{c.before.name, c.after.name, now}, func(pick side) bool {
-		e := c.find(path, pick)
-		return e.now != nil || len(e.events)+len(e.rumours) > 0
+	return slices.ContainsFunc([]side{c.before.name, c.after.name, AsNow}, func(pick side) bool {
+		e := c.Find(path, pick)
+		return e.Now != nil || len(e.Events)+len(e.outsideEvents) > 0
 	})
 }
 
-func (c *comparison) walk(s *selection, at string, was, is *Node) {
+func (c *comparison) walk(s *Selection, at string, was, is *Node) {
 	if c.interrupted() {
 		return
 	}
-	if s.whole {
+	if s.Whole {
 		c.note(at, c.fileAt(c.before, was), c.fileAt(c.after, is))
 	}
 	// Where others moved directories meanwhile, a moment may have one inside itself.
-	if pair := [2]*Node{was, is}; !was.isDir() && !is.isDir() || c.entered[pair] {
+	if pair := [2]*Node{was, is}; !was.IsDir() && !is.IsDir() || c.entered[pair] {
 		return
 	}
 	c.entered[[2]*Node{was, is}] = true
-	bases := slices.Sorted(maps.Keys(s.children))
-	if s.whole && was == is && c.around() {
+	bases := slices.Sorted(maps.Keys(s.Children))
+	if s.Whole && was == is && c.around() {
 		bases = c.before.only[was]
-	} else if s.whole {
-		bases = c.basesOfBoth(was, is)
+	} else if s.Whole {
+		bases = c.BasesOfBoth(was, is)
 	}
 	for _, base := range bases {
-		c.walk(s.below(base), path.Join(at, base), c.before.name(c.entry(was, base)), c.after.name(c.entry(is, base)))
+		c.walk(s.below(base), path.Join(at, base), c.before.name(c.Entry(was, base)), c.after.name(c.Entry(is, base)))
 	}
 }
 
@@ -151,37 +151,37 @@ func (c *comparison) note(at string, was, is *File) {
 func (c *comparison) examine(d *Difference) (differs bool) {
 	was, is := d.Before, d.After
 	switch {
-	case was.IsDir() || was.node == is.node && c.unwritten(was.state, is.state):
-	case was.node.kind != is.node.kind || sizesDiffer(was, is):
+	case was.IsDir() || was.Node == is.Node && c.unwritten(was.State, is.State):
+	case was.Node.Kind != is.Node.Kind || sizesDiffer(was, is):
 		d.Edited = true
 	default:
-		d.Unknown = cmp.Or(c.fault(was.state), c.fault(is.state))
-		d.Edited = d.Unknown != nil || !c.sameContents(was.state, is.state)
+		d.Unknown = cmp.Or(c.Fault(was.State), c.Fault(is.State))
+		d.Edited = d.Unknown != nil || !c.SameContents(was.State, is.State)
 	}
 	return d.Edited || len(d.Aspects()) > 0
 }
 
 // unwritten reports whether no record between two versions of a file changed its bytes.
-func (c *comparison) unwritten(a, b state) bool {
-	n := a.node
-	if n.kind != unix.S_IFREG || c.sameRecipe(a, b) {
+func (c *comparison) unwritten(a, b State) bool {
+	n := a.Node
+	if n.Kind != unix.S_IFREG || c.sameRecipe(a, b) {
 		return true
 	}
 	// Within a snapshot, it does not matter what became of the file afterwards.
-	first, last := n.capturesFrom(a.pos), n.capturesFrom(b.pos)
+	first, last := n.CapturesFrom(a.pos), n.CapturesFrom(b.pos)
 	if !c.around() || first != last+1 {
 		return false
 	}
-	only, newer := n.captures[last], 0
+	only, newer := n.Captures[last], 0
 	if last > 0 {
-		newer = n.captures[last-1].patches
+		newer = n.Captures[last-1].patches
 	}
-	left, _ := n.sightingAt(only.pos + 1)
-	return only.sealed && only.patches == newer && left.Size == only.attrs.Size
+	left, _ := n.observationAt(only.Pos + 1)
+	return only.sealed && only.patches == newer && left.Size == only.Attrs.Size
 }
 
 func sizesDiffer(a, b *File) bool {
-	return a.node.kind == unix.S_IFREG && a.described() && b.described() && a.Attrs().Size != b.Attrs().Size
+	return a.Node.Kind == unix.S_IFREG && a.described() && b.described() && a.Attrs().Size != b.Attrs().Size
 }
 
 // pairMoves makes one difference of an inode that has left one path and come to another.
@@ -189,38 +189,38 @@ func (c *comparison) pairMoves() []Difference {
 	left, movedTo := map[*Node]*Difference{}, map[string]string{}
 	for i, d := range c.differences {
 		if d.After == nil {
-			left[d.Before.node] = &c.differences[i]
+			left[d.Before.Node] = &c.differences[i]
 		}
 	}
 	for i := range c.differences {
 		d := &c.differences[i]
-		if d.Before != nil || d.After == nil || left[d.After.node] == nil {
+		if d.Before != nil || d.After == nil || left[d.After.Node] == nil {
 			continue
 		}
-		source := left[d.After.node]
+		source := left[d.After.Node]
 		d.From, d.Before, source.Before = source.Path, source.Before, nil
 		differs := c.examine(d)
 		d.Carried = path.Join(movedTo[path.Dir(d.From)], path.Base(d.From)) == d.Path && movedTo[path.Dir(d.From)] != "" && !differs
 		movedTo[d.From] = d.Path
-		delete(left, d.After.node)
+		delete(left, d.After.Node)
 	}
 	return slices.DeleteFunc(c.differences, func(d Difference) bool { return d.Before == nil && d.After == nil })
 }
 
-// withLapses marks the differences that history cannot vouch for, and adds those that it lacks.
-func withLapses(differences []Difference, lapses []lapse) []Difference {
-	if len(lapses) == 0 {
+// withUnknownPaths marks the differences that history cannot vouch for, and adds those that it lacks.
+func withUnknownPaths(differences []Difference, unknownPaths []UnknownPath) []Difference {
+	if len(unknownPaths) == 0 {
 		return differences
 	}
 	index := map[string]int{}
 	for i, d := range differences {
 		index[d.Path], index[cmp.Or(d.From, d.Path)] = i, i
 	}
-	for _, l := range lapses {
-		if i, listed := index[l.path]; listed {
-			differences[i].Unknown, differences[i].Carried = l.reason, false
+	for _, l := range unknownPaths {
+		if i, listed := index[l.Path]; listed {
+			differences[i].Unknown, differences[i].Carried = l.Reason, false
 		} else {
-			differences = append(differences, Untold(l.path, EffectOutside, l.folder, l.reason))
+			differences = append(differences, Untold(l.Path, EffectOutside, l.folder, l.Reason))
 		}
 	}
 	slices.SortStableFunc(differences, func(a, b Difference) int { return ComparePaths(a.Path, b.Path) })
@@ -230,12 +230,12 @@ func withLapses(differences []Difference, lapses []lapse) []Difference {
 // waysTo returns, for each directory, the names that lead to what a snapshot changed.
 // With them, the cost of a comparison does not grow with the rest of history.
 func (v *View) waysTo(snapshot uint64) map[*Node][]string {
-	ways, seen := map[*Node][]string{}, map[*entry]bool{}
+	ways, seen := map[*Node][]string{}, map[*Entry]bool{}
 	for queue := slices.Clone(v.changedBy(snapshot)); len(queue) > 0; queue = queue[1:] {
 		e := queue[0]
 		if !seen[e] {
-			seen[e], ways[e.dir] = true, append(ways[e.dir], e.base)
-			queue = append(queue, e.dir.places...)
+			seen[e], ways[e.Dir] = true, append(ways[e.Dir], e.Base)
+			queue = append(queue, e.Dir.Places...)
 		}
 	}
 	for _, bases := range ways {
@@ -245,16 +245,16 @@ func (v *View) waysTo(snapshot uint64) map[*Node][]string {
 }
 
 // changedBy returns the names that a snapshot changed, and those of the files that it did.
-func (v *View) changedBy(snapshot uint64) []*entry {
-	if v.changes == nil || v.indexed != v.earliest {
-		v.changes, v.indexed = map[uint64][]*entry{}, v.earliest
-		for _, n := range v.nodes {
-			for _, c := range n.captures {
-				v.changes[c.snapshot] = append(v.changes[c.snapshot], n.places...)
+func (v *View) changedBy(snapshot uint64) []*Entry {
+	if v.changes == nil || v.indexed != v.Earliest {
+		v.changes, v.indexed = map[uint64][]*Entry{}, v.Earliest
+		for _, n := range v.Nodes {
+			for _, c := range n.Captures {
+				v.changes[c.Snapshot] = append(v.changes[c.Snapshot], n.Places...)
 			}
-			for _, e := range n.entries {
-				for _, event := range e.events {
-					v.changes[event.snapshot] = append(v.changes[event.snapshot], e)
+			for _, e := range n.Entries {
+				for _, event := range e.Events {
+					v.changes[event.Snapshot] = append(v.changes[event.Snapshot], e)
 				}
 			}
 		}

@@ -13,7 +13,7 @@ import (
 // A File is a file or a directory at one moment. It is good until its view is closed.
 type File struct {
 	view *View
-	state
+	State
 }
 
 func (v *View) fileAt(m Moment, n *Node) *File {
@@ -25,24 +25,24 @@ func (v *View) fileAt(m Moment, n *Node) *File {
 
 // Open returns what was at path, or nil. It fails if history cannot tell which.
 func (v *View) Open(m Moment, path string) (*File, error) {
-	n := v.root
+	n := v.Root
 	if path != "." {
-		n = m.name(v.find(path, m.name))
+		n = m.name(v.Find(path, m.name))
 	}
-	if !n.isDir() && !m.file(n).doubtful {
-		if lapses := v.lapses(m.pos, Now, []string{path}, false); len(lapses) > 0 {
-			return nil, cmp.Or(v.err, lapses[0].reason)
+	if !n.IsDir() && !m.file(n).Doubtful {
+		if unknownPaths := v.unknownPaths(m.pos, Now, []string{path}, false); len(unknownPaths) > 0 {
+			return nil, cmp.Or(v.Err, unknownPaths[0].Reason)
 		}
-		n = m.name(v.find(path, m.name)) // it may have turned out to be new
+		n = m.name(v.Find(path, m.name)) // it may have turned out to be new
 	}
-	return v.fileAt(m, n), v.err
+	return v.fileAt(m, n), v.Err
 }
 
 // Attrs has only the type for a file that has gone without a trace.
 func (f *File) Attrs() tree.Attrs {
-	attrs := *cmp.Or(f.view.attrsOf(f.state), &tree.Attrs{Mode: f.node.kind})
+	attrs := *cmp.Or(f.view.AttrsOf(f.State), &tree.Attrs{Mode: f.Node.Kind})
 	if f.unseen && f.described() { // the last stamp is nearer the truth than what came after
-		stamp, _ := f.node.sightingAt(f.pos)
+		stamp, _ := f.Node.observationAt(f.pos)
 		attrs.Size, attrs.Mode = stamp.Size, cmp.Or(uint32(stamp.Mode), attrs.Mode)
 	}
 	return attrs
@@ -50,22 +50,22 @@ func (f *File) Attrs() tree.Attrs {
 
 // described reports whether history knows the size and the mode of f.
 func (f *File) described() bool {
-	return f.view.attrsOf(f.state) != nil && (!f.unseen || !f.node.overdue(f.pos))
+	return f.view.AttrsOf(f.State) != nil && (!f.unseen || !f.Node.overdue(f.pos))
 }
 
 // IsDir reports whether f is a directory.
-func (f *File) IsDir() bool { return f.node.isDir() }
+func (f *File) IsDir() bool { return f.Node.IsDir() }
 
 // Send writes the contents of a regular file, or the target of a symlink.
-func (f *File) Send(w io.Writer) error { return f.view.write(w, f.state) }
+func (f *File) Send(w io.Writer) error { return f.view.write(w, f.State) }
 
-// fault says why the contents of a file cannot be compared, if they cannot.
-func (v *View) fault(s state) (err error) {
+// Fault says why the contents of a file cannot be compared, if they cannot.
+func (v *View) Fault(s State) (err error) {
 	switch {
 	case s.unseen:
 		err = ErrUnproven
-	case s.node.kind == unix.S_IFREG:
-		_, err = v.layoutOf(s)
+	case s.Node.Kind == unix.S_IFREG:
+		_, err = v.LayoutOf(s)
 	}
 	return err
 }
@@ -76,7 +76,7 @@ const (
 	EffectModified = "modified"
 	EffectDeleted  = "deleted"
 	EffectRenamed  = "renamed"
-	EffectOutside  = "outside" // something that did not pass the door
+	EffectOutside  = "outside" // something that did not pass the mount
 )
 
 // A Difference is the net change to a path.
@@ -93,11 +93,11 @@ type Difference struct {
 
 // Untold is the difference of a path whose change was not captured.
 func Untold(path, effect string, folder bool, reason error) Difference {
-	n := &Node{kind: unix.S_IFREG, rarities: &rarities{erased: reason}}
+	n := &Node{Kind: unix.S_IFREG, rarities: &rarities{Erased: reason}}
 	if folder {
-		n.kind = unix.S_IFDIR
+		n.Kind = unix.S_IFDIR
 	}
-	ghost := &File{&View{}, state{node: n}}
+	ghost := &File{&View{}, State{Node: n}}
 	d := Difference{Path: path, Before: ghost, After: ghost, Unknown: reason, untold: effect}
 	switch effect {
 	case EffectCreated:

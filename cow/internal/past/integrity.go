@@ -29,33 +29,33 @@ func (f *fates) noteSum(path string, sum *blobs.Ref) {
 	}
 }
 
-// damageOf reads a held file once, and says what is wrong with it.
-func (v *View) damageOf(n *Node) error {
+// DamageOf reads a held file once, and says what is wrong with it.
+func (v *View) DamageOf(n *Node) error {
 	if n.sum == nil {
-		return n.damage
+		return n.Damage
 	}
-	sum, err := v.tree.Sum(n.Inode)
+	sum, err := v.Tree.Sum(n.Inode)
 	if err == nil {
-		err = v.blobs.CheckSum(*n.sum, sum)
+		err = v.Blobs.CheckSum(*n.sum, sum)
 	}
 	n.sum = nil
 	switch differs := errors.Is(err, blobs.ErrDamaged); {
-	case differs && n.altered: // the disk is not to blame
-		n.edit().damage = fmt.Errorf("%w; it stays in the store, as held%s", ErrAltered, v.tree.Path(n.Inode))
+	case differs && n.Altered: // the disk is not to blame
+		n.edit().Damage = fmt.Errorf("%w; it stays in the store, as held%s", ErrAltered, v.Tree.Path(n.Inode))
 	case differs:
-		n.edit().damage = fmt.Errorf("%w; what is left of them is in the store, as held%s", err, v.tree.Path(n.Inode))
+		n.edit().Damage = fmt.Errorf("%w; what is left of them is in the store, as held%s", err, v.Tree.Path(n.Inode))
 	case err != nil:
-		n.edit().damage = err
-		v.fail(n.Inode, err)
+		n.edit().Damage = err
+		v.Fail(n.Inode, err)
 	}
-	return n.damage
+	return n.Damage
 }
 
 func (v *View) replayDoubt(r *journal.Record) {
 	for _, path := range r.Paths {
-		n := v.find(path, oldest).oldest
-		v.doubtful = append(v.doubtful, mention{path, n})
-		if n.isFile() {
+		n := v.Find(path, oldest).oldest
+		v.Doubtful = append(v.Doubtful, mention{path, n})
+		if n.IsFile() {
 			n.edit().doubts = append(n.doubts, doubt{-1, r.Pos})
 			v.loadNames(n)
 		}
@@ -65,19 +65,19 @@ func (v *View) replayDoubt(r *journal.Record) {
 // replayUnflushed also excuses the file's size, which may be that of any moment since.
 func (v *View) replayUnflushed(r *journal.Record) {
 	v.noteSum(r.Path, nil)
-	if n := v.find(r.Path, oldest).oldest; n.isFile() {
+	if n := v.Find(r.Path, oldest).oldest; n.IsFile() {
 		n.edit().doubts, n.stamp = append(n.doubts, doubt{r.Offset, r.Pos}), tree.Stamp{}
 		v.loadNames(n)
 	}
 }
 
 // doubted reports whether s, which is n at pos, owes something to what a power cut left.
-func (n *Node) doubted(s version, pos int64) bool {
+func (n *Node) doubted(s Version, pos int64) bool {
 	return slices.ContainsFunc(n.doubts, func(d doubt) bool {
 		if pos <= d.from || pos > d.to {
 			return false
 		}
-		if n.capturesFrom(pos) == n.capturesFrom(d.to) {
+		if n.CapturesFrom(pos) == n.CapturesFrom(d.to) {
 			return true
 		}
 		var saved spans.Set
@@ -86,7 +86,7 @@ func (n *Node) doubted(s version, pos int64) bool {
 				saved.Add(patch.Span)
 			}
 		}
-		return len(saved.Missing(spans.Span{End: s.attrs.Size})) > 0
+		return len(saved.Missing(spans.Span{End: s.Attrs.Size})) > 0
 	})
 }
 
@@ -94,13 +94,13 @@ func (n *Node) doubted(s version, pos int64) bool {
 // with the position of the first that did.
 func (v *View) Written() map[*tree.Inode]int64 {
 	files := map[*tree.Inode]int64{}
-	for _, n := range v.nodes {
+	for _, n := range v.Nodes {
 		switch {
-		case n.Inode == nil || n.kind != unix.S_IFREG:
+		case n.Inode == nil || n.Kind != unix.S_IFREG:
 		case n.madeAt != 0:
 			files[n.Inode] = n.madeAt
-		case len(n.captures) > 0:
-			files[n.Inode] = n.captures[len(n.captures)-1].pos
+		case len(n.Captures) > 0:
+			files[n.Inode] = n.Captures[len(n.Captures)-1].Pos
 		}
 	}
 	return files
@@ -108,24 +108,24 @@ func (v *View) Written() map[*tree.Inode]int64 {
 
 // Explains reports whether the records so far have given a path to what is there now.
 func (v *View) Explains(path string) bool {
-	e := v.find(path, now)
-	if len(e.events) == 0 || e.now == nil || e.events[0].after != e.now {
+	e := v.Find(path, AsNow)
+	if len(e.Events) == 0 || e.Now == nil || e.Events[0].After != e.Now {
 		return false
 	}
-	return e.events[0].before == nil || e.now.madeAt != 0 && e.now.stat().Links == 1
+	return e.Events[0].Before == nil || e.Now.madeAt != 0 && e.Now.Present().Links == 1
 }
 
 // HalfSaved returns the files whose last capture is open, and has saved some of their bytes and not all.
 func (v *View) HalfSaved() (files []*tree.Inode) {
-	for _, n := range v.nodes {
-		if n.Inode == nil || len(n.captures) == 0 || n.captures[0].sealed {
+	for _, n := range v.Nodes {
+		if n.Inode == nil || len(n.Captures) == 0 || n.Captures[0].sealed {
 			continue
 		}
 		var saved spans.Set
-		for _, patch := range n.patches[:n.captures[0].patches] {
+		for _, patch := range n.patches[:n.Captures[0].patches] {
 			saved.Add(patch.Span)
 		}
-		if len(saved) > 0 && len(saved.Missing(spans.Span{End: n.captures[0].attrs.Size})) > 0 {
+		if len(saved) > 0 && len(saved.Missing(spans.Span{End: n.Captures[0].Attrs.Size})) > 0 {
 			files = append(files, n.Inode)
 		}
 	}

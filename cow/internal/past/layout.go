@@ -17,74 +17,74 @@ import (
 type layout struct {
 	*View
 	node    *Node
-	size    int64
-	patches []Patch
+	Size    int64
+	Patches []Patch
 	based   bool // some bytes are the present ones
 }
 
-// layoutOf fails if some of the bytes are not known.
-func (v *View) layoutOf(s state) (*layout, error) {
-	n := s.node
-	if s.attrs == nil && n.Inode == nil {
-		return nil, cmp.Or(n.erased, ErrLost)
+// LayoutOf fails if some of the bytes are not known.
+func (v *View) LayoutOf(s State) (*layout, error) {
+	n := s.Node
+	if s.Attrs == nil && n.Inode == nil {
+		return nil, cmp.Or(n.Erased, ErrLost)
 	}
-	l := &layout{View: v, node: n, size: s.size()}
+	l := &layout{View: v, node: n, Size: s.size()}
 	var known spans.Set
 	for _, patch := range slices.Backward(s.patches) {
-		span := spans.Span{Start: patch.Start, End: min(patch.End, l.size)}
+		span := spans.Span{Start: patch.Start, End: min(patch.End, l.Size)}
 		for _, patch.Span = range known.Missing(span) {
 			if patch.erased != nil {
 				return nil, patch.erased
 			}
-			l.patches = append(l.patches, patch)
+			l.Patches = append(l.Patches, patch)
 		}
 		known.Add(span)
 	}
-	slices.SortFunc(l.patches, func(a, b Patch) int { return cmp.Compare(a.Start, b.Start) })
+	slices.SortFunc(l.Patches, func(a, b Patch) int { return cmp.Compare(a.Start, b.Start) })
 
-	trusted := n.stat().Size
-	if s.baseless {
+	trusted := n.Present().Size
+	if s.Baseless {
 		trusted = 0
 	}
 	// A held file that was cut has lost the size too, unless a record has it.
-	l.based = s.attrs == nil || len(known.Missing(spans.Span{End: l.size})) > 0
-	if l.based && v.damageOf(n) != nil {
-		return nil, n.damage
+	l.based = s.Attrs == nil || len(known.Missing(spans.Span{End: l.Size})) > 0
+	if l.based && v.DamageOf(n) != nil {
+		return nil, n.Damage
 	}
 	switch {
-	case len(known.Missing(spans.Span{Start: trusted, End: l.size})) == 0:
+	case len(known.Missing(spans.Span{Start: trusted, End: l.Size})) == 0:
 		return l, nil
 	case n.Inode == nil:
-		return nil, cmp.Or(n.erased, ErrLost)
+		return nil, cmp.Or(n.Erased, ErrLost)
 	}
 	return nil, ErrUnproven
 }
 
-// read fills buf, which must lie within the file.
-func (l *layout) read(buf []byte, offset int64) error {
-	i := sort.Search(len(l.patches), func(i int) bool { return l.patches[i].End > offset })
+// Read fills buf, which must lie within the file.
+func (l *layout) Read(buf []byte, offset int64) error {
+	i := sort.Search(len(l.Patches), func(i int) bool { return l.Patches[i].End > offset })
 	for end := offset + int64(len(buf)); offset < end; {
 		part := buf[:end-offset]
 		var err error
-		if i < len(l.patches) && l.patches[i].Start <= offset {
-			patch := l.patches[i]
+		if i < len(l.Patches) && l.Patches[i].Start <= offset {
+			patch := l.Patches[i]
 			patch.Span = spans.Span{Start: offset, End: min(patch.End, end)}
 			var data []byte
-			data, err = patch.Bytes(l.blobs)
+			data, err = patch.Bytes(l.Blobs)
 			part, i = part[:patch.Len()], i+1
 			clear(part[copy(part, data):])
 		} else {
-			if i < len(l.patches) {
-				part = part[:min(l.patches[i].Start, end)-offset]
+			if i < len(l.Patches) {
+				part = part[:min(l.Patches[i].Start, end)-offset]
 			}
-			_, err = l.tree.Contents(l.node.Inode).ReadAt(part, offset)
+			_, err = l.Tree.Contents(l.node.Inode).ReadAt(part, offset)
 		}
 		if errors.Is(err, io.EOF) {
 			return ErrUnproven
 		} else if err != nil {
 			// To those who only compare, a failure to read would pass for a difference.
-			if l.err == nil && !errors.Is(err, blobs.ErrDamaged) && !errors.Is(err, unix.EACCES) {
-				l.err = err
+			if l.Err == nil && !errors.Is(err, blobs.ErrDamaged) && !errors.Is(err, unix.EACCES) {
+				l.Err = err
 			}
 			return err
 		}
@@ -98,7 +98,7 @@ func (l *layout) each(span spans.Span, use func(part []byte, offset int64) error
 	buf := make([]byte, min(span.Len(), blobs.MaxSize))
 	for ; span.Len() > 0; span.Start += int64(len(buf)) {
 		part := buf[:min(span.Len(), int64(len(buf)))]
-		if err := l.read(part, span.Start); err != nil {
+		if err := l.Read(part, span.Start); err != nil {
 			return err
 		}
 		if err := use(part, span.Start); err != nil {
@@ -109,47 +109,47 @@ func (l *layout) each(span spans.Span, use func(part []byte, offset int64) error
 }
 
 // write sends the contents of a regular file, or the target of a symlink.
-func (v *View) write(w io.Writer, s state) error {
-	if s.doubtful {
+func (v *View) write(w io.Writer, s State) error {
+	if s.Doubtful {
 		return ErrDoubtful
 	}
 	if s.unseen {
 		return ErrUnproven
 	}
-	if s.node.kind == unix.S_IFREG {
-		l, err := v.layoutOf(s)
+	if s.Node.Kind == unix.S_IFREG {
+		l, err := v.LayoutOf(s)
 		if err != nil {
 			return err
-		} else if l.based && s.node.altered {
+		} else if l.based && s.Node.Altered {
 			return ErrAltered
 		}
-		return l.each(spans.Span{End: l.size}, func(part []byte, _ int64) error {
+		return l.each(spans.Span{End: l.Size}, func(part []byte, _ int64) error {
 			_, err := w.Write(part)
 			return err
 		})
 	}
-	if s.node.Inode == nil {
-		return cmp.Or(s.node.erased, ErrLost)
+	if s.Node.Inode == nil {
+		return cmp.Or(s.Node.Erased, ErrLost)
 	}
-	if err := v.damageOf(s.node); err != nil {
+	if err := v.DamageOf(s.Node); err != nil {
 		return err
 	}
-	spec, err := v.tree.SpecOf(s.node.Inode)
+	spec, err := v.Tree.SpecOf(s.Node.Inode)
 	if err == nil {
 		_, err = io.WriteString(w, spec.Target)
 	}
 	return err
 }
 
-// text returns the contents of a regular file, if they are known and at most limit long.
-func (v *View) text(s state, limit int64) (data []byte, ok bool) {
-	if s.node == nil || s.node.kind != unix.S_IFREG {
+// Text returns the contents of a regular file, if they are known and at most limit long.
+func (v *View) Text(s State, limit int64) (data []byte, ok bool) {
+	if s.Node == nil || s.Node.Kind != unix.S_IFREG {
 		return nil, false
 	}
-	l, err := v.layoutOf(s)
-	if err != nil || l.size > limit || l.based && s.node.altered {
+	l, err := v.LayoutOf(s)
+	if err != nil || l.Size > limit || l.based && s.Node.Altered {
 		return nil, false
 	}
-	data = make([]byte, l.size)
-	return data, l.read(data, 0) == nil
+	data = make([]byte, l.Size)
+	return data, l.Read(data, 0) == nil
 }

@@ -10,18 +10,18 @@ import (
 	"parallax/cow/internal/tree"
 )
 
-// inGap reports whether a file with the mtime t was written in a gap after position since.
-func (v *View) inGap(t int64, since int64) bool {
+// InGap reports whether a file with the mtime t was written in a gap after position since.
+func (v *View) InGap(t int64, since int64) bool {
 	return slices.ContainsFunc(v.gaps, func(g gap) bool {
 		return g.pos > since && g.from < t && t < min(g.to-int64(ClockTick), time.Now().UnixNano())
 	})
 }
 
-// eachMtime visits the selected files as they are to be. It loads none into the view.
-func (v *View) eachMtime(s *selection, at string, dir *Node, visit func(path string, mtime int64)) {
-	bases := v.bases(dir, false)
+// EachMtime visits the selected files as they are to be. It loads none into the view.
+func (v *View) EachMtime(s *Selection, at string, dir *Node, visit func(path string, mtime int64)) {
+	bases := v.Bases(dir, false)
 	if dir.Inode != nil {
-		present, _ := v.tree.List(dir.Inode) // what cannot be listed cannot be restored either
+		present, _ := v.Tree.List(dir.Inode) // what cannot be listed cannot be restored either
 		bases = slices.Compact(slices.Sorted(slices.Values(append(bases, present...))))
 	}
 	for _, base := range bases {
@@ -29,25 +29,30 @@ func (v *View) eachMtime(s *selection, at string, dir *Node, visit func(path str
 		if below == nil {
 			continue
 		}
-		if dir.entries[base] == nil {
+		if dir.Entries[base] == nil {
 			var st unix.Stat_t
-			inode, err := v.tree.Lookup(tree.Name{Dir: dir.Inode, Base: base}, &st)
+			inode, err := v.Tree.Lookup(tree.Name{Dir: dir.Inode, Base: base}, &st)
 			if err != nil {
 				continue
 			}
-			v.tree.Release(inode)
+			v.Tree.Release(inode)
 			if !inode.IsDir() {
 				visit(path.Join(at, base), st.Mtim.Nano())
 				continue
 			}
 		}
-		switch n := v.entry(dir, base).want; {
-		case n.isDir():
-			v.eachMtime(below, path.Join(at, base), n, visit)
-		case n != nil && n.want.attrs != nil:
-			visit(path.Join(at, base), n.want.attrs.Mtime.Nano())
+		switch n := v.Entry(dir, base).Want; {
+		case n.IsDir():
+			v.EachMtime(below, path.Join(at, base), n, visit)
+		case n != nil && n.Want.Attrs != nil:
+			visit(path.Join(at, base), n.Want.Attrs.Mtime.Nano())
 		case n != nil:
-			visit(path.Join(at, base), n.stat().Mtime)
+			visit(path.Join(at, base), n.Present().Mtime)
 		}
 	}
+}
+
+// HasGapAfter reports whether the store was closed, or its process dead, at some time after pos.
+func (v *View) HasGapAfter(pos int64) bool {
+	return slices.ContainsFunc(v.gaps, func(g gap) bool { return g.pos > pos })
 }

@@ -26,11 +26,11 @@ var (
 
 // fates has what later records say of the pre-images in earlier ones.
 type fates struct {
-	cooled     map[int64]blobs.Ref // by the position of a record
-	dropped    map[int64]error
-	droppedAt  map[string]error      // by the path of a held file
-	sums       map[string]*blobs.Ref // likewise
-	tombstones []string
+	cooled    map[int64]blobs.Ref // by the position of a record
+	dropped   map[int64]error
+	droppedAt map[string]error      // by the path of a held file
+	sums      map[string]*blobs.Ref // likewise
+	Forgotten []string
 }
 
 func newFates() fates {
@@ -49,7 +49,7 @@ func (f *fates) note(r *journal.Record) {
 	}
 	switch {
 	case r.Kind == journal.Forgot:
-		f.tombstones = append(f.tombstones, r.Path)
+		f.Forgotten = append(f.Forgotten, r.Path)
 	case r.Kind == journal.Cooled:
 		f.cooled[r.Offset] = r.Blob
 	case r.Path != "":
@@ -61,9 +61,9 @@ func (f *fates) note(r *journal.Record) {
 
 // Replay takes the next record, going back in time.
 func (v *View) Replay(r *journal.Record) error {
-	v.earliest = r.Pos
+	v.Earliest = r.Pos
 	if r.Voided || v.interrupted() {
-		return v.err
+		return v.Err
 	}
 	if v.impossible(r) {
 		v.Damaged = true
@@ -89,7 +89,7 @@ func (v *View) Replay(r *journal.Record) error {
 	case journal.Blocks:
 		v.replayBlocks(r)
 	case journal.Create, journal.Link:
-		e := v.find(r.Path, oldest)
+		e := v.Find(r.Path, oldest)
 		if r.Kind == journal.Create {
 			v.filled(r, e)
 		}
@@ -98,7 +98,7 @@ func (v *View) Replay(r *journal.Record) error {
 		}
 		e.rewind(r.Pos, r.Snapshot, nil)
 		if r.Kind == journal.Link {
-			v.find(r.Other, oldest) // so that its other name is known
+			v.Find(r.Other, oldest) // so that its other name is known
 		}
 	case journal.Remove:
 		e := v.reach(r, r.Path)
@@ -113,16 +113,16 @@ func (v *View) Replay(r *journal.Record) error {
 		a.rewind(r.Pos, r.Snapshot, atB.move())
 		b.rewind(r.Pos, r.Snapshot, atA.move())
 	default:
-		v.replayWitness(r)
+		v.replayStamp(r)
 	}
-	return v.err
+	return v.Err
 }
 
 // impossible reports a record that parallax never writes, and that would leave no tree.
 func (v *View) impossible(r *journal.Record) bool {
 	hidden := func(path string) bool {
 		top, _, _ := strings.Cut(path, "/")
-		return v.tree.Hidden(tree.Name{Dir: v.tree.Root, Base: top})
+		return v.Tree.Hidden(tree.Name{Dir: v.Tree.Root, Base: top})
 	}
 	named := func(path string) bool { return path != "" && path != "." && !journal.IsHeld(path) && !hidden(path) }
 	file := func(mode uint32) bool {
@@ -145,19 +145,19 @@ func (v *View) impossible(r *journal.Record) bool {
 
 func (v *View) replayBirth(r *journal.Record, n *Node) {
 	switch {
-	case r.Origin.Removal != 0 && n.isDir():
-		v.remade[r.Origin.Removal], n.awaited, n.moved = n, true, false
-	case journal.IsHeld(r.Origin.Held) && n.kind == unix.S_IFREG:
+	case r.Origin.Removal != 0 && n.IsDir():
+		v.remade[r.Origin.Removal], n.awaited, n.Moved = n, true, false
+	case journal.IsHeld(r.Origin.Held) && n.Kind == unix.S_IFREG:
 		// Its packing, which has all of its bytes, is the next capture back.
 		n.stamp, n.broken = tree.Stamp{}, true
 		v.reach(r, r.Origin.Held).rewind(r.Pos, r.Snapshot, n)
 	default:
-		n.madeBy, n.madeAt = r.Snapshot, r.Pos
+		n.MadeBy, n.madeAt = r.Snapshot, r.Pos
 	}
 }
 
 // rewind notes that e led to n before the record at pos.
-func (e *entry) rewind(pos int64, snapshot uint64, n *Node) {
+func (e *Entry) rewind(pos int64, snapshot uint64, n *Node) {
 	for _, touched := range []*Node{n, e.oldest} {
 		if touched != nil {
 			touched.excuse(pos)
@@ -167,59 +167,59 @@ func (e *entry) rewind(pos int64, snapshot uint64, n *Node) {
 }
 
 // happen is rewind for a change that no record explains, and that so excuses nothing.
-func (e *entry) happen(pos int64, snapshot uint64, n *Node) {
-	e.events = append(e.events, event{pos, snapshot, n, e.oldest})
+func (e *Entry) happen(pos int64, snapshot uint64, n *Node) {
+	e.Events = append(e.Events, Event{pos, snapshot, n, e.oldest})
 	e.oldest = n
-	n.settle(e)
+	n.AddPlace(e)
 }
 
 func (n *Node) move() *Node {
-	if n.isDir() {
-		n.moved = true
+	if n.IsDir() {
+		n.Moved = true
 	}
 	return n
 }
 
 // insist returns what was at e just after r, which says of what kind it was. If it
 // is not there, it went without a record, and a node is made up for it.
-func (v *View) insist(r *journal.Record, e *entry, kind uint32) *Node {
-	if e.oldest == nil || e.oldest.kind != kind {
+func (v *View) insist(r *journal.Record, e *Entry, kind uint32) *Node {
+	if e.oldest == nil || e.oldest.Kind != kind {
 		pos, _ := v.unseenSince(r, e)
-		e.happen(pos, 0, v.newNode(kind))
-		e.oldest.madeUp = true
-		v.clock.surprised = v.clock.surprised || e.inWorkspace() // a packed file leaves the store without a record
+		e.happen(pos, 0, v.NewNode(kind))
+		e.oldest.MadeUp = true
+		v.clock.surprised = v.clock.surprised || e.InWorkspace() // a packed file leaves the store without a record
 	}
 	return e.oldest
 }
 
 // reach is find for a path whose directories r shows to have existed.
-func (v *View) reach(r *journal.Record, path string) *entry {
-	return v.find(path, func(e *entry) *Node { return v.insist(r, e, unix.S_IFDIR) })
+func (v *View) reach(r *journal.Record, path string) *Entry {
+	return v.Find(path, func(e *Entry) *Node { return v.insist(r, e, unix.S_IFDIR) })
 }
 
 // loadNames is for a change to a file, which is one to all of its names. A plan must come by each.
 func (v *View) loadNames(n *Node) {
-	if n.Inode != nil && !n.isDir() && n.stat().Links > 1 {
-		for _, name := range v.names(n) {
-			v.find(v.tree.PathOf(name), now)
+	if n.Inode != nil && !n.IsDir() && n.Present().Links > 1 {
+		for _, name := range v.Names(n) {
+			v.Find(v.Tree.PathOf(name), AsNow)
 		}
 	}
 }
 
 func (v *View) replayAttrs(r *journal.Record) {
 	n := v.insist(r, v.reach(r, r.Path), r.Attrs.Mode&unix.S_IFMT)
-	if len(n.captures) == 0 {
+	if len(n.Captures) == 0 {
 		v.loadNames(n)
 	}
-	if len(n.captures) == 0 && n.Inode == nil && r.Snapshot == 0 && journal.IsHeld(r.Path) {
-		n.edit().origin.Held = r.Path
+	if len(n.Captures) == 0 && n.Inode == nil && r.Snapshot == 0 && journal.IsHeld(r.Path) {
+		n.edit().Origin.Held = r.Path
 	}
 	attrs := r.Attrs
-	n.captures = append(n.captures, capture{
-		pos: r.Pos, snapshot: r.Snapshot, attrs: &attrs, patches: len(n.patches),
-		sealed: n.sealed, broken: n.broken, deleted: journal.IsHeld(r.Path),
+	n.Captures = append(n.Captures, Capture{
+		Pos: r.Pos, Snapshot: r.Snapshot, Attrs: &attrs, patches: len(n.patches),
+		sealed: n.sealed, broken: n.broken, Deleted: journal.IsHeld(r.Path),
 	})
-	n.sightAttrs(r.Pos, &attrs, r.Stamp)
+	n.observeAttrs(r.Pos, &attrs, r.Stamp)
 	n.stamp, n.sealed, n.broken = r.Stamp, false, false
 }
 
@@ -234,16 +234,16 @@ func (v *View) replayBlocks(r *journal.Record) {
 }
 
 // revive returns the inode that r took from e.
-func (v *View) revive(r *journal.Record, e *entry, kind uint32) *Node {
+func (v *View) revive(r *journal.Record, e *Entry, kind uint32) *Node {
 	if kind == unix.S_IFDIR {
 		return v.reviveDir(e, r.Pos)
 	}
 	var n *Node
 	if r.Heir != "" {
-		from := v.find(r.Heir, oldest)
+		from := v.Find(r.Heir, oldest)
 		n = from.oldest
 		if journal.IsHeld(r.Heir) {
-			if n != nil && n == from.now {
+			if n != nil && n == from.Now {
 				n.sum = v.sums[r.Heir]
 			}
 			delete(v.sums, r.Heir)
@@ -251,46 +251,46 @@ func (v *View) revive(r *journal.Record, e *entry, kind uint32) *Node {
 		}
 	}
 	erased := v.droppedAt[r.Heir]
-	if n == nil || n.kind != kind || erased != nil && n.Inode != nil { // a crash may have kept what was dropped
-		n = v.newNode(kind)
+	if n == nil || n.Kind != kind || erased != nil && n.Inode != nil { // a crash may have kept what was dropped
+		n = v.NewNode(kind)
 	}
-	if erased != nil && n.erased == nil {
-		n.edit().erased = erased
+	if erased != nil && n.Erased == nil {
+		n.edit().Erased = erased
 	}
 	if !n.confirm(r.Stamp.Loose()) {
-		n.altered = true
+		n.Altered = true
 	}
 	return n
 }
 
 // leaveStore goes back past the record that gave a file its name in the store. No older record
 // has that name. So if the file has lain there ever since, only a search for its traces needs it.
-func (v *View) leaveStore(r *journal.Record, e *entry) {
+func (v *View) leaveStore(r *journal.Record, e *Entry) {
 	n := e.oldest
-	if v.tracing || !n.isFile() || len(e.events) > 0 {
+	if v.tracing || !n.IsFile() || len(e.Events) > 0 {
 		e.rewind(r.Pos, r.Snapshot, nil)
 		return
 	}
 	n.excuse(r.Pos)
-	n.places = slices.DeleteFunc(n.places, func(place *entry) bool { return place == e })
-	delete(e.dir.entries, e.base)
+	n.Places = slices.DeleteFunc(n.Places, func(place *Entry) bool { return place == e })
+	delete(e.Dir.Entries, e.Base)
 }
 
 // reviveDir takes a directory that was removed and made again for one and the same,
 // so that what was in it and what is in it since can be told apart by name.
-func (v *View) reviveDir(e *entry, pos int64) *Node {
+func (v *View) reviveDir(e *Entry, pos int64) *Node {
 	if n := v.remade[pos]; n != nil {
 		n.awaited = false
 		return n
 	}
 	next := e.oldest
-	for i := len(e.events) - 1; i >= 0 && !next.isDir(); i-- {
-		next = e.events[i].after
+	for i := len(e.Events) - 1; i >= 0 && !next.IsDir(); i-- {
+		next = e.Events[i].After
 	}
 	// It must not be in two places at once.
-	if !next.isDir() || next.moved || next.awaited || next != e.oldest && len(next.homes(oldest)) > 0 {
-		next = v.newNode(unix.S_IFDIR)
-		next.origin.Removal = pos
+	if !next.IsDir() || next.Moved || next.awaited || next != e.oldest && len(next.NamesIn(oldest)) > 0 {
+		next = v.NewNode(unix.S_IFDIR)
+		next.Origin.Removal = pos
 	}
 	return next
 }

@@ -12,10 +12,10 @@ import (
 // excuse accounts for a new ctime, by the record at pos.
 func (n *Node) excuse(pos int64) {
 	n.stamp = n.stamp.Loose()
-	if len(n.sightings) > 0 {
-		s := n.sightings[len(n.sightings)-1]
+	if len(n.observations) > 0 {
+		s := n.observations[len(n.observations)-1]
 		s.pos, s.excused = pos, true
-		n.addSighting(s)
+		n.addObservation(s)
 	}
 }
 
@@ -41,18 +41,18 @@ func (n *Node) observe(r *journal.Record) {
 	if !n.confirm(r.Stamp) {
 		n.edit().breaks = append(n.breaks, r.Pos)
 	}
-	n.sight(r.Pos, r.Stamp)
+	n.observeStamp(r.Pos, r.Stamp)
 }
 
 // left takes the stamp that n had just before r put it into the store, if that is known.
 func (n *Node) left(r *journal.Record) {
-	if n.isDir() {
+	if n.IsDir() {
 		n.reborn = true
 	}
 	if n == nil || r.Stamp.Ino == 0 {
 		return
 	}
-	n.sight(r.Pos, r.Stamp)
+	n.observeStamp(r.Pos, r.Stamp)
 	if n.stamp != (tree.Stamp{}) {
 		n.stamp = r.Stamp
 	}
@@ -61,20 +61,20 @@ func (n *Node) left(r *journal.Record) {
 // unseen has what the journal says of the changes that it lacks.
 type unseen struct {
 	clock    clock
-	doubtful []mention // changed just before a power cut
+	Doubtful []mention // changed just before a power cut
 	gaps     []gap
 	resumed  dated // the earliest Opened so far, until the dated record before it
 	opening  int64 // the position of the earliest Opened or Outside so far, or 0
 }
 
 func newUnseen() unseen {
-	return unseen{resumed: dated{Now, Now}, clock: clock{ends: map[uint64]dated{}, settled: Now}}
+	return unseen{resumed: dated{Now, Now}, clock: clock{ends: map[uint64]dated{}, copiedBy: Now}}
 }
 
 // A mention is a path in a record, and what was there then, if anything.
 type mention struct {
-	path string
-	node *Node
+	Path string
+	Node *Node
 }
 
 // A gap is a time in which no process wrote to the journal.
@@ -94,7 +94,7 @@ const (
 // Watched says that the journal is still being written, so that it ends in no gap.
 func (v *View) Watched() { v.resumed = dated{} }
 
-func (v *View) replayWitness(r *journal.Record) {
+func (v *View) replayStamp(r *journal.Record) {
 	if r.Time != 0 {
 		v.replayTime(r)
 	}
@@ -105,11 +105,11 @@ func (v *View) replayWitness(r *journal.Record) {
 	default:
 		return
 	}
-	n := v.find(r.Path, oldest).oldest
+	n := v.Find(r.Path, oldest).oldest
 	switch {
 	case n == nil:
 	case r.Kind == journal.Outside:
-		n.edit().outside = max(n.outside, r.Pos)
+		n.edit().Outside = max(n.Outside, r.Pos)
 		if r.Flags&journal.Vanished == 0 {
 			n.edit().heard = append(n.heard, r.Pos)
 			v.loadNames(n)
@@ -141,14 +141,14 @@ func (v *View) replayTime(r *journal.Record) {
 	case journal.Opened:
 		v.resumed, v.opening = now, r.Pos
 		if r.Time > v.clock.arrived {
-			v.clock.settled = r.Time
+			v.clock.copiedBy = r.Time
 		}
 	}
 }
 
 // unseenSince returns the first position after r at which e may have changed without a
 // record. It is just after r if history knows of no such chance.
-func (v *View) unseenSince(r *journal.Record, e *entry) (pos int64, known bool) {
+func (v *View) unseenSince(r *journal.Record, e *Entry) (pos int64, known bool) {
 	pos = v.opening
 	if pos == 0 && (len(v.gaps) > 0 || v.resumed.time != 0) {
 		pos = Now - 1
@@ -156,15 +156,15 @@ func (v *View) unseenSince(r *journal.Record, e *entry) (pos int64, known bool) 
 	if pos == 0 {
 		return r.Pos + 1, false
 	}
-	if len(e.events) > 0 {
-		pos = min(pos, e.events[len(e.events)-1].pos-1)
+	if len(e.Events) > 0 {
+		pos = min(pos, e.Events[len(e.Events)-1].Pos-1)
 	}
 	return max(pos, r.Pos+1), true
 }
 
 // vacated notes that r left e empty, so that what is there has come without a record.
-func (v *View) vacated(r *journal.Record, e *entry) {
-	if e.oldest == nil || !e.inWorkspace() {
+func (v *View) vacated(r *journal.Record, e *Entry) {
+	if e.oldest == nil || !e.InWorkspace() {
 		return
 	}
 	v.clock.surprised = true
@@ -174,31 +174,36 @@ func (v *View) vacated(r *journal.Record, e *entry) {
 }
 
 // filled notes that r made e, so that it went without a record if it is not there.
-func (v *View) filled(r *journal.Record, e *entry) {
+func (v *View) filled(r *journal.Record, e *Entry) {
 	if e.oldest != nil {
 		return
 	}
 	v.clock.surprised = true
-	if _, possible := v.unseenSince(r, e); possible && e.dir != nil {
+	if _, possible := v.unseenSince(r, e); possible && e.Dir != nil {
 		v.insist(r, e, r.Mode)
 	}
 }
 
-// changedUnseen reports whether s, which is taken for what the record at pos left,
+// ChangedUnseen reports whether s, which is taken for what the record at pos left,
 // may have been written to since.
-func (v *View) changedUnseen(s state, pos int64) bool {
-	if i := s.node.capturesFrom(pos); i > 0 && s.node.captures[i-1].pos == pos && s.node.captures[i-1].broken {
+func (v *View) ChangedUnseen(s State, pos int64) bool {
+	if i := s.Node.CapturesFrom(pos); i > 0 && s.Node.Captures[i-1].Pos == pos && s.Node.Captures[i-1].broken {
 		return true
 	}
-	return s.unseen || s.node.outside > pos
+	return s.unseen || s.Node.Outside > pos
 }
 
 // Unsealed returns the files whose last capture has no Seal.
 func (v *View) Unsealed() (files []*tree.Inode) {
-	for _, n := range v.nodes {
-		if n.Inode != nil && n.kind == unix.S_IFREG && len(n.captures) > 0 && !n.captures[0].sealed {
+	for _, n := range v.Nodes {
+		if n.Inode != nil && n.Kind == unix.S_IFREG && len(n.Captures) > 0 && !n.Captures[0].sealed {
 			files = append(files, n.Inode)
 		}
 	}
 	return files
+}
+
+// HasUnseenChanges reports whether history lacks any change to n since the oldest record.
+func (v *View) HasUnseenChanges(n *Node) bool {
+	return len(n.breaks)+len(n.heard) > 0 || n.unseenAt(max(v.Earliest, n.madeAt+1))
 }

@@ -13,16 +13,16 @@ import (
 	"parallax/cow/internal/tree"
 )
 
-// A capture is an Attrs record, and the Blocks that followed it.
-type capture struct {
-	pos      int64
-	snapshot uint64
-	attrs    *tree.Attrs
+// A Capture is an Attrs record, and the Blocks that followed it.
+type Capture struct {
+	Pos      int64
+	Snapshot uint64
+	Attrs    *tree.Attrs
 	patches  int // how many of the node's are this old, or newer
 
 	sealed  bool
 	broken  bool // the file was written to after it, and no record says how
-	deleted bool // the file was in the store
+	Deleted bool // the file was in the store
 }
 
 // A Patch says what a stretch of a file held.
@@ -40,11 +40,12 @@ type source struct {
 	erased error
 }
 
-func (p *Patch) isHole() bool { return p.blob == (blobs.Ref{}) && p.text == nil }
+// IsHole reports whether the stretch held no data.
+func (p *Patch) IsHole() bool { return p.blob == (blobs.Ref{}) && p.text == nil }
 
 // Bytes returns what the patch puts back, or nil for a hole.
 func (p *Patch) Bytes(store *blobs.Store) (whole []byte, err error) {
-	if p.erased != nil || p.isHole() {
+	if p.erased != nil || p.IsHole() {
 		return nil, p.erased
 	}
 	whole = p.text
@@ -56,48 +57,48 @@ func (p *Patch) Bytes(store *blobs.Store) (whole []byte, err error) {
 	return whole[p.Start-p.whole.Start : p.End-p.whole.Start], nil
 }
 
-// A version is a node at one time, as its difference from the present.
-type version struct {
-	attrs    *tree.Attrs // nil if it is as now
+// A Version is a node at one time, as its difference from the present.
+type Version struct {
+	Attrs    *tree.Attrs // nil if it is as now
 	patches  []Patch     // newest first: the last that has a byte is right
-	baseless bool        // the present bytes do not count
-	doubtful bool        // a power cut may have falsified it
+	Baseless bool        // the present bytes do not count
+	Doubtful bool        // a power cut may have falsified it
 	unseen   bool        // it is what a later change left, which history lacks
 	pos      int64       // of the moment that it is of
 }
 
-// A state is a version of a node, or of none.
-type state struct {
-	node *Node
-	version
+// A State is a version of a node, or of none.
+type State struct {
+	Node *Node
+	Version
 }
 
-// capturesFrom counts the captures at or after pos.
-func (n *Node) capturesFrom(pos int64) int {
-	return sort.Search(len(n.captures), func(i int) bool { return n.captures[i].pos < pos })
+// CapturesFrom counts the captures at or after pos.
+func (n *Node) CapturesFrom(pos int64) int {
+	return sort.Search(len(n.Captures), func(i int) bool { return n.Captures[i].Pos < pos })
 }
 
-// at returns n as the first capture at or after pos found it. That is how it was
+// At returns n as the first capture at or after pos found it. That is how it was
 // at pos, if a snapshot began there.
-func (n *Node) at(pos int64) state {
+func (n *Node) At(pos int64) State {
 	if n == nil {
-		return state{}
+		return State{}
 	}
 	s := n.versionAt(pos)
-	s.doubtful, s.unseen, s.pos = n.doubted(s, pos), n.unseenAt(pos), pos
-	return state{n, s}
+	s.Doubtful, s.unseen, s.pos = n.doubted(s, pos), n.unseenAt(pos), pos
+	return State{n, s}
 }
 
-func (n *Node) versionAt(pos int64) (s version) {
-	later := n.captures[:n.capturesFrom(pos)]
+func (n *Node) versionAt(pos int64) (s Version) {
+	later := n.Captures[:n.CapturesFrom(pos)]
 	if len(later) == 0 {
 		return s
 	}
 	first := later[len(later)-1]
-	s.attrs, s.patches = first.attrs, n.patches[:first.patches]
+	s.Attrs, s.patches = first.Attrs, n.patches[:first.patches]
 	for i, c := range slices.Backward(later) {
 		if c.broken { // what was saved after it is of other contents
-			s.baseless = true
+			s.Baseless = true
 			if i > 0 {
 				s.patches = s.patches[later[i-1].patches:]
 			}
@@ -107,71 +108,71 @@ func (n *Node) versionAt(pos int64) (s version) {
 	return s
 }
 
-func (s state) size() int64 {
-	if s.attrs == nil {
-		return s.node.stat().Size
+func (s State) size() int64 {
+	if s.Attrs == nil {
+		return s.Node.Present().Size
 	}
-	return s.attrs.Size
+	return s.Attrs.Size
 }
 
-// wanted returns n as it is to be.
-func (n *Node) wanted() state {
+// Wanted returns n as it is to be.
+func (n *Node) Wanted() State {
 	if n == nil {
-		return state{}
+		return State{}
 	}
-	return state{n, n.want}
+	return State{n, n.Want}
 }
 
-// withText returns s with other contents.
-func (v *View) withText(s state, text []byte) state {
-	attrs, span := *v.attrsOf(s), spans.Span{End: int64(len(text))}
+// WithText returns s with other contents.
+func (v *View) WithText(s State, text []byte) State {
+	attrs, span := *v.AttrsOf(s), spans.Span{End: int64(len(text))}
 	attrs.Size = span.End
-	return state{s.node, version{attrs: &attrs, patches: []Patch{{span, &source{whole: span, text: text}}}, baseless: true, doubtful: s.doubtful}}
+	return State{s.Node, Version{Attrs: &attrs, patches: []Patch{{span, &source{whole: span, text: text}}}, Baseless: true, Doubtful: s.Doubtful}}
 }
 
-// attrsOf returns nil for a node that has gone without a trace. The result is shared.
-func (v *View) attrsOf(s state) *tree.Attrs {
-	if s.attrs != nil || s.node.Inode == nil {
-		return s.attrs
+// AttrsOf returns nil for a node that has gone without a trace. The result is shared.
+func (v *View) AttrsOf(s State) *tree.Attrs {
+	if s.Attrs != nil || s.Node.Inode == nil {
+		return s.Attrs
 	}
-	if s.node.present == nil {
-		attrs, err := v.tree.Attrs(s.node.Inode)
-		v.fail(s.node.Inode, err)
-		s.node.present = &attrs
+	if s.Node.present == nil {
+		attrs, err := v.Tree.Attrs(s.Node.Inode)
+		v.Fail(s.Node.Inode, err)
+		s.Node.present = &attrs
 	}
-	return s.node.present
+	return s.Node.present
 }
 
 var errDiffers = errors.New("the contents differ")
 
-// sameContents is false where that cannot be told.
-func (v *View) sameContents(a, b state) bool {
+// SameContents is false where that cannot be told.
+func (v *View) SameContents(a, b State) bool {
 	switch {
-	case a.node == nil || b.node == nil || a.node.kind != b.node.kind:
-		return a.node == b.node
-	case a.node.isDir() || a.node == b.node && (a.node.kind != unix.S_IFREG || v.sameRecipe(a, b)):
+	case a.Node == nil || b.Node == nil || a.Node.Kind != b.Node.Kind:
+		return a.Node == b.Node
+	case a.Node.IsDir() || a.Node == b.Node && (a.Node.Kind != unix.S_IFREG || v.sameRecipe(a, b)):
 		return true
-	case a.node.kind != unix.S_IFREG:
-		return v.sameSpec(a.node, b.node)
+	case a.Node.Kind != unix.S_IFREG:
+		return v.sameSpec(a.Node, b.Node)
 	case a.size() != b.size():
 		return false
 	}
-	first, errA := v.layoutOf(a)
-	second, errB := v.layoutOf(b)
+	first, errA := v.LayoutOf(a)
+	second, errB := v.LayoutOf(b)
 	if errA != nil || errB != nil {
 		return false
 	}
-	suspect := spans.Set{{End: first.size}}
-	if a.node == b.node { // what neither patches is the present in both
+	suspect := spans.Set{{End: first.Size}}
+	if a.Node == b.Node { // what neither patches is the present in both
 		suspect = nil
-		for _, patch := range slices.Concat(first.patches, second.patches) {
+		for _, patch := range slices.Concat(first.Patches, second.Patches) {
 			suspect.Add(patch.Span)
 		}
 	}
 	return !slices.ContainsFunc(suspect, func(span spans.Span) bool {
 		return nil != first.each(span, func(part []byte, offset int64) error {
 			other := make([]byte, len(part))
-			if v.interrupted() || second.read(other, offset) != nil || !bytes.Equal(part, other) {
+			if v.interrupted() || second.Read(other, offset) != nil || !bytes.Equal(part, other) {
 				return errDiffers
 			}
 			return nil
@@ -180,8 +181,8 @@ func (v *View) sameContents(a, b state) bool {
 }
 
 // sameRecipe reports whether two versions of one node are put together alike.
-func (v *View) sameRecipe(a, b state) bool {
-	return a.size() == b.size() && a.baseless == b.baseless && len(a.patches) == len(b.patches) &&
+func (v *View) sameRecipe(a, b State) bool {
+	return a.size() == b.size() && a.Baseless == b.Baseless && len(a.patches) == len(b.patches) &&
 		(len(a.patches) == 0 || &a.patches[0] == &b.patches[0])
 }
 
@@ -189,20 +190,20 @@ func (v *View) sameSpec(a, b *Node) bool {
 	if a.Inode == nil || b.Inode == nil {
 		return false
 	}
-	first, errA := v.tree.SpecOf(a.Inode)
-	second, errB := v.tree.SpecOf(b.Inode)
-	return errA == nil && errB == nil && first == second && v.damageOf(a) == nil && v.damageOf(b) == nil
+	first, errA := v.Tree.SpecOf(a.Inode)
+	second, errB := v.Tree.SpecOf(b.Inode)
+	return errA == nil && errB == nil && first == second && v.DamageOf(a) == nil && v.DamageOf(b) == nil
 }
 
-// same reports whether two states differ at most in their mtimes and inodes.
-func (v *View) same(a, b state) bool {
-	if a.node == nil || b.node == nil {
-		return a.node == b.node
+// Same reports whether two states differ at most in their mtimes and inodes.
+func (v *View) Same(a, b State) bool {
+	if a.Node == nil || b.Node == nil {
+		return a.Node == b.Node
 	}
-	if a.node == b.node && a.attrs == b.attrs && v.sameRecipe(a, b) {
+	if a.Node == b.Node && a.Attrs == b.Attrs && v.sameRecipe(a, b) {
 		return true
 	}
-	first, second := v.attrsOf(a), v.attrsOf(b)
+	first, second := v.AttrsOf(a), v.AttrsOf(b)
 	if first != nil && second != nil {
 		probe := *first
 		probe.Mtime = second.Mtime
@@ -210,5 +211,5 @@ func (v *View) same(a, b state) bool {
 			return false
 		}
 	}
-	return v.sameContents(a, b)
+	return v.SameContents(a, b)
 }

@@ -10,7 +10,7 @@ import (
 	"parallax/cow/internal/history"
 	"parallax/cow/internal/index"
 	"parallax/cow/internal/journal"
-	"parallax/cow/internal/past"
+	"parallax/cow/internal/planning"
 	"parallax/cow/internal/tree"
 )
 
@@ -24,7 +24,7 @@ type attempt struct {
 	outcome  Outcome
 
 	// The planner sets these.
-	plan  *past.Plan // nil if there is nothing to carry out
+	plan  *planning.Plan // nil if there is nothing to carry out
 	cause journal.Cause
 	adds  func(*journal.Record) bool // reports a later record that belongs to the work to undo
 }
@@ -114,9 +114,9 @@ func (a *attempt) standing() iter.Seq2[index.Snapshot, error] {
 	return a.Index.Standing(a.view.Pin.LastID)
 }
 
-func (a *attempt) limits(paths []string) (past.Limits, error) {
+func (a *attempt) limits(paths []string) (planning.Limits, error) {
 	points, err := a.mountPoints()
-	return past.Limits{
+	return planning.Limits{
 		Paths: paths, Mounts: points,
 		Running: func(n *tree.Inode) bool { return a.options.Running[a.view.Pin.Tree.Number(n)] },
 		Holder:  func(n *tree.Inode) string { return a.options.Busy[a.view.Pin.Tree.Number(n)] },
@@ -124,12 +124,12 @@ func (a *attempt) limits(paths []string) (past.Limits, error) {
 }
 
 // adopt reports a plan and, unless something speaks against it, has it carried out.
-func (a *attempt) adopt(plan *past.Plan) error {
+func (a *attempt) adopt(plan *planning.Plan) error {
 	o := &a.outcome
 	o.Changes, o.Problems, o.Notes = plan.Changes, plan.Problems, plan.Notes
-	o.Restored, o.Removed, o.Modified = plan.Counts[past.Restored], plan.Counts[past.Removed], plan.Counts[past.Modified]
+	o.Restored, o.Removed, o.Modified = plan.Counts[planning.Restored], plan.Counts[planning.Removed], plan.Counts[planning.Modified]
 	if a.view.Damaged {
-		o.Problems = append(o.Problems, past.Problem{Path: ".", Reason: history.ErrDamagedJournal.Error()})
+		o.Problems = append(o.Problems, planning.Problem{Path: ".", Reason: history.ErrDamagedJournal.Error()})
 	}
 	switch {
 	case a.view.Damaged && !a.options.Force:

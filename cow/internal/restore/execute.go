@@ -14,7 +14,7 @@ import (
 	"parallax/cow/internal/capture"
 	"parallax/cow/internal/chronicle"
 	"parallax/cow/internal/journal"
-	"parallax/cow/internal/past"
+	"parallax/cow/internal/planning"
 	"parallax/cow/internal/tree"
 )
 
@@ -29,7 +29,7 @@ type executor struct {
 	chronicle *chronicle.Chronicle
 	stale     *tree.Stale
 	tree      *tree.Tree
-	plan      *past.Plan
+	plan      *planning.Plan
 
 	made     []*tree.Inode          // references to give back
 	placed   map[uint32]*tree.Inode // for each file with several names that is done, the inode that stands for it
@@ -37,7 +37,7 @@ type executor struct {
 	pending  []occupant
 	widened  map[*tree.Inode]uint32 // the modes of directories that were in our way
 	written  []*tree.Inode
-	problems map[*tree.Inode]past.Problem
+	problems map[*tree.Inode]planning.Problem
 
 	progress func()
 }
@@ -48,12 +48,12 @@ type occupant struct {
 	attrs *tree.Attrs
 }
 
-func (a *attempt) execute(tx capture.Restoration) ([]past.Problem, error) {
+func (a *attempt) execute(tx capture.Restoration) ([]planning.Problem, error) {
 	plan, progress := a.plan, a.options.Progress
-	done, total := 0, plan.Counts[past.Restored]+plan.Counts[past.Removed]+plan.Counts[past.Modified]
+	done, total := 0, plan.Counts[planning.Restored]+plan.Counts[planning.Removed]+plan.Counts[planning.Modified]
 	r := &executor{
 		Restoration: tx, chronicle: a.Chronicle, stale: &a.outcome.Stale, tree: a.Tree, plan: plan,
-		placed: map[uint32]*tree.Inode{}, widened: map[*tree.Inode]uint32{}, problems: map[*tree.Inode]past.Problem{},
+		placed: map[uint32]*tree.Inode{}, widened: map[*tree.Inode]uint32{}, problems: map[*tree.Inode]planning.Problem{},
 	}
 	r.progress = func() {
 		done++
@@ -91,7 +91,7 @@ func (a *attempt) execute(tx capture.Restoration) ([]past.Problem, error) {
 			return nil, r.failed(o.inode, err)
 		}
 	}
-	return slices.SortedFunc(maps.Values(r.problems), func(a, b past.Problem) int { return strings.Compare(a.Path, b.Path) }), r.flush()
+	return slices.SortedFunc(maps.Values(r.problems), func(a, b planning.Problem) int { return strings.Compare(a.Path, b.Path) }), r.flush()
 }
 
 // flush comes before the End record, after which a power cut no longer reverses the work.
@@ -113,13 +113,13 @@ func (r *executor) failed(n *tree.Inode, err error) error {
 }
 
 // finish does the rest of a step, once n is in its place.
-func (r *executor) finish(n *tree.Inode, step *past.Step) error {
+func (r *executor) finish(n *tree.Inode, step *planning.Step) error {
 	if step.Attrs != nil {
 		r.pending = append(r.pending, occupant{inode: n, attrs: step.Attrs})
 	}
 	for _, step := range step.Children {
 		name := tree.Name{Dir: n, Base: step.Base}
-		if step.Action == past.Remove {
+		if step.Action == planning.Remove {
 			r.doomed = append(r.doomed, occupant{name: name, inode: step.Inode})
 			r.announceStep(name, step, nil)
 			continue
@@ -128,7 +128,7 @@ func (r *executor) finish(n *tree.Inode, step *past.Step) error {
 		if err != nil {
 			return fmt.Errorf("restore %q: %w", r.tree.PathOf(name), err)
 		}
-		if step.Action != past.Keep || !child.IsDir() {
+		if step.Action != planning.Keep || !child.IsDir() {
 			r.progress()
 			r.announceStep(name, step, child)
 		}
@@ -140,8 +140,8 @@ func (r *executor) finish(n *tree.Inode, step *past.Step) error {
 }
 
 // announceStep notes for watchers that name now leads to n, or is about to lead nowhere.
-func (r *executor) announceStep(name tree.Name, step *past.Step, n *tree.Inode) {
-	event := tree.Event{Name: name, Path: r.tree.PathOf(name), Is: n, Created: n != nil && step.Action != past.Keep}
+func (r *executor) announceStep(name tree.Name, step *planning.Step, n *tree.Inode) {
+	event := tree.Event{Name: name, Path: r.tree.PathOf(name), Is: n, Created: n != nil && step.Action != planning.Keep}
 	if step.Was != nil {
 		event.Removed, event.Deleted = step.Was.Type(), step.Was
 	}
@@ -149,28 +149,28 @@ func (r *executor) announceStep(name tree.Name, step *past.Step, n *tree.Inode) 
 }
 
 // place makes name lead to the right inode, with the right contents.
-func (r *executor) place(name tree.Name, step *past.Step) (n *tree.Inode, err error) {
-	if step.Action != past.Keep {
+func (r *executor) place(name tree.Name, step *planning.Step) (n *tree.Inode, err error) {
+	if step.Action != planning.Keep {
 		if err := r.vacate(name); err != nil {
 			return nil, err
 		}
 	}
 	n, done := r.placed[step.File]
 	switch {
-	case step.Action == past.Mkdir:
+	case step.Action == planning.Mkdir:
 		return r.make(name, tree.Spec{Mode: newDirMode(step.Attrs)}, step.Origin)
-	case step.Action == past.Keep:
+	case step.Action == planning.Keep:
 		n = step.Inode
 	case done:
 		err = r.bring(n, name)
-	case step.Action == past.Make:
+	case step.Action == planning.Make:
 		n, err = r.make(name, tree.Spec{Mode: unix.S_IFREG | 0o600}, step.Origin)
-	case step.Action == past.Bring:
+	case step.Action == planning.Bring:
 		n, err = step.Inode, r.bring(step.Inode, name)
 	}
 	// A file cannot be moved or linked across devices, nor another user's be linked.
 	stuck := errors.Is(err, unix.EXDEV) || errors.Is(err, unix.EPERM) || errors.Is(err, unix.ENOENT)
-	if (step.Action == past.Copy && !done) || (stuck && (done || step.Inode != nil && !step.Inode.IsDir())) {
+	if (step.Action == planning.Copy && !done) || (stuck && (done || step.Inode != nil && !step.Inode.IsDir())) {
 		if !done {
 			n = step.Inode
 		}
@@ -246,7 +246,7 @@ func (r *executor) make(name tree.Name, spec tree.Spec, origin *journal.Origin) 
 	return n, err
 }
 
-func (r *executor) copy(src *tree.Inode, name tree.Name, step *past.Step) (*tree.Inode, error) {
+func (r *executor) copy(src *tree.Inode, name tree.Name, step *planning.Step) (*tree.Inode, error) {
 	if step.Attrs == nil {
 		attrs, err := r.tree.Attrs(src)
 		if err != nil {
@@ -268,7 +268,7 @@ func (r *executor) copy(src *tree.Inode, name tree.Name, step *past.Step) (*tree
 	return n, r.Fill(n, src)
 }
 
-func (r *executor) patch(n *tree.Inode, contents *past.Contents) error {
+func (r *executor) patch(n *tree.Inode, contents *planning.Contents) error {
 	if contents == nil {
 		return nil
 	}
@@ -351,7 +351,7 @@ var euid = uint32(os.Geteuid())
 func (r *executor) setAttrs(n *tree.Inode, set func(*tree.File) error) error {
 	err := r.Alter(n, set)
 	if errors.Is(err, unix.EPERM) || errors.Is(err, unix.EACCES) || errors.Is(err, unix.ENOTSUP) {
-		r.problems[n] = past.Problem{Path: r.tree.Path(n), Reason: "its owner or attributes could not be set: " + err.Error()}
+		r.problems[n] = planning.Problem{Path: r.tree.Path(n), Reason: "its owner or attributes could not be set: " + err.Error()}
 		return nil
 	}
 	return err

@@ -8,7 +8,7 @@ import (
 
 	"parallax/cow/internal/capture"
 	"parallax/cow/internal/index"
-	"parallax/cow/internal/past"
+	"parallax/cow/internal/planning"
 	"parallax/cow/internal/tree"
 )
 
@@ -43,10 +43,10 @@ type Options struct {
 type Outcome struct {
 	ID                          uint64 // the snapshot that takes it back; 0 if nothing changed
 	Restored, Removed, Modified int
-	Changes                     []past.Change
-	Problems                    []past.Problem   // paths that it cannot vouch for
-	Notes                       []past.Problem   // paths that it leaves, or reaches, for a reason
-	Conflicts                   []past.Conflict  // of an undo
-	TakesBack                   []index.Snapshot // newest first
-	Stale                       tree.Stale       // also after a failure
+	Changes                     []planning.Change
+	Problems                    []planning.Problem  // paths that it cannot vouch for
+	Notes                       []planning.Problem  // paths that it leaves, or reaches, for a reason
+	Conflicts                   []planning.Conflict // of an undo
+	TakesBack                   []index.Snapshot    // newest first
+	Stale                       tree.Stale          // also after a failure
 }

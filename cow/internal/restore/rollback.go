@@ -7,6 +7,7 @@ import (
 	"parallax/cow/internal/history"
 	"parallax/cow/internal/index"
 	"parallax/cow/internal/journal"
+	"parallax/cow/internal/planning"
 	"parallax/cow/internal/sqlite"
 	"parallax/internal/fspath"
 )
@@ -61,7 +62,7 @@ func (a *attempt) planRollback(request Rollback) error {
 	if err != nil {
 		return err
 	}
-	plan, err := v.Rollback(limits)
+	plan, err := planning.Rollback(v.View, limits)
 	if err != nil {
 		return err
 	}

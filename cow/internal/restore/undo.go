@@ -9,7 +9,7 @@ import (
 
 	"parallax/cow/internal/index"
 	"parallax/cow/internal/journal"
-	"parallax/cow/internal/past"
+	"parallax/cow/internal/planning"
 )
 
 // Why an undo changes nothing.
@@ -29,7 +29,7 @@ type Undo struct {
 	// Presence, if set, helps to tell work in the background.
 	Presence func(index.Snapshot) Presence
 	// Vet, if set, may refuse the changes. It may be asked again, about other changes.
-	Vet func([]past.Change) error
+	Vet func([]planning.Change) error
 	Options
 }
 
@@ -62,13 +62,13 @@ func (a *attempt) chooseUndo(request Undo) error {
 		if len(conflicts) > 0 && !request.Force {
 			return ErrConflict
 		}
-		a.outcome.Conflicts = slices.DeleteFunc(conflicts, func(c past.Conflict) bool { return c.Stays })
+		a.outcome.Conflicts = slices.DeleteFunc(conflicts, func(c planning.Conflict) bool { return c.Stays })
 		return a.adoptUndo(request, work, plan)
 	}
 	return ErrNothingToUndo
 }
 
-func (a *attempt) adoptUndo(request Undo, work []index.Snapshot, plan *past.Plan) error {
+func (a *attempt) adoptUndo(request Undo, work []index.Snapshot, plan *planning.Plan) error {
 	if request.Vet != nil {
 		if err := request.Vet(plan.Changes); err != nil {
 			return err
@@ -96,14 +96,14 @@ func idsOf(work []index.Snapshot) map[uint64]bool {
 	return ids
 }
 
-func isIdle(plan *past.Plan) bool {
-	return plan.Trifles >= plan.Counts[past.Restored]+plan.Counts[past.Removed]+plan.Counts[past.Modified] && len(plan.Problems) == 0
+func isIdle(plan *planning.Plan) bool {
+	return plan.Trivial >= plan.Counts[planning.Restored]+plan.Counts[planning.Removed]+plan.Counts[planning.Modified] && len(plan.Problems) == 0
 }
 
 // planAround leaves out the conflicts, if they are all in the output or the logs of work in
 // the background, and other changes remain. Otherwise it returns nil.
-func (a *attempt) planAround(work []index.Snapshot, limits past.Limits, conflicts []past.Conflict, background map[uint64]index.Snapshot) *past.Plan {
-	matters := func(c past.Conflict) bool {
+func (a *attempt) planAround(work []index.Snapshot, limits planning.Limits, conflicts []planning.Conflict, background map[uint64]index.Snapshot) *planning.Plan {
+	matters := func(c planning.Conflict) bool {
 		later, passed := background[c.Snapshot]
 		return !passed || !isOutput(c.Path) && !a.onlyAdds(later)
 	}
@@ -118,7 +118,7 @@ func (a *attempt) planAround(work []index.Snapshot, limits past.Limits, conflict
 		return nil
 	}
 	for _, path := range limits.Spared {
-		plan.Notes = append(plan.Notes, past.Problem{Path: path, Reason: "it stays, as a process in the background has written to it since"})
+		plan.Notes = append(plan.Notes, planning.Problem{Path: path, Reason: "it stays, as a process in the background has written to it since"})
 	}
 	return plan
 }
@@ -182,7 +182,7 @@ func (a *attempt) workOf(session string) (work []index.Snapshot, err error) {
 
 // unattributed names the changes since a snapshot that any session may have made. The kernel
 // writes back a mapping under no process. SQLite's shared memory holds nothing that lasts.
-func (a *attempt) unattributed(since uint64) (notes []past.Problem) {
+func (a *attempt) unattributed(since uint64) (notes []planning.Problem) {
 	named := map[string]bool{}
 	for snapshot, err := range a.standing() {
 		if err != nil || snapshot.ID <= since { // a note must not stop an undo
@@ -195,17 +195,17 @@ func (a *attempt) unattributed(since uint64) (notes []past.Problem) {
 			if !named[place] && !strings.HasSuffix(place, "-shm") {
 				named[place] = true
 				reason := fmt.Sprintf("what %d wrote stays, as its session is not known", snapshot.ID)
-				notes = append(notes, past.Problem{Path: strings.TrimSuffix(place, "/"), Reason: reason})
+				notes = append(notes, planning.Problem{Path: strings.TrimSuffix(place, "/"), Reason: reason})
 			}
 		}
 	}
 	return notes
 }
 
-func (a *attempt) planUndo(work []index.Snapshot, limits past.Limits) (*past.Plan, []past.Conflict, error) {
+func (a *attempt) planUndo(work []index.Snapshot, limits planning.Limits) (*planning.Plan, []planning.Conflict, error) {
 	mine := idsOf(work)
 	if err := a.view.Back(work[len(work)-1].Start); err != nil {
 		return nil, nil, err
 	}
-	return a.view.Undo(func(id uint64) bool { return mine[id] }, limits)
+	return planning.Undo(a.view.View, func(id uint64) bool { return mine[id] }, limits)
 }

@@ -1,10 +1,11 @@
-package past
+package planning
 
 import (
 	"slices"
 
 	"golang.org/x/sys/unix"
 
+	"parallax/cow/internal/past"
 	"parallax/cow/internal/sqlite"
 )
 
@@ -18,24 +19,24 @@ type turn struct {
 func (u *undoer) turns(g *unit) (turns []turn) {
 	var touches []touch
 	for e := range g.members {
-		for _, event := range e.events {
-			touches = append(touches, touch{event: event, entry: e})
+		for _, event := range e.Events {
+			touches = append(touches, touch{Event: event, entry: e})
 		}
-		for _, n := range e.occupants() {
-			for _, c := range n.captures {
-				if !c.deleted && e.at(c.pos) == n {
-					touches = append(touches, touch{event: event{pos: c.pos, snapshot: c.snapshot}, entry: e})
+		for _, n := range e.Occupants() {
+			for _, c := range n.Captures {
+				if !c.Deleted && e.At(c.Pos) == n {
+					touches = append(touches, touch{Event: past.Event{Pos: c.Pos, Snapshot: c.Snapshot}, entry: e})
 				}
 			}
 		}
 	}
 	slices.SortFunc(touches, oldestFirst)
 	for _, t := range touches {
-		if n := len(turns); n == 0 || turns[n-1].mine != u.mine(t.snapshot) {
+		if n := len(turns); n == 0 || turns[n-1].mine != u.mine(t.Snapshot) {
 			if n > 0 {
-				turns[n-1].to = t.pos
+				turns[n-1].to = t.Pos
 			}
-			turns = append(turns, turn{mine: u.mine(t.snapshot), from: t.pos, to: Now})
+			turns = append(turns, turn{mine: u.mine(t.Snapshot), from: t.Pos, to: past.Now})
 		}
 		turns[len(turns)-1].touches = append(turns[len(turns)-1].touches, t)
 	}
@@ -44,14 +45,14 @@ func (u *undoer) turns(g *unit) (turns []turn) {
 
 // matters returns one of the touches of t that changed what g means.
 func (u *undoer) matters(g *unit, t turn) (touch, bool) {
-	seen := map[*entry]bool{}
+	seen := map[*past.Entry]bool{}
 	for _, touch := range slices.Backward(t.touches) {
 		if seen[touch.entry] {
 			continue
 		}
 		seen[touch.entry] = true
-		before, after := touch.entry.at(t.from).at(t.from), touch.entry.at(t.to).at(t.to)
-		differs := !u.same(before, after) || before.node != after.node && before.node.isDir()
+		before, after := touch.entry.At(t.from).At(t.from), touch.entry.At(t.to).At(t.to)
+		differs := !u.Same(before, after) || before.Node != after.Node && before.Node.IsDir()
 		if differs && !g.trivial(g.members[touch.entry], before, after) {
 			return touch, true
 		}
@@ -75,7 +76,7 @@ func (u *undoer) undoUnit(g *unit) {
 	if first < 0 {
 		return
 	}
-	since := turn{from: turns[first].from, to: Now}
+	since := turn{from: turns[first].from, to: past.Now}
 	for _, t := range turns[first:] {
 		since.touches = append(since.touches, t.touches...)
 	}
@@ -84,11 +85,11 @@ func (u *undoer) undoUnit(g *unit) {
 	}
 
 	refuse := func(why string, snapshot uint64) {
-		u.conflicts = append(u.conflicts, Conflict{Path: u.pathOf(g.home), Reason: "is a " + g.what + ", which is undone whole, and " + why, Snapshot: snapshot})
+		u.conflicts = append(u.conflicts, Conflict{Path: u.PathOf(g.home), Reason: "is a " + g.what + ", which is undone whole, and " + why, Snapshot: snapshot})
 	}
 	written := u.unseenIn(g, since.from)
-	shared := slices.ContainsFunc(written, isObject) // others have added objects, which may refer to ours
-	unseen := slices.ContainsFunc(written, func(member string) bool { return !isObject(member) })
+	shared := slices.ContainsFunc(written, past.IsGitObject) // others have added objects, which may refer to ours
+	unseen := slices.ContainsFunc(written, func(member string) bool { return !past.IsGitObject(member) })
 	if unseen {
 		refuse(reasonUnseen, 0)
 	}
@@ -96,19 +97,19 @@ func (u *undoer) undoUnit(g *unit) {
 		if t.mine {
 			continue
 		}
-		shared = shared || slices.ContainsFunc(t.touches, func(t touch) bool { return isObject(g.members[t.entry]) })
+		shared = shared || slices.ContainsFunc(t.touches, func(t touch) bool { return past.IsGitObject(g.members[t.entry]) })
 		if later, matters := u.matters(g, t); matters {
-			refuse("was changed again", later.snapshot)
+			refuse("was changed again", later.Snapshot)
 		}
 	}
 	if g.git != nil && u.committedIn(g, turns[first:], since.from) {
 		u.leaveGit(g)
 		return
 	}
-	keepObjects := (shared || unseen) && g.home.at(since.from) == g.git
+	keepObjects := (shared || unseen) && g.home.At(since.from) == g.git
 	if err := u.rewindUnit(g, since.from, keepObjects); err != nil {
 		refuse("a part of it cannot come back: "+err.Error(), 0)
-		u.problems = append(u.problems, Problem{u.pathOf(g.home), "it is left as it is, as a part of it cannot come back"})
+		u.problems = append(u.problems, Problem{u.PathOf(g.home), "it is left as it is, as a part of it cannot come back"})
 	}
 }
 
@@ -120,12 +121,12 @@ func (u *undoer) unseenIn(g *unit, pos int64) (members []string) {
 		}
 	}
 	for e, member := range g.members {
-		if n := e.now; n.isFile() {
-			found(member, n.outside > pos || u.inGap(n.stat().Mtime, pos))
+		if n := e.Now; n.IsFile() {
+			found(member, n.Outside > pos || u.InGap(n.Present().Mtime, pos))
 		}
 	}
-	if g.git != nil && slices.ContainsFunc(u.gaps, func(gap gap) bool { return gap.pos > pos }) {
-		u.eachMtime(selectPaths(nil), "", g.git, func(member string, mtime int64) { found(member, u.inGap(mtime, pos)) })
+	if g.git != nil && u.HasGapAfter(pos) {
+		u.EachMtime(past.SelectPaths(nil), "", g.git, func(member string, mtime int64) { found(member, u.InGap(mtime, pos)) })
 	}
 	return members
 }
@@ -133,39 +134,39 @@ func (u *undoer) unseenIn(g *unit, pos int64) (members []string) {
 // rewindUnit wants all of g as it was at pos, or if it fails none.
 func (u *undoer) rewindUnit(g *unit, pos int64, keepObjects bool) error {
 	for e := range g.members {
-		if was := e.at(pos); was != nil && was.kind == unix.S_IFREG {
-			if _, err := u.layoutOf(was.at(pos)); err != nil {
+		if was := e.At(pos); was != nil && was.Kind == unix.S_IFREG {
+			if _, err := u.LayoutOf(was.At(pos)); err != nil {
 				return err
 			}
 		}
 	}
 	for e, member := range g.members {
-		was := e.at(pos)
+		was := e.At(pos)
 		// Git gives an object a new mtime whenever it would have written it again.
-		if isObject(member) && (was == nil && keepObjects || was == e.now && u.same(was.at(pos), was.at(Now))) {
+		if past.IsGitObject(member) && (was == nil && keepObjects || was == e.Now && u.Same(was.At(pos), was.At(past.Now))) {
 			continue
 		}
-		e.want = was
-		if was != nil && was != e.now {
+		e.Want = was
+		if was != nil && was != e.Now {
 			u.filled = append(u.filled, e)
 			u.fetch(g, was, pos)
 		}
-		if was.isFile() {
-			was.want = was.at(pos).version
+		if was.IsFile() {
+			was.Want = was.At(pos).Version
 		}
 	}
 	return nil
 }
 
 // fetch takes n from where it has been moved to outside g since pos.
-func (u *undoer) fetch(g *unit, n *Node, pos int64) {
-	for _, e := range n.places {
-		if _, member := g.members[e]; member || e.want != n || e.at(pos) == n || !e.inWorkspace() {
+func (u *undoer) fetch(g *unit, n *past.Node, pos int64) {
+	for _, e := range n.Places {
+		if _, member := g.members[e]; member || e.Want != n || e.At(pos) == n || !e.InWorkspace() {
 			continue
 		}
-		if !u.mine(e.events[0].snapshot) {
+		if !u.mine(e.Events[0].Snapshot) {
 			u.conflict(e, "was moved out of a "+g.what)
 		}
-		e.want, u.claimed[e] = e.at(pos), true
+		e.Want, u.claimed[e] = e.At(pos), true
 	}
 }

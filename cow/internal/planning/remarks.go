@@ -1,18 +1,20 @@
-package past
+package planning
 
 import (
 	"maps"
 	"path"
 	"slices"
 	"strings"
+
+	"parallax/cow/internal/past"
 )
 
 const noteOverridden = "what was done to it beneath the mount, or while it was not mounted, is taken back too"
 
 // strays reports whether a file is in the workspace, under names that the plan covers.
-func (p *planner) strays(n *Node) bool {
-	homes := n.homes(now)
-	return len(homes) > 0 && !slices.ContainsFunc(homes, func(e *entry) bool { return !p.selection.covers(p.pathOf(e)) })
+func (p *planner) strays(n *past.Node) bool {
+	homes := n.NamesIn(past.AsNow)
+	return len(homes) > 0 && !slices.ContainsFunc(homes, func(e *past.Entry) bool { return !p.selection.Covers(p.PathOf(e)) })
 }
 
 // noteUnseen names the paths that do not come back as they were, since history lacks
@@ -23,21 +25,21 @@ func (p *planner) noteUnseen() {
 		named[problem.Path] = true
 	}
 	name := func(path string, reason error) {
-		if p.selection.covers(path) && !named[path] {
+		if p.selection.Covers(path) && !named[path] {
 			named[path] = true
 			p.problem(path, reason.Error())
 		}
 	}
-	for _, m := range p.doubtful {
-		name(m.path, ErrDoubtful)
-		if m.node != nil {
-			for _, e := range m.node.homes(want) {
-				name(p.wantedPath(e), ErrDoubtful)
+	for _, m := range p.Doubtful {
+		name(m.Path, past.ErrDoubtful)
+		if m.Node != nil {
+			for _, e := range m.Node.NamesIn(past.AsWanted) {
+				name(p.wantedPath(e), past.ErrDoubtful)
 			}
 		}
 	}
-	for _, lapse := range p.lapses {
-		name(lapse.path, lapse.reason)
+	for _, u := range p.unknown {
+		name(u.Path, u.Reason)
 	}
 	for _, path := range p.overridden() {
 		if !named[path] {
@@ -48,8 +50,8 @@ func (p *planner) noteUnseen() {
 }
 
 // overrides reports whether a rollback that changes n may take back more than history has.
-func (p *planner) overrides(n *Node) bool {
-	return !p.undoing && len(n.homes(now)) > 0 && (len(n.breaks)+len(n.heard) > 0 || n.unseenAt(max(p.earliest, n.madeAt+1)))
+func (p *planner) overrides(n *past.Node) bool {
+	return !p.undoing && len(n.NamesIn(past.AsNow)) > 0 && p.HasUnseenChanges(n)
 }
 
 // overridden lists the files that lose contents which did not come through the mount.
@@ -64,12 +66,20 @@ func (p *planner) overridden() []string {
 }
 
 // wantedPath names e by the names that its directories are to have, if they are to have any.
-func (v *View) wantedPath(e *entry) string {
-	if !v.reachable(e.dir, want) {
-		return v.pathOf(e)
+func (v view) wantedPath(e *past.Entry) string {
+	if !v.Reachable(e.Dir, past.AsWanted) {
+		return v.PathOf(e)
 	}
-	if homes := e.dir.homes(want); e.dir != v.root && len(homes) > 0 {
-		return path.Join(v.wantedPath(homes[0]), e.base)
+	if homes := e.Dir.NamesIn(past.AsWanted); e.Dir != v.Root && len(homes) > 0 {
+		return path.Join(v.wantedPath(homes[0]), e.Base)
 	}
-	return e.base
+	return e.Base
+}
+
+// wantsVanished reports whether a file that went without a record is wanted, and cannot be made again.
+func (p *planner) wantsVanished() bool {
+	return slices.ContainsFunc(p.Nodes, func(n *past.Node) bool {
+		return n.MadeUp && n.IsFile() && p.Fault(n.Wanted()) != nil &&
+			slices.ContainsFunc(n.NamesIn(past.AsWanted), func(e *past.Entry) bool { return p.selection.Covers(p.wantedPath(e)) })
+	})
 }

@@ -1,4 +1,4 @@
-package past
+package planning
 
 import (
 	"cmp"
@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"parallax/cow/internal/past"
 	"parallax/cow/internal/tree"
 )
 
@@ -19,13 +20,13 @@ type Conflict struct {
 // An undoer starts by wanting all as it is now. It then takes back one round after
 // another, the newest first. At a conflict it goes on as if it were forced.
 type undoer struct {
-	*View
+	view
 	mine func(snapshot uint64) bool
 
-	staying         map[string]bool // paths of git directories that no force changes
-	claimed         map[*entry]bool // by a unit
-	standIns        map[*Node]*Node // the file that carries on for another
-	filled          []*entry
+	staying         map[string]bool           // paths of git directories that no force changes
+	claimed         map[*past.Entry]bool      // by a unit
+	standIns        map[*past.Node]*past.Node // the file that carries on for another
+	filled          []*past.Entry
 	conflicts       []Conflict
 	notes, problems []Problem
 	leftGit         []Problem // git directories that stay as others have left them
@@ -33,12 +34,13 @@ type undoer struct {
 
 // Undo finds the steps that take back some snapshots, and keep all other work. With
 // conflicts, the steps override that work.
-func (v *View) Undo(mine func(snapshot uint64) bool, limits Limits) (*Plan, []Conflict, error) {
-	v.aim(Now)
-	u := &undoer{View: v, mine: mine, staying: map[string]bool{}, claimed: map[*entry]bool{}, standIns: map[*Node]*Node{}}
+func Undo(of *past.View, mine func(snapshot uint64) bool, limits Limits) (*Plan, []Conflict, error) {
+	v := view{of}
+	v.WantAt(past.Now)
+	u := &undoer{view: v, mine: mine, staying: map[string]bool{}, claimed: map[*past.Entry]bool{}, standIns: map[*past.Node]*past.Node{}}
 	u.claimForgotten()
 	for _, path := range limits.Spared {
-		u.claimed[v.find(path, now)] = true
+		u.claimed[v.Find(path, past.AsNow)] = true
 	}
 	units := u.units()
 	for _, unit := range units {
@@ -48,15 +50,15 @@ func (v *View) Undo(mine func(snapshot uint64) bool, limits Limits) (*Plan, []Co
 		u.undoRound(r)
 	}
 	for _, e := range u.filled {
-		if e.want != nil {
-			u.connect(e, map[*Node]bool{})
+		if e.Want != nil {
+			u.connect(e, map[*past.Node]bool{})
 		}
 	}
 	for _, unit := range units {
 		u.keepCommits(unit)
 	}
-	for _, n := range v.nodes {
-		if n.isDir() && !n.held {
+	for _, n := range v.Nodes {
+		if n.IsDir() && !n.Held {
 			u.undoDirectory(n)
 		}
 	}
@@ -81,7 +83,7 @@ func (v *View) Undo(mine func(snapshot uint64) bool, limits Limits) (*Plan, []Co
 		u.conflicts[i].Stays = u.staying[c.Path]
 	}
 	slices.SortStableFunc(u.conflicts, func(a, b Conflict) int { return strings.Compare(a.Path, b.Path) })
-	return new(p.Plan), slices.CompactFunc(u.conflicts, func(a, b Conflict) bool { return a.Path == b.Path }), v.err
+	return new(p.Plan), slices.CompactFunc(u.conflicts, func(a, b Conflict) bool { return a.Path == b.Path }), v.Err
 }
 
 // isSwap reports the name of an editor's swap or lock file. An undo brings back one
@@ -93,63 +95,60 @@ func isSwap(base string) bool {
 }
 
 // conflict blames the last who touched e, or one of the files.
-func (u *undoer) conflict(e *entry, reason string, files ...*Node) {
-	var last event
+func (u *undoer) conflict(e *past.Entry, reason string, files ...*past.Node) {
+	var last past.Event
 	consider := func(pos int64, snapshot uint64) {
-		if pos > last.pos && snapshot != 0 && !u.mine(snapshot) {
-			last = event{pos: pos, snapshot: snapshot}
+		if pos > last.Pos && snapshot != 0 && !u.mine(snapshot) {
+			last = past.Event{Pos: pos, Snapshot: snapshot}
 		}
 	}
-	for _, event := range e.events {
-		consider(event.pos, event.snapshot)
+	for _, event := range e.Events {
+		consider(event.Pos, event.Snapshot)
 	}
 	for _, n := range files {
-		if n.isFile() {
-			for _, c := range n.captures {
-				consider(c.pos, c.snapshot)
+		if n.IsFile() {
+			for _, c := range n.Captures {
+				consider(c.Pos, c.Snapshot)
 			}
 		}
 	}
-	u.conflicts = append(u.conflicts, Conflict{Path: cmp.Or(u.pathOf(e), "."), Reason: reason, Snapshot: last.snapshot})
+	u.conflicts = append(u.conflicts, Conflict{Path: cmp.Or(u.PathOf(e), "."), Reason: reason, Snapshot: last.Snapshot})
 }
-
-// exists reports whether n is to have a name.
-func (n *Node) exists() bool { return len(n.homes(want)) > 0 }
 
 // undoRound empties names before it fills any, as a round may have swapped them.
 // Contents come last, when each file is where it will be.
 func (u *undoer) undoRound(r *round) {
 	from, to := r.moves()
-	carried := map[*run]*Node{}
+	carried := map[*run]*past.Node{}
 	var emptied, replaced []*run
-	existed := map[*Node]bool{}
+	existed := map[*past.Node]bool{}
 	for _, run := range r.runs {
-		if run.before != nil && run.before.exists() {
+		if run.before != nil && run.before.Exists() {
 			existed[run.before] = true
 		}
 	}
 	for _, run := range r.runs {
 		switch {
-		case run.before == run.after, run.after != nil && isSwap(run.base):
+		case run.before == run.after, run.after != nil && isSwap(run.Base):
 			continue
 		case from[run] != nil:
 			carried[run] = u.takeMoved(run, from[run])
-		case run.before.isFile() && run.after.isFile() && to[run] == nil:
+		case run.before.IsFile() && run.after.IsFile() && to[run] == nil:
 			replaced = append(replaced, run)
 			continue
-		case run.after.isFile():
+		case run.after.IsFile():
 			u.takeFile(r, run)
 		}
 		emptied = append(emptied, run)
 	}
-	made := map[*entry]*run{}
+	made := map[*past.Entry]*run{}
 	for _, run := range emptied {
-		if run.after.isDir() && from[run] == nil {
-			made[run.entry] = run
+		if run.after.IsDir() && from[run] == nil {
+			made[run.Entry] = run
 		}
 	}
 	for _, run := range emptied {
-		u.takeDir(made, run.entry)
+		u.takeDir(made, run.Entry)
 	}
 	for _, run := range emptied {
 		switch n := run.before; {
@@ -157,9 +156,9 @@ func (u *undoer) undoRound(r *round) {
 		case carried[to[run]] != nil:
 			u.putBack(run, carried[to[run]])
 		case !existed[n]:
-			n.want = r.left(n).version
+			n.Want = r.left(n).Version
 			u.putBack(run, n)
-		case r.leftNamed(n, nil) && n.isFile():
+		case r.leftNamed(n, nil) && n.IsFile():
 			u.putBack(run, n)
 		} // otherwise later work has brought it back
 	}
@@ -172,53 +171,53 @@ func (u *undoer) undoRound(r *round) {
 }
 
 // takeMoved fetches what the round moved from source to run, with any later edits.
-func (u *undoer) takeMoved(run, source *run) *Node {
+func (u *undoer) takeMoved(run, source *run) *past.Node {
 	n := u.heirOf(run.after, run.last)
 	switch {
-	case n != nil && run.want == n:
-		run.want = nil
+	case n != nil && run.Want == n:
+		run.Want = nil
 		return n
-	case n != nil && source.want == n: // it is back already
+	case n != nil && source.Want == n: // it is back already
 		return n
 	case n == nil:
-		u.conflict(run.entry, "was deleted")
+		u.conflict(run.Entry, "was deleted")
 		return nil
 	}
-	u.conflict(run.entry, "was moved again")
-	n.homes(want)[0].want = nil
+	u.conflict(run.Entry, "was moved again")
+	n.NamesIn(past.AsWanted)[0].Want = nil
 	return n
 }
 
 // takeFile removes a name that the round made.
 func (u *undoer) takeFile(r *round, run *run) {
-	made, there := r.left(run.after), run.want
+	made, there := r.left(run.after), run.Want
 	switch {
 	case there == run.before && there != nil:
 		return // it is back already
-	case there == run.after && len(there.homes(want)) > 1: // only a name goes
+	case there == run.after && len(there.NamesIn(past.AsWanted)) > 1: // only a name goes
 	case there == nil:
-		if heir := u.heirOf(run.after, run.last); heir != nil && !r.leftNamed(run.after, run.entry) {
-			u.conflict(run.entry, "was moved", heir)
-			heir.homes(want)[0].want = nil
+		if heir := u.heirOf(run.after, run.last); heir != nil && !r.leftNamed(run.after, run.Entry) {
+			u.conflict(run.Entry, "was moved", heir)
+			heir.NamesIn(past.AsWanted)[0].Want = nil
 		}
-	case !u.same(there.wanted(), made):
-		u.conflict(run.entry, "was changed", there)
-	case u.changedUnseen(made, r.touched[run.after]):
-		u.conflict(run.entry, reasonUnseen)
+	case !u.Same(there.Wanted(), made):
+		u.conflict(run.Entry, "was changed", there)
+	case u.ChangedUnseen(made, r.touched[run.after]):
+		u.conflict(run.Entry, reasonUnseen)
 	}
-	run.want = nil
+	run.Want = nil
 }
 
 // takeDir removes a directory that the round made at e, unless later work is in it.
-func (u *undoer) takeDir(made map[*entry]*run, e *entry) {
+func (u *undoer) takeDir(made map[*past.Entry]*run, e *past.Entry) {
 	run := made[e]
 	delete(made, e)
 	if run == nil {
 		return
 	}
 	dir := run.after
-	if e.want != dir {
-		homes := dir.homes(want)
+	if e.Want != dir {
+		homes := dir.NamesIn(past.AsWanted)
 		if len(homes) == 0 {
 			return
 		}
@@ -226,47 +225,47 @@ func (u *undoer) takeDir(made map[*entry]*run, e *entry) {
 		e = homes[0]
 	}
 	empty := true
-	for _, base := range u.bases(dir, true) {
-		child := dir.entries[base]
+	for _, base := range u.Bases(dir, true) {
+		child := dir.Entries[base]
 		u.takeDir(made, child)
-		empty = empty && child.want == nil
+		empty = empty && child.Want == nil
 	}
 	if empty {
-		e.want = nil
+		e.Want = nil
 	} else if run.before == nil {
-		u.notes = append(u.notes, Problem{u.pathOf(e), "it stays, as later work is in it"})
+		u.notes = append(u.notes, Problem{u.PathOf(e), "it stays, as later work is in it"})
 	}
 }
 
 // putBack gives a name what it had, or the file that carries on for that.
-func (u *undoer) putBack(run *run, n *Node) {
-	there := run.want
+func (u *undoer) putBack(run *run, n *past.Node) {
+	there := run.Want
 	switch {
 	case there == n:
-	case there.isFile() && !n.exists() && u.same(there.wanted(), n.wanted()):
+	case there.IsFile() && !n.Exists() && u.Same(there.Wanted(), n.Wanted()):
 		n = there
 	case there != nil:
-		u.conflict(run.entry, "is taken by something else", there)
+		u.conflict(run.Entry, "is taken by something else", there)
 		fallthrough
 	default:
-		u.fill(run.entry, n)
+		u.fill(run.Entry, n)
 	}
 	if n != run.before {
 		u.standIns[run.before] = n
 	}
 }
 
-func (u *undoer) fill(e *entry, n *Node) {
-	e.want = n
-	n.settle(e)
+func (u *undoer) fill(e *past.Entry, n *past.Node) {
+	e.Want = n
+	n.AddPlace(e)
 	delete(u.standIns, n)
 	u.filled = append(u.filled, e)
 }
 
 // connect brings back the directories above e, if later work has removed them.
-func (u *undoer) connect(e *entry, seen map[*Node]bool) {
-	dir := e.dir
-	if u.reachable(dir, want) {
+func (u *undoer) connect(e *past.Entry, seen map[*past.Node]bool) {
+	dir := e.Dir
+	if u.Reachable(dir, past.AsWanted) {
 		return
 	}
 	if seen[dir] {
@@ -274,22 +273,22 @@ func (u *undoer) connect(e *entry, seen map[*Node]bool) {
 		return
 	}
 	seen[dir] = true
-	i := slices.IndexFunc(dir.places, func(e *entry) bool { return e.want == dir })
-	home := dir.places[max(i, 0)]
-	if i < 0 && home.want != nil {
-		u.conflict(home, "is taken by something else", home.want)
+	i := slices.IndexFunc(dir.Places, func(e *past.Entry) bool { return e.Want == dir })
+	home := dir.Places[max(i, 0)]
+	if i < 0 && home.Want != nil {
+		u.conflict(home, "is taken by something else", home.Want)
 	}
-	home.want = dir
+	home.Want = dir
 	u.connect(home, seen)
 }
 
 // tangled gives up a move that would put a directory inside itself.
-func (u *undoer) tangled(e *entry) {
+func (u *undoer) tangled(e *past.Entry) {
 	u.conflict(e, "would end up inside itself")
 	for _, filled := range u.filled {
-		if n := filled.want; n.isDir() && !u.reachable(n, want) {
-			if homes := n.homes(now); len(homes) > 0 && homes[0].want == nil {
-				filled.want, homes[0].want = nil, n
+		if n := filled.Want; n.IsDir() && !u.Reachable(n, past.AsWanted) {
+			if homes := n.NamesIn(past.AsNow); len(homes) > 0 && homes[0].Want == nil {
+				filled.Want, homes[0].Want = nil, n
 			}
 		}
 	}
@@ -297,24 +296,24 @@ func (u *undoer) tangled(e *entry) {
 
 // heirOf returns the file that carries on for n since pos: n itself, or what was
 // saved in its place. It is nil if there is none.
-func (u *undoer) heirOf(n *Node, pos int64) *Node {
-	if n.exists() {
+func (u *undoer) heirOf(n *past.Node, pos int64) *past.Node {
+	if n.Exists() {
 		return n
 	}
 	for standIn, hops := u.standIns[n], 0; standIn != nil && hops < len(u.standIns); standIn, hops = u.standIns[standIn], hops+1 {
-		if standIn.exists() {
+		if standIn.Exists() {
 			return standIn
 		}
 	}
-	for _, e := range slices.Backward(n.places) {
-		if !e.inWorkspace() || n.isDir() {
+	for _, e := range slices.Backward(n.Places) {
+		if !e.InWorkspace() || n.IsDir() {
 			continue
 		}
 		gone := false
-		for _, event := range slices.Backward(e.events[:e.eventsFrom(pos+1)]) {
-			gone = gone || event.before == n
-			if gone && event.after.isFile() && event.after != n {
-				return u.heirOf(event.after, event.pos)
+		for _, event := range slices.Backward(e.Events[:e.EventsFrom(pos+1)]) {
+			gone = gone || event.Before == n
+			if gone && event.After.IsFile() && event.After != n {
+				return u.heirOf(event.After, event.Pos)
 			}
 		}
 	}

@@ -1,10 +1,11 @@
-package past
+package planning
 
 import (
 	"cmp"
 	"slices"
 
 	"parallax/cow/internal/merge"
+	"parallax/cow/internal/past"
 	"parallax/cow/internal/tree"
 )
 
@@ -12,20 +13,20 @@ const reasonUnseen = "was changed while parallax was not watching"
 
 // undoReplacement takes back a save that put a new inode in the place of the old.
 func (u *undoer) undoReplacement(r *round, run *run) {
-	if run.want == run.before {
+	if run.Want == run.before {
 		return // it is back already
 	}
 	before, after := r.left(run.before), r.left(run.after)
 	heir := u.heirOf(run.after, run.last)
 	if heir == nil {
-		if !u.same(before, after) {
-			u.conflict(run.entry, "was deleted")
-			u.install(run.entry, before)
+		if !u.Same(before, after) {
+			u.conflict(run.Entry, "was deleted")
+			u.install(run.Entry, before)
 		}
 		return
 	}
-	home := run.entry
-	if homes := heir.homes(want); home.want != heir {
+	home := run.Entry
+	if homes := heir.NamesIn(past.AsWanted); home.Want != heir {
 		home = homes[0]
 	} else if len(homes) > 1 && heir == run.after { // its other names keep the later work
 		u.install(home, before)
@@ -37,29 +38,29 @@ func (u *undoer) undoReplacement(r *round, run *run) {
 // undoEdit takes back changes to an inode.
 func (u *undoer) undoEdit(r *round, e *edit) {
 	n := e.file
-	if r.made(n) && !n.exists() {
+	if r.made(n) && !n.Exists() {
 		return
 	}
-	before, after := n.at(e.first), n.at(e.last+1)
+	before, after := n.At(e.first), n.At(e.last+1)
 	if heir := u.heirOf(n, e.last); heir != nil {
-		u.revert(heir.homes(want)[0], before, after, e.last)
+		u.revert(heir.NamesIn(past.AsWanted)[0], before, after, e.last)
 		return
 	}
-	i := slices.IndexFunc(n.places, (*entry).inWorkspace)
-	if i < 0 || n.captures[n.capturesFrom(e.first)-1].deleted || u.same(before, after) {
+	i := slices.IndexFunc(n.Places, (*past.Entry).InWorkspace)
+	if i < 0 || n.Captures[n.CapturesFrom(e.first)-1].Deleted || u.Same(before, after) {
 		return
 	}
-	u.conflict(n.places[i], "was deleted")
-	u.install(n.places[i], before)
+	u.conflict(n.Places[i], "was deleted")
+	u.install(n.Places[i], before)
 }
 
 // made reports whether n had no name before the round, as far as the round shows.
-func (r *round) made(n *Node) bool {
+func (r *round) made(n *past.Node) bool {
 	arrived := false
-	for _, e := range n.places {
+	for _, e := range n.Places {
 		if run := r.runAt[e]; run != nil && run.before == n {
 			return false
-		} else if run != nil && e.at(run.first) != n {
+		} else if run != nil && e.At(run.first) != n {
 			arrived = true
 		}
 	}
@@ -67,29 +68,29 @@ func (r *round) made(n *Node) bool {
 }
 
 // install wants s at e. A file that has another name keeps what it is to hold.
-func (u *undoer) install(e *entry, s state) {
-	if e.want == s.node || !s.node.exists() {
-		s.node.want = s.version
+func (u *undoer) install(e *past.Entry, s past.State) {
+	if e.Want == s.Node || !s.Node.Exists() {
+		s.Node.Want = s.Version
 	}
-	if old := e.want; old != s.node {
-		u.fill(e, s.node)
+	if old := e.Want; old != s.Node {
+		u.fill(e, s.Node)
 		if old != nil {
-			u.standIns[old] = s.node
+			u.standIns[old] = s.Node
 		}
 	}
 }
 
 // revert takes out of the file at home the change from before to after, whose last record is at pos.
-func (u *undoer) revert(home *entry, before, after state, pos int64) {
-	current := home.want.wanted()
+func (u *undoer) revert(home *past.Entry, before, after past.State, pos int64) {
+	current := home.Want.Wanted()
 	result, clash, culprit := current, "", uint64(0)
 	switch {
-	case u.changedUnseen(after, pos):
+	case u.ChangedUnseen(after, pos):
 		result, clash = before, reasonUnseen
-	case current.node != after.node && u.sameContents(current, before):
-	case u.sameContents(current, after):
+	case current.Node != after.Node && u.SameContents(current, before):
+	case u.SameContents(current, after):
 		result = before
-	case u.sameContents(before, after) || u.sameContents(current, before):
+	case u.SameContents(before, after) || u.SameContents(current, before):
 	default:
 		text, ok := u.merge(merge.Text, after, current, before)
 		if !ok {
@@ -101,36 +102,36 @@ func (u *undoer) revert(home *entry, before, after state, pos int64) {
 		}
 		result = before
 		if ok {
-			result = u.withText(current, text)
-			result.doubtful = before.doubtful || after.doubtful
+			result = u.WithText(current, text)
+			result.Doubtful = before.Doubtful || after.Doubtful
 		}
 	}
-	old, made, present := u.attrsOf(before), u.attrsOf(after), u.attrsOf(current)
+	old, made, present := u.AttrsOf(before), u.AttrsOf(after), u.AttrsOf(current)
 	// A file of another type, or a lost one, has no attributes to keep.
-	if shape := u.attrsOf(result); shape != nil && old != nil && made != nil && present != nil && old.Type() == present.Type() {
+	if shape := u.AttrsOf(result); shape != nil && old != nil && made != nil && present != nil && old.Type() == present.Type() {
 		attrs, ok := revertAttrs(old, made, present)
 		attrs.Size = shape.Size
 		if !ok {
 			clash = cmp.Or(clash, "had its mode, owner or attributes changed again")
 		}
-		result.attrs = &attrs
+		result.Attrs = &attrs
 	}
 	if culprit != 0 {
-		u.conflicts = append(u.conflicts, Conflict{Path: u.pathOf(home), Reason: clash, Snapshot: culprit})
+		u.conflicts = append(u.conflicts, Conflict{Path: u.PathOf(home), Reason: clash, Snapshot: culprit})
 	} else if clash != "" {
-		u.conflict(home, clash, current.node)
+		u.conflict(home, clash, current.Node)
 	}
 	u.install(home, result)
-	if before.node != result.node {
-		u.standIns[before.node] = result.node
+	if before.Node != result.Node {
+		u.standIns[before.Node] = result.Node
 	}
 }
 
-func (u *undoer) merge(how func(base, ours, theirs []byte) ([]byte, bool), base, ours, theirs state) ([]byte, bool) {
+func (u *undoer) merge(how func(base, ours, theirs []byte) ([]byte, bool), base, ours, theirs past.State) ([]byte, bool) {
 	var texts [3][]byte
-	for i, s := range []state{base, ours, theirs} {
+	for i, s := range []past.State{base, ours, theirs} {
 		var ok bool
-		texts[i], ok = u.text(s, merge.MaxSize)
+		texts[i], ok = u.Text(s, merge.MaxSize)
 		if !ok {
 			return nil, false
 		}
@@ -173,36 +174,36 @@ func revertValue[T comparable](current *T, before, after T) (ok bool) {
 }
 
 // undoDirectory takes back changes to the attributes of dir.
-func (u *undoer) undoDirectory(dir *Node) {
-	if len(dir.captures) == 0 || !u.reachable(dir, want) {
+func (u *undoer) undoDirectory(dir *past.Node) {
+	if len(dir.Captures) == 0 || !u.Reachable(dir, past.AsWanted) {
 		return
 	}
-	after, until := u.attrsOf(state{node: dir}), int64(Now)
-	result := *cmp.Or(after, dir.captures[0].attrs)
-	for _, c := range dir.captures {
+	after, until := u.AttrsOf(past.State{Node: dir}), int64(past.Now)
+	result := *cmp.Or(after, dir.Captures[0].Attrs)
+	for _, c := range dir.Captures {
 		switch {
-		case !u.mine(c.snapshot) || after == nil:
-		case u.remade(dir, c.pos, until):
+		case !u.mine(c.Snapshot) || after == nil:
+		case u.remade(dir, c.Pos, until):
 			if dir.Inode == nil { // theirs has gone again, so ours comes back as it was
-				result = *c.attrs
+				result = *c.Attrs
 			}
 		default:
 			var ok bool
-			result, ok = revertAttrs(c.attrs, after, &result)
+			result, ok = revertAttrs(c.Attrs, after, &result)
 			if !ok {
-				u.conflict(cmp.Or(append(dir.homes(want), &entry{})...), "had its mode, owner or attributes changed again")
+				u.conflict(cmp.Or(append(dir.NamesIn(past.AsWanted), &past.Entry{})...), "had its mode, owner or attributes changed again")
 			}
 		}
-		after, until = c.attrs, c.pos
+		after, until = c.Attrs, c.Pos
 	}
-	dir.want.attrs = &result
+	dir.Want.Attrs = &result
 }
 
 // remade reports whether someone else made dir anew between two positions.
-func (u *undoer) remade(dir *Node, from, to int64) bool {
-	return slices.ContainsFunc(dir.places, func(e *entry) bool {
-		return slices.ContainsFunc(e.events[e.eventsFrom(to):e.eventsFrom(from)], func(event event) bool {
-			return event.after == dir && !dir.moved && !u.mine(event.snapshot)
+func (u *undoer) remade(dir *past.Node, from, to int64) bool {
+	return slices.ContainsFunc(dir.Places, func(e *past.Entry) bool {
+		return slices.ContainsFunc(e.Events[e.EventsFrom(to):e.EventsFrom(from)], func(event past.Event) bool {
+			return event.After == dir && !dir.Moved && !u.mine(event.Snapshot)
 		})
 	})
 }

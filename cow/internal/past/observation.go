@@ -1,9 +1,11 @@
 package past
 
 import (
+	"regexp"
 	"slices"
 	"sort"
 	"strings"
+	"sync"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -12,13 +14,13 @@ import (
 	"parallax/cow/internal/tree"
 )
 
-// Every change through the door is recorded before it is made. So the first look at a
+// Every change through the mount is recorded before it is made. So the first look at a
 // file after some moment, by a record or by the view, finds it as it was at that moment,
-// unless someone went round the door. Then its ctime, which nobody can put back, is
+// unless someone went round the mount. Then its ctime, which nobody can put back, is
 // later than the moment.
 
-// A sighting is how a record, or the present, found a file.
-type sighting struct {
+// An observation is how a record, or the present, found a file.
+type observation struct {
 	pos                int64
 	Size, Mtime, Ctime int64
 	Mode               uint16
@@ -35,8 +37,8 @@ type clock struct {
 	ends   map[uint64]dated
 	// A copy of a workspace has new ctimes. It was made at about the time arrived,
 	// and was finished when the journal was next opened.
-	arrived, settled int64
-	since            int64 // what changed before this time does not matter
+	arrived, copiedBy int64
+	since             int64 // what changed before this time does not matter
 
 	surprised bool // see View.Surprised
 }
@@ -65,8 +67,8 @@ func (c *clock) endsEpoch(pos int64) bool {
 }
 
 // changedAfter reports whether s shows a change after a time.
-func (c *clock) changedAfter(s sighting, time int64) bool {
-	copied := time < c.arrived && s.Ctime < c.settled
+func (c *clock) changedAfter(s observation, time int64) bool {
+	copied := time < c.arrived && s.Ctime < c.copiedBy
 	if s.Ctime != 0 && !s.excused && !copied {
 		return s.Ctime > time
 	}
@@ -74,56 +76,56 @@ func (c *clock) changedAfter(s sighting, time int64) bool {
 }
 
 // writtenAfter goes by the mtime, unless that was set to the future.
-func (s sighting) writtenAfter(time int64) bool {
+func (s observation) writtenAfter(time int64) bool {
 	return s.Mtime > time && (s.Ctime == 0 || s.Mtime <= s.Ctime)
 }
 
-func sightingOf(st *unix.Stat_t) sighting {
-	return sighting{pos: Now, Size: st.Size, Mtime: st.Mtim.Nano(), Ctime: st.Ctim.Nano(), Mode: uint16(st.Mode), Links: uint32(st.Nlink)} //nolint:unconvert // it is 32 bits on arm64
+func observationOf(st *unix.Stat_t) observation {
+	return observation{pos: Now, Size: st.Size, Mtime: st.Mtim.Nano(), Ctime: st.Ctim.Nano(), Mode: uint16(st.Mode), Links: uint32(st.Nlink)} //nolint:unconvert // it is 32 bits on arm64
 }
 
-// addSighting keeps only the last of a file at one position, which is the one that is ever asked for.
-func (n *Node) addSighting(s sighting) {
-	if last := len(n.sightings) - 1; last >= 0 && n.sightings[last].pos == s.pos && !n.isDir() {
-		n.sightings[last] = s
+// addObservation keeps only the last of a file at one position, which is the one that is ever asked for.
+func (n *Node) addObservation(s observation) {
+	if last := len(n.observations) - 1; last >= 0 && n.observations[last].pos == s.pos && !n.IsDir() {
+		n.observations[last] = s
 		return
 	}
-	n.sightings = append(n.sightings, s)
+	n.observations = append(n.observations, s)
 }
 
-func (n *Node) sight(pos int64, stamp tree.Stamp) {
-	n.addSighting(sighting{pos: pos, Size: stamp.Size, Mtime: stamp.Mtime, Ctime: stamp.Ctime, Mode: uint16(stamp.Mode), Links: uint32(stamp.Links)})
+func (n *Node) observeStamp(pos int64, stamp tree.Stamp) {
+	n.addObservation(observation{pos: pos, Size: stamp.Size, Mtime: stamp.Mtime, Ctime: stamp.Ctime, Mode: uint16(stamp.Mode), Links: uint32(stamp.Links)})
 }
 
-// sightAttrs takes an Attrs record. Only that of a regular file has a stamp.
-func (n *Node) sightAttrs(pos int64, attrs *tree.Attrs, stamp tree.Stamp) {
+// observeAttrs takes an Attrs record. Only that of a regular file has a stamp.
+func (n *Node) observeAttrs(pos int64, attrs *tree.Attrs, stamp tree.Stamp) {
 	if stamp != (tree.Stamp{}) {
-		n.sight(pos, stamp)
+		n.observeStamp(pos, stamp)
 		return
 	}
 	latest := min(n.clock.deadline(pos), time.Now().UnixNano()) // that its ctime can have been
-	n.addSighting(sighting{pos: pos, Size: attrs.Size, Mtime: attrs.Mtime.Nano(), Ctime: latest, Mode: uint16(attrs.Mode), excused: true})
+	n.addObservation(observation{pos: pos, Size: attrs.Size, Mtime: attrs.Mtime.Nano(), Ctime: latest, Mode: uint16(attrs.Mode), excused: true})
 }
 
-// sightingAt returns the first at or after pos.
-func (n *Node) sightingAt(pos int64) (_ sighting, ok bool) {
-	later := sort.Search(len(n.sightings), func(i int) bool { return n.sightings[i].pos < pos })
+// observationAt returns the first at or after pos.
+func (n *Node) observationAt(pos int64) (_ observation, ok bool) {
+	later := sort.Search(len(n.observations), func(i int) bool { return n.observations[i].pos < pos })
 	if later == 0 {
-		return sighting{pos: Now}, false
+		return observation{pos: Now}, false
 	}
-	return n.sightings[later-1], true
+	return n.observations[later-1], true
 }
 
-// overdue reports whether n had been changed unseen when it was first sighted after pos.
+// overdue reports whether n had been changed unseen when it was first observed after pos.
 func (n *Node) overdue(pos int64) bool {
-	s, ok := n.sightingAt(pos)
+	s, ok := n.observationAt(pos)
 	if !ok {
-		return n.madeUp
+		return n.MadeUp
 	}
 	deadline := n.clock.deadline(pos)
 	// A new file has no Seal, and its maker may write until its snapshot ends.
-	if n.madeAt != 0 && n.capturesFrom(pos) == len(n.captures) && n.clock.deadline(n.madeAt) == deadline {
-		if end, ended := n.clock.ends[n.madeBy]; ended && pos < end.pos {
+	if n.madeAt != 0 && n.CapturesFrom(pos) == len(n.Captures) && n.clock.deadline(n.madeAt) == deadline {
+		if end, ended := n.clock.ends[n.MadeBy]; ended && pos < end.pos {
 			deadline = min(deadline, end.time)
 		}
 		if anyWithin(n.heard, pos, s.pos) && !n.clock.endsEpoch(pos) {
@@ -136,30 +138,30 @@ func (n *Node) overdue(pos int64) bool {
 // pooled reports a git object, or a file of an installed package that has further names. A
 // clone, or an install in another project, links it and so moves its ctime. Then its mtime
 // has the word, unless its name may have been given to another file.
-func (n *Node) pooled(pos int64, seen sighting) bool {
+func (n *Node) pooled(pos int64, seen observation) bool {
 	if len(n.heard) > 0 {
 		return false
 	}
 	n.clock.surprised = true
 	pooled := false
-	for _, e := range n.places {
-		if !e.inWorkspace() {
+	for _, e := range n.Places {
+		if !e.InWorkspace() {
 			continue
 		}
-		if !e.dir.undisturbed(pos) {
+		if !e.Dir.undisturbed(pos) {
 			return false
 		}
 		at := "/" + e.path()
 		_, member, inGit := strings.Cut(at, "/.git/")
 		installed := strings.Contains(at, "/node_modules/") || strings.Contains(at, "/site-packages/")
-		pooled = pooled || inGit && isObject(member) || installed && seen.Links > 1
+		pooled = pooled || inGit && IsGitObject(member) || installed && seen.Links > 1
 	}
 	return pooled
 }
 
 // undisturbed reports whether no name in a directory has changed unseen since pos.
 func (n *Node) undisturbed(pos int64) bool {
-	for _, s := range slices.Backward(n.sightings) {
+	for _, s := range slices.Backward(n.observations) {
 		if s.pos < pos {
 			continue
 		}
@@ -175,25 +177,25 @@ func (n *Node) undisturbed(pos int64) bool {
 // rollback has the file to itself until it ends.
 func (n *Node) broughtBack(r *journal.Record) {
 	end, ended := dated{}, false
-	if n.isFile() && journal.IsHeld(r.Path) {
+	if n.IsFile() && journal.IsHeld(r.Path) {
 		end, ended = n.clock.ends[r.Snapshot]
 	}
 	if !ended {
 		return
 	}
-	if s, ok := n.sightingAt(r.Pos); ok && n.clock.changedAfter(s, end.time) {
+	if s, ok := n.observationAt(r.Pos); ok && n.clock.changedAfter(s, end.time) {
 		n.broken, n.edit().breaks = true, append(n.breaks, r.Pos)
 	}
 }
 
 // unseenAt reports whether history has nothing of what n held at pos.
 func (n *Node) unseenAt(pos int64) bool {
-	if n.isDir() || pos == Now {
+	if n.IsDir() || pos == Now {
 		return false
 	}
 	until := int64(Now)
-	if later := n.capturesFrom(pos); later > 0 {
-		until = n.captures[later-1].pos
+	if later := n.CapturesFrom(pos); later > 0 {
+		until = n.Captures[later-1].Pos
 	}
 	return anyWithin(n.breaks, pos, until) || n.overdue(pos)
 }
@@ -201,3 +203,10 @@ func (n *Node) unseenAt(pos int64) bool {
 func anyWithin(positions []int64, from, to int64) bool {
 	return slices.ContainsFunc(positions, func(pos int64) bool { return from <= pos && pos < to })
 }
+
+var objectPattern = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^(modules/.+/)?objects/(([0-9a-f]{2}|pack)(/[^/]+)?|tmp_.*)$`)
+})
+
+// IsGitObject reports a loose object, a pack or a folder of them, also in a submodule.
+func IsGitObject(member string) bool { return objectPattern().MatchString(member) }

@@ -1,8 +1,10 @@
-package past
+package planning
 
 import (
 	"path"
 	"strings"
+
+	"parallax/cow/internal/past"
 )
 
 // A mount point, and each directory above it, is pinned: to remove it, or to put another
@@ -33,11 +35,11 @@ func (p *planner) pinMounts() {
 			continue
 		}
 		point, kind := chain[len(chain)-1], foreignMount
-		if since <= p.earliest {
+		if since <= p.Earliest {
 			kind = ownMount
 		}
 		// A mount of the workspace's own has moved along with its folder, and so moves back.
-		if kind == ownMount && deviceOf(point) != deviceOf(p.root) && p.wanted[point] && point.places[0].want == point {
+		if kind == ownMount && deviceOf(point) != deviceOf(p.view.Root) && p.wanted[point] && point.Places[0].Want == point {
 			continue
 		}
 		for _, n := range chain {
@@ -47,16 +49,16 @@ func (p *planner) pinMounts() {
 	}
 }
 
-func deviceOf(n *Node) uint64 {
+func deviceOf(n *past.Node) uint64 {
 	device, _ := n.Inode.Identity()
 	return device
 }
 
 // chainTo returns what each name of a path leads to now, or nothing if one leads nowhere.
-func (v *View) chainTo(at string) (chain []*Node) {
-	n := v.root
+func (v view) chainTo(at string) (chain []*past.Node) {
+	n := v.Root
 	for base := range strings.SplitSeq(at, "/") {
-		n = v.entry(n, base).now
+		n = v.Entry(n, base).Now
 		if n == nil {
 			return nil
 		}
@@ -66,12 +68,12 @@ func (v *View) chainTo(at string) (chain []*Node) {
 }
 
 // pinned is step for a name that must go on leading to now.
-func (p *planner) pinned(at string, now, then *Node) *Step {
+func (p *planner) pinned(at string, now, then *past.Node) *Step {
 	switch kind := p.pins[now]; {
 	case kind == foreignMount || kind == ownMount && now != then:
 		p.leaveMount(at, now, then)
 		return nil
-	case then.isDir():
+	case then.IsDir():
 		p.wanted[then] = false // its contents come name by name
 		return p.directory(at, now, then)
 	case now == then:
@@ -80,8 +82,8 @@ func (p *planner) pinned(at string, now, then *Node) *Step {
 		p.problem(at, reasonAbove)
 	}
 	step := &Step{Action: Keep, Inode: now.Inode}
-	for _, base := range p.bases(now, true) {
-		p.child(step, now, base, p.step(path.Join(at, base), p.entry(now, base).now, nil))
+	for _, base := range p.Bases(now, true) {
+		p.child(step, now, base, p.step(path.Join(at, base), p.Entry(now, base).Now, nil))
 	}
 	if len(step.Children) == 0 {
 		return nil
@@ -90,7 +92,7 @@ func (p *planner) pinned(at string, now, then *Node) *Step {
 }
 
 // leaveMount says that a mount stays, and whether something is lacking for that.
-func (p *planner) leaveMount(at string, now, then *Node) {
+func (p *planner) leaveMount(at string, now, then *past.Node) {
 	lacking, differs := then != nil, true
 	if now == then {
 		trial := p.newPlanner(Limits{})

@@ -1,4 +1,4 @@
-package past
+package planning
 
 import (
 	"cmp"
@@ -9,13 +9,14 @@ import (
 
 	"parallax/cow/internal/blobs"
 	"parallax/cow/internal/journal"
+	"parallax/cow/internal/past"
 	"parallax/cow/internal/spans"
 )
 
 // Contents turn the present bytes of a file into the wanted ones.
 type Contents struct {
 	Size    int64
-	Patches []Patch // none overlap
+	Patches []past.Patch // none overlap
 }
 
 // A filePlan is what holds for a file under all of its names.
@@ -28,7 +29,7 @@ type filePlan struct {
 	anew     bool // it is made of saved bytes alone
 }
 
-func (p *planner) file(at string, now, then *Node) *Step {
+func (p *planner) file(at string, now, then *past.Node) *Step {
 	f := p.files[then]
 	if f == nil {
 		f = p.planFile(at, then)
@@ -38,7 +39,7 @@ func (p *planner) file(at string, now, then *Node) *Step {
 		}
 	}
 	switch {
-	case errors.Is(f.lost, ErrForgotten):
+	case errors.Is(f.lost, past.ErrForgotten):
 		p.problem(at, f.lost.Error())
 		return nil
 	case f.lost != nil:
@@ -46,22 +47,22 @@ func (p *planner) file(at string, now, then *Node) *Step {
 		if now == then || !p.strays(then) {
 			return nil
 		}
-		then.want = version{} // it moves back as it is, or it would go with its new name
-	case then.want.doubtful:
-		p.problem(at, ErrDoubtful.Error())
+		then.Want = past.Version{} // it moves back as it is, or it would go with its new name
+	case then.Want.Doubtful:
+		p.problem(at, past.ErrDoubtful.Error())
 		if now == then && !f.changed {
 			return nil
 		}
 	case now == then && !f.changed:
 		return nil
-	case then.altered && !then.want.baseless:
-		p.problem(at, ErrAltered.Error())
+	case then.Altered && !then.Want.Baseless:
+		p.problem(at, past.ErrAltered.Error())
 	}
 
 	step := &Step{Action: Bring, File: f.number, Inode: then.Inode, Contents: f.contents}
 	switch {
 	case f.anew:
-		step.Action, step.Inode, step.Origin = Make, nil, then.originOf()
+		step.Action, step.Inode, step.Origin = Make, nil, originOf(then)
 	case f.copy:
 		step.Action = Copy
 	case now == then:
@@ -70,10 +71,10 @@ func (p *planner) file(at string, now, then *Node) *Step {
 	if f.changed || f.copy {
 		step.Attrs = p.wantedAttrs(then)
 	}
-	if now.isFile() {
+	if now.IsFile() {
 		p.note(at, Modified, then)
-		if p.undoing && now == then && p.same(state{node: now}, then.wanted()) {
-			p.Trifles++
+		if p.undoing && now == then && p.Same(past.State{Node: now}, then.Wanted()) {
+			p.Trivial++
 		}
 		p.affect(now, at)
 		if p.freshens() && (now != then || f.contents != nil) {
@@ -93,26 +94,26 @@ func (p *planner) file(at string, now, then *Node) *Step {
 }
 
 // numberFor returns 0 for a file that is wanted under one name, which then needs no memory of it.
-func (p *planner) numberFor(n *Node) uint32 {
-	if len(n.places) == 1 && n.stat().Links <= 1 {
+func (p *planner) numberFor(n *past.Node) uint32 {
+	if len(n.Places) == 1 && n.Present().Links <= 1 {
 		return 0
 	}
 	p.numbered++
 	return p.numbered
 }
 
-func (p *planner) planFile(at string, n *Node) *filePlan {
-	if n.Inode == nil && (n.kind != unix.S_IFREG || n.want.attrs == nil) {
-		return &filePlan{lost: cmp.Or(n.erased, ErrLost)}
+func (p *planner) planFile(at string, n *past.Node) *filePlan {
+	if n.Inode == nil && (n.Kind != unix.S_IFREG || n.Want.Attrs == nil) {
+		return &filePlan{lost: cmp.Or(n.Erased, past.ErrLost)}
 	}
 	// A damaged inode stays in the store, even if none of its bytes is wanted. Patching
 	// it would save them as good ones.
-	f := &filePlan{anew: n.Inode == nil || p.damageOf(n) != nil}
-	if f.anew && (n.want.attrs == nil || n.kind != unix.S_IFREG) {
-		return &filePlan{lost: n.damage}
+	f := &filePlan{anew: n.Inode == nil || p.DamageOf(n) != nil}
+	if f.anew && (n.Want.Attrs == nil || n.Kind != unix.S_IFREG) {
+		return &filePlan{lost: n.Damage}
 	}
-	if n.want.attrs != nil {
-		f.changed = f.anew || !n.want.attrs.Equal(p.attrsOf(state{node: n}))
+	if n.Want.Attrs != nil {
+		f.changed = f.anew || !n.Want.Attrs.Equal(p.AttrsOf(past.State{Node: n}))
 		f.contents, f.lost = p.contents(n, f)
 		if f.lost != nil {
 			return f
@@ -131,18 +132,18 @@ func (p *planner) planFile(at string, n *Node) *filePlan {
 
 // mustStay reports whether restoring the inode itself would reach a name that the
 // rollback has to leave alone.
-func (p *planner) mustStay(at string, n *Node, changed bool) bool {
-	names := p.names(n)
-	if len(names) < int(n.stat().Links) {
+func (p *planner) mustStay(at string, n *past.Node, changed bool) bool {
+	names := p.Names(n)
+	if len(names) < int(n.Present().Links) {
 		return true // the rest are outside the workspace
 	}
 	selected, others := false, []Problem(nil)
 	for _, name := range names {
-		switch path := p.tree.PathOf(name); {
+		switch path := p.Tree.PathOf(name); {
 		case path == "" || journal.IsHeld(path):
-		case p.selection.covers(path):
+		case p.selection.Covers(path):
 			selected = true
-		case p.find(path, want).want != n:
+		case p.Find(path, past.AsWanted).Want != n:
 			return true // it has moved there since
 		default:
 			others = append(others, Problem{path, fmt.Sprintf("it changes too, as it is a hard link to %q", at)})
@@ -157,47 +158,47 @@ func (p *planner) mustStay(at string, n *Node, changed bool) bool {
 
 // contents returns nil if the bytes are as wanted. It reads every pre-image that
 // is needed, so that damage shows before anything is changed.
-func (p *planner) contents(n *Node, f *filePlan) (*Contents, error) {
-	if n.kind != unix.S_IFREG {
+func (p *planner) contents(n *past.Node, f *filePlan) (*Contents, error) {
+	if n.Kind != unix.S_IFREG {
 		return nil, nil
 	}
-	l, err := p.layoutOf(n.wanted())
+	l, err := p.LayoutOf(n.Wanted())
 	if err != nil {
 		return nil, err
 	}
-	c := &Contents{Size: l.size}
-	for _, patch := range l.patches {
-		old, err := patch.Bytes(p.blobs)
+	c := &Contents{Size: l.Size}
+	for _, patch := range l.Patches {
+		old, err := patch.Bytes(p.Blobs)
 		if errors.Is(err, blobs.ErrDamaged) {
 			return nil, err
 		}
-		p.err = cmp.Or(p.err, err)
+		p.Err = cmp.Or(p.Err, err)
 		// Space that is allocated and not yet written passes for a hole.
-		if f.anew || f.changed && patch.isHole() || !p.holds(n, patch.Span, old) {
+		if f.anew || f.changed && patch.IsHole() || !p.holds(n, patch.Span, old) {
 			c.Patches = append(c.Patches, patch)
 			// What is overwritten is saved first. What lies past the end takes new room.
 			p.Bytes += int64(len(old))
 		}
 	}
-	if len(c.Patches) == 0 && c.Size == n.stat().Size {
+	if len(c.Patches) == 0 && c.Size == n.Present().Size {
 		return nil, nil
 	}
-	if cut := n.stat().Size - c.Size; cut > 0 {
+	if cut := n.Present().Size - c.Size; cut > 0 {
 		p.Bytes += min(cut, p.roomOf(n))
 	}
 	return c, nil
 }
 
 // holds reports whether span of n has the bytes old, or is a hole if they are nil.
-func (p *planner) holds(n *Node, span spans.Span, old []byte) bool {
-	same, err := p.tree.Contents(n.Inode).Holds(span, old)
-	p.fail(n.Inode, err)
+func (p *planner) holds(n *past.Node, span spans.Span, old []byte) bool {
+	same, err := p.Tree.Contents(n.Inode).Holds(span, old)
+	p.Fail(n.Inode, err)
 	return same
 }
 
 // roomOf is what the contents of n take on the disk.
-func (p *planner) roomOf(n *Node) int64 {
+func (p *planner) roomOf(n *past.Node) int64 {
 	var st unix.Stat_t
-	p.fail(n.Inode, p.tree.Stat(n.Inode, &st))
+	p.Fail(n.Inode, p.Tree.Stat(n.Inode, &st))
 	return st.Blocks * 512
 }

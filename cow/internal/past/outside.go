@@ -21,9 +21,9 @@ type Sources struct {
 	rosters map[int64]roster.Roster
 }
 
-// A rumour is a change to a name that did not pass the door. It is no event: too little
+// An outsideEvent is a change to a name that did not pass the mount. It is no event: too little
 // is known of it to take it back.
-type rumour struct {
+type outsideEvent struct {
 	pos    int64
 	below  string // the rest of the path, if the name is of a directory that is gone
 	fresh  bool   // nothing had that name before
@@ -32,20 +32,20 @@ type rumour struct {
 
 func (v *View) replayOutside(r *journal.Record) {
 	v.opening = r.Pos
-	e, dir, rest := &entry{}, v.root, r.Path
-	for rest != "" && dir.isDir() {
+	e, dir, rest := &Entry{}, v.Root, r.Path
+	for rest != "" && dir.IsDir() {
 		var base string
 		base, rest, _ = strings.Cut(rest, "/")
-		e = v.entry(dir, base)
+		e = v.Entry(dir, base)
 		dir = e.oldest
 	}
-	e.rumours = append(e.rumours, rumour{r.Pos, rest, r.Flags&journal.Fresh != 0, r.Flags&journal.Folder != 0})
+	e.outsideEvents = append(e.outsideEvents, outsideEvent{r.Pos, rest, r.Flags&journal.Fresh != 0, r.Flags&journal.Folder != 0})
 }
 
-// rumourAt returns the first rumour at or after pos about e, or a path below it,
+// outsideEventAt returns the first outsideEvent at or after pos about e, or a path below it,
 // unless a record has said by then what e was.
-func (e *entry) rumourAt(pos int64, below string) (first rumour, ok bool) {
-	for _, r := range e.rumours {
+func (e *Entry) outsideEventAt(pos int64, below string) (first outsideEvent, ok bool) {
+	for _, r := range e.outsideEvents {
 		if r.below == below && r.pos >= pos && (!ok || r.pos < first.pos) {
 			first, ok = r, true
 		}
@@ -54,20 +54,20 @@ func (e *entry) rumourAt(pos int64, below string) (first rumour, ok bool) {
 }
 
 // recorded reports whether a record between two positions changed e.
-func (e *entry) recorded(from, to int64) bool {
-	return slices.ContainsFunc(e.events[e.eventsFrom(to):e.eventsFrom(from)], func(e event) bool { return e.snapshot != 0 })
+func (e *Entry) recorded(from, to int64) bool {
+	return slices.ContainsFunc(e.Events[e.EventsFrom(to):e.EventsFrom(from)], func(e Event) bool { return e.Snapshot != 0 })
 }
 
 // lacking reports whether something that history does not have was at e at pos.
-func (e *entry) lacking(pos int64) (rumour, bool) {
-	r, ok := e.rumourAt(pos, "")
-	return r, ok && !r.fresh && e.at(pos) == nil
+func (e *Entry) lacking(pos int64) (outsideEvent, bool) {
+	r, ok := e.outsideEventAt(pos, "")
+	return r, ok && !r.fresh && e.At(pos) == nil
 }
 
 // busy reports whether anything is known to have happened to e between two positions.
-func (e *entry) busy(from, to int64) bool {
-	return e.eventsFrom(from) > e.eventsFrom(to) ||
-		slices.ContainsFunc(e.rumours, func(r rumour) bool { return from <= r.pos && r.pos < to })
+func (e *Entry) busy(from, to int64) bool {
+	return e.EventsFrom(from) > e.EventsFrom(to) ||
+		slices.ContainsFunc(e.outsideEvents, func(r outsideEvent) bool { return from <= r.pos && r.pos < to })
 }
 
 func (v *View) rosterOf(g gap) roster.Roster {
@@ -85,23 +85,23 @@ func (v *View) rosterOf(g gap) roster.Roster {
 
 // pathAt returns the path that a directory had at pos, if it had one.
 func (v *View) pathAt(dir *Node, pos int64) (name string, ok bool) {
-	for range v.nodes {
-		if dir == v.root {
+	for range v.Nodes {
+		if dir == v.Root {
 			return path.Join(".", name), true
 		}
-		i := slices.IndexFunc(dir.places, func(e *entry) bool { return e.at(pos) == dir })
+		i := slices.IndexFunc(dir.Places, func(e *Entry) bool { return e.At(pos) == dir })
 		if i < 0 {
 			break
 		}
-		name, dir = path.Join(dir.places[i].base, name), dir.places[i].dir
+		name, dir = path.Join(dir.Places[i].Base, name), dir.Places[i].Dir
 	}
 	return "", false
 }
 
-// recall turns what became of the selected names of dir during a gap into rumours. It
+// recall turns what became of the selected names of dir during a gap into outsideEvents. It
 // reports false if some of them changed, and it cannot tell which.
-func (v *View) recall(dir *Node, s *selection, g gap) bool {
-	seen, ok := dir.sightingAt(g.pos)
+func (v *View) recall(dir *Node, s *Selection, g gap) bool {
+	seen, ok := dir.observationAt(g.pos)
 	since := max(g.from, v.clock.since) - int64(ClockTick)
 	if ok && !seen.excused && max(seen.Mtime, seen.Ctime) < since {
 		return true
@@ -116,40 +116,40 @@ func (v *View) recall(dir *Node, s *selection, g gap) bool {
 	}
 	present := v.presentNames(dir)
 	for base, was := range names.Folders[at] {
-		untouched := present[base] && dir.entries[base] == nil && !was.IsDir
+		untouched := present[base] && dir.Entries[base] == nil && !was.IsDir
 		if s.below(base) != nil && !untouched {
-			v.recallName(v.entry(dir, base), g, names, path.Join(at, base), was)
+			v.recallName(v.Entry(dir, base), g, names, path.Join(at, base), was)
 		}
 	}
 	for base := range present {
 		if _, had := names.Folders[at][base]; !had && s.below(base) != nil {
-			v.entry(dir, base)
+			v.Entry(dir, base)
 		}
 	}
-	for base, e := range dir.entries {
-		if _, had := names.Folders[at][base]; !had && e.at(g.end).isDir() {
-			e.rumours = append(e.rumours, rumour{pos: g.pos, fresh: true, folder: true})
+	for base, e := range dir.Entries {
+		if _, had := names.Folders[at][base]; !had && e.At(g.end).IsDir() {
+			e.outsideEvents = append(e.outsideEvents, outsideEvent{pos: g.pos, fresh: true, folder: true})
 		}
 	}
 	return true
 }
 
 // recallName compares e with what the roster has for it, under the path at.
-func (v *View) recallName(e *entry, g gap, names roster.Roster, at string, was roster.Entry) {
-	n := e.at(g.end)
-	if n != nil && !n.madeUp && n.isDir() == was.IsDir && !v.swapped(n, g, was) {
+func (v *View) recallName(e *Entry, g gap, names roster.Roster, at string, was roster.Entry) {
+	n := e.At(g.end)
+	if n != nil && !n.MadeUp && n.IsDir() == was.IsDir && !v.swapped(n, g, was) {
 		return
 	}
-	e.rumours = append(e.rumours, rumour{pos: g.pos, folder: was.IsDir})
+	e.outsideEvents = append(e.outsideEvents, outsideEvent{pos: g.pos, folder: was.IsDir})
 	for below, entry := range names.Below(at) {
-		e.rumours = append(e.rumours, rumour{pos: g.pos, below: below, folder: entry.IsDir})
+		e.outsideEvents = append(e.outsideEvents, outsideEvent{pos: g.pos, below: below, folder: entry.IsDir})
 	}
 }
 
 // swapped reports whether n is another directory than the one that the roster has. An inode
 // number says nothing of a copy, nor of a directory that has been removed and made again.
 func (v *View) swapped(n *Node, g gap, was roster.Entry) bool {
-	if !n.isDir() || n.Inode == nil {
+	if !n.IsDir() || n.Inode == nil {
 		return false
 	}
 	_, ino := n.Inode.Identity()
@@ -160,7 +160,7 @@ func (v *View) swapped(n *Node, g gap, was roster.Entry) bool {
 func (v *View) presentNames(dir *Node) map[string]bool {
 	names := map[string]bool{}
 	if dir.Inode != nil {
-		bases, _ := v.tree.List(dir.Inode)
+		bases, _ := v.Tree.List(dir.Inode)
 		for _, base := range bases {
 			names[base] = true
 		}

@@ -1,9 +1,11 @@
-package past
+package planning
 
 import (
 	"path"
 	"slices"
 	"strings"
+
+	"parallax/cow/internal/past"
 )
 
 // Not even a forced undo takes a commit of others out of every ref and reflog.
@@ -38,9 +40,9 @@ func (u *undoer) committedIn(g *unit, turns []turn, pos int64) bool {
 
 // leaveGit says that g stays as it is. If the work deleted a repository there, that stays lost.
 func (u *undoer) leaveGit(g *unit) {
-	at := u.pathOf(g.home)
+	at := u.PathOf(g.home)
 	u.staying[at] = true
-	if slices.ContainsFunc(g.home.events, func(e event) bool { return e.before == g.git && u.mine(e.snapshot) }) {
+	if slices.ContainsFunc(g.home.Events, func(e past.Event) bool { return e.Before == g.git && u.mine(e.Snapshot) }) {
 		u.problems = append(u.problems, Problem{at, reasonOccupied})
 	} else {
 		u.leftGit = append(u.leftGit, Problem{at, reasonCommitted})
@@ -49,15 +51,15 @@ func (u *undoer) leaveGit(g *unit) {
 
 // keepCommits keeps a git directory that others have committed in from making way for what is to come back.
 func (u *undoer) keepCommits(g *unit) {
-	if g.git == nil || u.reachable(g.git, want) || !u.reachable(g.git, now) || !u.committedIn(g, u.turns(g), u.earliest) {
+	if g.git == nil || u.Reachable(g.git, past.AsWanted) || !u.Reachable(g.git, past.AsNow) || !u.committedIn(g, u.turns(g), u.Earliest) {
 		return
 	}
-	for dir := g.git; !u.reachable(dir, want); {
-		home := dir.homes(now)[0]
-		if home.want != nil && home.want != dir {
-			u.staying[u.pathOf(home)] = true
-			u.problems = append(u.problems, Problem{u.pathOf(home), reasonOccupied})
+	for dir := g.git; !u.Reachable(dir, past.AsWanted); {
+		home := dir.NamesIn(past.AsNow)[0]
+		if home.Want != nil && home.Want != dir {
+			u.staying[u.PathOf(home)] = true
+			u.problems = append(u.problems, Problem{u.PathOf(home), reasonOccupied})
 		}
-		home.want, dir = dir, home.dir
+		home.Want, dir = dir, home.Dir
 	}
 }

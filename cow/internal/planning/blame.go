@@ -1,10 +1,11 @@
-package past
+package planning
 
 import (
 	"cmp"
 	"slices"
 
 	"parallax/cow/internal/merge"
+	"parallax/cow/internal/past"
 )
 
 // Each step back costs a merge, and only a hint depends on the answer.
@@ -14,21 +15,21 @@ const maxBlamed = 32
 type revision struct {
 	pos      int64
 	snapshot uint64
-	file     *Node
+	file     *past.Node
 }
 
 // revisions lists the changes to the file at home since pos, newest first.
-func (u *undoer) revisions(home *entry, pos int64) (found []revision) {
-	files := map[*Node]bool{home.want: true}
-	for _, e := range home.events[:home.eventsFrom(pos+1)] {
-		if e.before.isFile() {
-			found, files[e.before] = append(found, revision{e.pos, e.snapshot, e.before}), true
+func (u *undoer) revisions(home *past.Entry, pos int64) (found []revision) {
+	files := map[*past.Node]bool{home.Want: true}
+	for _, e := range home.Events[:home.EventsFrom(pos+1)] {
+		if e.Before.IsFile() {
+			found, files[e.Before] = append(found, revision{e.Pos, e.Snapshot, e.Before}), true
 		}
 	}
 	for n := range files {
-		for _, c := range n.captures[:n.capturesFrom(pos+1)] {
-			if n == home.want || home.at(c.pos) == n {
-				found = append(found, revision{c.pos, c.snapshot, n})
+		for _, c := range n.Captures[:n.CapturesFrom(pos+1)] {
+			if n == home.Want || home.At(c.Pos) == n {
+				found = append(found, revision{c.Pos, c.Snapshot, n})
 			}
 		}
 	}
@@ -41,11 +42,11 @@ func (u *undoer) revisions(home *entry, pos int64) (found []revision) {
 // replace in the file at home, or 0. Changes to other lines are still in the forced text,
 // so they can be taken out of it one after another. It is the first that cannot, unless
 // it can together with older ones: then it only took those back.
-func (u *undoer) overridden(home *entry, pos int64, forced []byte) (culprit uint64) {
-	after, _ := u.text(home.want.wanted(), merge.MaxSize) // forced was made of it
+func (u *undoer) overridden(home *past.Entry, pos int64, forced []byte) (culprit uint64) {
+	after, _ := u.Text(home.Want.Wanted(), merge.MaxSize) // forced was made of it
 	revisions := u.revisions(home, pos)
 	for _, r := range revisions[:min(len(revisions), maxBlamed)] {
-		before, ok := u.text(r.file.at(r.pos), merge.MaxSize)
+		before, ok := u.Text(r.file.At(r.pos), merge.MaxSize)
 		if !ok {
 			break
 		}
