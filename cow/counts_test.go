@@ -11,9 +11,9 @@ import (
 
 func (b *bench) netOf(id uint64) Summary {
 	b.t.Helper()
-	snapshots, err := b.Snapshots(id, 1)
+	snapshots, err := b.Index.Snapshots(id, 1)
 	must(b.t, err)
-	b.Net(snapshots)
+	b.Counts.Net(snapshots)
 	return snapshots[0].Summary
 }
 
@@ -36,7 +36,7 @@ func TestCountsAreKeptUntilHistoryLosesWhatTheyRestOn(t *testing.T) {
 	expect("after a closing", 0, false)
 	b.whileClosed(func() { must(t, os.Truncate(file, 7)) })
 	expect("after damage", 0, true)
-	_, err := b.Drop(Drop{Paths: []string{"a"}})
+	_, err := b.GC.Drop(Drop{Paths: []string{"a"}})
 	must(t, err)
 	b.whileClosed(func() {})
 	expect("after a loss", 1, true)

@@ -26,7 +26,7 @@ func nothing() {}
 // checkCat calls meanwhile whenever Cat writes.
 func checkCat(store *cow.Store, h history, id uint64, path string, meanwhile func()) error {
 	out, want := tap{notify: meanwhile}, h.began(id)[path]
-	err := store.Cat(&out, id, path)
+	err := store.History.Cat(&out, id, path)
 	got := out.got.String()
 	switch {
 	case !strings.HasPrefix(want.contents, got), err == nil && (!want.isFile() || got != want.contents):
@@ -46,7 +46,7 @@ type difference struct {
 
 // compare calls meanwhile before it reads each difference, and as each piece of a file arrives.
 func compare(store *cow.Store, c cow.Comparison, meanwhile func(path string)) (all []difference, err error) {
-	err = store.Compare(c, func(d cow.Difference) error {
+	err = store.History.Compare(c, func(d cow.Difference) error {
 		notify := func() { meanwhile(d.Path) }
 		notify()
 		before, beforeErr := lookOf(d.Before, notify)
@@ -170,18 +170,18 @@ func allHaveBeen(differences []difference, steps []step) error {
 
 // checkList wants every snapshot that is kept, each with its kind and its session.
 func checkList(store *cow.Store, h history) error {
-	listed, err := store.Snapshots(h.lastID(), len(h.snapshots))
+	listed, err := store.Index.Snapshots(h.lastID(), len(h.snapshots))
 	if err != nil {
 		return err
 	}
-	store.Net(listed)
+	store.Counts.Net(listed)
 	for i, got := range listed {
 		want := h.snapshots[len(h.snapshots)-1-i]
 		if got.ID != want.id || got.Kind != want.kind || got.Session != want.session {
 			return fmt.Errorf("the list has %+v in the place of %s %d of %q", got, want.kind, want.id, want.session)
 		}
 	}
-	if missing := h.lastID() - uint64(len(listed)); missing >= store.FirstID() {
+	if missing := h.lastID() - uint64(len(listed)); missing >= store.Index.FirstID() {
 		return fmt.Errorf("the list lacks %d", missing)
 	}
 	return nil
@@ -189,8 +189,8 @@ func checkList(store *cow.Store, h history) error {
 
 // checkSession wants a session known just as long as one of its snapshots is kept.
 func checkSession(store *cow.Store, h history, session string) error {
-	known, err := store.HasSession(session)
-	kept := slices.ContainsFunc(h.snapshots[store.FirstID()-1:], func(s snapshot) bool { return s.session == session })
+	known, err := store.Index.HasSession(session)
+	kept := slices.ContainsFunc(h.snapshots[store.Index.FirstID()-1:], func(s snapshot) bool { return s.session == session })
 	if err == nil && known != kept {
 		err = fmt.Errorf("HasSession(%q) is %t", session, known)
 	}
@@ -199,11 +199,11 @@ func checkSession(store *cow.Store, h history, session string) error {
 
 // checkTouching takes the history from before the call, and a function for the one after it.
 func checkTouching(store *cow.Store, h history, path string, later func() history) error {
-	ids, err := store.Touching(path)
+	ids, err := store.History.Touching(path)
 	if err != nil && (!errors.Is(err, cow.ErrNeverSeen) || h.now[path].exists() && len(later().steps) == len(h.steps)) {
 		return fmt.Errorf("log %s: %w", path, err)
 	}
-	first, end := store.FirstID(), later()
+	first, end := store.Index.FirstID(), later()
 	for _, id := range h.mustTouch(path) {
 		// A rename meanwhile may have put another file at the path, with other earlier names.
 		if id >= first && !ids[id] && slices.Contains(end.mustTouch(path), id) {

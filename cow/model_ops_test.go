@@ -33,9 +33,9 @@ type target struct {
 // inode finds a path in the store. The reference lasts until the next op is done.
 func (w *world) inode(at string) *cow.Inode {
 	if at == "." {
-		return w.store.Root()
+		return w.store.Files.Root()
 	}
-	n, err := w.store.Lookup(w.name(at), new(unix.Stat_t))
+	n, err := w.store.Files.Lookup(w.name(at), new(unix.Stat_t))
 	w.must(err)
 	w.borrowed = append(w.borrowed, n)
 	return n
@@ -327,7 +327,7 @@ func (w *world) openHandle(at string) {
 
 func (w *world) closeHandles(keep int) {
 	for ; len(w.handles) > keep; w.handles = w.handles[1:] {
-		w.store.Release(w.handles[0].inode, 1)
+		w.store.Files.Release(w.handles[0].inode, 1)
 	}
 }
 

@@ -46,7 +46,7 @@ func TestReadersBesideWriters(t *testing.T) {
 		w.t.Logf("of %d writers released by a callback, %d finished inside it", r.released.Load(), r.overtook.Load())
 		if !w.t.Failed() {
 			w.checkStore()
-			w.rollback(w.store.FirstID())
+			w.rollback(w.store.Index.FirstID())
 		}
 	})
 }
@@ -68,7 +68,7 @@ func newRace(w *world) *race {
 	w.do(setup, w.remove("quiet/deleted"))
 	w.create(setup, "quiet/new", 70)
 	w.mark()
-	w.store.Tend(func(cow.Pressure) {})
+	w.store.StartBackgroundWork(func(cow.Pressure) {})
 	return &race{world: w, past: w.history, quiet: w.lastID() - 1}
 }
 
@@ -143,7 +143,7 @@ func (r *race) ruin(old entry, at string) {
 		switch e, n := r.now[at], r.rng.IntN(12); {
 		case at == "." || isUnder(at, "quiet"):
 		case !e.exists() || n == 0: // which takes deleted files out of the store, and patches them
-			r.rollback(max(r.past.lastID(), r.store.FirstID()))
+			r.rollback(max(r.past.lastID(), r.store.Index.FirstID()))
 		case n < 6 && e.isRegular():
 			r.do(cause, pick(r.rng, r.overwrite, r.overwrite, r.truncate, r.punch, r.chmod, r.xattr)(r.target(at)))
 		case n < 8 && e.isRegular():
@@ -177,7 +177,7 @@ func (r *race) churn() {
 func (r *race) read(rng *rand.Rand) {
 	for i := 0; i < *turnCount/4 && !r.t.Failed(); i++ {
 		h := r.current()
-		first := r.store.FirstID()
+		first := r.store.Index.FirstID()
 		if first <= r.past.lastID() && rng.IntN(4) > 0 {
 			h.snapshots = r.past.snapshots
 		}
@@ -188,7 +188,7 @@ func (r *race) read(rng *rand.Rand) {
 		}
 		err := r.ask(rng, id, other)
 		// The only fair refusal is for history that has really gone.
-		if !errors.Is(err, cow.ErrPruned) || min(id, other, r.quiet) >= r.store.FirstID() {
+		if !errors.Is(err, cow.ErrPruned) || min(id, other, r.quiet) >= r.store.Index.FirstID() {
 			r.must(err)
 		}
 		<-churned
@@ -292,7 +292,7 @@ func TestALargeFileChangesWhileItIsRead(t *testing.T) {
 		func(w *world, file target) { w.do(cause, w.truncate(file)) },
 		func(w *world, _ target) { w.removeAll(cause, "dir") },
 		func(w *world, _ target) { w.do(cause, w.rename("dir", "x", unix.RENAME_EXCHANGE)) },
-		func(w *world, _ target) { w.rollback(w.store.FirstID()) },
+		func(w *world, _ target) { w.rollback(w.store.Index.FirstID()) },
 		func(w *world, _ target) { // which takes a deleted file out of the store again
 			w.rollback(w.lastID() - 1)
 			w.do(cause, w.overwrite(w.target(at)))

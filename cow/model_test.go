@@ -19,15 +19,15 @@ func TestModel(t *testing.T) {
 			w.turn()
 		}
 		w.checkStore()
-		for id := w.store.FirstID(); id <= w.lastID(); id++ {
+		for id := w.store.Index.FirstID(); id <= w.lastID(); id++ {
 			w.must(checkShow(w.store, w.history, id, func(string) {}))
 		}
-		w.rollback(w.store.FirstID())
+		w.rollback(w.store.Index.FirstID())
 	})
 }
 
 func (w *world) turn() {
-	switch n, id := w.rng.IntN(200), w.someID(w.rng, w.store.FirstID()); {
+	switch n, id := w.rng.IntN(200), w.someID(w.rng, w.store.Index.FirstID()); {
 	case n < 2:
 		w.reopen()
 	case n < 3:
@@ -53,7 +53,7 @@ func (w *world) turn() {
 
 // ask checks each kind of answer once.
 func (w *world) ask(id uint64) {
-	at, other := w.somePath(w.rng), pick(w.rng, w.someID(w.rng, w.store.FirstID()), cow.Now)
+	at, other := w.somePath(w.rng), pick(w.rng, w.someID(w.rng, w.store.Index.FirstID()), cow.Now)
 	w.logf("ask about %d, %d and %s", id, other, at)
 	w.must(checkCat(w.store, w.history, id, at, nothing))
 	w.must(checkCat(w.store, w.history, id, pick(w.rng, w.began(id).paths()...), nothing))
@@ -185,7 +185,7 @@ func (w *world) undoSession(session string) uint64 {
 			return 0
 		}
 	}
-	if session == "" || ids[0] < w.store.FirstID() {
+	if session == "" || ids[0] < w.store.Index.FirstID() {
 		return 0
 	}
 	w.logf("undo the session of %d", ids)

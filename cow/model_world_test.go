@@ -184,7 +184,7 @@ func (w *world) read(top string) manifest {
 
 // noteSnapshot is called after each call that may have begun one, and before w.now moves on.
 func (w *world) noteSnapshot(kind cow.Kind, cause *cow.Cause) {
-	switch last := w.store.LastID(); last {
+	switch last := w.store.Index.LastID(); last {
 	case w.lastID():
 	case w.lastID() + 1:
 		w.snapshots = append(w.snapshots, snapshot{id: last, kind: kind, session: cause.Session, began: w.now})
@@ -198,7 +198,7 @@ func (w *world) noteSnapshot(kind cow.Kind, cause *cow.Cause) {
 func (w *world) do(cause *cow.Cause, o op) {
 	want, got := o.plain(), w.store.Change(cause, o.store)
 	for _, n := range w.borrowed {
-		w.store.Release(n, 1)
+		w.store.Files.Release(n, 1)
 	}
 	w.borrowed = nil
 	w.noteSnapshot(cow.KindCommand, cause)
@@ -257,19 +257,19 @@ func (w *world) mark() {
 func (w *world) collect() {
 	var policy cow.Policy
 	if w.rng.IntN(3) == 0 {
-		policy.MaxSnapshots = max(10, int(w.lastID()-w.store.FirstID())-w.rng.IntN(6))
+		policy.MaxSnapshots = max(10, int(w.lastID()-w.store.Index.FirstID())-w.rng.IntN(6))
 	}
 	if w.rng.IntN(2) == 0 {
 		w.closeHandles(0)
 	}
-	first := w.store.FirstID()
+	first := w.store.Index.FirstID()
 	done, err := w.store.Collect(policy, cow.Request{Force: true})
 	w.logf("gc to %d snapshots: pruned %d, packed %d", policy.MaxSnapshots, done.Pruned, done.Packed)
 	w.must(err)
 	if policy.MaxSnapshots > 0 {
 		first = uint64(max(int(first), int(w.lastID())+1-policy.MaxSnapshots))
 	}
-	if got := w.store.FirstID(); got != first || done.Dropped+done.Evicted > 0 {
+	if got := w.store.Index.FirstID(); got != first || done.Dropped+done.Evicted > 0 {
 		w.must(fmt.Errorf("gc left history from %d on, and should have from %d: %+v", got, first, done))
 	}
 }

@@ -33,14 +33,14 @@ func TestAChangeThatWasOnlyAnnouncedIsVoided(t *testing.T) {
 			b.write("a", "FIRST")
 			var st unix.Stat_t
 			must(t, unix.Stat(filepath.Join(b.dir, "a"), &st))
-			r.Snapshot, r.Ino = b.LastID(), st.Ino
+			r.Snapshot, r.Ino = b.Index.LastID(), st.Ino
 			must(t, b.recorder.Append(&r))
 			b.crash()
 
 			if !b.open("first boot").Crashed {
 				t.Error("the crash went unnoticed")
 			}
-			if crashed, err := b.Snapshot(r.Snapshot); err != nil || crashed.End == 0 || crashed.Modified != 1 || crashed.Created+crashed.Deleted+crashed.Renamed != 0 {
+			if crashed, err := b.Index.Snapshot(r.Snapshot); err != nil || crashed.End == 0 || crashed.Modified != 1 || crashed.Created+crashed.Deleted+crashed.Renamed != 0 {
 				t.Errorf("the snapshot is %+v (%v)", crashed, err)
 			}
 			if problems := b.rollback(id).Problems; len(problems) > 0 {
@@ -87,7 +87,7 @@ func TestContentsThatAPowerCutMayHaveLostAreNotVouchedFor(t *testing.T) {
 	if got := b.open("second boot").Doubtful; !slices.Equal(got, []string{"file"}) {
 		t.Errorf("the doubtful paths are %q", got)
 	}
-	if err := b.Cat(io.Discard, second, "file"); !errors.Is(err, past.ErrDoubtful) {
+	if err := b.History.Cat(io.Discard, second, "file"); !errors.Is(err, past.ErrDoubtful) {
 		t.Errorf("cat gives %v", err)
 	}
 	if problems := b.rollback(second).Problems; len(problems) != 1 || problems[0].Path != "file" {

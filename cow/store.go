@@ -34,15 +34,15 @@ type Options struct {
 // A Store is safe for concurrent use. The process's umask must be 0, as modes
 // are used as given.
 type Store struct {
-	capture.Files
-	*beneath.Sharing
-	*index.Index
-	*history.Reader
-	*history.Counts
-	*restore.Restorer
-	*gc.Collector
-	*check.Checker
+	Files   capture.Files    // reads the workspace as it is now
+	Sharing *beneath.Sharing // knows of files that are in use beneath the mount
+	Index   *index.Index     // lists snapshots
+	History *history.Reader  // reads the past
+	Counts  *history.Counts  // sums up what snapshots changed
+	GC      *gc.Collector    // keeps history small
 
+	restorer    *restore.Restorer
+	checker     *check.Checker
 	chronicle   *chronicle.Chronicle
 	recorder    *capture.Recorder
 	checkpoints *capture.Checkpointer
@@ -62,16 +62,16 @@ func Open(f *Folder, options Options) (_ *Store, recovered Recovery, err error) 
 	}
 	rec := capture.New(c, options.boot)
 	rec.Log.Strict.Store(options.Policy.Strict)
-	s := &Store{Files: rec.Files(), Sharing: rec.Sharing, Index: c.Index, Reader: history.NewReader(rec), chronicle: c, recorder: rec}
+	s := &Store{Files: rec.Files(), Sharing: rec.Sharing, Index: c.Index, History: history.NewReader(rec), chronicle: c, recorder: rec}
 	s.checkpoints = capture.NewCheckpointer(rec, options.Report)
-	s.Restorer = restore.New(rec, s.checkpoints)
-	if recovered, err = recovery.Run(rec, s.Restorer, start); err != nil {
+	s.restorer = restore.New(rec, s.checkpoints)
+	if recovered, err = recovery.Run(rec, s.restorer, start); err != nil {
 		return nil, recovered, errors.Join(err, c.Close())
 	}
-	s.Counts = history.NewCounts(s.Reader)
-	s.Collector = gc.New(rec, s.checkpoints, options.Policy, options.Erasing)
-	s.Checker = check.New(rec, s.checkpoints, s.Collector, start, recovered.Crashed)
-	s.digests = gc.NewDigester(s.Collector)
+	s.Counts = history.NewCounts(s.History)
+	s.GC = gc.New(rec, s.checkpoints, options.Policy, options.Erasing)
+	s.checker = check.New(rec, s.checkpoints, s.GC, start, recovered.Crashed)
+	s.digests = gc.NewDigester(s.GC)
 	c.KeepReserve()
 	c.Tasks.Go(s.checkpointAfterChanges)
 	return s, recovered, nil
@@ -83,7 +83,7 @@ func (s *Store) checkpointAfterChanges() {
 	for tasks.Await(grown) && tasks.Sleep(capture.CheckpointPeriod) {
 		s.chronicle.KeepReserve()
 		err := s.checkpoints.Tick()
-		s.Collector.NoteGrowth()
+		s.GC.NoteGrowth()
 		if err != nil {
 			grown.Raise()
 			if !failing {
@@ -94,12 +94,12 @@ func (s *Store) checkpointAfterChanges() {
 	}
 }
 
-// Tend does the work of the background, until Close: digests, flushes and gc.
+// StartBackgroundWork takes digests, flushes and collects, until Close.
 // It calls pressed when the pressure has changed.
-func (s *Store) Tend(pressed func(Pressure)) {
+func (s *Store) StartBackgroundWork(pressed func(Pressure)) {
 	s.chronicle.Tasks.Go(s.digests.Run)
 	s.chronicle.Tasks.Go(s.checkpoints.FlushAtPauses)
-	s.Collector.Start(pressed)
+	s.GC.Start(pressed)
 }
 
 // Close ends the open snapshots, and puts everything on the disk. No other call
@@ -116,7 +116,7 @@ func (s *Store) Close() error {
 		err = s.checkpoints.Flush()
 	}
 	s.Counts.Save()
-	err = errors.Join(err, rec.Close(err == nil), s.Settle())
+	err = errors.Join(err, rec.Close(err == nil), s.Checkpoint())
 	if failure := c.Index.Flush(1, 0); failure != nil {
 		slog.Warn("the index will be rebuilt at the next start", "cause", failure)
 	}
@@ -127,11 +127,11 @@ func (s *Store) Close() error {
 // room, or no descriptor, is called again if some can be had.
 func (s *Store) Change(cause *Cause, change func(*Tx) error) error {
 	err := s.recorder.Change(cause, change)
-	if reserve.IsFull(err) && s.Collector.Reclaim(err) {
+	if reserve.IsFull(err) && s.GC.Reclaim(err) {
 		err = s.recorder.Change(cause, change)
 	}
 	if reserve.IsFull(err) {
-		s.Collector.NoteRefusal(err)
+		s.GC.NoteRefusal(err)
 	}
 	return err
 }
@@ -149,21 +149,34 @@ func (s *Store) Mark(cause Cause, message string) (uint64, error) {
 	if err != nil {
 		return 0, err
 	}
-	return id, s.Settle()
+	return id, s.Checkpoint()
 }
 
-// Settle puts history on the disk, and reports the snapshots that have closed.
-func (s *Store) Settle() error { return s.checkpoints.Checkpoint() }
+// Checkpoint puts history on the disk, and reports the snapshots that have closed.
+func (s *Store) Checkpoint() error { return s.checkpoints.Checkpoint() }
+
+// Rollback restores the past. If it fails part of the way, it takes back what it did.
+func (s *Store) Rollback(request Rollback) (Outcome, error) { return s.restorer.Rollback(request) }
+
+// Undo is like Rollback, and keeps other work. With ErrConflict, the outcome lists the conflicts.
+func (s *Store) Undo(request Undo) (Outcome, error) { return s.restorer.Undo(request) }
+
+// NoteMounts makes the filesystems that are now mounted inside the workspace a part of it.
+// It comes before any change is captured.
+func (s *Store) NoteMounts() error { return s.restorer.NoteMounts() }
+
+// Check reads all of the store, and builds the index anew.
+func (s *Store) Check() (Findings, error) { return s.checker.Check() }
 
 // SetPolicy takes effect with the next change.
 func (s *Store) SetPolicy(policy Policy) {
 	s.recorder.Log.Strict.Store(policy.Strict)
-	s.Collector.SetPolicy(policy)
+	s.GC.SetPolicy(policy)
 }
 
 // Collect applies a policy now, packs all that it can, and gives the deleted files that are left their digests.
 func (s *Store) Collect(policy Policy, request Request) (Collected, error) {
-	done, err := s.Collector.Collect(policy, request)
+	done, err := s.GC.Collect(policy, request)
 	if err != nil || request.DryRun {
 		return done, err
 	}
@@ -184,10 +197,10 @@ func (s *Store) Watch(w Watch) { s.recorder.Watch(w) }
 // Unwatched says why such a change may go unnoticed, if it may.
 func (s *Store) Unwatched() error { return s.recorder.Watcher.Unwatched() }
 
-// WatchParts refuses changes from now on while a part of the store is gone.
-func (s *Store) WatchParts() error {
+// WatchFolder refuses changes from now on while a part of the store is gone.
+func (s *Store) WatchFolder() error {
 	return s.chronicle.Folder.Monitor.Start(s.chronicle.Journal, s.chronicle.Blobs)
 }
 
-// Gone returns a GoneError if WatchParts finds a part missing.
+// Gone returns a GoneError if WatchFolder finds a part missing.
 func (s *Store) Gone() error { return s.chronicle.Folder.Monitor.Check(true) }

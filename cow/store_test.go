@@ -68,7 +68,7 @@ func (b *bench) crash() {
 	must(b.t, b.chronicle.Folder.Close())
 }
 
-func (b *bench) name(base string) Name { return Name{Dir: b.Root(), Base: base} }
+func (b *bench) name(base string) Name { return Name{Dir: b.Files.Root(), Base: base} }
 
 func (b *bench) change(change func(*Tx) error) {
 	b.t.Helper()
@@ -77,9 +77,9 @@ func (b *bench) change(change func(*Tx) error) {
 
 func (b *bench) write(base, text string) {
 	b.t.Helper()
-	n, err := b.Lookup(b.name(base), new(unix.Stat_t))
+	n, err := b.Files.Lookup(b.name(base), new(unix.Stat_t))
 	must(b.t, err)
-	defer b.Release(n, 1)
+	defer b.Files.Release(n, 1)
 	b.change(func(tx *Tx) error {
 		_, err := tx.Write(n, []byte(text), 0)
 		return err

@@ -113,7 +113,7 @@ type memory struct {
 func (b *bench) checkCat(m memory, mayRefuse bool) {
 	for _, name := range truthNames {
 		var got strings.Builder
-		err := b.Cat(&got, m.id, name)
+		err := b.History.Cat(&got, m.id, name)
 		want, existed := m.files[name]
 		right := existed && err == nil && got.String() == want || !existed && errors.Is(err, ErrAbsent)
 		if !right && (!mayRefuse || !errors.Is(err, ErrUnvouched)) {
@@ -125,7 +125,7 @@ func (b *bench) checkCat(m memory, mayRefuse bool) {
 // checkCompare wants all that differs listed, with its true sides or a refusal.
 func (b *bench) checkCompare(from, to memory, mayRefuse bool) {
 	listed := map[string]bool{}
-	err := b.Compare(Comparison{From: from.id, To: to.id}, func(d Difference) error {
+	err := b.History.Compare(Comparison{From: from.id, To: to.id}, func(d Difference) error {
 		source, refused := d.Path, d.Unknown != nil
 		if d.From != "" {
 			source = d.From
@@ -214,10 +214,10 @@ func TestWithoutItsListOfNamesADeletionIsKnownByItsFolder(t *testing.T) {
 		must(t, os.RemoveAll(filepath.Join(b.dir, FolderName, folder.RosterDir)))
 		must(t, os.Remove(filepath.Join(b.dir, "gone")))
 	})
-	if err := b.Cat(new(bytes.Buffer), id, "gone"); !errors.Is(err, ErrUnvouched) {
+	if err := b.History.Cat(new(bytes.Buffer), id, "gone"); !errors.Is(err, ErrUnvouched) {
 		t.Errorf("the deleted file gave %v", err)
 	}
-	must(t, b.Cat(new(bytes.Buffer), id, "idle"))
+	must(t, b.History.Cat(new(bytes.Buffer), id, "idle"))
 	if problems := b.rollback(id).Problems; len(problems) != 1 || problems[0].Path != "." {
 		t.Errorf("the rollback had %v", problems)
 	}

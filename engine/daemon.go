@@ -105,7 +105,7 @@ func assemble(w *workspace.Workspace, options Options) (*rpc.Daemon, error) {
 
 // start listens on the socket before the mount shows, so that nobody takes it for dead.
 func start(w *workspace.Workspace, d *rpc.Daemon, options Options) (net.Listener, ipc.Token, error) {
-	if err := errors.Join(d.Store.WatchParts(), d.Store.NoteMounts()); err != nil {
+	if err := errors.Join(d.Store.WatchFolder(), d.Store.NoteMounts()); err != nil {
 		return nil, "", err
 	}
 	listener, token, err := w.Endpoint.Listen(options.Relog)
@@ -119,7 +119,7 @@ func start(w *workspace.Workspace, d *rpc.Daemon, options Options) (net.Listener
 	if err != nil {
 		return nil, "", errors.Join(err, listener.Close())
 	}
-	d.Store.Tend(w.RecordPressure)
+	d.Store.StartBackgroundWork(w.RecordPressure)
 	return listener, token, nil
 }
 

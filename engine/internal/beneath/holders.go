@@ -48,7 +48,7 @@ type refusal struct {
 
 // New returns the holders of a store's files. The device of the mount is 0 until there is one.
 func New(store *cow.Store, mount func() uint64) *Holders {
-	return &Holders{store: store, mount: mount, locks: newMirror(store.Mirror, mount), refusals: map[string]refusal{}}
+	return &Holders{store: store, mount: mount, locks: newMirror(store.Sharing.Mirror, mount), refusals: map[string]refusal{}}
 }
 
 // LockConflict reports whether a thread holds a lock that a process beneath the mount holds too,
@@ -66,7 +66,7 @@ func (h *Holders) LockConflict(thread int, what cow.Overwrite, afresh bool) bool
 // overtaken refuses a caller whose locks came too late for a file that it may have read.
 func (h *Holders) overtaken(caller int, what cow.Overwrite, locks map[cow.Lock]bool) bool {
 	process, _ := proc.ReadStat(caller)
-	path := h.store.Outdated(what, locks, process.StartedBy())
+	path := h.store.Sharing.Outdated(what, locks, process.StartedBy())
 	if path != "" {
 		h.locks.forget(caller) // or its next try would not be looked at
 		h.refuse(caller, path, proc.Use{})

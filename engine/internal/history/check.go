@@ -27,7 +27,7 @@ func Check(ctx context.Context, store *cow.Store, log *workspace.Log) (cow.Findi
 	for _, b := range report.Breaks {
 		findings.Faults = append(findings.Faults, fmt.Sprintf("the audit chain is broken at line %d: %s", b.Line, b.Reason))
 	}
-	c := comparison{journal: findings, lastID: store.LastID, digests: map[uint64]string{}}
+	c := comparison{journal: findings, lastID: store.Index.LastID, digests: map[uint64]string{}}
 	err = log.Each(ctx, c.add, event.TypeCreated, event.TypeSnapshot, event.TypePrune, event.TypeLost)
 	findings.Faults = append(findings.Faults, c.finish()...)
 	if len(findings.Faults) > 0 {

@@ -35,7 +35,7 @@ func Each(w *workspace.Workspace, q Query, each func(cow.Snapshot) error) error 
 	var touching map[uint64]bool
 	if q.Path != "" {
 		err := w.UseHistory(func(store *cow.Store) (err error) {
-			touching, err = store.Touching(q.Path)
+			touching, err = store.History.Touching(q.Path)
 			return err
 		})
 		if err != nil {
@@ -58,7 +58,7 @@ func Each(w *workspace.Workspace, q Query, each func(cow.Snapshot) error) error 
 			}
 		}
 		err = w.UseHistory(func(store *cow.Store) (err error) {
-			page, err = store.Snapshots(from, size)
+			page, err = store.Index.Snapshots(from, size)
 			if err != nil || len(page) == 0 {
 				from = 0
 				return err
@@ -67,7 +67,7 @@ func Each(w *workspace.Workspace, q Query, each func(cow.Snapshot) error) error 
 			page = fit.First(slices.DeleteFunc(page, func(snapshot cow.Snapshot) bool {
 				return q.Session != "" && snapshot.Session != q.Session || touching != nil && !touching[snapshot.ID]
 			}), left)
-			store.Net(page)
+			store.Counts.Net(page)
 			return nil
 		})
 		for i := 0; i < len(page) && err == nil; i++ {
@@ -88,7 +88,7 @@ func CheckSession(ctx context.Context, w *workspace.Workspace, session string) e
 	}
 	known := false
 	err := w.UseHistory(func(store *cow.Store) (err error) {
-		known, err = store.HasSession(session)
+		known, err = store.Index.HasSession(session)
 		return err
 	})
 	if err != nil || known {
@@ -111,13 +111,13 @@ func CheckSession(ctx context.Context, w *workspace.Workspace, session string) e
 func Totals(store *cow.Store, session string, after uint64) (*ipc.SandboxSummary, error) {
 	const page = 1024
 	summary := &ipc.SandboxSummary{}
-	for from := store.LastID(); from > after; from -= min(page, from) {
-		snapshots, err := store.Snapshots(from, int(min(page, from-after)))
+	for from := store.Index.LastID(); from > after; from -= min(page, from) {
+		snapshots, err := store.Index.Snapshots(from, int(min(page, from-after)))
 		if err != nil {
 			return nil, err
 		}
 		snapshots = slices.DeleteFunc(snapshots, func(snapshot cow.Snapshot) bool { return snapshot.Session != session || snapshot.ID <= after })
-		store.Net(snapshots)
+		store.Counts.Net(snapshots)
 		for _, snapshot := range snapshots {
 			summary.Snapshots++
 			summary.Created += int64(snapshot.Created)

@@ -38,7 +38,7 @@ func Loss(store *cow.Store, s *session.Session, id uint64) *ipc.Loss {
 	lost, err := lostFiles(store, id)
 	if err == nil && sumLoss(lost) != nil {
 		var made map[string]bool
-		made, err = store.MadeBy(s.Name, s.Opened, id)
+		made, err = store.History.MadeBy(s.Name, s.Opened, id)
 		lost = slices.DeleteFunc(lost, func(f lostFile) bool { return made[f.path] })
 	}
 	loss := sumLoss(lost)
@@ -55,11 +55,11 @@ func Loss(store *cow.Store, s *session.Session, id uint64) *ipc.Loss {
 
 // lostFiles leaves out git's own housekeeping, but not the removal of a repository.
 func lostFiles(store *cow.Store, id uint64) (lost []lostFile, _ error) {
-	if snapshot, err := store.Snapshot(id); err != nil || snapshot.Deleted+snapshot.Modified == 0 {
+	if snapshot, err := store.Index.Snapshot(id); err != nil || snapshot.Deleted+snapshot.Modified == 0 {
 		return nil, err
 	}
 	repositoryGone := false
-	err := store.Compare(cow.Comparison{From: id}, func(d cow.Difference) error {
+	err := store.History.Compare(cow.Comparison{From: id}, func(d cow.Difference) error {
 		switch {
 		case d.Before == nil:
 		case d.Before.IsDir():

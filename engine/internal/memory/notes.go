@@ -80,19 +80,19 @@ func (w *Writer) Add(cause *cow.Cause, path string, lines []string) (added int, 
 func (w *Writer) add(cause *cow.Cause, path string, lines []string) (added int, err error) {
 	store := w.Store
 	var st unix.Stat_t
-	name := cow.Name{Dir: store.Root(), Base: path}
+	name := cow.Name{Dir: store.Files.Root(), Base: path}
 	for {
 		folder, rest, deeper := strings.Cut(name.Base, "/")
 		if !deeper {
 			break
-		} else if name.Dir, err = store.Lookup(cow.Name{Dir: name.Dir, Base: folder}, &st); err != nil {
+		} else if name.Dir, err = store.Files.Lookup(cow.Name{Dir: name.Dir, Base: folder}, &st); err != nil {
 			return 0, fmt.Errorf("find the folder of %s: %w", path, err)
 		}
-		defer store.Release(name.Dir, 1)
+		defer store.Files.Release(name.Dir, 1)
 		name.Base = rest
 	}
 	event := cow.Event{Name: name, Path: path}
-	event.Is, err = store.Lookup(name, &st)
+	event.Is, err = store.Files.Lookup(name, &st)
 	if errors.Is(err, unix.ENOENT) {
 		event.Created = true
 		err = store.Change(cause, func(tx *cow.Tx) (err error) {
@@ -104,7 +104,7 @@ func (w *Writer) add(cause *cow.Cause, path string, lines []string) (added int, 
 		return 0, fmt.Errorf("open %s: %w", path, err)
 	}
 	file := event.Is
-	defer store.Release(file, 1)
+	defer store.Files.Release(file, 1)
 	if added, err = appendLines(store, cause, file, &st, lines); err != nil {
 		err = fmt.Errorf("add to %s: %w", path, err)
 	}
@@ -112,7 +112,7 @@ func (w *Writer) add(cause *cow.Cause, path string, lines []string) (added int, 
 		return 0, err
 	}
 	stale := cow.Stale{Names: map[cow.Name]bool{name: true}, Inodes: map[*cow.Inode]bool{file: true, name.Dir: true}, Events: []cow.Event{event}}
-	return added, errors.Join(err, w.Mount.Refresh(stale), store.Sync(file, false), store.Sync(name.Dir, false))
+	return added, errors.Join(err, w.Mount.Refresh(stale), store.Files.Sync(file, false), store.Files.Sync(name.Dir, false))
 }
 
 func appendLines(store *cow.Store, cause *cow.Cause, file *cow.Inode, st *unix.Stat_t, lines []string) (int, error) {
@@ -126,7 +126,7 @@ func appendLines(store *cow.Store, cause *cow.Cause, file *cow.Inode, st *unix.S
 		return 0, errFull
 	}
 	old := make([]byte, st.Size)
-	size, err := store.ReadAt(file, old, 0)
+	size, err := store.Files.ReadAt(file, old, 0)
 	if err != nil {
 		return 0, err
 	}

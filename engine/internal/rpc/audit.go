@@ -36,7 +36,7 @@ func (s *auditService) catchUp() error {
 		return err
 	}
 	s.daemon.Pipeline.Guard.FlushRefusals()
-	return s.daemon.Store.Settle()
+	return s.daemon.Store.Checkpoint()
 }
 
 func (s *auditService) Audit(request *ipc.AuditRequest, stream grpc.ServerStreamingServer[ipc.AuditEntry]) error {

@@ -58,7 +58,7 @@ func (c chatEngine) Perform(ctx context.Context, in *ipc.Intent, work func() err
 		if err != nil || result.Snapshot == 0 {
 			return err
 		}
-		if s, err := c.backend.daemon.Store.Snapshot(result.Snapshot); err == nil && s.Created+s.Modified+s.Deleted+s.Renamed > 0 {
+		if s, err := c.backend.daemon.Store.Index.Snapshot(result.Snapshot); err == nil && s.Created+s.Modified+s.Deleted+s.Renamed > 0 {
 			outcome.Snapshot = result.Snapshot
 		}
 		if loss := history.Loss(c.backend.daemon.Store, c.session, result.Snapshot); loss != nil {

@@ -49,8 +49,8 @@ func (s *daemonService) Status(_ context.Context, request *ipc.StatusRequest) (*
 
 func (s *daemonService) describeHistory(reply *ipc.StatusReply, store *cow.Store, withUsage bool) error {
 	w := s.workspace
-	reply.FirstSnapshot, reply.LastSnapshot = store.FirstID(), store.LastID()
-	reply.Size, reply.MaxSize, reply.Pressure = store.Size(), w.Settings.Current().MaxSize, event.PressureNames[store.Pressure()]
+	reply.FirstSnapshot, reply.LastSnapshot = store.Index.FirstID(), store.Index.LastID()
+	reply.Size, reply.MaxSize, reply.Pressure = store.Size(), w.Settings.Current().MaxSize, event.PressureNames[store.GC.Pressure()]
 	if s.daemon != nil {
 		if !w.Log.Exists() {
 			reply.Warnings = []string{"the audit log was removed beneath the mount, and new entries are lost with it; unmount and mount again to begin another"}
@@ -59,10 +59,10 @@ func (s *daemonService) describeHistory(reply *ipc.StatusReply, store *cow.Store
 		reply.Unwatched = fit.Error(store.Unwatched())
 	}
 	reply.Warnings = append(reply.Warnings, w.RoomWarnings()...)
-	if !withUsage && store.Pressure() == cow.Roomy {
+	if !withUsage && store.GC.Pressure() == cow.Roomy {
 		return nil
 	}
-	usage, err := store.Usage()
+	usage, err := store.GC.Usage()
 	for _, u := range fit.List(usage) {
 		reply.Usage = append(reply.Usage, &ipc.Usage{Path: []byte(u.Path), Size: u.Size, Regenerable: u.Regenerable})
 	}

@@ -47,7 +47,7 @@ func (s *historyService) Diff(request *ipc.DiffRequest, stream grpc.ServerStream
 	}
 	return s.spooled(func(store *cow.Store, w io.Writer) error {
 		mayShow := s.patchesFor(caller, store, comparison)
-		return store.Compare(comparison, func(d cow.Difference) error {
+		return store.History.Compare(comparison, func(d cow.Difference) error {
 			if err := stream.Context().Err(); err != nil { // changes must not wait for a caller who has gone
 				return err
 			}
@@ -87,7 +87,7 @@ func (s *historyService) patchesFor(caller *session.Session, store *cow.Store, c
 	witnessed := true
 	for _, id := range []uint64{c.From, c.To} {
 		if id != 0 && id != cow.Now {
-			snapshot, err := store.Snapshot(id)
+			snapshot, err := store.Index.Snapshot(id)
 			witnessed = witnessed && err == nil && !snapshot.Time.Before(caller.Opened)
 		}
 	}
@@ -189,7 +189,7 @@ func sideOf(f *cow.File, path string, read bool) (*patch.Side, error) {
 
 func (s *historyService) Cat(request *ipc.CatRequest, stream grpc.ServerStreamingServer[ipc.Chunk]) error {
 	return s.spooled(func(store *cow.Store, w io.Writer) error {
-		return store.CatSince(w, request.Id, timeOf(request.Since), string(request.Path))
+		return store.History.CatSince(w, request.Id, timeOf(request.Since), string(request.Path))
 	}, func(r *bufio.Reader) error {
 		for {
 			data, err := io.ReadAll(io.LimitReader(r, 1<<20))

@@ -89,9 +89,9 @@ func (s *historyService) Resolve(_ context.Context, request *ipc.ResolveRequest)
 		id := request.GetId()
 		switch reference := request.Reference.(type) {
 		case *ipc.ResolveRequest_Mark:
-			id, err = store.Marked(reference.Mark)
+			id, err = store.Index.Marked(reference.Mark)
 		case *ipc.ResolveRequest_Time:
-			id, err = store.Since(reference.Time.AsTime())
+			id, err = store.Index.Since(reference.Time.AsTime())
 			if id == cow.Now {
 				return err
 			}
@@ -99,7 +99,7 @@ func (s *historyService) Resolve(_ context.Context, request *ipc.ResolveRequest)
 		if err != nil {
 			return err
 		}
-		snapshot, err := store.Snapshot(id)
+		snapshot, err := store.Index.Snapshot(id)
 		reply.Snapshot = snapshotMessage(snapshot)
 		return err
 	})

@@ -78,7 +78,7 @@ func (s *restoreService) confineUndo(ctx context.Context, caller *session.Sessio
 	own := request.Session == caller.Name
 	if request.Target != 0 {
 		err := s.workspace.UseHistory(func(store *cow.Store) error {
-			target, err := store.Snapshot(request.Target)
+			target, err := store.Index.Snapshot(request.Target)
 			own = target.Session == caller.Name && target.Kind == cow.KindCommand
 			return err
 		})
@@ -143,7 +143,7 @@ func (s *restoreService) restore(stream restoreStream, options cow.RestoreOption
 
 // filesInUse says which files processes rely on, through the mount or beneath it.
 func (s *restoreService) filesInUse(store *cow.Store) (busy map[uint64]string, running map[uint64]bool) {
-	backing, _ := store.Root().Identity()
+	backing, _ := store.Files.Root().Identity()
 	return beneath.InUse(s.mount().Device(), backing)
 }
 

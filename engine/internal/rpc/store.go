@@ -23,7 +23,7 @@ func (s *storeService) Collect(_ context.Context, request *ipc.CollectRequest) (
 			policy.MaxSnapshots = int(*request.MaxSnapshots)
 		}
 		c, err := store.Collect(policy, cow.Request{Force: request.Force, DryRun: request.DryRun})
-		reply = collectReply(c, policy, store.LastID())
+		reply = collectReply(c, policy, store.Index.LastID())
 		return err
 	})
 	return reply, err
@@ -33,8 +33,8 @@ func (s *storeService) Drop(_ context.Context, request *ipc.DropRequest) (reply 
 	s.makeRoomForGC(!request.DryRun)
 	drop := cow.Drop{Snapshots: request.Snapshots, Paths: strs(request.Paths), DryRun: request.DryRun}
 	err = s.workspace.UseHistory(func(store *cow.Store) error {
-		c, err := store.Drop(drop)
-		reply = collectReply(c, s.workspace.Settings.Retention(), store.LastID())
+		c, err := store.GC.Drop(drop)
+		reply = collectReply(c, s.workspace.Settings.Retention(), store.Index.LastID())
 		return err
 	})
 	return reply, err
@@ -65,7 +65,7 @@ func (s *storeService) Forget(_ context.Context, request *ipc.ForgetRequest) (*i
 	reply := &ipc.ForgetReply{}
 	return reply, s.workspace.UseHistory(func(store *cow.Store) error {
 		return s.mount().Flushed(func() error {
-			erased, err := store.Forget(string(request.Path))
+			erased, err := store.GC.Forget(string(request.Path))
 			reply.Erased = int64(erased)
 			return err
 		})

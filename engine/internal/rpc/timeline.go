@@ -87,7 +87,7 @@ func (s *auditService) startOf(request *ipc.TimelineRequest) (*ipc.TimelinePosit
 	}
 	var at cow.Snapshot
 	err := s.workspace.UseHistory(func(store *cow.Store) (err error) {
-		at, err = store.Snapshot(request.GetAt())
+		at, err = store.Index.Snapshot(request.GetAt())
 		return err
 	})
 	if err != nil {

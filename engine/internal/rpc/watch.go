@@ -59,7 +59,7 @@ func (s *auditService) Watch(request *ipc.WatchRequest, stream watchStream) (err
 func (s *auditService) sendLastSnapshot(stream watchStream) error {
 	event := &ipc.WatchEvent_LastSnapshot{}
 	err := s.workspace.UseHistory(func(store *cow.Store) error {
-		event.LastSnapshot = store.LastID()
+		event.LastSnapshot = store.Index.LastID()
 		return nil
 	})
 	if err != nil {

@@ -83,7 +83,7 @@ func (m *Manager) Open(request *ipc.OpenSandboxRequest, serve APIServer) (*Sandb
 	}
 	b := &Sandbox{
 		Session: s, Worker: chat.NewWorker(), manager: m, network: network, reached: map[string]bool{},
-		tag: m.Actors.Confine(s.Name, s.OffRecord), before: m.Store.LastID(),
+		tag: m.Actors.Confine(s.Name, s.OffRecord), before: m.Store.Index.LastID(),
 	}
 	if err := b.start(socketDir, serve); err != nil {
 		return b, nil, err

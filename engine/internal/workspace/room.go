@@ -23,7 +23,7 @@ func sizeText(bytes int64) string { return humanize.IBytes(uint64(max(bytes, 0))
 func (w *Workspace) RoomWarnings() []string {
 	size, target := w.store.Size(), w.Settings.Current().MaxSize
 	switch {
-	case w.store.Pressure() == cow.Full:
+	case w.store.GC.Pressure() == cow.Full:
 		return []string{`the disk is full, and changes that need room fail with "no space left"; deleting frees none, as history keeps what is deleted; ` + w.RoomHint(apierror.FreeSomeSpace)}
 	case target > 0 && size > target:
 		return []string{fmt.Sprintf("history takes %s, which is over chronicle.max_size; changes are still captured, and what is younger than chronicle.min_age is kept; %s",
@@ -35,7 +35,7 @@ func (w *Workspace) RoomWarnings() []string {
 // RoomHint names what takes most room in history, or else returns otherwise. It gives the path
 // in full, so that the command is right in any directory. History must be open.
 func (w *Workspace) RoomHint(otherwise string) string {
-	bulkiest, err := w.store.Bulkiest()
+	bulkiest, err := w.store.GC.Bulkiest()
 	if err != nil {
 		slog.Error("cannot tell what takes the room in history", "cause", err)
 	}

@@ -86,7 +86,7 @@ func (w *Workspace) openStore() error {
 	if n := len(recovery.Doubtful); n > 0 {
 		w.Dir.Notice("history may have a gap for what changed just before the machine stopped (%d in all): %q", n, fit.List(recovery.Doubtful))
 	}
-	return errors.Join(store.Settle(), w.Log.Record(event.Recovered(recovery)), w.Log.endAbandonedSessions())
+	return errors.Join(store.Checkpoint(), w.Log.Record(event.Recovered(recovery)), w.Log.endAbandonedSessions())
 }
 
 // erasing comes before anything leaves history. What is forgotten takes the salt of digests with it.

@@ -54,7 +54,7 @@ func NewTable(store *cow.Store) *Table {
 // Inode returns the inode of a node, or nil if there is no such node.
 func (t *Table) Inode(id uint64) *cow.Inode {
 	if id == device.RootID || id == fuse.FUSE_ROOT_ID {
-		return t.store.Root()
+		return t.store.Files.Root()
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -118,7 +118,7 @@ func (t *Table) Forget(id, lookups uint64) {
 	}
 	t.mu.Unlock()
 	if n.inode != nil && n.lookups == 0 {
-		t.store.Release(n.inode, n.refs)
+		t.store.Files.Release(n.inode, n.refs)
 	}
 }
 

@@ -148,7 +148,7 @@ func (e *Events) FakeLookup(name cow.Name, out *fuse.EntryOut) (status fuse.Stat
 		// With the inode itself, those who watch that hear of it too.
 		if s.deleted != nil && e.nodes.Hold(s.deleted) {
 			var st unix.Stat_t
-			if err := e.store.Stat(s.deleted, &st); err == nil && st.Nlink == 0 {
+			if err := e.store.Files.Stat(s.deleted, &st); err == nil && st.Nlink == 0 {
 				nodes.FillAttr(&out.Attr, &st)
 			} else if !s.deleted.IsDir() {
 				e.nodes.Forget(s.deleted.ID(), 1)

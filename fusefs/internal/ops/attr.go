@@ -10,7 +10,7 @@ import (
 
 func (fs *FS) GetAttr(_ <-chan struct{}, in *fuse.GetAttrIn, out *fuse.AttrOut) fuse.Status {
 	var st unix.Stat_t
-	err := fs.store.Stat(fs.nodes.Inode(in.NodeId), &st)
+	err := fs.store.Files.Stat(fs.nodes.Inode(in.NodeId), &st)
 	out.AttrValid = nodes.CacheSeconds
 	nodes.FillAttr(&out.Attr, &st)
 	return fs.status(err)
@@ -97,13 +97,13 @@ func keepingSetID(tx *cow.Tx, n *cow.Inode, write func() error) error {
 }
 
 func (fs *FS) Readlink(_ <-chan struct{}, in *fuse.InHeader) ([]byte, fuse.Status) {
-	target, err := fs.store.Readlink(fs.nodes.Inode(in.NodeId))
+	target, err := fs.store.Files.Readlink(fs.nodes.Inode(in.NodeId))
 	return []byte(target), fs.status(err)
 }
 
 func (fs *FS) StatFs(_ <-chan struct{}, in *fuse.InHeader, out *fuse.StatfsOut) fuse.Status {
 	var st unix.Statfs_t
-	err := fs.store.Statfs(fs.nodes.Inode(in.NodeId), &st)
+	err := fs.store.Files.Statfs(fs.nodes.Inode(in.NodeId), &st)
 	*out = fuse.StatfsOut{
 		Blocks: st.Blocks, Bfree: st.Bfree, Bavail: st.Bavail, Files: st.Files, Ffree: st.Ffree,
 		Bsize: uint32(st.Bsize), Frsize: uint32(st.Frsize), NameLen: uint32(st.Namelen),

@@ -28,15 +28,15 @@ func (fs *FS) endangers(thread int, what target) bool {
 	if what.AttrsOnly || what.Linked || what.appending {
 		overwritten = nil
 	}
-	database := fs.store.InDatabase(overwritten, what.name, what.to)
+	database := fs.store.Sharing.InDatabase(overwritten, what.name, what.to)
 	lost := cow.Overwrite{Inode: overwritten, Name: what.to}
-	if thread != 0 && fs.store.Occupied() && fs.beneath.LockConflict(thread, lost, database || fs.store.Contested(lost)) {
+	if thread != 0 && fs.store.Sharing.Occupied() && fs.beneath.LockConflict(thread, lost, database || fs.store.Sharing.Contested(lost)) {
 		return true
 	}
 	if !database && (what.op == OpCreate || what.op == "" && (overwritten == nil || fs.cleared.has(thread, overwritten))) {
 		return false
 	}
-	shared := fs.store.Shared(overwritten, what.name, what.to)
+	shared := fs.store.Sharing.Shared(overwritten, what.name, what.to)
 	if thread == 0 { // the pages of a mapping, which may be the database's holder's own
 		shared = slices.DeleteFunc(shared, func(file cow.SharedFile) bool { return file.Indirect })
 	}

@@ -28,7 +28,7 @@ func (fs *FS) Lookup(_ <-chan struct{}, in *fuse.InHeader, base string, out *fus
 
 func (fs *FS) lookup(caller *fuse.InHeader, name cow.Name, out *fuse.EntryOut) fuse.Status {
 	var st unix.Stat_t
-	n, err := fs.store.Lookup(name, &st)
+	n, err := fs.store.Files.Lookup(name, &st)
 	if err == nil {
 		fs.addNode(caller, n, &st, out)
 	}
@@ -46,7 +46,7 @@ func (fs *FS) ReadDir(_ <-chan struct{}, in *fuse.ReadIn, out *fuse.DirEntryList
 }
 
 func (fs *FS) ReadDirPlus(_ <-chan struct{}, in *fuse.ReadIn, out *fuse.DirEntryList) fuse.Status {
-	_, paths := fs.store.Names(fs.nodes.Inode(in.NodeId), false)
+	_, paths := fs.store.Files.Names(fs.nodes.Inode(in.NodeId), false)
 	dir := strings.Join(paths, "")
 	return fs.readDir(in, out, func(e cow.Dirent, lookup lookupFunc) bool {
 		entry := out.AddDirLookupEntry(dirEntry(e))
@@ -69,7 +69,7 @@ func (fs *FS) ReadDirPlus(_ <-chan struct{}, in *fuse.ReadIn, out *fuse.DirEntry
 }
 
 func (fs *FS) readDir(in *fuse.ReadIn, out *fuse.DirEntryList, each func(cow.Dirent, lookupFunc) bool) fuse.Status {
-	err := fs.store.ReadDir(fs.nodes.Inode(in.NodeId), in.Offset, each)
+	err := fs.store.Files.ReadDir(fs.nodes.Inode(in.NodeId), in.Offset, each)
 	if len(out.Bytes()) > 0 {
 		return fuse.OK // the kernel must have the references that were handed out
 	}

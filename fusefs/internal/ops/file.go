@@ -20,7 +20,7 @@ func (fs *FS) Read(_ <-chan struct{}, in *fuse.ReadIn, buf []byte) (fuse.ReadRes
 	if !fs.mayRead(in.NodeId) {
 		return nil, fuse.EACCES
 	}
-	size, err := fs.store.ReadAt(fs.nodes.Inode(in.NodeId), buf, int64(in.Offset))
+	size, err := fs.store.Files.ReadAt(fs.nodes.Inode(in.NodeId), buf, int64(in.Offset))
 	if err != nil {
 		return nil, fs.status(err)
 	}
@@ -108,14 +108,14 @@ func (fs *FS) CopyFileRange(_ <-chan struct{}, in *fuse.CopyFileRangeIn) (uint32
 }
 
 func (fs *FS) Lseek(_ <-chan struct{}, in *fuse.LseekIn, out *fuse.LseekOut) fuse.Status {
-	offset, err := fs.store.FindExtent(fs.nodes.Inode(in.NodeId), int64(in.Offset), int(in.Whence))
+	offset, err := fs.store.Files.FindExtent(fs.nodes.Inode(in.NodeId), int64(in.Offset), int(in.Whence))
 	out.Offset = uint64(offset)
 	return fs.status(err)
 }
 
 func (fs *FS) Fsync(_ <-chan struct{}, in *fuse.FsyncIn) fuse.Status {
 	const dataOnly = 1
-	return fs.status(fs.store.Sync(fs.nodes.Inode(in.NodeId), in.FsyncFlags&dataOnly != 0))
+	return fs.status(fs.store.Files.Sync(fs.nodes.Inode(in.NodeId), in.FsyncFlags&dataOnly != 0))
 }
 
 func (fs *FS) FsyncDir(cancel <-chan struct{}, in *fuse.FsyncIn) fuse.Status {

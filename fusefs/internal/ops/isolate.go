@@ -23,7 +23,7 @@ func (fs *FS) addNode(caller *fuse.InHeader, n *cow.Inode, st *unix.Stat_t, out 
 		fs.nodes.Add(n, st, out)
 		return
 	}
-	_, paths := fs.store.Names(n, st.Nlink > 1 && fs.guard.Watching())
+	_, paths := fs.store.Files.Names(n, st.Nlink > 1 && fs.guard.Watching())
 	isolated := slices.ContainsFunc(paths, fs.guard.Isolated)
 	if isolated && fs.guard.Watching() {
 		cause := fs.cause(int(caller.Pid))
@@ -95,7 +95,7 @@ func (fs *FS) isolate(files []*cow.Inode) (err error) {
 		if !fs.nodes.Hold(n) {
 			continue
 		}
-		names, paths := fs.store.Names(n, fs.guard.Watching())
+		names, paths := fs.store.Files.Names(n, fs.guard.Watching())
 		if slices.ContainsFunc(paths, fs.guard.Isolated) {
 			for _, name := range names {
 				err = errors.Join(err, fs.cache.DropName(name))

@@ -23,7 +23,7 @@ func (fs *FS) GetXAttr(_ <-chan struct{}, in *fuse.InHeader, name string, dest [
 	if word, isPing := strings.CutPrefix(name, PingPrefix); isPing {
 		return 0, fs.answerPing(word)
 	}
-	size, err := fs.store.Getxattr(fs.nodes.Inode(in.NodeId), name, dest)
+	size, err := fs.store.Files.Getxattr(fs.nodes.Inode(in.NodeId), name, dest)
 	return uint32(max(size, 0)), fs.status(err)
 }
 
@@ -41,7 +41,7 @@ func (fs *FS) answerPing(word string) fuse.Status {
 }
 
 func (fs *FS) ListXAttr(_ <-chan struct{}, in *fuse.InHeader, dest []byte) (uint32, fuse.Status) {
-	size, err := fs.store.Listxattr(fs.nodes.Inode(in.NodeId), dest)
+	size, err := fs.store.Files.Listxattr(fs.nodes.Inode(in.NodeId), dest)
 	if err != nil || len(dest) == 0 || in.Uid == 0 {
 		return uint32(max(size, 0)), fs.status(err)
 	}
