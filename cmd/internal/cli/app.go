@@ -3,21 +3,17 @@ package cli
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"os"
-	"strings"
 
 	"github.com/urfave/cli/v2"
-	"google.golang.org/grpc/codes"
 
+	"parallax/cmd/internal/console"
 	"parallax/engine"
-	"parallax/internal/printable"
 	"parallax/ipc"
 )
 
 // Main runs the program, and returns its exit code.
-func Main() int { return exitCode(runArguments(context.Background(), os.Args[1:])) }
+func Main() int { return console.Report(runArguments(context.Background(), os.Args[1:])) }
 
 func runArguments(ctx context.Context, given []string) error {
 	app := newApp()
@@ -26,38 +22,6 @@ func runArguments(ctx context.Context, given []string) error {
 		return err
 	}
 	return app.RunContext(ctx, append([]string{app.Name}, args...))
-}
-
-// exitCode is the one place where errors are printed and become exit codes.
-func exitCode(err error) int {
-	if err == nil {
-		return 0
-	}
-	if status, passed := errors.AsType[exitStatus](err); passed {
-		return int(status)
-	}
-	e := ipc.AsError(err)
-	if e.Code == codes.Unavailable && e.Hint == "" {
-		e.Message, e.Hint = "lost the connection to the daemon", `"parallax status" says whether it still runs`
-	}
-	fmt.Fprintln(os.Stderr, "parallax:", printable.Lines(e.Message))
-	if e.Hint != "" {
-		fmt.Fprintln(os.Stderr, "hint:", printable.Lines(e.Hint))
-	}
-	switch e.Code {
-	case codes.InvalidArgument:
-		return 2
-	case codes.Aborted:
-		return 3
-	}
-	return 1
-}
-
-func usageError(command, format string, args ...any) error {
-	return &ipc.Error{
-		Code: codes.InvalidArgument, Message: fmt.Sprintf(format, args...),
-		Hint: fmt.Sprintf("see %q", strings.TrimSpace("parallax help "+command)),
-	}
 }
 
 func newApp() *cli.App {
@@ -85,11 +49,11 @@ Exit codes: 0 done, 1 failed, 2 wrong usage, 3 conflict.`,
 		},
 		HideHelpCommand: true,
 		ExitErrHandler:  func(*cli.Context, error) {},
-		OnUsageError:    func(_ *cli.Context, err error, _ bool) error { return usageError("", "%v", err) },
+		OnUsageError:    func(_ *cli.Context, err error, _ bool) error { return console.UsageError("", "%v", err) },
 	}
 	for _, command := range app.Commands {
 		command.HideHelpCommand = true
-		command.OnUsageError = func(_ *cli.Context, err error, _ bool) error { return usageError(command.Name, "%v", err) }
+		command.OnUsageError = func(_ *cli.Context, err error, _ bool) error { return console.UsageError(command.Name, "%v", err) }
 	}
 	return app
 }
@@ -132,7 +96,7 @@ func startDir(c *cli.Context) string {
 
 // withEngine runs work with a connection to the engine of a workspace.
 func withEngine(place engine.Place, work func(ipc.EngineClient) error) error {
-	client, err := engine.Connect(place, notice)
+	client, err := engine.Connect(place, console.Notice)
 	if err != nil {
 		return err
 	}
@@ -165,8 +129,4 @@ func located(work func(*cli.Context, engine.Place) error) cli.ActionFunc {
 		}
 		return err
 	}
-}
-
-func failed(hint, format string, args ...any) error {
-	return &ipc.Error{Code: codes.FailedPrecondition, Message: fmt.Sprintf(format, args...), Hint: hint}
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/urfave/cli/v2"
 	"golang.org/x/term"
 
+	"parallax/cmd/internal/console"
 	"parallax/engine"
 	"parallax/internal/printable"
 	"parallax/ipc"
@@ -18,7 +19,7 @@ import (
 // withShield makes an action of work on the sessions and requests of a workspace.
 func withShield(work func(*cli.Context, ipc.ShieldClient) error) cli.ActionFunc {
 	return located(func(c *cli.Context, place engine.Place) error {
-		client, err := engine.Connect(place, notice)
+		client, err := engine.Connect(place, console.Notice)
 		if err != nil {
 			return err
 		}
@@ -53,7 +54,7 @@ func listApprovals(c *cli.Context, client ipc.ShieldClient) error {
 		case a.Settled:
 			err = report(c, apijson.ApprovalEventOf(a), "%s no longer waits.\n", a.Verdict.Action)
 		default:
-			err = report(c, apijson.ApprovalOf(a), "%s", describeApproval(a))
+			err = report(c, apijson.ApprovalOf(a), "%s", console.DescribeApproval(a))
 		}
 		if err != nil {
 			return err
@@ -61,7 +62,7 @@ func listApprovals(c *cli.Context, client ipc.ShieldClient) error {
 		none = false
 	}
 	if none && !c.Bool("json") {
-		notice("no request waits for approval")
+		console.Notice("no request waits for approval")
 	}
 	return nil
 }
@@ -110,39 +111,4 @@ func describeAnswer(request *ipc.AnswerRequest, a *ipc.Approval) string {
 		scope = "for the session " + printable.String(a.Session)
 	}
 	return fmt.Sprintf("%s %s %s.", verb, a.Verdict.Action, scope)
-}
-
-// describeApproval never shortens what would be run or reached. Each further line of a
-// field has a bar before it, so that none can pass for a field of its own.
-func describeApproval(a *ipc.Approval) string {
-	const maxLines, maxWidth = 20, 200
-	v, in := a.Verdict, a.Intent
-	var out strings.Builder
-	fmt.Fprintf(&out, "%s  %s  [%s]  waits until %s\n", v.Action, printable.String(in.Type), printable.String(a.Session), clock(v.Expires.AsTime()))
-	field := func(name, value string) {
-		if value != "" {
-			fmt.Fprintf(&out, "  %-12s %s\n", name, strings.ReplaceAll(printable.Lines(value), "\n", "\n             | "))
-		}
-	}
-	excerpt := func(name string, value []byte) {
-		lines := strings.SplitAfterN(string(value), "\n", maxLines+1)
-		start := strings.Join(lines[:min(len(lines), maxLines)], "")
-		start = start[:min(len(start), maxLines*maxWidth)]
-		field(name, strings.TrimSuffix(start, "\n"))
-		if len(start) < len(value) {
-			fmt.Fprintf(&out, "  %-12s and %s, which --json shows\n", "", count(int64(len(value)-len(start)), "more byte", "more bytes"))
-		}
-	}
-	field("rule", fmt.Sprintf("%s (tier %d)", v.Rule, v.Tier))
-	field("reason", v.Reason)
-	excerpt("content", in.Content)
-	excerpt("body", in.Body)
-	for _, f := range [][2]string{
-		{"cwd", path(in.Cwd).String()}, {"path", path(in.Path).String()},
-		{"source", path(in.Source).String()}, {"destination", path(in.Destination).String()},
-		{"method", in.Method}, {"url", in.Url}, {"to", in.To}, {"subject", in.Subject}, {"command", in.Command},
-	} {
-		field(f[0], f[1])
-	}
-	return out.String()
 }

@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"github.com/urfave/cli/v2"
+
+	"parallax/cmd/internal/console"
 )
 
 // flagsFirst rewrites a command line as: command, flags, "--", arguments. The
@@ -27,7 +29,7 @@ func flagsFirst(app *cli.App, args []string) ([]string, error) {
 			if takesValue(known, arg) {
 				args = args[1:]
 				if len(args) == 0 {
-					return nil, usageError(nameOf(command), "%s needs a value", arg)
+					return nil, console.UsageError(nameOf(command), "%s needs a value", arg)
 				}
 				flags = append(flags, args[0])
 			}
@@ -72,7 +74,7 @@ func unknownCommand(app *cli.App, name string) error {
 	for _, command := range app.VisibleCommands() {
 		names = append(names, command.Name)
 	}
-	return usageError("", "unknown command %q; the commands are: %s", name, strings.Join(names, ", "))
+	return console.UsageError("", "unknown command %q; the commands are: %s", name, strings.Join(names, ", "))
 }
 
 const unlimited = -1
@@ -82,9 +84,9 @@ func takes(least, most int) cli.BeforeFunc {
 	return func(c *cli.Context) error {
 		switch {
 		case c.NArg() < least:
-			return usageError(c.Command.Name, "an argument is missing: parallax %s %s", c.Command.Name, c.Command.ArgsUsage)
+			return console.UsageError(c.Command.Name, "an argument is missing: parallax %s %s", c.Command.Name, c.Command.ArgsUsage)
 		case most != unlimited && c.NArg() > most:
-			return usageError(c.Command.Name, "unexpected argument %q", c.Args().Get(most))
+			return console.UsageError(c.Command.Name, "unexpected argument %q", c.Args().Get(most))
 		}
 		return nil
 	}

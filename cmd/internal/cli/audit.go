@@ -9,6 +9,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"parallax/cmd/internal/console"
 	"parallax/engine"
 	"parallax/internal/printable"
 	"parallax/ipc"
@@ -33,7 +34,7 @@ Examples:
 			sessionFlag()),
 		Before: func(c *cli.Context) error {
 			if c.Bool("verify") && slices.ContainsFunc([]string{"follow", "type", "session"}, c.IsSet) {
-				return usageError("audit", "--verify checks the whole log, and cannot be filtered or followed")
+				return console.UsageError("audit", "--verify checks the whole log, and cannot be filtered or followed")
 			}
 			return takes(0, 0)(c)
 		},
@@ -58,7 +59,7 @@ Examples:
 func printEntry(e *ipc.AuditEntry, asJSON bool) error {
 	switch {
 	case e.Seq == 0:
-		notice(fmt.Sprintf(`line %d is not an entry; see "parallax audit --verify"`, e.Line))
+		console.Notice(fmt.Sprintf(`line %d is not an entry; see "parallax audit --verify"`, e.Line))
 		return nil
 	case asJSON:
 		_, err := fmt.Printf("%s\n", printable.JSON(e.Raw))
@@ -68,7 +69,7 @@ func printEntry(e *ipc.AuditEntry, asJSON bool) error {
 	if e.Session != "" {
 		details = "session=" + e.Session + " " + details
 	}
-	_, err := fmt.Println(printable.String(strings.TrimRight(fmt.Sprintf("%5d  %s  %-15s  %s", e.Seq, clock(e.Time.AsTime()), e.Type, details), " ")))
+	_, err := fmt.Println(printable.String(strings.TrimRight(fmt.Sprintf("%5d  %s  %-15s  %s", e.Seq, console.Clock(e.Time.AsTime()), e.Type, details), " ")))
 	return err
 }
 
@@ -98,7 +99,7 @@ func readableValue(value json.RawMessage) string {
 	if json.Unmarshal(value, &text) != nil {
 		return string(value)
 	} else if text == "" || strings.ContainsAny(text, ` "=`) {
-		return fmt.Sprintf("%q", shorten(text))
+		return fmt.Sprintf("%q", console.Shorten(text))
 	}
 	return text
 }
@@ -114,8 +115,8 @@ func verify(c *cli.Context, client ipc.EngineClient) error {
 		printVerification(reply)
 	}
 	if n := int64(len(reply.Breaks)); err == nil && n > 0 {
-		return failed("the log was changed by something other than parallax; keep a copy of it, and of your state directory, as evidence",
-			"the audit chain is broken in %s", count(n, "place", "places"))
+		return console.Failed("the log was changed by something other than parallax; keep a copy of it, and of your state directory, as evidence",
+			"the audit chain is broken in %s", console.Count(n, "place", "places"))
 	}
 	return err
 }
@@ -128,9 +129,9 @@ func printVerification(reply *ipc.VerifyReply) {
 		fmt.Println(printable.String(b.Reason))
 	}
 	for _, note := range reply.Notes {
-		notice(note)
+		console.Notice(note)
 	}
 	if len(reply.Breaks) == 0 {
-		fmt.Printf("The audit chain is whole: %s, %d under a signed checkpoint.\n", count(reply.Entries, "entry", "entries"), reply.Checkpointed)
+		fmt.Printf("The audit chain is whole: %s, %d under a signed checkpoint.\n", console.Count(reply.Entries, "entry", "entries"), reply.Checkpointed)
 	}
 }

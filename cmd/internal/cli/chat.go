@@ -13,6 +13,8 @@ import (
 	"parallax/agent/chat"
 	"parallax/agent/sandbox"
 	"parallax/agent/worker"
+	"parallax/cmd/internal/chatui"
+	"parallax/cmd/internal/console"
 	"parallax/engine"
 	"parallax/internal/printable"
 	"parallax/ipc"
@@ -22,8 +24,6 @@ import (
 const (
 	loopName   = "__loop"
 	workerName = "__worker"
-
-	maxPrompt = 1 << 20
 )
 
 func chatCommand() *cli.Command {
@@ -57,7 +57,7 @@ Examples:
 			if err != nil {
 				return err
 			}
-			return talk(c, options)
+			return runChat(c, options)
 		},
 	}
 }
@@ -68,22 +68,64 @@ func checkChatFlags(c *cli.Context) error {
 	}
 	for _, rivals := range [][]string{set("continue", "resume", "list", "delete"), set("prompt", "list", "delete")} {
 		if len(rivals) > 1 {
-			return usageError("chat", "--%s and --%s cannot be combined", rivals[0], rivals[1])
+			return console.UsageError("chat", "--%s and --%s cannot be combined", rivals[0], rivals[1])
 		}
 	}
 	for _, name := range set("prompt", "resume", "delete") {
 		if strings.TrimSpace(c.String(name)) == "" {
-			return usageError("chat", "--%s is empty", name)
+			return console.UsageError("chat", "--%s is empty", name)
 		}
 	}
 	if c.Bool("json") && !c.Bool("list") {
-		return usageError("chat", "--json goes with --list")
+		return console.UsageError("chat", "--json goes with --list")
 	}
 	return takes(0, 0)(c)
 }
 
+func runChat(c *cli.Context, options sandbox.Options) (err error) {
+	config := chatui.Config{
+		Sandbox: options, LoopArgs: []string{loopName}, Conversation: strings.ToValidUTF8(c.String("resume"), "?"),
+		NameDir: c.IsSet("C"), RunCommand: runArguments,
+	}
+	if config.Prompt, err = onlyPrompt(c); err != nil {
+		return err
+	}
+	self, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	config.Sandbox.Command = []string{self, workerName}
+	if config.Place, err = enterWorkspace(c, self); err != nil {
+		return err
+	}
+	if err := os.Chdir(config.Place.Dir); err != nil {
+		return err
+	}
+	if config.Client, err = engine.Connect(config.Place, console.Notice); err != nil {
+		return err
+	}
+	defer config.Client.Close()
+	if c.Bool("continue") {
+		if config.Conversation, err = latestConversation(c.Context, config.Client); err != nil {
+			return err
+		}
+	}
+	return chatui.Run(c.Context, config)
+}
+
+func latestConversation(ctx context.Context, client ipc.ChatClient) (id string, _ error) {
+	all, err := conversations(ctx, client)
+	if err != nil {
+		return "", err
+	}
+	if len(all) == 0 {
+		return "", console.Failed(`"parallax chat" starts one`, "this workspace has no conversation to go on with")
+	}
+	return all[0].Id, nil
+}
+
 func manageConversations(c *cli.Context, place engine.Place) error {
-	client, err := engine.Connect(place, notice)
+	client, err := engine.Connect(place, console.Notice)
 	if err != nil {
 		return err
 	}
@@ -94,11 +136,11 @@ func manageConversations(c *cli.Context, place engine.Place) error {
 	}
 	all, err := conversations(c.Context, client)
 	if err == nil && len(all) == 0 && !c.Bool("json") {
-		notice("there are no conversations to list")
+		console.Notice("there are no conversations to list")
 	}
 	for i := 0; err == nil && i < len(all); i++ {
 		one := apijson.ConversationOf(all[i])
-		err = report(c, one, "%s  %s  %s", printable.String(one.ID), clock(one.Time), printable.String(one.Title))
+		err = report(c, one, "%s  %s  %s", printable.String(one.ID), console.Clock(one.Time), printable.String(one.Title))
 	}
 	return err
 }
@@ -112,9 +154,9 @@ func onlyPrompt(c *cli.Context) (string, error) {
 	if c.String("prompt") != "-" {
 		return c.String("prompt"), nil
 	}
-	text, err := io.ReadAll(io.LimitReader(os.Stdin, maxPrompt+1))
+	text, err := io.ReadAll(io.LimitReader(os.Stdin, chatui.MaxPrompt+1))
 	if err == nil && strings.TrimSpace(string(text)) == "" {
-		err = usageError("chat", "standard input has no prompt")
+		err = console.UsageError("chat", "standard input has no prompt")
 	}
 	return string(text), err
 }
@@ -126,7 +168,7 @@ func loopCommand() *cli.Command {
 		socket, err := net.FileConn(file)
 		_ = file.Close()
 		if err != nil {
-			return failed(`use "parallax chat"`, "no chat has started this loop: %v", err)
+			return console.Failed(`use "parallax chat"`, "no chat has started this loop: %v", err)
 		}
 		conn, err := ipc.DialWith(ipc.Token(os.Getenv("PARALLAX_TOKEN")), func(context.Context) (net.Conn, error) { return socket, nil })
 		if err != nil {
@@ -140,7 +182,7 @@ func workerCommand() *cli.Command {
 	return &cli.Command{Name: workerName, Hidden: true, Before: takes(0, 0), Action: func(c *cli.Context) error {
 		conn, err := dialAsAgent(c.Context, "", nil)
 		if conn == nil {
-			return failed(`use "parallax chat"`, "no chat has started this worker: %v", err)
+			return console.Failed(`use "parallax chat"`, "no chat has started this worker: %v", err)
 		}
 		return worker.Serve(c.Context, ipc.NewChatClient(conn))
 	}}

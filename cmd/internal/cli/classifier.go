@@ -13,6 +13,7 @@ import (
 	"golang.org/x/term"
 
 	"parallax/cmd/internal/classifier/install"
+	"parallax/cmd/internal/console"
 	"parallax/engine"
 	"parallax/internal/printable"
 	"parallax/ipc"
@@ -38,9 +39,9 @@ Examples:
 		Before: func(c *cli.Context) error {
 			switch verb := c.Args().First(); {
 			case c.IsSet("from") && c.String("from") == "", c.IsSet("model") && c.String("model") == "":
-				return usageError("classifier", "a path is empty")
+				return console.UsageError("classifier", "a path is empty")
 			case verb != "setup" && c.NArg() > 0:
-				return usageError("classifier", "%q is not setup", verb)
+				return console.UsageError("classifier", "%q is not setup", verb)
 			}
 			return takes(1, 1)(c)
 		},
@@ -68,7 +69,7 @@ func setUpClassifier(c *cli.Context) error {
 		return err
 	}
 	if err := enableClassifier(c); err != nil {
-		return failed(`mend your settings, and run "parallax config set shield.classifier_enabled true --user"`,
+		return console.Failed(`mend your settings, and run "parallax config set shield.classifier_enabled true --user"`,
 			"the classifier is installed, but not enabled: %s", ipc.AsError(err).Message)
 	}
 	if c.Bool("json") {
@@ -87,7 +88,7 @@ func classifierDir() (string, error) {
 	if !filepath.IsAbs(data) {
 		home, err := os.UserHomeDir()
 		if err != nil {
-			return "", failed("set HOME or XDG_DATA_HOME", "there is no place for the classifier: %v", err)
+			return "", console.Failed("set HOME or XDG_DATA_HOME", "there is no place for the classifier: %v", err)
 		}
 		data = filepath.Join(home, ".local", "share")
 	}

@@ -22,6 +22,7 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 
+	"parallax/cmd/internal/console"
 	"parallax/engine"
 	"parallax/internal/printable"
 	"parallax/ipc"
@@ -49,15 +50,15 @@ Examples:
 		Before: func(c *cli.Context) error {
 			switch verb := c.Args().First(); {
 			case verb == "set" && c.Bool("policy"):
-				return usageError("config", "a policy has no keys to set; use \"edit\"")
+				return console.UsageError("config", "a policy has no keys to set; use \"edit\"")
 			case verb == "set" && c.NArg() > 1 && c.Args().Get(1) == "":
-				return usageError("config", "the key is empty")
+				return console.UsageError("config", "the key is empty")
 			case verb == "set":
 				return takes(3, 3)(c)
 			case verb == "show" || verb == "edit" || c.NArg() == 0:
 				return takes(1, 1)(c)
 			default:
-				return usageError("config", "%q is not show, set or edit", verb)
+				return console.UsageError("config", "%q is not show, set or edit", verb)
 			}
 		},
 		Action: func(c *cli.Context) error {
@@ -106,7 +107,7 @@ func showConfig(c *cli.Context) error {
 			if problem != nil && len(reply.Settings) == 0 {
 				return problem
 			} else if problem != nil {
-				notice(ipc.AsError(problem).Message + "; what that file said before stays in force")
+				console.Notice(ipc.AsError(problem).Message + "; what that file said before stays in force")
 			}
 		}
 		return printSettings(c, reply.Settings)
@@ -134,7 +135,7 @@ func printSettings(c *cli.Context, settings []*ipc.Setting) error {
 func setConfig(c *cli.Context) error {
 	key, value := c.Args().Get(1), c.Args().Get(2)
 	if !utf8.ValidString(key + value) {
-		return usageError("config", "the key and the value must be UTF-8")
+		return console.UsageError("config", "the key and the value must be UTF-8")
 	}
 	settings, err := saveConfig(c, &ipc.SetConfigRequest{Key: key, Value: value})
 	if err != nil {
@@ -142,7 +143,7 @@ func setConfig(c *cli.Context) error {
 	}
 	settings = slices.DeleteFunc(settings, func(s *ipc.Setting) bool { return !strings.EqualFold(s.Key, strings.ReplaceAll(key, "-", "_")) })
 	if c.Bool("user") && len(settings) > 0 && settings[0].Origin == "workspace" {
-		notice("this workspace has a value of its own, which overrides yours")
+		console.Notice("this workspace has a value of its own, which overrides yours")
 	}
 	return printSettings(c, settings)
 }
@@ -154,12 +155,12 @@ func saveConfig(c *cli.Context, request *ipc.SetConfigRequest) (settings []*ipc.
 		reply, err := client.SetConfig(c.Context, request)
 		settings = reply.GetSettings()
 		if reply.GetProblem() != "" {
-			notice("the change is saved, but " + reply.Problem)
+			console.Notice("the change is saved, but " + reply.Problem)
 		}
 		return err
 	})
 	if _, outside := errors.AsType[*engine.NoWorkspace](err); outside {
-		return nil, failed("--user changes your settings for all workspaces", "%v", err)
+		return nil, console.Failed("--user changes your settings for all workspaces", "%v", err)
 	} else if err != nil || !request.User {
 		return settings, err
 	}
@@ -204,7 +205,7 @@ func editConfig(c *cli.Context) error {
 		err := runEditor(draft)
 		text, unreadable := os.ReadFile(draft)
 		if unreadable != nil || bytes.Equal(text, previous) {
-			notice("nothing was changed")
+			console.Notice("nothing was changed")
 			return cmp.Or(err, unreadable, os.RemoveAll(private), problem)
 		}
 		if err == nil {
@@ -234,7 +235,7 @@ func runEditor(file string) error {
 	signal.Notify(signals, unix.SIGINT, unix.SIGQUIT)
 	defer signal.Stop(signals)
 	if err := command.Run(); err != nil {
-		return failed("VISUAL or EDITOR names the editor", "the editor %q failed: %v", editor, err)
+		return console.Failed("VISUAL or EDITOR names the editor", "the editor %q failed: %v", editor, err)
 	}
 	return nil
 }

@@ -17,6 +17,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"parallax/cmd/internal/classifier/layout"
+	"parallax/cmd/internal/console"
 	"parallax/engine"
 	"parallax/ipc"
 )
@@ -72,7 +73,7 @@ func startDaemon(c *cli.Context, dir string) error {
 		case report.Ready:
 			return nil
 		}
-		notice(report.Notice)
+		console.Notice(report.Notice)
 	}
 }
 
@@ -122,7 +123,7 @@ func serve(c *cli.Context, dir string, notice func(string), ready func(logPath s
 	}
 	return engine.Serve(ctx, engine.Options{
 		Dir: dir, AllowOther: c.Bool("allow-other"), Adopt: c.Bool("adopt"),
-		HelperArgs: []string{helperName}, JailArgs: []string{jailName, "--"}, Classifier: classifier, Notice: notice, Relog: relog,
+		HelperArgs: []string{helperName}, JailArgs: []string{jailName, "--"}, Classifier: classifier, Notice: console.Notice, Relog: relog,
 		Ready: func(logPath string) {
 			if err := ready(logPath); err != nil {
 				slog.Warn("mounted, but could not say so", "cause", err)

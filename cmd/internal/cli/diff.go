@@ -10,6 +10,7 @@ import (
 	"github.com/urfave/cli/v2"
 	"google.golang.org/grpc/codes"
 
+	"parallax/cmd/internal/console"
 	"parallax/engine"
 	"parallax/internal/printable"
 	"parallax/ipc"
@@ -36,11 +37,11 @@ Examples:
 			ids, _ := splitAtDashes(c)
 			switch {
 			case len(ids) > 2:
-				return usageError("diff", "unexpected argument %q; paths come after --", ids[2])
+				return console.UsageError("diff", "unexpected argument %q; paths come after --", ids[2])
 			case len(ids) == 0:
-				return usageError("diff", "an argument is missing: parallax diff %s", c.Command.ArgsUsage)
+				return console.UsageError("diff", "an argument is missing: parallax diff %s", c.Command.ArgsUsage)
 			case !slices.Contains([]string{"auto", "always", "never"}, c.String("color")):
-				return usageError("diff", "--color is auto, always or never, and not %q", c.String("color"))
+				return console.UsageError("diff", "--color is auto, always or never, and not %q", c.String("color"))
 			}
 			return nil
 		},
@@ -75,7 +76,7 @@ func diffRequest(c *cli.Context, place engine.Place, client ipc.EngineClient) (r
 	to, err := resolve(c, client, ids[1])
 	request.To = to.id
 	if err != nil && ipc.AsError(err).Code == codes.NotFound {
-		err = failed(`"parallax log" lists the ids; paths come after --`, "%s", ipc.AsError(err).Message)
+		err = console.Failed(`"parallax log" lists the ids; paths come after --`, "%s", ipc.AsError(err).Message)
 	}
 	return request, err
 }
@@ -93,7 +94,7 @@ func diff(c *cli.Context, place engine.Place, client ipc.EngineClient) error {
 		case err != nil:
 		case d.Unknown != "":
 			unknown++
-			notice(fmt.Sprintf("%s is left out: %s", nameOfDifference(d), d.Unknown))
+			console.Notice(fmt.Sprintf("%s is left out: %s", nameOfDifference(d), d.Unknown))
 		case len(d.Patch) > 0:
 			err = p.add(d)
 		}
@@ -105,7 +106,7 @@ func diff(c *cli.Context, place engine.Place, client ipc.EngineClient) error {
 	if err := p.out.Flush(); err != nil || unknown == 0 {
 		return err
 	}
-	return failed("", "the contents of %s are not known", count(unknown, "file", "files"))
+	return console.Failed("", "the contents of %s are not known", console.Count(unknown, "file", "files"))
 }
 
 // A patchPrinter leaves it to the last flush to report a failure.
@@ -176,6 +177,6 @@ func (p *patchPrinter) printCounts() {
 	}
 	if len(p.counted) > 0 {
 		fmt.Fprintf(p.out, " %s changed, %s(+), %s(-)\n",
-			count(int64(len(p.counted)), "file", "files"), count(added, "insertion", "insertions"), count(removed, "deletion", "deletions"))
+			console.Count(int64(len(p.counted)), "file", "files"), console.Count(added, "insertion", "insertions"), console.Count(removed, "deletion", "deletions"))
 	}
 }

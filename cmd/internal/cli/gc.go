@@ -7,6 +7,7 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/urfave/cli/v2"
 
+	"parallax/cmd/internal/console"
 	"parallax/engine"
 	"parallax/ipc"
 	"parallax/ipc/apijson"
@@ -56,7 +57,7 @@ func collect(c *cli.Context, _ engine.Place, client ipc.EngineClient) (*ipc.Coll
 	if c.IsSet("max-size") {
 		limit, err := humanize.ParseBytes(c.String("max-size"))
 		if err != nil || limit >= 1<<62 {
-			return nil, usageError("gc", "%q is not a size, such as 500MB or 2GiB", c.String("max-size"))
+			return nil, console.UsageError("gc", "%q is not a size, such as 500MB or 2GiB", c.String("max-size"))
 		}
 		request.MaxSize = new(int64(limit))
 	}
@@ -65,14 +66,14 @@ func collect(c *cli.Context, _ engine.Place, client ipc.EngineClient) (*ipc.Coll
 	}
 	r, err := client.Collect(c.Context, request)
 	if err == nil && r.OverLimit && !request.Force {
-		notice(`history stays over its limits, as the rest is younger than chronicle.min_age; "parallax gc --force --dry-run" shows what would have to go`)
+		console.Notice(`history stays over its limits, as the rest is younger than chronicle.min_age; "parallax gc --force --dry-run" shows what would have to go`)
 	}
 	return r, err
 }
 
 func drop(c *cli.Context, place engine.Place, client ipc.EngineClient) (*ipc.CollectReply, error) {
 	if c.IsSet("max-size") || c.IsSet("max-snapshots") || c.IsSet("drop") && c.IsSet("drop-snapshot") {
-		return nil, usageError("gc", "give either --drop, --drop-snapshot or limits")
+		return nil, console.UsageError("gc", "give either --drop, --drop-snapshot or limits")
 	}
 	paths, err := workspacePaths(c, place, *c.Generic("drop").(*repeated)...)
 	if err != nil {
@@ -82,7 +83,7 @@ func drop(c *cli.Context, place engine.Place, client ipc.EngineClient) (*ipc.Col
 	for _, arg := range *c.Generic("drop-snapshot").(*repeated) {
 		id, err := strconv.ParseUint(arg, 10, 64)
 		if err != nil {
-			return nil, usageError("gc", `%q is not a number from "parallax log"`, arg)
+			return nil, console.UsageError("gc", `%q is not a number from "parallax log"`, arg)
 		}
 		request.Snapshots = append(request.Snapshots, id)
 	}
@@ -96,13 +97,13 @@ func printCollected(r *ipc.CollectReply, dryRun bool) error {
 		sizes = "History takes %s, and would take about %s. Nothing was dropped.\n"
 	}
 	if r.Pruned > 0 {
-		fmt.Printf(pruned, count(r.Pruned, "snapshot", "snapshots"), r.First)
+		fmt.Printf(pruned, console.Count(r.Pruned, "snapshot", "snapshots"), r.First)
 	}
 	if len(r.Gone) > 0 {
 		fmt.Println(gone)
 	}
 	printSome(r.Gone, false, func(l *ipc.Gone) string {
-		return fmt.Sprintf("%10s  %s (%s, %s)", size(l.Size), path(l.Path), count(l.Files, "file", "files"), l.Reason)
+		return fmt.Sprintf("%10s  %s (%s, %s)", size(l.Size), path(l.Path), console.Count(l.Files, "file", "files"), l.Reason)
 	})
 	_, err := fmt.Printf(sizes, size(r.Before), size(r.After))
 	return err

@@ -4,10 +4,10 @@ import (
 	"bytes"
 	"fmt"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/urfave/cli/v2"
 
+	"parallax/cmd/internal/console"
 	"parallax/engine"
 	"parallax/internal/printable"
 	"parallax/ipc"
@@ -30,10 +30,10 @@ Example:
 				return err
 			}
 			if name := c.String("message"); isIDOrTime(name) {
-				notice(fmt.Sprintf("%q reads as an id or a time, so name this mark by its number", name))
+				console.Notice(fmt.Sprintf("%q reads as an id or a time, so name this mark by its number", name))
 			}
 			if place.State != engine.Mounted {
-				notice("the workspace is not mounted, so changes are not captured until it is")
+				console.Notice("the workspace is not mounted, so changes are not captured until it is")
 			}
 			return report(c, apijson.Mark{ID: reply.Id}, "%d", reply.Id)
 		}),
@@ -86,7 +86,7 @@ func listSnapshots(c *cli.Context, place engine.Place, client ipc.EngineClient) 
 		}
 	}
 	if width == 0 && !asJSON {
-		notice("there are no snapshots to list")
+		console.Notice("there are no snapshots to list")
 	}
 	return nil
 }
@@ -97,15 +97,15 @@ func title(s *ipc.Snapshot) string {
 	case s.Kind == "mark":
 		return strings.TrimSuffix("mark: "+printable.String(s.Message), ": ")
 	case s.Action != "":
-		return "intent: " + shorten(printable.String(s.Command))
+		return "intent: " + console.Shorten(printable.String(s.Command))
 	case s.Via != "":
-		return shorten(printable.String(s.Command)) + " > " + shorten(printable.String(s.Via))
+		return console.Shorten(printable.String(s.Command)) + " > " + console.Shorten(printable.String(s.Via))
 	}
-	return shorten(printable.String(s.Command))
+	return console.Shorten(printable.String(s.Command))
 }
 
 func printSnapshot(s *ipc.Snapshot, width int) error {
-	text := fmt.Sprintf("%*d  %s  %s", width, s.Id, clock(s.Time.AsTime()), title(s))
+	text := fmt.Sprintf("%*d  %s  %s", width, s.Id, console.Clock(s.Time.AsTime()), title(s))
 	if s.Session != "" {
 		text += "  [" + printable.String(s.Session) + "]"
 	}
@@ -114,7 +114,7 @@ func printSnapshot(s *ipc.Snapshot, width int) error {
 	}
 	text += "\n"
 	if s.Prompt != "" {
-		text += fmt.Sprintf("%*s  prompt: %s\n", width, "", shorten(printable.String(s.Prompt)))
+		text += fmt.Sprintf("%*s  prompt: %s\n", width, "", console.Shorten(printable.String(s.Prompt)))
 	}
 	if s.Kind != "mark" {
 		text += fmt.Sprintf("%*s  %s\n", width, "", whatChanged(s))
@@ -124,7 +124,7 @@ func printSnapshot(s *ipc.Snapshot, width int) error {
 }
 
 func whatChanged(s *ipc.Snapshot) string {
-	text := tallies(tally{s.Created, "created"}, tally{s.Modified, "modified"}, tally{s.Deleted, "deleted"}, tally{s.Renamed, "renamed"})
+	text := console.Tallies(console.Tally(s.Created, "created"), console.Tally(s.Modified, "modified"), console.Tally(s.Deleted, "deleted"), console.Tally(s.Renamed, "renamed"))
 	if text == "" {
 		return "nothing lasting"
 	}
@@ -138,13 +138,4 @@ func whatChanged(s *ipc.Snapshot) string {
 		text += " ..."
 	}
 	return text
-}
-
-// shorten keeps a command to about one line.
-func shorten(command string) string {
-	const width = 100
-	if utf8.RuneCountInString(command) <= width {
-		return command
-	}
-	return string([]rune(command)[:width]) + "..."
 }

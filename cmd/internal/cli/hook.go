@@ -12,6 +12,7 @@ import (
 	"golang.org/x/term"
 
 	"parallax/agent/hook"
+	"parallax/cmd/internal/console"
 	"parallax/ipc"
 )
 
@@ -33,7 +34,7 @@ Examples:
 			case first == "install" || first == "uninstall":
 				return takes(2, 2)(c)
 			case c.NArg() > 0 && !slices.Contains(hook.Agents(), first):
-				return usageError("hook", "%q is not install, uninstall or one of %s", first, strings.Join(hook.Agents(), ", "))
+				return console.UsageError("hook", "%q is not install, uninstall or one of %s", first, strings.Join(hook.Agents(), ", "))
 			}
 			return takes(1, 1)(c)
 		},
@@ -48,7 +49,7 @@ Examples:
 
 func answerHook(c *cli.Context, agent string) error {
 	if term.IsTerminal(int(os.Stdin.Fd())) {
-		return usageError("hook", `"hook %s" is for the agent to run; "parallax hook install %[1]s" has it do so`, agent)
+		return console.UsageError("hook", `"hook %s" is for the agent to run; "parallax hook install %[1]s" has it do so`, agent)
 	}
 	runtime.GOMAXPROCS(1) // its few steps wait for each other, and waking another core costs more than they do
 	return hook.Answer(c.Context, agent, os.Stdin, os.Stdout, func(ctx context.Context, dirs []string) (ipc.ShieldClient, error) {
@@ -81,9 +82,9 @@ func editHooks(c *cli.Context, verb, agent string) error {
 	}
 	fmt.Printf("%sed the hooks in %s\n", verb, path(file))
 	if verb == "install" && agent == "codex" {
-		notice("Codex skips them until you trust them: start it, and open /hooks")
+		console.Notice("Codex skips them until you trust them: start it, and open /hooks")
 	} else {
-		notice("restart " + agent + " if it is running")
+		console.Notice("restart " + agent + " if it is running")
 	}
 	return nil
 }

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sys/unix"
 	"google.golang.org/grpc"
 
+	"parallax/cmd/internal/console"
 	"parallax/engine"
 	"parallax/ipc"
 )
@@ -34,7 +35,7 @@ func dialAsAgent(ctx context.Context, agent string, dirs []string) (*grpc.Client
 		} else if err != nil {
 			return nil, err
 		}
-		owner, err := engine.Connect(place, notice)
+		owner, err := engine.Connect(place, console.Notice)
 		if err != nil {
 			return nil, err
 		}

@@ -8,6 +8,7 @@ import (
 	"google.golang.org/grpc"
 
 	"parallax/agent/mcp"
+	"parallax/cmd/internal/console"
 	"parallax/engine"
 )
 
@@ -25,7 +26,7 @@ Example:
 			return mcp.Serve(c.Context, engine.Version(), os.Getenv("PARALLAX_OTR") == "1", func(ctx context.Context) (*grpc.ClientConn, error) {
 				conn, err := dialAsAgent(ctx, "", []string{startDir(c)})
 				if conn == nil && err == nil {
-					err = failed(`the user can protect it with "parallax mount"`, "this directory is not in a mounted workspace")
+					err = console.Failed(`the user can protect it with "parallax mount"`, "this directory is not in a mounted workspace")
 				}
 				return conn, err
 			})

@@ -10,6 +10,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"parallax/agent/hook"
+	"parallax/cmd/internal/console"
 	"parallax/engine"
 	"parallax/internal/printable"
 )
@@ -40,7 +41,7 @@ Examples:
 				return err
 			}
 			if c.Bool("foreground") {
-				return serve(c, dir, notice, func(string) error { return reportMount(c, dir) }, func(string) {})
+				return serve(c, dir, console.Notice, func(string) error { return reportMount(c, dir) }, func(string) {})
 			}
 			if err := startDaemon(c, dir); err != nil {
 				return err
@@ -107,7 +108,7 @@ func describe(o engine.Occupant) string {
 	if o.Cwd {
 		how = "has its current directory there"
 	}
-	return fmt.Sprintf("process %d (%s) %s", o.PID, shorten(printable.String(o.Command)), how)
+	return fmt.Sprintf("process %d (%s) %s", o.PID, console.Shorten(printable.String(o.Command)), how)
 }
 
 func unmountCommand() *cli.Command {
@@ -122,7 +123,7 @@ Example:
 		Flags:  reportFlags(),
 		Before: takes(0, 1),
 		Action: func(c *cli.Context) error {
-			dir, err := engine.Unmount(c.Context, argumentDir(c), notice)
+			dir, err := engine.Unmount(c.Context, argumentDir(c), console.Notice)
 			if err != nil {
 				return err
 			}

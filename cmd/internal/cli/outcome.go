@@ -11,6 +11,7 @@ import (
 	"golang.org/x/term"
 	"google.golang.org/grpc"
 
+	"parallax/cmd/internal/console"
 	"parallax/internal/printable"
 	"parallax/ipc"
 	"parallax/ipc/apijson"
@@ -46,7 +47,7 @@ func reportOutcome(c *cli.Context, o apijson.Outcome, refusal error, conclusion 
 		}
 	}
 	if n := int64(len(o.Problems)); refusal == nil && n > 0 {
-		return failed("everything else is as it should be", "%s cannot be vouched for", count(n, "path", "paths"))
+		return console.Failed("everything else is as it should be", "%s cannot be vouched for", console.Count(n, "path", "paths"))
 	}
 	return refusal
 }
@@ -56,7 +57,7 @@ func summarize(o *ipc.Outcome) string {
 	if len(o.Problems)+len(o.Notes) > 0 {
 		nothing = "no other file differs"
 	}
-	return cmp.Or(tallies(tally{o.Restored, "restored"}, tally{o.Removed, "removed"}, tally{o.Modified, "modified"}), nothing)
+	return cmp.Or(console.Tallies(console.Tally(o.Restored, "restored"), console.Tally(o.Removed, "removed"), console.Tally(o.Modified, "modified")), nothing)
 }
 
 // printSome lists the first few items, or all.
@@ -78,7 +79,7 @@ func printOutcome(o apijson.Outcome, refused bool) {
 			line += "/"
 		}
 		if change.Entries > 0 {
-			line += " (" + count(change.Entries, "entry", "entries") + ")"
+			line += " (" + console.Count(change.Entries, "entry", "entries") + ")"
 		}
 		return line
 	})

@@ -6,6 +6,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"parallax/cmd/internal/console"
 	"parallax/engine"
 )
 
@@ -33,7 +34,7 @@ func workspacePath(c *cli.Context, workspace, arg string) (string, error) {
 		return relative, err == nil && filepath.IsLocal(relative)
 	}
 	if arg == "" {
-		return "", usageError(c.Command.Name, "a path is empty")
+		return "", console.UsageError(c.Command.Name, "a path is empty")
 	}
 	full := filepath.Clean(arg)
 	if !filepath.IsAbs(arg) {
@@ -49,5 +50,5 @@ func workspacePath(c *cli.Context, workspace, arg string) (string, error) {
 	if _, within := inside(dir); !within && filepath.IsLocal(arg) {
 		return filepath.Clean(arg), nil
 	}
-	return "", usageError(c.Command.Name, "%s is outside the workspace %s", path(arg), path(workspace))
+	return "", console.UsageError(c.Command.Name, "%s is outside the workspace %s", path(arg), path(workspace))
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"parallax/cmd/internal/console"
 	"parallax/engine"
 	"parallax/internal/printable"
 	"parallax/ipc"
@@ -16,7 +17,7 @@ func policyProblem(reply *ipc.Config) error {
 	if reply.GetProblem() == "" {
 		return nil
 	}
-	return failed(`"parallax config edit --policy" mends the workspace's file, and with --user yours`, "%s", reply.Problem)
+	return console.Failed(`"parallax config edit --policy" mends the workspace's file, and with --user yours`, "%s", reply.Problem)
 }
 
 // showPolicy prints the files as they are, and then fails if they are not valid.

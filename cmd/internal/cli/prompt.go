@@ -4,21 +4,14 @@ import (
 	"context"
 	"fmt"
 	"iter"
-	"os"
 	"slices"
-	"strings"
 	"time"
 
-	"golang.org/x/sys/unix"
 	"google.golang.org/grpc/codes"
 
+	"parallax/cmd/internal/console"
 	"parallax/ipc"
 )
-
-const question = "Approve? y: once, s: for the session, n: no, never: not in this session > "
-
-// respite follows a request that vanishes, or an agent could swap it for another just as the answer comes.
-const respite = 2 * time.Second
 
 // prompt asks about one request at a time, until the input ends.
 //
@@ -37,17 +30,17 @@ func prompt(ctx context.Context, client ipc.ShieldClient, approvals iter.Seq2[*i
 			news <- a
 		}
 	}()
-	notice("waiting for requests; Ctrl-D ends")
+	console.Notice("waiting for requests; Ctrl-D ends")
 	var queue []*ipc.Approval
 	var asked *ipc.Approval
 	var vanished time.Time
 	for {
-		if asked == nil && len(queue) > 0 && time.Since(vanished) > respite {
-			if err := dropTyped(); err != nil {
+		if asked == nil && len(queue) > 0 && time.Since(vanished) > console.ApprovalCooldown {
+			if err := console.DropTyped(); err != nil {
 				return err
 			}
 			asked, queue = queue[0], queue[1:]
-			fmt.Print("\n", describeApproval(asked), question)
+			fmt.Print("\n", console.DescribeApproval(asked), console.ApprovalQuestion)
 		}
 		select {
 		case err := <-ended:
@@ -64,16 +57,16 @@ func prompt(ctx context.Context, client ipc.ShieldClient, approvals iter.Seq2[*i
 			continue
 		default:
 		}
-		line, open := typedLine()
+		line, open := console.TypedLine()
 		if !open {
 			fmt.Println()
 			return nil
 		} else if line == "" || asked == nil {
 			continue
 		}
-		request := parseAnswer(line)
+		request := console.ParseAnswer(line)
 		if request == nil {
-			fmt.Print(question)
+			fmt.Print(console.ApprovalQuestion)
 			continue
 		}
 		request.Action = asked.Verdict.Action
@@ -87,31 +80,4 @@ func prompt(ctx context.Context, client ipc.ShieldClient, approvals iter.Seq2[*i
 		}
 		asked = nil
 	}
-}
-
-// dropTyped throws away what has been typed ahead.
-func dropTyped() error { return unix.IoctlSetInt(int(os.Stdin.Fd()), unix.TCFLSH, unix.TCIFLUSH) }
-
-// typedLine waits a tenth of a second for a line, and returns it with its end.
-func typedLine() (line string, open bool) {
-	if n, _ := unix.Poll([]unix.PollFd{{Fd: int32(os.Stdin.Fd()), Events: unix.POLLIN}}, 100); n <= 0 {
-		return "", true
-	}
-	var buf [4096]byte // a terminal gives one line for each read, and none is longer
-	n, err := os.Stdin.Read(buf[:])
-	return string(buf[:n]), err == nil
-}
-
-func parseAnswer(line string) *ipc.AnswerRequest {
-	switch strings.ToLower(strings.TrimSpace(line)) {
-	case "y", "yes":
-		return &ipc.AnswerRequest{Approve: true}
-	case "s", "session":
-		return &ipc.AnswerRequest{Approve: true, ForSession: true}
-	case "n", "no":
-		return &ipc.AnswerRequest{}
-	case "never":
-		return &ipc.AnswerRequest{ForSession: true}
-	}
-	return nil
 }

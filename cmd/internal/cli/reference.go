@@ -8,6 +8,7 @@ import (
 	"github.com/urfave/cli/v2"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
+	"parallax/cmd/internal/console"
 	"parallax/engine"
 	"parallax/ipc"
 )
@@ -34,7 +35,7 @@ func resolve(c *cli.Context, client ipc.EngineClient, arg string) (reference, er
 	} else if arg != "" {
 		request.Reference = &ipc.ResolveRequest_Mark{Mark: strings.ToValidUTF8(arg, "\uFFFD")}
 	} else {
-		return reference{}, usageError(c.Command.Name, "the id is empty")
+		return reference{}, console.UsageError(c.Command.Name, "the id is empty")
 	}
 	reply, err := client.Resolve(c.Context, request)
 	if err != nil || reply.Snapshot == nil {
@@ -52,7 +53,7 @@ func isIDOrTime(text string) bool {
 // work is r for a command that needs a snapshot.
 func (r reference) work(arg string) (*ipc.Snapshot, error) {
 	if r.snapshot == nil {
-		return nil, failed(`"parallax log" lists the snapshots`, "no snapshot has begun since %s", arg)
+		return nil, console.Failed(`"parallax log" lists the snapshots`, "no snapshot has begun since %s", arg)
 	}
 	return r.snapshot, nil
 }

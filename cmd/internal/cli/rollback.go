@@ -6,6 +6,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"parallax/cmd/internal/console"
 	"parallax/engine"
 	"parallax/internal/printable"
 	"parallax/ipc"
@@ -83,7 +84,7 @@ func describeWork(all []*ipc.Work, target uint64) string {
 		if work.Session == "" {
 			who = "no session"
 		}
-		text += fmt.Sprintf("  %s, %s\n", who, count(work.Count, "snapshot", "snapshots"))
+		text += fmt.Sprintf("  %s, %s\n", who, console.Count(work.Count, "snapshot", "snapshots"))
 		for _, s := range work.Latest[:min(len(work.Latest), named)] {
 			text += fmt.Sprintf("    %d  %s\n", s.Id, title(s))
 		}
@@ -112,7 +113,7 @@ Examples:
 			boolFlag("force", "override later work that is in the way, and locks; this too can be undone")),
 		Before: func(c *cli.Context) error {
 			if c.IsSet("session") && (c.Args().Present() || c.String("session") == "") {
-				return usageError("undo", "give either an ID or the name of a session")
+				return console.UsageError("undo", "give either an ID or the name of a session")
 			}
 			return takes(0, 1)(c)
 		},
@@ -146,7 +147,7 @@ func concludeUndo(o *ipc.Outcome, request *ipc.UndoRequest) string {
 	work := o.TakesBack[0]
 	what := fmt.Sprintf("%d (%s)", work.Latest[0].Id, title(work.Latest[0]))
 	if request.Session != "" {
-		what = fmt.Sprintf("session %s (%s)", printable.String(work.Session), count(work.Count, "snapshot", "snapshots"))
+		what = fmt.Sprintf("session %s (%s)", printable.String(work.Session), console.Count(work.Count, "snapshot", "snapshots"))
 	}
 	switch summary := summarize(o); {
 	case request.DryRun:

@@ -8,7 +8,6 @@ import (
 	"os/exec"
 	"os/signal"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"time"
 
@@ -16,6 +15,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"parallax/agent/sandbox"
+	"parallax/cmd/internal/console"
 	"parallax/engine"
 )
 
@@ -24,11 +24,6 @@ const (
 	confineName = "__confine"
 	jailName    = "__jail"
 )
-
-// An exitStatus is another program's exit code, which is passed on without a word.
-type exitStatus int
-
-func (s exitStatus) Error() string { return "exit status " + strconv.Itoa(int(s)) }
 
 // A repeated flag keeps each value whole, where the library's lists cut them at commas.
 type repeated []string
@@ -56,17 +51,17 @@ func sandboxFlags() ([]cli.Flag, func(*cli.Context) (sandbox.Options, error)) {
 	return flags, func(c *cli.Context) (options sandbox.Options, err error) {
 		options = sandbox.Options{
 			Name: c.String("name"), OTR: c.Bool("otr"), SSHAgent: c.Bool("ssh-agent"), Offline: c.Bool("offline"), AllowHosts: hosts,
-			HelperArgs: []string{confineName}, Notice: notice,
+			HelperArgs: []string{confineName}, Notice: console.Notice,
 		}
 		if os.Getenv("PARALLAX_SOCKET") != "" {
-			return options, failed("run the command as it is: it is confined already", "one session cannot start another")
+			return options, console.Failed("run the command as it is: it is confined already", "one session cannot start another")
 		} else if options.Read, err = existing("--read", read); err != nil {
 			return options, err
 		}
 		options.Write, err = existing("--write", write)
 		for _, name := range options.Write {
 			if info, err := os.Stat(name); options.OTR && err == nil && info.Mode()&fs.ModeSocket == 0 {
-				return options, usageError(c.Command.Name, "--otr leaves no trace, so --write can name only sockets, and not %s", path(name))
+				return options, console.UsageError(c.Command.Name, "--otr leaves no trace, so --write can name only sockets, and not %s", path(name))
 			}
 		}
 		return options, err
@@ -103,7 +98,7 @@ Examples:
 // sweep clears up after sessions that crashed.
 func sweep() {
 	if err := sandbox.Sweep(); err != nil {
-		notice(err.Error())
+		console.Notice(err.Error())
 	}
 }
 
@@ -118,7 +113,7 @@ func jailCommand() *cli.Command {
 func existing(flag string, paths []string) (resolved []string, err error) {
 	for _, given := range paths {
 		if _, err := os.Stat(given); err != nil {
-			return nil, failed("only what exists can be opened to a session: check the path, or make it first", "%s: %v", flag, err)
+			return nil, console.Failed("only what exists can be opened to a session: check the path, or make it first", "%s: %v", flag, err)
 		}
 		if given, err = engine.Resolve(given); err != nil {
 			return nil, err
@@ -133,7 +128,7 @@ func runConfined(c *cli.Context, options sandbox.Options) error {
 	if err != nil {
 		return err
 	}
-	client, err := engine.Connect(place, notice)
+	client, err := engine.Connect(place, console.Notice)
 	if err != nil {
 		return err
 	}
@@ -144,16 +139,20 @@ func runConfined(c *cli.Context, options sandbox.Options) error {
 		return err
 	}
 	signal.Ignore(unix.SIGPIPE) // a summary that nobody reads must not change the exit code
-	summarise(c, place, result)
-	if failure := exitCode(err); result.Code == 0 {
-		return exitStatus(failure)
+	var dir string
+	if c.IsSet("C") {
+		dir = place.Current().Dir
+	}
+	console.Summarise(result, dir)
+	if failure := console.Report(err); result.Code == 0 {
+		return console.ExitStatus(failure)
 	}
 	if result.Signal == unix.SIGINT {
 		// A shell leaves a loop only if its child died of the signal.
 		_ = unix.Kill(os.Getpid(), unix.SIGINT)
 		time.Sleep(100 * time.Millisecond)
 	}
-	return exitStatus(result.Code)
+	return console.ExitStatus(result.Code)
 }
 
 // enterWorkspace mounts if need be, and moves this process onto the mount.
@@ -196,11 +195,11 @@ func findProgram(name string) error {
 	if err == nil || errors.Is(err, exec.ErrDot) {
 		return nil
 	}
-	exitCode(failed("check the name, its permissions and your PATH", "cannot run %s: %v", path(name), errors.Unwrap(err)))
+	console.Report(console.Failed("check the name, its permissions and your PATH", "cannot run %s: %v", path(name), errors.Unwrap(err)))
 	if errors.Is(err, exec.ErrNotFound) || errors.Is(err, fs.ErrNotExist) {
-		return exitStatus(notFound)
+		return console.ExitStatus(notFound)
 	}
-	return exitStatus(notExecutable)
+	return console.ExitStatus(notExecutable)
 }
 
 // mountFor leaves mounting to another process, so that the daemon is no child of the supervisor.
@@ -220,7 +219,7 @@ func mountFor(dir string) (engine.Place, error) {
 	if mounted {
 		return place, nil
 	} else if said.Len() > 0 && failure != nil {
-		return place, exitStatus(1)
+		return place, console.ExitStatus(1)
 	}
-	return place, failed(`"parallax mount" says more`, "%s could not be mounted: %v", dir, errors.Join(failure, err))
+	return place, console.Failed(`"parallax mount" says more`, "%s could not be mounted: %v", dir, errors.Join(failure, err))
 }

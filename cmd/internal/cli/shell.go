@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/urfave/cli/v2"
+
+	"parallax/cmd/internal/console"
 )
 
 //go:embed shell
@@ -45,7 +47,7 @@ func printScripts(names ...string) cli.ActionFunc {
 	return func(c *cli.Context) error {
 		shell := c.Args().First()
 		if !slices.Contains(shells, shell) {
-			return usageError(c.Command.Name, "unknown shell %q; the shells are: %s", shell, strings.Join(shells, ", "))
+			return console.UsageError(c.Command.Name, "unknown shell %q; the shells are: %s", shell, strings.Join(shells, ", "))
 		}
 		for _, name := range names {
 			script, err := scripts.ReadFile("shell/" + name + "." + shell)

@@ -15,6 +15,7 @@ import (
 	"golang.org/x/term"
 	"google.golang.org/grpc/codes"
 
+	"parallax/cmd/internal/console"
 	"parallax/internal/printable"
 	"parallax/internal/textfile"
 	"parallax/ipc"
@@ -38,21 +39,21 @@ Examples:
 		Before: func(c *cli.Context) error {
 			switch verb := c.Args().First(); {
 			case c.IsSet("policy") && c.String("policy") == "", c.IsSet("root") && c.String("root") == "":
-				return usageError("shield", "a path is empty")
+				return console.UsageError("shield", "a path is empty")
 			case verb == "check" && c.NArg() > 2:
-				return usageError("shield", "unexpected argument %q; put the whole command in quotes", c.Args().Get(2))
+				return console.UsageError("shield", "unexpected argument %q; put the whole command in quotes", c.Args().Get(2))
 			case verb == "check":
 				return nil
 			case verb == "rules" || c.NArg() == 0:
 				return takes(1, 1)(c)
 			default:
-				return usageError("shield", "%q is not check or rules", verb)
+				return console.UsageError("shield", "%q is not check or rules", verb)
 			}
 		},
 		Action: func(c *cli.Context) error {
 			policy, err := shield.LoadPolicy(c.String("policy"))
 			if err != nil {
-				return failed("mend the policy, or name another with --policy; docs/approvals.md has its form", "%v", err)
+				return console.Failed("mend the policy, or name another with --policy; docs/approvals.md has its form", "%v", err)
 			} else if c.Args().First() == "rules" {
 				return listRules(policy, c.Bool("json"))
 			}
@@ -101,7 +102,7 @@ const maxIntentLine = 16 << 20
 // checkLines answers each line before it reads the next, so that a program can hold a conversation with it.
 func checkLines(c *cli.Context, s *shield.Shield) error {
 	if term.IsTerminal(int(os.Stdin.Fd())) {
-		notice("reading intents as JSON lines; Ctrl-D ends")
+		console.Notice("reading intents as JSON lines; Ctrl-D ends")
 	}
 	input := bufio.NewReader(textfile.NewReader(os.Stdin))
 	var unjudged int64
@@ -124,14 +125,14 @@ func checkLines(c *cli.Context, s *shield.Shield) error {
 		}
 		if err != nil {
 			unjudged++
-			notice(fmt.Sprintf("line %d: %v", number, err))
+			console.Notice(fmt.Sprintf("line %d: %v", number, err))
 		}
 		if err := printJSON(v); err != nil {
 			return err
 		}
 	}
 	if unjudged > 0 {
-		return failed(`see "parallax help shield"`, "%s could not be judged", count(unjudged, "line", "lines"))
+		return console.Failed(`see "parallax help shield"`, "%s could not be judged", console.Count(unjudged, "line", "lines"))
 	}
 	return nil
 }

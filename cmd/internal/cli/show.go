@@ -8,6 +8,7 @@ import (
 	"github.com/urfave/cli/v2"
 	"golang.org/x/term"
 
+	"parallax/cmd/internal/console"
 	"parallax/engine"
 	"parallax/internal/printable"
 	"parallax/ipc"
@@ -72,7 +73,7 @@ func printCause(s *ipc.Snapshot) {
 	if s.Open {
 		state += ", still open"
 	}
-	fmt.Printf("snapshot  %d (%s)\ntime      %s\n", s.Id, state, clock(s.Time.AsTime()))
+	fmt.Printf("snapshot  %d (%s)\ntime      %s\n", s.Id, state, console.Clock(s.Time.AsTime()))
 	for _, field := range [][2]string{
 		{"session", s.Session}, {"prompt", s.Prompt}, {"action", s.Action}, {"intent", s.Intent}, {"command", s.Command}, {"via", s.Via}, {"message", s.Message},
 	} {
@@ -126,7 +127,7 @@ func fold(differences []*ipc.Difference, prefix string) (lines []string) {
 		whole := own == 1 && (itself[0].Effect == "created" || itself[0].Effect == "deleted")
 		switch below := fold(inside, prefix+base+"/"); {
 		case whole && len(inside) > large:
-			lines[len(lines)-1] += " (" + count(int64(len(inside)), "entry", "entries") + ")"
+			lines[len(lines)-1] += " (" + console.Count(int64(len(inside)), "entry", "entries") + ")"
 		case len(below) > large || base == ".git" && len(inside) > 1:
 			lines = append(lines, fmt.Sprintf("%-9s %s/ (%s)", "changed", path(prefix+base), effects(inside)))
 		default:
@@ -141,7 +142,7 @@ func effects(differences []*ipc.Difference) string {
 	for _, d := range differences {
 		counts[d.Effect]++
 	}
-	return tallies(apijson.List([]string{"created", "modified", "deleted", "renamed", "outside"}, func(effect string) tally { return tally{counts[effect], effect} })...)
+	return console.Tallies(apijson.List([]string{"created", "modified", "deleted", "renamed", "outside"}, func(effect string) string { return console.Tally(counts[effect], effect) })...)
 }
 
 func catCommand() *cli.Command {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"parallax/cmd/internal/console"
 	"parallax/engine"
 	"parallax/internal/printable"
 	"parallax/ipc"
@@ -93,7 +94,7 @@ func (r *statusReport) print() {
 	state := r.State
 	switch engine.State(r.State) {
 	case engine.Mounted:
-		state += fmt.Sprintf(" since %s, by process %d", clock(r.MountedAt), r.PID)
+		state += fmt.Sprintf(" since %s, by process %d", console.Clock(r.MountedAt), r.PID)
 	case engine.Broken:
 		state += fmt.Sprintf(": history is gone, and process %d refuses every change", r.PID)
 	}
@@ -138,7 +139,7 @@ func describeShield(s *apijson.ShieldStatus) string {
 		text += ", path rules enforced"
 	}
 	if s.Waiting > 0 {
-		text += ", " + count(int64(s.Waiting), "request waits", "requests wait") + ` in "parallax approvals"`
+		text += ", " + console.Count(int64(s.Waiting), "request waits", "requests wait") + ` in "parallax approvals"`
 	}
 	return text
 }
@@ -174,7 +175,7 @@ func doctor(c *cli.Context) error {
 		Hint   string `json:"hint,omitempty"`
 	}
 	var failures int64
-	for _, check := range engine.Diagnose(c.Context, startDir(c), notice) {
+	for _, check := range engine.Diagnose(c.Context, startDir(c), console.Notice) {
 		f, verdict := finding{Check: check.Name, OK: check.Err == nil, Detail: check.Finding}, "ok"
 		if !f.OK {
 			e := ipc.AsError(check.Err)
@@ -193,7 +194,7 @@ func doctor(c *cli.Context) error {
 		}
 	}
 	if failures > 0 {
-		return failed("", "%s failed", count(failures, "check", "checks"))
+		return console.Failed("", "%s failed", console.Count(failures, "check", "checks"))
 	}
 	return nil
 }

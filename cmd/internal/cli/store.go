@@ -6,6 +6,7 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/urfave/cli/v2"
 
+	"parallax/cmd/internal/console"
 	"parallax/engine"
 	"parallax/internal/printable"
 	"parallax/ipc"
@@ -35,7 +36,7 @@ Example:
 				return err
 			}
 			forgotten := apijson.Forgotten{Path: path(paths[0]), Erased: reply.Erased}
-			return report(c, forgotten, "Forgot %s: %s erased.", forgotten.Path, count(reply.Erased, "pre-image", "pre-images"))
+			return report(c, forgotten, "Forgot %s: %s erased.", forgotten.Path, console.Count(reply.Erased, "pre-image", "pre-images"))
 		}),
 	}
 }
@@ -65,11 +66,11 @@ func checkStore(c *cli.Context, _ engine.Place, client ipc.EngineClient) error {
 		printSome(r.Mended, false, func(what string) string { return "mended    " + printable.String(what) })
 		printSome(r.Faults, false, func(what string) string { return "FAULT     " + printable.String(what) })
 		if len(r.Faults) == 0 {
-			fmt.Printf("The store is sound: %s, %s.\n", count(r.Snapshots, "snapshot", "snapshots"), count(r.PreImages, "pre-image", "pre-images"))
+			fmt.Printf("The store is sound: %s, %s.\n", console.Count(r.Snapshots, "snapshot", "snapshots"), console.Count(r.PreImages, "pre-image", "pre-images"))
 		}
 	}
 	if n := int64(len(r.Faults)); err == nil && n > 0 {
-		return failed("the project itself is not affected; a rollback names what it cannot restore", "the store has %s", count(n, "fault", "faults"))
+		return console.Failed("the project itself is not affected; a rollback names what it cannot restore", "the store has %s", console.Count(n, "fault", "faults"))
 	}
 	return err
 }

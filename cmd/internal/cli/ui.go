@@ -10,6 +10,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"parallax/cmd/internal/console"
 	"parallax/engine"
 	"parallax/ipc"
 )
@@ -41,7 +42,7 @@ Examples:
 				return err
 			}
 			if err := browse(string(reply.Launcher)); err != nil {
-				notice(fmt.Sprintf("%v; paste the link into a browser within two minutes", err))
+				console.Notice(fmt.Sprintf("%v; paste the link into a browser within two minutes", err))
 			}
 			return nil
 		}),

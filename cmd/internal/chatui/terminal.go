@@ -1,4 +1,4 @@
-package cli
+package chatui
 
 import (
 	"bytes"
@@ -15,13 +15,13 @@ import (
 type terminalMode int
 
 const (
-	asFound terminalMode = iota // the kernel, by lines: for questions and slash commands
-	holding                     // nobody yet, but Ctrl-C is a signal: the kernel would cut a long line, and split a paste
-	editing                     // the editor
+	cooked    terminalMode = iota // the kernel, by lines: for questions and slash commands
+	typeAhead                     // nobody yet, but Ctrl-C is a signal: the kernel would cut a long line, and split a paste
+	editing                       // the editor
 )
 
-// A chatTerminal keeps what has been typed until the editor takes it.
-type chatTerminal struct {
+// A terminal keeps what has been typed until the editor takes it.
+type terminal struct {
 	found *unix.Termios
 	mode  terminalMode
 	ready chan struct{} // says that there may be something to read
@@ -31,14 +31,14 @@ type chatTerminal struct {
 	escaped time.Time // when the last read came, if it had nothing but Esc
 }
 
-// openChatTerminal returns nil if there is none.
-func openChatTerminal() *chatTerminal {
+// openTerminal returns nil if there is none.
+func openTerminal() *terminal {
 	found, err := unix.IoctlGetTermios(unix.Stdin, unix.TCGETS)
 	if err != nil || !term.IsTerminal(unix.Stderr) {
 		return nil
 	}
-	t := &chatTerminal{found: found, ready: make(chan struct{})}
-	go func() { // it reads nothing, so that no key is out of the reach of dropTyped
+	t := &terminal{found: found, ready: make(chan struct{})}
+	go func() { // it reads nothing, so that no key is out of the reach of DropTyped
 		for ; ; t.ready <- struct{}{} {
 			readable(-1)
 		}
@@ -52,12 +52,12 @@ func readable(milliseconds int) bool {
 }
 
 // set needs no check: a terminal that has gone says so where it is read.
-func (t *chatTerminal) set(mode terminalMode) {
+func (t *terminal) set(mode terminalMode) {
 	if t == nil || mode == t.mode {
 		return
 	}
 	settings, brackets := *t.found, "\x1b[?2004l"
-	if mode != asFound {
+	if mode != cooked {
 		settings.Iflag &^= unix.ICRNL | unix.INLCR | unix.IGNCR
 		settings.Lflag &^= unix.ICANON | unix.ECHO | unix.IEXTEN
 		settings.Cc[unix.VMIN], settings.Cc[unix.VTIME], settings.Cc[unix.VSUSP] = 1, 0, 0 // Ctrl-Z is a key, as the shell must get the terminal back as it was
@@ -72,7 +72,7 @@ func (t *chatTerminal) set(mode terminalMode) {
 }
 
 // take reads what there is, and reports whether that has Ctrl-Z in it.
-func (t *chatTerminal) take() (suspend bool) {
+func (t *terminal) take() (suspend bool) {
 	var buf [4096]byte
 	for !t.gone && readable(0) {
 		n, err := os.Stdin.Read(buf[:])
@@ -83,7 +83,7 @@ func (t *chatTerminal) take() (suspend bool) {
 }
 
 // keep drops an Esc that was a key of its own, which would take the next keys for the rest of a sequence.
-func (t *chatTerminal) keep(keys string, now time.Time) (suspend bool) {
+func (t *terminal) keep(keys string, now time.Time) (suspend bool) {
 	const esc, ctrlZ, longestGap = "\x1b", "\x1a", 250 * time.Millisecond
 	if !t.escaped.IsZero() && now.Sub(t.escaped) > longestGap {
 		t.typed = bytes.TrimRight(t.typed, esc)
@@ -97,14 +97,14 @@ func (t *chatTerminal) keep(keys string, now time.Time) (suspend bool) {
 }
 
 // suspend returns when the shell has continued the job.
-func (t *chatTerminal) suspend() {
+func (t *terminal) suspend() {
 	defer t.set(t.mode)
-	t.set(asFound)
+	t.set(cooked)
 	_ = unix.Kill(0, unix.SIGTSTP)     // without a shell, it has no effect
 	time.Sleep(100 * time.Millisecond) // another thread may be the one to take it
 }
 
-func (t *chatTerminal) size() (width, height int) {
+func (t *terminal) size() (width, height int) {
 	width, height, _ = term.GetSize(unix.Stderr)
 	if width <= 0 || height <= 0 {
 		return 80, 24

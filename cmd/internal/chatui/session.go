@@ -1,4 +1,4 @@
-package cli
+package chatui
 
 import (
 	"cmp"
@@ -13,22 +13,21 @@ import (
 	"time"
 
 	"parallax/agent/sandbox"
-	"parallax/engine"
 	"parallax/ipc"
 )
 
-// leavePatience is how long a worker has to end, once its chat has.
-const leavePatience = 15 * time.Second
+// exitTimeout is how long a worker has to end, once its chat has.
+const exitTimeout = 15 * time.Second
 
-// A chatSession is a confined session, its worker and its loop. This process supervises them.
-type chatSession struct {
-	name    string
-	started *ipc.ChatStarted
-	stream  ipc.Chat_OpenChatClient
-	hangUp  context.CancelFunc
-	events  chan *ipc.ChatEvent
-	failure error // of the stream, once events is closed
-	over    bool  // it can take no more prompts
+// A session is a confined session, its worker and its loop. This process supervises them.
+type session struct {
+	name       string
+	started    *ipc.ChatStarted
+	stream     ipc.Chat_OpenChatClient
+	disconnect context.CancelFunc
+	events     chan *ipc.ChatEvent
+	failure    error // of the stream, once events is closed
+	ended      bool  // it can take no more prompts
 
 	requests []*ipc.Approval // that the terminal is to ask about, oldest first
 
@@ -41,14 +40,14 @@ type chatSession struct {
 	crash chan string // what the loop said, if it has ended with a word
 }
 
-func openChatSession(ctx context.Context, place engine.Place, client *engine.Client, options sandbox.Options, conversation string) (*chatSession, error) {
-	s := &chatSession{events: make(chan *ipc.ChatEvent), finished: make(chan struct{}), crash: make(chan string, 1)}
+func openSession(ctx context.Context, config Config) (*session, error) {
+	s := &session{events: make(chan *ipc.ChatEvent), finished: make(chan struct{}), crash: make(chan string, 1)}
 	ctx, s.abort = context.WithCancel(ctx)
 	named := make(chan string, 1)
-	options.Background = func(session string) { named <- session }
+	config.Sandbox.Background = func(session string) { named <- session }
 	go func() {
 		defer close(s.finished)
-		s.result, s.problem = sandbox.Run(ctx, client, options)
+		s.result, s.problem = sandbox.Run(ctx, config.Client, config.Sandbox)
 	}()
 	select {
 	case s.name = <-named:
@@ -56,8 +55,8 @@ func openChatSession(ctx context.Context, place engine.Place, client *engine.Cli
 		s.abort()
 		return nil, cmp.Or(s.problem, errors.New("the chat's worker has ended at once"))
 	}
-	ctx, s.hangUp = context.WithCancel(ctx)
-	if err := s.start(ctx, place, client, conversation); err != nil {
+	ctx, s.disconnect = context.WithCancel(ctx)
+	if err := s.start(ctx, config); err != nil {
 		s.close(0)
 		return nil, err
 	}
@@ -77,17 +76,17 @@ func openChatSession(ctx context.Context, place engine.Place, client *engine.Cli
 	return s, nil
 }
 
-func (s *chatSession) start(ctx context.Context, place engine.Place, client *engine.Client, conversation string) (err error) {
-	if s.stream, err = client.OpenChat(ctx); err != nil {
+func (s *session) start(ctx context.Context, config Config) (err error) {
+	if s.stream, err = config.Client.OpenChat(ctx); err != nil {
 		return err
 	}
-	s.send(&ipc.ChatInput{Input: &ipc.ChatInput_Start{Start: &ipc.ChatStart{Session: s.name, Conversation: conversation}}})
+	s.send(&ipc.ChatInput{Input: &ipc.ChatInput_Start{Start: &ipc.ChatStart{Session: s.name, Conversation: config.Conversation}}})
 	first, err := s.stream.Recv()
 	if err != nil {
 		return err
 	}
 	s.started = first.GetStarted()
-	conn, err := place.Socket(ctx)
+	conn, err := config.Place.Socket(ctx)
 	if err != nil {
 		return err
 	}
@@ -99,7 +98,7 @@ func (s *chatSession) start(ctx context.Context, place engine.Place, client *eng
 	defer socket.Close()
 	var said strings.Builder
 	loop := &exec.Cmd{
-		Path: "/proc/self/exe", Args: []string{os.Args[0], loopName}, Dir: "/", Env: []string{"PARALLAX_TOKEN=" + s.started.LoopToken},
+		Path: "/proc/self/exe", Args: append([]string{os.Args[0]}, config.LoopArgs...), Dir: "/", Env: []string{"PARALLAX_TOKEN=" + s.started.LoopToken},
 		Stderr: &said, ExtraFiles: []*os.File{socket}, SysProcAttr: &syscall.SysProcAttr{Setsid: true},
 	}
 	if err := loop.Start(); err != nil {
@@ -116,12 +115,12 @@ func (s *chatSession) start(ctx context.Context, place engine.Place, client *eng
 }
 
 // send needs no check: a stream that has failed says why where it is read.
-func (s *chatSession) send(input *ipc.ChatInput) { _ = s.stream.Send(input) }
+func (s *session) send(input *ipc.ChatInput) { _ = s.stream.Send(input) }
 
 // close ends the chat, at which the engine dismisses the worker. After a wait, it ends the session too.
-func (s *chatSession) close(patience time.Duration) {
-	s.hangUp()
-	defer time.AfterFunc(patience, s.abort).Stop()
+func (s *session) close(timeout time.Duration) {
+	s.disconnect()
+	defer time.AfterFunc(timeout, s.abort).Stop()
 	<-s.finished
 	s.abort()
 	if s.loop != nil {

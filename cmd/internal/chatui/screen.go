@@ -1,38 +1,39 @@
-package cli
+package chatui
 
 import (
 	"fmt"
 	"os"
 	"strings"
 
+	"parallax/cmd/internal/console"
 	"parallax/internal/printable"
 	"parallax/ipc"
 )
 
-// A chatScreen gives standard output the model's words, and standard error all else.
-type chatScreen struct {
+// A screen gives standard output the model's words, and standard error all else.
+type screen struct {
 	midText bool // on standard output
 	midLine bool // on standard error
 }
 
-func (s *chatScreen) text(piece string) {
+func (s *screen) text(piece string) {
 	if piece != "" {
 		fmt.Print(printable.Text(piece))
 		s.midText = !strings.HasSuffix(piece, "\n")
 	}
 }
 
-func (s *chatScreen) endLine() {
+func (s *screen) endLine() {
 	if s.midText {
 		fmt.Println()
 	}
 	if s.midLine {
 		fmt.Fprintln(os.Stderr)
 	}
-	*s = chatScreen{}
+	*s = screen{}
 }
 
-func (s *chatScreen) show(event *ipc.ChatEvent) {
+func (s *screen) show(event *ipc.ChatEvent) {
 	if text := event.GetText(); text != "" || event.GetApproval().GetSettled() {
 		s.text(text)
 		return
@@ -40,16 +41,16 @@ func (s *chatScreen) show(event *ipc.ChatEvent) {
 	s.endLine()
 	switch e := event.Event.(type) {
 	case *ipc.ChatEvent_Step:
-		fmt.Fprintf(os.Stderr, "* %s %s\n", printable.String(e.Step.Tool), printable.String(shorten(e.Step.Subject)))
+		fmt.Fprintf(os.Stderr, "* %s %s\n", printable.String(e.Step.Tool), printable.String(console.Shorten(e.Step.Subject)))
 	case *ipc.ChatEvent_Notice:
-		notice(e.Notice)
+		console.Notice(e.Notice)
 	case *ipc.ChatEvent_Outcome:
 		for _, line := range describeOutcome(e.Outcome) {
 			fmt.Fprintln(os.Stderr, " ", printable.String(line))
 		}
 	case *ipc.ChatEvent_Approval:
-		fmt.Fprint(os.Stderr, describeApproval(e.Approval))
-		notice(fmt.Sprintf(`waiting for "parallax approve %s" or "parallax deny %[1]s"`, e.Approval.Verdict.Action))
+		fmt.Fprint(os.Stderr, console.DescribeApproval(e.Approval))
+		console.Notice(fmt.Sprintf(`waiting for "parallax approve %s" or "parallax deny %[1]s"`, e.Approval.Verdict.Action))
 	}
 }
 

@@ -1,4 +1,4 @@
-package cli
+package chatui
 
 import (
 	"bytes"
@@ -11,21 +11,28 @@ import (
 
 	"github.com/rivo/uniseg"
 
+	"parallax/cmd/internal/console"
 	"parallax/internal/printable"
 )
 
-// A lineEditor turns keys into a prompt. That of x/term cuts a line at 4,096 characters, and gives each one column.
+// A lineEditor turns keys into a prompt. It never reads the terminal itself, so that a request
+// for approval can interrupt it, and what was typed ahead can never pass for an answer.
+//
+// No library fits. The editor of x/term cuts a line at 4,096 characters, and gives each one
+// column. Those of liner and reeflective/readline read standard input themselves, and cannot
+// be interrupted. The text fields of Bubbles replace the tabs of a paste, and bring an init
+// function that searches the PATH, which every hook would wait for.
 type lineEditor struct {
 	lineView
-	text     string    // the earlier lines of this prompt
-	back     int       // how far up the history the line is from
-	draft    string    // the line that was left for the history
-	onRecord typedPast // as it was when the record was left
-	typedPast
+	text     string       // the earlier lines of this prompt
+	back     int          // how far up the history the line is from
+	draft    string       // the line that was left for the history
+	onRecord editorMemory // as it was before the chat went off the record
+	editorMemory
 }
 
-// A typedPast is all that an editor remembers.
-type typedPast struct {
+// An editorMemory is all that an editor remembers.
+type editorMemory struct {
 	history []string
 	pastes  []string // pairs of what stands for a paste in the line, and its text
 }
@@ -33,9 +40,9 @@ type typedPast struct {
 // setRecord has what is typed off the record forgotten on the return.
 func (e *lineEditor) setRecord(otr bool) {
 	if otr {
-		e.prompt, e.onRecord = "otr> ", typedPast{slices.Clip(e.history), slices.Clip(e.pastes)}
+		e.prompt, e.onRecord = "otr> ", editorMemory{slices.Clip(e.history), slices.Clip(e.pastes)}
 	} else {
-		e.prompt, e.typedPast = "> ", e.onRecord
+		e.prompt, e.editorMemory = "> ", e.onRecord
 	}
 }
 
@@ -102,7 +109,7 @@ func keySize(typed []byte) (size int) {
 func (e *lineEditor) apply(key string) {
 	switch key {
 	case "\x03":
-		e.text, e.before, e.after, e.back, e.goesOn = "", "", "", 0, false
+		e.text, e.before, e.after, e.back, e.continued = "", "", "", 0, false
 	case "\x7f", "\b":
 		e.before = e.before[:lastCharacter(e.before)]
 	case "\x04", "\x1b[3~":
@@ -182,7 +189,7 @@ func (e *lineEditor) paste(text string) {
 		e.before += text
 		return
 	}
-	name := fmt.Sprintf("[paste %d: %s]", len(e.pastes)/2+1, count(int64(strings.Count(strings.TrimSuffix(text, "\n"), "\n")+1), "line", "lines"))
+	name := fmt.Sprintf("[paste %d: %s]", len(e.pastes)/2+1, console.Count(int64(strings.Count(strings.TrimSuffix(text, "\n"), "\n")+1), "line", "lines"))
 	e.before, e.pastes = e.before+name, append(e.pastes, name, text)
 }
 
@@ -193,8 +200,8 @@ func (e *lineEditor) enter() (text string, whole bool) {
 	if strings.TrimSpace(line) != "" {
 		e.history = append(e.history, line)
 	}
-	e.text, e.goesOn = withLine(e.text, line)
-	if e.goesOn {
+	e.text, e.continued = withLine(e.text, line)
+	if e.continued {
 		return "", false
 	}
 	text, e.text = e.text, ""

@@ -1,4 +1,4 @@
-package cli
+package chatui
 
 import (
 	"cmp"
@@ -9,57 +9,59 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"parallax/cmd/internal/console"
 )
 
-func endedBy(sig os.Signal) error { return exitStatus(128 + int(sig.(unix.Signal))) }
+func endedBy(sig os.Signal) error { return console.ExitStatus(128 + int(sig.(unix.Signal))) }
 
 // readPrompt gives up at a signal, after which it cannot be called again.
-func (t *talker) readPrompt() (string, error) {
-	if t.terminal != nil {
-		return t.edit()
+func (c *chat) readPrompt() (string, error) {
+	if c.terminal != nil {
+		return c.edit()
 	}
 	var text string
 	done := make(chan error, 1)
 	go func() {
-		for goesOn := true; goesOn; {
-			if !t.lines.Scan() {
-				done <- cmp.Or(t.lines.Err(), io.EOF)
+		for continued := true; continued; {
+			if !c.lines.Scan() {
+				done <- cmp.Or(c.lines.Err(), io.EOF)
 				return
 			}
-			text, goesOn = withLine(text, t.lines.Text())
+			text, continued = withLine(text, c.lines.Text())
 		}
 		done <- nil
 	}()
 	select {
 	case err := <-done:
 		return text, err
-	case sig := <-t.signals:
+	case sig := <-c.signals:
 		return "", endedBy(sig)
 	}
 }
 
-func withLine(text, line string) (_ string, goesOn bool) {
-	line, goesOn = strings.CutSuffix(line, `\`)
-	if goesOn {
+func withLine(text, line string) (_ string, continued bool) {
+	line, continued = strings.CutSuffix(line, `\`)
+	if continued {
 		line += "\n"
 	}
-	return text + line, goesOn
+	return text + line, continued
 }
 
 // edit reads a prompt from the terminal. A request that comes meanwhile is asked once the line is empty.
-func (t *talker) edit() (string, error) {
+func (c *chat) edit() (string, error) {
 	resized := make(chan os.Signal, 1)
 	signal.Notify(resized, unix.SIGWINCH)
 	defer signal.Stop(resized)
-	e, events := &t.editor, t.session.events
+	e, events := &c.editor, c.session.events
 	for {
-		t.terminal.set(editing)
-		width, height := t.terminal.size()
+		c.terminal.set(editing)
+		width, height := c.terminal.size()
 		var entered bool
 		var err error
-		t.terminal.typed, entered, err = e.press(t.terminal.typed)
+		c.terminal.typed, entered, err = e.press(c.terminal.typed)
 		switch {
-		case err != nil || t.terminal.gone:
+		case err != nil || c.terminal.gone:
 			fmt.Fprint(os.Stderr, e.leave(width))
 			return "", io.EOF
 		case entered:
@@ -68,9 +70,9 @@ func (t *talker) edit() (string, error) {
 				return text, nil
 			}
 			continue
-		case len(t.session.requests) > 0 && e.empty():
+		case len(c.session.requests) > 0 && e.empty():
 			fmt.Fprint(os.Stderr, e.erase(width))
-			if _, err := t.follow(untilAnswered); t.session.over {
+			if _, err := c.follow(untilAnswered); c.session.ended {
 				return "", cmp.Or(err, io.EOF)
 			}
 			continue
@@ -78,18 +80,18 @@ func (t *talker) edit() (string, error) {
 		fmt.Fprint(os.Stderr, e.draw(width, height))
 		select {
 		case <-resized:
-		case <-t.terminal.ready:
-			if t.terminal.take() {
+		case <-c.terminal.ready:
+			if c.terminal.take() {
 				fmt.Fprint(os.Stderr, e.leave(width))
-				t.terminal.suspend()
+				c.terminal.suspend()
 			}
 		case event, open := <-events:
 			if !open {
 				events = nil // the next turn says why
 			} else if a := event.GetApproval(); a != nil {
-				t.session.note(a)
+				c.session.note(a)
 			}
-		case sig := <-t.signals:
+		case sig := <-c.signals:
 			if sig != unix.SIGINT { // here Ctrl-C is a key, so that one was meant for what has ended
 				return "", endedBy(sig)
 			}

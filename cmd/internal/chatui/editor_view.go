@@ -1,4 +1,4 @@
-package cli
+package chatui
 
 import (
 	"fmt"
@@ -10,16 +10,16 @@ import (
 // A lineView gives the output that shows the line that is being edited.
 type lineView struct {
 	prompt        string
-	goesOn        bool   // from an earlier line
-	before, after string // the cursor
-	cleared       bool   // the screen is to be
+	continued     bool   // the prompt began on an earlier line
+	before, after string // the text on each side of the cursor
+	cleared       bool   // the screen is to be cleared at the next draw
 
 	above  []string // the rows on the screen above the cursor's
 	column int
 }
 
 func (v *lineView) start() string {
-	if v.goesOn {
+	if v.continued {
 		return ". " + v.before
 	}
 	return v.prompt + v.before

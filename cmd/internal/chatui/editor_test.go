@@ -1,4 +1,4 @@
-package cli
+package chatui
 
 import (
 	"slices"
@@ -52,7 +52,7 @@ func TestALoneEscTakesNoKeyWithIt(t *testing.T) {
 		{[]string{"ac", "\x1b", "[Db"}, time.Millisecond, "abc"},
 		{[]string{"\x1b[200~slow\x1b", "[201~"}, time.Second, "slow"},
 	} {
-		terminal, now := &chatTerminal{}, time.Now()
+		terminal, now := &terminal{}, time.Now()
 		for _, keys := range c.reads {
 			now = now.Add(c.gap)
 			terminal.keep(keys, now)

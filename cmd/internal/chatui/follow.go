@@ -1,4 +1,4 @@
-package cli
+package chatui
 
 import (
 	"cmp"
@@ -10,11 +10,12 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"parallax/cmd/internal/console"
 	"parallax/ipc"
 )
 
-// stubborn is how long after a Ctrl-C that had no effect another one ends the chat.
-const stubborn = 2 * time.Second
+// quitAfter is how long after a Ctrl-C that had no effect another one ends the chat.
+const quitAfter = 2 * time.Second
 
 // An until says for how long to follow a chat, short of its end.
 type until int
@@ -26,53 +27,53 @@ const (
 
 // A follower shows a session's events, and asks about its requests one at a time.
 type follower struct {
-	*talker
+	*chat
 	asked     *ipc.Approval
 	held      []*ipc.ChatEvent // they would bury the question
-	calm      <-chan time.Time // the respite after a request that has vanished
+	cooldown  <-chan time.Time // after a request has vanished
 	cancelled time.Time
 }
 
-func (t *talker) follow(end until) (*ipc.ChatPause, error) {
-	defer t.screen.endLine()
-	f, s := &follower{talker: t}, t.session
+func (c *chat) follow(end until) (*ipc.ChatPause, error) {
+	defer c.screen.endLine()
+	f, s := &follower{chat: c}, c.session
 	for {
 		for ; f.asked == nil && len(f.held) > 0; f.held = f.held[1:] {
 			if pause := f.held[0].GetPause(); pause != nil {
 				return pause, nil
 			}
-			t.screen.show(f.held[0])
+			c.screen.show(f.held[0])
 		}
 		if end == untilAnswered && len(s.requests) == 0 {
 			return nil, nil
 		}
 		f.askNext()
 		select {
-		case <-f.calm:
-			f.calm = nil
+		case <-f.cooldown:
+			f.cooldown = nil
 		case <-f.keys():
 			f.takeKeys()
-		case sig := <-t.signals:
+		case sig := <-c.signals:
 			f.cancelled = cmp.Or(f.cancelled, time.Now())
-			if sig != unix.SIGINT || time.Since(f.cancelled) > stubborn {
-				s.over = true
+			if sig != unix.SIGINT || time.Since(f.cancelled) > quitAfter {
+				s.ended = true
 				return nil, endedBy(sig)
 			}
 			f.interrupt()
 		case said := <-s.crash:
-			s.over = true
-			return nil, failed(`"parallax chat --continue" goes on with the conversation`, "the agent's loop has ended: %.2000s", strings.TrimSpace(said))
+			s.ended = true
+			return nil, console.Failed(`"parallax chat --continue" goes on with the conversation`, "the agent's loop has ended: %.2000s", strings.TrimSpace(said))
 		case event, open := <-s.events:
 			if !open {
-				s.over = true
+				s.ended = true
 				return nil, s.failure
 			}
-			f.hear(event)
+			f.receive(event)
 		}
 	}
 }
 
-func (f *follower) hear(event *ipc.ChatEvent) {
+func (f *follower) receive(event *ipc.ChatEvent) {
 	a := event.GetApproval()
 	if a == nil || f.terminal == nil {
 		f.held = append(f.held, event)
@@ -81,13 +82,13 @@ func (f *follower) hear(event *ipc.ChatEvent) {
 	f.session.note(a)
 	if a.Settled && f.asked.GetVerdict().GetAction() == a.Verdict.Action {
 		f.screen.endLine()
-		notice(a.Verdict.Action + " no longer waits")
-		f.asked, f.calm = nil, time.After(respite)
+		console.Notice(a.Verdict.Action + " no longer waits")
+		f.asked, f.cooldown = nil, time.After(console.ApprovalCooldown)
 	}
 }
 
 // note keeps the list of the session's requests up to date.
-func (s *chatSession) note(a *ipc.Approval) {
+func (s *session) note(a *ipc.Approval) {
 	s.requests = slices.DeleteFunc(s.requests, func(other *ipc.Approval) bool { return other.Verdict.Action == a.Verdict.Action })
 	if !a.Settled {
 		s.requests = append(s.requests, a)
@@ -97,26 +98,26 @@ func (s *chatSession) note(a *ipc.Approval) {
 func (f *follower) askNext() {
 	if f.asked != nil {
 		return
-	} else if len(f.session.requests) == 0 || f.calm != nil {
-		if f.conversing {
-			f.terminal.set(holding)
+	} else if len(f.session.requests) == 0 || f.cooldown != nil {
+		if f.Prompt == "" {
+			f.terminal.set(typeAhead)
 		}
 		return
 	}
 	f.asked = f.session.requests[0]
 	f.screen.endLine()
-	if f.terminal.mode != asFound {
+	if f.terminal.mode != cooked {
 		f.terminal.take()
-		f.terminal.set(asFound)
+		f.terminal.set(cooked)
 	}
-	_ = dropTyped() // an answer counts only if it is typed after the question; a terminal that fails here gives none
-	fmt.Fprint(os.Stderr, describeApproval(f.asked), question)
+	_ = console.DropTyped() // an answer counts only if it is typed after the question; a terminal that fails here gives none
+	fmt.Fprint(os.Stderr, console.DescribeApproval(f.asked), console.ApprovalQuestion)
 	f.screen.midLine = true
 }
 
 // keys leaves what is typed during "chat -p" to the shell.
 func (f *follower) keys() <-chan struct{} {
-	if f.asked != nil || f.terminal != nil && f.terminal.mode == holding && !f.terminal.gone {
+	if f.asked != nil || f.terminal != nil && f.terminal.mode == typeAhead && !f.terminal.gone {
 		return f.terminal.ready
 	}
 	return nil
@@ -129,19 +130,19 @@ func (f *follower) takeKeys() {
 		}
 		return
 	}
-	line, open := typedLine()
-	request := parseAnswer(line)
+	line, open := console.TypedLine()
+	request := console.ParseAnswer(line)
 	if !open {
 		request = &ipc.AnswerRequest{}
 	} else if request == nil {
 		if line != "" {
-			fmt.Fprint(os.Stderr, question)
+			fmt.Fprint(os.Stderr, console.ApprovalQuestion)
 		}
 		return
 	}
 	request.Action, f.screen.midLine = f.asked.Verdict.Action, !open
-	if _, err := f.client.Answer(f.Context.Context, request); err != nil {
-		notice(ipc.AsError(err).Message)
+	if _, err := f.Client.Answer(f.ctx, request); err != nil {
+		console.Notice(ipc.AsError(err).Message)
 	}
 	f.asked, f.session.requests = nil, f.session.requests[1:]
 }

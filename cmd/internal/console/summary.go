@@ -1,17 +1,16 @@
-package cli
+package console
 
 import (
 	"fmt"
 	"os"
 	"strings"
 
-	"github.com/urfave/cli/v2"
 	"mvdan.cc/sh/v3/syntax"
 
 	"parallax/agent/sandbox"
-	"parallax/engine"
 	"parallax/internal/printable"
 	"parallax/ipc"
+	"parallax/ipc/apijson"
 )
 
 var refusalWords = map[string]string{
@@ -20,13 +19,14 @@ var refusalWords = map[string]string{
 	"injection": "a tool may have brought back a prompt injection, by the rule",
 }
 
-// summarise writes to standard error, which leaves standard output to the command.
-func summarise(c *cli.Context, place engine.Place, r *sandbox.Result) {
+// Summarise writes to standard error, which leaves standard output to the command. The
+// commands that it suggests get dir as their -C, unless that is empty.
+func Summarise(r *sandbox.Result, dir string) {
 	say := func(format string, args ...any) {
 		fmt.Fprintln(os.Stderr, printable.String(fmt.Sprintf(format, args...)))
 	}
 	s := r.Summary
-	changes := tallies(tally{s.GetCreated(), "created"}, tally{s.GetModified(), "modified"}, tally{s.GetDeleted(), "deleted"}, tally{s.GetRenamed(), "renamed"})
+	changes := Tallies(Tally(s.GetCreated(), "created"), Tally(s.GetModified(), "modified"), Tally(s.GetDeleted(), "deleted"), Tally(s.GetRenamed(), "renamed"))
 	switch {
 	case r.OTR:
 		say("session %s was off the record, and nothing of it is kept", r.Session)
@@ -35,7 +35,7 @@ func summarise(c *cli.Context, place engine.Place, r *sandbox.Result) {
 	case changes == "":
 		say("session %s: nothing changed in the workspace", r.Session)
 	default:
-		say("session %s: %s, in %s", r.Session, changes, count(s.Snapshots, "snapshot", "snapshots"))
+		say("session %s: %s, in %s", r.Session, changes, Count(s.Snapshots, "snapshot", "snapshots"))
 	}
 	const maxShown = 10
 	for i, refusal := range s.GetRefusals() {
@@ -50,18 +50,18 @@ func summarise(c *cli.Context, place engine.Place, r *sandbox.Result) {
 		}
 	}
 	if r.Killed > 0 {
-		say("  stopped  %s that it left running", count(int64(r.Killed), "process", "processes"))
+		say("  stopped  %s that it left running", Count(int64(r.Killed), "process", "processes"))
 	}
 	for _, file := range r.Altered {
-		say("  WARNING  %s changed, and can make git run a program: read it before you use git there", path(file))
+		say("  WARNING  %s changed, and can make git run a program: read it before you use git there", apijson.Path(file))
 	}
 	if r.Code != 0 && r.Signal == 0 && !r.OTR {
 		say(`  if it met "Permission denied": --read PATH and --write PATH widen the sandbox, and --ssh-agent opens your agent`)
 	}
 	if changes != "" || s == nil && !r.OTR {
 		parallax := "parallax"
-		if c.IsSet("C") {
-			parallax += " -C " + shellWord(place.Current().Dir)
+		if dir != "" {
+			parallax += " -C " + shellWord(dir)
 		}
 		say("  review   %s log --session %s", parallax, r.Session)
 		say("  undo     %s undo --session %s", parallax, r.Session)
@@ -86,5 +86,5 @@ func shellWord(dir string) string {
 	if word, err := syntax.Quote(dir, syntax.LangBash); err == nil {
 		return word
 	}
-	return path(dir).String()
+	return apijson.Path(dir).String()
 }
