@@ -41,6 +41,13 @@ func (w *world) inode(at string) *cow.Inode {
 	return n
 }
 
+func (w *world) releaseBorrowed() {
+	for _, n := range w.borrowed {
+		w.store.Files.Release(n, 1)
+	}
+	w.borrowed = nil
+}
+
 func (w *world) name(at string) cow.Name {
 	return cow.Name{Dir: w.inode(path.Dir(at)), Base: path.Base(at)}
 }

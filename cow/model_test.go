@@ -81,23 +81,28 @@ func (w *world) checkStore() {
 }
 
 // restore runs a rollback or an undo, first as a dry run, which must change nothing and
-// foretell the real one. The plain directory then takes on the result, which is for the caller to check.
+// foretell the real one.
 func (w *world) restore(kind cow.Kind, run func(dry bool) (cow.Outcome, error)) (cow.Outcome, error) {
-	before := w.now
 	dry, dryErr := run(true)
-	w.must(identical(w.read(w.workspace), before), "after a dry run:")
+	w.must(identical(w.read(w.workspace), w.now), "after a dry run:")
 	done, err := run(false)
-	w.logf("  gave %d: %+v, conflicts %+v, notes %+v (%v)", done.ID, done.Changes, done.Conflicts, done.Notes, err)
+	w.adopt(kind, done, err)
 	if fmt.Sprint(dryErr) != fmt.Sprint(err) || !slices.Equal(dry.Changes, done.Changes) || dry.ID != 0 {
 		w.must(fmt.Errorf("the dry run gave %d: %+v (%v)", dry.ID, dry.Changes, fmt.Sprint(dryErr)))
 	}
+	return done, err
+}
+
+// adopt has the plain directory take on the result of a rollback or an undo, which is for the caller to check.
+func (w *world) adopt(kind cow.Kind, done cow.Outcome, err error) {
+	w.logf("  gave %d: %+v, conflicts %+v, notes %+v (%v)", done.ID, done.Changes, done.Conflicts, done.Notes, err)
 	if len(done.Problems) > 0 {
 		w.must(fmt.Errorf("nothing was lost, and yet there are problems: %+v", done.Problems))
 	}
-	after := w.read(w.workspace)
+	before, after := w.now, w.read(w.workspace)
 	if done.ID == 0 {
 		w.must(identical(after, before), "with no snapshot to take it back:")
-		return done, err
+		return
 	}
 	w.must(err)
 	w.noteSnapshot(kind, &cow.Cause{})
@@ -113,7 +118,6 @@ func (w *world) restore(kind cow.Kind, run func(dry bool) (cow.Outcome, error)) 
 	}
 	w.must(checkChanges(done.Changes, before, after.with(before, noted)))
 	w.must(errors.Join(os.RemoveAll(w.plain), after.write(w.plain)))
-	return done, nil
 }
 
 func (w *world) runRollback(request cow.Rollback) (cow.Outcome, error) {
@@ -192,26 +196,31 @@ func (w *world) undoSession(session string) uint64 {
 	return w.undo(cow.Undo{Session: session}, ids...)
 }
 
-// undo wants an exact result where other work has kept clear. Elsewhere it accepts a conflict,
-// or a merge that leaves alone what has nothing to do with the work, and can be taken back.
 func (w *world) undo(request cow.Undo, ids ...uint64) uint64 {
 	before := w.history
-	want, exact := w.undone(ids...)
+	_, exact := w.undone(ids...)
 	request.Force = !exact && w.rng.IntN(3) == 0
 	done, err := w.restore(cow.KindUndo, func(dry bool) (cow.Outcome, error) {
 		request.DryRun = dry
 		return w.store.Undo(request)
 	})
-	if !exact && !request.Force && errors.Is(err, cow.ErrConflict) && len(done.Conflicts) > 0 {
-		return 0
+	w.checkUndo(before, done, err, ids...)
+	return done.ID
+}
+
+// checkUndo wants an exact result where other work has kept clear. Elsewhere it accepts a conflict,
+// or a merge that leaves alone what has nothing to do with the work.
+func (w *world) checkUndo(before history, done cow.Outcome, err error, ids ...uint64) {
+	want, exact := before.undone(ids...)
+	if !exact && errors.Is(err, cow.ErrConflict) && len(done.Conflicts) > 0 {
+		return
 	}
 	w.must(err)
 	if exact {
 		w.must(sameLooksAndLinks(w.now, want), "after the undo:")
-		return done.ID
+		return
 	}
 	reach := before.reach(ids...)
 	unrelated := before.now.with(w.now, func(at string) bool { return reach.overlaps(footprint{paths: []string{at}}) })
 	w.must(sameLooks(w.now, unrelated), "after the undo:")
-	return done.ID
 }

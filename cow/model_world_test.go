@@ -197,10 +197,7 @@ func (w *world) noteSnapshot(kind cow.Kind, cause *cow.Cause) {
 // do makes a change in both trees, which must then be alike.
 func (w *world) do(cause *cow.Cause, o op) {
 	want, got := o.plain(), w.store.Change(cause, o.store)
-	for _, n := range w.borrowed {
-		w.store.Files.Release(n, 1)
-	}
-	w.borrowed = nil
+	w.releaseBorrowed()
 	w.noteSnapshot(cow.KindCommand, cause)
 	s := step{snapshot: w.latest[cause.Key], before: w.now, after: w.read(w.workspace), footprint: o.aim}
 	w.logf("%d: %s (%v)", s.snapshot, o.text, got)
