@@ -1,14 +1,19 @@
-PREFIX ?= $(if $(filter 0,$(shell id -u)),/usr/local,$(HOME)/.local)
+ROOT := $(filter 0,$(shell id -u))
+PREFIX ?= $(if $(ROOT),/usr/local,$(HOME)/.local)
 GOLANGCI_LINT ?= golangci-lint
 CLASSIFIER = $(CURDIR)/bin/classifier-data/parallax/classifier
 TRAIN = cmd/internal/classifier/train
 VENV = bin/venv
+E2E = ./cmd/internal/e2e
+AREAS = history faults agents fs commands
 
-.PHONY: build install uninstall demo dist test test-tools test-dist test-agents test-long test-classifier classifier-data train-classifier evaluate-classifier lint bench bench-classifier generate clean
+# "make lint" runs all of vet.
+TEST = .ci/goenv go test -count=1 -vet=off -exec "$(CURDIR)/.ci/isolate $(AS)"
 
-# The tag leaves out a Markdown renderer, whose tables would be set up at every start.
+.PHONY: build install uninstall demo dist compile test test-root test-user test-packages test-quick test-tools test-dist test-agents test-long test-classifier classifier-data train-classifier evaluate-classifier lint bench bench-classifier generate clean
+
 build:
-	CGO_ENABLED=0 go build -tags urfave_cli_no_docs -trimpath -ldflags "-X parallax/engine.commit=$$(.ci/commit)" -o bin/parallax ./cmd/parallax
+	.ci/goenv go build -ldflags "-X parallax/engine.commit=$$(.ci/commit)" -o bin/parallax ./cmd/parallax
 
 install: build
 	install -D bin/parallax "$(DESTDIR)$(PREFIX)/bin/parallax"
@@ -26,15 +31,31 @@ demo: build
 	@.ci/packages demo
 	@cmd/parallax/demo.sh bin/parallax
 
+# Compiles the packages and their tests into the build cache, and links nothing.
+compile:
+	GOGC=400 .ci/goenv go list -export -deps -test ./... >/dev/null
+
 # Root runs every test, and then all that an ordinary user can, as one.
-test:
+test: $(if $(ROOT),test-root) test-user
+
+# The end-to-end packages take longest and wait much, so they start first and side by side.
+ALL_TESTS = -timeout 60m -p 5 $(addprefix $(E2E)/,$(AREAS)) ./...
+
+test-root: test-packages
+	TAGS=root $(TEST) $(ALL_TESTS)
+
+test-user: AS = $(if $(ROOT),--nobody)
+test-user: test-packages
+	$(TEST) $(ALL_TESTS)
+
+test-packages:
 	@.ci/packages test
-ifeq ($(shell id -u),0)
-	go test -count=1 -timeout 60m -tags root ./...
-	go test -count=1 -timeout 60m -exec "$(CURDIR)/.ci/as-user" ./...
-else
-	go test -count=1 -timeout 60m ./...
-endif
+
+# Every test that needs no mount, and a few scripts that use one.
+test-quick:
+	@.ci/packages demo
+	$(TEST) $$(.ci/goenv go list ./... | grep -vx $(addprefix -e parallax/cmd/internal/e2e/,$(AREAS)))
+	$(TEST) $(E2E)/commands -run 'TestScript/^(main_job|diff|show|json)$$'
 
 test-tools test-dist:
 	.ci/$@
@@ -42,34 +63,35 @@ test-tools test-dist:
 # Needs npm, with which it installs the agents into a temporary folder.
 test-agents:
 	@.ci/packages demo
-	go test -count=1 -timeout 30m -tags agents ./cmd/internal/e2e/agents -run RealAgents $(AGENTS_FLAGS)
+	TAGS=agents $(TEST) -timeout 30m $(E2E)/agents -run RealAgents $(AGENTS_FLAGS)
 
-LONG = go test -count=1 -timeout 0 -tags root,tools
+LONG = TAGS=root,tools $(TEST) -timeout 0
 
 test-long:
 	@.ci/packages long
-	$(LONG) ./cmd/internal/e2e/history -run Model -model.seeds 20 -model.ops 1000
-	$(LONG) ./cmd/internal/e2e/faults -run 'Kill|APowerCut|FailingSystemCalls|DamageAnywhere' -kill.rounds 50 \
+	$(LONG) $(E2E)/history -run Model -model.seeds 20 -model.ops 1000
+	$(LONG) $(E2E)/faults -run 'Kill|APowerCut|FailingSystemCalls|DamageAnywhere' -kill.rounds 50 \
 		-fault.kills 1000 -fault.cuts 100 -fault.errors 1000 -fault.damages 500
-	$(LONG) ./cmd/internal/e2e/faults -run Stress -stress.for 30m
-	$(LONG) ./cmd/internal/e2e/faults -run Stress -stress.for 30m -race
+	$(LONG) $(E2E)/faults -run Stress -stress.for 30m
+	CGO=1 $(LONG) $(E2E)/faults -run Stress -stress.for 30m -race
 
 # The real set-up, into bin, and with settings of its own. It needs a C compiler, pip and, once, the network.
 classifier-data: build
 	GOENV="$$(go env GOENV)" PIP_CONFIG_FILE="$${PIP_CONFIG_FILE:-$${XDG_CONFIG_HOME:-$$HOME/.config}/pip/pip.conf}" \
 		XDG_DATA_HOME="$(CURDIR)/bin/classifier-data" XDG_CONFIG_HOME="$(CURDIR)/bin/classifier-data/config" \
-		bin/parallax classifier setup
+		.ci/goenv bin/parallax classifier setup
 
 test-classifier: classifier-data
 	@.ci/packages demo
-	PARALLAX_TEST_CLASSIFIER="$(CLASSIFIER)" go test -count=1 -tags classifier ./cmd/parallax-classifier ./cmd/internal/classifier/...
-	PARALLAX_TEST_CLASSIFIER="$(CLASSIFIER)" go test -count=1 -tags classifier ./cmd/internal/e2e/agents -run Classifier
+	PARALLAX_TEST_CLASSIFIER="$(CLASSIFIER)" TAGS=classifier CGO=1 $(TEST) ./cmd/parallax-classifier ./cmd/internal/classifier/...
+	PARALLAX_TEST_CLASSIFIER="$(CLASSIFIER)" TAGS=classifier $(TEST) $(E2E)/agents -run Classifier
 
 # The go.mod keeps Go's ./... out of it.
 $(VENV)/ready: $(TRAIN)/requirements.txt
 	python3 -m venv --clear $(VENV)
-	$(VENV)/bin/pip install --quiet -r $<
-	touch $(VENV)/go.mod $@
+	touch $(VENV)/go.mod
+	$(VENV)/bin/pip install --quiet --no-compile -r $<
+	touch $@
 
 # Plain language for training. The packages are unpacked, not installed.
 bin/training/debs:
@@ -85,10 +107,10 @@ train-classifier: classifier-data $(VENV)/ready bin/training/debs
 evaluate-classifier: classifier-data $(VENV)/ready
 	$(VENV)/bin/python $(TRAIN)/evaluate.py "$(NEED_DATA)" "$(CLASSIFIER)"
 
+# golangci-lint includes go vet. The tags that it passes to Go replace those of goenv, so they are named again.
 lint: $(VENV)/ready
-	go build ./...
-	go vet -tags root,agents,classifier,dist,tools ./...
-	$(GOLANGCI_LINT) run ./...
+	CGO=1 .ci/goenv go build ./...
+	CGO=1 GOGC=400 .ci/goenv $(GOLANGCI_LINT) run --build-tags urfave_cli_no_docs,netgo,osusergo ./...
 	.ci/lint-page
 	shellcheck .ci/* cmd/parallax/demo.sh
 	shellcheck --shell=bash cmd/internal/cli/shell/*.bash

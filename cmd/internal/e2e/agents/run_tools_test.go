@@ -1,9 +1,9 @@
 package agents
 
 import (
-	"go/build"
-	"path/filepath"
 	"testing"
+
+	"parallax/cmd/internal/e2e/harness"
 )
 
 // builds runs a script offline, on the kernel's Landlock and then on the oldest, with more on the PATH.
@@ -23,7 +23,7 @@ func TestGitWorksInASession(t *testing.T) {
 
 func TestGoWorksInASession(t *testing.T) {
 	builds(t, `go mod init tiny; echo 'package main; func main() { println("it works") }' >main.go
-		go build; ./tiny 2>&1; test -n "$(ls ~/.cache/go-build)"`, filepath.Join(build.Default.GOROOT, "bin"))
+		go build; ./tiny 2>&1; test -n "$(ls ~/.cache/go-build)"`, harness.GoTools(t))
 }
 
 func TestNpmWorksInASession(t *testing.T) {

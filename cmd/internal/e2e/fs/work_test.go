@@ -2,9 +2,7 @@ package fs
 
 import (
 	"fmt"
-	"go/build"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -70,7 +68,7 @@ func TestWorkWithGoRollsBack(t *testing.T) {
 			`gofmt -w -r 'dep.N -> dep.N + 1' main.go; GOCACHE=$PWD/.cache go build`,
 		},
 		report: `./app 2>&1`,
-		env:    []string{withPath(filepath.Join(build.Default.GOROOT, "bin")), "GOPROXY=off", "GOTOOLCHAIN=local"},
+		env:    []string{withPath(harness.GoTools(t)), "GOPROXY=off", "GOTOOLCHAIN=local"},
 	}.rollsBack(t)
 }
 

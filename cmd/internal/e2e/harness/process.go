@@ -108,3 +108,12 @@ func RustTools(t *testing.T) string {
 	}
 	return strings.TrimSpace(string(sysroot)) + "/bin"
 }
+
+// GoTools returns the folder of go and gofmt. A binary built with -trimpath does not know it.
+func GoTools(t *testing.T) string {
+	root, err := exec.Command("go", "env", "GOROOT").Output()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return strings.TrimSpace(string(root)) + "/bin"
+}

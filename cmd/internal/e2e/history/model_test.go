@@ -230,7 +230,7 @@ func (m *model) makeRollbacks(n int) {
 }
 
 // rollback checks one rollback, and returns the id that takes it back. That id
-// is then the last of the pending trips.
+// is then the last of the pending rollbacks.
 func (m *model) rollback(id harness.ID) harness.ID {
 	m.note("rollback to %d", id)
 	m.rollbacks++
@@ -265,7 +265,7 @@ func (m *model) checkHidden() {
 	m.note("force open what is unreadable")
 	got, err := manifest.TakeForced(m.w.Dir)
 	m.w.Check(err)
-	m.w.Same("with unreadable files pried open", m.now.hidden, got.WithoutTimes())
+	m.w.Same("with unreadable files forced open", m.now.hidden, got.WithoutTimes())
 	for _, s := range m.w.Log(m.newest) {
 		m.newest = s.ID
 	}
