@@ -6,11 +6,13 @@ TRAIN = cmd/internal/classifier/train
 VENV = bin/venv
 E2E = ./cmd/internal/e2e
 AREAS = history faults agents fs commands
+MOUNT_PACKAGES = $(addprefix $(E2E)/,$(AREAS))
+UNIT_PACKAGES = $$(.ci/goenv go list ./... | grep -vx $(MOUNT_PACKAGES:./%=-e parallax/%))
 
 # "make lint" runs all of vet.
-TEST = .ci/goenv go test -count=1 -vet=off -exec "$(CURDIR)/.ci/isolate $(AS)"
+TEST = .ci/goenv go test -count=1 -vet=off -exec "$(CURDIR)/.ci/isolate $(RUN_AS)"
 
-.PHONY: build install uninstall demo dist compile test test-root test-user test-packages test-quick test-tools test-dist test-agents test-long test-classifier classifier-data train-classifier evaluate-classifier lint bench bench-classifier generate clean
+.PHONY: build install uninstall demo dist compile test test-unit test-root test-user test-packages test-quick test-tools test-dist test-agents test-long test-classifier classifier-data train-classifier evaluate-classifier lint bench bench-classifier generate clean
 
 build:
 	.ci/goenv go build -ldflags "-X parallax/engine.commit=$$(.ci/commit)" -o bin/parallax ./cmd/parallax
@@ -36,25 +38,27 @@ compile:
 	GOGC=400 .ci/goenv go list -export -deps -test ./... >/dev/null
 
 # Root runs every test, and then all that an ordinary user can, as one.
-test: $(if $(ROOT),test-root) test-user
+test: test-unit $(if $(ROOT),test-root) test-user
 
-# The end-to-end packages take longest and wait much, so they start first and side by side.
-ALL_TESTS = -timeout 60m -p 5 $(addprefix $(E2E)/,$(AREAS)) ./...
+test-unit: RUN_AS = $(if $(ROOT),--both)
+test-unit: test-packages
+	TAGS=$(if $(ROOT),root) $(TEST) -timeout 30m $(UNIT_PACKAGES)
 
+# The end-to-end tests wait much, so all their packages run at once.
 test-root: test-packages
-	TAGS=root $(TEST) $(ALL_TESTS)
+	TAGS=root $(TEST) -timeout 60m -p $(words $(AREAS)) $(MOUNT_PACKAGES)
 
-test-user: AS = $(if $(ROOT),--nobody)
+test-user: RUN_AS = $(if $(ROOT),--nobody)
 test-user: test-packages
-	$(TEST) $(ALL_TESTS)
+	$(TEST) -timeout 60m -p $(words $(AREAS)) $(MOUNT_PACKAGES)
 
 test-packages:
 	@.ci/packages test
 
-# Every test that needs no mount, and a few scripts that use one.
+# Go's test cache answers for the unit tests that no change has touched.
 test-quick:
 	@.ci/packages demo
-	$(TEST) $$(.ci/goenv go list ./... | grep -vx $(addprefix -e parallax/cmd/internal/e2e/,$(AREAS)))
+	.ci/goenv go test -vet=off -p 4 $(UNIT_PACKAGES)
 	$(TEST) $(E2E)/commands -run 'TestScript/^(main_job|diff|show|json)$$'
 
 test-tools test-dist:
