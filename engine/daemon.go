@@ -12,6 +12,7 @@ import (
 	"parallax/engine/internal/apierror"
 	"parallax/engine/internal/attach"
 	"parallax/engine/internal/event"
+	"parallax/engine/internal/heap"
 	"parallax/engine/internal/memory"
 	"parallax/engine/internal/mount"
 	"parallax/engine/internal/pipeline"
@@ -52,7 +53,7 @@ func serve(ctx context.Context, options Options) error {
 	if err != nil {
 		return err
 	}
-	paceHeap()
+	heap.Pace()
 	mode := workspace.ForMount
 	if options.Adopt {
 		mode = workspace.ForAdoption

@@ -85,6 +85,7 @@ func (d *Digester) sumPending(stop func() bool, all bool) (failure error) {
 	}
 	defer func() {
 		d.rec.Log.Digested.Store(slices.Min(slices.AppendSeq([]int64{d.read}, maps.Values(d.pending))))
+		d.pending = maps.Collect(maps.All(d.pending)) // a map keeps its largest size
 	}()
 	for batch := range slices.Chunk(slices.Sorted(maps.Keys(d.pending)), batchSize*16) {
 		sums := map[string]tree.Sum{}

@@ -90,6 +90,9 @@ func (n *Node) addObservation(s observation) {
 		n.observations[last] = s
 		return
 	}
+	if len(n.observations) == 2 { // an edited file has three, and append would make room for four
+		n.observations = append(make([]observation, 0, 3), n.observations...)
+	}
 	n.observations = append(n.observations, s)
 }
 

@@ -44,7 +44,7 @@ func (p *planner) file(at string, now, then *past.Node) *Step {
 		return nil
 	case f.lost != nil:
 		p.problem(at, f.lost.Error())
-		if now == then || !p.strays(then) {
+		if now == then || !p.isSelected(then) {
 			return nil
 		}
 		then.Want = past.Version{} // it moves back as it is, or it would go with its new name

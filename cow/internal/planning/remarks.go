@@ -11,8 +11,8 @@ import (
 
 const noteOverridden = "what was done to it beneath the mount, or while it was not mounted, is taken back too"
 
-// strays reports whether a file is in the workspace, under names that the plan covers.
-func (p *planner) strays(n *past.Node) bool {
+// isSelected reports whether a file is in the workspace, under names that the plan covers.
+func (p *planner) isSelected(n *past.Node) bool {
 	homes := n.NamesIn(past.AsNow)
 	return len(homes) > 0 && !slices.ContainsFunc(homes, func(e *past.Entry) bool { return !p.selection.Covers(p.PathOf(e)) })
 }

@@ -114,7 +114,10 @@ func (u *undoer) revert(home *past.Entry, before, after past.State, pos int64) {
 		if !ok {
 			clash = cmp.Or(clash, "had its mode, owner or attributes changed again")
 		}
-		result.Attrs = &attrs
+		result.Attrs = old // which is shared, and usually the same
+		if !attrs.Equal(old) {
+			result.Attrs = new(attrs)
+		}
 	}
 	if culprit != 0 {
 		u.conflicts = append(u.conflicts, Conflict{Path: u.PathOf(home), Reason: clash, Snapshot: culprit})

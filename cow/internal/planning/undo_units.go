@@ -113,7 +113,7 @@ func (u *undoer) undoUnit(g *unit) {
 	}
 }
 
-// unseenIn lists the members of g that others have written since pos without passing the door.
+// unseenIn lists the members of g that others have written since pos without passing the mount.
 func (u *undoer) unseenIn(g *unit, pos int64) (members []string) {
 	found := func(member string, unseen bool) {
 		if unseen && member != sqlite.SharedMemory {

@@ -17,6 +17,7 @@ import (
 	"parallax/engine/internal/beneath"
 	"parallax/engine/internal/event"
 	"parallax/engine/internal/fit"
+	"parallax/engine/internal/heap"
 	"parallax/engine/internal/proc"
 	"parallax/engine/internal/session"
 	"parallax/ipc"
@@ -104,6 +105,7 @@ func restoreOptions(dryRun, force bool, words []string) cow.RestoreOptions {
 func (s *restoreService) restore(stream restoreStream, options cow.RestoreOptions,
 	work func(*cow.Store, cow.RestoreOptions) (cow.Outcome, error), record func(cow.Outcome, error) error,
 ) error {
+	defer heap.Tighten()()
 	var done, total atomic.Int64
 	options.Progress = func(d, t int) {
 		done.Store(int64(d))
