@@ -1,4 +1,5 @@
-// Package cli owns the command line: its parsing, its output and its exit codes.
+// Package cli owns the command line: its commands, their flags and their output. Their
+// JSON is that of apijson, and console.Report turns their errors into exit codes.
 package cli
 
 import (
@@ -9,7 +10,6 @@ import (
 
 	"parallax/cmd/internal/console"
 	"parallax/engine"
-	"parallax/ipc"
 )
 
 // Main runs the program, and returns its exit code.
@@ -70,63 +70,5 @@ func helpCommand() *cli.Command {
 			}
 			return cli.ShowCommandHelp(c.Lineage()[1], c.Args().First())
 		},
-	}
-}
-
-func dirFlag() cli.Flag {
-	return &cli.StringFlag{Name: "C", Usage: "work on the workspace at or above `DIR`"}
-}
-
-func boolFlag(name, usage string) cli.Flag {
-	return &cli.BoolFlag{Name: name, Usage: usage, DisableDefaultText: true}
-}
-
-// reportFlags are those of a command that reports on a workspace, after its own.
-func reportFlags(own ...cli.Flag) []cli.Flag {
-	return append(own, boolFlag("json", "print JSON; a list is one object a line"), dirFlag())
-}
-
-// startDir is where the search for the workspace starts.
-func startDir(c *cli.Context) string {
-	if c.IsSet("C") {
-		return c.String("C")
-	}
-	return "."
-}
-
-// withEngine runs work with a connection to the engine of a workspace.
-func withEngine(place engine.Place, work func(ipc.EngineClient) error) error {
-	client, err := engine.Connect(place, console.Notice)
-	if err != nil {
-		return err
-	}
-	if err := work(client); err != nil {
-		_ = client.Close() // the first failure is the one to explain
-		return err
-	}
-	return client.Close()
-}
-
-// inWorkspace makes an action of work on the workspace that the command line leads to.
-func inWorkspace(work func(*cli.Context, engine.Place, ipc.EngineClient) error) cli.ActionFunc {
-	return located(func(c *cli.Context, place engine.Place) error {
-		return withEngine(place, func(client ipc.EngineClient) error { return work(c, place, client) })
-	})
-}
-
-// located starts again if the workspace is mounted just after it was found unmounted.
-func located(work func(*cli.Context, engine.Place) error) cli.ActionFunc {
-	return func(c *cli.Context) (err error) {
-		for range 2 {
-			var place engine.Place
-			place, err = engine.Locate(startDir(c))
-			if err == nil {
-				err = work(c, place)
-			}
-			if !engine.Overtaken(err) {
-				break
-			}
-		}
-		return err
 	}
 }

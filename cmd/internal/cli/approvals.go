@@ -1,31 +1,17 @@
 package cli
 
 import (
-	"cmp"
 	"fmt"
 	"os"
 	"strings"
 
 	"github.com/urfave/cli/v2"
-	"golang.org/x/term"
 
 	"parallax/cmd/internal/console"
-	"parallax/engine"
 	"parallax/internal/printable"
 	"parallax/ipc"
 	"parallax/ipc/apijson"
 )
-
-// withShield makes an action of work on the sessions and requests of a workspace.
-func withShield(work func(*cli.Context, ipc.ShieldClient) error) cli.ActionFunc {
-	return located(func(c *cli.Context, place engine.Place) error {
-		client, err := engine.Connect(place, console.Notice)
-		if err != nil {
-			return err
-		}
-		return cmp.Or(work(c, client), client.Close())
-	})
-}
 
 func approvalsCommand() *cli.Command {
 	return &cli.Command{
@@ -38,14 +24,14 @@ Examples:
   parallax approvals --follow`,
 		Flags:  reportFlags(boolFlag("follow", "keep listing new requests, and on a terminal ask about each")),
 		Before: takes(0, 0),
-		Action: withShield(listApprovals),
+		Action: inWorkspace(listApprovals),
 	}
 }
 
-func listApprovals(c *cli.Context, client ipc.ShieldClient) error {
-	approvals := ipc.Messages(client.Approvals(c.Context, &ipc.ApprovalsRequest{Follow: c.Bool("follow")}))
-	if c.Bool("follow") && !c.Bool("json") && onTerminal() && term.IsTerminal(int(os.Stdin.Fd())) {
-		return prompt(c.Context, client, approvals)
+func listApprovals(c *cli.Context, w workspace) error {
+	approvals := ipc.Messages(w.Approvals(c.Context, &ipc.ApprovalsRequest{Follow: c.Bool("follow")}))
+	if c.Bool("follow") && !c.Bool("json") && isTerminal(os.Stdin, os.Stdout) {
+		return prompt(c.Context, w, approvals)
 	}
 	none := true
 	for a, err := range approvals {
@@ -88,12 +74,12 @@ Examples:
 		Flags: reportFlags(boolFlag("for-session", "answer for the rest of the session, and not just once"),
 			&cli.StringFlag{Name: "reason", Usage: "tell the agent `TEXT`"}),
 		Before: takes(1, 1),
-		Action: withShield(func(c *cli.Context, client ipc.ShieldClient) error {
+		Action: inWorkspace(func(c *cli.Context, w workspace) error {
 			request := &ipc.AnswerRequest{
-				Action: strings.ToLower(strings.ToValidUTF8(c.Args().First(), "?")), Approve: approve,
-				ForSession: c.Bool("for-session"), Reason: strings.ToValidUTF8(c.String("reason"), "\uFFFD"),
+				Action: strings.ToLower(validText(c.Args().First())), Approve: approve,
+				ForSession: c.Bool("for-session"), Reason: validText(c.String("reason")),
 			}
-			reply, err := client.Answer(c.Context, request)
+			reply, err := w.Answer(c.Context, request)
 			if err != nil {
 				return err
 			}

@@ -10,7 +10,6 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"parallax/cmd/internal/console"
-	"parallax/engine"
 	"parallax/internal/printable"
 	"parallax/ipc"
 	"parallax/ipc/apijson"
@@ -38,12 +37,12 @@ Examples:
 			}
 			return takes(0, 0)(c)
 		},
-		Action: inWorkspace(func(c *cli.Context, _ engine.Place, client ipc.EngineClient) error {
+		Action: inWorkspace(func(c *cli.Context, w workspace) error {
 			if c.Bool("verify") {
-				return verify(c, client)
+				return verify(c, w)
 			}
-			request := &ipc.AuditRequest{Types: c.StringSlice("type"), Session: c.String("session"), Follow: c.Bool("follow")}
-			for entry, err := range ipc.Messages(client.Audit(c.Context, request)) {
+			request := &ipc.AuditRequest{Types: apijson.List(c.StringSlice("type"), validText), Session: sessionName(c), Follow: c.Bool("follow")}
+			for entry, err := range ipc.Messages(w.Audit(c.Context, request)) {
 				if err == nil {
 					err = printEntry(entry, c.Bool("json"))
 				}
@@ -73,8 +72,8 @@ func printEntry(e *ipc.AuditEntry, asJSON bool) error {
 	return err
 }
 
-// forMachines are the fields that only tie an entry to the journal.
-var forMachines = []string{"began", "records", "start", "end", "digest"}
+// journalFields only tie an entry to the journal, and mean nothing to a reader.
+var journalFields = []string{"began", "records", "start", "end", "digest"}
 
 // readableData turns a JSON object into key=value pairs, in their order.
 func readableData(data []byte) string {
@@ -87,7 +86,7 @@ func readableData(data []byte) string {
 		if err == nil {
 			err = decoder.Decode(&value)
 		}
-		if name, _ := key.(string); err == nil && !slices.Contains(forMachines, name) {
+		if name, _ := key.(string); err == nil && !slices.Contains(journalFields, name) {
 			pairs = append(pairs, name+"="+readableValue(value))
 		}
 	}
@@ -104,8 +103,8 @@ func readableValue(value json.RawMessage) string {
 	return text
 }
 
-func verify(c *cli.Context, client ipc.EngineClient) error {
-	reply, err := client.Verify(c.Context, &ipc.VerifyRequest{})
+func verify(c *cli.Context, w workspace) error {
+	reply, err := w.Verify(c.Context, &ipc.VerifyRequest{})
 	if err != nil {
 		return err
 	}

@@ -51,7 +51,7 @@ Examples:
 		Before: checkChatFlags,
 		Action: func(c *cli.Context) error {
 			if c.Bool("list") || c.IsSet("delete") {
-				return located(manageConversations)(c)
+				return inWorkspace(manageConversations)(c)
 			}
 			options, err := optionsOf(c)
 			if err != nil {
@@ -84,7 +84,7 @@ func checkChatFlags(c *cli.Context) error {
 
 func runChat(c *cli.Context, options sandbox.Options) (err error) {
 	config := chatui.Config{
-		Sandbox: options, LoopArgs: []string{loopName}, Conversation: strings.ToValidUTF8(c.String("resume"), "?"),
+		Sandbox: options, LoopArgs: []string{loopName}, Conversation: validText(c.String("resume")),
 		NameDir: c.IsSet("C"), RunCommand: runArguments,
 	}
 	if config.Prompt, err = onlyPrompt(c); err != nil {
@@ -124,17 +124,12 @@ func latestConversation(ctx context.Context, client ipc.ChatClient) (id string, 
 	return all[0].Id, nil
 }
 
-func manageConversations(c *cli.Context, place engine.Place) error {
-	client, err := engine.Connect(place, console.Notice)
-	if err != nil {
-		return err
-	}
-	defer client.Close()
+func manageConversations(c *cli.Context, w workspace) error {
 	if c.IsSet("delete") {
-		_, err := client.DeleteConversation(c.Context, &ipc.DeleteConversationRequest{Id: strings.ToValidUTF8(c.String("delete"), "?")})
+		_, err := w.DeleteConversation(c.Context, &ipc.DeleteConversationRequest{Id: validText(c.String("delete"))})
 		return err
 	}
-	all, err := conversations(c.Context, client)
+	all, err := conversations(c.Context, w)
 	if err == nil && len(all) == 0 && !c.Bool("json") {
 		console.Notice("there are no conversations to list")
 	}
@@ -149,7 +144,7 @@ func conversations(ctx context.Context, client ipc.ChatClient) ([]*ipc.Conversat
 	return ipc.Collect(client.Conversations(ctx, &ipc.ConversationsRequest{}))
 }
 
-// onlyPrompt returns that of -p.
+// onlyPrompt returns the prompt of -p, which "-" takes from standard input.
 func onlyPrompt(c *cli.Context) (string, error) {
 	if c.String("prompt") != "-" {
 		return c.String("prompt"), nil

@@ -5,12 +5,9 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
-	"time"
 
-	"github.com/dustin/go-humanize"
 	"github.com/urfave/cli/v2"
 	"golang.org/x/sys/unix"
-	"golang.org/x/term"
 
 	"parallax/cmd/internal/classifier/install"
 	"parallax/cmd/internal/console"
@@ -56,7 +53,7 @@ func setUpClassifier(c *cli.Context) error {
 	}
 	ctx, stop := signal.NotifyContext(c.Context, unix.SIGINT, unix.SIGTERM)
 	defer stop()
-	progress := meter{terminal: term.IsTerminal(int(os.Stderr.Fd()))}
+	var progress meter
 	answer, err := install.Run(ctx, install.Options{
 		Dir: dir, From: c.String("from"), Model: c.String("model"), Progress: progress.download,
 		Step: func(step string) {
@@ -72,15 +69,8 @@ func setUpClassifier(c *cli.Context) error {
 		return console.Failed(`mend your settings, and run "parallax config set shield.classifier_enabled true --user"`,
 			"the classifier is installed, but not enabled: %s", ipc.AsError(err).Message)
 	}
-	if c.Bool("json") {
-		return printJSON(struct {
-			Dir        string  `json:"dir"`
-			Label      string  `json:"label"`
-			Confidence float64 `json:"confidence"`
-		}{dir, answer.Label, answer.Confidence})
-	}
-	fmt.Printf("%q: %s (%.2f)\nThe classifier is installed in %s, and enabled.\n", install.Probe, answer.Label, answer.Confidence, printable.String(dir))
-	return nil
+	return report(c, map[string]any{"dir": dir, "label": answer.Label, "confidence": answer.Confidence},
+		"%q: %s (%.2f)\nThe classifier is installed in %s, and enabled.", install.Probe, answer.Label, answer.Confidence, printable.String(dir))
 }
 
 func classifierDir() (string, error) {
@@ -93,21 +83,6 @@ func classifierDir() (string, error) {
 		data = filepath.Join(home, ".local", "share")
 	}
 	return filepath.Abs(filepath.Join(data, "parallax", "classifier"))
-}
-
-// download shows how much of a file has come. A total below 0 is unknown.
-func (m *meter) download(name string, done, total int64) {
-	text := name + ": " + humanize.Bytes(uint64(done))
-	if total >= 0 {
-		text += " of " + humanize.Bytes(uint64(total))
-	}
-	if m.terminal {
-		m.dirty = true
-		fmt.Fprint(os.Stderr, "\r\x1b[K", text)
-	} else if done == total || time.Since(m.shown) > 2*time.Second {
-		m.shown = time.Now()
-		fmt.Fprintln(os.Stderr, text)
-	}
 }
 
 // enableClassifier turns it on for all of the user's workspaces. Their daemons watch the file.

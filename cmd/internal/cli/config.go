@@ -1,26 +1,18 @@
 package cli
 
 import (
-	"bufio"
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
-	"os/signal"
-	"path/filepath"
 	"slices"
 	"strings"
 	"text/tabwriter"
 	"unicode/utf8"
 
 	"github.com/urfave/cli/v2"
-	"golang.org/x/sys/unix"
-	"golang.org/x/term"
 	"google.golang.org/grpc"
-	"google.golang.org/grpc/codes"
 
 	"parallax/cmd/internal/console"
 	"parallax/engine"
@@ -68,9 +60,6 @@ Examples:
 			case "edit":
 				return editConfig(c)
 			}
-			if c.Bool("policy") {
-				return showPolicy(c)
-			}
 			return showConfig(c)
 		},
 	}
@@ -87,36 +76,70 @@ func withConfig(c *cli.Context, user bool, work func(dir string, client configCl
 	if user {
 		return work("", engine.UserSettings{})
 	}
-	return inWorkspace(func(_ *cli.Context, place engine.Place, client ipc.EngineClient) error {
-		return work(place.Dir, client)
-	})(c)
+	return inWorkspace(func(_ *cli.Context, w workspace) error { return work(w.place.Dir, w) })(c)
 }
 
+// showConfig shows the user's own settings or policy where there is no workspace.
 func showConfig(c *cli.Context) error {
 	show := func(dir string, client configClient) error {
-		reply, err := client.GetConfig(c.Context, &ipc.GetConfigRequest{})
-		if err != nil {
-			return err
+		if c.Bool("policy") {
+			return showPolicy(c, dir, client)
 		}
-		problems := []error{engine.CheckSettings(dir, reply.Text)}
-		if dir != "" {
-			users, err := client.GetConfig(c.Context, &ipc.GetConfigRequest{User: true})
-			problems = append(problems, cmp.Or(err, engine.CheckSettings("", users.GetText())))
-		}
-		for _, problem := range problems {
-			if problem != nil && len(reply.Settings) == 0 {
-				return problem
-			} else if problem != nil {
-				console.Notice(ipc.AsError(problem).Message + "; what that file said before stays in force")
-			}
-		}
-		return printSettings(c, reply.Settings)
+		return showSettings(c, dir, client)
 	}
 	err := withConfig(c, c.Bool("user"), show)
 	if _, outside := errors.AsType[*engine.NoWorkspace](err); outside {
 		return withConfig(c, true, show)
 	}
 	return err
+}
+
+func showSettings(c *cli.Context, dir string, client configClient) error {
+	reply, err := client.GetConfig(c.Context, &ipc.GetConfigRequest{})
+	if err != nil {
+		return err
+	}
+	problems := []error{engine.CheckSettings(dir, reply.Text)}
+	if dir != "" {
+		users, err := client.GetConfig(c.Context, &ipc.GetConfigRequest{User: true})
+		problems = append(problems, cmp.Or(err, engine.CheckSettings("", users.GetText())))
+	}
+	for _, problem := range problems {
+		if problem != nil && len(reply.Settings) == 0 {
+			return problem
+		} else if problem != nil {
+			console.Notice(ipc.AsError(problem).Message + "; what that file said before stays in force")
+		}
+	}
+	return printSettings(c, reply.Settings)
+}
+
+// showPolicy prints the files as they are, and then fails if they are not valid.
+func showPolicy(c *cli.Context, dir string, client configClient) (problem error) {
+	origins := []string{"user", "workspace"}
+	if dir == "" {
+		origins = origins[:1]
+	}
+	for _, origin := range origins {
+		reply, err := client.GetConfig(c.Context, &ipc.GetConfigRequest{User: origin == "user", Policy: true})
+		if err != nil {
+			return err
+		}
+		problem = policyProblem(reply)
+		text := string(reply.Text)
+		err = report(c, map[string]string{"origin": origin, "text": text}, "--- # %s\n%s", origin, printable.Text(strings.TrimRight(text, "\r\n")))
+		if err != nil {
+			return err
+		}
+	}
+	return problem
+}
+
+func policyProblem(reply *ipc.Config) error {
+	if reply.GetProblem() == "" {
+		return nil
+	}
+	return console.Failed(`"parallax config edit --policy" mends the workspace's file, and with --user yours`, "%s", reply.Problem)
 }
 
 func printSettings(c *cli.Context, settings []*ipc.Setting) error {
@@ -173,78 +196,4 @@ func saveConfig(c *cli.Context, request *ipc.SetConfigRequest) (settings []*ipc.
 		return err
 	})
 	return settings, nil
-}
-
-// editConfig holds no connection while the editor runs, so that it keeps no other command waiting.
-func editConfig(c *cli.Context) error {
-	var previous []byte
-	var problem error
-	err := withConfig(c, c.Bool("user"), func(dir string, client configClient) error {
-		reply, err := client.GetConfig(c.Context, &ipc.GetConfigRequest{Policy: c.Bool("policy")})
-		previous, problem = reply.GetText(), policyProblem(reply)
-		if !c.Bool("policy") {
-			problem = engine.CheckSettings(dir, previous)
-		}
-		return err
-	})
-	if err != nil {
-		return err
-	}
-	private, err := os.MkdirTemp("", "parallax-config-")
-	if err != nil {
-		return err
-	}
-	draft, again := filepath.Join(private, "config.yaml"), "parallax config edit"
-	if c.Bool("policy") {
-		draft, again = filepath.Join(private, "policy.yaml"), again+" --policy"
-	}
-	if err := os.WriteFile(draft, previous, 0o600); err != nil {
-		return errors.Join(err, os.RemoveAll(private))
-	}
-	for {
-		err := runEditor(draft)
-		text, unreadable := os.ReadFile(draft)
-		if unreadable != nil || bytes.Equal(text, previous) {
-			console.Notice("nothing was changed")
-			return cmp.Or(err, unreadable, os.RemoveAll(private), problem)
-		}
-		if err == nil {
-			_, err = saveConfig(c, &ipc.SetConfigRequest{Text: text, Previous: previous})
-		}
-		if err == nil {
-			return os.RemoveAll(private)
-		}
-		e := ipc.AsError(err)
-		if e.Code == codes.InvalidArgument {
-			e.Message = draft + ": " + e.Message
-			if wantsToEditAgain(e.Message) {
-				continue
-			}
-		}
-		e.Hint = fmt.Sprintf("your edit is kept in %s; take what you need from it into a new %q", draft, again)
-		return e
-	}
-}
-
-func runEditor(file string) error {
-	// As with git, the setting may have arguments, and Ctrl-C is the editor's to answer.
-	editor := cmp.Or(os.Getenv("VISUAL"), os.Getenv("EDITOR"), "vi")
-	command := exec.Command("/bin/sh", "-c", "trap : INT QUIT; "+editor+` "$@"`, "sh", file)
-	command.Stdin, command.Stdout, command.Stderr = os.Stdin, os.Stdout, os.Stderr
-	signals := make(chan os.Signal, 1)
-	signal.Notify(signals, unix.SIGINT, unix.SIGQUIT)
-	defer signal.Stop(signals)
-	if err := command.Run(); err != nil {
-		return console.Failed("VISUAL or EDITOR names the editor", "the editor %q failed: %v", editor, err)
-	}
-	return nil
-}
-
-func wantsToEditAgain(problem string) bool {
-	if !term.IsTerminal(int(os.Stdin.Fd())) || !term.IsTerminal(int(os.Stderr.Fd())) {
-		return false
-	}
-	fmt.Fprintf(os.Stderr, "%s\nEdit it again? [Y/n] ", printable.String(problem))
-	answer, err := bufio.NewReader(os.Stdin).ReadString('\n')
-	return err == nil && !strings.HasPrefix(strings.ToLower(strings.TrimSpace(answer)), "n")
 }

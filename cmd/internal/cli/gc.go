@@ -8,7 +8,6 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"parallax/cmd/internal/console"
-	"parallax/engine"
 	"parallax/ipc"
 	"parallax/ipc/apijson"
 )
@@ -37,12 +36,12 @@ Examples:
 	}
 }
 
-func gc(c *cli.Context, place engine.Place, client ipc.EngineClient) error {
+func gc(c *cli.Context, w workspace) error {
 	run := collect
 	if c.IsSet("drop") || c.IsSet("drop-snapshot") {
 		run = drop
 	}
-	r, err := run(c, place, client)
+	r, err := run(c, w)
 	if err != nil {
 		return err
 	}
@@ -52,7 +51,7 @@ func gc(c *cli.Context, place engine.Place, client ipc.EngineClient) error {
 	return printCollected(r, c.Bool("dry-run"))
 }
 
-func collect(c *cli.Context, _ engine.Place, client ipc.EngineClient) (*ipc.CollectReply, error) {
+func collect(c *cli.Context, w workspace) (*ipc.CollectReply, error) {
 	request := &ipc.CollectRequest{Force: c.Bool("force"), DryRun: c.Bool("dry-run")}
 	if c.IsSet("max-size") {
 		limit, err := humanize.ParseBytes(c.String("max-size"))
@@ -64,18 +63,18 @@ func collect(c *cli.Context, _ engine.Place, client ipc.EngineClient) (*ipc.Coll
 	if c.IsSet("max-snapshots") {
 		request.MaxSnapshots = new(int64(min(c.Uint("max-snapshots"), 1<<62)))
 	}
-	r, err := client.Collect(c.Context, request)
+	r, err := w.Collect(c.Context, request)
 	if err == nil && r.OverLimit && !request.Force {
 		console.Notice(`history stays over its limits, as the rest is younger than chronicle.min_age; "parallax gc --force --dry-run" shows what would have to go`)
 	}
 	return r, err
 }
 
-func drop(c *cli.Context, place engine.Place, client ipc.EngineClient) (*ipc.CollectReply, error) {
+func drop(c *cli.Context, w workspace) (*ipc.CollectReply, error) {
 	if c.IsSet("max-size") || c.IsSet("max-snapshots") || c.IsSet("drop") && c.IsSet("drop-snapshot") {
 		return nil, console.UsageError("gc", "give either --drop, --drop-snapshot or limits")
 	}
-	paths, err := workspacePaths(c, place, *c.Generic("drop").(*repeated)...)
+	paths, err := w.paths(c, *c.Generic("drop").(*repeated)...)
 	if err != nil {
 		return nil, err
 	}
@@ -87,7 +86,7 @@ func drop(c *cli.Context, place engine.Place, client ipc.EngineClient) (*ipc.Col
 		}
 		request.Snapshots = append(request.Snapshots, id)
 	}
-	return client.Drop(c.Context, request)
+	return w.Drop(c.Context, request)
 }
 
 func printCollected(r *ipc.CollectReply, dryRun bool) error {

@@ -24,24 +24,20 @@ Example:
   id=$(parallax snapshot -m "before the upgrade")`,
 		Flags:  reportFlags(&cli.StringFlag{Name: "message", Aliases: []string{"m"}, Usage: "show `TEXT` with it in the log"}),
 		Before: takes(0, 0),
-		Action: inWorkspace(func(c *cli.Context, place engine.Place, client ipc.EngineClient) error {
-			reply, err := client.Mark(c.Context, &ipc.MarkRequest{Message: strings.ToValidUTF8(c.String("message"), "\uFFFD")})
+		Action: inWorkspace(func(c *cli.Context, w workspace) error {
+			reply, err := w.Mark(c.Context, &ipc.MarkRequest{Message: validText(c.String("message"))})
 			if err != nil {
 				return err
 			}
 			if name := c.String("message"); isIDOrTime(name) {
 				console.Notice(fmt.Sprintf("%q reads as an id or a time, so name this mark by its number", name))
 			}
-			if place.State != engine.Mounted {
+			if w.place.State != engine.Mounted {
 				console.Notice("the workspace is not mounted, so changes are not captured until it is")
 			}
 			return report(c, apijson.Mark{ID: reply.Id}, "%d", reply.Id)
 		}),
 	}
-}
-
-func sessionFlag() cli.Flag {
-	return &cli.StringFlag{Name: "session", Usage: "list only those of session `S`"}
 }
 
 func logCommand() *cli.Command {
@@ -63,16 +59,16 @@ Examples:
 	}
 }
 
-func listSnapshots(c *cli.Context, place engine.Place, client ipc.EngineClient) error {
-	paths, err := workspacePaths(c, place, c.Args().Slice()...)
+func listSnapshots(c *cli.Context, w workspace) error {
+	paths, err := w.paths(c, c.Args().Slice()...)
 	if err != nil {
 		return err
 	}
 	request := &ipc.LogRequest{
-		Limit: uint32(min(c.Uint("limit"), 1<<31)), Session: strings.ToValidUTF8(c.String("session"), "?"), Path: bytes.Join(paths, nil),
+		Limit: uint32(min(c.Uint("limit"), 1<<31)), Session: sessionName(c), Path: bytes.Join(paths, nil),
 	}
 	asJSON, width := c.Bool("json"), 0
-	for s, err := range ipc.Messages(client.Log(c.Context, request)) {
+	for s, err := range ipc.Messages(w.Log(c.Context, request)) {
 		switch {
 		case err != nil:
 		case asJSON:

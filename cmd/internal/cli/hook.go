@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/urfave/cli/v2"
-	"golang.org/x/term"
 
 	"parallax/agent/hook"
 	"parallax/cmd/internal/console"
@@ -48,7 +47,7 @@ Examples:
 }
 
 func answerHook(c *cli.Context, agent string) error {
-	if term.IsTerminal(int(os.Stdin.Fd())) {
+	if isTerminal(os.Stdin) {
 		return console.UsageError("hook", `"hook %s" is for the agent to run; "parallax hook install %[1]s" has it do so`, agent)
 	}
 	runtime.GOMAXPROCS(1) // its few steps wait for each other, and waking another core costs more than they do

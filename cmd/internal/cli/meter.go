@@ -12,20 +12,32 @@ import (
 
 // A meter shows progress: in place on a terminal, and now and then in a log.
 type meter struct {
-	terminal bool
-	shown    time.Time
-	dirty    bool
+	shown time.Time // when a line last went to a log
+	dirty bool      // the terminal has a line to clear
 }
 
-func (m *meter) show(p *ipc.Progress) {
+func (m *meter) restore(p *ipc.Progress) {
 	text := "working out what to restore"
 	if p.GetTotal() > 0 {
 		text = fmt.Sprintf("restoring: %s of %s", humanize.Comma(p.Done), humanize.Comma(p.Total))
 	}
-	if m.terminal {
+	m.show(text, false)
+}
+
+// download shows how much of a file has come. A total below 0 is unknown.
+func (m *meter) download(name string, done, total int64) {
+	text := name + ": " + humanize.Bytes(uint64(done))
+	if total >= 0 {
+		text += " of " + humanize.Bytes(uint64(total))
+	}
+	m.show(text, done == total)
+}
+
+func (m *meter) show(text string, final bool) {
+	if isTerminal(os.Stderr) {
 		m.dirty = true
 		fmt.Fprint(os.Stderr, "\r\x1b[K", text)
-	} else if time.Since(m.shown) > 2*time.Second {
+	} else if final || time.Since(m.shown) > 2*time.Second {
 		m.shown = time.Now()
 		fmt.Fprintln(os.Stderr, text)
 	}

@@ -35,7 +35,7 @@ Examples:
 		Flags:  reportFlags(append(mountFlags(), boolFlag("foreground", "serve in this process, until it is interrupted"))...),
 		Before: takes(0, 1),
 		Action: func(c *cli.Context) error {
-			sweep()
+			cleanUpSessions()
 			dir, err := mountTarget(c)
 			if err != nil {
 				return err
@@ -98,12 +98,12 @@ func warnOfBeneath(beneath []engine.Occupant) {
 	}
 	fmt.Fprintln(os.Stderr, "warning: these were inside before the mount, and what they change is NOT captured:")
 	for _, o := range beneath {
-		fmt.Fprintln(os.Stderr, " ", describe(o))
+		fmt.Fprintln(os.Stderr, " ", describeOccupant(o))
 	}
 	fmt.Fprintln(os.Stderr, `hint: run "cd ." in each shell, and restart the rest; with "parallax shell-init", shells do it themselves`)
 }
 
-func describe(o engine.Occupant) string {
+func describeOccupant(o engine.Occupant) string {
 	how := "has a file open"
 	if o.Cwd {
 		how = "has its current directory there"

@@ -3,12 +3,9 @@ package cli
 import (
 	"cmp"
 	"fmt"
-	"os"
 	"time"
 
-	"github.com/dustin/go-humanize"
 	"github.com/urfave/cli/v2"
-	"golang.org/x/term"
 	"google.golang.org/grpc"
 
 	"parallax/cmd/internal/console"
@@ -20,7 +17,7 @@ import (
 // awaitOutcome shows the progress of a rollback or an undo. One that conflicts have
 // stopped has both an outcome and an error.
 func awaitOutcome(stream grpc.ServerStreamingClient[ipc.RollbackEvent], err error) (outcome *ipc.Outcome, _ error) {
-	progress := meter{terminal: term.IsTerminal(int(os.Stderr.Fd())), shown: time.Now()}
+	progress := meter{shown: time.Now()}
 	defer progress.clear()
 	for event, err := range ipc.Messages(stream, err) {
 		if err != nil {
@@ -28,7 +25,7 @@ func awaitOutcome(stream grpc.ServerStreamingClient[ipc.RollbackEvent], err erro
 		}
 		outcome = event.GetOutcome()
 		if outcome == nil {
-			progress.show(event.GetProgress())
+			progress.restore(event.GetProgress())
 		}
 	}
 	return outcome, nil
@@ -58,18 +55,6 @@ func summarize(o *ipc.Outcome) string {
 		nothing = "no other file differs"
 	}
 	return cmp.Or(console.Tallies(console.Tally(o.Restored, "restored"), console.Tally(o.Removed, "removed"), console.Tally(o.Modified, "modified")), nothing)
-}
-
-// printSome lists the first few items, or all.
-func printSome[T any](items []T, all bool, line func(T) string) {
-	const few = 20
-	for i, item := range items {
-		if i == few && !all {
-			fmt.Printf("... and %s more; --json lists them all\n", humanize.Comma(int64(len(items)-i)))
-			return
-		}
-		fmt.Println(line(item))
-	}
 }
 
 func printOutcome(o apijson.Outcome, refused bool) {

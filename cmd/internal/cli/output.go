@@ -2,8 +2,12 @@ package cli
 
 import (
 	"fmt"
+	"os"
+	"slices"
 
+	"github.com/dustin/go-humanize"
 	"github.com/urfave/cli/v2"
+	"golang.org/x/term"
 
 	"parallax/internal/printable"
 	"parallax/ipc/apijson"
@@ -28,4 +32,23 @@ func printJSON(value any) error {
 	}
 	_, err = fmt.Printf("%s\n", line)
 	return err
+}
+
+// printSome lists the first few items, or all.
+func printSome[T any](items []T, all bool, line func(T) string) {
+	const few = 20
+	for i, item := range items {
+		if i == few && !all {
+			fmt.Printf("... and %s more; --json lists them all\n", humanize.Comma(int64(len(items)-i)))
+			return
+		}
+		fmt.Println(line(item))
+	}
+}
+
+func size(bytes int64) string { return humanize.IBytes(uint64(max(bytes, 0))) }
+
+// isTerminal reports whether all the files are terminals.
+func isTerminal(files ...*os.File) bool {
+	return !slices.ContainsFunc(files, func(f *os.File) bool { return !term.IsTerminal(int(f.Fd())) })
 }

@@ -33,7 +33,7 @@ func resolve(c *cli.Context, client ipc.EngineClient, arg string) (reference, er
 	} else if t, ok := parseTime(arg, time.Now()); ok {
 		request.Reference = &ipc.ResolveRequest_Time{Time: timestamppb.New(t)}
 	} else if arg != "" {
-		request.Reference = &ipc.ResolveRequest_Mark{Mark: strings.ToValidUTF8(arg, "\uFFFD")}
+		request.Reference = &ipc.ResolveRequest_Mark{Mark: validText(arg)}
 	} else {
 		return reference{}, console.UsageError(c.Command.Name, "the id is empty")
 	}

@@ -2,12 +2,10 @@ package cli
 
 import (
 	"fmt"
-	"strings"
 
 	"github.com/urfave/cli/v2"
 
 	"parallax/cmd/internal/console"
-	"parallax/engine"
 	"parallax/internal/printable"
 	"parallax/ipc"
 	"parallax/ipc/apijson"
@@ -35,17 +33,17 @@ Examples:
 	}
 }
 
-func rollback(c *cli.Context, place engine.Place, client ipc.EngineClient) error {
-	paths, err := workspacePaths(c, place, c.Args().Tail()...)
+func rollback(c *cli.Context, w workspace) error {
+	paths, err := w.paths(c, c.Args().Tail()...)
 	if err != nil {
 		return err
 	}
-	target, err := resolve(c, client, c.Args().First())
+	target, err := resolve(c, w, c.Args().First())
 	if err != nil {
 		return err
 	}
 	request := &ipc.RollbackRequest{Target: target.id, Since: target.since, Paths: paths, DryRun: c.Bool("dry-run"), Force: c.Bool("force")}
-	o, err := awaitOutcome(client.Rollback(c.Context, request))
+	o, err := awaitOutcome(w.Rollback(c.Context, request))
 	if o == nil {
 		return err
 	}
@@ -121,10 +119,10 @@ Examples:
 	}
 }
 
-func undo(c *cli.Context, _ engine.Place, client ipc.EngineClient) error {
-	request := &ipc.UndoRequest{Session: strings.ToValidUTF8(c.String("session"), "?"), DryRun: c.Bool("dry-run"), Force: c.Bool("force")}
+func undo(c *cli.Context, w workspace) error {
+	request := &ipc.UndoRequest{Session: sessionName(c), DryRun: c.Bool("dry-run"), Force: c.Bool("force")}
 	if arg := c.Args().First(); c.Args().Present() {
-		target, err := resolve(c, client, arg)
+		target, err := resolve(c, w, arg)
 		if err == nil {
 			_, err = target.work(arg)
 		}
@@ -133,7 +131,7 @@ func undo(c *cli.Context, _ engine.Place, client ipc.EngineClient) error {
 			return err
 		}
 	}
-	o, err := awaitOutcome(client.Undo(c.Context, request))
+	o, err := awaitOutcome(w.Undo(c.Context, request))
 	if o == nil {
 		return err
 	}

@@ -25,16 +25,6 @@ const (
 	jailName    = "__jail"
 )
 
-// A repeated flag keeps each value whole, where the library's lists cut them at commas.
-type repeated []string
-
-func (r *repeated) String() string { return strings.Join(*r, " ") }
-
-func (r *repeated) Set(value string) error {
-	*r = append(*r, value)
-	return nil
-}
-
 // sandboxFlags returns the flags that run and chat share, and what they come to.
 func sandboxFlags() ([]cli.Flag, func(*cli.Context) (sandbox.Options, error)) {
 	var read, write, hosts repeated
@@ -95,8 +85,8 @@ Examples:
 	}
 }
 
-// sweep clears up after sessions that crashed.
-func sweep() {
+// cleanUpSessions removes what crashed sessions have left.
+func cleanUpSessions() {
 	if err := sandbox.Sweep(); err != nil {
 		console.Notice(err.Error())
 	}
@@ -157,7 +147,7 @@ func runConfined(c *cli.Context, options sandbox.Options) error {
 
 // enterWorkspace mounts if need be, and moves this process onto the mount.
 func enterWorkspace(c *cli.Context, program string) (engine.Place, error) {
-	sweep()
+	cleanUpSessions()
 	dir, err := engine.Resolve(startDir(c))
 	if err != nil {
 		return engine.Place{}, err

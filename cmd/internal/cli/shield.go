@@ -12,7 +12,6 @@ import (
 	"text/tabwriter"
 
 	"github.com/urfave/cli/v2"
-	"golang.org/x/term"
 	"google.golang.org/grpc/codes"
 
 	"parallax/cmd/internal/console"
@@ -101,7 +100,7 @@ const maxIntentLine = 16 << 20
 
 // checkLines answers each line before it reads the next, so that a program can hold a conversation with it.
 func checkLines(c *cli.Context, s *shield.Shield) error {
-	if term.IsTerminal(int(os.Stdin.Fd())) {
+	if isTerminal(os.Stdin) {
 		console.Notice("reading intents as JSON lines; Ctrl-D ends")
 	}
 	input := bufio.NewReader(textfile.NewReader(os.Stdin))

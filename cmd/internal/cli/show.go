@@ -6,10 +6,8 @@ import (
 	"strings"
 
 	"github.com/urfave/cli/v2"
-	"golang.org/x/term"
 
 	"parallax/cmd/internal/console"
-	"parallax/engine"
 	"parallax/internal/printable"
 	"parallax/ipc"
 	"parallax/ipc/apijson"
@@ -30,8 +28,8 @@ Example:
 	}
 }
 
-func show(c *cli.Context, _ engine.Place, client ipc.EngineClient) error {
-	target, err := resolve(c, client, c.Args().First())
+func show(c *cli.Context, w workspace) error {
+	target, err := resolve(c, w, c.Args().First())
 	if err != nil {
 		return err
 	}
@@ -39,12 +37,12 @@ func show(c *cli.Context, _ engine.Place, client ipc.EngineClient) error {
 	if err != nil {
 		return err
 	}
-	differences, err := ipc.Collect(client.Diff(c.Context, &ipc.DiffRequest{From: s.Id}))
+	differences, err := ipc.Collect(w.Diff(c.Context, &ipc.DiffRequest{From: s.Id}))
 	if err != nil {
 		return err
 	}
 	// Only the log has the counts of a snapshot's net changes.
-	listed, err := ipc.Collect(client.Log(c.Context, &ipc.LogRequest{Before: s.Id + 1, Limit: 1}))
+	listed, err := ipc.Collect(w.Log(c.Context, &ipc.LogRequest{Before: s.Id + 1, Limit: 1}))
 	if err != nil {
 		return err
 	} else if len(listed) > 0 {
@@ -161,20 +159,20 @@ Example:
 	}
 }
 
-func cat(c *cli.Context, place engine.Place, client ipc.EngineClient) error {
-	paths, err := workspacePaths(c, place, c.Args().Get(1))
+func cat(c *cli.Context, w workspace) error {
+	paths, err := w.paths(c, c.Args().Get(1))
 	if err != nil {
 		return err
 	}
-	target, err := resolve(c, client, c.Args().First())
+	target, err := resolve(c, w, c.Args().First())
 	if err != nil {
 		return err
 	}
-	for chunk, err := range ipc.Messages(client.Cat(c.Context, &ipc.CatRequest{Id: target.id, Path: paths[0], Since: target.since})) {
+	for chunk, err := range ipc.Messages(w.Cat(c.Context, &ipc.CatRequest{Id: target.id, Path: paths[0], Since: target.since})) {
 		if err != nil {
 			return err
 		}
-		if onTerminal() {
+		if isTerminal(os.Stdout) {
 			chunk.Data = []byte(printable.Text(string(chunk.Data)))
 		}
 		if _, err := os.Stdout.Write(chunk.Data); err != nil {
@@ -183,5 +181,3 @@ func cat(c *cli.Context, place engine.Place, client ipc.EngineClient) error {
 	}
 	return nil
 }
-
-func onTerminal() bool { return term.IsTerminal(int(os.Stdout.Fd())) }

@@ -56,8 +56,8 @@ func readStatus(c *cli.Context, place engine.Place) (*statusReport, error) {
 		beneath = engine.Beneath(place.Dir)
 	}
 	if place.State != engine.Dead {
-		err := withEngine(place, func(client ipc.EngineClient) error {
-			reply, err := client.Status(c.Context, &ipc.StatusRequest{Usage: c.Bool("usage")})
+		err := connected(place, func(w workspace) error {
+			reply, err := w.Status(c.Context, &ipc.StatusRequest{Usage: c.Bool("usage")})
 			if err == nil {
 				r.Status = apijson.StatusOf(place.Dir, reply)
 			}
@@ -81,7 +81,7 @@ func unprotected(status apijson.Status, beneath []engine.Occupant) (list []strin
 		return []string{"everything that history had the way back from"}
 	}
 	for _, o := range beneath {
-		list = append(list, describe(o)+` from before the mount: run "cd ." in it, or restart it`)
+		list = append(list, describeOccupant(o)+` from before the mount: run "cd ." in it, or restart it`)
 	}
 	list = append(list, "anything outside this directory, also when a symlink leads there", "the mount itself: any process of yours can unmount it")
 	if status.Shield.Intents == 0 {
@@ -151,50 +151,4 @@ func daemonVersion(version string) string {
 		return "version " + version
 	}
 	return fmt.Sprintf("version %s; this command is %s, which the next mount starts", printable.String(cmp.Or(version, "unknown")), own)
-}
-
-func doctorCommand() *cli.Command {
-	return &cli.Command{
-		Name: "doctor", Usage: "check that this machine can run parallax",
-		Description: `Makes a trial mount, and checks the workspace if there is one. Says what to do
-about each failure, and exits 1 if there is any.
-
-Example:
-  parallax doctor`,
-		Flags:  reportFlags(),
-		Before: takes(0, 0),
-		Action: doctor,
-	}
-}
-
-func doctor(c *cli.Context) error {
-	type finding struct {
-		Check  string `json:"check"`
-		OK     bool   `json:"ok"`
-		Detail string `json:"detail"`
-		Hint   string `json:"hint,omitempty"`
-	}
-	var failures int64
-	for _, check := range engine.Diagnose(c.Context, startDir(c), console.Notice) {
-		f, verdict := finding{Check: check.Name, OK: check.Err == nil, Detail: check.Finding}, "ok"
-		if !f.OK {
-			e := ipc.AsError(check.Err)
-			f.Detail, f.Hint, verdict = e.Message, e.Hint, "FAIL"
-			failures++
-		}
-		if c.Bool("json") {
-			if err := printJSON(f); err != nil {
-				return err
-			}
-			continue
-		}
-		fmt.Printf("%-4s  %-9s  %s\n", verdict, f.Check, printable.String(f.Detail))
-		if f.Hint != "" {
-			fmt.Printf("%17shint: %s\n", "", printable.Lines(f.Hint))
-		}
-	}
-	if failures > 0 {
-		return console.Failed("", "%s failed", console.Count(failures, "check", "checks"))
-	}
-	return nil
 }

@@ -3,17 +3,13 @@ package cli
 import (
 	"fmt"
 
-	"github.com/dustin/go-humanize"
 	"github.com/urfave/cli/v2"
 
 	"parallax/cmd/internal/console"
-	"parallax/engine"
 	"parallax/internal/printable"
 	"parallax/ipc"
 	"parallax/ipc/apijson"
 )
-
-func size(bytes int64) string { return humanize.IBytes(uint64(max(bytes, 0))) }
 
 func forgetCommand() *cli.Command {
 	return &cli.Command{
@@ -26,12 +22,12 @@ Example:
   parallax forget .env`,
 		Flags:  reportFlags(),
 		Before: takes(1, 1),
-		Action: inWorkspace(func(c *cli.Context, place engine.Place, client ipc.EngineClient) error {
-			paths, err := workspacePaths(c, place, c.Args().First())
+		Action: inWorkspace(func(c *cli.Context, w workspace) error {
+			paths, err := w.paths(c, c.Args().First())
 			if err != nil {
 				return err
 			}
-			reply, err := client.Forget(c.Context, &ipc.ForgetRequest{Path: paths[0]})
+			reply, err := w.Forget(c.Context, &ipc.ForgetRequest{Path: paths[0]})
 			if err != nil {
 				return err
 			}
@@ -55,8 +51,8 @@ Example:
 	}
 }
 
-func checkStore(c *cli.Context, _ engine.Place, client ipc.EngineClient) error {
-	r, err := client.Check(c.Context, &ipc.CheckRequest{})
+func checkStore(c *cli.Context, w workspace) error {
+	r, err := w.Check(c.Context, &ipc.CheckRequest{})
 	if err != nil {
 		return err
 	}

@@ -11,7 +11,6 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"parallax/cmd/internal/console"
-	"parallax/engine"
 	"parallax/ipc"
 )
 
@@ -30,8 +29,8 @@ Examples:
 			boolFlag("no-open", "only print the link"),
 			boolFlag("stop", "stop serving, which voids the token and signs every page out")),
 		Before: takes(0, 0),
-		Action: inWorkspace(func(c *cli.Context, _ engine.Place, client ipc.EngineClient) error {
-			reply, err := client.Web(c.Context, &ipc.WebRequest{Stop: c.Bool("stop")})
+		Action: inWorkspace(func(c *cli.Context, w workspace) error {
+			reply, err := w.Web(c.Context, &ipc.WebRequest{Stop: c.Bool("stop")})
 			switch {
 			case err != nil || c.Bool("stop"):
 				return err

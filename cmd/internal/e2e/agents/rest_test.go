@@ -326,6 +326,7 @@ func TestRESTCarriesAnyBytes(t *testing.T) {
 		mark := w.Mark()
 		w.Check(os.Remove(w.Path(name)))
 		diff := c.get("/snapshots/%d/diff?to=now", mark)
+		c.sameAs(diff.json["files"].([]any)[0], "diff", fmt.Sprint(mark), "now")
 		exact, err := base64.StdEncoding.DecodeString(diff.at("files.patch_base64"))
 		w.Check(err)
 		w.contains(string(exact), "-old\xff\n")
@@ -337,6 +338,7 @@ func TestRESTCarriesAnyBytes(t *testing.T) {
 	w.setPolicy("ask: {type: write_file}")
 	a, intent := w.agent("a"), fields{"type": "write_file", "path": `"caf\xe9"`, "content_base64": "/w=="}
 	id, verdict := c.as(a.token).proposing(t.Context(), c, intent)
+	c.sameAs(c.get("/approvals").json["approvals"].([]any)[0], "approvals")
 	c.has(c.post("/approvals/"+id, fields{"approve": true}), "intent.content_base64", "/w==")
 	a.begin(verdict().at("action"), &ipc.Intent{Type: "write_file", Path: []byte("caf\xe9"), Content: []byte{0xff}})
 }
