@@ -74,6 +74,7 @@ func Open(f *Folder, options Options) (_ *Store, recovered Recovery, err error) 
 	s.digests = gc.NewDigester(s.GC)
 	c.KeepReserve()
 	c.Tasks.Go(s.checkpointAfterChanges)
+	c.Tasks.Go(s.checkpoints.IndexAfterTicks)
 	return s, recovered, nil
 }
 
@@ -100,6 +101,7 @@ func (s *Store) StartBackgroundWork(pressed func(Pressure)) {
 	s.chronicle.Tasks.Go(s.digests.Run)
 	s.chronicle.Tasks.Go(s.checkpoints.FlushAtPauses)
 	s.GC.Start(pressed)
+	s.recorder.Log.Grown.Raise() // for an index that has fallen behind
 }
 
 // Close ends the open snapshots, and puts everything on the disk. No other call
@@ -117,7 +119,7 @@ func (s *Store) Close() error {
 	}
 	s.Counts.Save()
 	err = errors.Join(err, rec.Close(err == nil), s.Checkpoint())
-	if failure := c.Index.Flush(1, 0); failure != nil {
+	if _, failure := c.Index.Flush(index.Closing); failure != nil {
 		slog.Warn("the index will be rebuilt at the next start", "cause", failure)
 	}
 	return errors.Join(err, rec.Watcher.Close(), c.Close())

@@ -1,32 +1,29 @@
 package capture
 
 import (
+	"log/slog"
 	"sync"
 	"time"
 
 	"parallax/cow/internal/index"
 	"parallax/cow/internal/journal"
+	"parallax/cow/internal/task"
 )
 
-const (
-	// CheckpointPeriod is how long history may wait for its sync.
-	CheckpointPeriod = 900 * time.Millisecond
-
-	// The index is written once a start would have this much to read without it.
-	indexBatch   = 256
-	indexBacklog = 4 << 20
-)
+// CheckpointPeriod is how long history may wait for its sync.
+const CheckpointPeriod = 900 * time.Millisecond
 
 // A Checkpointer puts history on the disk, off the path of changes.
 type Checkpointer struct {
 	rec    *Recorder
 	report func([]index.Snapshot) error
-	mu     sync.Mutex // held to report snapshots, and to write the index
+	ticked task.Signal
+	mu     sync.Mutex // held to report snapshots
 }
 
 // NewCheckpointer hands each closed snapshot to report, once its records are on the disk.
 func NewCheckpointer(rec *Recorder, report func([]index.Snapshot) error) *Checkpointer {
-	return &Checkpointer{rec: rec, report: report}
+	return &Checkpointer{rec: rec, report: report, ticked: task.NewSignal()}
 }
 
 // Checkpoint puts history on the disk, and reports the snapshots that have closed.
@@ -40,11 +37,27 @@ func (c *Checkpointer) Checkpoint() error {
 	return c.rec.Index.Report(durable, c.report)
 }
 
-// WriteIndex runs write while no checkpoint does.
-func (c *Checkpointer) WriteIndex(write func(*index.Index) error) error {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return write(c.rec.Index)
+// IndexAfterTicks keeps the index up to date, until the tasks stop. It has a goroutine of its
+// own, as an update may take longer than a sync can wait.
+func (c *Checkpointer) IndexAfterTicks() {
+	tasks, failing := c.rec.Tasks, false
+	for tasks.Await(c.ticked) {
+		end, pace := c.rec.Journal.End(), index.Busy
+		if !tasks.Sleep(CheckpointPeriod / 3) {
+			return
+		}
+		if c.rec.Journal.End() == end {
+			pace = index.Idle
+		}
+		more, err := c.rec.Index.Flush(pace)
+		if more {
+			c.ticked.Raise()
+		}
+		if err != nil && !failing {
+			slog.Warn("cannot write the index, so readers of history scan the journal", "cause", err)
+		}
+		failing = err != nil
+	}
 }
 
 // Tick closes the snapshots whose commands have paused, makes a checkpoint, and says so in the journal.
@@ -66,7 +79,8 @@ func (c *Checkpointer) Tick() error {
 	if err := c.Checkpoint(); err != nil {
 		return err
 	}
-	err = c.ifIdle(func() error {
+	defer c.ticked.Raise()
+	return c.ifIdle(func() error {
 		if len(c.rec.snapshots.open) > 0 {
 			log.Grown.Raise()
 		}
@@ -83,10 +97,6 @@ func (c *Checkpointer) Tick() error {
 		log.Index.Add(synced)
 		return nil
 	})
-	if err != nil {
-		return err
-	}
-	return c.WriteIndex(func(x *index.Index) error { return x.Flush(indexBatch, indexBacklog) })
 }
 
 // ifIdle leaves f to the next tick if a change is running, as a long one must not hold up the sync.

@@ -147,11 +147,9 @@ func (c *Checker) checkIndex(k *gc.Survey, f *Findings) error {
 	if err := c.checkpoints.Checkpoint(); err != nil {
 		return err
 	}
-	return c.checkpoints.WriteIndex(func(x *index.Index) error {
-		wrong, err := x.Rebuild(closed)
-		if wrong != nil {
-			f.Mended = append(f.Mended, wrong.Error())
-		}
-		return err
-	})
+	wrong, err := c.Index.Rebuild(closed)
+	if wrong != nil {
+		f.Mended = append(f.Mended, wrong.Error())
+	}
+	return err
 }

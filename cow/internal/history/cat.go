@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"path"
 	"slices"
 	"time"
 
@@ -46,12 +47,8 @@ func (h *Reader) CatSince(w io.Writer, id uint64, since time.Time, path string) 
 	if err := CheckPaths(path); err != nil {
 		return err
 	}
-	return h.withView(func(v *View) error {
-		snapshot, err := v.backToSnapshot(id)
-		if err != nil {
-			return err
-		}
-		start, err := v.BackToTime(snapshot.Start, since)
+	return h.withNarrowView(func(v *View) error {
+		start, err := v.backForPath(id, since, path)
 		if err != nil {
 			return err
 		}
@@ -62,8 +59,42 @@ func (h *Reader) CatSince(w io.Writer, id uint64, since time.Time, path string) 
 	})
 }
 
+// backForPath is backToSnapshot and then BackToTime, on a view that is narrowed to one path.
+func (v *View) backForPath(id uint64, since time.Time, path string) (pos int64, _ error) {
+	snapshot, err := v.chronicle.Index.SnapshotOrNow(id)
+	if err != nil {
+		return 0, err
+	}
+	if pos, err = v.closedSince(snapshot.Start, since); err != nil {
+		return 0, err
+	}
+	v.narrowToPath(pos, path)
+	if err := v.backUndamaged(snapshot.Start); err != nil {
+		return 0, err
+	}
+	return pos, v.backIntoGap(snapshot.Start, pos, since)
+}
+
+// open leaves it to a full view to say why history cannot tell, and that a path had no directory:
+// the records of other paths may show that there was one, or what changed in it.
+func (v *View) open(pos int64, name string) (*past.File, error) {
+	f, err := v.Open(past.At(pos), name)
+	if v.only == nil {
+		return f, err
+	}
+	sure := err == nil
+	if sure && f == nil {
+		dir, _ := v.Open(past.At(pos), path.Dir(name))
+		sure = dir != nil && dir.IsDir()
+	}
+	if !sure || v.unsure() {
+		return nil, errUnsure
+	}
+	return f, nil
+}
+
 func (v *View) send(w io.Writer, pos int64, path string) error {
-	f, err := v.Open(past.At(pos), path)
+	f, err := v.open(pos, path)
 	if err != nil || f == nil {
 		return cmp.Or(err, ErrAbsent)
 	}

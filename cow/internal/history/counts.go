@@ -43,8 +43,8 @@ func (c *Counts) Net(snapshots []index.Snapshot) {
 	if len(missing) == 0 {
 		return
 	}
-	var found []count
-	err := c.reader.withView(func(v *View) (err error) {
+	var found map[*index.Snapshot]count
+	err := c.reader.withNarrowView(func(v *View) (err error) {
 		found, err = v.count(missing)
 		return err
 	})
@@ -53,8 +53,9 @@ func (c *Counts) Net(snapshots []index.Snapshot) {
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	for _, k := range found {
-		if losses == c.losses {
+	for snapshot, k := range found {
+		k.apply(snapshot)
+		if snapshot.End != 0 && losses == c.losses { // it will stay true
 			c.byID[k.id], c.changed = k, true
 		}
 	}
@@ -89,33 +90,33 @@ func (c *Counts) atWork(snapshot *index.Snapshot) bool {
 	return growing && (snapshot.PID <= 0 || unix.Kill(snapshot.PID, 0) != unix.ESRCH)
 }
 
-// count gives snapshots their net summaries, and returns those that will stay true.
-func (v *View) count(snapshots []*index.Snapshot) (lasting []count, _ error) {
+// count returns the net summaries of snapshots, or of as many as it can work out.
+func (v *View) count(snapshots []*index.Snapshot) (counted map[*index.Snapshot]count, _ error) {
 	oldest, floor := v.reached, v.chronicle.Index.Floor().Pos
+	snapshots = slices.DeleteFunc(slices.Clone(snapshots), func(s *index.Snapshot) bool { return s.Start < floor })
 	for _, snapshot := range snapshots {
 		oldest = min(oldest, snapshot.Start)
 	}
-	if err := v.Back(max(oldest, floor)); err != nil || v.Damaged {
+	v.narrowToSnapshots(oldest, snapshots)
+	if err := v.Back(oldest); err != nil || v.Damaged {
 		return nil, err
 	}
+	counted = map[*index.Snapshot]count{}
 	for _, snapshot := range snapshots {
-		if snapshot.Start < floor {
-			continue
-		}
 		differences, err := v.changesOf(*snapshot, nil)
 		if err = cmp.Or(err, v.Pin.Tree.Err()); err != nil {
-			return lasting, err
+			return counted, err
+		}
+		if v.unsure() {
+			return nil, errUnsure
 		}
 		found := count{id: snapshot.ID, end: snapshot.Ended.UnixNano()}
 		if net := netSummary(differences); !agree(net, snapshot.Summary) {
 			found.differs, found.summary = true, net
 		}
-		found.apply(snapshot)
-		if snapshot.End != 0 {
-			lasting = append(lasting, found)
-		}
+		counted[snapshot] = found
 	}
-	return lasting, nil
+	return counted, nil
 }
 
 func netSummary(differences []past.Difference) (net index.Summary) {

@@ -5,6 +5,7 @@ package history
 
 import (
 	"cmp"
+	"sync/atomic"
 
 	"parallax/cow/internal/capture"
 	"parallax/cow/internal/chronicle"
@@ -14,11 +15,18 @@ import (
 // A Reader is safe for concurrent use.
 type Reader struct {
 	*chronicle.Chronicle
+	// Budget says how many records and names a reader may look up, to spare itself the scan of a stretch of the journal.
+	Budget func(stretch int64) int
+	// Narrowed counts the answers that came from a narrow view.
+	Narrowed atomic.Int64
+
 	rec *capture.Recorder
 }
 
 // NewReader reads what rec writes.
-func NewReader(rec *capture.Recorder) *Reader { return &Reader{rec.Chronicle, rec} }
+func NewReader(rec *capture.Recorder) *Reader {
+	return &Reader{Chronicle: rec.Chronicle, Budget: usualBudget, rec: rec}
+}
 
 // withView runs work on the workspace as it is at this moment.
 func (h *Reader) withView(work func(*View) error) error {

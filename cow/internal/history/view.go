@@ -2,6 +2,7 @@ package history
 
 import (
 	"errors"
+	"slices"
 	"time"
 
 	"parallax/cow/internal/capture"
@@ -23,6 +24,8 @@ type View struct {
 
 	chronicle *chronicle.Chronicle
 	reached   int64
+	budget    func(int64) int   // nil if it must stay a full view
+	only      []*journal.Record // of a narrow view, oldest first
 }
 
 // NewView takes over a pin, and knows only that moment.
@@ -51,24 +54,57 @@ func (v *View) Back(pos int64) error { return v.BackWith(pos, v.Replay) }
 func (v *View) BackWith(pos int64, replay func(*journal.Record) error) error {
 	to := v.reached
 	v.reached = min(pos, to)
-	return v.chronicle.Journal.ScanBack(pos, to, replay)
+	if v.only == nil {
+		return v.chronicle.Journal.ScanBack(pos, to, replay)
+	}
+	for _, r := range slices.Backward(v.only) {
+		if r.Pos < pos || r.Pos >= to {
+			continue
+		}
+		if err := replay(r); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // backToSnapshot replays the journal as far as the beginning of a snapshot.
 func (v *View) backToSnapshot(id uint64) (index.Snapshot, error) {
 	snapshot, err := v.chronicle.Index.SnapshotOrNow(id)
-	if err == nil {
-		err = v.Back(snapshot.Start)
+	if err != nil {
+		return snapshot, err
 	}
+	return snapshot, v.backUndamaged(snapshot.Start)
+}
+
+func (v *View) backUndamaged(pos int64) error {
+	err := v.Back(pos)
 	if err == nil && v.Damaged {
-		err = ErrDamagedJournal
+		return ErrDamagedJournal
 	}
-	return snapshot, err
+	return err
 }
 
 // BackToTime goes on from the first snapshot since a time, which begins at start, to where
 // the store was closed in between. What changed then has no snapshot, and counts all the same.
-func (v *View) BackToTime(start int64, since time.Time) (pos int64, err error) {
+func (v *View) BackToTime(start int64, since time.Time) (int64, error) {
+	pos, err := v.closedSince(start, since)
+	if err != nil {
+		return 0, err
+	}
+	return pos, v.backIntoGap(start, pos, since)
+}
+
+func (v *View) backIntoGap(start, pos int64, since time.Time) error {
+	if pos == start {
+		return nil
+	}
+	v.Since(since.UnixNano())
+	return v.Back(pos)
+}
+
+// closedSince returns where BackToTime goes.
+func (v *View) closedSince(start int64, since time.Time) (pos int64, err error) {
 	if since.IsZero() {
 		return start, nil
 	}
@@ -86,8 +122,5 @@ func (v *View) BackToTime(start int64, since time.Time) (pos int64, err error) {
 	if err != nil && !errors.Is(err, enough) {
 		return 0, err
 	}
-	if pos != start {
-		v.Since(since.UnixNano())
-	}
-	return pos, v.Back(pos)
+	return pos, nil
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"iter"
 	"math"
+	"slices"
 	"sort"
 	"time"
 )
@@ -84,9 +85,51 @@ func (x *Index) OldestFirst() iter.Seq2[Snapshot, error] {
 	}
 }
 
+// listedUnder returns the ids up to from, descending, of the snapshots that may be in some lists.
+// Where the index cannot tell, that is all of them.
+func (x *Index) listedUnder(from uint64, names ...string) (ids []uint64) {
+	from = min(from, x.LastID())
+	s, err := x.Search(x.Floor().Pos, x.journal.End())
+	if err != nil {
+		return idsDown(from, x.FirstID())
+	}
+	defer s.Close()
+	lists, err := s.Find(names, nil)
+	if err != nil {
+		return idsDown(from, x.FirstID())
+	}
+	for _, list := range lists {
+		for _, m := range list {
+			ids = append(ids, uint64(m.Ref))
+		}
+	}
+	slices.SortFunc(ids, descending)
+	return slices.DeleteFunc(slices.Compact(ids), func(id uint64) bool { return id > from })
+}
+
+// each yields the snapshots with some ids, which descend.
+func (x *Index) each(ids []uint64) iter.Seq2[Snapshot, error] {
+	return func(yield func(Snapshot, error) bool) {
+		for rest, size := ids, smallPage; len(rest) > 0; size = largePage {
+			size = min(size, len(rest))
+			page, err := x.Pick(rest[:size])
+			if err != nil {
+				yield(Snapshot{}, err)
+				return
+			}
+			for _, snapshot := range page {
+				if !yield(snapshot, nil) {
+					return
+				}
+			}
+			rest = rest[size:]
+		}
+	}
+}
+
 // Marked returns the id of the newest mark with the given message.
 func (x *Index) Marked(message string) (uint64, error) {
-	for snapshot, err := range x.NewestFirst(Now) {
+	for snapshot, err := range x.each(x.listedUnder(Now, markList(message))) {
 		if err != nil || snapshot.Kind == KindMark && snapshot.Message == message {
 			return snapshot.ID, err
 		}
@@ -94,9 +137,12 @@ func (x *Index) Marked(message string) (uint64, error) {
 	return 0, fmt.Errorf("%w: %q is not an id, a time or the name of a mark", ErrUnknownSnapshot, message)
 }
 
+// InSession returns some ids, descending, among which are those of all the snapshots of a session.
+func (x *Index) InSession(session string) []uint64 { return x.listedUnder(Now, sessionList(session)) }
+
 // HasSession reports whether a session has a snapshot.
 func (x *Index) HasSession(session string) (bool, error) {
-	for snapshot, err := range x.NewestFirst(Now) {
+	for snapshot, err := range x.each(x.InSession(session)) {
 		if err != nil || snapshot.Session == session {
 			return err == nil, err
 		}
@@ -106,9 +152,11 @@ func (x *Index) HasSession(session string) (bool, error) {
 
 // Since returns the id of the first snapshot that began at or after t, or Now.
 func (x *Index) Since(t time.Time) (id uint64, err error) {
+	r := &reading{database: x.db}
+	defer r.Close()
 	first, last := x.FirstID(), x.LastID()
 	id = first + uint64(sort.Search(int(last+1-first), func(i int) bool {
-		found, failure := x.Snapshots(first+uint64(i), 1)
+		found, failure := x.page(r, first+uint64(i), 1)
 		err = errors.Join(err, failure)
 		return len(found) > 0 && !found[0].Time.Before(t)
 	}))

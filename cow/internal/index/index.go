@@ -1,45 +1,27 @@
-// Package index owns the list of snapshots.
+// Package index owns the list of snapshots, and the lists of the records that mention each path.
 //
-// All of it follows from the journal. Recent snapshots are kept in memory and
-// older ones in a badger index, which only spares a start from reading the whole
-// journal: it can be deleted at any time.
+// All of it follows from the journal. Recent snapshots are kept in memory, and recent records are
+// scanned when they are asked for. The rest is in a badger database, which only spares a start or
+// a reader from reading the whole journal: it can be deleted at any time.
 package index
 
 import (
 	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
-	"fmt"
 	"hash"
 	"maps"
-	"math"
 	"os"
 	"slices"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"parallax/cow/internal/journal"
-	"parallax/cow/internal/wire"
 )
-
-// A Cursor is a record of the journal from which a replay finds all that the index lacks.
-type Cursor struct {
-	Pos    int64
-	Frame  string
-	LastID uint64
-}
-
-// Fields implements wire.Value.
-func (c *Cursor) Fields(w *wire.Codec) {
-	wire.Int(w, &c.Pos)
-	wire.String(w, &c.Frame)
-	wire.Uint(w, &c.LastID)
-}
 
 type entry struct {
 	Snapshot
-	anchor Cursor // the last one before it began
+	anchor anchor // the last one before it began
 	tally  *tally
 	hash   hash.Hash
 }
@@ -56,14 +38,14 @@ func (e *entry) snapshot() Snapshot {
 type Index struct {
 	db      *database
 	journal *journal.Journal
-	suspect atomic.Bool // the index has failed, and is to be made anew
+	writing sync.Mutex // held to update the database
 
 	mu       sync.Mutex
 	open     map[uint64]*entry
 	closed   []*entry // not yet indexed, in the order of their ends
 	reported int64    // the End of the last one that was reported
-	anchor   Cursor
-	indexed  Cursor
+	durable  int64    // the records before this position are on the disk
+	anchor   anchor
 	floor    journal.Floor
 	lastID   uint64
 	losses   uint64
@@ -77,18 +59,16 @@ func Open(dir *os.Root, j *journal.Journal, reported int64, floor journal.Floor)
 		db: &database{parent: dir}, journal: j, open: map[uint64]*entry{},
 		reported: reported, floor: floor, lastID: floor.First - 1,
 	}
-	start := Start{Pos: floor.Pos}
-	if x.db.exists() {
-		a, err := x.db.read(0, 0, 0)
-		start.Unreadable = err != nil
-		if err == nil && a.Cursor.Pos >= floor.Pos {
-			has, err := j.Has(a.Cursor.Pos, a.Cursor.Frame)
-			if has {
-				x.anchor, x.indexed, x.lastID = a.Cursor, a.Cursor, max(x.lastID, a.Cursor.LastID)
-				return x, Start{Pos: a.Cursor.Pos}
-			}
-			start.Cut = err == nil && journal.IsClosing(a.Cursor.Frame)
+	found, err := x.db.load()
+	start := Start{Pos: floor.Pos, Unreadable: err != nil}
+	if c := x.db.cursor; found && !floor.Damaged && c.Swept <= floor.Pos && c.Anchor.Pos >= floor.Pos {
+		anchored, err := j.Has(c.Anchor.Pos, c.Anchor.Frame)
+		listed, _ := j.Has(c.Listed.Pos, c.Listed.Frame)
+		if anchored && (listed || c.Listed.end() <= floor.Pos) {
+			x.anchor, x.lastID = c.Anchor, max(x.lastID, c.Anchor.LastID)
+			return x, Start{Pos: c.Anchor.Pos}
 		}
+		start.Cut = err == nil && !anchored && journal.IsClosing(c.Anchor.Frame)
 	}
 	x.db.drop()
 	return x, start
@@ -116,37 +96,6 @@ func Read(j *journal.Journal, from, to int64) ([]Snapshot, error) {
 	}
 	slices.SortFunc(closed, func(a, b Snapshot) int { return cmp.Compare(a.ID, b.ID) })
 	return closed, err
-}
-
-// Rebuild replaces the index by what Read has returned, and says what was wrong
-// with the old one. It takes turns with Flush.
-func (x *Index) Rebuild(closed []Snapshot) (wrong, err error) {
-	var last uint64
-	if len(closed) > 0 {
-		last = closed[len(closed)-1].ID
-	}
-	listed, wrong := x.list(math.MaxUint64, math.MaxInt, x.fromIndex)
-	had := map[uint64]string{}
-	for _, s := range listed {
-		had[s.ID] = string(wire.Append(nil, &s))
-		if s.ID > last && s.End != 0 {
-			closed = append(closed, s) // it has ended since
-		}
-	}
-	for _, s := range closed {
-		if wrong == nil && had[s.ID] != string(wire.Append(nil, &s)) {
-			wrong = fmt.Errorf("the index did not match the journal at snapshot %d", s.ID)
-		}
-	}
-	return wrong, x.replace(closed)
-}
-
-func (x *Index) replace(closed []Snapshot) error {
-	stored, err := x.db.put(closed, 0, x.indexed, true)
-	if stored || err != nil {
-		x.suspect.Store(!stored)
-	}
-	return err
 }
 
 // readAll returns the closed snapshots as the journal has them, by their ids.
@@ -183,7 +132,7 @@ func (x *Index) Add(r *journal.Record) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	if r.Kind.IsAnchor() {
-		x.anchor = Cursor{r.Pos, string(r.Frame), x.lastID}
+		x.anchor = anchor{place{r.Pos, string(r.Frame)}, x.lastID}
 	}
 	if r.Kind == journal.Outside || r.Kind == journal.Dropped {
 		x.losses++
@@ -249,10 +198,11 @@ func (x *Index) OpenSince() int64 {
 }
 
 // Report hands over, once each, the snapshots that ended before position durable.
-// It and Flush take turns.
+// One call runs at a time.
 func (x *Index) Report(durable int64, report func([]Snapshot) error) error {
 	var news []Snapshot
 	x.mu.Lock()
+	x.durable = durable
 	for _, e := range x.closed {
 		if e.End > x.reported && e.End < durable {
 			news = append(news, e.Snapshot)
@@ -268,43 +218,5 @@ func (x *Index) Report(durable int64, report func([]Snapshot) error) error {
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	x.reported = news[len(news)-1].End
-	return nil
-}
-
-// Flush moves reported snapshots to the index, if there are at least so many,
-// or a start would otherwise have to read more than backlog bytes of journal.
-func (x *Index) Flush(atLeast int, backlog int64) error {
-	if x.suspect.Load() && x.db.hasRoom() {
-		closed, err := x.readAll()
-		if err == nil {
-			err = x.replace(closed)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	var batch []Snapshot
-	x.mu.Lock()
-	cursor, firstID := x.anchor, x.floor.First
-	for _, e := range slices.AppendSeq(slices.Clone(x.closed), maps.Values(x.open)) {
-		if e.End != 0 && e.End <= x.reported {
-			batch = append(batch, e.Snapshot)
-		} else if e.anchor.Pos < cursor.Pos {
-			cursor = e.anchor
-		}
-	}
-	x.mu.Unlock()
-	if len(batch) < atLeast && cursor.Pos-x.indexed.Pos <= backlog {
-		return nil
-	}
-	if stored, err := x.db.put(batch, firstID, cursor, false); !stored {
-		if err != nil {
-			x.suspect.Store(true)
-		}
-		return err
-	}
-	x.mu.Lock()
-	defer x.mu.Unlock()
-	x.closed, x.indexed = slices.Clone(x.closed[len(batch):]), cursor
 	return nil
 }

@@ -86,9 +86,10 @@ func (f *fixture) report(durable int64) (ids []uint64) {
 }
 
 func (f *fixture) flush() {
-	f.add(journal.Record{Kind: journal.Synced})
+	f.add(journal.Record{Kind: journal.Synced, Time: 1 + f.clock*1e9})
 	f.report(f.journal.End())
-	f.must(f.Flush(1, 0))
+	_, err := f.Flush(index.Closing)
+	f.must(err)
 }
 
 func (f *fixture) all() []index.Snapshot {

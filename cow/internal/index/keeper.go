@@ -2,156 +2,213 @@ package index
 
 import (
 	"bytes"
-	"encoding/binary"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 
 	"github.com/dgraph-io/badger/v4"
 	"github.com/dgraph-io/badger/v4/options"
-
-	"parallax/cow/internal/wire"
+	"github.com/dgraph-io/badger/v4/table"
+	"github.com/dgraph-io/badger/v4/y"
+	"github.com/dgraph-io/ristretto/v2/z"
 )
 
-// A keeper is this program under another name. It answers one question about the
-// index, whose parent is its descriptor 3.
+// A keeper is this program under another name. It makes one update to the index, or answers
+// questions until its input ends. The parent of the index is its descriptor 3.
 const (
-	keeperName = "parallax-index"
+	readerName = "parallax-index"
+	writerName = "parallax-index-writer"
 	keeperDir  = "/proc/self/fd/3/" + indexDir
 )
 
 // Any program that has a store can so be its keeper, a test binary too.
 func init() {
-	if len(os.Args) != 1 || os.Args[0] != keeperName {
+	if len(os.Args) != 1 || os.Args[0] != readerName && os.Args[0] != writerName {
 		return
 	}
-	if err := keep(os.Stdin, os.Stdout); err != nil {
-		fmt.Fprintln(os.Stderr, err)
-		os.Exit(1)
+	keep := answerQuestions
+	if os.Args[0] == writerName {
+		keep = makeUpdate
+	}
+	if err := keep(); err != nil {
+		fatalLogger{}.Errorf("%v", err)
 	}
 	os.Exit(0)
 }
 
-type question struct {
-	Write, Anew   bool
-	From, FirstID uint64
-	Limit         int
-	Batch         []Snapshot
-	Cursor        Cursor
+// A fatalLogger ends the keeper at the errors that badger would only log, such as a value that it cannot read.
+type fatalLogger struct{}
+
+func (fatalLogger) Errorf(format string, args ...any) {
+	fmt.Fprintf(os.Stderr, format+"\n", args...)
+	os.Exit(1)
+}
+func (fatalLogger) Warningf(string, ...any) {}
+func (fatalLogger) Infof(string, ...any)    {}
+func (fatalLogger) Debugf(string, ...any)   {}
+
+// Each update adds a table or two at level 0. A keeper does not live long enough for badger's
+// compactors, so it merges the tables itself.
+const (
+	usualTables = 8
+	mostTables  = 32 // after which even an update that is in a hurry merges them
+)
+
+// A keeper has the open database.
+type keeper struct {
+	*badger.DB
+	unverified []badger.TableInfo
 }
 
-type answer struct {
-	Found  []Snapshot
-	Cursor Cursor
-}
-
-func snapshots(c *wire.Codec, list *[]Snapshot) {
-	wire.List(c, list, func(c *wire.Codec, s *Snapshot) { s.Fields(c) })
-}
-
-func (q *question) Fields(c *wire.Codec) {
-	wire.Bool(c, &q.Write)
-	wire.Bool(c, &q.Anew)
-	wire.Uint(c, &q.From)
-	wire.Uint(c, &q.FirstID)
-	wire.Int(c, &q.Limit)
-	snapshots(c, &q.Batch)
-	q.Cursor.Fields(c)
-}
-
-func (a *answer) Fields(c *wire.Codec) {
-	snapshots(c, &a.Found)
-	a.Cursor.Fields(c)
-}
-
-// The cursor's key carries the index's version, and sorts after every snapshot.
-var cursorKey = []byte("v2")
-
-func snapshotKey(id uint64) []byte { return binary.BigEndian.AppendUint64([]byte{'s'}, id) }
-
-func keep(in io.Reader, out io.Writer) error {
-	var q question
-	data, err := io.ReadAll(in)
-	if err == nil {
-		err = wire.Decode(data, &q)
+func openKeeper(readOnly bool) (*keeper, error) {
+	db, err := badger.Open(badger.DefaultOptions(keeperDir).
+		WithReadOnly(readOnly).WithLogger(fatalLogger{}).WithMetricsEnabled(false).WithDetectConflicts(false).
+		WithMemTableSize(16 << 20).WithNumMemtables(2).WithNumCompactors(0).WithNumLevelZeroTablesStall(1 << 20).
+		WithValueThreshold(64 << 10).WithValueLogFileSize(16 << 20).WithVerifyValueChecksum(true).
+		WithCompression(options.None).WithBlockCacheSize(0).WithBloomFalsePositive(0).WithBaseTableSize(1 << 20))
+	if err != nil {
+		return nil, err
 	}
-	if err == nil && q.Anew {
+	return &keeper{db, db.Tables()}, nil
+}
+
+// verify checks the tables that may have keys in a span. Badger takes a damaged block for
+// the end of its table, both when it reads and when it merges, and says nothing.
+func (k *keeper) verify(s span) error {
+	var rest []badger.TableInfo
+	for _, info := range k.unverified {
+		if string(y.ParseKey(info.Left)) >= s.To || string(y.ParseKey(info.Right)) < s.From {
+			rest = append(rest, info)
+		} else if err := verifyTable(info.ID); err != nil {
+			return err
+		}
+	}
+	k.unverified = rest
+	return nil
+}
+
+func verifyTable(id uint64) error {
+	file, err := z.OpenMmapFile(table.NewFilename(id, keeperDir), os.O_RDONLY, 0)
+	if err != nil {
+		return err
+	}
+	t, err := table.OpenTable(file, table.Options{ReadOnly: true, ChkMode: options.OnTableRead})
+	if err != nil {
+		return err
+	}
+	return t.Close(-1)
+}
+
+// each visits the items in some spans.
+func (k *keeper) each(spans []span, visit func(*badger.Item) error) error {
+	return k.View(func(txn *badger.Txn) error {
+		it := txn.NewIterator(badger.IteratorOptions{})
+		defer it.Close()
+		for _, s := range spans {
+			if err := k.verify(s); err != nil {
+				return err
+			}
+			end := []byte(s.To)
+			for it.Seek([]byte(s.From)); it.Valid() && bytes.Compare(it.Item().Key(), end) < 0; it.Next() {
+				if err := visit(it.Item()); err != nil {
+					return err
+				}
+			}
+		}
+		return nil
+	})
+}
+
+func (k *keeper) read(spans []span) (found pairs, err error) {
+	err = k.each(spans, func(item *badger.Item) error {
+		return item.Value(func(value []byte) error {
+			found = append(found, pair{string(item.Key()), string(value)})
+			return nil
+		})
+	})
+	return found, err
+}
+
+// answerQuestions has written nothing, and so need not close the database.
+func answerQuestions() error {
+	k, err := openKeeper(true)
+	if err != nil {
+		return err
+	}
+	for q := question(nil); receive(os.Stdin, &q) == nil; q = nil {
+		found, err := k.read(q)
+		if err != nil {
+			return err
+		}
+		if err := send(os.Stdout, &found); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func makeUpdate() error {
+	var u update
+	err := receive(os.Stdin, &u)
+	if err == nil && u.Anew {
 		err = os.RemoveAll(keeperDir)
 	}
 	if err != nil {
 		return err
 	}
-	db, err := badger.Open(badger.DefaultOptions(keeperDir).
-		WithReadOnly(!q.Write).WithLogger(nil).WithMetricsEnabled(false).
-		WithMemTableSize(8 << 20).WithNumMemtables(2).WithNumCompactors(2).WithCompactL0OnClose(true).
-		WithValueThreshold(64 << 10).WithValueLogFileSize(16 << 20).WithVerifyValueChecksum(true).
-		WithCompression(options.None).WithBlockCacheSize(0).WithChecksumVerificationMode(options.OnBlockRead))
+	k, err := openKeeper(false)
 	if err != nil {
 		return err
 	}
-	var a answer
-	if q.Write {
-		err = q.write(db)
-	} else {
-		err = db.View(func(txn *badger.Txn) error { return q.read(txn, &a) })
-	}
-	err = errors.Join(err, db.Close())
-	if err == nil {
-		_, err = out.Write(wire.Append(nil, &a))
-	}
-	return err
+	return errors.Join(k.apply(&u), k.Close())
 }
 
-func decode(item *badger.Item, v wire.Value) error {
-	return item.Value(func(value []byte) error { return wire.Decode(value, v) })
-}
-
-func (q *question) read(txn *badger.Txn, a *answer) error {
-	it := txn.NewIterator(badger.IteratorOptions{Reverse: true})
-	defer it.Close()
-	for it.Seek(snapshotKey(q.From)); it.Valid() && len(a.Found) < q.Limit; it.Next() {
-		var s Snapshot
-		if err := decode(it.Item(), &s); err != nil {
+// apply sets the cursor last, so that it never claims more than is there. For the same
+// reason, it adds nothing to an index that has lost its last update.
+func (k *keeper) apply(u *update) error {
+	cursors, err := k.read([]span{cursorSpan})
+	if err != nil {
+		return err
+	}
+	if !u.Anew && !cursors.are(&u.Before) {
+		return errStale
+	}
+	if n := k.Levels()[0].NumTables; n >= mostTables || n >= usualTables && !u.Hurried {
+		if err := k.merge(); err != nil {
 			return err
-		} else if s.ID < q.FirstID {
-			break
 		}
-		a.Found = append(a.Found, s)
 	}
-	item, err := txn.Get(cursorKey)
-	if err != nil {
+	if err := k.write(u); err != nil {
 		return err
 	}
-	return decode(item, &a.Cursor)
+	return k.Update(func(txn *badger.Txn) error { return txn.Set([]byte(cursorKey), []byte(encode(&u.After))) })
 }
 
-// write sets the cursor last, so that it never claims more than is there. For the
-// same reason, it adds nothing to an index that has lost its cursor.
-func (q *question) write(db *badger.DB) error {
-	writes := db.NewWriteBatch()
+func (k *keeper) merge() error {
+	if err := k.verify(span{To: "\xff"}); err != nil {
+		return err
+	}
+	return k.Flatten(1)
+}
+
+func (k *keeper) write(u *update) error {
+	writes := k.NewWriteBatch()
 	defer writes.Cancel()
-	err := db.View(func(txn *badger.Txn) (err error) {
-		if !q.Anew {
-			_, err = txn.Get(cursorKey)
+	pruned := []span{{snapshotKey(0), snapshotKey(u.FirstID)}}
+	if u.After.Swept > u.Before.Swept {
+		pruned = append(pruned, listSpan)
+	}
+	err := k.each(pruned, func(item *badger.Item) error {
+		if key := item.Key(); key[0] == listPrefix[0] && lastPosition(key) >= u.After.Swept {
+			return nil
 		}
-		it := txn.NewIterator(badger.IteratorOptions{})
-		defer it.Close()
-		for it.Rewind(); err == nil && it.Valid() && bytes.Compare(it.Item().Key(), snapshotKey(q.FirstID)) < 0; it.Next() {
-			err = writes.Delete(it.Item().KeyCopy(nil))
-		}
-		return err
+		return writes.Delete(item.KeyCopy(nil))
 	})
+	for i := 0; i < len(u.Put) && err == nil; i++ {
+		err = writes.Set([]byte(u.Put[i].Key), []byte(u.Put[i].Value))
+	}
 	if err != nil {
 		return err
 	}
-	for i := range q.Batch {
-		if err := writes.Set(snapshotKey(q.Batch[i].ID), wire.Append(nil, &q.Batch[i])); err != nil {
-			return err
-		}
-	}
-	if err := writes.Flush(); err != nil {
-		return err
-	}
-	return db.Update(func(txn *badger.Txn) error { return txn.Set(cursorKey, wire.Append(nil, &q.Cursor)) })
+	return writes.Flush()
 }

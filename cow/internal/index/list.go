@@ -4,61 +4,112 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+
+	"parallax/cow/internal/wire"
 )
 
 // Snapshots returns up to limit snapshots with ids up to from, newest first. Where
 // the index fails, it reads the journal.
 func (x *Index) Snapshots(from uint64, limit int) ([]Snapshot, error) {
+	r := &reading{database: x.db}
+	defer r.Close()
+	return x.page(r, from, limit)
+}
+
+func (x *Index) page(r *reading, from uint64, limit int) ([]Snapshot, error) {
 	from, limit = min(from, x.LastID()), max(limit, 1)
-	if !x.suspect.Load() {
-		// Badger passes over some damage in silence. The ids have no gaps.
-		found, err := x.list(from, limit, x.fromIndex)
-		if err == nil && x.isWhole(found, from, limit) {
-			return found, nil
-		}
-		x.suspect.Store(true)
+	ids := idsDown(from, max(from-min(from, uint64(limit-1)), x.FirstID()))
+	found, err := x.orFromJournal(r, ids, func(id uint64) bool { return id <= from })
+	return found[:min(limit, len(found))], err
+}
+
+// Pick returns the snapshots with some ids, which descend, but for those that have been pruned.
+func (x *Index) Pick(ids []uint64) ([]Snapshot, error) {
+	r := &reading{database: x.db}
+	defer r.Close()
+	return x.orFromJournal(r, ids, func(id uint64) bool { return hasID(ids, id) })
+}
+
+func idsDown(from, to uint64) (ids []uint64) {
+	for id := from; id >= max(to, 1); id-- {
+		ids = append(ids, id)
 	}
-	return x.list(from, limit, func(from, firstID uint64, _ int) ([]Snapshot, error) {
-		all, err := x.readAll()
-		return slices.DeleteFunc(all, func(s Snapshot) bool { return s.ID > from || s.ID < firstID }), err
-	})
+	return ids
 }
 
-func (x *Index) isWhole(found []Snapshot, from uint64, limit int) bool {
-	for i, s := range found {
-		if s.ID != from-uint64(i) {
-			return false
+func descending(a, b uint64) int { return cmp.Compare(b, a) }
+
+func hasID(ids []uint64, id uint64) bool {
+	_, found := slices.BinarySearchFunc(ids, id, descending)
+	return found
+}
+
+// orFromJournal returns the snapshots with some ids. If the index lacks one, it returns all that are wanted.
+func (x *Index) orFromJournal(r *reading, ids []uint64, wanted func(uint64) bool) ([]Snapshot, error) {
+	found, err := x.fetch(r, ids)
+	first := x.FirstID()
+	lacks := func(id uint64) bool {
+		_, has := slices.BinarySearchFunc(found, id, func(s Snapshot, id uint64) int { return descending(s.ID, id) })
+		return !has && id >= first
+	}
+	if err == nil && !slices.ContainsFunc(ids, lacks) {
+		return found, nil
+	}
+	if err == nil {
+		x.db.suspect.Store(true)
+	}
+	r.Close()
+	found = x.inMemory(wanted)
+	all, err := x.readAll()
+	return x.kept(append(found, slices.DeleteFunc(all, func(s Snapshot) bool { return !wanted(s.ID) })...)), err
+}
+
+// fetch looks in memory first, as a snapshot leaves it only after it is in the index.
+func (x *Index) fetch(r *reading, ids []uint64) ([]Snapshot, error) {
+	found := x.inMemory(func(id uint64) bool { return hasID(ids, id) })
+	known := map[uint64]bool{}
+	for _, s := range found {
+		known[s.ID] = true
+	}
+	var q question
+	for _, id := range slices.Backward(ids) {
+		switch n := len(q); {
+		case known[id]:
+		case n > 0 && q[n-1].To == snapshotKey(id):
+			q[n-1].To = snapshotKey(id + 1)
+		default:
+			q = append(q, span{snapshotKey(id), snapshotKey(id + 1)})
 		}
 	}
-	return len(found) == limit || from-uint64(len(found)) < x.FirstID()
+	if len(q) == 0 {
+		return x.kept(found), nil
+	}
+	stored, err := r.ask(0, q)
+	for _, p := range stored {
+		var s Snapshot
+		if err := wire.Decode([]byte(p.Value), &s); err != nil {
+			return nil, r.fail(err)
+		}
+		found = append(found, s)
+	}
+	return x.kept(found), err
 }
 
-func (x *Index) fromIndex(from, firstID uint64, limit int) ([]Snapshot, error) {
-	a, err := x.db.read(from, firstID, limit)
-	return a.Found, err
-}
-
-func (x *Index) list(from uint64, limit int, older func(from, firstID uint64, limit int) ([]Snapshot, error)) ([]Snapshot, error) {
-	// Memory first: a snapshot leaves it only after it is in the index.
-	var all []Snapshot
+func (x *Index) inMemory(wanted func(uint64) bool) (found []Snapshot) {
 	x.mu.Lock()
-	from = min(from, x.lastID)
+	defer x.mu.Unlock()
 	for _, e := range slices.AppendSeq(slices.Clone(x.closed), maps.Values(x.open)) {
-		if e.ID <= from && e.ID >= x.floor.First {
-			all = append(all, e.snapshot())
+		if wanted(e.ID) {
+			found = append(found, e.snapshot())
 		}
 	}
-	limit = int(min(uint64(limit), from+1-min(x.floor.First, from+1)))
-	firstID := x.floor.First
-	x.mu.Unlock()
-	newestFirst := func(a, b Snapshot) int { return cmp.Compare(b.ID, a.ID) }
-	slices.SortFunc(all, newestFirst)
-	if limit == 0 || len(all) >= limit && all[limit-1].ID == from-uint64(limit)+1 {
-		return all[:limit], nil
-	}
-	indexed, err := older(from, firstID, limit)
-	all = append(all, indexed...)
-	slices.SortStableFunc(all, newestFirst)
-	all = slices.CompactFunc(all, func(a, b Snapshot) bool { return a.ID == b.ID })
-	return all[:min(limit, len(all))], err
+	return found
+}
+
+// kept puts the newest first, and leaves out the pruned and the repeated.
+func (x *Index) kept(all []Snapshot) []Snapshot {
+	first := x.FirstID()
+	all = slices.DeleteFunc(all, func(s Snapshot) bool { return s.ID < first })
+	slices.SortFunc(all, func(a, b Snapshot) int { return cmp.Or(descending(a.ID, b.ID), cmp.Compare(b.End, a.End)) })
+	return slices.CompactFunc(all, func(a, b Snapshot) bool { return a.ID == b.ID })
 }

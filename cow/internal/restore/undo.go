@@ -163,19 +163,13 @@ func (a *attempt) commands(failure *error) iter.Seq[index.Snapshot] {
 }
 
 // workOf returns the commands of a session that have not been taken back.
-func (a *attempt) workOf(session string) (work []index.Snapshot, err error) {
-	for snapshot, err := range a.standing() {
-		if err != nil {
-			return nil, err
-		}
-		if snapshot.Session == session && snapshot.Kind == index.KindCommand {
-			work = append(work, snapshot)
-		}
+func (a *attempt) workOf(session string) ([]index.Snapshot, error) {
+	work, err := a.Index.WorkOf(session, a.view.Pin.LastID)
+	if err != nil || len(work) > 0 {
+		return work, err
 	}
-	for snapshot, err := range a.Index.NewestFirst(a.view.Pin.LastID) {
-		if err != nil || len(work) > 0 || snapshot.Session == session {
-			return work, err
-		}
+	if known, err := a.Index.HasSession(session); err != nil || known {
+		return nil, err
 	}
 	return nil, fmt.Errorf("%w: %q", ErrUnknownSession, session)
 }

@@ -40,7 +40,6 @@ type View struct {
 	tail  []byte
 
 	authors map[string]*Author
-	owners  map[uint64]unique.Handle[string] // the session of each snapshot that has closed
 	actions
 }
 
@@ -67,7 +66,7 @@ func (x *Index) Read(store *os.Root, work func(*View) error) error {
 	}
 	defer file.Close()
 	if x.view == nil || !x.view.continuedBy(file) {
-		x.view = &View{authors: map[string]*Author{}, owners: map[uint64]unique.Handle[string]{}, actions: newActions()}
+		x.view = &View{authors: map[string]*Author{}, actions: newActions()}
 	}
 	x.view.file = file
 	if err := x.view.extend(); err != nil {
@@ -125,12 +124,8 @@ func (v *View) add(text []byte) {
 	l := &v.lines[len(v.lines)-1]
 	l.size, l.kind, l.session = len(text)-1, unique.Make(e.Type), unique.Make(e.Session)
 	e.Line = len(v.lines)
-	var snapshot struct{ ID uint64 }
 	if e.Type == "store.created" { // its snapshots are numbered afresh
-		clear(v.owners)
 		clear(v.bySnapshot)
-	} else if e.Type == "snapshot" && json.Unmarshal(e.Data, &snapshot) == nil {
-		v.owners[snapshot.ID] = l.session
 	}
 	v.follow(e)
 	if e.Session == "" {
@@ -185,16 +180,6 @@ func (v *View) Selects(f audit.Filter, number int) bool {
 	return len(f.Types) == 0 || slices.ContainsFunc(f.Types, func(t string) bool {
 		return strings.HasPrefix(strings.ToLower(l.kind.Value())+".", strings.ToLower(t)+".")
 	})
-}
-
-// SkipOthers returns the highest id up to from that is not known to be another session's.
-func (v *View) SkipOthers(session string, from uint64) uint64 {
-	for ; session != "" && from > 0; from-- {
-		if owner, known := v.owners[from]; !known || owner.Value() == session {
-			break
-		}
-	}
-	return from
 }
 
 // Authors lists the sessions, the last to act first.

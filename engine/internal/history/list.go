@@ -25,60 +25,74 @@ type Query struct {
 	Session, Path string
 	Before        uint64 // an id, or 0
 	Limit         int    // or 0
-	// Skip, if set, lowers an id past those that need not be read.
-	Skip func(uint64) (uint64, error)
 }
 
 // Each calls each, with no lock held, for the snapshots that a query selects, newest first.
 func Each(w *workspace.Workspace, q Query, each func(cow.Snapshot) error) error {
 	const smallPage, largePage = 128, 4096 // the first screen comes quickly, and the rest cheaply
-	var touching map[uint64]bool
-	if q.Path != "" {
-		err := w.UseHistory(func(store *cow.Store) (err error) {
-			touching, err = store.History.Touching(q.Path)
-			return err
-		})
-		if err != nil {
-			return err
-		}
-		ids := append([]uint64{0}, slices.Sorted(maps.Keys(touching))...)
-		q.Skip = func(from uint64) (uint64, error) {
-			above, _ := slices.BinarySearch(ids, from+1)
-			return ids[above-1], nil
-		}
-	}
+	var next pager
+	err := w.UseHistory(func(store *cow.Store) (err error) {
+		next, err = q.pager(store)
+		return err
+	})
 	left := cmp.Or(q.Limit, math.MaxInt32)
-	for from, size := cmp.Or(q.Before, cow.Now)-1, smallPage; from > 0 && left > 0; size = largePage {
+	for size, more := smallPage, true; err == nil && more && left > 0; size = largePage {
 		var page []cow.Snapshot
-		var err error
-		if q.Skip != nil && size == largePage {
-			from, err = q.Skip(from)
-			if err != nil || from == 0 {
-				return err
-			}
-		}
 		err = w.UseHistory(func(store *cow.Store) (err error) {
-			page, err = store.Index.Snapshots(from, size)
-			if err != nil || len(page) == 0 {
-				from = 0
+			if q.Session == "" {
+				size = min(size, left)
+			}
+			if page, more, err = next(store, size); err != nil {
 				return err
 			}
-			from = page[len(page)-1].ID - 1
-			page = fit.First(slices.DeleteFunc(page, func(snapshot cow.Snapshot) bool {
-				return q.Session != "" && snapshot.Session != q.Session || touching != nil && !touching[snapshot.ID]
-			}), left)
+			page = fit.First(slices.DeleteFunc(page, func(s cow.Snapshot) bool { return q.Session != "" && s.Session != q.Session }), left)
 			store.Counts.Net(page)
 			return nil
 		})
 		for i := 0; i < len(page) && err == nil; i++ {
 			err = each(page[i])
 		}
-		if err != nil {
-			return err
-		}
 		left -= len(page)
 	}
-	return nil
+	return err
+}
+
+// A pager returns the next snapshots that a query may select, and whether more may follow.
+type pager func(store *cow.Store, size int) (page []cow.Snapshot, more bool, _ error)
+
+func (q Query) pager(store *cow.Store) (pager, error) {
+	from := cmp.Or(q.Before, cow.Now) - 1
+	if q.Path == "" && q.Session == "" {
+		return func(store *cow.Store, size int) ([]cow.Snapshot, bool, error) {
+			page, err := store.Index.Snapshots(from, size)
+			if len(page) > 0 {
+				from = page[len(page)-1].ID - 1
+			}
+			return page, len(page) > 0, err
+		}, nil
+	}
+	ids, err := q.candidates(store)
+	ids = slices.DeleteFunc(ids, func(id uint64) bool { return id > from })
+	return func(store *cow.Store, size int) ([]cow.Snapshot, bool, error) {
+		first := fit.First(ids, size)
+		ids = ids[len(first):]
+		page, err := store.Index.Pick(first)
+		return page, len(ids) > 0, err
+	}, err
+}
+
+// candidates returns the ids that the index has for a path, a session or both, descending.
+func (q Query) candidates(store *cow.Store) ([]uint64, error) {
+	if q.Path == "" {
+		return store.Index.InSession(q.Session), nil
+	}
+	touching, err := store.History.Touching(q.Path)
+	if q.Session != "" {
+		return slices.DeleteFunc(store.Index.InSession(q.Session), func(id uint64) bool { return !touching[id] }), err
+	}
+	ids := slices.Sorted(maps.Keys(touching))
+	slices.Reverse(ids)
+	return ids, err
 }
 
 // CheckSession fails for a session that has neither a snapshot nor an entry in the audit log.

@@ -24,13 +24,6 @@ func (s *auditService) Timeline(ctx context.Context, request *ipc.TimelineReques
 	limit := pageSize(request.Limit)
 	var snapshots []cow.Snapshot
 	query := history.Query{Limit: limit + 1, Session: request.Session, Path: string(request.Path), Before: position.Snapshot}
-	query.Skip = func(from uint64) (uint64, error) {
-		err := s.withIndex(func(log *auditindex.View) error {
-			from = log.SkipOthers(request.Session, from)
-			return nil
-		})
-		return from, err
-	}
 	err = history.Each(s.workspace, query, func(snapshot cow.Snapshot) error {
 		snapshots = append(snapshots, snapshot)
 		return nil

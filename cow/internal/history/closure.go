@@ -1,0 +1,293 @@
+package history
+
+import (
+	"errors"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"parallax/cow/internal/index"
+	"parallax/cow/internal/journal"
+	"parallax/cow/internal/tree"
+)
+
+var errTooWide = errors.New("too much of history bears on those paths")
+
+// Each round follows the renames one step further. A directory that was moved into its
+// successor would give new names without end.
+const maxRounds = 32
+
+// A closure gathers the records that bear on some paths. Every name that a record gives to one of
+// their files joins it, whenever that was, so it may have more records than it needs but never fewer.
+type closure struct {
+	journal *journal.Journal
+	pin     *tree.Pin
+	search  *index.Search
+	budget  int // of names and records
+
+	// Of a whole path, all records count, and those of the paths below it. Of a directory on
+	// the way to one, only its own do.
+	whole, way map[string]bool
+	partners   map[string][]string // the other names that each directory has had
+	unasked    []string            // of the index
+	unlinked   []string            // whole paths that have not been searched for hard links
+
+	records  map[int64]*journal.Record
+	listings [][]index.Mention // of each directory on the way
+}
+
+func (c *closure) covers(name string) bool {
+	for ; name != "." && name != "/"; name = path.Dir(name) {
+		if c.whole[name] {
+			return true
+		}
+	}
+	return false
+}
+
+func (c *closure) addWhole(name string) {
+	switch {
+	case name == ".":
+		c.budget = -1
+	case name != "" && !c.covers(name):
+		c.whole[name], c.unasked, c.unlinked = true, append(c.unasked, name), append(c.unlinked, name)
+		c.budget--
+		c.addWay(path.Dir(name))
+	}
+}
+
+func (c *closure) addWay(dir string) {
+	if dir != "" && !journal.IsHeld(dir) && !c.way[dir] && !c.covers(dir) {
+		c.way[dir], c.unasked = true, append(c.unasked, dir)
+		c.budget--
+		c.addWay(path.Dir(dir))
+	}
+}
+
+// addChange takes a record whose own path matters, unless it is only that of a directory that stays.
+func (c *closure) addChange(r *journal.Record) error {
+	if r.Kind == journal.Attrs && r.Attrs.Type() == unix.S_IFDIR {
+		c.addWay(r.Path)
+	} else {
+		c.addWhole(r.Path)
+	}
+	c.budget--
+	return c.add(r)
+}
+
+// add takes a record, and the other names that it has.
+func (c *closure) add(r *journal.Record) error {
+	c.records[r.Pos] = r
+	former, err := index.FormerName(c.journal, r)
+	switch {
+	case former != "":
+		c.pair(r.Path, former)
+	case r.Kind == journal.Exchange || r.Kind == journal.Rename && r.Mode == unix.S_IFDIR:
+		c.pair(r.Path, r.Other)
+	case r.Other+r.Heir+r.Origin.Held != "":
+		for _, name := range []string{r.Path, r.Other, r.Heir, r.Origin.Held} {
+			c.addWhole(name)
+		}
+	}
+	return err
+}
+
+func (c *closure) pair(a, b string) {
+	if a != b && !slices.Contains(c.partners[a], b) {
+		c.partners[a], c.partners[b] = append(c.partners[a], b), append(c.partners[b], a)
+	}
+}
+
+// followDirectories gives each name the others that it has had through a directory above it.
+func (c *closure) followDirectories() {
+	if len(c.partners) == 0 {
+		return
+	}
+	for dir, partners := range c.partners {
+		if c.covers(dir) {
+			for _, partner := range partners {
+				c.addWhole(partner)
+			}
+		}
+	}
+	follow := func(names map[string]bool, add func(string)) {
+		for _, name := range slices.Collect(maps.Keys(names)) {
+			for dir := name; dir != "." && dir != "/" && c.budget >= 0; dir = path.Dir(dir) {
+				for _, partner := range c.partners[dir] {
+					add(partner + strings.TrimPrefix(name, dir))
+				}
+			}
+		}
+	}
+	follow(c.whole, c.addWhole)
+	follow(c.way, c.addWay)
+}
+
+// complete goes on until no record and no hard link gives a new name.
+func (c *closure) complete() error {
+	for round := 0; round < maxRounds && c.budget >= 0; round++ {
+		var err error
+		switch {
+		case len(c.unlinked) > 0 && (round == 0 || len(c.unasked) == 0):
+			c.search.Close() // the tree has a lock
+			err = c.followLinks()
+		case len(c.unasked) > 0:
+			err = c.ask()
+		default:
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+		c.followDirectories()
+	}
+	return errTooWide
+}
+
+func (c *closure) ask() error {
+	names := c.unasked
+	c.unasked = nil
+	lists, err := c.search.Find(names, slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !c.whole[name] }))
+	if err != nil {
+		return err
+	}
+	var positions []int64
+	for name, list := range lists {
+		var listings []index.Mention
+		onTheWay := !c.covers(name)
+		for _, m := range list {
+			if onTheWay && m.Role == index.Listing {
+				listings = append(listings, m)
+			} else {
+				positions = append(positions, m.Pos)
+			}
+		}
+		if len(listings) > 0 {
+			c.listings = append(c.listings, listings)
+		}
+	}
+	return c.read(positions)
+}
+
+// read adds the records at some positions.
+func (c *closure) read(positions []int64) error {
+	positions = slices.DeleteFunc(positions, func(pos int64) bool { return c.records[pos] != nil })
+	slices.Sort(positions)
+	positions = slices.Compact(positions)
+	c.budget -= len(positions)
+	if c.budget < 0 {
+		return errTooWide
+	}
+	records, err := c.journal.Pick(positions)
+	for i := 0; i < len(records) && err == nil; i++ {
+		err = c.add(records[i])
+	}
+	return err
+}
+
+// followLinks adds the other names that the files have now. No record need tell of a link that is older than history.
+func (c *closure) followLinks() error {
+	names := c.unlinked
+	c.unlinked = nil
+	for _, name := range names {
+		top, bases := c.pin.Split(name)
+		if err := c.followLinksAt(top, bases[0], bases[1:]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// followLinksAt goes down from a name in dir by the rest of a path, and then to all that is below.
+func (c *closure) followLinksAt(dir *tree.Inode, base string, rest []string) error {
+	var st unix.Stat_t
+	n, err := c.pin.Lookup(tree.Name{Dir: dir, Base: base}, &st)
+	if tree.IsGone(err) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	defer c.pin.Release(n)
+	switch {
+	case n.IsDir() && len(rest) > 0:
+		return c.followLinksAt(n, rest[0], rest[1:])
+	case n.IsDir():
+		return c.followLinksIn(n)
+	case len(rest) > 0 || st.Nlink == 1:
+		return nil
+	}
+	names, err := c.pin.AllNames(n, uint64(st.Nlink)) //nolint:unconvert // it is 32 bits on arm64
+	for _, name := range names {
+		c.addWhole(c.pin.PathOf(name))
+	}
+	return err
+}
+
+func (c *closure) followLinksIn(dir *tree.Inode) error {
+	bases, err := c.pin.List(dir)
+	c.budget -= len(bases)
+	if c.budget < 0 {
+		return errTooWide
+	}
+	for i := 0; i < len(bases) && err == nil; i++ {
+		err = c.followLinksAt(dir, bases[i], nil)
+	}
+	return err
+}
+
+// addContext adds what a view needs to judge the records since from: the gaps, the fates of their
+// bytes, the ends of their snapshots, the next look at each directory, and the end of each epoch.
+func (c *closure) addContext(from int64) error {
+	names, ending := []string{index.Always, index.Begins}, map[int64]bool{}
+	saved := false
+	for _, r := range c.records {
+		saved = saved || r.Kind == journal.Blocks
+		if r.Kind == journal.Create || r.Kind == journal.Rename {
+			ending[int64(r.Snapshot)] = true
+		}
+	}
+	if saved {
+		names = append(names, index.Fates)
+	}
+	if len(ending) > 0 {
+		names = append(names, index.Ends)
+	}
+	lists, err := c.search.Find(names, nil)
+	if err != nil {
+		return err
+	}
+	context := positionsOf(lists[index.Always], func(int64) bool { return true })
+	moments := slices.Concat([]int64{from}, context, slices.Collect(maps.Keys(c.records)))
+	for _, listings := range c.listings {
+		context = append(context, nextAfter(moments, listings)...)
+	}
+	return c.read(slices.Concat([]int64{from}, context,
+		nextAfter(append(moments, context...), lists[index.Begins]),
+		positionsOf(lists[index.Ends], func(snapshot int64) bool { return ending[snapshot] }),
+		positionsOf(lists[index.Fates], func(pos int64) bool { return c.records[pos] != nil }),
+	))
+}
+
+func positionsOf(list []index.Mention, refers func(int64) bool) (positions []int64) {
+	for _, m := range list {
+		if refers(m.Ref) {
+			positions = append(positions, m.Pos)
+		}
+	}
+	return positions
+}
+
+// nextAfter returns the first position in a list that is after each of some moments.
+func nextAfter(moments []int64, list []index.Mention) (positions []int64) {
+	taken := map[int]bool{}
+	for _, moment := range moments {
+		i, _ := slices.BinarySearchFunc(list, index.Mention{Pos: moment + 1}, index.ByPosition)
+		if i < len(list) && !taken[i] {
+			taken[i], positions = true, append(positions, list[i].Pos)
+		}
+	}
+	return positions
+}
