@@ -52,7 +52,10 @@ func compare(store *cow.Store, c cow.Comparison, meanwhile func(path string)) (a
 		before, beforeErr := lookOf(d.Before, notify)
 		after, afterErr := lookOf(d.After, notify)
 		all = append(all, difference{cmp.Or(d.From, d.Path), d.Path, before, after, d.Edited})
-		return errors.Join(d.Unknown, beforeErr, afterErr)
+		if err := cmp.Or(d.Unknown, beforeErr, afterErr); err != nil {
+			return fmt.Errorf("%s, from %v to %v: %w", d.Path, before, after, err)
+		}
+		return nil
 	})
 	if err != nil {
 		return nil, fmt.Errorf("compare %d with %d under %q: %w", c.From, c.To, c.Paths, err)

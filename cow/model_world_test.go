@@ -202,7 +202,7 @@ func (w *world) do(cause *cow.Cause, o op) {
 	s := step{snapshot: w.latest[cause.Key], before: w.now, after: w.read(w.workspace), footprint: o.aim}
 	w.logf("%d: %s (%v)", s.snapshot, o.text, got)
 	if (got == nil) != (want == nil) || got != nil && !errors.Is(want, got) {
-		w.must(fmt.Errorf("the store answered %v, and the plain directory %v", got, want))
+		w.must(fmt.Errorf("the store answered %s, and the plain directory %s", fmt.Sprint(got), fmt.Sprint(want)))
 	}
 	w.must(sameLooksAndLinks(s.after, w.read(w.plain)))
 	if o.moves && got == nil {
