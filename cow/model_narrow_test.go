@@ -29,6 +29,14 @@ func TestTheIndexChangesNoAnswer(t *testing.T) {
 			w.troubledTurn(unseen)
 			times = append(times, time.Now())
 		}
+		if w.rng.IntN(3) > 0 { // the lists then come from the unindexed tail, with no child for each question
+			w.close()
+			w.must(os.RemoveAll(filepath.Join(w.workspace, cow.FolderName, "chronicle", "index")))
+			w.open()
+		}
+		for range pick(w.rng, 0, 10) {
+			w.change()
+		}
 		narrow, full := w.store.NewReader(5000), w.store.NewReader(0)
 		const rounds = 25
 		for range rounds {
@@ -44,7 +52,7 @@ func TestTheIndexChangesNoAnswer(t *testing.T) {
 func (w *world) troubledTurn(unseen int) {
 	id, at := w.someID(w.rng, w.store.Index.FirstID()), w.somePath(w.rng)
 	switch n := w.rng.IntN(100); {
-	case n < unseen:
+	case n < unseen && len(w.now) > 1:
 		w.changeUnseen()
 	case n < 78:
 		w.change()

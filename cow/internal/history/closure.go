@@ -35,8 +35,7 @@ type closure struct {
 	unasked    []string            // of the index
 	unlinked   []string            // whole paths that have not been searched for hard links
 
-	records  map[int64]*journal.Record
-	listings [][]index.Mention // of each directory on the way
+	records map[int64]*journal.Record
 }
 
 func (c *closure) covers(name string) bool {
@@ -155,18 +154,9 @@ func (c *closure) ask() error {
 		return err
 	}
 	var positions []int64
-	for name, list := range lists {
-		var listings []index.Mention
-		onTheWay := !c.covers(name)
+	for _, list := range lists {
 		for _, m := range list {
-			if onTheWay && m.Role == index.Listing {
-				listings = append(listings, m)
-			} else {
-				positions = append(positions, m.Pos)
-			}
-		}
-		if len(listings) > 0 {
-			c.listings = append(c.listings, listings)
+			positions = append(positions, m.Pos)
 		}
 	}
 	return c.read(positions)
@@ -241,53 +231,56 @@ func (c *closure) followLinksIn(dir *tree.Inode) error {
 // addContext adds what a view needs to judge the records since from: the gaps, the fates of their
 // bytes, the ends of their snapshots, the next look at each directory, and the end of each epoch.
 func (c *closure) addContext(from int64) error {
-	names, ending := []string{index.Always, index.Begins}, map[int64]bool{}
-	saved := false
-	for _, r := range c.records {
-		saved = saved || r.Kind == journal.Blocks
-		if r.Kind == journal.Create || r.Kind == journal.Rename {
-			ending[int64(r.Snapshot)] = true
+	if err := c.addGapsAndFates(); err != nil {
+		return err
+	}
+	var listings []string
+	for dir := range c.way {
+		listings = append(listings, index.Listings(dir))
+	}
+	for _, names := range [][]string{listings, {index.Begins}} { // a listing has an epoch too
+		moments := append([]int64{from}, slices.Sorted(maps.Keys(c.records))...)
+		next, err := c.search.Next(names, moments)
+		if err != nil {
+			return err
+		}
+		if err := c.read(next); err != nil {
+			return err
 		}
 	}
-	if saved {
-		names = append(names, index.Fates)
+	makers := map[uint64]bool{}
+	for _, r := range c.records {
+		if r.Kind == journal.Create || r.Kind == journal.Rename && journal.IsHeld(r.Path) {
+			makers[r.Snapshot] = true
+		}
 	}
-	if len(ending) > 0 {
-		names = append(names, index.Ends)
-	}
-	lists, err := c.search.Find(names, nil)
+	ids := slices.Sorted(maps.Keys(makers))
+	slices.Reverse(ids)
+	ends, err := c.search.Ends(ids)
 	if err != nil {
 		return err
 	}
-	context := positionsOf(lists[index.Always], func(int64) bool { return true })
-	moments := slices.Concat([]int64{from}, context, slices.Collect(maps.Keys(c.records)))
-	for _, listings := range c.listings {
-		context = append(context, nextAfter(moments, listings)...)
-	}
-	return c.read(slices.Concat([]int64{from}, context,
-		nextAfter(append(moments, context...), lists[index.Begins]),
-		positionsOf(lists[index.Ends], func(snapshot int64) bool { return ending[snapshot] }),
-		positionsOf(lists[index.Fates], func(pos int64) bool { return c.records[pos] != nil }),
-	))
+	return c.read(append(ends, from))
 }
 
-func positionsOf(list []index.Mention, refers func(int64) bool) (positions []int64) {
-	for _, m := range list {
-		if refers(m.Ref) {
-			positions = append(positions, m.Pos)
+func (c *closure) addGapsAndFates() error {
+	names := map[string]bool{index.Always: true}
+	for pos, r := range c.records {
+		if r.Kind == journal.Blocks {
+			names[index.Fates(pos)] = true
 		}
 	}
-	return positions
-}
-
-// nextAfter returns the first position in a list that is after each of some moments.
-func nextAfter(moments []int64, list []index.Mention) (positions []int64) {
-	taken := map[int]bool{}
-	for _, moment := range moments {
-		i, _ := slices.BinarySearchFunc(list, index.Mention{Pos: moment + 1}, index.ByPosition)
-		if i < len(list) && !taken[i] {
-			taken[i], positions = true, append(positions, list[i].Pos)
+	lists, err := c.search.Find(slices.Collect(maps.Keys(names)), nil)
+	if err != nil {
+		return err
+	}
+	var positions []int64
+	for name, list := range lists {
+		for _, m := range list {
+			if name == index.Always || c.records[m.Ref] != nil {
+				positions = append(positions, m.Pos)
+			}
 		}
 	}
-	return positions
+	return c.read(positions)
 }

@@ -34,7 +34,7 @@ func newFixture(t *testing.T) *fixture {
 	f.must(err)
 	t.Cleanup(func() { f.must(errors.Join(f.journal.Close(), f.dir.Close())) })
 	f.open()
-	f.add(journal.Record{Kind: journal.Opened})
+	f.add(journal.Record{Kind: journal.Opened, Time: 1})
 	return f
 }
 

@@ -113,6 +113,9 @@ func (k *keeper) each(spans []span, visit func(*badger.Item) error) error {
 				if err := visit(it.Item()); err != nil {
 					return err
 				}
+				if s.First {
+					break
+				}
 			}
 		}
 		return nil
@@ -194,7 +197,7 @@ func (k *keeper) merge() error {
 func (k *keeper) write(u *update) error {
 	writes := k.NewWriteBatch()
 	defer writes.Cancel()
-	pruned := []span{{snapshotKey(0), snapshotKey(u.FirstID)}}
+	pruned := []span{{From: snapshotKey(0), To: snapshotKey(u.FirstID)}}
 	if u.After.Swept > u.Before.Swept {
 		pruned = append(pruned, listSpan)
 	}

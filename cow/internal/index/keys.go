@@ -15,8 +15,8 @@ const (
 )
 
 var (
-	listSpan   = span{listPrefix, "m"}
-	cursorSpan = span{"v", "w"} // of any version
+	listSpan   = span{From: listPrefix, To: "m"}
+	cursorSpan = span{From: "v", To: "w"} // of any version
 )
 
 func numbered(prefix string, n uint64) string {
@@ -26,6 +26,16 @@ func numbered(prefix string, n uint64) string {
 func snapshotKey(id uint64) string { return numbered(snapshotPrefix, id) }
 
 func listKey(name string, last int64) string { return numbered(listPrefix+name+"\x00", uint64(last)) }
+
+// listSince has the parts of a list that reach a position.
+func listSince(name string, pos int64) span {
+	return span{From: listKey(name, pos), To: listPrefix + name + "\x01"}
+}
+
+// listsBelow has the lists of all the paths below a directory.
+func listsBelow(dir string) span {
+	return span{From: listPrefix + dir + "/", To: listPrefix + dir + string(rune('/'+1))}
+}
 
 func listName(key string) string { return key[len(listPrefix) : len(key)-len("\x00")-8] }
 
@@ -62,7 +72,10 @@ func (c *cursor) Fields(w *wire.Codec) {
 }
 
 // A span is the keys from From on that are less than To.
-type span struct{ From, To string }
+type span struct {
+	From, To string
+	First    bool // only the first of them is wanted
+}
 
 // A question asks a keeper for the pairs in some spans.
 type question []span
@@ -71,6 +84,7 @@ func (q *question) Fields(c *wire.Codec) {
 	wire.List(c, (*[]span)(q), func(c *wire.Codec, s *span) {
 		wire.String(c, &s.From)
 		wire.String(c, &s.To)
+		wire.Bool(c, &s.First)
 	})
 }
 

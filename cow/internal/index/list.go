@@ -78,7 +78,7 @@ func (x *Index) fetch(r *reading, ids []uint64) ([]Snapshot, error) {
 		case n > 0 && q[n-1].To == snapshotKey(id):
 			q[n-1].To = snapshotKey(id + 1)
 		default:
-			q = append(q, span{snapshotKey(id), snapshotKey(id + 1)})
+			q = append(q, span{From: snapshotKey(id), To: snapshotKey(id + 1)})
 		}
 	}
 	if len(q) == 0 {

@@ -2,6 +2,7 @@ package index
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 
@@ -15,8 +16,6 @@ import (
 // about no path. No path has two slashes in a row.
 const (
 	Begins = "//begins"
-	Ends   = "//ends"
-	Fates  = "//fates" // what became of the bytes of an earlier record
 	// Always has what bears on any path: doubts, and the dated records on both sides of
 	// each time in which the store was not open.
 	Always = "//always"
@@ -24,6 +23,13 @@ const (
 	damage   = "//damage"   // which may hide any record, and be mended later
 	restores = "//restores" // the Begin of each rollback and undo
 )
+
+// Listings names the list of the attributes that a directory had before it gained or lost a name.
+// They are many, and are kept apart from its other records, as if they were of a path below it.
+func Listings(dir string) string { return dir + "//" }
+
+// Fates names a list that has what became of the bytes of the record at pos, and of its neighbours.
+func Fates(pos int64) string { return fmt.Sprintf("//fates/%x", pos>>16) }
 
 func sessionList(session string) string { return clip("//session/" + session) }
 func markList(message string) string    { return clip("//mark/" + message) }
@@ -38,10 +44,9 @@ type Role uint8
 
 // The roles.
 const (
-	Detail  Role = 0
-	Change  Role = 1 // its author meant to change the path
-	TwoWay  Role = 2 // a rename, an exchange or a link, which has another path
-	Listing Role = 3 // the attributes of a directory that is about to gain or lose a name
+	Detail Role = 0
+	Change Role = 1 // its author meant to change the path
+	TwoWay Role = 2 // a rename, an exchange or a link, which has another path
 )
 
 // A Mention is an entry in a list.
@@ -109,8 +114,6 @@ func (l *lister) add(r *journal.Record) error {
 		l.note(Always, m)
 	case journal.Begin, journal.Relabel:
 		l.addCause(r, m)
-	case journal.End:
-		l.note(Ends, m)
 	case journal.Lend:
 		l.note(r.Path, m)
 	}
@@ -137,30 +140,25 @@ func (l *lister) addCause(r *journal.Record, m Mention) {
 
 func (l *lister) addPaths(r *journal.Record, m Mention) error {
 	if r.Kind == journal.Cooled || r.Kind == journal.Dropped && r.Path == "" {
-		l.note(Fates, Mention{Pos: r.Pos, Ref: r.Offset})
+		l.note(Fates(r.Offset), Mention{Pos: r.Pos, Ref: r.Offset})
 		return nil
 	}
 	former, err := FormerName(l.journal, r)
 	for _, name := range []string{r.Heir, r.Origin.Held, former} {
 		l.note(name, m)
 	}
-	m.Role = RoleOf(r)
-	l.note(cmp.Or(r.Path, Always), m)
-	l.note(r.Other, m)
-	return err
-}
-
-// RoleOf returns what r means for its Path, and for its Other.
-func RoleOf(r *journal.Record) Role {
+	name := cmp.Or(r.Path, Always)
 	switch {
 	case r.Other != "":
-		return TwoWay
+		m.Role = TwoWay
 	case r.Touches():
-		return Change
+		m.Role = Change
 	case r.Kind == journal.Attrs && r.Attrs.Type() == unix.S_IFDIR:
-		return Listing
+		name = Listings(r.Path)
 	}
-	return Detail
+	l.note(name, m)
+	l.note(r.Other, m)
+	return err
 }
 
 // FormerName returns the path at which a directory was removed, if r makes it again.
@@ -174,7 +172,7 @@ func FormerName(j *journal.Journal, r *journal.Record) (string, error) {
 
 // pairs returns the lists as they are stored, up to the last dated record.
 func (l *lister) pairs() (all pairs) {
-	const partLength = 4096
+	const partLength = 512
 	for _, name := range slices.Sorted(maps.Keys(l.lists)) {
 		list := slices.DeleteFunc(l.lists[name], func(m Mention) bool { return m.Pos > l.dated.Pos })
 		slices.SortFunc(list, ByPosition)
