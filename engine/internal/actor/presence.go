@@ -21,7 +21,7 @@ var (
 )
 
 // Presences looks at all processes now, and returns what has become of that of a snapshot.
-// The function reads nothing, so it may be called with the store's locks held.
+// The function reads nothing, as an undo that changes keep overtaking calls it with the write lock held.
 func (r *Resolver) Presences() func(cow.Snapshot) cow.Presence {
 	processes := proc.All()
 	asking, jobs := map[int]bool{}, map[int]bool{}

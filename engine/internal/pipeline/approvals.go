@@ -111,6 +111,9 @@ func (q *Approvals) ask(ctx context.Context, a *action, in shield.Intent, v shie
 func (q *Approvals) enqueue(r *request) (full string, _ error) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
+	if err := r.session.Err(); err != nil { // withdrawAll may be past, and nobody could answer it
+		return "", err
+	}
 	own := 0
 	for _, other := range q.waiting {
 		if other.session == r.session {

@@ -9,9 +9,9 @@ import (
 )
 
 // ask proposes an intent that needs approval, and returns its id and where its ruling will arrive.
-func (b *bench) ask(s *session.Session) (string, <-chan Ruling) {
+func (b *bench) ask(s *session.Session, in shield.Intent) (string, <-chan Ruling) {
 	ruling := make(chan Ruling, 1)
-	go func() { ruling <- b.propose(s, asked) }()
+	go func() { ruling <- b.propose(s, in) }()
 	synctest.Wait()
 	waiting, _ := b.Approvals.Waiting()
 	return waiting[len(waiting)-1].Action, ruling
@@ -19,9 +19,9 @@ func (b *bench) ask(s *session.Session) (string, <-chan Ruling) {
 
 func TestAnAnswerForTheSessionCoversThatSessionAlone(t *testing.T) {
 	onBench(t, func(b *bench) {
-		id, first := b.ask(b.s)
-		_, second := b.ask(b.s)
-		other, _ := b.ask(b.openSession("other", session.Options{}))
+		id, first := b.ask(b.s, asked)
+		_, second := b.ask(b.s, asked)
+		other, _ := b.ask(b.openSession("other", session.Options{}), asked)
 		_, err := b.Approvals.Answer(id, true, true, "")
 		b.check(err)
 		for _, r := range []Ruling{<-first, <-second, b.propose(b.s, asked)} {
@@ -34,7 +34,7 @@ func TestAnAnswerForTheSessionCoversThatSessionAlone(t *testing.T) {
 		}
 
 		b.check(b.EndSession(b.s, "done"))
-		b.ask(b.openSession("s", session.Options{}))
+		b.ask(b.openSession("s", session.Options{}), asked)
 		b.has(4, eventEscalated)
 	})
 }
@@ -43,7 +43,7 @@ func TestEndingASessionEndsAllThatItHadUnderWay(t *testing.T) {
 	onBench(t, func(b *bench) {
 		b.run(allowed)
 		unused := b.propose(b.s, allowed)
-		id, _ := b.ask(b.s)
+		id, _ := b.ask(b.s, asked)
 		b.check(b.EndSession(b.s, "done"))
 		b.has(1, eventWithdrawn)
 		b.has(1, eventExpired)
@@ -57,5 +57,16 @@ func TestEndingASessionEndsAllThatItHadUnderWay(t *testing.T) {
 		if len(b.open)+len(b.actions.running)+len(b.actions.unredeemed)+len(b.Approvals.answers) > 0 {
 			b.t.Error("something of it is still kept")
 		}
+	})
+}
+
+func TestASessionThatEndsWhileItIsJudgedLeavesNoRequest(t *testing.T) {
+	onBench(t, func(b *bench) {
+		a := newAction(b.s, asked)
+		b.check(b.EndSession(b.s, "done"))
+		if _, err := b.Approvals.ask(b.t.Context(), a, asked, shield.Verdict{Decision: shield.Escalate}, func(Ruling) {}); err == nil {
+			b.t.Error("its request waited for an answer")
+		}
+		b.has(0, eventEscalated)
 	})
 }

@@ -2,17 +2,21 @@ package pipeline
 
 import (
 	"path"
+	"sync"
 
 	"parallax/fusefs"
 	"parallax/shield"
 )
 
-// A grant is a running intent that the person approved. Its caches are used only under the store's write lock.
+// A grant is a running intent that the person approved. It is safe for concurrent use, as an
+// undo is judged while the mount goes on asking.
 type grant struct {
 	intent shield.Intent
 	rule   string
-	reach  func(path string) bool
-	paths  map[string]bool // whether it reaches them
+
+	mu    sync.Mutex
+	reach func(path string) bool
+	paths map[string]bool // whether it reaches them
 }
 
 func (g *grant) admits(cfg *Config, c fusefs.Change, rule string) bool {
@@ -20,7 +24,9 @@ func (g *grant) admits(cfg *Config, c fusefs.Change, rule string) bool {
 	case fusefs.OpCreate:
 		// Programs save through a temporary file beside the real one.
 		if rule == g.rule && g.reaches(cfg, path.Dir(c.Path)) {
+			g.mu.Lock()
 			g.paths[c.Path] = true
+			g.mu.Unlock()
 		}
 		return g.reaches(cfg, c.Path)
 	case fusefs.OpMove:
@@ -42,6 +48,8 @@ func (g *grant) covers(cfg *Config, name string) bool {
 
 // reaches reports whether the intent changes a path or anything beneath it.
 func (g *grant) reaches(cfg *Config, name string) bool {
+	g.mu.Lock()
+	defer g.mu.Unlock()
 	if g.reach == nil {
 		g.reach = cfg.Shield.Guard().Reach(g.intent)
 	}

@@ -74,7 +74,7 @@ func (g *Guard) refuse(s *session.Session, cause *cow.Cause, c fusefs.Change, v 
 func (g *Guard) FlushRefusals() { g.refusals.flush() }
 
 // CheckUndo judges a session's undo, which would otherwise be a way to change protected paths.
-// A directory that comes may be one that goes, moved.
+// A directory that comes may be one that goes, moved. Writers usually go on meanwhile.
 func (g *Guard) CheckUndo(s *session.Session, changes []cow.Change) error {
 	const maxQuestions = 1 << 18
 	var asked []fusefs.Change

@@ -1,7 +1,9 @@
 package pipeline
 
 import (
+	"fmt"
 	"slices"
+	"sync"
 	"testing"
 
 	"parallax/cow"
@@ -56,5 +58,33 @@ func TestReadingALabelledFileClosesTheNetwork(t *testing.T) {
 			}
 		}
 		b.has(1, eventFlow)
+	})
+}
+
+// An undo is planned without the store's write lock, so it is judged while the mount asks too.
+func TestAnApprovalServesAnUndoAndTheMountAtOnce(t *testing.T) {
+	onBench(t, func(b *bench) {
+		remove := shield.Intent{Type: shield.DeleteFile, Path: "reviewed"}
+		id, ruling := b.ask(b.s, remove)
+		_, err := b.Approvals.Answer(id, true, false, "")
+		b.check(err)
+		<-ruling
+		_, err = b.Begin(b.t.Context(), b.s, id, "", remove)
+		b.check(err)
+
+		var callers sync.WaitGroup
+		for caller := range 4 {
+			callers.Go(func() {
+				for i := range 2000 {
+					name := fmt.Sprintf("reviewed/%d-%d", caller, i)
+					if !b.Guard.Permits(&cow.Cause{Key: "rm", Session: b.s.Name}, fusefs.Change{Op: fusefs.OpRemove, Path: name}) ||
+						b.Guard.CheckUndo(b.s, []cow.Change{{Path: name + ".new", Effect: cow.Removed}}) != nil {
+						b.t.Errorf("%s is refused", name)
+						return
+					}
+				}
+			})
+		}
+		callers.Wait()
 	})
 }

@@ -68,7 +68,7 @@ func onBench(t *testing.T, test func(*bench)) {
 	synctest.Test(t, func(t *testing.T) {
 		b := &bench{t: t, open: map[string]bool{}}
 		b.Pipeline = New(Options{Log: b, History: benchHistory{b}, Digest: digest, AnyTagged: func() bool { return false }})
-		policy, err := shield.ParsePolicy([]byte("version: 1\nask: {command: pwd}\ndeny: {path: kept}"))
+		policy, err := shield.ParsePolicy([]byte("version: 1\nask: [{command: pwd}, {path: reviewed}]\ndeny: {path: kept}"))
 		b.check(err)
 		s, err := shield.New(shield.Options{Root: root, Policy: policy})
 		b.check(err)

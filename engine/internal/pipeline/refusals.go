@@ -30,7 +30,7 @@ type refusalData struct {
 	Command    string          `json:"command,omitempty"`
 }
 
-// A refusalLog counts refused system calls under the store's write lock, and records them outside it.
+// A refusalLog only counts a refusal, as the store's write lock may be held, and records it later.
 // The first after a quiet time goes into the log at once. While more come, the wait doubles up to a minute.
 type refusalLog struct {
 	log     *session.Recorder

@@ -48,7 +48,7 @@ func (s *historyService) Diff(request *ipc.DiffRequest, stream grpc.ServerStream
 	return s.spooled(func(store *cow.Store, w io.Writer) error {
 		mayShow := s.patchesFor(caller, store, comparison)
 		return store.History.Compare(comparison, func(d cow.Difference) error {
-			if err := stream.Context().Err(); err != nil { // changes must not wait for a caller who has gone
+			if err := stream.Context().Err(); err != nil { // gc must not wait for a caller who has gone
 				return err
 			}
 			var message *ipc.Difference

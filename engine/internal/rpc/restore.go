@@ -100,7 +100,7 @@ func restoreOptions(dryRun, force bool, words []string) cow.RestoreOptions {
 	return cow.RestoreOptions{DryRun: dryRun, Force: force, Cause: cow.Cause{Command: "parallax " + proc.Quote(words...)}}
 }
 
-// restore goes in this order: flush, stop writers, restore, let them go on, and only
+// restore goes in this order: flush, plan, stop writers, restore, let them go on, and only
 // then drop the kernel's caches, which waits for those writers.
 func (s *restoreService) restore(stream restoreStream, options cow.RestoreOptions,
 	work func(*cow.Store, cow.RestoreOptions) (cow.Outcome, error), record func(cow.Outcome, error) error,
