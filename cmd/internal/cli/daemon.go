@@ -30,11 +30,10 @@ const (
 
 const maxLogSize = 1 << 20
 
-// A startReport is a line that a starting daemon sends on its standard output.
+// A startReport is the one line that a starting daemon sends on its standard output. Until
+// then it shares its caller's standard error, so its notices reach the user.
 type startReport struct {
-	Notice  string     `json:",omitempty"`
 	Failure *ipc.Error `json:",omitempty"`
-	Ready   bool       `json:",omitempty"`
 }
 
 // startDaemon returns once a daemon serves dir, or has failed to.
@@ -60,21 +59,17 @@ func startDaemon(c *cli.Context, dir string) error {
 	if err := cmd.Start(); err != nil {
 		return fmt.Errorf("start the daemon: %w", err)
 	}
-	for decoder := json.NewDecoder(reports); ; {
-		var report startReport
-		switch err := decoder.Decode(&report); {
-		case errors.Is(err, io.EOF):
-			return fmt.Errorf("the daemon ended while it was starting: %w", cmd.Wait())
-		case err != nil:
-			return err
-		case report.Failure != nil:
-			_ = cmd.Wait() // it has said why
-			return report.Failure
-		case report.Ready:
-			return nil
-		}
-		console.Notice(report.Notice)
+	var started startReport
+	switch err := json.NewDecoder(reports).Decode(&started); {
+	case errors.Is(err, io.EOF):
+		return fmt.Errorf("the daemon ended while it was starting: %w", cmd.Wait())
+	case err != nil:
+		return err
+	case started.Failure != nil:
+		_ = cmd.Wait() // it has said why
+		return started.Failure
 	}
+	return nil
 }
 
 func daemonCommand() *cli.Command {
@@ -84,10 +79,9 @@ func daemonCommand() *cli.Command {
 			signal.Ignore(unix.SIGPIPE) // the one who started us may have gone
 			started := false
 			err := serve(c, c.Args().First(),
-				func(text string) { _ = printJSON(startReport{Notice: text}) },
 				func(logPath string) error {
 					started = true
-					return errors.Join(logTo(logPath), printJSON(startReport{Ready: true}))
+					return errors.Join(logTo(logPath), printJSON(startReport{}))
 				},
 				func(logPath string) { _ = logTo(logPath) }) // else the log stays where it was
 			if err == nil || started {
@@ -114,7 +108,7 @@ func logTo(path string) error {
 }
 
 // serve is the daemon, in whichever process.
-func serve(c *cli.Context, dir string, notice func(string), ready func(logPath string) error, relog func(logPath string)) error {
+func serve(c *cli.Context, dir string, ready func(logPath string) error, relog func(logPath string)) error {
 	ctx, stop := signal.NotifyContext(c.Context, unix.SIGINT, unix.SIGTERM, unix.SIGHUP)
 	defer stop()
 	var classifier string

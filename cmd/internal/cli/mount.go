@@ -41,7 +41,7 @@ Examples:
 				return err
 			}
 			if c.Bool("foreground") {
-				return serve(c, dir, console.Notice, func(string) error { return reportMount(c, dir) }, func(string) {})
+				return serve(c, dir, func(string) error { return reportMount(c, dir) }, func(string) {})
 			}
 			if err := startDaemon(c, dir); err != nil {
 				return err
