@@ -39,10 +39,10 @@ func (v *View) Around(snapshot uint64, start int64) (before, after Moment) {
 	}
 	files := func(n *Node) (first, last int64) {
 		// A file that it only made, moved or removed is shown as it was just then.
-		touched := end
+		touched, named := end, false
 		for _, e := range n.Places {
-			if first, last := names(e); first != end && (touched == end || last > touched) {
-				touched = last
+			if first, last := names(e); first != end && (!named || last > touched) {
+				touched, named = last, true
 			}
 		}
 		during := n.Captures[n.CapturesFrom(end):n.CapturesFrom(min(start, end))]
