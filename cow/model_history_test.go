@@ -107,14 +107,12 @@ func (h history) undone(ids ...uint64) (_ manifest, ok bool) {
 }
 
 // changed reports whether a step changed anything at or below dir, of what the journal tells.
-// It has only one name of a file that was written to, and it cannot tell a directory's mode
-// that a rollback set from the mtime that every rollback sets.
+// It has only one name of a file that was written to.
 func (h history) changed(s step, dir string) bool {
 	return slices.ContainsFunc(s.paths, func(path string) bool {
 		was, is := s.before[path], s.after[path]
 		linked := was.ino == is.ino && len(s.before.names(path))+len(s.after.names(path)) > 2
-		restored := was.isDir() && is.isDir() && !h.byCommand(s)
-		return isUnder(path, dir) && was.look != is.look && !linked && !restored
+		return isUnder(path, dir) && was.look != is.look && !linked
 	})
 }
 

@@ -49,7 +49,7 @@ func (r Restoration) Overwrite(n *tree.Inode, span spans.Span, change func(*tree
 	return r.overwrite(n, loss{Span: span}, change)
 }
 
-// Alter runs a change to the attributes of n. That of a directory does not count as a modification.
-func (r Restoration) Alter(n *tree.Inode, change func(*tree.File) error) error {
-	return r.alter(n, purpose(!n.IsDir()), change)
+// Alter runs a change to the attributes of n. Unless it modifies n, it only goes with changes to the names in it.
+func (r Restoration) Alter(n *tree.Inode, modifies bool, change func(*tree.File) error) error {
+	return r.alter(n, purpose(modifies), change)
 }

@@ -82,12 +82,12 @@ func (a *attempt) execute(tx capture.Restoration) ([]planning.Problem, error) {
 		}
 	}
 	for dir, mode := range r.widened {
-		if err := r.setAttrs(dir, func(f *tree.File) error { return f.SetMode(mode) }); err != nil {
+		if err := r.setAttrs(dir, false, func(f *tree.File) error { return f.SetMode(mode) }); err != nil {
 			return nil, r.failed(dir, err)
 		}
 	}
 	for _, o := range r.pending {
-		if err := r.setAttrs(o.inode, func(f *tree.File) error { return f.SetAttrs(o.attrs) }); err != nil {
+		if err := r.setAttrs(o.inode, r.modifies(o), func(f *tree.File) error { return f.SetAttrs(o.attrs) }); err != nil {
 			return nil, r.failed(o.inode, err)
 		}
 	}
@@ -342,14 +342,24 @@ func (r *executor) widen(dir *tree.Inode) error {
 	r.tree.Retain(dir)
 	r.made = append(r.made, dir)
 	r.widened[dir] = st.Mode
-	return r.Alter(dir, func(f *tree.File) error { return f.Chmod(st.Mode | 0o700) })
+	return r.Alter(dir, false, func(f *tree.File) error { return f.Chmod(st.Mode | 0o700) })
 }
 
 var euid = uint32(os.Geteuid())
 
+// modifies is false for a directory that only gets its mtime back.
+func (r *executor) modifies(o occupant) bool {
+	if !o.inode.IsDir() {
+		return true
+	}
+	have, err := r.tree.Attrs(o.inode)
+	have.Mtime = o.attrs.Mtime
+	return err != nil || !have.Equal(o.attrs)
+}
+
 // setAttrs names what only another user could restore, and carries on.
-func (r *executor) setAttrs(n *tree.Inode, set func(*tree.File) error) error {
-	err := r.Alter(n, set)
+func (r *executor) setAttrs(n *tree.Inode, modifies bool, set func(*tree.File) error) error {
+	err := r.Alter(n, modifies, set)
 	if errors.Is(err, unix.EPERM) || errors.Is(err, unix.EACCES) || errors.Is(err, unix.ENOTSUP) {
 		r.problems[n] = planning.Problem{Path: r.tree.Path(n), Reason: "its owner or attributes could not be set: " + err.Error()}
 		return nil
