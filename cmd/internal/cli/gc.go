@@ -17,8 +17,8 @@ func gcCommand() *cli.Command {
 		Name: "gc", Usage: "make the store smaller",
 		Description: `Applies the limits on history now, and compresses what is kept. Only what tools can
 make again goes while it is younger than chronicle.min_age, unless --force is given.
-That drops the bulky before the small, and stops when it has enough. With --drop or
---drop-snapshot, just that goes. What is dropped is named, and cannot be brought back.
+--force drops bulky contents first, and stops at the limit. --drop and --drop-snapshot
+drop only what you name. gc lists what it drops, which cannot be brought back.
 
 Examples:
   parallax gc

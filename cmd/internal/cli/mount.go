@@ -25,7 +25,7 @@ func mountFlags() []cli.Flag {
 func mountCommand() *cli.Command {
 	return &cli.Command{
 		Name: "mount", Usage: "protect a project, where it is", ArgsUsage: "[DIR]",
-		Description: `Mounts over DIR, and from then on saves the way back before every change in it.
+		Description: `Mounts over DIR, and from then on saves whatever a change is about to destroy.
 Returns once it is mounted, and leaves a daemon running. Without DIR, it mounts
 the workspace at or above the current directory, or else that directory.
 

@@ -22,7 +22,7 @@ func showCommand() *cli.Command {
 
 Example:
   parallax show 7`,
-		Flags:  reportFlags(boolFlag("all", "fold no folder")),
+		Flags:  reportFlags(boolFlag("all", "list every path, even in folders with many changes")),
 		Before: takes(1, 1),
 		Action: inWorkspace(show),
 	}

@@ -40,7 +40,7 @@ Example:
 func checkStoreCommand() *cli.Command {
 	return &cli.Command{
 		Name: "check", Usage: "verify the store, and rebuild its index",
-		Description: `Holds the journal, the pre-images, the index and the audit chain against each other.
+		Description: `Checks the journal, the pre-images, the index and the audit chain against each other.
 Exits 1 if it finds a fault.
 
 Example:

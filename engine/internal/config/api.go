@@ -17,12 +17,12 @@ type API struct {
 var apiKeys = []key{
 	{
 		name: "api.enabled", preset: "false",
-		about: "Whether to serve the REST API from the mount on. \"parallax ui\" starts it in any case.",
+		about: "Whether each mount starts the REST API. \"parallax ui\" starts it in any case.",
 		read:  func(c *Config, v string) (string, error) { return readSwitch(&c.API.Enabled, v) },
 	},
 	{
 		name: "api.addr", preset: "127.0.0.1:0",
-		about: "Where it listens, on loopback. Port 0 is any free one.",
+		about: "The loopback address of the REST API. Port 0 is any free one.",
 		read:  func(c *Config, v string) (string, error) { return readLoopback(&c.API.Addr, v) },
 	},
 }

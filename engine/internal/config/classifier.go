@@ -24,7 +24,7 @@ var classifierKeys = []key{
 	},
 	{
 		name: "shield.classifier_mode", preset: "sidecar",
-		about: "How it runs. sidecar is in a process of its own.",
+		about: "How the classifier runs. The only mode is sidecar, a process of its own.",
 		read:  func(c *Config, v string) (string, error) { return readChoice(&c.Classifier.Mode, v, "sidecar") },
 	},
 	{
@@ -39,7 +39,7 @@ var classifierKeys = []key{
 	},
 	{
 		name: "shield.classifier_skip_types", list: true,
-		about: "Types of intent whose text, and whose results, the model does not read.",
+		about: "Types of intent whose text and results the classifier does not read.",
 		read:  func(c *Config, v string) (string, error) { return readTypes(&c.Classifier.SkipTypes, v) },
 	},
 }

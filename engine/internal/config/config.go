@@ -68,7 +68,7 @@ type key struct {
 var keys = slices.Concat([]key{
 	{
 		name: "chronicle.durability", preset: "standard",
-		about: "standard syncs history each second; strict also before every destructive change, which is much slower.",
+		about: "With standard, history is synced each second. With strict, it is also synced before every destructive change, which is much slower.",
 		read:  func(c *Config, v string) (string, error) { return readChoice(&c.Durability, v, Standard, Strict) },
 	},
 	{
@@ -78,17 +78,17 @@ var keys = slices.Concat([]key{
 	},
 	{
 		name: "chronicle.max_age_days", preset: "30",
-		about: "For how many days to keep them. 0 is no limit.",
+		about: "For how many days to keep snapshots. 0 is no limit.",
 		read:  func(c *Config, v string) (string, error) { return readDays(&c.MaxAge, v) },
 	},
 	{
 		name: "chronicle.max_size", preset: "20GiB",
-		about: "The size that history is kept to. No change is refused for it. 0 is no limit.",
+		about: "The target size of history. No change is refused because of it. 0 is no limit.",
 		read:  func(c *Config, v string) (string, error) { return readSize(&c.MaxSize, v) },
 	},
 	{
 		name: "chronicle.min_age", preset: "1d",
-		about: "Younger snapshots are kept, whatever the limits say.",
+		about: "Snapshots younger than this are kept, whatever the limits say.",
 		read:  func(c *Config, v string) (string, error) { return readDuration(&c.MinAge, v) },
 	},
 	{
@@ -107,37 +107,37 @@ var keys = slices.Concat([]key{
 ), []key{
 	{
 		name: "shield.evaluator.timeout", preset: "30s",
-		about: "How long to wait for the model.",
+		about: "How long to wait for the evaluator's model.",
 		read:  func(c *Config, v string) (string, error) { return readTimeout(&c.Evaluator.Timeout, v) },
 	},
 	{
 		name: "shield.evaluator.per_minute", preset: "10",
-		about: "How many requests it may get in a minute. Beyond that, you are asked.",
+		about: "How many requests the evaluator may get in a minute. Beyond that, you are asked.",
 		read:  func(c *Config, v string) (string, error) { return readPositive(&c.Evaluator.PerMinute, v) },
 	},
 	{
 		name: "shield.evaluator.per_day", preset: "100",
-		about: "And how many in a day, from this workspace.",
+		about: "How many requests the evaluator may get in a day from this workspace.",
 		read:  func(c *Config, v string) (string, error) { return readPositive(&c.Evaluator.PerDay, v) },
 	},
 	{
 		name: "sandbox.read", list: true,
-		about: "What else \"parallax run\" lets a command read.",
+		about: "More paths that a confined session may read.",
 		read:  func(c *Config, v string) (string, error) { return readPaths(&c.Sandbox.Read, v) },
 	},
 	{
 		name: "sandbox.write", list: true,
-		about: "And write. Changes there are not captured.",
+		about: "More paths that a confined session may write. Changes there are not captured.",
 		read:  func(c *Config, v string) (string, error) { return readPaths(&c.Sandbox.Write, v) },
 	},
 	{
 		name: "sandbox.allow_hosts", list: true,
-		about: "The only hosts that it may reach. With none, the network is open.",
+		about: "The only hosts that a confined session may reach. With none, the network is open.",
 		read:  func(c *Config, v string) (string, error) { return readHosts(&c.Sandbox.AllowHosts, v) },
 	},
 	{
 		name: "sandbox.ssh_agent", preset: "false",
-		about: "Whether it may use your ssh-agent.",
+		about: "Whether a confined session may use your ssh-agent.",
 		read:  func(c *Config, v string) (string, error) { return readSwitch(&c.Sandbox.SSHAgent, v) },
 	},
 	{

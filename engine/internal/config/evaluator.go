@@ -28,7 +28,7 @@ func endpointKeys(section, about string, of func(*Config) *Endpoint) []key {
 		},
 		{
 			name: section + ".model", preset: none,
-			about: "The name of that model.",
+			about: "The name of the model to use at the endpoint.",
 			read:  func(c *Config, v string) (string, error) { return readText(&of(c).Model, v, isModel, "one word") },
 		},
 		{
@@ -40,7 +40,7 @@ func endpointKeys(section, about string, of func(*Config) *Endpoint) []key {
 		},
 		{
 			name: section + ".key_file", preset: none,
-			about: "A file that holds the key. It goes before the variable.",
+			about: "A file that holds the key. It takes precedence over the variable.",
 			read: func(c *Config, v string) (string, error) {
 				return readText(&of(c).KeyFile, v, isFile, "a path that starts with / or ~/")
 			},

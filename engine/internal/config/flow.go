@@ -28,7 +28,7 @@ type Flow struct {
 var flowKeys = []key{
 	{
 		name: "shield.flow.mode", preset: string(Enforce),
-		about: "enforce acts on the table of flows; audit only records what it says.",
+		about: "With enforce, flow control acts on its decisions. With audit, it only records them.",
 		read:  func(c *Config, v string) (string, error) { return readChoice(&c.Flow.Mode, v, Enforce, AuditOnly) },
 	},
 	labelKey(shield.LevelInternal, ""),
@@ -65,7 +65,7 @@ var flowDecisions = map[string]shield.Decision{"allow": shield.Allow, "ask": shi
 func sinkKey(sink shield.Sink, preset string) key {
 	return key{
 		name: "shield.flow." + string(sink), preset: preset, list: true,
-		about: fmt.Sprintf("From which level on the sink %s asks or blocks, as in restricted=ask.", sink),
+		about: fmt.Sprintf("What the %s sink does from each level on: allow, ask or block.", sink),
 		read: func(c *Config, value string) (string, error) {
 			row, usual := map[shield.Level]shield.Decision{}, map[shield.Level]string{}
 			for _, item := range items(value) {
