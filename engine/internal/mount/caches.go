@@ -25,9 +25,6 @@ func (m *Mount) Flushed(work func() error) error {
 	})
 }
 
-// Flush is Flushed, for a caller that does not need the mount afterwards.
-func (m *Mount) Flush() error { return m.Flushed(func() error { return nil }) }
-
 // Refresh tells the kernel, and then watchers, what the daemon has changed without going through the mount.
 func (m *Mount) Refresh(stale cow.Stale) error {
 	if m == nil {
@@ -58,11 +55,8 @@ func (m *Mount) changedBeneath(events []cow.Event, began uint64) {
 		m.notifyWatchers(events)
 		return nil
 	})
-	if began == 0 {
-		return
-	}
-	if err := m.workspace.Log.Record(event.Outside(began, events)); err != nil {
-		slog.Error("cannot record a change beneath the mount", "cause", err)
+	if began != 0 {
+		m.workspace.Log.TryRecord(event.Outside(began, events))
 	}
 }
 

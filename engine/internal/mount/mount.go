@@ -67,16 +67,16 @@ func (m *Mount) Start(store *cow.Store, options fusefs.Options) error {
 
 // Wait returns once the mount has stopped serving, which it brings about when ctx ends. It says why it stopped.
 func (m *Mount) Wait(ctx context.Context) (reason string) {
-	keep := func() error { return nil }
+	nothing := func() error { return nil }
 	select {
 	case <-m.fuse.Done():
-		_ = m.end("unmounted by another program", keep)
+		_ = m.end("unmounted by another program", nothing)
 	case <-ctx.Done():
 		// If the mount is in use, it stays as a dead one: better than a tree that
 		// looks protected and is not.
 		if m.end("stopped by a signal", m.fuse.Unmount) != nil {
-			_ = m.Flush() // or what is in mappings would die with the mount
-			_ = m.end("stopped by a signal while in use, which leaves a dead mount", keep)
+			_ = m.Flushed(nothing) // or what is in mappings would die with the mount
+			_ = m.end("stopped by a signal while in use, which leaves a dead mount", nothing)
 		}
 	}
 	return m.reason

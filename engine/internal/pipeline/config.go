@@ -20,13 +20,8 @@ type Config struct {
 	Flow            Flow
 	ApprovalTimeout time.Duration
 
-	protectsPaths bool
+	guard shield.Guard // kept, as making one goes through all rules
 }
-
-// ProtectsPaths reports whether the policy protects any path of the workspace.
-func (cfg *Config) ProtectsPaths() bool { return cfg.protectsPaths }
-
-func (cfg *Config) readVerdict(path string) shield.Verdict { return cfg.Shield.Guard().Read(path) }
 
 // inWorkspace returns a path of an intent from the top of the workspace, or "" if it is spelt as one outside.
 func (cfg *Config) inWorkspace(cwd, file string) string {

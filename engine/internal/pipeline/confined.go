@@ -25,13 +25,13 @@ func (g *Guard) confined(cause *cow.Cause) bool {
 // Isolated implements fusefs.Guard.
 func (g *Guard) Isolated(path string) bool {
 	cfg := g.config.Load()
-	return guarded.File(path) || cfg.Memory.Is(path) || cfg.Flow.Labels.Of(path) != shield.LevelPublic || cfg.readVerdict(path).Decision != shield.Allow
+	return guarded.File(path) || cfg.Memory.Is(path) || cfg.Flow.Labels.Of(path) != shield.LevelPublic || cfg.guard.Read(path).Decision != shield.Allow
 }
 
 // Alike implements fusefs.Guard.
 func (g *Guard) Alike(dir, other string) bool {
 	cfg := g.config.Load()
-	return !cfg.protectsPaths && !guarded.Folder(dir) && !guarded.Folder(other) && !cfg.Memory.Above(dir) && !cfg.Memory.Above(other) && cfg.Flow.Labels.Alike(dir, other)
+	return !cfg.guard.Active() && !guarded.Folder(dir) && !guarded.Folder(other) && !cfg.Memory.Above(dir) && !cfg.Memory.Above(other) && cfg.Flow.Labels.Alike(dir, other)
 }
 
 // Viewer implements fusefs.Guard.
@@ -48,7 +48,7 @@ func (g *Guard) Viewer(cause *cow.Cause) string {
 // Reads implements fusefs.Guard.
 func (g *Guard) Reads(cause *cow.Cause, path string) bool {
 	cfg, s := g.config.Load(), g.sessions.Find(cause.Session)
-	v := cfg.readVerdict(path)
+	v := cfg.guard.Read(path)
 	if v.Decision == shield.Allow || v.Decision == shield.Escalate && g.approvedRead(s, v.Rule) {
 		if cfg.noteRead(s, path) == nil {
 			return true
@@ -71,7 +71,7 @@ func (g *Guard) confinedRules(cfg *Config, s *session.Session, c fusefs.Change) 
 	}
 	// Under another name, a file could be read without its label. So that counts as reading it.
 	if c.Op == fusefs.OpMove || c.Op == fusefs.OpWrite && c.Linked {
-		if v := cfg.readVerdict(c.Path); v.Decision != shield.Allow {
+		if v := cfg.guard.Read(c.Path); v.Decision != shield.Allow {
 			return v
 		}
 		level := cfg.Flow.Labels.Of(c.Path)

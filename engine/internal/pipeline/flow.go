@@ -58,7 +58,7 @@ func (cfg *Config) noteRead(s *session.Session, path string) error {
 // Read is for contents that reach a session through the engine, and not through the mount.
 func (p *Pipeline) Read(s *session.Session, path string) error {
 	cfg := p.config.Load()
-	if v := cfg.readVerdict(path); v.Decision != shield.Allow {
+	if v := cfg.guard.Read(path); v.Decision != shield.Allow {
 		return apierror.New(codes.PermissionDenied, "leave that path out, or ask the user", "the rule %s keeps %.200q from this session", v.Rule, path)
 	}
 	return cfg.noteRead(s, path)

@@ -30,9 +30,9 @@ func (g *grant) admits(cfg *Config, c fusefs.Change, rule string) bool {
 		}
 		return g.reaches(cfg, c.Path)
 	case fusefs.OpMove:
-		from, to, guard := g.covers(cfg, c.Path), g.covers(cfg, c.To), cfg.Shield.Guard()
-		return from && (to || guard.Write(c.To).Decision == shield.Allow) ||
-			to && guard.Remove(c.Path).Decision == shield.Allow && guard.Read(c.Path).Decision == shield.Allow
+		from, to := g.covers(cfg, c.Path), g.covers(cfg, c.To)
+		return from && (to || cfg.guard.Write(c.To).Decision == shield.Allow) ||
+			to && cfg.guard.Remove(c.Path).Decision == shield.Allow && cfg.guard.Read(c.Path).Decision == shield.Allow
 	}
 	return g.reaches(cfg, c.Path)
 }
@@ -51,7 +51,7 @@ func (g *grant) reaches(cfg *Config, name string) bool {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if g.reach == nil {
-		g.reach = cfg.Shield.Guard().Reach(g.intent)
+		g.reach = cfg.guard.Reach(g.intent)
 	}
 	if _, known := g.paths[name]; !known {
 		g.paths[name] = g.reach(name)

@@ -27,7 +27,7 @@ type Guard struct {
 }
 
 // Active implements fusefs.Guard.
-func (g *Guard) Active() bool { return g.config.Load().protectsPaths || g.sessions.AnyUnconfined() }
+func (g *Guard) Active() bool { return g.config.Load().guard.Active() || g.sessions.AnyUnconfined() }
 
 // Permits implements fusefs.Guard. Nobody is asked about a system call, as every other
 // change would wait behind it: what needs approval must have had it as an intent.
@@ -45,13 +45,13 @@ func (g *Guard) Permits(cause *cow.Cause, c fusefs.Change) bool {
 }
 
 func (cfg *Config) changeVerdict(c fusefs.Change) shield.Verdict {
-	switch policy := cfg.Shield.Guard(); c.Op {
+	switch c.Op {
 	case fusefs.OpRemove:
-		return policy.Remove(c.Path)
+		return cfg.guard.Remove(c.Path)
 	case fusefs.OpMove:
-		return policy.Move(c.Path, c.To)
+		return cfg.guard.Move(c.Path, c.To)
 	default:
-		return policy.Write(c.Path)
+		return cfg.guard.Write(c.Path)
 	}
 }
 

@@ -56,7 +56,7 @@ func (p *Pipeline) Remember(ctx context.Context, s *session.Session, file string
 		path, err := cfg.Memory.Target(file)
 		if err != nil {
 			return err
-		} else if v := cfg.Shield.Guard().Write(path); v.Decision != shield.Allow {
+		} else if v := cfg.guard.Write(path); v.Decision != shield.Allow {
 			return errors.New("the rule " + v.Rule + " of the policy protects " + path)
 		}
 		added, err = p.notes.Add(cause, path, lines)

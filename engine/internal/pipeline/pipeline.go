@@ -56,13 +56,13 @@ type Pipeline struct {
 	Sessions  *session.Registry
 	Approvals *Approvals
 	Guard     *Guard
+	Proposed  atomic.Int64 // counts the intents so far
 
-	log      *session.Recorder
-	digest   func(string) (string, error)
-	notes    *memory.Writer
-	actions  *actions
-	config   *atomic.Pointer[Config] // shared with the parts
-	proposed atomic.Int64
+	log     *session.Recorder
+	digest  func(string) (string, error)
+	notes   *memory.Writer
+	actions *actions
+	config  *atomic.Pointer[Config] // shared with the parts
 }
 
 // New makes a pipeline. It needs SetConfig before any other call.
@@ -84,12 +84,9 @@ func (p *Pipeline) Config() *Config { return p.config.Load() }
 
 // SetConfig puts a policy and settings in force.
 func (p *Pipeline) SetConfig(c *Config) {
-	c.protectsPaths = c.Shield.Guard().Active()
+	c.guard = c.Shield.Guard()
 	p.config.Store(c)
 }
-
-// Proposed counts the intents so far.
-func (p *Pipeline) Proposed() int64 { return p.proposed.Load() }
 
 // EndSession voids a session's token and verdicts, withdraws its requests and fails its running actions.
 func (p *Pipeline) EndSession(s *session.Session, reason string) error {

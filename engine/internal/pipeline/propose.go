@@ -39,7 +39,7 @@ func (p *Pipeline) propose(ctx context.Context, a *action, in shield.Intent, wai
 	defer cancel()
 	defer context.AfterFunc(a.session.Context(), cancel)()
 
-	p.proposed.Add(1)
+	p.Proposed.Add(1)
 	proposed, err := p.describe(a.id, in)
 	if err == nil {
 		err = a.session.Note(eventProposed, proposed)

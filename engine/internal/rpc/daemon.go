@@ -11,7 +11,6 @@ import (
 	"parallax/engine/internal/event"
 	"parallax/engine/internal/fit"
 	"parallax/engine/internal/shielding"
-	"parallax/engine/internal/workspace"
 	"parallax/ipc"
 )
 
@@ -28,7 +27,7 @@ func (s *daemonService) Status(_ context.Context, request *ipc.StatusRequest) (*
 	reply := &ipc.StatusReply{StoreId: w.Dir.Folder.ID, Pressure: event.PressureNames[cow.Roomy]}
 	return reply, w.Use(func() error {
 		store, err := w.History()
-		if workspace.IsGone(err) { // there are no figures of a history that cannot be read
+		if err != nil && s.daemon != nil { // it had history open, so a part is gone, and there are no figures
 			loss := ipc.AsError(err)
 			reply.Broken, reply.Warnings = true, []string{fit.Text(loss.Message + "; " + loss.Hint)}
 		} else if err != nil {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"os"
 	"path/filepath"
 	"slices"
@@ -46,18 +45,12 @@ func (c *classifier) refresh(all *config.Config) shield.Classifier {
 		c.sidecar = sidecar.Start(sidecar.Options{
 			Address: settings.Addr, Command: c.command, Usable: c.checkOutside,
 			Up: func(address string, pid int) {
-				c.record(audit.Event{Type: eventClassifier, Data: classifierData{address, pid}})
+				c.workspace.Log.TryRecord(audit.Event{Type: eventClassifier, Data: classifierData{address, pid}})
 			},
-			Down: func(problem string) { c.record(pipeline.Down(1, "classifier: "+problem)) },
+			Down: func(problem string) { c.workspace.Log.TryRecord(pipeline.Down(1, "classifier: "+problem)) },
 		})
 	}
 	return filtered{c.sidecar, settings.SkipTypes}
-}
-
-func (c *classifier) record(e audit.Event) {
-	if err := c.workspace.Log.Record(e); err != nil {
-		slog.Error("cannot record the state of the classifier", "cause", err)
-	}
 }
 
 func (c *classifier) stop() {

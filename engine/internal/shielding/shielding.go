@@ -176,7 +176,7 @@ func (m *Manager) Status() *ipc.ShieldStatus {
 	c := m.pipeline.Config()
 	requests, _ := m.pipeline.Approvals.Waiting()
 	status := &ipc.ShieldStatus{
-		Preset: c.Options.Policy.Preset(), Guarding: c.ProtectsPaths(), Waiting: int32(len(requests)), Intents: m.pipeline.Proposed(),
+		Preset: c.Options.Policy.Preset(), Guarding: c.Shield.Guard().Active(), Waiting: int32(len(requests)), Intents: m.pipeline.Proposed.Load(),
 	}
 	if m.evaluator.current != nil {
 		status.Evaluator = m.evaluator.options.Model

@@ -3,7 +3,6 @@ package workspace
 import (
 	"errors"
 	"fmt"
-	"log/slog"
 
 	"google.golang.org/grpc/codes"
 
@@ -26,26 +25,16 @@ func (w *Workspace) CheckStore() error {
 		return nil
 	}
 	if !w.lossRecorded.Swap(true) {
-		if err := w.Log.Record(event.Lost(gone.Part, 0)); err != nil {
-			slog.Error("cannot record the loss of history", "cause", err)
-		}
+		w.Log.TryRecord(event.Lost(gone.Part, 0))
 	}
 	return w.explainGone(gone)
 }
-
-// A goneError is a cow.GoneError with its next step.
-type goneError struct{ error }
-
-func (e goneError) Unwrap() error { return e.error }
-
-// IsGone reports whether an error came from CheckStore.
-func IsGone(err error) bool { return errors.As(err, new(goneError)) }
 
 func (w *Workspace) explainGone(gone error) error {
 	if w.Dir.mode == ForCommand {
 		return &ipc.Error{Code: codes.DataLoss, Message: gone.Error(), Hint: fmt.Sprintf(`"parallax mount %s" goes on with what is left`, proc.Quote(w.Dir.Path()))}
 	}
-	return goneError{&ipc.Error{Code: codes.DataLoss, Message: gone.Error() + " beneath the mount, so every change is refused", Hint: RemountHint(w.Dir.Path())}}
+	return &ipc.Error{Code: codes.DataLoss, Message: gone.Error() + " beneath the mount, so every change is refused", Hint: RemountHint(w.Dir.Path())}
 }
 
 // RemountHint says how to go on after a mounted store was removed.

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"log/slog"
 	"maps"
 	"slices"
 
@@ -80,6 +81,13 @@ func (l *Log) Record(events ...audit.Event) error {
 		return fmt.Errorf("write the audit log: %w", err)
 	}
 	return nil
+}
+
+// TryRecord is Record for what has happened already, and has no caller to hear of a failure.
+func (l *Log) TryRecord(e audit.Event) {
+	if err := l.Record(e); err != nil {
+		slog.Error("cannot record an entry", "type", e.Type, "cause", err)
+	}
 }
 
 // recordSnapshots is called by the store, one call at a time.

@@ -55,7 +55,5 @@ func (w *Workspace) RecordPressure(level cow.Pressure) {
 	case cow.Tight:
 		slog.Warn(`history is near its size target, or over it; see "parallax status"`, "size", size, "target", target)
 	}
-	if err := w.Log.Record(event.Pressure(level, size, target)); err != nil {
-		slog.Error("cannot record how full the store is", "cause", err)
-	}
+	w.Log.TryRecord(event.Pressure(level, size, target))
 }

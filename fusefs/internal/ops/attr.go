@@ -10,17 +10,17 @@ import (
 
 func (fs *FS) GetAttr(_ <-chan struct{}, in *fuse.GetAttrIn, out *fuse.AttrOut) fuse.Status {
 	var st unix.Stat_t
-	err := fs.store.Files.Stat(fs.nodes.Inode(in.NodeId), &st)
+	err := fs.Store.Files.Stat(fs.Nodes.Inode(in.NodeId), &st)
 	out.AttrValid = nodes.CacheSeconds
 	nodes.FillAttr(&out.Attr, &st)
 	return fs.status(err)
 }
 
 func (fs *FS) SetAttr(cancel <-chan struct{}, in *fuse.SetAttrIn, out *fuse.AttrOut) fuse.Status {
-	if fs.events.IsHelper(&in.InHeader) {
+	if fs.Events.IsHelper(&in.InHeader) {
 		return fs.GetAttr(cancel, &fuse.GetAttrIn{InHeader: in.InHeader}, out)
 	}
-	n := fs.nodes.Inode(in.NodeId)
+	n := fs.Nodes.Inode(in.NodeId)
 	var st unix.Stat_t
 	size, resized := in.GetSize()
 	status := fs.mutate(&in.InHeader, target{written: n, Detail: Detail{AttrsOnly: !resized, Emptied: resized && size == 0}}, func(tx *cow.Tx) error {
@@ -97,13 +97,13 @@ func keepingSetID(tx *cow.Tx, n *cow.Inode, write func() error) error {
 }
 
 func (fs *FS) Readlink(_ <-chan struct{}, in *fuse.InHeader) ([]byte, fuse.Status) {
-	target, err := fs.store.Files.Readlink(fs.nodes.Inode(in.NodeId))
+	target, err := fs.Store.Files.Readlink(fs.Nodes.Inode(in.NodeId))
 	return []byte(target), fs.status(err)
 }
 
 func (fs *FS) StatFs(_ <-chan struct{}, in *fuse.InHeader, out *fuse.StatfsOut) fuse.Status {
 	var st unix.Statfs_t
-	err := fs.store.Files.Statfs(fs.nodes.Inode(in.NodeId), &st)
+	err := fs.Store.Files.Statfs(fs.Nodes.Inode(in.NodeId), &st)
 	*out = fuse.StatfsOut{
 		Blocks: st.Blocks, Bfree: st.Bfree, Bavail: st.Bavail, Files: st.Files, Ffree: st.Ffree,
 		Bsize: uint32(st.Bsize), Frsize: uint32(st.Frsize), NameLen: uint32(st.Namelen),

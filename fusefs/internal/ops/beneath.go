@@ -21,26 +21,26 @@ type Beneath interface {
 
 // endangers reports whether a change could damage what a process beneath the mount is using.
 func (fs *FS) endangers(thread int, what target) bool {
-	if fs.beneath == nil {
+	if fs.Beneath == nil {
 		return false
 	}
 	overwritten := what.written
 	if what.AttrsOnly || what.Linked || what.appending {
 		overwritten = nil
 	}
-	database := fs.store.Sharing.InDatabase(overwritten, what.name, what.to)
+	database := fs.Store.Sharing.InDatabase(overwritten, what.name, what.to)
 	lost := cow.Overwrite{Inode: overwritten, Name: what.to}
-	if thread != 0 && fs.store.Sharing.Occupied() && fs.beneath.LockConflict(thread, lost, database || fs.store.Sharing.Contested(lost)) {
+	if thread != 0 && fs.Store.Sharing.Occupied() && fs.Beneath.LockConflict(thread, lost, database || fs.Store.Sharing.Contested(lost)) {
 		return true
 	}
 	if !database && (what.op == OpCreate || what.op == "" && (overwritten == nil || fs.cleared.has(thread, overwritten))) {
 		return false
 	}
-	shared := fs.store.Sharing.Shared(overwritten, what.name, what.to)
+	shared := fs.Store.Sharing.Shared(overwritten, what.name, what.to)
 	if thread == 0 { // the pages of a mapping, which may be the database's holder's own
 		shared = slices.DeleteFunc(shared, func(file cow.SharedFile) bool { return file.Indirect })
 	}
-	if len(shared) > 0 && fs.beneath.Holds(thread, shared) {
+	if len(shared) > 0 && fs.Beneath.Holds(thread, shared) {
 		return true
 	}
 	fs.cleared.add(thread, overwritten)

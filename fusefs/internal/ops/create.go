@@ -42,7 +42,7 @@ func (fs *FS) make(in *fuse.InHeader, base string, spec cow.Spec, umask uint32, 
 		return fuse.EPERM
 	}
 	name := fs.name(in.NodeId, base)
-	if fs.events.IsHelper(in) {
+	if fs.Events.IsHelper(in) {
 		return fs.lookup(in, name, out)
 	}
 	what := target{op: OpCreate, name: name, made: spec.Mode & unix.S_IFMT, Detail: Detail{Data: []byte(spec.Target)}}

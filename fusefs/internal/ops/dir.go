@@ -13,8 +13,8 @@ import (
 
 func (fs *FS) Lookup(_ <-chan struct{}, in *fuse.InHeader, base string, out *fuse.EntryOut) fuse.Status {
 	name := fs.name(in.NodeId, base)
-	if fs.events.IsHelper(in) {
-		if status, faked := fs.events.FakeLookup(name, out); faked {
+	if fs.Events.IsHelper(in) {
+		if status, faked := fs.Events.FakeLookup(name, out); faked {
 			return status
 		}
 	}
@@ -28,7 +28,7 @@ func (fs *FS) Lookup(_ <-chan struct{}, in *fuse.InHeader, base string, out *fus
 
 func (fs *FS) lookup(caller *fuse.InHeader, name cow.Name, out *fuse.EntryOut) fuse.Status {
 	var st unix.Stat_t
-	n, err := fs.store.Files.Lookup(name, &st)
+	n, err := fs.Store.Files.Lookup(name, &st)
 	if err == nil {
 		fs.addNode(caller, n, &st, out)
 	}
@@ -46,7 +46,7 @@ func (fs *FS) ReadDir(_ <-chan struct{}, in *fuse.ReadIn, out *fuse.DirEntryList
 }
 
 func (fs *FS) ReadDirPlus(_ <-chan struct{}, in *fuse.ReadIn, out *fuse.DirEntryList) fuse.Status {
-	_, paths := fs.store.Files.Names(fs.nodes.Inode(in.NodeId), false)
+	_, paths := fs.Store.Files.Names(fs.Nodes.Inode(in.NodeId), false)
 	dir := strings.Join(paths, "")
 	return fs.readDir(in, out, func(e cow.Dirent, lookup lookupFunc) bool {
 		entry := out.AddDirLookupEntry(dirEntry(e))
@@ -57,10 +57,10 @@ func (fs *FS) ReadDirPlus(_ <-chan struct{}, in *fuse.ReadIn, out *fuse.DirEntry
 		var st unix.Stat_t
 		if n, err := lookup(&st); err == nil {
 			// A name that the kernel may not remember is looked up again by whoever uses it.
-			if fs.guard != nil && n.Type() == unix.S_IFREG {
-				fs.addSharedFile(n, &st, entry, st.Nlink > 1 && fs.guard.Watching() || fs.guard.Isolated(path.Join(dir, e.Name)))
+			if fs.Guard != nil && n.Type() == unix.S_IFREG {
+				fs.addSharedFile(n, &st, entry, st.Nlink > 1 && fs.Guard.Watching() || fs.Guard.Isolated(path.Join(dir, e.Name)))
 			} else {
-				fs.nodes.Add(n, &st, entry)
+				fs.Nodes.Add(n, &st, entry)
 			}
 			out.FixMode(st.Mode)
 		}
@@ -69,7 +69,7 @@ func (fs *FS) ReadDirPlus(_ <-chan struct{}, in *fuse.ReadIn, out *fuse.DirEntry
 }
 
 func (fs *FS) readDir(in *fuse.ReadIn, out *fuse.DirEntryList, each func(cow.Dirent, lookupFunc) bool) fuse.Status {
-	err := fs.store.Files.ReadDir(fs.nodes.Inode(in.NodeId), in.Offset, each)
+	err := fs.Store.Files.ReadDir(fs.Nodes.Inode(in.NodeId), in.Offset, each)
 	if len(out.Bytes()) > 0 {
 		return fuse.OK // the kernel must have the references that were handed out
 	}
@@ -77,7 +77,7 @@ func (fs *FS) readDir(in *fuse.ReadIn, out *fuse.DirEntryList, each func(cow.Dir
 }
 
 func (fs *FS) Link(_ <-chan struct{}, in *fuse.LinkIn, base string, out *fuse.EntryOut) fuse.Status {
-	n, name := fs.nodes.Inode(in.Oldnodeid), fs.name(in.NodeId, base)
+	n, name := fs.Nodes.Inode(in.Oldnodeid), fs.name(in.NodeId, base)
 	what := target{written: n, through: in.Oldnodeid, op: OpCreate, name: name, made: n.Type(), Detail: Detail{Linked: true}}
 	return fs.mutateEntry(&in.InHeader, what, out, func(tx *cow.Tx, st *unix.Stat_t) (*cow.Inode, error) {
 		if err := tx.Link(n, name); err != nil {
@@ -97,8 +97,8 @@ func (fs *FS) Rmdir(_ <-chan struct{}, in *fuse.InHeader, base string) fuse.Stat
 }
 
 func (fs *FS) remove(in *fuse.InHeader, base string, dir bool) fuse.Status {
-	if fs.events.IsHelper(in) {
-		return fs.events.FakeRemove()
+	if fs.Events.IsHelper(in) {
+		return fs.Events.FakeRemove()
 	}
 	name := fs.name(in.NodeId, base)
 	return fs.mutate(in, target{op: OpRemove, name: name}, func(tx *cow.Tx) error { return tx.Remove(name, dir) })

@@ -20,7 +20,7 @@ func (fs *FS) Read(_ <-chan struct{}, in *fuse.ReadIn, buf []byte) (fuse.ReadRes
 	if !fs.mayRead(in.NodeId) {
 		return nil, fuse.EACCES
 	}
-	size, err := fs.store.Files.ReadAt(fs.nodes.Inode(in.NodeId), buf, int64(in.Offset))
+	size, err := fs.Store.Files.ReadAt(fs.Nodes.Inode(in.NodeId), buf, int64(in.Offset))
 	if err != nil {
 		return nil, fs.status(err)
 	}
@@ -35,7 +35,7 @@ func (r inPlace) Size() int                          { return len(r) }
 func (inPlace) Done()                                {}
 
 func (fs *FS) Write(_ <-chan struct{}, in *fuse.WriteIn, data []byte) (uint32, fuse.Status) {
-	n, appending := fs.nodes.Inode(in.NodeId), false
+	n, appending := fs.Nodes.Inode(in.NodeId), false
 	if in.WriteFlags&fuse.WRITE_CACHE != 0 {
 		in.Pid = 0 // whoever flushes a mapping's pages need not have dirtied them
 	} else {
@@ -70,9 +70,9 @@ func (fs *FS) Write(_ <-chan struct{}, in *fuse.WriteIn, data []byte) (uint32, f
 	// The kernel would take the pages of a failed write for clean, and go on showing
 	// bytes that the file never held.
 	if written < len(data) && in.WriteFlags&fuse.WRITE_CACHE != 0 {
-		fs.cache.Queue(in.NodeId)
+		fs.Cache.Queue(in.NodeId)
 	} else if written < len(data) || end != expected {
-		fs.cache.Await(in.NodeId)
+		fs.Cache.Await(in.NodeId)
 	}
 	// The kernel takes any answer to a writeback for the whole of it.
 	if written > 0 && in.WriteFlags&fuse.WRITE_CACHE == 0 {
@@ -82,7 +82,7 @@ func (fs *FS) Write(_ <-chan struct{}, in *fuse.WriteIn, data []byte) (uint32, f
 }
 
 func (fs *FS) Fallocate(_ <-chan struct{}, in *fuse.FallocateIn) fuse.Status {
-	n := fs.nodes.Inode(in.NodeId)
+	n := fs.Nodes.Inode(in.NodeId)
 	return fs.mutate(&in.InHeader, target{written: n}, func(tx *cow.Tx) error {
 		return tx.Allocate(n, in.Mode, int64(in.Offset), int64(in.Length))
 	})
@@ -96,9 +96,9 @@ func (fs *FS) CopyFileRange(_ <-chan struct{}, in *fuse.CopyFileRangeIn) (uint32
 	if !fs.mayRead(in.NodeId) {
 		return 0, fuse.EACCES
 	}
-	n := fs.nodes.Inode(in.NodeIdOut)
+	n := fs.Nodes.Inode(in.NodeIdOut)
 	status := fs.mutate(&in.InHeader, target{written: n, through: in.NodeIdOut}, func(tx *cow.Tx) (err error) {
-		copied, err = tx.Copy(fs.nodes.Inode(in.NodeId), int64(in.OffIn), n, int64(in.OffOut), int64(min(in.Len, maxCopy)))
+		copied, err = tx.Copy(fs.Nodes.Inode(in.NodeId), int64(in.OffIn), n, int64(in.OffOut), int64(min(in.Len, maxCopy)))
 		return err
 	})
 	if copied > 0 {
@@ -108,14 +108,14 @@ func (fs *FS) CopyFileRange(_ <-chan struct{}, in *fuse.CopyFileRangeIn) (uint32
 }
 
 func (fs *FS) Lseek(_ <-chan struct{}, in *fuse.LseekIn, out *fuse.LseekOut) fuse.Status {
-	offset, err := fs.store.Files.FindExtent(fs.nodes.Inode(in.NodeId), int64(in.Offset), int(in.Whence))
+	offset, err := fs.Store.Files.FindExtent(fs.Nodes.Inode(in.NodeId), int64(in.Offset), int(in.Whence))
 	out.Offset = uint64(offset)
 	return fs.status(err)
 }
 
 func (fs *FS) Fsync(_ <-chan struct{}, in *fuse.FsyncIn) fuse.Status {
 	const dataOnly = 1
-	return fs.status(fs.store.Files.Sync(fs.nodes.Inode(in.NodeId), in.FsyncFlags&dataOnly != 0))
+	return fs.status(fs.Store.Files.Sync(fs.Nodes.Inode(in.NodeId), in.FsyncFlags&dataOnly != 0))
 }
 
 func (fs *FS) FsyncDir(cancel <-chan struct{}, in *fuse.FsyncIn) fuse.Status {

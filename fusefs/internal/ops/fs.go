@@ -22,14 +22,7 @@ import (
 // An FS is the handlers of one mount. It answers ENOSYS to what it does not implement.
 type FS struct {
 	fuse.RawFileSystem
-	store    *cow.Store
-	nodes    *nodes.Table
-	cache    *notify.Cache
-	events   *notify.Events
-	cause    func(thread int) *cow.Cause
-	guard    Guard
-	beneath  Beneath
-	ping     func(word string) error
+	Config
 	uid, gid uint32
 
 	cleared       clearances
@@ -50,41 +43,36 @@ type Config struct {
 
 // New returns the handlers, for the protocol server of go-fuse.
 func New(c Config) *FS {
-	return &FS{
-		RawFileSystem: fuse.NewDefaultRawFileSystem(),
-		store:         c.Store, nodes: c.Nodes, cache: c.Cache, events: c.Events,
-		cause: c.Cause, guard: c.Guard, beneath: c.Beneath, ping: c.Ping,
-		uid: uint32(os.Geteuid()), gid: uint32(os.Getegid()),
-	}
+	return &FS{RawFileSystem: fuse.NewDefaultRawFileSystem(), Config: c, uid: uint32(os.Geteuid()), gid: uint32(os.Getegid())}
 }
 
 func (fs *FS) name(dir uint64, base string) cow.Name {
-	return cow.Name{Dir: fs.nodes.Inode(dir), Base: base}
+	return cow.Name{Dir: fs.Nodes.Inode(dir), Base: base}
 }
 
-func (fs *FS) Forget(id, lookups uint64) { fs.nodes.Forget(id, lookups) }
+func (fs *FS) Forget(id, lookups uint64) { fs.Nodes.Forget(id, lookups) }
 
 // mutate is the only way in which a request changes anything.
 func (fs *FS) mutate(caller *fuse.InHeader, what target, change func(*cow.Tx) error) fuse.Status {
-	if fs.events.IsHelper(caller) {
+	if fs.Events.IsHelper(caller) {
 		return fuse.EPERM
 	}
 	if fs.endangers(int(caller.Pid), what) {
 		return fuse.EBUSY
 	}
-	cause := fs.cause(int(caller.Pid))
+	cause := fs.Cause(int(caller.Pid))
 	through, judged := cmp.Or(what.through, caller.NodeId), cause
-	if owner := fs.nodes.Owner(through); owner != nil && cause.Key == "" {
+	if owner := fs.Nodes.Owner(through); owner != nil && cause.Key == "" {
 		judged = owner.Cause // only its owner can have dirtied the pages of a private node
 	}
 	if n := what.written; n != nil {
 		defer fs.dropOtherNodes(n, through)
 	}
-	if fs.guard == nil || !fs.guard.Active() && !judged.Confined && (judged.Key != "" || !fs.guard.Watching()) {
-		return fs.status(fs.store.Change(cause, change))
+	if fs.Guard == nil || !fs.Guard.Active() && !judged.Confined && (judged.Key != "" || !fs.Guard.Watching()) {
+		return fs.status(fs.Store.Change(cause, change))
 	}
-	return fs.status(fs.store.Change(cause, func(tx *cow.Tx) error {
-		if err := what.check(tx, fs.guard, judged); err != nil {
+	return fs.status(fs.Store.Change(cause, func(tx *cow.Tx) error {
+		if err := what.check(tx, fs.Guard, judged); err != nil {
 			return err
 		}
 		return change(tx)

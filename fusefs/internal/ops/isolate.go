@@ -19,16 +19,16 @@ import (
 
 // addNode gives the kernel the node of n that the caller is to use. No lock may be held.
 func (fs *FS) addNode(caller *fuse.InHeader, n *cow.Inode, st *unix.Stat_t, out *fuse.EntryOut) {
-	if fs.guard == nil || n.Type() != unix.S_IFREG {
-		fs.nodes.Add(n, st, out)
+	if fs.Guard == nil || n.Type() != unix.S_IFREG {
+		fs.Nodes.Add(n, st, out)
 		return
 	}
-	_, paths := fs.store.Files.Names(n, st.Nlink > 1 && fs.guard.Watching())
-	isolated := slices.ContainsFunc(paths, fs.guard.Isolated)
-	if isolated && fs.guard.Watching() {
-		cause := fs.cause(int(caller.Pid))
-		if viewer := fs.guard.Viewer(cause); viewer != "" {
-			fs.nodes.AddPrivate(n, &nodes.Owner{Viewer: viewer, Cause: cause, Paths: paths}, st, out)
+	_, paths := fs.Store.Files.Names(n, st.Nlink > 1 && fs.Guard.Watching())
+	isolated := slices.ContainsFunc(paths, fs.Guard.Isolated)
+	if isolated && fs.Guard.Watching() {
+		cause := fs.Cause(int(caller.Pid))
+		if viewer := fs.Guard.Viewer(cause); viewer != "" {
+			fs.Nodes.AddPrivate(n, &nodes.Owner{Viewer: viewer, Cause: cause, Paths: paths}, st, out)
 			return
 		}
 	}
@@ -39,29 +39,29 @@ func (fs *FS) addNode(caller *fuse.InHeader, n *cow.Inode, st *unix.Stat_t, out 
 // links may have been judged by one name alone, since finding the others takes a walk of
 // the tree. It is noted for IsolateHardLinks.
 func (fs *FS) addSharedFile(n *cow.Inode, st *unix.Stat_t, out *fuse.EntryOut, isolated bool) {
-	fs.nodes.Add(n, st, out)
+	fs.Nodes.Add(n, st, out)
 	if isolated {
 		out.EntryValid = 0
 	}
 	if st.Nlink > 1 {
-		fs.nodes.NoteLinked(n)
+		fs.Nodes.NoteLinked(n)
 	}
 }
 
 // mayRead reports whether the contents of a node may go to the kernel.
 func (fs *FS) mayRead(id uint64) bool {
-	owner := fs.nodes.Owner(id)
-	return owner == nil || !slices.ContainsFunc(owner.Paths, func(path string) bool { return !fs.guard.Reads(owner.Cause, path) })
+	owner := fs.Nodes.Owner(id)
+	return owner == nil || !slices.ContainsFunc(owner.Paths, func(path string) bool { return !fs.Guard.Reads(owner.Cause, path) })
 }
 
 // dropOtherNodes lets the other nodes of a file see a change that was made through one.
 func (fs *FS) dropOtherNodes(n *cow.Inode, through uint64) {
-	if !fs.nodes.HasPrivate(n) {
+	if !fs.Nodes.HasPrivate(n) {
 		return
 	}
-	for _, id := range fs.nodes.IDs(n) {
+	for _, id := range fs.Nodes.IDs(n) {
 		if id != through {
-			fs.cache.Await(id)
+			fs.Cache.Await(id)
 		}
 	}
 }
@@ -69,19 +69,19 @@ func (fs *FS) dropOtherNodes(n *cow.Inode, through uint64) {
 // isolateRenamed follows a new name that may isolate a file, or all those in a directory.
 // The kernel holds the directories until we have answered, so that happens just after.
 func (fs *FS) isolateRenamed(tx *cow.Tx, from, to cow.Name) {
-	if fs.guard == nil {
+	if fs.Guard == nil {
 		return
 	}
 	var candidates []*cow.Inode
 	switch n, path := tx.At(to), tx.PathOf(to); {
 	case n == nil || path == "":
-	case n.IsDir() && !fs.guard.Alike(tx.PathOf(from), path):
-		candidates = fs.nodes.SharedFiles()
-	case n.Type() == unix.S_IFREG && fs.guard.Isolated(path):
+	case n.IsDir() && !fs.Guard.Alike(tx.PathOf(from), path):
+		candidates = fs.Nodes.SharedFiles()
+	case n.Type() == unix.S_IFREG && fs.Guard.Isolated(path):
 		candidates = []*cow.Inode{n}
 	}
 	if len(candidates) > 0 {
-		fs.cache.Go(func() {
+		fs.Cache.Go(func() {
 			if err := fs.isolate(candidates); err != nil {
 				slog.Error("a file that is now guarded may still be read from the cache", "cause", err)
 			}
@@ -92,25 +92,25 @@ func (fs *FS) isolateRenamed(tx *cow.Tx, from, to cow.Name) {
 // isolate has the kernel forget the names of those files that the guard wants isolated.
 func (fs *FS) isolate(files []*cow.Inode) (err error) {
 	for _, n := range files {
-		if !fs.nodes.Hold(n) {
+		if !fs.Nodes.Hold(n) {
 			continue
 		}
-		names, paths := fs.store.Files.Names(n, fs.guard.Watching())
-		if slices.ContainsFunc(paths, fs.guard.Isolated) {
+		names, paths := fs.Store.Files.Names(n, fs.Guard.Watching())
+		if slices.ContainsFunc(paths, fs.Guard.Isolated) {
 			for _, name := range names {
-				err = errors.Join(err, fs.cache.DropName(name))
+				err = errors.Join(err, fs.Cache.DropName(name))
 			}
 		}
-		fs.nodes.Forget(n.ID(), 1)
+		fs.Nodes.Forget(n.ID(), 1)
 	}
 	return err
 }
 
 // IsolateHardLinks asks the guard about the other names of files that were judged by one.
-func (fs *FS) IsolateHardLinks() error { return fs.isolate(fs.nodes.TakeLinked()) }
+func (fs *FS) IsolateHardLinks() error { return fs.isolate(fs.Nodes.TakeLinked()) }
 
 // RefreshIsolation asks the guard about every file again, and drops the pages of all private nodes.
 func (fs *FS) RefreshIsolation() error {
-	err := fs.isolate(fs.nodes.SharedFiles())
-	return errors.Join(err, fs.cache.DropNodes(fs.nodes.PrivateIDs()))
+	err := fs.isolate(fs.Nodes.SharedFiles())
+	return errors.Join(err, fs.Cache.DropNodes(fs.Nodes.PrivateIDs()))
 }

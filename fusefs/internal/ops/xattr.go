@@ -17,19 +17,19 @@ import (
 const PingPrefix = "system.parallax.knock."
 
 func (fs *FS) GetXAttr(_ <-chan struct{}, in *fuse.InHeader, name string, dest []byte) (uint32, fuse.Status) {
-	if fs.events.BeginStep(in, name) {
+	if fs.Events.BeginStep(in, name) {
 		return 0, fuse.OK
 	}
 	if word, isPing := strings.CutPrefix(name, PingPrefix); isPing {
 		return 0, fs.answerPing(word)
 	}
-	size, err := fs.store.Files.Getxattr(fs.nodes.Inode(in.NodeId), name, dest)
+	size, err := fs.Store.Files.Getxattr(fs.Nodes.Inode(in.NodeId), name, dest)
 	return uint32(max(size, 0)), fs.status(err)
 }
 
 // answerPing passes on the errno of a failure, which is all that a reply has room for.
 func (fs *FS) answerPing(word string) fuse.Status {
-	err := fs.ping(word)
+	err := fs.Ping(word)
 	if err == nil {
 		return fuse.OK
 	}
@@ -41,7 +41,7 @@ func (fs *FS) answerPing(word string) fuse.Status {
 }
 
 func (fs *FS) ListXAttr(_ <-chan struct{}, in *fuse.InHeader, dest []byte) (uint32, fuse.Status) {
-	size, err := fs.store.Files.Listxattr(fs.nodes.Inode(in.NodeId), dest)
+	size, err := fs.Store.Files.Listxattr(fs.Nodes.Inode(in.NodeId), dest)
 	if err != nil || len(dest) == 0 || in.Uid == 0 {
 		return uint32(max(size, 0)), fs.status(err)
 	}
@@ -56,7 +56,7 @@ func (fs *FS) ListXAttr(_ <-chan struct{}, in *fuse.InHeader, dest []byte) (uint
 }
 
 func (fs *FS) SetXAttr(_ <-chan struct{}, in *fuse.SetXAttrIn, name string, value []byte) fuse.Status {
-	n := fs.nodes.Inode(in.NodeId)
+	n := fs.Nodes.Inode(in.NodeId)
 	return fs.mutate(&in.InHeader, target{written: n, Detail: Detail{AttrsOnly: true}}, func(tx *cow.Tx) error {
 		if err := tx.Setxattr(n, name, value, int(in.Flags)); err != nil || in.SetXAttrFlags&fuse.SETXATTR_ACL_KILL_SGID == 0 {
 			return err
@@ -70,6 +70,6 @@ func (fs *FS) SetXAttr(_ <-chan struct{}, in *fuse.SetXAttrIn, name string, valu
 }
 
 func (fs *FS) RemoveXAttr(_ <-chan struct{}, in *fuse.InHeader, name string) fuse.Status {
-	n := fs.nodes.Inode(in.NodeId)
+	n := fs.Nodes.Inode(in.NodeId)
 	return fs.mutate(in, target{written: n, Detail: Detail{AttrsOnly: true}}, func(tx *cow.Tx) error { return tx.Removexattr(n, name) })
 }
