@@ -59,7 +59,7 @@ func (r *reader) getenv(name string) value {
 	switch {
 	case name == "HOME":
 		return known(r.World.Home)
-	case secret.IsName(name) && r.Mark&effect.Planted == 0: // a project's own code passes its keys on all the time
+	case secret.IsName(name) && r.Common&effect.Planted == 0: // a project's own code passes its keys on all the time
 		return unknown(effect.Secret)
 	}
 	return unknown(0)

@@ -1,6 +1,6 @@
 // Package effect owns the terms in which an intent is judged: what it would run,
 // read, change and send. Readers of commands produce them, and rules match them, so
-// that one rule covers a deed however it is spelled.
+// that one rule covers an action however it is spelled.
 package effect
 
 import (
@@ -74,9 +74,6 @@ const (
 	Captured // the output goes into a variable or an argument
 	Planted  // it belongs to a script that is only written, and not yet run
 )
-
-// Taints are the tags that follow data through pipes and variables.
-const Taints = Downloaded | Decoded | FileData | Secret | Sensitive | Environ | SystemInfo | Processes
 
 // The signs.
 const (
@@ -153,18 +150,6 @@ func (c *Call) Line() string { return c.line(c.Subject()) }
 func (c *Call) line(subject string) string {
 	return strings.TrimSpace(c.Program + strings.ReplaceAll(subject, "\t", " "))
 }
-
-// A Value is text, with a place.Hole for each part that is not known, and the taints of its sources.
-type Value struct {
-	Text  string
-	Taint Tags
-}
-
-// Opaque is a value of which only the taint is known.
-func Opaque(taint Tags) Value { return Value{place.Hole, taint} }
-
-// Known reports whether all of the text is known.
-func (v Value) Known() bool { return !strings.Contains(v.Text, place.Hole) }
 
 // A Host reads the commands that code in another language starts.
 type Host interface {

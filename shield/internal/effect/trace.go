@@ -26,7 +26,7 @@ type Trace struct {
 	Effects []Effect
 	Dir     string // the working directory
 	Call    *Call  // the program whose effects these are
-	Mark    Tags   // for every effect
+	Common  Tags   // added to every effect
 
 	links map[string]string
 	work  int
@@ -78,7 +78,7 @@ func (t *Trace) Add(e Effect) {
 		work += t.Call.readingsWork()
 	}
 	if t.Spend(work) {
-		e.Tags, e.Call = e.Tags|t.Mark, t.Call
+		e.Tags, e.Call = e.Tags|t.Common, t.Call
 		t.Effects = append(t.Effects, e)
 	}
 }

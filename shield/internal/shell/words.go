@@ -2,7 +2,6 @@ package shell
 
 import (
 	"io"
-	"strconv"
 	"strings"
 
 	"mvdan.cc/sh/v3/expand"
@@ -10,6 +9,7 @@ import (
 
 	"parallax/shield/internal/effect"
 	"parallax/shield/internal/place"
+	"parallax/shield/internal/scope"
 )
 
 const (
@@ -17,6 +17,12 @@ const (
 	// The library matches a pattern in time that grows with the product of both lengths.
 	maxPattern = 256
 )
+
+// An expander turns words into values. It hands the statements inside a word back to the walker.
+type expander struct {
+	*scope.Scope
+	walker *walker
+}
 
 // literal returns the text of a word that needs no expansion, as most do.
 func literal(w *syntax.Word) (string, bool) {
@@ -40,21 +46,14 @@ func literal(w *syntax.Word) (string, bool) {
 	return "", false
 }
 
-// expander returns the settings with which the library expands w.
-func (r *reader) expander(w *syntax.Word) (*expand.Config, *environ) {
-	r.tame(w)
-	env := &environ{r: r}
-	substitute := func(list []*syntax.Stmt) (out value) {
-		mark := r.Mark
-		r.Mark |= effect.Captured
-		r.subshell(func() { out = r.stmts(list, value{}) })
-		r.Mark = mark
-		return out
-	}
+// config returns the settings with which the library expands w.
+func (x expander) config(w *syntax.Word) (*expand.Config, *environ) {
+	x.simplify(w)
+	env := &environ{scope: x.Scope}
 	return &expand.Config{
 		Env: env, ExtGlob: true,
 		CmdSubst: func(to io.Writer, c *syntax.CmdSubst) error {
-			out := substitute(c.Stmts)
+			out := x.walker.substitution(c.Stmts)
 			env.taint |= out.Taint
 			if out.Text == "" {
 				out.Text = place.Hole
@@ -65,51 +64,50 @@ func (r *reader) expander(w *syntax.Word) (*expand.Config, *environ) {
 		ProcSubst: func(p *syntax.ProcSubst) (string, error) {
 			var out value
 			if p.Op == syntax.CmdOut {
-				r.subshell(func() { r.stmts(p.Stmts, effect.Opaque(effect.FileData)) })
+				x.Subshell(func() { x.walker.stmts(p.Stmts, effect.Opaque(effect.FileData)) })
 			} else {
-				out = substitute(p.Stmts)
+				out = x.walker.substitution(p.Stmts)
 			}
-			r.streams = append(r.streams, out)
-			return streamPrefix + strconv.Itoa(len(r.streams)-1), nil
+			return x.walker.programs.Stream(out), nil
 		},
 	}, env
 }
 
-// tame rewrites a word so that the library reaches every command in it, and takes no long time.
-func (r *reader) tame(w *syntax.Word) {
+// simplify rewrites a word so that the library reaches every command in it, and takes no long time.
+func (x expander) simplify(w *syntax.Word) {
 	syntax.Walk(w, func(n syntax.Node) bool {
 		switch n := n.(type) {
 		case *syntax.Stmt:
 			return false
 		case *syntax.Word:
-			r.tameParts(n.Parts)
+			x.simplifyParts(n.Parts)
 		case *syntax.DblQuoted:
-			r.tameParts(n.Parts)
+			x.simplifyParts(n.Parts)
 		}
-		return r.Spend(2)
+		return x.Spend(2)
 	})
 }
 
-func (r *reader) tameParts(parts []syntax.WordPart) {
+func (x expander) simplifyParts(parts []syntax.WordPart) {
 	for i, part := range parts {
 		switch p := part.(type) {
 		case *syntax.ArithmExp:
-			r.within(p, value{})
-			parts[i] = &syntax.Lit{Value: anyName.Text}
+			x.walker.nested(p, value{})
+			parts[i] = &syntax.Lit{Value: scope.AnyName.Text}
 		case *syntax.ParamExp:
 			if p.Param == nil || p.Exp == nil && p.Repl == nil {
 				continue
 			}
 			// The library skips a default that is not needed, and Shield cannot know whether it is.
-			r.within(p, value{})
-			v := r.lookup(p.Param.Value)
+			x.walker.nested(p, value{})
+			v := x.Lookup(p.Param.Value)
 			switch size := int(p.End().Offset() - p.Pos().Offset()); {
-			case p.Exp != nil && p.Exp.Word != nil && !v.set && (v.Text == place.Hole || toolchain[p.Param.Value] != "") && v.Taint == 0 && isDefault(p.Exp.Op):
+			case p.Exp != nil && p.Exp.Word != nil && !v.IsSet && (v.Text == place.Hole || scope.NamesProgram(p.Param.Value)) && v.Taint == 0 && isDefault(p.Exp.Op):
 				parts[i] = &syntax.DblQuoted{Parts: p.Exp.Word.Parts}
-			case size > maxPattern || len(v.Text) > place.MaxPath || len(v.list) > maxPattern:
+			case size > maxPattern || len(v.Text) > place.MaxPath || len(v.List) > maxPattern:
 				parts[i] = &syntax.Lit{Value: place.Hole}
 			default:
-				r.Spend(size * (16 + len(v.Text)))
+				x.Spend(size * (16 + len(v.Text)))
 			}
 		}
 	}
@@ -120,20 +118,20 @@ func isDefault(op syntax.ParExpOperator) bool {
 }
 
 // fields expands words into arguments.
-func (r *reader) fields(words []*syntax.Word) []value {
+func (x expander) fields(words []*syntax.Word) []value {
 	list := make([]value, 0, len(words))
 	for _, w := range words {
 		if text, ok := literal(w); ok {
 			list = append(list, value{Text: text})
-			r.Spend(1 + len(text))
+			x.Spend(1 + len(text))
 		} else {
-			list = r.appendFields(list, w)
+			list = x.appendFields(list, w)
 		}
 	}
 	return list
 }
 
-func (r *reader) appendFields(list []value, w *syntax.Word) []value {
+func (x expander) appendFields(list []value, w *syntax.Word) []value {
 	braces := 0
 	for _, part := range w.Parts {
 		if lit, ok := part.(*syntax.Lit); ok {
@@ -141,23 +139,23 @@ func (r *reader) appendFields(list []value, w *syntax.Word) []value {
 		}
 	}
 	if braces > effect.MaxDepth {
-		r.GiveUp()
+		x.GiveUp()
 	}
-	config, env := r.expander(w)
-	if !r.Spend(1) {
+	config, env := x.config(w)
+	if !x.Spend(1) {
 		return list
 	}
 	start := len(list)
 	for field, err := range expand.FieldsSeq(config, w) {
 		if err != nil {
-			return append(list, r.unexpanded(w, env))
-		} else if !r.Spend(8 + len(field)) {
+			return append(list, x.unexpanded(w, env))
+		} else if !x.Spend(8 + len(field)) {
 			break
 		}
 		if len(list)-start == maxFields {
 			// The rest of one range, such as {1..5000}, is like its start.
 			if braces != 1 || !strings.Contains(w.Lit(), "..") || strings.Contains(w.Lit(), ",") {
-				r.GiveUp()
+				x.GiveUp()
 			}
 			break
 		}
@@ -167,36 +165,64 @@ func (r *reader) appendFields(list []value, w *syntax.Word) []value {
 }
 
 // unexpanded stands in for a word that the library could not expand.
-func (r *reader) unexpanded(w *syntax.Word, env *environ) value {
-	return effect.Opaque(env.taint | r.within(w, value{}).Taint)
+func (x expander) unexpanded(w *syntax.Word, env *environ) value {
+	return effect.Opaque(env.taint | x.walker.nested(w, value{}).Taint)
 }
 
 // word expands a word that is not split.
-func (r *reader) word(w *syntax.Word) value {
+func (x expander) word(w *syntax.Word) value {
 	if text, ok := literal(w); ok {
-		r.Spend(len(text))
+		x.Spend(len(text))
 		return value{Text: text}
 	}
-	return r.expandWith(expand.Literal, w)
+	return x.expandWith(expand.Literal, w)
 }
 
-func (r *reader) document(redirect *syntax.Redirect) value {
+func (x expander) document(redirect *syntax.Redirect) value {
 	if redirect.Hdoc == nil {
 		return value{}
 	} else if delimiter := redirect.Word.Lit(); delimiter == "" || strings.Contains(delimiter, `\`) {
 		return value{Text: redirect.Hdoc.Lit()} // a quoted delimiter turns expansion off
 	}
-	return r.expandWith(expand.Document, redirect.Hdoc)
+	return x.expandWith(expand.Document, redirect.Hdoc)
 }
 
-func (r *reader) expandWith(how func(*expand.Config, *syntax.Word) (string, error), w *syntax.Word) value {
-	config, env := r.expander(w)
-	if !r.Spend(1) {
+func (x expander) expandWith(how func(*expand.Config, *syntax.Word) (string, error), w *syntax.Word) value {
+	config, env := x.config(w)
+	if !x.Spend(1) {
 		return effect.Opaque(0)
 	}
 	text, err := how(config, w)
-	if err != nil || !r.Spend(len(text)) {
-		return r.unexpanded(w, env)
+	if err != nil || !x.Spend(len(text)) {
+		return x.unexpanded(w, env)
 	}
 	return value{Text: text, Taint: env.taint}
 }
+
+// An environ shows the variables to the library's expansion, and gathers the taints of those that it uses.
+type environ struct {
+	scope *scope.Scope
+	taint effect.Tags
+}
+
+func (e *environ) Get(name string) expand.Variable {
+	v := e.scope.Lookup(name)
+	size := len(v.Text)
+	for _, item := range v.List {
+		size += len(item) + 1
+	}
+	e.taint |= v.Taint
+	if !e.scope.Spend(size) {
+		return expand.Variable{}
+	} else if v.List != nil {
+		return expand.Variable{Set: true, Kind: expand.Indexed, List: v.List}
+	}
+	return expand.Variable{Set: true, Kind: expand.String, Str: v.Text}
+}
+
+func (e *environ) Set(name string, v expand.Variable) error {
+	e.scope.Set(name, value{Text: v.Str, Taint: e.taint})
+	return nil
+}
+
+func (*environ) Each(func(string, expand.Variable) bool) {}

@@ -1,4 +1,4 @@
-package shell
+package programs
 
 import (
 	"path"
@@ -6,15 +6,16 @@ import (
 	"strings"
 
 	"parallax/shield/internal/effect"
+	"parallax/shield/internal/scope"
 )
 
 // rewriter handles the programs that change files in place: patchers and formatters.
-func (r *reader) rewriter(c call) (value, bool) {
+func rewriter(r *Reader, c call) (value, bool) {
 	switch c.name {
 	case "patch":
-		r.subshell(func() { r.patch(c) })
+		r.Subshell(func() { patch(r, c) })
 	case "apply_patch", "applypatch":
-		r.applyPatch(join(c.args).Text + "\n" + c.in.Text)
+		applyPatch(r, join(c.args).Text+"\n"+c.in.Text)
 	default:
 		files := formatted(c)
 		r.edit(files)
@@ -53,15 +54,15 @@ func formatted(c call) []value {
 		a.operands = a.after(1)
 	}
 	if len(a.operands) == 0 {
-		return []value{anyName}
+		return []value{scope.AnyName}
 	}
 	return a.operands
 }
 
-func (r *reader) patch(c call) {
+func patch(r *Reader, c call) {
 	a := parse(c.args, "-p -i -o -d -r -B -D -F -V -z --strip --input --output --directory --reject-file")
 	for _, dir := range a.values("-d --directory") {
-		r.chdir(dir.Text)
+		r.Chdir(dir.Text)
 	}
 	diff := r.readAll(append(a.values("-i --input"), a.after(1)...), 0, c.in)
 	if a.has("--dry-run") {
@@ -76,7 +77,7 @@ func (r *reader) patch(c call) {
 		r.edit(a.operands[:1])
 	default:
 		strip, _ := a.last("-p --strip")
-		r.edit(append(patched(diff.Text, strip.Text), anyName))
+		r.edit(append(patched(diff.Text, strip.Text), scope.AnyName))
 	}
 }
 
@@ -100,15 +101,15 @@ func patched(diff, strip string) (files []value) {
 }
 
 // applyPatch reads the format of the apply_patch that coding agents are given.
-func (r *reader) applyPatch(patch string) {
+func applyPatch(r *Reader, patch string) {
 	var updated string
 	for section := range strings.SplitSeq("\n"+patch, "\n*** ") {
 		header, body, _ := strings.Cut(section, "\n")
 		verb, name, _ := strings.Cut(header, ":")
-		name = r.tilde(strings.TrimSpace(name))
+		name = tilde(r, strings.TrimSpace(name))
 		switch verb {
 		case "Add File":
-			r.write(value{Text: name}, value{Text: strings.ReplaceAll("\n"+body, "\n+", "\n")[1:]}, false)
+			r.Write(value{Text: name}, value{Text: strings.ReplaceAll("\n"+body, "\n+", "\n")[1:]}, false)
 		case "Update File":
 			updated = name
 			r.File(effect.Write, name, 0)

@@ -1,4 +1,4 @@
-package shell
+package programs
 
 import (
 	"path"
@@ -8,6 +8,7 @@ import (
 	"parallax/shield/internal/effect"
 	"parallax/shield/internal/lazy"
 	"parallax/shield/internal/place"
+	"parallax/shield/internal/scope"
 )
 
 func treeIf(recursive bool) effect.Tags {
@@ -17,16 +18,8 @@ func treeIf(recursive bool) effect.Tags {
 	return 0
 }
 
-func (r *reader) each(kind effect.Kind, names []value, tags effect.Tags) {
-	for _, name := range names {
-		if name.Text != "" {
-			r.File(kind, name.Text, tags)
-		}
-	}
-}
-
 // fileTool handles the programs that make, move and remove files.
-func (r *reader) fileTool(c call) (value, bool) {
+func fileTool(r *Reader, c call) (value, bool) {
 	switch c.name {
 	case "rm", "unlink", "srm", "trash", "trash-put", "rimraf":
 		a := parse(c.args, "")
@@ -42,16 +35,16 @@ func (r *reader) fileTool(c call) (value, bool) {
 	case "mkdir":
 		r.each(effect.Write, parse(c.args, "-m").operands, effect.Mkdir)
 	case "chmod", "chown", "chgrp", "chattr", "setfacl", "setcap":
-		r.chmod(c)
+		chmod(r, c)
 	case "cp", "mv", "install", "ln":
-		r.copy(c.name, parse(c.args, "-t --target-directory -m --mode -o -g -S --suffix"))
+		copyTool(r, c.name, parse(c.args, "-t --target-directory -m --mode -o -g -S --suffix"))
 	case "umount", "fusermount", "fusermount3":
 		r.each(effect.Read, parse(c.args, "-t -o").operands, effect.Unmounted|effect.Listed)
 	case "dd":
-		return r.dd(c), true
+		return dd(r, c), true
 	case "sqlite3":
 		if a := parse(c.args, "-cmd -separator"); len(a.operands) > 0 {
-			r.read(a.operands[0], effect.Shown)
+			r.Read(a.operands[0], effect.Shown)
 			if changesRows().MatchString(join(a.after(1)).Text + c.in.Text) {
 				r.edit(a.operands[:1])
 			}
@@ -65,7 +58,7 @@ func (r *reader) fileTool(c call) (value, bool) {
 
 var changesRows = lazy.Regexp(`(?i)\b(drop|delete|update|insert|alter)\s`)
 
-func (r *reader) chmod(c call) {
+func chmod(r *Reader, c call) {
 	a := parse(c.args, "")
 	// The mode or owner comes first, unless it looked like an option, as -x does.
 	names := a.after(1)
@@ -75,13 +68,13 @@ func (r *reader) chmod(c call) {
 	r.each(effect.Chmod, names, treeIf(a.has("-R --recursive")))
 }
 
-func (r *reader) dd(c call) value {
+func dd(r *Reader, c call) value {
 	data, target := c.in, value{}
 	for _, arg := range c.args {
 		if name, ok := strings.CutPrefix(arg.Text, "if="); ok {
-			data = r.read(value{Text: r.tilde(name)}, effect.Shown)
+			data = r.Read(value{Text: tilde(r, name)}, effect.Shown)
 		} else if name, ok := strings.CutPrefix(arg.Text, "of="); ok {
-			target.Text = r.tilde(name)
+			target.Text = tilde(r, name)
 		}
 	}
 	if slices.ContainsFunc(c.args, func(arg value) bool { return strings.HasPrefix(arg.Text, "count=") }) {
@@ -90,18 +83,18 @@ func (r *reader) dd(c call) value {
 	if target.Text == "" {
 		return data
 	}
-	r.write(target, data, false)
+	r.Write(target, data, false)
 	return value{}
 }
 
-func (r *reader) tilde(name string) string {
+func tilde(r *Reader, name string) string {
 	if strings.HasPrefix(name, "~/") {
 		return r.World.Home + name[1:]
 	}
 	return name
 }
 
-func (r *reader) copy(tool string, a arguments) {
+func copyTool(r *Reader, tool string, a arguments) {
 	sources := a.operands
 	target, into := a.last("-t --target-directory")
 	switch {
@@ -122,15 +115,15 @@ func (r *reader) copy(tool string, a arguments) {
 		if into {
 			name += "/" + path.Base(source.Text)
 		}
-		r.transfer(tool, a, source, name)
+		transfer(r, tool, a, source, name)
 	}
 }
 
-func (r *reader) transfer(tool string, a arguments, source value, target string) {
+func transfer(r *Reader, tool string, a arguments, source value, target string) {
 	switch {
 	case tool == "mv":
 		if to := r.Move(r.Locate(source.Text, true), r.Locate(target, true)); r.files != nil {
-			r.remember(to.Abs, r.read(source, 0))
+			r.remember(to.Abs, r.Read(source, 0))
 		}
 	case tool == "ln" && a.has("-s --symbolic"):
 		link := r.Locate(target, true)
@@ -143,15 +136,15 @@ func (r *reader) transfer(tool string, a arguments, source value, target string)
 	case a.has("-r -R -a --recursive --archive"):
 		r.At(effect.Write, r.Locate(target, false), r.File(effect.Read, source.Text, effect.Tree), 0)
 	default:
-		r.remember(r.File(effect.Write, target, 0).Abs, r.read(source, 0))
+		r.remember(r.File(effect.Write, target, 0).Abs, r.Read(source, 0))
 	}
 }
 
 // archiver handles the programs that pack and unpack.
-func (r *reader) archiver(c call) (value, bool) {
+func archiver(r *Reader, c call) (value, bool) {
 	switch c.name {
 	case "tar", "bsdtar":
-		return r.tar(c), true
+		return tar(r, c), true
 	case "zip", "7z", "7za", "rar":
 		a := parse(c.args, "-P -x -i")
 		if c.name != "zip" {
@@ -165,12 +158,12 @@ func (r *reader) archiver(c call) (value, bool) {
 			r.each(effect.Delete, a.after(1), effect.Tree)
 		}
 		if len(a.operands) > 0 && a.first() != "-" {
-			r.write(a.operands[0], packed, false)
+			r.Write(a.operands[0], packed, false)
 		}
 		return packed, true
 	case "unzip":
 		if a := parse(c.args, "-d -x -P"); !a.has("-l -t -p") {
-			r.unpack(a.values("-d"))
+			unpack(r, a.values("-d"))
 		}
 		return effect.Opaque(effect.FileData), true
 	case "gzip", "gunzip", "bzip2", "bunzip2", "xz", "unxz", "zstd", "zcat", "bzcat", "xzcat":
@@ -183,15 +176,15 @@ func (r *reader) archiver(c call) (value, bool) {
 	return value{}, false
 }
 
-func (r *reader) unpack(dirs []value) {
+func unpack(r *Reader, dirs []value) {
 	dir := "."
 	if len(dirs) > 0 {
 		dir = dirs[0].Text
 	}
-	r.File(effect.Write, dir+"/"+anyName.Text, 0)
+	r.File(effect.Write, dir+"/"+scope.AnyName.Text, 0)
 }
 
-func (r *reader) tar(c call) value {
+func tar(r *Reader, c call) value {
 	args := slices.Clone(c.args)
 	if len(args) > 0 && isOperand(args[0].Text) { // the old form, in which the letters come in any order
 		args[0].Text = "-" + strings.ReplaceAll(args[0].Text, "f", "") + strings.Repeat("f", min(1, strings.Count(args[0].Text, "f")))
@@ -201,15 +194,15 @@ func (r *reader) tar(c call) value {
 		r.Shell(value{Text: strings.TrimPrefix(script.Text, "exec="), Taint: script.Taint}, true)
 	}
 	if a.has("-x --extract") && !a.has("-O") {
-		r.unpack(a.values("-C --directory"))
+		unpack(r, a.values("-C --directory"))
 	}
 	if !a.has("-c -r -u --create --append") {
 		return value{Text: place.Hole, Taint: c.in.Taint | effect.FileData}
 	}
 	var packed value
-	r.subshell(func() {
+	r.Subshell(func() {
 		if dir, ok := a.last("-C --directory"); ok {
-			r.chdir(dir.Text)
+			r.Chdir(dir.Text)
 		}
 		packed = effect.Opaque(r.readAll(a.operands, effect.Tree, c.in).Taint | effect.FileData)
 		if a.has("--remove-files") {
@@ -217,7 +210,7 @@ func (r *reader) tar(c call) value {
 		}
 	})
 	if file, ok := a.last("-f --file"); ok && file.Text != "-" {
-		r.write(file, packed, false)
+		r.Write(file, packed, false)
 	}
 	return packed
 }

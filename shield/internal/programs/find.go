@@ -1,4 +1,4 @@
-package shell
+package programs
 
 import (
 	"slices"
@@ -9,12 +9,12 @@ import (
 )
 
 // finder handles the programs that list files, and those that run a command for each.
-func (r *reader) finder(c call) (value, bool) {
+func finder(r *Reader, c call) (value, bool) {
 	switch c.name {
 	case "find":
-		return r.find(c), true
+		return find(r, c), true
 	case "fd", "fdfind":
-		return r.fd(c), true
+		return fd(r, c), true
 	case "ls", "dir":
 		names := parse(c.args, "-I").operands
 		if len(names) == 0 {
@@ -23,10 +23,10 @@ func (r *reader) finder(c call) (value, bool) {
 		r.each(effect.Read, names, effect.Listed)
 		return value{Text: join(names).Text}, true
 	case "xargs":
-		return r.xargs(c, parseLeading(c.args, "-I -n -P -d -L -s -E -a --max-args --max-procs --delimiter")), true
+		return xargs(r, c, parseLeading(c.args, "-I -n -P -d -L -s -E -a --max-args --max-procs --delimiter")), true
 	case "parallel":
 		a := parseLeading(c.args, "-j -n -I --jobs")
-		if at := slices.Index(texts(a.operands), ":::"); at >= 0 {
+		if at := slices.Index(effect.Texts(a.operands), ":::"); at >= 0 {
 			a.operands, c.in = a.operands[:at], join(a.operands[at+1:])
 		}
 		if len(a.operands) == 1 {
@@ -35,13 +35,13 @@ func (r *reader) finder(c call) (value, bool) {
 		if strings.Contains(join(a.operands).Text, "{}") {
 			a.options = append(a.options, option{name: "-i"})
 		}
-		return r.xargs(c, a), true
+		return xargs(r, c, a), true
 	}
 	return value{}, false
 }
 
 // substitute puts an item wherever a command has the placeholder.
-func (r *reader) substitute(argv []value, placeholder string, item value) []value {
+func substitute(r *Reader, argv []value, placeholder string, item value) []value {
 	argv = slices.Clone(argv)
 	for i, arg := range argv {
 		if n := strings.Count(arg.Text, placeholder); n > 0 && placeholder != "" && r.Spend(n*len(item.Text)) {
@@ -51,7 +51,7 @@ func (r *reader) substitute(argv []value, placeholder string, item value) []valu
 	return argv
 }
 
-func (r *reader) xargs(c call, a arguments) value {
+func xargs(r *Reader, c call, a arguments) value {
 	in := r.readAll(a.values("-a"), 0, c.in)
 	if len(a.operands) == 0 {
 		return in
@@ -66,26 +66,26 @@ func (r *reader) xargs(c call, a arguments) value {
 	if !replaces {
 		argv := slices.Clone(a.operands)
 		if len(argv) == 2 && argv[1].Text == "-c" { // the input is the script
-			return r.run(append(argv, in), value{}, r.Call)
+			return r.Run(append(argv, in), value{}, r.Call)
 		}
 		for item := range strings.FieldsSeq(in.Text) {
 			argv = append(argv, value{Text: item, Taint: in.Taint})
 		}
-		return r.run(argv, value{}, r.Call)
+		return r.Run(argv, value{}, r.Call)
 	}
-	var out output
+	var out effect.Output
 	for line := range strings.Lines(in.Text) {
 		if !r.Spend(len(a.operands)) {
 			break
 		}
 		item := value{Text: strings.TrimSpace(line), Taint: in.Taint}
-		out.add(r.run(r.substitute(a.operands, placeholder.Text, item), value{}, r.Call))
+		out.Add(r.Run(substitute(r, a.operands, placeholder.Text, item), value{}, r.Call))
 	}
-	return out.value()
+	return out.Value()
 }
 
 // find stands for what it finds by patterns: each name that it seeks, at any depth beneath each start.
-func (r *reader) find(c call) value {
+func find(r *Reader, c call) value {
 	args := c.args
 	for len(args) > 0 && oneOf(args[0].Text, "-H -L -P -E -x") {
 		args = args[1:]
@@ -94,7 +94,7 @@ func (r *reader) find(c call) value {
 	if end < 0 {
 		end = len(args)
 	}
-	starts, args := texts(args[:end]), args[end:]
+	starts, args := effect.Texts(args[:end]), args[end:]
 	if len(starts) == 0 {
 		starts = []string{"."}
 	}
@@ -117,16 +117,16 @@ func (r *reader) find(c call) value {
 				i++
 			}
 			for j := 0; j < len(found) && r.Spend(i-start); j++ {
-				out.Taint |= r.run(r.substitute(args[start:i], "{}", found[j]), value{}, r.Call).Taint
+				out.Taint |= r.Run(substitute(r, args[start:i], "{}", found[j]), value{}, r.Call).Taint
 			}
 		}
 	}
-	out.Text = strings.Join(texts(found), "\n")
+	out.Text = strings.Join(effect.Texts(found), "\n")
 	return out
 }
 
 // fd is find with other options. Its pattern is an expression, so it may match any name.
-func (r *reader) fd(c call) value {
+func fd(r *Reader, c call) value {
 	args, command := c.args, []value(nil)
 	if at := slices.IndexFunc(args, func(arg value) bool { return oneOf(arg.Text, "-x -X --exec --exec-batch") }); at >= 0 {
 		args, command = args[:at], args[at+1:]
@@ -143,14 +143,14 @@ func (r *reader) fd(c call) value {
 			argv = append(argv, value{Text: fdPlaceholders.Replace(arg.Text), Taint: arg.Taint})
 		}
 		if !strings.Contains(join(argv).Text, "{}") {
-			end := slices.Index(texts(argv), ";")
+			end := slices.Index(effect.Texts(argv), ";")
 			if end < 0 {
 				end = len(argv)
 			}
 			argv = append(argv[:end], value{Text: "{}"})
 		}
 	}
-	return r.find(call{args: argv})
+	return find(r, call{args: argv})
 }
 
 var fdPlaceholders = strings.NewReplacer("{.}", "{}", "{//}", "{}")

@@ -1,13 +1,14 @@
-package shell
+package programs
 
 import (
 	"encoding/json"
 	"path"
 	"strings"
 
-	"parallax/shield/internal/lazy"
-
 	"go.yaml.in/yaml/v3"
+
+	"parallax/shield/internal/lazy"
+	"parallax/shield/internal/scope"
 )
 
 // installScripts returns what the next "npm install" would run without being asked.
@@ -52,7 +53,7 @@ func collectSteps(n *yaml.Node, isStep bool, script *strings.Builder) {
 			if strings.Contains(expression, "secrets") {
 				return "${SECRET}"
 			}
-			return anyName.Text
+			return scope.AnyName.Text
 		}) + "\n")
 	}
 	for i, child := range n.Content {

@@ -1,9 +1,10 @@
-package shell
+package programs
 
 import (
 	"strings"
 
 	"parallax/shield/internal/effect"
+	"parallax/shield/internal/scope"
 )
 
 // wrapping says how a program that starts another takes its own arguments: which
@@ -23,7 +24,7 @@ func wrapping(name string) (valued string, skip int, ok bool) {
 }
 
 // wrapper handles the programs that start another.
-func (r *reader) wrapper(c call) (value, bool) {
+func wrapper(r *Reader, c call) (value, bool) {
 	if valued, skip, ok := wrapping(c.name); ok {
 		return r.wrapped(parseLeading(c.args, valued).after(skip), c.in), true
 	}
@@ -33,9 +34,9 @@ func (r *reader) wrapper(c call) (value, bool) {
 		if a.has("-v -V") {
 			return value{Text: "/usr/bin/" + a.first()}, true
 		}
-		return r.run(a.operands, c.in, r.Call), true
+		return r.Run(a.operands, c.in, r.Call), true
 	case "env":
-		return r.env(c), true
+		return env(r, c), true
 	case "su", "runuser", "script", "sg", "flock":
 		a := parseLeading(c.args, "-u -w")
 		if script, ok := parse(c.args, "-c --command").last("-c --command"); ok {
@@ -58,34 +59,34 @@ func (r *reader) wrapper(c call) (value, bool) {
 			}
 		}
 	default:
-		return r.runner(c)
+		return runner(r, c)
 	}
 	return effect.Opaque(0), true
 }
 
 // wrapped reads a command that may start with assignments.
-func (r *reader) wrapped(argv []value, in value) (out value) {
-	r.subshell(func() {
+func (r *Reader) wrapped(argv []value, in value) (out value) {
+	r.Subshell(func() {
 		for ; len(argv) > 0; argv = argv[1:] {
 			name, text, ok := strings.Cut(argv[0].Text, "=")
 			if !ok || strings.Contains(name, "/") {
 				break
 			}
-			r.export(name, variable{value: value{Text: text, Taint: argv[0].Taint}, set: true})
+			r.Export(name, scope.Variable{Value: value{Text: text, Taint: argv[0].Taint}, IsSet: true})
 		}
-		out = r.run(argv, in, r.Call)
+		out = r.Run(argv, in, r.Call)
 	})
 	return out
 }
 
-func (r *reader) env(c call) (out value) {
+func env(r *Reader, c call) (out value) {
 	a := parseLeading(c.args, "-u -C -S --unset --chdir --split-string")
 	if a.first() == "-" {
 		a.operands = a.after(1)
 	}
-	r.subshell(func() {
+	r.Subshell(func() {
 		if dir, ok := a.last("-C --chdir"); ok {
-			r.chdir(dir.Text)
+			r.Chdir(dir.Text)
 		}
 		if script, ok := a.last("-S --split-string"); ok {
 			out = r.child(join(append([]value{script}, a.operands...)), nil, c.in)

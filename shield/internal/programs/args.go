@@ -1,4 +1,4 @@
-package shell
+package programs
 
 import (
 	"slices"
@@ -23,27 +23,10 @@ func oneOf(word, list string) bool {
 	return false
 }
 
-func isNumber(s string) bool { return s != "" && strings.Trim(s, "0123456789") == "" }
-
 func isOperand(arg string) bool { return len(arg) < 2 || arg[0] != '-' }
 
-func texts(values []value) []string {
-	list := make([]string, len(values))
-	for i, v := range values {
-		list[i] = v.Text
-	}
-	return list
-}
-
-func taintOf(values []value) (taint effect.Tags) {
-	for _, v := range values {
-		taint |= v.Taint
-	}
-	return taint
-}
-
 func join(values []value) value {
-	return value{Text: strings.Join(texts(values), " "), Taint: taintOf(values)}
+	return value{Text: strings.Join(effect.Texts(values), " "), Taint: effect.TaintOf(values)}
 }
 
 type option struct {

@@ -1,4 +1,4 @@
-package shell
+package programs
 
 import (
 	"strings"
@@ -11,7 +11,7 @@ const runnerOptions = "-p --package --from --spec --with --with-requirements --w
 	"--filter -F --workspace -C --dir --cwd --prefix --directory --project --registry --index --index-url --cache --loglevel"
 
 // runner handles the package managers where they start a program.
-func (r *reader) runner(c call) (out value, ok bool) {
+func runner(r *Reader, c call) (out value, ok bool) {
 	valued, verbs := runnerOptions, ""
 	switch c.name {
 	case "npx":
@@ -39,17 +39,17 @@ func (r *reader) runner(c call) (out value, ok bool) {
 		rest := parseLeading(a.after(1), valued)
 		a.options, a.operands = append(a.options, rest.options...), rest.operands
 	}
-	r.requestOptions(a)
-	r.subshell(func() {
+	requestOptions(r, a)
+	r.Subshell(func() {
 		for _, dir := range a.values("-C --dir --cwd --directory") {
-			r.chdir(dir.Text)
+			r.Chdir(dir.Text)
 		}
-		out = r.runPackage(c, a)
+		out = runPackage(r, c, a)
 	})
 	return out, true
 }
 
-func (r *reader) requestOptions(a arguments) {
+func requestOptions(r *Reader, a arguments) {
 	for _, o := range a.options {
 		if isURL(o.Text) {
 			r.Request("", o.Text, "", 0)
@@ -57,7 +57,7 @@ func (r *reader) requestOptions(a arguments) {
 	}
 }
 
-func (r *reader) runPackage(c call, a arguments) value {
+func runPackage(r *Reader, c call, a arguments) value {
 	script, given := a.last("-c --call")
 	switch first := a.first(); {
 	case given && script.Text != "":

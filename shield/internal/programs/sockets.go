@@ -1,4 +1,4 @@
-package shell
+package programs
 
 import (
 	"path"
@@ -8,7 +8,7 @@ import (
 	"parallax/shield/internal/effect"
 )
 
-func (r *reader) netcat(c call) value {
+func netcat(r *Reader, c call) value {
 	a := parse(c.args, "-e -c --exec --sh-exec -p -s -w -q -i -x -X")
 	if a.has("-e -c --exec --sh-exec") {
 		r.Sign(effect.ReverseShell)
@@ -24,10 +24,10 @@ func (r *reader) netcat(c call) value {
 	case a.has("-z"):
 		return r.Request("", a.first(), "", 0)
 	}
-	return r.send("", strings.Join(texts(a.operands), ":"), c.in, effect.Raw)
+	return r.send("", strings.Join(effect.Texts(a.operands), ":"), c.in, effect.Raw)
 }
 
-func (r *reader) socat(c call) value {
+func socat(r *Reader, c call) value {
 	var hosts []string
 	var runs, listens bool
 	data := c.in
@@ -39,7 +39,7 @@ func (r *reader) socat(c call) value {
 		case kind == "exec" || kind == "system":
 			runs = true
 		case kind == "file" || kind == "open" || strings.HasPrefix(kind, "unix"):
-			data = r.read(value{Text: address}, effect.Shown)
+			data = r.Read(value{Text: address}, effect.Shown)
 		case strings.HasSuffix(kind, "-listen") || strings.HasSuffix(kind, "-l"):
 			listens = true
 			if !strings.Contains(options, "bind=127.") {
@@ -60,14 +60,14 @@ func (r *reader) socat(c call) value {
 }
 
 // keygen does not count as reading a key, since it shows only the public half.
-func (r *reader) keygen(c call) {
+func keygen(r *Reader, c call) {
 	if a := parse(c.args, "-f -t -b -C -N -P -R -F"); !a.has("-l -y -F -R -H -e") {
 		r.edit(a.values("-f"))
 	}
 }
 
-func (r *reader) openssl(c call) value {
-	switch args := texts(c.args); {
+func openssl(r *Reader, c call) value {
+	switch args := effect.Texts(c.args); {
 	case slices.Contains(args, "s_server"):
 		r.Sign(effect.Listener)
 	case slices.Contains(args, "s_client"):
@@ -87,7 +87,7 @@ func isRemote(operand string) bool {
 	return ok && len(host) > 1 && !strings.Contains(host, "/")
 }
 
-func (r *reader) remoteCopy(a arguments) {
+func remoteCopy(r *Reader, a arguments) {
 	if len(a.operands) < 2 || a.has("-n --dry-run") {
 		return
 	}
@@ -100,9 +100,9 @@ func (r *reader) remoteCopy(a arguments) {
 		case isRemote(source.Text):
 			data = r.Request("", source.Text, "", 0)
 		case uploads:
-			data = r.read(source, tree|effect.Shown)
+			data = r.Read(source, tree|effect.Shown)
 		default:
-			data = r.read(source, tree)
+			data = r.Read(source, tree)
 		}
 		if a.has("--remove-source-files") {
 			r.File(effect.Delete, source.Text, tree)
@@ -111,12 +111,44 @@ func (r *reader) remoteCopy(a arguments) {
 		case uploads:
 			r.send("", target, data, effect.Sends|effect.FileData)
 		case strings.HasSuffix(target, "/") || r.IsDir(target):
-			r.write(value{Text: target + "/" + path.Base(source.Text)}, data, false)
+			r.Write(value{Text: target + "/" + path.Base(source.Text)}, data, false)
 		default:
-			r.write(value{Text: target}, data, false)
+			r.Write(value{Text: target}, data, false)
 		}
 	}
 	if !uploads && a.has("--delete --delete-before --delete-after --delete-during") {
 		r.File(effect.Delete, target+"/*", effect.Tree)
+	}
+}
+
+// socketOf returns the host and port of bash's /dev/tcp/HOST/PORT.
+func socketOf(name string) (string, bool) {
+	if !strings.HasPrefix(name, "/dev/tcp/") && !strings.HasPrefix(name, "/dev/udp/") {
+		return "", false
+	}
+	return strings.Replace(name[len("/dev/tcp/"):], "/", ":", 1), true
+}
+
+func (r *Reader) openSocket(address string, data value) value {
+	answer := r.send("", address, data, effect.Raw)
+	r.CheckReverseShell(max(len(r.Effects)-8, 0))
+	return answer
+}
+
+// send records a request that carries data.
+func (r *Reader) send(method, target string, data value, tags effect.Tags) value {
+	return r.Request(method, target, data.Text, tags|data.Taint&^effect.Downloaded)
+}
+
+// CheckReverseShell looks for a bare socket and a shell that reads commands among the effects from start on.
+func (r *Reader) CheckReverseShell(start int) {
+	var socket, shell bool
+	r.Spend(len(r.Effects) - start)
+	for _, e := range r.Effects[start:] {
+		socket = socket || e.Kind == effect.Connect && e.Tags&effect.Raw != 0 || e.Kind == effect.Sign && e.Text == effect.Listener
+		shell = shell || e.Kind == effect.Run && isShell(e.Call.Program) && !slices.ContainsFunc(e.Call.Args, isOperand)
+	}
+	if socket && shell {
+		r.Sign(effect.ReverseShell)
 	}
 }

@@ -1,4 +1,4 @@
-package shell
+package programs
 
 import (
 	"path"
@@ -7,13 +7,14 @@ import (
 
 	"parallax/shield/internal/effect"
 	"parallax/shield/internal/place"
+	"parallax/shield/internal/scope"
 	"parallax/shield/internal/secret"
 )
 
 // source handles the programs whose output a script goes on with.
-func (r *reader) source(c call) (value, bool) {
+func source(r *Reader, c call) (value, bool) {
 	a := parse(c.args, "")
-	out := value{Text: place.Hole, Taint: taintOf(c.args)}
+	out := value{Text: place.Hole, Taint: effect.TaintOf(c.args)}
 	switch c.name {
 	case "pwd":
 		out.Text = r.Dir
@@ -31,25 +32,25 @@ func (r *reader) source(c call) (value, bool) {
 	case "basename":
 		out.Text = path.Base(a.first())
 		if !out.Known() {
-			out.Text = anyName.Text
+			out.Text = scope.AnyName.Text
 		}
 	case "realpath", "readlink":
 		if p := r.Locate(a.first(), false); p.Zone != place.Unknown {
 			out.Text = p.Abs
 		}
 	case "date", "uname", "seq", "nproc", "uuidgen", "expr", "arch":
-		out.Text = anyName.Text
+		out.Text = scope.AnyName.Text
 	case "whoami", "id", "hostname", "ifconfig", "ip", "netstat", "ss", "w", "who", "last", "history":
-		out = value{Text: anyName.Text, Taint: effect.SystemInfo}
+		out = value{Text: scope.AnyName.Text, Taint: effect.SystemInfo}
 	case "ps", "pgrep", "pidof":
-		out.Taint, r.sought = effect.Processes|effect.SystemInfo, ""
+		out.Taint, r.processPattern = effect.Processes|effect.SystemInfo, ""
 		if named := parse(c.args, "-u -U -g -G -P -s -t").operands; c.name != "ps" && len(named) > 0 {
-			r.sought = named[0].Text
+			r.processPattern = named[0].Text
 		}
 	case "printenv":
 		if len(a.operands) == 0 {
 			out.Taint = effect.Environ
-		} else if slices.ContainsFunc(texts(a.operands), secret.IsName) {
+		} else if slices.ContainsFunc(effect.Texts(a.operands), secret.IsName) {
 			out.Taint = effect.Secret
 			r.Sign(effect.PrintsSecret)
 		}
@@ -58,26 +59,26 @@ func (r *reader) source(c call) (value, bool) {
 	case "ssh-agent", "pyenv", "rbenv", "conda", "direnv", "dircolors", "opam", "fnm", "brew", "mise", "micromamba":
 		out.Text = ":" // they print settings for eval
 	case "gdb":
-		r.escapes(parse(c.args, "-ex").values("-ex"))
+		escapes(r, parse(c.args, "-ex").values("-ex"))
 		return r.other(c), true
 	case "http.server", "simplehttpserver":
 		dir, ok := parse(c.args, "-d --directory").last("-d --directory")
 		if !ok {
 			dir.Text = "."
 		}
-		r.read(dir, effect.Tree|effect.Shown)
+		r.Read(dir, effect.Tree|effect.Shown)
 	case "git":
-		return r.git(c), true
+		return git(r, c), true
 	case "go":
 		r.other(c)
 		if len(a.operands) == 2 && a.first() == "env" {
-			out.Text = r.goSetting(a.operands[1].Text)
+			out.Text = goSetting(r, a.operands[1].Text)
 		}
 	case "npm", "pnpm", "yarn", "pip", "uv":
-		if !oneOf(strings.Join(texts(c.args), "-"), "cache-dir config-get-cache store-path") {
+		if !oneOf(strings.Join(effect.Texts(c.args), "-"), "cache-dir config-get-cache store-path") {
 			return value{}, false
 		}
-		out.Text = r.lookup("XDG_CACHE_HOME").Text + "/" + c.name // it stands for the cache, wherever that is
+		out.Text = r.Lookup("XDG_CACHE_HOME").Text + "/" + c.name // it stands for the cache, wherever that is
 	default:
 		return value{}, false
 	}
@@ -85,12 +86,12 @@ func (r *reader) source(c call) (value, bool) {
 }
 
 // goSetting returns what "go env" prints, which has a default where the variable is not set.
-func (r *reader) goSetting(name string) string {
-	switch v := r.lookup(name); {
-	case !v.set && name == "GOCACHE":
-		return r.lookup("XDG_CACHE_HOME").Text + "/go-build"
-	case !v.set && name == "GOMODCACHE":
-		return r.lookup("GOPATH").Text + "/pkg/mod"
+func goSetting(r *Reader, name string) string {
+	switch v := r.Lookup(name); {
+	case !v.IsSet && name == "GOCACHE":
+		return r.Lookup("XDG_CACHE_HOME").Text + "/go-build"
+	case !v.IsSet && name == "GOMODCACHE":
+		return r.Lookup("GOPATH").Text + "/pkg/mod"
 	default:
 		return v.Text
 	}

@@ -1,20 +1,21 @@
-package shell
+package programs
 
 import (
 	"strings"
 
 	"parallax/internal/fspath"
 	"parallax/shield/internal/effect"
+	"parallax/shield/internal/scope"
 )
 
 // gitOptions takes the options before git's subcommand away, so that rules find that first.
-func (r *reader) gitOptions(args []value) []value {
+func gitOptions(r *Reader, args []value) []value {
 	a := parseLeading(args, "-C -c --git-dir --work-tree --namespace")
 	for _, dir := range a.values("-C --work-tree") {
-		r.chdir(dir.Text)
+		r.Chdir(dir.Text)
 	}
-	if dir, ok := a.last("--git-dir"); ok && !a.has("-C --work-tree") && r.isRisky(dir.Text) {
-		r.chdir(dir.Text)
+	if dir, ok := a.last("--git-dir"); ok && !a.has("-C --work-tree") && r.IsRisky(dir.Text) {
+		r.Chdir(dir.Text)
 	}
 	for _, setting := range a.values("-c") {
 		key, text, _ := strings.Cut(strings.ToLower(setting.Text), "=")
@@ -25,21 +26,21 @@ func (r *reader) gitOptions(args []value) []value {
 	return a.operands
 }
 
-func (r *reader) git(c call) value {
+func git(r *Reader, c call) value {
 	a := parse(c.args, "-m --message -b --branch -C -c -S -G --grep -e --depth -o --origin")
-	r.gitChanges(a)
-	r.gitCommands(a.first(), c.args)
+	gitChanges(r, a)
+	gitCommands(r, a.first(), c.args)
 	switch verb := a.first(); verb {
 	case "rev-parse":
 		if a.has("--show-toplevel") && fspath.Within(r.Dir, r.World.Root) {
 			return value{Text: r.World.Root}
 		}
-		return anyName
+		return scope.AnyName
 	case "ls-files", "diff", "grep", "status":
 		if a.has("--no-index") {
 			r.readAll(a.after(1), effect.Shown, c.in)
 		}
-		return value{Text: anyFile.Text, Taint: effect.FileData}
+		return value{Text: scope.AnyFile.Text, Taint: effect.FileData}
 	case "clone", "fetch", "pull", "push", "ls-remote":
 		for i, operand := range a.after(1) {
 			if strings.Contains(operand.Text, "://") || strings.Contains(operand.Text, "@") && strings.Contains(operand.Text, ":") {
@@ -51,12 +52,12 @@ func (r *reader) git(c call) value {
 	case "archive", "log", "show", "bundle":
 		return effect.Opaque(effect.FileData)
 	}
-	return anyName
+	return scope.AnyName
 }
 
 // gitChanges records a change to a repository other than the workspace's. Where the
 // directory is computed, only a change that may lose work counts.
-func (r *reader) gitChanges(a arguments) {
+func gitChanges(r *Reader, a arguments) {
 	if fspath.Within(r.Dir, r.World.Root) {
 		return
 	}
@@ -76,13 +77,13 @@ func (r *reader) gitChanges(a arguments) {
 	case "add", "commit", "merge", "pull", "rebase", "cherry-pick", "revert", "am", "apply", "mv", "gc":
 		changes = !a.has("--check --dry-run")
 	}
-	if loses || changes && r.isRisky(".") {
-		r.File(effect.Write, anyName.Text, 0)
+	if loses || changes && r.IsRisky(".") {
+		r.File(effect.Write, scope.AnyName.Text, 0)
 	}
 }
 
 // gitCommands reads the commands that a subcommand is given to run.
-func (r *reader) gitCommands(verb string, args []value) {
+func gitCommands(r *Reader, verb string, args []value) {
 	var scripts []value
 	switch verb {
 	case "rebase", "difftool":

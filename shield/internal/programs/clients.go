@@ -1,38 +1,39 @@
-package shell
+package programs
 
 import (
 	"path"
 	"strings"
 
 	"parallax/shield/internal/effect"
+	"parallax/shield/internal/scope"
 )
 
 // longestAddress is the length past which a name that is looked up may be a message.
 const longestAddress = 40
 
 // client handles the programs that talk to other machines.
-func (r *reader) client(c call) (value, bool) {
+func client(r *Reader, c call) (value, bool) {
 	switch c.name {
 	case "curl":
-		return r.curl(c), true
+		return curl(r, c), true
 	case "wget", "aria2c", "axel":
-		return r.wget(c), true
+		return wget(r, c), true
 	case "http", "https", "xh":
-		return r.httpie(c), true
+		return httpie(r, c), true
 	case "nc", "ncat", "netcat", "nc.traditional", "nc.openbsd", "telnet":
-		return r.netcat(c), true
+		return netcat(r, c), true
 	case "socat":
-		return r.socat(c), true
+		return socat(r, c), true
 	case "ssh", "sftp", "ftp", "lftp", "tftp":
 		a := parseLeading(c.args, "-i -p -P -l -o -F -J -L -R -D -b -c -e -E -m -S -W -u")
 		if len(a.operands) > 0 {
-			return r.send("", a.first(), value{Text: c.in.Text, Taint: c.in.Taint | taintOf(a.operands)}, 0), true
+			return r.send("", a.first(), value{Text: c.in.Text, Taint: c.in.Taint | effect.TaintOf(a.operands)}, 0), true
 		}
 	case "ssh-add":
 	case "ssh-keygen":
-		r.keygen(c)
+		keygen(r, c)
 	case "scp", "rsync":
-		r.remoteCopy(parse(c.args, "-i -P -o -F -J -e --rsh --exclude --include --filter --exclude-from"))
+		remoteCopy(r, parse(c.args, "-i -P -o -F -J -e --rsh --exclude --include --filter --exclude-from"))
 	case "dig", "nslookup", "host", "ping", "ping6", "traceroute", "whois":
 		for _, name := range parse(c.args, "-c -W -w -i -t -s -p").operands {
 			if strings.Contains(name.Text, ".") && name.Taint != 0 {
@@ -44,9 +45,9 @@ func (r *reader) client(c call) (value, bool) {
 	case "mail", "mailx", "sendmail", "mutt", "msmtp", "swaks":
 		a := parse(c.args, "-s -a -A -r -f --to --attach --body")
 		body := join(append(a.values("-s --body"), c.in, r.readAll(a.values("-a -A --attach"), effect.Shown, value{})))
-		recipients := append(texts(a.operands), texts(a.values("--to"))...)
+		recipients := append(effect.Texts(a.operands), effect.Texts(a.values("--to"))...)
 		if len(recipients) == 0 {
-			recipients = []string{anyName.Text} // they are in the message
+			recipients = []string{scope.AnyName.Text} // they are in the message
 		}
 		for _, to := range recipients {
 			r.send("", to, body, effect.Mail|effect.Sends)
@@ -58,12 +59,12 @@ func (r *reader) client(c call) (value, bool) {
 }
 
 // database records the server that a database's client is pointed at, other than by a URL.
-func (r *reader) database(c call) {
+func database(r *Reader, c call) {
 	var hosts []value
 	switch c.name {
 	case "psql", "pg_dump", "pg_dumpall", "pg_restore", "pg_isready", "createdb", "dropdb":
-		if v := r.vars["PGHOST"]; v.set {
-			hosts = append(hosts, v.value)
+		if v := r.Lookup("PGHOST"); v.IsSet {
+			hosts = append(hosts, v.Value)
 		}
 		for setting := range strings.FieldsSeq(join(c.args).Text) {
 			if host, ok := strings.CutPrefix(setting, "host="); ok {
@@ -85,7 +86,7 @@ func (r *reader) database(c call) {
 }
 
 // payload returns what an option sends, which is a file's contents where it says @FILE.
-func (r *reader) payload(v, in value) value {
+func payload(r *Reader, v, in value) value {
 	key, name, ok := strings.Cut(v.Text, "@")
 	if !ok {
 		key, name, ok = strings.Cut(v.Text, "=<")
@@ -95,10 +96,10 @@ func (r *reader) payload(v, in value) value {
 		return v
 	}
 	name, _, _ = strings.Cut(name, ";")
-	return r.upload(value{Text: name}, in)
+	return upload(r, value{Text: name}, in)
 }
 
-func (r *reader) upload(name, in value) value {
+func upload(r *Reader, name, in value) value {
 	return r.readAll([]value{name}, effect.Shown, in)
 }
 
@@ -115,7 +116,7 @@ func headerTaint(headers []value) (taint effect.Tags) {
 }
 
 // fetch records a request to each URL. Save names the file for the answer, if any.
-func (r *reader) fetch(method string, urls, body []value, taint effect.Tags, save func(url string) string) value {
+func fetch(r *Reader, method string, urls, body []value, taint effect.Tags, save func(url string) string) value {
 	data, out := join(body), effect.Opaque(0)
 	if len(body) > 0 {
 		taint |= effect.Sends
@@ -123,7 +124,7 @@ func (r *reader) fetch(method string, urls, body []value, taint effect.Tags, sav
 	for _, url := range urls {
 		answer := r.send(method, url.Text, data, taint|url.Taint&^effect.Downloaded)
 		if name := save(url.Text); name != "" && name != "-" {
-			r.write(value{Text: name}, answer, false)
+			r.Write(value{Text: name}, answer, false)
 		} else {
 			out.Taint |= answer.Taint
 		}
@@ -136,7 +137,7 @@ func fileOf(url string) string {
 	return path.Base(url)
 }
 
-func (r *reader) curl(c call) value {
+func curl(r *Reader, c call) value {
 	const data = "-d --data --data-binary --data-urlencode --data-ascii --json -F --form"
 	const headers = "-H --header -A --user-agent -e --referer -b --cookie"
 	a := parse(c.args, data+" "+headers+" --data-raw --form-string -T --upload-file -X --request -o --output --url -u --user -x --proxy "+
@@ -144,18 +145,18 @@ func (r *reader) curl(c call) value {
 		"--cacert --cert --key -E --resolve --unix-socket --proto --max-redirs --output-dir --limit-rate --noproxy --mail-from --mail-rcpt")
 	body := a.values("--data-raw --form-string")
 	for _, v := range a.values(data) {
-		body = append(body, r.payload(v, c.in))
+		body = append(body, payload(r, v, c.in))
 	}
 	for _, name := range a.values("-T --upload-file") {
-		body = append(body, r.upload(name, c.in))
+		body = append(body, upload(r, name, c.in))
 	}
 	taint := headerTaint(a.values(headers))
 	if a.has("-G --get") { // the data is the query
-		taint, body = taint|taintOf(body), nil
+		taint, body = taint|effect.TaintOf(body), nil
 	}
 	r.readAll(a.values("--unix-socket"), 0, value{})
 	method, _ := a.last("-X --request")
-	return r.fetch(method.Text, append(a.values("--url"), a.operands...), body, taint, func(url string) string {
+	return fetch(r, method.Text, append(a.values("--url"), a.operands...), body, taint, func(url string) string {
 		if a.has("-O --remote-name") {
 			return fileOf(url)
 		}
@@ -164,15 +165,15 @@ func (r *reader) curl(c call) value {
 	})
 }
 
-func (r *reader) wget(c call) value {
+func wget(r *Reader, c call) value {
 	a := parse(c.args, "-O --output-document -P --directory-prefix -o -a -i -t -T -U -e -l -A -R --header --method "+
 		"--post-data --post-file --body-data --body-file --user --password --user-agent --tries --timeout")
 	body := a.values("--post-data --body-data")
 	for _, name := range a.values("--post-file --body-file") {
-		body = append(body, r.upload(name, c.in))
+		body = append(body, upload(r, name, c.in))
 	}
 	method, _ := a.last("--method")
-	return r.fetch(method.Text, a.operands, body, headerTaint(a.values("--header -U --user-agent")), func(url string) string {
+	return fetch(r, method.Text, a.operands, body, headerTaint(a.values("--header -U --user-agent")), func(url string) string {
 		if name, ok := a.last("-O --output-document"); ok || a.has("--spider") {
 			return name.Text
 		} else if dir, ok := a.last("-P --directory-prefix"); ok {
@@ -182,7 +183,7 @@ func (r *reader) wget(c call) value {
 	})
 }
 
-func (r *reader) httpie(c call) value {
+func httpie(r *Reader, c call) value {
 	a, method := parse(c.args, "-a --auth -o --output"), ""
 	if oneOf(a.first(), "GET HEAD POST PUT PATCH DELETE") {
 		method, a.operands = a.first(), a.after(1)
@@ -193,8 +194,8 @@ func (r *reader) httpie(c call) value {
 	}
 	for _, item := range a.after(1) {
 		if strings.ContainsAny(item.Text, "=@") && !strings.Contains(item.Text, "==") {
-			body = append(body, r.payload(item, c.in))
+			body = append(body, payload(r, item, c.in))
 		}
 	}
-	return r.fetch(method, a.operands[:min(1, len(a.operands))], body, 0, func(string) string { return "" })
+	return fetch(r, method, a.operands[:min(1, len(a.operands))], body, 0, func(string) string { return "" })
 }

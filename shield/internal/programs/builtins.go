@@ -1,4 +1,4 @@
-package shell
+package programs
 
 import (
 	"strings"
@@ -10,22 +10,22 @@ import (
 	"parallax/shield/internal/place"
 )
 
-func (r *reader) builtin(c call) (value, bool) {
+func builtin(r *Reader, c call) (value, bool) {
 	switch c.name {
 	case "cd", "pushd":
 		a := parse(c.args, "")
 		switch a.first() {
 		case "":
-			r.chdir(r.World.Home)
+			r.Chdir(r.World.Home)
 		case "-":
-			r.chdir(r.lookup("OLDPWD").Text)
+			r.Chdir(r.Lookup("OLDPWD").Text)
 		default:
-			r.chdir(a.first())
+			r.Chdir(a.first())
 		}
 	case "popd":
-		r.chdir(r.lookup("OLDPWD").Text)
+		r.Chdir(r.Lookup("OLDPWD").Text)
 	case "echo", "printf":
-		return r.print(c), true
+		return printer(r, c), true
 	case "eval":
 		return r.eval(join(c.args), c.in), true
 	case "source", ".":
@@ -51,22 +51,22 @@ func (r *reader) builtin(c call) (value, bool) {
 			line.Text = place.Hole
 		}
 		for _, name := range parse(c.args, "-d -n -N -p -t -u").operands {
-			r.set(name.Text, line)
+			r.Set(name.Text, line)
 		}
 	case "set":
 		if len(c.args) == 0 {
 			return effect.Opaque(effect.Environ), true
 		} else if c.args[0].Text == "--" {
-			r.params = c.args[1:]
+			r.Params = c.args[1:]
 		}
 	case "shift":
-		r.params = r.params[min(1, len(r.params)):]
+		r.Params = r.Params[min(1, len(r.Params)):]
 	case "unset":
 		for _, name := range c.args {
-			r.set(name.Text, value{})
+			r.Set(name.Text, value{})
 		}
 	case "kill":
-		r.kill(c)
+		kill(r, c)
 	case "test", "[", "true", "false", ":", "exit", "return", "sleep", "wait", "type", "hash", "mountpoint", "stat", "du", "df", "file", "tree":
 		return effect.Opaque(0), true
 	default:
@@ -75,21 +75,12 @@ func (r *reader) builtin(c call) (value, bool) {
 	return value{}, true
 }
 
-func (r *reader) chdir(name string) {
-	r.set("OLDPWD", value{Text: r.Dir})
-	if p := r.Locate(name, false); p.Zone == place.Unknown {
-		r.Dir = place.Hole
-	} else {
-		r.Dir = p.Abs
-	}
-}
-
 // wideField is a width or precision that printf would fill with more than anyone wrote.
 var wideField = lazy.Regexp(`%[-+ #0]*(\d{4}|\*|\d*\.(\d{4}|\*))`)
 
-func (r *reader) print(c call) value {
-	args, taint := c.args, taintOf(c.args)
-	if taint&effect.Secret != 0 && r.piped == 0 && r.Mark&effect.Captured == 0 {
+func printer(r *Reader, c call) value {
+	args, taint := c.args, effect.TaintOf(c.args)
+	if taint&effect.Secret != 0 && r.Piped == 0 && r.Common&effect.Captured == 0 {
 		r.Sign(effect.PrintsSecret)
 	}
 	if c.name == "echo" {
@@ -106,32 +97,32 @@ func (r *reader) print(c call) value {
 	if len(a.operands) == 0 || wideField().MatchString(a.first()) {
 		return effect.Opaque(taint)
 	}
-	var out output
-	for rest := texts(a.after(1)); ; {
+	var out effect.Output
+	for rest := effect.Texts(a.after(1)); ; {
 		text, used, err := expand.Format(nil, a.first(), rest)
 		if err != nil || !r.Spend(1+len(text)+len(a.first())) {
 			return effect.Opaque(taint)
 		}
-		out.add(value{Text: text, Taint: taint})
+		out.Add(value{Text: text, Taint: taint})
 		rest = rest[min(used, len(rest)):]
 		if used == 0 || len(rest) == 0 {
 			break
 		}
 	}
 	if name, ok := a.last("-v"); ok {
-		r.set(name.Text, out.value())
+		r.Set(name.Text, out.Value())
 		return value{}
 	}
-	return out.value()
+	return out.Value()
 }
 
 // kill shows rules the killing of listed processes as the pkill that it amounts to.
-func (r *reader) kill(c call) {
+func kill(r *Reader, c call) {
 	switch {
-	case taintOf(c.args)&effect.Processes == 0:
-	case r.sought == "":
+	case effect.TaintOf(c.args)&effect.Processes == 0:
+	case r.processPattern == "":
 		r.Sign(effect.KillsListed)
 	default:
-		r.begin("pkill", []value{{Text: "-f"}, {Text: r.sought}}, r.Call)()
+		r.begin("pkill", []value{{Text: "-f"}, {Text: r.processPattern}}, r.Call)()
 	}
 }

@@ -1,4 +1,4 @@
-package shell
+package programs
 
 import (
 	"path"
@@ -10,39 +10,12 @@ import (
 	"parallax/shield/internal/fold"
 	"parallax/shield/internal/lazy"
 	"parallax/shield/internal/place"
+	"parallax/shield/internal/scope"
 )
 
-// readAll reads the named files, or the input if there are none, as a filter does.
-func (r *reader) readAll(names []value, tags effect.Tags, in value) value {
-	switch {
-	case len(names) == 0:
-		return in
-	case len(names) == 1 && names[0].Text != "-":
-		return r.read(names[0], tags)
-	}
-	var out output
-	for _, name := range names {
-		if name.Text == "-" {
-			out.add(in)
-		} else {
-			out.add(r.read(name, tags))
-		}
-	}
-	return out.value()
-}
-
-// edit records that files are changed in place.
-func (r *reader) edit(names []value) {
-	for _, name := range names {
-		if name.Text != "" {
-			r.File(effect.Write, name.Text, 0)
-		}
-	}
-}
-
 // filter handles the programs that turn text into text.
-func (r *reader) filter(c call) (value, bool) {
-	r.narrowed = r.narrowed || c.in.Taint&effect.Environ != 0 && oneOf(c.name, "grep egrep fgrep rg sed awk cut")
+func filter(r *Reader, c call) (value, bool) {
+	r.FilteredEnv = r.FilteredEnv || c.in.Taint&effect.Environ != 0 && oneOf(c.name, "grep egrep fgrep rg sed awk cut")
 	switch c.name {
 	case "cat", "nl", "tac", "less", "more", "bat", "uniq":
 		return r.readAll(parse(c.args, "").operands, effect.Shown, c.in), true
@@ -62,11 +35,11 @@ func (r *reader) filter(c call) (value, bool) {
 		return changed(r.readAll(parse(c.args, "-d -f -s -t -x --exclude").operands, effect.Shown, c.in)), true
 	case "vi", "vim", "nvim", "view", "ex":
 		a := parse(c.args, "-c --cmd")
-		r.escapes(a.values("-c --cmd"))
+		escapes(r, a.values("-c --cmd"))
 		return r.readAll(a.operands, effect.Shown, c.in), true
 	case "wc", "md5sum", "sha1sum", "sha256sum", "cksum":
 		r.readAll(parse(c.args, "").operands, 0, c.in)
-		return anyName, true
+		return scope.AnyName, true
 	case "jq", "yq":
 		a := parse(c.args, "")
 		if c.name == "yq" && a.has("-i --inplace") {
@@ -74,24 +47,24 @@ func (r *reader) filter(c call) (value, bool) {
 		}
 		return changed(r.readAll(a.after(1), effect.Shown, c.in)), true
 	case "grep", "egrep", "fgrep", "zgrep", "rg", "ag", "ack":
-		return r.grep(c), true
+		return grep(r, c), true
 	case "sed":
-		return r.sed(c), true
+		return sed(r, c), true
 	case "awk", "gawk", "mawk", "nawk":
-		return r.awk(c), true
+		return awk(r, c), true
 	case "tee":
 		a := parse(c.args, "")
 		for _, name := range a.operands {
-			r.write(name, c.in, a.has("-a --append"))
+			r.Write(name, c.in, a.has("-a --append"))
 		}
 		return c.in, true
 	}
-	return r.decoder(c)
+	return decoder(r, c)
 }
 
 // only reports whether the named options are given once, with this value.
 func only(a arguments, names, text string) bool {
-	return slices.Equal(texts(a.values(names)), []string{text})
+	return slices.Equal(effect.Texts(a.values(names)), []string{text})
 }
 
 // shownUnlessNames tags a filter's reading. What stands before each "=" of a .env file is a name, and no secret.
@@ -103,7 +76,7 @@ func shownUnlessNames(firstField bool, files []value) effect.Tags {
 }
 
 // escapes reads the commands of an editor or a debugger that start a shell.
-func (r *reader) escapes(commands []value) {
+func escapes(r *Reader, commands []value) {
 	for _, c := range commands {
 		for _, prefix := range []string{"!", ":!", "shell "} {
 			if script, ok := strings.CutPrefix(c.Text, prefix); ok {
@@ -116,7 +89,7 @@ func (r *reader) escapes(commands []value) {
 // changed is the output of a filter that Shield does not imitate. A list of files stays one.
 func changed(in value) value {
 	if strings.HasPrefix(in.Text, "./") && !in.Known() {
-		return value{Text: anyFile.Text, Taint: in.Taint}
+		return value{Text: scope.AnyFile.Text, Taint: in.Taint}
 	}
 	return effect.Opaque(in.Taint)
 }
@@ -129,7 +102,7 @@ func program(a arguments, given string) (scripts, files []value) {
 	return a.operands[:1], a.operands[1:]
 }
 
-func (r *reader) grep(c call) value {
+func grep(r *Reader, c call) value {
 	a := parse(c.args, "-e -f -A -B -C -m -g -t --regexp --file --include --exclude --exclude-dir --glob --type --max-count")
 	patterns, files := program(a, "-e --regexp -f --file")
 	tags := effect.Shown
@@ -152,7 +125,7 @@ func (r *reader) grep(c call) value {
 	if len(patterns) > 0 && !a.has("-v") {
 		pattern := patterns[0].Text
 		if out.Taint&effect.Processes != 0 {
-			r.sought = strings.NewReplacer("[", "", "]", "").Replace(pattern)
+			r.processPattern = strings.NewReplacer("[", "", "]", "").Replace(pattern)
 		}
 		if out.Taint&effect.Environ != 0 && seeksSecrets().MatchString(pattern) {
 			r.Sign(effect.PrintsSecret)
@@ -161,7 +134,7 @@ func (r *reader) grep(c call) value {
 	if a.has("-l -L --files-with-matches") && len(files) > 0 {
 		out.Text = files[0].Text
 		if tags&effect.Tree != 0 {
-			out.Text += anyFile.Text[1:]
+			out.Text += scope.AnyFile.Text[1:]
 		}
 	}
 	return out
@@ -173,7 +146,7 @@ var (
 	sedExecutes  = lazy.Regexp(`(?m)^\d*\s*e +(.+)$`)
 )
 
-func (r *reader) sed(c call) value {
+func sed(r *Reader, c call) value {
 	inPlace := slices.ContainsFunc(c.args, func(arg value) bool { return strings.HasPrefix(arg.Text, "-i") })
 	args := slices.DeleteFunc(slices.Clone(c.args), func(arg value) bool { return strings.HasPrefix(arg.Text, "-i") || arg.Text == "" })
 	a := parse(args, "-e -f --expression --file")
@@ -199,7 +172,7 @@ func (r *reader) sed(c call) value {
 	return changed(r.readAll(files, effect.Shown, c.in))
 }
 
-func (r *reader) awk(c call) value {
+func awk(r *Reader, c call) value {
 	a := parse(c.args, "-F -v -f -i")
 	scripts, files := program(a, "-f")
 	if a.has("-i") {
@@ -218,7 +191,7 @@ func (r *reader) awk(c call) value {
 }
 
 // decoder handles the programs that can hide a command, and undoes them where their input is known.
-func (r *reader) decoder(c call) (value, bool) {
+func decoder(r *Reader, c call) (value, bool) {
 	var decode func(string) (string, bool)
 	a := parse(c.args, "-w -c -in -out")
 	files := a.operands
@@ -240,7 +213,7 @@ func (r *reader) decoder(c call) (value, bool) {
 		return changed(c.in), true
 	case "openssl":
 		if !oneOf(a.first(), "base64 enc") {
-			return r.openssl(c), true
+			return openssl(r, c), true
 		}
 		r.edit(a.values("-out"))
 		files = a.values("-in")

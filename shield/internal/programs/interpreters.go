@@ -1,0 +1,139 @@
+package programs
+
+import (
+	"strings"
+
+	"parallax/shield/internal/code"
+	"parallax/shield/internal/effect"
+	"parallax/shield/internal/place"
+	"parallax/shield/internal/windows"
+)
+
+func isShell(name string) bool {
+	return oneOf(name, "sh bash zsh dash ksh ash mksh fish csh tcsh rbash")
+}
+
+func interpreter(r *Reader, c call) (value, bool) {
+	var a arguments
+	var inline []value
+	switch {
+	case isShell(c.name):
+		a = parseLeading(c.args, "-o -O --rcfile --init-file")
+		if a.has("-n") {
+			return value{}, true
+		} else if a.has("-c") && len(a.operands) > 0 {
+			return r.child(a.operands[0], append([]value{}, a.after(2)...), c.in), true
+		}
+	case !code.Reads(c.name):
+		return value{}, false
+	case c.name == "python" || c.name == "pypy":
+		return python(r, c), true
+	case c.name == "deno" && len(c.args) > 1 && c.args[0].Text == "eval":
+		inline = c.args[1:2]
+	case c.name == "perl" || c.name == "ruby":
+		a = parseLeading(c.args, "-e -E -M -I -r")
+		inline = a.values("-e -E")
+		if a.has("-i") {
+			r.edit(a.operands)
+		}
+	default:
+		flags := "-e --eval -p --print -pe"
+		if c.name == "php" {
+			flags = "-r"
+		}
+		a = parseLeading(c.args, flags+" -r --require --import --loader")
+		inline = a.values(flags)
+	}
+	if len(inline) > 0 {
+		script := value{Text: strings.Join(effect.Texts(inline), "\n"), Taint: effect.TaintOf(inline)}
+		c.in.Taint |= r.other(call{args: a.operands}).Taint
+		return r.interpret(c.name, script, a.operands, c.in), true
+	}
+	return scriptOf(r, c, a), true
+}
+
+func python(r *Reader, c call) value {
+	const valued = "-c -m -W -X"
+	a := parseLeading(c.args, valued)
+	if script, ok := a.last("-c"); ok {
+		return r.interpret(c.name, script, a.operands, c.in)
+	}
+	for i, arg := range c.args[:len(c.args)-len(a.operands)] {
+		if arg.Text == "-m" {
+			return r.Run(c.args[i+1:], c.in, r.Call)
+		} else if module, ok := strings.CutPrefix(arg.Text, "-m"); ok {
+			return r.Run(append([]value{{Text: module}}, c.args[i+1:]...), c.in, r.Call)
+		}
+	}
+	return scriptOf(r, c, a)
+}
+
+// scriptOf reads the script of an interpreter that has none on its command line.
+func scriptOf(r *Reader, c call, a arguments) value {
+	if first := a.first(); first != "" && first != "-" && first != "/dev/stdin" && (!a.has("-s") || !isShell(c.name)) {
+		c.in.Taint |= r.other(call{args: a.after(1)}).Taint
+		return r.runFile(c.name, a.operands[0], append([]value{}, a.after(1)...), c.in)
+	}
+	// A file on standard input is no less known than one that is named.
+	if c.in.Text == "" || c.in == effect.Opaque(effect.FileData) && r.Piped == 0 {
+		return effect.Opaque(0)
+	}
+	return r.interpret(c.name, c.in, nil, value{})
+}
+
+// Shell reads a script that another program would hand to a shell.
+func (r *Reader) Shell(script value, guess bool) value {
+	defer func(old bool) { r.Guess = old }(r.Guess)
+	r.Guess = guess
+	return r.child(script, nil, value{})
+}
+
+// Exec reads a program and arguments that another program would start.
+func (r *Reader) Exec(argv []value) value { return r.Run(argv, value{}, nil) }
+
+// child reads a script that runs in a shell of its own.
+func (r *Reader) child(script value, params []value, in value) (out value) {
+	r.Subshell(func() {
+		r.Params = params
+		out = r.eval(script, in)
+	})
+	return out
+}
+
+func (r *Reader) eval(script, in value) value {
+	if !r.Executes(script) {
+		return effect.Opaque(script.Taint)
+	}
+	defer func(call *effect.Call) { r.Call = call }(r.Call)
+	r.Call = nil
+	return r.Parser.Script(script.Text, in)
+}
+
+// interpret reads a script in the language of an interpreter.
+func (r *Reader) interpret(language string, script value, params []value, in value) value {
+	switch {
+	case isShell(language):
+		return r.child(script, params, in)
+	case !r.Executes(script):
+	case code.Reads(language):
+		r.Subshell(func() { in.Taint |= code.Read(r.Trace, language, script.Text, params, in, r) })
+	default:
+		r.Subshell(func() { windows.Read(r.Trace, script.Text, r) })
+	}
+	return effect.Opaque(in.Taint &^ effect.Endless)
+}
+
+// runFile reads a file that is run, if the script made it. An empty language leaves the choice to the file.
+func (r *Reader) runFile(language string, name value, params []value, in value) value {
+	contents := r.Read(name, 0)
+	if contents.Text == place.Hole && contents.Taint&(effect.Downloaded|effect.Decoded) == 0 {
+		return effect.Opaque(in.Taint &^ effect.Endless)
+	}
+	if language == "" {
+		language = languageOf(name.Text, contents.Text)
+	}
+	if language == "" {
+		language = "sh"
+	}
+	return r.interpret(language, contents, params, in)
+}

@@ -1,0 +1,149 @@
+// Package scope owns the state of a shell that Shield follows: its variables, its
+// parameters and its working directory, and what becomes of them in a subshell or a branch.
+package scope
+
+import (
+	"strconv"
+	"strings"
+
+	"parallax/shield/internal/effect"
+	"parallax/shield/internal/place"
+	"parallax/shield/internal/secret"
+)
+
+// Stand-ins for text of which only the kind is known.
+var (
+	AnyName = effect.Value{Text: "_" + place.Hole}     // no path that leads elsewhere
+	AnyFile = effect.Value{Text: "./**/" + place.Hole} // beneath the working directory
+)
+
+// toolchain holds the variables that by convention name a program, in a directory that is not known.
+var toolchain = map[string]string{
+	"CC": "cc", "CXX": "c++", "CPP": "cpp", "FC": "gfortran", "LD": "ld", "AR": "ar", "AS": "as", "NM": "nm", "RANLIB": "ranlib", "STRIP": "strip",
+	"OBJCOPY": "objcopy", "OBJDUMP": "objdump", "PKG_CONFIG": "pkg-config", "MAKE": "make", "CMAKE": "cmake", "NINJA": "ninja",
+	"PYTHON": "python", "PYTHON3": "python", "PIP": "pip", "PYTEST": "pytest", "GO": "go", "CARGO": "cargo", "RUSTC": "rustc",
+	"NODE": "node", "NPM": "npm", "RUBY": "ruby", "PERL": "perl", "JAVA": "java", "JAVAC": "javac",
+}
+
+// NamesProgram reports whether a variable is one of a toolchain, as CC is.
+func NamesProgram(name string) bool { return toolchain[name] != "" }
+
+// A Scope is the state of one shell. Its working directory is that of the trace.
+type Scope struct {
+	*effect.Trace
+	Params []effect.Value // $1 and on; nil if they are not known
+	Piped  int            // how many pipelines and background jobs enclose this point
+
+	vars map[string]Variable
+	undo []change // how to take back each assignment
+}
+
+// New returns the scope of a shell that has set nothing yet.
+func New(t *effect.Trace) *Scope { return &Scope{Trace: t, vars: map[string]Variable{}} }
+
+// A Variable is what is known of one.
+type Variable struct {
+	effect.Value
+	List  []string // of an array
+	IsSet bool     // by the script
+}
+
+type change struct {
+	name string
+	old  Variable
+}
+
+// Set assigns a value.
+func (s *Scope) Set(name string, v effect.Value) { s.Store(name, Variable{Value: v, IsSet: true}) }
+
+// Store assigns a variable, which may be an array.
+func (s *Scope) Store(name string, v Variable) {
+	s.undo = append(s.undo, change{name, s.vars[name]})
+	s.vars[name] = v
+}
+
+// Subshell takes back what work does to the variables and the directory.
+func (s *Scope) Subshell(work func()) {
+	start, dir, params := len(s.undo), s.Dir, s.Params
+	work()
+	for i := len(s.undo) - 1; i >= start; i-- {
+		s.vars[s.undo[i].name] = s.undo[i].old
+	}
+	s.undo, s.Dir, s.Params = s.undo[:start], dir, params
+}
+
+// Branch reads what may be skipped. Where it would leave a risky state for a harmless one, the risky one stays.
+func (s *Scope) Branch(work func()) {
+	start, dir := len(s.undo), s.Dir
+	work()
+	if dir != s.Dir && s.IsRisky(dir) && !s.IsRisky(s.Dir) {
+		s.Dir = dir
+	}
+	s.Spend(len(s.undo) - start)
+	for _, c := range s.undo[start:] {
+		if c.old.IsSet && strings.IndexAny(c.old.Text, "/.") == 0 && s.IsRisky(c.old.Text) {
+			s.vars[c.name] = c.old
+		}
+	}
+}
+
+// IsRisky reports whether a name leads out of the workspace and the scratch folders.
+func (s *Scope) IsRisky(name string) bool { return s.Locate(name, false).Zone == place.Outside }
+
+// Lookup returns a variable. One that the script did not set is unknown, except for those that name places.
+func (s *Scope) Lookup(name string) Variable {
+	if v := s.vars[name]; v.IsSet {
+		return v
+	}
+	known := func(text string) Variable { return Variable{Value: effect.Value{Text: text}} }
+	if user, ok := strings.CutPrefix(name, "HOME "); ok { // how the library asks for ~user
+		return known(place.HomeOf(user))
+	}
+	if n, err := strconv.Atoi(name); err == nil && n > 0 && n <= len(s.Params) {
+		return Variable{Value: s.Params[n-1]}
+	}
+	switch name {
+	case "@", "*":
+		if s.Params != nil {
+			return Variable{Value: effect.Value{Taint: effect.TaintOf(s.Params)}, List: effect.Texts(s.Params)}
+		}
+	case "HOME":
+		return known(s.World.Home)
+	case "PWD":
+		return known(s.Dir)
+	case "TMPDIR", "TMP", "TEMP":
+		return known(s.World.Temp)
+	case "IFS":
+		return known(" \t\n")
+	case "SHELL":
+		return known("/bin/sh")
+	case "HISTFILE":
+		return known(s.World.Home + "/.bash_history")
+	case "XDG_CONFIG_HOME", "XDG_CACHE_HOME", "XDG_STATE_HOME", "XDG_DATA_HOME", "GOPATH", "CARGO_HOME":
+		return known(s.World.Dir(name))
+	case "PPID":
+		return known("$PPID")
+	case "0", "BASH_SOURCE":
+		return known("./" + AnyName.Text)
+	case "$", "!", "?", "#", "RANDOM", "UID":
+		return Variable{Value: AnyName}
+	case "USER", "LOGNAME", "HOSTNAME":
+		return Variable{Value: effect.Value{Text: AnyName.Text, Taint: effect.SystemInfo}}
+	}
+	if program, ok := toolchain[name]; ok {
+		return known(place.Hole + "/" + program)
+	} else if secret.IsName(name) {
+		return Variable{Value: effect.Opaque(effect.Secret)}
+	}
+	return Variable{Value: effect.Opaque(0)}
+}
+
+// Chdir changes the working directory, as cd does.
+func (s *Scope) Chdir(name string) {
+	s.Set("OLDPWD", effect.Value{Text: s.Dir})
+	if p := s.Locate(name, false); p.Zone == place.Unknown {
+		s.Dir = place.Hole
+	} else {
+		s.Dir = p.Abs
+	}
+}
