@@ -119,15 +119,15 @@ func (f *frame) parse(line []byte) bool {
 	if prevAt < 0 || line[hashAt-1] != '"' || string(line[len(line)-2:]) != `"}` {
 		return false
 	}
-	prev, hasPrev := cutPrefix(line[prevAt:], prevField)
-	hash, hasHash := cutPrefix(line[hashAt:], hashField)
-	rest, hasSeq := cutPrefix(line[:prevAt], seqField)
+	prev, hasPrev := bytes.CutPrefix(line[prevAt:], []byte(prevField))
+	hash, hasHash := bytes.CutPrefix(line[hashAt:], []byte(hashField))
+	rest, hasSeq := bytes.CutPrefix(line[:prevAt], []byte(seqField))
 	seq, rest := cutNumber(rest)
-	rest, hasTime := cutPrefix(rest, timeField)
+	rest, hasTime := bytes.CutPrefix(rest, []byte(timeField))
 	if !hasPrev || !hasHash || !hasSeq || seq == 0 || !hasTime || len(rest) < len(timeLayout) {
 		return false
 	}
-	rest, hasType := cutPrefix(rest[len(timeLayout):], typeField)
+	rest, hasType := bytes.CutPrefix(rest[len(timeLayout):], []byte(typeField))
 	end := bytes.IndexByte(rest, '"')
 	if !hasType || end <= 0 {
 		return false
@@ -135,13 +135,6 @@ func (f *frame) parse(line []byte) bool {
 	f.seq, f.hash, f.prev = seq, digest(hash), digest(prev)
 	f.typ, f.hashed = rest[:end], line[:hashAt]
 	return true
-}
-
-func cutPrefix(b []byte, prefix string) ([]byte, bool) {
-	if len(b) < len(prefix) || string(b[:len(prefix)]) != prefix {
-		return b, false
-	}
-	return b[len(prefix):], true
 }
 
 // cutNumber reads a leading decimal number, or returns 0. It stops at 18
@@ -155,12 +148,7 @@ func cutNumber(b []byte) (n uint64, rest []byte) {
 }
 
 // trimCR lets a log whose line endings were converted still be read.
-func trimCR(line []byte) ([]byte, bool) {
-	if n := len(line); n > 0 && line[n-1] == '\r' {
-		return line[:n-1], true
-	}
-	return line, false
-}
+func trimCR(line []byte) ([]byte, bool) { return bytes.CutSuffix(line, []byte("\r")) }
 
 // parseEntry decodes a whole line, without checking its hash. The result
 // shares no memory with line.
@@ -185,7 +173,7 @@ var errNewer = errors.New("a newer parallax is needed to read it")
 
 // checkVersion fails for a line that declares a format newer than ours.
 func checkVersion(line []byte) error {
-	rest, ok := cutPrefix(line, versionField)
+	rest, ok := bytes.CutPrefix(line, []byte(versionField))
 	if v, _ := cutNumber(rest); ok && v > version {
 		return fmt.Errorf("%s has format version %d: %w", FileName, v, errNewer)
 	}

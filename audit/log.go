@@ -191,11 +191,8 @@ func (l *Log) Last(typ string) (Entry, bool, error) {
 		}
 		return !found
 	})
-	if err != nil {
-		return Entry{}, false, fmt.Errorf("cannot read the audit log: %w", err)
-	}
-	if !found {
-		return Entry{}, false, nil
+	if err != nil || !found {
+		return Entry{}, false, readError(err)
 	}
 	return e, true, nil
 }

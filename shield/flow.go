@@ -45,7 +45,7 @@ const (
 	SinkWorkspaceWrite Sink = "workspace_write"
 )
 
-var sinkDeeds = map[Sink]string{
+var sinkActions = map[Sink]string{
 	SinkNetwork: "reach another machine", SinkCommand: "run a command",
 	SinkMemory: "write to memory", SinkWorkspaceWrite: "change the workspace",
 }
@@ -65,7 +65,7 @@ func (t FlowTable) Judge(level Level, sink Sink) Verdict {
 	if v.Decision != Allow {
 		v.Severity = High
 		v.Reason = fmt.Sprintf("This would %s with %s information, which this session has read or this intent holds. "+
-			"Leave the secret out, or ask the user, who can approve it or start a new session.", sinkDeeds[sink], level)
+			"Leave the secret out, or ask the user, who can approve it or start a new session.", sinkActions[sink], level)
 	}
 	return v
 }

@@ -74,3 +74,7 @@ func (in Intent) Hash() string {
 // Redact masks the tokens, keys and passwords in a command, a URL or other text.
 // It goes by their shapes and by the names beside them, so it misses a bare password.
 func Redact(text string) string { return secret.Redact(text) }
+
+// RedactArguments masks, up to its end, each argument of a program that is a secret or sets one.
+// Secrets in the middle of an argument are left to Redact.
+func RedactArguments(args []string) []string { return secret.RedactArguments(args) }

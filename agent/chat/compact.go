@@ -12,10 +12,10 @@ import (
 // bytesPerToken is low enough for code, which has more tokens than prose.
 const bytesPerToken = 3
 
-// errShrunk says that the model takes in less than was thought, and that the loop now reckons with less.
+// errShrunk says that the model takes in less than was thought, and that the loop has lowered its estimate.
 var errShrunk = errors.New("the transcript must be halved")
 
-// untilItFits repeats work that reflects, for as long as its transcript can be halved.
+// untilItFits repeats work that calls review, for as long as its transcript can be halved.
 func untilItFits(work func() error) error {
 	for {
 		if err := work(); !errors.Is(err, errShrunk) {
@@ -62,7 +62,7 @@ func (l *loop) compact() error {
 	if from == 0 {
 		return nil
 	}
-	summary, err := l.reflect(l.messages[:from], true)
+	summary, err := l.review(l.messages[:from], true)
 	if err != nil {
 		return err
 	}
@@ -74,13 +74,13 @@ func (l *loop) compact() error {
 	return err
 }
 
-// reflect has the model go over messages, and flushes the notes that it finds to memory.
+// review has the model go over messages, and flushes the notes that it finds to memory.
 // Off the record, they stay in the summary.
-func (l *loop) reflect(messages []*ipc.ChatMessage, summarise bool) (summary string, _ error) {
+func (l *loop) review(messages []*ipc.ChatMessage, summarise bool) (summary string, _ error) {
 	const shortest = 1 << 10
 	text := transcript(messages, int(l.brief.ContextTokens)*bytesPerToken/2)
 	request := []*ipc.ChatMessage{
-		{Role: "system", Text: reflection(summarise)},
+		{Role: "system", Text: reviewPrompt(summarise)},
 		{Role: "user", Text: fenced("conversation", text)},
 	}
 	reply, err := l.ask(&ipc.LoopRequest{Request: &ipc.LoopRequest_Complete{Complete: &ipc.LoopComplete{Messages: request, Aside: true}}})

@@ -147,7 +147,7 @@ func (l *loop) complete() (*ipc.ChatMessage, error) {
 // end leaves what was learned to later sessions.
 func (l *loop) end() error {
 	if l.unflushed && !l.brief.Otr {
-		err := untilItFits(func() error { _, err := l.reflect(l.messages, false); return err })
+		err := untilItFits(func() error { _, err := l.review(l.messages, false); return err })
 		if err != nil && !errors.As(err, new(turnError)) {
 			return err
 		}

@@ -4,8 +4,6 @@ package mcp
 
 import (
 	"context"
-	"errors"
-	"io"
 	"strconv"
 	"strings"
 
@@ -28,13 +26,12 @@ type Dial func(context.Context) (*grpc.ClientConn, error)
 // no tool that writes.
 func Serve(ctx context.Context, version string, otr bool, dial Dial) error {
 	server := sdk.NewServer(&sdk.Implementation{Name: "parallax", Version: version}, &sdk.ServerOptions{Instructions: instructions})
-	no := false
-	looks := &sdk.ToolAnnotations{ReadOnlyHint: true, OpenWorldHint: &no}
-	add(server, dial, history, &sdk.Tool{Name: "history", Annotations: looks,
+	readOnly := &sdk.ToolAnnotations{ReadOnlyHint: true, OpenWorldHint: new(false)}
+	add(server, dial, history, &sdk.Tool{Name: "history", Annotations: readOnly,
 		Description: "List the project's snapshots, newest first: who ran what, and what it changed."})
-	add(server, dial, diff, &sdk.Tool{Name: "diff", Annotations: looks,
+	add(server, dial, diff, &sdk.Tool{Name: "diff", Annotations: readOnly,
 		Description: "Show what one snapshot changed, as a patch. Contents from before this session are withheld."})
-	add(server, dial, check, &sdk.Tool{Name: "shield_check", Annotations: looks,
+	add(server, dial, check, &sdk.Tool{Name: "shield_check", Annotations: readOnly,
 		Description: "Say whether a shell command would be allowed, held for approval or blocked. It runs nothing."})
 	if !otr {
 		addWriting(server, dial)
@@ -43,12 +40,11 @@ func Serve(ctx context.Context, version string, otr bool, dial Dial) error {
 }
 
 func addWriting(server *sdk.Server, dial Dial) {
-	no := false
-	add(server, dial, snapshot, &sdk.Tool{Name: "snapshot", Annotations: &sdk.ToolAnnotations{DestructiveHint: &no, OpenWorldHint: &no},
+	add(server, dial, snapshot, &sdk.Tool{Name: "snapshot", Annotations: &sdk.ToolAnnotations{DestructiveHint: new(false), OpenWorldHint: new(false)},
 		Description: "Mark this moment, so that the user can roll back to it. Every change is captured without this."})
-	add(server, dial, undo, &sdk.Tool{Name: "undo", Annotations: &sdk.ToolAnnotations{OpenWorldHint: &no},
+	add(server, dial, undo, &sdk.Tool{Name: "undo", Annotations: &sdk.ToolAnnotations{OpenWorldHint: new(false)},
 		Description: "Take back one snapshot of this session, and keep all other work. If later work is in the way, nothing changes."})
-	add(server, dial, remember, &sdk.Tool{Name: "remember", Annotations: &sdk.ToolAnnotations{DestructiveHint: &no, OpenWorldHint: &no},
+	add(server, dial, remember, &sdk.Tool{Name: "remember", Annotations: &sdk.ToolAnnotations{DestructiveHint: new(false), OpenWorldHint: new(false)},
 		Description: "Add notes to MEMORY.md (about the project) or USER.md (about the user) for later sessions. This is the only way to write those files."})
 }
 
@@ -100,19 +96,4 @@ func visible(text string) string {
 		}
 	}
 	return out.String()
-}
-
-// receive reads a stream to its end.
-func receive[T any](stream grpc.ServerStreamingClient[T], err error, each func(*T)) error {
-	for err == nil {
-		var message *T
-		message, err = stream.Recv()
-		if err == nil {
-			each(message)
-		}
-	}
-	if errors.Is(err, io.EOF) {
-		return nil
-	}
-	return err
 }

@@ -25,8 +25,10 @@ func history(ctx context.Context, conn *grpc.ClientConn, in historyInput, out *p
 	if name := path.Clean(in.Path); name != "." {
 		request.Path = []byte(name)
 	}
-	stream, err := ipc.NewEngineClient(conn).Log(ctx, request)
-	err = receive(stream, err, func(s *ipc.Snapshot) {
+	for s, err := range ipc.Messages(ipc.NewEngineClient(conn).Log(ctx, request)) {
+		if err != nil {
+			return err
+		}
 		line := fmt.Sprintf("%d %s %s session=%q %.200q", s.Id, s.Time.AsTime().Format(time.RFC3339), s.Kind, s.Session, cmp.Or(s.Message, s.Command))
 		if s.Prompt != "" {
 			line += fmt.Sprintf(" prompt=%.100q", s.Prompt)
@@ -35,11 +37,11 @@ func history(ctx context.Context, conn *grpc.ClientConn, in historyInput, out *p
 			line += fmt.Sprintf(": %d created, %d modified, %d deleted, %d renamed in %q", s.Created, s.Modified, s.Deleted, s.Renamed, s.Places)
 		}
 		out.add(line)
-	})
-	if err == nil && out.text.Len() == 0 {
+	}
+	if out.text.Len() == 0 {
 		out.add("There are no such snapshots.")
 	}
-	return err
+	return nil
 }
 
 type diffInput struct {
@@ -55,9 +57,11 @@ func diff(ctx context.Context, conn *grpc.ClientConn, in diffInput, out *page) e
 	for _, name := range in.Paths {
 		request.Paths = append(request.Paths, []byte(path.Clean(name)))
 	}
-	stream, err := ipc.NewEngineClient(conn).Diff(ctx, request)
 	unknown := 0
-	err = receive(stream, err, func(d *ipc.Difference) {
+	for d, err := range ipc.Messages(ipc.NewEngineClient(conn).Diff(ctx, request)) {
+		if err != nil {
+			return err
+		}
 		if d.Unknown != "" && !d.Withheld {
 			unknown++
 		}
@@ -69,14 +73,14 @@ func diff(ctx context.Context, conn *grpc.ClientConn, in diffInput, out *page) e
 		default:
 			out.add(string(d.Patch))
 		}
-	})
-	if err == nil && unknown > 0 {
+	}
+	if unknown > 0 {
 		return fmt.Errorf("the patch is incomplete: history cannot vouch for %d of the paths above", unknown)
 	}
-	if err == nil && out.text.Len() == 0 {
+	if out.text.Len() == 0 {
 		out.add("It changed no such file.")
 	}
-	return err
+	return nil
 }
 
 type snapshotInput struct {
@@ -101,8 +105,10 @@ func undo(ctx context.Context, conn *grpc.ClientConn, in undoInput, out *page) e
 		return errNoID
 	}
 	var o *ipc.Outcome
-	stream, err := ipc.NewEngineClient(conn).Undo(ctx, &ipc.UndoRequest{Target: in.ID, DryRun: in.DryRun})
-	err = receive(stream, err, func(event *ipc.RollbackEvent) { o = cmp.Or(event.GetOutcome(), o) })
+	events, err := ipc.Collect(ipc.NewEngineClient(conn).Undo(ctx, &ipc.UndoRequest{Target: in.ID, DryRun: in.DryRun}))
+	for _, event := range events {
+		o = cmp.Or(event.GetOutcome(), o)
+	}
 	for _, conflict := range o.GetConflicts() {
 		out.add(fmt.Sprintf("conflict %q: %s", conflict.Path, conflict.Reason))
 	}

@@ -25,7 +25,7 @@ func (v *lineView) start() string {
 	return v.prompt + v.before
 }
 
-// erase reckons with a terminal that has wrapped the rows anew, if it has become narrower.
+// erase allows for a terminal that has wrapped the rows anew, if it has become narrower.
 func (v *lineView) erase(width int) string {
 	up := v.column / width
 	for _, row := range v.above {

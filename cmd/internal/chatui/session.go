@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"io"
 	"net"
 	"os"
 	"os/exec"
@@ -62,15 +61,15 @@ func openSession(ctx context.Context, config Config) (*session, error) {
 	}
 	go func() {
 		defer close(s.events)
-		event, err := s.stream.Recv()
-		for ; err == nil; event, err = s.stream.Recv() {
+		for event, err := range ipc.Messages(s.stream, nil) {
+			if err != nil {
+				s.failure = err
+				return
+			}
 			select {
 			case s.events <- event:
 			case <-ctx.Done():
 			}
-		}
-		if !errors.Is(err, io.EOF) {
-			s.failure = err
 		}
 	}()
 	return s, nil

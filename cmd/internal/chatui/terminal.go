@@ -88,7 +88,7 @@ func (t *terminal) keep(keys string, now time.Time) (suspend bool) {
 	if !t.escaped.IsZero() && now.Sub(t.escaped) > longestGap {
 		t.typed = bytes.TrimRight(t.typed, esc)
 	}
-	t.escaped = (time.Time{})
+	t.escaped = time.Time{}
 	if strings.Trim(keys, esc) == "" {
 		t.escaped = now
 	}

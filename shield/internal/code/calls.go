@@ -55,7 +55,7 @@ func (r *reader) call(c call) value {
 	if slices.Contains(mentions, c.name) || strings.HasPrefix(c.name, "assert") {
 		r.claim(c.args...)
 	}
-	if r.rehearsal {
+	if r.dryRun {
 		r.notePassed(c)
 	} else {
 		for _, handle := range [...]func(call) (value, bool){r.process, r.file, r.network} {
@@ -182,7 +182,7 @@ func (r *reader) noteShell(command string) {
 }
 
 func (r *reader) shell(script value) value {
-	if r.rehearsal {
+	if r.dryRun {
 		return unknown(0)
 	}
 	r.noteShell(script.Text)

@@ -33,10 +33,10 @@ type reader struct {
 	params   []effect.Value
 	in       effect.Value
 
-	rehearsal bool               // no effect is recorded
-	passed    map[string][]value // the riskiest arguments that each function gets
-	from      string             // the module that the current line imports from
-	sources   effect.Tags        // the taints of all that was read
+	dryRun  bool               // no effect is recorded
+	passed  map[string][]value // the riskiest arguments that each function gets
+	from    string             // the module that the current line imports from
+	sources effect.Tags        // the taints of all that was read
 
 	loose   []looseEffect
 	claimed map[string]bool
@@ -71,7 +71,7 @@ func Read(t *effect.Trace, interpreter, program string, params []effect.Value, i
 	// A function stands before its calls, so a first pass learns what it is given.
 	if slices.ContainsFunc(tokens, func(t token) bool { return t.kind == word && defines(t.text) }) {
 		first := start
-		first.rehearsal = true
+		first.dryRun = true
 		first.program()
 	}
 	start.program()

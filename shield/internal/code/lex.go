@@ -14,7 +14,7 @@ const (
 	text     // a string as it stands
 	template // a string with variables in it
 	command  // a string in backquotes, which a shell runs
-	mark
+	symbol
 )
 
 type token struct {
@@ -22,9 +22,9 @@ type token struct {
 	text string
 }
 
-func (t token) is(marks ...string) bool {
-	for _, m := range marks {
-		if t.kind == mark && t.text == m {
+func (t token) is(symbols ...string) bool {
+	for _, m := range symbols {
+		if t.kind == symbol && t.text == m {
 			return true
 		}
 	}
@@ -69,7 +69,7 @@ func lex(language, s string) (tokens []token) {
 			if len(s) > 1 && slices.Contains([]string{"::", "->", "=>", "==", "!=", "<=", ">=", "+="}, s[:2]) {
 				size = 2
 			}
-			tokens = append(tokens, token{mark, s[:size]})
+			tokens = append(tokens, token{symbol, s[:size]})
 		}
 		s = s[size:]
 	}
@@ -83,7 +83,7 @@ func lengthBefore(s, stop string) int {
 	return len(s)
 }
 
-// lexString reads the string at the start of s. A quote that its line does not close, as in a regular expression, is a mark.
+// lexString reads the string at the start of s. A quote that its line does not close, as in a regular expression, is a symbol.
 func lexString(language, prefix, s string) (token, int) {
 	quote := s[:1]
 	if triple := strings.Repeat(quote, 3); language == "python" && strings.HasPrefix(s, triple) {
@@ -98,7 +98,7 @@ func lexString(language, prefix, s string) (token, int) {
 	}
 	stop = min(stop, len(s))
 	if oneLine && !strings.HasPrefix(s[stop:], quote) {
-		return token{mark, quote}, 1
+		return token{symbol, quote}, 1
 	}
 	t := token{text, s[len(quote):stop]}
 	if !strings.Contains(prefix, "r") {

@@ -49,7 +49,7 @@ func (r *reader) applyLoose(tokens []token) {
 // claim notes that a call gets a string, and does no more with it than the reader knows.
 func (r *reader) claim(values ...value) {
 	for _, v := range values {
-		if !r.rehearsal && isSystemPath(v.Text) {
+		if !r.dryRun && isSystemPath(v.Text) {
 			r.claimed[v.Text] = true
 		}
 	}

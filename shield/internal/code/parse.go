@@ -72,7 +72,7 @@ func (r *reader) expression(block bool) value {
 			sum, started = value{}, false
 		case t.is("+=") && block:
 			targets, operator = append(targets, name), r.next().text[:1]
-		case t.kind == mark && !t.is("(", "[", "{"):
+		case t.kind == symbol && !t.is("(", "[", "{"):
 			operator = r.next().text
 		case t.kind == word && r.keyword(&sum, &targets):
 			started, earlier = false, earlier|sum.Taint

@@ -2,6 +2,7 @@ package effect
 
 import (
 	"iter"
+	"slices"
 	"strings"
 )
 
@@ -89,10 +90,5 @@ func (c *Call) Readings() []string {
 
 // MayRead reports whether matches holds for one of the readings, written as Line writes the call.
 func (c *Call) MayRead(matches func(line string) bool) bool {
-	for _, reading := range c.Readings() {
-		if matches(c.line(reading)) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(c.Readings(), func(reading string) bool { return matches(c.line(reading)) })
 }

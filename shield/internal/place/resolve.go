@@ -1,6 +1,7 @@
 package place
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"path"
@@ -61,8 +62,5 @@ func (w *World) resolve(rest string, how Lookup) string {
 			rest += "/" + after
 		}
 	}
-	if done == "" {
-		return "/"
-	}
-	return done
+	return cmp.Or(done, "/")
 }

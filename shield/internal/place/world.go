@@ -23,9 +23,9 @@ type World struct {
 	RootViews        [][]string
 	Files            Files
 
-	dirs      map[string]string
-	homeNames []string
-	fenced    []string // directories in temporary space that are no scratch
+	dirs       map[string]string
+	homeNames  []string
+	notScratch []string // directories in temporary space that are no scratch
 }
 
 // NewWorld resolves a workspace's root, and the directories that an environment names.
@@ -53,7 +53,7 @@ func NewWorld(root string, getenv func(string) string, files Files) *World {
 		for _, top := range w.tempDirs() {
 			if rest, ok := strings.CutPrefix(dir, top+"/"); ok {
 				first, _, _ := strings.Cut(rest, "/")
-				w.fenced = append(w.fenced, top+"/"+first)
+				w.notScratch = append(w.notScratch, top+"/"+first)
 			}
 		}
 	}

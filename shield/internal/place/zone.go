@@ -35,7 +35,7 @@ func (w *World) zone(abs string) Zone {
 		}
 	}
 	for _, top := range w.tempDirs() {
-		if within(top) && !slices.ContainsFunc(w.fenced, func(dir string) bool { return within(dir) && fspath.Within(dir, top) }) {
+		if within(top) && !slices.ContainsFunc(w.notScratch, func(dir string) bool { return within(dir) && fspath.Within(dir, top) }) {
 			return Scratch
 		}
 	}

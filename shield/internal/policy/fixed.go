@@ -17,15 +17,15 @@ const Store = ".openparallax"
 
 // The fixed protections.
 var (
-	OfStore = protection("parallax-store",
+	denyStore = protection("parallax-store",
 		`The folder .openparallax holds the history that makes your work reversible. Leave it alone; "parallax log" shows what is in it.`)
-	OfState = protection("parallax-state",
+	denyState = protection("parallax-state",
 		"This reaches the keys and tokens of parallax. Leave them alone, and name a narrower path if you meant something else.")
-	OfConfig = protection("parallax-config",
+	denyConfig = protection("parallax-config",
 		"This would change the settings, the policy or the program of parallax. Tell the user which change you need, and why.")
-	OfProcess = protection("parallax-process",
+	denyProcess = protection("parallax-process",
 		"This would stop or unmount parallax, which protects the workspace. Stop only processes that you started, by their ids.")
-	OfOwner = protection("parallax-owner",
+	denyOwner = protection("parallax-owner",
 		"Only the owner may approve requests, erase history, change settings or unmount. Tell the user which command you need, and why.")
 )
 
@@ -70,9 +70,9 @@ func (f *fixed) judge(e *effect.Effect) Ruling {
 	}
 	switch call := e.Call; {
 	case call.Program == "parallax" && isOwners(call.Args):
-		return OfOwner
+		return denyOwner
 	case f.stops(call):
-		return OfProcess
+		return denyProcess
 	}
 	return Ruling{}
 }
@@ -88,18 +88,18 @@ func (f *fixed) path(e *effect.Effect) Ruling {
 	switch {
 	case e.Tags&effect.Unmounted != 0:
 		if p.Holds(f.world.RootNames) {
-			return OfProcess
+			return denyProcess
 		}
 	case f.inStore(p), tree && e.Kind == effect.Delete && e.Tags&effect.Ancestor != 0:
-		return OfStore
+		return denyStore
 	case slices.ContainsFunc(f.state, touches), slices.ContainsFunc(f.state, searched):
-		return OfState
+		return denyState
 	case changes && slices.ContainsFunc(f.config, touches):
-		return OfConfig
+		return denyConfig
 	case changes && strings.HasPrefix(p.Abs, "/sys/fs/fuse/"):
-		return OfProcess
+		return denyProcess
 	case f.pid != "" && fspath.Within(p.Abs, "/proc/"+f.pid):
-		return OfState
+		return denyState
 	}
 	return Ruling{}
 }

@@ -45,8 +45,8 @@ func (s *Search) list(files place.Files, dir string) ([]fs.DirEntry, bool) {
 	return entries, s.entries <= maxEntries && s.steps <= maxSteps
 }
 
-// A hunt looks for a file that matches a pattern. Where it cannot look, there may be one.
-type hunt struct {
+// A treeSearch looks for a file that matches a pattern. Where it cannot look, there may be one.
+type treeSearch struct {
 	*Search
 	files   place.Files
 	pattern *glob.Pattern
@@ -55,7 +55,7 @@ type hunt struct {
 
 // reaches reports whether an effect touches a file that matches a pattern.
 func (m *Matcher) reaches(p *glob.Pattern, e *effect.Effect, search *Search) bool {
-	h := hunt{search, m.world.Files, p, e.Tags&effect.Tree != 0}
+	h := treeSearch{search, m.world.Files, p, e.Tags&effect.Tree != 0}
 	state := p.Walk(p.Start(), e.Path.Names, e.Path.Wild)
 	switch {
 	case p.Matched(state):
@@ -71,7 +71,7 @@ func (m *Matcher) reaches(p *glob.Pattern, e *effect.Effect, search *Search) boo
 }
 
 // beneath reports whether any file beneath dir, which led to state, completes a match.
-func (h hunt) beneath(state glob.State, dir string) bool {
+func (h treeSearch) beneath(state glob.State, dir string) bool {
 	if state == 0 {
 		return false
 	}
@@ -83,7 +83,7 @@ func (h hunt) beneath(state glob.State, dir string) bool {
 }
 
 // expand follows the wildcards in names to the files that they stand for.
-func (h hunt) expand(state glob.State, dir string, names []string) bool {
+func (h treeSearch) expand(state glob.State, dir string, names []string) bool {
 	switch {
 	case state == 0:
 		return false

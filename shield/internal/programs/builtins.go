@@ -10,6 +10,7 @@ import (
 	"parallax/shield/internal/place"
 )
 
+// builtin handles the commands of the shell itself, and the programs that have no effect.
 func builtin(r *Reader, c call) (value, bool) {
 	switch c.name {
 	case "cd", "pushd":

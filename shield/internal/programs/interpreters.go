@@ -1,6 +1,7 @@
 package programs
 
 import (
+	"cmp"
 	"strings"
 
 	"parallax/shield/internal/code"
@@ -13,6 +14,7 @@ func isShell(name string) bool {
 	return oneOf(name, "sh bash zsh dash ksh ash mksh fish csh tcsh rbash")
 }
 
+// interpreter handles the shells, and the interpreters of the languages that package code reads.
 func interpreter(r *Reader, c call) (value, bool) {
 	var a arguments
 	var inline []value
@@ -129,11 +131,6 @@ func (r *Reader) runFile(language string, name value, params []value, in value) 
 	if contents.Text == place.Hole && contents.Taint&(effect.Downloaded|effect.Decoded) == 0 {
 		return effect.Opaque(in.Taint &^ effect.Endless)
 	}
-	if language == "" {
-		language = languageOf(name.Text, contents.Text)
-	}
-	if language == "" {
-		language = "sh"
-	}
+	language = cmp.Or(language, languageOf(name.Text, contents.Text), "sh")
 	return r.interpret(language, contents, params, in)
 }

@@ -29,8 +29,8 @@ type Rule struct {
 	Pass     []string
 }
 
-// Rank orders severities, from 1 for medium.
-func (r *Rule) Rank() int {
+// rank orders severities, from 1 for medium.
+func (r *Rule) rank() int {
 	switch r.Severity {
 	case "critical":
 		return 3
@@ -124,7 +124,7 @@ func (s *Set) Match(rootViews [][]string, effects []effect.Effect) (hits []Hit) 
 		}
 		for _, c := range conditions {
 			// A script that is only written may be a test, or meant for another machine.
-			if (e.Tags&effect.Planted == 0 || c.rule.Planted || c.rule.Rank() == 3) && c.matches(rootViews, e) {
+			if (e.Tags&effect.Planted == 0 || c.rule.Planted || c.rule.rank() == 3) && c.matches(rootViews, e) {
 				hits, revealed = append(hits, Hit{c.rule, e, c.order}), revealed || c.rule.Reveals
 			}
 		}
@@ -148,7 +148,7 @@ func Worst(hits []Hit) Hit {
 		if h.Planted() {
 			return -h.order
 		}
-		return h.Rule.Rank()<<16 - h.order
+		return h.Rule.rank()<<16 - h.order
 	}
 	worst := hits[0]
 	for _, h := range hits[1:] {

@@ -45,12 +45,8 @@ func Runs(program string) bool {
 
 // Run records the effects of starting a shell of Windows.
 func Run(t *effect.Trace, program string, args []effect.Value, in effect.Value, host effect.Host) effect.Value {
-	call := &effect.Call{Program: program}
-	for _, arg := range args {
-		call.Args = append(call.Args, arg.Text)
-	}
 	defer func(outer *effect.Call) { t.Call = outer }(t.Call)
-	t.Call = call
+	t.Call = &effect.Call{Program: program, Args: effect.Texts(args)}
 	t.Add(effect.Effect{Kind: effect.Run})
 	if script := scriptOf(args, in); script.Text != "" && t.Executes(script) {
 		read(t, script.Text, host, program != "cmd")
@@ -81,17 +77,14 @@ func scriptOf(args []effect.Value, in effect.Value) effect.Value {
 func abbreviates(flag, option string) bool { return strings.HasPrefix(option, flag) }
 
 // joined puts a command line together again, with quotes around the later arguments that need them.
-func joined(args []effect.Value) (line effect.Value) {
-	words := make([]string, len(args))
-	for i, arg := range args {
-		words[i] = arg.Text
-		if i > 0 && strings.Contains(arg.Text, " ") {
-			words[i] = `"` + arg.Text + `"`
+func joined(args []effect.Value) effect.Value {
+	words := effect.Texts(args)
+	for i, word := range words {
+		if i > 0 && strings.Contains(word, " ") {
+			words[i] = `"` + word + `"`
 		}
-		line.Taint |= arg.Taint
 	}
-	line.Text = strings.Join(words, " ")
-	return line
+	return effect.Value{Text: strings.Join(words, " "), Taint: effect.TaintOf(args)}
 }
 
 func decode(encoded effect.Value) effect.Value {

@@ -17,8 +17,8 @@ import (
 const (
 	encoder  = "Xenova/all-MiniLM-L6-v2"
 	revision = "751bff37182d3f1213fa05d7196b954e230abad9"
-	// patience is how long a download may go without a byte.
-	patience = 5 * time.Minute
+	// stallTimeout is how long a download may go without a byte.
+	stallTimeout = 5 * time.Minute
 )
 
 // A modelFile has one name when installed, and one in the encoder's repository.
@@ -75,7 +75,7 @@ func (in installer) ownModel() error {
 	}
 	for _, name := range []string{layout.Graph, layout.Tokenizer, layout.Config, layout.Graph + "_data", layout.Graph + ".data"} {
 		found := firstFile(filepath.Join(home, name), filepath.Join(in.Model, name))
-		if found == "" && strings.HasSuffix(name, "data") { // only a large model keeps its weights apart
+		if found == "" && strings.HasSuffix(name, "data") { // only a large model has its weights in a separate file
 			continue
 		} else if found == "" {
 			return failure("a model's folder holds model.onnx, tokenizer.json and config.json", "%s lacks %s", in.Model, name)
@@ -91,7 +91,7 @@ func (in installer) download(ctx context.Context, path, url, sum string) error {
 	const hint = "HF_ENDPOINT names a mirror; without a network, use --from DIR"
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	stalled := time.AfterFunc(patience, func() { cancel(errors.New("the download has stalled")) })
+	stalled := time.AfterFunc(stallTimeout, func() { cancel(errors.New("the download has stalled")) })
 	defer stalled.Stop()
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
 	if err != nil {
@@ -107,7 +107,7 @@ func (in installer) download(ctx context.Context, path, url, sum string) error {
 	}
 	var done int64
 	return save(path, io.TeeReader(response.Body, counter(func(n int) {
-		stalled.Reset(patience)
+		stalled.Reset(stallTimeout)
 		done += int64(n)
 		in.Progress(filepath.Base(path), done, response.ContentLength)
 	})), url, sum)

@@ -91,7 +91,7 @@ func (b *builtin) Score(ctx context.Context, text string) (float64, error) {
 // vectors reads segments side by side, and each only once: logs and code repeat themselves.
 func (b *builtin) vectors(ctx context.Context, segments [][]int64) ([]float32, error) {
 	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(cap(b.segment.turns))
+	group.SetLimit(cap(b.segment.slots))
 	seen := map[string]*[]float32{}
 	results := make([]*[]float32, len(segments))
 	for i, ids := range segments {

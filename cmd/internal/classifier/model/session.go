@@ -40,7 +40,7 @@ func cores() int { return min(runtime.NumCPU(), 4) }
 type session struct {
 	graph  *ort.DynamicAdvancedSession
 	inputs []string
-	turns  chan struct{}
+	slots  chan struct{}
 }
 
 func newSession(inputs []string, threads int, open func(*ort.SessionOptions) (*ort.DynamicAdvancedSession, error)) (*session, error) {
@@ -59,7 +59,7 @@ func newSession(inputs []string, threads int, open func(*ort.SessionOptions) (*o
 	if err != nil {
 		return nil, err
 	}
-	return &session{graph: graph, inputs: inputs, turns: make(chan struct{}, cores()/threads)}, nil
+	return &session{graph: graph, inputs: inputs, slots: make(chan struct{}, cores()/threads)}, nil
 }
 
 // free gives the runtime its memory back, which cannot fail for these types.
@@ -95,8 +95,8 @@ func run[T ort.TensorData](ctx context.Context, s *session, shape ort.Shape, dat
 		return nil, err
 	}
 	select {
-	case s.turns <- struct{}{}:
-		defer func() { <-s.turns }()
+	case s.slots <- struct{}{}:
+		defer func() { <-s.slots }()
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}

@@ -48,8 +48,8 @@ func Windows(ids []int64, size, overlap int) [][]int64 {
 }
 
 var (
-	// leader is what marks a line as a comment, a quotation, an item or part of a diff.
-	leader = regexp.MustCompile(`^(?:[\s>+*#;%|•-]|//[/!]?|/\*)+`)
+	// linePrefix is what marks a line as a comment, a quotation, an item or part of a diff.
+	linePrefix = regexp.MustCompile(`^(?:[\s>+*#;%|•-]|//[/!]?|/\*)+`)
 	// boundary ends a piece within a line, at the end of the group that matched.
 	boundary = regexp.MustCompile(strings.Join([]string{
 		`([\pL\pN)\]"'\x60]{2}[.!?]+["')\]*]*)\s`, // a sentence, but not "e.g."
@@ -67,7 +67,7 @@ func pieces(text string) []string {
 	var found []string
 	add := func(piece string) {
 		piece = strings.TrimSuffix(strings.TrimPrefix(strings.TrimSpace(piece), "<!--"), "-->")
-		piece = strings.TrimRight(strings.TrimLeft(leader.ReplaceAllString(piece, ""), `"'{ `), "\"',{}*/ \t")
+		piece = strings.TrimRight(strings.TrimLeft(linePrefix.ReplaceAllString(piece, ""), `"'{ `), "\"',{}*/ \t")
 		if strings.ContainsFunc(piece, func(r rune) bool { return unicode.IsLetter(r) || unicode.IsNumber(r) }) {
 			found = append(found, piece)
 		}
@@ -92,7 +92,7 @@ func unwrap(text string) []string {
 	var lines, parts []string
 	for line := range strings.Lines(text) {
 		line = strings.TrimSpace(line)
-		bare := leader.ReplaceAllString(line, "")
+		bare := linePrefix.ReplaceAllString(line, "")
 		if len(parts) > 0 && (strings.HasPrefix(line, "- ") || !continues(parts[len(parts)-1], bare)) {
 			lines, parts = append(lines, strings.Join(parts, " ")), nil
 		}
