@@ -14,6 +14,9 @@ import (
 	"parallax/cow/internal/index"
 )
 
+// keeperGone is how long it takes for the next query to need a keeper of its own.
+const keeperGone = 700 * time.Millisecond
+
 // cpuTime counts the keepers of the index too.
 func cpuTime() (total time.Duration) {
 	for _, who := range []int{unix.RUSAGE_SELF, unix.RUSAGE_CHILDREN} {
@@ -76,6 +79,9 @@ func BenchmarkLongHistory(t *testing.B) {
 				before := cpuTime()
 				for t.Loop() {
 					must(t, query.run())
+					t.StopTimer()
+					time.Sleep(keeperGone)
+					t.StartTimer()
 				}
 				t.ReportMetric((cpuTime()-before).Seconds()*1000/float64(t.N), "cpu-ms/op")
 			})

@@ -29,7 +29,7 @@ func TestTheIndexChangesNoAnswer(t *testing.T) {
 			w.troubledTurn(unseen)
 			times = append(times, time.Now())
 		}
-		if w.rng.IntN(3) > 0 { // the lists then come from the unindexed tail, with no child for each question
+		if w.rng.IntN(3) == 0 { // all lists then come from the unindexed tail
 			w.close()
 			w.must(os.RemoveAll(filepath.Join(w.workspace, cow.FolderName, "chronicle", "index")))
 			w.open()

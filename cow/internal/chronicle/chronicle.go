@@ -76,9 +76,9 @@ func (c *Chronicle) open(reported int64) (start index.Start, err error) {
 		return start, err
 	}
 	c.Held = held.New(c.Folder, c.Tree, c.Journal, c.Blobs, c.Tasks)
-	_, err = openPart(c, folder.Chronicle, func(dir *os.Root) (*os.Root, error) {
+	_, err = openPart(c, folder.Chronicle, func(dir *os.Root) (*index.Index, error) {
 		c.Index, start = index.Open(dir, c.Journal, reported, floor)
-		return dir, nil
+		return c.Index, nil
 	})
 	return start, err
 }

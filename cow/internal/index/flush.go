@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 
 	"parallax/cow/internal/journal"
@@ -11,19 +12,22 @@ import (
 
 // A Pace says when Flush writes, and how much at once.
 type Pace struct {
-	snapshots int   // that wait in memory
-	backlog   int64 // of the journal, which a start or a search would have to read
-	step      int64 // of the journal, which one update lists
-	hurried   bool  // tidying can wait
+	snapshots int       // that wait in memory
+	backlog   int64     // of the journal, which a start or a search would have to read
+	step      int64     // of the journal, which one update lists
+	loose     looseness // above which the tables are merged
+	hurried   bool      // what has been pruned can wait
 }
 
 const busyBacklog = 4 << 20
 
 // The paces.
 var (
-	Busy    = Pace{snapshots: 256, backlog: busyBacklog, step: busyBacklog}
-	Idle    = Pace{snapshots: 256, backlog: 128 << 10, step: busyBacklog}
-	Closing = Pace{snapshots: 1, step: 1 << 20, hurried: true}
+	Busy    = Pace{snapshots: 256, backlog: busyBacklog, step: busyBacklog, loose: looseness{16, 32 << 20}}
+	Idle    = Pace{snapshots: 256, backlog: 128 << 10, step: busyBacklog, loose: looseness{8, 1 << 20}}
+	Closing = Pace{snapshots: 1, step: 1 << 20, loose: looseness{32, math.MaxInt}, hurried: true}
+	// checking leaves nothing for later.
+	checking = Pace{snapshots: 1, step: busyBacklog, loose: Idle.loose}
 )
 
 // Flush makes one update of the index, if one is due, from what has been reported.
@@ -46,14 +50,16 @@ func (x *Index) Flush(pace Pace) (more bool, _ error) {
 func (x *Index) flush(pace Pace) (more bool, _ error) {
 	before := x.db.covered()
 	batch, anchor, floor, durable := x.unindexed()
-	u := &update{Hurried: pace.hurried, FirstID: floor.First, After: cursor{anchor, before.Listed, before.Swept}}
+	u := &update{FirstID: floor.First, After: before}
+	u.After.Anchor = anchor
 	// A sweep looks at every key, so it waits until it can delete a good share of them.
 	if 8*(floor.Pos-before.Swept) > durable-before.Swept && !pace.hurried {
 		u.After.Swept = floor.Pos
 	}
 	unlisted := max(before.Listed.end(), floor.Pos)
 	backlog := max(anchor.Pos-before.Anchor.Pos, durable-unlisted)
-	if len(batch) < pace.snapshots && backlog <= pace.backlog && u.After.Swept == before.Swept || !x.db.hasRoom() {
+	due := len(batch) >= pace.snapshots || backlog > pace.backlog || u.After.Swept != before.Swept || before.Loose.exceeds(pace.loose)
+	if !due || !x.db.hasRoom() {
 		return false, nil
 	}
 	l := x.newLister(before.Listed)
@@ -62,8 +68,12 @@ func (x *Index) flush(pace Pace) (more bool, _ error) {
 		return false, err
 	}
 	u.After.Listed, u.Put = l.dated, append(l.pairs(), snapshotPairs(batch)...)
-	if len(batch) == 0 && u.After == before {
+	if len(batch) == 0 && u.After == before && !before.Loose.exceeds(pace.loose) {
 		return false, nil
+	}
+	u.After.Loose = looseness{before.Loose.Updates + 1, before.Loose.Bytes + u.Put.size()}
+	if !more && (u.After.Loose.exceeds(pace.loose) || u.After.Swept != before.Swept) {
+		u.Merge, u.After.Loose = true, looseness{}
 	}
 	if err := x.db.apply(u); err != nil {
 		return false, err
@@ -72,6 +82,10 @@ func (x *Index) flush(pace Pace) (more bool, _ error) {
 	defer x.mu.Unlock()
 	x.closed = slices.Clone(x.closed[len(batch):])
 	return more, nil
+}
+
+func (l looseness) exceeds(limit looseness) bool {
+	return l.Updates > limit.Updates || l.Bytes > limit.Bytes
 }
 
 // unindexed returns the snapshots that can move to the index, and the anchor that it then has.
@@ -119,14 +133,16 @@ func (x *Index) replace(closed []Snapshot) error {
 	if !x.db.hasRoom() {
 		return nil
 	}
-	after := cursor{Anchor: x.db.covered().Anchor, Swept: x.Floor().Pos}
-	return x.db.apply(&update{Anew: true, After: after, Put: snapshotPairs(closed)})
+	put := snapshotPairs(closed)
+	after := cursor{Anchor: x.db.covered().Anchor, Swept: x.Floor().Pos, Loose: looseness{1, put.size()}}
+	return x.db.apply(&update{Anew: true, After: after, Put: put})
 }
 
 // Rebuild replaces the index by what Read has returned, and says what was wrong with the old one.
 func (x *Index) Rebuild(closed []Snapshot) (wrong, err error) {
 	x.writing.Lock()
 	defer x.writing.Unlock()
+	x.db.spare.end() // it has the files as they were
 	r := &reading{database: x.db}
 	listed, wrong := x.fetch(r, idsDown(x.LastID(), x.FirstID()))
 	r.Close()
@@ -153,7 +169,7 @@ func (x *Index) Rebuild(closed []Snapshot) (wrong, err error) {
 		err = x.replace(closed)
 	}
 	for more := true; more && err == nil; {
-		more, err = x.flush(Pace{snapshots: 1, step: busyBacklog})
+		more, err = x.flush(checking)
 	}
 	return wrong, err
 }

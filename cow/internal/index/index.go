@@ -51,7 +51,7 @@ type Index struct {
 	losses   uint64
 }
 
-// Open reads the index below dir, and drops it unless it matches the journal. The
+// Open takes over dir, reads the index below it, and drops it unless it matches the journal. The
 // caller then adds the records from the returned position on. Snapshots that
 // ended up to position reported are not offered to Report again.
 func Open(dir *os.Root, j *journal.Journal, reported int64, floor journal.Floor) (*Index, Start) {
@@ -72,6 +72,12 @@ func Open(dir *os.Root, j *journal.Journal, reported int64, floor journal.Floor)
 	}
 	x.db.drop()
 	return x, start
+}
+
+// Close ends the keeper that may be waiting, and closes the directory. No other call may be running.
+func (x *Index) Close() error {
+	x.db.spare.end()
+	return x.db.parent.Close()
 }
 
 // A Start is what Open has learnt from the index.

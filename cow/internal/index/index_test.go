@@ -32,7 +32,7 @@ func newFixture(t *testing.T) *fixture {
 	f.must(err)
 	f.journal, err = journal.Open(records)
 	f.must(err)
-	t.Cleanup(func() { f.must(errors.Join(f.journal.Close(), f.dir.Close())) })
+	t.Cleanup(func() { f.must(errors.Join(f.journal.Close(), f.Close(), f.dir.Close())) })
 	f.open()
 	f.add(journal.Record{Kind: journal.Opened, Time: 1})
 	return f
@@ -47,7 +47,12 @@ func (f *fixture) must(err error) {
 
 // open does as a start does.
 func (f *fixture) open() (start index.Start) {
-	f.Index, start = index.Open(f.dir, f.journal, f.reported, journal.Floor{First: 1})
+	if f.Index != nil {
+		f.must(f.Close())
+	}
+	dir, err := f.dir.OpenRoot(".")
+	f.must(err)
+	f.Index, start = index.Open(dir, f.journal, f.reported, journal.Floor{First: 1})
 	f.must(f.journal.Scan(start.Pos, f.journal.End(), func(r *journal.Record) error {
 		f.Add(r)
 		return nil

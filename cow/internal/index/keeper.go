@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 
 	"github.com/dgraph-io/badger/v4"
 	"github.com/dgraph-io/badger/v4/options"
@@ -47,13 +48,6 @@ func (fatalLogger) Warningf(string, ...any) {}
 func (fatalLogger) Infof(string, ...any)    {}
 func (fatalLogger) Debugf(string, ...any)   {}
 
-// Each update adds a table or two at level 0. A keeper does not live long enough for badger's
-// compactors, so it merges the tables itself.
-const (
-	usualTables = 8
-	mostTables  = 32 // after which even an update that is in a hurry merges them
-)
-
 // A keeper has the open database.
 type keeper struct {
 	*badger.DB
@@ -63,7 +57,8 @@ type keeper struct {
 func openKeeper(readOnly bool) (*keeper, error) {
 	db, err := badger.Open(badger.DefaultOptions(keeperDir).
 		WithReadOnly(readOnly).WithLogger(fatalLogger{}).WithMetricsEnabled(false).WithDetectConflicts(false).
-		WithMemTableSize(16 << 20).WithNumMemtables(2).WithNumCompactors(0).WithNumLevelZeroTablesStall(1 << 20).
+		WithMemTableSize(16 << 20).WithNumMemtables(2).WithNumCompactors(0).
+		WithNumLevelZeroTables(1).WithNumLevelZeroTablesStall(1 << 20).
 		WithValueThreshold(64 << 10).WithValueLogFileSize(16 << 20).WithVerifyValueChecksum(true).
 		WithCompression(options.None).WithBlockCacheSize(0).WithBloomFalsePositive(0).WithBaseTableSize(1 << 20))
 	if err != nil {
@@ -139,6 +134,9 @@ func answerQuestions() error {
 		return err
 	}
 	for q := question(nil); receive(os.Stdin, &q) == nil; q = nil {
+		if slices.Contains(q, cursorSpan) { // with which each reading begins
+			k.unverified = k.Tables()
+		}
 		found, err := k.read(q)
 		if err != nil {
 			return err
@@ -159,11 +157,18 @@ func makeUpdate() error {
 	if err != nil {
 		return err
 	}
+	if err := withWriter(func(k *keeper) error { return k.apply(&u) }); err != nil || !u.Merge {
+		return err
+	}
+	return withWriter((*keeper).merge) // only a closing puts the update in a table
+}
+
+func withWriter(write func(*keeper) error) error {
 	k, err := openKeeper(false)
 	if err != nil {
 		return err
 	}
-	return errors.Join(k.apply(&u), k.Close())
+	return errors.Join(write(k), k.Close())
 }
 
 // apply sets the cursor last, so that it never claims more than is there. For the same
@@ -176,17 +181,13 @@ func (k *keeper) apply(u *update) error {
 	if !u.Anew && !cursors.are(&u.Before) {
 		return errStale
 	}
-	if n := k.Levels()[0].NumTables; n >= mostTables || n >= usualTables && !u.Hurried {
-		if err := k.merge(); err != nil {
-			return err
-		}
-	}
 	if err := k.write(u); err != nil {
 		return err
 	}
 	return k.Update(func(txn *badger.Txn) error { return txn.Set([]byte(cursorKey), []byte(encode(&u.After))) })
 }
 
+// merge stands in for badger's compactors, for which a keeper does not live long enough.
 func (k *keeper) merge() error {
 	if err := k.verify(span{To: "\xff"}); err != nil {
 		return err

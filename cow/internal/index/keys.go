@@ -46,7 +46,12 @@ type cursor struct {
 	Anchor anchor
 	Listed place // the last record that the lists have; it is a dated one
 	Swept  int64 // the floor when pruned lists were last deleted
+	Loose  looseness
 }
+
+// A looseness is what has been written since the tables were last merged. It lies in tables that
+// span all keys, and so every reader has to verify it.
+type looseness struct{ Updates, Bytes int }
 
 // An anchor is a record from which a replay finds all the snapshots that the index lacks.
 type anchor struct {
@@ -69,6 +74,8 @@ func (c *cursor) Fields(w *wire.Codec) {
 	}
 	wire.Uint(w, &c.Anchor.LastID)
 	wire.Int(w, &c.Swept)
+	wire.Int(w, &c.Loose.Updates)
+	wire.Int(w, &c.Loose.Bytes)
 }
 
 // A span is the keys from From on that are less than To.
@@ -99,13 +106,20 @@ func (p *pairs) Fields(c *wire.Codec) {
 	})
 }
 
+func (p pairs) size() (bytes int) {
+	for _, one := range p {
+		bytes += len(one.Key) + len(one.Value)
+	}
+	return bytes
+}
+
 // are reports whether p, which is all of cursorSpan, is the cursor c.
 func (p pairs) are(c *cursor) bool { return len(p) == 1 && p[0] == pair{cursorKey, encode(c)} }
 
 // An update adds pairs, and deletes what has been pruned.
 type update struct {
 	Anew          bool // nothing else is kept
-	Hurried       bool
+	Merge         bool
 	FirstID       uint64
 	Before, After cursor
 	Put           pairs
@@ -113,7 +127,7 @@ type update struct {
 
 func (u *update) Fields(c *wire.Codec) {
 	wire.Bool(c, &u.Anew)
-	wire.Bool(c, &u.Hurried)
+	wire.Bool(c, &u.Merge)
 	wire.Uint(c, &u.FirstID)
 	u.Before.Fields(c)
 	u.After.Fields(c)

@@ -140,9 +140,10 @@ func TestDamageToTheIndexNeverShortensAList(t *testing.T) {
 		"a cut manifest":   func(table string) error { return os.Truncate(filepath.Join(filepath.Dir(table), "MANIFEST"), 16) },
 	} {
 		f.must(damage(f.tables()[0]))
-		if got, err := f.find(0, "d"); err == nil {
+		if got, err := f.find(0, "d"); err == nil && !reflect.DeepEqual(got, want) {
 			t.Errorf("with %s, it found %d lists of %d", name, len(got), len(want))
 		}
+		f.open() // a keeper that was waiting has not read the manifest again
 		f.flush()
 		if got, err := f.find(0, "d"); !reflect.DeepEqual(got, want) {
 			t.Fatalf("once it is made anew after %s, it has %d lists of %d (%v)", name, len(got), len(want), err)
