@@ -19,7 +19,10 @@ var errUnsure = errors.New("a narrow view cannot tell")
 
 // usualBudget leaves a short stretch to a scan, which is quicker than the start of a keeper. In a
 // long one, it allows about a quarter of the records, as picking one costs more than scanning it.
-func usualBudget(stretch int64) int { return int(stretch-256<<10) / 256 }
+func usualBudget(stretch int64) int {
+	const short, bytesPerPick, mostInMemory = 256 << 10, 256, 100_000
+	return int(min((stretch-short)/bytesPerPick, mostInMemory))
+}
 
 // withNarrowView is withView for work that calls narrow.
 func (h *Reader) withNarrowView(work func(*View) error) error {

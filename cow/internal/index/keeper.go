@@ -12,6 +12,7 @@ import (
 	"github.com/dgraph-io/badger/v4/table"
 	"github.com/dgraph-io/badger/v4/y"
 	"github.com/dgraph-io/ristretto/v2/z"
+	"golang.org/x/sys/unix"
 )
 
 // A keeper is this program under another name. It makes one update to the index, or answers
@@ -51,7 +52,8 @@ func (fatalLogger) Debugf(string, ...any)   {}
 // A keeper has the open database.
 type keeper struct {
 	*badger.DB
-	unverified []badger.TableInfo
+	unverified []badger.TableInfo       // in this reading
+	sound      map[uint64]unix.Timespec // the ctime that each table had when it was verified
 }
 
 func openKeeper(readOnly bool) (*keeper, error) {
@@ -64,7 +66,7 @@ func openKeeper(readOnly bool) (*keeper, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &keeper{db, db.Tables()}, nil
+	return &keeper{db, db.Tables(), map[uint64]unix.Timespec{}}, nil
 }
 
 // verify checks the tables that may have keys in a span. Badger takes a damaged block for
@@ -74,7 +76,7 @@ func (k *keeper) verify(s span) error {
 	for _, info := range k.unverified {
 		if string(y.ParseKey(info.Left)) >= s.To || string(y.ParseKey(info.Right)) < s.From {
 			rest = append(rest, info)
-		} else if err := verifyTable(info.ID); err != nil {
+		} else if err := k.verifyTable(info.ID); err != nil {
 			return err
 		}
 	}
@@ -82,8 +84,16 @@ func (k *keeper) verify(s span) error {
 	return nil
 }
 
-func verifyTable(id uint64) error {
-	file, err := z.OpenMmapFile(table.NewFilename(id, keeperDir), os.O_RDONLY, 0)
+func (k *keeper) verifyTable(id uint64) error {
+	name := table.NewFilename(id, keeperDir)
+	var st unix.Stat_t
+	if err := unix.Stat(name, &st); err != nil {
+		return err
+	}
+	if ctime, verified := k.sound[id]; verified && ctime == st.Ctim {
+		return nil
+	}
+	file, err := z.OpenMmapFile(name, os.O_RDONLY, 0)
 	if err != nil {
 		return err
 	}
@@ -91,6 +101,7 @@ func verifyTable(id uint64) error {
 	if err != nil {
 		return err
 	}
+	k.sound[id] = st.Ctim
 	return t.Close(-1)
 }
 

@@ -1,9 +1,11 @@
 package journal
 
+import "slices"
+
 // Pick returns the records at some positions, which ascend. It reads neighbours together, and
 // does not say which are voided.
 func (j *Journal) Pick(positions []int64) ([]*Record, error) {
-	const maxGap, maxWindow, usualFrame = 4 << 10, 256 << 10, 512
+	const maxGap, maxWindow, usualFrame = 16 << 10, 256 << 10, 512
 	records := make([]*Record, 0, len(positions))
 	for len(positions) > 0 {
 		start, n := positions[0], 1
@@ -29,7 +31,8 @@ func (j *Journal) Pick(positions []int64) ([]*Record, error) {
 // atIn is At for a caller that has read some bytes from pos on.
 func (j *Journal) atIn(data []byte, pos int64) (*Record, error) {
 	if size := frameSize(data, pos); size > 0 {
-		return frame{pos, data[:size], data[headerSize:size]}.record(), nil
+		data = slices.Clone(data[:size]) // or the record would keep all of them
+		return frame{pos, data, data[headerSize:]}.record(), nil
 	}
 	return j.At(pos)
 }
