@@ -19,7 +19,7 @@ func (r *Reader) Stream(out value) string {
 }
 
 // Read records the reading of a file, and returns what is known of its contents.
-func (r *Reader) Read(name value, tags effect.Tags) value {
+func (r *Reader) Read(name value, tags effect.Tags) effect.Value {
 	if address, ok := socketOf(name.Text); ok {
 		return r.openSocket(address, value{Taint: name.Taint})
 	}

@@ -84,14 +84,14 @@ func scriptOf(r *Reader, c call, a arguments) value {
 }
 
 // Shell reads a script that another program would hand to a shell.
-func (r *Reader) Shell(script value, guess bool) value {
+func (r *Reader) Shell(script value, guess bool) effect.Value {
 	defer func(old bool) { r.Guess = old }(r.Guess)
 	r.Guess = guess
 	return r.child(script, nil, value{})
 }
 
 // Exec reads a program and arguments that another program would start.
-func (r *Reader) Exec(argv []value) value { return r.Run(argv, value{}, nil) }
+func (r *Reader) Exec(argv []value) effect.Value { return r.Run(argv, value{}, nil) }
 
 // child reads a script that runs in a shell of its own.
 func (r *Reader) child(script value, params []value, in value) (out value) {

@@ -58,7 +58,7 @@ func (r *Reader) begin(name string, args []value, via *effect.Call) (end func())
 }
 
 // Run records the effects of one program, which the wrapper via may have started.
-func (r *Reader) Run(argv []value, in value, via *effect.Call) value {
+func (r *Reader) Run(argv []value, in value, via *effect.Call) effect.Value {
 	if len(argv) == 0 || !r.Enter() {
 		return value{}
 	}
