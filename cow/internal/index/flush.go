@@ -27,7 +27,7 @@ var (
 	Idle    = Pace{snapshots: 256, backlog: 128 << 10, step: busyBacklog, loose: looseness{8, 1 << 20}}
 	Closing = Pace{snapshots: 1, step: 1 << 20, loose: looseness{32, math.MaxInt}, hurried: true}
 	// checking leaves nothing for later.
-	checking = Pace{snapshots: 1, step: busyBacklog, loose: Idle.loose}
+	checking = Pace{snapshots: 1, step: busyBacklog}
 )
 
 // Flush makes one update of the index, if one is due, from what has been reported.
