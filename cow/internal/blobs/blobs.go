@@ -33,7 +33,7 @@ const (
 	segmentSize = 256 << 20
 
 	// Less than this is hashed sooner than another core wakes.
-	minApart = 128 << 10
+	minParallel = 128 << 10
 
 	// A reflink of less than this is not worth its bookkeeping.
 	minShared = 64 << 10
@@ -102,7 +102,7 @@ func (s *Store) Put(src *tree.File, stretch spans.Span) ([]Piece, error) {
 			return nil, err
 		}
 		salt(blob)
-		if piece.Len() < minApart {
+		if piece.Len() < minParallel {
 			piece.Ref.Digest = digestOf(blob)
 		} else {
 			hashing.Go(func() { piece.Ref.Digest = digestOf(blob) })
@@ -135,8 +135,8 @@ func digestOf(blob []byte) string {
 	return string(digest[:])
 }
 
-// season fills in the salt of a blob, and returns its digest.
-func season(blob []byte) string {
+// saltAndDigest fills in the salt of a blob, and returns its digest.
+func saltAndDigest(blob []byte) string {
 	salt(blob)
 	return digestOf(blob)
 }

@@ -39,7 +39,7 @@ func storeAndFile(t *testing.T, size int) (*Store, *tree.File, []byte) {
 func TestThePiecesOfAStretchAddUpToIt(t *testing.T) {
 	const start = 4096
 	store, file, contents := storeAndFile(t, start+MaxSize)
-	for _, size := range []int64{1, minApart - 1, minApart, PieceSize, PieceSize + 1, MaxSize - 1, MaxSize} {
+	for _, size := range []int64{1, minParallel - 1, minParallel, PieceSize, PieceSize + 1, MaxSize - 1, MaxSize} {
 		pieces, err := store.Put(file, spans.Span{Start: start, End: start + size})
 		if err != nil {
 			t.Fatal(err)

@@ -57,7 +57,7 @@ func (p *Packer) Pack(data []byte) (ref Ref, err error) {
 		return ref, nil
 	}
 	blob := p.encoder.EncodeAll(data, append(make([]byte, saltSize), k[:]...))
-	ref = Ref{Digest: season(blob), Packed: int64(len(blob) - saltSize)}
+	ref = Ref{Digest: saltAndDigest(blob), Packed: int64(len(blob) - saltSize)}
 	if p.pretend != 0 {
 		ref.Pos = p.pretend
 		p.known[k], p.pretend = ref, p.pretend+int64(len(blob))

@@ -8,7 +8,7 @@ const SumSize = int64(len(tree.Sum{}))
 // PutSum keeps the digest of a file where it can be erased with the file. It may run beside Put.
 func (s *Store) PutSum(sum tree.Sum) (ref Ref, err error) {
 	blob := append(make([]byte, saltSize), sum[:]...)
-	ref.Digest = season(blob)
+	ref.Digest = saltAndDigest(blob)
 	ref.Pos, err = s.Append(blob)
 	return ref, err
 }

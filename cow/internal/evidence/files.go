@@ -91,7 +91,7 @@ func (s *Files) find(name string, at moment) (file, error) {
 	} else {
 		info, err := s.stat(f.place)
 		switch {
-		case f.first == nil && (err == nil && info.IsDir() || tree.IsGone(err) && s.settled(f.place)):
+		case f.first == nil && (err == nil && info.IsDir() || tree.IsGone(err) && s.goneEarlier(f.place)):
 			return f, errAbsent
 		case err != nil || !info.Mode().IsRegular():
 			return f, errUnknown
@@ -104,8 +104,8 @@ func (s *Files) find(name string, at moment) (file, error) {
 	return f, nil
 }
 
-// settled reports whether a missing file cannot have gone after the end of the timeline.
-func (s *Files) settled(p place) bool {
+// goneEarlier reports whether a missing file cannot have gone after the end of the timeline.
+func (s *Files) goneEarlier(p place) bool {
 	for {
 		p.name = path.Dir(p.name)
 		info, err := s.stat(p)

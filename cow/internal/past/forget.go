@@ -40,7 +40,6 @@ func (l *Lineage) Known() bool { return len(l.found) > 0 }
 
 // Traces are the places where history keeps contents.
 type Traces struct {
-	Known   bool // the path has existed
 	Records []int64
 	Held    []string
 	Names   []string // that the files have now, apart from the path and those below it
@@ -49,7 +48,7 @@ type Traces struct {
 // Traces returns those of the files found, under whatever name, and of the files
 // that editors have saved in their place.
 func (l *Lineage) Traces() Traces {
-	t := Traces{Known: l.Known()}
+	var t Traces
 	var queue []*Node
 	for n := range l.found {
 		queue = append(queue, n)

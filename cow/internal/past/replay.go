@@ -19,7 +19,7 @@ var (
 	ErrEvicted   = errors.New("it is in a regenerable folder, and its old contents were dropped to make room")
 	ErrDropped   = errors.New("its old contents were dropped from history to make room")
 	ErrForgotten = errors.New("its old contents were forgotten")
-	ErrUnwritten = errors.New("a power cut has taken its old contents from the store")
+	errUnwritten = errors.New("a power cut has taken its old contents from the store")
 	ErrLost      = errors.New("it is gone from the store, or was removed while parallax was not watching")
 	ErrUnproven  = errors.New("it was changed while parallax was not watching, so its old contents are not known")
 )
@@ -43,7 +43,7 @@ func (f *fates) note(r *journal.Record) {
 	case r.Flags&journal.Forgotten != 0:
 		why = ErrForgotten
 	case r.Flags&journal.Unwritten != 0:
-		why = ErrUnwritten
+		why = errUnwritten
 	case r.Flags&journal.Bulky != 0:
 		why = ErrDropped
 	}

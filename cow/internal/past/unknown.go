@@ -17,8 +17,8 @@ import (
 // Why history cannot say what a path was. ErrUnproven is another.
 var (
 	ErrVanished       = errors.New("it was removed or moved while parallax was not watching, so its old contents are not known")
-	ErrFolderReplaced = errors.New("the folder was made, moved or removed while parallax was not watching, so what was there is not known")
-	ErrNamesChanged   = errors.New("names in the folder changed while parallax was not watching, so a file may be missing")
+	errFolderReplaced = errors.New("the folder was made, moved or removed while parallax was not watching, so what was there is not known")
+	errNamesChanged   = errors.New("names in the folder changed while parallax was not watching, so a file may be missing")
 	ErrUnlisted       = errors.New("its folder changed while parallax was not watching, so it is not known whether it existed")
 )
 
@@ -105,7 +105,7 @@ func (s *search) directory(sel *Selection, at string, dir *Node, replaced int64)
 	bases := slices.Sorted(maps.Keys(sel.Children))
 	if sel.Whole {
 		if doubt.namesChanged {
-			s.report(sel, at, ErrNamesChanged, true)
+			s.report(sel, at, errNamesChanged, true)
 		}
 		if s.thorough || replaced != 0 {
 			s.loadSuspects(dir, replaced != 0)
@@ -182,7 +182,7 @@ func (s *search) name(sel *Selection, at string, e *Entry, doubt suspicion, name
 			doubt.replaced = s.to
 		}
 		if doubt.replaced != 0 && sel.Whole {
-			s.report(sel, at, ErrFolderReplaced, true)
+			s.report(sel, at, errFolderReplaced, true)
 		}
 		s.directory(sel, at, n, doubt.replaced)
 	case sel.Whole && doubt.replaced == 0 && s.refreshed(e):
