@@ -14,7 +14,7 @@ import (
 // Reconcile reports whether the plan holds after these changes. Directories in which
 // others have changed names are then to get a fresh mtime, in place of their old one.
 func (p *Plan) Reconcile(changes *tree.Changes) bool {
-	if p.selection != nil && slices.ContainsFunc(changes.Paths, p.selection.Overlaps) {
+	if p.selection != nil && (p.selection.Whole && len(changes.Mtimes) > 0 || slices.ContainsFunc(changes.Paths, p.selection.Overlaps)) {
 		return false
 	}
 	names := map[tree.Name]bool{}
