@@ -65,9 +65,6 @@ func (tx *Tx) saveAttrs(n *tree.Inode, why purpose) (*capture, error) {
 	t := tx.tree
 	tx.stale.AddInode(n)
 	if top := t.Top(n); top != t.Root && (top != t.Held || n.IsDir()) {
-		if why == modifying {
-			t.LoseBytes(n)
-		}
 		return &capture{}, nil
 	}
 	if err := tx.join(n); err != nil {

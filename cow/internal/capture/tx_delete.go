@@ -69,6 +69,9 @@ func (tx *Tx) unlinkAs(n *tree.Inode, name tree.Name, st *unix.Stat_t, movable b
 	} else if err == nil && n.IsDir() {
 		tx.rec.Watcher.Remove(n)
 	}
+	if err == nil && f.copy != nil {
+		t.PreserveCopy(n, f.copy)
+	}
 	switch {
 	case err != nil && f.copy != nil:
 		t.Discard(f.copy)

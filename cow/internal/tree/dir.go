@@ -69,6 +69,16 @@ func OutOfReach(err error) bool { return IsGone(err) || errors.Is(err, unix.EACC
 
 // Walk calls visit for every name below dir that we are allowed to see.
 func (t *Tree) Walk(dir *Inode, visit func(Name, *Inode, *unix.Stat_t)) error {
+	return walk(t, func(n *Inode) { t.Release(n, 1) }, dir, visit)
+}
+
+// A namespace is a Tree or a Pin.
+type namespace interface {
+	List(*Inode) ([]string, error)
+	Lookup(Name, *unix.Stat_t) (*Inode, error)
+}
+
+func walk(t namespace, release func(*Inode), dir *Inode, visit func(Name, *Inode, *unix.Stat_t)) error {
 	bases, err := t.List(dir)
 	if err != nil && !OutOfReach(err) {
 		return err
@@ -80,9 +90,9 @@ func (t *Tree) Walk(dir *Inode, visit func(Name, *Inode, *unix.Stat_t)) error {
 		if err == nil {
 			visit(name, n, &st)
 			if n.IsDir() {
-				err = t.Walk(n, visit)
+				err = walk(t, release, n, visit)
 			}
-			t.Release(n, 1)
+			release(n)
 		}
 		if err != nil && !OutOfReach(err) {
 			return err

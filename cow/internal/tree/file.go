@@ -80,11 +80,11 @@ func (t *Tree) open(n *Inode, access Access) (*File, error) {
 	if err != nil {
 		return nil, err
 	}
-	return t.Adopt(n, fd, access), nil
+	return t.adopt(n, fd, access), nil
 }
 
-// Adopt makes fd the descriptor of n, and lends it.
-func (t *Tree) Adopt(n *Inode, fd int, access Access) *File {
+// adopt makes fd the descriptor of n, and lends it.
+func (t *Tree) adopt(n *Inode, fd int, access Access) *File {
 	t.closeFile(n)
 	n.file = &File{FD: fd, tree: t, inode: n, access: access, users: 1}
 	return n.file

@@ -91,7 +91,7 @@ func (t *Tree) enterNew(name Name, fd int, st *unix.Stat_t) (*Inode, error) {
 	if name.Dir != nil {
 		t.AddName(n, name)
 	}
-	t.Adopt(n, fd, Write).Close()
+	t.adopt(n, fd, Write).Close()
 	return n, nil
 }
 

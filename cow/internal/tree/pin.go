@@ -17,11 +17,12 @@ import (
 type Pin struct {
 	Root, Held *Inode
 
-	tree   *Tree
-	names  map[*Inode]map[string]*Inode // by directory; nil where there was nothing
-	inodes map[*Inode]*frozen
-	refs   []*Inode
-	err    error // the first failure to preserve, after which the pin is of no use
+	tree    *Tree
+	names   map[*Inode]map[string]*Inode // by directory; nil where there was nothing
+	inodes  map[*Inode]*frozen
+	refs    []*Inode
+	counted bool  // all the pinned names of each file are known
+	err     error // the first failure to preserve, after which the pin is of no use
 }
 
 // frozen is an inode as it was when it was pinned.
@@ -35,7 +36,7 @@ type frozen struct {
 
 // Pin is called with the lock held, between two changes.
 func (t *Tree) Pin() *Pin {
-	p := &Pin{Root: t.Root, Held: t.Held, tree: t, names: map[*Inode]map[string]*Inode{}, inodes: map[*Inode]*frozen{}}
+	p := &Pin{Root: t.Root, Held: t.Held, tree: t, counted: t.counted, names: map[*Inode]map[string]*Inode{}, inodes: map[*Inode]*frozen{}}
 	t.pins = append(t.pins, p)
 	return p
 }
@@ -222,6 +223,9 @@ func (p *Pin) Attrs(n *Inode) (attrs Attrs, err error) {
 // SpecOf is Tree.SpecOf, whose answer no change can alter.
 func (p *Pin) SpecOf(n *Inode) (spec Spec, err error) {
 	err = p.locked(func() error {
+		for p.inodes[n] != nil && p.inodes[n].contents.copy != nil {
+			n = p.inodes[n].contents.copy
+		}
 		spec, err = p.tree.SpecOf(n)
 		return err
 	})

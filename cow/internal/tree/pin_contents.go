@@ -10,14 +10,11 @@ import (
 	"parallax/cow/internal/spans"
 )
 
-// ErrChanged reports a file whose pinned contents are gone.
-var ErrChanged = errors.New("it was deleted and then written to while history was being read; try again")
-
 // savedContents says where the bytes are that a file has lost since it was pinned.
 type savedContents struct {
 	parts []savedPart // none overlap, and more are only ever appended
 	all   spans.Set
-	lost  bool // some were not saved
+	copy  *Inode // has the rest, since the file was deleted
 }
 
 type savedPart struct {
@@ -31,6 +28,9 @@ type savedPart struct {
 func (t *Tree) PreserveBytes(n *Inode, span spans.Span, load func() ([]byte, error)) {
 	for _, p := range t.pins {
 		saved := &p.freeze(n).contents
+		if saved.copy != nil {
+			continue
+		}
 		for _, part := range saved.all.Missing(span) {
 			saved.parts = append(saved.parts, savedPart{part, span.Start, load})
 		}
@@ -38,11 +38,13 @@ func (t *Tree) PreserveBytes(n *Inode, span spans.Span, load func() ([]byte, err
 	}
 }
 
-// LoseBytes comes before a change to a file whose bytes are not saved.
-func (t *Tree) LoseBytes(n *Inode) {
+// PreserveCopy follows the deletion of n, if history keeps dup in its place. What is
+// written to n from then on is not saved.
+func (t *Tree) PreserveCopy(n, dup *Inode) {
 	for _, p := range t.pins {
-		if f := p.inodes[n]; f != nil {
-			f.contents.lost = true
+		if f := p.inodes[n]; f != nil && f.contents.copy == nil {
+			f.contents.copy = dup
+			p.keep(dup)
 		}
 	}
 }
@@ -68,9 +70,6 @@ func (c PinnedContents) read(access Access, call func(*File) error) (was *frozen
 		}
 		return err
 	})
-	if was != nil && was.contents.lost {
-		return nil, ErrChanged
-	}
 	return was, err
 }
 
@@ -80,6 +79,9 @@ func (c PinnedContents) ReadAt(buf []byte, offset int64) (size int, err error) {
 		size, err = f.ReadAt(buf, offset)
 		return err
 	})
+	if was != nil && was.contents.copy != nil {
+		size, err = c.pin.Contents(was.contents.copy).ReadAt(buf, offset)
+	}
 	if was == nil || err != nil && !errors.Is(err, io.EOF) {
 		return size, err
 	}
@@ -126,8 +128,8 @@ func (c PinnedContents) Holds(span spans.Span, want []byte) (bool, error) {
 			return nil
 		})
 	})
-	if was != nil && len(was.contents.parts) > 0 { // the holes that it has now say nothing
-		alike = want != nil
+	if was != nil && (len(was.contents.parts) > 0 || was.contents.copy != nil) { // the holes that it has now say nothing
+		alike, err = want != nil, nil
 	}
 	if err != nil || !alike || want == nil {
 		return alike, err
@@ -147,8 +149,11 @@ func (p *Pin) Sum(n *Inode) (sum Sum, err error) {
 		sum, err = f.Sum(nil)
 		return err
 	})
-	if was == nil || n.kind != unix.S_IFREG {
-		return sum, err
+	switch {
+	case was != nil && n.kind == unix.S_IFREG:
+		return sumOf(contents, was.stat.Size, nil, nil)
+	case was != nil && was.contents.copy != nil:
+		return p.Sum(was.contents.copy)
 	}
-	return sumOf(contents, was.stat.Size, nil, nil)
+	return sum, err
 }

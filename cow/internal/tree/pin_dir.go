@@ -1,53 +1,54 @@
 package tree
 
 import (
+	"maps"
+	"os"
 	"slices"
 
 	"golang.org/x/sys/unix"
 )
 
-// List returns the names that dir had. It reads a few at a time: a directory yields each
-// name that nobody touches meanwhile exactly once, and the pin knows the rest.
-func (p *Pin) List(dir *Inode) (bases []string, err error) {
-	const batch = 512
-	for offset, count := uint64(0), batch; count == batch && err == nil; {
-		count = 0
-		err = p.locked(func() error {
-			return p.tree.ReadDir(dir, offset, func(entry Dirent) bool {
-				bases, offset = append(bases, entry.Name), entry.Next
-				count++
-				return count < batch
+// List returns the names that dir had. It reads without the lock, through a descriptor of its
+// own: that yields each name that nobody touches meanwhile exactly once, and the pin knows the rest.
+func (p *Pin) List(dir *Inode) (bases []string, _ error) {
+	var changed map[string]*Inode
+	err := p.locked(func() error {
+		fd, err := p.tree.reopen(dir, Read)
+		if p.tree.Shed(err) {
+			fd, err = p.tree.reopen(dir, Read)
+		}
+		if err == nil {
+			err = p.tree.Unlocked(func() (err error) {
+				file := os.NewFile(uintptr(fd), ".")
+				defer file.Close()
+				bases, err = file.Readdirnames(0)
+				return err
 			})
-		})
-	}
-	p.always(func() {
-		changed := p.names[dir]
-		bases = slices.DeleteFunc(bases, func(base string) bool {
-			_, known := changed[base]
-			return known || base == "." || base == ".."
-		})
-		for base, n := range changed {
-			if n != nil {
-				bases = append(bases, base)
-			}
 		}
+		changed = maps.Clone(p.names[dir])
 		if IsGone(err) && p.inodes[dir] != nil { // it has been emptied and removed since
-			err = p.err
+			return p.err
 		}
+		return err
 	})
+	bases = slices.DeleteFunc(bases, func(base string) bool {
+		_, known := changed[base]
+		return known || p.Hidden(Name{dir, base})
+	})
+	for base, n := range changed {
+		if n != nil {
+			bases = append(bases, base)
+		}
+	}
 	return bases, err
 }
 
 // AllNames is Tree.AllNames.
 func (p *Pin) AllNames(n *Inode, nlink uint64) (names []Name, _ error) {
 	var known []Name
-	var complete bool
-	look := func() {
-		known = slices.Clone(p.namesOf(n))
-		complete = p.tree.counted || uint64(len(known)) >= nlink
-	}
+	look := func() { known = slices.Clone(p.namesOf(n)) }
 	p.always(look)
-	if !complete {
+	if !p.counted && uint64(len(known)) < nlink {
 		if err := p.census(); err != nil {
 			return nil, err
 		}
@@ -71,29 +72,14 @@ func (p *Pin) AllNames(n *Inode, nlink uint64) (names []Name, _ error) {
 // census is Tree.census. A walk of the pinned tree comes by every link that is older than
 // the pin, however its directory moves meanwhile, and the younger ones are known anyway.
 func (p *Pin) census() error {
-	var walk func(dir *Inode) error
-	walk = func(dir *Inode) error {
-		bases, err := p.List(dir)
-		for i := 0; i < len(bases) && (err == nil || OutOfReach(err)); i++ {
-			var st unix.Stat_t
-			var n *Inode
-			if n, err = p.Lookup(Name{dir, bases[i]}, &st); err != nil {
-				continue
-			}
-			if n.IsDir() {
-				err = walk(n)
-			} else if st.Nlink > 1 {
-				p.always(func() { p.keep(n) })
-			}
-			p.Release(n)
+	err := walk(p, p.Release, p.Root, func(_ Name, n *Inode, st *unix.Stat_t) {
+		if !n.IsDir() && st.Nlink > 1 {
+			p.always(func() { p.keep(n) })
 		}
-		if OutOfReach(err) {
-			return nil
-		}
-		return err
+	})
+	if err == nil {
+		p.always(func() { p.counted, p.tree.counted = true, true })
 	}
-	err := walk(p.Root)
-	p.always(func() { p.tree.counted = p.tree.counted || err == nil })
 	return err
 }
 

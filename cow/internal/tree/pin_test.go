@@ -94,14 +94,47 @@ func TestEachPinKeepsTheBytesOfItsOwnMoment(t *testing.T) {
 	}
 }
 
-func TestAPinRefusesBytesThatWereNotSaved(t *testing.T) {
+// On another filesystem, a deleted file has only its descriptor to be reached by.
+func TestAPinReadsADeletedFileFromItsCopyAndKeepsNoDescriptor(t *testing.T) {
 	f := newFixture(t, "file")
-	n, pin := f.inode("file"), f.Pin()
-	f.Preserve(n)
-	f.LoseBytes(n)
-	f.must(os.WriteFile(f.at("file"), []byte("more"), 0o644))
-	if text, err := readPinned(pin, n); !errors.Is(err, tree.ErrChanged) {
+	n, name, pin := f.inode("file"), f.name("file"), f.Pin()
+	f.rewrite("file", "a longer text")
+	f.PreserveName(name)
+	f.must(os.WriteFile(f.at("store/held/1"), []byte("a longer text"), 0o644))
+	f.must(os.Remove(f.at("file")))
+	f.PreserveCopy(n, f.inode("/1"))
+	f.DropName(n, name)
+	f.Release(n, 2)
+	if _, err := f.read(n); !tree.IsGone(err) {
+		t.Errorf("the deleted inode is still open (%v)", err)
+	}
+	if text, err := readPinned(pin, n); text != "file" {
 		t.Errorf("it reads %q (%v)", text, err)
+	}
+}
+
+// Moves beneath the mount, and those of new directories, are not preserved first.
+func TestAPinGivesNoPathToDirectoriesThatItFindsInsideEachOther(t *testing.T) {
+	f := newFixture(t, "a/b/file")
+	_, b, pin := f.inode("a"), f.inode("a/b"), f.Pin()
+	f.Preserve(b)
+	f.must(os.Rename(f.at("a/b"), f.at("b")))
+	f.must(os.Rename(f.at("a"), f.at("b/a")))
+	f.inode("b/a")
+	if path := pin.PathOf(tree.Name{Dir: b, Base: "file"}); path != "" {
+		t.Errorf("the path is %q", path)
+	}
+}
+
+func TestAPinFindsAllNamesOfAFileThatChangedBeforeTheCensus(t *testing.T) {
+	f := newFixture(t, "a", "dir/other")
+	f.must(os.Link(f.at("a"), f.at("dir/link")))
+	n, pin := f.inode("a"), f.Pin()
+	f.Preserve(n)
+	_, err := f.AllNames(n, 2)
+	f.must(err)
+	if names, err := pin.AllNames(n, 2); len(names) != 2 {
+		t.Errorf("its names were %v (%v)", names, err)
 	}
 }
 

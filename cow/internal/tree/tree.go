@@ -152,7 +152,7 @@ func (t *Tree) Lookup(name Name, st *unix.Stat_t) (*Inode, error) {
 	if err := t.statName(name, st); err != nil {
 		return nil, err
 	}
-	return t.Enter(name, st)
+	return t.enter(name, st)
 }
 
 func (t *Tree) statName(name Name, st *unix.Stat_t) error {
@@ -162,8 +162,8 @@ func (t *Tree) statName(name Name, st *unix.Stat_t) error {
 	return t.at(name.Dir, func(dir int) error { return unix.Fstatat(dir, name.Base, st, unix.AT_SYMLINK_NOFOLLOW) })
 }
 
-// Enter notes that the inode described by st is at name, and takes a reference.
-func (t *Tree) Enter(name Name, st *unix.Stat_t) (*Inode, error) {
+// enter notes that the inode described by st is at name, and takes a reference.
+func (t *Tree) enter(name Name, st *unix.Stat_t) (*Inode, error) {
 	n := t.inodes[keyOf(st)]
 	if n == nil || n.kind != st.Mode&unix.S_IFMT {
 		n = t.add(st)
@@ -236,8 +236,8 @@ func (t *Tree) Retain(n *Inode) { n.refs++ }
 // Release gives back count references.
 func (t *Tree) Release(n *Inode, count int) {
 	n.refs -= count
-	if n.pinned > 0 && n.refs == int(n.pinned) && n.IsDir() && !t.isTop(n) {
-		t.Abandon(n) // a pin has all that it needs of a removed directory, and must not use up descriptors
+	if n.pinned > 0 && n.refs == int(n.pinned) && !t.isTop(n) {
+		t.Abandon(n) // a pin has all that it needs of an inode without a name, and must not use up descriptors
 	}
 	// An inode with several names stays, or finding them would need another census.
 	if n.refs > 0 || len(n.names) > 1 || t.isTop(n) {
@@ -327,10 +327,13 @@ func (t *Tree) Path(n *Inode) string {
 func (t *Tree) PathOf(name Name) string { return t.pathBy(name, t.NamesOf) }
 
 func (t *Tree) pathBy(name Name, namesOf func(*Inode) []Name) string {
-	parts := append(make([]string, 0, 16), name.Base)
+	parts, dirs := append(make([]string, 0, 16), name.Base), make([]*Inode, 0, 16)
 	dir := name.Dir
 	for names := namesOf(dir); len(names) > 0; names = namesOf(dir) {
-		parts, dir = append(parts, names[0].Base), names[0].Dir
+		parts, dirs, dir = append(parts, names[0].Base), append(dirs, dir), names[0].Dir
+		if dir == dirs[len(dirs)/2] { // a cycle, as the names of a pin can be of different moments
+			return ""
+		}
 	}
 	if dir == t.Held {
 		parts = append(parts, "")
