@@ -1,3 +1,4 @@
+//nolint:revive // each alias is described where it is defined
 package cow
 
 import (
@@ -14,8 +15,6 @@ import (
 	"parallax/cow/internal/restore"
 	"parallax/cow/internal/tree"
 )
-
-// The packages under internal describe each of these names.
 
 // The files of the workspace, and changes to them.
 type (

@@ -56,7 +56,7 @@ func (v *View) replayDoubt(r *journal.Record) {
 		n := v.Find(path, oldest).oldest
 		v.Doubtful = append(v.Doubtful, mention{path, n})
 		if n.IsFile() {
-			n.edit().doubts = append(n.doubts, doubt{-1, r.Pos})
+			n.edit().doubts = append(n.edit().doubts, doubt{-1, r.Pos})
 			v.loadNames(n)
 		}
 	}
@@ -66,7 +66,8 @@ func (v *View) replayDoubt(r *journal.Record) {
 func (v *View) replayUnflushed(r *journal.Record) {
 	v.noteSum(r.Path, nil)
 	if n := v.Find(r.Path, oldest).oldest; n.IsFile() {
-		n.edit().doubts, n.stamp = append(n.doubts, doubt{r.Offset, r.Pos}), tree.Stamp{}
+		n.edit().doubts = append(n.edit().doubts, doubt{r.Offset, r.Pos})
+		n.stamp = tree.Stamp{}
 		v.loadNames(n)
 	}
 }

@@ -13,8 +13,8 @@ import (
 	"parallax/cow/internal/spans"
 )
 
-// layout is the bytes of a regular file: patches in order, and the present between them.
-type layout struct {
+// A Layout is the bytes of a regular file: patches in order, and the present between them.
+type Layout struct {
 	*View
 	node    *Node
 	Size    int64
@@ -23,12 +23,12 @@ type layout struct {
 }
 
 // LayoutOf fails if some of the bytes are not known.
-func (v *View) LayoutOf(s State) (*layout, error) {
+func (v *View) LayoutOf(s State) (*Layout, error) {
 	n := s.Node
 	if s.Attrs == nil && n.Inode == nil {
 		return nil, cmp.Or(n.Erased, ErrLost)
 	}
-	l := &layout{View: v, node: n, Size: s.size()}
+	l := &Layout{View: v, node: n, Size: s.size()}
 	var known spans.Set
 	for _, patch := range slices.Backward(s.patches) {
 		span := spans.Span{Start: patch.Start, End: min(patch.End, l.Size)}
@@ -61,7 +61,7 @@ func (v *View) LayoutOf(s State) (*layout, error) {
 }
 
 // Read fills buf, which must lie within the file.
-func (l *layout) Read(buf []byte, offset int64) error {
+func (l *Layout) Read(buf []byte, offset int64) error {
 	i := sort.Search(len(l.Patches), func(i int) bool { return l.Patches[i].End > offset })
 	for end := offset + int64(len(buf)); offset < end; {
 		part := buf[:end-offset]
@@ -94,7 +94,7 @@ func (l *layout) Read(buf []byte, offset int64) error {
 }
 
 // each calls use with the bytes of span, a part at a time.
-func (l *layout) each(span spans.Span, use func(part []byte, offset int64) error) error {
+func (l *Layout) each(span spans.Span, use func(part []byte, offset int64) error) error {
 	buf := make([]byte, min(span.Len(), blobs.MaxSize))
 	for ; span.Len() > 0; span.Start += int64(len(buf)) {
 		part := buf[:min(span.Len(), int64(len(buf)))]

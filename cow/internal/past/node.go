@@ -26,7 +26,7 @@ type Node struct {
 
 	// Where a stamp is not what the last change left, someone wrote to the file unseen.
 	stamp        tree.Stamp    // the earliest so far; zero within a capture
-	observations []observation // newest first; with an inode, the first is the present
+	observations []Observation // newest first; with an inode, the first is the present
 
 	*rarities // shared, and empty, until edit
 
@@ -68,9 +68,9 @@ func (n *Node) edit() *rarities {
 }
 
 // Present is how n is now, or zero if it is no more.
-func (n *Node) Present() observation {
+func (n *Node) Present() Observation {
 	if n.Inode == nil {
-		return observation{}
+		return Observation{}
 	}
 	return n.observations[0]
 }

@@ -19,8 +19,8 @@ import (
 // unless someone went round the mount. Then its ctime, which nobody can put back, is
 // later than the moment.
 
-// An observation is how a record, or the present, found a file.
-type observation struct {
+// An Observation is how a record, or the present, found a file.
+type Observation struct {
 	pos                int64
 	Size, Mtime, Ctime int64
 	Mode               uint16
@@ -67,7 +67,7 @@ func (c *clock) endsEpoch(pos int64) bool {
 }
 
 // changedAfter reports whether s shows a change after a time.
-func (c *clock) changedAfter(s observation, time int64) bool {
+func (c *clock) changedAfter(s Observation, time int64) bool {
 	copied := time < c.arrived && s.Ctime < c.copiedBy
 	if s.Ctime != 0 && !s.excused && !copied {
 		return s.Ctime > time
@@ -76,28 +76,28 @@ func (c *clock) changedAfter(s observation, time int64) bool {
 }
 
 // writtenAfter goes by the mtime, unless that was set to the future.
-func (s observation) writtenAfter(time int64) bool {
+func (s Observation) writtenAfter(time int64) bool {
 	return s.Mtime > time && (s.Ctime == 0 || s.Mtime <= s.Ctime)
 }
 
-func observationOf(st *unix.Stat_t) observation {
-	return observation{pos: Now, Size: st.Size, Mtime: st.Mtim.Nano(), Ctime: st.Ctim.Nano(), Mode: uint16(st.Mode), Links: uint32(st.Nlink)} //nolint:unconvert // it is 32 bits on arm64
+func observationOf(st *unix.Stat_t) Observation {
+	return Observation{pos: Now, Size: st.Size, Mtime: st.Mtim.Nano(), Ctime: st.Ctim.Nano(), Mode: uint16(st.Mode), Links: uint32(st.Nlink)} //nolint:unconvert // it is 32 bits on arm64
 }
 
 // addObservation keeps only the last of a file at one position, which is the one that is ever asked for.
-func (n *Node) addObservation(s observation) {
+func (n *Node) addObservation(s Observation) {
 	if last := len(n.observations) - 1; last >= 0 && n.observations[last].pos == s.pos && !n.IsDir() {
 		n.observations[last] = s
 		return
 	}
 	if len(n.observations) == 2 { // an edited file has three, and append would make room for four
-		n.observations = append(make([]observation, 0, 3), n.observations...)
+		n.observations = append(make([]Observation, 0, 3), n.observations...)
 	}
 	n.observations = append(n.observations, s)
 }
 
 func (n *Node) observeStamp(pos int64, stamp tree.Stamp) {
-	n.addObservation(observation{pos: pos, Size: stamp.Size, Mtime: stamp.Mtime, Ctime: stamp.Ctime, Mode: uint16(stamp.Mode), Links: uint32(stamp.Links)})
+	n.addObservation(Observation{pos: pos, Size: stamp.Size, Mtime: stamp.Mtime, Ctime: stamp.Ctime, Mode: uint16(stamp.Mode), Links: uint32(stamp.Links)})
 }
 
 // observeAttrs takes an Attrs record. Only that of a regular file has a stamp.
@@ -107,14 +107,14 @@ func (n *Node) observeAttrs(pos int64, attrs *tree.Attrs, stamp tree.Stamp) {
 		return
 	}
 	latest := min(n.clock.deadline(pos), time.Now().UnixNano()) // that its ctime can have been
-	n.addObservation(observation{pos: pos, Size: attrs.Size, Mtime: attrs.Mtime.Nano(), Ctime: latest, Mode: uint16(attrs.Mode), excused: true})
+	n.addObservation(Observation{pos: pos, Size: attrs.Size, Mtime: attrs.Mtime.Nano(), Ctime: latest, Mode: uint16(attrs.Mode), excused: true})
 }
 
 // observationAt returns the first at or after pos.
-func (n *Node) observationAt(pos int64) (_ observation, ok bool) {
+func (n *Node) observationAt(pos int64) (_ Observation, ok bool) {
 	later := sort.Search(len(n.observations), func(i int) bool { return n.observations[i].pos < pos })
 	if later == 0 {
-		return observation{pos: Now}, false
+		return Observation{pos: Now}, false
 	}
 	return n.observations[later-1], true
 }
@@ -141,7 +141,7 @@ func (n *Node) overdue(pos int64) bool {
 // pooled reports a git object, or a file of an installed package that has further names. A
 // clone, or an install in another project, links it and so moves its ctime. Then its mtime
 // has the word, unless its name may have been given to another file.
-func (n *Node) pooled(pos int64, seen observation) bool {
+func (n *Node) pooled(pos int64, seen Observation) bool {
 	if len(n.heard) > 0 {
 		return false
 	}
@@ -187,7 +187,8 @@ func (n *Node) broughtBack(r *journal.Record) {
 		return
 	}
 	if s, ok := n.observationAt(r.Pos); ok && n.clock.changedAfter(s, end.time) {
-		n.broken, n.edit().breaks = true, append(n.breaks, r.Pos)
+		n.broken = true
+		n.edit().breaks = append(n.edit().breaks, r.Pos)
 	}
 }
 

@@ -101,7 +101,7 @@ func (v *View) NewNode(kind uint32) *Node {
 
 func (v *View) nodeOf(inode *tree.Inode, st *unix.Stat_t) *Node {
 	n := v.NewNode(inode.Type())
-	n.Inode, n.stamp, n.observations = inode, tree.StampOf(st), []observation{observationOf(st)}
+	n.Inode, n.stamp, n.observations = inode, tree.StampOf(st), []Observation{observationOf(st)}
 	return n
 }
 

@@ -39,7 +39,7 @@ func (n *Node) replaced(earlier tree.Stamp) bool {
 // observe takes a Seal or a Seen.
 func (n *Node) observe(r *journal.Record) {
 	if !n.confirm(r.Stamp) {
-		n.edit().breaks = append(n.breaks, r.Pos)
+		n.edit().breaks = append(n.edit().breaks, r.Pos)
 	}
 	n.observeStamp(r.Pos, r.Stamp)
 }
@@ -111,7 +111,7 @@ func (v *View) replayStamp(r *journal.Record) {
 	case r.Kind == journal.Outside:
 		n.edit().Outside = max(n.Outside, r.Pos)
 		if r.Flags&journal.Vanished == 0 {
-			n.edit().heard = append(n.heard, r.Pos)
+			n.edit().heard = append(n.edit().heard, r.Pos)
 			v.loadNames(n)
 		}
 	case r.Kind == journal.Lend:
