@@ -10,7 +10,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
@@ -233,10 +232,8 @@ func (w shielded) trail(action, want string) {
 // eventually waits for what the daemon does in the background.
 func (w shielded) eventually(what string, done func() bool) {
 	w.t.Helper()
-	for deadline := time.Now().Add(30 * time.Second); !done(); time.Sleep(20 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			w.t.Fatalf("%s did not happen", what)
-		}
+	if !harness.Soon(done) {
+		w.t.Fatalf("%s did not happen", what)
 	}
 }
 

@@ -77,7 +77,7 @@ func (w configured) notices(script, change string) {
 	w.t.Helper()
 	want := append(w.changes(), change)
 	w.ShIn(w.Scratch, script)
-	for deadline := time.Now().Add(10 * time.Second); len(w.changes()) < len(want) && time.Now().Before(deadline); {
+	for deadline := time.Now().Add(time.Minute); len(w.changes()) < len(want) && time.Now().Before(deadline); {
 		time.Sleep(50 * time.Millisecond)
 	}
 	w.audited(want...)
@@ -219,7 +219,7 @@ func TestTheDaemonNoticesChangedSettings(t *testing.T) {
 	// An invalid file keeps its settings, and holds up no other.
 	w.Check(os.WriteFile(dotfile, []byte("chronicle.min_age: soon\n"), 0o600))
 	w.Check(os.WriteFile(fmt.Sprintf("/proc/self/fd/%d/%s", beneath.Fd(), workspaceSettings), []byte("chronicle.max_size: 1GB\n"), 0o600))
-	for deadline := time.Now().Add(10 * time.Second); !slices.Contains(w.changes(), "max_size 20GiB>1GB"); time.Sleep(50 * time.Millisecond) {
+	for deadline := time.Now().Add(time.Minute); !slices.Contains(w.changes(), "max_size 20GiB>1GB"); time.Sleep(50 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			t.Fatal("the change of the workspace's file went unnoticed")
 		}

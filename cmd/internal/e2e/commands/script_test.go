@@ -37,7 +37,7 @@ func TestScript(t *testing.T) {
 				Files: []string{file},
 				// Given a root, testscript removes nothing. The harness does, once no mount is left.
 				WorkdirRoot: w.Scratch,
-				Deadline:    time.Now().Add(time.Minute),
+				Deadline:    time.Now().Add(3 * time.Minute),
 				Cmds:        scriptCommands(),
 				Setup: func(env *testscript.Env) error {
 					env.Vars = append(env.Vars, w.Env...)

@@ -29,6 +29,7 @@ var stressorBounds = map[string]string{
 // has its folder rolled back under it, and a third folder goes back and forth and is compared.
 func TestStress(t *testing.T) {
 	const round, descriptorCache = 8, (256 - 64) / 2 // seconds; the daemon's, at this limit
+	const minRounds = 3                              // even on a busy machine, and one for each of fio's engines
 	w, rng := harness.New(t), rand.New(rand.NewPCG(*faultSeed, 0))
 	w.FileLimit = 256
 	w.Sh(`mkdir undisturbed disturbed fio compared; for i in $(seq 40); do seq $i 3000 > compared/$i; done`)
@@ -49,7 +50,7 @@ func TestStress(t *testing.T) {
 			"--verify_state_save=0", "--fsync=64", fmt.Sprint("--randseed=", rounds), "--ioengine=" + []string{"psync", "mmap", "vsync"}[rounds%3],
 		}, more...)...)
 	}
-	for deadline := time.Now().Add(*stressFor); time.Now().Before(deadline); rounds++ {
+	for deadline := time.Now().Add(*stressFor); rounds < minRounds || time.Now().Before(deadline); rounds++ {
 		before, start := w.Manifest(), w.Mark()
 		old := w.ManifestOf(w.Path("compared"))
 		w.Sh(`cd compared; rm 1*; sed -i s/1/one/ 2*; for f in 3*; do echo more >> $f; done; mkdir new; mv 4* new`)

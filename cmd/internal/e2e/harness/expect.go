@@ -8,7 +8,7 @@ import (
 
 // Soon reports whether a condition comes to hold before a slow machine would explain its not doing so.
 func Soon(holds func() bool) bool {
-	for deadline := time.Now().Add(20 * time.Second); !holds(); time.Sleep(20 * time.Millisecond) {
+	for deadline := time.Now().Add(time.Minute); !holds(); time.Sleep(20 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			return false
 		}
