@@ -18,6 +18,8 @@ import (
 type attempt struct {
 	*Restorer
 	options  Options
+	holders  map[uint64]string
+	running  map[uint64]bool
 	view     *history.View
 	paused   bool // the write lock has been held since the pin
 	reversal bool // of another that failed
@@ -30,7 +32,11 @@ type attempt struct {
 }
 
 func (r *Restorer) newAttempt(options Options) *attempt {
-	return &attempt{Restorer: r, options: options, outcome: Outcome{Stale: tree.NewStale()}}
+	a := &attempt{Restorer: r, options: options, outcome: Outcome{Stale: tree.NewStale()}}
+	if options.InUse != nil {
+		a.holders, a.running = options.InUse()
+	}
+	return a
 }
 
 func (a *attempt) runUnlocked(plan planner) error {
@@ -118,8 +124,8 @@ func (a *attempt) limits(paths []string) (planning.Limits, error) {
 	points, err := a.mountPoints()
 	return planning.Limits{
 		Paths: paths, Mounts: points,
-		Running: func(n *tree.Inode) bool { return a.options.Running[a.view.Pin.Tree.Number(n)] },
-		Holder:  func(n *tree.Inode) string { return a.options.Busy[a.view.Pin.Tree.Number(n)] },
+		Running: func(n *tree.Inode) bool { return a.running[a.view.Pin.Tree.Number(n)] },
+		Holder:  func(n *tree.Inode) string { return a.holders[a.view.Pin.Tree.Number(n)] },
 	}, err
 }
 

@@ -84,3 +84,18 @@ func TestAFolderThatChangesMeanwhileDoesNotGetItsOldMtime(t *testing.T) {
 		t.Error("a tool would not see that the folder has a new file")
 	}
 }
+
+func TestAFileThatIsLockedAndWrittenMeanwhileStopsTheUndo(t *testing.T) {
+	s := storetest.New(t, "a=1,2,3,4,5,")
+	request := cow.Undo{Target: s.Run("write a x,2,3,4,5,")}
+	request.InUse = func() (holders map[uint64]string, _ map[uint64]bool) {
+		if s.Index.LastID() > request.Target {
+			holders = map[uint64]string{stat(s, "a").Ino: "locked"}
+		}
+		return holders, nil
+	}
+	_, err := undoOvertaken(s, request, "write a x,2,3,4,y,")
+	if _, busy := errors.AsType[*cow.BusyError](err); !busy {
+		t.Errorf("it ends with %v, and the tree is %q", err, s.Tree())
+	}
+}

@@ -29,12 +29,11 @@ func (e *BusyError) Error() string {
 type Options struct {
 	Cause  capture.Cause
 	DryRun bool
-	Force  bool // go on despite Busy and conflicts, and past damage in the journal
+	Force  bool // go on despite holders and conflicts, and past damage in the journal
 
-	// Busy says who has a file locked or mapped, and Running which files programs
-	// run from. Both go by the inode number that Stat gives.
-	Busy    map[uint64]string
-	Running map[uint64]bool
+	// InUse, if set, says who has a file locked or mapped, and which files programs run from. Both
+	// go by the inode number that Stat gives. It is asked before each plan, with no lock held that a change needs.
+	InUse func() (holders map[uint64]string, running map[uint64]bool)
 	// Progress is called with all locks held, and must not wait.
 	Progress func(done, total int)
 }

@@ -212,7 +212,9 @@ func TestARollbackSparesFilesThatAreInUse(t *testing.T) {
 	s.Run("write locked 3; write program 4")
 	program := stat(s, "program").Ino
 	request := restore.Rollback{Target: 1}
-	request.Busy, request.Running = map[uint64]string{stat(s, "locked").Ino: "locked by an editor"}, map[uint64]bool{program: true}
+	request.InUse = func() (map[uint64]string, map[uint64]bool) {
+		return map[uint64]string{stat(s, "locked").Ino: "locked by an editor"}, map[uint64]bool{program: true}
+	}
 	var busy *restore.BusyError
 	if _, err := s.Rollback(request); !errors.As(err, &busy) || !strings.Contains(err.Error(), `"locked" is locked by an editor`) {
 		t.Errorf("it gave %v", err)

@@ -117,7 +117,7 @@ func (s *restoreService) restore(stream restoreStream, options cow.RestoreOption
 	go func() {
 		finished <- s.workspace.UseHistory(func(store *cow.Store) error {
 			return s.mount().Flushed(func() (err error) {
-				options.Busy, options.Running = s.filesInUse(store)
+				options.InUse = func() (map[uint64]string, map[uint64]bool) { return s.filesInUse(store) }
 				outcome, err = work(store, options)
 				if options.DryRun || err != nil && outcome.ID == 0 {
 					return err
