@@ -2,7 +2,9 @@ package proc
 
 import (
 	"os"
+	"path/filepath"
 
+	"parallax/cow"
 	"parallax/internal/fspath"
 )
 
@@ -16,9 +18,11 @@ type Occupant struct {
 // Occupants lists those of dir that this user can see, and whose file is on a
 // device that passes the test. It sends no request to any filesystem.
 func Occupants(dir string, onDevice func(uint64) bool) []Occupant {
+	// What is open in the store is no part of the project. The daemon's index process has files there.
+	store := filepath.Join(dir, cow.FolderName)
 	inside := func(link string) bool {
 		target, err := os.Readlink(link)
-		if err != nil || !fspath.Within(target, dir) {
+		if err != nil || !fspath.Within(target, dir) || fspath.Within(target, store) {
 			return false
 		}
 		file, _, ok := identify(link)
