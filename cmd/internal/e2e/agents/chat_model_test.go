@@ -126,14 +126,15 @@ func (w *chatting) ServeHTTP(out http.ResponseWriter, request *http.Request) {
 	}
 	w.mu.Lock()
 	next := says(w.reflection)
-	if w.room > 0 && len(body) > w.room {
+	switch {
+	case w.room > 0 && len(body) > w.room:
 		next = refuses(http.StatusBadRequest, "the request exceeds the available context size")
-	} else if len(r.Tools) == 0 {
+	case len(r.Tools) == 0:
 		w.asides = append(w.asides, r)
-	} else if len(w.moves) > 0 {
+	case len(w.moves) > 0:
 		w.requests = append(w.requests, r)
 		next, w.moves = w.moves[0], w.moves[1:]
-	} else {
+	default:
 		w.requests = append(w.requests, r)
 		w.t.Errorf("the script has ended before %q", r.last())
 	}
