@@ -111,9 +111,10 @@ train-classifier: classifier-data $(VENV)/ready bin/training/debs
 evaluate-classifier: classifier-data $(VENV)/ready
 	$(VENV)/bin/python $(TRAIN)/evaluate.py "$(NEED_DATA)" "$(CLASSIFIER)"
 
-# golangci-lint includes go vet. The tags that it passes to Go replace those of goenv, so they are named again.
+# The tags that golangci-lint passes to Go replace those of goenv, so they are named again.
 lint: $(VENV)/ready
 	CGO=1 .ci/goenv go build ./...
+	CGO=1 GOGC=400 TAGS=root,agents,classifier,dist,tools .ci/goenv go vet ./...
 	CGO=1 GOGC=400 .ci/goenv $(GOLANGCI_LINT) run --build-tags urfave_cli_no_docs,netgo,osusergo ./...
 	.ci/lint-page
 	shellcheck .ci/* cmd/parallax/demo.sh

@@ -32,7 +32,8 @@ func write(name string, data []byte, options ...renameio.Option) error {
 	if err != nil {
 		return err
 	}
-	if _, err = file.Write(data); err == nil {
+	_, err = file.Write(data)
+	if err == nil {
 		err = file.CloseAtomicallyReplace()
 	}
 	return errors.Join(err, file.Cleanup())

@@ -119,7 +119,8 @@ func (s *Store) change(cause *cow.Cause, verb, at, argument string) error {
 		for base := range strings.SplitSeq(at, "/") {
 			name = cow.Name{Dir: n, Base: base}
 			var err error
-			if n, err = s.Files.Lookup(name, new(unix.Stat_t)); err == nil {
+			n, err = s.Files.Lookup(name, new(unix.Stat_t))
+			if err == nil {
 				found = append(found, n)
 			}
 		}

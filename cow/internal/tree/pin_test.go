@@ -51,7 +51,8 @@ func TestAPinKeepsTheNamesOfItsMoment(t *testing.T) {
 	dir, err := pin.Lookup(tree.Name{Dir: pin.Root, Base: "dir"}, new(unix.Stat_t))
 	f.must(err)
 	names, err := pin.List(dir)
-	if slices.Sort(names); !slices.Equal(names, []string{"moved", "still"}) {
+	slices.Sort(names)
+	if !slices.Equal(names, []string{"moved", "still"}) {
 		t.Errorf("the directory had %q (%v)", names, err)
 	}
 	for _, base := range names {

@@ -87,7 +87,8 @@ func TestNoNameLeadsOutOfTheWorkspaceOrIntoTheStore(t *testing.T) {
 		}
 	}
 	names, err := f.List(f.Root)
-	if slices.Sort(names); err != nil || !slices.Equal(names, []string{"dir", "link"}) {
+	slices.Sort(names)
+	if err != nil || !slices.Equal(names, []string{"dir", "link"}) {
 		t.Errorf("the top lists %q (%v)", names, err)
 	}
 	if text, err := f.read(f.inode("dir/store")); text != "dir/store" {
@@ -203,7 +204,8 @@ func TestAFileInLimboGoesWithItsLastReference(t *testing.T) {
 	f.MoveName(n, f.name("file"), limbo)
 	var st unix.Stat_t
 	f.must(f.Stat(n, &st))
-	if f.Present(n, &st); st.Nlink != 0 {
+	f.Present(n, &st)
+	if st.Nlink != 0 {
 		t.Errorf("users see %d links", st.Nlink)
 	}
 	f.Release(n, 1)
@@ -226,7 +228,8 @@ func TestAListingGoesOnFromAnyOffset(t *testing.T) {
 			return count < 7
 		}))
 	}
-	if slices.Sort(got); !slices.Equal(got, append([]string{".", ".."}, want...)) {
+	slices.Sort(got)
+	if !slices.Equal(got, append([]string{".", ".."}, want...)) {
 		t.Errorf("it lists %q", got)
 	}
 }
