@@ -1,6 +1,8 @@
 package capture
 
 import (
+	"time"
+
 	"golang.org/x/sys/unix"
 
 	"parallax/cow/internal/journal"
@@ -30,6 +32,12 @@ func (r Restoration) ID() uint64 { return r.id }
 func (r Restoration) End() error {
 	r.rec.Log.repairLater(func() error { return r.rec.snapshots.end(r.id) })
 	return r.rec.Log.repair()
+}
+
+// Pulse dates the journal between two changes. No tick can do so while a restoration runs, and the
+// index takes the records from one date to the next at once.
+func (r Restoration) Pulse() {
+	_ = r.rec.Log.Append(&journal.Record{Kind: journal.Pulse, Time: time.Now().UnixNano()}) // a failure stops the next change
 }
 
 // DropDescriptors lets the inodes that lose their last name from now on go out of reach.

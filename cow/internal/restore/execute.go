@@ -42,6 +42,8 @@ type executor struct {
 	progress func()
 }
 
+const pulseEvery = 4096 // paths
+
 type occupant struct {
 	name  tree.Name
 	inode *tree.Inode
@@ -57,6 +59,9 @@ func (a *attempt) execute(tx capture.Restoration) ([]planning.Problem, error) {
 	}
 	r.progress = func() {
 		done++
+		if done%pulseEvery == 0 {
+			tx.Pulse()
+		}
 		if progress != nil {
 			progress(min(done, total), total)
 		}
