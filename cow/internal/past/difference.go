@@ -93,7 +93,7 @@ type Difference struct {
 
 // Untold is the difference of a path whose change was not captured.
 func Untold(path, effect string, folder bool, reason error) Difference {
-	n := &Node{Kind: unix.S_IFREG, rarities: &rarities{Erased: reason}}
+	n := &Node{Kind: unix.S_IFREG, contents: &contents{rarities: &rarities{Erased: reason}}}
 	if folder {
 		n.Kind = unix.S_IFDIR
 	}

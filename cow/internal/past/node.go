@@ -19,22 +19,36 @@ type Node struct {
 	MadeBy  uint64
 	madeAt  int64
 
-	Captures []Capture  // newest first
-	patches  []Patch    // of all captures, newest first
-	sum      *blobs.Ref // the digest of a held file, until it has been checked
-	Want     Version
+	sum  *blobs.Ref // the digest of a held file, until it has been checked
+	Want Version
 
 	// Where a stamp is not what the last change left, someone wrote to the file unseen.
 	stamp        tree.Stamp    // the earliest so far; zero within a capture
 	observations []Observation // newest first; with an inode, the first is the present
 
-	*rarities // shared, and empty, until edit
+	*contents // shared, and empty, until editContents
 
 	Kind    uint32
 	MadeUp  bool // it went without a record
 	sealed  bool // the capture that is being replayed has its Seal
 	broken  bool // it was written to unseen after the capture that is being replayed
 	Altered bool // that happened while the file was in the store
+}
+
+// contents are the parts of a node that a file does without if it was only made, moved or deleted.
+type contents struct {
+	Captures  []Capture // newest first
+	patches   []Patch   // of all captures, newest first
+	*rarities           // shared, and empty, until edit
+	own       bool      // of one node
+}
+
+// editContents comes before any change to the contents of a node.
+func (n *Node) editContents() *contents {
+	if !n.own {
+		n.contents = &contents{rarities: n.rarities, own: true}
+	}
+	return n.contents
 }
 
 // rarities are the parts of a node that most regular files do without.
@@ -62,7 +76,7 @@ type rarities struct {
 // edit comes before any change to the rarities of a file.
 func (n *Node) edit() *rarities {
 	if !n.owned {
-		n.rarities = &rarities{clock: n.clock, owned: true}
+		n.editContents().rarities = &rarities{clock: n.clock, owned: true}
 	}
 	return n.rarities
 }

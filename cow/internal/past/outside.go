@@ -98,7 +98,7 @@ func (v *View) pathAt(dir *Node, pos int64) (name string, ok bool) {
 	return "", false
 }
 
-// recall turns what became of the selected names of dir during a gap into outsideEvents. It
+// recall turns what became of the selected names of dir during a gap into outside events. It
 // reports false if some of them changed, and it cannot tell which.
 func (v *View) recall(dir *Node, s *Selection, g gap) bool {
 	seen, ok := dir.observationAt(g.pos)

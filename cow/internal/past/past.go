@@ -37,7 +37,7 @@ type View struct {
 	Root    *Node
 	held    *Node
 	linked  map[*tree.Inode]*Node // those that more than one name may lead to
-	common  rarities
+	common  contents              // of the nodes that have none of their own
 	Nodes   []*Node
 	inodes  []*tree.Inode // of the nodes that have been discarded
 	tracing bool          // the names in the store are wanted too
@@ -58,7 +58,7 @@ func New(t *tree.Pin, store *blobs.Store) *View {
 		Tree: t, Blobs: store, linked: map[*tree.Inode]*Node{}, remade: map[int64]*Node{}, lastChange: map[uint64]int64{},
 		Earliest: Now, fates: newFates(), unseen: newUnseen(),
 	}
-	v.common.clock = &v.clock
+	v.common.rarities = &rarities{clock: &v.clock}
 	top := func(inode *tree.Inode) *Node {
 		var st unix.Stat_t
 		t.Retain(inode)
@@ -91,7 +91,7 @@ func (v *View) Close() {
 
 // NewNode adds one that has no inode.
 func (v *View) NewNode(kind uint32) *Node {
-	n := &Node{Kind: kind, rarities: &v.common}
+	n := &Node{Kind: kind, contents: &v.common}
 	if n.IsDir() {
 		n.edit()
 	}

@@ -215,7 +215,7 @@ func (v *View) replayAttrs(r *journal.Record) {
 		n.edit().Origin.Held = r.Path
 	}
 	attrs := r.Attrs
-	n.Captures = append(n.Captures, Capture{
+	n.editContents().Captures = append(n.Captures, Capture{
 		Pos: r.Pos, Snapshot: r.Snapshot, Attrs: &attrs, patches: len(n.patches),
 		sealed: n.sealed, broken: n.broken, Deleted: journal.IsHeld(r.Path),
 	})
@@ -230,7 +230,7 @@ func (v *View) replayBlocks(r *journal.Record) {
 	if ref, cooled := v.cooled[r.Pos]; cooled {
 		patch.blob = ref
 	}
-	n.patches = append(n.patches, patch)
+	n.editContents().patches = append(n.patches, patch)
 }
 
 // revive returns the inode that r took from e.

@@ -118,7 +118,7 @@ func (s *search) directory(sel *Selection, at string, dir *Node, replaced int64)
 }
 
 // namesChanged reports whether names in dir have changed, and no outsideEvent says which. It gathers
-// the outsideEvents of all gaps: a later one may have taken what was there at s.to.
+// the outside events of all gaps: a later one may have taken what was there at s.to.
 func (s *search) namesChanged(sel *Selection, dir *Node) (namesChanged bool) {
 	for _, g := range s.gaps {
 		if g.pos >= s.from && !s.recall(dir, sel, g) && s.spans(g) {

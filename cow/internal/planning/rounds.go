@@ -46,7 +46,7 @@ func newRound() *round {
 
 // rounds cuts the work that no unit has claimed into rounds, oldest first.
 func (u *undoer) rounds() []*round {
-	var touches []touch
+	touches := make([]touch, 0, len(u.Nodes))
 	for _, n := range u.Nodes {
 		for _, e := range n.Entries {
 			for _, event := range e.Events {

@@ -12,7 +12,7 @@ import (
 // file that the kernel knows, and an undo several more for each that it touches.
 const (
 	usualGrowth = 40
-	tightGrowth = 15
+	tightGrowth = 10
 )
 
 var (
@@ -37,7 +37,12 @@ func Pace() {
 func Tighten() (relax func()) {
 	Pace()
 	adjust(+1)
-	return func() { adjust(-1) }
+	return func() {
+		go func() {
+			debug.FreeOSMemory() // first, or the usual growth would start from all that the work had
+			adjust(-1)
+		}()
+	}
 }
 
 func adjust(by int) {
