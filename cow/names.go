@@ -2,6 +2,7 @@
 package cow
 
 import (
+	"parallax/cow/internal/baseline"
 	"parallax/cow/internal/beneath"
 	"parallax/cow/internal/capture"
 	"parallax/cow/internal/check"
@@ -31,9 +32,16 @@ type (
 // Processes beneath the mount.
 type (
 	Watch      = beneath.Watch
+	Author     = beneath.Author
 	Lock       = beneath.Lock
 	Overwrite  = beneath.Overwrite
 	SharedFile = beneath.SharedFile
+)
+
+// What the baseline covers.
+type (
+	Coverage  = baseline.Coverage
+	Exception = baseline.Exception
 )
 
 // Snapshots, and reading history.

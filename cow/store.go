@@ -5,6 +5,7 @@ import (
 	"log/slog"
 	"os"
 
+	"parallax/cow/internal/baseline"
 	"parallax/cow/internal/beneath"
 	"parallax/cow/internal/capture"
 	"parallax/cow/internal/check"
@@ -34,12 +35,13 @@ type Options struct {
 // A Store is safe for concurrent use. The process's umask must be 0, as modes
 // are used as given.
 type Store struct {
-	Files   capture.Files    // reads the workspace as it is now
-	Sharing *beneath.Sharing // knows of files that are in use beneath the mount
-	Index   *index.Index     // lists snapshots
-	History *history.Reader  // reads the past
-	Counts  *history.Counts  // sums up what snapshots changed
-	GC      *gc.Collector    // keeps history small
+	Files    capture.Files      // reads the workspace as it is now
+	Sharing  *beneath.Sharing   // knows of files that are in use beneath the mount
+	Index    *index.Index       // lists snapshots
+	History  *history.Reader    // reads the past
+	Counts   *history.Counts    // sums up what snapshots changed
+	GC       *gc.Collector      // keeps history small
+	Baseline *baseline.Baseline // has the pre-images of changes that do not pass the mount
 
 	restorer    *restore.Restorer
 	checker     *check.Checker
@@ -64,13 +66,15 @@ func Open(f *Folder, options Options) (_ *Store, recovered Recovery, err error) 
 	rec.Log.Strict.Store(options.Policy.Strict)
 	s := &Store{Files: rec.Files(), Sharing: rec.Sharing, Index: c.Index, History: history.NewReader(rec), chronicle: c, recorder: rec}
 	s.checkpoints = capture.NewCheckpointer(rec, options.Report)
-	s.restorer = restore.New(rec, s.checkpoints)
+	s.Baseline = baseline.New(rec, baselinePolicy(options.Policy))
+	s.restorer = restore.New(rec, s.checkpoints, s.Baseline)
 	if recovered, err = recovery.Run(rec, s.restorer, start); err != nil {
 		return nil, recovered, errors.Join(err, c.Close())
 	}
+	rec.Baseline = s.Baseline
 	s.Counts = history.NewCounts(s.History)
-	s.GC = gc.New(rec, s.checkpoints, options.Policy, options.Erasing)
-	s.checker = check.New(rec, s.checkpoints, s.GC, start, recovered.Crashed)
+	s.GC = gc.New(rec, s.checkpoints, s.Baseline, options.Policy, options.Erasing)
+	s.checker = check.New(rec, s.checkpoints, s.GC, s.Baseline, start, recovered.Crashed)
 	s.digests = gc.NewDigester(s.GC)
 	c.KeepReserve()
 	c.Tasks.Go(s.checkpointAfterChanges)
@@ -112,6 +116,10 @@ func (s *Store) Close() error {
 	rec.Watcher.Wake()
 	c.Tasks.Wait()
 	c.KeepReserve()
+	_ = rec.CatchUp() // EndAll meets the same failure
+	if err := s.Baseline.Close(); err != nil {
+		slog.Warn("the baseline is not current, so some changes before the next mount cannot be taken back", "cause", err)
+	}
 	err := rec.EndAll(nil)
 	if err == nil && rec.Written() {
 		s.digests.Finish()
@@ -147,6 +155,7 @@ func (s *Store) End(cause *Cause) error { return s.recorder.End(cause) }
 
 // Mark ends the open snapshots, and makes one that only names this moment.
 func (s *Store) Mark(cause Cause, message string) (uint64, error) {
+	s.Protect(nil)
 	id, err := s.recorder.Mark(cause, message)
 	if err != nil {
 		return 0, err
@@ -158,10 +167,16 @@ func (s *Store) Mark(cause Cause, message string) (uint64, error) {
 func (s *Store) Checkpoint() error { return s.checkpoints.Checkpoint() }
 
 // Rollback restores the past. If it fails part of the way, it takes back what it did.
-func (s *Store) Rollback(request Rollback) (Outcome, error) { return s.restorer.Rollback(request) }
+func (s *Store) Rollback(request Rollback) (Outcome, error) {
+	defer s.Protect(nil)
+	return s.restorer.Rollback(request)
+}
 
 // Undo is like Rollback, and keeps other work. With ErrConflict, the outcome lists the conflicts.
-func (s *Store) Undo(request Undo) (Outcome, error) { return s.restorer.Undo(request) }
+func (s *Store) Undo(request Undo) (Outcome, error) {
+	defer s.Protect(nil)
+	return s.restorer.Undo(request)
+}
 
 // NoteMounts makes the filesystems that are now mounted inside the workspace a part of it.
 // It comes before any change is captured.
@@ -174,7 +189,27 @@ func (s *Store) Check() (Findings, error) { return s.checker.Check() }
 func (s *Store) SetPolicy(policy Policy) {
 	s.recorder.Log.Strict.Store(policy.Strict)
 	s.GC.SetPolicy(policy)
+	s.Baseline.SetPolicy(baselinePolicy(policy))
 }
+
+func baselinePolicy(p Policy) baseline.Policy {
+	return baseline.Policy{MaxFileSize: p.BaselineFileSize, MaxSize: p.BaselineSize, Regenerable: p.Regenerable}
+}
+
+// Protect returns once the baseline is current, if a process beneath the mount could destroy what it
+// lacks. It reports its progress in bytes, if progress is set.
+func (s *Store) Protect(progress func(done, total int64)) {
+	s.recorder.Watcher.AwaitSurvey()
+	if !s.Sharing.Occupied() {
+		return
+	}
+	if err := s.Baseline.Secure(progress); err != nil && !errors.Is(err, ErrClosed) {
+		slog.Warn(`the baseline is not current; "parallax status" says what it lacks`, "cause", err)
+	}
+}
+
+// CatchUp records the changes that have not passed the mount, for a caller that is about to read history.
+func (s *Store) CatchUp() error { return s.recorder.CatchUp() }
 
 // Collect applies a policy now, packs all that it can, and gives the deleted files that are left their digests.
 func (s *Store) Collect(policy Policy, request Request) (Collected, error) {

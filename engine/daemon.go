@@ -38,6 +38,8 @@ type Options struct {
 	JailArgs   []string
 	// Notice tells the user of something that happened on the way.
 	Notice func(string)
+	// Securing hears how many bytes the baseline has, while a process that is inside keeps Ready waiting for it.
+	Securing func(done, total int64)
 	// Ready is called once the mount serves, with a place for the daemon's log.
 	Ready func(logPath string)
 	// Relog is called with a new place for it, after the state directory was deleted.
@@ -73,6 +75,7 @@ func serve(ctx context.Context, options Options) error {
 	api := rpc.New(w, d, token)
 	pages := web.Start(w, api, token)
 	api.Start(listener)
+	d.Store.Protect(options.Securing)
 	options.Ready(w.Endpoint.LogPath())
 
 	reason := d.Mount.Wait(ctx)
@@ -116,11 +119,12 @@ func start(w *workspace.Workspace, d *rpc.Daemon, options Options) (net.Listener
 	err = d.Mount.Start(d.Store, fusefs.Options{
 		AllowOther: options.AllowOther, Guard: d.Pipeline.Guard,
 		Cause: func(thread int) *cow.Cause { return d.Pipeline.Cause(d.Agents.Cause(thread, d.Actors.Cause(thread))) },
-	})
+	}, d.Actors.Author)
 	if err != nil {
 		return nil, "", errors.Join(err, listener.Close())
 	}
 	d.Store.StartBackgroundWork(w.RecordPressure)
+	d.Store.Baseline.Start()
 	return listener, token, nil
 }
 

@@ -128,7 +128,8 @@ type StatusReply struct {
 	Usage         []*Usage               `protobuf:"bytes,12,rep,name=usage,proto3" json:"usage,omitempty"`       // the largest first
 	Version       string                 `protobuf:"bytes,13,opt,name=version,proto3" json:"version,omitempty"`   // of the daemon
 	Warnings      []string               `protobuf:"bytes,14,rep,name=warnings,proto3" json:"warnings,omitempty"`
-	Broken        bool                   `protobuf:"varint,15,opt,name=broken,proto3" json:"broken,omitempty"` // a part of the store is gone, and changes are refused; the first warning says which
+	Broken        bool                   `protobuf:"varint,15,opt,name=broken,proto3" json:"broken,omitempty"`    // a part of the store is gone, and changes are refused; the first warning says which
+	Baseline      *Baseline              `protobuf:"bytes,16,opt,name=baseline,proto3" json:"baseline,omitempty"` // absent until the first mount
 	Shield        *ShieldStatus          `protobuf:"bytes,20,opt,name=shield,proto3" json:"shield,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -269,11 +270,163 @@ func (x *StatusReply) GetBroken() bool {
 	return false
 }
 
+func (x *StatusReply) GetBaseline() *Baseline {
+	if x != nil {
+		return x.Baseline
+	}
+	return nil
+}
+
 func (x *StatusReply) GetShield() *ShieldStatus {
 	if x != nil {
 		return x.Shield
 	}
 	return nil
+}
+
+// What can be taken back of the changes that do not pass the mount.
+type Baseline struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Files         int64                  `protobuf:"varint,1,opt,name=files,proto3" json:"files,omitempty"`        // that are covered
+	Bytes         int64                  `protobuf:"varint,2,opt,name=bytes,proto3" json:"bytes,omitempty"`        // of those
+	Pending       int64                  `protobuf:"varint,3,opt,name=pending,proto3" json:"pending,omitempty"`    // files and folders that have yet to be read
+	Size          int64                  `protobuf:"varint,4,opt,name=size,proto3" json:"size,omitempty"`          // the room that it takes
+	Uncovered     []*Uncovered           `protobuf:"bytes,5,rep,name=uncovered,proto3" json:"uncovered,omitempty"` // the largest first
+	More          int64                  `protobuf:"varint,6,opt,name=more,proto3" json:"more,omitempty"`          // how many are not listed
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Baseline) Reset() {
+	*x = Baseline{}
+	mi := &file_parallax_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Baseline) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Baseline) ProtoMessage() {}
+
+func (x *Baseline) ProtoReflect() protoreflect.Message {
+	mi := &file_parallax_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Baseline.ProtoReflect.Descriptor instead.
+func (*Baseline) Descriptor() ([]byte, []int) {
+	return file_parallax_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *Baseline) GetFiles() int64 {
+	if x != nil {
+		return x.Files
+	}
+	return 0
+}
+
+func (x *Baseline) GetBytes() int64 {
+	if x != nil {
+		return x.Bytes
+	}
+	return 0
+}
+
+func (x *Baseline) GetPending() int64 {
+	if x != nil {
+		return x.Pending
+	}
+	return 0
+}
+
+func (x *Baseline) GetSize() int64 {
+	if x != nil {
+		return x.Size
+	}
+	return 0
+}
+
+func (x *Baseline) GetUncovered() []*Uncovered {
+	if x != nil {
+		return x.Uncovered
+	}
+	return nil
+}
+
+func (x *Baseline) GetMore() int64 {
+	if x != nil {
+		return x.More
+	}
+	return 0
+}
+
+type Uncovered struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Path          []byte                 `protobuf:"bytes,1,opt,name=path,proto3" json:"path,omitempty"`     // a folder ends in a slash
+	Reason        string                 `protobuf:"bytes,2,opt,name=reason,proto3" json:"reason,omitempty"` // "linked", "regenerable", "filesystem", "store", "unreadable", "no_room" or "forgotten"
+	Size          int64                  `protobuf:"varint,3,opt,name=size,proto3" json:"size,omitempty"`    // of a file
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Uncovered) Reset() {
+	*x = Uncovered{}
+	mi := &file_parallax_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Uncovered) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Uncovered) ProtoMessage() {}
+
+func (x *Uncovered) ProtoReflect() protoreflect.Message {
+	mi := &file_parallax_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Uncovered.ProtoReflect.Descriptor instead.
+func (*Uncovered) Descriptor() ([]byte, []int) {
+	return file_parallax_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *Uncovered) GetPath() []byte {
+	if x != nil {
+		return x.Path
+	}
+	return nil
+}
+
+func (x *Uncovered) GetReason() string {
+	if x != nil {
+		return x.Reason
+	}
+	return ""
+}
+
+func (x *Uncovered) GetSize() int64 {
+	if x != nil {
+		return x.Size
+	}
+	return 0
 }
 
 type ShieldStatus struct {
@@ -291,7 +444,7 @@ type ShieldStatus struct {
 
 func (x *ShieldStatus) Reset() {
 	*x = ShieldStatus{}
-	mi := &file_parallax_proto_msgTypes[3]
+	mi := &file_parallax_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -303,7 +456,7 @@ func (x *ShieldStatus) String() string {
 func (*ShieldStatus) ProtoMessage() {}
 
 func (x *ShieldStatus) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[3]
+	mi := &file_parallax_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -316,7 +469,7 @@ func (x *ShieldStatus) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ShieldStatus.ProtoReflect.Descriptor instead.
 func (*ShieldStatus) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{3}
+	return file_parallax_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *ShieldStatus) GetPreset() string {
@@ -379,7 +532,7 @@ type Usage struct {
 
 func (x *Usage) Reset() {
 	*x = Usage{}
-	mi := &file_parallax_proto_msgTypes[4]
+	mi := &file_parallax_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -391,7 +544,7 @@ func (x *Usage) String() string {
 func (*Usage) ProtoMessage() {}
 
 func (x *Usage) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[4]
+	mi := &file_parallax_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -404,7 +557,7 @@ func (x *Usage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Usage.ProtoReflect.Descriptor instead.
 func (*Usage) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{4}
+	return file_parallax_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Usage) GetPath() []byte {
@@ -436,7 +589,7 @@ type UnmountRequest struct {
 
 func (x *UnmountRequest) Reset() {
 	*x = UnmountRequest{}
-	mi := &file_parallax_proto_msgTypes[5]
+	mi := &file_parallax_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -448,7 +601,7 @@ func (x *UnmountRequest) String() string {
 func (*UnmountRequest) ProtoMessage() {}
 
 func (x *UnmountRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[5]
+	mi := &file_parallax_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -461,7 +614,7 @@ func (x *UnmountRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UnmountRequest.ProtoReflect.Descriptor instead.
 func (*UnmountRequest) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{5}
+	return file_parallax_proto_rawDescGZIP(), []int{7}
 }
 
 type UnmountReply struct {
@@ -472,7 +625,7 @@ type UnmountReply struct {
 
 func (x *UnmountReply) Reset() {
 	*x = UnmountReply{}
-	mi := &file_parallax_proto_msgTypes[6]
+	mi := &file_parallax_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -484,7 +637,7 @@ func (x *UnmountReply) String() string {
 func (*UnmountReply) ProtoMessage() {}
 
 func (x *UnmountReply) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[6]
+	mi := &file_parallax_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -497,7 +650,7 @@ func (x *UnmountReply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UnmountReply.ProtoReflect.Descriptor instead.
 func (*UnmountReply) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{6}
+	return file_parallax_proto_rawDescGZIP(), []int{8}
 }
 
 type MarkRequest struct {
@@ -509,7 +662,7 @@ type MarkRequest struct {
 
 func (x *MarkRequest) Reset() {
 	*x = MarkRequest{}
-	mi := &file_parallax_proto_msgTypes[7]
+	mi := &file_parallax_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -521,7 +674,7 @@ func (x *MarkRequest) String() string {
 func (*MarkRequest) ProtoMessage() {}
 
 func (x *MarkRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[7]
+	mi := &file_parallax_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -534,7 +687,7 @@ func (x *MarkRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MarkRequest.ProtoReflect.Descriptor instead.
 func (*MarkRequest) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{7}
+	return file_parallax_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *MarkRequest) GetMessage() string {
@@ -553,7 +706,7 @@ type MarkReply struct {
 
 func (x *MarkReply) Reset() {
 	*x = MarkReply{}
-	mi := &file_parallax_proto_msgTypes[8]
+	mi := &file_parallax_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -565,7 +718,7 @@ func (x *MarkReply) String() string {
 func (*MarkReply) ProtoMessage() {}
 
 func (x *MarkReply) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[8]
+	mi := &file_parallax_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -578,7 +731,7 @@ func (x *MarkReply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MarkReply.ProtoReflect.Descriptor instead.
 func (*MarkReply) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{8}
+	return file_parallax_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *MarkReply) GetId() uint64 {
@@ -600,7 +753,7 @@ type LogRequest struct {
 
 func (x *LogRequest) Reset() {
 	*x = LogRequest{}
-	mi := &file_parallax_proto_msgTypes[9]
+	mi := &file_parallax_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -612,7 +765,7 @@ func (x *LogRequest) String() string {
 func (*LogRequest) ProtoMessage() {}
 
 func (x *LogRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[9]
+	mi := &file_parallax_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -625,7 +778,7 @@ func (x *LogRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LogRequest.ProtoReflect.Descriptor instead.
 func (*LogRequest) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{9}
+	return file_parallax_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *LogRequest) GetLimit() uint32 {
@@ -684,7 +837,7 @@ type Snapshot struct {
 
 func (x *Snapshot) Reset() {
 	*x = Snapshot{}
-	mi := &file_parallax_proto_msgTypes[10]
+	mi := &file_parallax_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -696,7 +849,7 @@ func (x *Snapshot) String() string {
 func (*Snapshot) ProtoMessage() {}
 
 func (x *Snapshot) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[10]
+	mi := &file_parallax_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -709,7 +862,7 @@ func (x *Snapshot) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Snapshot.ProtoReflect.Descriptor instead.
 func (*Snapshot) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{10}
+	return file_parallax_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Snapshot) GetId() uint64 {
@@ -858,7 +1011,7 @@ type RollbackRequest struct {
 
 func (x *RollbackRequest) Reset() {
 	*x = RollbackRequest{}
-	mi := &file_parallax_proto_msgTypes[11]
+	mi := &file_parallax_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -870,7 +1023,7 @@ func (x *RollbackRequest) String() string {
 func (*RollbackRequest) ProtoMessage() {}
 
 func (x *RollbackRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[11]
+	mi := &file_parallax_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -883,7 +1036,7 @@ func (x *RollbackRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RollbackRequest.ProtoReflect.Descriptor instead.
 func (*RollbackRequest) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{11}
+	return file_parallax_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *RollbackRequest) GetTarget() uint64 {
@@ -934,7 +1087,7 @@ type RollbackEvent struct {
 
 func (x *RollbackEvent) Reset() {
 	*x = RollbackEvent{}
-	mi := &file_parallax_proto_msgTypes[12]
+	mi := &file_parallax_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -946,7 +1099,7 @@ func (x *RollbackEvent) String() string {
 func (*RollbackEvent) ProtoMessage() {}
 
 func (x *RollbackEvent) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[12]
+	mi := &file_parallax_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -959,7 +1112,7 @@ func (x *RollbackEvent) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RollbackEvent.ProtoReflect.Descriptor instead.
 func (*RollbackEvent) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{12}
+	return file_parallax_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *RollbackEvent) GetEvent() isRollbackEvent_Event {
@@ -1013,7 +1166,7 @@ type Progress struct {
 
 func (x *Progress) Reset() {
 	*x = Progress{}
-	mi := &file_parallax_proto_msgTypes[13]
+	mi := &file_parallax_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1025,7 +1178,7 @@ func (x *Progress) String() string {
 func (*Progress) ProtoMessage() {}
 
 func (x *Progress) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[13]
+	mi := &file_parallax_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1038,7 +1191,7 @@ func (x *Progress) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Progress.ProtoReflect.Descriptor instead.
 func (*Progress) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{13}
+	return file_parallax_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Progress) GetDone() int64 {
@@ -1072,7 +1225,7 @@ type Outcome struct {
 
 func (x *Outcome) Reset() {
 	*x = Outcome{}
-	mi := &file_parallax_proto_msgTypes[14]
+	mi := &file_parallax_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1084,7 +1237,7 @@ func (x *Outcome) String() string {
 func (*Outcome) ProtoMessage() {}
 
 func (x *Outcome) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[14]
+	mi := &file_parallax_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1097,7 +1250,7 @@ func (x *Outcome) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Outcome.ProtoReflect.Descriptor instead.
 func (*Outcome) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{14}
+	return file_parallax_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Outcome) GetId() uint64 {
@@ -1175,7 +1328,7 @@ type Work struct {
 
 func (x *Work) Reset() {
 	*x = Work{}
-	mi := &file_parallax_proto_msgTypes[15]
+	mi := &file_parallax_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1187,7 +1340,7 @@ func (x *Work) String() string {
 func (*Work) ProtoMessage() {}
 
 func (x *Work) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[15]
+	mi := &file_parallax_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1200,7 +1353,7 @@ func (x *Work) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Work.ProtoReflect.Descriptor instead.
 func (*Work) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{15}
+	return file_parallax_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Work) GetSession() string {
@@ -1236,7 +1389,7 @@ type Change struct {
 
 func (x *Change) Reset() {
 	*x = Change{}
-	mi := &file_parallax_proto_msgTypes[16]
+	mi := &file_parallax_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1248,7 +1401,7 @@ func (x *Change) String() string {
 func (*Change) ProtoMessage() {}
 
 func (x *Change) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[16]
+	mi := &file_parallax_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1261,7 +1414,7 @@ func (x *Change) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Change.ProtoReflect.Descriptor instead.
 func (*Change) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{16}
+	return file_parallax_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Change) GetPath() []byte {
@@ -1303,7 +1456,7 @@ type Problem struct {
 
 func (x *Problem) Reset() {
 	*x = Problem{}
-	mi := &file_parallax_proto_msgTypes[17]
+	mi := &file_parallax_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1315,7 +1468,7 @@ func (x *Problem) String() string {
 func (*Problem) ProtoMessage() {}
 
 func (x *Problem) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[17]
+	mi := &file_parallax_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1328,7 +1481,7 @@ func (x *Problem) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Problem.ProtoReflect.Descriptor instead.
 func (*Problem) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{17}
+	return file_parallax_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *Problem) GetPath() []byte {
@@ -1365,7 +1518,7 @@ type UndoRequest struct {
 
 func (x *UndoRequest) Reset() {
 	*x = UndoRequest{}
-	mi := &file_parallax_proto_msgTypes[18]
+	mi := &file_parallax_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1377,7 +1530,7 @@ func (x *UndoRequest) String() string {
 func (*UndoRequest) ProtoMessage() {}
 
 func (x *UndoRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[18]
+	mi := &file_parallax_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1390,7 +1543,7 @@ func (x *UndoRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UndoRequest.ProtoReflect.Descriptor instead.
 func (*UndoRequest) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{18}
+	return file_parallax_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *UndoRequest) GetTarget() uint64 {
@@ -1435,7 +1588,7 @@ type ResolveRequest struct {
 
 func (x *ResolveRequest) Reset() {
 	*x = ResolveRequest{}
-	mi := &file_parallax_proto_msgTypes[19]
+	mi := &file_parallax_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1447,7 +1600,7 @@ func (x *ResolveRequest) String() string {
 func (*ResolveRequest) ProtoMessage() {}
 
 func (x *ResolveRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[19]
+	mi := &file_parallax_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1460,7 +1613,7 @@ func (x *ResolveRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ResolveRequest.ProtoReflect.Descriptor instead.
 func (*ResolveRequest) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{19}
+	return file_parallax_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *ResolveRequest) GetReference() isResolveRequest_Reference {
@@ -1528,7 +1681,7 @@ type ResolveReply struct {
 
 func (x *ResolveReply) Reset() {
 	*x = ResolveReply{}
-	mi := &file_parallax_proto_msgTypes[20]
+	mi := &file_parallax_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1540,7 +1693,7 @@ func (x *ResolveReply) String() string {
 func (*ResolveReply) ProtoMessage() {}
 
 func (x *ResolveReply) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[20]
+	mi := &file_parallax_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1553,7 +1706,7 @@ func (x *ResolveReply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ResolveReply.ProtoReflect.Descriptor instead.
 func (*ResolveReply) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{20}
+	return file_parallax_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *ResolveReply) GetSnapshot() *Snapshot {
@@ -1576,7 +1729,7 @@ type DiffRequest struct {
 
 func (x *DiffRequest) Reset() {
 	*x = DiffRequest{}
-	mi := &file_parallax_proto_msgTypes[21]
+	mi := &file_parallax_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1588,7 +1741,7 @@ func (x *DiffRequest) String() string {
 func (*DiffRequest) ProtoMessage() {}
 
 func (x *DiffRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[21]
+	mi := &file_parallax_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1601,7 +1754,7 @@ func (x *DiffRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DiffRequest.ProtoReflect.Descriptor instead.
 func (*DiffRequest) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{21}
+	return file_parallax_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *DiffRequest) GetFrom() uint64 {
@@ -1658,7 +1811,7 @@ type Difference struct {
 
 func (x *Difference) Reset() {
 	*x = Difference{}
-	mi := &file_parallax_proto_msgTypes[22]
+	mi := &file_parallax_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1670,7 +1823,7 @@ func (x *Difference) String() string {
 func (*Difference) ProtoMessage() {}
 
 func (x *Difference) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[22]
+	mi := &file_parallax_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1683,7 +1836,7 @@ func (x *Difference) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Difference.ProtoReflect.Descriptor instead.
 func (*Difference) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{22}
+	return file_parallax_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *Difference) GetPath() []byte {
@@ -1774,7 +1927,7 @@ type CatRequest struct {
 
 func (x *CatRequest) Reset() {
 	*x = CatRequest{}
-	mi := &file_parallax_proto_msgTypes[23]
+	mi := &file_parallax_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1786,7 +1939,7 @@ func (x *CatRequest) String() string {
 func (*CatRequest) ProtoMessage() {}
 
 func (x *CatRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[23]
+	mi := &file_parallax_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1799,7 +1952,7 @@ func (x *CatRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CatRequest.ProtoReflect.Descriptor instead.
 func (*CatRequest) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{23}
+	return file_parallax_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *CatRequest) GetId() uint64 {
@@ -1832,7 +1985,7 @@ type Chunk struct {
 
 func (x *Chunk) Reset() {
 	*x = Chunk{}
-	mi := &file_parallax_proto_msgTypes[24]
+	mi := &file_parallax_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1844,7 +1997,7 @@ func (x *Chunk) String() string {
 func (*Chunk) ProtoMessage() {}
 
 func (x *Chunk) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[24]
+	mi := &file_parallax_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1857,7 +2010,7 @@ func (x *Chunk) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Chunk.ProtoReflect.Descriptor instead.
 func (*Chunk) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{24}
+	return file_parallax_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *Chunk) GetData() []byte {
@@ -1879,7 +2032,7 @@ type CollectRequest struct {
 
 func (x *CollectRequest) Reset() {
 	*x = CollectRequest{}
-	mi := &file_parallax_proto_msgTypes[25]
+	mi := &file_parallax_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1891,7 +2044,7 @@ func (x *CollectRequest) String() string {
 func (*CollectRequest) ProtoMessage() {}
 
 func (x *CollectRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[25]
+	mi := &file_parallax_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1904,7 +2057,7 @@ func (x *CollectRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CollectRequest.ProtoReflect.Descriptor instead.
 func (*CollectRequest) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{25}
+	return file_parallax_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *CollectRequest) GetForce() bool {
@@ -1946,7 +2099,7 @@ type DropRequest struct {
 
 func (x *DropRequest) Reset() {
 	*x = DropRequest{}
-	mi := &file_parallax_proto_msgTypes[26]
+	mi := &file_parallax_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1958,7 +2111,7 @@ func (x *DropRequest) String() string {
 func (*DropRequest) ProtoMessage() {}
 
 func (x *DropRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[26]
+	mi := &file_parallax_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1971,7 +2124,7 @@ func (x *DropRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DropRequest.ProtoReflect.Descriptor instead.
 func (*DropRequest) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{26}
+	return file_parallax_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *DropRequest) GetPaths() [][]byte {
@@ -2008,7 +2161,7 @@ type Gone struct {
 
 func (x *Gone) Reset() {
 	*x = Gone{}
-	mi := &file_parallax_proto_msgTypes[27]
+	mi := &file_parallax_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2020,7 +2173,7 @@ func (x *Gone) String() string {
 func (*Gone) ProtoMessage() {}
 
 func (x *Gone) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[27]
+	mi := &file_parallax_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2033,7 +2186,7 @@ func (x *Gone) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Gone.ProtoReflect.Descriptor instead.
 func (*Gone) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{27}
+	return file_parallax_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *Gone) GetPath() []byte {
@@ -2081,7 +2234,7 @@ type CollectReply struct {
 
 func (x *CollectReply) Reset() {
 	*x = CollectReply{}
-	mi := &file_parallax_proto_msgTypes[28]
+	mi := &file_parallax_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2093,7 +2246,7 @@ func (x *CollectReply) String() string {
 func (*CollectReply) ProtoMessage() {}
 
 func (x *CollectReply) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[28]
+	mi := &file_parallax_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2106,7 +2259,7 @@ func (x *CollectReply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CollectReply.ProtoReflect.Descriptor instead.
 func (*CollectReply) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{28}
+	return file_parallax_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *CollectReply) GetPruned() int64 {
@@ -2181,7 +2334,7 @@ type ForgetRequest struct {
 
 func (x *ForgetRequest) Reset() {
 	*x = ForgetRequest{}
-	mi := &file_parallax_proto_msgTypes[29]
+	mi := &file_parallax_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2193,7 +2346,7 @@ func (x *ForgetRequest) String() string {
 func (*ForgetRequest) ProtoMessage() {}
 
 func (x *ForgetRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[29]
+	mi := &file_parallax_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2206,7 +2359,7 @@ func (x *ForgetRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ForgetRequest.ProtoReflect.Descriptor instead.
 func (*ForgetRequest) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{29}
+	return file_parallax_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *ForgetRequest) GetPath() []byte {
@@ -2225,7 +2378,7 @@ type ForgetReply struct {
 
 func (x *ForgetReply) Reset() {
 	*x = ForgetReply{}
-	mi := &file_parallax_proto_msgTypes[30]
+	mi := &file_parallax_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2237,7 +2390,7 @@ func (x *ForgetReply) String() string {
 func (*ForgetReply) ProtoMessage() {}
 
 func (x *ForgetReply) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[30]
+	mi := &file_parallax_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2250,7 +2403,7 @@ func (x *ForgetReply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ForgetReply.ProtoReflect.Descriptor instead.
 func (*ForgetReply) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{30}
+	return file_parallax_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *ForgetReply) GetErased() int64 {
@@ -2268,7 +2421,7 @@ type CheckRequest struct {
 
 func (x *CheckRequest) Reset() {
 	*x = CheckRequest{}
-	mi := &file_parallax_proto_msgTypes[31]
+	mi := &file_parallax_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2280,7 +2433,7 @@ func (x *CheckRequest) String() string {
 func (*CheckRequest) ProtoMessage() {}
 
 func (x *CheckRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[31]
+	mi := &file_parallax_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2293,7 +2446,7 @@ func (x *CheckRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CheckRequest.ProtoReflect.Descriptor instead.
 func (*CheckRequest) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{31}
+	return file_parallax_proto_rawDescGZIP(), []int{33}
 }
 
 type CheckReply struct {
@@ -2308,7 +2461,7 @@ type CheckReply struct {
 
 func (x *CheckReply) Reset() {
 	*x = CheckReply{}
-	mi := &file_parallax_proto_msgTypes[32]
+	mi := &file_parallax_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2320,7 +2473,7 @@ func (x *CheckReply) String() string {
 func (*CheckReply) ProtoMessage() {}
 
 func (x *CheckReply) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[32]
+	mi := &file_parallax_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2333,7 +2486,7 @@ func (x *CheckReply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CheckReply.ProtoReflect.Descriptor instead.
 func (*CheckReply) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{32}
+	return file_parallax_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *CheckReply) GetSnapshots() int64 {
@@ -2375,7 +2528,7 @@ type AuditRequest struct {
 
 func (x *AuditRequest) Reset() {
 	*x = AuditRequest{}
-	mi := &file_parallax_proto_msgTypes[33]
+	mi := &file_parallax_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2387,7 +2540,7 @@ func (x *AuditRequest) String() string {
 func (*AuditRequest) ProtoMessage() {}
 
 func (x *AuditRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[33]
+	mi := &file_parallax_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2400,7 +2553,7 @@ func (x *AuditRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AuditRequest.ProtoReflect.Descriptor instead.
 func (*AuditRequest) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{33}
+	return file_parallax_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *AuditRequest) GetTypes() []string {
@@ -2440,7 +2593,7 @@ type AuditEntry struct {
 
 func (x *AuditEntry) Reset() {
 	*x = AuditEntry{}
-	mi := &file_parallax_proto_msgTypes[34]
+	mi := &file_parallax_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2452,7 +2605,7 @@ func (x *AuditEntry) String() string {
 func (*AuditEntry) ProtoMessage() {}
 
 func (x *AuditEntry) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[34]
+	mi := &file_parallax_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2465,7 +2618,7 @@ func (x *AuditEntry) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AuditEntry.ProtoReflect.Descriptor instead.
 func (*AuditEntry) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{34}
+	return file_parallax_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *AuditEntry) GetLine() int64 {
@@ -2525,7 +2678,7 @@ type VerifyRequest struct {
 
 func (x *VerifyRequest) Reset() {
 	*x = VerifyRequest{}
-	mi := &file_parallax_proto_msgTypes[35]
+	mi := &file_parallax_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2537,7 +2690,7 @@ func (x *VerifyRequest) String() string {
 func (*VerifyRequest) ProtoMessage() {}
 
 func (x *VerifyRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[35]
+	mi := &file_parallax_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2550,7 +2703,7 @@ func (x *VerifyRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use VerifyRequest.ProtoReflect.Descriptor instead.
 func (*VerifyRequest) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{35}
+	return file_parallax_proto_rawDescGZIP(), []int{37}
 }
 
 type VerifyReply struct {
@@ -2565,7 +2718,7 @@ type VerifyReply struct {
 
 func (x *VerifyReply) Reset() {
 	*x = VerifyReply{}
-	mi := &file_parallax_proto_msgTypes[36]
+	mi := &file_parallax_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2577,7 +2730,7 @@ func (x *VerifyReply) String() string {
 func (*VerifyReply) ProtoMessage() {}
 
 func (x *VerifyReply) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[36]
+	mi := &file_parallax_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2590,7 +2743,7 @@ func (x *VerifyReply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use VerifyReply.ProtoReflect.Descriptor instead.
 func (*VerifyReply) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{36}
+	return file_parallax_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *VerifyReply) GetEntries() int64 {
@@ -2631,7 +2784,7 @@ type Break struct {
 
 func (x *Break) Reset() {
 	*x = Break{}
-	mi := &file_parallax_proto_msgTypes[37]
+	mi := &file_parallax_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2643,7 +2796,7 @@ func (x *Break) String() string {
 func (*Break) ProtoMessage() {}
 
 func (x *Break) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[37]
+	mi := &file_parallax_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2656,7 +2809,7 @@ func (x *Break) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Break.ProtoReflect.Descriptor instead.
 func (*Break) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{37}
+	return file_parallax_proto_rawDescGZIP(), []int{39}
 }
 
 func (x *Break) GetLine() int64 {
@@ -2683,7 +2836,7 @@ type GetConfigRequest struct {
 
 func (x *GetConfigRequest) Reset() {
 	*x = GetConfigRequest{}
-	mi := &file_parallax_proto_msgTypes[38]
+	mi := &file_parallax_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2695,7 +2848,7 @@ func (x *GetConfigRequest) String() string {
 func (*GetConfigRequest) ProtoMessage() {}
 
 func (x *GetConfigRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[38]
+	mi := &file_parallax_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2708,7 +2861,7 @@ func (x *GetConfigRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetConfigRequest.ProtoReflect.Descriptor instead.
 func (*GetConfigRequest) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{38}
+	return file_parallax_proto_rawDescGZIP(), []int{40}
 }
 
 func (x *GetConfigRequest) GetUser() bool {
@@ -2741,7 +2894,7 @@ type SetConfigRequest struct {
 
 func (x *SetConfigRequest) Reset() {
 	*x = SetConfigRequest{}
-	mi := &file_parallax_proto_msgTypes[39]
+	mi := &file_parallax_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2753,7 +2906,7 @@ func (x *SetConfigRequest) String() string {
 func (*SetConfigRequest) ProtoMessage() {}
 
 func (x *SetConfigRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[39]
+	mi := &file_parallax_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2766,7 +2919,7 @@ func (x *SetConfigRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetConfigRequest.ProtoReflect.Descriptor instead.
 func (*SetConfigRequest) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{39}
+	return file_parallax_proto_rawDescGZIP(), []int{41}
 }
 
 func (x *SetConfigRequest) GetUser() bool {
@@ -2822,7 +2975,7 @@ type Config struct {
 
 func (x *Config) Reset() {
 	*x = Config{}
-	mi := &file_parallax_proto_msgTypes[40]
+	mi := &file_parallax_proto_msgTypes[42]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2834,7 +2987,7 @@ func (x *Config) String() string {
 func (*Config) ProtoMessage() {}
 
 func (x *Config) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[40]
+	mi := &file_parallax_proto_msgTypes[42]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2847,7 +3000,7 @@ func (x *Config) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Config.ProtoReflect.Descriptor instead.
 func (*Config) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{40}
+	return file_parallax_proto_rawDescGZIP(), []int{42}
 }
 
 func (x *Config) GetSettings() []*Setting {
@@ -2882,7 +3035,7 @@ type Setting struct {
 
 func (x *Setting) Reset() {
 	*x = Setting{}
-	mi := &file_parallax_proto_msgTypes[41]
+	mi := &file_parallax_proto_msgTypes[43]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2894,7 +3047,7 @@ func (x *Setting) String() string {
 func (*Setting) ProtoMessage() {}
 
 func (x *Setting) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[41]
+	mi := &file_parallax_proto_msgTypes[43]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2907,7 +3060,7 @@ func (x *Setting) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Setting.ProtoReflect.Descriptor instead.
 func (*Setting) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{41}
+	return file_parallax_proto_rawDescGZIP(), []int{43}
 }
 
 func (x *Setting) GetKey() string {
@@ -2940,7 +3093,7 @@ type WebRequest struct {
 
 func (x *WebRequest) Reset() {
 	*x = WebRequest{}
-	mi := &file_parallax_proto_msgTypes[42]
+	mi := &file_parallax_proto_msgTypes[44]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2952,7 +3105,7 @@ func (x *WebRequest) String() string {
 func (*WebRequest) ProtoMessage() {}
 
 func (x *WebRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[42]
+	mi := &file_parallax_proto_msgTypes[44]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2965,7 +3118,7 @@ func (x *WebRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WebRequest.ProtoReflect.Descriptor instead.
 func (*WebRequest) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{42}
+	return file_parallax_proto_rawDescGZIP(), []int{44}
 }
 
 func (x *WebRequest) GetStop() bool {
@@ -2987,7 +3140,7 @@ type WebReply struct {
 
 func (x *WebReply) Reset() {
 	*x = WebReply{}
-	mi := &file_parallax_proto_msgTypes[43]
+	mi := &file_parallax_proto_msgTypes[45]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2999,7 +3152,7 @@ func (x *WebReply) String() string {
 func (*WebReply) ProtoMessage() {}
 
 func (x *WebReply) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[43]
+	mi := &file_parallax_proto_msgTypes[45]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3012,7 +3165,7 @@ func (x *WebReply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WebReply.ProtoReflect.Descriptor instead.
 func (*WebReply) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{43}
+	return file_parallax_proto_rawDescGZIP(), []int{45}
 }
 
 func (x *WebReply) GetAddress() string {
@@ -3054,7 +3207,7 @@ type TimelinePosition struct {
 
 func (x *TimelinePosition) Reset() {
 	*x = TimelinePosition{}
-	mi := &file_parallax_proto_msgTypes[44]
+	mi := &file_parallax_proto_msgTypes[46]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3066,7 +3219,7 @@ func (x *TimelinePosition) String() string {
 func (*TimelinePosition) ProtoMessage() {}
 
 func (x *TimelinePosition) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[44]
+	mi := &file_parallax_proto_msgTypes[46]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3079,7 +3232,7 @@ func (x *TimelinePosition) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TimelinePosition.ProtoReflect.Descriptor instead.
 func (*TimelinePosition) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{44}
+	return file_parallax_proto_rawDescGZIP(), []int{46}
 }
 
 func (x *TimelinePosition) GetSnapshot() uint64 {
@@ -3113,7 +3266,7 @@ type TimelineRequest struct {
 
 func (x *TimelineRequest) Reset() {
 	*x = TimelineRequest{}
-	mi := &file_parallax_proto_msgTypes[45]
+	mi := &file_parallax_proto_msgTypes[47]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3125,7 +3278,7 @@ func (x *TimelineRequest) String() string {
 func (*TimelineRequest) ProtoMessage() {}
 
 func (x *TimelineRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[45]
+	mi := &file_parallax_proto_msgTypes[47]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3138,7 +3291,7 @@ func (x *TimelineRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TimelineRequest.ProtoReflect.Descriptor instead.
 func (*TimelineRequest) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{45}
+	return file_parallax_proto_rawDescGZIP(), []int{47}
 }
 
 func (x *TimelineRequest) GetLimit() uint32 {
@@ -3220,7 +3373,7 @@ type TimelineReply struct {
 
 func (x *TimelineReply) Reset() {
 	*x = TimelineReply{}
-	mi := &file_parallax_proto_msgTypes[46]
+	mi := &file_parallax_proto_msgTypes[48]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3232,7 +3385,7 @@ func (x *TimelineReply) String() string {
 func (*TimelineReply) ProtoMessage() {}
 
 func (x *TimelineReply) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[46]
+	mi := &file_parallax_proto_msgTypes[48]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3245,7 +3398,7 @@ func (x *TimelineReply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TimelineReply.ProtoReflect.Descriptor instead.
 func (*TimelineReply) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{46}
+	return file_parallax_proto_rawDescGZIP(), []int{48}
 }
 
 func (x *TimelineReply) GetSteps() []*TimelineStep {
@@ -3273,7 +3426,7 @@ type TimelineStep struct {
 
 func (x *TimelineStep) Reset() {
 	*x = TimelineStep{}
-	mi := &file_parallax_proto_msgTypes[47]
+	mi := &file_parallax_proto_msgTypes[49]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3285,7 +3438,7 @@ func (x *TimelineStep) String() string {
 func (*TimelineStep) ProtoMessage() {}
 
 func (x *TimelineStep) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[47]
+	mi := &file_parallax_proto_msgTypes[49]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3298,7 +3451,7 @@ func (x *TimelineStep) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TimelineStep.ProtoReflect.Descriptor instead.
 func (*TimelineStep) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{47}
+	return file_parallax_proto_rawDescGZIP(), []int{49}
 }
 
 func (x *TimelineStep) GetSnapshot() *Snapshot {
@@ -3338,7 +3491,7 @@ type TimelineAction struct {
 
 func (x *TimelineAction) Reset() {
 	*x = TimelineAction{}
-	mi := &file_parallax_proto_msgTypes[48]
+	mi := &file_parallax_proto_msgTypes[50]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3350,7 +3503,7 @@ func (x *TimelineAction) String() string {
 func (*TimelineAction) ProtoMessage() {}
 
 func (x *TimelineAction) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[48]
+	mi := &file_parallax_proto_msgTypes[50]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3363,7 +3516,7 @@ func (x *TimelineAction) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TimelineAction.ProtoReflect.Descriptor instead.
 func (*TimelineAction) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{48}
+	return file_parallax_proto_rawDescGZIP(), []int{50}
 }
 
 func (x *TimelineAction) GetId() string {
@@ -3458,7 +3611,7 @@ type AuthorsRequest struct {
 
 func (x *AuthorsRequest) Reset() {
 	*x = AuthorsRequest{}
-	mi := &file_parallax_proto_msgTypes[49]
+	mi := &file_parallax_proto_msgTypes[51]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3470,7 +3623,7 @@ func (x *AuthorsRequest) String() string {
 func (*AuthorsRequest) ProtoMessage() {}
 
 func (x *AuthorsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[49]
+	mi := &file_parallax_proto_msgTypes[51]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3483,7 +3636,7 @@ func (x *AuthorsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AuthorsRequest.ProtoReflect.Descriptor instead.
 func (*AuthorsRequest) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{49}
+	return file_parallax_proto_rawDescGZIP(), []int{51}
 }
 
 type AuthorsReply struct {
@@ -3495,7 +3648,7 @@ type AuthorsReply struct {
 
 func (x *AuthorsReply) Reset() {
 	*x = AuthorsReply{}
-	mi := &file_parallax_proto_msgTypes[50]
+	mi := &file_parallax_proto_msgTypes[52]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3507,7 +3660,7 @@ func (x *AuthorsReply) String() string {
 func (*AuthorsReply) ProtoMessage() {}
 
 func (x *AuthorsReply) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[50]
+	mi := &file_parallax_proto_msgTypes[52]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3520,7 +3673,7 @@ func (x *AuthorsReply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AuthorsReply.ProtoReflect.Descriptor instead.
 func (*AuthorsReply) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{50}
+	return file_parallax_proto_rawDescGZIP(), []int{52}
 }
 
 func (x *AuthorsReply) GetAuthors() []*Author {
@@ -3542,7 +3695,7 @@ type Author struct {
 
 func (x *Author) Reset() {
 	*x = Author{}
-	mi := &file_parallax_proto_msgTypes[51]
+	mi := &file_parallax_proto_msgTypes[53]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3554,7 +3707,7 @@ func (x *Author) String() string {
 func (*Author) ProtoMessage() {}
 
 func (x *Author) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[51]
+	mi := &file_parallax_proto_msgTypes[53]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3567,7 +3720,7 @@ func (x *Author) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Author.ProtoReflect.Descriptor instead.
 func (*Author) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{51}
+	return file_parallax_proto_rawDescGZIP(), []int{53}
 }
 
 func (x *Author) GetSession() string {
@@ -3610,7 +3763,7 @@ type AuditPageRequest struct {
 
 func (x *AuditPageRequest) Reset() {
 	*x = AuditPageRequest{}
-	mi := &file_parallax_proto_msgTypes[52]
+	mi := &file_parallax_proto_msgTypes[54]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3622,7 +3775,7 @@ func (x *AuditPageRequest) String() string {
 func (*AuditPageRequest) ProtoMessage() {}
 
 func (x *AuditPageRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[52]
+	mi := &file_parallax_proto_msgTypes[54]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3635,7 +3788,7 @@ func (x *AuditPageRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AuditPageRequest.ProtoReflect.Descriptor instead.
 func (*AuditPageRequest) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{52}
+	return file_parallax_proto_rawDescGZIP(), []int{54}
 }
 
 func (x *AuditPageRequest) GetTypes() []string {
@@ -3676,7 +3829,7 @@ type AuditPageReply struct {
 
 func (x *AuditPageReply) Reset() {
 	*x = AuditPageReply{}
-	mi := &file_parallax_proto_msgTypes[53]
+	mi := &file_parallax_proto_msgTypes[55]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3688,7 +3841,7 @@ func (x *AuditPageReply) String() string {
 func (*AuditPageReply) ProtoMessage() {}
 
 func (x *AuditPageReply) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[53]
+	mi := &file_parallax_proto_msgTypes[55]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3701,7 +3854,7 @@ func (x *AuditPageReply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AuditPageReply.ProtoReflect.Descriptor instead.
 func (*AuditPageReply) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{53}
+	return file_parallax_proto_rawDescGZIP(), []int{55}
 }
 
 func (x *AuditPageReply) GetEntries() []*AuditEntry {
@@ -3727,7 +3880,7 @@ type WatchRequest struct {
 
 func (x *WatchRequest) Reset() {
 	*x = WatchRequest{}
-	mi := &file_parallax_proto_msgTypes[54]
+	mi := &file_parallax_proto_msgTypes[56]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3739,7 +3892,7 @@ func (x *WatchRequest) String() string {
 func (*WatchRequest) ProtoMessage() {}
 
 func (x *WatchRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[54]
+	mi := &file_parallax_proto_msgTypes[56]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3752,7 +3905,7 @@ func (x *WatchRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchRequest.ProtoReflect.Descriptor instead.
 func (*WatchRequest) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{54}
+	return file_parallax_proto_rawDescGZIP(), []int{56}
 }
 
 func (x *WatchRequest) GetAfter() int64 {
@@ -3775,7 +3928,7 @@ type WatchEvent struct {
 
 func (x *WatchEvent) Reset() {
 	*x = WatchEvent{}
-	mi := &file_parallax_proto_msgTypes[55]
+	mi := &file_parallax_proto_msgTypes[57]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3787,7 +3940,7 @@ func (x *WatchEvent) String() string {
 func (*WatchEvent) ProtoMessage() {}
 
 func (x *WatchEvent) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[55]
+	mi := &file_parallax_proto_msgTypes[57]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3800,7 +3953,7 @@ func (x *WatchEvent) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchEvent.ProtoReflect.Descriptor instead.
 func (*WatchEvent) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{55}
+	return file_parallax_proto_rawDescGZIP(), []int{57}
 }
 
 func (x *WatchEvent) GetEvent() isWatchEvent_Event {
@@ -3852,7 +4005,7 @@ const file_parallax_proto_rawDesc = "" +
 	"\x04Hint\x12\x12\n" +
 	"\x04text\x18\x01 \x01(\tR\x04text\"%\n" +
 	"\rStatusRequest\x12\x14\n" +
-	"\x05usage\x18\x01 \x01(\bR\x05usage\"\x96\x04\n" +
+	"\x05usage\x18\x01 \x01(\bR\x05usage\"\xc9\x04\n" +
 	"\vStatusReply\x12\x19\n" +
 	"\bstore_id\x18\x01 \x01(\tR\astoreId\x12\x1e\n" +
 	"\n" +
@@ -3874,7 +4027,19 @@ const file_parallax_proto_rawDesc = "" +
 	"\aversion\x18\r \x01(\tR\aversion\x12\x1a\n" +
 	"\bwarnings\x18\x0e \x03(\tR\bwarnings\x12\x16\n" +
 	"\x06broken\x18\x0f \x01(\bR\x06broken\x121\n" +
-	"\x06shield\x18\x14 \x01(\v2\x19.parallax.v1.ShieldStatusR\x06shield\"\xd0\x01\n" +
+	"\bbaseline\x18\x10 \x01(\v2\x15.parallax.v1.BaselineR\bbaseline\x121\n" +
+	"\x06shield\x18\x14 \x01(\v2\x19.parallax.v1.ShieldStatusR\x06shield\"\xae\x01\n" +
+	"\bBaseline\x12\x14\n" +
+	"\x05files\x18\x01 \x01(\x03R\x05files\x12\x14\n" +
+	"\x05bytes\x18\x02 \x01(\x03R\x05bytes\x12\x18\n" +
+	"\apending\x18\x03 \x01(\x03R\apending\x12\x12\n" +
+	"\x04size\x18\x04 \x01(\x03R\x04size\x124\n" +
+	"\tuncovered\x18\x05 \x03(\v2\x16.parallax.v1.UncoveredR\tuncovered\x12\x12\n" +
+	"\x04more\x18\x06 \x01(\x03R\x04more\"K\n" +
+	"\tUncovered\x12\x12\n" +
+	"\x04path\x18\x01 \x01(\fR\x04path\x12\x16\n" +
+	"\x06reason\x18\x02 \x01(\tR\x06reason\x12\x12\n" +
+	"\x04size\x18\x03 \x01(\x03R\x04size\"\xd0\x01\n" +
 	"\fShieldStatus\x12\x16\n" +
 	"\x06preset\x18\x01 \x01(\tR\x06preset\x12\x1c\n" +
 	"\tevaluator\x18\x02 \x01(\tR\tevaluator\x12\x1a\n" +
@@ -4178,147 +4343,151 @@ func file_parallax_proto_rawDescGZIP() []byte {
 	return file_parallax_proto_rawDescData
 }
 
-var file_parallax_proto_msgTypes = make([]protoimpl.MessageInfo, 56)
+var file_parallax_proto_msgTypes = make([]protoimpl.MessageInfo, 58)
 var file_parallax_proto_goTypes = []any{
 	(*Hint)(nil),                  // 0: parallax.v1.Hint
 	(*StatusRequest)(nil),         // 1: parallax.v1.StatusRequest
 	(*StatusReply)(nil),           // 2: parallax.v1.StatusReply
-	(*ShieldStatus)(nil),          // 3: parallax.v1.ShieldStatus
-	(*Usage)(nil),                 // 4: parallax.v1.Usage
-	(*UnmountRequest)(nil),        // 5: parallax.v1.UnmountRequest
-	(*UnmountReply)(nil),          // 6: parallax.v1.UnmountReply
-	(*MarkRequest)(nil),           // 7: parallax.v1.MarkRequest
-	(*MarkReply)(nil),             // 8: parallax.v1.MarkReply
-	(*LogRequest)(nil),            // 9: parallax.v1.LogRequest
-	(*Snapshot)(nil),              // 10: parallax.v1.Snapshot
-	(*RollbackRequest)(nil),       // 11: parallax.v1.RollbackRequest
-	(*RollbackEvent)(nil),         // 12: parallax.v1.RollbackEvent
-	(*Progress)(nil),              // 13: parallax.v1.Progress
-	(*Outcome)(nil),               // 14: parallax.v1.Outcome
-	(*Work)(nil),                  // 15: parallax.v1.Work
-	(*Change)(nil),                // 16: parallax.v1.Change
-	(*Problem)(nil),               // 17: parallax.v1.Problem
-	(*UndoRequest)(nil),           // 18: parallax.v1.UndoRequest
-	(*ResolveRequest)(nil),        // 19: parallax.v1.ResolveRequest
-	(*ResolveReply)(nil),          // 20: parallax.v1.ResolveReply
-	(*DiffRequest)(nil),           // 21: parallax.v1.DiffRequest
-	(*Difference)(nil),            // 22: parallax.v1.Difference
-	(*CatRequest)(nil),            // 23: parallax.v1.CatRequest
-	(*Chunk)(nil),                 // 24: parallax.v1.Chunk
-	(*CollectRequest)(nil),        // 25: parallax.v1.CollectRequest
-	(*DropRequest)(nil),           // 26: parallax.v1.DropRequest
-	(*Gone)(nil),                  // 27: parallax.v1.Gone
-	(*CollectReply)(nil),          // 28: parallax.v1.CollectReply
-	(*ForgetRequest)(nil),         // 29: parallax.v1.ForgetRequest
-	(*ForgetReply)(nil),           // 30: parallax.v1.ForgetReply
-	(*CheckRequest)(nil),          // 31: parallax.v1.CheckRequest
-	(*CheckReply)(nil),            // 32: parallax.v1.CheckReply
-	(*AuditRequest)(nil),          // 33: parallax.v1.AuditRequest
-	(*AuditEntry)(nil),            // 34: parallax.v1.AuditEntry
-	(*VerifyRequest)(nil),         // 35: parallax.v1.VerifyRequest
-	(*VerifyReply)(nil),           // 36: parallax.v1.VerifyReply
-	(*Break)(nil),                 // 37: parallax.v1.Break
-	(*GetConfigRequest)(nil),      // 38: parallax.v1.GetConfigRequest
-	(*SetConfigRequest)(nil),      // 39: parallax.v1.SetConfigRequest
-	(*Config)(nil),                // 40: parallax.v1.Config
-	(*Setting)(nil),               // 41: parallax.v1.Setting
-	(*WebRequest)(nil),            // 42: parallax.v1.WebRequest
-	(*WebReply)(nil),              // 43: parallax.v1.WebReply
-	(*TimelinePosition)(nil),      // 44: parallax.v1.TimelinePosition
-	(*TimelineRequest)(nil),       // 45: parallax.v1.TimelineRequest
-	(*TimelineReply)(nil),         // 46: parallax.v1.TimelineReply
-	(*TimelineStep)(nil),          // 47: parallax.v1.TimelineStep
-	(*TimelineAction)(nil),        // 48: parallax.v1.TimelineAction
-	(*AuthorsRequest)(nil),        // 49: parallax.v1.AuthorsRequest
-	(*AuthorsReply)(nil),          // 50: parallax.v1.AuthorsReply
-	(*Author)(nil),                // 51: parallax.v1.Author
-	(*AuditPageRequest)(nil),      // 52: parallax.v1.AuditPageRequest
-	(*AuditPageReply)(nil),        // 53: parallax.v1.AuditPageReply
-	(*WatchRequest)(nil),          // 54: parallax.v1.WatchRequest
-	(*WatchEvent)(nil),            // 55: parallax.v1.WatchEvent
-	(*timestamppb.Timestamp)(nil), // 56: google.protobuf.Timestamp
+	(*Baseline)(nil),              // 3: parallax.v1.Baseline
+	(*Uncovered)(nil),             // 4: parallax.v1.Uncovered
+	(*ShieldStatus)(nil),          // 5: parallax.v1.ShieldStatus
+	(*Usage)(nil),                 // 6: parallax.v1.Usage
+	(*UnmountRequest)(nil),        // 7: parallax.v1.UnmountRequest
+	(*UnmountReply)(nil),          // 8: parallax.v1.UnmountReply
+	(*MarkRequest)(nil),           // 9: parallax.v1.MarkRequest
+	(*MarkReply)(nil),             // 10: parallax.v1.MarkReply
+	(*LogRequest)(nil),            // 11: parallax.v1.LogRequest
+	(*Snapshot)(nil),              // 12: parallax.v1.Snapshot
+	(*RollbackRequest)(nil),       // 13: parallax.v1.RollbackRequest
+	(*RollbackEvent)(nil),         // 14: parallax.v1.RollbackEvent
+	(*Progress)(nil),              // 15: parallax.v1.Progress
+	(*Outcome)(nil),               // 16: parallax.v1.Outcome
+	(*Work)(nil),                  // 17: parallax.v1.Work
+	(*Change)(nil),                // 18: parallax.v1.Change
+	(*Problem)(nil),               // 19: parallax.v1.Problem
+	(*UndoRequest)(nil),           // 20: parallax.v1.UndoRequest
+	(*ResolveRequest)(nil),        // 21: parallax.v1.ResolveRequest
+	(*ResolveReply)(nil),          // 22: parallax.v1.ResolveReply
+	(*DiffRequest)(nil),           // 23: parallax.v1.DiffRequest
+	(*Difference)(nil),            // 24: parallax.v1.Difference
+	(*CatRequest)(nil),            // 25: parallax.v1.CatRequest
+	(*Chunk)(nil),                 // 26: parallax.v1.Chunk
+	(*CollectRequest)(nil),        // 27: parallax.v1.CollectRequest
+	(*DropRequest)(nil),           // 28: parallax.v1.DropRequest
+	(*Gone)(nil),                  // 29: parallax.v1.Gone
+	(*CollectReply)(nil),          // 30: parallax.v1.CollectReply
+	(*ForgetRequest)(nil),         // 31: parallax.v1.ForgetRequest
+	(*ForgetReply)(nil),           // 32: parallax.v1.ForgetReply
+	(*CheckRequest)(nil),          // 33: parallax.v1.CheckRequest
+	(*CheckReply)(nil),            // 34: parallax.v1.CheckReply
+	(*AuditRequest)(nil),          // 35: parallax.v1.AuditRequest
+	(*AuditEntry)(nil),            // 36: parallax.v1.AuditEntry
+	(*VerifyRequest)(nil),         // 37: parallax.v1.VerifyRequest
+	(*VerifyReply)(nil),           // 38: parallax.v1.VerifyReply
+	(*Break)(nil),                 // 39: parallax.v1.Break
+	(*GetConfigRequest)(nil),      // 40: parallax.v1.GetConfigRequest
+	(*SetConfigRequest)(nil),      // 41: parallax.v1.SetConfigRequest
+	(*Config)(nil),                // 42: parallax.v1.Config
+	(*Setting)(nil),               // 43: parallax.v1.Setting
+	(*WebRequest)(nil),            // 44: parallax.v1.WebRequest
+	(*WebReply)(nil),              // 45: parallax.v1.WebReply
+	(*TimelinePosition)(nil),      // 46: parallax.v1.TimelinePosition
+	(*TimelineRequest)(nil),       // 47: parallax.v1.TimelineRequest
+	(*TimelineReply)(nil),         // 48: parallax.v1.TimelineReply
+	(*TimelineStep)(nil),          // 49: parallax.v1.TimelineStep
+	(*TimelineAction)(nil),        // 50: parallax.v1.TimelineAction
+	(*AuthorsRequest)(nil),        // 51: parallax.v1.AuthorsRequest
+	(*AuthorsReply)(nil),          // 52: parallax.v1.AuthorsReply
+	(*Author)(nil),                // 53: parallax.v1.Author
+	(*AuditPageRequest)(nil),      // 54: parallax.v1.AuditPageRequest
+	(*AuditPageReply)(nil),        // 55: parallax.v1.AuditPageReply
+	(*WatchRequest)(nil),          // 56: parallax.v1.WatchRequest
+	(*WatchEvent)(nil),            // 57: parallax.v1.WatchEvent
+	(*timestamppb.Timestamp)(nil), // 58: google.protobuf.Timestamp
 }
 var file_parallax_proto_depIdxs = []int32{
-	56, // 0: parallax.v1.StatusReply.mounted_at:type_name -> google.protobuf.Timestamp
-	4,  // 1: parallax.v1.StatusReply.usage:type_name -> parallax.v1.Usage
-	3,  // 2: parallax.v1.StatusReply.shield:type_name -> parallax.v1.ShieldStatus
-	56, // 3: parallax.v1.Snapshot.time:type_name -> google.protobuf.Timestamp
-	56, // 4: parallax.v1.RollbackRequest.since:type_name -> google.protobuf.Timestamp
-	13, // 5: parallax.v1.RollbackEvent.progress:type_name -> parallax.v1.Progress
-	14, // 6: parallax.v1.RollbackEvent.outcome:type_name -> parallax.v1.Outcome
-	16, // 7: parallax.v1.Outcome.changes:type_name -> parallax.v1.Change
-	17, // 8: parallax.v1.Outcome.problems:type_name -> parallax.v1.Problem
-	17, // 9: parallax.v1.Outcome.notes:type_name -> parallax.v1.Problem
-	17, // 10: parallax.v1.Outcome.conflicts:type_name -> parallax.v1.Problem
-	15, // 11: parallax.v1.Outcome.takes_back:type_name -> parallax.v1.Work
-	10, // 12: parallax.v1.Work.latest:type_name -> parallax.v1.Snapshot
-	56, // 13: parallax.v1.ResolveRequest.time:type_name -> google.protobuf.Timestamp
-	10, // 14: parallax.v1.ResolveReply.snapshot:type_name -> parallax.v1.Snapshot
-	56, // 15: parallax.v1.DiffRequest.since:type_name -> google.protobuf.Timestamp
-	56, // 16: parallax.v1.CatRequest.since:type_name -> google.protobuf.Timestamp
-	27, // 17: parallax.v1.CollectReply.gone:type_name -> parallax.v1.Gone
-	56, // 18: parallax.v1.AuditEntry.time:type_name -> google.protobuf.Timestamp
-	37, // 19: parallax.v1.VerifyReply.breaks:type_name -> parallax.v1.Break
-	41, // 20: parallax.v1.Config.settings:type_name -> parallax.v1.Setting
-	44, // 21: parallax.v1.TimelineRequest.before:type_name -> parallax.v1.TimelinePosition
-	47, // 22: parallax.v1.TimelineReply.steps:type_name -> parallax.v1.TimelineStep
-	44, // 23: parallax.v1.TimelineReply.next:type_name -> parallax.v1.TimelinePosition
-	10, // 24: parallax.v1.TimelineStep.snapshot:type_name -> parallax.v1.Snapshot
-	48, // 25: parallax.v1.TimelineStep.actions:type_name -> parallax.v1.TimelineAction
-	56, // 26: parallax.v1.TimelineAction.time:type_name -> google.protobuf.Timestamp
-	51, // 27: parallax.v1.AuthorsReply.authors:type_name -> parallax.v1.Author
-	56, // 28: parallax.v1.Author.last:type_name -> google.protobuf.Timestamp
-	34, // 29: parallax.v1.AuditPageReply.entries:type_name -> parallax.v1.AuditEntry
-	34, // 30: parallax.v1.WatchEvent.entry:type_name -> parallax.v1.AuditEntry
-	1,  // 31: parallax.v1.Engine.Status:input_type -> parallax.v1.StatusRequest
-	5,  // 32: parallax.v1.Engine.Unmount:input_type -> parallax.v1.UnmountRequest
-	7,  // 33: parallax.v1.Engine.Mark:input_type -> parallax.v1.MarkRequest
-	9,  // 34: parallax.v1.Engine.Log:input_type -> parallax.v1.LogRequest
-	11, // 35: parallax.v1.Engine.Rollback:input_type -> parallax.v1.RollbackRequest
-	18, // 36: parallax.v1.Engine.Undo:input_type -> parallax.v1.UndoRequest
-	19, // 37: parallax.v1.Engine.Resolve:input_type -> parallax.v1.ResolveRequest
-	21, // 38: parallax.v1.Engine.Diff:input_type -> parallax.v1.DiffRequest
-	23, // 39: parallax.v1.Engine.Cat:input_type -> parallax.v1.CatRequest
-	25, // 40: parallax.v1.Engine.Collect:input_type -> parallax.v1.CollectRequest
-	26, // 41: parallax.v1.Engine.Drop:input_type -> parallax.v1.DropRequest
-	29, // 42: parallax.v1.Engine.Forget:input_type -> parallax.v1.ForgetRequest
-	31, // 43: parallax.v1.Engine.Check:input_type -> parallax.v1.CheckRequest
-	33, // 44: parallax.v1.Engine.Audit:input_type -> parallax.v1.AuditRequest
-	35, // 45: parallax.v1.Engine.Verify:input_type -> parallax.v1.VerifyRequest
-	38, // 46: parallax.v1.Engine.GetConfig:input_type -> parallax.v1.GetConfigRequest
-	39, // 47: parallax.v1.Engine.SetConfig:input_type -> parallax.v1.SetConfigRequest
-	42, // 48: parallax.v1.Engine.Web:input_type -> parallax.v1.WebRequest
-	45, // 49: parallax.v1.Engine.Timeline:input_type -> parallax.v1.TimelineRequest
-	49, // 50: parallax.v1.Engine.Authors:input_type -> parallax.v1.AuthorsRequest
-	52, // 51: parallax.v1.Engine.AuditPage:input_type -> parallax.v1.AuditPageRequest
-	54, // 52: parallax.v1.Engine.Watch:input_type -> parallax.v1.WatchRequest
-	2,  // 53: parallax.v1.Engine.Status:output_type -> parallax.v1.StatusReply
-	6,  // 54: parallax.v1.Engine.Unmount:output_type -> parallax.v1.UnmountReply
-	8,  // 55: parallax.v1.Engine.Mark:output_type -> parallax.v1.MarkReply
-	10, // 56: parallax.v1.Engine.Log:output_type -> parallax.v1.Snapshot
-	12, // 57: parallax.v1.Engine.Rollback:output_type -> parallax.v1.RollbackEvent
-	12, // 58: parallax.v1.Engine.Undo:output_type -> parallax.v1.RollbackEvent
-	20, // 59: parallax.v1.Engine.Resolve:output_type -> parallax.v1.ResolveReply
-	22, // 60: parallax.v1.Engine.Diff:output_type -> parallax.v1.Difference
-	24, // 61: parallax.v1.Engine.Cat:output_type -> parallax.v1.Chunk
-	28, // 62: parallax.v1.Engine.Collect:output_type -> parallax.v1.CollectReply
-	28, // 63: parallax.v1.Engine.Drop:output_type -> parallax.v1.CollectReply
-	30, // 64: parallax.v1.Engine.Forget:output_type -> parallax.v1.ForgetReply
-	32, // 65: parallax.v1.Engine.Check:output_type -> parallax.v1.CheckReply
-	34, // 66: parallax.v1.Engine.Audit:output_type -> parallax.v1.AuditEntry
-	36, // 67: parallax.v1.Engine.Verify:output_type -> parallax.v1.VerifyReply
-	40, // 68: parallax.v1.Engine.GetConfig:output_type -> parallax.v1.Config
-	40, // 69: parallax.v1.Engine.SetConfig:output_type -> parallax.v1.Config
-	43, // 70: parallax.v1.Engine.Web:output_type -> parallax.v1.WebReply
-	46, // 71: parallax.v1.Engine.Timeline:output_type -> parallax.v1.TimelineReply
-	50, // 72: parallax.v1.Engine.Authors:output_type -> parallax.v1.AuthorsReply
-	53, // 73: parallax.v1.Engine.AuditPage:output_type -> parallax.v1.AuditPageReply
-	55, // 74: parallax.v1.Engine.Watch:output_type -> parallax.v1.WatchEvent
-	53, // [53:75] is the sub-list for method output_type
-	31, // [31:53] is the sub-list for method input_type
-	31, // [31:31] is the sub-list for extension type_name
-	31, // [31:31] is the sub-list for extension extendee
-	0,  // [0:31] is the sub-list for field type_name
+	58, // 0: parallax.v1.StatusReply.mounted_at:type_name -> google.protobuf.Timestamp
+	6,  // 1: parallax.v1.StatusReply.usage:type_name -> parallax.v1.Usage
+	3,  // 2: parallax.v1.StatusReply.baseline:type_name -> parallax.v1.Baseline
+	5,  // 3: parallax.v1.StatusReply.shield:type_name -> parallax.v1.ShieldStatus
+	4,  // 4: parallax.v1.Baseline.uncovered:type_name -> parallax.v1.Uncovered
+	58, // 5: parallax.v1.Snapshot.time:type_name -> google.protobuf.Timestamp
+	58, // 6: parallax.v1.RollbackRequest.since:type_name -> google.protobuf.Timestamp
+	15, // 7: parallax.v1.RollbackEvent.progress:type_name -> parallax.v1.Progress
+	16, // 8: parallax.v1.RollbackEvent.outcome:type_name -> parallax.v1.Outcome
+	18, // 9: parallax.v1.Outcome.changes:type_name -> parallax.v1.Change
+	19, // 10: parallax.v1.Outcome.problems:type_name -> parallax.v1.Problem
+	19, // 11: parallax.v1.Outcome.notes:type_name -> parallax.v1.Problem
+	19, // 12: parallax.v1.Outcome.conflicts:type_name -> parallax.v1.Problem
+	17, // 13: parallax.v1.Outcome.takes_back:type_name -> parallax.v1.Work
+	12, // 14: parallax.v1.Work.latest:type_name -> parallax.v1.Snapshot
+	58, // 15: parallax.v1.ResolveRequest.time:type_name -> google.protobuf.Timestamp
+	12, // 16: parallax.v1.ResolveReply.snapshot:type_name -> parallax.v1.Snapshot
+	58, // 17: parallax.v1.DiffRequest.since:type_name -> google.protobuf.Timestamp
+	58, // 18: parallax.v1.CatRequest.since:type_name -> google.protobuf.Timestamp
+	29, // 19: parallax.v1.CollectReply.gone:type_name -> parallax.v1.Gone
+	58, // 20: parallax.v1.AuditEntry.time:type_name -> google.protobuf.Timestamp
+	39, // 21: parallax.v1.VerifyReply.breaks:type_name -> parallax.v1.Break
+	43, // 22: parallax.v1.Config.settings:type_name -> parallax.v1.Setting
+	46, // 23: parallax.v1.TimelineRequest.before:type_name -> parallax.v1.TimelinePosition
+	49, // 24: parallax.v1.TimelineReply.steps:type_name -> parallax.v1.TimelineStep
+	46, // 25: parallax.v1.TimelineReply.next:type_name -> parallax.v1.TimelinePosition
+	12, // 26: parallax.v1.TimelineStep.snapshot:type_name -> parallax.v1.Snapshot
+	50, // 27: parallax.v1.TimelineStep.actions:type_name -> parallax.v1.TimelineAction
+	58, // 28: parallax.v1.TimelineAction.time:type_name -> google.protobuf.Timestamp
+	53, // 29: parallax.v1.AuthorsReply.authors:type_name -> parallax.v1.Author
+	58, // 30: parallax.v1.Author.last:type_name -> google.protobuf.Timestamp
+	36, // 31: parallax.v1.AuditPageReply.entries:type_name -> parallax.v1.AuditEntry
+	36, // 32: parallax.v1.WatchEvent.entry:type_name -> parallax.v1.AuditEntry
+	1,  // 33: parallax.v1.Engine.Status:input_type -> parallax.v1.StatusRequest
+	7,  // 34: parallax.v1.Engine.Unmount:input_type -> parallax.v1.UnmountRequest
+	9,  // 35: parallax.v1.Engine.Mark:input_type -> parallax.v1.MarkRequest
+	11, // 36: parallax.v1.Engine.Log:input_type -> parallax.v1.LogRequest
+	13, // 37: parallax.v1.Engine.Rollback:input_type -> parallax.v1.RollbackRequest
+	20, // 38: parallax.v1.Engine.Undo:input_type -> parallax.v1.UndoRequest
+	21, // 39: parallax.v1.Engine.Resolve:input_type -> parallax.v1.ResolveRequest
+	23, // 40: parallax.v1.Engine.Diff:input_type -> parallax.v1.DiffRequest
+	25, // 41: parallax.v1.Engine.Cat:input_type -> parallax.v1.CatRequest
+	27, // 42: parallax.v1.Engine.Collect:input_type -> parallax.v1.CollectRequest
+	28, // 43: parallax.v1.Engine.Drop:input_type -> parallax.v1.DropRequest
+	31, // 44: parallax.v1.Engine.Forget:input_type -> parallax.v1.ForgetRequest
+	33, // 45: parallax.v1.Engine.Check:input_type -> parallax.v1.CheckRequest
+	35, // 46: parallax.v1.Engine.Audit:input_type -> parallax.v1.AuditRequest
+	37, // 47: parallax.v1.Engine.Verify:input_type -> parallax.v1.VerifyRequest
+	40, // 48: parallax.v1.Engine.GetConfig:input_type -> parallax.v1.GetConfigRequest
+	41, // 49: parallax.v1.Engine.SetConfig:input_type -> parallax.v1.SetConfigRequest
+	44, // 50: parallax.v1.Engine.Web:input_type -> parallax.v1.WebRequest
+	47, // 51: parallax.v1.Engine.Timeline:input_type -> parallax.v1.TimelineRequest
+	51, // 52: parallax.v1.Engine.Authors:input_type -> parallax.v1.AuthorsRequest
+	54, // 53: parallax.v1.Engine.AuditPage:input_type -> parallax.v1.AuditPageRequest
+	56, // 54: parallax.v1.Engine.Watch:input_type -> parallax.v1.WatchRequest
+	2,  // 55: parallax.v1.Engine.Status:output_type -> parallax.v1.StatusReply
+	8,  // 56: parallax.v1.Engine.Unmount:output_type -> parallax.v1.UnmountReply
+	10, // 57: parallax.v1.Engine.Mark:output_type -> parallax.v1.MarkReply
+	12, // 58: parallax.v1.Engine.Log:output_type -> parallax.v1.Snapshot
+	14, // 59: parallax.v1.Engine.Rollback:output_type -> parallax.v1.RollbackEvent
+	14, // 60: parallax.v1.Engine.Undo:output_type -> parallax.v1.RollbackEvent
+	22, // 61: parallax.v1.Engine.Resolve:output_type -> parallax.v1.ResolveReply
+	24, // 62: parallax.v1.Engine.Diff:output_type -> parallax.v1.Difference
+	26, // 63: parallax.v1.Engine.Cat:output_type -> parallax.v1.Chunk
+	30, // 64: parallax.v1.Engine.Collect:output_type -> parallax.v1.CollectReply
+	30, // 65: parallax.v1.Engine.Drop:output_type -> parallax.v1.CollectReply
+	32, // 66: parallax.v1.Engine.Forget:output_type -> parallax.v1.ForgetReply
+	34, // 67: parallax.v1.Engine.Check:output_type -> parallax.v1.CheckReply
+	36, // 68: parallax.v1.Engine.Audit:output_type -> parallax.v1.AuditEntry
+	38, // 69: parallax.v1.Engine.Verify:output_type -> parallax.v1.VerifyReply
+	42, // 70: parallax.v1.Engine.GetConfig:output_type -> parallax.v1.Config
+	42, // 71: parallax.v1.Engine.SetConfig:output_type -> parallax.v1.Config
+	45, // 72: parallax.v1.Engine.Web:output_type -> parallax.v1.WebReply
+	48, // 73: parallax.v1.Engine.Timeline:output_type -> parallax.v1.TimelineReply
+	52, // 74: parallax.v1.Engine.Authors:output_type -> parallax.v1.AuthorsReply
+	55, // 75: parallax.v1.Engine.AuditPage:output_type -> parallax.v1.AuditPageReply
+	57, // 76: parallax.v1.Engine.Watch:output_type -> parallax.v1.WatchEvent
+	55, // [55:77] is the sub-list for method output_type
+	33, // [33:55] is the sub-list for method input_type
+	33, // [33:33] is the sub-list for extension type_name
+	33, // [33:33] is the sub-list for extension extendee
+	0,  // [0:33] is the sub-list for field type_name
 }
 
 func init() { file_parallax_proto_init() }
@@ -4326,22 +4495,22 @@ func file_parallax_proto_init() {
 	if File_parallax_proto != nil {
 		return
 	}
-	file_parallax_proto_msgTypes[12].OneofWrappers = []any{
+	file_parallax_proto_msgTypes[14].OneofWrappers = []any{
 		(*RollbackEvent_Progress)(nil),
 		(*RollbackEvent_Outcome)(nil),
 	}
-	file_parallax_proto_msgTypes[19].OneofWrappers = []any{
+	file_parallax_proto_msgTypes[21].OneofWrappers = []any{
 		(*ResolveRequest_Id)(nil),
 		(*ResolveRequest_Mark)(nil),
 		(*ResolveRequest_Time)(nil),
 	}
-	file_parallax_proto_msgTypes[25].OneofWrappers = []any{}
-	file_parallax_proto_msgTypes[45].OneofWrappers = []any{
+	file_parallax_proto_msgTypes[27].OneofWrappers = []any{}
+	file_parallax_proto_msgTypes[47].OneofWrappers = []any{
 		(*TimelineRequest_Before)(nil),
 		(*TimelineRequest_At)(nil),
 	}
-	file_parallax_proto_msgTypes[54].OneofWrappers = []any{}
-	file_parallax_proto_msgTypes[55].OneofWrappers = []any{
+	file_parallax_proto_msgTypes[56].OneofWrappers = []any{}
+	file_parallax_proto_msgTypes[57].OneofWrappers = []any{
 		(*WatchEvent_Entry)(nil),
 		(*WatchEvent_LastSnapshot)(nil),
 	}
@@ -4351,7 +4520,7 @@ func file_parallax_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_parallax_proto_rawDesc), len(file_parallax_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   56,
+			NumMessages:   58,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

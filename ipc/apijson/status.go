@@ -24,6 +24,7 @@ type Status struct {
 	MaxSize       int64         `json:"max_size" doc:"0 is no limit."`
 	Pressure      string        `json:"pressure,omitempty" jsonschema:"required,enum=roomy,enum=tight,enum=full"`
 	Usage         []Usage       `json:"usage,omitempty"`
+	Baseline      *Baseline     `json:"baseline,omitempty" doc:"What can be taken back of the changes that do not pass the mount."`
 	Shield        *ShieldStatus `json:"shield,omitempty" jsonschema:"required"`
 	Warnings      []string      `json:"warnings"`
 }
@@ -33,6 +34,31 @@ type Usage struct {
 	Path        Path  `json:"path"`
 	Size        int64 `json:"size"`
 	Regenerable bool  `json:"regenerable,omitempty"`
+}
+
+// Baseline says which files have a pre-image for a change that does not pass the mount.
+type Baseline struct {
+	Files     int64       `json:"files" doc:"How many are covered."`
+	Bytes     int64       `json:"bytes" doc:"The size of those."`
+	Pending   int64       `json:"pending" doc:"How many files and folders have yet to be read."`
+	Size      int64       `json:"size" doc:"The room that the baseline takes, in bytes."`
+	Uncovered []Uncovered `json:"uncovered"`
+	More      int64       `json:"more,omitempty" doc:"How many more are uncovered than are listed."`
+}
+
+// Uncovered is a path whose contents the baseline does not have.
+type Uncovered struct {
+	Path   Path   `json:"path" doc:"A folder ends in a slash."`
+	Reason string `json:"reason" jsonschema:"enum=linked,enum=regenerable,enum=filesystem,enum=store,enum=unreadable,enum=no_room,enum=forgotten" doc:"A linked file is kept against deletion, and not against overwriting."`
+	Size   int64  `json:"size,omitempty"`
+}
+
+func baselineOf(m *ipc.Baseline) *Baseline {
+	if m == nil {
+		return nil
+	}
+	uncovered := List(m.Uncovered, func(u *ipc.Uncovered) Uncovered { return Uncovered{Path(u.Path), u.Reason, u.Size} })
+	return &Baseline{Files: m.Files, Bytes: m.Bytes, Pending: m.Pending, Size: m.Size, Uncovered: uncovered, More: m.More}
 }
 
 // ShieldStatus says how intents are judged.
@@ -56,7 +82,7 @@ func StatusOf(dir string, m *ipc.StatusReply) Status {
 		Workspace: Path(dir), State: stateOf(m), Broken: m.Broken,
 		PID: m.Pid, Version: m.Version, MountedAt: timeOf(m.MountedAt), AllowOther: m.AllowOther,
 		Store: m.StoreId, Durability: m.Durability, LastSnapshot: m.LastSnapshot, FirstSnapshot: m.FirstSnapshot,
-		Size: m.Size, MaxSize: m.MaxSize, Pressure: m.Pressure, Usage: List(m.Usage, usageOf),
+		Size: m.Size, MaxSize: m.MaxSize, Pressure: m.Pressure, Usage: List(m.Usage, usageOf), Baseline: baselineOf(m.Baseline),
 		Shield: shieldStatusOf(m.Shield), Warnings: append(warnings, m.Shield.GetProblems()...),
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"os/signal"
 	"path/filepath"
 	"syscall"
+	"time"
 
 	"github.com/urfave/cli/v2"
 	"golang.org/x/sys/unix"
@@ -115,10 +116,13 @@ func serve(c *cli.Context, dir string, ready func(logPath string) error, relog f
 	if folder, err := classifierDir(); err == nil { // with no home, none is installed
 		classifier = filepath.Join(folder, layout.Program)
 	}
+	securing := meter{quietUntil: time.Now().Add(time.Second)}
 	return engine.Serve(ctx, engine.Options{
 		Dir: dir, AllowOther: c.Bool("allow-other"), Adopt: c.Bool("adopt"),
 		HelperArgs: []string{helperName}, JailArgs: []string{jailName, "--"}, Classifier: classifier, Notice: console.Notice, Relog: relog,
+		Securing: securing.secure,
 		Ready: func(logPath string) {
+			securing.clear()
 			if err := ready(logPath); err != nil {
 				slog.Warn("mounted, but could not say so", "cause", err)
 			}

@@ -3,6 +3,7 @@ package cli
 import (
 	"fmt"
 	"os"
+	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -12,8 +13,9 @@ import (
 
 // A meter shows progress: in place on a terminal, and now and then in a log.
 type meter struct {
-	shown time.Time // when a line last went to a log
-	dirty bool      // the terminal has a line to clear
+	quietUntil time.Time // work that is over by then shows nothing
+	shown      time.Time // when a line last went to a log
+	dirty      bool      // the terminal has a line to clear
 }
 
 func (m *meter) restore(p *ipc.Progress) {
@@ -22,6 +24,16 @@ func (m *meter) restore(p *ipc.Progress) {
 		text = fmt.Sprintf("restoring: %s of %s", humanize.Comma(p.Done), humanize.Comma(p.Total))
 	}
 	m.show(text, false)
+}
+
+// secure shows how much of a project the baseline has.
+func (m *meter) secure(done, total int64) {
+	const width = 20
+	if time.Now().Before(m.quietUntil) {
+		return
+	}
+	filled := int(width * done / max(total, 1))
+	m.show(fmt.Sprintf("securing the project: [%-*s] %s of %s", width, strings.Repeat("#", filled), size(done), size(total)), false)
 }
 
 // download shows how much of a file has come. A total below 0 is unknown.

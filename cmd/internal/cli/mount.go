@@ -26,12 +26,12 @@ func mountCommand() *cli.Command {
 	return &cli.Command{
 		Name: "mount", Usage: "protect a project, where it is", ArgsUsage: "[DIR]",
 		Description: `Mounts over DIR, and from then on saves whatever a change is about to destroy.
-Returns once it is mounted, and leaves a daemon running. Without DIR, it mounts
-the workspace at or above the current directory, or else that directory.
+Returns once the project is protected, and leaves a daemon running. Without DIR,
+it mounts the workspace at or above the current directory, or else that directory.
 
 Examples:
   parallax mount ./project
-  parallax mount . && cd .    a shell that is inside has to enter again`,
+  parallax mount .`,
 		Flags:  reportFlags(append(mountFlags(), boolFlag("foreground", "serve in this process, until it is interrupted"))...),
 		Before: takes(0, 1),
 		Action: func(c *cli.Context) error {
@@ -85,22 +85,22 @@ func reportMount(c *cli.Context, dir string) error {
 	if !hook.Installed() {
 		fmt.Print(noIntentsYet)
 	}
-	warnOfBeneath(beneath)
+	noteBeneath(beneath)
 	return nil
 }
 
-// warnOfBeneath leaves out a shell that shell-init is about to move.
-func warnOfBeneath(beneath []engine.Occupant) {
+// noteBeneath leaves out a shell that shell-init is about to move.
+func noteBeneath(beneath []engine.Occupant) {
 	shell, _ := strconv.Atoi(os.Getenv("PARALLAX_SHELL"))
 	beneath = slices.DeleteFunc(beneath, func(o engine.Occupant) bool { return o.PID == shell && o.Cwd })
 	if len(beneath) == 0 {
 		return
 	}
-	fmt.Fprintln(os.Stderr, "warning: these were inside before the mount, and what they change is NOT captured:")
+	fmt.Fprintln(os.Stderr, "note: these were inside before the mount, so their changes are taken back from the baseline:")
 	for _, o := range beneath {
 		fmt.Fprintln(os.Stderr, " ", describeOccupant(o))
 	}
-	fmt.Fprintln(os.Stderr, `hint: run "cd ." in each shell, and restart the rest; with "parallax shell-init", shells do it themselves`)
+	fmt.Fprintln(os.Stderr, `hint: after "cd ." a shell's commands are captured one by one; "parallax setup" makes shells do that themselves`)
 }
 
 func describeOccupant(o engine.Occupant) string {

@@ -67,22 +67,23 @@ func readStatus(c *cli.Context, place engine.Place) (*statusReport, error) {
 			return nil, err
 		}
 	}
-	r.Beneath, r.Unprotected = processes(beneath), unprotected(r.Status, beneath)
+	r.Beneath, r.Unprotected = processes(beneath), unprotected(r.Status)
 	return r, nil
 }
 
-func unprotected(status apijson.Status, beneath []engine.Occupant) (list []string) {
+func unprotected(status apijson.Status) (list []string) {
 	switch engine.State(status.State) {
 	case engine.Dead:
 		return []string{`the daemon has died, so the project cannot be used; "parallax mount" brings it back`}
 	case engine.Unmounted:
-		return []string{`everything, until "parallax mount"`}
+		if status.Baseline == nil {
+			return []string{`everything, until "parallax mount"`}
+		}
+		return append([]string{`each step of what happens until "parallax mount": it can be taken back only as a whole`}, uncovered(status.Baseline)...)
 	case engine.Broken:
 		return []string{"everything that history had the way back from"}
 	}
-	for _, o := range beneath {
-		list = append(list, describeOccupant(o)+` from before the mount: run "cd ." in it, or restart it`)
-	}
+	list = uncovered(status.Baseline)
 	list = append(list, "anything outside this directory, also when a symlink leads there", "the mount itself: any process of yours can unmount it")
 	if status.Shield.Intents == 0 {
 		list = append(list, "what an agent does that cannot be undone: Shield has seen no intents since the mount; "+howToAnnounce)
@@ -114,6 +115,12 @@ func (r *statusReport) print() {
 	}
 	for _, u := range r.Usage {
 		fmt.Printf("%20s  %s%s\n", size(u.Size), u.Path, map[bool]string{true: " (regenerable)"}[u.Regenerable])
+	}
+	if r.Baseline != nil {
+		fmt.Printf("baseline    %s\n", describeBaseline(r.Baseline))
+	}
+	for _, p := range r.Beneath {
+		fmt.Printf("beneath     process %d (%s)\n", p.PID, console.Shorten(printable.String(p.Command)))
 	}
 	if r.Shield != nil && r.Shield.Preset != "" {
 		fmt.Printf("shield      %s\n", describeShield(r.Shield))

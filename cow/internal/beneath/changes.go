@@ -12,58 +12,64 @@ import (
 // A Change is an event about a path of the workspace.
 type Change struct {
 	watch.Event
-	Path  string
-	Inode *tree.Inode // what is there now, or nil
-	Last  bool        // no later event is about the same name
+	Path   string
+	Ino    uint64 // of what is there now, or 0
+	Last   bool   // no later event is about the same name
+	Author Author
 }
 
 // Began says that a snapshot has begun with the changes that are being taken.
 func (w *Watcher) Began(id uint64) { w.began = id }
 
-// Take hands each change that has been heard to record. It needs the tree's lock.
-func (w *Watcher) Take(record func(Change) error) (err error) {
+// Take returns the changes that have been heard, and whether the kernel has left some out.
+// It needs the tree's lock.
+func (w *Watcher) Take() (changes []Change, missed bool) {
 	if w.events == nil {
-		return nil
+		return nil, false
 	}
-	events, overflow := w.events.Take()
-	if overflow {
+	events, missed := w.events.Take()
+	if missed {
 		w.lossy = true
 		w.doubtCaches()
 	}
-	events = slices.DeleteFunc(events, w.noticeClose)
 	last := lastOfEachName(events)
 	for i, event := range events {
-		dir := w.dirs[event.Dir]
+		change, dir := Change{Event: event, Last: last[i]}, w.dirs[event.Dir]
 		switch name := (tree.Name{Dir: dir, Base: event.Base}); {
 		case dir == nil || w.tree.Hidden(name):
+		case event.Closed:
+			change.Path = w.noticeClose(name)
 		case event.Base != ".":
-			if failure := w.noticeChange(name, event, last[i], record); err == nil {
-				err = failure
-			}
+			change.Path, change.Ino = w.noticeChange(name, event)
 		case event.Removed:
 			w.Remove(dir)
 		default:
 			w.stale.AddInode(dir)
+			if dir == w.tree.Root { // no parent tells of it
+				change.Path = "."
+			}
+		}
+		if change.Path != "" {
+			change.Author = w.authors.of(event.PID)
+			changes = append(changes, change)
 		}
 	}
 	if len(w.stale.Inodes) > 0 {
 		w.events.Wake()
 	}
-	return err
+	return changes, missed
 }
 
-// noticeClose reports whether an event only tells of a close. The file may be unchanged,
-// so history gets no record, but the kernel's pages of it cannot be trusted.
-func (w *Watcher) noticeClose(event watch.Event) bool {
-	dir := w.dirs[event.Dir]
-	if !event.Closed || dir == nil {
-		return event.Closed
+// noticeClose is for an event that only tells of a close. The file may be unchanged, but the
+// kernel's pages of it cannot be trusted.
+func (w *Watcher) noticeClose(name tree.Name) (path string) {
+	n, err := w.tree.Lookup(name, new(unix.Stat_t))
+	if err != nil {
+		return ""
 	}
-	if n, err := w.tree.Lookup(tree.Name{Dir: dir, Base: event.Base}, new(unix.Stat_t)); err == nil {
-		w.stale.AddInode(n)
-		w.tree.Release(n, 1)
-	}
-	return true
+	defer w.tree.Release(n, 1)
+	w.stale.AddInode(n)
+	return w.tree.PathOf(name)
 }
 
 // doubtCaches is for when events were lost.
@@ -85,7 +91,7 @@ func (w *Watcher) doubtCaches() {
 	}
 }
 
-func (w *Watcher) noticeChange(name tree.Name, event watch.Event, last bool, record func(Change) error) error {
+func (w *Watcher) noticeChange(name tree.Name, event watch.Event) (path string, ino uint64) {
 	t := w.tree
 	news := tree.Event{Name: name, Path: t.PathOf(name)}
 	w.stale.AddInode(name.Dir)
@@ -98,6 +104,7 @@ func (w *Watcher) noticeChange(name tree.Name, event watch.Event, last bool, rec
 		defer t.Release(n, 1)
 		w.stale.AddInode(n)
 		news.Is, news.Created = n, event.Created
+		_, ino = n.Identity()
 		if n.IsDir() {
 			w.watchNew(n)
 		}
@@ -107,12 +114,12 @@ func (w *Watcher) noticeChange(name tree.Name, event watch.Event, last bool, rec
 		news.Removed = unix.S_IFREG
 	}
 	if news.Path == "" {
-		return nil
+		return "", 0
 	}
 	w.sharing.occupied.Store(true)
 	w.stale.Events = append(w.stale.Events, news)
 	t.PreserveName(name) // too late for its old state, but a plan that rests on it must be made again
-	return record(Change{event, news.Path, n, last})
+	return news.Path, ino
 }
 
 // lastOfEachName says of each event whether no later one is about the same name.
@@ -120,7 +127,7 @@ func lastOfEachName(events []watch.Event) []bool {
 	last, seen := make([]bool, len(events)), map[watch.Event]bool{}
 	for i, event := range slices.Backward(events) {
 		name := watch.Event{Dir: event.Dir, Base: event.Base}
-		last[i], seen[name] = !seen[name], true
+		last[i], seen[name] = !seen[name], seen[name] || !event.Closed
 	}
 	return last
 }

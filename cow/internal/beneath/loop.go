@@ -17,6 +17,7 @@ const (
 // dropped for all that has been taken. It goes on until the tasks stop.
 func (w *Watcher) Bursts(yield func() bool) {
 	w.sharing.occupied.Store(w.Everywhere())
+	close(w.surveyed)
 	if w.sharing.Occupied() {
 		w.locked(func() {
 			w.whole = true
@@ -29,7 +30,11 @@ func (w *Watcher) Bursts(yield func() bool) {
 		began := time.Now()
 		w.events.Wait()
 		quiet := time.Since(began) > longestPause/10
-		if w.events.Pending() && !yield() {
+		pids, pending := w.events.Pending()
+		for _, pid := range pids {
+			w.authors.of(pid) // before any wait for a lock, as most commands are over in a moment
+		}
+		if pending && !yield() {
 			return
 		}
 		if w.invalidate() {

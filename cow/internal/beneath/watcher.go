@@ -14,8 +14,8 @@ import (
 type Watch struct {
 	// Everywhere says whether to watch all directories, and not only those that have been looked into.
 	Everywhere func() bool
-	// Describe gives the command line of a process.
-	Describe func(pid int) string
+	// Identify names the command of a process, if that is still running.
+	Identify func(pid int) Author
 	// Invalidate, and later Changed, are called with no lock held. If a snapshot began
 	// with these changes, began is its id.
 	Invalidate func(tree.Stale)
@@ -25,9 +25,11 @@ type Watch struct {
 // A Watcher hears of changes beneath the mount. The tree's lock guards it.
 type Watcher struct {
 	Watch
-	tree    *tree.Tree
-	sharing *Sharing
-	tasks   *task.Group
+	tree     *tree.Tree
+	sharing  *Sharing
+	tasks    *task.Group
+	authors  authors
+	surveyed chan struct{} // closed once it is known whether the workspace is occupied
 
 	events  *watch.Watcher            // nil until Start
 	dirs    map[watch.Key]*tree.Inode // each with a reference
@@ -46,18 +48,19 @@ type Watcher struct {
 // NewWatcher returns one that hears nothing until Start.
 func NewWatcher(t *tree.Tree, sharing *Sharing, tasks *task.Group) *Watcher {
 	return &Watcher{
-		tree: t, sharing: sharing, tasks: tasks, news: task.NewSignal(),
+		tree: t, sharing: sharing, tasks: tasks, news: task.NewSignal(), surveyed: make(chan struct{}),
 		dirs: map[watch.Key]*tree.Inode{}, keys: map[*tree.Inode]watch.Key{}, stale: tree.NewStale(),
 	}
 }
 
 // Start reports whether the kernel lets it watch. It needs the tree's lock.
 func (w *Watcher) Start(config Watch) bool {
-	w.Watch = config
+	w.Watch, w.authors.identify = config, config.Identify
 	w.sharing.occupied.Store(true) // until it is known not to be
 	events, err := watch.New()
 	if err != nil {
 		w.failure = err
+		close(w.surveyed)
 		return false
 	}
 	w.events = events
@@ -83,6 +86,16 @@ func (w *Watcher) Close() error {
 
 // Unwatched says why a change beneath the mount may go unnoticed, if it may.
 func (w *Watcher) Unwatched() error { return w.tree.Locked(func() error { return w.failure }) }
+
+// AwaitSurvey returns once Sharing knows whether the workspace is occupied. Before Start, it is not.
+func (w *Watcher) AwaitSurvey() {
+	if w.sharing.Occupied() {
+		<-w.surveyed
+	}
+}
+
+// Deaf reports whether some directories cannot be watched at all. It needs the tree's lock.
+func (w *Watcher) Deaf() bool { return w.failure != nil }
 
 // Incomplete reports whether a change may have gone unheard. It needs the tree's lock.
 func (w *Watcher) Incomplete() bool { return w.failure != nil || w.lossy || w.whole }

@@ -42,6 +42,9 @@ func (s *Store) NewPacker() *Packer {
 // Pretend makes Pack store nothing. Its Refs then only say how large blobs would be, and which are shared.
 func (p *Packer) Pretend() { p.pretend = 1 << 62 }
 
+// Reset makes p know no blob.
+func (p *Packer) Reset() { p.known = map[key]Ref{} }
+
 // Know offers a packed blob for reuse.
 func (p *Packer) Know(ref Ref) {
 	var k key

@@ -156,8 +156,8 @@ func (s Files) Names(n *tree.Inode, all bool) (names []tree.Name, paths []string
 		t := s.tree
 		var st unix.Stat_t
 		known := t.NamesOf(n)
-		if all && t.Stat(n, &st) == nil && st.Nlink > 1 {
-			if found, err := t.AllNames(n, uint64(st.Nlink)); err == nil { //nolint:unconvert // it has 32 bits on arm64
+		if all && t.Stat(n, &st) == nil && t.Links(&st) > 1 {
+			if found, err := t.AllNames(n, t.Links(&st)); err == nil {
 				known = found
 			} else {
 				known = t.NamesOf(n)

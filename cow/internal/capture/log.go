@@ -18,6 +18,8 @@ type Log struct {
 	Digested atomic.Int64
 	// Grown is raised when there is something to put on the disk.
 	Grown task.Signal
+	// Written is raised with each record, for the baseline to follow.
+	Written task.Signal
 	// Boot names the life of the page cache.
 	Boot string
 
@@ -38,17 +40,19 @@ func (l *Log) Anchor(kind journal.Kind, at time.Time) *journal.Record {
 	}}
 }
 
-// Append writes a record that is true as it stands.
-func (l *Log) Append(r *journal.Record) error {
-	if err := l.write(r); err != nil {
+// Append writes records that are true as they stand.
+func (l *Log) Append(records ...*journal.Record) error {
+	if err := l.write(records...); err != nil {
 		return err
 	}
-	l.Index.Add(r)
+	for _, r := range records {
+		l.Index.Add(r)
+	}
 	return nil
 }
 
 // write begins with Opened, so that a process which only reads leaves no trace.
-func (l *Log) write(r *journal.Record) error {
+func (l *Log) write(records ...*journal.Record) error {
 	if !l.began {
 		opened := l.Anchor(journal.Opened, time.Now())
 		if err := l.Journal.Append(opened); err != nil {
@@ -62,10 +66,11 @@ func (l *Log) write(r *journal.Record) error {
 		l.began = true
 	}
 	l.Grown.Raise()
+	l.Written.Raise()
 	if err := l.repair(); err != nil {
 		return err
 	}
-	return l.Journal.Append(r)
+	return l.Journal.Append(records...)
 }
 
 // Recovering runs the repairs after a crash that left this anchor. An Opened record must come

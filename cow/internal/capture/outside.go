@@ -1,10 +1,7 @@
 package capture
 
 import (
-	"log/slog"
-
 	"parallax/cow/internal/beneath"
-	"parallax/cow/internal/index"
 	"parallax/cow/internal/journal"
 	"parallax/cow/internal/watch"
 )
@@ -43,6 +40,17 @@ func stepsOf(event watch.Event, there, last, saving bool) []journal.Flags {
 	return steps
 }
 
+// A Baseline has the pre-images of changes that did not pass the mount. All but Behind are
+// called with the write lock, and without the tree's.
+type Baseline interface {
+	// Behind reports whether it has yet to look for what changed while nobody was watching.
+	Behind() bool
+	// Record gives changes their records, and looks at all files if some were missed.
+	Record(changes []beneath.Change, missed bool)
+	// BeforeSnapshot comes before one begins.
+	BeforeSnapshot()
+}
+
 // Watch records in history what other processes do to the files directly, until the tasks stop.
 func (r *Recorder) Watch(w beneath.Watch) {
 	_ = r.Tree.Locked(func() error { // a closed store has nothing to watch
@@ -55,44 +63,96 @@ func (r *Recorder) Watch(w beneath.Watch) {
 
 func (r *Recorder) followOutside() {
 	for range r.Watcher.Bursts {
-		if err := r.Exclusive(r.noticeOutside); err != nil {
-			slog.Error("cannot record a change beneath the mount", "cause", err)
-		}
+		_ = r.Paused(r.NoticeHeard) // only a closed store fails
 	}
 }
 
-// NoticeOutside brings history up to date with what has been heard. The caller holds the write lock.
+// NoticeOutside brings history up to date with the workspace. The caller holds the write lock.
 func (r *Recorder) NoticeOutside() error { return r.Tree.Locked(r.noticeOutside) }
 
-func (r *Recorder) noticeOutside() error { return r.Watcher.Take(r.recordOutside) }
+// NoticeHeard is NoticeOutside, but does not make up for directories that cannot be watched.
+func (r *Recorder) NoticeHeard() error {
+	return r.Tree.Locked(func() error {
+		r.notice(false)
+		return nil
+	})
+}
 
-func (r *Recorder) recordOutside(change beneath.Change) error {
-	if err := r.captures.seal(change.Inode, exactly); err != nil {
-		return err
+func (r *Recorder) noticeOutside() error {
+	r.notice(r.Watcher.Deaf())
+	return nil
+}
+
+// notice lets go of the tree's lock meanwhile.
+func (r *Recorder) notice(everywhere bool) {
+	changes, missed := r.Watcher.Take()
+	missed = missed || everywhere
+	if r.Baseline == nil || len(changes) == 0 && !missed && !r.Baseline.Behind() {
+		return
 	}
-	event, path := change.Event, change.Path
-	cause := &Cause{Key: "outside", Command: "(a process beneath the mount)", PID: event.PID, kind: index.KindOutside}
-	if r.snapshots.open[cause.Key] == nil && event.PID != 0 {
-		cause.Via = r.Watcher.Describe(event.PID)
+	_ = r.Tree.Unlocked(func() error {
+		r.Baseline.Record(changes, missed)
+		return nil
+	})
+}
+
+// noticeBefore keeps records in the order of their changes, whichever way those came.
+func (r *Recorder) noticeBefore(cause *Cause) {
+	if r.Baseline == nil || !r.Sharing.Occupied() && !r.Baseline.Behind() {
+		return
 	}
-	open, err := r.snapshots.of(cause)
-	if err != nil {
-		return err
+	begins := !r.snapshots.continues(cause)
+	r.notice(begins && r.Watcher.Deaf())
+	if begins {
+		r.beforeSnapshot()
 	}
-	if open.paths == nil {
-		open.paths = map[string]outsidePath{}
-		r.Watcher.Began(open.id)
+}
+
+func (r *Recorder) beforeSnapshot() {
+	_ = r.Tree.Unlocked(func() error {
+		r.Baseline.BeforeSnapshot()
+		return nil
+	})
+}
+
+// CatchUp is for a reader of the index, who is then to find all that has happened so far.
+func (r *Recorder) CatchUp() error {
+	if !r.Baseline.Behind() && !r.Sharing.Occupied() {
+		return nil
 	}
-	for _, flags := range stepsOf(event, change.Inode != nil, change.Last, r.saving) {
-		if event.IsDir {
-			flags |= journal.Folder
+	return r.Exclusive(func() error {
+		r.notice(r.Watcher.Deaf())
+		if o := r.snapshots.open[anonymous.Key]; o != nil {
+			o.seen = true
 		}
-		if err := r.recordPath(open, path, flags); err != nil {
+		return nil
+	})
+}
+
+// Uncaptured records only that a change happened, for want of its pre-image.
+func (l *Late) Uncaptured(change beneath.Change, flags journal.Flags) error {
+	r := l.rec
+	return r.Tree.Locked(func() error {
+		for _, n := range r.Tree.WithNumber(change.Ino) {
+			if err := r.captures.seal(n, exactly); err != nil {
+				return err
+			}
+		}
+		open, err := l.join()
+		if err != nil {
 			return err
 		}
-	}
-	r.saving = event.MovedOut && open.paths[path].made
-	return nil
+		if change.IsDir {
+			flags |= journal.Folder
+		}
+		for _, step := range stepsOf(change.Event, change.Ino != 0, change.Last, r.saving) {
+			if err := r.recordPath(open, change.Path, step|flags); err != nil {
+				return err
+			}
+		}
+		r.saving = change.MovedOut && open.paths[change.Path].made
+		return nil
+	})
 }
 
 // recordPath leaves out a write that says nothing new. Going back to any later snapshot

@@ -23,6 +23,8 @@ type Recorder struct {
 	Log     *Log
 	Sharing *beneath.Sharing
 	Watcher *beneath.Watcher
+	// Baseline is set once, after recovery.
+	Baseline Baseline
 	// Saved counts the bytes of pre-images, for whoever resets it.
 	Saved atomic.Int64
 
@@ -39,7 +41,7 @@ type Recorder struct {
 
 // New takes over the writing of c. boot is as in Log.
 func New(c *chronicle.Chronicle, boot string) *Recorder {
-	log := &Log{Chronicle: c, Boot: boot, Grown: task.NewSignal(), dirty: dirtyPages{found: task.NewSignal()}}
+	log := &Log{Chronicle: c, Boot: boot, Grown: task.NewSignal(), Written: task.NewSignal(), dirty: dirtyPages{found: task.NewSignal()}}
 	r := &Recorder{Chronicle: c, Log: log, Sharing: beneath.NewSharing(c.Tree)}
 	r.Watcher = beneath.NewWatcher(c.Tree, r.Sharing, c.Tasks)
 	r.captures = captures{tree: c.Tree, log: log, epoch: 1, of: map[*tree.Inode]*capture{}, unsealed: map[*tree.Inode]*capture{}}
@@ -95,6 +97,7 @@ func (r *Recorder) run(tx *Tx, change func(*Tx) error) error {
 		} else if err := r.Log.repair(); err != nil {
 			return err
 		}
+		r.noticeBefore(tx.cause)
 		r.changes.Add(1)
 		err := change(tx)
 		tx.shed = r.Tree.Shed(err)
@@ -104,6 +107,9 @@ func (r *Recorder) run(tx *Tx, change func(*Tx) error) error {
 		return err
 	})
 }
+
+// Changes counts those that have come through the mount.
+func (r *Recorder) Changes() uint64 { return r.changes.Load() }
 
 // AwaitIdle reports whether the store is still open, once nothing has changed for a
 // second, or after a while.
@@ -127,6 +133,7 @@ func (r *Recorder) Begin(cause *Cause) (id uint64, err error) {
 	}
 	r.Reserve.ReleaseIfFull()
 	err = r.Exclusive(func() error {
+		r.noticeBefore(cause)
 		o, err := r.snapshots.of(cause)
 		if err == nil {
 			o.announced, id = true, o.id

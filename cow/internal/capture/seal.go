@@ -66,24 +66,29 @@ func (tx *Tx) stamped(n *tree.Inode, f *tree.File, change func() error) error {
 
 // seal ends the capture of n, if it has one that is unsealed.
 func (s *captures) seal(n *tree.Inode, how strictness) error {
-	c := s.unsealed[n]
-	if c == nil {
+	if s.unsealed[n] == nil {
 		return nil
 	}
-	r := journal.Record{Kind: journal.Seal, Snapshot: c.snapshot, Stamp: c.left}
+	_ = s.tree.Confirm(n) // if no name leads to it, what is at the old one is to fail the seal
+	_, err := s.sealAt(n, s.tree.Path(n), how)
+	return err
+}
+
+// sealAt is seal for a file that has a capture, and that the journal knows by a path.
+func (s *captures) sealAt(n *tree.Inode, path string, how strictness) (tree.Stamp, error) {
+	c := s.unsealed[n]
+	r := journal.Record{Kind: journal.Seal, Snapshot: c.snapshot, Path: path, Stamp: c.left}
 	var st unix.Stat_t
 	if s.tree.Stat(n, &st) == nil && how == tolerably && tree.StampOf(&st).Loose() == c.left.Loose() {
 		r.Stamp = tree.StampOf(&st)
 	}
-	_ = s.tree.Confirm(n) // if no name leads to it, what is at the old one is to fail the seal
-	r.Path = s.tree.Path(n)
-	if r.Path != "" {
+	if path != "" {
 		if err := s.log.Append(&r); err != nil {
-			return err
+			return tree.Stamp{}, err
 		}
 	}
 	s.release(n)
-	return nil
+	return r.Stamp, nil
 }
 
 // renaming runs a change to the names of n. That moves its ctime, which would hide a

@@ -15,6 +15,9 @@ import (
 const (
 	pause  = 2 * time.Second
 	maxAge = 5 * time.Minute
+
+	// Nothing but a pause tells apart the commands that the kernel does not name.
+	anonymousPause = time.Second
 )
 
 // A Cause is who makes a change.
@@ -51,9 +54,14 @@ type openSnapshot struct {
 	announced   bool // open until it is ended, however long it pauses
 	began, last time.Time
 	paths       map[string]outsidePath // that it has recorded as changed beneath the mount
+	heard       map[string]bool        // the paths of its events, if it is anonymous
+	seen        bool                   // a reader has listed it
 }
 
 func (o *openSnapshot) expired(now time.Time) bool {
+	if o.key == anonymous.Key && now.Sub(o.last) > anonymousPause {
+		return true
+	}
 	return !o.announced && (now.Sub(o.last) > pause || now.Sub(o.began) > maxAge)
 }
 
@@ -86,6 +94,12 @@ func (s *snapshots) end(id uint64) error {
 		return err
 	}
 	return s.log.Append(&journal.Record{Kind: journal.End, Snapshot: id, Time: time.Now().UnixNano()})
+}
+
+// continues reports whether a change by cause would join a snapshot that is open.
+func (s *snapshots) continues(cause *Cause) bool {
+	o := s.open[cause.Key]
+	return o != nil && !o.expired(time.Now())
 }
 
 // of returns the snapshot that a change by cause belongs to.

@@ -37,7 +37,7 @@ func (tx *Tx) unlink(n *tree.Inode, name tree.Name, st *unix.Stat_t, drop func(r
 		}
 		return err
 	}
-	if st.Nlink == 1 {
+	if tx.tree.Links(st) == 1 {
 		return unlink() // its record has the stamp
 	}
 	return tx.renaming(n, unlink)
@@ -99,7 +99,8 @@ func (tx *Tx) planRemoval(n *tree.Inode, name tree.Name, st *unix.Stat_t, movabl
 		_, err := tx.saveAttrs(n, incidental) // all there is to an empty directory
 		return f, err
 	}
-	if st.Nlink > 1 {
+	links := t.Links(st)
+	if links > 1 {
 		if other, ok, err := t.OtherName(n, name); err != nil {
 			return f, fmt.Errorf("look for the other names of %q: %w", t.PathOf(name), err)
 		} else if ok {
@@ -122,7 +123,7 @@ func (tx *Tx) planRemoval(n *tree.Inode, name tree.Name, st *unix.Stat_t, movabl
 		return f, err
 	}
 	f.heir = t.PathOf(held)
-	if movable && st.Nlink == 1 {
+	if movable && links == 1 {
 		f.refuge, f.stamp = held, tree.StampOf(st)
 		return f, nil
 	}

@@ -33,6 +33,9 @@ func (tx *Tx) make(name tree.Name, spec tree.Spec, origin journal.Origin, st *un
 		return nil, err
 	}
 	tx.noteBorn(n)
+	if n.IsDir() && tx.rec.Sharing.Occupied() {
+		tx.rec.Watcher.Add(n)
+	}
 	t.Present(n, st)
 	return n, nil
 }

@@ -26,10 +26,11 @@ func (tx *Tx) Paths(n *tree.Inode) (paths []string, _ error) {
 			return nil, err
 		}
 	}
-	if st.Nlink <= 1 && t.Top(n) == t.Root {
+	links := t.Links(&st)
+	if links <= 1 && t.Top(n) == t.Root {
 		return []string{t.Path(n)}, nil
 	}
-	names, err := t.AllNames(n, uint64(st.Nlink)) //nolint:unconvert // it has 32 bits on arm64
+	names, err := t.AllNames(n, links)
 	for _, name := range names {
 		if path := tx.PathOf(name); path != "" {
 			paths = append(paths, path)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"parallax/cow/internal/baseline"
 	"parallax/cow/internal/blobs"
 	"parallax/cow/internal/capture"
 	"parallax/cow/internal/chronicle"
@@ -33,13 +34,14 @@ type Checker struct {
 	rec         *capture.Recorder
 	checkpoints *capture.Checkpointer
 	gc          *gc.Collector
+	baseline    *baseline.Baseline
 
 	found Findings // at the start, for the next Check; gc's lock guards it
 }
 
 // New takes what the start of the store has found.
-func New(rec *capture.Recorder, checkpoints *capture.Checkpointer, collector *gc.Collector, start index.Start, crashed bool) *Checker {
-	c := &Checker{Chronicle: rec.Chronicle, rec: rec, checkpoints: checkpoints, gc: collector}
+func New(rec *capture.Recorder, checkpoints *capture.Checkpointer, collector *gc.Collector, base *baseline.Baseline, start index.Start, crashed bool) *Checker {
+	c := &Checker{Chronicle: rec.Chronicle, rec: rec, checkpoints: checkpoints, gc: collector, baseline: base}
 	if start.Cut {
 		c.found.Faults = []string{"the journal had lost the end that it was closed with"}
 	}
@@ -69,7 +71,7 @@ func (c *Checker) check() (f Findings, err error) {
 	if err != nil {
 		return f, err
 	}
-	k, err := gc.TakeSurvey(c.rec, false)
+	k, err := c.gc.TakeSurvey(false)
 	if err != nil {
 		return f, err
 	}
@@ -90,7 +92,7 @@ func (c *Checker) check() (f Findings, err error) {
 		return f, err
 	}
 	if len(missing) > 0 { // unless a rollback has fetched them meanwhile
-		later, err := gc.TakeSurvey(c.rec, false)
+		later, err := c.gc.TakeSurvey(false)
 		if err != nil {
 			return f, err
 		}
@@ -100,6 +102,11 @@ func (c *Checker) check() (f Findings, err error) {
 			}
 		}
 	}
+	faults, err := c.baseline.Check()
+	if err != nil {
+		return f, err
+	}
+	f.Faults = append(f.Faults, faults...)
 	return f, c.checkIndex(k, &f)
 }
 

@@ -1,7 +1,7 @@
 // Package chronicle opens and closes the parts of a store, which every job of it works on.
 //
 // Each part has a lock of its own. Across the jobs, locks are taken in this order: gc's,
-// Erasing, capture's write lock, the tree's, and last that of any other part.
+// Erasing, the baseline's copier, capture's write lock, the baseline's table, the tree's, and last that of any other part.
 package chronicle
 
 import (
@@ -12,6 +12,7 @@ import (
 	"os"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"golang.org/x/sys/unix"
 
@@ -38,6 +39,9 @@ type Chronicle struct {
 
 	// Erasing is held shared to read history, and alone to erase any of it. No change to the workspace needs it.
 	Erasing sync.RWMutex
+
+	// BaselineRoom is the room of the blobs that are the baseline's, and not history's.
+	BaselineRoom atomic.Int64
 
 	closers []io.Closer
 }
@@ -97,8 +101,15 @@ func (c *Chronicle) openTree() error {
 		return err
 	}
 	c.closers = append(c.closers, root)
+	linksFD := 0
+	if links, err := openPart(c, folder.LinksDir, descriptorOf); err == nil {
+		linksFD = int(links.Fd())
+	} else if !reserve.IsFull(err) { // a store that an earlier release has filled must still open
+		return err
+	}
 	c.Tree, err = tree.New(tree.Config{
-		Root: int(root.Fd()), Held: int(held.Fd()), Limbo: int(limbo.Fd()), Hidden: folder.Name, Descriptors: descriptorBudget(),
+		Root: int(root.Fd()), Held: int(held.Fd()), Limbo: int(limbo.Fd()), Links: linksFD,
+		Hidden: folder.Name, Descriptors: descriptorBudget(),
 	})
 	return err
 }
@@ -147,7 +158,7 @@ func (c *Chronicle) Close() error {
 
 // Size is about how much room history takes on the disk.
 func (c *Chronicle) Size() int64 {
-	return c.Journal.Size() + c.Blobs.Size() + max(c.Held.Size.Load(), 0)
+	return c.Journal.Size() + max(c.Blobs.Size()-c.BaselineRoom.Load(), 0) + max(c.Held.Size.Load(), 0)
 }
 
 // KeepReserve sets room aside, or gives it back, as the disk and the size of history call for.

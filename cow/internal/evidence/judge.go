@@ -8,6 +8,7 @@ package evidence
 
 import (
 	"path"
+	"slices"
 	"strings"
 )
 
@@ -37,7 +38,24 @@ func NewJudge(files *Files, names []string) *Judge {
 // "". For a directory, it answers for all that is in it, and may return the directory.
 func (j *Judge) Folder(snapshot uint64, name string, isDir bool) string {
 	at, began := j.files.Timeline.begins[snapshot]
-	if !began || len(j.names) == 0 {
+	if !began {
+		return ""
+	}
+	return j.folderAt(at, name, isDir)
+}
+
+// Regenerable reports whether a tool can make again all that is now in a directory, which has these names.
+func (j *Judge) Regenerable(dir string, bases []string) bool {
+	if j.folderAt(present, dir, true) == "" {
+		return false
+	}
+	dir = path.Join(j.files.Dir, dir)
+	r := j.repositoryOf(dir, present)
+	return !slices.ContainsFunc(bases, func(base string) bool { return !r.ignores(path.Join(dir, base)) })
+}
+
+func (j *Judge) folderAt(at moment, name string, isDir bool) string {
+	if len(j.names) == 0 {
 		return ""
 	}
 	name = path.Join(j.files.Dir, name)
@@ -46,7 +64,7 @@ func (j *Judge) Folder(snapshot uint64, name string, isDir bool) string {
 		file = anyFileIn(name)
 	}
 	for _, folder := range j.toolFolders(path.Dir(file), at) {
-		if file == path.Join(folder, tagName) || file == path.Join(folder, ignoreName) {
+		if file == path.Join(folder, TagName) || file == path.Join(folder, ignoreName) {
 			return "" // the evidence must outlast what it speaks for
 		}
 		r := j.repositoryOf(path.Dir(file), at)

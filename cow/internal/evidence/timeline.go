@@ -110,7 +110,7 @@ func (t *Timeline) follow(name string) {
 // note returns nil for a path that is of no interest.
 func (t *Timeline) note(name string, c change) *change {
 	changes, followed := t.changes[name]
-	if !followed && !mayBeEvidence(path.Base(name)) {
+	if !followed && !MayBeEvidence(path.Base(name)) {
 		return nil
 	}
 	kept := new(c)

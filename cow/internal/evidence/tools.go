@@ -10,7 +10,7 @@ import (
 
 // The file by which a tool declares its cache, and how that file must begin.
 const (
-	tagName      = "CACHEDIR.TAG"
+	TagName      = "CACHEDIR.TAG"
 	tagSignature = "Signature: 8a477f597d28d172789f06886806bc55"
 )
 
@@ -33,10 +33,10 @@ var anyManifest = slices.Compact(slices.Sorted(slices.Values(append(
 	"Makefile", "CMakeLists.txt", "meson.build", "go.mod", "composer.json", "Gemfile", "mix.exs", "pubspec.yaml", "build.zig",
 ))))
 
-// mayBeEvidence reports whether files of this name are ever asked for.
-func mayBeEvidence(base string) bool {
+// MayBeEvidence reports whether files of this name are ever asked for.
+func MayBeEvidence(base string) bool {
 	switch base {
-	case tagName, ignoreName, ".git", "HEAD", "index", "exclude", "commondir":
+	case TagName, ignoreName, ".git", "HEAD", "index", "exclude", "commondir":
 		return true
 	}
 	_, isManifest := slices.BinarySearch(anyManifest, base)
@@ -45,10 +45,10 @@ func mayBeEvidence(base string) bool {
 
 // madeByTool reports whether a folder had a tag, or one of the names and its tool's manifest.
 func (j *Judge) madeByTool(dir string, at moment) bool {
-	if tag, err := j.files.read(path.Join(dir, tagName), at); err == nil && bytes.HasPrefix(tag, []byte(tagSignature)) {
+	if tag, err := j.files.read(path.Join(dir, TagName), at); err == nil && bytes.HasPrefix(tag, []byte(tagSignature)) {
 		return true
 	}
-	if !j.named(dir) {
+	if !Named(j.names, path.Base(dir)) {
 		return false
 	}
 	wanted, known := manifests[path.Base(dir)]
@@ -58,9 +58,10 @@ func (j *Judge) madeByTool(dir string, at moment) bool {
 	return slices.ContainsFunc(wanted, func(name string) bool { return j.files.had(path.Join(path.Dir(dir), name), at) })
 }
 
-func (j *Judge) named(dir string) bool {
-	return slices.ContainsFunc(j.names, func(pattern string) bool {
-		matches, _ := path.Match(pattern, path.Base(dir)) // a bad pattern matches nothing
+// Named reports whether the name of a folder matches one of the patterns. Without that or a tag, it is precious.
+func Named(patterns []string, base string) bool {
+	return slices.ContainsFunc(patterns, func(pattern string) bool {
+		matches, _ := path.Match(pattern, base) // a bad pattern matches nothing
 		return matches
 	})
 }

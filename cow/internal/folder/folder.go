@@ -24,21 +24,23 @@ const Name = ".openparallax"
 
 const (
 	formatName    = "parallax-store"
-	formatVersion = 1
+	formatVersion = 2
 )
 
 // The layout of the folder, which docs/store.md describes.
 const (
-	Chronicle  = "chronicle"
-	FormatFile = Chronicle + "/format"
-	FloorFile  = Chronicle + "/floor"
-	JournalDir = Chronicle + "/journal"
-	BlobsDir   = Chronicle + "/blobs"
-	HeldDir    = Chronicle + "/held"
-	LimboDir   = Chronicle + "/limbo"
-	RosterDir  = Chronicle + "/names"
-	MountsFile = Chronicle + "/mounts"
-	CountsFile = Chronicle + "/counts"
+	Chronicle    = "chronicle"
+	FormatFile   = Chronicle + "/format"
+	FloorFile    = Chronicle + "/floor"
+	JournalDir   = Chronicle + "/journal"
+	BlobsDir     = Chronicle + "/blobs"
+	HeldDir      = Chronicle + "/held"
+	LimboDir     = Chronicle + "/limbo"
+	RosterDir    = Chronicle + "/names"
+	MountsFile   = Chronicle + "/mounts"
+	BaselineFile = Chronicle + "/baseline"
+	LinksDir     = Chronicle + "/links"
+	CountsFile   = Chronicle + "/counts"
 
 	spareDir  = Chronicle + "/spare"
 	gitignore = ".gitignore"
@@ -72,7 +74,8 @@ type Folder struct {
 	Reserve *reserve.Reserve
 	Monitor *Monitor
 
-	dir *os.File // Root again, to lock and to sync
+	dir     *os.File // Root again, to lock and to sync
+	version int
 }
 
 // Open checks the store's format, and changes nothing.
@@ -156,7 +159,7 @@ func (f *Folder) readFormat() error {
 		return fmt.Errorf("%w: %s is not ours", ErrForeign, FormatFile)
 	}
 	usual, _ := json.Marshal(have) // it has just been read
-	f.ID, f.Marred = have.ID, string(data) != string(usual)+"\n"
+	f.ID, f.version, f.Marred = have.ID, have.Version, string(data) != string(usual)+"\n"
 	return nil
 }
 
@@ -181,10 +184,23 @@ func (f *Folder) SetID(id string) error {
 	if err == nil {
 		err = f.Replace(FormatFile, append(data, '\n'))
 	}
-	f.Marred = f.Marred && err != nil
+	if err == nil {
+		f.Marred, f.version = false, formatVersion
+	}
 	if err == nil && id != f.ID { // others read it meanwhile
 		f.ID = id
 	}
+	return err
+}
+
+// Upgrade comes before anything is written that an earlier release would misread, or erase.
+func (f *Folder) Upgrade() error {
+	if f.version == formatVersion {
+		return nil
+	}
+	marred := f.Marred // which is for a check to report
+	err := f.SetID(f.ID)
+	f.Marred = marred
 	return err
 }
 

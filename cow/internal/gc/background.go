@@ -30,6 +30,7 @@ func (g *Collector) NoteGrowth() {
 // It calls pressed when the pressure has changed.
 func (g *Collector) Start(pressed func(Pressure)) {
 	g.Tasks.Go(g.packDuplicatesAtPauses)
+	g.Tasks.Go(g.sweepForBaseline)
 	g.Tasks.Go(func() { g.collectWhenDue(pressed) })
 }
 
@@ -92,4 +93,23 @@ type attempt struct {
 // stale reports whether another round could get further.
 func (a attempt) stale(policy *Policy, size int64) bool {
 	return a.policy != policy || size > a.size+percent(policy.MaxSize, 1) || time.Since(a.ended) >= min(policy.MinAge, time.Minute)
+}
+
+// sweepForBaseline erases the copies that the baseline has replaced. It takes at most a tenth of the time.
+func (g *Collector) sweepForBaseline() {
+	for g.Tasks.Await(g.baseline.Wasteful) && g.rec.AwaitIdle(longestWait) {
+		began := time.Now()
+		err := g.Paused(func() error {
+			k, err := g.TakeSurvey(true)
+			if err != nil {
+				return err
+			}
+			return k.sweep(nil)
+		})
+		g.baseline.Wasteful.Clear()
+		if err != nil && !errors.Is(err, tree.ErrClosed) {
+			slog.Error("cannot erase the old copies of the baseline", "cause", err)
+		}
+		g.Tasks.Sleep(10 * time.Since(began))
+	}
 }

@@ -61,7 +61,7 @@ func (c *collection) run(steps ...func() error) (_ Collected, err error) {
 func (c *collection) size() int64 { return max(c.Size()-c.spared, 0) }
 
 func (c *collection) takeSurvey() (err error) {
-	c.survey, err = TakeSurvey(c.rec, !c.DryRun)
+	c.survey, err = c.TakeSurvey(!c.DryRun)
 	return err
 }
 

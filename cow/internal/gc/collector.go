@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"parallax/cow/internal/baseline"
 	"parallax/cow/internal/capture"
 	"parallax/cow/internal/chronicle"
 	"parallax/cow/internal/task"
@@ -20,6 +21,7 @@ type Collector struct {
 	*chronicle.Chronicle
 	rec         *capture.Recorder
 	checkpoints *capture.Checkpointer
+	baseline    *baseline.Baseline
 	announce    func(Erasure) error
 
 	current       atomic.Pointer[Policy]
@@ -37,9 +39,9 @@ type Collector struct {
 }
 
 // New calls announce before anything leaves history, which stays if that fails.
-func New(rec *capture.Recorder, checkpoints *capture.Checkpointer, policy Policy, announce func(Erasure) error) *Collector {
+func New(rec *capture.Recorder, checkpoints *capture.Checkpointer, base *baseline.Baseline, policy Policy, announce func(Erasure) error) *Collector {
 	g := &Collector{
-		Chronicle: rec.Chronicle, rec: rec, checkpoints: checkpoints, announce: announce,
+		Chronicle: rec.Chronicle, rec: rec, checkpoints: checkpoints, baseline: base, announce: announce,
 		due: task.NewSignal(), duplicatesDue: task.NewSignal(),
 	}
 	g.current.Store(&policy)

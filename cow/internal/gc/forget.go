@@ -34,11 +34,11 @@ func (g *Collector) Forget(path string) (erased int, err error) {
 	if err != nil {
 		return 0, err
 	}
-	k, err := TakeSurvey(g.rec, true)
+	k, err := g.TakeSurvey(true)
 	if err != nil {
 		return 0, err
 	}
-	return erased, errors.Join(k.sweep(nil), g.Folder.SyncAll(), g.checkpoints.Checkpoint())
+	return erased, errors.Join(g.baseline.AfterForget(), k.sweep(nil), g.Folder.SyncAll(), g.checkpoints.Checkpoint())
 }
 
 func (g *Collector) trace(path string) (past.Traces, error) {

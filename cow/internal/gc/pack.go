@@ -81,6 +81,11 @@ func newPacking(k *Survey, dry bool) *packing {
 	if dry {
 		p.packer.Pretend()
 	}
+	for _, ref := range k.baseline.Known() {
+		if ref.Packed != 0 {
+			p.packer.Know(ref)
+		}
+	}
 	known := map[int64]bool{}
 	for _, item := range k.Items {
 		if item.Blob.Packed != 0 && !known[item.Blob.Pos] {

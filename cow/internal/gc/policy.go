@@ -19,6 +19,9 @@ type Policy struct {
 	// Regenerable has patterns, as path.Match takes them, for the names of folders that
 	// tools make. A name alone proves nothing: see package evidence.
 	Regenerable []string
+
+	// The baseline copies no file that is larger than the first, and no more than the second in all. Here, 0 is nothing.
+	BaselineFileSize, BaselineSize int64
 }
 
 // expires reports whether a snapshot is over the limits of age or number.

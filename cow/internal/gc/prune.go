@@ -64,6 +64,7 @@ func (c *collection) pruneTo(next journal.Floor, erasure Erasure) error {
 	if err := c.announce(erasure); err != nil {
 		return err
 	}
+	c.baseline.BeforePrune()
 	// A start learns from an anchor above the floor how the last process stopped.
 	began := time.Now()
 	if err := c.Sync(); err != nil {

@@ -9,10 +9,12 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"parallax/cow/internal/baseline"
 	"parallax/cow/internal/capture"
 	"parallax/cow/internal/chronicle"
 	"parallax/cow/internal/inventory"
 	"parallax/cow/internal/journal"
+	"parallax/cow/internal/spans"
 	"parallax/cow/internal/tree"
 )
 
@@ -27,14 +29,15 @@ type Survey struct {
 	Files map[string]*syscall.Stat_t // the held files of the items, if they are there
 
 	rec      *capture.Recorder
+	baseline *baseline.Baseline
 	taken    time.Time
 	lastID   uint64
 	blobsEnd int64
 }
 
 // TakeSurvey lets changes go on meanwhile. For a sweep, they use none of the shelves that it knows.
-func TakeSurvey(rec *capture.Recorder, forSweep bool) (*Survey, error) {
-	k := &Survey{Chronicle: rec.Chronicle, rec: rec, Files: map[string]*syscall.Stat_t{}}
+func (g *Collector) TakeSurvey(forSweep bool) (*Survey, error) {
+	k := &Survey{Chronicle: g.Chronicle, rec: g.rec, baseline: g.baseline, Files: map[string]*syscall.Stat_t{}}
 	k.Erasing.RLock()
 	defer k.Erasing.RUnlock()
 	var end, counted, actual int64
@@ -85,7 +88,9 @@ func (k *Survey) sweep(items []*inventory.Item) error {
 	k.Dropped = nil
 	k.Erasing.Lock()
 	defer k.Erasing.Unlock()
-	err := errors.Join(k.discard(doomed, nil), k.sweepShelves(), k.Blobs.Erase(k.Unused(k.blobsEnd)...))
+	err := errors.Join(k.discard(doomed, nil), k.sweepShelves(), k.baseline.Sweep(k.End, func(needed []spans.Span) error {
+		return k.Blobs.Erase(k.Unused(k.blobsEnd, needed...)...)
+	}))
 	k.KeepReserve()
 	return err
 }

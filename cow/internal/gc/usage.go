@@ -22,7 +22,7 @@ type Usage struct {
 
 // Usage says where the room goes, the largest first. It reads the whole journal.
 func (g *Collector) Usage() ([]Usage, error) {
-	k, err := TakeSurvey(g.rec, false)
+	k, err := g.TakeSurvey(false)
 	if err != nil {
 		return nil, err
 	}
@@ -51,7 +51,7 @@ func usageBy(items []*inventory.Item, partOf func(*inventory.Item) Usage) []Usag
 // Bulkiest returns the path that is most worth dropping, or the zero Usage: the largest at the
 // top, narrowed down as long as that keeps nearly all of it. It reads the whole journal.
 func (g *Collector) Bulkiest() (bulkiest Usage, err error) {
-	k, err := TakeSurvey(g.rec, false)
+	k, err := g.TakeSurvey(false)
 	if err != nil {
 		return bulkiest, err
 	}

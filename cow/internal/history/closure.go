@@ -206,10 +206,10 @@ func (c *closure) followLinksAt(dir *tree.Inode, base string, rest []string) err
 		return c.followLinksAt(n, rest[0], rest[1:])
 	case n.IsDir():
 		return c.followLinksIn(n)
-	case len(rest) > 0 || st.Nlink == 1:
+	case len(rest) > 0 || c.pin.Links(&st) == 1:
 		return nil
 	}
-	names, err := c.pin.AllNames(n, uint64(st.Nlink)) //nolint:unconvert // it is 32 bits on arm64
+	names, err := c.pin.AllNames(n, c.pin.Links(&st))
 	for _, name := range names {
 		c.addWhole(c.pin.PathOf(name))
 	}

@@ -1,6 +1,7 @@
 package history
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 	"time"
@@ -11,7 +12,8 @@ import (
 	"parallax/internal/fspath"
 )
 
-var errBeneath = errors.New("it was changed beneath the mount, and that was not captured")
+// ErrUncaptured is why history has only the name of a change.
+var ErrUncaptured = errors.New("its change did not pass the mount, and the baseline did not have its old contents")
 
 // A Comparison is between the moments at which two snapshots began. If To is 0,
 // it is between the workspace without and with what From did.
@@ -61,21 +63,41 @@ func (v *View) changesOf(snapshot index.Snapshot, paths []string) ([]past.Differ
 	if snapshot.Kind != index.KindOutside {
 		return v.Compare(before, after, paths)
 	}
-	all, err := v.outsideChanges(snapshot)
+	uncaptured, err := v.outsideChanges(snapshot)
 	if err != nil {
 		return nil, err
 	}
 	unmatched := slices.DeleteFunc(slices.Clone(paths), func(path string) bool {
-		return slices.ContainsFunc(all, func(d past.Difference) bool { return fspath.Within(d.Path, path) })
+		return slices.ContainsFunc(uncaptured, func(d past.Difference) bool { return fspath.Within(d.Path, path) })
 	})
-	_, err = v.Compare(before, after, unmatched) // which finds those that match nothing at all
-	return slices.DeleteFunc(all, func(d past.Difference) bool { return !past.Covers(paths, d.Path) }), err
+	if len(unmatched) > 0 && len(unmatched) < len(paths) {
+		_, err = v.Compare(before, after, unmatched) // which finds those that match nothing at all
+	}
+	if len(unmatched) < len(paths) {
+		unmatched = nil
+	}
+	all, failure := v.Compare(before, after, unmatched)
+	named := map[string]bool{}
+	for _, d := range uncaptured {
+		named[d.Path] = true
+	}
+	all = append(slices.DeleteFunc(all, func(d past.Difference) bool { return named[d.Path] }), uncaptured...)
+	slices.SortStableFunc(all, func(a, b past.Difference) int { return past.ComparePaths(a.Path, b.Path) })
+	outside := func(d past.Difference) bool { return !past.Covers(paths, d.Path) && !past.Covers(paths, d.From) }
+	return slices.DeleteFunc(all, outside), cmp.Or(err, failure)
 }
 
-// outsideChanges lists what a snapshot says was changed beneath the mount.
+// Uncaptured lists the changes of a snapshot that have no pre-images.
+func (v *View) Uncaptured(snapshot index.Snapshot) ([]past.Difference, error) {
+	if snapshot.Kind != index.KindOutside {
+		return nil, nil
+	}
+	return v.outsideChanges(snapshot)
+}
+
 func (v *View) outsideChanges(snapshot index.Snapshot) ([]past.Difference, error) {
 	var outside index.Outside
-	err := v.chronicle.Journal.Scan(snapshot.Start, v.Pin.End, func(r *journal.Record) error {
+	err := v.chronicle.Journal.Scan(snapshot.Start, min(cmp.Or(snapshot.End, past.Now), v.Pin.End), func(r *journal.Record) error {
 		if r.Kind == journal.Outside && r.Snapshot == snapshot.ID {
 			outside.Add(r)
 		}
@@ -89,7 +111,7 @@ func (v *View) outsideChanges(snapshot index.Snapshot) ([]past.Difference, error
 		} else if !c.After {
 			effect = past.EffectDeleted
 		}
-		differences = append(differences, past.Untold(c.Path, effect, c.Folder, errBeneath))
+		differences = append(differences, past.Untold(c.Path, effect, c.Folder, ErrUncaptured))
 	}
 	slices.SortFunc(differences, func(a, b past.Difference) int { return past.ComparePaths(a.Path, b.Path) })
 	return differences, err

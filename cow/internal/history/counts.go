@@ -81,7 +81,7 @@ func (c *Counts) applyKnown(snapshots []index.Snapshot) (missing []*index.Snapsh
 // none of its changes can cancel another.
 func needsNet(snapshot index.Snapshot) bool {
 	oneWay := snapshot.Modified+snapshot.Renamed == 0 && min(snapshot.Created, snapshot.Deleted) == 0
-	return snapshot.Kind != index.KindMark && snapshot.Kind != index.KindOutside && (!oneWay || snapshot.Records <= manyRecords)
+	return snapshot.Kind != index.KindMark && (!oneWay || snapshot.Records <= manyRecords)
 }
 
 // atWork reports a large snapshot that is growing, whose count would be out of date at once.

@@ -16,7 +16,7 @@ const (
 	KindMark     Kind = 1
 	KindRollback Kind = 2
 	KindUndo     Kind = 3
-	KindOutside  Kind = 4 // changes beneath the mount, which are named and not captured
+	KindOutside  Kind = 4 // changes that did not pass the mount
 )
 
 func (k Kind) String() string {
@@ -32,6 +32,9 @@ func (k Kind) String() string {
 	}
 	return "command"
 }
+
+// Works reports whether k is what someone did, by whichever way.
+func (k Kind) Works() bool { return k == KindCommand || k == KindOutside }
 
 // Restores reports whether k is a rollback or an undo.
 func (k Kind) Restores() bool { return k == KindRollback || k == KindUndo }

@@ -200,9 +200,8 @@ func (v *Inventory) Remove(unwanted func(*Item) bool) (removed []*Item) {
 	return removed
 }
 
-// Unused returns the stretches of the blobs, up to position end, that no item needs.
-func (v *Inventory) Unused(end int64) []spans.Span {
-	var needed []spans.Span
+// Unused returns the stretches of the blobs, up to position end, that no item needs, and that are not needed otherwise.
+func (v *Inventory) Unused(end int64, needed ...spans.Span) []spans.Span {
 	for _, item := range v.Items {
 		if item.Held == "" {
 			needed = append(needed, item.Blob.Span(item.Length))

@@ -43,12 +43,13 @@ func checksum(pos int64, body []byte) uint32 {
 	return crc32.Update(uint32(pos)^uint32(pos>>32), castagnoli, body)
 }
 
-// Append adds r, and sets its Pos and Frame.
-func (j *Journal) Append(r *Record) error {
+// Append adds records, and sets the Pos and Frame of each. It adds all or none; to hold
+// through a crash too, all but the last must be Continued.
+func (j *Journal) Append(records ...*Record) error {
 	if err := j.writePending(); err != nil {
 		return err
 	}
-	return j.write(r)
+	return j.write(records...)
 }
 
 // Insist adds a record that reports what has already happened, and so cannot be
@@ -68,21 +69,25 @@ func (j *Journal) writePending() error {
 	return nil
 }
 
-func (j *Journal) write(r *Record) error {
-	j.buf = wire.Append(append(j.buf[:0], make([]byte, headerSize)...), r)
-	body := j.buf[headerSize:]
-	if len(body) > maxRecord {
-		return fmt.Errorf("a journal record of %d bytes is over the limit of %d: %w", len(body), maxRecord, unix.E2BIG)
-	}
+func (j *Journal) write(records ...*Record) error {
 	// Or a power cut could keep the next file and lose the end of this one, which reads as damage.
 	if j.log.Brimming() {
 		if err := j.log.Sync(); err != nil {
 			return fmt.Errorf("sync the journal: %w", err)
 		}
 	}
-	r.Pos, r.Frame = j.log.End(), j.buf
-	binary.LittleEndian.PutUint32(j.buf, uint32(len(body)))
-	binary.LittleEndian.PutUint32(j.buf[4:], checksum(r.Pos, body))
+	j.buf = j.buf[:0]
+	for _, r := range records {
+		start := len(j.buf)
+		j.buf = wire.Append(append(j.buf, make([]byte, headerSize)...), r)
+		if len(j.buf)-headerSize > maxRecord {
+			return fmt.Errorf("a journal record of %d bytes is over the limit of %d: %w", len(j.buf)-headerSize, maxRecord, unix.E2BIG)
+		}
+		r.Pos, r.Frame = j.log.End()+int64(start), j.buf[start:]
+		body := r.Frame[headerSize:]
+		binary.LittleEndian.PutUint32(r.Frame, uint32(len(body)))
+		binary.LittleEndian.PutUint32(r.Frame[4:], checksum(r.Pos, body))
+	}
 	if _, err := j.log.Append(j.buf); err != nil {
 		return fmt.Errorf("write the journal: %w", err)
 	}

@@ -71,6 +71,18 @@ const (
 	Bulky                         // of Dropped: it could not be made again, and went for its room or by gc --drop
 )
 
+// The flags of records about changes that did not pass the mount. An Outside record has its own
+// meanings for the first two.
+const (
+	Continued   Flags = 64  // it counts only together with the next record
+	Late        Flags = 128 // its change had happened when it was written
+	Regenerable Flags = 4   // of Create and Outside: Path is a regenerable folder
+	Vouched     Flags = 2   // of Seen: the ctime moved after this, and the contents did not
+)
+
+// Has reports whether r has a flag that is shared by the kinds from Attrs on.
+func (r *Record) Has(flag Flags) bool { return r.Kind != Outside && r.Flags&flag != 0 }
+
 // A Record is one entry of the journal. Each kind uses a few of the fields.
 type Record struct {
 	Kind     Kind

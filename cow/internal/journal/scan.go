@@ -172,8 +172,8 @@ func IsClosing(frame string) bool {
 	return len(frame) > headerSize && Kind(frame[headerSize]) == Closed
 }
 
-// MendTail drops a last frame that a crash left unfinished; its change had not
-// begun. Position from must start a frame.
+// MendTail drops a last frame that a crash left unfinished, and the records that
+// count only together with it. Position from must start a frame.
 //
 // Unless it is 0, position durable had a record that was on the disk. No crash takes
 // that, so if it is gone, the place is left to read as damage.
@@ -184,8 +184,12 @@ func (j *Journal) MendTail(from, durable int64) error {
 		if err != nil {
 			return err
 		}
-		if n := len(frames); n > 0 && frames[n-1].body == nil {
-			sound = frames[n-1].pos
+		for i, f := range slices.Backward(frames) {
+			torn := f.body == nil && i == len(frames)-1
+			if !torn && !f.record().Has(Continued) {
+				break
+			}
+			sound = f.pos
 		}
 	}
 	switch {

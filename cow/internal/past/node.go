@@ -71,6 +71,7 @@ type rarities struct {
 	awaited bool // it was made again, and the record of its removal is yet to come
 	reborn  bool // it was removed, so any inode that it has now is another
 	Held    bool // it is the store's
+	Opaque  bool // it was made as a regenerable folder, and no record says what came into it
 }
 
 // edit comes before any change to the rarities of a file.

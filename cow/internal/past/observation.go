@@ -81,7 +81,7 @@ func (s Observation) writtenAfter(time int64) bool {
 }
 
 func observationOf(st *unix.Stat_t) Observation {
-	return Observation{pos: Now, Size: st.Size, Mtime: st.Mtim.Nano(), Ctime: st.Ctim.Nano(), Mode: uint16(st.Mode), Links: uint32(st.Nlink)} //nolint:unconvert // it is 32 bits on arm64
+	return Observation{pos: Now, Size: st.Size, Mtime: st.Mtim.Nano(), Ctime: st.Ctim.Nano(), Mode: uint16(st.Mode)}
 }
 
 // addObservation keeps only the last of a file at one position, which is the one that is ever asked for.

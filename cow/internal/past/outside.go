@@ -32,6 +32,9 @@ type outsideEvent struct {
 
 func (v *View) replayOutside(r *journal.Record) {
 	v.opening = r.Pos
+	if r.Flags&journal.Regenerable != 0 {
+		v.Regenerable = append(v.Regenerable, r.Path)
+	}
 	e, dir, rest := &Entry{}, v.Root, r.Path
 	for rest != "" && dir.IsDir() {
 		var base string

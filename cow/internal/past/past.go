@@ -102,6 +102,7 @@ func (v *View) NewNode(kind uint32) *Node {
 func (v *View) nodeOf(inode *tree.Inode, st *unix.Stat_t) *Node {
 	n := v.NewNode(inode.Type())
 	n.Inode, n.stamp, n.observations = inode, tree.StampOf(st), []Observation{observationOf(st)}
+	n.observations[0].Links = uint32(v.Tree.Links(st))
 	return n
 }
 

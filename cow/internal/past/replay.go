@@ -153,6 +153,9 @@ func (v *View) replayBirth(r *journal.Record, n *Node) {
 		v.reach(r, r.Origin.Held).rewind(r.Pos, r.Snapshot, n)
 	default:
 		n.MadeBy, n.madeAt = r.Snapshot, r.Pos
+		if n.IsDir() && r.Flags&journal.Regenerable != 0 {
+			n.Opaque = true
+		}
 	}
 }
 

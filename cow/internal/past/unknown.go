@@ -22,6 +22,12 @@ var (
 	ErrUnlisted       = errors.New("its folder changed while parallax was not watching, so it is not known whether it existed")
 )
 
+// IsUnseen reports whether a reason is that history lacks a change.
+func IsUnseen(reason string) bool {
+	unseen := []error{ErrVanished, errFolderReplaced, errNamesChanged, ErrUnlisted, ErrUnproven, ErrLost}
+	return slices.ContainsFunc(unseen, func(err error) bool { return err.Error() == reason })
+}
+
 // An UnknownPath is a path that may have changed between two moments, in a way that history lacks.
 type UnknownPath struct {
 	Path   string

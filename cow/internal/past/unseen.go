@@ -62,9 +62,11 @@ func (n *Node) left(r *journal.Record) {
 type unseen struct {
 	clock    clock
 	Doubtful []mention // changed just before a power cut
-	gaps     []gap
-	resumed  dated // the earliest Opened so far, until the dated record before it
-	opening  int64 // the position of the earliest Opened or Outside so far, or 0
+	// Regenerable has the regenerable folders that went, of which only the names were kept.
+	Regenerable []string
+	gaps        []gap
+	resumed     dated // the earliest Opened so far, until the dated record before it
+	opening     int64 // the position of the earliest Opened or Outside so far, or 0
 }
 
 func newUnseen() unseen {
@@ -117,6 +119,9 @@ func (v *View) replayStamp(r *journal.Record) {
 	case r.Kind == journal.Lend:
 		n.excuse(r.Pos)
 	case r.Kind == journal.Seen:
+		if r.Flags&journal.Vouched != 0 {
+			n.stamp = n.stamp.Loose()
+		}
 		n.observe(r)
 	case r.Kind == journal.Seal:
 		n.observe(r)

@@ -230,11 +230,25 @@ func (u *undoer) takeDir(made map[*past.Entry]*run, e *past.Entry) {
 		u.takeDir(made, child)
 		empty = empty && child.Want == nil
 	}
-	if empty {
+	if empty || dir.Opaque && !u.othersWorkedIn(dir) {
 		e.Want = nil
 	} else if run.before == nil {
 		u.notes = append(u.notes, Problem{u.PathOf(e), "it stays, as later work is in it"})
 	}
+}
+
+// othersWorkedIn reports whether a record of later work is about anything below dir.
+func (u *undoer) othersWorkedIn(dir *past.Node) bool {
+	later := func(c past.Capture) bool { return c.Snapshot != 0 && !u.mine(c.Snapshot) }
+	if slices.ContainsFunc(dir.Captures, later) {
+		return true
+	}
+	for _, e := range dir.Entries {
+		if e.Now.IsDir() && u.othersWorkedIn(e.Now) || e.Now != nil && slices.ContainsFunc(e.Now.Captures, later) {
+			return true
+		}
+	}
+	return false
 }
 
 // putBack gives a name what it had, or the file that carries on for that.

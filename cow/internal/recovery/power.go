@@ -118,7 +118,7 @@ func (s *recovery) changedSince(synced time.Time, strict bool, v *history.View) 
 		if !recent(st) {
 			return
 		}
-		if path := s.Tree.PathOf(name); !strict || (!n.IsDir() && st.Nlink > 1 || s.bornSince(n, synced)) && !v.Explains(path) {
+		if path := s.Tree.PathOf(name); !strict || (!n.IsDir() && s.Tree.Links(st) > 1 || s.bornSince(n, synced)) && !v.Explains(path) {
 			paths = append(paths, path)
 		}
 	})

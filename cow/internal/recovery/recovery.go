@@ -67,7 +67,7 @@ func (s *recovery) replay(from int64) (end tail, err error) {
 			s.Index.Add(end.unfinished)
 		}
 		end.unfinished = nil
-		if r.Kind.ChangesNames() && !r.Voided {
+		if r.Kind.ChangesNames() && !r.Voided && !r.Has(journal.Late) {
 			end.unfinished = r
 		} else if !r.Voided {
 			s.Index.Add(r)

@@ -131,6 +131,7 @@ func (a *attempt) limits(paths []string) (planning.Limits, error) {
 
 // adopt reports a plan and, unless something speaks against it, has it carried out.
 func (a *attempt) adopt(plan *planning.Plan) error {
+	a.excuseRegenerable(plan)
 	o := &a.outcome
 	o.Changes, o.Problems, o.Notes = plan.Changes, plan.Problems, plan.Notes
 	o.Restored, o.Removed, o.Modified = plan.Counts[planning.Restored], plan.Counts[planning.Removed], plan.Counts[planning.Modified]

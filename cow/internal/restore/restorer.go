@@ -8,6 +8,7 @@ package restore
 import (
 	"errors"
 
+	"parallax/cow/internal/baseline"
 	"parallax/cow/internal/capture"
 	"parallax/cow/internal/chronicle"
 	"parallax/cow/internal/tree"
@@ -23,11 +24,12 @@ type Restorer struct {
 	*chronicle.Chronicle
 	rec         *capture.Recorder
 	checkpoints *capture.Checkpointer
+	baseline    *baseline.Baseline
 }
 
 // New makes its changes through rec.
-func New(rec *capture.Recorder, checkpoints *capture.Checkpointer) *Restorer {
-	return &Restorer{rec.Chronicle, rec, checkpoints}
+func New(rec *capture.Recorder, checkpoints *capture.Checkpointer, base *baseline.Baseline) *Restorer {
+	return &Restorer{rec.Chronicle, rec, checkpoints, base}
 }
 
 // A planner fills in an attempt.

@@ -80,7 +80,7 @@ func (a *attempt) standingAmong(ids map[uint64]bool) (found []index.Snapshot) {
 		if err != nil || len(ids) == 0 {
 			break
 		}
-		if ids[snapshot.ID] && snapshot.Kind == index.KindCommand && snapshot.Changed() {
+		if ids[snapshot.ID] && snapshot.Kind.Works() && snapshot.Changed() {
 			found = append(found, snapshot)
 		}
 		delete(ids, snapshot.ID)

@@ -17,7 +17,7 @@ var (
 	ErrConflict       = errors.New("later work is in the way")
 	ErrNothingToUndo  = errors.New("no command has left a change to undo")
 	ErrUnknownSession = errors.New("history has no such session")
-	ErrNotCaptured    = errors.New("its changes were made beneath the mount, and were not captured")
+	ErrNotCaptured    = errors.New("its changes did not pass the mount, and the baseline did not have the old contents")
 	ErrMark           = errors.New("it is a mark, which changed nothing")
 )
 
@@ -73,6 +73,9 @@ func (a *attempt) adoptUndo(request Undo, work []index.Snapshot, plan *planning.
 		if err := request.Vet(plan.Changes); err != nil {
 			return err
 		}
+	}
+	if err := a.nameUncaptured(work[0], plan); err != nil {
+		return err
 	}
 	a.cause = request.Cause.Stored(index.KindUndo)
 	a.cause.Undoes = request.Session
@@ -130,8 +133,8 @@ func (a *attempt) candidates(request Undo, background map[uint64]index.Snapshot)
 		switch {
 		case request.Target != 0:
 			target, err := a.Index.SnapshotOrNow(request.Target)
-			if why := map[index.Kind]error{index.KindMark: ErrMark, index.KindOutside: ErrNotCaptured}[target.Kind]; why != nil {
-				err = fmt.Errorf("cannot undo %d: %w", target.ID, why)
+			if target.Kind == index.KindMark {
+				err = fmt.Errorf("cannot undo %d: %w", target.ID, ErrMark)
 			}
 			yield([]index.Snapshot{target}, err)
 		case request.Session != "":
@@ -155,7 +158,7 @@ func (a *attempt) commands(failure *error) iter.Seq[index.Snapshot] {
 	return func(yield func(index.Snapshot) bool) {
 		for snapshot, err := range a.standing() {
 			*failure = err
-			if err != nil || snapshot.Kind == index.KindCommand && snapshot.Changed() && !yield(snapshot) {
+			if err != nil || snapshot.Kind.Works() && snapshot.Changed() && !yield(snapshot) {
 				return
 			}
 		}

@@ -57,6 +57,9 @@ func (t *Tree) StatPresented(n *Inode, st *unix.Stat_t) error {
 // Present turns the result of Stat into what users are to see: no link of the
 // store's, and inode numbers that stay apart when the workspace spans devices.
 func (t *Tree) Present(n *Inode, st *unix.Stat_t) {
+	if t.linkedByStore(st) {
+		st.Nlink--
+	}
 	if top := t.Top(n); st.Nlink > 0 && (top == t.Held || top == t.Limbo) {
 		st.Nlink--
 	}
@@ -95,8 +98,17 @@ func (t *Tree) Examine(n *Inode) (a Attrs, stamp Stamp, err error) {
 	return a, stamp, err
 }
 
-func (f *File) xattrs() ([]Xattr, error) {
-	list, err := sized(f.Listxattr)
+func (f *File) xattrs() ([]Xattr, error) { return readXattrs(f.Listxattr, f.Getxattr) }
+
+// XattrsAt reads the extended attributes at a path, whose last name it does not follow.
+func XattrsAt(path string) ([]Xattr, error) {
+	return readXattrs(
+		func(buf []byte) (int, error) { return unix.Llistxattr(path, buf) },
+		func(name string, buf []byte) (int, error) { return unix.Lgetxattr(path, name, buf) })
+}
+
+func readXattrs(listxattr func([]byte) (int, error), getxattr func(string, []byte) (int, error)) ([]Xattr, error) {
+	list, err := sized(listxattr)
 	if len(list) == 0 {
 		if errors.Is(err, unix.ENOTSUP) {
 			err = nil
@@ -107,7 +119,7 @@ func (f *File) xattrs() ([]Xattr, error) {
 	slices.Sort(names)
 	xattrs := make([]Xattr, len(names))
 	for i, name := range names {
-		value, err := sized(func(buf []byte) (int, error) { return f.Getxattr(name, buf) })
+		value, err := sized(func(buf []byte) (int, error) { return getxattr(name, buf) })
 		if err != nil {
 			return nil, err
 		}

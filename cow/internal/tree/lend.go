@@ -22,9 +22,7 @@ func (t *Tree) lend(f *File, bits uint32, call func() error) error {
 	if !errors.Is(err, unix.EACCES) || t.asIs || unix.Fstat(f.FD, &st) != nil || st.Uid != t.uid || st.Mode&bits == bits {
 		return err
 	}
-	for _, p := range t.pins {
-		p.freeze(f.inode) // its ctime is about to move
-	}
+	t.PreserveTimes(f.inode)
 	var back error
 	if path := t.Path(f.inode); path != "" {
 		if err := t.Lender.Lend(path, st.Mode); err != nil {

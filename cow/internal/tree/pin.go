@@ -51,6 +51,13 @@ func (t *Tree) Preserve(n *Inode) {
 	}
 }
 
+// PreserveTimes comes before the ctime of n moves, and nothing else of it.
+func (t *Tree) PreserveTimes(n *Inode) {
+	for _, p := range t.pins {
+		p.freeze(n)
+	}
+}
+
 // PreserveName comes before any change to a name, and preserves what it leads to as well.
 func (t *Tree) PreserveName(name Name) {
 	for _, p := range t.pins {
@@ -166,7 +173,7 @@ func (p *Pin) Release(n *Inode) {
 func (p *Pin) Hidden(name Name) bool { return p.tree.Hidden(name) }
 
 // FoldsCase reports whether names that differ in letter case lead to one file.
-func (p *Pin) FoldsCase() bool { return p.tree.folding }
+func (p *Pin) FoldsCase() bool { return p.tree.FoldsCase() }
 
 // Split is Tree.Split.
 func (p *Pin) Split(path string) (*Inode, []string) { return p.tree.Split(path) }

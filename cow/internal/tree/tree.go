@@ -55,6 +55,7 @@ type Name struct {
 // Config describes a tree. The descriptors remain the caller's to close.
 type Config struct {
 	Root, Held, Limbo int    // descriptors of the three top directories
+	Links             int    // a descriptor of the directory in which the store keeps second links to files, or 0
 	Hidden            string // the name in Root that does not belong to the tree
 	Descriptors       int    // how many idle ones to keep open
 }
@@ -142,6 +143,9 @@ func (t *Tree) add(st *unix.Stat_t) *Inode {
 	return n
 }
 
+// FoldsCase reports whether names that differ in letter case lead to one file. It needs no lock.
+func (t *Tree) FoldsCase() bool { return t.folding }
+
 // Hidden reports whether name is the store's.
 func (t *Tree) Hidden(name Name) bool {
 	return name.Dir == t.Root && (name.Base == t.config.Hidden || t.folding && strings.EqualFold(name.Base, t.config.Hidden))
@@ -178,7 +182,7 @@ func (t *Tree) enter(name Name, st *unix.Stat_t) (*Inode, error) {
 	n.refs++
 	t.AddName(n, name)
 	// With one link, any other name that we know went behind our back.
-	if n.IsDir() || st.Nlink == 1 {
+	if n.IsDir() || t.Links(st) == 1 {
 		t.DropNamesBut(n, name)
 	}
 	return n, nil

@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"sync"
 	"unsafe"
 
@@ -98,12 +99,15 @@ func (w *Watcher) Wait() {
 // Wake ends the present Wait, or the next.
 func (w *Watcher) Wake() { _, _ = unix.Write(w.wakeFD, binary.NativeEndian.AppendUint64(nil, 1)) }
 
-// Pending reports whether Take has anything to say.
-func (w *Watcher) Pending() bool {
+// Pending reports whether Take has anything to say, and of which processes.
+func (w *Watcher) Pending() (pids []int, pending bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.read()
-	return len(w.queue) > 0 || w.overflow
+	for _, event := range w.queue {
+		pids = append(pids, event.PID)
+	}
+	return slices.Compact(pids), len(w.queue) > 0 || w.overflow
 }
 
 // Quiet reports whether the kernel has no event waiting. It costs a fraction of Take.

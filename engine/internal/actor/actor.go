@@ -166,3 +166,12 @@ func (r *Resolver) groupStart(member proc.Stat) uint64 {
 	}
 	return r.leaders[member.Group]
 }
+
+// Author names the command of a process that has made a change beneath the mount, and may have ended since.
+func (r *Resolver) Author(pid int) cow.Author {
+	cause := r.Cause(pid)
+	if cause.Command == "" {
+		return cow.Author{}
+	}
+	return cow.Author{Key: cause.Key, Command: cause.Command, Via: cause.Via, PID: cause.PID}
+}

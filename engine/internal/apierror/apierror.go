@@ -47,7 +47,7 @@ var advice = []struct {
 	{cow.ErrNothingToUndo, codes.NotFound, `"parallax log" lists the snapshots; "parallax undo ID" also takes back an undo or a rollback`},
 	{cow.ErrUnknownSession, codes.NotFound, `"parallax log" shows the session of each snapshot`},
 	{cow.ErrMark, codes.FailedPrecondition, `"parallax rollback" returns to a mark`},
-	{cow.ErrNotCaptured, codes.FailedPrecondition, `"parallax status" names the processes that are beneath the mount`},
+	{cow.ErrNotCaptured, codes.FailedPrecondition, `"parallax status" says what the baseline does not cover`},
 	{cow.ErrAbsent, codes.NotFound, `"parallax log PATH" lists the snapshots that changed it; each id stands for the moment before`},
 	{cow.ErrUnvouched, codes.FailedPrecondition, `history cannot vouch for it; "parallax log PATH" lists the snapshots that changed it`},
 	{cow.ErrNotAFile, codes.FailedPrecondition, "name a file"},

@@ -28,6 +28,8 @@ type Config struct {
 	MinAge       time.Duration
 	Regenerable  []string
 
+	BaselineFileSize, BaselineSize int64 // for these, 0 is nothing
+
 	ApprovalTimeout time.Duration
 	Evaluator       Evaluator
 	Flow            Flow
@@ -94,8 +96,18 @@ var keys = slices.Concat([]key{
 	{
 		name: "chronicle.regenerable", list: true,
 		preset: "node_modules, target, __pycache__, .venv, .tox, .next, .nuxt, .turbo, .gradle, .pytest_cache, .mypy_cache, .ruff_cache, .parcel-cache",
-		about:  "Names of folders whose history goes first, if git ignores them and a manifest is beside them.",
+		about:  "Names of folders that the baseline leaves out and whose history goes first, if git ignores them and a manifest is beside them.",
 		read:   func(c *Config, v string) (string, error) { return readPatterns(&c.Regenerable, v) },
+	},
+	{
+		name: "baseline.max_file_size", preset: "64MiB",
+		about: "The largest file that the baseline copies. A larger one is kept against deletion, and not against overwriting.",
+		read:  func(c *Config, v string) (string, error) { return readSize(&c.BaselineFileSize, v) },
+	},
+	{
+		name: "baseline.max_size", preset: "4GiB",
+		about: "How much the baseline copies in all, small files first. It never takes more than half of the free room.",
+		read:  func(c *Config, v string) (string, error) { return readSize(&c.BaselineSize, v) },
 	},
 	{
 		name: "shield.approval_timeout", preset: "5m",

@@ -37,15 +37,15 @@ func New(w *workspace.Workspace, helperArgs []string) *Mount {
 	return &Mount{workspace: w, helperArgs: helperArgs, tree: covered.Tree{Top: w.Dir.Top}, reason: "not mounted yet"}
 }
 
-// Start mounts the store over the workspace. The caller's options say who judges and names changes.
-func (m *Mount) Start(store *cow.Store, options fusefs.Options) error {
+// Start mounts the store over the workspace. The caller says who judges and names changes.
+func (m *Mount) Start(store *cow.Store, options fusefs.Options, identify func(pid int) cow.Author) error {
 	// Until there is a mount, nothing can be told of a change beneath it.
 	m.serving.Lock()
 	defer m.serving.Unlock()
 	w := m.workspace
 	occupied := func() bool { return len(proc.Occupants(w.Dir.Path(), func(uint64) bool { return true })) > 0 }
 	m.holders = beneath.New(store, m.Device)
-	store.Watch(cow.Watch{Everywhere: occupied, Describe: proc.Command, Invalidate: m.invalidate, Changed: m.changedBeneath})
+	store.Watch(cow.Watch{Everywhere: occupied, Identify: identify, Invalidate: m.invalidate, Changed: m.changedBeneath})
 	options.Source, options.Beneath, options.Ping = w.Dir.Folder.ID, m.holders, w.Endpoint.AnswerPing
 	dir := w.Dir.Path()
 	fuse, err := fusefs.New(dir, store, options)

@@ -48,6 +48,14 @@ func (s *daemonService) Status(_ context.Context, request *ipc.StatusRequest) (*
 
 func (s *daemonService) describeHistory(reply *ipc.StatusReply, store *cow.Store, withUsage bool) error {
 	w := s.workspace
+	if err := store.CatchUp(); err != nil {
+		return err
+	}
+	coverage, err := store.Baseline.Coverage()
+	if err != nil {
+		return err
+	}
+	reply.Baseline = describeBaseline(coverage)
 	reply.FirstSnapshot, reply.LastSnapshot = store.Index.FirstID(), store.Index.LastID()
 	reply.Size, reply.MaxSize, reply.Pressure = store.Size(), w.Settings.Current().MaxSize, event.PressureNames[store.GC.Pressure()]
 	if s.daemon != nil {
@@ -66,6 +74,18 @@ func (s *daemonService) describeHistory(reply *ipc.StatusReply, store *cow.Store
 		reply.Usage = append(reply.Usage, &ipc.Usage{Path: []byte(u.Path), Size: u.Size, Regenerable: u.Regenerable})
 	}
 	return err
+}
+
+func describeBaseline(c cow.Coverage) *ipc.Baseline {
+	if !c.Exists {
+		return nil
+	}
+	listed := fit.List(c.Exceptions)
+	b := &ipc.Baseline{Files: c.Files, Bytes: c.Bytes, Pending: c.Pending, Size: c.Size, More: int64(len(c.Exceptions) - len(listed))}
+	for _, e := range listed {
+		b.Uncovered = append(b.Uncovered, &ipc.Uncovered{Path: []byte(e.Path), Reason: e.Why.String(), Size: e.Size})
+	}
+	return b
 }
 
 func (s *daemonService) Unmount(context.Context, *ipc.UnmountRequest) (*ipc.UnmountReply, error) {

@@ -83,7 +83,7 @@ func (s *Settings) Retention() cow.Policy {
 	c := s.Current()
 	return cow.Policy{
 		Strict: c.Durability == config.Strict, MaxSnapshots: c.MaxSnapshots, MaxAge: c.MaxAge, MaxSize: c.MaxSize,
-		MinAge: c.MinAge, Regenerable: c.Regenerable,
+		MinAge: c.MinAge, Regenerable: c.Regenerable, BaselineFileSize: c.BaselineFileSize, BaselineSize: c.BaselineSize,
 	}
 }
 

@@ -77,6 +77,9 @@ func (w *Workspace) UseHistory(work func(*cow.Store) error) error {
 		if err != nil {
 			return err
 		}
+		if err := store.CatchUp(); err != nil {
+			return err
+		}
 		return work(store)
 	})
 }

@@ -37,7 +37,7 @@ export function showDetail(step, prompt) {
       ...actions.flatMap((action) => story(action, actions.length > 1)),
       ["Verdict", snapshot?.kind === "command" && actions.length === 0 && el("span", "muted", "None: it was captured without being announced")],
     ]),
-    snapshot?.kind === "outside" && el("p", "notice warn", "These changes were made beneath the mount. They are named, but were not captured."),
+    snapshot?.kind === "outside" && el("p", "notice", "These changes did not pass the mount. The baseline has what they replaced."),
     files);
   if (!same) pane.scrollTop = 0;
   if (focused) pane.focus({ preventScroll: true });

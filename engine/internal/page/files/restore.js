@@ -16,7 +16,7 @@ let plan;
 let previews = 0, newest = 0, working = false;
 
 /** @param {Snapshot} snapshot */
-export const undoable = ({ kind }) => kind !== "mark" && kind !== "outside";
+export const undoable = ({ kind }) => kind !== "mark";
 
 /**
  * @param {number} target

@@ -1,0 +1,281 @@
+// Package baseline owns the last known state of the workspace: a table of every path, with its
+// attributes and a way to its contents. With that, a change that did not pass the mount has a
+// pre-image too, and gets the same records as one that did.
+//
+// The table is as of a position in the journal. Changes through the mount reach it by their
+// records, and the files that they touched are read again at the next pause.
+package baseline
+
+import (
+	"errors"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+
+	"golang.org/x/sys/unix"
+
+	"parallax/cow/internal/beneath"
+	"parallax/cow/internal/blobs"
+	"parallax/cow/internal/capture"
+	"parallax/cow/internal/folder"
+	"parallax/cow/internal/task"
+)
+
+// A Policy says what is copied.
+type Policy struct {
+	MaxFileSize int64
+	MaxSize     int64    // of all copies
+	Regenerable []string // as for gc
+}
+
+// A Baseline is safe for concurrent use. A store has no table until it is first mounted.
+type Baseline struct {
+	// Wasteful is raised when gc should erase blobs that the table no longer needs.
+	Wasteful task.Signal
+
+	rec    *capture.Recorder
+	links  links
+	policy atomic.Pointer[Policy]
+	wake   task.Signal
+
+	behind  atomic.Bool // the table has yet to be compared with the workspace
+	prompt  atomic.Bool // files have changed beneath the mount, and are not to wait for a pause
+	anyHot  atomic.Bool // some of those have been put off
+	started atomic.Bool
+
+	// copying is held from the storing of a blob until the table refers to it.
+	copying sync.Mutex
+	packer  *blobs.Packer
+
+	saving sync.Mutex // held to write the file, and taken before mu
+
+	// mu is the table's lock.
+	mu          sync.Mutex
+	table       *table // nil until it is loaded, or if there is none
+	file        file
+	exists      bool // there is a table, here or on the disk
+	resumed     bool // the time since the last process has been looked at
+	failed      bool // the last comparison could not record all that it found
+	fault       error
+	marks       map[*node]*mark
+	hot         map[*node]heat
+	garbage     int64 // about the room of the blobs that nothing refers to any more
+	tablePacker *blobs.Packer
+}
+
+// New comes after recovery. It reads nothing yet.
+func New(rec *capture.Recorder, policy Policy) *Baseline {
+	b := &Baseline{
+		Wasteful: task.NewSignal(), rec: rec, links: links(rec.Tree.LinksFD()), wake: rec.Log.Written,
+		file: file{folder: rec.Folder}, marks: map[*node]*mark{}, hot: map[*node]heat{},
+	}
+	b.policy.Store(&policy)
+	_, err := rec.Folder.Root.Lstat(folder.BaselineFile)
+	b.exists, b.resumed = err == nil, err != nil
+	b.behind.Store(b.exists)
+	return b
+}
+
+// SetPolicy takes effect for the files that are not copied yet.
+func (b *Baseline) SetPolicy(policy Policy) {
+	b.policy.Store(&policy)
+	b.withTable(func(t *table) { t.retry() })
+	b.wake.Raise()
+}
+
+// retry gives all that was left out for a passing reason another chance.
+func (t *table) retry() {
+	t.evidence = true
+	for n := range t.root.all() {
+		if n.omitted == Unreadable || n.omitted == NoRoom {
+			n.omitted, n.stale = covered, n.unknown
+			t.review(n)
+		}
+	}
+}
+
+// withTable runs f with the table's lock, if there is a table.
+func (b *Baseline) withTable(f func(*table)) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.load() {
+		f(b.table)
+	}
+}
+
+// load reports whether there is a table. It needs the table's lock.
+func (b *Baseline) load() bool {
+	if b.table != nil || !b.exists {
+		return b.table != nil
+	}
+	t, err := b.file.load(b.rec.Tree.FoldsCase())
+	b.fault = errors.Join(b.fault, err)
+	if t != nil && b.fits(t) {
+		b.table = t
+		b.account(t)
+		return true
+	}
+	return b.restart()
+}
+
+// fits reports whether a table is of this workspace, and not of one that it was copied from, and can follow the journal.
+func (b *Baseline) fits(t *table) bool {
+	now, err := newDisk(b.rec.Tree.RootFD()).lookAt(".")
+	sameDir := t.root.ino == 0 || now.ino == t.root.ino && (t.root.btime == 0 || now.btime == t.root.btime)
+	return err == nil && sameDir && t.pos >= b.rec.Index.Floor().Pos && t.pos <= b.rec.Journal.End()
+}
+
+// restart begins an empty table, which its first comparison gives a position.
+func (b *Baseline) restart() bool {
+	b.table, b.exists = newTable(-1, b.rec.Tree.FoldsCase()), true
+	b.file.invalidate()
+	clear(b.marks)
+	clear(b.hot)
+	b.account(b.table)
+	b.wake.Raise()
+	return true
+}
+
+func (b *Baseline) account(t *table) {
+	const wasteful = 16 << 20
+	b.rec.BaselineRoom.Store(t.stored + b.garbage)
+	if b.garbage >= max(wasteful, t.stored/4) {
+		b.Wasteful.Raise()
+	}
+}
+
+// follow brings the table up to date with the journal, and holds up no change meanwhile.
+func (b *Baseline) follow() error {
+	end, err := b.rec.JournalEnd()
+	if err == nil {
+		b.withTable(func(*table) { err = b.followTo(end) })
+	}
+	return err
+}
+
+func (b *Baseline) followTo(end int64) error {
+	t := b.table
+	if t.pos < 0 || t.pos >= end {
+		t.pos = max(t.pos, end)
+		return nil
+	}
+	before := t.stored
+	f := &follower{table: t, touched: func(n *node) { delete(b.marks, n) }}
+	err := b.rec.Journal.Scan(t.pos, end, f.follow)
+	t.pos, b.garbage = end, b.garbage+before-t.stored
+	if err != nil || f.damaged { // it would take changes through the mount for others
+		b.restart()
+		b.table.pos = end
+	}
+	return err
+}
+
+// locked runs f on a table that is up to date with the journal. The caller holds the write lock.
+func (b *Baseline) locked(f func(*table) error) error {
+	var end int64
+	err := b.rec.Tree.Locked(func() (err error) {
+		end, err = b.rec.Log.End()
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	b.withTable(func(*table) {
+		if err = b.followTo(end); err == nil {
+			err = f(b.table)
+		}
+		b.account(b.table)
+	})
+	return err
+}
+
+// paused runs f on a table that is up to date with all that has happened, while no change is made.
+func (b *Baseline) paused(f func(*table) error) error {
+	if err := b.follow(); err != nil {
+		return err
+	}
+	return b.rec.Paused(func() error {
+		if err := b.rec.NoticeHeard(); err != nil {
+			return err
+		}
+		return b.locked(f)
+	})
+}
+
+// watch comes before a directory is listed, so that no change to it falls between the two.
+func (b *Baseline) watch(dir string) {
+	if !b.rec.Sharing.Occupied() {
+		return
+	}
+	t := b.rec.Tree
+	_ = t.Locked(func() error { // what cannot be found has gone, which its parent tells
+		n, err := t.Resolve(dir, new(unix.Stat_t))
+		if err == nil {
+			b.rec.Watcher.Add(n)
+			t.Release(n, 1)
+		}
+		return err
+	})
+}
+
+// Behind implements capture.Baseline.
+func (b *Baseline) Behind() bool { return b.behind.Load() }
+
+// BeforeSnapshot implements capture.Baseline.
+func (b *Baseline) BeforeSnapshot() {
+	if b.anyHot.Load() {
+		_ = b.locked(func(*table) error { // the change itself meets the same failure
+			b.secureHot()
+			return nil
+		})
+	}
+}
+
+// Record implements capture.Baseline. A failure stops no change and no reader: history then says
+// that it cannot vouch for those paths, until a later try has succeeded.
+func (b *Baseline) Record(changes []beneath.Change, missed bool) {
+	recorded := false
+	err := b.locked(func(*table) (err error) {
+		recorded = true
+		err = b.record(changes, missed || b.behind.Load())
+		if err != nil && !b.failed {
+			slog.Error("cannot record a change that did not pass the mount; trying on", "cause", err)
+		}
+		b.failed = err != nil || b.failed && !missed && !b.behind.Load()
+		return err
+	})
+	b.behind.Store(false)
+	for _, change := range changes {
+		if !recorded && err == nil && !change.Closed && change.Path != "." { // there is no table
+			err = b.rec.Beneath(change.Author).Uncaptured(change, 0)
+		}
+	}
+	b.prompt.Store(len(changes) > 0)
+	b.wake.Raise()
+}
+
+func (b *Baseline) record(changes []beneath.Change, everywhere bool) error {
+	if !b.resumed {
+		b.resumed, everywhere = true, false
+		late := b.rec.Unmounted()
+		if err := errors.Join(b.compare(late, (*comparison).everything), late.End()); err != nil {
+			return err
+		}
+	}
+	for len(changes) > 0 {
+		author, n := changes[0].Author, 1
+		for n < len(changes) && changes[n].Author == author {
+			n++
+		}
+		late, run := b.rec.Beneath(author), changes[:n]
+		if err := errors.Join(late.Hear(run), b.compare(late, func(c *comparison) { c.events(run) })); err != nil {
+			return err
+		}
+		late.Heard(run)
+		changes = changes[n:]
+	}
+	if everywhere {
+		return b.compare(b.rec.Beneath(beneath.Author{}), (*comparison).everything)
+	}
+	return nil
+}

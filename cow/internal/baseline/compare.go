@@ -1,0 +1,359 @@
+package baseline
+
+import (
+	"errors"
+	"path"
+
+	"golang.org/x/sys/unix"
+
+	"parallax/cow/internal/beneath"
+	"parallax/cow/internal/capture"
+	"parallax/cow/internal/evidence"
+	"parallax/cow/internal/gitobjects"
+	"parallax/cow/internal/tree"
+)
+
+// A comparison finds where the disk differs from the table, and records a series of changes that
+// leads from the one to the other. It sees states and not system calls, so the series need not be
+// the one that happened. Each step changes the journal and the table together.
+//
+// A file that has left one name may turn up at another. So: edits, then new names, then removals.
+//
+// Its user holds the write lock and the table's.
+type comparison struct {
+	*Baseline
+	*table
+	late    *capture.Late
+	disk    *disk
+	objects *gitobjects.Reader
+	judge   *evidence.Judge // once it is needed
+
+	heard    map[string]bool  // the paths that events were about, and whether one was of more than a close
+	arrivals []arrival        // that have no record yet
+	gone     []departure      // likewise
+	departed map[uint64]place // those places and all below them, by inode number
+	numbers  map[uint64]*node // all files, once they are needed
+	dirs     map[*node]sight  // that were looked at, as they are to be noted in the end
+	relinked []*node          // files that have gained or lost one of several names
+	err      error            // the first failure to record, after which nothing more is done
+}
+
+// An arrival is a file at a name where the table has none, or another.
+type arrival struct {
+	place
+	sight
+}
+
+// A departure is a name that no longer leads to its node.
+type departure struct {
+	place
+	node *node
+}
+
+func (b *Baseline) compare(late *capture.Late, work func(*comparison)) error {
+	c := &comparison{
+		Baseline: b, table: b.table, late: late, disk: newDisk(b.rec.Tree.RootFD()), objects: gitobjects.NewReader(b.links.open),
+		heard: map[string]bool{}, departed: map[uint64]place{}, dirs: map[*node]sight{},
+	}
+	defer c.disk.close()
+	defer c.objects.Close()
+	work(c)
+	c.recordArrivals()
+	for _, d := range c.gone {
+		if c.has(d.dir) && d.dir.listed() && c.at(d.place) == d.node {
+			c.remove(d.place)
+		}
+	}
+	for _, n := range c.relinked {
+		c.revisit(n)
+	}
+	for dir, now := range c.dirs {
+		c.finishDir(dir, now)
+	}
+	c.pos = b.rec.Journal.End()
+	return c.err
+}
+
+func (c *comparison) ok(err error) bool {
+	if c.err == nil {
+		c.err = err
+	}
+	return c.err == nil
+}
+
+// everything compares the whole workspace.
+func (c *comparison) everything() {
+	if now, err := c.disk.lookAt("."); c.ok(err) {
+		c.dirs[c.root] = now
+		c.enter(c.root)
+	}
+}
+
+// events compares the paths of some events.
+func (c *comparison) events(changes []beneath.Change) {
+	var paths []string
+	for _, change := range changes {
+		if _, known := c.heard[change.Path]; !known {
+			paths = append(paths, change.Path)
+		}
+		c.heard[change.Path] = c.heard[change.Path] || !change.Closed
+		if !change.Closed && c.unlisted(change.Path) {
+			c.ok(c.late.Uncaptured(change, 0))
+		}
+	}
+	for _, name := range paths {
+		c.visitPath(name)
+	}
+}
+
+// unlisted reports whether a path lies in a directory whose names the table does not have.
+func (t *table) unlisted(name string) bool {
+	for name != "." {
+		name = path.Dir(name)
+		if n := t.find(name); n != nil {
+			return n.dir != nil && !n.listed()
+		}
+	}
+	return false
+}
+
+// visitPath compares a path, or the first directory on its way that the table does not have.
+func (c *comparison) visitPath(name string) {
+	for ; name != "."; name = path.Dir(name) {
+		if p, known := c.locate(name); known && c.stands(p.dir) {
+			c.visit(p, false)
+			return
+		}
+	}
+	c.stands(c.root)
+}
+
+// stands reports whether a directory is where the table has it.
+func (c *comparison) stands(dir *node) bool {
+	if _, seen := c.dirs[dir]; seen {
+		return true
+	}
+	now, err := c.disk.lookAt(dir.path())
+	if err != nil || now.foreign || !sameFile(dir, &now) {
+		return false
+	}
+	c.dirs[dir] = now
+	return true
+}
+
+// sameFile goes by the inode number. Should that have been used again, an edit leads to the same state.
+func sameFile(n *node, now *sight) bool {
+	return n.mode == 0 || n.kind() == now.kind() && (n.ino == 0 || n.ino == now.ino)
+}
+
+// revisit compares a node at its first name.
+func (c *comparison) revisit(n *node) {
+	if c.has(n) {
+		if now, err := c.disk.lookAt(n.path()); err == nil && sameFile(n, &now) {
+			c.update(n, &now)
+		}
+	}
+}
+
+// enter compares all that is in a directory.
+func (c *comparison) enter(dir *node) {
+	if !dir.listed() || c.err != nil {
+		return
+	}
+	name := dir.path()
+	c.watch(name)
+	entries, err := c.disk.list(name)
+	if err != nil {
+		return // nothing can be said of it
+	}
+	found := 0
+	var below []place
+	for _, entry := range entries {
+		p := place{dir, entry.Name()}
+		if c.at(p) != nil {
+			found++
+		}
+		if entry.IsDir() {
+			below = append(below, p)
+		} else {
+			c.visitIn(name, p, true)
+		}
+	}
+	if found < len(dir.dir.children) {
+		c.findGone(name, dir)
+	}
+	for _, p := range below { // last, so that the descriptor of dir serves all of its files
+		c.visitIn(name, p, true)
+	}
+}
+
+func (c *comparison) findGone(name string, dir *node) {
+	for _, p := range c.places(dir) {
+		if _, err := c.disk.lookAt(path.Join(name, p.base)); errors.Is(err, unix.ENOENT) {
+			c.depart(p)
+		}
+	}
+}
+
+// visit compares one name, and if it is to go deep, all below it.
+func (c *comparison) visit(p place, deep bool) { c.visitIn(p.dir.path(), p, deep) }
+
+func (c *comparison) visitIn(dir string, p place, deep bool) {
+	if c.err != nil || p.dir == c.root && c.rec.Tree.Hidden(tree.Name{Dir: c.rec.Tree.Root, Base: p.base}) {
+		return
+	}
+	fd, err := c.disk.dir(dir)
+	if err != nil {
+		return
+	}
+	now, err := c.disk.look(fd, p.base)
+	switch n := c.at(p); {
+	case errors.Is(err, unix.ENOENT):
+		c.depart(p)
+	case err != nil:
+		c.unreachable(n)
+	case now.foreign || n != nil && (n.omitted == OtherFilesystem || n.mode == 0):
+		c.adoptMount(p, &now)
+	case n == nil || !sameFile(n, &now) || c.retargeted(n, &now):
+		c.depart(p)
+		c.arrivals = append(c.arrivals, arrival{p, now})
+	case n.dir == nil:
+		c.update(n, &now)
+	default:
+		c.dirs[n] = now
+		if deep {
+			c.enter(n)
+		}
+	}
+}
+
+// unreachable is for a node in a directory that may not be searched.
+func (c *comparison) unreachable(n *node) {
+	if n != nil && n.unknown {
+		n.stale = false
+		c.omit(n, Unreadable)
+	}
+}
+
+// retargeted reports another symlink or device, which has come by the same inode number.
+func (c *comparison) retargeted(n *node, now *sight) bool {
+	if n.dir != nil || n.isRegular() || n.unknown || n.ctime == now.ctime {
+		return false
+	}
+	there := node{rare: c.disk.rare(n.path(), now)}
+	return there.extras().target != n.extras().target || now.device != n.extras().device
+}
+
+// adoptMount is for a name at which a filesystem has been mounted or unmounted, which changes no file.
+func (c *comparison) adoptMount(p place, now *sight) {
+	if old := c.at(p); old != nil && old.omitted == OtherFilesystem && now.foreign && !old.stale {
+		return
+	}
+	c.drop(p)
+	n := c.newNode(now.kind())
+	c.attach(n, p)
+	if now.foreign {
+		n.stale = false
+		c.omit(n, OtherFilesystem)
+	} else {
+		c.adopt(n, now)
+	}
+}
+
+// depart notes that a name no longer leads to what the table has there, if it has anything.
+func (c *comparison) depart(p place) {
+	n := c.at(p)
+	if n == nil {
+		return
+	}
+	c.gone = append(c.gone, departure{p, n})
+	c.departed[n.ino] = p
+	for below := range n.all() {
+		if below.dir == nil {
+			continue
+		}
+		for key, child := range below.dir.children {
+			c.departed[child.ino] = c.placeOf(below, key)
+		}
+	}
+}
+
+// recordArrivals takes the free names first, as each may move what is in the way of another.
+func (c *comparison) recordArrivals() {
+	for forced := false; len(c.arrivals) > 0 && c.err == nil; {
+		waiting, progress := c.arrivals, false
+		c.arrivals = nil
+		for _, a := range waiting {
+			if !forced && c.at(a.place) != nil {
+				c.arrivals = append(c.arrivals, a)
+				continue
+			}
+			c.arrive(a)
+			progress = true
+		}
+		forced = !progress
+	}
+}
+
+func (c *comparison) arrive(a arrival) {
+	if !c.has(a.dir) || !a.dir.listed() {
+		return
+	}
+	if old := c.at(a.place); old != nil {
+		if old.ino == a.ino && old.status == a.status {
+			return // it was heard of twice
+		}
+		c.remove(a.place)
+	}
+	if from, moved := c.origin(a); moved {
+		c.rename(from, a)
+	} else if n := c.otherName(a); n != nil {
+		c.link(n, a)
+	} else {
+		c.create(a)
+	}
+}
+
+// origin returns the place from which a file has moved, if it has.
+func (c *comparison) origin(a arrival) (place, bool) {
+	from, found := c.departed[a.ino]
+	if !found || !c.has(from.dir) || !from.dir.listed() {
+		return place{}, false
+	}
+	n := c.at(from)
+	return from, n != nil && identical(n, &a.sight) && !a.dir.within(n)
+}
+
+// identical tells a file under a new name from a new file that has come by its inode number.
+func identical(n *node, now *sight) bool {
+	if n.ino != now.ino || n.kind() != now.kind() {
+		return false
+	}
+	if n.btime != 0 || n.contents.shared() {
+		return n.btime == now.btime || n.btime == 0
+	}
+	return n.dir != nil || n.size == now.size && n.mtime == now.mtime
+}
+
+// otherName returns the node that an arrival is a new link to, or nil.
+func (c *comparison) otherName(a arrival) *node {
+	if a.links < 2 || a.kind() == unix.S_IFDIR {
+		return nil
+	}
+	if c.numbers == nil {
+		c.numbers = c.byNumber()
+	}
+	n := c.numbers[a.ino]
+	if n == nil || !c.has(n) || !identical(n, &a.sight) {
+		return nil
+	}
+	return n
+}
+
+// opaque says why the names in a directory are to be left out, if they are.
+func (c *comparison) opaque(name string) Omission {
+	if c.judge == nil {
+		c.judge = c.newJudge()
+	}
+	return c.judgeDir(c.judge, c.disk, name)
+}

@@ -1,0 +1,185 @@
+package baseline
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"parallax/cow/internal/tree"
+)
+
+// A status is what statx(2) says of a file.
+type status struct {
+	mode, uid, gid, links uint32
+	size, ctime, btime    int64 // btime is 0 where it is not known
+	mtime                 unix.Timespec
+	ino                   uint64
+}
+
+func (s *status) stamp() tree.Stamp {
+	if s.mode&unix.S_IFMT != unix.S_IFREG {
+		return tree.Stamp{}
+	}
+	return tree.Stamp{Size: s.size, Mtime: s.mtime.Nano(), Ctime: s.ctime, Ino: s.ino, Links: uint64(s.links), Mode: s.mode}
+}
+
+func (s *status) takeStamp(stamp tree.Stamp) {
+	s.size, s.mtime, s.ctime = stamp.Size, unix.NsecToTimespec(stamp.Mtime), stamp.Ctime
+	s.ino, s.links, s.mode = stamp.Ino, uint32(stamp.Links), stamp.Mode
+}
+
+// A sight is a file as it is on the disk now.
+type sight struct {
+	status
+	device  uint64 // that it stands for
+	sparse  bool
+	foreign bool // another filesystem begins here
+}
+
+func (s *sight) kind() uint32 { return s.mode & unix.S_IFMT }
+
+// A disk reads the covered tree by paths. It follows no symlink, enters no other filesystem and
+// widens no mode, so it needs no lock. It serves one goroutine.
+type disk struct {
+	root   int
+	device uint64
+
+	last   string // the directory that fd is of
+	lastFD int
+}
+
+func newDisk(root int) *disk {
+	var st unix.Stat_t
+	_ = unix.Fstat(root, &st) // the descriptor is open
+	return &disk{root: root, device: st.Dev}
+}
+
+func (d *disk) close() {
+	if d.last != "" {
+		_ = unix.Close(d.lastFD)
+		d.last = ""
+	}
+}
+
+// dir returns a descriptor that is good until the next call.
+func (d *disk) dir(name string) (int, error) {
+	if name == "." {
+		return d.root, nil
+	}
+	if name == d.last {
+		return d.lastFD, nil
+	}
+	const confined = unix.RESOLVE_BENEATH | unix.RESOLVE_NO_SYMLINKS | unix.RESOLVE_NO_XDEV
+	from, rest := d.root, name
+	if len(name) >= unix.PathMax {
+		parent, err := d.dir(path.Dir(name))
+		if err != nil {
+			return -1, err
+		}
+		from, rest = parent, path.Base(name)
+	}
+	fd, err := unix.Openat2(from, rest, &unix.OpenHow{Flags: unix.O_PATH | unix.O_DIRECTORY | unix.O_CLOEXEC, Resolve: confined})
+	if err != nil {
+		return -1, err
+	}
+	d.close()
+	d.last, d.lastFD = name, fd
+	return fd, nil
+}
+
+// look describes base in a directory, or with "" that descriptor itself.
+func (d *disk) look(dir int, base string) (sight, error) {
+	const flags = unix.AT_SYMLINK_NOFOLLOW | unix.AT_NO_AUTOMOUNT | unix.AT_EMPTY_PATH | unix.AT_STATX_DONT_SYNC
+	var st unix.Statx_t
+	if err := unix.Statx(dir, base, flags, unix.STATX_BASIC_STATS|unix.STATX_BTIME, &st); err != nil {
+		return sight{}, err
+	}
+	s := sight{
+		status: status{
+			mode: uint32(st.Mode), uid: st.Uid, gid: st.Gid, links: st.Nlink, size: int64(st.Size), ino: st.Ino,
+			ctime: st.Ctime.Sec*1e9 + int64(st.Ctime.Nsec), mtime: unix.Timespec{Sec: st.Mtime.Sec, Nsec: int64(st.Mtime.Nsec)},
+		},
+		device: unix.Mkdev(st.Rdev_major, st.Rdev_minor), sparse: st.Blocks*512 < st.Size,
+	}
+	if st.Mask&unix.STATX_BTIME != 0 {
+		s.btime = st.Btime.Sec*1e9 + int64(st.Btime.Nsec)
+	}
+	subvolume := s.kind() == unix.S_IFDIR && unix.Mkdev(st.Dev_major, st.Dev_minor) != d.device
+	s.foreign = base != "" && (subvolume || st.Attributes&unix.STATX_ATTR_MOUNT_ROOT != 0)
+	return s, nil
+}
+
+// parent returns the directory of a path, as dir does, and the last name.
+func (d *disk) parent(name string) (dir int, base string, err error) {
+	dir, err = d.dir(path.Dir(name))
+	return dir, path.Base(name), err
+}
+
+func (d *disk) lookAt(name string) (sight, error) {
+	if name == "." {
+		return d.look(d.root, "")
+	}
+	dir, base, err := d.parent(name)
+	if err != nil {
+		return sight{}, err
+	}
+	return d.look(dir, base)
+}
+
+// open is for reading a regular file or a directory. It leaves the access time alone where it may.
+func (d *disk) open(name string) (*os.File, error) {
+	dir, base, err := d.parent(name)
+	if err != nil {
+		return nil, err
+	}
+	const flags = unix.O_RDONLY | unix.O_NOFOLLOW | unix.O_NONBLOCK | unix.O_NOCTTY | unix.O_CLOEXEC
+	how := unix.OpenHow{Flags: flags | unix.O_NOATIME, Resolve: unix.RESOLVE_NO_XDEV}
+	fd, err := unix.Openat2(dir, base, &how)
+	if errors.Is(err, unix.EPERM) {
+		how.Flags = flags
+		fd, err = unix.Openat2(dir, base, &how)
+	}
+	if err != nil {
+		return nil, err
+	}
+	_ = unix.SetNonblock(fd, false) // or Go would try to poll it
+	return os.NewFile(uintptr(fd), procPath(fd)), nil
+}
+
+func procPath(fd int) string { return "/proc/self/fd/" + strconv.Itoa(fd) }
+
+// list returns the entries of a directory, in order.
+func (d *disk) list(name string) ([]fs.DirEntry, error) {
+	dir, err := d.open(name)
+	if err != nil {
+		return nil, err
+	}
+	defer dir.Close()
+	entries, err := dir.ReadDir(-1)
+	slices.SortFunc(entries, func(a, b fs.DirEntry) int { return strings.Compare(a.Name(), b.Name()) })
+	return entries, err
+}
+
+// rare reads the rest of a file's attributes, and returns nil if it has none.
+func (d *disk) rare(name string, s *sight) *rare {
+	dir, base, err := d.parent(name)
+	if err != nil {
+		return nil
+	}
+	link := procPath(dir) + "/" + base
+	r := rare{device: s.device}
+	r.xattrs, _ = tree.XattrsAt(link) // those of a file that cannot be read are not known
+	if s.kind() == unix.S_IFLNK {
+		r.target, _ = os.Readlink(link) // it has gone, which the next look finds
+	}
+	if r.device == 0 && r.target == "" && len(r.xattrs) == 0 {
+		return nil
+	}
+	return &r
+}

@@ -1,0 +1,203 @@
+package baseline
+
+import (
+	"parallax/cow/internal/beneath"
+	"parallax/cow/internal/journal"
+	"parallax/cow/internal/watch"
+)
+
+// A mark is what the snapshot that last changed a node beneath the mount has recorded of it.
+type mark struct {
+	snapshot      uint64
+	made, counted bool // for its summary
+	// No snapshot has begun since this one did, so none needs the states in between.
+	latest            uint64
+	born, saved, seen bool // the node is new; its contents are saved; its attributes are
+}
+
+// join returns the mark of n for the snapshot of this comparison, which it may begin.
+func (c *comparison) join(n *node) *mark {
+	if c.late.Snapshot() == 0 && c.late.Begins() {
+		c.secureHot()
+	}
+	id, err := c.late.Join()
+	c.ok(err)
+	m, latest := c.marks[n], c.rec.Index.LastID()
+	if m == nil || m.snapshot != id {
+		m = &mark{snapshot: id}
+		c.marks[n] = m
+	}
+	if m.latest != latest {
+		m.latest, m.born, m.saved, m.seen = latest, false, false, false
+	}
+	return m
+}
+
+func (m *mark) flags() (flags journal.Flags) {
+	if m.made {
+		flags |= journal.Fresh
+	}
+	if m.counted {
+		flags |= journal.Counted
+	}
+	return flags
+}
+
+func (c *comparison) append(records ...*journal.Record) bool {
+	return c.err == nil && c.ok(c.late.Append(records...))
+}
+
+// saveDir comes before any record of a change to the names in dir.
+func (c *comparison) saveDir(dir *node) {
+	m := c.join(dir)
+	if now, seen := c.dirs[dir]; seen && dir.stale {
+		c.adoptDir(dir, &now)
+	}
+	if !m.born && !m.seen && !dir.unknown {
+		m.seen = c.append(&journal.Record{Kind: journal.Attrs, Snapshot: m.snapshot, Flags: m.flags() | journal.Counted, Path: dir.path(), Attrs: dir.attrs()})
+	}
+}
+
+// adoptDir takes the attributes that changes through the mount have left, but not the mtime of a later one.
+func (c *comparison) adoptDir(dir *node, now *sight) {
+	mtime, known := dir.mtime, !dir.unknown
+	c.adopt(dir, now)
+	if known {
+		dir.mtime = mtime
+	}
+}
+
+// finishDir records what else has happened to a directory, and notes it as it is.
+func (c *comparison) finishDir(dir *node, now sight) {
+	if !c.has(dir) || c.err != nil || dir.status == now.status && !dir.stale {
+		return
+	}
+	if !dir.stale {
+		r := &journal.Record{Kind: journal.Attrs, Flags: journal.Counted, Path: dir.path(), Attrs: dir.attrs()}
+		switch m := c.marks[dir]; {
+		case c.attrsDiffer(dir, &now):
+			m = c.join(dir)
+			r.Snapshot, r.Flags, m.counted = m.snapshot, m.flags(), true
+			c.append(r)
+		case dir.mtime != now.mtime && dir.listed() && (m == nil || m.snapshot != c.late.Snapshot()):
+			c.append(r) // names came and went, which is worth no snapshot
+		}
+	}
+	if c.err == nil {
+		c.adopt(dir, &now)
+	}
+}
+
+func (c *comparison) create(a arrival) {
+	c.saveDir(a.dir)
+	n, name := c.newNode(a.kind()), a.path()
+	m := c.join(n)
+	m.made, m.born = true, true
+	r := &journal.Record{Kind: journal.Create, Snapshot: m.snapshot, Path: name, Mode: a.kind()}
+	if n.dir != nil {
+		n.omitted, n.dir.judged = c.opaque(name), true
+	}
+	if n.omitted == Regenerable {
+		r.Flags = journal.Regenerable
+	}
+	if !c.append(r) {
+		c.discard(n)
+		return
+	}
+	c.attach(n, a.place)
+	if n.dir != nil && n.omitted == covered {
+		n.dir.children = map[string]*node{}
+	}
+	c.adopt(n, &a.sight)
+	if c.numbers != nil && n.dir == nil {
+		c.numbers[n.ino] = n
+	}
+	if n.dir != nil {
+		c.dirs[n] = a.sight
+		c.enter(n)
+	}
+}
+
+func (c *comparison) link(n *node, a arrival) {
+	c.saveDir(a.dir)
+	c.endCapture(n)
+	m := c.join(n)
+	if c.append(&journal.Record{Kind: journal.Link, Snapshot: m.snapshot, Path: a.path(), Other: n.path(), Mode: n.kind()}) {
+		c.attach(n, a.place)
+		c.relinked = append(c.relinked, n)
+	}
+}
+
+func (c *comparison) rename(from place, a arrival) {
+	n := c.at(from)
+	c.saveDir(from.dir)
+	c.saveDir(a.dir)
+	c.endCapture(n)
+	m := c.join(n)
+	if !c.append(&journal.Record{Kind: journal.Rename, Snapshot: m.snapshot, Flags: m.flags(), Path: from.path(), Other: a.path(), Mode: n.kind(), Ino: n.ino}) {
+		return
+	}
+	c.detach(from)
+	c.attach(n, a.place)
+	if n.dir == nil {
+		c.relinked = append(c.relinked, n)
+		return
+	}
+	n.dir.judged, c.dirs[n] = false, a.sight
+	c.review(n)
+	c.enter(n)
+}
+
+// remove records that a name has gone, with all below it.
+func (c *comparison) remove(p place) {
+	n := c.at(p)
+	if c.err != nil || n.omitted == OtherFilesystem || n.mode == 0 {
+		c.dropUnlessFailed(p)
+		return
+	}
+	c.saveDir(p.dir)
+	c.endCapture(n)
+	m := c.join(n)
+	r := &journal.Record{Kind: journal.Remove, Snapshot: m.snapshot, Flags: m.flags(), Path: p.path(), Mode: n.kind()}
+	switch {
+	case n.dir != nil && !n.listed() && !m.born:
+		c.removeUnlisted(n)
+	case n.dir != nil:
+		for _, child := range c.places(n) {
+			c.remove(child)
+		}
+		c.saveDir(n)
+		c.append(r)
+	case len(n.places) > 1:
+		r.Heir = c.otherPlace(n, p).path()
+		c.append(r)
+		c.relinked = append(c.relinked, n)
+	case m.born:
+		c.append(r)
+	default:
+		c.removeFile(n, r)
+	}
+	c.dropUnlessFailed(p)
+}
+
+func (c *comparison) dropUnlessFailed(p place) {
+	if c.err == nil {
+		c.drop(p)
+	}
+}
+
+func (t *table) otherPlace(n *node, besides place) place {
+	if first := n.places[0]; first.dir != besides.dir || t.key(first.base) != t.key(besides.base) {
+		return first
+	}
+	return n.places[1]
+}
+
+// removeUnlisted can say only that a directory has gone.
+func (c *comparison) removeUnlisted(dir *node) {
+	var flags journal.Flags
+	if dir.omitted == Regenerable {
+		flags = journal.Regenerable
+	}
+	c.ok(c.late.Uncaptured(beneath.Change{Event: watch.Event{Removed: true, IsDir: true}, Path: dir.path()}, flags))
+}
