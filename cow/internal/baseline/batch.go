@@ -64,7 +64,7 @@ func (t *table) batch(all bool) *batch {
 
 // table puts the directories together that can be reached from the root of b.
 func (b *batch) table(listings map[uint64][]entry, folds bool) *table {
-	t := &table{root: b.root.node, pos: b.pos, folds: folds, pending: map[*node]bool{}}
+	t := &table{root: b.root.node, pos: b.pos, folds: folds, numbers: map[uint64]*node{}, pending: map[*node]bool{}}
 	twins := map[uint64]*node{}
 	var add func(entry)
 	add = func(e entry) {
@@ -94,6 +94,7 @@ func (b *batch) table(listings map[uint64][]entry, folds bool) *table {
 		} else if e.twin != 0 {
 			n.twin, twins[e.twin], t.lastID = e.twin, n, max(t.lastID, e.twin)
 		}
+		t.number(n, n.ino)
 		t.stored += n.contents.room()
 		t.review(n)
 	}

@@ -32,7 +32,6 @@ type comparison struct {
 	arrivals []arrival        // that have no record yet
 	gone     []departure      // likewise
 	departed map[uint64]place // those places and all below them, by inode number
-	numbers  map[uint64]*node // all files, once they are needed
 	dirs     map[*node]sight  // that were looked at, as they are to be noted in the end
 	relinked []*node          // files that have gained or lost one of several names
 	err      error            // the first failure to record, after which nothing more is done
@@ -339,9 +338,6 @@ func identical(n *node, now *sight) bool {
 func (c *comparison) otherName(a arrival) *node {
 	if a.links < 2 || a.kind() == unix.S_IFDIR {
 		return nil
-	}
-	if c.numbers == nil {
-		c.numbers = c.byNumber()
 	}
 	n := c.numbers[a.ino]
 	if n == nil || !c.has(n) || !identical(n, &a.sight) {

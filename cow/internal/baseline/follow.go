@@ -17,7 +17,6 @@ var everything = spans.Span{End: math.MaxInt64}
 type follower struct {
 	*table
 	touched func(*node)
-	numbers map[uint64]*node // once it is needed
 	damaged bool
 }
 
@@ -62,13 +61,9 @@ func (f *follower) subject(r *journal.Record) *node {
 	if n != nil || r.Kind != journal.Attrs || r.Stamp.Links < 2 {
 		return n
 	}
-	if f.numbers == nil {
-		f.numbers = f.byNumber()
+	if n = f.numbers[r.Stamp.Ino]; n != nil {
+		f.outdate(n, everything) // its other records will not be found
 	}
-	if n = f.numbers[r.Stamp.Ino]; n == nil || !f.has(n) {
-		return nil
-	}
-	f.outdate(n, everything) // its other records will not be found
 	return n
 }
 
@@ -80,7 +75,8 @@ func (f *follower) followFile(n *node, r *journal.Record) {
 			n.mode, n.uid, n.gid, n.mtime = r.Attrs.Mode, r.Attrs.UID, r.Attrs.GID, r.Attrs.Mtime
 		}
 		if n.isRegular() {
-			n.ino, n.unknown = r.Stamp.Ino, true
+			f.number(n, r.Stamp.Ino)
+			n.unknown = true
 		}
 		if n.contents != nil {
 			n.contents.doubted = true
@@ -109,6 +105,7 @@ func (f *follower) confirm(n *node, stamp tree.Stamp) {
 // sealed takes the stamp that a change through the mount has left n with.
 func (t *table) sealed(n *node, stamp tree.Stamp) {
 	if stamp.Size >= 0 && stamp.Ino != 0 && n.isRegular() {
+		t.number(n, stamp.Ino)
 		n.takeStamp(stamp)
 		n.unknown = false
 	}

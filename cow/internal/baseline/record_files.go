@@ -11,6 +11,10 @@ import (
 
 // adopt notes n as it is now, and records nothing.
 func (c *comparison) adopt(n *node, now *sight) {
+	if twin := c.numbers[now.ino]; twin != nil && twin != n && n.dir == nil && c.isAt(twin, now) {
+		c.merge(n, twin)
+		return
+	}
 	if n.unknown {
 		c.outdate(n, everything)
 	}
@@ -21,10 +25,17 @@ func (c *comparison) adopt(n *node, now *sight) {
 		_, err := c.late.EndCapture(now.ino, n.path())
 		c.ok(err)
 	}
+	c.number(n, now.ino)
 	n.status, n.rare = now.status, c.disk.rare(n.path(), now)
 	n.stale, n.unknown = false, false
 	c.changed(n)
 	c.review(n)
+}
+
+// isAt reports whether the name of n leads to the file that has been seen.
+func (c *comparison) isAt(n *node, seen *sight) bool {
+	now, err := c.disk.lookAt(n.path())
+	return err == nil && now.ino == seen.ino && n.kind() == seen.kind() && !now.foreign
 }
 
 // endCapture learns how the changes through the mount have left n, if they were still going on.

@@ -109,9 +109,6 @@ func (c *comparison) create(a arrival) {
 		n.dir.children = map[string]*node{}
 	}
 	c.adopt(n, &a.sight)
-	if c.numbers != nil && n.dir == nil {
-		c.numbers[n.ino] = n
-	}
 	if n.dir != nil {
 		c.dirs[n] = a.sight
 		c.enter(n)

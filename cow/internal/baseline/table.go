@@ -120,17 +120,18 @@ type table struct {
 	folds  bool // the filesystem ignores letter case
 	lastID uint64
 
-	pending  map[*node]bool // that need to be looked at, listed or copied
-	unsaved  map[*node]bool // directories whose names or children differ from the file
-	evidence bool           // a file has changed that may speak for or against a regenerable folder
-	objects  bool           // one of git's that others may depend on has changed or gone
+	numbers  map[uint64]*node // the files that are not directories, by inode number
+	pending  map[*node]bool   // that need to be looked at, listed or copied
+	unsaved  map[*node]bool   // directories whose names or children differ from the file
+	evidence bool             // a file has changed that may speak for or against a regenerable folder
+	objects  bool             // one of git's that others may depend on has changed or gone
 
 	stored  int64 // the room of the blobs that the nodes refer to
 	retired []retired
 }
 
 func newTable(pos int64, folds bool) *table {
-	t := &table{pos: pos, folds: folds, pending: map[*node]bool{}, unsaved: map[*node]bool{}}
+	t := &table{pos: pos, folds: folds, numbers: map[uint64]*node{}, pending: map[*node]bool{}, unsaved: map[*node]bool{}}
 	t.root = t.newNode(unix.S_IFDIR)
 	return t
 }
@@ -244,6 +245,7 @@ func (t *table) drop(p place) {
 func (t *table) discard(n *node) {
 	t.unlist(n)
 	t.setContents(n, nil)
+	t.number(n, 0)
 	delete(t.pending, n)
 	delete(t.unsaved, n)
 }
@@ -278,13 +280,22 @@ func (t *table) review(n *node) {
 	}
 }
 
-// byNumber indexes the files that are not directories.
-func (t *table) byNumber() map[uint64]*node {
-	nodes := map[uint64]*node{}
-	for n := range t.root.all() {
-		if n.dir == nil && n.ino != 0 {
-			nodes[n.ino] = n
-		}
+// number notes the inode number of a file.
+func (t *table) number(n *node, ino uint64) {
+	if t.numbers[n.ino] == n {
+		delete(t.numbers, n.ino)
 	}
-	return nodes
+	n.ino = ino
+	if n.dir == nil && ino != 0 {
+		t.numbers[ino] = n
+	}
+}
+
+// merge gives the names of n to another node, which has turned out to be the same file.
+func (t *table) merge(n, into *node) {
+	for _, p := range slices.Clone(n.places) {
+		t.detach(p)
+		t.attach(into, p)
+	}
+	t.discard(n)
 }
