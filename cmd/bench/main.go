@@ -32,6 +32,7 @@ var suites = []suite{
 	{"verify", verifyTime},
 	{"daemon", daemonCost},
 	{"mount", mountTime},
+	{"baseline", baselineCost},
 	{"cost", cost},
 	{"restore", restore},
 	{"history", longHistory},
