@@ -77,6 +77,7 @@ func Open(f *Folder, options Options) (_ *Store, recovered Recovery, err error) 
 	s.checker = check.New(rec, s.checkpoints, s.GC, s.Baseline, start, recovered.Crashed)
 	s.digests = gc.NewDigester(s.GC)
 	c.KeepReserve()
+	c.Tasks.Go(s.Baseline.Preload)
 	c.Tasks.Go(s.checkpointAfterChanges)
 	c.Tasks.Go(s.checkpoints.IndexAfterTicks)
 	return s, recovered, nil

@@ -124,7 +124,6 @@ func start(w *workspace.Workspace, d *rpc.Daemon, options Options) (net.Listener
 		return nil, "", errors.Join(err, listener.Close())
 	}
 	d.Store.StartBackgroundWork(w.RecordPressure)
-	d.Store.Baseline.Start()
 	return listener, token, nil
 }
 

@@ -22,17 +22,22 @@ const (
 	unloadAfter = 10 * time.Second // without work
 )
 
+// Preload reads the table, for a caller that has other things to do before it needs that.
+func (b *Baseline) Preload() { b.withTable(func(*table) {}) }
+
 // Start builds the table if there is none, and keeps it current until the tasks stop.
 func (b *Baseline) Start() {
 	if err := b.rec.Folder.Upgrade(); err != nil {
 		slog.Error("cannot keep a baseline, so changes that do not pass the mount cannot be taken back", "cause", err)
 		return
 	}
-	b.mu.Lock()
-	if !b.exists {
-		b.restart()
+	if !b.behind.Load() { // or there is a table, whose loading need not be waited for
+		b.mu.Lock()
+		if !b.exists {
+			b.restart()
+		}
+		b.mu.Unlock()
 	}
-	b.mu.Unlock()
 	b.started.Store(true)
 	b.rec.Tasks.Go(b.keepCurrent)
 }
@@ -71,7 +76,7 @@ func (b *Baseline) keepCurrent() {
 	tasks, slow := b.rec.Tasks, make(chan func())
 	defer close(slow)
 	tasks.Go(func() { workNicely(slow) })
-	k := &keeper{Baseline: b}
+	k := &keeper{Baseline: b, saved: time.Now()} // so that a mount that waits comes first
 	k.round = round{Baseline: b, proceed: k.awaitPause, read: func(work func()) {
 		done := make(chan struct{})
 		slow <- func() { work(); close(done) }

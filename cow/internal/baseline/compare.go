@@ -33,6 +33,7 @@ type comparison struct {
 	gone     []departure      // likewise
 	departed map[uint64]place // those places and all below them, by inode number
 	dirs     map[*node]sight  // that were looked at, as they are to be noted in the end
+	entered  map[*node]bool   // of those, the ones that were then listed
 	relinked []*node          // files that have gained or lost one of several names
 	err      error            // the first failure to record, after which nothing more is done
 }
@@ -52,7 +53,7 @@ type departure struct {
 func (b *Baseline) compare(late *capture.Late, work func(*comparison)) error {
 	c := &comparison{
 		Baseline: b, table: b.table, late: late, disk: newDisk(b.rec.Tree.RootFD()), objects: gitobjects.NewReader(b.links.open),
-		heard: map[string]bool{}, departed: map[uint64]place{}, dirs: map[*node]sight{},
+		heard: map[string]bool{}, departed: map[uint64]place{}, dirs: map[*node]sight{}, entered: map[*node]bool{},
 	}
 	defer c.disk.close()
 	defer c.objects.Close()
@@ -78,14 +79,6 @@ func (c *comparison) ok(err error) bool {
 		c.err = err
 	}
 	return c.err == nil
-}
-
-// everything compares the whole workspace.
-func (c *comparison) everything() {
-	if now, err := c.disk.lookAt("."); c.ok(err) {
-		c.dirs[c.root] = now
-		c.enter(c.root)
-	}
 }
 
 // events compares the paths of some events.
@@ -155,7 +148,10 @@ func (c *comparison) revisit(n *node) {
 }
 
 // enter compares all that is in a directory.
-func (c *comparison) enter(dir *node) {
+func (c *comparison) enter(dir *node) { c.enterTo(dir, true) }
+
+// enterTo compares the names in a directory, and if it is to go deep, all below them.
+func (c *comparison) enterTo(dir *node, deep bool) {
 	if !dir.listed() || c.err != nil {
 		return
 	}
@@ -165,6 +161,7 @@ func (c *comparison) enter(dir *node) {
 	if err != nil {
 		return // nothing can be said of it
 	}
+	c.entered[dir] = true
 	found := 0
 	var below []place
 	for _, entry := range entries {
@@ -175,14 +172,14 @@ func (c *comparison) enter(dir *node) {
 		if entry.IsDir() {
 			below = append(below, p)
 		} else {
-			c.visitIn(name, p, true)
+			c.visitIn(name, p, deep)
 		}
 	}
 	if found < len(dir.dir.children) {
 		c.findGone(name, dir)
 	}
 	for _, p := range below { // last, so that the descriptor of dir serves all of its files
-		c.visitIn(name, p, true)
+		c.visitIn(name, p, deep)
 	}
 }
 

@@ -1,6 +1,8 @@
 package baseline
 
 import (
+	"time"
+
 	"parallax/cow/internal/beneath"
 	"parallax/cow/internal/journal"
 	"parallax/cow/internal/watch"
@@ -69,7 +71,15 @@ func (c *comparison) adoptDir(dir *node, now *sight) {
 
 // finishDir records what else has happened to a directory, and notes it as it is.
 func (c *comparison) finishDir(dir *node, now sight) {
-	if !c.has(dir) || c.err != nil || dir.status == now.status && !dir.stale {
+	if !c.has(dir) || c.err != nil {
+		return
+	}
+	same := dir.status == now.status && !dir.stale
+	if racy := recent(now.ctime, time.Now()) || !c.entered[dir] && (dir.racy || !same); racy != dir.racy {
+		dir.racy = racy
+		c.changed(dir)
+	}
+	if same {
 		return
 	}
 	if !dir.stale {

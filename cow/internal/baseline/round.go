@@ -141,7 +141,7 @@ func (c *comparison) list(dir *node) {
 	if err != nil {
 		return
 	}
-	dir.dir.children = map[string]*node{}
+	dir.dir.children, c.entered[dir] = map[string]*node{}, true
 	for _, entry := range entries {
 		if dir != c.root || !c.rec.Tree.Hidden(tree.Name{Dir: c.rec.Tree.Root, Base: entry.Name()}) {
 			c.attach(c.newNode(kindOf(entry.Type())), place{dir, entry.Name()})

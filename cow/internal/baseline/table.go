@@ -39,7 +39,7 @@ type node struct {
 	omitted Omission
 	stale   bool // it has changed through the mount since it was looked at
 	unknown bool // and no record says how that has left it
-	racy    bool // it was read so soon after a write that another may not show in its times
+	racy    bool // a change may not show in its times: it was read just after one, or is a directory that was not listed since
 }
 
 // rare has what most nodes do without.

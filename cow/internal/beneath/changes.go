@@ -106,7 +106,7 @@ func (w *Watcher) noticeChange(name tree.Name, event watch.Event) (path string, 
 		news.Is, news.Created = n, event.Created
 		_, ino = n.Identity()
 		if n.IsDir() {
-			w.watchNew(n)
+			w.Add(n)
 		}
 	case event.IsDir:
 		news.Removed = unix.S_IFDIR

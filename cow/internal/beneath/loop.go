@@ -16,15 +16,10 @@ const (
 // Bursts yields whenever events are waiting, for the caller to Take them. It then has caches
 // dropped for all that has been taken. It goes on until the tasks stop.
 func (w *Watcher) Bursts(yield func() bool) {
-	w.sharing.occupied.Store(w.Everywhere())
+	inside := w.Occupied()
+	w.sharing.occupied.Store(inside)
+	w.locked(func() { w.crowded = inside })
 	close(w.surveyed)
-	if w.sharing.Occupied() {
-		w.locked(func() {
-			w.whole = true
-			w.tree.Retain(w.tree.Root)
-		})
-		w.tasks.Go(func() { w.watchBelow(w.tree.Root) })
-	}
 	var heard time.Time
 	for pause := time.Duration(0); w.tasks.Sleep(pause); {
 		began := time.Now()
@@ -58,14 +53,7 @@ func (w *Watcher) locked(f func()) {
 // invalidate reports whether another process has changed anything.
 func (w *Watcher) invalidate() bool {
 	var stale tree.Stale
-	var unlisted []*tree.Inode
-	w.locked(func() {
-		stale, unlisted = w.stale, w.unlisted
-		w.stale, w.unlisted = tree.NewStale(), nil
-	})
-	for _, dir := range unlisted {
-		w.tasks.Go(func() { w.watchBelow(dir) })
-	}
+	w.locked(func() { stale, w.stale = w.stale, tree.NewStale() })
 	if len(stale.Inodes) == 0 {
 		return false
 	}

@@ -12,8 +12,8 @@ import (
 
 // A Watch says what to do about changes that do not pass the mount.
 type Watch struct {
-	// Everywhere says whether to watch all directories, and not only those that have been looked into.
-	Everywhere func() bool
+	// Occupied says whether any process is inside the workspace, and so will stay beneath the mount.
+	Occupied func() bool
 	// Identify names the command of a process, if that is still running.
 	Identify func(pid int) Author
 	// Invalidate, and later Changed, are called with no lock held. If a snapshot began
@@ -35,14 +35,13 @@ type Watcher struct {
 	dirs    map[watch.Key]*tree.Inode // each with a reference
 	keys    map[*tree.Inode]watch.Key // empty for one that cannot be watched
 	failure error
-	whole   bool // all directories are watched
+	crowded bool // processes were inside at the start, which may change a directory that is not watched
 	lossy   bool // the kernel has left out events
 
 	stale       tree.Stale
 	unannounced []tree.Event
 	news        task.Signal
 	began       uint64
-	unlisted    []*tree.Inode // new directories that may have others in them, each with a reference
 }
 
 // NewWatcher returns one that hears nothing until Start.
@@ -98,7 +97,7 @@ func (w *Watcher) AwaitSurvey() {
 func (w *Watcher) Deaf() bool { return w.failure != nil }
 
 // Incomplete reports whether a change may have gone unheard. It needs the tree's lock.
-func (w *Watcher) Incomplete() bool { return w.failure != nil || w.lossy || w.whole }
+func (w *Watcher) Incomplete() bool { return w.failure != nil || w.lossy || w.crowded }
 
 // Add comes before anything is learnt about the names in dir. It needs the tree's lock.
 func (w *Watcher) Add(dir *tree.Inode) {
@@ -122,43 +121,11 @@ func (w *Watcher) Add(dir *tree.Inode) {
 	w.tree.Retain(dir)
 }
 
-// watchNew is for a directory that someone beneath the mount may have made, or moved in.
-func (w *Watcher) watchNew(dir *tree.Inode) {
-	if _, known := w.keys[dir]; !known && w.whole {
-		w.tree.Retain(dir)
-		w.unlisted = append(w.unlisted, dir)
-	}
-	w.Add(dir)
-}
-
 // Remove is for a directory that is gone. It needs the tree's lock.
 func (w *Watcher) Remove(dir *tree.Inode) {
 	if key, known := w.keys[dir]; known {
 		delete(w.keys, dir)
 		delete(w.dirs, key)
 		w.tree.Release(dir, 1)
-	}
-}
-
-// watchBelow holds the lock for one directory at a time. It takes over a reference to dir.
-func (w *Watcher) watchBelow(dir *tree.Inode) {
-	var below []*tree.Inode
-	_ = w.tree.Locked(func() error { // what cannot be listed cannot be watched
-		defer w.tree.Release(dir, 1)
-		if w.tasks.Stopping() {
-			return nil
-		}
-		w.Add(dir)
-		return w.tree.ReadDir(dir, 0, func(e tree.Dirent) bool {
-			if e.Type == unix.S_IFDIR || e.Type == 0 {
-				if n, err := w.tree.Lookup(tree.Name{Dir: dir, Base: e.Name}, new(unix.Stat_t)); err == nil {
-					below = append(below, n)
-				}
-			}
-			return true
-		})
-	})
-	for _, n := range below {
-		w.watchBelow(n)
 	}
 }

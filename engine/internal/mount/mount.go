@@ -45,7 +45,8 @@ func (m *Mount) Start(store *cow.Store, options fusefs.Options, identify func(pi
 	w := m.workspace
 	occupied := func() bool { return len(proc.Occupants(w.Dir.Path(), func(uint64) bool { return true })) > 0 }
 	m.holders = beneath.New(store, m.Device)
-	store.Watch(cow.Watch{Everywhere: occupied, Identify: identify, Invalidate: m.invalidate, Changed: m.changedBeneath})
+	store.Watch(cow.Watch{Occupied: occupied, Identify: identify, Invalidate: m.invalidate, Changed: m.changedBeneath})
+	store.Baseline.Start()
 	options.Source, options.Beneath, options.Ping = w.Dir.Folder.ID, m.holders, w.Endpoint.AnswerPing
 	dir := w.Dir.Path()
 	fuse, err := fusefs.New(dir, store, options)
