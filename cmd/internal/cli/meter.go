@@ -1,7 +1,9 @@
 package cli
 
 import (
+	"bufio"
 	"fmt"
+	"io"
 	"os"
 	"strings"
 	"time"
@@ -10,6 +12,8 @@ import (
 
 	"parallax/ipc"
 )
+
+const securingLabel = "securing the project: "
 
 // A meter shows progress: in place on a terminal, and now and then in a log.
 type meter struct {
@@ -33,7 +37,24 @@ func (m *meter) secure(done, total int64) {
 		return
 	}
 	filled := int(width * done / max(total, 1))
-	m.show(fmt.Sprintf("securing the project: [%-*s] %s of %s", width, strings.Repeat("#", filled), size(done), size(total)), false)
+	m.show(fmt.Sprintf("%s[%-*s] %s of %s", securingLabel, width, strings.Repeat("#", filled), size(done), size(total)), false)
+}
+
+// relay shows the progress that another parallax writes to a pipe, and returns the rest.
+func (m *meter) relay(pipe io.Reader) string {
+	defer m.clear()
+	var rest strings.Builder
+	for lines := bufio.NewReader(pipe); ; {
+		line, err := lines.ReadString('\n')
+		if strings.HasPrefix(line, securingLabel) {
+			m.show(strings.TrimSpace(line), true)
+		} else {
+			rest.WriteString(line)
+		}
+		if err != nil {
+			return rest.String()
+		}
+	}
 }
 
 // download shows how much of a file has come. A total below 0 is unknown.

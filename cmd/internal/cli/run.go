@@ -198,18 +198,30 @@ func mountFor(dir string) (engine.Place, error) {
 	if err = errors.Join(err, os.Chdir("/")); err != nil {
 		return engine.Place{}, err
 	}
-	var said strings.Builder
-	mount := &exec.Cmd{Path: self, Args: []string{filepath.Base(os.Args[0]), "mount", dir}, Stdout: &said, Stderr: &said}
-	failure := mount.Run()
+	said, failure := runQuietly(&exec.Cmd{Path: self, Args: []string{filepath.Base(os.Args[0]), "mount", dir}})
 	place, err := engine.Locate(dir)
 	mounted := err == nil && place.State == engine.Mounted
 	if failure == nil || !mounted { // else another run has just mounted it
-		fmt.Fprint(os.Stderr, strings.Replace(said.String(), noIntentsYet, "", 1))
+		fmt.Fprint(os.Stderr, strings.Replace(said, noIntentsYet, "", 1))
 	}
 	if mounted {
 		return place, nil
-	} else if said.Len() > 0 && failure != nil {
+	} else if said != "" && failure != nil {
 		return place, console.ExitStatus(1)
 	}
 	return place, console.Failed(`"parallax mount" says more`, "%s could not be mounted: %v", dir, errors.Join(failure, err))
+}
+
+// runQuietly shows the progress of another parallax, and returns what else it says.
+func runQuietly(cmd *exec.Cmd) (said string, _ error) {
+	output, err := cmd.StdoutPipe()
+	if err != nil {
+		return "", err
+	}
+	cmd.Stderr = cmd.Stdout
+	if err := cmd.Start(); err != nil {
+		return "", err
+	}
+	said = new(meter).relay(output)
+	return said, cmd.Wait()
 }
