@@ -134,6 +134,7 @@ var (
 
 	ErrUnknownSnapshot = index.ErrUnknownSnapshot
 	ErrPruned          = index.ErrPruned
+	ErrUnwatchedTime   = history.ErrUnwatchedTime
 	ErrIndex           = index.ErrDamaged
 
 	ErrBadPath        = history.ErrBadPath

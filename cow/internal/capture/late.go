@@ -10,9 +10,12 @@ import (
 	"parallax/cow/internal/tree"
 )
 
+// WhileUnmounted is the command of a snapshot that has the time in which the store was closed.
+const WhileUnmounted = "(changes while it was not mounted)"
+
 var (
 	anonymous = Cause{Key: "outside", Command: "(a process beneath the mount)", kind: index.KindOutside}
-	unmounted = Cause{Key: "unmounted", Command: "(changes while it was not mounted)", kind: index.KindOutside}
+	unmounted = Cause{Key: "unmounted", Command: WhileUnmounted, kind: index.KindOutside}
 )
 
 // A Late writes the records of changes that have happened already. Its user holds the write

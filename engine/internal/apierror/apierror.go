@@ -44,6 +44,7 @@ var advice = []struct {
 	{cow.ErrPruned, codes.NotFound, `"parallax log" lists what is kept, and "parallax config show" the limits`},
 	{cow.ErrIndex, codes.DataLoss, `"parallax check" rebuilds it; no history is lost`},
 	{cow.ErrConflict, codes.Aborted, "--force overrides it, and can be undone"},
+	{cow.ErrUnwatchedTime, codes.FailedPrecondition, `that snapshot can be taken back only as a whole, or by path: name it by its number`},
 	{cow.ErrNothingToUndo, codes.NotFound, `"parallax log" lists the snapshots; "parallax undo ID" also takes back an undo or a rollback`},
 	{cow.ErrUnknownSession, codes.NotFound, `"parallax log" shows the session of each snapshot`},
 	{cow.ErrMark, codes.FailedPrecondition, `"parallax rollback" returns to a mark`},

@@ -91,7 +91,7 @@ func (s *historyService) Resolve(_ context.Context, request *ipc.ResolveRequest)
 		case *ipc.ResolveRequest_Mark:
 			id, err = store.Index.Marked(reference.Mark)
 		case *ipc.ResolveRequest_Time:
-			id, err = store.Index.Since(reference.Time.AsTime())
+			id, err = store.History.SnapshotSince(reference.Time.AsTime())
 			if id == cow.Now {
 				return err
 			}
