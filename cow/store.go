@@ -214,6 +214,7 @@ func (s *Store) CatchUp() error { return s.recorder.CatchUp() }
 
 // Collect applies a policy now, packs all that it can, and gives the deleted files that are left their digests.
 func (s *Store) Collect(policy Policy, request Request) (Collected, error) {
+	_ = s.Baseline.Refresh() // or history's blobs may pass for the baseline's; on a full disk, the room comes first
 	done, err := s.GC.Collect(policy, request)
 	if err != nil || request.DryRun {
 		return done, err

@@ -54,6 +54,14 @@ func (b *Baseline) Secure(progress func(done, total int64)) error {
 	return errors.Join(err, b.Save())
 }
 
+// Refresh is Secure where the baseline is being kept current, and else does nothing.
+func (b *Baseline) Refresh() error {
+	if !b.started.Load() {
+		return nil
+	}
+	return b.Secure(nil)
+}
+
 // Close is for a store that no change reaches any more.
 func (b *Baseline) Close() error {
 	b.mu.Lock()

@@ -29,6 +29,7 @@ type comparison struct {
 	judge   *evidence.Judge // once it is needed
 
 	heard    map[string]bool  // the paths that events were about, and whether one was of more than a close
+	written  map[string]bool  // those of them that were written to
 	arrivals []arrival        // that have no record yet
 	gone     []departure      // likewise
 	departed map[uint64]place // those places and all below them, by inode number
@@ -53,7 +54,7 @@ type departure struct {
 func (b *Baseline) compare(late *capture.Late, work func(*comparison)) error {
 	c := &comparison{
 		Baseline: b, table: b.table, late: late, disk: newDisk(b.rec.Tree.RootFD()), objects: gitobjects.NewReader(b.links.open),
-		heard: map[string]bool{}, departed: map[uint64]place{}, dirs: map[*node]sight{}, entered: map[*node]bool{},
+		heard: map[string]bool{}, written: map[string]bool{}, departed: map[uint64]place{}, dirs: map[*node]sight{}, entered: map[*node]bool{},
 	}
 	defer c.disk.close()
 	defer c.objects.Close()
@@ -89,6 +90,7 @@ func (c *comparison) events(changes []beneath.Change) {
 			paths = append(paths, change.Path)
 		}
 		c.heard[change.Path] = c.heard[change.Path] || !change.Closed
+		c.written[change.Path] = c.written[change.Path] || change.Written
 		if !change.Closed && c.unlisted(change.Path) {
 			c.ok(c.late.Uncaptured(change, 0))
 		}

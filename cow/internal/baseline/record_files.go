@@ -87,6 +87,8 @@ func (c *comparison) updateFile(n *node, now *sight, written bool) {
 	if quiet && n.whole() && n.contents.link == 0 {
 		verified = c.verify(n)
 		quiet = verified
+	} else if quiet && (n.stale || n.ctime != now.ctime) && c.written[n.path()] { // and the mtime put back
+		quiet = false
 	}
 	// git sets the mtime of an object that it finds it has already.
 	freshened := n.size == now.size && n.contents.shared() && isGitObject(n.path())

@@ -179,8 +179,12 @@ func (r *round) secureAll(files []*node) error {
 	if reader != nil && reader.Empty() {
 		reader = nil
 	}
-	r.withTable(func(*table) {
-		slices.SortStableFunc(files, func(a, b *node) int { return cmp.Compare(a.size/leastLinked, b.size/leastLinked) })
+	r.withTable(func(t *table) {
+		unit := int64(leastLinked) // which keeps most neighbours together
+		if total > r.room(t) {
+			unit = 1
+		}
+		slices.SortStableFunc(files, func(a, b *node) int { return cmp.Compare(a.size/unit, b.size/unit) })
 	})
 	for len(files) > 0 {
 		if !r.proceed() {
@@ -227,7 +231,10 @@ func (r *round) secureBatch(files []*node, objects *gitobjects.Reader) (taken in
 			bytes += n.size
 			if t.pending[n] && !n.stale {
 				j := newJob(n)
-				j.mayCopy = n.size <= r.policy.Load().MaxFileSize && unread+n.size <= room || n.size == 0
+				j.mayCopy = n.size <= r.policy.Load().MaxFileSize && n.size <= room || n.size == 0
+				if j.mayCopy {
+					room -= n.size
+				}
 				jobs, unread = append(jobs, j), unread+n.size
 			}
 		}

@@ -45,7 +45,7 @@ func (g *Collector) collect(policy *Policy, extra goals) (Collected, error) {
 	if policy.pressed(g.Size()) {
 		c.packBefore = math.MaxInt64
 	}
-	return c.run(g.checkpoints.Checkpoint, c.takeSurvey, c.expire, c.evict, c.compact, c.shrink)
+	return c.run(g.checkpoints.Checkpoint, c.takeSurvey, c.expire, c.evict, c.compact, c.shrinkToFit)
 }
 
 func (c *collection) run(steps ...func() error) (_ Collected, err error) {
@@ -97,7 +97,8 @@ func (c *collection) compact() (err error) {
 	case err != nil && !reserve.IsFull(err):
 		return err
 	case c.DryRun:
-		c.spared += before - c.survey.Recount()
+		unused := max(c.size()-c.Journal.Size()-before, 0) // such as the baseline's old copies
+		c.spared += unused + before - c.survey.Recount()
 		return nil
 	case c.Blobs.End() > c.survey.blobsEnd || c.done.Packed > 0 || err != nil:
 		if err := c.takeSurvey(); err != nil {
@@ -105,6 +106,16 @@ func (c *collection) compact() (err error) {
 		}
 	}
 	return c.survey.sweep(nil)
+}
+
+// shrinkToFit may take several turns, as a blob that goes leaves the blocks that it shares with its neighbours.
+func (c *collection) shrinkToFit() error {
+	for {
+		dropped := c.done.Dropped
+		if err := c.shrink(); err != nil || c.DryRun || c.done.Dropped == dropped {
+			return err
+		}
+	}
 }
 
 // shrink drops what cannot be had again: the bulky, then the oldest. Where the turn falls

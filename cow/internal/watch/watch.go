@@ -31,6 +31,8 @@ type Event struct {
 	MovedIn, MovedOut bool
 	// Closed says no more than that a writer has let go of it. That is all the word there is of a store to a mapping.
 	Closed bool
+	// Written says that its contents or its mtime were set.
+	Written bool
 }
 
 const (
@@ -154,7 +156,7 @@ func parse(header *unix.FanotifyEventMetadata, info []byte) Event {
 		Dir: Key(info[keyAt:end]), Base: string(base), PID: int(header.Pid),
 		Created: header.Mask&created != 0, Removed: header.Mask&removed != 0, IsDir: header.Mask&unix.FAN_ONDIR != 0,
 		MovedIn: header.Mask&unix.FAN_MOVED_TO != 0, MovedOut: header.Mask&unix.FAN_MOVED_FROM != 0,
-		Closed: header.Mask == unix.FAN_CLOSE_WRITE,
+		Closed: header.Mask == unix.FAN_CLOSE_WRITE, Written: header.Mask&unix.FAN_MODIFY != 0,
 	}
 }
 
