@@ -93,6 +93,9 @@ func newUnrecorded(t *testing.T) unrecorded {
 func (w unrecorded) leftNoTrace(sessions ...string) {
 	w.t.Helper()
 	w.Holds("file", "text\n")
+	if b := w.AwaitBaseline(); b.Files != 1 {
+		w.t.Errorf("the baseline is %+v", b)
+	}
 	w.Unmount()
 	if left, _ := os.ReadDir(w.runtime); len(left) > 0 || len(w.traces(w.marker, w.runtime)) > 0 {
 		w.t.Errorf("the marker is in %q, and the runtime directory has %v", w.traces(w.marker, w.runtime), left)

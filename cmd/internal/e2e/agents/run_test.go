@@ -107,6 +107,23 @@ func TestRunMountsIfNeeded(t *testing.T) {
 	}
 }
 
+// Scenario 33.
+func TestTheShellIsProtectedAsSoonAsRunEnds(t *testing.T) {
+	w := sandboxed{newShielded(t)}
+	w.Env = append(w.Env, "PATH="+sessionPath())
+	w.Sh(harness.Repository)
+	before := w.Manifest()
+	w.Sh(`parallax run -- sh -c 'head -c 4M /dev/urandom | tee work > src/work; seq 9000 >> README.md; cksum work README.md src/*' > ../sums
+		rm -rf src .git notes.txt work; echo oops > README.md`)
+	w.FindDaemon()
+
+	log := w.Log(0)
+	w.Rollback(log[slices.IndexFunc(log, func(s harness.Snapshot) bool { return s.Kind == "outside" })].ID)
+	w.Sh(`cksum work README.md src/* | cmp - ../sums`)
+	w.Rollback(1)
+	w.Expect("after the rollback", before)
+}
+
 func TestRunRefusesBadOptions(t *testing.T) {
 	w := newSandboxed(t)
 	for _, c := range []struct {

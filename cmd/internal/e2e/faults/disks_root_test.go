@@ -96,8 +96,17 @@ func TestALargeOverwriteSharesExtentsWhereThereAreReflinks(t *testing.T) {
 			w.UseDisk(512*harness.MiB, mkfs, "-q")
 			// A second user of the old extents keeps them, so that a copy of them would show.
 			w.Sh(harness.Noise + `noise emptied 12288; echo an odd end >> emptied; noise overwritten 4096; cp --reflink=always emptied overwritten ..`)
-			w.Mount()
-			before, mark, free := w.Manifest(), w.Mark(), w.Free()
+			w.Configure("baseline.max_file_size", "1MiB")
+			beneath := w.MountOver()
+			before, mark := w.Manifest(), w.Mark()
+			if b := w.AwaitBaseline(); b.Named() != "" || b.Size > harness.MiB {
+				t.Errorf("the baseline is %+v", b)
+			}
+			beneath.Sh(`printf new 1<> overwritten; rm emptied`)
+			w.Rollback(mark)
+			w.Expect("from the baseline's clones", before)
+			
+			mark, free := w.Mark(), w.Free()
 
 			w.Sh(`echo new > emptied; dd if=/dev/urandom of=overwritten bs=300000 seek=1 count=7 conv=notrunc status=none`)
 			if used := free - w.Free(); used > 6*harness.MiB {

@@ -33,7 +33,7 @@ type Status struct {
 // Snapshot is a line of "log --json".
 type Snapshot struct {
 	ID                                  ID
-	Kind, Command                       string
+	Kind, Session, Command              string
 	Open                                bool
 	Created, Modified, Deleted, Renamed Count
 }

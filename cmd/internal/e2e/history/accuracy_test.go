@@ -15,8 +15,24 @@ func TestOldBytesAreTrueOrRefused(t *testing.T) {
 		outside = pokeKeepingTime + `echo new > rewritten; echo new > tmp; mv tmp renamed-over; rm -r deleted tree; echo new > twice
 			for f in backdated*; do pokeKeepingTime $f 0; done; ln -sf captured link; echo theirs > captured; mv swapped aside; mv spare swapped
 			cp -p lookalike ../tmp/copy; pokeKeepingTime ../tmp/copy 20000; mv ../tmp/copy lookalike`
-		lost = "rewritten renamed-over deleted backdated twice backdated-moved backdated-deleted lookalike link swapped/file tree/leaf"
+		lost = "rewritten renamed-over deleted backdated twice backdated-moved backdated-deleted lookalike tree/leaf"
 	)
+	t.Run("with copies", func(t *testing.T) {
+		bypassing(t, filledBy(setup), func(t *testing.T, w *harness.Workspace, bypass func(string)) {
+			before, old, mark := w.Manifest(), w.Read("idle"), w.Mark()
+			w.Sh(poke + `echo ours > captured; poke lookalike 0`)
+			w.Mark()
+			bypass(outside)
+			w.Sh(`echo newer > twice; mv backdated-moved moved; rm backdated-deleted`)
+			for _, name := range []string{"backdated", "twice", "lookalike", "swapped/file"} {
+				if w.Run("cat", mark.String(), name) != old {
+					t.Errorf("%s is not as it was", name)
+				}
+			}
+			w.Rollback(mark)
+			w.Expect("after the rollback", before)
+		})
+	})
 	uncaptured(t, setup, func(t *testing.T, w *harness.Workspace, unseen func(string)) {
 		old, mark := w.Read("idle"), w.Mark().String()
 		w.Sh(poke + `echo ours > captured; poke lookalike 0`)
@@ -31,9 +47,9 @@ func TestOldBytesAreTrueOrRefused(t *testing.T) {
 				if o.Stdout != "" || strings.Contains(o.Stderr, "did not exist") {
 					t.Error(o)
 				}
-				harness.FailsNaming(t, w.Try("diff", mark, "--", name), name)
 			}
-			for _, name := range []string{"idle", "dir/idle", "captured"} {
+			harness.FailsNaming(t, w.Try(append([]string{"diff", mark, "--"}, strings.Fields(lost)...)...), lost)
+			for _, name := range []string{"idle", "dir/idle", "captured", "swapped/file"} {
 				if w.Run("cat", mark, name) != old {
 					t.Errorf("%s is not as it was", name)
 				}
@@ -83,10 +99,10 @@ func TestADryRunNamesTheUnseenWorkThatGoes(t *testing.T) {
 		unseen(`echo theirs | tee file dir/theirs`)
 
 		dry := w.Run("rollback", mark.String(), "--dry-run")
-		if !strings.Contains(dry, "note      file:") || !strings.Contains(dry, "note      dir/theirs:") || strings.Count(dry, "note ") != 2 {
+		if !strings.Contains(dry, "note      file:") || strings.Count(dry, "note ") != 1 || !strings.Contains(dry, "no session") {
 			t.Error(dry)
 		}
-		w.RollbackNaming(mark, "", "dir/theirs file")
+		w.RollbackNaming(mark, "", "file")
 		w.Expect("after the rollback", before)
 	})
 }
@@ -132,26 +148,24 @@ func TestErasedContentsFailEveryAnswer(t *testing.T) {
 	}
 }
 
-func TestATimeCoversWhatChangedWhileUnmounted(t *testing.T) {
+func TestATimeWhileUnmountedDoesNotPassForTheUnmount(t *testing.T) {
 	w := harness.MountedWith(t, `echo old | tee early late`)
 	w.Mark()
+	mounted := time.Now().Format(time.RFC3339Nano)
 	w.Unmount()
-	w.Sh(`sleep 0.03; echo new > early; sleep 0.03`)
-	since := time.Now().Format(time.RFC3339Nano)
-	w.Sh(`sleep 0.03; echo new > late`)
-	w.Mount()
-	for range 2 { // with no snapshot since, and with one
-		for _, args := range [][]string{{"cat", since, "late"}, {"diff", since}, {"rollback", since, "--dry-run"}, {"rollback", since}} {
-			o := w.Try(args...)
-			harness.FailsNaming(t, o, "late")
-			if strings.Contains(o.Stdout+o.Stderr, "early") {
-				t.Error(o)
-			}
+	w.Sh(`echo new > early`)
+	unmounted := time.Now().Format(time.RFC3339Nano)
+	w.Sh(`echo new > late`)
+	for range 2 { // with no mount, and with one
+		for _, args := range [][]string{{"cat", unmounted, "early"}, {"diff", unmounted}, {"rollback", unmounted}} {
+			harness.FailsSaying(t, w.Try(args...), "not mounted then", "snapshot 2 begins at", "hint:")
 		}
-		if got := w.Run("cat", since, "early"); got != "new\n" {
+		if got := w.Run("cat", mounted, "early"); got != "old\n" {
 			t.Errorf("early held %q", got)
 		}
-		w.Mark()
+		if !w.Mounted() {
+			w.Mount()
+		}
 	}
 }
 
@@ -212,38 +226,32 @@ func TestWhatWasOnlyAddedWhileUnmountedIsKnownToBeNew(t *testing.T) {
 	if patch := w.Run("diff", mark.String()); strings.Count(patch, "new file") != 3 {
 		t.Error(patch)
 	}
-	undo := w.RollbackNaming(mark, "", "build/sub/out notes src/idle.o").ID
+	undo := w.RollbackNaming(mark, "", "").ID
 	w.Same("after the rollback", before.WithoutTimes(), w.Manifest().WithoutTimes())
 	w.RollbackNaming(undo, "", "")
 	w.Expect("after taking the rollback back", built)
 }
 
-func TestANewFileStaysIfItMayBeAllThatIsLeftOfAnother(t *testing.T) {
-	for name, ours := range map[string]string{"idle": `true`, "partly captured": poke + `poke file 0`} {
-		t.Run(name, func(t *testing.T) {
-			w := harness.MountedWith(t, `seq 9000 > file`)
-			mark := w.Mark()
-			w.Sh(ours)
-			text := w.Read("file")
-			whileUnmounted(w, `mv file moved`)
-			w.RollbackNaming(mark, "file moved", "")
-			w.Holds("moved", text)
-		})
-	}
+func TestAFileThatWasMovedUnseenGoesBackThoughItHasNoCopy(t *testing.T) {
+	uncaptured(t, `seq 9000 | tee idle > poked`, func(_ *testing.T, w *harness.Workspace, unseen func(string)) {
+		before, mark := w.Manifest(), w.Mark()
+		w.Sh(poke + `poke poked 0`)
+		unseen(`mv idle idle2; mv poked poked2`)
+		w.Rollback(mark)
+		w.Expect("after the rollback", before)
+	})
 }
 
 func TestGitThatOnlyReadsWhileUnmountedRaisesNoAlarm(t *testing.T) {
 	const git = `git -c user.name=a -c user.email=a@b -c maintenance.auto=false `
 	w := harness.MountedWith(t, `git init -q; echo old | tee file other; git add .; `+git+`commit -qm first`)
-	mark := w.Mark()
+	index, mark := w.Read(".git/index"), w.Mark()
 	w.Sh(`echo ours > file; touch -d yesterday other`)
 	whileUnmounted(w, `cp .git/index ../index; git status; git clone -q . ../clone; if cmp -s .git/index ../index; then exit 1; fi`)
-	w.RollbackNaming(mark, "", "")
+	w.Undo()
 	w.Holds("file", "old\n")
-	harness.FailsNaming(t, w.Try("cat", mark.String(), ".git/index"), ".git/index")
-
-	whileUnmounted(w, `git rm -q --cached other`)
-	w.RollbackNaming(mark, ".git/index", "")
+	w.RollbackNaming(mark, "", "")
+	w.Holds(".git/index", index)
 }
 
 func TestAPackageThatAnotherProjectLinksRaisesNoAlarm(t *testing.T) {
@@ -255,7 +263,8 @@ func TestAPackageThatAnotherProjectLinksRaisesNoAlarm(t *testing.T) {
 	w.RollbackNaming(mark, "", "")
 
 	whileUnmounted(w, `echo new > ../pool/written; ln -f ../pool/newer node_modules/b/replaced`)
-	w.RollbackNaming(mark, "node_modules/a/written node_modules/b/replaced", "")
+	w.RollbackNaming(mark, "", "")
+	w.Sh(`test "$(cat node_modules/*/* ../pool/written | xargs)" = "old old old new"`)
 }
 
 func TestWhatMatchesNothingIsAnError(t *testing.T) {

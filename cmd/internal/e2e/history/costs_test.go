@@ -82,10 +82,8 @@ func TestDeletingAHugeFileAndGettingItBackCopiesNothing(t *testing.T) {
 	before, old := total(storeUsage(w)), w.Stat("huge")
 	expectNoCopy := func(when string) {
 		t.Helper()
-		usage := storeUsage(w)
-		delete(usage, old.Ino)
-		// Records and the index may grow by a few blocks at each mount.
-		if added := total(usage) - before; added >= 256*harness.KiB {
+		// The file is in the store from the start, by the baseline's link. Records and the index may grow by a few blocks.
+		if added := total(storeUsage(w)) - before; added >= 256*harness.KiB {
 			t.Errorf("%s, the store has grown by %d KiB besides the file", when, added/harness.KiB)
 		}
 	}
@@ -102,8 +100,8 @@ func TestDeletingAHugeFileAndGettingItBackCopiesNothing(t *testing.T) {
 	w.Rollback(mark)
 	w.Unmount()
 	expectNoCopy("after the rollback")
-	if st := w.Stat("huge"); st.Ino != old.Ino || st.Size != old.Size || st.Nlink != 1 {
-		t.Errorf("got inode %d of %d bytes and %d links, want %d of %d and 1", st.Ino, st.Size, st.Nlink, old.Ino, old.Size)
+	if st := w.Stat("huge"); st.Ino != old.Ino || st.Size != old.Size || st.Nlink != old.Nlink {
+		t.Errorf("got inode %d of %d bytes and %d links, want %d of %d and %d", st.Ino, st.Size, st.Nlink, old.Ino, old.Size, old.Nlink)
 	}
 	if !slices.Equal(readAt(w, "huge", harness.GiB-4*harness.MiB, len(extent)), extent) {
 		t.Error("the old bytes are not back")

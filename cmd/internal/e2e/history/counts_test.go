@@ -62,16 +62,15 @@ func TestTheLogSaysWhatWasDoneBeneathTheMount(t *testing.T) {
 	w := harness.New(t)
 	w.Sh(`echo old | tee deleted edited saved`)
 	beneath := w.MountOver()
-	w.Manifest()
+	resume := w.Suspend() // so that it finds no process to name, and takes all for one command
 	beneath.Sh(`rm deleted; echo new >> edited; sed -i s/old/new/ saved; echo new > made; echo new > temporary; rm temporary`)
-	w.Mark()
+	resume()
 
 	outside := w.Log(0)[0]
 	if got := fmt.Sprint(countsOf(outside)); outside.Kind != "outside" || got != "map[created:1 deleted:1 modified:2]" {
 		t.Errorf("the log has %+v", outside)
 	}
 	logAgreesWithShow(t, w)
-	harness.FailsNaming(t, w.Try("diff", outside.ID.String()), "deleted edited saved made")
 }
 
 // randomCommand draws a few steps over a few names, so that they meet. Some of them fail.

@@ -68,6 +68,12 @@ func TestEveryVersionOfTheStoreOpensWhole(t *testing.T) {
 				}
 				w.Same("at the mark "+mark, tree, portable(w.Manifest().Without("secret")))
 			}
+
+			before := w.Manifest().Without("secret")
+			w.Unmount()
+			w.Sh(`rm -rf $(ls | grep -vx secret)`)
+			w.Undo()
+			w.Same("from the baseline", before.WithoutTimes(), w.Manifest().Without("secret").WithoutTimes())
 		})
 	}
 }
@@ -84,15 +90,19 @@ func writeFixture(t *testing.T, name string) {
 	w.Sh("echo pruned > text")
 	w.Sh("echo x > secret")
 	mark("first")
-	w.Sh("printf edit 1<> dir/long; chmod 600 text; setfattr -n user.a -v b twin; mv dir moved; truncate -s 64K sparse")
+	w.Sh("printf edit 1<> dir/long; chmod 600 text; python3 -c 'import os; os.setxattr(\"twin\", \"user.a\", b\"b\")'; mv dir moved; truncate -s 64K sparse")
 	mark("packed")
 	w.Sh("rm -r moved twin; echo y > secret")
 	w.Run("forget", "secret")
 	w.Run("gc", "--force", "--max-snapshots", "5")
-	w.Undo()
+	w.TryUndo() // which names the secret
 	mark("plain")
 	w.Sh("sed -i 1d moved/long; ln text again; echo more >> text; printf x 1<> sparse; rm link")
 	mark("last")
+	w.Unmount()
+	w.Sh("echo unmounted > text; rm moved/long; mv sparse moved; ln -s text link; echo new > added")
+	w.Mount()
+	mark("after a gap")
 	f.Snapshots = len(w.Log(0))
 	w.Unmount()
 

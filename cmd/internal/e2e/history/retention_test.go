@@ -87,8 +87,8 @@ func TestGCDropsTheOldestOfEqualBulkWhileUnmounted(t *testing.T) {
 	if c := p.Collect("--max-size", "4MiB", "--force"); c.Before < 6*harness.MiB || c.After > 4*harness.MiB || c.OverLimit {
 		t.Fatalf("%+v", c)
 	}
-	if size := total(storeUsage(p.Workspace)); size > 4*harness.MiB {
-		t.Errorf("the store takes %d bytes", size)
+	if size := total(storeUsage(p.Workspace)) - p.AwaitBaseline().Size; size > 4*harness.MiB {
+		t.Errorf("history takes %d bytes", size)
 	}
 	p.Mount()
 	p.ExpectConsistent()

@@ -19,10 +19,11 @@ const (
 )
 
 // uncaptured runs a test for each way in which a script can change the project without
-// being captured. The test starts on a mount of what setup has made.
+// being captured. The test starts on a mount of what setup has made, of which the baseline has no contents.
 func uncaptured(t *testing.T, setup string, test func(t *testing.T, w *harness.Workspace, unseen func(script string))) {
 	t.Run("beneath", func(t *testing.T) {
 		w := harness.New(t)
+		w.CopyNothing()
 		w.Sh(setup)
 		beneath := w.MountOver()
 		w.Manifest()
@@ -36,6 +37,7 @@ func uncaptured(t *testing.T, setup string, test func(t *testing.T, w *harness.W
 	})
 	t.Run("unmounted", func(t *testing.T) {
 		w := harness.New(t)
+		w.CopyNothing()
 		w.Sh(setup)
 		w.Mount()
 		test(t, w, func(script string) {
@@ -91,7 +93,7 @@ func TestAFileThatHistoryHasWholeIsRestoredOverAnUnseenChange(t *testing.T) {
 		unseen(pokeKeepingTime + `pokeKeepingTime rewritten 20000; echo theirs >> small; echo theirs > deleted; echo theirs > saved`)
 		theirs := w.Manifest()
 
-		undo := w.RollbackNaming(mark, "", "deleted rewritten saved small").ID
+		undo := w.RollbackNaming(mark, "", "rewritten saved small").ID
 		w.Expect("after the rollback", before)
 		w.RollbackNaming(undo, "", "")
 		w.Expect("after taking the rollback back", theirs)
@@ -108,9 +110,9 @@ func TestUnseenChangesThatHistoryHasNothingForAreNamedAndLeft(t *testing.T) {
 		w.Sh(`echo newer > ours; echo newer >> dir/theirs`)
 
 		w.RollbackNaming(later, "", "")
-		w.RollbackNaming(mark, "added dir/theirs", "made")
+		w.RollbackNaming(mark, "dir/theirs", "made")
 		w.Holds("ours", "old\n")
-		w.Holds("added", "theirs\n")
+		w.Sh(`test ! -e added`)
 		w.Holds("dir/theirs", "theirs\n")
 	})
 }

@@ -211,6 +211,9 @@ func (w *walker) stat(rel, abs string) (Entry, error) {
 	if rel != "." {
 		e.Mtime, e.Links = st.Mtim.Nano(), uint64(st.Nlink) //nolint:unconvert // 32 bits on arm64
 	}
+	if e.IsRegular() && e.Links > 1 && w.linkedByStore(&st) {
+		e.Links--
+	}
 	if id := (inode{st.Dev, st.Ino}); w.firstName[id] == "" {
 		w.firstName[id] = rel
 	} else {
@@ -227,6 +230,13 @@ func (w *walker) stat(rel, abs string) (Entry, error) {
 		e.Content = fmt.Sprintf("device=%d,%d", unix.Major(st.Rdev), unix.Minor(st.Rdev))
 	}
 	return e, nil
+}
+
+// linkedByStore reports a link that the baseline holds. A mount hides it, and the store as well.
+func (w *walker) linkedByStore(st *unix.Stat_t) bool {
+	var link unix.Stat_t
+	err := unix.Lstat(fmt.Sprintf("%s/%s/chronicle/links/%d", w.root, Store, st.Ino), &link)
+	return err == nil && link.Ino == st.Ino
 }
 
 func (w *walker) digest(abs string) (string, error) {
