@@ -48,6 +48,7 @@ type Reserve struct {
 	mu          sync.Mutex
 	spent       bool
 	inodesSpent bool
+	promised    int // pieces of work that count on the room which is free
 }
 
 // New returns that of a store's folder, which is given in both forms.
@@ -77,6 +78,9 @@ func (r *Reserve) Keep(history int64) {
 func (r *Reserve) keep() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	if r.promised > 0 {
+		return
+	}
 	r.keepInodes()
 	free := r.Free()
 	if free < lowDisk && free+r.size() < Size+2*FullDisk {
@@ -140,6 +144,17 @@ func (r *Reserve) release(bytes, spare int64) (released bool) {
 	}
 	r.spent = r.spent || released
 	return released
+}
+
+// Promise keeps the reserve from growing until done is called, so that it takes back none of what Ensure has found.
+func (r *Reserve) Promise() (done func()) {
+	count := func(n int) {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		r.promised += n
+	}
+	count(1)
+	return func() { count(-1) }
 }
 
 // Ensure fails unless there is room for so many bytes and inodes, with the reserve if need be.

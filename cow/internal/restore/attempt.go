@@ -156,6 +156,7 @@ func (a *attempt) adopt(plan *planning.Plan) error {
 func (a *attempt) apply() error {
 	a.view.Pin.Tree.Detach()
 	a.view.Discard()
+	defer a.Reserve.Promise()()
 	if err := a.Reserve.Ensure(roomFor(a.plan)); err != nil {
 		return fmt.Errorf("nothing was changed: %w", err)
 	}

@@ -79,7 +79,10 @@ func newSampleStore(w *harness.Workspace, rng *rand.Rand) *sampleStore {
 			w.Mount()
 		}
 	}
+	w.Sh(`echo scrap > scrap`)
+	w.Sh(`rm scrap`)
 	w.Unmount()
+	w.Run("forget", "scrap") // which also erases the baseline's old copies, where damage would not matter
 	for _, mark := range p.marks {
 		p.patches[mark] = w.Run("diff", mark.String(), "now")
 	}

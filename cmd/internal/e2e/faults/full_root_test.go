@@ -36,7 +36,7 @@ func TestOnAFullDiskTheWayOutIsNamedAndWorks(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			w := onSmallDisk(t, data)
+			w := onSmallDisk(t, "parallax config set --user baseline.max_size 0; "+data) // or its old copies would be the way out
 			w.Tolerate("ERROR")
 			mark := w.Mark()
 			w.Sh(`rm -r notes data; : > edited`)
