@@ -130,6 +130,7 @@ func TestAnAgentIsToldThatTheStoreIsGone(t *testing.T) {
 
 func TestRESTAndMCPDoNotVouchForUnseenChanges(t *testing.T) {
 	w := newShielded(t)
+	w.CopyNothing()
 	w.Write("file", "old\n")
 	beneath := w.MountOver()
 	call, api := w.mcpClient(), w.rest()
