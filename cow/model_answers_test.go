@@ -159,12 +159,13 @@ func allHaveBeen(differences []difference, steps []step) error {
 		for _, path := range s.paths {
 			seen[s.before[path].contents], seen[s.after[path].contents] = true, true
 		}
-		if len(s.paths) == 0 { // no manifest has the bytes of a deleted file
+		if len(s.paths) == 0 || s.raced { // no manifest has the bytes of a deleted file, or those on the way
 			return nil
 		}
 	}
 	for _, d := range differences {
-		if !seen[d.before.contents] || !seen[d.after.contents] {
+		carried := d.from != d.path && d.before == d.after // and so not in the footprint
+		if !carried && (!seen[d.before.contents] || !seen[d.after.contents]) {
 			return fmt.Errorf("%s never went from %v to %v", d.path, d.before, d.after)
 		}
 	}

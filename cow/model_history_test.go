@@ -18,6 +18,10 @@ type snapshot struct {
 	kind    cow.Kind
 	session string
 	began   manifest
+
+	// Of the snapshots of an outsider.
+	blurred bool // the model does not know at which moment it began
+	raced   bool // changes that are worth no snapshot may have moved some mtimes before that
 }
 
 // A step is one change, one rollback or one undo.
@@ -25,6 +29,7 @@ type step struct {
 	snapshot      uint64
 	before, after manifest
 	from, to      string // of a plain rename
+	raced         bool   // the store may have seen states between before and after
 	footprint
 }
 
@@ -51,7 +56,7 @@ func (f footprint) overlaps(other footprint) bool {
 func (h *history) record(s step) {
 	for _, path := range s.before.paths(s.after) {
 		was, is := s.before[path], s.after[path]
-		if was.isDir() && h.byCommand(s) || path == "." {
+		if was.isDir() && h.snapshots[s.snapshot-1].kind.Works() || path == "." {
 			was.mtime = is.mtime // it moves with every name that comes or goes
 		}
 		if was != is || s.has(path) {

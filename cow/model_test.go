@@ -6,6 +6,7 @@ import (
 	"os"
 	"path"
 	"slices"
+	"strings"
 	"testing"
 
 	"parallax/cow"
@@ -16,20 +17,26 @@ import (
 func TestModel(t *testing.T) {
 	eachSeed(t, 4, func(w *world) {
 		for range *turnCount {
-			w.turn()
+			w.turnOf(w.rng.IntN(200), w.reopen)
 		}
-		w.checkStore()
-		for id := w.store.Index.FirstID(); id <= w.lastID(); id++ {
-			w.must(checkShow(w.store, w.history, id, func(string) {}))
-		}
-		w.rollback(w.store.Index.FirstID())
+		w.checkAll()
 	})
 }
 
-func (w *world) turn() {
-	switch n, id := w.rng.IntN(200), w.someID(w.rng, w.store.Index.FirstID()); {
+func (w *world) checkAll() {
+	w.checkStore()
+	sharp := slices.DeleteFunc(slices.Clone(w.snapshots[w.store.Index.FirstID()-1:]), func(s snapshot) bool { return s.blurred })
+	for _, s := range sharp {
+		w.must(checkShow(w.store, w.history, s.id, func(string) {}))
+	}
+	w.rollback(sharp[0].id)
+}
+
+// turnOf takes the turn that has the number n, of 200.
+func (w *world) turnOf(n int, reopen func()) {
+	switch id := w.someID(w.rng, w.store.Index.FirstID()); {
 	case n < 2:
-		w.reopen()
+		reopen()
 	case n < 3:
 		w.checkStore()
 	case n < 7:
@@ -96,7 +103,8 @@ func (w *world) restore(kind cow.Kind, run func(dry bool) (cow.Outcome, error)) 
 // adopt has the plain directory take on the result of a rollback or an undo, which is for the caller to check.
 func (w *world) adopt(kind cow.Kind, done cow.Outcome, err error) {
 	w.logf("  gave %d: %+v, conflicts %+v, notes %+v (%v)", done.ID, done.Changes, done.Conflicts, done.Notes, err)
-	if len(done.Problems) > 0 {
+	spared := func(p cow.Problem) bool { return p.Path == ".git" && strings.Contains(p.Reason, "others have committed") }
+	if len(slices.DeleteFunc(done.Problems, spared)) > 0 {
 		w.must(fmt.Errorf("nothing was lost, and yet there are problems: %+v", done.Problems))
 	}
 	before, after := w.now, w.read(w.workspace)
@@ -132,7 +140,11 @@ func (w *world) runRollback(request cow.Rollback) (cow.Outcome, error) {
 func (w *world) rollback(id uint64) uint64 {
 	done, err := w.runRollback(cow.Rollback{Target: id})
 	w.must(err)
-	w.must(identical(w.now, w.began(id)), "after the rollback:")
+	if w.snapshots[id-1].raced {
+		w.must(sameLooksAndLinks(w.now, w.began(id)), "after the rollback:")
+	} else {
+		w.must(identical(w.now, w.began(id)), "after the rollback:")
+	}
 	return done.ID
 }
 

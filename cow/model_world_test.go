@@ -36,6 +36,8 @@ type world struct {
 	log       []string
 	progress  atomic.Int64 // the length of the log, for other goroutines to watch
 
+	policy   cow.Policy
+	unheard  bool // any call may find changes by an outsider
 	root     *os.Root
 	folder   *cow.Folder
 	store    *cow.Store
@@ -123,6 +125,10 @@ func (w *world) setUp() {
 	w.root, err = os.OpenRoot(w.workspace)
 	w.must(err)
 	w.t.Cleanup(func() { _ = w.root.Close() })
+	w.createStore()
+}
+
+func (w *world) createStore() {
 	folder, err := cow.CreateFolder(w.root, "model")
 	w.must(err)
 	w.must(folder.Close())
@@ -131,12 +137,15 @@ func (w *world) setUp() {
 	w.mark()
 }
 
-func (w *world) open() {
+func (w *world) open() { w.openAfter(false) }
+
+func (w *world) openAfter(crash bool) {
 	var err error
 	w.folder, err = cow.OpenFolder(w.root)
 	w.must(err)
 	var recovery cow.Recovery
 	w.store, recovery, err = cow.Open(w.folder, cow.Options{
+		Policy:   w.policy,
 		Reported: w.reported.Load(),
 		Erasing:  func(cow.Erasure) error { return nil },
 		Report: func(closed []cow.Snapshot) error {
@@ -147,7 +156,7 @@ func (w *world) open() {
 		},
 	})
 	w.must(err)
-	if recovery.Crashed {
+	if recovery.Crashed && !crash {
 		w.must(fmt.Errorf("an orderly stop was taken for a crash: %+v", recovery))
 	}
 }
@@ -184,6 +193,9 @@ func (w *world) read(top string) manifest {
 
 // noteSnapshot is called after each call that may have begun one, and before w.now moves on.
 func (w *world) noteSnapshot(kind cow.Kind, cause *cow.Cause) {
+	if w.unheard {
+		w.noteBlurred()
+	}
 	switch last := w.store.Index.LastID(); last {
 	case w.lastID():
 	case w.lastID() + 1:
@@ -274,7 +286,12 @@ func (w *world) collect() {
 // someID returns a snapshot that has not been pruned, more often a recent one.
 func (h history) someID(rng *rand.Rand, first uint64) uint64 {
 	count := h.lastID() + 1 - first
-	return h.lastID() - rng.Uint64N(pick(rng, min(count, 5), count))
+	for {
+		id := h.lastID() - rng.Uint64N(pick(rng, min(count, 5), count))
+		if !h.snapshots[id-1].blurred {
+			return id
+		}
+	}
 }
 
 // somePath returns one that exists, or has at some time.

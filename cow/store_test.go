@@ -59,12 +59,9 @@ func (b *bench) open(boot string) Recovery {
 	return recovery
 }
 
-// crash lets go of the store without a word to the journal.
 func (b *bench) crash() {
 	b.t.Helper()
-	b.chronicle.Tasks.Stop()
-	b.chronicle.Tasks.Wait()
-	must(b.t, b.chronicle.Close())
+	must(b.t, b.Crash())
 	must(b.t, b.chronicle.Folder.Close())
 }
 

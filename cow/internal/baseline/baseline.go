@@ -246,7 +246,7 @@ func (b *Baseline) Record(changes []beneath.Change, missed bool) {
 	})
 	b.behind.Store(false)
 	for _, change := range changes {
-		if !recorded && err == nil && !change.Closed && change.Path != "." { // there is no table
+		if !recorded && err == nil && change.Notable() { // there is no table
 			err = b.rec.Beneath(change.Author).Uncaptured(change, 0)
 		}
 	}

@@ -28,12 +28,11 @@ type comparison struct {
 	objects *gitobjects.Reader
 	judge   *evidence.Judge // once it is needed
 
-	heard    map[string]bool  // the paths that events were about, and whether one was of more than a close
-	written  map[string]bool  // those of them that were written to
+	heard    map[uint64]bool  // the inode numbers that events were about, and whether one was of a write
 	arrivals []arrival        // that have no record yet
 	gone     []departure      // likewise
 	departed map[uint64]place // those places and all below them, by inode number
-	dirs     map[*node]sight  // that were looked at, as they are to be noted in the end
+	dirs     map[*node]*sight // that were looked at, as they are to be noted in the end
 	entered  map[*node]bool   // of those, the ones that were then listed
 	relinked []*node          // files that have gained or lost one of several names
 	err      error            // the first failure to record, after which nothing more is done
@@ -54,7 +53,7 @@ type departure struct {
 func (b *Baseline) compare(late *capture.Late, work func(*comparison)) error {
 	c := &comparison{
 		Baseline: b, table: b.table, late: late, disk: newDisk(b.rec.Tree.RootFD()), objects: gitobjects.NewReader(b.links.open),
-		heard: map[string]bool{}, written: map[string]bool{}, departed: map[uint64]place{}, dirs: map[*node]sight{}, entered: map[*node]bool{},
+		heard: map[uint64]bool{}, departed: map[uint64]place{}, dirs: map[*node]*sight{}, entered: map[*node]bool{},
 	}
 	defer c.disk.close()
 	defer c.objects.Close()
@@ -68,9 +67,7 @@ func (b *Baseline) compare(late *capture.Late, work func(*comparison)) error {
 	for _, n := range c.relinked {
 		c.revisit(n)
 	}
-	for dir, now := range c.dirs {
-		c.finishDir(dir, now)
-	}
+	c.finishDirs()
 	c.pos = b.rec.Journal.End()
 	return c.err
 }
@@ -85,18 +82,19 @@ func (c *comparison) ok(err error) bool {
 // events compares the paths of some events.
 func (c *comparison) events(changes []beneath.Change) {
 	var paths []string
+	arrived := map[string]bool{} // at each of those paths, so that all below it may be new
 	for _, change := range changes {
-		if _, known := c.heard[change.Path]; !known {
+		if _, known := arrived[change.Path]; !known {
 			paths = append(paths, change.Path)
 		}
-		c.heard[change.Path] = c.heard[change.Path] || !change.Closed
-		c.written[change.Path] = c.written[change.Path] || change.Written
-		if !change.Closed && c.unlisted(change.Path) {
+		arrived[change.Path] = arrived[change.Path] || change.Created
+		c.heard[change.Ino] = c.heard[change.Ino] || change.Written
+		if change.Notable() && c.unlisted(change.Path) {
 			c.ok(c.late.Uncaptured(change, 0))
 		}
 	}
 	for _, name := range paths {
-		c.visitPath(name)
+		c.visitPath(name, arrived[name])
 	}
 }
 
@@ -112,10 +110,10 @@ func (t *table) unlisted(name string) bool {
 }
 
 // visitPath compares a path, or the first directory on its way that the table does not have.
-func (c *comparison) visitPath(name string) {
+func (c *comparison) visitPath(name string, deep bool) {
 	for ; name != "."; name = path.Dir(name) {
 		if p, known := c.locate(name); known && c.stands(p.dir) {
-			c.visit(p, false)
+			c.visitIn(p.dir.path(), p, deep)
 			return
 		}
 	}
@@ -131,7 +129,7 @@ func (c *comparison) stands(dir *node) bool {
 	if err != nil || now.foreign || !sameFile(dir, &now) {
 		return false
 	}
-	c.dirs[dir] = now
+	c.dirs[dir] = &now
 	return true
 }
 
@@ -140,11 +138,11 @@ func sameFile(n *node, now *sight) bool {
 	return n.mode == 0 || n.kind() == now.kind() && (n.ino == 0 || n.ino == now.ino)
 }
 
-// revisit compares a node at its first name.
+// revisit compares a file whose names have changed, which explains a new ctime.
 func (c *comparison) revisit(n *node) {
 	if c.has(n) {
 		if now, err := c.disk.lookAt(n.path()); err == nil && sameFile(n, &now) {
-			c.update(n, &now)
+			c.update(n, &now, true)
 		}
 	}
 }
@@ -193,9 +191,7 @@ func (c *comparison) findGone(name string, dir *node) {
 	}
 }
 
-// visit compares one name, and if it is to go deep, all below it.
-func (c *comparison) visit(p place, deep bool) { c.visitIn(p.dir.path(), p, deep) }
-
+// visitIn compares one name in the directory at a path, and if it is to go deep, all below it.
 func (c *comparison) visitIn(dir string, p place, deep bool) {
 	if c.err != nil || p.dir == c.root && c.rec.Tree.Hidden(tree.Name{Dir: c.rec.Tree.Root, Base: p.base}) {
 		return
@@ -205,6 +201,7 @@ func (c *comparison) visitIn(dir string, p place, deep bool) {
 		return
 	}
 	now, err := c.disk.look(fd, p.base)
+	now.in, now.as = dir, p.base
 	switch n := c.at(p); {
 	case errors.Is(err, unix.ENOENT):
 		c.depart(p)
@@ -216,9 +213,9 @@ func (c *comparison) visitIn(dir string, p place, deep bool) {
 		c.depart(p)
 		c.arrivals = append(c.arrivals, arrival{p, now})
 	case n.dir == nil:
-		c.update(n, &now)
+		c.update(n, &now, false)
 	default:
-		c.dirs[n] = now
+		c.dirs[n] = &now
 		if deep {
 			c.enter(n)
 		}
@@ -238,8 +235,7 @@ func (c *comparison) retargeted(n *node, now *sight) bool {
 	if n.dir != nil || n.isRegular() || n.unknown || n.ctime == now.ctime {
 		return false
 	}
-	there := node{rare: c.disk.rare(n.path(), now)}
-	return there.extras().target != n.extras().target || now.device != n.extras().device
+	return c.extrasOf(n, now).target != n.extras().target || now.device != n.extras().device
 }
 
 // adoptMount is for a name at which a filesystem has been mounted or unmounted, which changes no file.
@@ -319,7 +315,10 @@ func (c *comparison) origin(a arrival) (place, bool) {
 		return place{}, false
 	}
 	n := c.at(from)
-	return from, n != nil && identical(n, &a.sight) && !a.dir.within(n)
+	if n == nil || !identical(n, &a.sight) || a.dir.within(n) {
+		return place{}, false
+	}
+	return from, !c.disk.isAt(from.path(), &a.sight) // that name may only have moved along with its directory
 }
 
 // identical tells a file under a new name from a new file that has come by its inode number.

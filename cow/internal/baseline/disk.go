@@ -39,8 +39,14 @@ type sight struct {
 	status
 	device  uint64 // that it stands for
 	sparse  bool
-	foreign bool // another filesystem begins here
+	foreign bool   // another filesystem begins here
+	in, as  string // the directory and the name by which it was seen; its node may have others
+
+	rare *rare // once it has been read
+	gone bool  // it had left that place by then
 }
+
+func (s *sight) name() string { return path.Join(s.in, s.as) }
 
 func (s *sight) kind() uint32 { return s.mode & unix.S_IFMT }
 
@@ -123,13 +129,23 @@ func (d *disk) parent(name string) (dir int, base string, err error) {
 
 func (d *disk) lookAt(name string) (sight, error) {
 	if name == "." {
-		return d.look(d.root, "")
+		s, err := d.look(d.root, "")
+		s.as = name
+		return s, err
 	}
-	dir, base, err := d.parent(name)
+	fd, base, err := d.parent(name)
 	if err != nil {
 		return sight{}, err
 	}
-	return d.look(dir, base)
+	s, err := d.look(fd, base)
+	s.in, s.as = path.Dir(name), base
+	return s, err
+}
+
+// isAt reports whether a path leads to a file that has been seen.
+func (d *disk) isAt(name string, seen *sight) bool {
+	now, err := d.lookAt(name)
+	return err == nil && now.ino == seen.ino && now.kind() == seen.kind() && !now.foreign
 }
 
 // open is for reading a regular file or a directory. It leaves the access time alone where it may.
@@ -166,20 +182,18 @@ func (d *disk) list(name string) ([]fs.DirEntry, error) {
 	return entries, err
 }
 
-// rare reads the rest of a file's attributes, and returns nil if it has none.
-func (d *disk) rare(name string, s *sight) *rare {
-	dir, base, err := d.parent(name)
+// rare reads the rest of the attributes of a file that was just seen. It is not ok if that has gone.
+func (d *disk) rare(s *sight) (r rare, ok bool) {
+	dir, base, err := d.parent(s.name())
 	if err != nil {
-		return nil
+		return r, false
 	}
 	link := procPath(dir) + "/" + base
-	r := rare{device: s.device}
-	r.xattrs, _ = tree.XattrsAt(link) // those of a file that cannot be read are not known
-	if s.kind() == unix.S_IFLNK {
-		r.target, _ = os.Readlink(link) // it has gone, which the next look finds
+	r.device = s.device
+	r.xattrs, err = tree.XattrsAt(link) // those of a file that cannot be read are not known
+	if s.kind() != unix.S_IFLNK {
+		return r, !tree.IsGone(err)
 	}
-	if r.device == 0 && r.target == "" && len(r.xattrs) == 0 {
-		return nil
-	}
-	return &r
+	r.target, err = os.Readlink(link)
+	return r, err == nil
 }

@@ -143,7 +143,7 @@ func (b *Baseline) save(always bool) error {
 		return nil
 	}
 	data := frame(plain)
-	err := errors.Join(b.rec.Sync(), b.links.sync())
+	err := errors.Join(b.rec.ConfirmLast(), b.rec.Sync(), b.links.sync())
 	if err == nil {
 		err = was.write(data, was.outgrown())
 	}

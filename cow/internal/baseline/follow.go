@@ -2,7 +2,9 @@ package baseline
 
 import (
 	"math"
+	"path"
 
+	"parallax/cow/internal/folder"
 	"parallax/cow/internal/journal"
 	"parallax/cow/internal/spans"
 	"parallax/cow/internal/tree"
@@ -33,7 +35,7 @@ func (f *follower) follow(r *journal.Record) error {
 		}
 	case journal.Create:
 		n := f.newNode(r.Mode)
-		if n.dir != nil && !r.Has(journal.Late) {
+		if n.dir != nil && !r.Has(journal.Regenerable) && path.Base(r.Path) != folder.Name { // or no record says what is in it
 			n.dir.children = map[string]*node{}
 		}
 		f.put(n, r.Path)
@@ -90,6 +92,9 @@ func (f *follower) followFile(n *node, r *journal.Record) {
 		f.confirm(n, r.Stamp)
 		f.sealed(n, r.Stamp)
 	case journal.Seal:
+		if r.Has(journal.Late) && !n.unknown { // no record has said which bytes changed
+			f.outdate(n, everything)
+		}
 		f.sealed(n, r.Stamp)
 	}
 	f.touch(n)
@@ -126,8 +131,8 @@ func (f *follower) orNew(n *node, kind uint32) *node {
 }
 
 // take detaches what is at a path, if that is known.
-func (f *follower) take(path string) *node {
-	p, known := f.locate(path)
+func (f *follower) take(name string) *node {
+	p, known := f.locate(name)
 	if !known {
 		return nil
 	}
@@ -136,8 +141,8 @@ func (f *follower) take(path string) *node {
 }
 
 // put gives a path to n, or to nothing.
-func (f *follower) put(n *node, path string) {
-	p, known := f.locate(path)
+func (f *follower) put(n *node, name string) {
+	p, known := f.locate(name)
 	if known {
 		old := f.at(p)
 		f.drop(p)

@@ -53,8 +53,15 @@ func (b *Baseline) heat(n *node) {
 	}
 }
 
-// cool forgets the files that have come to rest.
+// cool forgets the files that have come to rest, and the marks of the snapshots that have ended.
 func (b *Baseline) cool(t *table) {
+	open := map[uint64]bool{}
+	maps.DeleteFunc(b.marks, func(_ *node, m *mark) bool {
+		if _, asked := open[m.snapshot]; !asked {
+			open[m.snapshot] = !b.rec.LastChange(m.snapshot).IsZero()
+		}
+		return !open[m.snapshot]
+	})
 	maps.DeleteFunc(b.hot, func(n *node, h heat) bool { return !t.pending[n] && time.Since(h.last) > coolAfter })
 	if len(b.hot) == 0 {
 		b.anyHot.Store(false)

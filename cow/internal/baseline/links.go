@@ -127,9 +127,7 @@ func (c *comparison) share(n *node) bool {
 	c.setContents(n, &contents{size: n.size, link: n.ino})
 	now, err := c.disk.look(dir, base)
 	if err == nil && now.stamp().Loose() == n.stamp().Loose() && now.mode == n.mode && now.ino == n.ino {
-		if !isGitObject(name) { // history knows that any clone links those
-			c.vouch(n, &now)
-		}
+		c.vouch(n, &now)
 		n.status = now.status
 	}
 	c.changed(n)

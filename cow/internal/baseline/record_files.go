@@ -1,7 +1,6 @@
 package baseline
 
 import (
-	"slices"
 	"time"
 
 	"parallax/cow/internal/beneath"
@@ -11,7 +10,7 @@ import (
 
 // adopt notes n as it is now, and records nothing.
 func (c *comparison) adopt(n *node, now *sight) {
-	if twin := c.numbers[now.ino]; twin != nil && twin != n && n.dir == nil && c.isAt(twin, now) {
+	if twin := c.numbers[now.ino]; twin != nil && twin != n && n.dir == nil && twin.kind() == now.kind() && c.disk.isAt(twin.path(), now) {
 		c.merge(n, twin)
 		return
 	}
@@ -26,16 +25,14 @@ func (c *comparison) adopt(n *node, now *sight) {
 		c.ok(err)
 	}
 	c.number(n, now.ino)
-	n.status, n.rare = now.status, c.disk.rare(n.path(), now)
-	n.stale, n.unknown = false, false
+	extras := c.extrasOf(n, now)
+	n.status, n.rare = now.status, nil
+	if !extras.equal(rare{}) {
+		n.rare = now.rare
+	}
+	n.stale, n.unknown, n.racy = false, false, n.racy || now.gone
 	c.changed(n)
 	c.review(n)
-}
-
-// isAt reports whether the name of n leads to the file that has been seen.
-func (c *comparison) isAt(n *node, seen *sight) bool {
-	now, err := c.disk.lookAt(n.path())
-	return err == nil && now.ino == seen.ino && n.kind() == seen.kind() && !now.foreign
 }
 
 // endCapture learns how the changes through the mount have left n, if they were still going on.
@@ -49,75 +46,107 @@ func (c *comparison) endCapture(n *node) {
 	}
 }
 
+// extrasOf reads those of n once for each sight, so that what is noted is what was compared. If n has
+// left its name meanwhile, they count as unchanged until it is seen again.
+func (c *comparison) extrasOf(n *node, now *sight) rare {
+	if now.rare == nil {
+		extras, ok := c.disk.rare(now)
+		now.gone = !ok || !extras.equal(n.extras()) && !c.disk.isAt(now.name(), now)
+		if now.gone {
+			extras = n.extras()
+		}
+		now.rare = &extras
+	}
+	return *now.rare
+}
+
 func (c *comparison) attrsDiffer(n *node, now *sight) bool {
-	there := node{rare: c.disk.rare(n.path(), now)}
-	return n.mode != now.mode || n.uid != now.uid || n.gid != now.gid || !slices.Equal(n.extras().xattrs, there.extras().xattrs)
+	return n.mode != now.mode || n.uid != now.uid || n.gid != now.gid || !c.extrasOf(n, now).equal(n.extras())
 }
 
 // update compares a node that is no directory with what is at its name, which is the same inode.
-func (c *comparison) update(n *node, now *sight) {
-	var written, heard bool
-	if len(c.heard) > 0 {
-		written, heard = c.heard[n.path()]
-	}
+func (c *comparison) update(n *node, now *sight, relinked bool) {
+	written, heard := c.heard[now.ino]
 	if n.status == now.status && !n.stale && !n.racy && !heard {
 		return
 	}
+	delete(c.heard, now.ino) // or each of its names would tell of the write
 	c.endCapture(n)
 	switch {
 	case n.unknown && written && n.isRegular():
 		c.uncaptured(n)
 	case n.unknown:
 	case n.isRegular():
-		c.updateFile(n, now, written)
-	case !n.stale && (n.mtime != now.mtime || c.attrsDiffer(n, now)):
+		c.updateFile(n, now, written, relinked || heard)
+	case n.stale:
+	case n.mtime != now.mtime || c.attrsDiffer(n, now):
 		c.saveAttrs(n, now)
+	case n.ctime != now.ctime && !relinked: // it has no stamp to vouch with
+		c.append(timesRecord(n))
 	}
 	if c.err == nil && c.has(n) {
 		c.adopt(n, now)
 	}
 }
 
-func (c *comparison) updateFile(n *node, now *sight, written bool) {
-	quiet := n.size == now.size && n.mtime == now.mtime
-	if quiet && n.stale && !written && n.mode == now.mode {
+// updateFile is told whether events say that n was written to, and whether anything else explains a new ctime.
+func (c *comparison) updateFile(n *node, now *sight, written, explained bool) {
+	if n.stale && !written && n.stamp() == now.stamp() {
 		return // only the mount has changed it
 	}
-	verified := false
-	if quiet && n.whole() && n.contents.link == 0 {
-		verified = c.verify(n)
-		quiet = verified
-	} else if quiet && (n.stale || n.ctime != now.ctime) && c.written[n.path()] { // and the mtime put back
-		quiet = false
-	}
-	// git sets the mtime of an object that it finds it has already.
-	freshened := n.size == now.size && n.contents.shared() && isGitObject(n.path())
+	kept, sure := c.contentsKept(n, now, written)
+	explained = explained || n.links != now.links
 	switch {
-	case !quiet && !freshened:
+	case !kept:
 		c.edit(n, now)
+		return
 	case n.mode != now.mode || !n.stale && c.attrsDiffer(n, now):
 		c.saveAttrs(n, now)
+		explained = true
 	case n.mtime != now.mtime:
-		c.append(
-			&journal.Record{Kind: journal.Attrs, Flags: journal.Counted, Path: n.path(), Attrs: n.attrs(), Stamp: n.stamp()},
-			&journal.Record{Kind: journal.Seal, Path: n.path(), Stamp: now.stamp()})
-	case n.ctime != now.ctime && (verified || n.links != now.links):
+		c.append(timesRecord(n), &journal.Record{Kind: journal.Seal, Path: n.path(), Stamp: now.stamp()})
+	case n.ctime != now.ctime && (sure || explained):
 		c.vouch(n, now)
+	}
+	switch {
+	case sure || n.ctime == now.ctime || n.contents == nil || n.contents.shared():
+	case explained:
+		n.contents.doubted, n.racy = true, true
+	default: // someone may have written to it and put the mtime back, as history will see by the ctime
+		c.outdate(n, everything)
 	}
 }
 
-// verify reports whether n still has the contents that the store has of it.
-func (c *comparison) verify(n *node) bool {
+// contentsKept reports whether n has the bytes that it had, and whether they have been compared.
+func (c *comparison) contentsKept(n *node, now *sight, written bool) (kept, sure bool) {
+	switch {
+	case n.size != now.size:
+		return false, true
+	case n.contents.shared() && isGitObject(n.path()): // git sets the mtime of an object that it finds it has already
+		return true, false
+	case n.mtime != now.mtime:
+		return false, true
+	case n.whole() && n.contents.link == 0:
+		return c.verify(n, now, written)
+	}
+	return !written, false
+}
+
+// verify is contentsKept for a file of which the store has all.
+func (c *comparison) verify(n *node, now *sight, written bool) (kept, sure bool) {
 	began := time.Now()
-	file, err := c.disk.open(n.path())
+	file, err := c.disk.open(now.name())
 	if err != nil {
-		return true // its size and its mtime have the word
+		return !written, false
 	}
 	defer file.Close()
+	if opened, err := c.disk.look(int(file.Fd()), ""); err != nil || opened.ino != now.ino {
+		return !written, false
+	}
 	if n.racy && !recent(n.ctime, began) {
 		n.racy = false
 	}
-	return n.contents.matches(file, c.rec.Blobs)
+	return n.contents.matches(file, c.rec.Blobs), true
 }
 
 // recent reports whether a write at the given time could have left a ctime as it was.
@@ -138,17 +167,21 @@ func (c *comparison) attrsRecord(n *node, m *mark) *journal.Record {
 	return r
 }
 
+// timesRecord is for a change to nothing but the times of n, which is worth no snapshot.
+func timesRecord(n *node) *journal.Record {
+	return &journal.Record{Kind: journal.Attrs, Flags: journal.Counted, Path: n.path(), Attrs: n.attrs(), Stamp: n.stamp()}
+}
+
 func sealRecord(n *node, m *mark, now *sight) *journal.Record {
 	return &journal.Record{Kind: journal.Seal, Snapshot: m.snapshot, Path: n.path(), Stamp: now.stamp()}
 }
 
 // saveAttrs records a change that has left the contents alone.
 func (c *comparison) saveAttrs(n *node, now *sight) {
-	switch m := c.join(n); {
-	case m.born:
-	case n.isRegular():
+	m := c.join(n)
+	if n.isRegular() {
 		c.append(c.attrsRecord(n, m), sealRecord(n, m, now))
-	default:
+	} else {
 		c.append(c.attrsRecord(n, m))
 	}
 }
@@ -157,9 +190,9 @@ func (c *comparison) saveAttrs(n *node, now *sight) {
 func (c *comparison) edit(n *node, now *sight) {
 	m := c.join(n)
 	c.heat(n)
-	if m.saved {
+	if m.saved || m.born { // history needs no more, but a table that follows the journal must hear of it
 		c.append(sealRecord(n, m, now))
-	} else if !m.born {
+	} else {
 		c.saveContents(n, m, now)
 	}
 	if c.err == nil {

@@ -53,7 +53,7 @@ func (c *comparison) append(records ...*journal.Record) bool {
 func (c *comparison) saveDir(dir *node) {
 	m := c.join(dir)
 	if now, seen := c.dirs[dir]; seen && dir.stale {
-		c.adoptDir(dir, &now)
+		c.adoptDir(dir, now)
 	}
 	if !m.born && !m.seen && !dir.unknown {
 		m.seen = c.append(&journal.Record{Kind: journal.Attrs, Snapshot: m.snapshot, Flags: m.flags() | journal.Counted, Path: dir.path(), Attrs: dir.attrs()})
@@ -69,12 +69,26 @@ func (c *comparison) adoptDir(dir *node, now *sight) {
 	}
 }
 
+// finishDirs takes those first that may begin a snapshot, which is then to have the mtimes of the others.
+func (c *comparison) finishDirs() {
+	for dir, now := range c.dirs {
+		if c.has(dir) && (dir.status != now.status || dir.racy) && !dir.stale && c.attrsDiffer(dir, now) {
+			m := c.join(dir)
+			c.append(c.attrsRecord(dir, m))
+			m.seen = true
+		}
+	}
+	for dir, now := range c.dirs {
+		c.finishDir(dir, now)
+	}
+}
+
 // finishDir records what else has happened to a directory, and notes it as it is.
-func (c *comparison) finishDir(dir *node, now sight) {
+func (c *comparison) finishDir(dir *node, now *sight) {
 	if !c.has(dir) || c.err != nil {
 		return
 	}
-	same := dir.status == now.status && !dir.stale
+	same := dir.status == now.status && !dir.stale && (now.rare == nil || now.rare.equal(dir.extras()))
 	if racy := recent(now.ctime, time.Now()) || !c.entered[dir] && (dir.racy || !same); racy != dir.racy {
 		dir.racy = racy
 		c.changed(dir)
@@ -82,19 +96,13 @@ func (c *comparison) finishDir(dir *node, now sight) {
 	if same {
 		return
 	}
-	if !dir.stale {
-		r := &journal.Record{Kind: journal.Attrs, Flags: journal.Counted, Path: dir.path(), Attrs: dir.attrs()}
-		switch m := c.marks[dir]; {
-		case c.attrsDiffer(dir, &now):
-			m = c.join(dir)
-			r.Snapshot, r.Flags, m.counted = m.snapshot, m.flags(), true
-			c.append(r)
-		case dir.mtime != now.mtime && dir.listed() && (m == nil || m.snapshot != c.late.Snapshot()):
-			c.append(r) // names came and went, which is worth no snapshot
-		}
+	m := c.marks[dir]
+	saved := m != nil && m.snapshot == c.late.Snapshot() && m.latest == c.rec.Index.LastID() && (m.seen || m.born)
+	if !dir.stale && !saved && dir.mtime != now.mtime && dir.listed() { // names came and went
+		c.append(timesRecord(dir))
 	}
 	if c.err == nil {
-		c.adopt(dir, &now)
+		c.adopt(dir, now)
 	}
 }
 
@@ -120,15 +128,25 @@ func (c *comparison) create(a arrival) {
 	}
 	c.adopt(n, &a.sight)
 	if n.dir != nil {
-		c.dirs[n] = a.sight
+		c.dirs[n] = &a.sight
 		c.enter(n)
 	}
 }
 
-func (c *comparison) link(n *node, a arrival) {
-	c.saveDir(a.dir)
+// beforeRelinking comes before the record of a change to the names of n. History lets that explain
+// a new ctime, so it must know the last one, which may tell of a hidden write.
+func (c *comparison) beforeRelinking(n *node) *mark {
 	c.endCapture(n)
 	m := c.join(n)
+	if n.isRegular() && !n.unknown && !m.born {
+		c.append(&journal.Record{Kind: journal.Seen, Path: n.path(), Stamp: n.stamp()})
+	}
+	return m
+}
+
+func (c *comparison) link(n *node, a arrival) {
+	c.saveDir(a.dir)
+	m := c.beforeRelinking(n)
 	if c.append(&journal.Record{Kind: journal.Link, Snapshot: m.snapshot, Path: a.path(), Other: n.path(), Mode: n.kind()}) {
 		c.attach(n, a.place)
 		c.relinked = append(c.relinked, n)
@@ -139,8 +157,7 @@ func (c *comparison) rename(from place, a arrival) {
 	n := c.at(from)
 	c.saveDir(from.dir)
 	c.saveDir(a.dir)
-	c.endCapture(n)
-	m := c.join(n)
+	m := c.beforeRelinking(n)
 	if !c.append(&journal.Record{Kind: journal.Rename, Snapshot: m.snapshot, Flags: m.flags(), Path: from.path(), Other: a.path(), Mode: n.kind(), Ino: n.ino}) {
 		return
 	}
@@ -150,7 +167,7 @@ func (c *comparison) rename(from place, a arrival) {
 		c.relinked = append(c.relinked, n)
 		return
 	}
-	n.dir.judged, c.dirs[n] = false, a.sight
+	n.dir.judged, c.dirs[n] = false, &a.sight
 	c.review(n)
 	c.enter(n)
 }
@@ -176,6 +193,7 @@ func (c *comparison) remove(p place) {
 		c.saveDir(n)
 		c.append(r)
 	case len(n.places) > 1:
+		c.beforeRelinking(n)
 		r.Heir = c.otherPlace(n, p).path()
 		c.append(r)
 		c.relinked = append(c.relinked, n)

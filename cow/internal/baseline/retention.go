@@ -30,6 +30,7 @@ func (b *Baseline) Sweep(since int64, erase func(needed []spans.Span) error) err
 	if err := b.follow(); err != nil {
 		return err
 	}
+	b.packer = nil // what it knows is about to be erased
 	var needed []spans.Span
 	b.withTable(func(t *table) {
 		for n := range t.root.all() {
@@ -69,8 +70,11 @@ func (b *Baseline) BeforePrune() {
 	}
 }
 
-// AfterForget writes the file anew, which then has no digest of the forgotten contents either.
+// AfterForget waits for the copies that are under way. It then writes the file anew, which so has
+// no digest of the forgotten contents either.
 func (b *Baseline) AfterForget() error {
+	b.copying.Lock()
+	defer b.copying.Unlock()
 	if err := b.follow(); err != nil {
 		return err
 	}
@@ -124,8 +128,8 @@ func (t *table) neededLinks() (needed map[uint64]bool, unsure bool) {
 }
 
 // Check reads all that the baseline has. What is damaged is secured again, if the workspace still has it.
+// Its caller keeps gc out.
 func (b *Baseline) Check() (faults []string, _ error) {
-	b.copying.Lock()
 	var jobs []*job
 	err := b.paused(func(t *table) error {
 		if b.fault != nil {
@@ -148,7 +152,6 @@ func (b *Baseline) Check() (faults []string, _ error) {
 			faults = append(faults, fmt.Sprintf("the baseline's copy of %q was damaged", j.path))
 		}
 	}
-	b.copying.Unlock()
 	if err != nil || len(faults) == 0 {
 		return faults, err
 	}

@@ -108,7 +108,7 @@ func (r *round) inBatches(nodes []*node, step func(*comparison, *node)) error {
 // refresh looks at a node that has changed through the mount.
 func (c *comparison) refresh(n *node) {
 	if n.stale {
-		c.visitPath(n.path())
+		c.visitPath(n.path(), false)
 	}
 }
 

@@ -45,7 +45,7 @@ func (c *comparison) everything() {
 		if c.stands(s.dir) && s.dir.omitted != OtherFilesystem {
 			c.enterTo(s.dir, false)
 		} else {
-			c.visitPath(s.path)
+			c.visitPath(s.path, false)
 		}
 	}
 }

@@ -49,6 +49,10 @@ type rare struct {
 	device uint64
 }
 
+func (r rare) equal(other rare) bool {
+	return r.target == other.target && r.device == other.device && slices.Equal(r.xattrs, other.xattrs)
+}
+
 type directory struct {
 	id       uint64
 	children map[string]*node // nil unless they are known

@@ -18,6 +18,10 @@ type Change struct {
 	Author Author
 }
 
+// Notable reports whether c is worth a record even where nothing is known of the path. A close is
+// not, nor is a change to the attributes of a directory, whose record would cast doubt on all in it.
+func (c *Change) Notable() bool { return !c.Closed && c.Base != "." }
+
 // Began says that a snapshot has begun with the changes that are being taken.
 func (w *Watcher) Began(id uint64) { w.began = id }
 
@@ -38,16 +42,14 @@ func (w *Watcher) Take() (changes []Change, missed bool) {
 		switch name := (tree.Name{Dir: dir, Base: event.Base}); {
 		case dir == nil || w.tree.Hidden(name):
 		case event.Closed:
-			change.Path = w.noticeClose(name)
+			change.Path, change.Ino = w.noticeClose(name)
 		case event.Base != ".":
 			change.Path, change.Ino = w.noticeChange(name, event)
 		case event.Removed:
 			w.Remove(dir)
 		default:
 			w.stale.AddInode(dir)
-			if dir == w.tree.Root { // no parent tells of it
-				change.Path = "."
-			}
+			change.Path = w.tree.Path(dir) // its parent does not tell of its attributes
 		}
 		if change.Path != "" {
 			change.Author = w.authors.of(event.PID)
@@ -62,14 +64,15 @@ func (w *Watcher) Take() (changes []Change, missed bool) {
 
 // noticeClose is for an event that only tells of a close. The file may be unchanged, but the
 // kernel's pages of it cannot be trusted.
-func (w *Watcher) noticeClose(name tree.Name) (path string) {
+func (w *Watcher) noticeClose(name tree.Name) (path string, ino uint64) {
 	n, err := w.tree.Lookup(name, new(unix.Stat_t))
 	if err != nil {
-		return ""
+		return "", 0
 	}
 	defer w.tree.Release(n, 1)
 	w.stale.AddInode(n)
-	return w.tree.PathOf(name)
+	_, ino = n.Identity()
+	return w.tree.PathOf(name), ino
 }
 
 // doubtCaches is for when events were lost.

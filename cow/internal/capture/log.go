@@ -26,6 +26,7 @@ type Log struct {
 	*chronicle.Chronicle
 	began    bool // this process has written to the journal
 	unsynced bool // the way back from a destructive change is not on the disk yet
+	awaiting bool // the last record announces a change, which recovery would judge by the workspace
 	repairs  []func() error
 	dirty    dirtyPages
 }
@@ -70,7 +71,13 @@ func (l *Log) write(records ...*journal.Record) error {
 	if err := l.repair(); err != nil {
 		return err
 	}
-	return l.Journal.Append(records...)
+	if err := l.Journal.Append(records...); err != nil {
+		return err
+	}
+	if last := records[len(records)-1]; !last.Kind.IsLoan() {
+		l.awaiting = last.Kind.ChangesNames() && !last.Has(journal.Late)
+	}
+	return nil
 }
 
 // Recovering runs the repairs after a crash that left this anchor. An Opened record must come

@@ -70,6 +70,17 @@ func (r *Recorder) Append(record *journal.Record) error {
 	return r.Exclusive(func() error { return r.Log.Append(record) })
 }
 
+// ConfirmLast makes the journal itself say that its last change has happened. After a crash the
+// workspace would have to, which others may have changed by then.
+func (r *Recorder) ConfirmLast() error {
+	return r.Exclusive(func() error {
+		if !r.Log.awaiting {
+			return nil
+		}
+		return r.Log.Append(&journal.Record{Kind: journal.Pulse, Time: time.Now().UnixNano()})
+	})
+}
+
 // JournalEnd returns a position before which every record has its verdict.
 func (r *Recorder) JournalEnd() (end int64, err error) {
 	err = r.Exclusive(func() (err error) {

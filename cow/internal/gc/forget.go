@@ -34,11 +34,12 @@ func (g *Collector) Forget(path string) (erased int, err error) {
 	if err != nil {
 		return 0, err
 	}
+	unsaved := g.baseline.AfterForget() // first, so that the survey has every copy that the baseline has made
 	k, err := g.TakeSurvey(true)
 	if err != nil {
 		return 0, err
 	}
-	return erased, errors.Join(g.baseline.AfterForget(), k.sweep(nil), g.Folder.SyncAll(), g.checkpoints.Checkpoint())
+	return erased, errors.Join(unsaved, k.sweep(nil), g.Folder.SyncAll(), g.checkpoints.Checkpoint())
 }
 
 func (g *Collector) trace(path string) (past.Traces, error) {

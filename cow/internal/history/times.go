@@ -38,7 +38,7 @@ func (h *Reader) lastStop(pos int64) (time.Time, error) {
 	floor, opened, enough := h.Index.Floor(), false, errors.New("far enough")
 	stopped := floor.Time
 	err := h.Journal.ScanBack(floor.Pos, pos, func(r *journal.Record) error {
-		if opened && r.Time != 0 {
+		if opened && r.Time != 0 && r.Kind != journal.End && r.Kind != journal.Opened { // which a recovery writes too
 			stopped = r.Time
 			return enough
 		}

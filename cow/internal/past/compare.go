@@ -33,20 +33,26 @@ func At(pos int64) Moment {
 // It began at start.
 func (v *View) Around(snapshot uint64, start int64) (before, after Moment) {
 	end := v.lastChange[snapshot] + 1
+	events := func(e *Entry) []Event { return e.Events[e.EventsFrom(end):e.EventsFrom(min(start, end))] }
 	names := func(e *Entry) (first, last int64) {
-		during := e.Events[e.EventsFrom(end):e.EventsFrom(min(start, end))]
-		return reachOf(during, func(e Event) (int64, bool) { return e.Pos, e.Snapshot == snapshot }, end)
+		return reachOf(events(e), func(e Event) (int64, bool) { return e.Pos, e.Snapshot == snapshot }, end)
 	}
 	files := func(n *Node) (first, last int64) {
-		// A file that it only made, moved or removed is shown as it was just then.
-		touched, named := end, false
+		// A file that it only made or moved is shown as it was just after that, and one that it removed, just before.
+		touched := int64(0)
 		for _, e := range n.Places {
-			if first, last := names(e); first != end && (!named || last > touched) {
-				touched, named = last, true
+			for _, event := range events(e) {
+				switch {
+				case event.Snapshot != snapshot:
+				case event.After == n && e.InWorkspace():
+					touched = max(touched, event.Pos+1)
+				case event.Before == n:
+					touched = max(touched, event.Pos)
+				}
 			}
 		}
 		during := n.Captures[n.CapturesFrom(end):n.CapturesFrom(min(start, end))]
-		return reachOf(during, func(c Capture) (int64, bool) { return c.Pos, c.Snapshot == snapshot }, touched)
+		return reachOf(during, func(c Capture) (int64, bool) { return c.Pos, c.Snapshot == snapshot }, cmp.Or(touched, end))
 	}
 	before = Moment{
 		name: func(e *Entry) *Node { first, _ := names(e); return e.At(first) },

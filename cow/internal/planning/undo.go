@@ -2,6 +2,7 @@ package planning
 
 import (
 	"cmp"
+	"fmt"
 	"path"
 	"slices"
 	"strings"
@@ -92,6 +93,16 @@ func isSwap(base string) bool {
 	vim, _ := path.Match(".*.sw[k-p]", base)
 	emacs, _ := path.Match("#*#", base)
 	return vim || emacs || strings.HasPrefix(base, ".#")
+}
+
+// AsideName is what a restoration calls a directory that is in its way, until it has removed it.
+func AsideName(snapshot uint64, count int) string {
+	return fmt.Sprintf(".parallax-%d-%d", snapshot, count)
+}
+
+func isAside(base string) bool {
+	aside, _ := path.Match(".parallax-[0-9]*-[0-9]*", base)
+	return aside
 }
 
 // conflict blames the last who touched e, or one of the files.
@@ -288,7 +299,11 @@ func (u *undoer) connect(e *past.Entry, seen map[*past.Node]bool) {
 	}
 	seen[dir] = true
 	i := slices.IndexFunc(dir.Places, func(e *past.Entry) bool { return e.Want == dir })
-	home := dir.Places[max(i, 0)]
+	last := slices.IndexFunc(dir.Places, func(e *past.Entry) bool { return !isAside(e.Base) })
+	home := dir.Places[max(last, 0)]
+	if i >= 0 {
+		home = dir.Places[i]
+	}
 	if i < 0 && home.Want != nil {
 		u.conflict(home, "is taken by something else", home.Want)
 	}

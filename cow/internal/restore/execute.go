@@ -215,7 +215,7 @@ func (r *executor) vacate(name tree.Name) error {
 	if !n.IsDir() {
 		return r.Remove(name, false)
 	}
-	aside := tree.Name{Dir: name.Dir, Base: fmt.Sprintf(".parallax-%d-%d", r.ID(), len(r.doomed))}
+	aside := tree.Name{Dir: name.Dir, Base: planning.AsideName(r.ID(), len(r.doomed))}
 	r.doomed = append(r.doomed, occupant{name: aside, inode: n})
 	return r.Rename(name, aside, unix.RENAME_NOREPLACE)
 }

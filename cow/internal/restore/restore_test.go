@@ -228,3 +228,15 @@ func TestARollbackSparesFilesThatAreInUse(t *testing.T) {
 		t.Error("a running program was patched in place")
 	}
 }
+
+func TestAnUndoNeverBringsBackADirectoryUnderTheNameThatARollbackGaveIt(t *testing.T) {
+	s := storetest.New(t, "d=1")
+	first := s.Run("rm d; mkdir d; write d/a 2")
+	removal := s.Run("rm d/a")
+	_, err := s.Rollback(cow.Rollback{Target: first})
+	s.Must(err)
+	s.Run("rm d")
+	_, err = s.Undo(cow.Undo{Target: removal})
+	s.Must(err)
+	holds(t, s, "d/ d/a=2")
+}
