@@ -110,7 +110,7 @@ func search(in input) ([]*ipc.Intent, error) {
 	return read(input{"path": cmp.Or(string(in.path()), ".")})
 }
 
-func readMany(in input) (intents []*ipc.Intent, _ error) {
+func readMany(in input) (intents []*ipc.Intent, _ error) { //nolint:unparam // all translations have one type
 	patterns, _ := in["include"].([]any)
 	for _, pattern := range patterns {
 		intents = append(intents, &ipc.Intent{Type: "read_file", Path: fmt.Append(nil, pattern)})
@@ -135,7 +135,7 @@ func fetch(in input) (intents []*ipc.Intent, _ error) {
 	return intents, nil
 }
 
-func remember(in input) ([]*ipc.Intent, error) {
+func remember(in input) ([]*ipc.Intent, error) { //nolint:unparam // all translations have one type
 	return []*ipc.Intent{{Type: "memory_write", Content: []byte(in.text("fact"))}}, nil
 }
 

@@ -44,11 +44,10 @@ type contents struct {
 }
 
 // editContents comes before any change to the contents of a node.
-func (n *Node) editContents() *contents {
+func (n *Node) editContents() {
 	if !n.own {
 		n.contents = &contents{rarities: n.rarities, own: true}
 	}
-	return n.contents
 }
 
 // rarities are the parts of a node that most regular files do without.
@@ -76,7 +75,8 @@ type rarities struct {
 // edit comes before any change to the rarities of a file.
 func (n *Node) edit() *rarities {
 	if !n.owned {
-		n.editContents().rarities = &rarities{clock: n.clock, owned: true}
+		n.editContents()
+		n.rarities = &rarities{clock: n.clock, owned: true}
 	}
 	return n.rarities
 }

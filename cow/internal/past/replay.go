@@ -215,7 +215,8 @@ func (v *View) replayAttrs(r *journal.Record) {
 		n.edit().Origin.Held = r.Path
 	}
 	attrs := r.Attrs
-	n.editContents().Captures = append(n.Captures, Capture{
+	n.editContents()
+	n.Captures = append(n.Captures, Capture{
 		Pos: r.Pos, Snapshot: r.Snapshot, Attrs: &attrs, patches: len(n.patches),
 		sealed: n.sealed, broken: n.broken, Deleted: journal.IsHeld(r.Path),
 	})
@@ -230,7 +231,8 @@ func (v *View) replayBlocks(r *journal.Record) {
 	if ref, cooled := v.cooled[r.Pos]; cooled {
 		patch.blob = ref
 	}
-	n.editContents().patches = append(n.patches, patch)
+	n.editContents()
+	n.patches = append(n.patches, patch)
 }
 
 // revive returns the inode that r took from e.
