@@ -31,6 +31,13 @@ type Options struct {
 	AllowOther bool
 	Adopt      bool
 
+	// Lasting has the mount come back at login, until the user unmounts it.
+	Lasting bool
+	// Resume is the id of the store, if the mount is one that comes back. It then has its earlier options.
+	Resume string
+	// Reviver, if there is one, is the command that runs Revive on a further argument once the daemon has died.
+	Reviver []string
+
 	// HelperArgs are the arguments with which this program runs Help on two further ones.
 	HelperArgs []string
 	// Classifier is the sidecar's program. With JailArgs, this one confines itself and becomes the command that follows.
@@ -49,16 +56,8 @@ type Options struct {
 func Serve(ctx context.Context, options Options) error { return apierror.Explain(serve(ctx, options)) }
 
 func serve(ctx context.Context, options Options) error {
-	dir, err := mount.Prepare(options.Dir, options.Notice)
-	if err != nil {
-		return err
-	}
 	heap.Pace()
-	mode := workspace.ForMount
-	if options.Adopt {
-		mode = workspace.ForAdoption
-	}
-	w, err := workspace.Open(dir, mode, options.Notice)
+	w, keeper, err := open(&options)
 	if err != nil {
 		return err
 	}
@@ -70,6 +69,7 @@ func serve(ctx context.Context, options Options) error {
 	if err != nil {
 		return errors.Join(err, shutDown(w, d))
 	}
+	keeper.Start(options.Reviver)
 	api := rpc.New(w, d, token)
 	pages := web.Start(w, api, token)
 	api.Start(listener)
@@ -77,6 +77,7 @@ func serve(ctx context.Context, options Options) error {
 
 	reason := d.Mount.Wait(ctx)
 	w.Drain()
+	keeper.End(ctx.Err() != nil)
 	err = errors.Join(d.Mount.Close(), shutDown(w, d, event.Unmounted(reason)))
 	pages.Close()
 	api.Stop(err)

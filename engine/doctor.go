@@ -91,6 +91,10 @@ func checkState() (string, error) {
 }
 
 func checkWorkspace(ctx context.Context, place Place, notice func(string)) (finding string, err error) {
+	outdated := Outdated(ctx, place)
+	if outdated != "" {
+		notice(outdated)
+	}
 	client, err := Connect(place, notice)
 	if err != nil {
 		return "", err

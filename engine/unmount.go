@@ -3,46 +3,94 @@ package engine
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 
 	"google.golang.org/grpc/codes"
 
 	"parallax/engine/internal/apierror"
 	"parallax/engine/internal/locate"
+	"parallax/engine/internal/resume"
+	"parallax/engine/internal/state"
 	"parallax/engine/internal/workspace"
 	"parallax/ipc"
 )
 
-// Unmount uncovers the workspace that dir leads to, and returns its path. It needs no
+// Unmount uncovers the workspace that dir leads to for good, and returns its path. It needs no
 // daemon for that. It changes the process's directory to /.
 func Unmount(ctx context.Context, dir string, notice func(string)) (string, error) {
-	place, err := Locate(dir)
-	absent, _ := errors.AsType[*locate.Unreachable](err)
-	if err != nil && absent == nil {
+	defer resume.Hold()()
+	dir, err := Resolve(dir)
+	if err != nil {
 		return "", err
+	}
+	place, absent := Locate(dir)
+	for _, candidate := range []string{dir, place.Dir} {
+		dropped, err := resume.DropAt(candidate)
+		if dropped {
+			notice(fmt.Sprintf("%s was not mounted, and will not be mounted at login", candidate))
+			return candidate, err
+		}
+	}
+	return place.Dir, uncover(ctx, place, absent, notice)
+}
+
+// UnmountAll is Unmount for each workspace of this user that is mounted or is to come back.
+// It calls done with the result for each.
+func UnmountAll(ctx context.Context, notice func(string), done func(dir string, err error)) error {
+	if err := locate.OwnerOnly(); err != nil {
+		return err
+	}
+	defer resume.Hold()()
+	for _, k := range known() {
+		if k.Mount != nil {
+			place, absent := locate.Probe(*k.Mount)
+			done(k.Dir, uncover(ctx, place, absent, notice))
+		} else if state.LoadResume(k.ID) != nil {
+			done(k.Dir, state.DropResume(k.ID))
+		}
+	}
+	return nil
+}
+
+// uncover takes a place, and the error that came with it.
+func uncover(ctx context.Context, place Place, found error, notice func(string)) error {
+	absent, _ := errors.AsType[*locate.Unreachable](found)
+	if found != nil && absent == nil {
+		return found
 	}
 	if err := os.Chdir("/"); err != nil { // or this very process would keep it busy
-		return "", err
+		return err
 	}
+	if err := endMount(ctx, place, absent, notice); err != nil {
+		return err
+	}
+	if err := state.DropResume(place.Store()); err != nil { // a dead or older daemon has not done so
+		notice(fmt.Sprintf("%s may be mounted again at login: %v", place.Dir, err))
+	}
+	return nil
+}
+
+func endMount(ctx context.Context, place Place, absent *locate.Unreachable, notice func(string)) error {
 	if absent == nil && place.State != Dead && !place.UnmountsByPath() {
 		err := call(place, notice, func(client *Client) error {
 			_, err := client.Unmount(ctx, &ipc.UnmountRequest{})
 			return err
 		})
 		if err == nil || ipc.AsError(err).Code != codes.Unauthenticated {
-			return place.Dir, err
+			return err
 		}
 	}
 	stuck := absent != nil && absent.Stuck
 	if err := place.Uncover(stuck); err != nil {
-		return "", apierror.Explain(err)
+		return apierror.Explain(err)
 	}
 	if stuck {
 		notice("its daemon does not answer, and keeps the store until it goes on or is killed")
 	} else if err := recoverHistory(ctx, place.Dir, notice); err != nil {
 		notice("its history could not be recovered yet: " + ipc.AsError(err).Message)
 	}
-	return place.Dir, nil
+	return nil
 }
 
 // recoverHistory leaves no rollback half done in an ordinary directory.

@@ -136,11 +136,19 @@ func run(cmd *exec.Cmd) error {
 
 // Try finds out whether this user can mount over dir, by doing so for a moment.
 func Try(dir string) error {
-	fd, err := attach(dir, Options{Source: "trial"})
+	if err := Block(dir, "trial"); err != nil {
+		return err
+	}
+	return unmount(dir, true)
+}
+
+// Block covers dir with a mount that is dead from the start.
+func Block(dir, source string) error {
+	fd, err := attach(dir, Options{Source: source})
 	if err != nil {
 		return err
 	}
-	return errors.Join(unix.Close(fd), unmount(dir, true))
+	return unix.Close(fd)
 }
 
 // Abort fails every request that waits on a mount, and all later ones.

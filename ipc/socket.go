@@ -12,6 +12,7 @@ import (
 	"net"
 	"os"
 	"sync/atomic"
+	"syscall"
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials/insecure"
@@ -104,6 +105,16 @@ func DialSocket(ctx context.Context, dir string) (net.Conn, error) {
 	return atSocket(dir, func(address string) (net.Conn, error) {
 		return new(net.Dialer).DialContext(ctx, "unix", address)
 	})
+}
+
+// Listens reports whether a process has the socket in dir, without waiting for it to answer.
+func Listens(dir string) bool {
+	conn, err := DialSocket(context.Background(), dir)
+	if err != nil {
+		return errors.Is(err, syscall.EAGAIN) // its backlog is full
+	}
+	_ = conn.Close() // nothing was sent
+	return true
 }
 
 // Dial connects to the engine whose socket is in dir, as the owner.

@@ -15,7 +15,6 @@ import (
 	"parallax/agent/worker"
 	"parallax/cmd/internal/chatui"
 	"parallax/cmd/internal/console"
-	"parallax/engine"
 	"parallax/internal/printable"
 	"parallax/ipc"
 	"parallax/ipc/apijson"
@@ -101,7 +100,7 @@ func runChat(c *cli.Context, options sandbox.Options) (err error) {
 	if err := os.Chdir(config.Place.Dir); err != nil {
 		return err
 	}
-	if config.Client, err = engine.Connect(config.Place, console.Notice); err != nil {
+	if config.Client, err = connect(config.Place); err != nil {
 		return err
 	}
 	defer config.Client.Close()

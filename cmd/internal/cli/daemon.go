@@ -37,7 +37,7 @@ type startReport struct {
 }
 
 // startDaemon returns once a daemon serves dir, or has failed to.
-func startDaemon(c *cli.Context, dir string) error {
+func startDaemon(c *cli.Context, dir string, flags ...string) error {
 	self, err := os.Executable()
 	if err != nil {
 		return err
@@ -48,7 +48,7 @@ func startDaemon(c *cli.Context, dir string) error {
 			cmd.Args = append(cmd.Args, "--"+name)
 		}
 	}
-	cmd.Args = append(cmd.Args, dir)
+	cmd.Args = append(append(cmd.Args, flags...), dir)
 	// A daemon that held on to a pipe of our caller's would keep the caller waiting.
 	_ = unix.CloseRange(3, math.MaxUint32, unix.CLOSE_RANGE_CLOEXEC)
 	cmd.Stderr = os.Stderr
@@ -74,7 +74,7 @@ func startDaemon(c *cli.Context, dir string) error {
 
 func daemonCommand() *cli.Command {
 	return &cli.Command{
-		Name: daemonName, Hidden: true, Flags: mountFlags(), Before: takes(1, 1),
+		Name: daemonName, Hidden: true, Flags: append(mountFlags(), &cli.StringFlag{Name: "resume"}), Before: takes(1, 1),
 		Action: func(c *cli.Context) error {
 			signal.Ignore(unix.SIGPIPE) // the one who started us may have gone
 			started := false
@@ -117,6 +117,7 @@ func serve(c *cli.Context, dir string, ready func(logPath string) error, relog f
 	}
 	return engine.Serve(ctx, engine.Options{
 		Dir: dir, AllowOther: c.Bool("allow-other"), Adopt: c.Bool("adopt"),
+		Lasting: !c.Bool("foreground"), Resume: c.String("resume"), Reviver: reviver(),
 		HelperArgs: []string{helperName}, JailArgs: []string{jailName, "--"}, Classifier: classifier, Notice: console.Notice, Relog: relog,
 		Ready: func(logPath string) {
 			if err := ready(logPath); err != nil {

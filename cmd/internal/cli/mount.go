@@ -43,7 +43,7 @@ Examples:
 			if c.Bool("foreground") {
 				return serve(c, dir, func(string) error { return reportMount(c, dir) }, func(string) {})
 			}
-			if err := startDaemon(c, dir); err != nil {
+			if err := ensureDaemon(c, dir); err != nil {
 				return err
 			}
 			return reportMount(c, dir)
@@ -109,25 +109,4 @@ func describeOccupant(o engine.Occupant) string {
 		how = "has its current directory there"
 	}
 	return fmt.Sprintf("process %d (%s) %s", o.PID, console.Shorten(printable.String(o.Command)), how)
-}
-
-func unmountCommand() *cli.Command {
-	return &cli.Command{
-		Name: "unmount", Usage: "stop protecting a project", ArgsUsage: "[DIR]",
-		Description: `Leaves an ordinary directory with the work in it. History is kept, and log,
-rollback and audit go on working. It also clears a dead mount, and works when the
-daemon cannot be reached.
-
-Example:
-  parallax unmount ./project`,
-		Flags:  reportFlags(),
-		Before: takes(0, 1),
-		Action: func(c *cli.Context) error {
-			dir, err := engine.Unmount(c.Context, argumentDir(c), console.Notice)
-			if err != nil {
-				return err
-			}
-			return report(c, map[string]path{"workspace": path(dir)}, "unmounted %s", path(dir))
-		},
-	}
 }

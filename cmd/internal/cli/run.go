@@ -118,7 +118,7 @@ func runConfined(c *cli.Context, options sandbox.Options) error {
 	if err != nil {
 		return err
 	}
-	client, err := engine.Connect(place, console.Notice)
+	client, err := connect(place)
 	if err != nil {
 		return err
 	}

@@ -10,26 +10,32 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"parallax/cmd/internal/console"
+	"parallax/cmd/internal/setup"
 )
 
 //go:embed shell
 var scripts embed.FS
-
-var shells = []string{"bash", "zsh", "fish"}
 
 func shellInitCommand() *cli.Command {
 	return &cli.Command{
 		Name: "shell-init", Usage: "make your shell follow mounts by itself", ArgsUsage: "bash|zsh|fish",
 		Description: `A shell that is inside a directory stays beneath a mount made over it, where its
 changes are not captured, and keeps it from being unmounted. This prints code
-that makes the shell step out and in as needed. It includes completion.
+that makes the shell step out and in as needed. It includes completion. If parallax
+is not on the PATH, it adds its folder at the end. "parallax setup" installs it.
 
 Examples:
-  eval "$(parallax shell-init bash)"    in ~/.bashrc
-  eval "$(parallax shell-init zsh)"     in ~/.zshrc, after compinit
-  parallax shell-init fish | source     in ~/.config/fish/config.fish`,
+  eval "$(~/.local/bin/parallax shell-init bash)"    in ~/.bashrc
+  eval "$(~/.local/bin/parallax shell-init zsh)"     in ~/.zshrc, after compinit
+  ~/.local/bin/parallax shell-init fish | source     in ~/.config/fish/config.fish`,
 		Before: takes(1, 1),
-		Action: printScripts("init", "complete"),
+		Action: func(c *cli.Context) error {
+			if err := printScripts("init", "complete")(c); err != nil {
+				return err
+			}
+			_, err := fmt.Print(setup.PathLine(c.Args().First()))
+			return err
+		},
 	}
 }
 
@@ -46,8 +52,8 @@ func completionCommand() *cli.Command {
 func printScripts(names ...string) cli.ActionFunc {
 	return func(c *cli.Context) error {
 		shell := c.Args().First()
-		if !slices.Contains(shells, shell) {
-			return console.UsageError(c.Command.Name, "unknown shell %q; the shells are: %s", shell, strings.Join(shells, ", "))
+		if !slices.Contains(setup.Shells, shell) {
+			return console.UsageError(c.Command.Name, "unknown shell %q; the shells are: %s", shell, strings.Join(setup.Shells, ", "))
 		}
 		for _, name := range names {
 			script, err := scripts.ReadFile("shell/" + name + "." + shell)
@@ -104,8 +110,8 @@ func candidates(app *cli.App, before []string, last string) (list []string) {
 		for _, command := range app.VisibleCommands() {
 			list = append(list, command.Name)
 		}
-	case command.ArgsUsage == strings.Join(shells, "|"):
-		list = shells
+	case strings.Contains(command.ArgsUsage, strings.Join(setup.Shells, "|")):
+		list = setup.Shells
 	}
 	return list
 }

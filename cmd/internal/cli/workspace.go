@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"path/filepath"
 	"strings"
 
@@ -51,9 +52,22 @@ func located(work func(*cli.Context, engine.Place) error) cli.ActionFunc {
 	}
 }
 
+// connect is engine.Connect for a command that a user reads. A hook has no time for its note.
+func connect(place engine.Place) (*engine.Client, error) {
+	noteOutdated(place)
+	return engine.Connect(place, console.Notice)
+}
+
+func noteOutdated(place engine.Place) {
+	note := engine.Outdated(context.Background(), place)
+	if note != "" {
+		console.Notice(note)
+	}
+}
+
 // connected runs work with a connection to the engine of the workspace at place.
 func connected(place engine.Place, work func(workspace) error) error {
-	client, err := engine.Connect(place, console.Notice)
+	client, err := connect(place)
 	if err != nil {
 		return err
 	}

@@ -31,8 +31,9 @@ const (
 
 // A Place is a workspace as it looks from outside.
 type Place struct {
-	Dir   string
-	State State
+	Dir    string
+	State  State
+	Daemon int // its process, if that could be told
 
 	mount    fusefs.Entry
 	stateDir string
@@ -108,13 +109,17 @@ func Find(dir string) (Place, error) {
 	case len(below) == 1:
 		return Probe(below[0])
 	case above != "":
-		return Place{Dir: above}, apierror.Failure(fmt.Sprintf(`"parallax mount --adopt %s" accepts the loss, and starts a new one`, proc.Quote(above)),
-			"the store of %s has been removed, with its history and its audit log", above)
+		return Place{Dir: above}, storeRemoved(above)
 	case len(below) > 1:
 		return Place{}, apierror.Failure(chooseFrom(below), "there are %d workspaces below %s", len(below), dir)
 	}
 	all, _ := fusefs.Table() // it is only for the hint
 	return Place{}, &NoWorkspace{apierror.Failure(chooseFrom(all), "there is no workspace at or above %s", dir)}
+}
+
+func storeRemoved(dir string) error {
+	return apierror.Failure(fmt.Sprintf(`"parallax mount --adopt %s" accepts the loss, and starts a new one`, proc.Quote(dir)),
+		"the store of %s has been removed, with its history and its audit log", dir)
 }
 
 // MountAbove finds the mount that dir lies in, live or dead, and reports whether there is one.

@@ -35,6 +35,14 @@ func inSession() bool { return proc.TagOf(os.Getpid()) != 0 }
 var errOwnersCommand = apierror.Failure(`ask the user to run it; "parallax mcp" serves a session its own history`,
 	"this command is the owner's, and cannot be used inside a session")
 
+// OwnerOnly fails inside a confined session.
+func OwnerOnly() error {
+	if inSession() {
+		return errOwnersCommand
+	}
+	return nil
+}
+
 // Probe tells a live mount from a dead one, without waiting for a stuck daemon.
 func Probe(mount fusefs.Entry) (place Place, err error) {
 	place = Place{Dir: mount.Dir, State: Mounted, mount: mount}
@@ -45,6 +53,7 @@ func Probe(mount fusefs.Entry) (place Place, err error) {
 	pid, err := greet(place.stateDir)
 	switch {
 	case err == nil:
+		place.Daemon = pid
 		return place, nil
 	case errors.Is(err, os.ErrPermission) && inSession():
 		return place, errOwnersCommand

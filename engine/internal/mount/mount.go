@@ -48,7 +48,7 @@ func (m *Mount) Start(store *cow.Store, options fusefs.Options) error {
 	store.Watch(cow.Watch{Everywhere: occupied, Describe: proc.Command, Invalidate: m.invalidate, Changed: m.changedBeneath})
 	options.Source, options.Beneath, options.Ping = w.Dir.Folder.ID, m.holders, w.Endpoint.AnswerPing
 	dir := w.Dir.Path()
-	fuse, err := fusefs.New(dir, store, options)
+	fuse, err := replaceDead(dir, store, options)
 	if err != nil {
 		return err
 	}
@@ -63,6 +63,17 @@ func (m *Mount) Start(store *cow.Store, options fusefs.Options) error {
 	}
 	m.fuse, m.reason = fuse, ""
 	return nil
+}
+
+// replaceDead mounts in place of a dead mount of the store, which has kept everybody out until now.
+func replaceDead(dir string, store *cow.Store, options fusefs.Options) (*fusefs.Mount, error) {
+	dead, err := locate.MountAt(dir)
+	if err == nil && dead.Source == options.Source {
+		if err := dead.Detach(); err != nil {
+			return nil, err
+		}
+	}
+	return fusefs.New(dir, store, options)
 }
 
 // Wait returns once the mount has stopped serving, which it brings about when ctx ends. It says why it stopped.

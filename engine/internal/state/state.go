@@ -5,6 +5,7 @@
 package state
 
 import (
+	"cmp"
 	"crypto/rand"
 	"encoding/json"
 	"errors"
@@ -13,6 +14,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"unicode/utf8"
 
 	"golang.org/x/sys/unix"
 
@@ -85,7 +87,8 @@ func Identify(root *os.Root) (Identity, error) {
 // Known is what the user knows of a store.
 type Known struct {
 	Version   int      `json:"version"`
-	Path      string   `json:"path"` // where it was last seen, for people to read
+	Path      string   `json:"path"`                 // where it was last seen
+	ExactPath []byte   `json:"exact_path,omitempty"` // the same, in the file alone, if it is not UTF-8
 	Workspace Identity `json:"workspace"`
 	Store     Identity `json:"store"`
 	// Replaced says that the store was removed, and this one made in its place.
@@ -118,6 +121,7 @@ func Load(id string) (*Known, error) {
 	if known.Version > version {
 		return nil, fmt.Errorf("%s was written by a newer parallax", path)
 	}
+	known.Path = cmp.Or(string(known.ExactPath), known.Path)
 	return &known, nil
 }
 
@@ -132,7 +136,10 @@ func Save(id string, known Known) error {
 
 // SaveIn is Save, wherever the store's directory is.
 func SaveIn(dir string, known Known) error {
-	known.Version = version
+	known.Version, known.ExactPath = version, nil
+	if !utf8.ValidString(known.Path) {
+		known.ExactPath = []byte(known.Path)
+	}
 	data, err := json.Marshal(known)
 	if err != nil {
 		return err
@@ -153,15 +160,26 @@ func Disown(id string) error {
 // StoreOf returns the id of the store that a workspace is known to have had, or "".
 func StoreOf(workspace Identity) string {
 	// Inode numbers are used again, so without a birth time another directory could match.
-	dir, err := Dir(".")
-	if err != nil || workspace.Born == 0 {
+	if workspace.Born == 0 {
 		return ""
 	}
-	stores, _ := os.ReadDir(dir)
-	for _, store := range stores {
-		if known, _ := Load(store.Name()); known != nil && known.Workspace == workspace {
-			return store.Name()
+	for _, id := range IDs() {
+		if known, _ := Load(id); known != nil && known.Workspace == workspace {
+			return id
 		}
 	}
 	return ""
+}
+
+// IDs lists the stores that have a directory here.
+func IDs() (ids []string) {
+	dir, err := Dir(".")
+	if err != nil {
+		return nil
+	}
+	stores, _ := os.ReadDir(dir)
+	for _, store := range stores {
+		ids = append(ids, store.Name())
+	}
+	return ids
 }

@@ -37,13 +37,9 @@ type Dir struct {
 	notify  func(string)
 }
 
-func openDir(path string, mode Mode, notify func(string)) (*Dir, error) {
-	root, err := os.OpenRoot(path)
-	if err != nil {
-		return nil, err
-	}
-	d := &Dir{root: root, mode: mode, known: state.Known{Path: path}, notify: notify}
-	err = d.openFolder()
+func openDir(root *os.Root, mode Mode, notify func(string)) (*Dir, error) {
+	d := &Dir{root: root, mode: mode, known: state.Known{Path: root.Name()}, notify: notify}
+	err := d.openFolder()
 	if err == nil {
 		d.Top, err = root.Open(".")
 	}

@@ -31,7 +31,7 @@ func (w *Workspace) CheckStore() error {
 }
 
 func (w *Workspace) explainGone(gone error) error {
-	if w.Dir.mode == ForCommand {
+	if w.Dir.mode == ForCommand || w.store == nil {
 		return &ipc.Error{Code: codes.DataLoss, Message: gone.Error(), Hint: fmt.Sprintf(`"parallax mount %s" goes on with what is left`, proc.Quote(w.Dir.Path()))}
 	}
 	return &ipc.Error{Code: codes.DataLoss, Message: gone.Error() + " beneath the mount, so every change is refused", Hint: RemountHint(w.Dir.Path())}
@@ -47,7 +47,7 @@ func (w *Workspace) replaceJournal(reported int64) error {
 	gone, is := errors.AsType[*cow.GoneError](w.Dir.Folder.JournalGone(reported))
 	if !is {
 		return nil
-	} else if w.Dir.mode == ForCommand {
+	} else if !w.Dir.mode.mends() {
 		return w.explainGone(gone)
 	}
 	last, err := w.Log.highestSnapshot()

@@ -20,7 +20,7 @@ func (d *Dir) openFolder() (err error) {
 		return err
 	}
 	d.Folder, err = cow.OpenFolder(d.root)
-	if errors.Is(err, cow.ErrNoStore) && d.mode != ForCommand {
+	if errors.Is(err, cow.ErrNoStore) && d.mode.mends() {
 		err = d.create()
 	} else if errors.Is(err, cow.ErrNoFormat) {
 		err = d.revive(err)
@@ -60,7 +60,7 @@ func (d *Dir) revive(foreign error) error {
 	id := state.StoreOf(d.known.Workspace)
 	if id == "" || !d.isStoreOf(id) {
 		return foreign
-	} else if d.mode == ForCommand {
+	} else if !d.mode.mends() {
 		return apierror.Failure(fmt.Sprintf(`"parallax mount %s" goes on with what is left`, proc.Quote(d.Path())),
 			"history is gone, or some of it: %s/chronicle was removed, or its format file", cow.FolderName)
 	}
@@ -103,7 +103,7 @@ func (d *Dir) recognise() error {
 	case d.known.Replaced && d.mode == ForMount:
 		d.Notice(`the earlier store of this workspace was removed, and its history with it; "audit --verify" fails until you accept that with "mount --adopt"`)
 	}
-	if known != nil && known.Store == d.known.Store && known.Path == d.known.Path && known.Replaced == d.known.Replaced {
+	if known != nil && known.Store == d.known.Store && known.Workspace == d.known.Workspace && known.Path == d.known.Path && known.Replaced == d.known.Replaced {
 		return nil
 	}
 	return state.Save(id, d.known)

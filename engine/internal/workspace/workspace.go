@@ -6,12 +6,14 @@ package workspace
 import (
 	"context"
 	"errors"
+	"os"
 	"sync"
 	"sync/atomic"
 
 	"parallax/audit"
 	"parallax/cow"
 	"parallax/engine/internal/apierror"
+	"parallax/engine/internal/state"
 )
 
 // A Mode says who opens a workspace, and so how far opening may go.
@@ -22,7 +24,11 @@ const (
 	ForCommand  Mode = iota // only a store that this user knows
 	ForMount                // also make a store, or go on with what is left of one
 	ForAdoption             // also accept a store that came from elsewhere
+	forResume               // a mount that goes no further than a command would
 )
+
+// mends reports whether the user has asked for a mount, and so accepts what is missing of the store.
+func (m Mode) mends() bool { return m == ForMount || m == ForAdoption }
 
 // A Workspace is a directory whose store this user knows. It is safe for concurrent use.
 type Workspace struct {
@@ -45,7 +51,37 @@ type Workspace struct {
 
 // Open is the last use of the directory's path. The workspace calls notify with what the user should know.
 func Open(path string, mode Mode, notify func(string)) (*Workspace, error) {
-	dir, err := openDir(path, mode, notify)
+	root, err := os.OpenRoot(path)
+	if err != nil {
+		return nil, err
+	}
+	return open(root, mode, notify)
+}
+
+// Resume is Open for a mount that nobody attends. It takes over root, which must hold the store id.
+func Resume(root *os.Root, id string, notify func(string)) (*Workspace, error) {
+	w, err := open(root, forResume, notify)
+	if err != nil {
+		return nil, err
+	}
+	if w.Dir.Folder.ID != id {
+		return nil, errors.Join(errors.New("it has another store than the one that was mounted there"), w.Close())
+	}
+	return w, nil
+}
+
+// SavePath notes where the workspace is now, if a parent has been renamed.
+func (w *Workspace) SavePath() error {
+	known := w.Dir.known
+	known.Path = w.Dir.Path()
+	if known.Path == w.Dir.known.Path {
+		return nil
+	}
+	return state.SaveIn(w.State.Path(), known)
+}
+
+func open(root *os.Root, mode Mode, notify func(string)) (*Workspace, error) {
+	dir, err := openDir(root, mode, notify)
 	if err != nil {
 		return nil, err
 	}

@@ -52,8 +52,13 @@ func (w *Workspace) Mount(flags ...string) {
 		argv = append([]string{"sh", "-c", `ulimit -n "$0" && exec "$@"`, strconv.Itoa(w.FileLimit)}, argv...)
 	}
 	w.succeed(w.Start(w.Scratch, argv...).Wait())
-	w.hasStore = true
+	w.Follow()
+}
 
+// Follow takes charge of the daemon that serves the project, whoever has started it.
+func (w *Workspace) Follow() {
+	w.t.Helper()
+	w.hasStore = true
 	status := w.Status()
 	if status.State != "mounted" || status.PID <= 0 || !w.Mounted() {
 		w.t.Fatalf("after mount, status is %+v and the kernel has a mount: %v", status, w.Mounted())

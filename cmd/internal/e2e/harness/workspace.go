@@ -80,6 +80,7 @@ func New(t *testing.T) *Workspace {
 		"XDG_STATE_HOME=" + w.Outside("state"),
 		"TMPDIR=" + w.Outside("tmp"),
 		"LC_ALL=C",
+		"PARALLAX_REVIVE=0", // so that a test has time to look at a dead mount
 		"GORACE=atexit_sleep_ms=0",
 		"GIT_CONFIG_NOSYSTEM=1",
 		"GIT_CONFIG_COUNT=2",

@@ -1,0 +1,78 @@
+package cli
+
+import (
+	"cmp"
+	"os"
+
+	"github.com/urfave/cli/v2"
+
+	"parallax/cmd/internal/console"
+	"parallax/engine"
+)
+
+const reviveName = "__revive"
+
+func resumeCommand() *cli.Command {
+	return &cli.Command{
+		Name: "resume", Usage: "mount again what a logout, a reboot or a crash has ended",
+		Description: `Mounts each workspace that you mounted and did not unmount, with the same options.
+It never makes or adopts a store. "parallax setup" has it run at login.
+
+Example:
+  parallax resume`,
+		Flags:  []cli.Flag{boolFlag("login", "print only what fails, and always exit 0"), boolFlag("json", "print JSON; a list is one object a line")},
+		Before: takes(0, 0),
+		Action: func(c *cli.Context) error {
+			code := 0
+			for _, resumed := range engine.Resume(resumer(c)) {
+				err := resumed.Err
+				if err == nil && !c.Bool("login") {
+					err = reportWorkspace(c, "mounted", resumed.Dir)
+				}
+				code = cmp.Or(console.Report(err), code)
+			}
+			if c.Bool("login") {
+				return nil
+			}
+			return console.ExitStatus(code)
+		},
+	}
+}
+
+func resumer(c *cli.Context) engine.Start {
+	return func(dir, id string) error {
+		cleanUpSessions()
+		return startDaemon(c, dir, "--resume", id)
+	}
+}
+
+// reviver is the command that follows a daemon's death, or nil. It goes by the program's
+// path, so that after an upgrade the new one runs.
+func reviver() []string {
+	self, err := os.Executable()
+	if err != nil || os.Getenv("PARALLAX_REVIVE") == "0" {
+		return nil
+	}
+	return []string{self, reviveName}
+}
+
+func reviveCommand() *cli.Command {
+	return &cli.Command{
+		Name: reviveName, Hidden: true, Before: takes(1, 1),
+		Action: func(c *cli.Context) error { return engine.Revive(c.Args().First(), resumer(c), console.Notice) },
+	}
+}
+
+// ensureDaemon is startDaemon for the user, who cannot know whether the mount has come back by itself.
+func ensureDaemon(c *cli.Context, dir string) error {
+	defer engine.HoldResuming()()
+	place, found, err := engine.MountAbove(dir)
+	if found && err == nil {
+		noteOutdated(place)
+		if place.Dir == dir && !c.Bool("adopt") && engine.CameBack(place, c.Bool("allow-other")) {
+			console.Notice("it had already come back by itself")
+			return nil
+		}
+	}
+	return startDaemon(c, dir)
+}
