@@ -77,7 +77,7 @@ func serve(ctx context.Context, options Options) error {
 
 	reason := d.Mount.Wait(ctx)
 	w.Drain()
-	keeper.End(ctx.Err() != nil)
+	keeper.End(reason)
 	err = errors.Join(d.Mount.Close(), shutDown(w, d, event.Unmounted(reason)))
 	pages.Close()
 	api.Stop(err)

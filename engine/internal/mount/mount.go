@@ -18,6 +18,12 @@ import (
 	"parallax/fusefs"
 )
 
+// The reasons of Wait that are not a signal.
+const (
+	ByUnmount        = "unmounted"
+	ByAnotherProgram = "unmounted by another program"
+)
+
 // A Mount is safe for concurrent use. An unmounted workspace has a nil one, on which Flushed,
 // Refresh and Device work.
 type Mount struct {
@@ -81,7 +87,7 @@ func (m *Mount) Wait(ctx context.Context) (reason string) {
 	nothing := func() error { return nil }
 	select {
 	case <-m.fuse.Done():
-		_ = m.end("unmounted by another program", nothing)
+		_ = m.end(ByAnotherProgram, nothing)
 	case <-ctx.Done():
 		// If the mount is in use, it stays as a dead one: better than a tree that
 		// looks protected and is not.
@@ -98,7 +104,7 @@ func (m *Mount) Close() error { return m.fuse.Stop() }
 
 // Unmount ends the mount, or names the processes that keep it busy.
 func (m *Mount) Unmount() error {
-	err := m.end("unmounted", m.fuse.Unmount)
+	err := m.end(ByUnmount, m.fuse.Unmount)
 	if !errors.Is(err, fusefs.ErrBusy) {
 		return err
 	}

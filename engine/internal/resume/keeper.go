@@ -12,6 +12,7 @@ import (
 	"syscall"
 	"time"
 
+	"parallax/engine/internal/mount"
 	"parallax/engine/internal/state"
 	"parallax/engine/internal/workspace"
 )
@@ -79,7 +80,7 @@ func (k *Keeper) Restore(stateDir string) {
 
 // End comes once the mount has stopped serving, and before the store is closed. A signal
 // is how a logout ends a daemon, so it does not count as the user's wish to unmount.
-func (k *Keeper) End(signalled bool) {
+func (k *Keeper) End(reason string) {
 	w := k.workspace
 	if isMounted(w.Dir.Folder.ID, w.Dir.Path()) {
 		return // it is dead, which is the watcher's business
@@ -88,8 +89,11 @@ func (k *Keeper) End(signalled bool) {
 		_ = k.watcher.Process.Kill() // it fails only if the watcher is gone
 		_ = k.watcher.Wait()
 	}
+	if w.Endpoint.Repair() != nil { // a later repair would bring back what is dropped here
+		return
+	}
 	err := w.SavePath()
-	if !signalled && !shuttingDown() {
+	if reason == mount.ByUnmount || reason == mount.ByAnotherProgram && !shuttingDown() {
 		err = errors.Join(err, state.DropResumeIn(w.State.Path()))
 	}
 	if err != nil {
@@ -99,9 +103,6 @@ func (k *Keeper) End(signalled bool) {
 
 // shuttingDown is asked because systemd may unmount a project before it signals the daemon.
 func shuttingDown() bool {
-	if _, err := os.Stat("/run/systemd/system"); err != nil {
-		return false
-	}
 	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
 	defer cancel()
 	answer, _ := exec.CommandContext(ctx, "systemctl", "is-system-running").Output() // it fails unless all is well

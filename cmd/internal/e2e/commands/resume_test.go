@@ -30,6 +30,14 @@ func resume(w *harness.Workspace) harness.Outcome {
 	return w.Start(w.Scratch, "parallax", "resume").Wait()
 }
 
+func unmountWhileSystemIs(state string) func(*harness.Workspace) {
+	return func(w *harness.Workspace) {
+		w.ShIn(w.Scratch, `mkdir bin; printf '#!/bin/sh\necho `+state+`' >bin/systemctl; chmod +x bin/systemctl
+			fusermount3 -u work/project`)
+		harness.Soon(func() bool { return harness.StoreIsFree(w.Dir) && list(w)[0].State == "unmounted" })
+	}
+}
+
 func TestWhatComesBackAtLogin(t *testing.T) {
 	logout := func(w *harness.Workspace) { w.Signal(unix.SIGTERM) }
 	for name, c := range map[string]struct {
@@ -45,13 +53,12 @@ func TestWhatComesBackAtLogin(t *testing.T) {
 		"unmount":      {(*harness.Workspace).Unmount, false},
 		"unmount dead": {func(w *harness.Workspace) { w.Kill(); w.Unmount() }, false},
 		"unmount late": {func(w *harness.Workspace) { logout(w); w.Unmount() }, false},
-		"fusermount3": {func(w *harness.Workspace) {
-			w.ShIn(w.Scratch, "fusermount3 -u work/project")
-			harness.Soon(func() bool { return harness.StoreIsFree(w.Dir) })
-		}, false},
+		"fusermount3":  {unmountWhileSystemIs("running"), false},
+		"shutdown":     {unmountWhileSystemIs("stopping"), true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := harness.New(t)
+			w.Env = append(w.Env, "PATH="+w.Outside("bin")+":"+os.Getenv("PATH"))
 			w.MoveTo("project", "work/project")
 			w.Write("file", "old")
 			w.Mount()

@@ -123,3 +123,18 @@ func TestTheUnitOfSetupMountsAgain(t *testing.T) {
 	succeeds(w, program, "setup", "--remove", "--yes")
 	w.Same("after --remove", before.WithoutTimes(), w.ManifestOf(w.Outside("home")).WithoutTimes())
 }
+
+func TestAShellInASessionMountsNothing(t *testing.T) {
+	w := harness.New(t)
+	other := w.Another("other")
+	succeeds(w, "parallax", "setup", "--yes", "bash")
+	other.Mount()
+	other.Signal(unix.SIGTERM)
+	w.Mount()
+	if o := w.Try("run", "--", "bash", "-c", ". ~/.bashrc 2>&1"); o.Code != 0 || o.Stdout != "" || other.Mounted() {
+		t.Errorf("mounted: %v, after %v", other.Mounted(), o)
+	}
+	for _, command := range []string{"list", "unmount --all"} {
+		harness.FailsSaying(t, w.Try("run", "--", "sh", "-c", "parallax "+command), "cannot be used inside a session")
+	}
+}
