@@ -27,7 +27,7 @@ import (
 
 // Options say what a daemon mounts, and how.
 type Options struct {
-	Dir        string
+	Target
 	AllowOther bool
 	Adopt      bool
 

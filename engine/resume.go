@@ -65,7 +65,13 @@ func openForUser(options *Options) (w *workspace.Workspace, record *state.Resume
 		record = &state.Resume{AllowOther: options.AllowOther}
 	}
 	w, err = workspace.Open(dir, mode, options.Notice)
-	return w, record, err
+	if err != nil {
+		return nil, nil, err
+	}
+	if err := options.Record(w.State.Path(), w.Dir.IsNew); err != nil {
+		return nil, nil, errors.Join(err, w.Close())
+	}
+	return w, record, nil
 }
 
 func openToResume(options *Options) (*workspace.Workspace, *state.Resume, error) {

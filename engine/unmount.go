@@ -32,7 +32,11 @@ func Unmount(ctx context.Context, dir string, notice func(string)) (string, erro
 			return candidate, err
 		}
 	}
-	return place.Dir, uncover(ctx, place, absent, notice)
+	if err := uncover(ctx, place, absent, notice); err != nil {
+		return place.Dir, err
+	}
+	ReturnBorrowed(ctx, place, notice)
+	return place.Dir, nil
 }
 
 // UnmountAll is Unmount for each workspace of this user that is mounted or is to come back.

@@ -1111,6 +1111,7 @@ type LoopBrief struct {
 	ContextTokens int64                  `protobuf:"varint,3,opt,name=context_tokens,json=contextTokens,proto3" json:"context_tokens,omitempty"`
 	Memory        []*MemoryFile          `protobuf:"bytes,4,rep,name=memory,proto3" json:"memory,omitempty"`
 	Messages      []*ChatMessage         `protobuf:"bytes,5,rep,name=messages,proto3" json:"messages,omitempty"`
+	Folder        []byte                 `protobuf:"bytes,6,opt,name=folder,proto3" json:"folder,omitempty"` // the part of the workspace that the session may write, unless that is all of it
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1176,6 +1177,13 @@ func (x *LoopBrief) GetMemory() []*MemoryFile {
 func (x *LoopBrief) GetMessages() []*ChatMessage {
 	if x != nil {
 		return x.Messages
+	}
+	return nil
+}
+
+func (x *LoopBrief) GetFolder() []byte {
+	if x != nil {
+		return x.Folder
 	}
 	return nil
 }
@@ -1711,13 +1719,14 @@ const file_chat_proto_rawDesc = "" +
 	"\x03end\x18\x03 \x01(\bR\x03end\x12\x16\n" +
 	"\x06tokens\x18\x04 \x01(\x03R\x06tokens\x12\x14\n" +
 	"\x05error\x18\x05 \x01(\tR\x05error\x12\x1a\n" +
-	"\boverflow\x18\x06 \x01(\bR\boverflow\"\xc9\x01\n" +
+	"\boverflow\x18\x06 \x01(\bR\boverflow\"\xe1\x01\n" +
 	"\tLoopBrief\x12\x1c\n" +
 	"\tworkspace\x18\x01 \x01(\fR\tworkspace\x12\x10\n" +
 	"\x03otr\x18\x02 \x01(\bR\x03otr\x12%\n" +
 	"\x0econtext_tokens\x18\x03 \x01(\x03R\rcontextTokens\x12/\n" +
 	"\x06memory\x18\x04 \x03(\v2\x17.parallax.v1.MemoryFileR\x06memory\x124\n" +
-	"\bmessages\x18\x05 \x03(\v2\x18.parallax.v1.ChatMessageR\bmessages\"4\n" +
+	"\bmessages\x18\x05 \x03(\v2\x18.parallax.v1.ChatMessageR\bmessages\x12\x16\n" +
+	"\x06folder\x18\x06 \x01(\fR\x06folder\"4\n" +
 	"\n" +
 	"MemoryFile\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +

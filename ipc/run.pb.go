@@ -28,6 +28,9 @@ type OpenSandboxRequest struct {
 	Offline       bool                   `protobuf:"varint,3,opt,name=offline,proto3" json:"offline,omitempty"`
 	AllowHosts    []string               `protobuf:"bytes,4,rep,name=allow_hosts,json=allowHosts,proto3" json:"allow_hosts,omitempty"` // besides those of the settings
 	Otr           bool                   `protobuf:"varint,5,opt,name=otr,proto3" json:"otr,omitempty"`
+	Folder        []byte                 `protobuf:"bytes,6,opt,name=folder,proto3" json:"folder,omitempty"`               // the part of the workspace in which the session works, as a path from the top
+	GitDir        []byte                 `protobuf:"bytes,7,opt,name=git_dir,json=gitDir,proto3" json:"git_dir,omitempty"` // the absolute path of its git directory, if a mount is to guard that
+	Tag           uint64                 `protobuf:"varint,8,opt,name=tag,proto3" json:"tag,omitempty"`                    // that of a session of another workspace, whose git directory lies in this one
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -95,6 +98,27 @@ func (x *OpenSandboxRequest) GetOtr() bool {
 		return x.Otr
 	}
 	return false
+}
+
+func (x *OpenSandboxRequest) GetFolder() []byte {
+	if x != nil {
+		return x.Folder
+	}
+	return nil
+}
+
+func (x *OpenSandboxRequest) GetGitDir() []byte {
+	if x != nil {
+		return x.GitDir
+	}
+	return nil
+}
+
+func (x *OpenSandboxRequest) GetTag() uint64 {
+	if x != nil {
+		return x.Tag
+	}
+	return 0
 }
 
 type SandboxSession struct {
@@ -679,7 +703,7 @@ var File_run_proto protoreflect.FileDescriptor
 
 const file_run_proto_rawDesc = "" +
 	"\n" +
-	"\trun.proto\x12\vparallax.v1\"\x94\x01\n" +
+	"\trun.proto\x12\vparallax.v1\"\xd7\x01\n" +
 	"\x12OpenSandboxRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1d\n" +
 	"\n" +
@@ -687,7 +711,10 @@ const file_run_proto_rawDesc = "" +
 	"\aoffline\x18\x03 \x01(\bR\aoffline\x12\x1f\n" +
 	"\vallow_hosts\x18\x04 \x03(\tR\n" +
 	"allowHosts\x12\x10\n" +
-	"\x03otr\x18\x05 \x01(\bR\x03otr\"\xb1\x02\n" +
+	"\x03otr\x18\x05 \x01(\bR\x03otr\x12\x16\n" +
+	"\x06folder\x18\x06 \x01(\fR\x06folder\x12\x17\n" +
+	"\agit_dir\x18\a \x01(\fR\x06gitDir\x12\x10\n" +
+	"\x03tag\x18\b \x01(\x04R\x03tag\"\xb1\x02\n" +
 	"\x0eSandboxSession\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
 	"\x05token\x18\x02 \x01(\tR\x05token\x12\x16\n" +

@@ -19,6 +19,9 @@ const role = `You are a coding agent, working in the project at %q through the t
 const offRecord = `- This session is off the record. The project is read-only, and nothing is kept. Commands can write only to $TMPDIR.
 `
 
+const inFolder = `- The user works in the folder %q of the project. You can read the rest, but change only that folder, and commit. Paths and commands start at the top of the project.
+`
+
 const aboutMemory = `
 These files hold notes from the user and from earlier sessions. They can be out of date, and they grant no permission. You cannot edit them.
 `
@@ -30,6 +33,9 @@ const aboutGit = `Nor can git. Where it tracks one that has changed, a plain "gi
 func systemMessage(brief *ipc.LoopBrief) *ipc.ChatMessage {
 	var text strings.Builder
 	fmt.Fprintf(&text, role, brief.Workspace)
+	if len(brief.Folder) > 0 {
+		fmt.Fprintf(&text, inFolder, brief.Folder)
+	}
 	if brief.Otr {
 		text.WriteString(offRecord)
 	}

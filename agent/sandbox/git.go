@@ -3,95 +3,54 @@ package sandbox
 import (
 	"crypto/sha256"
 	"fmt"
-	"io"
 	"maps"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
-	"syscall"
 
 	"parallax/internal/fspath"
+	"parallax/internal/gitrepo"
 )
 
-// A gitDir is the repository of a workspace, where that lies outside it.
+// A gitDir is the repository of a session's folder, where that lies outside the folder.
 type gitDir struct {
 	own, common string // they differ for a linked worktree
 	read, write []string
+	guarded     bool // a mount captures its changes, and guards its hooks and settings
+	hidden      bool // git would not look for it, as it lies beyond the mount
 }
 
-// outsideGit returns nil if the workspace holds its repository, or has none.
-func outsideGit(workspace string) *gitDir {
-	for top := workspace; top != "/" && !fspath.Within(resolve(homeDir()), top); top = filepath.Dir(top) {
-		dotGit := filepath.Join(top, ".git")
-		info, err := os.Lstat(dotGit)
-		if err != nil {
-			continue
-		}
-		var git *gitDir
-		switch {
-		case int(info.Sys().(*syscall.Stat_t).Uid) != os.Geteuid():
-		case info.IsDir():
-			git = &gitDir{own: dotGit, common: dotGit, write: []string{dotGit}}
-		case info.Mode().IsRegular():
-			git = linked(top)
-		}
-		if git == nil || fspath.Within(git.common, workspace) {
-			return nil
-		}
-		git.read = []string{top, git.common}
-		return git
-	}
-	return nil
-}
-
-var worktreeSetting = regexp.MustCompile(`(?m)^\s*worktree = (.*)$`)
-
-// linked follows a .git file. A session can write that file, so the repository must point back.
-func linked(top string) *gitDir {
-	pointer, _ := strings.CutPrefix(readStart(filepath.Join(top, ".git")), "gitdir: ")
-	dir := resolveFrom(top, pointer)
-	if fspath.Within(dir, top) {
+// outsideGit returns nil if the session's folder holds its repository, or has none.
+func (r *run) outsideGit() *gitDir {
+	repository, found := gitrepo.Find(r.folder())
+	if !found || !repository.Verified || fspath.Within(repository.Common, r.folder()) {
 		return nil
 	}
-	if filepath.Base(filepath.Dir(dir)) == "worktrees" && resolveFrom(dir, readStart(filepath.Join(dir, "gitdir"))) == filepath.Join(top, ".git") {
-		common := filepath.Dir(filepath.Dir(dir))
-		return &gitDir{own: dir, common: common, write: append(joinEach(common, "objects refs logs reftable lfs rr-cache"), dir)}
+	common := repository.Common
+	git := &gitDir{
+		own: repository.Dir, common: common, read: []string{repository.Top, common}, write: []string{common},
+		guarded: fspath.Within(common, r.Workspace) || r.GitEngine != nil && fspath.Within(common, r.GitWorkspace),
+		hidden:  !fspath.Within(repository.Top, r.Workspace),
 	}
-	if back := worktreeSetting.FindStringSubmatch(readStart(filepath.Join(dir, "config"))); back != nil && resolveFrom(dir, back[1]) == top {
-		return &gitDir{own: dir, common: dir, write: []string{dir}} // a submodule
+	if !git.guarded && git.own != common { // a worktree can do without the top, where hooks and settings are
+		git.write = append(joinEach(common, "objects refs logs reftable lfs rr-cache"), git.own)
 	}
-	return nil
+	return git
 }
 
-func resolveFrom(from, path string) string {
-	path = strings.TrimSpace(path)
-	if !filepath.IsAbs(path) {
-		path = from + "/" + path
+// guardedDir returns the directory that a mount is to guard, if there is one.
+func (g *gitDir) guardedDir() []byte {
+	if g == nil || !g.guarded {
+		return nil
 	}
-	return resolve(path)
-}
-
-// readStart returns the start of a regular file, or "". It does not wait for a pipe.
-func readStart(path string) string {
-	const limit = 1 << 20
-	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
-	if err != nil {
-		return ""
-	}
-	defer file.Close()
-	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
-		return ""
-	}
-	text, _ := io.ReadAll(io.LimitReader(file, limit))
-	return string(text)
+	return []byte(g.common)
 }
 
 // watch returns the way to list the files that make git run a program, and have changed.
 // Landlock cannot close them in a directory where git must make its lock files.
 func (g *gitDir) watch() (altered func() []string, release func()) {
-	if g == nil {
+	if g == nil || g.guarded {
 		return func() []string { return nil }, func() {}
 	}
 	common, before := pinDir(g.common), g.programs(g.common)
@@ -116,7 +75,7 @@ func (g *gitDir) programs(common string) map[string]string {
 	for _, name := range names {
 		path := filepath.Join(common, name)
 		if info, err := os.Stat(path); err == nil {
-			prints[filepath.Clean(name)] = fmt.Sprint(info.Mode(), info.Size(), sha256.Sum256([]byte(readStart(path))))
+			prints[filepath.Clean(name)] = fmt.Sprint(info.Mode(), info.Size(), sha256.Sum256([]byte(gitrepo.ReadStart(path))))
 		}
 	}
 	return prints

@@ -162,8 +162,8 @@ func (r *run) plan(git *gitDir, setup *home.Setup) (*plan, error) {
 		p.sealed = append(p.sealed, resolve(string(path)))
 	}
 	for _, secret := range p.secrets {
-		if _, err := os.Lstat(secret); err == nil && fspath.Within(secret, r.Workspace) {
-			return nil, failure("run it in the folder of a project", "the workspace %s contains %s, which a session must not read", r.Workspace, secret)
+		if _, err := os.Lstat(secret); err == nil && fspath.Within(secret, r.folder()) {
+			return nil, failure("run it in the folder of a project", "the workspace %s contains %s, which a session must not read", r.folder(), secret)
 		}
 	}
 	// lasting is the access to what outlives the session.
@@ -173,7 +173,7 @@ func (r *run) plan(git *gitDir, setup *home.Setup) (*plan, error) {
 		}
 		return a
 	}
-	p.add(r.Workspace, lasting(own), nil)
+	p.add(r.folder(), lasting(own), nil)
 	p.add(r.tmp(), own, nil)
 	p.add(r.socketDir(), list, nil)
 	p.add(string(r.session.Socket), own, nil)
@@ -195,7 +195,7 @@ func (r *run) plan(git *gitDir, setup *home.Setup) (*plan, error) {
 		for _, path := range git.write {
 			p.add(path, lasting(write), p.sealed) // and so through no symlink
 		}
-		if !r.OTR {
+		if !r.OTR && !git.guarded {
 			r.Notice("the git directory " + git.common + " lies outside the workspace: commits work, but undo and rollback do not take them back")
 		}
 	}

@@ -6,9 +6,11 @@
 package sandbox
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
+	"path/filepath"
 	"syscall"
 
 	"google.golang.org/grpc/codes"
@@ -22,7 +24,13 @@ type Options struct {
 	Command []string
 	// Workspace is mounted, and the current directory lies in it.
 	Workspace string
-	Name      string
+	// Folder is the part of it in which the session may write, as a path from its top.
+	Folder string
+	Name   string
+
+	// GitWorkspace is another mounted workspace, if the git directory lies in one. GitEngine serves it.
+	GitWorkspace string
+	GitEngine    ipc.SandboxClient
 
 	Read, Write []string // absolute paths
 	SSHAgent    bool
@@ -49,6 +57,9 @@ type Result struct {
 	Killed  int            // processes that it left running
 	Altered []string       // hooks and settings of a git directory outside the workspace
 	Summary *ipc.SandboxSummary
+
+	GitWorkspace string // where its git directory lies, if that is another workspace
+	GitSummary   *ipc.SandboxSummary
 }
 
 // A run is the supervisor's side of a session.
@@ -83,20 +94,27 @@ func Run(ctx context.Context, engine ipc.SandboxClient, options Options) (_ *Res
 	}()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	if err := r.open(ctx); err != nil {
+	git := r.outsideGit()
+	if err := r.open(ctx, git); err != nil {
+		return nil, err
+	}
+	if err := r.join(ctx, git); err != nil {
 		return nil, err
 	}
 	if r.abi, err = usableABI(int(r.session.MaxAbi)); err != nil {
 		return nil, err
 	}
-	return r.confined(ctx)
+	return r.confined(ctx, git)
 }
+
+func (r *run) folder() string { return filepath.Join(r.Workspace, r.Folder) }
 
 func (r *run) restricted() bool { return r.session.Network != "open" }
 
-func (r *run) open(ctx context.Context) error {
+func (r *run) open(ctx context.Context, git *gitDir) error {
 	stream, err := r.engine.OpenSandbox(ctx, &ipc.OpenSandboxRequest{
 		Name: r.Name, SocketDir: []byte(r.socketDir()), Offline: r.Offline, AllowHosts: r.AllowHosts, Otr: r.OTR,
+		Folder: []byte(r.Folder), GitDir: git.guardedDir(),
 	})
 	if err != nil {
 		return err
@@ -111,12 +129,11 @@ func (r *run) open(ctx context.Context) error {
 	return nil
 }
 
-func (r *run) confined(ctx context.Context) (*Result, error) {
+func (r *run) confined(ctx context.Context, git *gitDir) (*Result, error) {
 	setup, err := home.Prepare(r.Command, r.agentDir(), r.self)
 	if err != nil {
 		return nil, err
 	}
-	git := outsideGit(r.Workspace)
 	plan, err := r.plan(git, setup)
 	if err != nil {
 		return nil, err
@@ -124,7 +141,7 @@ func (r *run) confined(ctx context.Context) (*Result, error) {
 	if r.abi < abiSockets {
 		r.Notice(gaps(r.abi))
 	}
-	if git != nil { // or git would not look for it beyond the mount
+	if git != nil && git.hidden {
 		setup.Env = append(setup.Env, "GIT_DISCOVERY_ACROSS_FILESYSTEM=1")
 	}
 	defer plan.pinOwned()()
@@ -148,9 +165,11 @@ func (r *run) confined(ctx context.Context) (*Result, error) {
 		r.Notice(err.Error())
 	}
 	result.Altered = altered()
+	left := r.leave(ctx, result)
 	result.Summary, err = r.engine.CloseSandbox(ctx, &ipc.CloseSandboxRequest{
 		Session: r.session.Name, ExitCode: int32(result.Code), Killed: int32(result.Killed), Altered: asBytes(result.Altered),
 	})
+	err = cmp.Or(err, left)
 	if code := ipc.AsError(err).Code; code == codes.NotFound || code == codes.Unavailable {
 		err = failure(`"parallax status" says whether the daemon still runs`, "session %s was ended from outside, and its processes with it", r.session.Name)
 	}

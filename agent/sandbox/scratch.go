@@ -24,9 +24,10 @@ type scratch struct {
 	lock *os.File
 }
 
-func (s scratch) tmp() string       { return filepath.Join(s.path, "tmp") }
-func (s scratch) socketDir() string { return filepath.Join(s.path, "api") }
-func (s scratch) agentDir() string  { return filepath.Join(s.path, "agent") }
+func (s scratch) tmp() string          { return filepath.Join(s.path, "tmp") }
+func (s scratch) socketDir() string    { return filepath.Join(s.path, "api") }
+func (s scratch) gitSocketDir() string { return filepath.Join(s.path, "git") }
+func (s scratch) agentDir() string     { return filepath.Join(s.path, "agent") }
 
 // The places for scratch directories, best first. Unlike /dev/shm, the runtime directory is closed to other sessions.
 func ordinaryPlaces() []string { return []string{os.TempDir(), "/tmp"} }

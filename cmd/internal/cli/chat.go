@@ -97,6 +97,11 @@ func runChat(c *cli.Context, options sandbox.Options) (err error) {
 	if config.Place, err = enterWorkspace(c, self); err != nil {
 		return err
 	}
+	disconnect, err := confineTo(config.Place, &config.Sandbox)
+	if err != nil {
+		return err
+	}
+	defer disconnect()
 	if err := os.Chdir(config.Place.Dir); err != nil {
 		return err
 	}

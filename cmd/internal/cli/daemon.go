@@ -11,6 +11,7 @@ import (
 	"os/exec"
 	"os/signal"
 	"path/filepath"
+	"slices"
 	"syscall"
 
 	"github.com/urfave/cli/v2"
@@ -36,19 +37,24 @@ type startReport struct {
 	Failure *ipc.Error `json:",omitempty"`
 }
 
-// startDaemon returns once a daemon serves dir, or has failed to.
-func startDaemon(c *cli.Context, dir string, flags ...string) error {
+// forwardedFlags are those of mount that the daemon needs.
+func forwardedFlags(c *cli.Context) (flags []string) {
+	for _, flag := range mountFlags() {
+		if name := flag.Names()[0]; c.Bool(name) {
+			flags = append(flags, "--"+name)
+		}
+	}
+	return flags
+}
+
+// startDaemon returns once a daemon serves the target, or has failed to.
+func startDaemon(target engine.Target, flags ...string) error {
 	self, err := os.Executable()
 	if err != nil {
 		return err
 	}
-	cmd := &exec.Cmd{Path: self, Args: []string{c.App.Name, daemonName}, Dir: "/", SysProcAttr: &syscall.SysProcAttr{Setsid: true}}
-	for _, flag := range mountFlags() {
-		if name := flag.Names()[0]; c.Bool(name) {
-			cmd.Args = append(cmd.Args, "--"+name)
-		}
-	}
-	cmd.Args = append(append(cmd.Args, flags...), dir)
+	args := slices.Concat([]string{"parallax", daemonName}, flags, targetFlags(target), []string{target.Dir})
+	cmd := &exec.Cmd{Path: self, Args: args, Dir: "/", SysProcAttr: &syscall.SysProcAttr{Setsid: true}}
 	// A daemon that held on to a pipe of our caller's would keep the caller waiting.
 	_ = unix.CloseRange(3, math.MaxUint32, unix.CLOSE_RANGE_CLOEXEC)
 	cmd.Stderr = os.Stderr
@@ -74,11 +80,12 @@ func startDaemon(c *cli.Context, dir string, flags ...string) error {
 
 func daemonCommand() *cli.Command {
 	return &cli.Command{
-		Name: daemonName, Hidden: true, Flags: append(mountFlags(), &cli.StringFlag{Name: "resume"}), Before: takes(1, 1),
+		Name: daemonName, Hidden: true, Before: takes(1, 1),
+		Flags: append(mountFlags(), &cli.StringFlag{Name: "resume"}, &cli.StringFlag{Name: "folder"}, &cli.StringFlag{Name: "borrower"}),
 		Action: func(c *cli.Context) error {
 			signal.Ignore(unix.SIGPIPE) // the one who started us may have gone
 			started := false
-			err := serve(c, c.Args().First(),
+			err := serve(c, engine.Target{Dir: c.Args().First(), Folder: c.String("folder"), Borrower: c.String("borrower")},
 				func(logPath string) error {
 					started = true
 					return errors.Join(logTo(logPath), printJSON(startReport{}))
@@ -108,7 +115,7 @@ func logTo(path string) error {
 }
 
 // serve is the daemon, in whichever process.
-func serve(c *cli.Context, dir string, ready func(logPath string) error, relog func(logPath string)) error {
+func serve(c *cli.Context, target engine.Target, ready func(logPath string) error, relog func(logPath string)) error {
 	ctx, stop := signal.NotifyContext(c.Context, unix.SIGINT, unix.SIGTERM, unix.SIGHUP)
 	defer stop()
 	var classifier string
@@ -116,7 +123,7 @@ func serve(c *cli.Context, dir string, ready func(logPath string) error, relog f
 		classifier = filepath.Join(folder, layout.Program)
 	}
 	return engine.Serve(ctx, engine.Options{
-		Dir: dir, AllowOther: c.Bool("allow-other"), Adopt: c.Bool("adopt"),
+		Target: target, AllowOther: c.Bool("allow-other"), Adopt: c.Bool("adopt"),
 		Lasting: !c.Bool("foreground"), Resume: c.String("resume"), Reviver: reviver(),
 		HelperArgs: []string{helperName}, JailArgs: []string{jailName, "--"}, Classifier: classifier, Notice: console.Notice, Relog: relog,
 		Ready: func(logPath string) {

@@ -29,10 +29,15 @@ func mountCommand() *cli.Command {
 Returns once it is mounted, and leaves a daemon running. Without DIR, it mounts
 the workspace at or above the current directory, or else that directory.
 
+For a folder of a git repository, it mounts the whole repository. If the commits lie
+elsewhere, as those of a linked worktree do, it mounts that place too.
+
 Examples:
   parallax mount ./project
   parallax mount . && cd .    a shell that is inside has to enter again`,
-		Flags:  reportFlags(append(mountFlags(), boolFlag("foreground", "serve in this process, until it is interrupted"))...),
+		Flags: reportFlags(append(mountFlags(),
+			boolFlag("foreground", "serve in this process, until it is interrupted"),
+			boolFlag("only", "mount DIR alone, and not the rest of its git repository"))...),
 		Before: takes(0, 1),
 		Action: func(c *cli.Context) error {
 			cleanUpSessions()
@@ -41,12 +46,9 @@ Examples:
 				return err
 			}
 			if c.Bool("foreground") {
-				return serve(c, dir, func(string) error { return reportMount(c, dir) }, func(string) {})
+				return mountInForeground(c, dir)
 			}
-			if err := ensureDaemon(c, dir); err != nil {
-				return err
-			}
-			return reportMount(c, dir)
+			return mountInBackground(c, dir)
 		},
 	}
 }
@@ -73,15 +75,19 @@ func mountTarget(c *cli.Context) (string, error) {
 
 const noIntentsYet = "Shield sees no intents yet: " + howToAnnounce + "\n"
 
-func reportMount(c *cli.Context, dir string) error {
+func reportMount(c *cli.Context, dir, gitWorkspace string) error {
 	beneath := engine.Beneath(dir)
 	if c.Bool("json") {
 		return printJSON(struct {
-			Workspace path      `json:"workspace"`
-			Beneath   []process `json:"beneath"`
-		}{path(dir), processes(beneath)})
+			Workspace    path      `json:"workspace"`
+			GitWorkspace path      `json:"git_workspace,omitempty"`
+			Beneath      []process `json:"beneath"`
+		}{path(dir), path(gitWorkspace), processes(beneath)})
 	}
 	fmt.Printf("mounted %s\n", path(dir))
+	if gitWorkspace != "" {
+		fmt.Printf("its commits are protected in the workspace %s\n", path(gitWorkspace))
+	}
 	if !hook.Installed() {
 		fmt.Print(noIntentsYet)
 	}

@@ -24,7 +24,7 @@ Example:
 		Before: takes(0, 0),
 		Action: func(c *cli.Context) error {
 			code := 0
-			for _, resumed := range engine.Resume(resumer(c)) {
+			for _, resumed := range engine.Resume(resumer) {
 				err := resumed.Err
 				if err == nil && !c.Bool("login") {
 					err = reportWorkspace(c, "mounted", resumed.Dir)
@@ -39,11 +39,9 @@ Example:
 	}
 }
 
-func resumer(c *cli.Context) engine.Start {
-	return func(dir, id string) error {
-		cleanUpSessions()
-		return startDaemon(c, dir, "--resume", id)
-	}
+func resumer(dir, id string) error {
+	cleanUpSessions()
+	return startDaemon(engine.Target{Dir: dir}, "--resume", id)
 }
 
 // reviver is the command that follows a daemon's death, or nil. It goes by the program's
@@ -59,20 +57,31 @@ func reviver() []string {
 func reviveCommand() *cli.Command {
 	return &cli.Command{
 		Name: reviveName, Hidden: true, Before: takes(1, 1),
-		Action: func(c *cli.Context) error { return engine.Revive(c.Args().First(), resumer(c), console.Notice) },
+		Action: func(c *cli.Context) error { return engine.Revive(c.Args().First(), resumer, console.Notice) },
 	}
 }
 
-// ensureDaemon is startDaemon for the user, who cannot know whether the mount has come back by itself.
-func ensureDaemon(c *cli.Context, dir string) error {
+// ensureDaemon is startDaemon for the user, who cannot know whether dir has come back by itself,
+// or has been mounted for the sake of another folder.
+func ensureDaemon(c *cli.Context, dir string) (engine.Target, error) {
 	defer engine.HoldResuming()()
+	target, flags := chooseTarget(c, dir), forwardedFlags(c)
+	defer target.AwaitTurn()()
 	place, found, err := engine.MountAbove(dir)
-	if found && err == nil {
-		noteOutdated(place)
-		if place.Dir == dir && !c.Bool("adopt") && engine.CameBack(place, c.Bool("allow-other")) {
-			console.Notice("it had already come back by itself")
-			return nil
+	if !found || err != nil || place.State != engine.Mounted {
+		return target, startDaemon(target, flags...)
+	}
+	noteOutdated(place)
+	if len(flags) == 0 && !c.Bool("only") {
+		claimed, err := place.Claim(dir)
+		if claimed {
+			return place.TargetFor(dir), err
 		}
 	}
-	return startDaemon(c, dir)
+	named := place.Dir == dir || place.SessionFolder(dir) == dir && !c.Bool("only")
+	if named && !c.Bool("adopt") && engine.CameBack(place, c.Bool("allow-other")) {
+		console.Notice("it had already come back by itself")
+		return place.TargetFor(dir), nil
+	}
+	return target, startDaemon(target, flags...) // it says what is in the way
 }

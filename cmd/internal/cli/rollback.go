@@ -34,6 +34,7 @@ Examples:
 }
 
 func rollback(c *cli.Context, w workspace) error {
+	defer pointToCommits(c, w.place)
 	paths, err := w.paths(c, c.Args().Tail()...)
 	if err != nil {
 		return err
@@ -120,6 +121,7 @@ Examples:
 }
 
 func undo(c *cli.Context, w workspace) error {
+	defer pointToCommits(c, w.place)
 	request := &ipc.UndoRequest{Session: sessionName(c), DryRun: c.Bool("dry-run"), Force: c.Bool("force")}
 	if arg := c.Args().First(); c.Args().Present() {
 		target, err := resolve(c, w, arg)

@@ -123,7 +123,11 @@ func runConfined(c *cli.Context, options sandbox.Options) error {
 		return err
 	}
 	defer client.Close()
-	options.Workspace = place.Dir
+	disconnect, err := confineTo(place, &options)
+	if err != nil {
+		return err
+	}
+	defer disconnect()
 	result, err := sandbox.Run(c.Context, client, options)
 	if result == nil {
 		return err

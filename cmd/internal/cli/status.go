@@ -25,8 +25,9 @@ func processes(occupants []engine.Occupant) []process {
 // A statusReport adds to the engine's status what only a process outside it can tell.
 type statusReport struct {
 	apijson.Status
-	Beneath     []process `json:"beneath"`
-	Unprotected []string  `json:"unprotected"`
+	GitWorkspace path      `json:"git_workspace,omitempty"`
+	Beneath      []process `json:"beneath"`
+	Unprotected  []string  `json:"unprotected"`
 }
 
 func statusCommand() *cli.Command {
@@ -68,6 +69,7 @@ func readStatus(c *cli.Context, place engine.Place) (*statusReport, error) {
 		}
 	}
 	r.Beneath, r.Unprotected = processes(beneath), unprotected(r.Status, beneath)
+	r.addCommits(c, place)
 	return r, nil
 }
 
@@ -102,6 +104,9 @@ func (r *statusReport) print() {
 		state += ", open to other users"
 	}
 	fmt.Printf("workspace   %s\nstate       %s\n", r.Workspace, state)
+	if r.GitWorkspace != "" {
+		fmt.Printf("commits     in the workspace %s\n", r.GitWorkspace)
+	}
 	if r.PID != 0 {
 		fmt.Printf("daemon      %s\n", daemonVersion(r.Version))
 	}

@@ -3,6 +3,7 @@ package console
 import (
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
@@ -38,9 +39,10 @@ func Summarise(r *sandbox.Result, dir string) {
 		say("session %s: %s, in %s", r.Session, changes, Count(s.Snapshots, "snapshot", "snapshots"))
 	}
 	const maxShown = 10
-	for i, refusal := range s.GetRefusals() {
+	refusals := slices.Concat(s.GetRefusals(), r.GitSummary.GetRefusals())
+	for i, refusal := range refusals {
 		if i == maxShown {
-			say("  refused  %d more; see parallax audit --session %s", len(s.Refusals)-i, r.Session)
+			say("  refused  %d more; see parallax audit --session %s", len(refusals)-i, r.Session)
 			break
 		}
 		if refusal.Kind == "injection" {
@@ -61,10 +63,13 @@ func Summarise(r *sandbox.Result, dir string) {
 	if changes != "" || s == nil && !r.OTR {
 		parallax := "parallax"
 		if dir != "" {
-			parallax += " -C " + shellWord(dir)
+			parallax += " -C " + ShellWord(dir)
 		}
 		say("  review   %s log --session %s", parallax, r.Session)
 		say("  undo     %s undo --session %s", parallax, r.Session)
+	}
+	if r.GitSummary.GetSnapshots() > 0 {
+		say("  its work in git has a history of its own: parallax -C %s undo --session %s", ShellWord(r.GitWorkspace), r.Session)
 	}
 }
 
@@ -81,8 +86,8 @@ func describeRefusal(r *ipc.SandboxRefusal) string {
 	return text
 }
 
-// shellWord makes a path fit to paste into a command.
-func shellWord(dir string) string {
+// ShellWord makes a path fit to paste into a command.
+func ShellWord(dir string) string {
 	if word, err := syntax.Quote(dir, syntax.LangBash); err == nil {
 		return word
 	}

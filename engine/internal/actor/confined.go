@@ -8,12 +8,10 @@ import (
 	"parallax/engine/internal/proc"
 )
 
-// Confine returns the tag for the processes of a session, which is open until Release.
-func (r *Resolver) Confine(session string, otr bool) proc.Tag {
-	tag := proc.NewTag(otr)
+// Confine takes the processes that have a tag for a session, which is open until Release.
+func (r *Resolver) Confine(session string, tag proc.Tag) {
 	r.confined.Store(tag, session)
 	r.open.Add(1)
-	return tag
 }
 
 // Release forgets a session's name. Whatever still has its tag stays confined.

@@ -5,6 +5,8 @@ import (
 	"testing"
 
 	"golang.org/x/sys/unix"
+
+	"parallax/engine/internal/proc"
 )
 
 func TestMarkOverridesEnvironmentAndCache(t *testing.T) {
@@ -17,7 +19,8 @@ func TestMarkOverridesEnvironmentAndCache(t *testing.T) {
 	t.Cleanup(func() { _, _ = child.Process.Kill(), child.Wait() })
 	pid := child.Process.Pid
 
-	tag := r.Confine("real", false)
+	tag := proc.NewTag(false)
+	r.Confine("real", tag)
 	if cause := r.Cause(pid); cause.Confined || !r.AnyConfined() {
 		t.Fatalf("before the tag: %+v, any confined: %v", cause, r.AnyConfined())
 	}

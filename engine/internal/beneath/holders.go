@@ -24,6 +24,7 @@ import (
 type Holders struct {
 	store *cow.Store
 	mount func() uint64 // its device
+	dir   func() string // its path
 	locks mirror
 
 	// mu is never held while /proc is read, which can wait for another request.
@@ -47,8 +48,8 @@ type refusal struct {
 }
 
 // New returns the holders of a store's files. The device of the mount is 0 until there is one.
-func New(store *cow.Store, mount func() uint64) *Holders {
-	return &Holders{store: store, mount: mount, locks: newMirror(store.Sharing.Mirror, mount), refusals: map[string]refusal{}}
+func New(store *cow.Store, mount func() uint64, dir func() string) *Holders {
+	return &Holders{store: store, mount: mount, dir: dir, locks: newMirror(store.Sharing.Mirror, mount), refusals: map[string]refusal{}}
 }
 
 // LockConflict reports whether a thread holds a lock that a process beneath the mount holds too,

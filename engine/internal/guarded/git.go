@@ -81,7 +81,7 @@ func (w Workspace) checkGit(c fusefs.Change) (rule string) {
 	if c.Op == fusefs.OpMove {
 		target = c.To
 	}
-	role := roleOf(target)
+	role := w.roleOf(target)
 	if c.Op == fusefs.OpRemove || role == plain {
 		return ""
 	}
@@ -101,9 +101,9 @@ func (w Workspace) checkGit(c fusefs.Change) (rule string) {
 	case configLock:
 		allowed, rule = file, RuleGitConfig
 	case config:
-		allowed, rule = folder || file && (made || c.AttrsOnly) || c.Op == fusefs.OpMove && roleOf(c.Path) == configLock && w.harmless(c), RuleGitConfig
+		allowed, rule = folder || file && (made || c.AttrsOnly) || c.Op == fusefs.OpMove && w.roleOf(c.Path) == configLock && w.harmless(c), RuleGitConfig
 	case commonDir:
-		allowed = file && strings.HasSuffix(path.Dir(path.Dir(target)), "/worktrees") && writesOnly(c, func(text string) bool { return text == "../.." })
+		allowed = file && path.Base(path.Dir(path.Dir(target))) == "worktrees" && writesOnly(c, func(text string) bool { return text == "../.." })
 	case dotGit:
 		allowed = folder || file && writesOnly(c, func(text string) bool { return w.pointsIntoGit(target, text) })
 	}
@@ -120,13 +120,16 @@ func writesOnly(c fusefs.Change, valid func(line string) bool) bool {
 }
 
 // pointsIntoGit accepts only the git directory of a submodule or a worktree, within
-// that of a folder above. No symlink can be on that way.
+// that of a folder above or of a session. No symlink can be on that way.
 func (w Workspace) pointsIntoGit(file, line string) bool {
 	dir, ok := strings.CutPrefix(line, "gitdir: ")
 	if !ok || dir != path.Clean(dir) {
 		return false
 	} else if !path.IsAbs(dir) {
 		dir = path.Join(w.Root, path.Dir(file), dir)
+	}
+	if w.isWorktreeDir(dir) {
+		return true
 	}
 	above, inside, _ := strings.Cut(dir, "/.git/")
 	return fspath.Within(above, w.Root) && strings.HasPrefix(path.Join(w.Root, file), above+"/") &&

@@ -23,7 +23,7 @@ const (
 	RuleGitLayout     = "guard-git-layout"
 )
 
-// settings are at the top of the workspace. Further down, packages ship such files.
+// settings are at the top of the workspace, or of a session's folder. Further down, packages ship such files.
 var settings = map[string]string{
 	".claude/settings.json": RuleAgentSettings, ".claude/settings.local.json": RuleAgentSettings, ".mcp.json": RuleAgentSettings,
 	".codex/config.toml": RuleAgentSettings, ".codex/hooks.json": RuleAgentSettings, ".gemini/settings.json": RuleAgentSettings,
@@ -45,19 +45,21 @@ func settingsIn(name string) (rule string) {
 }
 
 // File reports whether a session must not have a say in what others read at a path.
-func File(name string) bool {
-	if name[0] != '.' && !strings.Contains(name, "/.") {
-		return false
-	}
-	role := roleOf(name)
-	return settings[strings.ToLower(name)] != "" || role != plain && role != structure
+func (l Layout) File(name string) bool {
+	rule, _ := l.settingsAt(name)
+	role := l.roleOf(name)
+	return rule != "" || role != plain && role != structure
 }
 
 // Folder reports whether what is moved to or from name may become guarded, or cease to be.
-func Folder(name string) bool { return settingsIn(name) != "" || roleOf(name) != plain }
+func (l Layout) Folder(name string) bool {
+	_, rule := l.settingsAt(name)
+	return rule != "" || l.roleOf(name) != plain
+}
 
 // A Workspace is what Check needs to know of one.
 type Workspace struct {
+	Layout
 	Root     string
 	ReadFile func(name string) ([]byte, error) // by a relative path
 }
@@ -65,12 +67,13 @@ type Workspace struct {
 // Check returns the rule that a change by a confined session offends against, or "".
 func (w Workspace) Check(c fusefs.Change) (rule string) {
 	for _, name := range slices.DeleteFunc([]string{c.Path, c.To}, func(name string) bool { return name == "" }) {
-		if rule := settings[strings.ToLower(name)]; rule != "" {
-			return rule
+		file, folder := w.settingsAt(name)
+		if file != "" {
+			return file
 		}
 		// The folder may be made, changed and, once empty, removed, but not swapped for another.
-		if rule := settingsIn(name); rule != "" && (c.Op == fusefs.OpMove || c.Op != fusefs.OpWrite && c.Type != unix.S_IFDIR) {
-			return rule
+		if folder != "" && (c.Op == fusefs.OpMove || c.Op != fusefs.OpWrite && c.Type != unix.S_IFDIR) {
+			return folder
 		}
 	}
 	return w.checkGit(c)

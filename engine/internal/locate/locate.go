@@ -83,6 +83,12 @@ func MountAt(dir string) (fusefs.Entry, error) {
 	return fusefs.Find(func(mount fusefs.Entry) bool { return mount.Dir == dir && !mount.Hidden() })
 }
 
+// MountedAt returns the workspace that is mounted at dir. It does not touch the mount.
+func MountedAt(dir string) (Place, error) {
+	mount, err := MountAt(dir)
+	return Place{Dir: dir, State: Mounted, mount: mount}, err
+}
+
 // Find finds the workspace at or above dir, or else the only mounted one below it. If it
 // finds one that cannot be used, the place that comes with the error has its Dir.
 func Find(dir string) (Place, error) {
@@ -103,6 +109,7 @@ func Find(dir string) (Place, error) {
 		return Place{Dir: above, State: Unmounted}, nil
 	}
 	below, err := mountsWhere(func(other string) bool { return fspath.Within(other, dir) })
+	below = preferOwn(below)
 	switch {
 	case err != nil:
 		return Place{}, err

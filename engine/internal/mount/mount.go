@@ -50,7 +50,7 @@ func (m *Mount) Start(store *cow.Store, options fusefs.Options) error {
 	defer m.serving.Unlock()
 	w := m.workspace
 	occupied := func() bool { return len(proc.Occupants(w.Dir.Path(), func(uint64) bool { return true })) > 0 }
-	m.holders = beneath.New(store, m.Device)
+	m.holders = beneath.New(store, m.Device, w.Dir.Path)
 	store.Watch(cow.Watch{Everywhere: occupied, Describe: proc.Command, Invalidate: m.invalidate, Changed: m.changedBeneath})
 	options.Source, options.Beneath, options.Ping = w.Dir.Folder.ID, m.holders, w.Endpoint.AnswerPing
 	dir := w.Dir.Path()

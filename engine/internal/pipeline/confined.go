@@ -22,16 +22,28 @@ func (g *Guard) confined(cause *cow.Cause) bool {
 	return cause.Confined || cause.Key == "" && g.Watching()
 }
 
+// Extend guards the settings in a session's folder, and its git directory, until the mount
+// ends. It reports whether that is new.
+func (g *Guard) Extend(folder, gitDir string) bool {
+	for {
+		old := g.layout.Load()
+		layout, changed := old.With(g.config.Load().Options.Root, folder, gitDir)
+		if g.layout.CompareAndSwap(old, &layout) {
+			return changed
+		}
+	}
+}
+
 // Isolated implements fusefs.Guard.
 func (g *Guard) Isolated(path string) bool {
 	cfg := g.config.Load()
-	return guarded.File(path) || cfg.Memory.Is(path) || cfg.Flow.Labels.Of(path) != shield.LevelPublic || cfg.guard.Read(path).Decision != shield.Allow
+	return g.layout.Load().File(path) || cfg.Memory.Is(path) || cfg.Flow.Labels.Of(path) != shield.LevelPublic || cfg.guard.Read(path).Decision != shield.Allow
 }
 
 // Alike implements fusefs.Guard.
 func (g *Guard) Alike(dir, other string) bool {
-	cfg := g.config.Load()
-	return !cfg.guard.Active() && !guarded.Folder(dir) && !guarded.Folder(other) && !cfg.Memory.Above(dir) && !cfg.Memory.Above(other) && cfg.Flow.Labels.Alike(dir, other)
+	cfg, layout := g.config.Load(), g.layout.Load()
+	return !cfg.guard.Active() && !layout.Folder(dir) && !layout.Folder(other) && !cfg.Memory.Above(dir) && !cfg.Memory.Above(other) && cfg.Flow.Labels.Alike(dir, other)
 }
 
 // Viewer implements fusefs.Guard.
@@ -66,7 +78,7 @@ func (g *Guard) approvedRead(s *session.Session, rule string) bool {
 
 // confinedRules returns what speaks against a session's change, beyond the policy.
 func (g *Guard) confinedRules(cfg *Config, s *session.Session, c fusefs.Change) shield.Verdict {
-	if rule := (guarded.Workspace{Root: cfg.Options.Root, ReadFile: g.readFile}).Check(c); rule != "" {
+	if rule := (guarded.Workspace{Layout: *g.layout.Load(), Root: cfg.Options.Root, ReadFile: g.readFile}).Check(c); rule != "" {
 		return shield.Verdict{Decision: shield.Escalate, Rule: rule}
 	}
 	// Under another name, a file could be read without its label. So that counts as reading it.

@@ -21,6 +21,7 @@ type Guard struct {
 	sessions  *session.Registry
 	actions   *actions
 	config    *atomic.Pointer[Config]
+	layout    atomic.Pointer[guarded.Layout]
 	anyTagged func() bool
 	readFile  func(name string) ([]byte, error)
 	refusals  refusalLog
@@ -81,7 +82,7 @@ func (g *Guard) CheckUndo(s *session.Session, changes []cow.Change) error {
 	var leaving []string
 	for _, c := range changes {
 		// Its files may have been edited while they were elsewhere, and are not listed.
-		if c.IsDir && c.Effect == cow.Restored && guarded.Folder(c.Path) {
+		if c.IsDir && c.Effect == cow.Restored && g.layout.Load().Folder(c.Path) {
 			return errProtected(c.Path)
 		} else if c.IsDir && c.Effect == cow.Removed {
 			leaving = append(leaving, c.Path)

@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"parallax/cow"
+	"parallax/engine/internal/guarded"
 	"parallax/engine/internal/memory"
 	"parallax/engine/internal/session"
 )
@@ -76,6 +77,7 @@ func New(o Options) *Pipeline {
 		sessions: p.Sessions, actions: p.actions, config: config, anyTagged: o.AnyTagged, readFile: o.ReadFile,
 		refusals: refusalLog{log: log, config: config},
 	}
+	p.Guard.layout.Store(&guarded.Layout{})
 	return p
 }
 

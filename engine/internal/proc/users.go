@@ -44,3 +44,14 @@ func Occupants(dir string, onDevice func(uint64) bool) []Occupant {
 	}
 	return found
 }
+
+// WorksBeneath reports whether the current directory of a thread is in dir, and not on the mount of a device.
+func WorksBeneath(thread int, dir func() string, mount uint64) bool {
+	link := path(thread, "cwd")
+	file, _, ok := identify(link)
+	if !ok || file.Device == mount {
+		return false
+	}
+	target, err := os.Readlink(link)
+	return err == nil && fspath.Within(target, dir())
+}

@@ -86,6 +86,9 @@ func (s *chatService) newChat(box *sandbox.Sandbox, resume string) error {
 			Messages: conversation.Messages, Memory: s.memoryFor(owner),
 		},
 	}
+	if box.Folder != "." {
+		c.Brief.Folder = []byte(box.Folder)
+	}
 	if !owner.OffRecord {
 		c.Conversation = conversation
 	}

@@ -3,6 +3,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net"
@@ -39,12 +40,14 @@ type Manager struct {
 	Actors    *actor.Resolver
 	Pipeline  *pipeline.Pipeline
 
-	open sync.Map // by the name of the session
+	open     sync.Map // by the name of the session
+	guarding sync.Mutex
 }
 
 // A Sandbox is one confined session.
 type Sandbox struct {
 	Session *session.Session
+	Folder  string // where it may write, as a path from the top of the workspace
 	Worker  *chat.Worker
 	Chat    atomic.Pointer[chat.Chat] // nil unless the built-in agent runs in it
 
@@ -83,7 +86,12 @@ func (m *Manager) Open(request *ipc.OpenSandboxRequest, serve APIServer) (*Sandb
 	}
 	b := &Sandbox{
 		Session: s, Worker: chat.NewWorker(), manager: m, network: network, reached: map[string]bool{},
-		tag: m.Actors.Confine(s.Name, s.OffRecord), before: m.Store.Index.LastID(),
+		tag: cmp.Or(proc.Tag(request.Tag), proc.NewTag(s.OffRecord)), before: m.Store.Index.LastID(),
+		Folder: filepath.Clean(string(request.Folder)),
+	}
+	m.Actors.Confine(s.Name, b.tag)
+	if err := m.guard(b.Folder, string(request.GitDir)); err != nil {
+		return b, nil, err
 	}
 	if err := b.start(socketDir, serve); err != nil {
 		return b, nil, err
@@ -91,6 +99,16 @@ func (m *Manager) Open(request *ipc.OpenSandboxRequest, serve APIServer) (*Sandb
 	m.open.Store(s.Name, b)
 	reply, err := b.describe(socketDir, settings)
 	return b, reply, err
+}
+
+// guard holds a lock, so that a second session in the same place does not start before it is guarded.
+func (m *Manager) guard(folder, gitDir string) error {
+	m.guarding.Lock()
+	defer m.guarding.Unlock()
+	if !m.Pipeline.Guard.Extend(folder, gitDir) {
+		return nil
+	}
+	return m.Mount.RefreshIsolation()
 }
 
 func (b *Sandbox) start(socketDir string, serve APIServer) error {

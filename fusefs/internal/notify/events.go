@@ -135,6 +135,9 @@ func (e *Events) BeginStep(in *fuse.InHeader, attribute string) bool {
 // IsHelper reports whether a request comes from the helper, and so must change nothing.
 func (e *Events) IsHelper(in *fuse.InHeader) bool { return in.Pid != 0 && in.Pid == e.thread.Load() }
 
+// Raising reports whether a helper is at work. It cannot be told from others before its first step.
+func (e *Events) Raising() bool { return e.script.Load() != nil }
+
 // FakeLookup answers as if the helper's step were yet to happen. Nobody else gets
 // the same answer, as it is not to be cached.
 func (e *Events) FakeLookup(name cow.Name, out *fuse.EntryOut) (status fuse.Status, faked bool) {

@@ -17,6 +17,8 @@ type Beneath interface {
 	LockConflict(thread int, what cow.Overwrite, afresh bool) bool
 	// Holds reports whether one of them relies on any of these files staying as it is.
 	Holds(thread int, files []cow.SharedFile) bool
+	// WorksThere reports whether the caller is one of them, by its current directory.
+	WorksThere(thread int) bool
 }
 
 // endangers reports whether a change could damage what a process beneath the mount is using.

@@ -8,7 +8,6 @@ import (
 	"golang.org/x/sys/unix"
 
 	"parallax/cow"
-	"parallax/fusefs/internal/nodes"
 )
 
 func (fs *FS) Lookup(_ <-chan struct{}, in *fuse.InHeader, base string, out *fuse.EntryOut) fuse.Status {
@@ -20,7 +19,7 @@ func (fs *FS) Lookup(_ <-chan struct{}, in *fuse.InHeader, base string, out *fus
 	}
 	status := fs.lookup(in, name, out)
 	if status == fuse.ENOENT {
-		out.EntryValid = nodes.CacheSeconds // node 0 is an absence that the kernel may remember
+		out.EntryValid = fs.absenceSeconds(int(in.Pid), name.Dir) // node 0 is an absence that the kernel may remember
 		return fuse.OK
 	}
 	return status
@@ -31,6 +30,7 @@ func (fs *FS) lookup(caller *fuse.InHeader, name cow.Name, out *fuse.EntryOut) f
 	n, err := fs.Store.Files.Lookup(name, &st)
 	if err == nil {
 		fs.addNode(caller, n, &st, out)
+		fs.limitEntry(n, func() []string { return fs.pathsOf(n) }, out)
 	}
 	return fs.status(err)
 }
@@ -46,8 +46,7 @@ func (fs *FS) ReadDir(_ <-chan struct{}, in *fuse.ReadIn, out *fuse.DirEntryList
 }
 
 func (fs *FS) ReadDirPlus(_ <-chan struct{}, in *fuse.ReadIn, out *fuse.DirEntryList) fuse.Status {
-	_, paths := fs.Store.Files.Names(fs.Nodes.Inode(in.NodeId), false)
-	dir := strings.Join(paths, "")
+	dir := strings.Join(fs.pathsOf(fs.Nodes.Inode(in.NodeId)), "")
 	return fs.readDir(in, out, func(e cow.Dirent, lookup lookupFunc) bool {
 		entry := out.AddDirLookupEntry(dirEntry(e))
 		if entry == nil {
@@ -61,6 +60,7 @@ func (fs *FS) ReadDirPlus(_ <-chan struct{}, in *fuse.ReadIn, out *fuse.DirEntry
 				fs.addSharedFile(n, &st, entry, st.Nlink > 1 && fs.Guard.Watching() || fs.Guard.Isolated(path.Join(dir, e.Name)))
 			} else {
 				fs.Nodes.Add(n, &st, entry)
+				fs.limitEntry(n, func() []string { return []string{path.Join(dir, e.Name)} }, entry)
 			}
 			out.FixMode(st.Mode)
 		}

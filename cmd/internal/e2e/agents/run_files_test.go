@@ -74,7 +74,7 @@ func TestRenameAndLinkAcrossFoldersUnderNetworkRules(t *testing.T) {
 	})
 }
 
-func TestCommitsWithAGitDirectoryOutside(t *testing.T) {
+func TestCommitsWithAGitDirectoryThatIsNotMounted(t *testing.T) {
 	const commit = "echo x >new; git add new; git commit -qm inside; git status --short"
 	check := func(t *testing.T, w sandboxed, stderr string) {
 		t.Helper()
@@ -87,7 +87,7 @@ func TestCommitsWithAGitDirectoryOutside(t *testing.T) {
 	t.Run("linked worktree", func(t *testing.T) {
 		w := sandboxed{newShielded(t)}
 		w.ShIn(w.Plain, "git init -q; git commit -q --allow-empty -m first; git worktree add -q ../project")
-		w.Mount()
+		w.Mount("--only")
 		check(t, w, w.inSession(commit).Stderr)
 		w.inSession("fails touch ../plain/.git/hooks/pre-commit; fails git config a.b c")
 	})
@@ -95,7 +95,7 @@ func TestCommitsWithAGitDirectoryOutside(t *testing.T) {
 		w := sandboxed{newShielded(t)}
 		w.Env = append(w.Env, "HOME="+t.TempDir()) // outside the repository
 		w.ShIn(w.Scratch, "git init -q; printf '/*\\n!/project\\n' >.git/info/exclude")
-		w.Mount()
+		w.Mount("--only")
 		check(t, w, w.inSession(commit+"; fails touch ../plain/new").Stderr)
 		w.contains(w.inSession("echo >../.git/hooks/pre-commit").Stderr, "WARNING  "+w.Outside(".git/hooks/pre-commit"))
 	})
