@@ -4,6 +4,7 @@ import (
 	"errors"
 	"log/slog"
 	"os"
+	"time"
 
 	"parallax/cow/internal/beneath"
 	"parallax/cow/internal/capture"
@@ -195,6 +196,9 @@ func (s *Store) Scratch() (*os.File, error) { return s.chronicle.Folder.Scratch(
 
 // Watch records in history what other processes do to the files directly, until Close.
 func (s *Store) Watch(w Watch) { s.recorder.Watch(w) }
+
+// CatchUp waits, up to a limit, until the kernel has been told of the changes that they have made.
+func (s *Store) CatchUp(limit time.Duration) { s.recorder.Watcher.CatchUp(limit) }
 
 // Unwatched says why such a change may go unnoticed, if it may.
 func (s *Store) Unwatched() error { return s.recorder.Watcher.Unwatched() }

@@ -52,6 +52,8 @@ func (w *Watcher) locked(f func()) {
 
 // invalidate reports whether another process has changed anything.
 func (w *Watcher) invalidate() bool {
+	w.sweeps.Add(1)
+	defer w.sweeps.Add(1)
 	var stale tree.Stale
 	var unlisted []*tree.Inode
 	w.locked(func() {

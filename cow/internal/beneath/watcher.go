@@ -2,6 +2,7 @@ package beneath
 
 import (
 	"errors"
+	"sync/atomic"
 
 	"golang.org/x/sys/unix"
 
@@ -36,6 +37,7 @@ type Watcher struct {
 	whole   bool // all directories are watched
 	lossy   bool // the kernel has left out events
 
+	sweeps      atomic.Uint64 // counts the starts and the ends of invalidate
 	stale       tree.Stale
 	unannounced []tree.Event
 	news        task.Signal

@@ -154,5 +154,13 @@ func parse(header *unix.FanotifyEventMetadata, info []byte) Event {
 	}
 }
 
+// Waiting reports whether a change by another has yet to be taken. Call Wake if so.
+func (w *Watcher) Waiting() bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.read()
+	return len(w.queue) > 0 || w.overflow
+}
+
 // Close ends the watching. No other call may be running.
 func (w *Watcher) Close() error { return errors.Join(unix.Close(w.fd), unix.Close(w.wakeFD)) }
