@@ -103,7 +103,9 @@ func (e *Events) stepsFor(event cow.Event) (steps []step) {
 		if event.Removed != 0 {
 			add(verbRemove, event.Removed)
 		}
-		if event.Created {
+		if event.Created && event.Removed == 0 && e.isNewCheckout(event.Is) {
+			add(verbWrite, unix.S_IFDIR)
+		} else if event.Created {
 			add(verbCreate, event.Is.Type())
 		}
 		if event.Is != nil && event.Is.Type() == unix.S_IFREG {
@@ -114,6 +116,20 @@ func (e *Events) stepsFor(event cow.Event) (steps []step) {
 		add(verbLook, 0)
 	}
 	return steps
+}
+
+// isNewCheckout reports a directory in which git, started beneath the mount, may still be at work
+// through it. While the making of a directory is faked, getcwd(2) fails there, and git would give up.
+func (e *Events) isNewCheckout(n *cow.Inode) bool {
+	if !n.IsDir() || !e.store.Sharing.Occupied() || !e.nodes.Hold(n) {
+		return false
+	}
+	defer e.nodes.Forget(n.ID(), 1)
+	dotGit, err := e.store.Files.Lookup(cow.Name{Dir: n, Base: ".git"}, new(unix.Stat_t))
+	if err == nil {
+		e.store.Files.Release(dotGit, 1)
+	}
+	return err == nil
 }
 
 // BeginStep reports whether a request for an attribute is the helper's, before a step.

@@ -105,6 +105,7 @@ func (fs *FS) mutateEntry(in *fuse.InHeader, what target, out *fuse.EntryOut, ch
 	}
 	if status.Ok() {
 		fs.addNode(in, n, &st, out)
+		fs.limitEntry(func() string { return fs.pathOf(what.name.Dir) }, what.name.Base, n, out)
 	}
 	return status
 }

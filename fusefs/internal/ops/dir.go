@@ -2,7 +2,6 @@ package ops
 
 import (
 	"path"
-	"strings"
 
 	"github.com/hanwen/go-fuse/v2/fuse"
 	"golang.org/x/sys/unix"
@@ -29,8 +28,12 @@ func (fs *FS) lookup(caller *fuse.InHeader, name cow.Name, out *fuse.EntryOut) f
 	var st unix.Stat_t
 	n, err := fs.Store.Files.Lookup(name, &st)
 	if err == nil {
+		dir := func() string { return fs.pathOf(name.Dir) }
+		if !fs.Events.IsHelper(caller) {
+			fs.holdGit(dir, name.Base, n)
+		}
 		fs.addNode(caller, n, &st, out)
-		fs.limitEntry(n, func() []string { return fs.pathsOf(n) }, out)
+		fs.limitEntry(dir, name.Base, n, out)
 	}
 	return fs.status(err)
 }
@@ -46,7 +49,7 @@ func (fs *FS) ReadDir(_ <-chan struct{}, in *fuse.ReadIn, out *fuse.DirEntryList
 }
 
 func (fs *FS) ReadDirPlus(_ <-chan struct{}, in *fuse.ReadIn, out *fuse.DirEntryList) fuse.Status {
-	dir := strings.Join(fs.pathsOf(fs.Nodes.Inode(in.NodeId)), "")
+	dir := fs.pathOf(fs.Nodes.Inode(in.NodeId))
 	return fs.readDir(in, out, func(e cow.Dirent, lookup lookupFunc) bool {
 		entry := out.AddDirLookupEntry(dirEntry(e))
 		if entry == nil {
@@ -60,8 +63,8 @@ func (fs *FS) ReadDirPlus(_ <-chan struct{}, in *fuse.ReadIn, out *fuse.DirEntry
 				fs.addSharedFile(n, &st, entry, st.Nlink > 1 && fs.Guard.Watching() || fs.Guard.Isolated(path.Join(dir, e.Name)))
 			} else {
 				fs.Nodes.Add(n, &st, entry)
-				fs.limitEntry(n, func() []string { return []string{path.Join(dir, e.Name)} }, entry)
 			}
+			fs.limitEntry(func() string { return dir }, e.Name, n, entry)
 			out.FixMode(st.Mode)
 		}
 		return true

@@ -72,6 +72,10 @@ func TestTheMountForCommitsLastsAsLongAsItIsNeeded(t *testing.T) {
 	}
 
 	w.Mount()
+	outside(w, "parallax unmount --all")
+	w.HasMounts("")
+
+	w.Mount()
 	main.Unmount()
 	harness.Mentions(t, w.Run("status"), `the commits, in `+main.Path(".git")+`, until "parallax mount `+main.Dir)
 	w.Unmount()
