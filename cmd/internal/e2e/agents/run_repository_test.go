@@ -94,3 +94,16 @@ func TestSessionWithItsCommitsInAnotherWorkspace(t *testing.T) {
 		})
 	}
 }
+
+func TestChatInAFolderOfARepository(t *testing.T) {
+	w := newChatting(t)
+	w.Sh(harness.Monorepo)
+	w.Unmount()
+	w.ShIn(w.Scratch, "parallax mount project/app")
+	w.script(calls("write_file", fields{"path": "app/new", "content": "x"}), calls("write_file", fields{"path": "lib/new", "content": "x"}), says("Done."))
+	w.Run("chat", "-C", w.Path("app"), "-p", "add a file")
+	w.Holds("app/new", "x")
+	requests, _ := w.heard()
+	w.contains(requests[0].Messages[0].Content, `the folder "app"`)
+	w.contains(requests[2].last(), "permission denied")
+}
