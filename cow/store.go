@@ -4,6 +4,7 @@ import (
 	"errors"
 	"log/slog"
 	"os"
+	"time"
 
 	"parallax/cow/internal/baseline"
 	"parallax/cow/internal/beneath"
@@ -232,6 +233,9 @@ func (s *Store) Scratch() (*os.File, error) { return s.chronicle.Folder.Scratch(
 
 // Watch records in history what other processes do to the files directly, until Close.
 func (s *Store) Watch(w Watch) { s.recorder.Watch(w) }
+
+// AwaitInvalidation waits, up to a limit, until the kernel has been told of the changes that they have made.
+func (s *Store) AwaitInvalidation(limit time.Duration) { s.recorder.Watcher.AwaitInvalidation(limit) }
 
 // Unwatched says why such a change may go unnoticed, if it may.
 func (s *Store) Unwatched() error { return s.recorder.Watcher.Unwatched() }

@@ -15,7 +15,6 @@ import (
 	"parallax/agent/worker"
 	"parallax/cmd/internal/chatui"
 	"parallax/cmd/internal/console"
-	"parallax/engine"
 	"parallax/internal/printable"
 	"parallax/ipc"
 	"parallax/ipc/apijson"
@@ -98,10 +97,15 @@ func runChat(c *cli.Context, options sandbox.Options) (err error) {
 	if config.Place, err = enterWorkspace(c, self); err != nil {
 		return err
 	}
+	disconnect, err := confineTo(config.Place, &config.Sandbox)
+	if err != nil {
+		return err
+	}
+	defer disconnect()
 	if err := os.Chdir(config.Place.Dir); err != nil {
 		return err
 	}
-	if config.Client, err = engine.Connect(config.Place, console.Notice); err != nil {
+	if config.Client, err = connect(config.Place); err != nil {
 		return err
 	}
 	defer config.Client.Close()

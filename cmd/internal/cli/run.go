@@ -118,12 +118,16 @@ func runConfined(c *cli.Context, options sandbox.Options) error {
 	if err != nil {
 		return err
 	}
-	client, err := engine.Connect(place, console.Notice)
+	client, err := connect(place)
 	if err != nil {
 		return err
 	}
 	defer client.Close()
-	options.Workspace = place.Dir
+	disconnect, err := confineTo(place, &options)
+	if err != nil {
+		return err
+	}
+	defer disconnect()
 	result, err := sandbox.Run(c.Context, client, options)
 	if result == nil {
 		return err

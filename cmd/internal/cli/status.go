@@ -25,8 +25,9 @@ func processes(occupants []engine.Occupant) []process {
 // A statusReport adds to the engine's status what only a process outside it can tell.
 type statusReport struct {
 	apijson.Status
-	Beneath     []process `json:"beneath"`
-	Unprotected []string  `json:"unprotected"`
+	GitWorkspace path      `json:"git_workspace,omitempty"`
+	Beneath      []process `json:"beneath"`
+	Unprotected  []string  `json:"unprotected"`
 }
 
 func statusCommand() *cli.Command {
@@ -68,13 +69,14 @@ func readStatus(c *cli.Context, place engine.Place) (*statusReport, error) {
 		}
 	}
 	r.Beneath, r.Unprotected = processes(beneath), unprotected(r.Status)
+	r.addCommits(c, place)
 	return r, nil
 }
 
 func unprotected(status apijson.Status) (list []string) {
 	switch engine.State(status.State) {
 	case engine.Dead:
-		return []string{`the daemon has died, so the project cannot be used; "parallax mount" brings it back`}
+		return []string{`the daemon has died, so the project cannot be used; unless it comes back in a moment, "parallax mount" brings it back`}
 	case engine.Unmounted:
 		if status.Baseline == nil {
 			return []string{`everything, until "parallax mount"`}
@@ -103,6 +105,9 @@ func (r *statusReport) print() {
 		state += ", open to other users"
 	}
 	fmt.Printf("workspace   %s\nstate       %s\n", r.Workspace, state)
+	if r.GitWorkspace != "" {
+		fmt.Printf("commits     in the workspace %s\n", r.GitWorkspace)
+	}
 	if r.PID != 0 {
 		fmt.Printf("daemon      %s\n", daemonVersion(r.Version))
 	}

@@ -2,6 +2,7 @@ package beneath
 
 import (
 	"errors"
+	"sync/atomic"
 
 	"golang.org/x/sys/unix"
 
@@ -38,6 +39,7 @@ type Watcher struct {
 	crowded bool // processes were inside at the start, which may change a directory that is not watched
 	lossy   bool // the kernel has left out events
 
+	sweeps      atomic.Uint64 // counts the starts and the ends of invalidate
 	stale       tree.Stale
 	unannounced []tree.Event
 	news        task.Signal

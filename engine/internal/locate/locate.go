@@ -31,8 +31,9 @@ const (
 
 // A Place is a workspace as it looks from outside.
 type Place struct {
-	Dir   string
-	State State
+	Dir    string
+	State  State
+	Daemon int // its process, if that could be told
 
 	mount    fusefs.Entry
 	stateDir string
@@ -82,6 +83,12 @@ func MountAt(dir string) (fusefs.Entry, error) {
 	return fusefs.Find(func(mount fusefs.Entry) bool { return mount.Dir == dir && !mount.Hidden() })
 }
 
+// MountedAt returns the workspace that is mounted at dir. It does not touch the mount.
+func MountedAt(dir string) (Place, error) {
+	mount, err := MountAt(dir)
+	return Place{Dir: dir, State: Mounted, mount: mount}, err
+}
+
 // Find finds the workspace at or above dir, or else the only mounted one below it. If it
 // finds one that cannot be used, the place that comes with the error has its Dir.
 func Find(dir string) (Place, error) {
@@ -102,19 +109,24 @@ func Find(dir string) (Place, error) {
 		return Place{Dir: above, State: Unmounted}, nil
 	}
 	below, err := mountsWhere(func(other string) bool { return fspath.Within(other, dir) })
+	below = preferOwn(below)
 	switch {
 	case err != nil:
 		return Place{}, err
 	case len(below) == 1:
 		return Probe(below[0])
 	case above != "":
-		return Place{Dir: above}, apierror.Failure(fmt.Sprintf(`"parallax mount --adopt %s" accepts the loss, and starts a new one`, proc.Quote(above)),
-			"the store of %s has been removed, with its history and its audit log", above)
+		return Place{Dir: above}, storeRemoved(above)
 	case len(below) > 1:
 		return Place{}, apierror.Failure(chooseFrom(below), "there are %d workspaces below %s", len(below), dir)
 	}
 	all, _ := fusefs.Table() // it is only for the hint
 	return Place{}, &NoWorkspace{apierror.Failure(chooseFrom(all), "there is no workspace at or above %s", dir)}
+}
+
+func storeRemoved(dir string) error {
+	return apierror.Failure(fmt.Sprintf(`"parallax mount --adopt %s" accepts the loss, and starts a new one`, proc.Quote(dir)),
+		"the store of %s has been removed, with its history and its audit log", dir)
 }
 
 // MountAbove finds the mount that dir lies in, live or dead, and reports whether there is one.

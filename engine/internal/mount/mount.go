@@ -18,6 +18,12 @@ import (
 	"parallax/fusefs"
 )
 
+// The reasons of Wait that are not a signal.
+const (
+	ByUnmount        = "unmounted"
+	ByAnotherProgram = "unmounted by another program"
+)
+
 // A Mount is safe for concurrent use. An unmounted workspace has a nil one, on which Flushed,
 // Refresh and Device work.
 type Mount struct {
@@ -44,12 +50,12 @@ func (m *Mount) Start(store *cow.Store, options fusefs.Options, identify func(pi
 	defer m.serving.Unlock()
 	w := m.workspace
 	occupied := func() bool { return len(proc.Occupants(w.Dir.Path(), func(uint64) bool { return true })) > 0 }
-	m.holders = beneath.New(store, m.Device)
+	m.holders = beneath.New(store, m.Device, w.Dir.Path)
 	store.Watch(cow.Watch{Occupied: occupied, Identify: identify, Invalidate: m.invalidate, Changed: m.changedBeneath})
 	store.Baseline.Start()
 	options.Source, options.Beneath, options.Ping = w.Dir.Folder.ID, m.holders, w.Endpoint.AnswerPing
 	dir := w.Dir.Path()
-	fuse, err := fusefs.New(dir, store, options)
+	fuse, err := replaceDead(dir, store, options)
 	if err != nil {
 		return err
 	}
@@ -66,12 +72,23 @@ func (m *Mount) Start(store *cow.Store, options fusefs.Options, identify func(pi
 	return nil
 }
 
+// replaceDead mounts in place of a dead mount of the store, which has kept everybody out until now.
+func replaceDead(dir string, store *cow.Store, options fusefs.Options) (*fusefs.Mount, error) {
+	dead, err := locate.MountAt(dir)
+	if err == nil && dead.Source == options.Source {
+		if err := dead.Detach(); err != nil {
+			return nil, err
+		}
+	}
+	return fusefs.New(dir, store, options)
+}
+
 // Wait returns once the mount has stopped serving, which it brings about when ctx ends. It says why it stopped.
 func (m *Mount) Wait(ctx context.Context) (reason string) {
 	nothing := func() error { return nil }
 	select {
 	case <-m.fuse.Done():
-		_ = m.end("unmounted by another program", nothing)
+		_ = m.end(ByAnotherProgram, nothing)
 	case <-ctx.Done():
 		// If the mount is in use, it stays as a dead one: better than a tree that
 		// looks protected and is not.
@@ -88,7 +105,7 @@ func (m *Mount) Close() error { return m.fuse.Stop() }
 
 // Unmount ends the mount, or names the processes that keep it busy.
 func (m *Mount) Unmount() error {
-	err := m.end("unmounted", m.fuse.Unmount)
+	err := m.end(ByUnmount, m.fuse.Unmount)
 	if !errors.Is(err, fusefs.ErrBusy) {
 		return err
 	}

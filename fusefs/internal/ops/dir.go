@@ -2,13 +2,11 @@ package ops
 
 import (
 	"path"
-	"strings"
 
 	"github.com/hanwen/go-fuse/v2/fuse"
 	"golang.org/x/sys/unix"
 
 	"parallax/cow"
-	"parallax/fusefs/internal/nodes"
 )
 
 func (fs *FS) Lookup(_ <-chan struct{}, in *fuse.InHeader, base string, out *fuse.EntryOut) fuse.Status {
@@ -20,7 +18,7 @@ func (fs *FS) Lookup(_ <-chan struct{}, in *fuse.InHeader, base string, out *fus
 	}
 	status := fs.lookup(in, name, out)
 	if status == fuse.ENOENT {
-		out.EntryValid = nodes.CacheSeconds // node 0 is an absence that the kernel may remember
+		out.EntryValid = fs.absenceSeconds(int(in.Pid), name.Dir) // node 0 is an absence that the kernel may remember
 		return fuse.OK
 	}
 	return status
@@ -30,7 +28,12 @@ func (fs *FS) lookup(caller *fuse.InHeader, name cow.Name, out *fuse.EntryOut) f
 	var st unix.Stat_t
 	n, err := fs.Store.Files.Lookup(name, &st)
 	if err == nil {
+		dir := func() string { return fs.pathOf(name.Dir) }
+		if !fs.Events.IsHelper(caller) {
+			fs.holdGit(dir, name.Base, n)
+		}
 		fs.addNode(caller, n, &st, out)
+		fs.limitEntry(dir, name.Base, n, out)
 	}
 	return fs.status(err)
 }
@@ -46,8 +49,7 @@ func (fs *FS) ReadDir(_ <-chan struct{}, in *fuse.ReadIn, out *fuse.DirEntryList
 }
 
 func (fs *FS) ReadDirPlus(_ <-chan struct{}, in *fuse.ReadIn, out *fuse.DirEntryList) fuse.Status {
-	_, paths := fs.Store.Files.Names(fs.Nodes.Inode(in.NodeId), false)
-	dir := strings.Join(paths, "")
+	dir := fs.pathOf(fs.Nodes.Inode(in.NodeId))
 	return fs.readDir(in, out, func(e cow.Dirent, lookup lookupFunc) bool {
 		entry := out.AddDirLookupEntry(dirEntry(e))
 		if entry == nil {
@@ -62,6 +64,7 @@ func (fs *FS) ReadDirPlus(_ <-chan struct{}, in *fuse.ReadIn, out *fuse.DirEntry
 			} else {
 				fs.Nodes.Add(n, &st, entry)
 			}
+			fs.limitEntry(func() string { return dir }, e.Name, n, entry)
 			out.FixMode(st.Mode)
 		}
 		return true

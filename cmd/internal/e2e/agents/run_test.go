@@ -115,7 +115,7 @@ func TestTheShellIsProtectedAsSoonAsRunEnds(t *testing.T) {
 	before := w.Manifest()
 	w.Sh(`parallax run -- sh -c 'head -c 4M /dev/urandom | tee work > src/work; seq 9000 >> README.md; cksum work README.md src/*' > ../sums
 		rm -rf src .git notes.txt work; echo oops > README.md`)
-	w.FindDaemon()
+	w.Follow()
 
 	log := w.Log(0)
 	w.Rollback(log[slices.IndexFunc(log, func(s harness.Snapshot) bool { return s.Kind == "outside" })].ID)

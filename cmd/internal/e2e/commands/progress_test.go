@@ -21,7 +21,7 @@ func TestASlowStartShowsAProgressBar(t *testing.T) {
 			term.Enter(0, "cd project; exec 9< "+manifest.Store+"; flock 9")
 			term.Enter(0, `(until grep -qsaP "__daemon\x00$PWD" /proc/*/cmdline; do sleep 0.05; done; sleep 1.1) & exec 9<&-`)
 			term.Enter(0, "parallax "+command)
-			w.FindDaemon()
+			w.Follow()
 			if !harness.Soon(func() bool { return bar.MatchString(term.Screen()) }) {
 				t.Error("there was no progress bar")
 			}

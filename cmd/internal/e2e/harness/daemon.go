@@ -52,11 +52,11 @@ func (w *Workspace) Mount(flags ...string) {
 		argv = append([]string{"sh", "-c", `ulimit -n "$0" && exec "$@"`, strconv.Itoa(w.FileLimit)}, argv...)
 	}
 	w.succeed(w.Start(w.Scratch, argv...).Wait())
-	w.FindDaemon()
+	w.Follow()
 }
 
-// FindDaemon follows a mount that a script has made.
-func (w *Workspace) FindDaemon() {
+// Follow takes charge of the daemon that serves the project, whoever has started it.
+func (w *Workspace) Follow() {
 	w.t.Helper()
 	w.hasStore = true
 	status := w.Status()

@@ -52,7 +52,7 @@ func TestTheShellThatMountsIsProtectedAtOnce(t *testing.T) {
 			w.Sh(setup)
 			before := w.Manifest()
 			w.Sh("parallax mount .\n" + wreck + "parallax rollback 1\n" + wreck)
-			w.FindDaemon()
+			w.Follow()
 
 			log := w.Log(0)
 			rollback := slices.IndexFunc(log, func(s harness.Snapshot) bool { return s.Kind == "rollback" })
