@@ -103,7 +103,9 @@ func (w *world) restore(kind cow.Kind, run func(dry bool) (cow.Outcome, error)) 
 // adopt has the plain directory take on the result of a rollback or an undo, which is for the caller to check.
 func (w *world) adopt(kind cow.Kind, done cow.Outcome, err error) {
 	w.logf("  gave %d: %+v, conflicts %+v, notes %+v (%v)", done.ID, done.Changes, done.Conflicts, done.Notes, err)
-	spared := func(p cow.Problem) bool { return p.Path == ".git" && strings.Contains(p.Reason, "others have committed") }
+	spared := func(p cow.Problem) bool {
+		return p.Path == ".git" && strings.Contains(p.Reason, "others have committed")
+	}
 	if len(slices.DeleteFunc(done.Problems, spared)) > 0 {
 		w.must(fmt.Errorf("nothing was lost, and yet there are problems: %+v", done.Problems))
 	}

@@ -13,6 +13,8 @@ type bench struct {
 	*Store
 	t   testing.TB
 	dir string
+
+	policy Policy
 }
 
 func must(t testing.TB, err error) {
@@ -45,7 +47,7 @@ func (b *bench) open(boot string) Recovery {
 	folder, err := OpenFolder(root)
 	must(b.t, err)
 	store, recovery, err := Open(folder, Options{
-		Report: func([]Snapshot) error { return nil }, Erasing: func(Erasure) error { return nil }, boot: boot,
+		Policy: b.policy, Report: func([]Snapshot) error { return nil }, Erasing: func(Erasure) error { return nil }, boot: boot,
 	})
 	must(b.t, err)
 	b.Store = store

@@ -214,7 +214,7 @@ func (k *keeper) nextWork() (wait time.Duration) {
 		return unloadAfter
 	}
 	k.packer, k.tablePacker, k.marks, k.hot = nil, nil, map[*node]*mark{}, map[*node]heat{}
-	if !k.rec.Sharing.Occupied() && len(t.retired) == 0 && k.file.pos >= k.rec.Index.Floor().Pos {
+	if !k.rec.Sharing.Occupied() && !k.checking && k.file.pos >= k.rec.Index.Floor().Pos {
 		k.table = nil
 	}
 	return 0

@@ -60,6 +60,8 @@ type Baseline struct {
 	marks       map[*node]*mark
 	hot         map[*node]heat
 	garbage     int64 // about the room of the blobs that nothing refers to any more
+	retired     []retired
+	checking    bool // Check holds nodes of the table, which must stay in memory
 	tablePacker *blobs.Packer
 }
 
@@ -163,6 +165,10 @@ func (b *Baseline) followTo(end int64) error {
 	f := &follower{table: t, touched: func(n *node) { delete(b.marks, n) }}
 	err := b.rec.Journal.Scan(t.pos, end, f.follow)
 	t.pos, b.garbage = end, b.garbage+before-t.stored
+	if f.forgot { // its old batches have digests
+		b.file.invalidate()
+		t.changed(t.root)
+	}
 	if err != nil || f.damaged { // it would take changes through the mount for others
 		b.restart()
 		b.table.pos = end
@@ -244,7 +250,7 @@ func (b *Baseline) Record(changes []beneath.Change, missed bool) {
 		b.failed = err != nil || b.failed && !missed && !b.behind.Load()
 		return err
 	})
-	b.behind.Store(false)
+	b.behind.Store(!recorded && err != nil)
 	for _, change := range changes {
 		if !recorded && err == nil && change.Notable() { // there is no table
 			err = b.rec.Beneath(change.Author).Uncaptured(change, 0)

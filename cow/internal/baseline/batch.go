@@ -193,6 +193,15 @@ func (r *rare) fields(c *wire.Codec) {
 	wire.Uint(c, &r.device)
 }
 
+func ascending(set spans.Set) bool {
+	for i := 1; i < len(set); i++ {
+		if set[i].Start <= set[i-1].End {
+			return false
+		}
+	}
+	return true
+}
+
 func (k *contents) fields(c *wire.Codec) {
 	span := func(c *wire.Codec, s *spans.Span) {
 		wire.Int(c, &s.Start)
@@ -203,6 +212,7 @@ func (k *contents) fields(c *wire.Codec) {
 	inGit := k.object != nil
 	flags(c, &inGit, &k.clone, &k.doubted)
 	wire.List(c, (*[]spans.Span)(&k.outdated), span)
+	c.Require(ascending(k.outdated))
 	wire.Uint(c, &k.link)
 	wire.List(c, &k.pieces, func(c *wire.Codec, p *blobs.Piece) {
 		span(c, &p.Span)

@@ -140,11 +140,13 @@ func sameFile(n *node, now *sight) bool {
 
 // revisit compares a file whose names have changed, which explains a new ctime.
 func (c *comparison) revisit(n *node) {
-	if c.has(n) {
-		if now, err := c.disk.lookAt(n.path()); err == nil && sameFile(n, &now) {
-			c.update(n, &now, true)
-		}
+	if !c.has(n) {
+		return
 	}
+	if now, err := c.disk.lookAt(n.path()); err == nil && sameFile(n, &now) {
+		c.update(n, &now, true)
+	}
+	c.noteStamp(n) // or the record would explain a later one too
 }
 
 // enter compares all that is in a directory.
@@ -315,7 +317,11 @@ func (c *comparison) origin(a arrival) (place, bool) {
 		return place{}, false
 	}
 	n := c.at(from)
-	if n == nil || !identical(n, &a.sight) || a.dir.within(n) {
+	if n == nil {
+		return place{}, false
+	}
+	c.endCapture(n)
+	if !identical(n, &a.sight) || a.dir.within(n) {
 		return place{}, false
 	}
 	return from, !c.disk.isAt(from.path(), &a.sight) // that name may only have moved along with its directory

@@ -33,7 +33,12 @@ func (n *node) whole() bool {
 }
 
 // secured reports whether reading n again would gain nothing.
-func (n *node) secured() bool { return n.contents.shared() || n.whole() && !n.contents.doubted }
+func (n *node) secured() bool {
+	if n.contents.shared() {
+		return n.size == n.contents.size || n.size >= leastLinked // or it has shrunk, and can be copied
+	}
+	return n.whole() && !n.contents.doubted
+}
 
 // outdate notes that some bytes of n have changed.
 func (t *table) outdate(n *node, span spans.Span) {

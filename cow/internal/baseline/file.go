@@ -7,6 +7,7 @@ import (
 	"hash/crc32"
 	"io/fs"
 	"os"
+	"path"
 	"sync"
 
 	"github.com/klauspost/compress/zstd"
@@ -111,7 +112,7 @@ func frame(plain []byte) []byte {
 
 func (f *file) write(data []byte, anew bool) error {
 	if anew {
-		return f.folder.Replace(folder.BaselineFile, data)
+		return errors.Join(f.removeLeftovers(), f.folder.Replace(folder.BaselineFile, data))
 	}
 	out, err := f.folder.Root.OpenFile(folder.BaselineFile, os.O_WRONLY|os.O_APPEND, 0)
 	if err != nil {
@@ -119,6 +120,16 @@ func (f *file) write(data []byte, anew bool) error {
 	}
 	_, err = out.Write(data)
 	return errors.Join(err, out.Sync(), out.Close())
+}
+
+// removeLeftovers is for the files that a crash has left half written, which may have forgotten digests.
+func (f *file) removeLeftovers() error {
+	dir, base := path.Split(folder.BaselineFile)
+	names, err := fs.Glob(f.folder.Root.FS(), dir+"."+base+"*")
+	for _, name := range names {
+		err = errors.Join(err, f.folder.Root.Remove(name))
+	}
+	return err
 }
 
 // Save puts the table on the disk. It names only what is there already. So: blobs, records, links, table.

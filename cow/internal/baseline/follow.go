@@ -3,6 +3,7 @@ package baseline
 import (
 	"math"
 	"path"
+	"slices"
 
 	"parallax/cow/internal/folder"
 	"parallax/cow/internal/journal"
@@ -19,7 +20,8 @@ var everything = spans.Span{End: math.MaxInt64}
 type follower struct {
 	*table
 	touched func(*node)
-	damaged bool
+
+	damaged, forgot bool // it has met such a record
 }
 
 func (f *follower) follow(r *journal.Record) error {
@@ -50,6 +52,7 @@ func (f *follower) follow(r *journal.Record) error {
 		f.put(f.orNew(b, 0), r.Path)
 		f.put(f.orNew(a, 0), r.Other)
 	case journal.Forgot:
+		f.forgot = true
 		if n := f.find(r.Path); n != nil {
 			f.forget(n)
 		}
@@ -78,6 +81,7 @@ func (f *follower) followFile(n *node, r *journal.Record) {
 		}
 		if n.isRegular() {
 			f.number(n, r.Stamp.Ino)
+			f.prefer(n, r.Path)
 			n.unknown = true
 		}
 		if n.contents != nil {
@@ -98,6 +102,13 @@ func (f *follower) followFile(n *node, r *journal.Record) {
 		f.sealed(n, r.Stamp)
 	}
 	f.touch(n)
+}
+
+// prefer makes a name the first of n. A Seal must have that of its Attrs, or recovery may not know the two for a pair.
+func (f *follower) prefer(n *node, name string) {
+	if i := slices.IndexFunc(n.places[1:], func(p place) bool { return p.path() == name }); i >= 0 {
+		n.places[0], n.places[i+1] = n.places[i+1], n.places[0]
+	}
 }
 
 // confirm takes a stamp from before a change. If it is not the known one, someone wrote unheard.

@@ -90,11 +90,21 @@ func (c *comparison) holdLink(n *node, r *journal.Record) bool {
 
 // holdCopy makes an inode like n, of the contents of src if it is a regular file.
 func (c *comparison) holdCopy(n *node, r *journal.Record, src *os.File) {
-	if src == nil && n.kind() != unix.S_IFLNK && os.Geteuid() != 0 && n.extras().device != 0 {
-		c.append(r) // only root can make a device
-		return
+	impossible := false
+	made := c.inHeld(r, func(shelf int, base string) error {
+		err := makeLike(n, src, shelf, base)
+		// Few may make a device, and a symlink may have gone before its target was read.
+		impossible = errors.Is(err, unix.EPERM) || n.kind() == unix.S_IFLNK && n.extras().target == ""
+		if impossible {
+			return nil
+		}
+		return err
+	})
+	if impossible { // history says that it is lost
+		r.Heir = ""
+		c.append(r)
 	}
-	if !c.inHeld(r, func(shelf int, base string) error { return makeLike(n, src, shelf, base) }) {
+	if impossible || !made {
 		return
 	}
 	c.rec.Held.NoteCopy()

@@ -131,6 +131,9 @@ func (c *comparison) create(a arrival) {
 		c.dirs[n] = &a.sight
 		c.enter(n)
 	}
+	if n.listed() && !c.entered[n] && c.disk.isAt(name, &a.sight) { // or what is in it would later pass for new
+		c.omit(n, Unreadable)
+	}
 }
 
 // beforeRelinking comes before the record of a change to the names of n. History lets that explain
@@ -138,10 +141,16 @@ func (c *comparison) create(a arrival) {
 func (c *comparison) beforeRelinking(n *node) *mark {
 	c.endCapture(n)
 	m := c.join(n)
-	if n.isRegular() && !n.unknown && !m.born {
-		c.append(&journal.Record{Kind: journal.Seen, Path: n.path(), Stamp: n.stamp()})
+	if !m.born {
+		c.noteStamp(n)
 	}
 	return m
+}
+
+func (c *comparison) noteStamp(n *node) {
+	if n.isRegular() && !n.unknown {
+		c.append(&journal.Record{Kind: journal.Seen, Path: n.path(), Stamp: n.stamp()})
+	}
 }
 
 func (c *comparison) link(n *node, a arrival) {

@@ -2,12 +2,9 @@ package baseline
 
 import (
 	"errors"
-	"fmt"
 
 	"parallax/cow/internal/blobs"
-	"parallax/cow/internal/gitobjects"
 	"parallax/cow/internal/spans"
-	"parallax/cow/internal/tree"
 )
 
 // A retired blob has passed from the table to a record. A survey from before that record knows it from neither.
@@ -39,12 +36,12 @@ func (b *Baseline) Sweep(since int64, erase func(needed []spans.Span) error) err
 			}
 		}
 		var recent []retired
-		for _, r := range t.retired {
+		for _, r := range b.retired {
 			if r.pos > since {
 				needed, recent = append(needed, r.Span), append(recent, r)
 			}
 		}
-		t.retired, b.garbage = recent, 0
+		b.retired, b.garbage = recent, 0
 		b.account(t)
 	})
 	_ = b.Save() // on a full disk, the room comes first; the table on the disk can tell a blob that has gone
@@ -70,15 +67,13 @@ func (b *Baseline) BeforePrune() {
 	}
 }
 
-// AfterForget waits for the copies that are under way. It then writes the file anew, which so has
-// no digest of the forgotten contents either.
+// AfterForget waits for the copies that are under way, and has the table let go of the forgotten contents.
 func (b *Baseline) AfterForget() error {
 	b.copying.Lock()
 	defer b.copying.Unlock()
 	if err := b.follow(); err != nil {
 		return err
 	}
-	b.withTable(func(*table) { b.file.invalidate() })
 	return b.Save()
 }
 
@@ -125,74 +120,4 @@ func (t *table) neededLinks() (needed map[uint64]bool, unsure bool) {
 		}
 	}
 	return needed, unsure
-}
-
-// Check reads all that the baseline has. What is damaged is secured again, if the workspace still has it.
-// Its caller keeps gc out.
-func (b *Baseline) Check() (faults []string, _ error) {
-	var jobs []*job
-	err := b.paused(func(t *table) error {
-		if b.fault != nil {
-			faults, b.fault = append(faults, b.fault.Error()+", and has been built again"), nil
-		}
-		for n := range t.root.all() {
-			if c := n.contents; c != nil {
-				jobs = append(jobs, &job{node: n, path: n.path(), previous: c, result: &contents{size: c.size, pieces: c.pieces, object: c.object, link: c.link}})
-			}
-		}
-		return nil
-	})
-	objects := gitobjects.NewReader(b.links.open)
-	defer objects.Close()
-	for i := 0; i < len(jobs) && err == nil; i++ {
-		j := jobs[i]
-		if b.rec.Tasks.Stopping() {
-			err = tree.ErrClosed
-		} else if !b.sound(j.result, objects) && b.dropDamaged(j) {
-			faults = append(faults, fmt.Sprintf("the baseline's copy of %q was damaged", j.path))
-		}
-	}
-	if err != nil || len(faults) == 0 {
-		return faults, err
-	}
-	return faults, b.Secure(nil)
-}
-
-func (b *Baseline) sound(c *contents, objects *gitobjects.Reader) bool {
-	var err error
-	switch {
-	case c.object != nil:
-		_, err = objects.Read(c.object, c.size)
-	case c.link != 0:
-		_, err = b.links.stat(c.link)
-	}
-	for i := 0; i < len(c.pieces) && err == nil; i++ {
-		if piece := c.pieces[i]; piece.Ref != (blobs.Ref{}) {
-			_, err = b.rec.Blobs.Get(piece.Ref, piece.Len())
-		}
-	}
-	return err == nil
-}
-
-// dropDamaged reports whether the table still relied on those contents.
-func (b *Baseline) dropDamaged(j *job) (relied bool) {
-	b.withTable(func(t *table) {
-		n := j.node
-		relied = n.contents == j.previous && n.secured()
-		if !relied {
-			return
-		}
-		if o := n.contents.object; o != nil { // or it would be found there again
-			for file := range t.root.all() {
-				if file.contents.shared() && file.contents.link == o.File {
-					t.outdate(file, everything)
-					t.changed(file)
-				}
-			}
-		}
-		t.setContents(n, nil)
-		t.changed(n)
-		t.review(n)
-	})
-	return relied
 }

@@ -130,8 +130,7 @@ type table struct {
 	evidence bool             // a file has changed that may speak for or against a regenerable folder
 	objects  bool             // one of git's that others may depend on has changed or gone
 
-	stored  int64 // the room of the blobs that the nodes refer to
-	retired []retired
+	stored int64 // the room of the blobs that the nodes refer to
 }
 
 func newTable(pos int64, folds bool) *table {

@@ -133,3 +133,32 @@ func FuzzRecord(f *testing.F) {
 		}
 	})
 }
+
+func TestAGroupThatACrashHasCutCountsAsNone(t *testing.T) {
+	j, file := written(t)
+	before, group := j.End(), []*Record{
+		{Kind: Remove, Flags: Late | Continued, Path: "a", Heir: "/0/1"},
+		{Kind: Attrs, Flags: Late | Continued, Path: "/0/1"},
+		{Kind: Blocks, Flags: Late, Path: "/0/1", Length: 1},
+	}
+	check(t, j.Append(group...))
+	whole, err := os.ReadFile(file)
+	check(t, err)
+	for size := before; size <= int64(len(whole)); size++ {
+		dir := t.TempDir()
+		check(t, os.WriteFile(filepath.Join(dir, filepath.Base(file)), whole[:size], 0o600))
+		root, err := os.OpenRoot(dir)
+		check(t, err)
+		cut, err := Open(root)
+		check(t, err)
+		check(t, cut.MendTail(0, 0))
+		want := len(examples)
+		if size == int64(len(whole)) {
+			want += len(group)
+		}
+		if got := readBack(t, cut); len(got) != want {
+			t.Errorf("with %d of the group's bytes, the journal ends in %+v", size-before, got[len(examples)-1:])
+		}
+		check(t, cut.Close())
+	}
+}

@@ -40,11 +40,10 @@ func (g *Group) AwaitAtMost(s Signal, while time.Duration) bool { return g.await
 func (g *Group) await(s Signal, timeout <-chan time.Time) bool {
 	select {
 	case <-g.stop:
-		return false
 	case <-s:
 	case <-timeout:
 	}
-	return true
+	return !g.Stopping() // select takes any case that is ready
 }
 
 // A Signal wakes a goroutine that waits for work.
