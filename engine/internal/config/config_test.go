@@ -40,6 +40,7 @@ func TestLayersOverrideTheDefaults(t *testing.T) {
 		{"chronicle.durability", "strict", User}, {"chronicle.max_snapshots", "100000", Default},
 		{"chronicle.max_age_days", "0.5", User}, {"chronicle.max_size", "0", Workspace},
 		{"chronicle.min_age", "1d", Default}, {"chronicle.regenerable", "", Workspace},
+		{"baseline.max_file_size", "64MiB", Default}, {"baseline.max_size", "4GiB", Default},
 		{"shield.approval_timeout", "5m", Default}, {"shield.evaluator.url", "none", Workspace}, {"shield.evaluator.model", "small", User},
 		{"shield.evaluator.key_env", "none", Default}, {"shield.evaluator.key_file", "none", Default},
 		{"shield.evaluator.timeout", "30s", Default}, {"shield.evaluator.per_minute", "10", Default}, {"shield.evaluator.per_day", "100", Default},
@@ -51,6 +52,7 @@ func TestLayersOverrideTheDefaults(t *testing.T) {
 	}}
 	want.ApprovalTimeout, want.Evaluator = 5*time.Minute, Evaluator{Endpoint: Endpoint{Model: "small"}, Timeout: 30 * time.Second, PerMinute: 10, PerDay: 100}
 	want.Classifier, want.API = Classifier{Mode: "sidecar", Addr: "localhost:8090"}, API{Addr: "127.0.0.1:0"}
+	want.BaselineFileSize, want.BaselineSize = 64<<20, 4<<30
 	want.Chat = Chat{Timeout: 5 * time.Minute, Context: 100000, MaxSteps: 100}
 	got.Flow, got.Settings = Flow{}, got.Settings[:len(want.Settings)]
 	if diff := cmp.Diff(want, got, cmpopts.IgnoreUnexported(shield.Labels{})); diff != "" {
