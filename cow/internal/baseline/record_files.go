@@ -21,7 +21,7 @@ func (c *comparison) adopt(n *node, now *sight) {
 		n.omitted = covered
 	}
 	if n.stale { // or its next change through the mount may leave no record
-		_, err := c.late.EndCapture(now.ino, n.path())
+		_, err := c.late.EndCapture(now.ino, n.path(), false)
 		c.ok(err)
 	}
 	c.number(n, now.ino)
@@ -36,11 +36,11 @@ func (c *comparison) adopt(n *node, now *sight) {
 }
 
 // endCapture learns how the changes through the mount have left n, if they were still going on.
-func (c *comparison) endCapture(n *node) {
+func (c *comparison) endCapture(n *node, written bool) {
 	if !n.stale || n.ino == 0 || c.err != nil {
 		return
 	}
-	left, err := c.late.EndCapture(n.ino, n.path())
+	left, err := c.late.EndCapture(n.ino, n.path(), written)
 	if c.ok(err) {
 		c.sealed(n, left)
 	}
@@ -71,7 +71,7 @@ func (c *comparison) update(n *node, now *sight, relinked bool) {
 		return
 	}
 	delete(c.heard, now.ino) // or each of its names would tell of the write
-	c.endCapture(n)
+	c.endCapture(n, written)
 	switch {
 	case n.unknown && written && n.isRegular():
 		c.uncaptured(n)
@@ -206,6 +206,8 @@ func (c *comparison) edit(n *node, now *sight) {
 func (c *comparison) saveContents(n *node, m *mark, now *sight) {
 	pieces, whole := c.piecesOf(n)
 	switch {
+	case m.lost: // or a rollback would stop at some state in between, such as an empty file
+		c.uncaptured(n)
 	case whole:
 		records := append([]*journal.Record{c.attrsRecord(n, m)}, blockRecords(n.path(), m.snapshot, pieces)...)
 		m.saved = c.append(append(records, sealRecord(n, m, now))...)
@@ -216,6 +218,7 @@ func (c *comparison) saveContents(n *node, m *mark, now *sight) {
 		c.remove(p)
 		c.create(arrival{p, *now})
 	default:
+		m.lost = true
 		c.uncaptured(n)
 	}
 }

@@ -15,6 +15,7 @@ type mark struct {
 	// No snapshot has begun since this one did, so none needs the states in between.
 	latest            uint64
 	born, saved, seen bool // the node is new; its contents are saved; its attributes are
+	lost              bool // its contents could not be
 }
 
 // join returns the mark of n for the snapshot of this comparison, which it may begin.
@@ -30,7 +31,7 @@ func (c *comparison) join(n *node) *mark {
 		c.marks[n] = m
 	}
 	if m.latest != latest {
-		m.latest, m.born, m.saved, m.seen = latest, false, false, false
+		m.latest, m.born, m.saved, m.seen, m.lost = latest, false, false, false, false
 	}
 	return m
 }
@@ -139,7 +140,7 @@ func (c *comparison) create(a arrival) {
 // beforeRelinking comes before the record of a change to the names of n. History lets that explain
 // a new ctime, so it must know the last one, which may tell of a hidden write.
 func (c *comparison) beforeRelinking(n *node) *mark {
-	c.endCapture(n)
+	c.endCapture(n, false)
 	m := c.join(n)
 	if !m.born {
 		c.noteStamp(n)
@@ -189,7 +190,7 @@ func (c *comparison) remove(p place) {
 		return
 	}
 	c.saveDir(p.dir)
-	c.endCapture(n)
+	c.endCapture(n, false)
 	m := c.join(n)
 	r := &journal.Record{Kind: journal.Remove, Snapshot: m.snapshot, Flags: m.flags(), Path: p.path(), Mode: n.kind()}
 	switch {

@@ -136,12 +136,13 @@ func (l *Late) Append(records ...*journal.Record) error {
 
 // EndCapture makes the next change to an inode begin with a record, whatever has been saved of it.
 // If a capture was open, it is sealed under the path, and the result is how that left the file.
-func (l *Late) EndCapture(ino uint64, path string) (left tree.Stamp, err error) {
+// If another is known to have written to it, the seal does not take over its ctime.
+func (l *Late) EndCapture(ino uint64, path string, written bool) (left tree.Stamp, err error) {
 	s := &l.rec.captures
 	err = l.rec.Tree.Locked(func() (err error) {
 		for _, n := range l.rec.Tree.WithNumber(ino) {
 			if s.unsealed[n] != nil && err == nil {
-				left, err = s.sealAt(n, path, tolerably)
+				left, err = s.sealAt(n, path, strictness(written))
 			} else if c := s.of[n]; c != nil {
 				c.epoch = 0
 			}

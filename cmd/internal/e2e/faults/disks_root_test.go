@@ -105,7 +105,7 @@ func TestALargeOverwriteSharesExtentsWhereThereAreReflinks(t *testing.T) {
 			beneath.Sh(`printf new 1<> overwritten; rm emptied`)
 			w.Rollback(mark)
 			w.Expect("from the baseline's clones", before)
-			
+
 			mark, free := w.Mark(), w.Free()
 
 			w.Sh(`echo new > emptied; dd if=/dev/urandom of=overwritten bs=300000 seek=1 count=7 conv=notrunc status=none`)

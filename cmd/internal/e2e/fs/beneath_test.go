@@ -61,12 +61,9 @@ func TestChangesInFoldersThatNobodyLookedIntoAreMarked(t *testing.T) {
 	beneath := w.MountOver()
 	beneath.Sh(`mkdir -p ../new/deep/down; mv ../new .`)
 
-	// The folders are found in the background, so the first writes may be too early.
 	for _, path := range []string{"old/deep/down/file", "new/deep/down/file"} {
-		if !harness.Soon(func() bool {
-			beneath.Sh(`echo text > ` + path)
-			return markedOutside(w, path)
-		}) {
+		beneath.Sh(`echo text > ` + path)
+		if !markedOutside(w, path) {
 			t.Errorf("no change of %s is in the log:\n%s", path, w.Run("log"))
 		}
 		w.Holds(path, "text\n")

@@ -72,7 +72,7 @@ func TestEachSaveOfAnEditorBeneathTheMountCanBeUndone(t *testing.T) {
 	w.Sh(`echo second > file`)
 	w.AwaitBaseline()
 	editor.Sh(`echo third > file`)
-	w.AwaitBaseline()
+	harness.Soon(func() bool { return !slices.ContainsFunc(w.Log(1), func(s harness.Snapshot) bool { return s.Open }) }) // a pause parts them
 	editor.Sh(`echo fourth > file.new; mv file.new file`)
 
 	for _, text := range []string{"third\n", "second\n", "first\n"} {
