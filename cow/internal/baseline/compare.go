@@ -320,7 +320,7 @@ func (c *comparison) origin(a arrival) (place, bool) {
 	if n == nil {
 		return place{}, false
 	}
-	c.endCapture(n)
+	c.endCapture(n, false)
 	if !identical(n, &a.sight) || a.dir.within(n) {
 		return place{}, false
 	}
