@@ -66,16 +66,20 @@ func TestTheShellThatMountsIsProtectedAtOnce(t *testing.T) {
 
 // Scenario 34.
 func TestEachSaveOfAnEditorBeneathTheMountCanBeUndone(t *testing.T) {
+	t.Parallel()
 	w := harness.New(t)
 	w.Write("file", "first\n")
 	editor := w.MountOver()
 	w.Sh(`echo second > file`)
 	w.AwaitBaseline()
-	editor.Sh(`echo third > file`)
+	editor.Must(worker.Op{Kind: worker.Write, Path: "file", Data: []byte("third!\n")})
 	harness.Soon(func() bool { return !slices.ContainsFunc(w.Log(1), func(s harness.Snapshot) bool { return s.Open }) }) // a pause parts them
-	editor.Sh(`echo fourth > file.new; mv file.new file`)
+	editor.Must(
+		worker.Op{Kind: worker.Open, Path: "new", Flags: unix.O_CREAT | unix.O_WRONLY, Mode: 0o644},
+		worker.Op{Kind: worker.Write, Path: "new", Data: []byte("fourth\n")},
+		worker.Op{Kind: worker.Rename, Path: "new", To: "file"})
 
-	for _, text := range []string{"third\n", "second\n", "first\n"} {
+	for _, text := range []string{"third!\n", "second\n", "first\n"} {
 		w.Undo()
 		w.Holds("file", text)
 	}
