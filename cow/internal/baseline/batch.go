@@ -127,7 +127,7 @@ func (e *entry) fields(c *wire.Codec) {
 	n := e.node
 	wire.String(c, &e.base)
 	wire.Uint(c, &e.twin)
-	n.status.fields(c)
+	n.fields(c)
 	wire.Uint(c, &n.omitted)
 	if n.kind() == unix.S_IFDIR && n.dir == nil {
 		n.dir = &directory{}
