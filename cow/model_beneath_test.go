@@ -87,6 +87,7 @@ func (o *openWorld) meddle(work func() footprint) {
 	o.closeHandles(0)
 	o.protect()
 	var aim footprint
+	var open uint64
 	racing := o.rng.IntN(3) == 0
 	o.logf("while it watches (racing %t):", racing)
 	if racing {
@@ -94,12 +95,13 @@ func (o *openWorld) meddle(work func() footprint) {
 		o.noteBlurred()
 		aim = work()
 	} else {
+		open = o.openOutside()
 		o.must(o.store.Paused(func() error {
 			aim = work()
 			return nil
 		}))
 	}
-	o.noteOutside(aim, racing)
+	o.noteOutside(step{snapshot: open, raced: racing, footprint: aim})
 }
 
 // stopFor runs work after a closing or a crash. The next process may or may not watch, and work in the background.
@@ -128,29 +130,27 @@ func (o *openWorld) stopFor(work func() footprint) {
 		o.store.Baseline.Start()
 	}
 	o.logf("open (occupied %t, in the background %t)", o.occupied, background)
-	o.noteOutside(aim, false)
+	o.noteOutside(step{footprint: aim})
 }
 
-// noteOutside takes the work of the outsider for one step.
-func (o *openWorld) noteOutside(aim footprint, racing bool) {
+// noteOutside completes the step of the outsider, which belongs to s.snapshot unless another has begun.
+func (o *openWorld) noteOutside(s step) {
 	if o.careless && o.rng.IntN(2) == 0 {
 		o.now = o.read(o.workspace)
 		return
 	}
 	o.protect()
-	if !racing {
+	if !s.raced {
 		o.must(o.store.CatchUp())
 	}
 	first := o.lastID() + 1
 	o.noteBlurred()
 	if o.lastID() == first && !o.careless { // or a busy machine has made a pause in it
-		o.snapshots[first-1].blurred, o.snapshots[first-1].raced = false, racing
+		o.snapshots[first-1].blurred, o.snapshots[first-1].raced = false, s.raced
 	}
-	s := step{before: o.now, after: o.read(o.workspace), raced: racing, footprint: aim}
-	for _, known := range o.snapshots {
-		if known.kind == cow.KindOutside && (known.id >= first || o.isOpen(known.id)) {
-			s.snapshot = known.id
-		}
+	s.before, s.after = o.now, o.read(o.workspace)
+	if o.lastID() >= first {
+		s.snapshot = o.lastID()
 	}
 	o.logf("%d: outside", s.snapshot)
 	if s.snapshot != 0 {
@@ -163,9 +163,14 @@ func (o *openWorld) noteOutside(aim footprint, racing bool) {
 	o.now = s.after
 }
 
-func (o *openWorld) isOpen(id uint64) bool {
-	s, err := o.store.Index.Snapshot(id)
-	return err == nil && s.End == 0
+// openOutside returns the snapshot that the outsider has open, or 0.
+func (o *openWorld) openOutside() uint64 {
+	for _, s := range o.store.Index.Unfinished() {
+		if s.Kind == cow.KindOutside && s.ID <= o.lastID() {
+			return s.ID
+		}
+	}
+	return 0
 }
 
 // noteBlurred adds the snapshots of the outsider that the model has not heard of.

@@ -30,7 +30,8 @@ type comparison struct {
 
 	heard    map[uint64]bool  // the inode numbers that events were about, and whether one was of a write
 	arrivals []arrival        // that have no record yet
-	gone     []departure      // likewise
+	filled   map[place]bool   // by those that have
+	gone     []departure      // that have no record yet
 	departed map[uint64]place // those places and all below them, by inode number
 	dirs     map[*node]*sight // that were looked at, as they are to be noted in the end
 	entered  map[*node]bool   // of those, the ones that were then listed
@@ -53,7 +54,7 @@ type departure struct {
 func (b *Baseline) compare(late *capture.Late, work func(*comparison)) error {
 	c := &comparison{
 		Baseline: b, table: b.table, late: late, disk: newDisk(b.rec.Tree.RootFD()), objects: gitobjects.NewReader(b.links.open),
-		heard: map[uint64]bool{}, departed: map[uint64]place{}, dirs: map[*node]*sight{}, entered: map[*node]bool{},
+		heard: map[uint64]bool{}, filled: map[place]bool{}, departed: map[uint64]place{}, dirs: map[*node]*sight{}, entered: map[*node]bool{},
 	}
 	defer c.disk.close()
 	defer c.objects.Close()
@@ -147,6 +148,9 @@ func (c *comparison) revisit(n *node) {
 		c.update(n, &now, true)
 	}
 	c.noteStamp(n) // or the record would explain a later one too
+	if len(n.places) > 1 {
+		c.rec.Tree.LearnNames(n.paths())
+	}
 }
 
 // enter compares all that is in a directory.
@@ -292,13 +296,11 @@ func (c *comparison) recordArrivals() {
 }
 
 func (c *comparison) arrive(a arrival) {
-	if !c.has(a.dir) || !a.dir.listed() {
+	if !c.has(a.dir) || !a.dir.listed() || c.filled[a.place] { // several events may lead to one name
 		return
 	}
-	if old := c.at(a.place); old != nil {
-		if old.ino == a.ino && old.status == a.status {
-			return // it was heard of twice
-		}
+	c.filled[a.place] = true
+	if c.at(a.place) != nil {
 		c.remove(a.place)
 	}
 	if from, moved := c.origin(a); moved {

@@ -59,10 +59,7 @@ func example() *table {
 func (t *table) spell() string {
 	lines := []string{fmt.Sprint(t.pos, t.stored)}
 	for n := range t.root.all() {
-		var names []string
-		for _, p := range n.places {
-			names = append(names, p.path())
-		}
+		names := n.paths()
 		slices.Sort(names)
 		line := fmt.Sprintf("%q %+v %+v", names, n.status, n.extras())
 		line += fmt.Sprint(n.omitted, n.stale, n.unknown, n.racy, n.listed(), n.dir != nil && n.dir.judged)

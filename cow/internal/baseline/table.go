@@ -91,6 +91,13 @@ func (n *node) path() string {
 	return n.places[0].path()
 }
 
+func (n *node) paths() (all []string) {
+	for _, p := range n.places {
+		all = append(all, p.path())
+	}
+	return all
+}
+
 func (p place) path() string { return path.Join(p.dir.path(), p.base) }
 
 // within reports whether n is dir, or lies below it.

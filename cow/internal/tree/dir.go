@@ -168,8 +168,20 @@ func (t *Tree) OtherName(n *Inode, besides Name) (other Name, found bool, err er
 	}
 }
 
-// census finds the hard links within the workspace. Once is enough: later ones
-// are made through the tree, and an inode with several names stays in the table.
+// LearnNames is for the paths of one file, of which some were not made through the tree. It takes the lock itself.
+func (t *Tree) LearnNames(paths []string) {
+	_ = t.Locked(func() error { // a closed tree needs no names
+		for _, path := range paths {
+			if n, err := t.Resolve(path, new(unix.Stat_t)); err == nil {
+				defer t.Release(n, 1) // not before it has the others
+			}
+		}
+		return nil
+	})
+}
+
+// census finds the hard links within the workspace. Once is enough: the tree makes later
+// ones or learns of them, and an inode with several names stays in the table.
 func (t *Tree) census() error {
 	if t.counted {
 		return nil
