@@ -15,6 +15,7 @@ import (
 
 	"parallax/cow/internal/folder"
 	"parallax/cow/internal/past"
+	"parallax/cow/internal/spans"
 )
 
 // newCoveredBench has a baseline that is current, and no work in the background.
@@ -133,6 +134,23 @@ func TestGCErasesOldCopiesAndKeepsThoseThatAreNeeded(t *testing.T) {
 	b.holds(map[string]string{"a": second, "kept": kept})
 	if faults := b.faults(); len(faults) > 0 {
 		t.Errorf("check found %q", faults)
+	}
+}
+
+func TestASweepSparesWhatPassedToHistorySinceItsSurvey(t *testing.T) {
+	b := newCoveredBench(t, map[string]string{"a": noise(9000)})
+	needed := func(survey int64) (count int) {
+		must(t, b.Baseline.Sweep(survey, func(blobs []spans.Span) error {
+			count = len(blobs)
+			return nil
+		}))
+		return count
+	}
+	before := b.chronicle.Journal.End()
+	must(t, os.Remove(b.path("a")))
+	b.notice()
+	if early, late := needed(before), needed(b.chronicle.Journal.End()); early != 1 || late != 0 {
+		t.Errorf("%d blobs are spared after a survey that lacks the record, and %d after one that has it", early, late)
 	}
 }
 

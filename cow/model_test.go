@@ -103,6 +103,7 @@ func (w *world) restore(kind cow.Kind, run func(dry bool) (cow.Outcome, error)) 
 // adopt has the plain directory take on the result of a rollback or an undo, which is for the caller to check.
 func (w *world) adopt(kind cow.Kind, done cow.Outcome, err error) {
 	w.logf("  gave %d: %+v, conflicts %+v, notes %+v (%v)", done.ID, done.Changes, done.Conflicts, done.Notes, err)
+	// An undo never takes away what others have committed.
 	spared := func(p cow.Problem) bool {
 		return p.Path == ".git" && strings.Contains(p.Reason, "others have committed")
 	}

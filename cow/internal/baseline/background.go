@@ -94,7 +94,7 @@ func (b *Baseline) keepCurrent() {
 		t.retry()
 		return nil
 	})
-	for wait := time.Nanosecond; wait > 0 && tasks.AwaitAtMost(b.wake, wait) || wait == 0 && tasks.Await(b.wake); {
+	for wait := time.Nanosecond; k.awaitWork(wait); {
 		wait = k.work()
 	}
 }
@@ -120,6 +120,14 @@ type keeper struct {
 
 	stuck, stuckAt int   // rounds that have left so many nodes pending
 	stuckSince     int64 // with the journal at this position
+}
+
+// awaitWork takes what work returns, and reports whether the store is still open.
+func (k *keeper) awaitWork(wait time.Duration) bool {
+	if wait == 0 {
+		return k.rec.Tasks.Await(k.wake)
+	}
+	return k.rec.Tasks.AwaitAtMost(k.wake, wait)
 }
 
 // awaitPause reports whether the store is still open.

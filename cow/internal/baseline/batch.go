@@ -146,6 +146,7 @@ func (e *entry) fields(c *wire.Codec) {
 		optional(&n.rare).fields(c)
 	}
 	if withContents {
+		c.Require(n.isRegular())
 		optional(&n.contents).fields(c)
 	}
 }

@@ -102,3 +102,20 @@ func holds(file *os.File, piece blobs.Piece, store *blobs.Store) bool {
 	}
 	return true
 }
+
+// sharedWith is the room of the blobs that c has in common with other.
+func (c *contents) sharedWith(other *contents) (bytes int64) {
+	if other == nil {
+		return 0
+	}
+	mine := map[int64]bool{}
+	for _, span := range c.spans() {
+		mine[span.Start] = true
+	}
+	for _, span := range other.spans() {
+		if mine[span.Start] {
+			bytes += span.Len()
+		}
+	}
+	return bytes
+}

@@ -107,3 +107,11 @@ func (b *Baseline) RegenerableFolders() (paths []string) {
 	})
 	return paths
 }
+
+// opaque says why the names in a directory are to be left out, if they are.
+func (c *comparison) opaque(name string) Omission {
+	if c.judge == nil {
+		c.judge = c.newJudge()
+	}
+	return c.judgeDir(c.judge, c.disk, name)
+}
