@@ -2,6 +2,7 @@ package cli
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/urfave/cli/v2"
 
@@ -145,7 +146,11 @@ func concludeUndo(o *ipc.Outcome, request *ipc.UndoRequest) string {
 		return fmt.Sprintf("Nothing to do: session %s has been taken back already.", printable.String(request.Session))
 	}
 	work := o.TakesBack[0]
-	what := fmt.Sprintf("%d (%s)", work.Latest[0].Id, title(work.Latest[0]))
+	name := title(work.Latest[0])
+	if !strings.HasPrefix(name, "(") || !strings.HasSuffix(name, ")") {
+		name = "(" + name + ")"
+	}
+	what := fmt.Sprintf("%d %s", work.Latest[0].Id, name)
 	if request.Session != "" {
 		what = fmt.Sprintf("session %s (%s)", printable.String(work.Session), console.Count(work.Count, "snapshot", "snapshots"))
 	}

@@ -16,7 +16,7 @@ const (
 	pause  = 2 * time.Second
 	maxAge = 5 * time.Minute
 
-	// Nothing but a pause tells apart the commands that the kernel does not name.
+	// The commands that the kernel does not name are told apart by a pause, or by another between them.
 	anonymousPause = time.Second
 )
 
@@ -56,10 +56,11 @@ type openSnapshot struct {
 	paths       map[string]outsidePath // that it has recorded as changed beneath the mount
 	heard       map[string]bool        // the paths of its events, if it is anonymous
 	seen        bool                   // a reader has listed it
+	overtaken   bool                   // it is anonymous, and a later one has begun
 }
 
 func (o *openSnapshot) expired(now time.Time) bool {
-	if o.key == anonymous.Key && now.Sub(o.last) > anonymousPause {
+	if o.overtaken || o.key == anonymous.Key && now.Sub(o.last) > anonymousPause {
 		return true
 	}
 	return !o.announced && (now.Sub(o.last) > pause || now.Sub(o.began) > maxAge)
@@ -86,6 +87,9 @@ func (s *snapshots) byID(id uint64) *openSnapshot {
 func (s *snapshots) begin(cause journal.Cause) (uint64, error) {
 	r := journal.Record{Kind: journal.Begin, Snapshot: s.log.Index.LastID() + 1, Time: time.Now().UnixNano(), Cause: cause}
 	s.captures.epoch++
+	if o := s.open[anonymous.Key]; o != nil {
+		o.overtaken = true
+	}
 	return r.Snapshot, s.log.Append(&r)
 }
 
