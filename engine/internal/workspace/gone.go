@@ -39,7 +39,7 @@ func (w *Workspace) explainGone(gone error) error {
 
 // RemountHint says how to go on after a mounted store was removed.
 func RemountHint(dir string) string {
-	return fmt.Sprintf(`your files are as they were; to work again, run "parallax unmount %s" and "parallax mount %[1]s"`, proc.Quote(dir))
+	return fmt.Sprintf(`to work again, run "parallax unmount %s" and "parallax mount %[1]s"`, proc.Quote(dir))
 }
 
 // replaceJournal leaves it to a mount to accept that the journal is gone. The audit log hears of it first.
