@@ -25,8 +25,8 @@ func MountedAt(dir string) (Place, error) { return locate.MountedAt(dir) }
 func OutsideCommits(root, dir string) (Commits, bool) { return locate.OutsideCommits(root, dir) }
 
 // ReturnBorrowed unmounts what was mounted only for the commits of a workspace that is now unmounted.
-func ReturnBorrowed(ctx context.Context, place Place, notice func(string)) {
-	for _, dir := range place.Returnable() {
+func ReturnBorrowed(ctx context.Context, store string, notice func(string)) {
+	for _, dir := range locate.Returnable(store) {
 		_, err := Unmount(ctx, dir, notice)
 		if err != nil {
 			notice(fmt.Sprintf("%s, which has the commits, stays mounted: %s", dir, ipc.AsError(err).Message))

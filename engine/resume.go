@@ -2,6 +2,7 @@ package engine
 
 import (
 	"errors"
+	"log/slog"
 	"path/filepath"
 
 	"parallax/engine/internal/mount"
@@ -45,11 +46,23 @@ func open(options *Options) (*workspace.Workspace, *resume.Keeper, error) {
 		return nil, nil, err
 	}
 	keeper, relog := resume.NewKeeper(w, record), options.Relog
+	folders, listed := state.Folders.Read(w.State.Path())
 	options.Relog = func(logPath string) {
 		relog(logPath)
+		if listed {
+			restoreFolders(filepath.Dir(logPath), folders)
+		}
 		keeper.Restore(filepath.Dir(logPath))
 	}
 	return w, keeper, nil
+}
+
+// restoreFolders is for a state directory that has been made anew. Without the list, a session
+// in one folder could write to all.
+func restoreFolders(stateDir string, folders []string) {
+	if err := state.Folders.Add(stateDir, folders...); err != nil {
+		slog.Error("cannot note which folders were mounted, so a session can write to the whole workspace", "cause", err)
+	}
 }
 
 func openForUser(options *Options) (w *workspace.Workspace, record *state.Resume, err error) {
@@ -68,7 +81,7 @@ func openForUser(options *Options) (w *workspace.Workspace, record *state.Resume
 	if err != nil {
 		return nil, nil, err
 	}
-	if err := options.Record(w.State.Path(), w.Dir.IsNew); err != nil {
+	if err := options.Record(w.State.Path(), w.Dir.IsNew || options.Adopt); err != nil {
 		return nil, nil, errors.Join(err, w.Close())
 	}
 	return w, record, nil

@@ -27,15 +27,19 @@ func Unmount(ctx context.Context, dir string, notice func(string)) (string, erro
 	place, absent := Locate(dir)
 	for _, candidate := range []string{dir, place.Dir} {
 		dropped, err := resume.DropAt(candidate)
-		if dropped {
-			notice(fmt.Sprintf("%s was not mounted, and will not be mounted at login", candidate))
-			return candidate, err
+		if len(dropped) == 0 {
+			continue
 		}
+		notice(fmt.Sprintf("%s was not mounted, and will not be mounted at login", candidate))
+		for _, store := range dropped {
+			ReturnBorrowed(ctx, store, notice)
+		}
+		return candidate, err
 	}
 	if err := uncover(ctx, place, absent, notice); err != nil {
 		return place.Dir, err
 	}
-	ReturnBorrowed(ctx, place, notice)
+	ReturnBorrowed(ctx, place.Store(), notice)
 	return place.Dir, nil
 }
 

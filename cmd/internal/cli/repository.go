@@ -51,7 +51,7 @@ func mountInForeground(c *cli.Context, dir string) error {
 		place, _ = engine.MountedAt(target.Dir) // without it, nothing is borrowed
 		return finishMount(c, target, commits, outside)
 	}, func(string) {})
-	engine.ReturnBorrowed(c.Context, place, console.Notice)
+	engine.ReturnBorrowed(c.Context, place.Store(), console.Notice)
 	return err
 }
 

@@ -79,9 +79,21 @@ func ensureDaemon(c *cli.Context, dir string) (engine.Target, error) {
 		}
 	}
 	named := place.Dir == dir || place.SessionFolder(dir) == dir && !c.Bool("only")
-	if named && !c.Bool("adopt") && engine.CameBack(place, c.Bool("allow-other")) {
+	if named {
+		target = place.TargetFor(dir)
+	}
+	switch {
+	case named && !c.Bool("adopt") && engine.CameBack(place, c.Bool("allow-other")):
 		console.Notice("it had already come back by itself")
-		return place.TargetFor(dir), nil
+		return target, nil
+	case named && len(flags) == 0 && !c.Bool("only") && lacksCommits(place, dir):
+		return target, nil
 	}
 	return target, startDaemon(target, flags...) // it says what is in the way
+}
+
+// lacksCommits reports whether a second mount is all that dir is missing.
+func lacksCommits(place engine.Place, dir string) bool {
+	commits, outside := engine.OutsideCommits(place.Dir, dir)
+	return outside && commits.Verified && commits.Place.State != engine.Mounted
 }

@@ -53,10 +53,10 @@ func (p Place) LendTo(borrower Place) error {
 
 func (p Place) borrowed() bool { return isBorrowed(p.mount) }
 
-func isBorrowed(mount fusefs.Entry) bool { return len(borrowersOf(mount)) > 0 }
+func isBorrowed(mount fusefs.Entry) bool { return len(borrowersOf(mount.Source)) > 0 }
 
-func borrowersOf(mount fusefs.Entry) []string {
-	dir, err := state.Dir(mount.Source)
+func borrowersOf(id string) []string {
+	dir, err := state.Dir(id)
 	if err != nil {
 		return nil
 	}
@@ -64,14 +64,21 @@ func borrowersOf(mount fusefs.Entry) []string {
 	return borrowers
 }
 
-// Returnable lists the mounts that this workspace, which has been unmounted, was the last to borrow.
-func (p Place) Returnable() (dirs []string) {
+// Returnable lists the workspaces that a store, which has been unmounted, was the last to borrow.
+// One that is to come back at login counts as mounted, on either side.
+func Returnable(store string) (dirs []string) {
 	all, _ := fusefs.Table() // without it, they stay mounted
-	for _, mount := range all {
-		borrowers := borrowersOf(mount)
-		borrows := func(other fusefs.Entry) bool { return slices.Contains(borrowers, other.Source) }
-		if borrows(p.mount) && !slices.ContainsFunc(all, borrows) && !mount.Hidden() {
-			dirs = append(dirs, mount.Dir)
+	lasts := func(id string) bool {
+		return state.LoadResume(id) != nil || slices.ContainsFunc(all, func(mount fusefs.Entry) bool { return mount.Source == id })
+	}
+	for _, id := range state.IDs() {
+		borrowers := borrowersOf(id)
+		if !slices.Contains(borrowers, store) || slices.ContainsFunc(borrowers, lasts) || !lasts(id) {
+			continue
+		}
+		k, found := Recall(id)
+		if found && k.Lost == nil && (k.Mount == nil || !k.Mount.Hidden()) {
+			dirs = append(dirs, k.Dir)
 		}
 	}
 	return dirs

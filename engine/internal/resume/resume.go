@@ -136,12 +136,12 @@ func isMounted(id, dir string) bool {
 	return !errors.Is(err, fusefs.ErrGone)
 }
 
-// DropAt gives up the workspaces that were last at dir and have no mount. It reports whether there was one.
-func DropAt(dir string) (dropped bool, err error) {
+// DropAt gives up the workspaces that were last at dir and have no mount. It returns their stores.
+func DropAt(dir string) (dropped []string, err error) {
 	for _, id := range state.IDs() {
 		k, due := recallDue(id)
 		if due && k.Dir == dir && k.Mount == nil {
-			dropped, err = true, errors.Join(err, state.DropResume(id))
+			dropped, err = append(dropped, id), errors.Join(err, state.DropResume(id))
 		}
 	}
 	return dropped, err

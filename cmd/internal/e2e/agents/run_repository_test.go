@@ -44,6 +44,18 @@ func TestSessionInAFolderOfARepository(t *testing.T) {
 	}
 }
 
+func TestSessionKeepsToItsFolderWhenTheStateIsLost(t *testing.T) {
+	w := newRepository(t, "cd project; "+harness.Monorepo)
+	for _, loss := range []string{
+		"parallax mount project/app; rm -r state",
+		"parallax unmount project; rm -r state; parallax mount --adopt project/app",
+	} {
+		w.ShIn(w.Scratch, loss)
+		w.inSession("echo >new; fails mkdir ../lib/more", "-C", w.Path("app"))
+		w.inSession("echo >new; fails mkdir ../app/more", "-C", w.Path("lib"))
+	}
+}
+
 func TestSessionInAFolderOfAMountedRepositoryHasAllOfIt(t *testing.T) {
 	w := newRepository(t, "cd project; "+harness.Monorepo)
 	w.Mount()

@@ -51,7 +51,8 @@ func TestFoldersOfARepositoryShareItsMount(t *testing.T) {
 		t.Error(said)
 	}
 	w.HasMounts("project")
-	w.Refuses(1, "is inside the workspace", "mount", "app")
+	w.Refuses(1, "is already mounted", "mount", "app")
+	w.Refuses(1, "is inside the workspace", "mount", "app/src")
 	w.Refuses(1, "is already mounted", "mount")
 
 	w.Unmount()

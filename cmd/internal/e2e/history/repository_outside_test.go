@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"testing"
 
+	"golang.org/x/sys/unix"
+
 	"parallax/cmd/internal/e2e/harness"
 )
 
@@ -78,6 +80,8 @@ func TestTheMountForCommitsLastsAsLongAsItIsNeeded(t *testing.T) {
 	w.Mount()
 	main.Unmount()
 	harness.Mentions(t, w.Run("status"), `the commits, in `+main.Path(".git")+`, until "parallax mount `+main.Dir)
+	outside(w, "parallax mount project")
+	w.HasMounts("project main")
 	w.Unmount()
 
 	w.Mount()
@@ -88,6 +92,25 @@ func TestTheMountForCommitsLastsAsLongAsItIsNeeded(t *testing.T) {
 
 	outside(w, `parallax mount --foreground project >said & daemon=$!
 		until grep -q 'its commits are protected' said; do kill -0 $daemon; sleep 0.02; done; kill $daemon; wait $daemon`)
+	w.HasMounts("")
+}
+
+func TestTheMountForCommitsComesBackWithItsWorktrees(t *testing.T) {
+	w := harness.New(t)
+	second, main := w.Another("second"), w.Another("main")
+	outside(w, linkedWorktree+"git worktree add -q ../second")
+	w.Mount()
+	second.Mount()
+	second.Signal(unix.SIGTERM)
+	w.Unmount()
+	outside(w, "parallax resume")
+	w.HasMounts("main second")
+
+	for _, loggedOut := range []*harness.Workspace{second, main} {
+		loggedOut.Follow()
+		loggedOut.Signal(unix.SIGTERM)
+	}
+	outside(w, "parallax unmount second; parallax resume")
 	w.HasMounts("")
 }
 
