@@ -24,7 +24,7 @@ func (l Layout) With(root, folder, gitDir string) (_ Layout, changed bool) {
 		}
 	}
 	if folder = path.Clean(folder); folder != "." {
-		add(&l.folders, strings.ToLower(folder))
+		add(&l.folders, folder)
 	}
 	inside := path.Join(".", strings.TrimPrefix(gitDir, root))
 	_, _, usual := inGit(inside)
@@ -35,6 +35,9 @@ func (l Layout) With(root, folder, gitDir string) (_ Layout, changed bool) {
 	}
 	return l, changed
 }
+
+// Folders lists those of sessions, as paths from the top. The list only grows.
+func (l Layout) Folders() []string { return l.folders }
 
 // below returns the path from dir to name, if it leads down.
 func below(dir, name string) (rest string, found bool) {
@@ -52,7 +55,7 @@ func (l Layout) settingsAt(name string) (file, folder string) {
 	name = strings.ToLower(name)
 	file, folder = settings[name], settingsIn(name)
 	for _, dir := range l.folders {
-		if rest, found := below(dir, name); found {
+		if rest, found := below(strings.ToLower(dir), name); found {
 			file, folder = max(file, settings[rest]), max(folder, settingsIn(rest))
 		}
 	}

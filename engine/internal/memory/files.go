@@ -28,6 +28,7 @@ const trust = 100 * time.Millisecond
 type Files struct {
 	root     string
 	names    []string
+	tops     func() []string
 	readlink func(absolute string) (string, error)
 	known    atomic.Pointer[ways]
 }
@@ -36,6 +37,7 @@ type Files struct {
 type ways struct {
 	files, folders map[string]bool
 	exact          bool // the top folder tells letter cases apart
+	tops           int
 	found          time.Time
 }
 
@@ -47,15 +49,16 @@ func (w *ways) key(path string) string {
 	return strings.ToLower(path)
 }
 
-// NewFiles takes the names that the settings add.
-func NewFiles(root string, more []string, readlink func(string) (string, error)) *Files {
+// NewFiles takes the names that the settings add. They are guarded at the top of the workspace,
+// and in the folders that tops lists, which can only become more.
+func NewFiles(root string, more []string, tops func() []string, readlink func(string) (string, error)) *Files {
 	names := []string{Default, "USER.md"}
 	for _, name := range more {
 		if !slices.Contains(names, name) {
 			names = append(names, name)
 		}
 	}
-	return &Files{root: root, names: names, readlink: readlink}
+	return &Files{root: root, names: names, tops: tops, readlink: readlink}
 }
 
 // Names lists them, from the top of the workspace.
@@ -109,12 +112,13 @@ func (f *Files) follow(name string, passed func(path string, isFolder bool)) (ta
 }
 
 func (f *Files) ways() *ways {
-	if w := f.known.Load(); w != nil && time.Since(w.found) < trust {
+	tops := f.tops()
+	if w := f.known.Load(); w != nil && w.tops == len(tops) && time.Since(w.found) < trust {
 		return w
 	}
 	_, err := f.readlink(filepath.Join(f.root, strings.ToUpper(cow.FolderName))) // the store is sure to be there
-	w := &ways{files: map[string]bool{}, folders: map[string]bool{}, exact: errors.Is(err, fs.ErrNotExist), found: time.Now()}
-	for _, name := range f.names {
+	w := &ways{files: map[string]bool{}, folders: map[string]bool{}, exact: errors.Is(err, fs.ErrNotExist), tops: len(tops), found: time.Now()}
+	for _, name := range f.namesIn(tops) {
 		f.follow(name, func(path string, isFolder bool) {
 			path = w.key(path)
 			if isFolder {
@@ -126,6 +130,16 @@ func (f *Files) ways() *ways {
 	}
 	f.known.Store(w)
 	return w
+}
+
+func (f *Files) namesIn(tops []string) []string {
+	names := slices.Clone(f.names)
+	for _, top := range tops {
+		for _, name := range f.names {
+			names = append(names, top+"/"+name)
+		}
+	}
+	return names
 }
 
 // Is reports whether a path is a memory file, or a symlink on the way to one.

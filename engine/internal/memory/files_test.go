@@ -11,7 +11,7 @@ import (
 
 func TestLetterCaseCountsOnlyWhereTheFilesystemSaysSo(t *testing.T) {
 	for _, folds := range []bool{false, true} {
-		f := NewFiles("/w", []string{"docs/AGENTS.md"}, func(path string) (string, error) {
+		f := NewFiles("/w", []string{"docs/AGENTS.md"}, func() []string { return nil }, func(path string) (string, error) {
 			if folds && strings.EqualFold(path, "/w/"+cow.FolderName) {
 				return "", unix.EINVAL
 			}

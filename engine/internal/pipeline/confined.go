@@ -22,7 +22,7 @@ func (g *Guard) confined(cause *cow.Cause) bool {
 	return cause.Confined || cause.Key == "" && g.Watching()
 }
 
-// Extend guards the settings in a session's folder, and its git directory, until the mount
+// Extend guards the settings and the memory files in a session's folder, and its git directory, until the mount
 // ends. It reports whether that is new.
 func (g *Guard) Extend(folder, gitDir string) bool {
 	for {
@@ -33,6 +33,9 @@ func (g *Guard) Extend(folder, gitDir string) bool {
 		}
 	}
 }
+
+// Folders lists those that Extend has added.
+func (g *Guard) Folders() []string { return g.layout.Load().Folders() }
 
 // Isolated implements fusefs.Guard.
 func (g *Guard) Isolated(path string) bool {

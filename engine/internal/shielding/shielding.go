@@ -121,7 +121,7 @@ func (m *Manager) apply(files workspace.Files) (err error) {
 		Options: shield.Options{
 			Root: files.Dir, Policy: m.policies.Merged, Files: covered, PID: os.Getpid(), Classifier: m.classifier.refresh(settings),
 		},
-		Memory:          memory.NewFiles(files.Dir, settings.Memory, covered.Readlink),
+		Memory:          memory.NewFiles(files.Dir, settings.Memory, m.pipeline.Guard.Folders, covered.Readlink),
 		Flow:            pipeline.Flow{Labels: settings.Flow.Labels, Table: settings.Flow.Table, AuditOnly: settings.Flow.Mode == config.AuditOnly},
 		ApprovalTimeout: settings.ApprovalTimeout,
 	}

@@ -25,7 +25,7 @@ func TestSessionInAFolderOfARepository(t *testing.T) {
 	in := func(folder string) []string { return []string{"-C", w.Path(folder), "--name", "coder"} }
 	o := w.inSession(harness.EverydayGit+staysOutOfGit+`test -z "${GIT_DISCOVERY_ACROSS_FILESYSTEM-}"
 		cat ../lib/code; fails touch ../lib/code2; fails rm ../lib/code; fails mkdir ../new
-		fails touch .mcp.json; mkdir .claude; fails touch .claude/settings.json`, in("app")...)
+		fails touch MEMORY.md; fails touch .mcp.json; mkdir .claude; fails touch .claude/settings.json`, in("app")...)
 	w.contains(o.Stderr, "can write only to "+w.Path("app"))
 	if strings.Contains(o.Stderr, "do not take them back") {
 		t.Error(o)
