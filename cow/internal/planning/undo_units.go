@@ -109,7 +109,7 @@ func (u *undoer) undoUnit(g *unit) {
 	keepObjects := (shared || unseen) && g.home.At(since.from) == g.git
 	if err := u.rewindUnit(g, since.from, keepObjects); err != nil {
 		refuse("a part of it cannot come back: "+err.Error(), 0)
-		u.problems = append(u.problems, Problem{u.PathOf(g.home), "it is left as it is, as a part of it cannot come back"})
+		u.problems = append(u.problems, Problem{u.PathOf(g.home), "it is left as it is, as a part of it cannot come back; a rollback to an earlier snapshot may restore it"})
 	}
 }
 
