@@ -240,3 +240,13 @@ func TestAnUndoNeverBringsBackADirectoryUnderTheNameThatARollbackGaveIt(t *testi
 	s.Must(err)
 	holds(t, s, "d/ d/a=2")
 }
+
+func TestAWriteIsCapturedThoughAnotherNameOfItsFileWentUnseenWithItsDirectory(t *testing.T) {
+	s := storetest.New(t, "d/a=1")
+	s.Run("ln d/a b; ln d/a c")
+	s.Must(os.Remove(s.Path("d/a")))
+	s.Run("rm d")
+	_, err := s.Undo(cow.Undo{Target: s.Run("write b 2")})
+	s.Must(err)
+	holds(t, s, "b=1 c=1")
+}

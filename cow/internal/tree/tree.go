@@ -307,13 +307,20 @@ func (t *Tree) MoveName(n *Inode, from, to Name) {
 
 // Top returns the top that n lies under, or nil if n has no name left.
 func (t *Tree) Top(n *Inode) *Inode {
-	for len(n.names) > 0 {
-		n = n.names[0].Dir
+	if t.isTop(n) {
+		return n
 	}
-	if !t.isTop(n) {
-		return nil
+	// One name of a file may have gone behind our back, and then its directory.
+	for _, name := range n.names {
+		dir := name.Dir
+		for len(dir.names) > 0 {
+			dir = dir.names[0].Dir
+		}
+		if t.isTop(dir) {
+			return dir
+		}
 	}
-	return n
+	return nil
 }
 
 // Path is "." or "a/b" in the workspace, "/a/b" under Held, and "" elsewhere.
