@@ -141,7 +141,7 @@ func (k *keeper) awaitPause() bool {
 		return rec.AwaitIdle(vacantWait)
 	}
 	began := time.Now()
-	for pause := occupiedPause; ; pause = min(2*pause, occupiedWait/32) {
+	for pause := occupiedPause; ; pause = min(2*pause, 4*occupiedPause) {
 		before := rec.Changes()
 		if !rec.Tasks.Sleep(pause) {
 			return false

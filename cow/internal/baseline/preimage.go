@@ -24,6 +24,9 @@ func (c *comparison) removeFile(n *node, r *journal.Record) {
 	if n.contents != nil && n.contents.link != 0 && c.holdLink(n, r) {
 		return
 	}
+	if !n.whole() && c.holdRescued(n, r) {
+		return
+	}
 	pieces, whole := c.piecesOf(n)
 	if !whole && len(pieces) == 0 {
 		c.append(r) // history says that it is lost
@@ -85,6 +88,40 @@ func (c *comparison) holdLink(n *node, r *journal.Record) bool {
 	if c.inHeld(r, func(shelf int, base string) error { return c.links.linkInto(n.contents.link, shelf, base) }) {
 		c.held(r)
 	}
+	return true
+}
+
+// rescue opens a deleted file or directory that had not been read since the mount changed it, and
+// notes what it can of it. It returns nil if that is out of reach.
+func (c *comparison) rescue(n *node, name string) *os.File {
+	file := c.late.Rescue(name)
+	if file == nil {
+		return nil
+	}
+	now, err := c.disk.look(int(file.Fd()), "")
+	if err != nil || !sameFile(n, &now) || !n.unknown && n.stamp().Loose() != now.stamp().Loose() {
+		_ = file.Close() // it was only opened
+		return nil
+	}
+	if n.unknown {
+		c.number(n, now.ino)
+		n.status, n.unknown = now.status, false
+		n.ctime = 0 // which is that of its deletion
+	}
+	return file
+}
+
+// holdRescued reports false if the file is out of reach.
+func (c *comparison) holdRescued(n *node, r *journal.Record) bool {
+	if !n.isRegular() || n.omitted != covered {
+		return false
+	}
+	file := c.rescue(n, r.Path)
+	if file == nil {
+		return false
+	}
+	defer file.Close()
+	c.holdCopy(n, r, file)
 	return true
 }
 

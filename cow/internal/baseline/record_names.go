@@ -1,7 +1,10 @@
 package baseline
 
 import (
+	"cmp"
 	"time"
+
+	"golang.org/x/sys/unix"
 
 	"parallax/cow/internal/beneath"
 	"parallax/cow/internal/journal"
@@ -197,6 +200,7 @@ func (c *comparison) remove(p place) {
 	case n.dir != nil && !n.listed() && !m.born:
 		c.removeUnlisted(n)
 	case n.dir != nil:
+		c.rescueDir(n)
 		for _, child := range c.places(n) {
 			c.remove(child)
 		}
@@ -213,6 +217,17 @@ func (c *comparison) remove(p place) {
 		c.removeFile(n, r)
 	}
 	c.dropUnlessFailed(p)
+}
+
+// rescueDir learns the mode of a directory that was made through the mount, and deleted before it was looked at.
+func (c *comparison) rescueDir(dir *node) {
+	if !dir.unknown {
+		return
+	}
+	if file := c.rescue(dir, dir.path()); file != nil {
+		dir.mtime = unix.NsecToTimespec(cmp.Or(dir.btime, dir.mtime.Nano())) // its own is that of its emptying
+		_ = file.Close()                                                     // it was only opened
+	}
 }
 
 func (c *comparison) dropUnlessFailed(p place) {

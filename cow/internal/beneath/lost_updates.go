@@ -166,3 +166,12 @@ func (s *Sharing) unreadAt(name tree.Name) (written time.Time) {
 	defer s.tree.Release(n, 1)
 	return s.unread(n)
 }
+
+// LeftAs reports whether the mount is the last to have written to n, which st describes.
+func (s *Sharing) LeftAs(n *tree.Inode, st *unix.Stat_t) bool {
+	last, known := s.served.of(n)
+	if !known {
+		return st.Size == 0
+	}
+	return last.overtaken.IsZero() && last.stamp == tree.StampOf(st).Loose()
+}

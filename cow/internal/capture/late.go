@@ -1,8 +1,11 @@
 package capture
 
 import (
+	"os"
 	"slices"
 	"time"
+
+	"golang.org/x/sys/unix"
 
 	"parallax/cow/internal/beneath"
 	"parallax/cow/internal/index"
@@ -23,7 +26,8 @@ var (
 type Late struct {
 	rec   *Recorder
 	cause Cause
-	open  *openSnapshot // nil until there is something to record
+	open  *openSnapshot          // nil until there is something to record
+	known map[string]*tree.Inode // by path, once they are needed
 }
 
 // Beneath returns one for the changes of an author, which may be unknown.
@@ -150,4 +154,24 @@ func (l *Late) EndCapture(ino uint64, path string, written bool) (left tree.Stam
 		return err
 	})
 	return left, err
+}
+
+// Rescue opens what was at a path until it was deleted, as the mount left it. That is possible for
+// a while after a change through the mount, and otherwise it returns nil.
+func (l *Late) Rescue(path string) (file *os.File) {
+	t := l.rec.Tree
+	_ = t.Locked(func() error { // a closed store has no descriptors
+		if l.known == nil {
+			l.known = t.ByPath()
+		}
+		var st unix.Stat_t
+		n := l.known[path]
+		file = t.Orphan(n, &st)
+		if file != nil && !n.IsDir() && !l.rec.Sharing.LeftAs(n, &st) {
+			_ = file.Close() // it was only opened
+			file = nil
+		}
+		return nil
+	})
+	return file
 }

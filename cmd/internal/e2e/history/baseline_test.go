@@ -200,3 +200,24 @@ func TestALogThatGrowsBeneathTheMountSpoilsNothing(t *testing.T) {
 		w.Same("in src", before.WithoutTimes(), w.ManifestOf(w.Path("src")).WithoutTimes())
 	}
 }
+
+func TestWhatTheMountHasJustWrittenSurvivesItsDeletionBeneath(t *testing.T) {
+	w := harness.New(t)
+	w.Sh(`mkdir work; echo old > work/edited`)
+	beneath := w.MountOver()
+
+	// The loop leaves the baseline no pause in which to read the files.
+	beneath.Sh("above=" + w.Dir + `; (while [ ! -e "$above/stop" ]; do : > "$above/busy"; done) &
+		umask 027; mkdir "$above/work/made"; echo new > "$above/work/made/file"; echo more >> "$above/work/edited"
+		rm -rf work; : > "$above/stop"; wait`)
+	for _, s := range w.Log(1) {
+		if s.Kind == "outside" {
+			w.Run("undo", s.ID.String())
+		}
+	}
+	w.Holds("work/made/file", "new\n")
+	w.Holds("work/edited", "old\nmore\n")
+	if modes := w.Sh(`stat -c %a work/made work/made/file`); modes != "750\n640\n" {
+		t.Errorf("the modes are %q", modes)
+	}
+}
