@@ -195,6 +195,24 @@ func TestATableThatIsOlderThanTheJournalGivesNoOldBytes(t *testing.T) {
 	}
 }
 
+func TestAnEmptyFileThatIsFilledInTwoStepsIsShown(t *testing.T) {
+	b := newCoveredBench(t, map[string]string{"a": ""})
+	must(t, os.Chtimes(b.path("a"), time.Time{}, time.Unix(1, 0)))
+	b.notice()
+	b.put("a", "text")
+	b.notice()
+	edits := 0
+	must(t, b.History.Compare(Comparison{From: b.Index.LastID()}, func(d Difference) error {
+		if d.Edited {
+			edits++
+		}
+		return nil
+	}))
+	if edits != 1 {
+		t.Errorf("the snapshot has %d edits", edits)
+	}
+}
+
 func TestALinkedFileThatHasShrunkIsCopied(t *testing.T) {
 	b := newCoveredBench(t, map[string]string{"log": noise(1 << 20)})
 	b.unmountedFor(func() { b.put("log", "short") })

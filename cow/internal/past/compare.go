@@ -183,7 +183,8 @@ func (c *comparison) unwritten(a, b State) bool {
 		newer = n.Captures[last-1].patches
 	}
 	left, _ := n.observationAt(only.Pos + 1)
-	return only.sealed && only.patches == newer && left.Size == only.Attrs.Size
+	grown := !b.unseen && b.size() != only.Attrs.Size // beneath the mount, a capture may have several seals
+	return only.sealed && only.patches == newer && left.Size == only.Attrs.Size && !grown
 }
 
 func sizesDiffer(a, b *File) bool {

@@ -250,3 +250,11 @@ func TestAWriteIsCapturedThoughAnotherNameOfItsFileWentUnseenWithItsDirectory(t 
 	s.Must(err)
 	holds(t, s, "b=1 c=1")
 }
+
+func TestAFileIsWrittenThoughAnotherOfItsNamesHasBecomeADirectoryUnseen(t *testing.T) {
+	s := storetest.New(t, "a=1")
+	s.Run("ln a b; ln a c")
+	s.Must(errors.Join(os.Remove(s.Path("a")), os.Mkdir(s.Path("a"), 0o755)))
+	s.Run("write b 2")
+	holds(t, s, "a/ b=2 c=2")
+}

@@ -97,7 +97,8 @@ func (t *Tree) openByName(n *Inode, access Access) (int, error) {
 			fd, err = openQuietly(dir, name.Base, openFlags[access]|unix.O_NOFOLLOW)
 			return err
 		})
-		if IsGone(err) {
+		replaced := n.kind == unix.S_IFREG && (errors.Is(err, unix.EISDIR) || errors.Is(err, unix.ENXIO)) // by another type
+		if IsGone(err) || replaced {
 			continue
 		} else if err != nil {
 			return -1, err
