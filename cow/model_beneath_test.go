@@ -146,7 +146,8 @@ func (o *openWorld) noteOutside(s step) {
 	first := o.lastID() + 1
 	o.noteBlurred()
 	if o.lastID() == first && !o.careless { // or a busy machine has made a pause in it
-		o.snapshots[first-1].blurred, o.snapshots[first-1].raced = false, s.raced
+		// git sets the mtimes of objects, which is worth no snapshot.
+		o.snapshots[first-1].blurred, o.snapshots[first-1].raced = false, s.raced || o.now[".git"].exists()
 	}
 	s.before, s.after = o.now, o.read(o.workspace)
 	if o.lastID() >= first {

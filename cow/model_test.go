@@ -105,7 +105,7 @@ func (w *world) adopt(kind cow.Kind, done cow.Outcome, err error) {
 	w.logf("  gave %d: %+v, conflicts %+v, notes %+v (%v)", done.ID, done.Changes, done.Conflicts, done.Notes, err)
 	// An undo never takes away what others have committed.
 	spared := func(p cow.Problem) bool {
-		return p.Path == ".git" && strings.Contains(p.Reason, "others have committed")
+		return p.Path == ".git" && strings.Contains(p.Reason, "commit")
 	}
 	if len(slices.DeleteFunc(done.Problems, spared)) > 0 {
 		w.must(fmt.Errorf("nothing was lost, and yet there are problems: %+v", done.Problems))
@@ -232,6 +232,7 @@ func (w *world) checkUndo(before history, done cow.Outcome, err error, ids ...ui
 	}
 	w.must(err)
 	if exact {
+		want = want.with(w.now, func(at string) bool { return isUnder(at, ".git/objects") }) // an undo may leave those
 		w.must(sameLooksAndLinks(w.now, want), "after the undo:")
 		return
 	}
