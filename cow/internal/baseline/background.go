@@ -198,7 +198,7 @@ func (k *keeper) maintain() error {
 	return err
 }
 
-// nextWork also gives back the memory of an idle table, where no change beneath the mount needs it at once.
+// nextWork also gives back the memory of an idle table.
 func (k *keeper) nextWork() (wait time.Duration) {
 	k.copying.Lock()
 	defer k.copying.Unlock()
@@ -222,10 +222,34 @@ func (k *keeper) nextWork() (wait time.Duration) {
 		return unloadAfter
 	}
 	k.packer, k.tablePacker, k.marks, k.hot = nil, nil, map[*node]*mark{}, map[*node]heat{}
-	if !k.rec.Sharing.Occupied() && !k.checking && k.file.pos >= k.rec.Index.Floor().Pos {
-		k.table = nil
-	}
+	k.unload()
 	return 0
+}
+
+// Unload gives back the memory of the table if that is idle, for work that may need much.
+func (b *Baseline) Unload() {
+	if !b.copying.TryLock() {
+		return
+	}
+	defer b.copying.Unlock()
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.unload()
+}
+
+// unload keeps a table that the file lacks anything of, or that a change beneath the mount would need at once.
+func (b *Baseline) unload() {
+	t := b.table
+	if t == nil || len(t.pending)+len(t.unsaved) > 0 || t.evidence || t.objects || b.checking || b.failed || b.rec.Sharing.Occupied() {
+		return
+	}
+	if !b.saving.TryLock() {
+		return
+	}
+	defer b.saving.Unlock()
+	if b.file.all > 0 && b.file.pos >= b.rec.Index.Floor().Pos {
+		b.table, b.marks, b.hot = nil, map[*node]*mark{}, map[*node]heat{}
+	}
 }
 
 // backOff doubles the wait while nothing gets done, and in the end waits for a change.

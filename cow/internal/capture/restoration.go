@@ -20,6 +20,7 @@ func (r *Recorder) BeginRestoration(cause journal.Cause, stale *tree.Stale) (Res
 	if err := r.snapshots.closeAll(); err != nil {
 		return Restoration{}, err
 	}
+	r.changes.Add(1) // so that work in the background waits for a pause after it
 	id, err := r.snapshots.begin(cause)
 	return Restoration{&Tx{rec: r, tree: r.Tree, id: id, stale: stale}}, err
 }

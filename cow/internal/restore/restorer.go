@@ -36,6 +36,7 @@ func New(rec *capture.Recorder, checkpoints *capture.Checkpointer, base *baselin
 type planner func(*attempt) error
 
 func (r *Restorer) run(options Options, plan planner) (Outcome, error) {
+	r.baseline.Unload()
 	outcome, err := r.runAttempts(options, plan)
 	if outcome.ID != 0 {
 		err = errors.Join(err, r.checkpoints.Checkpoint())
