@@ -118,7 +118,7 @@ func (b *Baseline) load() bool {
 
 // fits reports whether a table is of this workspace, and not of one that it was copied from, and can follow the journal.
 func (b *Baseline) fits(t *table) bool {
-	now, err := newDisk(b.rec.Tree.RootFD()).lookAt(".")
+	now, err := newDisk(b.rec.Tree).lookAt(".")
 	sameDir := t.root.ino == 0 || now.ino == t.root.ino && (t.root.btime == 0 || now.btime == t.root.btime)
 	return err == nil && sameDir && t.pos >= b.rec.Index.Floor().Pos && t.pos <= b.rec.Journal.End()
 }

@@ -41,7 +41,7 @@ type comparison struct {
 
 func (b *Baseline) compare(late *capture.Late, work func(*comparison)) error {
 	c := &comparison{
-		Baseline: b, table: b.table, late: late, disk: newDisk(b.rec.Tree.RootFD()), objects: gitobjects.NewReader(b.links.open),
+		Baseline: b, table: b.table, late: late, disk: newDisk(b.rec.Tree), objects: gitobjects.NewReader(b.links.open),
 		heard: map[uint64]bool{}, filled: map[place]bool{}, departed: map[uint64]place{}, dirs: map[*node]*sight{}, entered: map[*node]bool{},
 	}
 	defer c.disk.close()

@@ -53,6 +53,7 @@ func (s *sight) kind() uint32 { return s.mode & unix.S_IFMT }
 // A disk reads the covered tree by paths. It follows no symlink, enters no other filesystem and
 // widens no mode, so it needs no lock. It serves one goroutine.
 type disk struct {
+	tree   *tree.Tree
 	root   int
 	device uint64
 
@@ -60,10 +61,11 @@ type disk struct {
 	lastFD int
 }
 
-func newDisk(root int) *disk {
+func newDisk(t *tree.Tree) *disk {
+	root := t.RootFD()
 	var st unix.Stat_t
 	_ = unix.Fstat(root, &st) // the descriptor is open
-	return &disk{root: root, device: st.Dev}
+	return &disk{tree: t, root: root, device: st.Dev}
 }
 
 func (d *disk) close() {
@@ -103,7 +105,9 @@ func (d *disk) dir(name string) (int, error) {
 func (d *disk) look(dir int, base string) (sight, error) {
 	const flags = unix.AT_SYMLINK_NOFOLLOW | unix.AT_NO_AUTOMOUNT | unix.AT_EMPTY_PATH | unix.AT_STATX_DONT_SYNC
 	var st unix.Statx_t
-	if err := unix.Statx(dir, base, flags, unix.STATX_BASIC_STATS|unix.STATX_BTIME, &st); err != nil {
+	// A mode that the tree has widened for one call must not pass for the file's own.
+	err := d.tree.BetweenLoans(func() error { return unix.Statx(dir, base, flags, unix.STATX_BASIC_STATS|unix.STATX_BTIME, &st) })
+	if err != nil {
 		return sight{}, err
 	}
 	s := sight{

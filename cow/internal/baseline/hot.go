@@ -80,7 +80,7 @@ func (b *Baseline) secureHot() {
 			break
 		}
 		if c == nil {
-			c = &copier{disk: newDisk(b.rec.Tree.RootFD()), store: b.rec.Blobs, packer: b.lockedPacker()}
+			c = &copier{disk: newDisk(b.rec.Tree), store: b.rec.Blobs, packer: b.lockedPacker()}
 			defer c.disk.close()
 		}
 		j := newJob(n)

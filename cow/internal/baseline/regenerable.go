@@ -75,7 +75,7 @@ func (b *Baseline) judgeAll(paths map[*node]string) {
 	if len(paths) == 0 {
 		return
 	}
-	d, judge, verdicts := newDisk(b.rec.Tree.RootFD()), b.newJudge(), map[*node]Omission{}
+	d, judge, verdicts := newDisk(b.rec.Tree), b.newJudge(), map[*node]Omission{}
 	defer d.close()
 	for n, name := range paths {
 		if _, err := d.lookAt(name); err == nil || !tree.IsGone(err) { // or it has its verdict where it has gone

@@ -30,7 +30,7 @@ func (c *comparison) everything() {
 	var next atomic.Int64
 	for range min(runtime.GOMAXPROCS(0), maxWorkers) {
 		workers.Go(func() {
-			d := newDisk(c.disk.root)
+			d := newDisk(c.rec.Tree)
 			defer d.close()
 			for i := next.Add(1) - 1; i < int64(len(stops)); i = next.Add(1) - 1 {
 				stops[i].suspect = !c.unchanged(d, &stops[i])

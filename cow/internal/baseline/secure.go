@@ -98,7 +98,7 @@ func (r *round) secureBatch(files []*node, objects *gitobjects.Reader) (taken in
 	if r.packer == nil {
 		r.packer = r.rec.Blobs.NewPacker()
 	}
-	c := &copier{disk: newDisk(r.rec.Tree.RootFD()), store: r.rec.Blobs, packer: r.packer, objects: objects, links: r.links}
+	c := &copier{disk: newDisk(r.rec.Tree), store: r.rec.Blobs, packer: r.packer, objects: objects, links: r.links}
 	defer c.disk.close()
 	r.read(func() {
 		for _, j := range jobs {

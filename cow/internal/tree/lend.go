@@ -2,6 +2,7 @@ package tree
 
 import (
 	"errors"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -30,6 +31,8 @@ func (t *Tree) lend(f *File, bits uint32, call func() error) error {
 		}
 		defer func() { t.Lender.Return(path, st.Mode, back == nil) }()
 	}
+	t.loansBegun.Add(1)
+	defer t.loansEnded.Add(1)
 	if err := f.Chmod(st.Mode | bits); err != nil {
 		return err
 	}
@@ -38,6 +41,16 @@ func (t *Tree) lend(f *File, bits uint32, call func() error) error {
 		return back
 	}
 	return err
+}
+
+// BetweenLoans runs look until no mode was widened meanwhile. Its caller does not hold the lock.
+func (t *Tree) BetweenLoans(look func() error) error {
+	for ; ; time.Sleep(50 * time.Microsecond) {
+		ended := t.loansEnded.Load()
+		if err := look(); t.loansBegun.Load() == ended {
+			return err
+		}
+	}
 }
 
 // OpenAsIs is Open for a caller that can do without the file. It widens no mode, which

@@ -14,6 +14,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"golang.org/x/sys/unix"
 )
@@ -66,6 +67,8 @@ type Config struct {
 type Tree struct {
 	Root, Held, Limbo *Inode
 	Lender            Lender
+
+	loansBegun, loansEnded atomic.Uint64
 
 	mu      sync.Mutex
 	closed  bool

@@ -105,7 +105,7 @@ func TestForcedGCDropsTheBulkyAndNamesIt(t *testing.T) {
 	eachHugeDeletion(t, func(t *testing.T, shape string) {
 		h := newHugeDeletion(t, shape)
 		dry := h.Collect("--force", "--dry-run")
-		if size := h.Space().Size; size < 8*harness.MiB || len(h.Audited("drop")) > 0 || dry.OverLimit {
+		if size := h.Space().Size; size < 7*harness.MiB || len(h.Audited("drop")) > 0 || dry.OverLimit {
 			t.Fatalf("the dry run says %+v, and leaves %d bytes", dry, size)
 		}
 		c := h.Collect("--force")

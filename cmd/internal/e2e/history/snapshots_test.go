@@ -34,7 +34,7 @@ func TestACommandAndItsChildrenAreOneSnapshot(t *testing.T) {
 		t.Fatalf("log is %+v, want the command and a mark", log)
 	}
 	got := log[0]
-	want := harness.Snapshot{ID: got.ID, Kind: "command", Command: got.Command, Created: 1, Modified: 1, Deleted: 3, Renamed: 1}
+	want := harness.Snapshot{ID: got.ID, Kind: "command", Session: got.Session, Command: got.Command, Created: 1, Modified: 1, Deleted: 3, Renamed: 1}
 	if got != want || !strings.Contains(got.Command, "rm src/1") {
 		t.Errorf("the snapshot is %+v, want %+v with the script as its command", got, want)
 	}
