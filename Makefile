@@ -58,7 +58,7 @@ test-packages:
 # Go's test cache answers for the unit tests that no change has touched.
 test-quick:
 	@.ci/packages demo
-	.ci/goenv go test -vet=off -p 4 $(UNIT_PACKAGES)
+	.ci/goenv go test -short -vet=off -p 4 $(UNIT_PACKAGES)
 	$(TEST) $(E2E)/commands -run 'TestScript/^(main_job|diff|show|json)$$'
 
 test-tools test-dist:

@@ -61,6 +61,8 @@ func eachSeed(t *testing.T, usual uint64, test func(*world)) {
 	defer unix.Umask(unix.Umask(0))
 	if *seedCount > 0 {
 		usual = *seedCount
+	} else if testing.Short() {
+		usual = 1
 	}
 	for seed := *firstSeed; seed < *firstSeed+usual; seed++ {
 		t.Run(fmt.Sprint("seed", seed), func(t *testing.T) {
