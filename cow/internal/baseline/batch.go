@@ -7,8 +7,8 @@ import (
 
 	"parallax/cow/internal/blobs"
 	"parallax/cow/internal/gitobjects"
+	"parallax/cow/internal/journal"
 	"parallax/cow/internal/spans"
-	"parallax/cow/internal/tree"
 	"parallax/cow/internal/wire"
 )
 
@@ -186,10 +186,7 @@ func (s *status) fields(c *wire.Codec) {
 }
 
 func (r *rare) fields(c *wire.Codec) {
-	wire.List(c, &r.xattrs, func(c *wire.Codec, x *tree.Xattr) {
-		wire.String(c, &x.Name)
-		wire.String(c, &x.Value)
-	})
+	journal.Xattrs(c, &r.xattrs)
 	wire.String(c, &r.target)
 	wire.Uint(c, &r.device)
 }

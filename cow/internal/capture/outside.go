@@ -68,7 +68,12 @@ func (r *Recorder) followOutside() {
 }
 
 // NoticeOutside brings history up to date with the workspace. The caller holds the write lock.
-func (r *Recorder) NoticeOutside() error { return r.Tree.Locked(r.noticeOutside) }
+func (r *Recorder) NoticeOutside() error {
+	return r.Tree.Locked(func() error {
+		r.notice(r.Watcher.Deaf())
+		return nil
+	})
+}
 
 // NoticeHeard is NoticeOutside, but does not make up for directories that cannot be watched.
 func (r *Recorder) NoticeHeard() error {
@@ -76,11 +81,6 @@ func (r *Recorder) NoticeHeard() error {
 		r.notice(false)
 		return nil
 	})
-}
-
-func (r *Recorder) noticeOutside() error {
-	r.notice(r.Watcher.Deaf())
-	return nil
 }
 
 // notice lets go of the tree's lock meanwhile.

@@ -3,7 +3,6 @@
 package capture
 
 import (
-	"cmp"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -173,7 +172,8 @@ func (r *Recorder) EndAll(more func() error) error {
 		return err
 	}
 	return r.Exclusive(func() error {
-		if err := cmp.Or(r.noticeOutside(), r.snapshots.closeAll()); err != nil || more == nil {
+		r.notice(r.Watcher.Deaf())
+		if err := r.snapshots.closeAll(); err != nil || more == nil {
 			return err
 		}
 		return more()

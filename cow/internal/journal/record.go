@@ -229,7 +229,12 @@ func attrs(c *wire.Codec, a *tree.Attrs) {
 	wire.Int(c, &a.Size)
 	wire.Int(c, &a.Mtime.Sec)
 	wire.Int(c, &a.Mtime.Nsec)
-	wire.List(c, &a.Xattrs, func(c *wire.Codec, x *tree.Xattr) {
+	Xattrs(c, &a.Xattrs)
+}
+
+// Xattrs reads or writes extended attributes, as the journal and the baseline store them.
+func Xattrs(c *wire.Codec, list *[]tree.Xattr) {
+	wire.List(c, list, func(c *wire.Codec, x *tree.Xattr) {
 		wire.String(c, &x.Name)
 		wire.String(c, &x.Value)
 	})
