@@ -48,11 +48,15 @@ type (
 type (
 	Snapshot   = index.Snapshot
 	Summary    = index.Summary
+	Selection  = index.Selection
 	Kind       = index.Kind
 	Comparison = history.Comparison
 	Difference = past.Difference
 	File       = past.File
 )
+
+// Only selects one snapshot.
+var Only = index.Only
 
 // The kinds of snapshot, and the id that stands for this moment.
 const (
@@ -148,7 +152,7 @@ var (
 	ErrInTheWay       = planning.ErrInTheWay
 	ErrConflict       = restore.ErrConflict
 	ErrNothingToUndo  = restore.ErrNothingToUndo
-	ErrUnknownSession = restore.ErrUnknownSession
+	ErrUnknownSession = index.ErrUnknownSession
 	ErrNotCaptured    = restore.ErrNotCaptured
 	ErrMark           = restore.ErrMark
 	ErrNothingSaved   = gc.ErrNothingSaved

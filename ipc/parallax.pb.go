@@ -741,12 +741,16 @@ func (x *MarkReply) GetId() uint64 {
 	return 0
 }
 
+// Log, Diff and Undo select the snapshots that meet all of the conditions given. The session
+// "last" is the newest.
 type LogRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Limit         uint32                 `protobuf:"varint,1,opt,name=limit,proto3" json:"limit,omitempty"` // 0 is all
 	Session       string                 `protobuf:"bytes,2,opt,name=session,proto3" json:"session,omitempty"`
-	Path          []byte                 `protobuf:"bytes,3,opt,name=path,proto3" json:"path,omitempty"`      // only those that changed it, under any of its names
-	Before        uint64                 `protobuf:"varint,4,opt,name=before,proto3" json:"before,omitempty"` // only those with lower ids, unless 0
+	Pathspecs     [][]byte               `protobuf:"bytes,3,rep,name=pathspecs,proto3" json:"pathspecs,omitempty"` // only those that changed such a path, a literal one under any of its names
+	Before        uint64                 `protobuf:"varint,4,opt,name=before,proto3" json:"before,omitempty"`      // only those with lower ids, unless 0
+	First         uint64                 `protobuf:"varint,5,opt,name=first,proto3" json:"first,omitempty"`        // the lowest id
+	Since         *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=since,proto3" json:"since,omitempty"`         // only those that began since
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -795,9 +799,9 @@ func (x *LogRequest) GetSession() string {
 	return ""
 }
 
-func (x *LogRequest) GetPath() []byte {
+func (x *LogRequest) GetPathspecs() [][]byte {
 	if x != nil {
-		return x.Path
+		return x.Pathspecs
 	}
 	return nil
 }
@@ -809,24 +813,40 @@ func (x *LogRequest) GetBefore() uint64 {
 	return 0
 }
 
+func (x *LogRequest) GetFirst() uint64 {
+	if x != nil {
+		return x.First
+	}
+	return 0
+}
+
+func (x *LogRequest) GetSince() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Since
+	}
+	return nil
+}
+
 type Snapshot struct {
-	state      protoimpl.MessageState `protogen:"open.v1"`
-	Id         uint64                 `protobuf:"varint,1,opt,name=id,proto3" json:"id,omitempty"`
-	Time       *timestamppb.Timestamp `protobuf:"bytes,2,opt,name=time,proto3" json:"time,omitempty"`
-	Kind       string                 `protobuf:"bytes,3,opt,name=kind,proto3" json:"kind,omitempty"` // "command", "mark", "rollback", "undo" or "outside"
-	Open       bool                   `protobuf:"varint,4,opt,name=open,proto3" json:"open,omitempty"`
-	Session    string                 `protobuf:"bytes,5,opt,name=session,proto3" json:"session,omitempty"`
-	Command    string                 `protobuf:"bytes,6,opt,name=command,proto3" json:"command,omitempty"`
-	Via        string                 `protobuf:"bytes,7,opt,name=via,proto3" json:"via,omitempty"` // what a long-lived command ran to make the first change
-	Pid        int32                  `protobuf:"varint,8,opt,name=pid,proto3" json:"pid,omitempty"`
-	Message    string                 `protobuf:"bytes,9,opt,name=message,proto3" json:"message,omitempty"` // of a mark
-	Target     uint64                 `protobuf:"varint,10,opt,name=target,proto3" json:"target,omitempty"` // of a rollback or an undo
-	Created    int64                  `protobuf:"varint,11,opt,name=created,proto3" json:"created,omitempty"`
-	Modified   int64                  `protobuf:"varint,12,opt,name=modified,proto3" json:"modified,omitempty"`
-	Deleted    int64                  `protobuf:"varint,13,opt,name=deleted,proto3" json:"deleted,omitempty"`
-	Renamed    int64                  `protobuf:"varint,14,opt,name=renamed,proto3" json:"renamed,omitempty"`
-	Places     [][]byte               `protobuf:"bytes,15,rep,name=places,proto3" json:"places,omitempty"` // where the changes are; a directory ends in a slash
-	MorePlaces bool                   `protobuf:"varint,16,opt,name=more_places,json=morePlaces,proto3" json:"more_places,omitempty"`
+	state        protoimpl.MessageState `protogen:"open.v1"`
+	Id           uint64                 `protobuf:"varint,1,opt,name=id,proto3" json:"id,omitempty"`
+	Time         *timestamppb.Timestamp `protobuf:"bytes,2,opt,name=time,proto3" json:"time,omitempty"`
+	Kind         string                 `protobuf:"bytes,3,opt,name=kind,proto3" json:"kind,omitempty"` // "command", "mark", "rollback", "undo" or "outside"
+	Open         bool                   `protobuf:"varint,4,opt,name=open,proto3" json:"open,omitempty"`
+	Session      string                 `protobuf:"bytes,5,opt,name=session,proto3" json:"session,omitempty"`
+	Command      string                 `protobuf:"bytes,6,opt,name=command,proto3" json:"command,omitempty"`
+	Via          string                 `protobuf:"bytes,7,opt,name=via,proto3" json:"via,omitempty"` // what a long-lived command ran to make the first change
+	Pid          int32                  `protobuf:"varint,8,opt,name=pid,proto3" json:"pid,omitempty"`
+	Message      string                 `protobuf:"bytes,9,opt,name=message,proto3" json:"message,omitempty"` // of a mark
+	Target       uint64                 `protobuf:"varint,10,opt,name=target,proto3" json:"target,omitempty"` // of a rollback or an undo
+	Created      int64                  `protobuf:"varint,11,opt,name=created,proto3" json:"created,omitempty"`
+	Modified     int64                  `protobuf:"varint,12,opt,name=modified,proto3" json:"modified,omitempty"`
+	Deleted      int64                  `protobuf:"varint,13,opt,name=deleted,proto3" json:"deleted,omitempty"`
+	Renamed      int64                  `protobuf:"varint,14,opt,name=renamed,proto3" json:"renamed,omitempty"`
+	Places       [][]byte               `protobuf:"bytes,15,rep,name=places,proto3" json:"places,omitempty"` // where the changes are; a directory ends in a slash
+	MorePlaces   bool                   `protobuf:"varint,16,opt,name=more_places,json=morePlaces,proto3" json:"more_places,omitempty"`
+	UndoneBy     uint64                 `protobuf:"varint,17,opt,name=undone_by,json=undoneBy,proto3" json:"undone_by,omitempty"`             // the undo or the rollback that has taken it back, if that stands
+	PartlyUndone bool                   `protobuf:"varint,18,opt,name=partly_undone,json=partlyUndone,proto3" json:"partly_undone,omitempty"` // undone_by took back only some of it
 	// Set if the cause is an announced intent, which command then describes.
 	Action        string `protobuf:"bytes,20,opt,name=action,proto3" json:"action,omitempty"`
 	Intent        string `protobuf:"bytes,21,opt,name=intent,proto3" json:"intent,omitempty"` // its type
@@ -977,6 +997,20 @@ func (x *Snapshot) GetMorePlaces() bool {
 	return false
 }
 
+func (x *Snapshot) GetUndoneBy() uint64 {
+	if x != nil {
+		return x.UndoneBy
+	}
+	return 0
+}
+
+func (x *Snapshot) GetPartlyUndone() bool {
+	if x != nil {
+		return x.PartlyUndone
+	}
+	return false
+}
+
 func (x *Snapshot) GetAction() string {
 	if x != nil {
 		return x.Action
@@ -1004,7 +1038,8 @@ type RollbackRequest struct {
 	Paths         [][]byte               `protobuf:"bytes,2,rep,name=paths,proto3" json:"paths,omitempty"` // none is all
 	DryRun        bool                   `protobuf:"varint,3,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
 	Force         bool                   `protobuf:"varint,4,opt,name=force,proto3" json:"force,omitempty"`
-	Since         *timestamppb.Timestamp `protobuf:"bytes,5,opt,name=since,proto3" json:"since,omitempty"` // the time that named the target, if one did
+	Since         *timestamppb.Timestamp `protobuf:"bytes,5,opt,name=since,proto3" json:"since,omitempty"`   // the time that named the target, if one did
+	Expect        string                 `protobuf:"bytes,6,opt,name=expect,proto3" json:"expect,omitempty"` // the plan of a dry run; if another is found, nothing is changed
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1072,6 +1107,13 @@ func (x *RollbackRequest) GetSince() *timestamppb.Timestamp {
 		return x.Since
 	}
 	return nil
+}
+
+func (x *RollbackRequest) GetExpect() string {
+	if x != nil {
+		return x.Expect
+	}
+	return ""
 }
 
 type RollbackEvent struct {
@@ -1219,6 +1261,8 @@ type Outcome struct {
 	Notes         []*Problem             `protobuf:"bytes,7,rep,name=notes,proto3" json:"notes,omitempty"`       // paths that it leaves, or reaches, for a reason
 	Conflicts     []*Problem             `protobuf:"bytes,8,rep,name=conflicts,proto3" json:"conflicts,omitempty"`
 	TakesBack     []*Work                `protobuf:"bytes,9,rep,name=takes_back,json=takesBack,proto3" json:"takes_back,omitempty"`
+	Plan          string                 `protobuf:"bytes,10,opt,name=plan,proto3" json:"plan,omitempty"`     // a digest of what it does, and to which work
+	Marked        []*Problem             `protobuf:"bytes,11,rep,name=marked,proto3" json:"marked,omitempty"` // files that get conflict markers
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1312,6 +1356,20 @@ func (x *Outcome) GetConflicts() []*Problem {
 func (x *Outcome) GetTakesBack() []*Work {
 	if x != nil {
 		return x.TakesBack
+	}
+	return nil
+}
+
+func (x *Outcome) GetPlan() string {
+	if x != nil {
+		return x.Plan
+	}
+	return ""
+}
+
+func (x *Outcome) GetMarked() []*Problem {
+	if x != nil {
+		return x.Marked
 	}
 	return nil
 }
@@ -1507,11 +1565,18 @@ func (x *Problem) GetSnapshot() uint64 {
 
 type UndoRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// With neither, the latest change by a command.
-	Target        uint64 `protobuf:"varint,1,opt,name=target,proto3" json:"target,omitempty"`
-	Session       string `protobuf:"bytes,2,opt,name=session,proto3" json:"session,omitempty"`
-	DryRun        bool   `protobuf:"varint,3,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
-	Force         bool   `protobuf:"varint,4,opt,name=force,proto3" json:"force,omitempty"`
+	// With none of these four, the latest change by a command.
+	Target        uint64                 `protobuf:"varint,1,opt,name=target,proto3" json:"target,omitempty"`
+	Last          uint64                 `protobuf:"varint,5,opt,name=last,proto3" json:"last,omitempty"` // all from target up to this one, and not target alone
+	Session       string                 `protobuf:"bytes,2,opt,name=session,proto3" json:"session,omitempty"`
+	Since         *timestamppb.Timestamp `protobuf:"bytes,11,opt,name=since,proto3" json:"since,omitempty"`
+	DryRun        bool                   `protobuf:"varint,3,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
+	Force         bool                   `protobuf:"varint,4,opt,name=force,proto3" json:"force,omitempty"`
+	Pathspecs     [][]byte               `protobuf:"bytes,6,rep,name=pathspecs,proto3" json:"pathspecs,omitempty"`                   // only these paths
+	Hunks         []*Hunks               `protobuf:"bytes,7,rep,name=hunks,proto3" json:"hunks,omitempty"`                           // only these parts of files, besides any pathspecs
+	Merge         bool                   `protobuf:"varint,8,opt,name=merge,proto3" json:"merge,omitempty"`                          // write conflict markers where lines were changed again
+	FilesOnly     bool                   `protobuf:"varint,9,opt,name=files_only,json=filesOnly,proto3" json:"files_only,omitempty"` // leave git directories alone
+	Expect        string                 `protobuf:"bytes,10,opt,name=expect,proto3" json:"expect,omitempty"`                        // as for a rollback
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1553,11 +1618,25 @@ func (x *UndoRequest) GetTarget() uint64 {
 	return 0
 }
 
+func (x *UndoRequest) GetLast() uint64 {
+	if x != nil {
+		return x.Last
+	}
+	return 0
+}
+
 func (x *UndoRequest) GetSession() string {
 	if x != nil {
 		return x.Session
 	}
 	return ""
+}
+
+func (x *UndoRequest) GetSince() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Since
+	}
+	return nil
 }
 
 func (x *UndoRequest) GetDryRun() bool {
@@ -1574,6 +1653,103 @@ func (x *UndoRequest) GetForce() bool {
 	return false
 }
 
+func (x *UndoRequest) GetPathspecs() [][]byte {
+	if x != nil {
+		return x.Pathspecs
+	}
+	return nil
+}
+
+func (x *UndoRequest) GetHunks() []*Hunks {
+	if x != nil {
+		return x.Hunks
+	}
+	return nil
+}
+
+func (x *UndoRequest) GetMerge() bool {
+	if x != nil {
+		return x.Merge
+	}
+	return false
+}
+
+func (x *UndoRequest) GetFilesOnly() bool {
+	if x != nil {
+		return x.FilesOnly
+	}
+	return false
+}
+
+func (x *UndoRequest) GetExpect() string {
+	if x != nil {
+		return x.Expect
+	}
+	return ""
+}
+
+// Hunks are some of the edits in the patch of a Difference of the same work. An edit is an
+// unbroken run of "-" and "+" lines, and the first in the patch is 0.
+type Hunks struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Path          []byte                 `protobuf:"bytes,1,opt,name=path,proto3" json:"path,omitempty"`
+	Digest        string                 `protobuf:"bytes,2,opt,name=digest,proto3" json:"digest,omitempty"` // of that Difference
+	Edits         []uint32               `protobuf:"varint,3,rep,packed,name=edits,proto3" json:"edits,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Hunks) Reset() {
+	*x = Hunks{}
+	mi := &file_parallax_proto_msgTypes[21]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Hunks) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Hunks) ProtoMessage() {}
+
+func (x *Hunks) ProtoReflect() protoreflect.Message {
+	mi := &file_parallax_proto_msgTypes[21]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Hunks.ProtoReflect.Descriptor instead.
+func (*Hunks) Descriptor() ([]byte, []int) {
+	return file_parallax_proto_rawDescGZIP(), []int{21}
+}
+
+func (x *Hunks) GetPath() []byte {
+	if x != nil {
+		return x.Path
+	}
+	return nil
+}
+
+func (x *Hunks) GetDigest() string {
+	if x != nil {
+		return x.Digest
+	}
+	return ""
+}
+
+func (x *Hunks) GetEdits() []uint32 {
+	if x != nil {
+		return x.Edits
+	}
+	return nil
+}
+
 type ResolveRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Types that are valid to be assigned to Reference:
@@ -1588,7 +1764,7 @@ type ResolveRequest struct {
 
 func (x *ResolveRequest) Reset() {
 	*x = ResolveRequest{}
-	mi := &file_parallax_proto_msgTypes[21]
+	mi := &file_parallax_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1600,7 +1776,7 @@ func (x *ResolveRequest) String() string {
 func (*ResolveRequest) ProtoMessage() {}
 
 func (x *ResolveRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[21]
+	mi := &file_parallax_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1613,7 +1789,7 @@ func (x *ResolveRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ResolveRequest.ProtoReflect.Descriptor instead.
 func (*ResolveRequest) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{21}
+	return file_parallax_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *ResolveRequest) GetReference() isResolveRequest_Reference {
@@ -1681,7 +1857,7 @@ type ResolveReply struct {
 
 func (x *ResolveReply) Reset() {
 	*x = ResolveReply{}
-	mi := &file_parallax_proto_msgTypes[22]
+	mi := &file_parallax_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1693,7 +1869,7 @@ func (x *ResolveReply) String() string {
 func (*ResolveReply) ProtoMessage() {}
 
 func (x *ResolveReply) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[22]
+	mi := &file_parallax_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1706,7 +1882,7 @@ func (x *ResolveReply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ResolveReply.ProtoReflect.Descriptor instead.
 func (*ResolveReply) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{22}
+	return file_parallax_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *ResolveReply) GetSnapshot() *Snapshot {
@@ -1717,19 +1893,26 @@ func (x *ResolveReply) GetSnapshot() *Snapshot {
 }
 
 type DiffRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	From          uint64                 `protobuf:"varint,1,opt,name=from,proto3" json:"from,omitempty"`
-	To            uint64                 `protobuf:"varint,2,opt,name=to,proto3" json:"to,omitempty"`           // 0 asks for what "from" itself did
-	Paths         [][]byte               `protobuf:"bytes,3,rep,name=paths,proto3" json:"paths,omitempty"`      // none is all
-	Patches       bool                   `protobuf:"varint,4,opt,name=patches,proto3" json:"patches,omitempty"` // a patch for each file, and nothing of directories or, unless named, of .git
-	Since         *timestamppb.Timestamp `protobuf:"bytes,5,opt,name=since,proto3" json:"since,omitempty"`      // the time that named "from", if one did
+	state protoimpl.MessageState `protogen:"open.v1"`
+	From  uint64                 `protobuf:"varint,1,opt,name=from,proto3" json:"from,omitempty"`
+	// With "to", the moments at which the two began are compared, and "since" is the time that named "from".
+	// Without, the answer is what some snapshots did, which are selected as for an undo.
+	To            uint64                 `protobuf:"varint,2,opt,name=to,proto3" json:"to,omitempty"`
+	Last          uint64                 `protobuf:"varint,6,opt,name=last,proto3" json:"last,omitempty"`
+	Session       string                 `protobuf:"bytes,10,opt,name=session,proto3" json:"session,omitempty"`
+	Since         *timestamppb.Timestamp `protobuf:"bytes,5,opt,name=since,proto3" json:"since,omitempty"`
+	Pathspecs     [][]byte               `protobuf:"bytes,3,rep,name=pathspecs,proto3" json:"pathspecs,omitempty"` // none is all
+	Patches       bool                   `protobuf:"varint,4,opt,name=patches,proto3" json:"patches,omitempty"`    // a patch for each file, and nothing of directories or, unless named or with_git, of .git
+	WithGit       bool                   `protobuf:"varint,7,opt,name=with_git,json=withGit,proto3" json:"with_git,omitempty"`
+	Fold          bool                   `protobuf:"varint,8,opt,name=fold,proto3" json:"fold,omitempty"`             // one Difference for each folder that can be folded, unless a pathspec names a path in it
+	Context       *uint32                `protobuf:"varint,9,opt,name=context,proto3,oneof" json:"context,omitempty"` // unchanged lines around an edit; 3 by default
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *DiffRequest) Reset() {
 	*x = DiffRequest{}
-	mi := &file_parallax_proto_msgTypes[23]
+	mi := &file_parallax_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1741,7 +1924,7 @@ func (x *DiffRequest) String() string {
 func (*DiffRequest) ProtoMessage() {}
 
 func (x *DiffRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[23]
+	mi := &file_parallax_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1754,7 +1937,7 @@ func (x *DiffRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DiffRequest.ProtoReflect.Descriptor instead.
 func (*DiffRequest) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{23}
+	return file_parallax_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *DiffRequest) GetFrom() uint64 {
@@ -1771,9 +1954,30 @@ func (x *DiffRequest) GetTo() uint64 {
 	return 0
 }
 
-func (x *DiffRequest) GetPaths() [][]byte {
+func (x *DiffRequest) GetLast() uint64 {
 	if x != nil {
-		return x.Paths
+		return x.Last
+	}
+	return 0
+}
+
+func (x *DiffRequest) GetSession() string {
+	if x != nil {
+		return x.Session
+	}
+	return ""
+}
+
+func (x *DiffRequest) GetSince() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Since
+	}
+	return nil
+}
+
+func (x *DiffRequest) GetPathspecs() [][]byte {
+	if x != nil {
+		return x.Pathspecs
 	}
 	return nil
 }
@@ -1785,33 +1989,52 @@ func (x *DiffRequest) GetPatches() bool {
 	return false
 }
 
-func (x *DiffRequest) GetSince() *timestamppb.Timestamp {
+func (x *DiffRequest) GetWithGit() bool {
 	if x != nil {
-		return x.Since
+		return x.WithGit
 	}
-	return nil
+	return false
+}
+
+func (x *DiffRequest) GetFold() bool {
+	if x != nil {
+		return x.Fold
+	}
+	return false
+}
+
+func (x *DiffRequest) GetContext() uint32 {
+	if x != nil && x.Context != nil {
+		return *x.Context
+	}
+	return 0
 }
 
 type Difference struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Path          []byte                 `protobuf:"bytes,1,opt,name=path,proto3" json:"path,omitempty"`
-	Effect        string                 `protobuf:"bytes,2,opt,name=effect,proto3" json:"effect,omitempty"` // "created", "modified", "deleted", "renamed" or "outside"
-	From          []byte                 `protobuf:"bytes,3,opt,name=from,proto3" json:"from,omitempty"`     // of a rename
-	Directory     bool                   `protobuf:"varint,4,opt,name=directory,proto3" json:"directory,omitempty"`
-	Aspects       []string               `protobuf:"bytes,5,rep,name=aspects,proto3" json:"aspects,omitempty"` // of "contents", "type", "mode", "owner" and "xattrs"
-	Patch         []byte                 `protobuf:"bytes,6,opt,name=patch,proto3" json:"patch,omitempty"`     // empty if git would see no difference
-	Added         int64                  `protobuf:"varint,7,opt,name=added,proto3" json:"added,omitempty"`
-	Removed       int64                  `protobuf:"varint,8,opt,name=removed,proto3" json:"removed,omitempty"`
-	Binary        bool                   `protobuf:"varint,9,opt,name=binary,proto3" json:"binary,omitempty"`
-	Unknown       string                 `protobuf:"bytes,10,opt,name=unknown,proto3" json:"unknown,omitempty"`    // why there can be no patch
-	Withheld      bool                   `protobuf:"varint,11,opt,name=withheld,proto3" json:"withheld,omitempty"` // history has the contents, and the caller may not see them
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	Path      []byte                 `protobuf:"bytes,1,opt,name=path,proto3" json:"path,omitempty"`
+	Effect    string                 `protobuf:"bytes,2,opt,name=effect,proto3" json:"effect,omitempty"` // "created", "modified", "deleted", "renamed" or "outside"
+	From      []byte                 `protobuf:"bytes,3,opt,name=from,proto3" json:"from,omitempty"`     // of a rename
+	Directory bool                   `protobuf:"varint,4,opt,name=directory,proto3" json:"directory,omitempty"`
+	Aspects   []string               `protobuf:"bytes,5,rep,name=aspects,proto3" json:"aspects,omitempty"` // of "contents", "type", "mode", "owner" and "xattrs"
+	Patch     []byte                 `protobuf:"bytes,6,opt,name=patch,proto3" json:"patch,omitempty"`     // empty if git would see no difference
+	Added     int64                  `protobuf:"varint,7,opt,name=added,proto3" json:"added,omitempty"`
+	Removed   int64                  `protobuf:"varint,8,opt,name=removed,proto3" json:"removed,omitempty"`
+	Binary    bool                   `protobuf:"varint,9,opt,name=binary,proto3" json:"binary,omitempty"`
+	Unknown   string                 `protobuf:"bytes,10,opt,name=unknown,proto3" json:"unknown,omitempty"`    // why there can be no patch
+	Withheld  bool                   `protobuf:"varint,11,opt,name=withheld,proto3" json:"withheld,omitempty"` // history has the contents, and the caller may not see them
+	Digest    string                 `protobuf:"bytes,12,opt,name=digest,proto3" json:"digest,omitempty"`      // of both sides of a patch with hunks
+	Fold      *Fold                  `protobuf:"bytes,13,opt,name=fold,proto3" json:"fold,omitempty"`          // if it stands for all the changes in a folder
+	// These are set for what some snapshots did.
+	Undone        bool     `protobuf:"varint,14,opt,name=undone,proto3" json:"undone,omitempty"`                                     // the change is no longer there
+	UndoneEdits   []uint32 `protobuf:"varint,15,rep,packed,name=undone_edits,json=undoneEdits,proto3" json:"undone_edits,omitempty"` // of a patch, numbered as in Hunks
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Difference) Reset() {
 	*x = Difference{}
-	mi := &file_parallax_proto_msgTypes[24]
+	mi := &file_parallax_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1823,7 +2046,7 @@ func (x *Difference) String() string {
 func (*Difference) ProtoMessage() {}
 
 func (x *Difference) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[24]
+	mi := &file_parallax_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1836,7 +2059,7 @@ func (x *Difference) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Difference.ProtoReflect.Descriptor instead.
 func (*Difference) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{24}
+	return file_parallax_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *Difference) GetPath() []byte {
@@ -1916,6 +2139,94 @@ func (x *Difference) GetWithheld() bool {
 	return false
 }
 
+func (x *Difference) GetDigest() string {
+	if x != nil {
+		return x.Digest
+	}
+	return ""
+}
+
+func (x *Difference) GetFold() *Fold {
+	if x != nil {
+		return x.Fold
+	}
+	return nil
+}
+
+func (x *Difference) GetUndone() bool {
+	if x != nil {
+		return x.Undone
+	}
+	return false
+}
+
+func (x *Difference) GetUndoneEdits() []uint32 {
+	if x != nil {
+		return x.UndoneEdits
+	}
+	return nil
+}
+
+type Fold struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Kind          string                 `protobuf:"bytes,1,opt,name=kind,proto3" json:"kind,omitempty"`         // "dependencies", "build" or "git"
+	Files         int64                  `protobuf:"varint,2,opt,name=files,proto3" json:"files,omitempty"`      // that changed in it
+	Activity      []string               `protobuf:"bytes,3,rep,name=activity,proto3" json:"activity,omitempty"` // of git, such as "committed 3f2a1c9 on main"
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Fold) Reset() {
+	*x = Fold{}
+	mi := &file_parallax_proto_msgTypes[26]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Fold) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Fold) ProtoMessage() {}
+
+func (x *Fold) ProtoReflect() protoreflect.Message {
+	mi := &file_parallax_proto_msgTypes[26]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Fold.ProtoReflect.Descriptor instead.
+func (*Fold) Descriptor() ([]byte, []int) {
+	return file_parallax_proto_rawDescGZIP(), []int{26}
+}
+
+func (x *Fold) GetKind() string {
+	if x != nil {
+		return x.Kind
+	}
+	return ""
+}
+
+func (x *Fold) GetFiles() int64 {
+	if x != nil {
+		return x.Files
+	}
+	return 0
+}
+
+func (x *Fold) GetActivity() []string {
+	if x != nil {
+		return x.Activity
+	}
+	return nil
+}
+
 type CatRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Id            uint64                 `protobuf:"varint,1,opt,name=id,proto3" json:"id,omitempty"`
@@ -1927,7 +2238,7 @@ type CatRequest struct {
 
 func (x *CatRequest) Reset() {
 	*x = CatRequest{}
-	mi := &file_parallax_proto_msgTypes[25]
+	mi := &file_parallax_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1939,7 +2250,7 @@ func (x *CatRequest) String() string {
 func (*CatRequest) ProtoMessage() {}
 
 func (x *CatRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[25]
+	mi := &file_parallax_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1952,7 +2263,7 @@ func (x *CatRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CatRequest.ProtoReflect.Descriptor instead.
 func (*CatRequest) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{25}
+	return file_parallax_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *CatRequest) GetId() uint64 {
@@ -1985,7 +2296,7 @@ type Chunk struct {
 
 func (x *Chunk) Reset() {
 	*x = Chunk{}
-	mi := &file_parallax_proto_msgTypes[26]
+	mi := &file_parallax_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1997,7 +2308,7 @@ func (x *Chunk) String() string {
 func (*Chunk) ProtoMessage() {}
 
 func (x *Chunk) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[26]
+	mi := &file_parallax_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2010,7 +2321,7 @@ func (x *Chunk) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Chunk.ProtoReflect.Descriptor instead.
 func (*Chunk) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{26}
+	return file_parallax_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *Chunk) GetData() []byte {
@@ -2032,7 +2343,7 @@ type CollectRequest struct {
 
 func (x *CollectRequest) Reset() {
 	*x = CollectRequest{}
-	mi := &file_parallax_proto_msgTypes[27]
+	mi := &file_parallax_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2044,7 +2355,7 @@ func (x *CollectRequest) String() string {
 func (*CollectRequest) ProtoMessage() {}
 
 func (x *CollectRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[27]
+	mi := &file_parallax_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2057,7 +2368,7 @@ func (x *CollectRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CollectRequest.ProtoReflect.Descriptor instead.
 func (*CollectRequest) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{27}
+	return file_parallax_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *CollectRequest) GetForce() bool {
@@ -2099,7 +2410,7 @@ type DropRequest struct {
 
 func (x *DropRequest) Reset() {
 	*x = DropRequest{}
-	mi := &file_parallax_proto_msgTypes[28]
+	mi := &file_parallax_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2111,7 +2422,7 @@ func (x *DropRequest) String() string {
 func (*DropRequest) ProtoMessage() {}
 
 func (x *DropRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[28]
+	mi := &file_parallax_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2124,7 +2435,7 @@ func (x *DropRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DropRequest.ProtoReflect.Descriptor instead.
 func (*DropRequest) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{28}
+	return file_parallax_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *DropRequest) GetPaths() [][]byte {
@@ -2161,7 +2472,7 @@ type Gone struct {
 
 func (x *Gone) Reset() {
 	*x = Gone{}
-	mi := &file_parallax_proto_msgTypes[29]
+	mi := &file_parallax_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2173,7 +2484,7 @@ func (x *Gone) String() string {
 func (*Gone) ProtoMessage() {}
 
 func (x *Gone) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[29]
+	mi := &file_parallax_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2186,7 +2497,7 @@ func (x *Gone) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Gone.ProtoReflect.Descriptor instead.
 func (*Gone) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{29}
+	return file_parallax_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *Gone) GetPath() []byte {
@@ -2234,7 +2545,7 @@ type CollectReply struct {
 
 func (x *CollectReply) Reset() {
 	*x = CollectReply{}
-	mi := &file_parallax_proto_msgTypes[30]
+	mi := &file_parallax_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2246,7 +2557,7 @@ func (x *CollectReply) String() string {
 func (*CollectReply) ProtoMessage() {}
 
 func (x *CollectReply) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[30]
+	mi := &file_parallax_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2259,7 +2570,7 @@ func (x *CollectReply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CollectReply.ProtoReflect.Descriptor instead.
 func (*CollectReply) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{30}
+	return file_parallax_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *CollectReply) GetPruned() int64 {
@@ -2334,7 +2645,7 @@ type ForgetRequest struct {
 
 func (x *ForgetRequest) Reset() {
 	*x = ForgetRequest{}
-	mi := &file_parallax_proto_msgTypes[31]
+	mi := &file_parallax_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2346,7 +2657,7 @@ func (x *ForgetRequest) String() string {
 func (*ForgetRequest) ProtoMessage() {}
 
 func (x *ForgetRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[31]
+	mi := &file_parallax_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2359,7 +2670,7 @@ func (x *ForgetRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ForgetRequest.ProtoReflect.Descriptor instead.
 func (*ForgetRequest) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{31}
+	return file_parallax_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *ForgetRequest) GetPath() []byte {
@@ -2378,7 +2689,7 @@ type ForgetReply struct {
 
 func (x *ForgetReply) Reset() {
 	*x = ForgetReply{}
-	mi := &file_parallax_proto_msgTypes[32]
+	mi := &file_parallax_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2390,7 +2701,7 @@ func (x *ForgetReply) String() string {
 func (*ForgetReply) ProtoMessage() {}
 
 func (x *ForgetReply) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[32]
+	mi := &file_parallax_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2403,7 +2714,7 @@ func (x *ForgetReply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ForgetReply.ProtoReflect.Descriptor instead.
 func (*ForgetReply) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{32}
+	return file_parallax_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *ForgetReply) GetErased() int64 {
@@ -2421,7 +2732,7 @@ type CheckRequest struct {
 
 func (x *CheckRequest) Reset() {
 	*x = CheckRequest{}
-	mi := &file_parallax_proto_msgTypes[33]
+	mi := &file_parallax_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2433,7 +2744,7 @@ func (x *CheckRequest) String() string {
 func (*CheckRequest) ProtoMessage() {}
 
 func (x *CheckRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[33]
+	mi := &file_parallax_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2446,7 +2757,7 @@ func (x *CheckRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CheckRequest.ProtoReflect.Descriptor instead.
 func (*CheckRequest) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{33}
+	return file_parallax_proto_rawDescGZIP(), []int{35}
 }
 
 type CheckReply struct {
@@ -2461,7 +2772,7 @@ type CheckReply struct {
 
 func (x *CheckReply) Reset() {
 	*x = CheckReply{}
-	mi := &file_parallax_proto_msgTypes[34]
+	mi := &file_parallax_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2473,7 +2784,7 @@ func (x *CheckReply) String() string {
 func (*CheckReply) ProtoMessage() {}
 
 func (x *CheckReply) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[34]
+	mi := &file_parallax_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2486,7 +2797,7 @@ func (x *CheckReply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CheckReply.ProtoReflect.Descriptor instead.
 func (*CheckReply) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{34}
+	return file_parallax_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *CheckReply) GetSnapshots() int64 {
@@ -2528,7 +2839,7 @@ type AuditRequest struct {
 
 func (x *AuditRequest) Reset() {
 	*x = AuditRequest{}
-	mi := &file_parallax_proto_msgTypes[35]
+	mi := &file_parallax_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2540,7 +2851,7 @@ func (x *AuditRequest) String() string {
 func (*AuditRequest) ProtoMessage() {}
 
 func (x *AuditRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[35]
+	mi := &file_parallax_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2553,7 +2864,7 @@ func (x *AuditRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AuditRequest.ProtoReflect.Descriptor instead.
 func (*AuditRequest) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{35}
+	return file_parallax_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *AuditRequest) GetTypes() []string {
@@ -2593,7 +2904,7 @@ type AuditEntry struct {
 
 func (x *AuditEntry) Reset() {
 	*x = AuditEntry{}
-	mi := &file_parallax_proto_msgTypes[36]
+	mi := &file_parallax_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2605,7 +2916,7 @@ func (x *AuditEntry) String() string {
 func (*AuditEntry) ProtoMessage() {}
 
 func (x *AuditEntry) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[36]
+	mi := &file_parallax_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2618,7 +2929,7 @@ func (x *AuditEntry) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AuditEntry.ProtoReflect.Descriptor instead.
 func (*AuditEntry) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{36}
+	return file_parallax_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *AuditEntry) GetLine() int64 {
@@ -2678,7 +2989,7 @@ type VerifyRequest struct {
 
 func (x *VerifyRequest) Reset() {
 	*x = VerifyRequest{}
-	mi := &file_parallax_proto_msgTypes[37]
+	mi := &file_parallax_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2690,7 +3001,7 @@ func (x *VerifyRequest) String() string {
 func (*VerifyRequest) ProtoMessage() {}
 
 func (x *VerifyRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[37]
+	mi := &file_parallax_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2703,7 +3014,7 @@ func (x *VerifyRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use VerifyRequest.ProtoReflect.Descriptor instead.
 func (*VerifyRequest) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{37}
+	return file_parallax_proto_rawDescGZIP(), []int{39}
 }
 
 type VerifyReply struct {
@@ -2718,7 +3029,7 @@ type VerifyReply struct {
 
 func (x *VerifyReply) Reset() {
 	*x = VerifyReply{}
-	mi := &file_parallax_proto_msgTypes[38]
+	mi := &file_parallax_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2730,7 +3041,7 @@ func (x *VerifyReply) String() string {
 func (*VerifyReply) ProtoMessage() {}
 
 func (x *VerifyReply) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[38]
+	mi := &file_parallax_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2743,7 +3054,7 @@ func (x *VerifyReply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use VerifyReply.ProtoReflect.Descriptor instead.
 func (*VerifyReply) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{38}
+	return file_parallax_proto_rawDescGZIP(), []int{40}
 }
 
 func (x *VerifyReply) GetEntries() int64 {
@@ -2784,7 +3095,7 @@ type Break struct {
 
 func (x *Break) Reset() {
 	*x = Break{}
-	mi := &file_parallax_proto_msgTypes[39]
+	mi := &file_parallax_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2796,7 +3107,7 @@ func (x *Break) String() string {
 func (*Break) ProtoMessage() {}
 
 func (x *Break) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[39]
+	mi := &file_parallax_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2809,7 +3120,7 @@ func (x *Break) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Break.ProtoReflect.Descriptor instead.
 func (*Break) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{39}
+	return file_parallax_proto_rawDescGZIP(), []int{41}
 }
 
 func (x *Break) GetLine() int64 {
@@ -2836,7 +3147,7 @@ type GetConfigRequest struct {
 
 func (x *GetConfigRequest) Reset() {
 	*x = GetConfigRequest{}
-	mi := &file_parallax_proto_msgTypes[40]
+	mi := &file_parallax_proto_msgTypes[42]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2848,7 +3159,7 @@ func (x *GetConfigRequest) String() string {
 func (*GetConfigRequest) ProtoMessage() {}
 
 func (x *GetConfigRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[40]
+	mi := &file_parallax_proto_msgTypes[42]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2861,7 +3172,7 @@ func (x *GetConfigRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetConfigRequest.ProtoReflect.Descriptor instead.
 func (*GetConfigRequest) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{40}
+	return file_parallax_proto_rawDescGZIP(), []int{42}
 }
 
 func (x *GetConfigRequest) GetUser() bool {
@@ -2894,7 +3205,7 @@ type SetConfigRequest struct {
 
 func (x *SetConfigRequest) Reset() {
 	*x = SetConfigRequest{}
-	mi := &file_parallax_proto_msgTypes[41]
+	mi := &file_parallax_proto_msgTypes[43]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2906,7 +3217,7 @@ func (x *SetConfigRequest) String() string {
 func (*SetConfigRequest) ProtoMessage() {}
 
 func (x *SetConfigRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[41]
+	mi := &file_parallax_proto_msgTypes[43]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2919,7 +3230,7 @@ func (x *SetConfigRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetConfigRequest.ProtoReflect.Descriptor instead.
 func (*SetConfigRequest) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{41}
+	return file_parallax_proto_rawDescGZIP(), []int{43}
 }
 
 func (x *SetConfigRequest) GetUser() bool {
@@ -2975,7 +3286,7 @@ type Config struct {
 
 func (x *Config) Reset() {
 	*x = Config{}
-	mi := &file_parallax_proto_msgTypes[42]
+	mi := &file_parallax_proto_msgTypes[44]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2987,7 +3298,7 @@ func (x *Config) String() string {
 func (*Config) ProtoMessage() {}
 
 func (x *Config) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[42]
+	mi := &file_parallax_proto_msgTypes[44]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3000,7 +3311,7 @@ func (x *Config) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Config.ProtoReflect.Descriptor instead.
 func (*Config) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{42}
+	return file_parallax_proto_rawDescGZIP(), []int{44}
 }
 
 func (x *Config) GetSettings() []*Setting {
@@ -3035,7 +3346,7 @@ type Setting struct {
 
 func (x *Setting) Reset() {
 	*x = Setting{}
-	mi := &file_parallax_proto_msgTypes[43]
+	mi := &file_parallax_proto_msgTypes[45]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3047,7 +3358,7 @@ func (x *Setting) String() string {
 func (*Setting) ProtoMessage() {}
 
 func (x *Setting) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[43]
+	mi := &file_parallax_proto_msgTypes[45]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3060,7 +3371,7 @@ func (x *Setting) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Setting.ProtoReflect.Descriptor instead.
 func (*Setting) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{43}
+	return file_parallax_proto_rawDescGZIP(), []int{45}
 }
 
 func (x *Setting) GetKey() string {
@@ -3093,7 +3404,7 @@ type WebRequest struct {
 
 func (x *WebRequest) Reset() {
 	*x = WebRequest{}
-	mi := &file_parallax_proto_msgTypes[44]
+	mi := &file_parallax_proto_msgTypes[46]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3105,7 +3416,7 @@ func (x *WebRequest) String() string {
 func (*WebRequest) ProtoMessage() {}
 
 func (x *WebRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[44]
+	mi := &file_parallax_proto_msgTypes[46]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3118,7 +3429,7 @@ func (x *WebRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WebRequest.ProtoReflect.Descriptor instead.
 func (*WebRequest) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{44}
+	return file_parallax_proto_rawDescGZIP(), []int{46}
 }
 
 func (x *WebRequest) GetStop() bool {
@@ -3140,7 +3451,7 @@ type WebReply struct {
 
 func (x *WebReply) Reset() {
 	*x = WebReply{}
-	mi := &file_parallax_proto_msgTypes[45]
+	mi := &file_parallax_proto_msgTypes[47]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3152,7 +3463,7 @@ func (x *WebReply) String() string {
 func (*WebReply) ProtoMessage() {}
 
 func (x *WebReply) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[45]
+	mi := &file_parallax_proto_msgTypes[47]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3165,7 +3476,7 @@ func (x *WebReply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WebReply.ProtoReflect.Descriptor instead.
 func (*WebReply) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{45}
+	return file_parallax_proto_rawDescGZIP(), []int{47}
 }
 
 func (x *WebReply) GetAddress() string {
@@ -3207,7 +3518,7 @@ type TimelinePosition struct {
 
 func (x *TimelinePosition) Reset() {
 	*x = TimelinePosition{}
-	mi := &file_parallax_proto_msgTypes[46]
+	mi := &file_parallax_proto_msgTypes[48]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3219,7 +3530,7 @@ func (x *TimelinePosition) String() string {
 func (*TimelinePosition) ProtoMessage() {}
 
 func (x *TimelinePosition) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[46]
+	mi := &file_parallax_proto_msgTypes[48]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3232,7 +3543,7 @@ func (x *TimelinePosition) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TimelinePosition.ProtoReflect.Descriptor instead.
 func (*TimelinePosition) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{46}
+	return file_parallax_proto_rawDescGZIP(), []int{48}
 }
 
 func (x *TimelinePosition) GetSnapshot() uint64 {
@@ -3253,7 +3564,7 @@ type TimelineRequest struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
 	Limit   uint32                 `protobuf:"varint,1,opt,name=limit,proto3" json:"limit,omitempty"`
 	Session string                 `protobuf:"bytes,2,opt,name=session,proto3" json:"session,omitempty"`
-	Path    []byte                 `protobuf:"bytes,3,opt,name=path,proto3" json:"path,omitempty"`    // only snapshots that changed it
+	Path    []byte                 `protobuf:"bytes,3,opt,name=path,proto3" json:"path,omitempty"`    // a pathspec: only snapshots that changed such a path
 	Reads   bool                   `protobuf:"varint,4,opt,name=reads,proto3" json:"reads,omitempty"` // also the reads that were simply allowed
 	// Types that are valid to be assigned to Start:
 	//
@@ -3266,7 +3577,7 @@ type TimelineRequest struct {
 
 func (x *TimelineRequest) Reset() {
 	*x = TimelineRequest{}
-	mi := &file_parallax_proto_msgTypes[47]
+	mi := &file_parallax_proto_msgTypes[49]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3278,7 +3589,7 @@ func (x *TimelineRequest) String() string {
 func (*TimelineRequest) ProtoMessage() {}
 
 func (x *TimelineRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[47]
+	mi := &file_parallax_proto_msgTypes[49]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3291,7 +3602,7 @@ func (x *TimelineRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TimelineRequest.ProtoReflect.Descriptor instead.
 func (*TimelineRequest) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{47}
+	return file_parallax_proto_rawDescGZIP(), []int{49}
 }
 
 func (x *TimelineRequest) GetLimit() uint32 {
@@ -3373,7 +3684,7 @@ type TimelineReply struct {
 
 func (x *TimelineReply) Reset() {
 	*x = TimelineReply{}
-	mi := &file_parallax_proto_msgTypes[48]
+	mi := &file_parallax_proto_msgTypes[50]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3385,7 +3696,7 @@ func (x *TimelineReply) String() string {
 func (*TimelineReply) ProtoMessage() {}
 
 func (x *TimelineReply) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[48]
+	mi := &file_parallax_proto_msgTypes[50]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3398,7 +3709,7 @@ func (x *TimelineReply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TimelineReply.ProtoReflect.Descriptor instead.
 func (*TimelineReply) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{48}
+	return file_parallax_proto_rawDescGZIP(), []int{50}
 }
 
 func (x *TimelineReply) GetSteps() []*TimelineStep {
@@ -3426,7 +3737,7 @@ type TimelineStep struct {
 
 func (x *TimelineStep) Reset() {
 	*x = TimelineStep{}
-	mi := &file_parallax_proto_msgTypes[49]
+	mi := &file_parallax_proto_msgTypes[51]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3438,7 +3749,7 @@ func (x *TimelineStep) String() string {
 func (*TimelineStep) ProtoMessage() {}
 
 func (x *TimelineStep) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[49]
+	mi := &file_parallax_proto_msgTypes[51]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3451,7 +3762,7 @@ func (x *TimelineStep) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TimelineStep.ProtoReflect.Descriptor instead.
 func (*TimelineStep) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{49}
+	return file_parallax_proto_rawDescGZIP(), []int{51}
 }
 
 func (x *TimelineStep) GetSnapshot() *Snapshot {
@@ -3491,7 +3802,7 @@ type TimelineAction struct {
 
 func (x *TimelineAction) Reset() {
 	*x = TimelineAction{}
-	mi := &file_parallax_proto_msgTypes[50]
+	mi := &file_parallax_proto_msgTypes[52]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3503,7 +3814,7 @@ func (x *TimelineAction) String() string {
 func (*TimelineAction) ProtoMessage() {}
 
 func (x *TimelineAction) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[50]
+	mi := &file_parallax_proto_msgTypes[52]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3516,7 +3827,7 @@ func (x *TimelineAction) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TimelineAction.ProtoReflect.Descriptor instead.
 func (*TimelineAction) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{50}
+	return file_parallax_proto_rawDescGZIP(), []int{52}
 }
 
 func (x *TimelineAction) GetId() string {
@@ -3611,7 +3922,7 @@ type AuthorsRequest struct {
 
 func (x *AuthorsRequest) Reset() {
 	*x = AuthorsRequest{}
-	mi := &file_parallax_proto_msgTypes[51]
+	mi := &file_parallax_proto_msgTypes[53]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3623,7 +3934,7 @@ func (x *AuthorsRequest) String() string {
 func (*AuthorsRequest) ProtoMessage() {}
 
 func (x *AuthorsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[51]
+	mi := &file_parallax_proto_msgTypes[53]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3636,7 +3947,7 @@ func (x *AuthorsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AuthorsRequest.ProtoReflect.Descriptor instead.
 func (*AuthorsRequest) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{51}
+	return file_parallax_proto_rawDescGZIP(), []int{53}
 }
 
 type AuthorsReply struct {
@@ -3648,7 +3959,7 @@ type AuthorsReply struct {
 
 func (x *AuthorsReply) Reset() {
 	*x = AuthorsReply{}
-	mi := &file_parallax_proto_msgTypes[52]
+	mi := &file_parallax_proto_msgTypes[54]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3660,7 +3971,7 @@ func (x *AuthorsReply) String() string {
 func (*AuthorsReply) ProtoMessage() {}
 
 func (x *AuthorsReply) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[52]
+	mi := &file_parallax_proto_msgTypes[54]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3673,7 +3984,7 @@ func (x *AuthorsReply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AuthorsReply.ProtoReflect.Descriptor instead.
 func (*AuthorsReply) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{52}
+	return file_parallax_proto_rawDescGZIP(), []int{54}
 }
 
 func (x *AuthorsReply) GetAuthors() []*Author {
@@ -3684,18 +3995,28 @@ func (x *AuthorsReply) GetAuthors() []*Author {
 }
 
 type Author struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Session       string                 `protobuf:"bytes,1,opt,name=session,proto3" json:"session,omitempty"`
-	Last          *timestamppb.Timestamp `protobuf:"bytes,2,opt,name=last,proto3" json:"last,omitempty"`
-	Snapshots     int64                  `protobuf:"varint,3,opt,name=snapshots,proto3" json:"snapshots,omitempty"` // that have closed, pruned ones included
-	Blocked       int64                  `protobuf:"varint,4,opt,name=blocked,proto3" json:"blocked,omitempty"`
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	Session   string                 `protobuf:"bytes,1,opt,name=session,proto3" json:"session,omitempty"`
+	Last      *timestamppb.Timestamp `protobuf:"bytes,2,opt,name=last,proto3" json:"last,omitempty"`
+	Snapshots int64                  `protobuf:"varint,3,opt,name=snapshots,proto3" json:"snapshots,omitempty"` // that have closed, pruned ones included
+	Blocked   int64                  `protobuf:"varint,4,opt,name=blocked,proto3" json:"blocked,omitempty"`
+	Agent     string                 `protobuf:"bytes,5,opt,name=agent,proto3" json:"agent,omitempty"`   // empty for a terminal or a service
+	Prompt    string                 `protobuf:"bytes,6,opt,name=prompt,proto3" json:"prompt,omitempty"` // its first
+	First     *timestamppb.Timestamp `protobuf:"bytes,7,opt,name=first,proto3" json:"first,omitempty"`
+	// Sums over its snapshots that history still has.
+	Created       int64  `protobuf:"varint,8,opt,name=created,proto3" json:"created,omitempty"`
+	Modified      int64  `protobuf:"varint,9,opt,name=modified,proto3" json:"modified,omitempty"`
+	Deleted       int64  `protobuf:"varint,10,opt,name=deleted,proto3" json:"deleted,omitempty"`
+	Renamed       int64  `protobuf:"varint,11,opt,name=renamed,proto3" json:"renamed,omitempty"`
+	Undone        string `protobuf:"bytes,12,opt,name=undone,proto3" json:"undone,omitempty"` // "yes", "partly" or "no"
+	Open          bool   `protobuf:"varint,13,opt,name=open,proto3" json:"open,omitempty"`    // its agent is still at work
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Author) Reset() {
 	*x = Author{}
-	mi := &file_parallax_proto_msgTypes[53]
+	mi := &file_parallax_proto_msgTypes[55]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3707,7 +4028,7 @@ func (x *Author) String() string {
 func (*Author) ProtoMessage() {}
 
 func (x *Author) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[53]
+	mi := &file_parallax_proto_msgTypes[55]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3720,7 +4041,7 @@ func (x *Author) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Author.ProtoReflect.Descriptor instead.
 func (*Author) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{53}
+	return file_parallax_proto_rawDescGZIP(), []int{55}
 }
 
 func (x *Author) GetSession() string {
@@ -3751,6 +4072,69 @@ func (x *Author) GetBlocked() int64 {
 	return 0
 }
 
+func (x *Author) GetAgent() string {
+	if x != nil {
+		return x.Agent
+	}
+	return ""
+}
+
+func (x *Author) GetPrompt() string {
+	if x != nil {
+		return x.Prompt
+	}
+	return ""
+}
+
+func (x *Author) GetFirst() *timestamppb.Timestamp {
+	if x != nil {
+		return x.First
+	}
+	return nil
+}
+
+func (x *Author) GetCreated() int64 {
+	if x != nil {
+		return x.Created
+	}
+	return 0
+}
+
+func (x *Author) GetModified() int64 {
+	if x != nil {
+		return x.Modified
+	}
+	return 0
+}
+
+func (x *Author) GetDeleted() int64 {
+	if x != nil {
+		return x.Deleted
+	}
+	return 0
+}
+
+func (x *Author) GetRenamed() int64 {
+	if x != nil {
+		return x.Renamed
+	}
+	return 0
+}
+
+func (x *Author) GetUndone() string {
+	if x != nil {
+		return x.Undone
+	}
+	return ""
+}
+
+func (x *Author) GetOpen() bool {
+	if x != nil {
+		return x.Open
+	}
+	return false
+}
+
 type AuditPageRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Types         []string               `protobuf:"bytes,1,rep,name=types,proto3" json:"types,omitempty"`
@@ -3763,7 +4147,7 @@ type AuditPageRequest struct {
 
 func (x *AuditPageRequest) Reset() {
 	*x = AuditPageRequest{}
-	mi := &file_parallax_proto_msgTypes[54]
+	mi := &file_parallax_proto_msgTypes[56]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3775,7 +4159,7 @@ func (x *AuditPageRequest) String() string {
 func (*AuditPageRequest) ProtoMessage() {}
 
 func (x *AuditPageRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[54]
+	mi := &file_parallax_proto_msgTypes[56]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3788,7 +4172,7 @@ func (x *AuditPageRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AuditPageRequest.ProtoReflect.Descriptor instead.
 func (*AuditPageRequest) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{54}
+	return file_parallax_proto_rawDescGZIP(), []int{56}
 }
 
 func (x *AuditPageRequest) GetTypes() []string {
@@ -3829,7 +4213,7 @@ type AuditPageReply struct {
 
 func (x *AuditPageReply) Reset() {
 	*x = AuditPageReply{}
-	mi := &file_parallax_proto_msgTypes[55]
+	mi := &file_parallax_proto_msgTypes[57]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3841,7 +4225,7 @@ func (x *AuditPageReply) String() string {
 func (*AuditPageReply) ProtoMessage() {}
 
 func (x *AuditPageReply) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[55]
+	mi := &file_parallax_proto_msgTypes[57]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3854,7 +4238,7 @@ func (x *AuditPageReply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AuditPageReply.ProtoReflect.Descriptor instead.
 func (*AuditPageReply) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{55}
+	return file_parallax_proto_rawDescGZIP(), []int{57}
 }
 
 func (x *AuditPageReply) GetEntries() []*AuditEntry {
@@ -3880,7 +4264,7 @@ type WatchRequest struct {
 
 func (x *WatchRequest) Reset() {
 	*x = WatchRequest{}
-	mi := &file_parallax_proto_msgTypes[56]
+	mi := &file_parallax_proto_msgTypes[58]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3892,7 +4276,7 @@ func (x *WatchRequest) String() string {
 func (*WatchRequest) ProtoMessage() {}
 
 func (x *WatchRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[56]
+	mi := &file_parallax_proto_msgTypes[58]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3905,7 +4289,7 @@ func (x *WatchRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchRequest.ProtoReflect.Descriptor instead.
 func (*WatchRequest) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{56}
+	return file_parallax_proto_rawDescGZIP(), []int{58}
 }
 
 func (x *WatchRequest) GetAfter() int64 {
@@ -3928,7 +4312,7 @@ type WatchEvent struct {
 
 func (x *WatchEvent) Reset() {
 	*x = WatchEvent{}
-	mi := &file_parallax_proto_msgTypes[57]
+	mi := &file_parallax_proto_msgTypes[59]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3940,7 +4324,7 @@ func (x *WatchEvent) String() string {
 func (*WatchEvent) ProtoMessage() {}
 
 func (x *WatchEvent) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[57]
+	mi := &file_parallax_proto_msgTypes[59]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3953,7 +4337,7 @@ func (x *WatchEvent) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchEvent.ProtoReflect.Descriptor instead.
 func (*WatchEvent) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{57}
+	return file_parallax_proto_rawDescGZIP(), []int{59}
 }
 
 func (x *WatchEvent) GetEvent() isWatchEvent_Event {
@@ -4060,13 +4444,15 @@ const file_parallax_proto_rawDesc = "" +
 	"\vMarkRequest\x12\x18\n" +
 	"\amessage\x18\x01 \x01(\tR\amessage\"\x1b\n" +
 	"\tMarkReply\x12\x0e\n" +
-	"\x02id\x18\x01 \x01(\x04R\x02id\"h\n" +
+	"\x02id\x18\x01 \x01(\x04R\x02id\"\xba\x01\n" +
 	"\n" +
 	"LogRequest\x12\x14\n" +
 	"\x05limit\x18\x01 \x01(\rR\x05limit\x12\x18\n" +
-	"\asession\x18\x02 \x01(\tR\asession\x12\x12\n" +
-	"\x04path\x18\x03 \x01(\fR\x04path\x12\x16\n" +
-	"\x06before\x18\x04 \x01(\x04R\x06before\"\xe7\x03\n" +
+	"\asession\x18\x02 \x01(\tR\asession\x12\x1c\n" +
+	"\tpathspecs\x18\x03 \x03(\fR\tpathspecs\x12\x16\n" +
+	"\x06before\x18\x04 \x01(\x04R\x06before\x12\x14\n" +
+	"\x05first\x18\x05 \x01(\x04R\x05first\x120\n" +
+	"\x05since\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\x05since\"\xa9\x04\n" +
 	"\bSnapshot\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12.\n" +
 	"\x04time\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\x12\x12\n" +
@@ -4085,23 +4471,26 @@ const file_parallax_proto_rawDesc = "" +
 	"\arenamed\x18\x0e \x01(\x03R\arenamed\x12\x16\n" +
 	"\x06places\x18\x0f \x03(\fR\x06places\x12\x1f\n" +
 	"\vmore_places\x18\x10 \x01(\bR\n" +
-	"morePlaces\x12\x16\n" +
+	"morePlaces\x12\x1b\n" +
+	"\tundone_by\x18\x11 \x01(\x04R\bundoneBy\x12#\n" +
+	"\rpartly_undone\x18\x12 \x01(\bR\fpartlyUndone\x12\x16\n" +
 	"\x06action\x18\x14 \x01(\tR\x06action\x12\x16\n" +
 	"\x06intent\x18\x15 \x01(\tR\x06intent\x12\x16\n" +
-	"\x06prompt\x18\x16 \x01(\tR\x06prompt\"\xa0\x01\n" +
+	"\x06prompt\x18\x16 \x01(\tR\x06prompt\"\xb8\x01\n" +
 	"\x0fRollbackRequest\x12\x16\n" +
 	"\x06target\x18\x01 \x01(\x04R\x06target\x12\x14\n" +
 	"\x05paths\x18\x02 \x03(\fR\x05paths\x12\x17\n" +
 	"\adry_run\x18\x03 \x01(\bR\x06dryRun\x12\x14\n" +
 	"\x05force\x18\x04 \x01(\bR\x05force\x120\n" +
-	"\x05since\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\x05since\"\x7f\n" +
+	"\x05since\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\x05since\x12\x16\n" +
+	"\x06expect\x18\x06 \x01(\tR\x06expect\"\x7f\n" +
 	"\rRollbackEvent\x123\n" +
 	"\bprogress\x18\x01 \x01(\v2\x15.parallax.v1.ProgressH\x00R\bprogress\x120\n" +
 	"\aoutcome\x18\x02 \x01(\v2\x14.parallax.v1.OutcomeH\x00R\aoutcomeB\a\n" +
 	"\x05event\"4\n" +
 	"\bProgress\x12\x12\n" +
 	"\x04done\x18\x01 \x01(\x03R\x04done\x12\x14\n" +
-	"\x05total\x18\x02 \x01(\x03R\x05total\"\xde\x02\n" +
+	"\x05total\x18\x02 \x01(\x03R\x05total\"\xa0\x03\n" +
 	"\aOutcome\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x1a\n" +
 	"\brestored\x18\x02 \x01(\x03R\brestored\x12\x18\n" +
@@ -4112,7 +4501,10 @@ const file_parallax_proto_rawDesc = "" +
 	"\x05notes\x18\a \x03(\v2\x14.parallax.v1.ProblemR\x05notes\x122\n" +
 	"\tconflicts\x18\b \x03(\v2\x14.parallax.v1.ProblemR\tconflicts\x120\n" +
 	"\n" +
-	"takes_back\x18\t \x03(\v2\x11.parallax.v1.WorkR\ttakesBack\"e\n" +
+	"takes_back\x18\t \x03(\v2\x11.parallax.v1.WorkR\ttakesBack\x12\x12\n" +
+	"\x04plan\x18\n" +
+	" \x01(\tR\x04plan\x12,\n" +
+	"\x06marked\x18\v \x03(\v2\x14.parallax.v1.ProblemR\x06marked\"e\n" +
 	"\x04Work\x12\x18\n" +
 	"\asession\x18\x01 \x01(\tR\asession\x12\x14\n" +
 	"\x05count\x18\x02 \x01(\x03R\x05count\x12-\n" +
@@ -4125,25 +4517,46 @@ const file_parallax_proto_rawDesc = "" +
 	"\aProblem\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\fR\x04path\x12\x16\n" +
 	"\x06reason\x18\x02 \x01(\tR\x06reason\x12\x1a\n" +
-	"\bsnapshot\x18\x03 \x01(\x04R\bsnapshot\"n\n" +
+	"\bsnapshot\x18\x03 \x01(\x04R\bsnapshot\"\xc9\x02\n" +
 	"\vUndoRequest\x12\x16\n" +
-	"\x06target\x18\x01 \x01(\x04R\x06target\x12\x18\n" +
-	"\asession\x18\x02 \x01(\tR\asession\x12\x17\n" +
+	"\x06target\x18\x01 \x01(\x04R\x06target\x12\x12\n" +
+	"\x04last\x18\x05 \x01(\x04R\x04last\x12\x18\n" +
+	"\asession\x18\x02 \x01(\tR\asession\x120\n" +
+	"\x05since\x18\v \x01(\v2\x1a.google.protobuf.TimestampR\x05since\x12\x17\n" +
 	"\adry_run\x18\x03 \x01(\bR\x06dryRun\x12\x14\n" +
-	"\x05force\x18\x04 \x01(\bR\x05force\"w\n" +
+	"\x05force\x18\x04 \x01(\bR\x05force\x12\x1c\n" +
+	"\tpathspecs\x18\x06 \x03(\fR\tpathspecs\x12(\n" +
+	"\x05hunks\x18\a \x03(\v2\x12.parallax.v1.HunksR\x05hunks\x12\x14\n" +
+	"\x05merge\x18\b \x01(\bR\x05merge\x12\x1d\n" +
+	"\n" +
+	"files_only\x18\t \x01(\bR\tfilesOnly\x12\x16\n" +
+	"\x06expect\x18\n" +
+	" \x01(\tR\x06expect\"I\n" +
+	"\x05Hunks\x12\x12\n" +
+	"\x04path\x18\x01 \x01(\fR\x04path\x12\x16\n" +
+	"\x06digest\x18\x02 \x01(\tR\x06digest\x12\x14\n" +
+	"\x05edits\x18\x03 \x03(\rR\x05edits\"w\n" +
 	"\x0eResolveRequest\x12\x10\n" +
 	"\x02id\x18\x01 \x01(\x04H\x00R\x02id\x12\x14\n" +
 	"\x04mark\x18\x02 \x01(\tH\x00R\x04mark\x120\n" +
 	"\x04time\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampH\x00R\x04timeB\v\n" +
 	"\treference\"A\n" +
 	"\fResolveReply\x121\n" +
-	"\bsnapshot\x18\x01 \x01(\v2\x15.parallax.v1.SnapshotR\bsnapshot\"\x93\x01\n" +
+	"\bsnapshot\x18\x01 \x01(\v2\x15.parallax.v1.SnapshotR\bsnapshot\"\xa3\x02\n" +
 	"\vDiffRequest\x12\x12\n" +
 	"\x04from\x18\x01 \x01(\x04R\x04from\x12\x0e\n" +
-	"\x02to\x18\x02 \x01(\x04R\x02to\x12\x14\n" +
-	"\x05paths\x18\x03 \x03(\fR\x05paths\x12\x18\n" +
-	"\apatches\x18\x04 \x01(\bR\apatches\x120\n" +
-	"\x05since\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\x05since\"\x98\x02\n" +
+	"\x02to\x18\x02 \x01(\x04R\x02to\x12\x12\n" +
+	"\x04last\x18\x06 \x01(\x04R\x04last\x12\x18\n" +
+	"\asession\x18\n" +
+	" \x01(\tR\asession\x120\n" +
+	"\x05since\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\x05since\x12\x1c\n" +
+	"\tpathspecs\x18\x03 \x03(\fR\tpathspecs\x12\x18\n" +
+	"\apatches\x18\x04 \x01(\bR\apatches\x12\x19\n" +
+	"\bwith_git\x18\a \x01(\bR\awithGit\x12\x12\n" +
+	"\x04fold\x18\b \x01(\bR\x04fold\x12\x1d\n" +
+	"\acontext\x18\t \x01(\rH\x00R\acontext\x88\x01\x01B\n" +
+	"\n" +
+	"\b_context\"\x92\x03\n" +
 	"\n" +
 	"Difference\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\fR\x04path\x12\x16\n" +
@@ -4157,7 +4570,15 @@ const file_parallax_proto_rawDesc = "" +
 	"\x06binary\x18\t \x01(\bR\x06binary\x12\x18\n" +
 	"\aunknown\x18\n" +
 	" \x01(\tR\aunknown\x12\x1a\n" +
-	"\bwithheld\x18\v \x01(\bR\bwithheld\"b\n" +
+	"\bwithheld\x18\v \x01(\bR\bwithheld\x12\x16\n" +
+	"\x06digest\x18\f \x01(\tR\x06digest\x12%\n" +
+	"\x04fold\x18\r \x01(\v2\x11.parallax.v1.FoldR\x04fold\x12\x16\n" +
+	"\x06undone\x18\x0e \x01(\bR\x06undone\x12!\n" +
+	"\fundone_edits\x18\x0f \x03(\rR\vundoneEdits\"L\n" +
+	"\x04Fold\x12\x12\n" +
+	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x14\n" +
+	"\x05files\x18\x02 \x01(\x03R\x05files\x12\x1a\n" +
+	"\bactivity\x18\x03 \x03(\tR\bactivity\"b\n" +
 	"\n" +
 	"CatRequest\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x12\n" +
@@ -4285,12 +4706,22 @@ const file_parallax_proto_rawDesc = "" +
 	"\x04turn\x18\f \x01(\x03R\x04turn\"\x10\n" +
 	"\x0eAuthorsRequest\"=\n" +
 	"\fAuthorsReply\x12-\n" +
-	"\aauthors\x18\x01 \x03(\v2\x13.parallax.v1.AuthorR\aauthors\"\x8a\x01\n" +
+	"\aauthors\x18\x01 \x03(\v2\x13.parallax.v1.AuthorR\aauthors\"\x80\x03\n" +
 	"\x06Author\x12\x18\n" +
 	"\asession\x18\x01 \x01(\tR\asession\x12.\n" +
 	"\x04last\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x04last\x12\x1c\n" +
 	"\tsnapshots\x18\x03 \x01(\x03R\tsnapshots\x12\x18\n" +
-	"\ablocked\x18\x04 \x01(\x03R\ablocked\"p\n" +
+	"\ablocked\x18\x04 \x01(\x03R\ablocked\x12\x14\n" +
+	"\x05agent\x18\x05 \x01(\tR\x05agent\x12\x16\n" +
+	"\x06prompt\x18\x06 \x01(\tR\x06prompt\x120\n" +
+	"\x05first\x18\a \x01(\v2\x1a.google.protobuf.TimestampR\x05first\x12\x18\n" +
+	"\acreated\x18\b \x01(\x03R\acreated\x12\x1a\n" +
+	"\bmodified\x18\t \x01(\x03R\bmodified\x12\x18\n" +
+	"\adeleted\x18\n" +
+	" \x01(\x03R\adeleted\x12\x18\n" +
+	"\arenamed\x18\v \x01(\x03R\arenamed\x12\x16\n" +
+	"\x06undone\x18\f \x01(\tR\x06undone\x12\x12\n" +
+	"\x04open\x18\r \x01(\bR\x04open\"p\n" +
 	"\x10AuditPageRequest\x12\x14\n" +
 	"\x05types\x18\x01 \x03(\tR\x05types\x12\x18\n" +
 	"\asession\x18\x02 \x01(\tR\asession\x12\x16\n" +
@@ -4343,7 +4774,7 @@ func file_parallax_proto_rawDescGZIP() []byte {
 	return file_parallax_proto_rawDescData
 }
 
-var file_parallax_proto_msgTypes = make([]protoimpl.MessageInfo, 58)
+var file_parallax_proto_msgTypes = make([]protoimpl.MessageInfo, 60)
 var file_parallax_proto_goTypes = []any{
 	(*Hint)(nil),                  // 0: parallax.v1.Hint
 	(*StatusRequest)(nil),         // 1: parallax.v1.StatusRequest
@@ -4366,128 +4797,136 @@ var file_parallax_proto_goTypes = []any{
 	(*Change)(nil),                // 18: parallax.v1.Change
 	(*Problem)(nil),               // 19: parallax.v1.Problem
 	(*UndoRequest)(nil),           // 20: parallax.v1.UndoRequest
-	(*ResolveRequest)(nil),        // 21: parallax.v1.ResolveRequest
-	(*ResolveReply)(nil),          // 22: parallax.v1.ResolveReply
-	(*DiffRequest)(nil),           // 23: parallax.v1.DiffRequest
-	(*Difference)(nil),            // 24: parallax.v1.Difference
-	(*CatRequest)(nil),            // 25: parallax.v1.CatRequest
-	(*Chunk)(nil),                 // 26: parallax.v1.Chunk
-	(*CollectRequest)(nil),        // 27: parallax.v1.CollectRequest
-	(*DropRequest)(nil),           // 28: parallax.v1.DropRequest
-	(*Gone)(nil),                  // 29: parallax.v1.Gone
-	(*CollectReply)(nil),          // 30: parallax.v1.CollectReply
-	(*ForgetRequest)(nil),         // 31: parallax.v1.ForgetRequest
-	(*ForgetReply)(nil),           // 32: parallax.v1.ForgetReply
-	(*CheckRequest)(nil),          // 33: parallax.v1.CheckRequest
-	(*CheckReply)(nil),            // 34: parallax.v1.CheckReply
-	(*AuditRequest)(nil),          // 35: parallax.v1.AuditRequest
-	(*AuditEntry)(nil),            // 36: parallax.v1.AuditEntry
-	(*VerifyRequest)(nil),         // 37: parallax.v1.VerifyRequest
-	(*VerifyReply)(nil),           // 38: parallax.v1.VerifyReply
-	(*Break)(nil),                 // 39: parallax.v1.Break
-	(*GetConfigRequest)(nil),      // 40: parallax.v1.GetConfigRequest
-	(*SetConfigRequest)(nil),      // 41: parallax.v1.SetConfigRequest
-	(*Config)(nil),                // 42: parallax.v1.Config
-	(*Setting)(nil),               // 43: parallax.v1.Setting
-	(*WebRequest)(nil),            // 44: parallax.v1.WebRequest
-	(*WebReply)(nil),              // 45: parallax.v1.WebReply
-	(*TimelinePosition)(nil),      // 46: parallax.v1.TimelinePosition
-	(*TimelineRequest)(nil),       // 47: parallax.v1.TimelineRequest
-	(*TimelineReply)(nil),         // 48: parallax.v1.TimelineReply
-	(*TimelineStep)(nil),          // 49: parallax.v1.TimelineStep
-	(*TimelineAction)(nil),        // 50: parallax.v1.TimelineAction
-	(*AuthorsRequest)(nil),        // 51: parallax.v1.AuthorsRequest
-	(*AuthorsReply)(nil),          // 52: parallax.v1.AuthorsReply
-	(*Author)(nil),                // 53: parallax.v1.Author
-	(*AuditPageRequest)(nil),      // 54: parallax.v1.AuditPageRequest
-	(*AuditPageReply)(nil),        // 55: parallax.v1.AuditPageReply
-	(*WatchRequest)(nil),          // 56: parallax.v1.WatchRequest
-	(*WatchEvent)(nil),            // 57: parallax.v1.WatchEvent
-	(*timestamppb.Timestamp)(nil), // 58: google.protobuf.Timestamp
+	(*Hunks)(nil),                 // 21: parallax.v1.Hunks
+	(*ResolveRequest)(nil),        // 22: parallax.v1.ResolveRequest
+	(*ResolveReply)(nil),          // 23: parallax.v1.ResolveReply
+	(*DiffRequest)(nil),           // 24: parallax.v1.DiffRequest
+	(*Difference)(nil),            // 25: parallax.v1.Difference
+	(*Fold)(nil),                  // 26: parallax.v1.Fold
+	(*CatRequest)(nil),            // 27: parallax.v1.CatRequest
+	(*Chunk)(nil),                 // 28: parallax.v1.Chunk
+	(*CollectRequest)(nil),        // 29: parallax.v1.CollectRequest
+	(*DropRequest)(nil),           // 30: parallax.v1.DropRequest
+	(*Gone)(nil),                  // 31: parallax.v1.Gone
+	(*CollectReply)(nil),          // 32: parallax.v1.CollectReply
+	(*ForgetRequest)(nil),         // 33: parallax.v1.ForgetRequest
+	(*ForgetReply)(nil),           // 34: parallax.v1.ForgetReply
+	(*CheckRequest)(nil),          // 35: parallax.v1.CheckRequest
+	(*CheckReply)(nil),            // 36: parallax.v1.CheckReply
+	(*AuditRequest)(nil),          // 37: parallax.v1.AuditRequest
+	(*AuditEntry)(nil),            // 38: parallax.v1.AuditEntry
+	(*VerifyRequest)(nil),         // 39: parallax.v1.VerifyRequest
+	(*VerifyReply)(nil),           // 40: parallax.v1.VerifyReply
+	(*Break)(nil),                 // 41: parallax.v1.Break
+	(*GetConfigRequest)(nil),      // 42: parallax.v1.GetConfigRequest
+	(*SetConfigRequest)(nil),      // 43: parallax.v1.SetConfigRequest
+	(*Config)(nil),                // 44: parallax.v1.Config
+	(*Setting)(nil),               // 45: parallax.v1.Setting
+	(*WebRequest)(nil),            // 46: parallax.v1.WebRequest
+	(*WebReply)(nil),              // 47: parallax.v1.WebReply
+	(*TimelinePosition)(nil),      // 48: parallax.v1.TimelinePosition
+	(*TimelineRequest)(nil),       // 49: parallax.v1.TimelineRequest
+	(*TimelineReply)(nil),         // 50: parallax.v1.TimelineReply
+	(*TimelineStep)(nil),          // 51: parallax.v1.TimelineStep
+	(*TimelineAction)(nil),        // 52: parallax.v1.TimelineAction
+	(*AuthorsRequest)(nil),        // 53: parallax.v1.AuthorsRequest
+	(*AuthorsReply)(nil),          // 54: parallax.v1.AuthorsReply
+	(*Author)(nil),                // 55: parallax.v1.Author
+	(*AuditPageRequest)(nil),      // 56: parallax.v1.AuditPageRequest
+	(*AuditPageReply)(nil),        // 57: parallax.v1.AuditPageReply
+	(*WatchRequest)(nil),          // 58: parallax.v1.WatchRequest
+	(*WatchEvent)(nil),            // 59: parallax.v1.WatchEvent
+	(*timestamppb.Timestamp)(nil), // 60: google.protobuf.Timestamp
 }
 var file_parallax_proto_depIdxs = []int32{
-	58, // 0: parallax.v1.StatusReply.mounted_at:type_name -> google.protobuf.Timestamp
+	60, // 0: parallax.v1.StatusReply.mounted_at:type_name -> google.protobuf.Timestamp
 	6,  // 1: parallax.v1.StatusReply.usage:type_name -> parallax.v1.Usage
 	3,  // 2: parallax.v1.StatusReply.baseline:type_name -> parallax.v1.Baseline
 	5,  // 3: parallax.v1.StatusReply.shield:type_name -> parallax.v1.ShieldStatus
 	4,  // 4: parallax.v1.Baseline.uncovered:type_name -> parallax.v1.Uncovered
-	58, // 5: parallax.v1.Snapshot.time:type_name -> google.protobuf.Timestamp
-	58, // 6: parallax.v1.RollbackRequest.since:type_name -> google.protobuf.Timestamp
-	15, // 7: parallax.v1.RollbackEvent.progress:type_name -> parallax.v1.Progress
-	16, // 8: parallax.v1.RollbackEvent.outcome:type_name -> parallax.v1.Outcome
-	18, // 9: parallax.v1.Outcome.changes:type_name -> parallax.v1.Change
-	19, // 10: parallax.v1.Outcome.problems:type_name -> parallax.v1.Problem
-	19, // 11: parallax.v1.Outcome.notes:type_name -> parallax.v1.Problem
-	19, // 12: parallax.v1.Outcome.conflicts:type_name -> parallax.v1.Problem
-	17, // 13: parallax.v1.Outcome.takes_back:type_name -> parallax.v1.Work
-	12, // 14: parallax.v1.Work.latest:type_name -> parallax.v1.Snapshot
-	58, // 15: parallax.v1.ResolveRequest.time:type_name -> google.protobuf.Timestamp
-	12, // 16: parallax.v1.ResolveReply.snapshot:type_name -> parallax.v1.Snapshot
-	58, // 17: parallax.v1.DiffRequest.since:type_name -> google.protobuf.Timestamp
-	58, // 18: parallax.v1.CatRequest.since:type_name -> google.protobuf.Timestamp
-	29, // 19: parallax.v1.CollectReply.gone:type_name -> parallax.v1.Gone
-	58, // 20: parallax.v1.AuditEntry.time:type_name -> google.protobuf.Timestamp
-	39, // 21: parallax.v1.VerifyReply.breaks:type_name -> parallax.v1.Break
-	43, // 22: parallax.v1.Config.settings:type_name -> parallax.v1.Setting
-	46, // 23: parallax.v1.TimelineRequest.before:type_name -> parallax.v1.TimelinePosition
-	49, // 24: parallax.v1.TimelineReply.steps:type_name -> parallax.v1.TimelineStep
-	46, // 25: parallax.v1.TimelineReply.next:type_name -> parallax.v1.TimelinePosition
-	12, // 26: parallax.v1.TimelineStep.snapshot:type_name -> parallax.v1.Snapshot
-	50, // 27: parallax.v1.TimelineStep.actions:type_name -> parallax.v1.TimelineAction
-	58, // 28: parallax.v1.TimelineAction.time:type_name -> google.protobuf.Timestamp
-	53, // 29: parallax.v1.AuthorsReply.authors:type_name -> parallax.v1.Author
-	58, // 30: parallax.v1.Author.last:type_name -> google.protobuf.Timestamp
-	36, // 31: parallax.v1.AuditPageReply.entries:type_name -> parallax.v1.AuditEntry
-	36, // 32: parallax.v1.WatchEvent.entry:type_name -> parallax.v1.AuditEntry
-	1,  // 33: parallax.v1.Engine.Status:input_type -> parallax.v1.StatusRequest
-	7,  // 34: parallax.v1.Engine.Unmount:input_type -> parallax.v1.UnmountRequest
-	9,  // 35: parallax.v1.Engine.Mark:input_type -> parallax.v1.MarkRequest
-	11, // 36: parallax.v1.Engine.Log:input_type -> parallax.v1.LogRequest
-	13, // 37: parallax.v1.Engine.Rollback:input_type -> parallax.v1.RollbackRequest
-	20, // 38: parallax.v1.Engine.Undo:input_type -> parallax.v1.UndoRequest
-	21, // 39: parallax.v1.Engine.Resolve:input_type -> parallax.v1.ResolveRequest
-	23, // 40: parallax.v1.Engine.Diff:input_type -> parallax.v1.DiffRequest
-	25, // 41: parallax.v1.Engine.Cat:input_type -> parallax.v1.CatRequest
-	27, // 42: parallax.v1.Engine.Collect:input_type -> parallax.v1.CollectRequest
-	28, // 43: parallax.v1.Engine.Drop:input_type -> parallax.v1.DropRequest
-	31, // 44: parallax.v1.Engine.Forget:input_type -> parallax.v1.ForgetRequest
-	33, // 45: parallax.v1.Engine.Check:input_type -> parallax.v1.CheckRequest
-	35, // 46: parallax.v1.Engine.Audit:input_type -> parallax.v1.AuditRequest
-	37, // 47: parallax.v1.Engine.Verify:input_type -> parallax.v1.VerifyRequest
-	40, // 48: parallax.v1.Engine.GetConfig:input_type -> parallax.v1.GetConfigRequest
-	41, // 49: parallax.v1.Engine.SetConfig:input_type -> parallax.v1.SetConfigRequest
-	44, // 50: parallax.v1.Engine.Web:input_type -> parallax.v1.WebRequest
-	47, // 51: parallax.v1.Engine.Timeline:input_type -> parallax.v1.TimelineRequest
-	51, // 52: parallax.v1.Engine.Authors:input_type -> parallax.v1.AuthorsRequest
-	54, // 53: parallax.v1.Engine.AuditPage:input_type -> parallax.v1.AuditPageRequest
-	56, // 54: parallax.v1.Engine.Watch:input_type -> parallax.v1.WatchRequest
-	2,  // 55: parallax.v1.Engine.Status:output_type -> parallax.v1.StatusReply
-	8,  // 56: parallax.v1.Engine.Unmount:output_type -> parallax.v1.UnmountReply
-	10, // 57: parallax.v1.Engine.Mark:output_type -> parallax.v1.MarkReply
-	12, // 58: parallax.v1.Engine.Log:output_type -> parallax.v1.Snapshot
-	14, // 59: parallax.v1.Engine.Rollback:output_type -> parallax.v1.RollbackEvent
-	14, // 60: parallax.v1.Engine.Undo:output_type -> parallax.v1.RollbackEvent
-	22, // 61: parallax.v1.Engine.Resolve:output_type -> parallax.v1.ResolveReply
-	24, // 62: parallax.v1.Engine.Diff:output_type -> parallax.v1.Difference
-	26, // 63: parallax.v1.Engine.Cat:output_type -> parallax.v1.Chunk
-	30, // 64: parallax.v1.Engine.Collect:output_type -> parallax.v1.CollectReply
-	30, // 65: parallax.v1.Engine.Drop:output_type -> parallax.v1.CollectReply
-	32, // 66: parallax.v1.Engine.Forget:output_type -> parallax.v1.ForgetReply
-	34, // 67: parallax.v1.Engine.Check:output_type -> parallax.v1.CheckReply
-	36, // 68: parallax.v1.Engine.Audit:output_type -> parallax.v1.AuditEntry
-	38, // 69: parallax.v1.Engine.Verify:output_type -> parallax.v1.VerifyReply
-	42, // 70: parallax.v1.Engine.GetConfig:output_type -> parallax.v1.Config
-	42, // 71: parallax.v1.Engine.SetConfig:output_type -> parallax.v1.Config
-	45, // 72: parallax.v1.Engine.Web:output_type -> parallax.v1.WebReply
-	48, // 73: parallax.v1.Engine.Timeline:output_type -> parallax.v1.TimelineReply
-	52, // 74: parallax.v1.Engine.Authors:output_type -> parallax.v1.AuthorsReply
-	55, // 75: parallax.v1.Engine.AuditPage:output_type -> parallax.v1.AuditPageReply
-	57, // 76: parallax.v1.Engine.Watch:output_type -> parallax.v1.WatchEvent
-	55, // [55:77] is the sub-list for method output_type
-	33, // [33:55] is the sub-list for method input_type
-	33, // [33:33] is the sub-list for extension type_name
-	33, // [33:33] is the sub-list for extension extendee
-	0,  // [0:33] is the sub-list for field type_name
+	60, // 5: parallax.v1.LogRequest.since:type_name -> google.protobuf.Timestamp
+	60, // 6: parallax.v1.Snapshot.time:type_name -> google.protobuf.Timestamp
+	60, // 7: parallax.v1.RollbackRequest.since:type_name -> google.protobuf.Timestamp
+	15, // 8: parallax.v1.RollbackEvent.progress:type_name -> parallax.v1.Progress
+	16, // 9: parallax.v1.RollbackEvent.outcome:type_name -> parallax.v1.Outcome
+	18, // 10: parallax.v1.Outcome.changes:type_name -> parallax.v1.Change
+	19, // 11: parallax.v1.Outcome.problems:type_name -> parallax.v1.Problem
+	19, // 12: parallax.v1.Outcome.notes:type_name -> parallax.v1.Problem
+	19, // 13: parallax.v1.Outcome.conflicts:type_name -> parallax.v1.Problem
+	17, // 14: parallax.v1.Outcome.takes_back:type_name -> parallax.v1.Work
+	19, // 15: parallax.v1.Outcome.marked:type_name -> parallax.v1.Problem
+	12, // 16: parallax.v1.Work.latest:type_name -> parallax.v1.Snapshot
+	60, // 17: parallax.v1.UndoRequest.since:type_name -> google.protobuf.Timestamp
+	21, // 18: parallax.v1.UndoRequest.hunks:type_name -> parallax.v1.Hunks
+	60, // 19: parallax.v1.ResolveRequest.time:type_name -> google.protobuf.Timestamp
+	12, // 20: parallax.v1.ResolveReply.snapshot:type_name -> parallax.v1.Snapshot
+	60, // 21: parallax.v1.DiffRequest.since:type_name -> google.protobuf.Timestamp
+	26, // 22: parallax.v1.Difference.fold:type_name -> parallax.v1.Fold
+	60, // 23: parallax.v1.CatRequest.since:type_name -> google.protobuf.Timestamp
+	31, // 24: parallax.v1.CollectReply.gone:type_name -> parallax.v1.Gone
+	60, // 25: parallax.v1.AuditEntry.time:type_name -> google.protobuf.Timestamp
+	41, // 26: parallax.v1.VerifyReply.breaks:type_name -> parallax.v1.Break
+	45, // 27: parallax.v1.Config.settings:type_name -> parallax.v1.Setting
+	48, // 28: parallax.v1.TimelineRequest.before:type_name -> parallax.v1.TimelinePosition
+	51, // 29: parallax.v1.TimelineReply.steps:type_name -> parallax.v1.TimelineStep
+	48, // 30: parallax.v1.TimelineReply.next:type_name -> parallax.v1.TimelinePosition
+	12, // 31: parallax.v1.TimelineStep.snapshot:type_name -> parallax.v1.Snapshot
+	52, // 32: parallax.v1.TimelineStep.actions:type_name -> parallax.v1.TimelineAction
+	60, // 33: parallax.v1.TimelineAction.time:type_name -> google.protobuf.Timestamp
+	55, // 34: parallax.v1.AuthorsReply.authors:type_name -> parallax.v1.Author
+	60, // 35: parallax.v1.Author.last:type_name -> google.protobuf.Timestamp
+	60, // 36: parallax.v1.Author.first:type_name -> google.protobuf.Timestamp
+	38, // 37: parallax.v1.AuditPageReply.entries:type_name -> parallax.v1.AuditEntry
+	38, // 38: parallax.v1.WatchEvent.entry:type_name -> parallax.v1.AuditEntry
+	1,  // 39: parallax.v1.Engine.Status:input_type -> parallax.v1.StatusRequest
+	7,  // 40: parallax.v1.Engine.Unmount:input_type -> parallax.v1.UnmountRequest
+	9,  // 41: parallax.v1.Engine.Mark:input_type -> parallax.v1.MarkRequest
+	11, // 42: parallax.v1.Engine.Log:input_type -> parallax.v1.LogRequest
+	13, // 43: parallax.v1.Engine.Rollback:input_type -> parallax.v1.RollbackRequest
+	20, // 44: parallax.v1.Engine.Undo:input_type -> parallax.v1.UndoRequest
+	22, // 45: parallax.v1.Engine.Resolve:input_type -> parallax.v1.ResolveRequest
+	24, // 46: parallax.v1.Engine.Diff:input_type -> parallax.v1.DiffRequest
+	27, // 47: parallax.v1.Engine.Cat:input_type -> parallax.v1.CatRequest
+	29, // 48: parallax.v1.Engine.Collect:input_type -> parallax.v1.CollectRequest
+	30, // 49: parallax.v1.Engine.Drop:input_type -> parallax.v1.DropRequest
+	33, // 50: parallax.v1.Engine.Forget:input_type -> parallax.v1.ForgetRequest
+	35, // 51: parallax.v1.Engine.Check:input_type -> parallax.v1.CheckRequest
+	37, // 52: parallax.v1.Engine.Audit:input_type -> parallax.v1.AuditRequest
+	39, // 53: parallax.v1.Engine.Verify:input_type -> parallax.v1.VerifyRequest
+	42, // 54: parallax.v1.Engine.GetConfig:input_type -> parallax.v1.GetConfigRequest
+	43, // 55: parallax.v1.Engine.SetConfig:input_type -> parallax.v1.SetConfigRequest
+	46, // 56: parallax.v1.Engine.Web:input_type -> parallax.v1.WebRequest
+	49, // 57: parallax.v1.Engine.Timeline:input_type -> parallax.v1.TimelineRequest
+	53, // 58: parallax.v1.Engine.Authors:input_type -> parallax.v1.AuthorsRequest
+	56, // 59: parallax.v1.Engine.AuditPage:input_type -> parallax.v1.AuditPageRequest
+	58, // 60: parallax.v1.Engine.Watch:input_type -> parallax.v1.WatchRequest
+	2,  // 61: parallax.v1.Engine.Status:output_type -> parallax.v1.StatusReply
+	8,  // 62: parallax.v1.Engine.Unmount:output_type -> parallax.v1.UnmountReply
+	10, // 63: parallax.v1.Engine.Mark:output_type -> parallax.v1.MarkReply
+	12, // 64: parallax.v1.Engine.Log:output_type -> parallax.v1.Snapshot
+	14, // 65: parallax.v1.Engine.Rollback:output_type -> parallax.v1.RollbackEvent
+	14, // 66: parallax.v1.Engine.Undo:output_type -> parallax.v1.RollbackEvent
+	23, // 67: parallax.v1.Engine.Resolve:output_type -> parallax.v1.ResolveReply
+	25, // 68: parallax.v1.Engine.Diff:output_type -> parallax.v1.Difference
+	28, // 69: parallax.v1.Engine.Cat:output_type -> parallax.v1.Chunk
+	32, // 70: parallax.v1.Engine.Collect:output_type -> parallax.v1.CollectReply
+	32, // 71: parallax.v1.Engine.Drop:output_type -> parallax.v1.CollectReply
+	34, // 72: parallax.v1.Engine.Forget:output_type -> parallax.v1.ForgetReply
+	36, // 73: parallax.v1.Engine.Check:output_type -> parallax.v1.CheckReply
+	38, // 74: parallax.v1.Engine.Audit:output_type -> parallax.v1.AuditEntry
+	40, // 75: parallax.v1.Engine.Verify:output_type -> parallax.v1.VerifyReply
+	44, // 76: parallax.v1.Engine.GetConfig:output_type -> parallax.v1.Config
+	44, // 77: parallax.v1.Engine.SetConfig:output_type -> parallax.v1.Config
+	47, // 78: parallax.v1.Engine.Web:output_type -> parallax.v1.WebReply
+	50, // 79: parallax.v1.Engine.Timeline:output_type -> parallax.v1.TimelineReply
+	54, // 80: parallax.v1.Engine.Authors:output_type -> parallax.v1.AuthorsReply
+	57, // 81: parallax.v1.Engine.AuditPage:output_type -> parallax.v1.AuditPageReply
+	59, // 82: parallax.v1.Engine.Watch:output_type -> parallax.v1.WatchEvent
+	61, // [61:83] is the sub-list for method output_type
+	39, // [39:61] is the sub-list for method input_type
+	39, // [39:39] is the sub-list for extension type_name
+	39, // [39:39] is the sub-list for extension extendee
+	0,  // [0:39] is the sub-list for field type_name
 }
 
 func init() { file_parallax_proto_init() }
@@ -4499,18 +4938,19 @@ func file_parallax_proto_init() {
 		(*RollbackEvent_Progress)(nil),
 		(*RollbackEvent_Outcome)(nil),
 	}
-	file_parallax_proto_msgTypes[21].OneofWrappers = []any{
+	file_parallax_proto_msgTypes[22].OneofWrappers = []any{
 		(*ResolveRequest_Id)(nil),
 		(*ResolveRequest_Mark)(nil),
 		(*ResolveRequest_Time)(nil),
 	}
-	file_parallax_proto_msgTypes[27].OneofWrappers = []any{}
-	file_parallax_proto_msgTypes[47].OneofWrappers = []any{
+	file_parallax_proto_msgTypes[24].OneofWrappers = []any{}
+	file_parallax_proto_msgTypes[29].OneofWrappers = []any{}
+	file_parallax_proto_msgTypes[49].OneofWrappers = []any{
 		(*TimelineRequest_Before)(nil),
 		(*TimelineRequest_At)(nil),
 	}
-	file_parallax_proto_msgTypes[56].OneofWrappers = []any{}
-	file_parallax_proto_msgTypes[57].OneofWrappers = []any{
+	file_parallax_proto_msgTypes[58].OneofWrappers = []any{}
+	file_parallax_proto_msgTypes[59].OneofWrappers = []any{
 		(*WatchEvent_Entry)(nil),
 		(*WatchEvent_LastSnapshot)(nil),
 	}
@@ -4520,7 +4960,7 @@ func file_parallax_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_parallax_proto_rawDesc), len(file_parallax_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   58,
+			NumMessages:   60,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

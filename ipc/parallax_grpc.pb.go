@@ -50,7 +50,8 @@ const (
 // Engine is the API of one workspace. Every call needs the metadata
 // "authorization: Bearer TOKEN". A failure may carry a Hint among its details.
 //
-// Paths are bytes, as file names need not be text. They are relative to the workspace.
+// Paths are bytes, as file names need not be text. They are relative to the workspace, and so
+// are pathspecs, which are git's.
 // Where an id stands for a moment, the largest uint64 is the present.
 type EngineClient interface {
 	Status(ctx context.Context, in *StatusRequest, opts ...grpc.CallOption) (*StatusReply, error)
@@ -64,6 +65,7 @@ type EngineClient interface {
 	// Rollback sends progress, and then the outcome. It goes on if the caller goes away.
 	Rollback(ctx context.Context, in *RollbackRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[RollbackEvent], error)
 	// Undo is like Rollback. With conflicts, it sends the outcome and then fails with ABORTED.
+	// So do both if the plan is not the expected one.
 	// A session's token opens it for that session's own work, without force.
 	Undo(ctx context.Context, in *UndoRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[RollbackEvent], error)
 	// Resolve finds a snapshot by its id, its message or its time.
@@ -92,7 +94,7 @@ type EngineClient interface {
 	Web(ctx context.Context, in *WebRequest, opts ...grpc.CallOption) (*WebReply, error)
 	// Timeline gives a page of snapshots and of intents that opened none, newest first.
 	Timeline(ctx context.Context, in *TimelineRequest, opts ...grpc.CallOption) (*TimelineReply, error)
-	// Authors lists the sessions that the audit log knows, the last to act first.
+	// Authors lists the sessions of history and of the audit log, the last to act first.
 	Authors(ctx context.Context, in *AuthorsRequest, opts ...grpc.CallOption) (*AuthorsReply, error)
 	// AuditPage gives a page of the audit log, newest first, less lines that are not entries.
 	AuditPage(ctx context.Context, in *AuditPageRequest, opts ...grpc.CallOption) (*AuditPageReply, error)
@@ -398,7 +400,8 @@ type Engine_WatchClient = grpc.ServerStreamingClient[WatchEvent]
 // Engine is the API of one workspace. Every call needs the metadata
 // "authorization: Bearer TOKEN". A failure may carry a Hint among its details.
 //
-// Paths are bytes, as file names need not be text. They are relative to the workspace.
+// Paths are bytes, as file names need not be text. They are relative to the workspace, and so
+// are pathspecs, which are git's.
 // Where an id stands for a moment, the largest uint64 is the present.
 type EngineServer interface {
 	Status(context.Context, *StatusRequest) (*StatusReply, error)
@@ -412,6 +415,7 @@ type EngineServer interface {
 	// Rollback sends progress, and then the outcome. It goes on if the caller goes away.
 	Rollback(*RollbackRequest, grpc.ServerStreamingServer[RollbackEvent]) error
 	// Undo is like Rollback. With conflicts, it sends the outcome and then fails with ABORTED.
+	// So do both if the plan is not the expected one.
 	// A session's token opens it for that session's own work, without force.
 	Undo(*UndoRequest, grpc.ServerStreamingServer[RollbackEvent]) error
 	// Resolve finds a snapshot by its id, its message or its time.
@@ -440,7 +444,7 @@ type EngineServer interface {
 	Web(context.Context, *WebRequest) (*WebReply, error)
 	// Timeline gives a page of snapshots and of intents that opened none, newest first.
 	Timeline(context.Context, *TimelineRequest) (*TimelineReply, error)
-	// Authors lists the sessions that the audit log knows, the last to act first.
+	// Authors lists the sessions of history and of the audit log, the last to act first.
 	Authors(context.Context, *AuthorsRequest) (*AuthorsReply, error)
 	// AuditPage gives a page of the audit log, newest first, less lines that are not entries.
 	AuditPage(context.Context, *AuditPageRequest) (*AuditPageReply, error)

@@ -23,7 +23,7 @@ type historyInput struct {
 func history(ctx context.Context, conn *grpc.ClientConn, in historyInput, out *page) error {
 	request := &ipc.LogRequest{Limit: min(cmp.Or(in.Limit, 20), 1000)}
 	if name := path.Clean(in.Path); name != "." {
-		request.Path = []byte(name)
+		request.Pathspecs = [][]byte{[]byte(name)}
 	}
 	for s, err := range ipc.Messages(ipc.NewEngineClient(conn).Log(ctx, request)) {
 		if err != nil {
@@ -55,7 +55,7 @@ func diff(ctx context.Context, conn *grpc.ClientConn, in diffInput, out *page) e
 	}
 	request := &ipc.DiffRequest{From: in.ID, Patches: true}
 	for _, name := range in.Paths {
-		request.Paths = append(request.Paths, []byte(path.Clean(name)))
+		request.Pathspecs = append(request.Pathspecs, []byte(path.Clean(name)))
 	}
 	unknown := 0
 	for d, err := range ipc.Messages(ipc.NewEngineClient(conn).Diff(ctx, request)) {

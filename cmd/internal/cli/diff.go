@@ -57,7 +57,7 @@ func splitAtDashes(c *cli.Context) (before, after []string) {
 func diffRequest(c *cli.Context, w workspace) (request *ipc.DiffRequest, err error) {
 	ids, paths := splitAtDashes(c)
 	request = &ipc.DiffRequest{Patches: true}
-	if request.Paths, err = w.paths(c, paths...); err != nil {
+	if request.Pathspecs, err = w.paths(c, paths...); err != nil {
 		return nil, err
 	}
 	from, err := resolve(c, w, ids[0])

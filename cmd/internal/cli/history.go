@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"bytes"
 	"fmt"
 	"strings"
 
@@ -65,7 +64,7 @@ func listSnapshots(c *cli.Context, w workspace) error {
 		return err
 	}
 	request := &ipc.LogRequest{
-		Limit: uint32(min(c.Uint("limit"), 1<<31)), Session: sessionName(c), Path: bytes.Join(paths, nil),
+		Limit: uint32(min(c.Uint("limit"), 1<<31)), Session: sessionName(c), Pathspecs: paths,
 	}
 	asJSON, width := c.Bool("json"), 0
 	for s, err := range ipc.Messages(w.Log(c.Context, request)) {

@@ -92,6 +92,8 @@ type Problem struct{ Path, Reason string }
 type Limits struct {
 	Paths  []string // none means all
 	Spared []string // by an undo
+	// FilesOnly keeps an undo out of git directories.
+	FilesOnly bool
 	// Running reports whether a program runs from a file, which then is replaced, not patched.
 	Running func(*tree.Inode) bool
 	// Holder says who has a file locked or mapped, if anyone has.

@@ -147,13 +147,13 @@ func TestWhatIsRefusedChangesNothing(t *testing.T) {
 		return err
 	}
 	for want, got := range map[error]error{
-		restore.ErrMark:           undo(restore.Undo{Target: mark}),
-		restore.ErrUnknownSession: undo(restore.Undo{Session: "nobody"}),
-		veto:                      undo(restore.Undo{Target: 1, Vet: func([]cow.Change) error { return veto }}),
-		cow.ErrUnknownSnapshot:    rollback(mark + 1),
-		cow.ErrBadPath:            rollback(1, "a", "../a"),
-		cow.ErrNoSuchPath:         rollback(1, "a", "never"),
-		cow.ErrInTheWay:           rollback(1, "a", "d/b"),
+		restore.ErrMark:        undo(restore.Undo{Target: mark}),
+		cow.ErrUnknownSession:  undo(restore.Undo{Session: "nobody"}),
+		veto:                   undo(restore.Undo{Target: 1, Vet: func([]cow.Change) error { return veto }}),
+		cow.ErrUnknownSnapshot: rollback(mark + 1),
+		cow.ErrBadPath:         rollback(1, "a", "../a"),
+		cow.ErrNoSuchPath:      rollback(1, "a", "never"),
+		cow.ErrInTheWay:        rollback(1, "a", "d/b"),
 	} {
 		if !errors.Is(got, want) {
 			t.Errorf("in the place of %q came %v", want, got)

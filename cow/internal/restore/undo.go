@@ -14,11 +14,10 @@ import (
 
 // Why an undo changes nothing.
 var (
-	ErrConflict       = errors.New("later work is in the way")
-	ErrNothingToUndo  = errors.New("no command has left a change to undo")
-	ErrUnknownSession = errors.New("history has no such session")
-	ErrNotCaptured    = errors.New("its changes did not pass the mount, and the baseline did not have the old contents")
-	ErrMark           = errors.New("it is a mark, which changed nothing")
+	ErrConflict      = errors.New("later work is in the way")
+	ErrNothingToUndo = errors.New("no command has left a change to undo")
+	ErrNotCaptured   = errors.New("its changes did not pass the mount, and the baseline did not have the old contents")
+	ErrMark          = errors.New("it is a mark, which changed nothing")
 )
 
 // An Undo asks to take back one snapshot, or all of one session, and to keep other
@@ -26,6 +25,8 @@ var (
 type Undo struct {
 	Target  uint64
 	Session string
+	// FilesOnly leaves git directories alone.
+	FilesOnly bool
 	// Presence, if set, helps to tell work in the background.
 	Presence func(index.Snapshot) Presence
 	// Vet, if set, may refuse the changes. It may be asked again, about other changes.
@@ -43,6 +44,7 @@ func (a *attempt) chooseUndo(request Undo) error {
 	if err != nil {
 		return err
 	}
+	limits.FilesOnly = request.FilesOnly
 	background := map[uint64]index.Snapshot{}
 	for work, err := range a.candidates(request, background) {
 		if err != nil || len(work) == 0 { // all of a session may have been taken back
@@ -174,7 +176,7 @@ func (a *attempt) workOf(session string) ([]index.Snapshot, error) {
 	if known, err := a.Index.HasSession(session); err != nil || known {
 		return nil, err
 	}
-	return nil, fmt.Errorf("%w: %q", ErrUnknownSession, session)
+	return nil, fmt.Errorf("%w: %q", index.ErrUnknownSession, session)
 }
 
 // unattributed names the changes since a snapshot that any session may have made. The kernel

@@ -12,6 +12,7 @@ import (
 
 	"parallax/cow"
 	"parallax/fusefs"
+	"parallax/internal/pathspec"
 	"parallax/ipc"
 )
 
@@ -56,6 +57,7 @@ var advice = []struct {
 	{cow.ErrNothingSaved, codes.NotFound, `"parallax status --usage" lists the paths that take room`},
 	{cow.ErrNoSuchPath, codes.NotFound, `check the spelling; "parallax rollback ID --dry-run" lists what differs`},
 	{cow.ErrInTheWay, codes.Aborted, "roll back that path too"},
+	{pathspec.ErrBad, codes.InvalidArgument, `begin a name that has a colon first with "./"`},
 	{cow.ErrBadPath, codes.InvalidArgument, "name a file or a directory of the project"},
 	{cow.ErrDamagedJournal, codes.DataLoss, "--force restores what the rest of the journal shows, and can be taken back"},
 	{cow.ErrLocked, codes.FailedPrecondition, "wait for it to finish; it may also be a mount that is only visible in another mount namespace"},

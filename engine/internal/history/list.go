@@ -12,6 +12,7 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"time"
 
 	"parallax/audit"
 	"parallax/cow"
@@ -22,9 +23,12 @@ import (
 
 // A Query selects snapshots. Its zero value selects all.
 type Query struct {
-	Session, Path string
-	Before        uint64 // an id, or 0
-	Limit         int    // or 0
+	Session   string
+	Pathspecs []string
+	First     uint64 // the lowest id
+	Since     time.Time
+	Before    uint64 // an id, or 0
+	Limit     int    // or 0
 }
 
 // Each calls each, with no lock held, for the snapshots that a query selects, newest first.
@@ -62,7 +66,7 @@ type pager func(store *cow.Store, size int) (page []cow.Snapshot, more bool, _ e
 
 func (q Query) pager(store *cow.Store) (pager, error) {
 	from := cmp.Or(q.Before, cow.Now) - 1
-	if q.Path == "" && q.Session == "" {
+	if len(q.Pathspecs) == 0 && q.Session == "" {
 		return func(store *cow.Store, size int) ([]cow.Snapshot, bool, error) {
 			page, err := store.Index.Snapshots(from, size)
 			if len(page) > 0 {
@@ -83,10 +87,10 @@ func (q Query) pager(store *cow.Store) (pager, error) {
 
 // candidates returns the ids that the index has for a path, a session or both, descending.
 func (q Query) candidates(store *cow.Store) ([]uint64, error) {
-	if q.Path == "" {
+	if len(q.Pathspecs) == 0 {
 		return store.Index.InSession(q.Session), nil
 	}
-	touching, err := store.History.Touching(q.Path)
+	touching, err := store.History.Touching(q.Pathspecs[0])
 	if q.Session != "" {
 		return slices.DeleteFunc(store.Index.InSession(q.Session), func(id uint64) bool { return !touching[id] }), err
 	}

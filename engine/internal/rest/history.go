@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"strings"
 
+	"parallax/internal/pathspec"
 	"parallax/ipc"
 	"parallax/ipc/apijson"
 )
@@ -26,7 +27,7 @@ type snapshotPage struct {
 
 func (s *Server) snapshots(ctx context.Context, in snapshotsRequest) (page snapshotPage, _ error) {
 	size := in.Limit.size()
-	found, err := ipc.Collect(s.engine.Log(ctx, &ipc.LogRequest{Limit: size + 1, Before: uint64(in.Before), Session: in.Session, Path: enginePath(in.Path)}))
+	found, err := ipc.Collect(s.engine.Log(ctx, &ipc.LogRequest{Limit: size + 1, Before: uint64(in.Before), Session: in.Session, Pathspecs: literally(in.Path)}))
 	if len(found) > int(size) {
 		found, page.Next = found[:size], found[size-1].Id
 	}
@@ -97,7 +98,7 @@ func (s *Server) diff(ctx context.Context, in diffRequest) (patchPage, error) {
 
 // compare keeps one page of the differences, and counts the rest.
 func (s *Server) compare(ctx context.Context, in diffRequest, patches bool) (page []*ipc.Difference, p paging, _ error) {
-	request := &ipc.DiffRequest{From: uint64(in.ID), To: uint64(in.To), Paths: apijson.List(in.Paths, enginePath), Patches: patches}
+	request := &ipc.DiffRequest{From: uint64(in.ID), To: uint64(in.To), Pathspecs: literally(in.Paths...), Patches: patches}
 	size := 0
 	for d, err := range ipc.Messages(s.engine.Diff(ctx, request)) {
 		switch {
@@ -140,6 +141,16 @@ func (s *Server) file(ctx context.Context, in fileRequest) (stream, error) {
 			panic(http.ErrAbortHandler) // or a part of the file would pass for the whole
 		}
 	}, nil
+}
+
+// literally returns the pathspecs for some paths, less any that is empty.
+func literally(paths ...apijson.Path) (pathspecs [][]byte) {
+	for _, p := range paths {
+		if p != "" {
+			pathspecs = append(pathspecs, []byte(pathspec.Exactly(string(enginePath(p)))))
+		}
+	}
+	return pathspecs
 }
 
 // enginePath drops the slash that ends a directory in a list, so that a caller can send it back as it came.

@@ -40,7 +40,7 @@ func timeOf(t *timestamppb.Timestamp) time.Time {
 }
 
 func (s *historyService) Diff(request *ipc.DiffRequest, stream grpc.ServerStreamingServer[ipc.Difference]) error {
-	comparison := cow.Comparison{From: request.From, To: request.To, Paths: strs(request.Paths), Since: timeOf(request.Since)}
+	comparison := cow.Comparison{From: request.From, To: request.To, Paths: strs(request.Pathspecs), Since: timeOf(request.Since)}
 	caller, err := s.caller(stream.Context())
 	if err != nil {
 		return err

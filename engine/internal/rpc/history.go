@@ -49,7 +49,7 @@ func (s *historyService) Log(request *ipc.LogRequest, stream grpc.ServerStreamin
 		return err
 	}
 	listed := false
-	query := history.Query{Session: request.Session, Path: string(request.Path), Before: request.Before, Limit: int(request.Limit)}
+	query := history.Query{Session: request.Session, Pathspecs: strs(request.Pathspecs), First: request.First, Since: timeOf(request.Since), Before: request.Before, Limit: int(request.Limit)}
 	err = history.Each(s.workspace, query, func(snapshot cow.Snapshot) error {
 		listed = true
 		return stream.Send(shownTo(caller, snapshotMessage(snapshot)))

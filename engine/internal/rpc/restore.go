@@ -45,7 +45,7 @@ func (s *restoreService) Rollback(request *ipc.RollbackRequest, stream restoreSt
 }
 
 func (s *restoreService) Undo(request *ipc.UndoRequest, stream restoreStream) error {
-	undo, words := cow.Undo{Target: request.Target, Session: request.Session}, []string{"undo"}
+	undo, words := cow.Undo{Target: request.Target, Session: request.Session, FilesOnly: request.FilesOnly}, []string{"undo"}
 	caller, err := s.caller(stream.Context())
 	if err == nil && caller != nil {
 		err = s.confineUndo(stream.Context(), caller, request, &undo)

@@ -23,7 +23,10 @@ func (s *auditService) Timeline(ctx context.Context, request *ipc.TimelineReques
 	}
 	limit := pageSize(request.Limit)
 	var snapshots []cow.Snapshot
-	query := history.Query{Limit: limit + 1, Session: request.Session, Path: string(request.Path), Before: position.Snapshot}
+	query := history.Query{Limit: limit + 1, Session: request.Session, Before: position.Snapshot}
+	if len(request.Path) > 0 {
+		query.Pathspecs = []string{string(request.Path)}
+	}
 	err = history.Each(s.workspace, query, func(snapshot cow.Snapshot) error {
 		snapshots = append(snapshots, snapshot)
 		return nil
