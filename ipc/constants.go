@@ -7,3 +7,6 @@ const Now = math.MaxUint64
 
 // MaxScreened is how many bytes of a tool's result the engine reads for prompt injection.
 const MaxScreened = 256 << 10
+
+// LastSession stands for the newest session, where a request selects by session.
+const LastSession = "last"

@@ -27,6 +27,9 @@ type Snapshot struct {
 	Action     string    `json:"action,omitempty" doc:"The id of the announced intent behind it."`
 	Intent     string    `json:"intent,omitempty" doc:"The type of that intent."`
 	Prompt     string    `json:"prompt,omitempty" doc:"The user's prompt that the agent was working on."`
+
+	UndoneBy     uint64 `json:"undone_by,omitempty" doc:"The undo or the rollback that has taken it back, if that stands."`
+	PartlyUndone bool   `json:"partly_undone,omitempty" doc:"That took back only some of it."`
 }
 
 // SnapshotOf converts the message.
@@ -36,6 +39,7 @@ func SnapshotOf(m *ipc.Snapshot) Snapshot {
 		Via: m.Via, PID: m.Pid, Message: m.Message, Target: m.Target,
 		Created: m.Created, Modified: m.Modified, Deleted: m.Deleted, Renamed: m.Renamed,
 		Places: List(m.Places, pathOf), MorePlaces: m.MorePlaces, Action: m.Action, Intent: m.Intent, Prompt: m.Prompt,
+		UndoneBy: m.UndoneBy, PartlyUndone: m.PartlyUndone,
 	}
 }
 
@@ -52,11 +56,27 @@ type Difference struct {
 	Directory bool     `json:"directory,omitempty"`
 	Aspects   []string `json:"aspects,omitempty" doc:"What differs, of contents, type, mode, owner and xattrs."`
 	Unknown   string   `json:"unknown,omitempty" doc:"Why there can be no patch."`
+	Fold      *Fold    `json:"fold,omitempty" doc:"It is there if this stands for all the changes in a folder."`
+	Undone    bool     `json:"undone,omitempty" doc:"The change is no longer there."`
+}
+
+// A Fold sums up the changes in a folder of dependencies, of build output or of git.
+type Fold struct {
+	Kind     string   `json:"kind" jsonschema:"enum=dependencies,enum=build,enum=git"`
+	Files    int64    `json:"files" doc:"How many changed in it."`
+	Activity []string `json:"activity,omitempty" doc:"What was done in git, in git's terms."`
+}
+
+func foldOf(m *ipc.Fold) *Fold {
+	if m == nil {
+		return nil
+	}
+	return &Fold{m.Kind, m.Files, m.Activity}
 }
 
 // DifferenceOf converts the message, without its patch.
 func DifferenceOf(m *ipc.Difference) Difference {
-	return Difference{Path(m.Path), m.Effect, Path(m.From), m.Directory, m.Aspects, m.Unknown}
+	return Difference{Path(m.Path), m.Effect, Path(m.From), m.Directory, m.Aspects, m.Unknown, foldOf(m.Fold), m.Undone}
 }
 
 // A Patch is a Difference with the change to the file's contents.
@@ -67,10 +87,13 @@ type Patch struct {
 	Binary  bool   `json:"binary,omitempty"`
 	Patch   string `json:"patch,omitempty" doc:"In git's format. There is none if git would see no difference."`
 	Exact   []byte `json:"patch_base64,omitempty" doc:"The exact bytes of the patch, if they are not UTF-8."`
+
+	Digest      string   `json:"digest,omitempty" doc:"Names both sides of a patch with hunks, for an undo of some of its edits."`
+	UndoneEdits []uint32 `json:"undone_edits,omitempty" doc:"The edits that are no longer there. An edit is an unbroken run of - and + lines, and the first is 0."`
 }
 
 // PatchOf converts the message, with its patch.
 func PatchOf(m *ipc.Difference) Patch {
 	text, exact := textOf(m.Patch)
-	return Patch{DifferenceOf(m), m.Added, m.Removed, m.Binary, text, exact}
+	return Patch{DifferenceOf(m), m.Added, m.Removed, m.Binary, text, exact, m.Digest, m.UndoneEdits}
 }

@@ -5,7 +5,7 @@ import "parallax/ipc"
 // An Outcome is what a rollback or an undo did, or would do.
 type Outcome struct {
 	ID        uint64    `json:"id" doc:"The snapshot that takes it back, or 0 if nothing changed."`
-	Target    uint64    `json:"target" doc:"It is 0 for the undo of a session."`
+	Target    uint64    `json:"target" doc:"The first of a range. It is 0 for the undo of a session, or of all since a time."`
 	DryRun    bool      `json:"dry_run"`
 	Restored  int64     `json:"restored"`
 	Removed   int64     `json:"removed"`
@@ -15,6 +15,20 @@ type Outcome struct {
 	Notes     []Problem `json:"notes" doc:"Paths that it leaves, or reaches, for a reason."`
 	Conflicts []Problem `json:"conflicts"`
 	TakesBack []Work    `json:"takes_back"`
+	Marked    []Problem `json:"marked" doc:"Files that get conflict markers."`
+	Plan      string    `json:"plan,omitempty" doc:"A digest of what it does. A request that expects it is refused if it would do anything else."`
+}
+
+// Hunks are some of the edits in the patch of one file.
+type Hunks struct {
+	Path   Path     `json:"path"`
+	Digest string   `json:"digest" doc:"That of the file's patch, in the diff of the same work."`
+	Edits  []uint32 `json:"edits" doc:"An edit is an unbroken run of - and + lines, and the first in the patch is 0."`
+}
+
+// Message converts hunks that came with a request.
+func (h Hunks) Message() *ipc.Hunks {
+	return &ipc.Hunks{Path: []byte(h.Path), Digest: h.Digest, Edits: h.Edits}
 }
 
 // A Change is what happens to one path.
@@ -49,7 +63,7 @@ func RollbackOutcome(request *ipc.RollbackRequest, m *ipc.Outcome) Outcome {
 
 // UndoOutcome converts the answer to a request, which may have left the target to the engine.
 func UndoOutcome(request *ipc.UndoRequest, m *ipc.Outcome) Outcome {
-	if request.Session == "" && len(m.TakesBack) > 0 {
+	if request.Target == 0 && request.Last == 0 && request.Since == nil && request.Session == "" && len(m.TakesBack) > 0 {
 		return outcomeOf(m, m.TakesBack[0].Latest[0].Id, request.DryRun)
 	}
 	return outcomeOf(m, request.Target, request.DryRun)
@@ -60,6 +74,7 @@ func outcomeOf(m *ipc.Outcome, target uint64, dryRun bool) Outcome {
 		ID: m.Id, Target: target, DryRun: dryRun, Restored: m.Restored, Removed: m.Removed, Modified: m.Modified,
 		Changes: List(m.Changes, changeOf), TakesBack: List(m.TakesBack, workOf),
 		Problems: List(m.Problems, problemOf), Notes: List(m.Notes, problemOf), Conflicts: List(m.Conflicts, problemOf),
+		Marked: List(m.Marked, problemOf), Plan: m.Plan,
 	}
 }
 

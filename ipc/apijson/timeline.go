@@ -1,6 +1,7 @@
 package apijson
 
 import (
+	"cmp"
 	"encoding/json"
 	"time"
 
@@ -69,15 +70,28 @@ func actionOf(m *ipc.TimelineAction) Action {
 	return action
 }
 
-// An Author is a session that the audit log knows.
+// An Author is a session that history or the audit log knows.
 type Author struct {
 	Name      string    `json:"name"`
-	Last      time.Time `json:"last" doc:"The time of its last entry."`
-	Snapshots int64     `json:"snapshots" doc:"How many have closed, pruned ones included."`
+	Agent     string    `json:"agent,omitempty" doc:"There is none for a terminal or a service."`
+	Prompt    string    `json:"prompt,omitempty" doc:"Its first prompt."`
+	First     time.Time `json:"first" doc:"When it began."`
+	Last      time.Time `json:"last" doc:"When it last acted."`
+	Open      bool      `json:"open" doc:"Its agent is still at work."`
+	Snapshots int64     `json:"snapshots" doc:"How many it has made, pruned ones included."`
 	Blocked   int64     `json:"blocked" doc:"How many of its intents were blocked."`
+	Created   int64     `json:"created" doc:"This and the next three are sums over its snapshots that history still has."`
+	Modified  int64     `json:"modified"`
+	Deleted   int64     `json:"deleted"`
+	Renamed   int64     `json:"renamed"`
+	Undone    string    `json:"undone" jsonschema:"enum=yes,enum=partly,enum=no"`
 }
 
 // AuthorOf converts the message.
 func AuthorOf(m *ipc.Author) Author {
-	return Author{m.Session, m.Last.AsTime(), m.Snapshots, m.Blocked}
+	return Author{
+		Name: m.Session, Agent: m.Agent, Prompt: m.Prompt, First: m.First.AsTime(), Last: m.Last.AsTime(), Open: m.Open,
+		Snapshots: m.Snapshots, Blocked: m.Blocked,
+		Created: m.Created, Modified: m.Modified, Deleted: m.Deleted, Renamed: m.Renamed, Undone: cmp.Or(m.Undone, "no"),
+	}
 }

@@ -9,6 +9,7 @@ import (
 	"unicode"
 
 	"parallax/engine/internal/proc"
+	"parallax/ipc"
 )
 
 // sessionVariable names a process's session, if it is in its environment.
@@ -23,7 +24,16 @@ var boot = sync.OnceValue(func() []byte {
 func chosenSession(pid int) string {
 	const maxName = 64
 	name := []rune(strings.ToValidUTF8(proc.Variable(pid, sessionVariable), "?"))
+	if string(name) == ipc.LastSession {
+		return ""
+	}
 	return string(name[:min(len(name), maxName)])
+}
+
+// IsTerminalSession reports whether a name has the form of those that terminalSession makes up.
+func IsTerminalSession(name string) bool {
+	program, digest, _ := strings.Cut(name, "-")
+	return len(digest) == 6 && strings.Trim(digest, "0123456789abcdef") == "" && program == strings.Map(letterOrDigit, program)
 }
 
 // terminalSession makes up a name, such as "bash-3fa9c1", that is the same for all
