@@ -1,6 +1,6 @@
-// Package gitindex owns the reading of git's index files, far enough to tell a
-// refresh from a change to what is staged, and which paths are tracked. The format
-// is that of gitformat-index(5).
+// Package gitindex owns git's index files. It tells a refresh from a change to what is
+// staged, lists the tracked paths, and writes an index with some entries exchanged. The
+// format is that of gitformat-index(5).
 package gitindex
 
 import (
@@ -20,10 +20,10 @@ func SameEntries(a, b []byte, read func(name string) []byte) bool {
 	if x == nil || y == nil || x.idSize != y.idSize || !bytes.Equal(x.resolveUndo, y.resolveUndo) {
 		return false
 	}
-	if x.split.equal(y.split) && slices.Equal(x.entries, y.entries) {
+	if x.split.equal(y.split) && slices.EqualFunc(x.entries, y.entries, entry.same) {
 		return true
 	}
-	return x.join(read) && y.join(read) && slices.Equal(x.entries, y.entries)
+	return x.join(read) && y.join(read) && slices.EqualFunc(x.entries, y.entries, entry.same)
 }
 
 // Digest is the same for index files that stage the same things. It is empty for one

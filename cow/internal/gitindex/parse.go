@@ -13,11 +13,21 @@ type index struct {
 	split       split
 }
 
-// An entry is what is staged for a path, without the stat data.
+// An entry is what is staged for a path.
 type entry struct {
 	path, id        string
 	mode            uint32
 	flags, extended uint16
+	stat            [statSize]byte // a cache, by which git takes the file for unchanged
+}
+
+// The stat data lie on both sides of the mode.
+const statSize, statBeforeMode = 36, 24
+
+// same leaves the stat data aside.
+func (e entry) same(other entry) bool {
+	e.stat = other.stat
+	return e == other
 }
 
 // The bits of an entry's flags, and of its extended flags.
@@ -151,9 +161,9 @@ func (r *reader) varint(limit int) int {
 
 func (r *reader) entry(version uint32, idSize int, previous string) (e entry) {
 	before := len(r.rest)
-	r.bytes(24) // ctime, mtime, device and inode
+	copy(e.stat[:], r.bytes(statBeforeMode)) // ctime, mtime, device and inode
 	e.mode = r.uint32()
-	r.bytes(12) // owner, group and size
+	copy(e.stat[statBeforeMode:], r.bytes(statSize-statBeforeMode)) // owner, group and size
 	e.id = string(r.bytes(idSize))
 	flags := r.uint16()
 	e.flags = flags & (assumeUnchanged | stageBits)
