@@ -11,7 +11,7 @@ import (
 const (
 	listPrefix     = "l"  // then a name, a zero byte, and the last position in this part of its list
 	snapshotPrefix = "s"  // then the id
-	cursorKey      = "v2" // it carries the version of the index
+	cursorKey      = "v3" // it carries the version of the index
 )
 
 var (

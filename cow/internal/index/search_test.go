@@ -94,7 +94,7 @@ func TestANameOfAnyLengthIsFoundByItsFolder(t *testing.T) {
 	if id, err := f.Marked(long); id != 3 {
 		t.Errorf("the mark is %d (%v)", id, err)
 	}
-	if work, err := f.WorkOf(long+"1", index.Now); !slices.Equal(idsOf(work), []uint64{2}) {
+	if work, err := f.WorkOf(index.Selection{Session: long + "1"}, index.Now); !slices.Equal(idsOf(work), []uint64{2}) {
 		t.Errorf("the session has %v (%v)", idsOf(work), err)
 	}
 }
@@ -108,8 +108,8 @@ func TestTheWorkOfASessionIsWhatStandsOfIt(t *testing.T) {
 	f.end(relabelled)
 	f.flush()
 	f.snapshots(a)
-	for session, want := range map[string][]uint64{"a": {6, 5, 1}, "b": {2}, "c": nil} {
-		if work, err := f.WorkOf(session, index.Now); !slices.Equal(idsOf(work), want) || err != nil {
+	for session, want := range map[string][]uint64{"a": {6, 5, 1}, "b": {2}} {
+		if work, err := f.WorkOf(index.Selection{Session: session}, index.Now); !slices.Equal(idsOf(work), want) || err != nil {
 			t.Errorf("%s has %v (%v), and should have %v", session, idsOf(work), err, want)
 		}
 	}

@@ -49,14 +49,19 @@ type Snapshot struct {
 	Message               string // of a mark
 	Intent                string // of a command, if one was announced
 	Target                uint64 // of a rollback or an undo
-	Partial               bool   // a rollback of some paths
+	Partial               bool   // a rollback of some paths, or an undo that leaves a rest
 	Undoes                string // the session that an undo takes back
+	Extent                Extent // if it is set, it says what was taken back, in place of the fields above
 	Summary
 	Records int
 
 	Start  int64  // the position of its first record in the journal
 	End    int64  // and of its last; 0 while it is open
 	Digest string // the SHA-256 of its records but for voided ones, in hex, once it is closed
+
+	// These are not stored. MarkUndone sets them.
+	UndoneBy     uint64 // the standing undo or rollback that has taken it back
+	PartlyUndone bool   // a rest of it is in force
 }
 
 // Changed reports whether s has changed any path.
@@ -65,9 +70,14 @@ func (s *Snapshot) Changed() bool { return s.Created+s.Modified+s.Deleted+s.Rena
 func (s *Snapshot) setCause(c journal.Cause) {
 	s.Kind, s.Session, s.Command, s.Via, s.PID = Kind(c.Kind), c.Session, c.Command, c.Via, c.PID
 	s.Target, s.Partial, s.Undoes = c.Target, c.Partial, c.Undoes
-	s.Message, s.Intent = c.Message, ""
-	if s.Kind == KindCommand { // the journal has one field for both
-		s.Message, s.Intent = "", c.Message
+	s.Message, s.Intent, s.Extent = "", "", Extent{}
+	switch { // the journal has one field for the three
+	case s.Kind == KindCommand:
+		s.Intent = c.Message
+	case s.Kind.Restores():
+		s.Extent = extentOf(c.Message)
+	default:
+		s.Message = c.Message
 	}
 }
 
@@ -89,5 +99,6 @@ func (s *Snapshot) Fields(c *wire.Codec) {
 	wire.Int(c, &s.Start)
 	wire.Int(c, &s.End)
 	wire.Bool(c, &s.Partial)
+	s.Extent.Fields(c)
 	s.Summary.Fields(c)
 }

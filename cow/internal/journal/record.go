@@ -135,7 +135,7 @@ type Cause struct {
 	Message string
 	PID     int
 	Target  uint64 // of a rollback or an undo
-	Partial bool   // a rollback of some paths
+	Partial bool   // a rollback of some paths, or an undo that leaves a rest
 	Undoes  string // the session that an undo takes back
 }
 

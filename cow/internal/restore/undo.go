@@ -169,7 +169,7 @@ func (a *attempt) commands(failure *error) iter.Seq[index.Snapshot] {
 
 // workOf returns the commands of a session that have not been taken back.
 func (a *attempt) workOf(session string) ([]index.Snapshot, error) {
-	work, err := a.Index.WorkOf(session, a.view.Pin.LastID)
+	work, err := a.Index.WorkOf(index.Selection{Session: session}, a.view.Pin.LastID)
 	if err != nil || len(work) > 0 {
 		return work, err
 	}

@@ -51,7 +51,7 @@ func Each(w *workspace.Workspace, q Query, each func(cow.Snapshot) error) error 
 			}
 			page = fit.First(slices.DeleteFunc(page, func(s cow.Snapshot) bool { return q.Session != "" && s.Session != q.Session }), left)
 			store.Counts.Net(page)
-			return nil
+			return store.Index.MarkUndone(page)
 		})
 		for i := 0; i < len(page) && err == nil; i++ {
 			err = each(page[i])

@@ -73,7 +73,7 @@ func snapshotMessage(s cow.Snapshot) *ipc.Snapshot {
 		Id: s.ID, Time: timestamppb.New(s.Time), Kind: s.Kind.String(), Open: s.End == 0,
 		Session: fit.Text(s.Session), Command: fit.Text(s.Command), Via: fit.Text(s.Via), Pid: int32(s.PID), Message: fit.Text(s.Message), Target: s.Target,
 		Created: int64(s.Created), Modified: int64(s.Modified), Deleted: int64(s.Deleted), Renamed: int64(s.Renamed),
-		MorePlaces: s.More,
+		MorePlaces: s.More, UndoneBy: s.UndoneBy, PartlyUndone: s.PartlyUndone,
 	}
 	label := event.LabelOf(s)
 	message.Action, message.Intent, message.Prompt = label.Action, string(label.Type), label.Prompt
@@ -100,7 +100,12 @@ func (s *historyService) Resolve(_ context.Context, request *ipc.ResolveRequest)
 			return err
 		}
 		snapshot, err := store.Index.Snapshot(id)
-		reply.Snapshot = snapshotMessage(snapshot)
+		if err != nil {
+			return err
+		}
+		found := []cow.Snapshot{snapshot}
+		err = store.Index.MarkUndone(found)
+		reply.Snapshot = snapshotMessage(found[0])
 		return err
 	})
 }
