@@ -52,7 +52,7 @@ func FuzzReplay(f *testing.F) {
 		},
 		func(v *history.View) { v.Trace("d").Traces() },
 		func(v *history.View) {
-			before, after := v.Around(1, 0)
+			before, after := v.Around(1)
 			differences, _ := v.Compare(before, after, nil)
 			for _, d := range differences {
 				if d.Before != nil && !d.Before.IsDir() {

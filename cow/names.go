@@ -53,10 +53,14 @@ type (
 	Comparison = history.Comparison
 	Difference = past.Difference
 	File       = past.File
+	Fold       = past.Fold
 )
 
-// Only selects one snapshot.
-var Only = index.Only
+// The ways to make a selection.
+var (
+	Only           = index.Only
+	ParsePathspecs = history.ParsePathspecs
+)
 
 // The kinds of snapshot, and the id that stands for this moment.
 const (

@@ -65,6 +65,7 @@ func Open(f *Folder, options Options) (_ *Store, recovered Recovery, err error) 
 	}
 	rec := capture.New(c, options.boot)
 	rec.Log.Strict.Store(options.Policy.Strict)
+	c.Regenerable.Store(&options.Policy.Regenerable)
 	s := &Store{Files: rec.Files(), Sharing: rec.Sharing, Index: c.Index, History: history.NewReader(rec), chronicle: c, recorder: rec}
 	s.checkpoints = capture.NewCheckpointer(rec, options.Report)
 	s.Baseline = baseline.New(rec, baselinePolicy(options.Policy))
@@ -190,6 +191,7 @@ func (s *Store) Check() (Findings, error) { return s.checker.Check() }
 // SetPolicy takes effect with the next change.
 func (s *Store) SetPolicy(policy Policy) {
 	s.recorder.Log.Strict.Store(policy.Strict)
+	s.chronicle.Regenerable.Store(&policy.Regenerable)
 	s.GC.SetPolicy(policy)
 	s.Baseline.SetPolicy(baselinePolicy(policy))
 }

@@ -9,6 +9,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"parallax/internal/fspath"
 )
 
 // ErrBad reports a pathspec that cannot be read.
@@ -184,9 +186,21 @@ func anyMatches(terms []Term, path string) bool {
 	return false
 }
 
+// MayHaveBelow reports whether wildcards or another letter case could put a path below dir in the set.
+func (s Set) MayHaveBelow(dir string) bool {
+	return !anyMatches(s.Avoided, dir) && slices.ContainsFunc(s.Wanted, func(t Term) bool {
+		return !t.IsPath() && (fspath.Within(dir, t.Root()) || fspath.Within(t.Root(), dir))
+	})
+}
+
 // IsAll reports whether the set is plainly every path.
 func (s Set) IsAll() bool {
 	return len(s.Avoided) == 0 && (len(s.Wanted) == 0 || slices.ContainsFunc(s.Wanted, func(t Term) bool { return t.name == "." }))
+}
+
+// IsLiteral reports whether the set is just its Roots, and all below them.
+func (s Set) IsLiteral() bool {
+	return len(s.Avoided) == 0 && !slices.ContainsFunc(s.Wanted, func(t Term) bool { return !t.IsPath() })
 }
 
 // Roots returns paths at or below which lies all of the set. None stands for the whole workspace.

@@ -1,10 +1,8 @@
 package baseline
 
 import (
-	"os"
 	"path"
 	"slices"
-	"time"
 
 	"parallax/cow/internal/evidence"
 	"parallax/cow/internal/folder"
@@ -13,13 +11,11 @@ import (
 
 func (b *Baseline) newJudge() *evidence.Judge {
 	names := b.policy.Load().Regenerable
-	store, err := os.Readlink(b.rec.Folder.Link()) // the workspace may have been renamed
+	files, err := evidence.PresentFiles(b.rec.Folder)
 	if err != nil {
 		names = nil // so all is precious
 	}
-	return evidence.NewJudge(&evidence.Files{
-		Timeline: evidence.NewTimeline(), Until: time.Now().Add(time.Hour), Workspace: b.rec.Folder.Workspace, Dir: path.Dir(store),
-	}, names)
+	return evidence.NewJudge(files, names)
 }
 
 // judgeDir says why the names in a directory are to be left out, if they are. It needs no lock.

@@ -43,6 +43,9 @@ type Chronicle struct {
 	// BaselineRoom is the room of the blobs that are the baseline's, and not history's.
 	BaselineRoom atomic.Int64
 
+	// Regenerable has the patterns for the names of regenerable folders.
+	Regenerable atomic.Pointer[[]string]
+
 	closers []io.Closer
 }
 

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"parallax/cow/internal/blobs"
+	"parallax/cow/internal/folder"
 	"parallax/cow/internal/journal"
 	"parallax/cow/internal/spans"
 	"parallax/cow/internal/tree"
@@ -34,6 +35,12 @@ type Files struct {
 	Dir       string    // its path
 	Held      string    // the directory of deleted files, in the workspace
 	Blobs     *blobs.Store
+}
+
+// PresentFiles returns those of a store's workspace, with no history. If that fails, they have no path.
+func PresentFiles(f *folder.Folder) (*Files, error) {
+	store, err := os.Readlink(f.Link()) // the workspace may have been renamed
+	return &Files{Timeline: NewTimeline(), Until: time.Now().Add(time.Hour), Workspace: f.Workspace, Dir: path.Dir(store)}, err
 }
 
 // A place is a path of the present, in the workspace or outside it.
@@ -113,6 +120,18 @@ func (s *Files) goneEarlier(p place) bool {
 			return err == nil && info.Sys().(*syscall.Stat_t).Ctim.Nano() <= s.Until.UnixNano()
 		}
 	}
+}
+
+// An edition tells the versions of a file apart: by the first change to it, and where it is now.
+type edition struct {
+	first *change
+	place place
+	at    moment // if those are not known
+}
+
+func (s *Files) edition(name string, at moment) (edition, error) {
+	f, err := s.find(name, at)
+	return edition{first: f.first, place: f.place}, err
 }
 
 func (s *Files) read(name string, at moment) ([]byte, error) {

@@ -97,25 +97,27 @@ type index struct {
 	tracked gitindex.Tracked
 }
 
-// An edition tells the versions of a file apart: by the first change to it, and where it is now.
-type edition struct {
-	first *change
-	place place
-}
-
 // mayTrack is true unless the index of that moment is known, and has nothing at name.
 func (j *Judge) mayTrack(r repository, name string, at moment) bool {
-	x := remember(j.indexAt, question{r.gitDir, at}, func() index { return j.readIndex(r.gitDir, at) })
-	return !x.known || x.tracked.Touches(strings.TrimPrefix(name[len(r.top):], "/"))
+	x := j.indexOf(r, at)
+	return !x.known || x.has(name[len(r.top):])
+}
+
+// has takes a path below the top of the repository.
+func (x index) has(name string) bool { return x.tracked.Touches(strings.TrimPrefix(name, "/")) }
+
+func (j *Judge) indexOf(r repository, at moment) index {
+	return remember(j.indexAt, question{r.gitDir, at}, func() index { return j.readIndex(r.gitDir, at) })
 }
 
 func (j *Judge) readIndex(gitDir string, at moment) index {
-	f, err := j.files.find(path.Join(gitDir, "index"), at)
+	name := path.Join(gitDir, "index")
+	version, err := j.files.edition(name, at)
 	if err != nil {
 		return index{known: errors.Is(err, errAbsent)} // there is none before the first "git add"
 	}
-	return remember(j.indexes, edition{f.first, f.place}, func() (x index) {
-		data, _ := j.files.contents(f) // nothing does not parse
+	return remember(j.indexes, version, func() (x index) {
+		data, _ := j.files.read(name, at) // nothing does not parse
 		x.tracked, x.known = gitindex.Paths(data, func(shared string) []byte {
 			data, _ := j.files.read(path.Join(gitDir, shared), at)
 			return data

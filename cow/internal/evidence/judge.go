@@ -14,8 +14,10 @@ import (
 
 // A Judge is good for as long as its timeline. It is not safe for concurrent use.
 type Judge struct {
-	files *Files
-	names []string
+	files  source
+	dir    string // of the workspace
+	begins map[uint64]moment
+	names  []string
 
 	folders      memo[question, []string]
 	repositories memo[question, repository]
@@ -23,12 +25,19 @@ type Judge struct {
 	indexes      memo[edition, index]
 }
 
+// A source has files as they were, by their absolute paths.
+type source interface {
+	had(name string, at moment) bool
+	read(name string, at moment) ([]byte, error)
+	edition(name string, at moment) (edition, error)
+}
+
 // NewJudge takes patterns for the names of folders that a manifest can vouch for.
 // With none, nothing is regenerable.
 func NewJudge(files *Files, names []string) *Judge {
 	const small, large = 1 << 16, 16 // how many answers of each size are kept
 	return &Judge{
-		files: files, names: names,
+		files: files, dir: files.Dir, begins: files.Timeline.begins, names: names,
 		folders: newMemo[question, []string](small), repositories: newMemo[question, repository](small),
 		indexAt: newMemo[question, index](large), indexes: newMemo[edition, index](large),
 	}
@@ -37,7 +46,7 @@ func NewJudge(files *Files, names []string) *Judge {
 // Folder returns the outermost regenerable folder above a path of the workspace, or
 // "". For a directory, it answers for all that is in it, and may return the directory.
 func (j *Judge) Folder(snapshot uint64, name string, isDir bool) string {
-	at, began := j.files.Timeline.begins[snapshot]
+	at, began := j.begins[snapshot]
 	if !began {
 		return ""
 	}
@@ -49,7 +58,7 @@ func (j *Judge) Regenerable(dir string, bases []string) bool {
 	if j.folderAt(present, dir, true) == "" {
 		return false
 	}
-	dir = path.Join(j.files.Dir, dir)
+	dir = path.Join(j.dir, dir)
 	r := j.repositoryOf(dir, present)
 	return !slices.ContainsFunc(bases, func(base string) bool { return !r.ignores(path.Join(dir, base)) })
 }
@@ -58,7 +67,7 @@ func (j *Judge) folderAt(at moment, name string, isDir bool) string {
 	if len(j.names) == 0 {
 		return ""
 	}
-	name = path.Join(j.files.Dir, name)
+	name = path.Join(j.dir, name)
 	file := name
 	if isDir {
 		file = anyFileIn(name)
@@ -70,7 +79,7 @@ func (j *Judge) folderAt(at moment, name string, isDir bool) string {
 		r := j.repositoryOf(path.Dir(file), at)
 		if len(folder) > len(r.top) && r.ignores(anyFileIn(folder)) && r.ignores(file) &&
 			!j.mayTrack(r, name, at) && !j.mayTrack(r, name, present) {
-			return strings.TrimPrefix(folder, j.files.Dir+"/")
+			return strings.TrimPrefix(folder, j.dir+"/")
 		}
 	}
 	return ""
@@ -81,7 +90,7 @@ func anyFileIn(dir string) string { return dir + "/\x00" }
 
 // toolFolders lists those that tools made among dir and the folders above it, the outermost first.
 func (j *Judge) toolFolders(dir string, at moment) []string {
-	if dir == j.files.Dir {
+	if dir == j.dir {
 		return nil
 	}
 	return remember(j.folders, question{dir, at}, func() []string {

@@ -45,12 +45,15 @@ func MayBeEvidence(base string) bool {
 
 // madeByTool reports whether a folder had a tag, or one of the names and its tool's manifest.
 func (j *Judge) madeByTool(dir string, at moment) bool {
-	if tag, err := j.files.read(path.Join(dir, TagName), at); err == nil && bytes.HasPrefix(tag, []byte(tagSignature)) {
-		return true
-	}
-	if !Named(j.names, path.Base(dir)) {
-		return false
-	}
+	return j.tagged(dir, at) || Named(j.names, path.Base(dir)) && j.hasManifest(dir, at)
+}
+
+func (j *Judge) tagged(dir string, at moment) bool {
+	tag, err := j.files.read(path.Join(dir, TagName), at)
+	return err == nil && bytes.HasPrefix(tag, []byte(tagSignature))
+}
+
+func (j *Judge) hasManifest(dir string, at moment) bool {
 	wanted, known := manifests[path.Base(dir)]
 	if !known {
 		wanted = anyManifest

@@ -3,88 +3,160 @@ package history
 import (
 	"cmp"
 	"errors"
+	"fmt"
+	"maps"
 	"slices"
 	"time"
 
 	"parallax/cow/internal/index"
 	"parallax/cow/internal/journal"
 	"parallax/cow/internal/past"
-	"parallax/internal/fspath"
+	"parallax/internal/pathspec"
 )
 
 // ErrUncaptured is why history has only the name of a change.
 var ErrUncaptured = errors.New("its change did not pass the mount, and the baseline did not have its old contents")
 
-// A Comparison is between the moments at which two snapshots began. If To is 0,
-// it is between the workspace without and with what From did.
+// A Comparison is between the moments at which two snapshots began. If To is 0, it is between
+// the workspace without and with some work: what Work selects, or else what From did.
 type Comparison struct {
 	From, To uint64
 	Since    time.Time // that named From, if one did
-	Paths    []string  // none means all
+	Work     index.Selection
+	Paths    []string // pathspecs; none means all
+	Fold     bool     // one difference stands for each git directory or generated folder that no pathspec leads into
 }
 
 // Compare calls each for the differences, in the order of their paths. It may read the
 // files. Changes to the workspace go on meanwhile, but gc waits.
 func (h *Reader) Compare(c Comparison, each func(past.Difference) error) error {
-	if err := CheckPaths(c.Paths...); err != nil {
+	paths, err := ParsePathspecs(c.Paths)
+	if err != nil {
 		return err
 	}
 	return h.withView(func(v *View) error {
-		differences, err := v.differences(c)
-		for i := 0; i < len(differences) && err == nil; i++ {
-			err = each(differences[i])
+		found, err := v.compare(c, paths)
+		if err == nil && c.Fold {
+			found.differences = v.fold(found, paths)
 		}
-		return err
+		for i := 0; i < len(found.differences) && err == nil; i++ {
+			err = each(found.differences[i])
+		}
+		return cmp.Or(err, v.Err)
 	})
 }
 
-func (v *View) differences(c Comparison) ([]past.Difference, error) {
+// A result is some differences, with the moments between which they lie.
+type result struct {
+	differences   []past.Difference
+	before, after past.Moment
+}
+
+func (v *View) compare(c Comparison, paths pathspec.Set) (r result, err error) {
+	switch {
+	case c.To != 0:
+		r, err = v.compareMoments(c, paths)
+	case c.Work.IsZero():
+		r, err = v.compareWork(index.Only(c.From), paths)
+	default:
+		r, err = v.compareWork(c.Work, paths)
+	}
+	if err != nil {
+		return r, err
+	}
+	for _, term := range paths.Wanted {
+		matches := func(d past.Difference) bool { return term.Matches(d.Path) }
+		if term.IsPath() && !v.Knows(term.Root(), r.before, r.after) && !slices.ContainsFunc(r.differences, matches) {
+			return r, cmp.Or(v.Err, fmt.Errorf("%q: %w", term.Root(), past.ErrNoSuchPath))
+		}
+	}
+	return r, nil
+}
+
+func (v *View) compareMoments(c Comparison, paths pathspec.Set) (r result, _ error) {
 	from, err := v.backToSnapshot(c.From)
 	if err != nil {
-		return nil, err
-	}
-	if c.To == 0 {
-		return v.changesOf(from, c.Paths)
+		return r, err
 	}
 	start, err := v.BackToTime(from.Start, c.Since)
 	if err != nil {
-		return nil, err
+		return r, err
 	}
 	to, err := v.backToSnapshot(c.To)
 	if err != nil {
-		return nil, err
+		return r, err
 	}
-	return v.Compare(past.At(start), past.At(to.Start), c.Paths)
+	r.before, r.after = past.At(start), past.At(to.Start)
+	all, err := v.Compare(r.before, r.after, paths.Roots())
+	r.differences = narrowed(all, paths)
+	return r, err
 }
 
-// changesOf returns what a snapshot did under some paths, or all. The view has come back to it.
-func (v *View) changesOf(snapshot index.Snapshot, paths []string) ([]past.Difference, error) {
-	before, after := v.Around(snapshot.ID, snapshot.Start)
-	if snapshot.Kind != index.KindOutside {
-		return v.Compare(before, after, paths)
+func (v *View) compareWork(selection index.Selection, paths pathspec.Set) (r result, _ error) {
+	work, err := v.chronicle.Index.Select(selection, v.Pin.LastID)
+	if err == nil && len(work) > 0 {
+		err = v.backUndamaged(work[len(work)-1].Start)
 	}
-	uncaptured, err := v.outsideChanges(snapshot)
+	if err != nil {
+		return r, err
+	}
+	r.before, r.after = v.Around(idsOf(work)...)
+	r.differences, err = v.ChangesOf(work, paths)
+	return r, err
+}
+
+func idsOf(work []index.Snapshot) (ids []uint64) {
+	for _, snapshot := range work {
+		ids = append(ids, snapshot.ID)
+	}
+	return ids
+}
+
+// ChangesOf returns the net changes of some snapshots to some paths. The view has come back to the oldest.
+func (v *View) ChangesOf(work []index.Snapshot, paths pathspec.Set) ([]past.Difference, error) {
+	all, err := v.Changes(idsOf(work), paths.Roots())
 	if err != nil {
 		return nil, err
 	}
-	unmatched := slices.DeleteFunc(slices.Clone(paths), func(path string) bool {
-		return slices.ContainsFunc(uncaptured, func(d past.Difference) bool { return fspath.Within(d.Path, path) })
-	})
-	if len(unmatched) > 0 && len(unmatched) < len(paths) {
-		_, err = v.Compare(before, after, unmatched) // which finds those that match nothing at all
+	uncaptured := map[string]past.Difference{}
+	for _, snapshot := range work {
+		differences, err := v.Uncaptured(snapshot)
+		if err != nil {
+			return nil, err
+		}
+		for _, d := range differences {
+			uncaptured[d.Path] = d
+		}
 	}
-	if len(unmatched) < len(paths) {
-		unmatched = nil
+	if len(uncaptured) > 0 {
+		all = slices.DeleteFunc(all, func(d past.Difference) bool { return uncaptured[d.Path].Path != "" })
+		all = slices.AppendSeq(all, maps.Values(uncaptured))
+		sortByPath(all)
 	}
-	all, failure := v.Compare(before, after, unmatched)
-	named := map[string]bool{}
-	for _, d := range uncaptured {
-		named[d.Path] = true
+	return narrowed(all, paths), nil
+}
+
+func sortByPath(differences []past.Difference) {
+	slices.SortStableFunc(differences, func(a, b past.Difference) int { return past.ComparePaths(a.Path, b.Path) })
+}
+
+// narrowed keeps what is seen of some differences at some paths. A folder in which
+// history lacks changes stays if a pattern may match something in it.
+func narrowed(all []past.Difference, paths pathspec.Set) []past.Difference {
+	if paths.IsAll() {
+		return all
 	}
-	all = append(slices.DeleteFunc(all, func(d past.Difference) bool { return named[d.Path] }), uncaptured...)
-	slices.SortStableFunc(all, func(a, b past.Difference) int { return past.ComparePaths(a.Path, b.Path) })
-	outside := func(d past.Difference) bool { return !past.Covers(paths, d.Path) && !past.Covers(paths, d.From) }
-	return slices.DeleteFunc(all, outside), cmp.Or(err, failure)
+	kept, moved := all[:0], false
+	for _, d := range all {
+		part, seen := d.Narrowed(paths.Has)
+		if seen || d.Unknown != nil && d.IsDir() && paths.MayHaveBelow(d.Path) {
+			kept, moved = append(kept, part), moved || part.Path != d.Path
+		}
+	}
+	if moved {
+		sortByPath(kept)
+	}
+	return kept
 }
 
 // Uncaptured lists the changes of a snapshot that have no pre-images.
@@ -113,6 +185,6 @@ func (v *View) outsideChanges(snapshot index.Snapshot) ([]past.Difference, error
 		}
 		differences = append(differences, past.Untold(c.Path, effect, c.Folder, ErrUncaptured))
 	}
-	slices.SortFunc(differences, func(a, b past.Difference) int { return past.ComparePaths(a.Path, b.Path) })
+	sortByPath(differences)
 	return differences, err
 }

@@ -11,6 +11,7 @@ import (
 
 	"parallax/cow/internal/index"
 	"parallax/cow/internal/past"
+	"parallax/internal/pathspec"
 )
 
 // A snapshot with more records than this is compared only where its records leave a doubt,
@@ -103,7 +104,7 @@ func (v *View) count(snapshots []*index.Snapshot) (counted map[*index.Snapshot]c
 	}
 	counted = map[*index.Snapshot]count{}
 	for _, snapshot := range snapshots {
-		differences, err := v.changesOf(*snapshot, nil)
+		differences, err := v.ChangesOf([]index.Snapshot{*snapshot}, pathspec.Set{})
 		if err = cmp.Or(err, v.Pin.Tree.Err()); err != nil {
 			return counted, err
 		}

@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"parallax/cow/internal/folder"
+	"parallax/internal/pathspec"
 )
 
 // ErrBadPath reports a path that is not clean, or leads out of the workspace.
@@ -25,6 +26,15 @@ func CheckPaths(paths ...string) error {
 		}
 	}
 	return nil
+}
+
+// ParsePathspecs also checks that they lead into the workspace.
+func ParsePathspecs(texts []string) (pathspec.Set, error) {
+	set, err := pathspec.Parse(texts)
+	if err != nil {
+		return set, err
+	}
+	return set, CheckPaths(set.Roots()...)
 }
 
 // ErrNeverSeen reports a path that is neither in the workspace nor in its history.

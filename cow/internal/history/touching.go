@@ -9,7 +9,9 @@ import (
 
 	"parallax/cow/internal/index"
 	"parallax/cow/internal/journal"
+	"parallax/cow/internal/past"
 	"parallax/internal/fspath"
+	"parallax/internal/pathspec"
 )
 
 // Touching returns the ids of the snapshots that changed path, or anything below it,
@@ -30,6 +32,30 @@ func (h *Reader) Touching(path string) (map[uint64]bool, error) {
 		return t.ids, nil
 	}
 	return t.ids, h.checkKnown(path)
+}
+
+// Changing returns those of some snapshots, newest first, whose net changes include one of the paths.
+// Unlike Touching, it follows no names, so it serves for patterns.
+func (h *Reader) Changing(snapshots []index.Snapshot, paths pathspec.Set) (found []index.Snapshot, _ error) {
+	if len(snapshots) == 0 {
+		return nil, nil
+	}
+	err := h.withView(func(v *View) error {
+		if err := v.backUndamaged(snapshots[len(snapshots)-1].Start); err != nil {
+			return err
+		}
+		for i, snapshot := range snapshots {
+			differences, err := v.ChangesOf(snapshots[i:i+1], paths)
+			if err != nil {
+				return err
+			}
+			if slices.ContainsFunc(differences, func(d past.Difference) bool { return !d.IsDir() }) {
+				found = append(found, snapshot)
+			}
+		}
+		return nil
+	})
+	return found, err
 }
 
 // A trail follows a path back through the journal.

@@ -2,84 +2,12 @@ package past
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"path"
 	"slices"
 
 	"golang.org/x/sys/unix"
-
-	"parallax/internal/fspath"
 )
-
-// A Moment is one state of the whole workspace.
-type Moment struct {
-	name side
-	file func(*Node) State
-	pos  int64
-	only map[*Node][]string // around a snapshot: the names in each directory that lead to its changes
-}
-
-// At is the moment before the Begin record at pos, or Now.
-func At(pos int64) Moment {
-	return Moment{
-		name: func(e *Entry) *Node { return e.At(pos) },
-		file: func(n *Node) State { return n.At(pos) },
-		pos:  pos,
-	}
-}
-
-// Around returns the workspace as of a snapshot's last change, without and with what it did.
-// It began at start.
-func (v *View) Around(snapshot uint64, start int64) (before, after Moment) {
-	end := v.lastChange[snapshot] + 1
-	events := func(e *Entry) []Event { return e.Events[e.EventsFrom(end):e.EventsFrom(min(start, end))] }
-	names := func(e *Entry) (first, last int64) {
-		return reachOf(events(e), func(e Event) (int64, bool) { return e.Pos, e.Snapshot == snapshot }, end)
-	}
-	files := func(n *Node) (first, last int64) {
-		// A file that it only made or moved is shown as it was just after that, and one that it removed, just before.
-		touched := int64(0)
-		for _, e := range n.Places {
-			for _, event := range events(e) {
-				switch {
-				case event.Snapshot != snapshot:
-				case event.After == n && e.InWorkspace():
-					touched = max(touched, event.Pos+1)
-				case event.Before == n:
-					touched = max(touched, event.Pos)
-				}
-			}
-		}
-		during := n.Captures[n.CapturesFrom(end):n.CapturesFrom(min(start, end))]
-		return reachOf(during, func(c Capture) (int64, bool) { return c.Pos, c.Snapshot == snapshot }, cmp.Or(touched, end))
-	}
-	before = Moment{
-		name: func(e *Entry) *Node { first, _ := names(e); return e.At(first) },
-		file: func(n *Node) State { first, _ := files(n); return n.At(first) },
-		only: v.waysTo(snapshot),
-	}
-	after = Moment{
-		name: func(e *Entry) *Node { _, last := names(e); return e.At(last) },
-		file: func(n *Node) State { _, last := files(n); return n.At(last) },
-	}
-	return before, after
-}
-
-// reachOf returns the positions just before and just after the items that count, or else none twice.
-func reachOf[T any](newestFirst []T, counts func(T) (int64, bool), none int64) (first, last int64) {
-	first, last = none, none
-	found := false
-	for _, item := range newestFirst {
-		if pos, ok := counts(item); ok {
-			first = pos
-			if !found {
-				last, found = pos+1, true
-			}
-		}
-	}
-	return first, last
-}
 
 type comparison struct {
 	*View
@@ -88,17 +16,12 @@ type comparison struct {
 	entered       map[[2]*Node]bool
 }
 
-// Compare lists the differences under the given paths, or all, in the order of their paths.
+// Compare lists the differences between two moments under the given paths, or all, in the order of their paths.
 func (v *View) Compare(before, after Moment, paths []string) ([]Difference, error) {
 	c := &comparison{View: v, before: before, after: after, entered: map[[2]*Node]bool{}}
 	var unknownPaths []UnknownPath
 	if !c.around() {
 		unknownPaths = v.unknownPaths(min(before.pos, after.pos), max(before.pos, after.pos), paths, true)
-	}
-	for _, path := range paths {
-		if !c.knows(path) && !slices.ContainsFunc(unknownPaths, func(l UnknownPath) bool { return fspath.Within(l.Path, path) }) {
-			return nil, cmp.Or(v.Err, fmt.Errorf("%q: %w", path, ErrNoSuchPath))
-		}
 	}
 	c.walk(SelectPaths(paths), ".", v.Root, v.Root)
 	return withUnknownPaths(c.pairMoves(), unknownPaths), v.Err
@@ -106,10 +29,10 @@ func (v *View) Compare(before, after Moment, paths []string) ([]Difference, erro
 
 func (c *comparison) around() bool { return c.before.only != nil }
 
-// knows reports whether there has been anything at path, at one of the moments or since.
-func (c *comparison) knows(path string) bool {
-	return slices.ContainsFunc([]side{c.before.name, c.after.name, AsNow}, func(pick side) bool {
-		e := c.Find(path, pick)
+// Knows reports whether there has been anything at path, at one of the moments or since.
+func (v *View) Knows(path string, before, after Moment) bool {
+	return slices.ContainsFunc([]side{before.name, after.name, AsNow}, func(pick side) bool {
+		e := v.Find(path, pick)
 		return e.Now != nil || len(e.Events)+len(e.outsideEvents) > 0
 	})
 }
@@ -232,39 +155,4 @@ func withUnknownPaths(differences []Difference, unknownPaths []UnknownPath) []Di
 	}
 	slices.SortStableFunc(differences, func(a, b Difference) int { return ComparePaths(a.Path, b.Path) })
 	return differences
-}
-
-// waysTo returns, for each directory, the names that lead to what a snapshot changed.
-// With them, the cost of a comparison does not grow with the rest of history.
-func (v *View) waysTo(snapshot uint64) map[*Node][]string {
-	ways, seen := map[*Node][]string{}, map[*Entry]bool{}
-	for queue := slices.Clone(v.changedBy(snapshot)); len(queue) > 0; queue = queue[1:] {
-		e := queue[0]
-		if !seen[e] {
-			seen[e], ways[e.Dir] = true, append(ways[e.Dir], e.Base)
-			queue = append(queue, e.Dir.Places...)
-		}
-	}
-	for _, bases := range ways {
-		slices.Sort(bases)
-	}
-	return ways
-}
-
-// changedBy returns the names that a snapshot changed, and those of the files that it did.
-func (v *View) changedBy(snapshot uint64) []*Entry {
-	if v.changes == nil || v.indexed != v.Earliest {
-		v.changes, v.indexed = map[uint64][]*Entry{}, v.Earliest
-		for _, n := range v.Nodes {
-			for _, c := range n.Captures {
-				v.changes[c.Snapshot] = append(v.changes[c.Snapshot], n.Places...)
-			}
-			for _, e := range n.Entries {
-				for _, event := range e.Events {
-					v.changes[event.Snapshot] = append(v.changes[event.Snapshot], e)
-				}
-			}
-		}
-	}
-	return v.changes[snapshot]
 }

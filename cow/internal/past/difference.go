@@ -7,6 +7,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"parallax/cow/internal/merge"
 	"parallax/cow/internal/tree"
 )
 
@@ -59,6 +60,14 @@ func (f *File) IsDir() bool { return f.Node.IsDir() }
 // Send writes the contents of a regular file, or the target of a symlink.
 func (f *File) Send(w io.Writer) error { return f.view.write(w, f.State) }
 
+// Text returns the contents of a regular file, if they are known and small enough to be merged. A nil f has none.
+func (f *File) Text() (text []byte, ok bool) {
+	if f == nil || f.Doubtful || f.unseen {
+		return nil, false
+	}
+	return f.view.Text(f.State, merge.MaxSize)
+}
+
 // Fault says why the contents of a file cannot be compared, if they cannot.
 func (v *View) Fault(s State) (err error) {
 	switch {
@@ -88,7 +97,16 @@ type Difference struct {
 	Carried       bool   // it has only moved along with its directory
 	Unknown       error  // why history cannot say how the contents differ
 
+	Fold *Fold // set if it stands for all the changes in a folder
+
 	untold string // its effect, if history has neither side
+}
+
+// A Fold sums up the changes in a folder that a reviewer need not read.
+type Fold struct {
+	Kind     string
+	Files    int
+	Activity []string // of git
 }
 
 // Untold is the difference of a path whose change was not captured.
@@ -110,6 +128,48 @@ func Untold(path, effect string, folder bool, reason error) Difference {
 
 // IsDir reports whether d is of a directory.
 func (d Difference) IsDir() bool { return cmp.Or(d.After, d.Before).IsDir() }
+
+// Present returns the file that is now at the path, or nil.
+func (d Difference) Present() *File { return d.presentAt(d.Path) }
+
+func (d Difference) presentAt(path string) *File {
+	v := cmp.Or(d.After, d.Before).view
+	if v.Tree == nil {
+		return nil
+	}
+	return v.fileAt(At(Now), v.Find(path, AsNow).Now)
+}
+
+// IsUndone reports whether the path is now as it was before the change.
+func (d Difference) IsUndone() bool {
+	v, now := cmp.Or(d.After, d.Before).view, d.Present()
+	switch {
+	case v.Tree == nil || d.Unknown != nil:
+		return false
+	case d.Before == nil:
+		return now == nil
+	case d.From != "":
+		return now == nil && d.presentAt(d.From) != nil
+	case now == nil:
+		return false
+	case d.After != nil && now.Node == d.After.Node && now.Attrs().Mtime == d.After.Attrs().Mtime && d.Edited:
+		return false // which saves reading it
+	}
+	return v.Same(now.State, d.Before.State)
+}
+
+// Narrowed returns d as it looks where only some paths are seen. A move into them
+// or out of them is then a creation or a deletion. It is not ok if nothing of it is seen.
+func (d Difference) Narrowed(seen func(path string) bool) (_ Difference, ok bool) {
+	there, here := d.From != "" && seen(d.From), seen(d.Path)
+	switch {
+	case d.From == "" || there == here:
+		return d, here
+	case here:
+		return Difference{Path: d.Path, After: d.After, Unknown: d.Unknown}, true
+	}
+	return Difference{Path: d.From, Before: d.Before, Unknown: d.Unknown}, true
+}
 
 // Effect says in a word what became of the path.
 func (d Difference) Effect() string {

@@ -43,11 +43,11 @@ type View struct {
 	tracing bool          // the names in the store are wanted too
 	Err     error         // the first failure to read the tree; the view is then of no use
 
-	remade     map[int64]*Node     // directories, by the position of their removal
-	lastChange map[uint64]int64    // of each snapshot
-	Earliest   int64               // the position of the oldest record so far
-	changes    map[uint64][]*Entry // by snapshot, once they are asked for
-	indexed    int64               // what earliest was then
+	remade    map[int64]*Node     // directories, by the position of their removal
+	stretches map[uint64]stretch  // of each snapshot that changed something
+	Earliest  int64               // the position of the oldest record so far
+	changes   map[uint64][]*Entry // by snapshot, once they are asked for
+	indexed   int64               // what earliest was then
 	fates
 	unseen
 }
@@ -55,7 +55,7 @@ type View struct {
 // New starts a view that knows only the present.
 func New(t *tree.Pin, store *blobs.Store) *View {
 	v := &View{
-		Tree: t, Blobs: store, linked: map[*tree.Inode]*Node{}, remade: map[int64]*Node{}, lastChange: map[uint64]int64{},
+		Tree: t, Blobs: store, linked: map[*tree.Inode]*Node{}, remade: map[int64]*Node{}, stretches: map[uint64]stretch{},
 		Earliest: Now, fates: newFates(), unseen: newUnseen(),
 	}
 	v.common.rarities = &rarities{clock: &v.clock}

@@ -69,8 +69,8 @@ func (v *View) Replay(r *journal.Record) error {
 		v.Damaged = true
 		return nil
 	}
-	if (r.Kind == journal.Attrs || r.Kind.ChangesNames()) && v.lastChange[r.Snapshot] == 0 {
-		v.lastChange[r.Snapshot] = r.Pos
+	if r.Kind == journal.Attrs || r.Kind.ChangesNames() {
+		v.stretches[r.Snapshot] = stretch{r.Pos, max(r.Pos+1, v.stretches[r.Snapshot].end)}
 	}
 	switch r.Kind {
 	case journal.Damage:

@@ -68,7 +68,7 @@ func (v *View) unknownPaths(from, to int64, paths []string, thorough bool) []Unk
 // Names that came while the store was closed are wanted gone, unless something cannot come back:
 // a new file may then be all that is left of it.
 func (v *View) UnknownPathsOfRollback(sel *Selection, mounts map[string]int64, wantsVanished func() bool) []UnknownPath {
-	s := &search{View: v, from: v.Earliest, to: Now, thorough: !sel.Whole || len(v.lastChange) == 0, mounts: mounts}
+	s := &search{View: v, from: v.Earliest, to: Now, thorough: !sel.Whole || len(v.stretches) == 0, mounts: mounts}
 	unknownPaths := slices.DeleteFunc(s.run(sel), func(l UnknownPath) bool { return l.same })
 	if len(s.newNames) > 0 && len(s.besideNewNames(unknownPaths)) == 0 && !wantsVanished() {
 		s.admitNewNames()

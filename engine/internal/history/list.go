@@ -18,6 +18,7 @@ import (
 	"parallax/cow"
 	"parallax/engine/internal/fit"
 	"parallax/engine/internal/workspace"
+	"parallax/internal/pathspec"
 	"parallax/ipc"
 )
 
@@ -34,22 +35,30 @@ type Query struct {
 // Each calls each, with no lock held, for the snapshots that a query selects, newest first.
 func Each(w *workspace.Workspace, q Query, each func(cow.Snapshot) error) error {
 	const smallPage, largePage = 128, 4096 // the first screen comes quickly, and the rest cheaply
+	paths, err := cow.ParsePathspecs(q.Pathspecs)
+	if err != nil {
+		return err
+	}
 	var next pager
-	err := w.UseHistory(func(store *cow.Store) (err error) {
-		next, err = q.pager(store)
+	err = w.UseHistory(func(store *cow.Store) (err error) {
+		next, err = q.pager(store, paths)
 		return err
 	})
 	left := cmp.Or(q.Limit, math.MaxInt32)
 	for size, more := smallPage, true; err == nil && more && left > 0; size = largePage {
 		var page []cow.Snapshot
 		err = w.UseHistory(func(store *cow.Store) (err error) {
-			if q.Session == "" {
+			if q.Session == "" && paths.IsLiteral() {
 				size = min(size, left)
 			}
 			if page, more, err = next(store, size); err != nil {
 				return err
 			}
-			page = fit.First(slices.DeleteFunc(page, func(s cow.Snapshot) bool { return q.Session != "" && s.Session != q.Session }), left)
+			more = more && !slices.ContainsFunc(page, q.isTooOld)
+			if page, err = q.filter(store, page, paths); err != nil {
+				return err
+			}
+			page = fit.First(page, left)
 			store.Counts.Net(page)
 			return store.Index.MarkUndone(page)
 		})
@@ -61,12 +70,27 @@ func Each(w *workspace.Workspace, q Query, each func(cow.Snapshot) error) error 
 	return err
 }
 
+func (q Query) isTooOld(s cow.Snapshot) bool { return s.ID < q.First || s.Time.Before(q.Since) }
+
+// filter applies the conditions that a pager does not.
+func (q Query) filter(store *cow.Store, page []cow.Snapshot, paths pathspec.Set) ([]cow.Snapshot, error) {
+	page = slices.DeleteFunc(page, func(s cow.Snapshot) bool { return q.isTooOld(s) || q.Session != "" && s.Session != q.Session })
+	if paths.IsLiteral() {
+		return page, nil
+	}
+	return store.History.Changing(page, paths)
+}
+
 // A pager returns the next snapshots that a query may select, and whether more may follow.
 type pager func(store *cow.Store, size int) (page []cow.Snapshot, more bool, _ error)
 
-func (q Query) pager(store *cow.Store) (pager, error) {
+func (q Query) pager(store *cow.Store, paths pathspec.Set) (pager, error) {
 	from := cmp.Or(q.Before, cow.Now) - 1
-	if len(q.Pathspecs) == 0 && q.Session == "" {
+	var names []string
+	if paths.IsLiteral() {
+		names = paths.Roots()
+	}
+	if len(names) == 0 && q.Session == "" {
 		return func(store *cow.Store, size int) ([]cow.Snapshot, bool, error) {
 			page, err := store.Index.Snapshots(from, size)
 			if len(page) > 0 {
@@ -75,7 +99,7 @@ func (q Query) pager(store *cow.Store) (pager, error) {
 			return page, len(page) > 0, err
 		}, nil
 	}
-	ids, err := q.candidates(store)
+	ids, err := q.candidates(store, names)
 	ids = slices.DeleteFunc(ids, func(id uint64) bool { return id > from })
 	return func(store *cow.Store, size int) ([]cow.Snapshot, bool, error) {
 		first := fit.First(ids, size)
@@ -85,18 +109,25 @@ func (q Query) pager(store *cow.Store) (pager, error) {
 	}, err
 }
 
-// candidates returns the ids that the index has for a path, a session or both, descending.
-func (q Query) candidates(store *cow.Store) ([]uint64, error) {
-	if len(q.Pathspecs) == 0 {
+// candidates returns the ids that the index has for some paths, a session or both, descending.
+func (q Query) candidates(store *cow.Store, paths []string) ([]uint64, error) {
+	if len(paths) == 0 {
 		return store.Index.InSession(q.Session), nil
 	}
-	touching, err := store.History.Touching(q.Pathspecs[0])
+	touching := map[uint64]bool{}
+	for _, path := range paths {
+		ids, err := store.History.Touching(path)
+		if err != nil {
+			return nil, err
+		}
+		maps.Copy(touching, ids)
+	}
 	if q.Session != "" {
-		return slices.DeleteFunc(store.Index.InSession(q.Session), func(id uint64) bool { return !touching[id] }), err
+		return slices.DeleteFunc(store.Index.InSession(q.Session), func(id uint64) bool { return !touching[id] }), nil
 	}
 	ids := slices.Sorted(maps.Keys(touching))
 	slices.Reverse(ids)
-	return ids, err
+	return ids, nil
 }
 
 // CheckSession fails for a session that has neither a snapshot nor an entry in the audit log.

@@ -7,14 +7,15 @@ import (
 	"parallax/cow/lines"
 )
 
-// margin is the number of unchanged lines on either side of an edit.
-const margin = 3
+// Context is the usual number of unchanged lines on either side of an edit.
+const Context = 3
 
 func (p *printer) hunks(before, after []byte) {
 	a, b := lines.Split(before), lines.Split(after)
-	for edits := lines.Diff(a, b); len(edits) > 0; {
+	p.stat.Edits = lines.Diff(a, b)
+	for edits := p.stat.Edits; len(edits) > 0; {
 		n := 1
-		for n < len(edits) && edits[n].Start-edits[n-1].End <= 2*margin {
+		for n < len(edits) && edits[n].Start-edits[n-1].End <= 2*p.context {
 			n++
 		}
 		p.hunk(edits[:n], a, b)
@@ -24,7 +25,7 @@ func (p *printer) hunks(before, after []byte) {
 
 func (p *printer) hunk(edits []lines.Edit, a, b []string) {
 	first, last := edits[0], edits[len(edits)-1]
-	above, below := min(margin, first.Start), min(margin, len(a)-last.End)
+	above, below := min(p.context, first.Start), min(p.context, len(a)-last.End)
 	at := first.Start - above
 	p.printf("@@ -%s +%s @@\n", span(at, last.End+below), span(first.NewStart-above, last.NewEnd+below))
 	for _, e := range edits {

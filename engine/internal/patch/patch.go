@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"parallax/cow/lines"
 )
 
 // A Side is a file before or after a change.
@@ -28,12 +30,13 @@ type Side struct {
 type Stat struct {
 	Added, Removed int
 	Binary         bool
+	Edits          []lines.Edit // of the last file that has hunks
 }
 
 // Write writes one file's diff, or nothing if git would see no difference. A side is
 // nil if the file is absent. Opaque contents are taken to differ, unless they are empty.
-func Write(w io.Writer, before, after *Side) (Stat, error) {
-	p := printer{Writer: bufio.NewWriter(w)}
+func Write(w io.Writer, before, after *Side, context int) (Stat, error) {
+	p := printer{Writer: bufio.NewWriter(w), context: context}
 	if before != nil && after != nil && before.isLink() != after.isLink() {
 		// The format has no change of type.
 		p.file(before, nil)
@@ -50,7 +53,8 @@ func Write(w io.Writer, before, after *Side) (Stat, error) {
 // A printer leaves errors to its Writer, which keeps the first until Flush.
 type printer struct {
 	*bufio.Writer
-	stat Stat
+	context int
+	stat    Stat
 }
 
 func (p *printer) printf(format string, args ...any) { fmt.Fprintf(p, format, args...) }

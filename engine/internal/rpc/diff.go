@@ -2,28 +2,24 @@ package rpc
 
 import (
 	"bufio"
-	"bytes"
 	"cmp"
 	"errors"
 	"io"
 	"slices"
 	"time"
 
-	"golang.org/x/sys/unix"
 	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
 	"google.golang.org/protobuf/encoding/protodelim"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"parallax/cow"
-	"parallax/engine/internal/fit"
+	"parallax/engine/internal/apierror"
 	"parallax/engine/internal/history"
 	"parallax/engine/internal/patch"
 	"parallax/engine/internal/session"
 	"parallax/ipc"
 )
-
-// maxDiffed is the size above which a file counts as binary.
-const maxDiffed = 16 << 20
 
 func strs(paths [][]byte) (list []string) {
 	for _, path := range paths {
@@ -39,24 +35,50 @@ func timeOf(t *timestamppb.Timestamp) time.Time {
 	return t.AsTime()
 }
 
+// selectionOf takes the fields by which Diff and Undo name some snapshots.
+func (b *backend) selectionOf(first, last uint64, since *timestamppb.Timestamp, name string) (cow.Selection, error) {
+	session, err := history.SessionNamed(b.workspace, name)
+	return cow.Selection{First: first, Last: cmp.Or(last, first), Since: timeOf(since), Session: session}, err
+}
+
+func (s *historyService) comparisonOf(request *ipc.DiffRequest) (c cow.Comparison, err error) {
+	c = cow.Comparison{Paths: strs(request.Pathspecs), Fold: request.Fold}
+	if request.To != 0 {
+		c.From, c.To, c.Since = request.From, request.To, timeOf(request.Since)
+		return c, nil
+	}
+	c.Work, err = s.selectionOf(request.From, request.Last, request.Since, request.Session)
+	if err == nil && c.Work.IsZero() {
+		err = apierror.New(codes.InvalidArgument, "give a snapshot, a range, a time or a session", "the request names nothing to compare")
+	}
+	return c, err
+}
+
 func (s *historyService) Diff(request *ipc.DiffRequest, stream grpc.ServerStreamingServer[ipc.Difference]) error {
-	comparison := cow.Comparison{From: request.From, To: request.To, Paths: strs(request.Pathspecs), Since: timeOf(request.Since)}
 	caller, err := s.caller(stream.Context())
 	if err != nil {
 		return err
 	}
+	comparison, err := s.comparisonOf(request)
+	if err != nil {
+		return err
+	}
+	paths, err := cow.ParsePathspecs(comparison.Paths)
+	if err != nil {
+		return err
+	}
+	r := renderer{patches: request.Patches, ofWork: request.To == 0, context: patch.Context}
+	r.withGit = request.WithGit || slices.ContainsFunc(paths.Roots(), history.InsideGit)
+	if request.Context != nil {
+		r.context = int(*request.Context)
+	}
 	return s.spooled(func(store *cow.Store, w io.Writer) error {
-		mayShow := s.patchesFor(caller, store, comparison)
+		r.mayShow = s.patchesFor(caller, store, comparison)
 		return store.History.Compare(comparison, func(d cow.Difference) error {
 			if err := stream.Context().Err(); err != nil { // gc must not wait for a caller who has gone
 				return err
 			}
-			var message *ipc.Difference
-			if request.Patches {
-				message = patchMessage(d, slices.ContainsFunc(comparison.Paths, history.InsideGit), mayShow)
-			} else if !d.Carried {
-				message = differenceMessage(d)
-			}
+			message := r.message(d)
 			if message == nil {
 				return nil
 			}
@@ -84,13 +106,7 @@ func (s *historyService) patchesFor(caller *session.Session, store *cow.Store, c
 	if caller == nil {
 		return func(cow.Difference) error { return nil }
 	}
-	witnessed := true
-	for _, id := range []uint64{c.From, c.To} {
-		if id != 0 && id != cow.Now {
-			snapshot, err := store.Index.Snapshot(id)
-			witnessed = witnessed && err == nil && !snapshot.Time.Before(caller.Opened)
-		}
-	}
+	witnessed := beganAfter(store, c, caller.Opened)
 	return func(d cow.Difference) error {
 		switch {
 		case !witnessed:
@@ -106,86 +122,19 @@ func (s *historyService) patchesFor(caller *session.Session, store *cow.Store, c
 	}
 }
 
-func readable(f *cow.File) bool { return f == nil || f.Attrs().Mode&0o400 != 0 }
-
-// withoutGit takes a move into or out of .git for a deletion or a creation.
-func withoutGit(d cow.Difference) cow.Difference {
-	from := cmp.Or(d.From, d.Path)
-	if history.InsideGit(from) {
-		d.Before, d.From = nil, ""
+// beganAfter reports whether all the snapshots of a comparison did.
+func beganAfter(store *cow.Store, c cow.Comparison, t time.Time) bool {
+	if c.To == 0 {
+		work, err := store.Index.Select(c.Work, cow.Now)
+		return err == nil && !slices.ContainsFunc(work, func(s cow.Snapshot) bool { return s.Time.Before(t) })
 	}
-	if history.InsideGit(d.Path) {
-		d.After, d.Path, d.From = nil, from, ""
-	}
-	return d
+	return !slices.ContainsFunc([]uint64{c.From, c.To}, func(id uint64) bool {
+		snapshot, err := store.Index.SnapshotOrNow(id)
+		return err != nil || id != cow.Now && snapshot.Time.Before(t)
+	})
 }
 
-func differenceMessage(d cow.Difference) *ipc.Difference {
-	message := &ipc.Difference{Path: []byte(d.Path), From: []byte(d.From), Effect: d.Effect(), Directory: d.IsDir(), Aspects: d.Aspects()}
-	if d.Unknown != nil {
-		message.Unknown = fit.Text(d.Unknown.Error())
-	}
-	return message
-}
-
-// patchMessage returns nil for what has no place in a patch. A folder has one only if
-// files in it may have changed unseen.
-func patchMessage(d cow.Difference, withGit bool, mayShow func(cow.Difference) error) *ipc.Difference {
-	if !withGit {
-		d = withoutGit(d)
-	}
-	if d.Before == nil && d.After == nil || d.IsDir() && d.Unknown == nil {
-		return nil
-	}
-	message := differenceMessage(d)
-	if d.Unknown != nil {
-		return message
-	}
-	if err := mayShow(d); err != nil {
-		message.Unknown, message.Withheld = fit.Text(err.Error()), true
-	} else {
-		addPatch(message, d)
-	}
-	return message
-}
-
-func addPatch(message *ipc.Difference, d cow.Difference) {
-	from := cmp.Or(d.From, d.Path)
-	// Contents that are the same need not be read, however large.
-	read := d.Edited || d.Before == nil || d.After == nil
-	before, errBefore := sideOf(d.Before, from, read)
-	after, errAfter := sideOf(d.After, d.Path, read)
-	if err := cmp.Or(errBefore, errAfter); err != nil {
-		message.Unknown = fit.Text(err.Error())
-		return
-	}
-	var out bytes.Buffer
-	stat, _ := patch.Write(&out, before, after) // a buffer takes all
-	message.Patch, message.Added, message.Removed, message.Binary = out.Bytes(), int64(stat.Added), int64(stat.Removed), stat.Binary
-}
-
-// sideOf returns nil for what git cannot hold.
-func sideOf(f *cow.File, path string, read bool) (*patch.Side, error) {
-	if f == nil {
-		return nil, nil
-	}
-	attrs := f.Attrs()
-	if attrs.Type() != unix.S_IFREG && attrs.Type() != unix.S_IFLNK {
-		return nil, nil
-	}
-	side := &patch.Side{Path: path, Mode: attrs.Mode}
-	if !read {
-		return side, nil
-	}
-	side.Size, side.Opaque = attrs.Size, attrs.Size > maxDiffed
-	if side.Opaque {
-		return side, nil
-	}
-	var data bytes.Buffer
-	err := f.Send(&data)
-	side.Data, side.Size = data.Bytes(), int64(data.Len())
-	return side, err
-}
+func readable(f *cow.File) bool { return f == nil || f.IsDir() || f.Attrs().Mode&0o400 != 0 }
 
 func (s *historyService) Cat(request *ipc.CatRequest, stream grpc.ServerStreamingServer[ipc.Chunk]) error {
 	return s.spooled(func(store *cow.Store, w io.Writer) error {

@@ -48,8 +48,12 @@ func (s *historyService) Log(request *ipc.LogRequest, stream grpc.ServerStreamin
 	if err != nil {
 		return err
 	}
+	name, err := history.SessionNamed(s.workspace, request.Session)
+	if err != nil {
+		return err
+	}
 	listed := false
-	query := history.Query{Session: request.Session, Pathspecs: strs(request.Pathspecs), First: request.First, Since: timeOf(request.Since), Before: request.Before, Limit: int(request.Limit)}
+	query := history.Query{Session: name, Pathspecs: strs(request.Pathspecs), First: request.First, Since: timeOf(request.Since), Before: request.Before, Limit: int(request.Limit)}
 	err = history.Each(s.workspace, query, func(snapshot cow.Snapshot) error {
 		listed = true
 		return stream.Send(shownTo(caller, snapshotMessage(snapshot)))
@@ -57,7 +61,7 @@ func (s *historyService) Log(request *ipc.LogRequest, stream grpc.ServerStreamin
 	if err != nil || listed {
 		return err
 	}
-	return history.CheckSession(stream.Context(), s.workspace, request.Session)
+	return history.CheckSession(stream.Context(), s.workspace, name)
 }
 
 // shownTo keeps from a session what others typed.

@@ -1,0 +1,149 @@
+package evidence
+
+import (
+	"path"
+	"slices"
+	"strings"
+)
+
+// The kinds of generated folder.
+const (
+	Dependencies = "dependencies"
+	Build        = "build"
+)
+
+// Retention does not trust these names, as people keep work under them too.
+// Nothing is lost by a fold, so here they count.
+var (
+	dependencyNames = []string{"node_modules", "bower_components", ".venv", "venv", ".tox", "vendor", "deps", "Pods"}
+	buildNames      = []string{"dist", "build", "_build", "out", "coverage", ".svelte-kit", ".output", ".angular", "zig-out", ".zig-cache"}
+)
+
+const venvMarker = "pyvenv.cfg"
+
+// A Tree is the workspace at one moment. Its paths are relative.
+type Tree interface {
+	// Has reports whether anything but a directory was at a path.
+	Has(name string) bool
+	Read(name string) (data []byte, ok bool)
+}
+
+// trees is a source whose moments are the numbers of trees. It has the present too.
+type trees struct {
+	*Files
+	all []Tree
+}
+
+// treeOf returns nil for the present, and for a name outside the workspace.
+func (t trees) treeOf(name string, at moment) (_ Tree, inner string) {
+	inner, inside := strings.CutPrefix(name, t.Dir+"/")
+	if !inside || at == present {
+		return nil, ""
+	}
+	return t.all[at.pos], inner
+}
+
+func (t trees) had(name string, at moment) bool {
+	if tree, inner := t.treeOf(name, at); tree != nil {
+		return tree.Has(inner)
+	}
+	return t.Files.had(name, present)
+}
+
+func (t trees) read(name string, at moment) ([]byte, error) {
+	tree, inner := t.treeOf(name, at)
+	switch {
+	case tree == nil:
+		return t.Files.read(name, present)
+	case !tree.Has(inner):
+		return nil, errAbsent
+	}
+	data, ok := tree.Read(inner)
+	if !ok {
+		return nil, errUnknown
+	}
+	return data, nil
+}
+
+func (t trees) edition(name string, at moment) (edition, error) {
+	if !t.had(name, at) {
+		return edition{}, errAbsent
+	}
+	return edition{place: place{name: name}, at: at}, nil
+}
+
+// Generated finds the folders of dependencies and of build output, which a review folds. It asks less
+// than a Judge does, since no bytes depend on it. It is not safe for concurrent use.
+type Generated struct {
+	judge   *Judge
+	moments []moment
+	folders map[string]*generated // the outermost at or above each directory, or nil
+}
+
+type generated struct {
+	path, kind string
+	repository      // as of the moment that gave the evidence
+	certain    bool // nothing else has its name or its marker, so git need not ignore it
+}
+
+// NewGenerated takes the evidence of any of some trees, and names as for NewJudge.
+func NewGenerated(now *Files, names []string, all ...Tree) *Generated {
+	g := &Generated{judge: NewJudge(now, slices.Concat(names, dependencyNames, buildNames)), folders: map[string]*generated{}}
+	g.judge.files = trees{now, all}
+	for i := range all {
+		g.moments = append(g.moments, moment{pos: int64(i)})
+	}
+	return g
+}
+
+// Folder returns the outermost generated folder at or above a path of the workspace, and its kind, or
+// nothing. A file that git tracks, or would, lies in none.
+func (g *Generated) Folder(name string, isDir bool) (folder, kind string) {
+	dir := name
+	if !isDir {
+		dir = path.Dir(name)
+	}
+	f := g.above(dir)
+	if f == nil {
+		return "", ""
+	}
+	name = path.Join(g.judge.dir, name)
+	tracked := func(at moment) bool {
+		return f.top != "" && !isDir && g.judge.indexOf(f.repository, at).has(name[len(f.top):])
+	}
+	if !f.certain && !isDir && !f.ignores(name) || slices.ContainsFunc(g.moments, tracked) {
+		return "", ""
+	}
+	return f.path, f.kind
+}
+
+func (g *Generated) above(dir string) *generated {
+	f, known := g.folders[dir]
+	if known || dir == "." {
+		return f
+	}
+	f = g.above(path.Dir(dir))
+	for i := 0; i < len(g.moments) && f == nil; i++ {
+		f = g.examine(dir, g.moments[i])
+	}
+	g.folders[dir] = f
+	return f
+}
+
+func (g *Generated) examine(name string, at moment) *generated {
+	j, dir, base := g.judge, path.Join(g.judge.dir, name), path.Base(name)
+	isVenv := j.files.had(path.Join(dir, venvMarker), at)
+	certain := isVenv || base == "__pycache__" || base == "node_modules" && j.hasManifest(dir, at)
+	if !certain && !j.madeByTool(dir, at) {
+		return nil
+	}
+	f := &generated{path: name, kind: Build, repository: j.repositoryOf(dir, at), certain: certain}
+	if isVenv || slices.Contains(dependencyNames, base) {
+		f.kind = Dependencies
+	}
+	f.certain = certain || f.top == "" && j.tagged(dir, at)
+	if f.top == dir || !f.certain && !f.ignores(anyFileIn(dir)) {
+		return nil
+	}
+	return f
+}
