@@ -12,8 +12,7 @@ const Context = 3
 
 func (p *printer) hunks(before, after []byte) {
 	a, b := lines.Split(before), lines.Split(after)
-	p.stat.Edits = lines.Diff(a, b)
-	for edits := p.stat.Edits; len(edits) > 0; {
+	for edits := lines.Diff(a, b); len(edits) > 0; {
 		n := 1
 		for n < len(edits) && edits[n].Start-edits[n-1].End <= 2*p.context {
 			n++

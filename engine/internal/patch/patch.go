@@ -10,8 +10,6 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
-
-	"parallax/cow/lines"
 )
 
 // A Side is a file before or after a change.
@@ -30,7 +28,6 @@ type Side struct {
 type Stat struct {
 	Added, Removed int
 	Binary         bool
-	Edits          []lines.Edit // of the last file that has hunks
 }
 
 // Write writes one file's diff, or nothing if git would see no difference. A side is

@@ -65,7 +65,7 @@ func TestFormat(t *testing.T) {
 		{"opaque and deleted", opaque, nil, header + "deleted file mode 100644\nBinary files a/f and /dev/null differ\n", Stat{Binary: true}},
 	} {
 		var got strings.Builder
-		stat, err := Write(&got, c.before, c.after)
+		stat, err := Write(&got, c.before, c.after, Context)
 		if err != nil || got.String() != c.want || stat != c.stat {
 			t.Errorf("%s: got %+v, %v and\n%s\nwant %+v and\n%s", c.name, stat, err, &got, c.stat, c.want)
 		}
@@ -75,7 +75,7 @@ func TestFormat(t *testing.T) {
 func TestWriteError(t *testing.T) {
 	r, w := io.Pipe()
 	must(t, r.Close())
-	if _, err := Write(w, nil, side("f", plain, "a")); !errors.Is(err, io.ErrClosedPipe) {
+	if _, err := Write(w, nil, side("f", plain, "a"), Context); !errors.Is(err, io.ErrClosedPipe) {
 		t.Errorf("got %v", err)
 	}
 }
@@ -176,7 +176,7 @@ func TestGitApplies(t *testing.T) {
 				before, after := randomChange(r, id)
 				create(t, dir, before)
 				create(t, want, after)
-				stat, err := Write(&diff, before, after)
+				stat, err := Write(&diff, before, after, Context)
 				must(t, err)
 				total.Added, total.Removed = total.Added+stat.Added, total.Removed+stat.Removed
 			}

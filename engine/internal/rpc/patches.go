@@ -77,23 +77,25 @@ func (r renderer) addPatch(message *ipc.Difference, d cow.Difference) {
 	var out bytes.Buffer
 	stat, _ := patch.Write(&out, before, after, r.context) // a buffer takes all
 	message.Patch, message.Added, message.Removed, message.Binary = out.Bytes(), int64(stat.Added), int64(stat.Removed), stat.Binary
-	if len(stat.Edits) == 0 || !isRegular(before) || !isRegular(after) {
+	if stat.Added+stat.Removed == 0 || !isRegular(before) || !isRegular(after) {
 		return
 	}
 	message.Digest = lines.Digest(before.Data, after.Data)
 	if r.ofWork {
-		markUndoneEdits(message, d, before.Data, after.Data, stat.Edits)
+		markUndoneEdits(message, d, before.Data, after.Data)
 	}
 }
 
 func isRegular(side *patch.Side) bool { return side != nil && side.Mode&unix.S_IFMT == unix.S_IFREG }
 
-func markUndoneEdits(message *ipc.Difference, d cow.Difference, before, after []byte, edits []lines.Edit) {
+func markUndoneEdits(message *ipc.Difference, d cow.Difference, before, after []byte) {
 	now, known := d.Present().Text()
 	if !known || bytes.Equal(now, after) {
 		return
 	}
-	for _, i := range lines.Reverted(lines.Split(before), lines.Split(now), edits) {
+	old := lines.Split(before)
+	edits := lines.Diff(old, lines.Split(after))
+	for _, i := range lines.Reverted(old, lines.Split(now), edits) {
 		message.UndoneEdits = append(message.UndoneEdits, uint32(i))
 	}
 	onlyEdits := d.From == "" && len(message.Aspects) == 1

@@ -1,0 +1,115 @@
+package history_test
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"strings"
+	"testing"
+
+	"parallax/cow"
+	"parallax/cow/internal/history"
+	"parallax/cow/internal/storetest"
+)
+
+// review spells each difference with both of its texts, and each fold with its kind and its count.
+func review(s *storetest.Store, c history.Comparison) (string, error) {
+	var all []string
+	err := s.History.Compare(c, func(d cow.Difference) error {
+		before, _ := d.Before.Text()
+		after, _ := d.After.Text()
+		words := []string{d.Effect(), d.From, d.Path}
+		switch {
+		case d.Fold != nil:
+			words = append(words, d.Fold.Kind, fmt.Sprint(d.Fold.Files))
+		case !d.IsDir():
+			words = append(words, strings.ReplaceAll(string(before)+">"+string(after), "\n", ","))
+		}
+		if d.IsUndone() {
+			words = append(words, "undone")
+		}
+		all = append(all, strings.Join(strings.Fields(strings.Join(words, " ")), " "))
+		return d.Unknown
+	})
+	return strings.Join(all, "; "), err
+}
+
+var ofSession = history.Comparison{Work: cow.Selection{Session: "s"}}
+
+func TestASessionShowsItsOwnNetWork(t *testing.T) {
+	for _, c := range []struct{ name, scripts, want string }{
+		{"two edits", "s: write a 0,2,3|s: write a 0,2,4", "modified a 1,2,3>0,2,4"},
+		{"another's file", "s: write a 0|o: write d/b 0|s: write c 0", "modified a 1,2,3>0; created c >0"},
+		{"a file that came and went", "s: write t 0|o: write t 1|s: rm t", ""},
+		{"another's edit in between", "s: write a 0,2,3|o: write a 0,2,3,4,5|s: write a 0,2,3,4,6", "modified a 1,2,3,4,5>0,2,3,4,6"},
+		{"saves by rename", "s: write t 0,2,3; mv t a|o: write t 0,2,3,4,5; mv t a|s: write t 0,2,3,4,6; mv t a", "modified a 1,2,3,4,5>0,2,3,4,6"},
+		{"edits that cannot be told apart", "s: write a 0|o: write a 7|s: write a 8", "modified a 1,2,3>8"},
+		{"an edit that another saved over", "s: write a 0|o: write t 7; mv t a|s: write c 0", "modified a 1,2,3>0; created c >0"},
+		{"an edit in a folder that another removed", "s: write d/b 0|o: rm d/b; rm d|s: write c 0", "created c >0; modified d/b 2>0"},
+		{"two moves", "s: mv a b|o: write b 0|s: mv b c", "renamed a c 0>0"},
+		{"a move and its way back", "s: mv a b|o: write b 0|s: mv b a", ""},
+		{"a move and a deletion", "s: mv a b|o: write b 0|s: rm b", "deleted a 1,2,3>"},
+		{"work that is gone again", "s: write a 0; write c 0; rm d/b|o: write a 1,2,3; rm c", "modified a 1,2,3>0 undone; created c >0 undone; deleted d/b 2>"},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			s := storetest.New(t, "a=1,2,3 d/b=2")
+			s.Run(strings.Split(c.scripts, "|")...)
+			if got, err := review(s, ofSession); got != c.want || err != nil {
+				t.Errorf("it shows %q (%v), and should show %q", got, err, c.want)
+			}
+		})
+	}
+}
+
+func TestSelectionsAndPathspecs(t *testing.T) {
+	s := storetest.New(t, "a.go=1 b.md=1 vendor/v.go=1")
+	s.Run("s: write a.go 2", "o: write b.md 2; write vendor/v.go 2", "s: mv a.go c.md")
+	for _, c := range []struct {
+		work        cow.Selection
+		paths, want string
+		err         error
+	}{
+		{cow.Selection{First: 1, Last: 2}, "", "modified a.go 1>2; modified b.md 1>2; modified vendor/v.go 1>2", nil},
+		{cow.Selection{First: 1, Last: 2}, "*.go :!vendor", "modified a.go 1>2", nil},
+		{cow.Selection{First: 2, Last: cow.Now, Session: "s"}, "", "renamed a.go c.md 2>2", nil},
+		{cow.Selection{Session: "s"}, "*.go", "deleted a.go 1>", nil},
+		{cow.Selection{Session: "s"}, "*.md", "created c.md >2", nil},
+		{cow.Selection{Session: "s"}, "*.c", "", nil},
+		{cow.Selection{Session: "s"}, "never", "", cow.ErrNoSuchPath},
+		{cow.Selection{Session: "s"}, "../*", "", cow.ErrBadPath},
+		{cow.Selection{Session: "nobody"}, "", "", cow.ErrUnknownSession},
+		{cow.Selection{First: 1, Last: 9}, "", "", cow.ErrUnknownSnapshot},
+	} {
+		if got, err := review(s, history.Comparison{Work: c.work, Paths: strings.Fields(c.paths)}); got != c.want || !errors.Is(err, c.err) {
+			t.Errorf("%+v gave %q (%v)", c, got, err)
+		}
+	}
+}
+
+// The project tracks dist/kept, and ignores dist, data and .env.
+func TestWhatIsFolded(t *testing.T) {
+	s := storetest.New(t, ".gitignore=dist,data,.env package.json={} dist/kept=1 build/b=1 data/d=1 lib/node_modules/x=1")
+	for _, args := range []string{"init -q", "add -f dist/kept"} {
+		git := exec.CommandContext(t.Context(), "git", strings.Fields(args)...)
+		git.Dir, git.Env = s.Path("."), []string{"HOME=" + os.DevNull}
+		s.Must(git.Run())
+	}
+	s.Run("s: mkdir node_modules; mkdir node_modules/p; write node_modules/p/1.js 1; write node_modules/p/2.js 2; write .git/x 1",
+		"s: write dist/kept 2; write dist/out.js 1; write dist/moved 1; write build/b 2; write data/d 2; write .env 1; write lib/node_modules/x 2",
+		"s: mv dist/moved moved")
+	const rest = "modified build/b 1>2; modified data/d 1>2; modified dist build 1; modified dist/kept 1>2; modified lib/node_modules/x 1>2; created moved >1"
+	for _, c := range []struct {
+		work        cow.Selection
+		paths, want string
+	}{
+		{ofSession.Work, "", "created .env >1; modified .git git 1; " + rest + "; created node_modules dependencies 2"},
+		{ofSession.Work, "*.js", "modified dist build 1; created node_modules dependencies 2"},
+		{ofSession.Work, "node_modules/p/1.js dist/out.js", "created dist/out.js >1; created node_modules/p/1.js >1"},
+		{cow.Only(3), "", "modified dist build 1; created moved >1"},
+	} {
+		if got, err := review(s, history.Comparison{Work: c.work, Paths: strings.Fields(c.paths), Fold: true}); got != c.want || err != nil {
+			t.Errorf("%+v gave %q (%v)", c, got, err)
+		}
+	}
+}
