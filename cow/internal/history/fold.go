@@ -116,5 +116,8 @@ func (v *View) foldOf(r result, f Folder) past.Difference {
 	}
 	d := past.Untold(f.Path, effect, true, nil)
 	d.Fold = &past.Fold{Kind: f.Kind}
+	if f.Kind == Git {
+		d.Fold.Activity = GitActivity(v.View, r.before, r.after, f.Path)
+	}
 	return d
 }
