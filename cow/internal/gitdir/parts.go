@@ -35,10 +35,10 @@ var partsByName = []struct {
 		"MERGE_*", "AUTO_MERGE", "SQUASH_MSG", "CHERRY_PICK_HEAD", "REVERT_HEAD", "sequencer",
 		"REBASE_HEAD", "rebase-merge", "rebase-apply", "BISECT_*", "NOTES_MERGE_*",
 	}},
-	{Stored, []string{"objects", "lfs", "sharedindex.*", "shallow"}},
+	{Stored, []string{"objects", "lfs"}},
 	{Scratch, []string{
 		"ORIG_HEAD", "FETCH_HEAD", "*_EDITMSG", "EDIT_DESCRIPTION", "gc.*", "gitk.cache", "rr-cache", "fsmonitor--daemon*",
-		"packed-refs.new", "index.stash.*", "next-index-*", "sharedindex_*", "shallow_*",
+		"packed-refs.new", "index.stash.*", "next-index-*", "sharedindex*", "shallow*",
 	}},
 }
 

@@ -77,7 +77,7 @@ func (p *planner) file(at string, now, then *past.Node) *Step {
 			p.Trivial++
 		}
 		p.affect(now, at)
-		if p.freshens() && (now != then || f.contents != nil) {
+		if p.freshens() && (now != then || f.contents != nil) && !p.isGitIndex(then) {
 			step.Attrs = p.wantedAttrs(then)
 			step.Attrs.Mtime = fresh // or build tools would take it for older than what they made of it
 		}

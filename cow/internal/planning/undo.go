@@ -30,7 +30,9 @@ type undoer struct {
 	filled          []*past.Entry
 	conflicts       []Conflict
 	notes, problems []Problem
-	leftGit         []Problem // git directories that stay as others have left them
+	leftGit         []Problem // what stays in git directories as others have left it
+
+	sparedDirs map[*past.Node]bool // in git directories, by an undo of files alone
 }
 
 // Undo finds the steps that take back some snapshots, and keep all other work. With
@@ -44,9 +46,7 @@ func Undo(of *past.View, mine func(snapshot uint64) bool, limits Limits) (*Plan,
 		u.claimed[v.Find(path, past.AsNow)] = true
 	}
 	units := u.units()
-	for _, unit := range units {
-		u.undoUnit(unit)
-	}
+	u.undoUnits(units, limits.FilesOnly)
 	for _, r := range slices.Backward(u.rounds()) {
 		u.undoRound(r)
 	}
@@ -59,7 +59,7 @@ func Undo(of *past.View, mine func(snapshot uint64) bool, limits Limits) (*Plan,
 		u.keepCommits(unit)
 	}
 	for _, n := range v.Nodes {
-		if n.IsDir() && !n.Held {
+		if n.IsDir() && !n.Held && !u.sparedDirs[n] {
 			u.undoDirectory(n)
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"parallax/cow/internal/gitdir"
 	"parallax/cow/internal/past"
 )
 
@@ -38,9 +39,21 @@ func (u *undoer) committedIn(g *unit, turns []turn, pos int64) bool {
 	return slices.ContainsFunc(u.unseenIn(g, pos), isRef)
 }
 
+// unrecordedRefs lists the refs and logs of g with changes that history lacks. Such a change
+// may lie between two of the work, where it would pass for a part of them.
+func (u *undoer) unrecordedRefs(g *unit) (members []string) {
+	unrecorded := func(n *past.Node) bool { return n.IsFile() && u.HasUnseenChanges(n) }
+	for e, member := range g.members {
+		if g.git != nil && isRef(member) && gitdir.PartOf(member) != gitdir.Lock && slices.ContainsFunc(e.Occupants(), unrecorded) {
+			members = append(members, member)
+		}
+	}
+	return members
+}
+
 // leaveGit says that g stays as it is. If the work deleted a repository there, that stays lost.
 func (u *undoer) leaveGit(g *unit) {
-	at := u.PathOf(g.home)
+	at := u.pathOfUnit(g)
 	u.staying[at] = true
 	if slices.ContainsFunc(g.home.Events, func(e past.Event) bool { return e.Before == g.git && u.mine(e.Snapshot) }) {
 		u.problems = append(u.problems, Problem{at, reasonOccupied})

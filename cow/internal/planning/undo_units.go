@@ -5,6 +5,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"parallax/cow/internal/gitdir"
 	"parallax/cow/internal/past"
 	"parallax/cow/internal/sqlite"
 )
@@ -60,6 +61,18 @@ func (u *undoer) matters(g *unit, t turn) (touch, bool) {
 	return touch{}, false
 }
 
+// undoUnits takes back the work in each, but with filesOnly in no git directory.
+func (u *undoer) undoUnits(units []*unit, filesOnly bool) {
+	u.sparedDirs = map[*past.Node]bool{}
+	for _, g := range units {
+		if filesOnly && g.git != nil {
+			u.spareGit(g)
+		} else {
+			u.undoUnit(g)
+		}
+	}
+}
+
 // undoUnit leaves g alone unless the work has changed what it means, and that still stands.
 func (u *undoer) undoUnit(g *unit) {
 	for e := range g.members {
@@ -84,32 +97,60 @@ func (u *undoer) undoUnit(g *unit) {
 		return
 	}
 
-	refuse := func(why string, snapshot uint64) {
-		u.conflicts = append(u.conflicts, Conflict{Path: u.PathOf(g.home), Reason: "is a " + g.what + ", which is undone whole, and " + why, Snapshot: snapshot})
+	if g.git != nil {
+		u.notePushes(g, turns[first:])
+		if u.disturbed(g, turns[first:]) && u.undoByMeaning(g, turns[first:]) {
+			return
+		}
 	}
-	written := u.unseenIn(g, since.from)
-	shared := slices.ContainsFunc(written, past.IsGitObject) // others have added objects, which may refer to ours
-	unseen := slices.ContainsFunc(written, func(member string) bool { return !past.IsGitObject(member) })
-	if unseen {
+	u.undoWhole(g, turns[first:])
+}
+
+// disturbed reports whether others have done more than housekeeping in g during or after these turns.
+func (u *undoer) disturbed(g *unit, turns []turn) bool {
+	theirs := func(t turn) bool {
+		if t.mine {
+			return false
+		}
+		_, matters := u.matters(g, t)
+		return matters
+	}
+	return slices.ContainsFunc(turns, theirs) || slices.ContainsFunc(u.unseenIn(g, turns[0].from), isNoObject)
+}
+
+func isNoObject(member string) bool { return !past.IsGitObject(member) }
+
+// undoWhole takes g back to before the first of these turns.
+func (u *undoer) undoWhole(g *unit, turns []turn) {
+	since := turns[0].from
+	refuse := func(why string, snapshot uint64) {
+		u.conflicts = append(u.conflicts, Conflict{Path: u.pathOfUnit(g), Reason: "is a " + g.what + ", which is undone whole, and " + why, Snapshot: snapshot})
+	}
+	written := u.unseenIn(g, since)
+	shared := len(written) > 0 // others have added objects, which may refer to ours
+	if slices.ContainsFunc(written, isNoObject) {
 		refuse(reasonUnseen, 0)
 	}
-	for _, t := range turns[first:] {
+	for _, t := range turns {
 		if t.mine {
 			continue
 		}
 		shared = shared || slices.ContainsFunc(t.touches, func(t touch) bool { return past.IsGitObject(g.members[t.entry]) })
+		t.touches = slices.DeleteFunc(slices.Clone(t.touches), func(t touch) bool {
+			return g.git != nil && gitdir.PartOf(g.members[t.entry]) == gitdir.Scratch
+		})
 		if later, matters := u.matters(g, t); matters {
 			refuse("was changed again", later.Snapshot)
 		}
 	}
-	if g.git != nil && u.committedIn(g, turns[first:], since.from) {
+	if g.git != nil && u.committedIn(g, turns, since) {
 		u.leaveGit(g)
 		return
 	}
-	keepObjects := (shared || unseen) && g.home.At(since.from) == g.git
-	if err := u.rewindUnit(g, since.from, keepObjects); err != nil {
+	keepObjects := g.git != nil && g.home.At(since) == g.git && (shared || u.lasted(g, since))
+	if err := u.rewindUnit(g, since, keepObjects); err != nil {
 		refuse("a part of it cannot come back: "+err.Error(), 0)
-		u.problems = append(u.problems, Problem{u.PathOf(g.home), "it is left as it is, as a part of it cannot come back; a rollback to an earlier snapshot may restore it"})
+		u.problems = append(u.problems, Problem{u.pathOfUnit(g), "it is left as it is, as a part of it cannot come back; a rollback to an earlier snapshot may restore it"})
 	}
 }
 
@@ -128,7 +169,7 @@ func (u *undoer) unseenIn(g *unit, pos int64) (members []string) {
 	if g.git != nil && u.HasGapAfter(pos) {
 		u.EachMtime(past.SelectPaths(nil), "", g.git, func(member string, mtime int64) { found(member, u.InGap(mtime, pos)) })
 	}
-	return members
+	return append(members, u.unrecordedRefs(g)...)
 }
 
 // rewindUnit wants all of g as it was at pos, or if it fails none.

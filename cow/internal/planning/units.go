@@ -1,6 +1,7 @@
 package planning
 
 import (
+	"cmp"
 	"path"
 	"slices"
 	"strings"
@@ -12,6 +13,7 @@ import (
 
 // A unit is a set of files that only make sense together. It goes back as a whole to
 // the moment before the work to undo, which later work that matters stands against.
+// A git directory is then undone by its meaning instead, if that can be read.
 type unit struct {
 	what    string
 	home    *past.Entry
@@ -37,12 +39,15 @@ func (u *undoer) units() (units []*unit) {
 				}
 				seen[n] = true
 				if u.isGitDir(e, n) {
-					units = append(units, u.gitDirOf(e, n))
+					units = append(units, u.gitDirsOf(e, n)...)
 				} else {
 					search(n)
 				}
 			}
 		}
+	}
+	if top := (&past.Entry{Now: u.Root, Want: u.Root}); u.isGitDir(top, u.Root) {
+		return u.gitDirsOf(top, u.Root)
 	}
 	search(u.Root)
 	return units
@@ -53,16 +58,24 @@ func (u *undoer) isGitDir(e *past.Entry, dir *past.Node) bool {
 	return len(dir.Entries) > 0 && (e.Base == ".git" || has("HEAD") && has("objects") && has("refs"))
 }
 
-func (u *undoer) gitDirOf(home *past.Entry, top *past.Node) *unit {
+func (u *undoer) pathOfUnit(g *unit) string { return cmp.Or(u.PathOf(g.home), ".") }
+
+// gitDirsOf returns the unit of a git directory, and after it those of its submodules.
+func (u *undoer) gitDirsOf(home *past.Entry, top *past.Node) []*unit {
 	g := &unit{what: "git directory", home: home, members: map[*past.Entry]string{}, git: top}
-	seen := map[*past.Node]bool{}
+	units, seen := []*unit{g}, map[*past.Node]bool{}
 	var gather func(at string, dir *past.Node)
 	gather = func(at string, dir *past.Node) {
 		seen[dir] = true
-		for base, e := range dir.Entries {
+		for _, base := range u.Bases(dir, false) {
+			e := dir.Entries[base]
 			g.members[e] = path.Join(at, base)
 			for _, n := range e.Occupants() {
-				if n.IsDir() && !seen[n] {
+				switch {
+				case !n.IsDir() || seen[n]:
+				case strings.Contains("/"+g.members[e], "/modules/") && u.isGitDir(e, n):
+					seen[n], units = true, append(units, u.gitDirsOf(e, n)...)
+				default:
 					gather(g.members[e], n)
 				}
 			}
@@ -78,7 +91,7 @@ func (u *undoer) gitDirOf(home *past.Entry, top *past.Node) *unit {
 		}
 		return path.Base(member) == "index" && u.sameIndex(top, before, after) && u.AttrsOf(before).Mode == u.AttrsOf(after).Mode
 	}
-	return g
+	return units
 }
 
 // databaseOf returns the unit whose first companion file is at e, if there is one.

@@ -9,7 +9,7 @@ import (
 
 const commitTheirs = "echo c > c; git add c; git commit -qm theirs"
 
-func TestAForcedUndoKeepsTheCommitsOfOthers(t *testing.T) {
+func TestAnUndoKeepsTheCommitsOfOthers(t *testing.T) {
 	for name, theirs := range map[string]string{
 		"on top":          commitTheirs,
 		"on a branch":     "git checkout -qb other; " + commitTheirs + "; git checkout -q main",
@@ -37,15 +37,15 @@ func TestAForcedUndoKeepsTheCommitsOfOthers(t *testing.T) {
 					w.Unmount()
 					w.Sh(theirs)
 				}
-				const commits = "git fsck --no-dangling; git log --all --reflog --format='%H %s'"
+				const commits = "git fsck --no-dangling; git log --all --reflog --format='%H %s' | sort"
 				if !harness.Soon(func() bool { return strings.Contains(w.Start(w.Dir, "sh", "-c", commits).Wait().Stdout, "theirs") }) {
 					t.Fatal("their commit does not show")
 				}
 				before := w.Sh(commits)
 
 				o := w.Try("undo", "--session", "agent", "--force")
-				if o.Code != 0 || !strings.Contains(o.Stdout+o.Stderr, "others have committed") || strings.Contains(o.Stdout, "overrode") {
-					t.Errorf("the undo does not say that git stays: %v", o)
+				if o.Code != 0 || name == "on top" && !strings.Contains(o.Stdout+o.Stderr, "others have committed") || strings.Contains(o.Stdout, "overrode") {
+					t.Errorf("the undo fails, or does not say that the branch stays: %v", o)
 				}
 				if after := w.Sh(commits + "; test ! -e loose"); after != before {
 					t.Errorf("git had\n%sand now has\n%s", before, after)

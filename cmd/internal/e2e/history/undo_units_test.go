@@ -10,23 +10,18 @@ import (
 // refreshIndex is what editors do in the background.
 const refreshIndex = "touch -d 2001-01-01 b; git status --short"
 
-func TestUndoOfACommitIsWhole(t *testing.T) {
+func TestUndoOfACommitThatNobodyFollowedIsExact(t *testing.T) {
 	w := harness.MountedWith(t, harness.OneCommit)
-	before := w.Manifest()
+	const files = "find . -path ./.git/objects -prune -o -type f -print | sort | xargs cksum"
+	before := w.Sh(files)
 	first := w.Did("echo 6 >> a; git commit -qam second")
-	second := w.Did("git branch other")
-	refused(t, w, []string{".git"}, first.String())
-	w.Undo(second.String())
+	commit := w.Sh("git rev-parse HEAD")
+	w.Undo(w.Did("git branch other").String())
 	w.Undo(first.String())
-	w.Same("after undoing both", before.WithoutTimes(), w.Manifest().WithoutTimes())
-
-	first = w.Did("echo 6 >> a; git commit -qam second")
-	w.Sh("echo c > c; git add c")
-	refused(t, w, []string{".git"}, first.String())
-	w.Undo(first.String(), "--force")
-	if got := w.Sh("git fsck --no-dangling; git branch; git log --format=%s; git status --short"); got != "* main\nfirst\n?? c\n" {
-		t.Errorf("after a forced undo, git says %q", got)
+	if after := w.Sh(files); after != before {
+		t.Errorf("the files were\n%sand are\n%s", before, after)
 	}
+	w.Sh("git cat-file -e " + commit) // objects stay
 }
 
 func TestARefreshedIndexAndNewObjectsAreNoObstacle(t *testing.T) {
@@ -80,23 +75,34 @@ func TestUndoRestoresFoldersAndModesInAGitDirectory(t *testing.T) {
 		w.Same("after undoing "+damage, before, w.Manifest().WithoutTimes())
 	}
 	branch := w.Did("git branch other")
-	for _, later := range []string{"chmod 600 .git/config", "mv .git/info .git/info.off", "touch .git/index.lock"} {
-		w.Sh(later)
-		refused(t, w, []string{".git"}, branch.String())
-		w.Undo()
+	w.Sh("chmod 600 .git/config; mv .git/info .git/info.off; touch .git/index.lock")
+	w.Undo(branch.String())
+	if got := w.Sh("git branch; stat -c %a .git/config; ls -d .git/info.off .git/index.lock"); got != "* main\n600\n.git/index.lock\n.git/info.off\n" {
+		t.Errorf("after later work, git says %q", got)
 	}
 }
 
-func TestWorkInAGitDirectoryWhileUnmountedIsAConflict(t *testing.T) {
-	w := harness.MountedWith(t, harness.OneCommit)
-	commit := w.Did("echo 6 >> a; git commit -qam second").String()
-	w.Unmount()
-	w.Sh("sleep 0.05; git tag kept; sleep 0.05")
-	w.Mount()
-	refused(t, w, []string{".git"}, commit)
-	w.Undo(commit, "--force")
-	if got := w.Sh("git fsck --no-dangling; git log -1 --format=%s main; git log -1 --format=%s kept; git status --short"); got != "second\nsecond\n M a\n" {
-		t.Errorf("git says %q", got)
+func TestATagMadeWhileUnmountedIsAConflictOnlyIfHistoryLacksIt(t *testing.T) {
+	for recorded, want := range map[bool]string{true: "first\nsecond\n", false: "second\nsecond\n M a\n"} {
+		w := harness.New(t)
+		w.Sh(harness.OneCommit + "; git tag kept")
+		if !recorded {
+			w.CopyNothing()
+		}
+		w.Mount()
+		commit := w.Did("echo 6 >> a; git commit -qam second").String()
+		w.Unmount()
+		w.Sh("sleep 0.05; git tag -f kept; sleep 0.05")
+		w.Mount()
+		if recorded {
+			w.Undo(commit)
+		} else {
+			refused(t, w, []string{".git"}, commit)
+			w.Undo(commit, "--force")
+		}
+		if got := w.Sh("git fsck --no-dangling; git log -1 --format=%s main; git log -1 --format=%s kept; git status --short"); got != want {
+			t.Errorf("git says %q", got)
+		}
 	}
 }
 
