@@ -70,7 +70,7 @@ func (w *world) troubledTurn(unseen int) {
 		paths := []string{at}[w.rng.IntN(2):]
 		w.logf("roll back %q to %d: %v", paths, id, errorOf(w.store.Rollback(cow.Rollback{Target: id, Paths: paths})))
 	case n < 97:
-		w.logf("undo %d: %v", id, errorOf(w.store.Undo(cow.Undo{Target: id})))
+		w.logf("undo %d: %v", id, errorOf(w.store.Undo(cow.Undo{Work: cow.Only(id)})))
 	case n < 98:
 		w.logf("forget %s: %v", at, errorOf(w.store.GC.Forget(at)))
 	case n < 99:

@@ -34,7 +34,7 @@ func TestChangesBetweenAnUndoAndItsPlan(t *testing.T) {
 func (w *world) undoOvertaken(id uint64) {
 	w.logf("undo %d, with changes after its planning", id)
 	plans, planned := 0, len(w.steps)
-	done, err := w.store.Undo(cow.Undo{Target: id, Vet: func(changes []cow.Change) error {
+	done, err := w.store.Undo(cow.Undo{Work: cow.Only(id), Vet: func(changes []cow.Change) error {
 		plans++
 		for i := 0; plans == 1 && i < 2; i++ {
 			if len(changes) > 0 && w.rng.IntN(3) == 0 {

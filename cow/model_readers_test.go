@@ -264,7 +264,7 @@ func (r *race) checkDryRollback(id uint64) error {
 }
 
 func (r *race) checkDryUndo(meanwhile func(string), at string) error {
-	request := cow.Undo{Target: r.quiet, Vet: func([]cow.Change) error {
+	request := cow.Undo{Work: cow.Only(r.quiet), Vet: func([]cow.Change) error {
 		meanwhile(at)
 		return nil
 	}}

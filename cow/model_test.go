@@ -191,7 +191,7 @@ func (w *world) undoSnapshot(id uint64) uint64 {
 		return 0
 	}
 	w.logf("undo %d", id)
-	return w.undo(cow.Undo{Target: id}, id)
+	return w.undo(cow.Undo{Work: cow.Only(id)}, id)
 }
 
 // undoSession passes over a session of which a part may have been pruned or taken back.
@@ -208,7 +208,7 @@ func (w *world) undoSession(session string) uint64 {
 		return 0
 	}
 	w.logf("undo the session of %d", ids)
-	return w.undo(cow.Undo{Session: session}, ids...)
+	return w.undo(cow.Undo{Work: cow.Selection{Session: session}}, ids...)
 }
 
 func (w *world) undo(request cow.Undo, ids ...uint64) uint64 {

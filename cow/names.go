@@ -77,6 +77,7 @@ const (
 type (
 	Rollback       = restore.Rollback
 	Undo           = restore.Undo
+	Hunks          = restore.Hunks
 	RestoreOptions = restore.Options
 	Outcome        = restore.Outcome
 	Presence       = restore.Presence
@@ -159,5 +160,10 @@ var (
 	ErrUnknownSession = index.ErrUnknownSession
 	ErrNotCaptured    = restore.ErrNotCaptured
 	ErrMark           = restore.ErrMark
+	ErrUnmatched      = restore.ErrUnmatched
+	ErrForceAndMerge  = restore.ErrForceAndMerge
+	ErrStale          = restore.ErrStale
+	ErrNoSuchEdit     = restore.ErrNoSuchEdit
+	ErrUnexpected     = restore.ErrUnexpected
 	ErrNothingSaved   = gc.ErrNothingSaved
 )

@@ -150,7 +150,7 @@ func TestTheFilesThatASessionMade(t *testing.T) {
 
 func TestAnUndoThatSetsOnlyTheModeOfAFolderTouchesIt(t *testing.T) {
 	s := storetest.New(t, "d/a=1")
-	outcome, err := s.Undo(cow.Undo{Target: s.Run("chmod d 700")})
+	outcome, err := s.Undo(cow.Undo{Work: cow.Only(s.Run("chmod d 700"))})
 	s.Must(err)
 	if ids, err := s.History.Touching("d"); err != nil || !ids[outcome.ID] {
 		t.Errorf("the folder was changed by %v (%v), and not by the undo, %d", ids, err, outcome.ID)

@@ -19,14 +19,15 @@ func standing(newestFirst iter.Seq2[Snapshot, error]) iter.Seq2[Snapshot, error]
 		l := newLedger()
 		for snapshot, err := range newestFirst {
 			l.enter(&snapshot)
-			if (err != nil || snapshot.stands()) && !yield(snapshot, err) {
+			if (err != nil || snapshot.Stands()) && !yield(snapshot, err) {
 				return
 			}
 		}
 	}
 }
 
-func (s *Snapshot) stands() bool { return s.UndoneBy == 0 || s.PartlyUndone }
+// Stands reports whether some of s is in force, as far as UndoneBy has been filled in.
+func (s *Snapshot) Stands() bool { return s.UndoneBy == 0 || s.PartlyUndone }
 
 // MarkUndone fills in UndoneBy and PartlyUndone. Of all other snapshots, it reads only the later restorations.
 func (x *Index) MarkUndone(snapshots []Snapshot) error {
@@ -67,6 +68,8 @@ func (x *Index) markUndone(snapshots []Snapshot, above, upTo uint64) (restoratio
 // WorkOf returns what an undo of a selection has to take back as of a snapshot, newest first. Of a session,
 // that is the standing commands. A stretch of history counts whole, with the undos and rollbacks in it and
 // what those took back, less what has been taken back after it.
+//
+// What an undo of a part has taken back still belongs with the rest, as the changes of the two may cancel.
 func (x *Index) WorkOf(s Selection, from uint64) ([]Snapshot, error) {
 	work, err := x.Select(s, from)
 	work = slices.DeleteFunc(work, func(w Snapshot) bool { return w.Kind == KindMark || s.Session != "" && w.Kind != KindCommand })
@@ -77,8 +80,21 @@ func (x *Index) WorkOf(s Selection, from uint64) ([]Snapshot, error) {
 	if s.Session != "" {
 		above = 0
 	}
-	_, err = x.markUndone(work, above, from)
-	return slices.DeleteFunc(work, func(w Snapshot) bool { return !w.stands() }), err
+	restorations, err := x.markUndone(work, above, from)
+	if !slices.ContainsFunc(work, func(w Snapshot) bool { return w.Stands() }) {
+		return nil, err
+	}
+	parted := partedBy(restorations)
+	return slices.DeleteFunc(work, func(w Snapshot) bool { return !w.Stands() && !parted[w.UndoneBy] }), err
+}
+
+// partedBy returns the ids of the undos that left a rest.
+func partedBy(restorations []Snapshot) map[uint64]bool {
+	ids := map[uint64]bool{}
+	for _, s := range restorations {
+		ids[s.ID] = s.Kind == KindUndo && s.Partial
+	}
+	return ids
 }
 
 // A Taking is an undo that has taken back a part of some work, or of another Taking.
@@ -95,7 +111,8 @@ func (x *Index) TakenFrom(work []Snapshot, from uint64) (takings []Taking, _ err
 	for _, w := range work {
 		own[w.ID] = true
 	}
-	open := slices.DeleteFunc(work, func(w Snapshot) bool { return !w.PartlyUndone })
+	parted := partedBy(restorations)
+	open := slices.DeleteFunc(work, func(w Snapshot) bool { return !w.PartlyUndone && !parted[w.UndoneBy] })
 	for _, undo := range slices.Backward(intactUndos(restorations)) {
 		if own[undo.ID] || len(open) == 0 {
 			continue
@@ -120,7 +137,7 @@ func intactUndos(newestFirst []Snapshot) (undos []Snapshot) {
 	reached := Now
 	for _, s := range newestFirst {
 		switch {
-		case !s.stands():
+		case !s.Stands():
 		case s.Kind == KindRollback && s.Partial:
 			reached = min(reached, s.Target)
 		case s.Kind == KindUndo && s.ID < reached:
@@ -195,7 +212,7 @@ func (l *ledger) enter(s *Snapshot) {
 	if !s.Kind.Restores() {
 		return
 	}
-	if s.stands() {
+	if s.Stands() {
 		l.add(s, s.PartlyUndone || s.ID >= l.doubtFrom)
 	}
 	if s.UndoneBy != 0 && s.Kind == KindUndo {
@@ -218,6 +235,7 @@ func (l *ledger) add(s *Snapshot, weakened bool) {
 		}
 	case s.Kind == KindRollback && s.Partial:
 		l.doubtFrom = min(l.doubtFrom, s.Target)
+	case s.Partial: // it reached no snapshot
 	case s.Kind == KindRollback:
 		l.rollbacks = append(slices.DeleteFunc(l.rollbacks, func(r rollback) bool { return r.target > s.ID }), rollback{s.Target, f})
 	case s.Undoes != "":

@@ -11,6 +11,9 @@ import (
 // MaxSize is the length of the longest text that is merged.
 const MaxSize = 8 << 20
 
+// IsText reports whether data is neither binary nor too long to merge.
+func IsText(data []byte) bool { return len(data) <= MaxSize && bytes.IndexByte(data, 0) < 0 }
+
 // Text applies to base both the changes that led to ours and those that led to theirs.
 // It is not ok if a text is binary or too long, or if the result would be a guess.
 func Text(base, ours, theirs []byte) (merged []byte, ok bool) {
@@ -37,7 +40,7 @@ func Override(base, ours, theirs []byte) (merged []byte, ok bool) {
 
 func text(base, ours, theirs []byte, combine func(ours, theirs *side) ([]change, bool)) (merged []byte, ok bool) {
 	for _, text := range [][]byte{base, ours, theirs} {
-		if len(text) > MaxSize || bytes.IndexByte(text, 0) >= 0 {
+		if !IsText(text) {
 			return nil, false
 		}
 	}

@@ -67,6 +67,9 @@ type Version struct {
 	pos      int64       // of the moment that it is of
 }
 
+// Pos returns the position of the moment that v is of.
+func (v Version) Pos() int64 { return v.pos }
+
 // A State is a version of a node, or of none.
 type State struct {
 	Node *Node

@@ -74,6 +74,10 @@ type Plan struct {
 	Problems []Problem // paths that it cannot vouch for
 	Notes    []Problem // paths that it leaves, or reaches, for a reason
 	Bytes    int64     // about how much room the contents need
+	Marked   []Problem // files that get conflict markers
+	Staying  []string  // generated folders that an undo leaves as they are
+	Rest     Rest      // of an undo
+	Digest   []byte    // differs if the plan does, or a file that it changes
 
 	// Surplus has the names of files that are to go, and so may be moved where
 	// their file is wanted.
@@ -94,6 +98,14 @@ type Limits struct {
 	Spared []string // by an undo
 	// FilesOnly keeps an undo out of git directories.
 	FilesOnly bool
+	// Choice, if set, keeps an undo to a part of the work.
+	Choice *Choice
+	// Takings are the earlier undos of parts of the work, newest first.
+	Takings []Taking
+	// Merge has an undo write conflict markers where it can, in place of a conflict.
+	Merge bool
+	// Generated gives an undo the folder of dependencies or of build output that a path is or lies in, or "".
+	Generated func(path string, isDir bool) string
 	// Running reports whether a program runs from a file, which then is replaced, not patched.
 	Running func(*tree.Inode) bool
 	// Holder says who has a file locked or mapped, if anyone has.

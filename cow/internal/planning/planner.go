@@ -1,6 +1,8 @@
 package planning
 
 import (
+	"crypto/sha256"
+	"hash"
 	"os"
 	"path"
 	"slices"
@@ -28,6 +30,8 @@ type planner struct {
 	unrecorded map[*past.Node]string // files with changes that history lacks, which the plan affects at these paths
 	unknown    []past.UnknownPath
 	folded     int // how many directories that come or go lie above the present path
+	digest     hash.Hash
+	unsigned   int // how many of those are left out of the digest
 }
 
 // Rollback finds the steps back to the oldest moment that the view has seen.
@@ -47,7 +51,7 @@ func Rollback(of *past.View, limits Limits) (*Plan, error) {
 
 func (v view) newPlanner(limits Limits) *planner {
 	return &planner{
-		view: v, Limits: limits, selection: past.SelectPaths(limits.Paths),
+		view: v, Limits: limits, selection: past.SelectPaths(limits.Paths), digest: sha256.New(),
 		Plan:       Plan{Surplus: map[tree.Name]bool{}, InUse: map[string]string{}},
 		unrecorded: map[*past.Node]string{},
 		wanted:     map[*past.Node]bool{}, pins: map[*past.Node]pin{}, files: map[*past.Node]*filePlan{},
@@ -61,6 +65,7 @@ func (p *planner) plan() (err error) {
 	}
 	p.pinMounts()
 	p.Root, err = p.selected(p.selection, ".", p.view.Root, p.view.Root)
+	p.Digest = p.digest.Sum(nil)
 	return err
 }
 
@@ -86,6 +91,7 @@ func (p *planner) problem(path, reason string) {
 
 func (p *planner) note(at string, effect Effect, n *past.Node) {
 	p.Counts[effect]++
+	p.sign(len(at), at, effect)
 	if isSwap(path.Base(at)) {
 		p.Trivial++
 	}
@@ -98,6 +104,7 @@ func (p *planner) note(at string, effect Effect, n *past.Node) {
 
 // affect notes that a file is to change, or to lose a name.
 func (p *planner) affect(n *past.Node, at string) {
+	p.signFile(n)
 	if p.Holder != nil {
 		if holder := p.Holder(n.Inode); holder != "" {
 			p.InUse[at] = holder
@@ -166,6 +173,7 @@ func (p *planner) discard(at string, n *past.Node) {
 		return
 	}
 	defer p.fold()()
+	defer p.unsignGenerated(at)()
 	for _, base := range p.Bases(n, true) {
 		p.child(&Step{}, n, base, p.step(path.Join(at, base), p.Entry(n, base).Now, nil))
 	}
@@ -192,6 +200,7 @@ func (p *planner) directory(at string, now, then *past.Node) *Step {
 		have.Mtime = attrs.Mtime
 		if !have.Equal(attrs) {
 			p.note(at, Modified, then)
+			p.sign(have.Mode, have.UID, have.GID, have.Xattrs)
 		}
 	} else {
 		if now != nil {

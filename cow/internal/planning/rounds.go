@@ -50,7 +50,7 @@ func (u *undoer) rounds() []*round {
 	for _, n := range u.Nodes {
 		for _, e := range n.Entries {
 			for _, event := range e.Events {
-				if u.mine(event.Snapshot) && e.InWorkspace() && !u.claimed[e] {
+				if u.mine(event.Snapshot) && e.InWorkspace() && !u.claimed[e] && !u.skipped[touch{Event: event, entry: e}] {
 					touches = append(touches, touch{Event: event, entry: e})
 				}
 			}
@@ -59,8 +59,8 @@ func (u *undoer) rounds() []*round {
 			continue
 		}
 		for _, c := range n.Captures {
-			if u.mine(c.Snapshot) {
-				touches = append(touches, touch{Event: past.Event{Pos: c.Pos, Snapshot: c.Snapshot}, file: n})
+			if u.mine(c.Snapshot) && !u.skipped[captureTouch(n, c)] {
+				touches = append(touches, captureTouch(n, c))
 			}
 		}
 	}

@@ -22,12 +22,17 @@ type Conflict struct {
 // another, the newest first. At a conflict it goes on as if it were forced.
 type undoer struct {
 	view
-	mine func(snapshot uint64) bool
+	scope
+	mine   func(snapshot uint64) bool
+	limits Limits
 
 	staying         map[string]bool           // paths of git directories that no force changes
 	claimed         map[*past.Entry]bool      // by a unit
 	standIns        map[*past.Node]*past.Node // the file that carries on for another
 	filled          []*past.Entry
+	clashes         []*clash
+	clashOf         map[*past.Node]*clash
+	marked          []Problem
 	conflicts       []Conflict
 	notes, problems []Problem
 	leftGit         []Problem // what stays in git directories as others have left it
@@ -39,14 +44,35 @@ type undoer struct {
 // conflicts, the steps override that work.
 func Undo(of *past.View, mine func(snapshot uint64) bool, limits Limits) (*Plan, []Conflict, error) {
 	v := view{of}
+	u, units := v.wantUndone(mine, limits, nil)
+	for spared := []string(nil); ; {
+		more := slices.DeleteFunc(u.excuseGenerated(), func(folder string) bool { return slices.Contains(spared, folder) })
+		if len(more) == 0 {
+			return u.plan(units, spared)
+		}
+		spared = append(spared, more...)
+		u, units = v.wantUndone(mine, limits, spared)
+	}
+}
+
+// wantUndone sets the wants, and leaves some generated folders as they are.
+func (v view) wantUndone(mine func(snapshot uint64) bool, limits Limits, spared []string) (*undoer, []*unit) {
 	v.WantAt(past.Now)
-	u := &undoer{view: v, mine: mine, staying: map[string]bool{}, claimed: map[*past.Entry]bool{}, standIns: map[*past.Node]*past.Node{}}
+	u := &undoer{
+		view: v, mine: mine, limits: limits, staying: map[string]bool{}, claimed: map[*past.Entry]bool{},
+		standIns: map[*past.Node]*past.Node{}, clashOf: map[*past.Node]*clash{},
+	}
 	u.claimForgotten()
 	for _, path := range limits.Spared {
 		u.claimed[v.Find(path, past.AsNow)] = true
 	}
 	units := u.units()
-	u.undoUnits(units, limits.FilesOnly)
+	u.narrow(units)
+	u.spareFolders(spared)
+	u.undoUnits(slices.DeleteFunc(slices.Clone(units), u.passes), limits.FilesOnly)
+	if limits.Choice != nil {
+		u.undoHunks()
+	}
 	for _, r := range slices.Backward(u.rounds()) {
 		u.undoRound(r)
 	}
@@ -54,6 +80,9 @@ func Undo(of *past.View, mine func(snapshot uint64) bool, limits Limits) (*Plan,
 		if e.Want != nil {
 			u.connect(e, map[*past.Node]bool{})
 		}
+	}
+	if limits.Choice != nil {
+		u.dropEmptied()
 	}
 	for _, unit := range units {
 		u.keepCommits(unit)
@@ -63,7 +92,13 @@ func Undo(of *past.View, mine func(snapshot uint64) bool, limits Limits) (*Plan,
 			u.undoDirectory(n)
 		}
 	}
-	p := v.newPlanner(limits)
+	u.marked = u.settleClashes()
+	return u, units
+}
+
+func (u *undoer) plan(units []*unit, spared []string) (*Plan, []Conflict, error) {
+	p := u.newPlanner(u.limits)
+	p.Marked, p.Staying, p.Rest = u.marked, spared, u.rest()
 	p.undoing, p.Notes, p.Problems = true, u.notes, u.problems
 	p.repositories = map[*tree.Inode]bool{}
 	for _, unit := range units {
@@ -84,7 +119,7 @@ func Undo(of *past.View, mine func(snapshot uint64) bool, limits Limits) (*Plan,
 		u.conflicts[i].Stays = u.staying[c.Path]
 	}
 	slices.SortStableFunc(u.conflicts, func(a, b Conflict) int { return strings.Compare(a.Path, b.Path) })
-	return new(p.Plan), slices.CompactFunc(u.conflicts, func(a, b Conflict) bool { return a.Path == b.Path }), v.Err
+	return new(p.Plan), slices.CompactFunc(u.conflicts, func(a, b Conflict) bool { return a.Path == b.Path }), u.Err
 }
 
 // isSwap reports the name of an editor's swap or lock file. An undo brings back one
@@ -105,8 +140,12 @@ func isAside(base string) bool {
 	return aside
 }
 
-// conflict blames the last who touched e, or one of the files.
 func (u *undoer) conflict(e *past.Entry, reason string, files ...*past.Node) {
+	u.conflicts = append(u.conflicts, u.blame(e, reason, files...))
+}
+
+// blame names the last who touched e, or one of the files.
+func (u *undoer) blame(e *past.Entry, reason string, files ...*past.Node) Conflict {
 	var last past.Event
 	consider := func(pos int64, snapshot uint64) {
 		if pos > last.Pos && snapshot != 0 && !u.mine(snapshot) {
@@ -123,7 +162,7 @@ func (u *undoer) conflict(e *past.Entry, reason string, files ...*past.Node) {
 			}
 		}
 	}
-	u.conflicts = append(u.conflicts, Conflict{Path: cmp.Or(u.PathOf(e), "."), Reason: reason, Snapshot: last.Snapshot})
+	return Conflict{Path: cmp.Or(u.PathOf(e), "."), Reason: reason, Snapshot: last.Snapshot}
 }
 
 // undoRound empties names before it fills any, as a round may have swapped them.
@@ -212,7 +251,7 @@ func (u *undoer) takeFile(r *round, run *run) {
 			heir.NamesIn(past.AsWanted)[0].Want = nil
 		}
 	case !u.Same(there.Wanted(), made):
-		u.conflict(run.Entry, "was changed", there)
+		u.conflict(run.Entry, reasonChanged, there)
 	case u.ChangedUnseen(made, r.touched[run.after]):
 		u.conflict(run.Entry, reasonUnseen)
 	}
@@ -235,15 +274,13 @@ func (u *undoer) takeDir(made map[*past.Entry]*run, e *past.Entry) {
 		u.conflict(e, "was moved")
 		e = homes[0]
 	}
-	empty := true
 	for _, base := range u.Bases(dir, true) {
-		child := dir.Entries[base]
-		u.takeDir(made, child)
-		empty = empty && child.Want == nil
+		u.takeDir(made, dir.Entries[base])
 	}
-	if empty || dir.Opaque && !u.othersWorkedIn(dir) {
+	switch {
+	case u.holdsOnlyGenerated(dir) || dir.Opaque && !u.othersWorkedIn(dir):
 		e.Want = nil
-	} else if run.before == nil {
+	case run.before == nil && (u.limits.Choice == nil || u.othersWorkedIn(dir)):
 		u.notes = append(u.notes, Problem{u.PathOf(e), "it stays, as later work is in it"})
 	}
 }

@@ -4,12 +4,14 @@ import (
 	"cmp"
 	"slices"
 
-	"parallax/cow/internal/merge"
 	"parallax/cow/internal/past"
 	"parallax/cow/internal/tree"
 )
 
-const reasonUnseen = "was changed while parallax was not watching"
+const (
+	reasonChanged = "was changed"
+	reasonUnseen  = "was changed while parallax was not watching"
+)
 
 // undoReplacement takes back a save that put a new inode in the place of the old.
 func (u *undoer) undoReplacement(r *round, run *run) {
@@ -83,46 +85,20 @@ func (u *undoer) install(e *past.Entry, s past.State) {
 // revert takes out of the file at home the change from before to after, whose last record is at pos.
 func (u *undoer) revert(home *past.Entry, before, after past.State, pos int64) {
 	current := home.Want.Wanted()
-	result, clash, culprit := current, "", uint64(0)
-	switch {
-	case u.ChangedUnseen(after, pos):
-		result, clash = before, reasonUnseen
-	case current.Node != after.Node && u.SameContents(current, before):
-	case u.SameContents(current, after):
-		result = before
-	case u.SameContents(before, after) || u.SameContents(current, before):
-	default:
-		text, ok := u.merge(merge.Text, after, current, before)
-		if !ok {
-			clash = "was changed again"
-			text, ok = u.merge(merge.Override, after, current, before)
-			if ok {
-				culprit = u.overridden(home, pos, text)
-			}
-		}
-		result = before
-		if ok {
-			result = u.WithText(current, text)
-			result.Doubtful = before.Doubtful || after.Doubtful
-		}
-	}
+	result := u.revertContents(home, before, after, pos)
+	u.passOnClash(current.Node, result.Node)
 	old, made, present := u.AttrsOf(before), u.AttrsOf(after), u.AttrsOf(current)
 	// A file of another type, or a lost one, has no attributes to keep.
 	if shape := u.AttrsOf(result); shape != nil && old != nil && made != nil && present != nil && old.Type() == present.Type() {
 		attrs, ok := revertAttrs(old, made, present)
 		attrs.Size = shape.Size
 		if !ok {
-			clash = cmp.Or(clash, "had its mode, owner or attributes changed again")
+			u.conflict(home, "had its mode, owner or attributes changed again", current.Node)
 		}
 		result.Attrs = old // which is shared, and usually the same
 		if !attrs.Equal(old) {
 			result.Attrs = new(attrs)
 		}
-	}
-	if culprit != 0 {
-		u.conflicts = append(u.conflicts, Conflict{Path: u.PathOf(home), Reason: clash, Snapshot: culprit})
-	} else if clash != "" {
-		u.conflict(home, clash, current.Node)
 	}
 	u.install(home, result)
 	if before.Node != result.Node {
@@ -130,16 +106,24 @@ func (u *undoer) revert(home *past.Entry, before, after past.State, pos int64) {
 	}
 }
 
-func (u *undoer) merge(how func(base, ours, theirs []byte) ([]byte, bool), base, ours, theirs past.State) ([]byte, bool) {
-	var texts [3][]byte
-	for i, s := range []past.State{base, ours, theirs} {
-		var ok bool
-		texts[i], ok = u.Text(s, merge.MaxSize)
-		if !ok {
-			return nil, false
-		}
+func (u *undoer) revertContents(home *past.Entry, before, after past.State, pos int64) past.State {
+	current := home.Want.Wanted()
+	if u.ChangedUnseen(after, pos) {
+		u.conflict(home, reasonUnseen, current.Node)
+		return before
 	}
-	return how(texts[0], texts[1], texts[2])
+	if result, ok := u.resolve(current, before, after); ok {
+		return result
+	}
+	switch {
+	case current.Node != after.Node && u.SameContents(current, before):
+		return current
+	case u.SameContents(current, after):
+		return before
+	case u.SameContents(before, after) || u.SameContents(current, before):
+		return current
+	}
+	return u.revertLines(home, before, after, pos)
 }
 
 // revertAttrs takes out of current the changes from before to after, one by one.
@@ -185,7 +169,7 @@ func (u *undoer) undoDirectory(dir *past.Node) {
 	result := *cmp.Or(after, dir.Captures[0].Attrs)
 	for _, c := range dir.Captures {
 		switch {
-		case !u.mine(c.Snapshot) || after == nil:
+		case !u.mine(c.Snapshot) || after == nil || u.skipped[captureTouch(dir, c)]:
 		case u.remade(dir, c.Pos, until):
 			if dir.Inode == nil { // theirs has gone again, so ours comes back as it was
 				result = *c.Attrs
@@ -198,6 +182,9 @@ func (u *undoer) undoDirectory(dir *past.Node) {
 			}
 		}
 		after, until = c.Attrs, c.Pos
+	}
+	if len(u.skipped) > 0 && dir.Inode != nil { // what stays of the work may be why it moved
+		result.Mtime = u.AttrsOf(past.State{Node: dir}).Mtime
 	}
 	dir.Want.Attrs = &result
 }

@@ -135,12 +135,15 @@ func (a *attempt) adopt(plan *planning.Plan) error {
 	o := &a.outcome
 	o.Changes, o.Problems, o.Notes = plan.Changes, plan.Problems, plan.Notes
 	o.Restored, o.Removed, o.Modified = plan.Counts[planning.Restored], plan.Counts[planning.Removed], plan.Counts[planning.Modified]
+	o.Marked, o.Plan = plan.Marked, digestOf(plan, o.TakesBack)
 	if a.view.Damaged {
 		o.Problems = append(o.Problems, planning.Problem{Path: ".", Reason: history.ErrDamagedJournal.Error()})
 	}
 	switch {
 	case a.view.Damaged && !a.options.Force:
 		return history.ErrDamagedJournal
+	case a.options.Expect != "" && a.options.Expect != o.Plan:
+		return ErrUnexpected
 	case len(plan.InUse) > 0 && !a.options.Force:
 		return &BusyError{plan.InUse}
 	case plan.Root == nil:

@@ -48,7 +48,7 @@ func TestAnUndoLosesNothingThatIsWrittenWhileItPlans(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := storetest.New(t, c.tree)
-			plans, err := undoOvertaken(s, cow.Undo{Target: s.Run(c.work)}, c.meanwhile)
+			plans, err := undoOvertaken(s, cow.Undo{Work: cow.Only(s.Run(c.work))}, c.meanwhile)
 			if errors.Is(err, cow.ErrConflict) != c.conflict || err != nil && !c.conflict || plans != c.plans {
 				t.Errorf("it ends with %v, after %d plans", err, plans)
 			}
@@ -66,7 +66,7 @@ func TestAnUndoOfASessionTakesWhatTheSessionAddsMeanwhile(t *testing.T) {
 	for i := range 2 { // a third would wait for the undo, which by then plans with the write lock
 		meanwhile = append(meanwhile, fmt.Sprintf("agent: write new%d 1", i))
 	}
-	plans, err := undoOvertaken(s, cow.Undo{Session: "agent"}, meanwhile...)
+	plans, err := undoOvertaken(s, cow.Undo{Work: cow.Selection{Session: "agent"}}, meanwhile...)
 	if got := s.Tree(); err != nil || plans != 3 || got != "a=1" {
 		t.Errorf("after %d plans, it ends with %v, and the tree is %q", plans, err, got)
 	}
@@ -76,7 +76,7 @@ func TestAFolderThatChangesMeanwhileDoesNotGetItsOldMtime(t *testing.T) {
 	s := storetest.New(t, "d/a=1")
 	old := time.Now().Add(-time.Hour)
 	s.Must(os.Chtimes(s.Path("d"), old, old))
-	_, err := undoOvertaken(s, cow.Undo{Target: s.Run("rm d/a")}, "write d/b 1")
+	_, err := undoOvertaken(s, cow.Undo{Work: cow.Only(s.Run("rm d/a"))}, "write d/b 1")
 	s.Must(err)
 	info, err := os.Stat(s.Path("d"))
 	s.Must(err)
@@ -87,9 +87,9 @@ func TestAFolderThatChangesMeanwhileDoesNotGetItsOldMtime(t *testing.T) {
 
 func TestAFileThatIsLockedAndWrittenMeanwhileStopsTheUndo(t *testing.T) {
 	s := storetest.New(t, "a=1,2,3,4,5,")
-	request := cow.Undo{Target: s.Run("write a x,2,3,4,5,")}
+	request := cow.Undo{Work: cow.Only(s.Run("write a x,2,3,4,5,"))}
 	request.InUse = func() (holders map[uint64]string, _ map[uint64]bool) {
-		if s.Index.LastID() > request.Target {
+		if s.Index.LastID() > request.Work.First {
 			holders = map[uint64]string{stat(s, "a").Ino: "locked"}
 		}
 		return holders, nil

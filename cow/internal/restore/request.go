@@ -29,7 +29,8 @@ func (e *BusyError) Error() string {
 type Options struct {
 	Cause  capture.Cause
 	DryRun bool
-	Force  bool // go on despite holders and conflicts, and past damage in the journal
+	Force  bool   // go on despite holders and conflicts, and past damage in the journal
+	Expect string // if set, no plan but this one of an earlier Outcome is carried out
 
 	// InUse, if set, says who has a file locked or mapped, and which files programs run from. Both
 	// go by the inode number that Stat gives. It is asked before each plan, with no lock held that a change needs.
@@ -46,6 +47,8 @@ type Outcome struct {
 	Problems                    []planning.Problem  // paths that it cannot vouch for
 	Notes                       []planning.Problem  // paths that it leaves, or reaches, for a reason
 	Conflicts                   []planning.Conflict // of an undo
+	Marked                      []planning.Problem  // files in which it writes conflict markers
+	Plan                        string              // a digest of what it does, and to which work
 	TakesBack                   []index.Snapshot    // newest first
 	Stale                       tree.Stale          // also after a failure
 }

@@ -42,7 +42,7 @@ func TestAnUndoKeepsLaterWork(t *testing.T) {
 		t.Run(c.name, func(t *testing.T) {
 			s := storetest.New(t, c.tree)
 			s.Run(c.undone, c.later)
-			_, err := s.Undo(restore.Undo{Target: 1})
+			_, err := s.Undo(restore.Undo{Work: cow.Only(1)})
 			s.Must(err)
 			holds(t, s, c.want)
 		})
@@ -62,7 +62,7 @@ func TestAConflictChangesNothingUnlessItIsForced(t *testing.T) {
 			s := storetest.New(t, "a=1")
 			s.Run(c.undone, c.later)
 			before := s.Tree()
-			refused, err := s.Undo(restore.Undo{Target: 1})
+			refused, err := s.Undo(restore.Undo{Work: cow.Only(1)})
 			if !errors.Is(err, restore.ErrConflict) || refused.ID != 0 || len(refused.Conflicts) != 1 {
 				t.Fatalf("it gave %+v (%v)", refused.Conflicts, err)
 			}
@@ -71,10 +71,10 @@ func TestAConflictChangesNothingUnlessItIsForced(t *testing.T) {
 			}
 			holds(t, s, before)
 
-			forced, err := s.Undo(restore.Undo{Target: 1, Options: restore.Options{Force: true}})
+			forced, err := s.Undo(restore.Undo{Work: cow.Only(1), Options: restore.Options{Force: true}})
 			s.Must(err)
 			holds(t, s, c.forced)
-			_, err = s.Undo(restore.Undo{Target: forced.ID})
+			_, err = s.Undo(restore.Undo{Work: cow.Only(forced.ID)})
 			s.Must(err)
 			holds(t, s, before)
 		})
@@ -98,7 +98,7 @@ func TestAnUndoOfASessionTakesBackAllOfItsWorkOnce(t *testing.T) {
 	s := storetest.New(t, "a=1")
 	s.Run("agent: write a 2", "user: write b 3", "agent: mv a c; write d 4")
 	for _, takesBack := range []int{2, 0} {
-		done, err := s.Undo(restore.Undo{Session: "agent"})
+		done, err := s.Undo(restore.Undo{Work: cow.Selection{Session: "agent"}})
 		if err != nil || len(done.TakesBack) != takesBack {
 			t.Errorf("it took back %d snapshots (%v), and not %d", len(done.TakesBack), err, takesBack)
 		}
@@ -118,7 +118,7 @@ func TestAnUndoSeesWorkThatCameAfterItsPlan(t *testing.T) {
 		{"write d/a z,2,3,4,5,", "d/ d/a=z,2,3,4,5,", 1, restore.ErrConflict},
 	} {
 		s, plans := storetest.New(t, "d/a=1,2,3,4,5,"), 0
-		_, err := s.Undo(restore.Undo{Target: s.Run("write d/a x,2,3,4,5,"), Vet: func([]cow.Change) error {
+		_, err := s.Undo(restore.Undo{Work: cow.Only(s.Run("write d/a x,2,3,4,5,")), Vet: func([]cow.Change) error {
 			plans++
 			if plans == 1 {
 				s.Run(c.meanwhile)
@@ -147,9 +147,9 @@ func TestWhatIsRefusedChangesNothing(t *testing.T) {
 		return err
 	}
 	for want, got := range map[error]error{
-		restore.ErrMark:        undo(restore.Undo{Target: mark}),
-		cow.ErrUnknownSession:  undo(restore.Undo{Session: "nobody"}),
-		veto:                   undo(restore.Undo{Target: 1, Vet: func([]cow.Change) error { return veto }}),
+		restore.ErrMark:        undo(restore.Undo{Work: cow.Only(mark)}),
+		cow.ErrUnknownSession:  undo(restore.Undo{Work: cow.Selection{Session: "nobody"}}),
+		veto:                   undo(restore.Undo{Work: cow.Only(1), Vet: func([]cow.Change) error { return veto }}),
 		cow.ErrUnknownSnapshot: rollback(mark + 1),
 		cow.ErrBadPath:         rollback(1, "a", "../a"),
 		cow.ErrNoSuchPath:      rollback(1, "a", "never"),
@@ -236,7 +236,7 @@ func TestAnUndoNeverBringsBackADirectoryUnderTheNameThatARollbackGaveIt(t *testi
 	_, err := s.Rollback(cow.Rollback{Target: first})
 	s.Must(err)
 	s.Run("rm d")
-	_, err = s.Undo(cow.Undo{Target: removal})
+	_, err = s.Undo(cow.Undo{Work: cow.Only(removal)})
 	s.Must(err)
 	holds(t, s, "d/ d/a=2")
 }
@@ -246,7 +246,7 @@ func TestAWriteIsCapturedThoughAnotherNameOfItsFileWentUnseenWithItsDirectory(t 
 	s.Run("ln d/a b; ln d/a c")
 	s.Must(os.Remove(s.Path("d/a")))
 	s.Run("rm d")
-	_, err := s.Undo(cow.Undo{Target: s.Run("write b 2")})
+	_, err := s.Undo(cow.Undo{Work: cow.Only(s.Run("write b 2"))})
 	s.Must(err)
 	holds(t, s, "b=1 c=1")
 }

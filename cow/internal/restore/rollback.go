@@ -1,6 +1,7 @@
 package restore
 
 import (
+	"maps"
 	"slices"
 	"time"
 
@@ -66,11 +67,16 @@ func (a *attempt) planRollback(request Rollback) error {
 	if err != nil {
 		return err
 	}
+	reached := maps.Clone(authors)
 	if plan.Root != nil {
 		a.outcome.TakesBack = a.standingAmong(authors)
 	}
 	a.cause = request.Cause.Stored(index.KindRollback)
 	a.cause.Target, a.cause.Partial = target.ID, !request.whole()
+	if a.cause.Partial {
+		delete(reached, 0)
+		a.cause.Message = index.Extent{Part: slices.Sorted(maps.Keys(reached))}.Message()
+	}
 	return a.adopt(plan)
 }
 

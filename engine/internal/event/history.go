@@ -86,13 +86,23 @@ type undoData struct {
 	ID        uint64   `json:"id"`
 	Snapshots []uint64 `json:"snapshots"`
 	Session   string   `json:"session,omitempty"`
+	Paths     []string `json:"paths,omitempty"`
+	Hunks     []string `json:"hunks,omitempty"` // the files of which some edits were chosen
+	FilesOnly bool     `json:"files_only,omitempty"`
 	Conflicts int      `json:"conflicts,omitempty"`
+	Marked    int      `json:"marked,omitempty"`
 	resultData
 }
 
 // Undo says what an undo did.
 func Undo(u cow.Undo, o cow.Outcome, failure error) audit.Event {
-	data := undoData{ID: o.ID, Session: u.Session, Conflicts: len(o.Conflicts), resultData: resultOf(u.Force, o, failure)}
+	data := undoData{
+		ID: o.ID, Session: u.Work.Session, Paths: fit.List(u.Paths), FilesOnly: u.FilesOnly,
+		Conflicts: len(o.Conflicts), Marked: len(o.Marked), resultData: resultOf(u.Force, o, failure),
+	}
+	for _, hunks := range fit.List(u.Hunks) {
+		data.Hunks = append(data.Hunks, hunks.Path)
+	}
 	for _, snapshot := range fit.List(o.TakesBack) {
 		data.Snapshots = append(data.Snapshots, snapshot.ID)
 	}

@@ -1,6 +1,7 @@
 package rpc
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -33,7 +34,7 @@ type restoreStream = grpc.ServerStreamingServer[ipc.RollbackEvent]
 func (s *restoreService) Rollback(request *ipc.RollbackRequest, stream restoreStream) error {
 	rollback := cow.Rollback{Target: request.Target, Since: timeOf(request.Since), Paths: strs(request.Paths)}
 	words := append([]string{"rollback", strconv.FormatUint(request.Target, 10)}, fit.List(rollback.Paths)...)
-	return s.restore(stream, restoreOptions(request.DryRun, request.Force, words), func(store *cow.Store, options cow.RestoreOptions) (cow.Outcome, error) {
+	return s.restore(stream, restoreOptions(request, words), func(store *cow.Store, options cow.RestoreOptions) (cow.Outcome, error) {
 		rollback.Options = options
 		return store.Rollback(rollback)
 	}, func(outcome cow.Outcome, failure error) error {
@@ -45,7 +46,10 @@ func (s *restoreService) Rollback(request *ipc.RollbackRequest, stream restoreSt
 }
 
 func (s *restoreService) Undo(request *ipc.UndoRequest, stream restoreStream) error {
-	undo, words := cow.Undo{Target: request.Target, Session: request.Session, FilesOnly: request.FilesOnly}, []string{"undo"}
+	undo, err := s.undoOf(request)
+	if err != nil {
+		return err
+	}
 	caller, err := s.caller(stream.Context())
 	if err == nil && caller != nil {
 		err = s.confineUndo(stream.Context(), caller, request, &undo)
@@ -53,20 +57,15 @@ func (s *restoreService) Undo(request *ipc.UndoRequest, stream restoreStream) er
 	if err != nil {
 		return err
 	}
-	switch {
-	case undo.Target != 0:
-		undo.Session, words = "", append(words, strconv.FormatUint(undo.Target, 10))
-	case undo.Session != "":
-		words = append(words, "--session", undo.Session)
-	case s.daemon != nil:
-		undo.Presence = s.daemon.Actors.Presences()
-	default:
-		undo.Presence = actor.New().Presences()
-	}
-	return s.restore(stream, restoreOptions(request.DryRun, request.Force, words), func(store *cow.Store, options cow.RestoreOptions) (cow.Outcome, error) {
+	return s.restore(stream, restoreOptions(request, undoWords(undo)), func(store *cow.Store, options cow.RestoreOptions) (cow.Outcome, error) {
 		undo.Options = options
 		if caller != nil {
 			undo.Cause.Session = caller.Name
+		}
+		if since := undo.Work.Since; !since.IsZero() && undo.Work.Session == "" {
+			if _, err := store.History.SnapshotSince(since); err != nil { // it may fall in the middle of a snapshot
+				return cow.Outcome{}, err
+			}
 		}
 		return store.Undo(undo)
 	}, func(outcome cow.Outcome, failure error) error {
@@ -74,18 +73,69 @@ func (s *restoreService) Undo(request *ipc.UndoRequest, stream restoreStream) er
 	})
 }
 
+func (s *restoreService) undoOf(request *ipc.UndoRequest) (cow.Undo, error) {
+	work, err := s.selectionOf(request.Target, request.Last, request.Since, request.Session)
+	undo := cow.Undo{Work: work, Paths: strs(request.Pathspecs), FilesOnly: request.FilesOnly, Merge: request.Merge}
+	for _, h := range request.Hunks {
+		hunks := cow.Hunks{Path: string(h.Path), Digest: h.Digest}
+		for _, edit := range h.Edits {
+			hunks.Edits = append(hunks.Edits, int(edit))
+		}
+		undo.Hunks = append(undo.Hunks, hunks)
+	}
+	switch {
+	case !work.IsZero():
+	case s.daemon != nil:
+		undo.Presence = s.daemon.Actors.Presences()
+	default:
+		undo.Presence = actor.New().Presences()
+	}
+	return undo, err
+}
+
+// undoWords spells an undo as a command, for the log.
+func undoWords(undo cow.Undo) []string {
+	words, work := []string{"undo"}, undo.Work
+	add := func(given bool, more ...string) {
+		if given {
+			words = append(words, more...)
+		}
+	}
+	id := func(id uint64) string {
+		if id == 0 || id == cow.Now {
+			return ""
+		}
+		return strconv.FormatUint(id, 10)
+	}
+	add(work.First != 0 && work.First == work.Last, id(work.First))
+	add(work.First != work.Last, id(work.First)+".."+id(work.Last))
+	add(!work.Since.IsZero(), "--since", work.Since.Local().Format(time.DateTime))
+	add(work.Session != "", "--session", work.Session)
+	add(undo.FilesOnly, "--files-only")
+	add(undo.Merge, "--merge")
+	add(len(undo.Hunks) > 0, "-p")
+	paths := slices.Clone(undo.Paths)
+	for _, hunks := range undo.Hunks {
+		paths = append(paths, hunks.Path)
+	}
+	add(len(paths) > 0, append([]string{"--"}, fit.List(paths)...)...)
+	return words
+}
+
 // confineUndo keeps an undo to the commands of the session that asks for it.
 func (s *restoreService) confineUndo(ctx context.Context, caller *session.Session, request *ipc.UndoRequest, undo *cow.Undo) error {
-	own := request.Session == caller.Name
-	if request.Target != 0 {
+	own := !undo.Work.IsZero() && cmp.Or(undo.Work.Session, caller.Name) == caller.Name
+	if id := undo.Work.Single(); id != 0 {
 		err := s.workspace.UseHistory(func(store *cow.Store) error {
-			target, err := store.Index.Snapshot(request.Target)
+			target, err := store.Index.Snapshot(id)
 			own = target.Session == caller.Name && target.Kind == cow.KindCommand
 			return err
 		})
 		if err != nil {
 			return err
 		}
+	} else {
+		undo.Work.Session = caller.Name
 	}
 	if request.Force {
 		return s.deny(ctx, caller, "only the owner may force an undo")
@@ -96,8 +146,15 @@ func (s *restoreService) confineUndo(ctx context.Context, caller *session.Sessio
 	return nil
 }
 
-func restoreOptions(dryRun, force bool, words []string) cow.RestoreOptions {
-	return cow.RestoreOptions{DryRun: dryRun, Force: force, Cause: cow.Cause{Command: "parallax " + proc.Quote(words...)}}
+// A restoreRequest is for a rollback or an undo.
+type restoreRequest interface {
+	GetDryRun() bool
+	GetForce() bool
+	GetExpect() string
+}
+
+func restoreOptions(r restoreRequest, words []string) cow.RestoreOptions {
+	return cow.RestoreOptions{DryRun: r.GetDryRun(), Force: r.GetForce(), Expect: r.GetExpect(), Cause: cow.Cause{Command: "parallax " + proc.Quote(words...)}}
 }
 
 // restore goes in this order: flush, plan, stop writers, restore, let them go on, and only
@@ -132,7 +189,7 @@ func (s *restoreService) restore(stream restoreStream, options cow.RestoreOption
 		case <-tick:
 			_ = stream.Send(&ipc.RollbackEvent{Event: &ipc.RollbackEvent_Progress{Progress: &ipc.Progress{Done: done.Load(), Total: total.Load()}}})
 		case err := <-finished:
-			if err != nil && !errors.Is(err, cow.ErrConflict) {
+			if err != nil && !errors.Is(err, cow.ErrConflict) && !errors.Is(err, cow.ErrUnexpected) {
 				return err
 			}
 			if err := stream.Send(&ipc.RollbackEvent{Event: &ipc.RollbackEvent_Outcome{Outcome: outcomeMessage(outcome)}}); err != nil {
@@ -165,7 +222,7 @@ var effectNames = map[cow.Effect]string{cow.Restored: "restored", cow.Removed: "
 func outcomeMessage(o cow.Outcome) *ipc.Outcome {
 	message := &ipc.Outcome{
 		Id: o.ID, Restored: int64(o.Restored), Removed: int64(o.Removed), Modified: int64(o.Modified),
-		Problems: problemMessages(o.Problems), Notes: problemMessages(o.Notes),
+		Problems: problemMessages(o.Problems), Notes: problemMessages(o.Notes), Marked: problemMessages(o.Marked), Plan: o.Plan,
 	}
 	for _, c := range o.Changes {
 		message.Changes = append(message.Changes, &ipc.Change{Path: []byte(c.Path), Effect: effectNames[c.Effect], Directory: c.IsDir, Entries: int64(c.Entries)})
