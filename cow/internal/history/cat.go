@@ -68,7 +68,7 @@ func (v *View) backForPath(id uint64, since time.Time, path string) (pos int64, 
 	if pos, err = v.closedSince(snapshot.Start, since); err != nil {
 		return 0, err
 	}
-	v.narrowToPath(pos, path)
+	v.narrowToPaths(pos, path)
 	if err := v.backUndamaged(snapshot.Start); err != nil {
 		return 0, err
 	}

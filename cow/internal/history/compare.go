@@ -34,43 +34,46 @@ func (h *Reader) Compare(c Comparison, each func(past.Difference) error) error {
 	if err != nil {
 		return err
 	}
-	return h.withView(func(v *View) error {
-		found, err := v.compare(c, paths)
-		if err == nil && c.Fold {
-			found.differences = v.fold(found, paths)
+	return h.withNarrowView(func(v *View) error {
+		differences, err := v.compare(c, paths)
+		if v.only != nil && (err != nil || v.unsure() || slices.ContainsFunc(differences, isUnknown)) {
+			return errUnsure
 		}
-		for i := 0; i < len(found.differences) && err == nil; i++ {
-			err = each(found.differences[i])
+		for i := 0; i < len(differences) && err == nil; i++ {
+			err = each(differences[i])
 		}
 		return cmp.Or(err, v.Err)
 	})
 }
 
+func isUnknown(d past.Difference) bool { return d.Unknown != nil }
+
 // A result is some differences, with the moments between which they lie.
 type result struct {
 	differences   []past.Difference
 	before, after past.Moment
+	skim          *skim // has the rest, if there is one
 }
 
-func (v *View) compare(c Comparison, paths pathspec.Set) (r result, err error) {
-	switch {
-	case c.To != 0:
-		r, err = v.compareMoments(c, paths)
-	case c.Work.IsZero():
-		r, err = v.compareWork(index.Only(c.From), paths)
-	default:
-		r, err = v.compareWork(c.Work, paths)
+func (v *View) compare(c Comparison, paths pathspec.Set) ([]past.Difference, error) {
+	how := v.compareMoments
+	if c.To == 0 {
+		how, c.Work = v.compareWork, cmp.Or(c.Work, index.Only(c.From))
 	}
+	r, err := how(c, paths)
 	if err != nil {
-		return r, err
+		return nil, err
 	}
 	for _, term := range paths.Wanted {
 		matches := func(d past.Difference) bool { return term.Matches(d.Path) }
 		if term.IsPath() && !v.Knows(term.Root(), r.before, r.after) && !slices.ContainsFunc(r.differences, matches) {
-			return r, cmp.Or(v.Err, fmt.Errorf("%q: %w", term.Root(), past.ErrNoSuchPath))
+			return nil, cmp.Or(v.Err, fmt.Errorf("%q: %w", term.Root(), past.ErrNoSuchPath))
 		}
 	}
-	return r, nil
+	if c.Fold {
+		return v.fold(r, paths)
+	}
+	return r.differences, nil
 }
 
 func (v *View) compareMoments(c Comparison, paths pathspec.Set) (r result, _ error) {
@@ -92,10 +95,10 @@ func (v *View) compareMoments(c Comparison, paths pathspec.Set) (r result, _ err
 	return r, err
 }
 
-func (v *View) compareWork(selection index.Selection, paths pathspec.Set) (r result, _ error) {
-	work, err := v.chronicle.Index.Select(selection, v.Pin.LastID)
+func (v *View) compareWork(c Comparison, paths pathspec.Set) (r result, _ error) {
+	work, err := v.chronicle.Index.Select(c.Work, v.Pin.LastID)
 	if err == nil && len(work) > 0 {
-		err = v.backUndamaged(work[len(work)-1].Start)
+		r.skim, err = v.backToWork(work, paths, c.Fold)
 	}
 	if err != nil {
 		return r, err
@@ -103,6 +106,26 @@ func (v *View) compareWork(selection index.Selection, paths pathspec.Set) (r res
 	r.before, r.after = v.Around(idsOf(work)...)
 	r.differences, err = v.ChangesOf(work, paths)
 	return r, err
+}
+
+// backToWork replays no more than it must. A fold needs evidence from other paths, and so no narrow view.
+func (v *View) backToWork(work []index.Snapshot, paths pathspec.Set, fold bool) (*skim, error) {
+	start := work[len(work)-1].Start
+	if roots := paths.Roots(); len(roots) > 0 && !fold {
+		v.narrowToPaths(start, roots...)
+	}
+	if !fold || !v.isWorthNarrowing(start) {
+		return nil, v.backUndamaged(start)
+	}
+	now := past.At(past.Now)
+	s := &skim{view: v, mine: map[uint64]bool{}, folderOf: v.foldable(now, now, paths), folders: map[Folder]map[string]existence{}}
+	for _, snapshot := range work {
+		s.mine[snapshot.ID] = true
+	}
+	if err := v.BackWith(start, s.replay); err != nil {
+		return nil, err
+	}
+	return s, cmp.Or(v.backUndamaged(start), s.finish())
 }
 
 func idsOf(work []index.Snapshot) (ids []uint64) {

@@ -65,59 +65,77 @@ func (t treeAt) Read(name string) ([]byte, bool) {
 	return t.view.Text(t.view.Peek(t.moment, name), limit)
 }
 
-// fold puts one difference in the place of all those in each Folder that no pathspec leads into.
-func (v *View) fold(r result, paths pathspec.Set) (shown []past.Difference) {
-	generated, roots := v.Generated(r.before, r.after), paths.Roots()
-	folderOf := func(path string, isDir bool) Folder {
+// foldable is Generated, less the folders that a pathspec leads into.
+func (v *View) foldable(before, after past.Moment, paths pathspec.Set) func(path string, isDir bool) Folder {
+	generated, roots := v.Generated(before, after), paths.Roots()
+	return func(path string, isDir bool) Folder {
 		f := generated(path, isDir)
 		if f.Path != "" && slices.ContainsFunc(roots, func(root string) bool { return fspath.Within(root, f.Path) }) {
 			return Folder{}
 		}
 		return f
 	}
-	folds := map[Folder]*past.Fold{}
-	add := func(d past.Difference, f Folder) {
-		if f.Path == "" {
-			shown = append(shown, d)
-			return
-		}
-		if folds[f] == nil {
-			whole := v.foldOf(r, f)
-			folds[f], shown = whole.Fold, append(shown, whole)
-		}
-		if !d.IsDir() {
-			folds[f].Files++
-		}
-	}
+}
+
+// A folding puts one difference in the place of all those in each foldable folder.
+type folding struct {
+	view          *View
+	before, after past.Moment
+	paths         pathspec.Set
+	folderOf      func(path string, isDir bool) Folder
+
+	shown []past.Difference
+	folds map[Folder]*past.Fold
+}
+
+func (v *View) fold(r result, paths pathspec.Set) ([]past.Difference, error) {
+	f := &folding{view: v, before: r.before, after: r.after, paths: paths, folderOf: v.foldable(r.before, r.after, paths), folds: map[Folder]*past.Fold{}}
 	for _, d := range r.differences {
-		here := folderOf(d.Path, d.IsDir())
+		here := f.folderOf(d.Path, d.IsDir())
 		if d.From != "" && !d.Carried {
-			if there := folderOf(d.From, d.IsDir()); there != here { // what leaves or enters is shown to come or to go
-				add(past.Difference{Path: d.From, Before: d.Before, Unknown: d.Unknown}, there)
+			if there := f.folderOf(d.From, d.IsDir()); there != here { // what leaves or enters is shown to come or to go
+				f.add(past.Difference{Path: d.From, Before: d.Before, Unknown: d.Unknown}, there)
 				d = past.Difference{Path: d.Path, After: d.After, Unknown: d.Unknown}
 			}
 		}
 		if !d.Carried || here.Path == "" {
-			add(d, here)
+			f.add(d, here)
 		}
 	}
-	sortByPath(shown)
-	return shown
+	if r.skim != nil {
+		if err := r.skim.count(f); err != nil {
+			return nil, err
+		}
+	}
+	sortByPath(f.shown)
+	return f.shown, nil
 }
 
-// foldOf has yet to count the files.
-func (v *View) foldOf(r result, f Folder) past.Difference {
+func (f *folding) add(d past.Difference, folder Folder) {
+	if folder.Path == "" {
+		f.shown = append(f.shown, d)
+	} else if fold := f.foldOf(folder); !d.IsDir() {
+		fold.Files++
+	}
+}
+
+// foldOf adds the folder's difference the first time.
+func (f *folding) foldOf(folder Folder) *past.Fold {
+	if fold := f.folds[folder]; fold != nil {
+		return fold
+	}
 	effect := past.EffectModified
-	switch was, is := v.Peek(r.before, f.Path).Node.IsDir(), v.Peek(r.after, f.Path).Node.IsDir(); {
+	switch was, is := f.view.Peek(f.before, folder.Path).Node.IsDir(), f.view.Peek(f.after, folder.Path).Node.IsDir(); {
 	case is && !was:
 		effect = past.EffectCreated
 	case was && !is:
 		effect = past.EffectDeleted
 	}
-	d := past.Untold(f.Path, effect, true, nil)
-	d.Fold = &past.Fold{Kind: f.Kind}
-	if f.Kind == Git {
-		d.Fold.Activity = GitActivity(v.View, r.before, r.after, f.Path)
+	d := past.Untold(folder.Path, effect, true, nil)
+	d.Fold = &past.Fold{Kind: folder.Kind}
+	if folder.Kind == Git {
+		d.Fold.Activity = GitActivity(f.view.View, f.before, f.after, folder.Path)
 	}
-	return d
+	f.folds[folder], f.shown = d.Fold, append(f.shown, d)
+	return d.Fold
 }

@@ -44,7 +44,7 @@ func (h *Reader) withNarrowView(work func(*View) error) error {
 // narrow is for a view that has replayed nothing, and will go back no further than from. It
 // leaves the view a full one if that is quicker, or if the index cannot help.
 func (v *View) narrow(from int64, seed func(*closure) error) {
-	if v.budget == nil || from >= v.Pin.End || v.budget(v.Pin.End-from) <= 0 {
+	if !v.isWorthNarrowing(from) {
 		return
 	}
 	records, err := v.gather(from, seed)
@@ -55,6 +55,10 @@ func (v *View) narrow(from int64, seed func(*closure) error) {
 	for _, pos := range slices.Sorted(maps.Keys(records)) {
 		v.only = append(v.only, records[pos])
 	}
+}
+
+func (v *View) isWorthNarrowing(from int64) bool {
+	return v.budget != nil && from < v.Pin.End && v.budget(v.Pin.End-from) > 0
 }
 
 func (v *View) gather(from int64, seed func(*closure) error) (map[int64]*journal.Record, error) {
@@ -76,9 +80,11 @@ func (v *View) gather(from int64, seed func(*closure) error) (map[int64]*journal
 	return c.records, c.addContext(from)
 }
 
-func (v *View) narrowToPath(from int64, path string) {
+func (v *View) narrowToPaths(from int64, paths ...string) {
 	v.narrow(from, func(c *closure) error {
-		c.addWhole(path)
+		for _, path := range paths {
+			c.addWhole(path)
+		}
 		return nil
 	})
 }

@@ -181,7 +181,7 @@ func (h *Reader) checkKnown(path string) error {
 		if lineage.Known() {
 			return nil
 		}
-		v.narrowToPath(floor, path)
+		v.narrowToPaths(floor, path)
 		switch err := v.BackWith(floor, lineage.Replay); {
 		case err != nil:
 			return err

@@ -108,8 +108,38 @@ func TestWhatIsFolded(t *testing.T) {
 		{ofSession.Work, "node_modules/p/1.js dist/out.js", "created dist/out.js >1; created node_modules/p/1.js >1"},
 		{cow.Only(3), "", "modified dist build 1; created moved >1"},
 	} {
-		if got, err := review(s, history.Comparison{Work: c.work, Paths: strings.Fields(c.paths), Fold: true}); got != c.want || err != nil {
-			t.Errorf("%+v gave %q (%v)", c, got, err)
+		expectFolded(t, s, history.Comparison{Work: c.work, Paths: strings.Fields(c.paths)}, c.want)
+	}
+}
+
+// expectFolded wants the same from a skim as from a full replay.
+func expectFolded(t *testing.T, s *storetest.Store, c history.Comparison, want string) {
+	t.Helper()
+	c.Fold = true
+	for _, budget := range []int{0, 1000} {
+		s.History.Budget = func(int64) int { return budget }
+		if got, err := review(s, c); got != want || err != nil {
+			t.Errorf("with a budget of %d, %+v gave %q (%v), and should give %q", budget, c, got, err, want)
 		}
+	}
+}
+
+func TestAFoldHidesNothingOutsideIt(t *testing.T) {
+	const install = "s: mkdir node_modules/q; write node_modules/q/t 1; mv node_modules/q/t node_modules/q/1; write node_modules/t 1; rm node_modules/t"
+	for _, c := range []struct{ name, scripts, want string }{
+		{"an install and an edit", install + "|s: write a 2", "modified a 1>2; modified node_modules dependencies 1"},
+		{"a cache of another's", "s: write a 2|o: write node_modules/cache 1", "modified a 1>2"},
+		{"a removal", "s: rm node_modules/p/1; rm node_modules/p; rm node_modules", "deleted node_modules dependencies 1"},
+		{"a file that moves in", "s: mv a node_modules/a", "deleted a 1>; modified node_modules dependencies 1"},
+		{"a folder that moves away", install + "|s: mv node_modules old", "deleted node_modules dependencies 0; created old; " +
+			"renamed node_modules/p old/p; renamed node_modules/p/1 old/p/1 1>1; created old/q; created old/q/1 >1"},
+		{"a write through a link", "o: ln a node_modules/a|s: write node_modules/a 2", "modified a 1>2; modified node_modules dependencies 1"},
+		{"a link that is gone again", "o: ln a node_modules/a|s: write node_modules/a 2|o: rm node_modules/a", "modified a 1>2; modified node_modules dependencies 1"},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			s := storetest.New(t, "a=1 package.json={} node_modules/p/1=1")
+			s.Run(strings.Split(c.scripts, "|")...)
+			expectFolded(t, s, ofSession, c.want)
+		})
 	}
 }

@@ -45,7 +45,7 @@ func (c *comparison) walk(s *Selection, at string, was, is *Node) {
 		c.note(at, c.fileAt(c.before, was), c.fileAt(c.after, is))
 	}
 	// Where others moved directories meanwhile, a moment may have one inside itself.
-	if pair := [2]*Node{was, is}; !was.IsDir() && !is.IsDir() || c.entered[pair] {
+	if pair := [2]*Node{was, is}; !was.IsDir() && !is.IsDir() || c.entered[pair] || c.Skipped[at] {
 		return
 	}
 	c.entered[[2]*Node{was, is}] = true

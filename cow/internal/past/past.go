@@ -30,6 +30,8 @@ const Now = math.MaxInt64
 type View struct {
 	// Damaged is set if a part of the journal could not be read.
 	Damaged bool
+	// Skipped has the paths of directories whose records were not replayed. No comparison enters them.
+	Skipped map[string]bool
 	Sources
 
 	Tree    *tree.Pin
