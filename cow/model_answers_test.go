@@ -132,29 +132,39 @@ func checkDiff(store *cow.Store, h history, c cow.Comparison, meanwhile func(pat
 	return nil
 }
 
-// checkShow wants exactly what a snapshot did. Where others touched the same things meanwhile,
-// it wants only that each file shown is one that there was.
 func checkShow(store *cow.Store, h history, id uint64, meanwhile func(path string)) error {
-	differences, err := compare(store, cow.Comparison{From: id}, meanwhile)
+	return checkWork(store, h, cow.Only(id), meanwhile)
+}
+
+// checkWork wants exactly what some snapshots did. Where others touched the same things meanwhile,
+// it wants only that each file shown is one that there was, or before the work a merge of such.
+func checkWork(store *cow.Store, h history, work cow.Selection, meanwhile func(path string)) error {
+	differences, err := compare(store, cow.Comparison{Work: work}, meanwhile)
 	if err != nil {
 		return err
 	}
-	during, _ := h.span(id)
+	var ids []uint64
+	for _, s := range h.snapshots {
+		if work.Has(cow.Snapshot{ID: s.id, Session: s.session}) {
+			ids = append(ids, s.id)
+		}
+	}
+	during, _ := h.span(ids...)
 	if len(during) == 0 {
 		err = explain(differences, h.now, h.now)
-	} else if before, ok := without(during, id); ok {
+	} else if before, ok := without(during, ids...); ok {
 		err = explain(differences, before, during[len(during)-1].after)
 	} else {
 		err = allHaveBeen(differences, during)
 	}
 	if err != nil {
-		return fmt.Errorf("show %d: %w", id, err)
+		return fmt.Errorf("show %+v: %w", work, err)
 	}
 	return nil
 }
 
 func allHaveBeen(differences []difference, steps []step) error {
-	seen := map[string]bool{"": true}
+	seen, seenLines := map[string]bool{"": true}, map[string]bool{}
 	for _, s := range steps {
 		for _, path := range s.paths {
 			seen[s.before[path].contents], seen[s.after[path].contents] = true, true
@@ -163,9 +173,15 @@ func allHaveBeen(differences []difference, steps []step) error {
 			return nil
 		}
 	}
+	for contents := range seen {
+		for line := range strings.Lines(contents) {
+			seenLines[line] = true
+		}
+	}
 	for _, d := range differences {
 		carried := d.from != d.path && d.before == d.after // and so not in the footprint
-		if !carried && (!seen[d.before.contents] || !seen[d.after.contents]) {
+		merged := d.after.exists() && !slices.ContainsFunc(slices.Collect(strings.Lines(d.before.contents)), func(line string) bool { return !seenLines[line] })
+		if !carried && (!seen[d.before.contents] && !merged || !seen[d.after.contents]) {
 			return fmt.Errorf("%s never went from %v to %v", d.path, d.before, d.after)
 		}
 	}

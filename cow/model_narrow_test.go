@@ -157,6 +157,17 @@ func (w *world) askBoth(narrow, full *reading.Reader, since time.Time) {
 			return fmt.Sprint(slices.Sorted(maps.Keys(ids)), err)
 		})
 	}
+	work := cow.Comparison{Work: cow.Selection{First: id, Last: min(id+uint64(w.rng.IntN(4)), w.store.Index.LastID())}, Paths: []string{pick(w.rng, some, then)}}
+	same(fmt.Sprintf("diff %+v", work), func(r *reading.Reader) string {
+		var out strings.Builder
+		err := r.Compare(work, func(d cow.Difference) error {
+			before, beforeErr := lookOf(d.Before, nothing)
+			after, afterErr := lookOf(d.After, nothing)
+			fmt.Fprintln(&out, d.From, d.Path, d.Unknown, d.IsUndone(), before, beforeErr, after, afterErr)
+			return nil
+		})
+		return fmt.Sprint(&out, err)
+	})
 	page, err := w.store.Index.Snapshots(id, pick(w.rng, 1, 1, 3))
 	w.must(err)
 	same(fmt.Sprint("the counts up to ", id), func(r *reading.Reader) string {

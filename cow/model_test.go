@@ -67,6 +67,8 @@ func (w *world) ask(id uint64) {
 	w.must(checkDiff(w.store, w.history, cow.Comparison{From: id, To: other}, func(string) {}))
 	w.must(checkDiff(w.store, w.history, cow.Comparison{From: id, To: other, Paths: []string{at}}, func(string) {}))
 	w.must(checkShow(w.store, w.history, id, func(string) {}))
+	work := cow.Selection{First: id, Last: max(id, other), Session: pick(w.rng, "", w.snapshots[id-1].session)}
+	w.must(checkWork(w.store, w.history, work, func(string) {}))
 	for _, at := range []string{at, pick(w.rng, w.now.paths()...)} {
 		w.must(checkTouching(w.store, w.history, at, func() history { return w.history }))
 	}

@@ -110,18 +110,23 @@ func (v *View) compareWork(c Comparison, paths pathspec.Set) (r result, _ error)
 
 // backToWork replays no more than it must. A fold needs evidence from other paths, and so no narrow view.
 func (v *View) backToWork(work []index.Snapshot, paths pathspec.Set, fold bool) (*skim, error) {
-	start := work[len(work)-1].Start
+	start, end, mine := work[len(work)-1].Start, int64(0), map[uint64]bool{}
+	for _, snapshot := range work {
+		end, mine[snapshot.ID] = max(end, cmp.Or(snapshot.End, past.Now)), true
+	}
 	if roots := paths.Roots(); len(roots) > 0 && !fold {
 		v.narrowToPaths(start, roots...)
+	}
+	// It would count only if it came before the last change of the work, which a narrow view may lack.
+	intervenes := func(r *journal.Record) bool { return r.Touches() && !mine[r.Snapshot] && r.Pos < end }
+	if slices.ContainsFunc(v.only, intervenes) {
+		v.only = nil
 	}
 	if !fold || !v.isWorthNarrowing(start) {
 		return nil, v.backUndamaged(start)
 	}
 	now := past.At(past.Now)
-	s := &skim{view: v, mine: map[uint64]bool{}, folderOf: v.foldable(now, now, paths), folders: map[Folder]map[string]existence{}}
-	for _, snapshot := range work {
-		s.mine[snapshot.ID] = true
-	}
+	s := &skim{view: v, mine: mine, folderOf: v.foldable(now, now, paths), folders: map[Folder]map[string]existence{}}
 	if err := v.BackWith(start, s.replay); err != nil {
 		return nil, err
 	}

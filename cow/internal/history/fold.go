@@ -92,7 +92,7 @@ func (v *View) fold(r result, paths pathspec.Set) ([]past.Difference, error) {
 	f := &folding{view: v, before: r.before, after: r.after, paths: paths, folderOf: v.foldable(r.before, r.after, paths), folds: map[Folder]*past.Fold{}}
 	for _, d := range r.differences {
 		here := f.folderOf(d.Path, d.IsDir())
-		if d.From != "" && !d.Carried {
+		if d.From != "" && (!d.Carried || here.Path == "") {
 			if there := f.folderOf(d.From, d.IsDir()); there != here { // what leaves or enters is shown to come or to go
 				f.add(past.Difference{Path: d.From, Before: d.Before, Unknown: d.Unknown}, there)
 				d = past.Difference{Path: d.Path, After: d.After, Unknown: d.Unknown}

@@ -47,6 +47,7 @@ func TestASessionShowsItsOwnNetWork(t *testing.T) {
 		{"edits that cannot be told apart", "s: write a 0|o: write a 7|s: write a 8", "modified a 1,2,3>8"},
 		{"an edit that another saved over", "s: write a 0|o: write t 7; mv t a|s: write c 0", "modified a 1,2,3>0; created c >0"},
 		{"an edit in a folder that another removed", "s: write d/b 0|o: rm d/b; rm d|s: write c 0", "created c >0; modified d/b 2>0"},
+		{"another's file in a new folder", "s: mkdir n|o: write n/theirs 0|s: write n/mine 0", "created n; created n/mine >0"},
 		{"two moves", "s: mv a b|o: write b 0|s: mv b c", "renamed a c 0>0"},
 		{"a move and its way back", "s: mv a b|o: write b 0|s: mv b a", ""},
 		{"a move and a deletion", "s: mv a b|o: write b 0|s: rm b", "deleted a 1,2,3>"},
@@ -131,8 +132,8 @@ func TestAFoldHidesNothingOutsideIt(t *testing.T) {
 		{"a cache of another's", "s: write a 2|o: write node_modules/cache 1", "modified a 1>2"},
 		{"a removal", "s: rm node_modules/p/1; rm node_modules/p; rm node_modules", "deleted node_modules dependencies 1"},
 		{"a file that moves in", "s: mv a node_modules/a", "deleted a 1>; modified node_modules dependencies 1"},
-		{"a folder that moves away", install + "|s: mv node_modules old", "deleted node_modules dependencies 0; created old; " +
-			"renamed node_modules/p old/p; renamed node_modules/p/1 old/p/1 1>1; created old/q; created old/q/1 >1"},
+		{"a folder that moves away", install + "|s: mv node_modules old", "deleted node_modules dependencies 1; created old; " +
+			"created old/p; created old/p/1 >1; created old/q; created old/q/1 >1"},
 		{"a write through a link", "o: ln a node_modules/a|s: write node_modules/a 2", "modified a 1>2; modified node_modules dependencies 1"},
 		{"a link that is gone again", "o: ln a node_modules/a|s: write node_modules/a 2|o: rm node_modules/a", "modified a 1>2; modified node_modules dependencies 1"},
 	} {

@@ -49,6 +49,9 @@ func (c *comparison) walk(s *Selection, at string, was, is *Node) {
 		return
 	}
 	c.entered[[2]*Node{was, is}] = true
+	if !was.IsDir() && c.around() && c.before.made(is) {
+		was = is // so that what others put in it is on both sides
+	}
 	bases := slices.Sorted(maps.Keys(s.Children))
 	if s.Whole && was == is && c.around() {
 		bases = c.before.only[was]

@@ -10,7 +10,10 @@ type Moment struct {
 	name side
 	file func(*Node) State
 	pos  int64
-	only map[*Node][]string // around some work: the names in each directory that lead to its changes
+
+	// These are set before some work.
+	only map[*Node][]string   // the names in each directory that lead to its changes
+	made func(dir *Node) bool // by that work, and with a record of all that came into it
 }
 
 // At is the moment before the Begin record at pos, or Now.
@@ -37,52 +40,53 @@ func (v *View) Around(snapshots ...uint64) (before, after Moment) {
 }
 
 func (t turn) around() (before, after Moment) {
-	events := func(e *Entry) []Event { return e.Events[e.EventsFrom(t.end):e.EventsFrom(t.start)] }
-	names := func(e *Entry) (first, last int64) {
-		return reachOf(events(e), func(e Event) (int64, bool) { return e.Pos, t.mine[e.Snapshot] }, t.end)
-	}
-	files := func(n *Node) (first, last int64) {
-		// A file that was only made or moved is shown as it was just after that, and one that was removed, just before.
-		touched := int64(0)
-		for _, e := range n.Places {
-			for _, event := range events(e) {
-				switch {
-				case !t.mine[event.Snapshot]:
-				case event.After == n && e.InWorkspace():
-					touched = max(touched, event.Pos+1)
-				case event.Before == n:
-					touched = max(touched, event.Pos)
-				}
-			}
-		}
-		during := n.Captures[n.CapturesFrom(t.end):n.CapturesFrom(t.start)]
-		return reachOf(during, func(c Capture) (int64, bool) { return c.Pos, t.mine[c.Snapshot] }, cmp.Or(touched, t.end))
-	}
 	before = Moment{
-		name: func(e *Entry) *Node { first, _ := names(e); return e.At(first) },
-		file: func(n *Node) State { first, _ := files(n); return n.At(first) },
+		name: func(e *Entry) *Node { return e.At(t.ofName(e).start) },
+		file: func(n *Node) State { return n.At(t.ofFile(n).start) },
 		only: waysTo(t.entries),
+		made: func(dir *Node) bool { return t.mine[dir.MadeBy] && dir.madeAt >= t.start && !dir.Opaque },
 	}
 	after = Moment{
-		name: func(e *Entry) *Node { _, last := names(e); return e.At(last) },
-		file: func(n *Node) State { _, last := files(n); return n.At(last) },
+		name: func(e *Entry) *Node { return e.At(t.ofName(e).end) },
+		file: func(n *Node) State { return n.At(t.ofFile(n).end) },
 	}
 	return before, after
 }
 
-// reachOf returns the positions just before and just after the items that count, or else none twice.
-func reachOf[T any](newestFirst []T, counts func(T) (int64, bool), none int64) (first, last int64) {
-	first, last = none, none
-	found := false
-	for _, item := range newestFirst {
-		if pos, ok := counts(item); ok {
-			first = pos
-			if !found {
-				last, found = pos+1, true
+// ofName returns the positions just before and just after the turn's changes to e, or else its end twice.
+func (t turn) ofName(e *Entry) (s stretch) {
+	for _, event := range t.events(e) {
+		if t.mine[event.Snapshot] {
+			s.include(stretch{event.Pos, event.Pos + 1})
+		}
+	}
+	return cmp.Or(s, stretch{t.end, t.end})
+}
+
+// ofFile is ofName for a file. Its names count too, as one that comes back from the store may get other
+// contents with no capture. A file that was only made or moved is shown as it was just after that, and
+// one that was only removed, just before.
+func (t turn) ofFile(n *Node) (s stretch) {
+	for _, e := range n.Places {
+		for _, event := range t.events(e) {
+			switch {
+			case !t.mine[event.Snapshot]:
+			case event.After == n && e.InWorkspace():
+				s.include(stretch{event.Pos + 1, event.Pos + 1})
+			case event.Before == n:
+				s.include(stretch{event.Pos, event.Pos})
 			}
 		}
 	}
-	return first, last
+	if s.end == s.start+1 { // the two names of one move
+		s.start = s.end
+	}
+	for _, c := range t.captures(n) {
+		if t.mine[c.Snapshot] {
+			s.include(stretch{c.Pos, c.Pos + 1})
+		}
+	}
+	return cmp.Or(s, stretch{t.end, t.end})
 }
 
 // waysTo returns, for each directory, the names that lead to some entries.

@@ -5,8 +5,21 @@ import (
 	"slices"
 )
 
-// A stretch has the positions of a snapshot's first change, and after its last.
+// A stretch has the position of the first of some changes, and that after the last. The zero value has none.
 type stretch struct{ start, end int64 }
+
+func (s *stretch) include(other stretch) {
+	if s.end == 0 {
+		*s = other
+	}
+	s.start, s.end = min(s.start, other.start), max(s.end, other.end)
+}
+
+func (s stretch) events(e *Entry) []Event { return e.Events[e.EventsFrom(s.end):e.EventsFrom(s.start)] }
+
+func (s stretch) captures(n *Node) []Capture {
+	return n.Captures[n.CapturesFrom(s.end):n.CapturesFrom(s.start)]
+}
 
 // A turn is a part of some work, during which nobody else changed a path that it had changed.
 type turn struct {
@@ -21,7 +34,7 @@ func (v *View) wholeTurn(snapshots []uint64) turn {
 	for _, id := range snapshots {
 		t.mine[id] = true
 		if s, changed := v.stretches[id]; changed {
-			t.start, t.end = min(cmp.Or(t.start, Now), s.start), max(t.end, s.end)
+			t.include(s)
 			t.entries = append(t.entries, v.changedBy(id)...)
 		}
 	}
@@ -76,13 +89,13 @@ func (t turn) eachTouch(e *Entry, each func(touch)) {
 		if n == nil {
 			return
 		}
-		for _, c := range n.Captures[n.CapturesFrom(t.end):n.CapturesFrom(t.start)] {
+		for _, c := range t.captures(n) {
 			if e.At(c.Pos) == n && (t.mine[c.Snapshot] || c.Snapshot != 0 && n.IsFile()) {
 				each(touch{c.Pos, e, t.mine[c.Snapshot]})
 			}
 		}
 	}
-	for _, event := range e.Events[e.EventsFrom(t.end):e.EventsFrom(t.start)] {
+	for _, event := range t.events(e) {
 		if event.Snapshot != 0 {
 			each(touch{event.Pos, e, t.mine[event.Snapshot]})
 		}
