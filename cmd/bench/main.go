@@ -38,6 +38,7 @@ var suites = []suite{
 	{"history", longHistory},
 	{"readers", readers},
 	{"undo", undoMemory},
+	{"review", review},
 	{"shield", shieldSpeed},
 	{"hook", hookTime},
 	{"run", runTime},
