@@ -13,6 +13,7 @@ import (
 	"parallax/engine/internal/attach"
 	"parallax/engine/internal/event"
 	"parallax/engine/internal/heap"
+	"parallax/engine/internal/history"
 	"parallax/engine/internal/memory"
 	"parallax/engine/internal/mount"
 	"parallax/engine/internal/pipeline"
@@ -100,6 +101,7 @@ func assemble(w *workspace.Workspace, options Options) (*rpc.Daemon, error) {
 		Log: w.Log, History: d.Store, Notes: &memory.Writer{Store: d.Store, Mount: d.Mount},
 		Digest: w.State.Digest, AnyTagged: d.Actors.AnyConfined, ReadFile: w.Dir.ReadSmall,
 	})
+	d.Pipeline.Sessions.Names.Used = func(prefix string) (uint64, error) { return history.HighestCount(w.Dir.Folder.Root, d.Store, prefix) }
 	d.Agents = attach.New(d.Pipeline)
 	d.Sandboxes = &sandbox.Manager{Workspace: w, Store: d.Store, Mount: d.Mount, Actors: d.Actors, Pipeline: d.Pipeline}
 	d.Shielding, err = shielding.Start(shielding.Options{

@@ -3998,7 +3998,7 @@ type Author struct {
 	state     protoimpl.MessageState `protogen:"open.v1"`
 	Session   string                 `protobuf:"bytes,1,opt,name=session,proto3" json:"session,omitempty"`
 	Last      *timestamppb.Timestamp `protobuf:"bytes,2,opt,name=last,proto3" json:"last,omitempty"`
-	Snapshots int64                  `protobuf:"varint,3,opt,name=snapshots,proto3" json:"snapshots,omitempty"` // that have closed, pruned ones included
+	Snapshots int64                  `protobuf:"varint,3,opt,name=snapshots,proto3" json:"snapshots,omitempty"` // pruned ones included
 	Blocked   int64                  `protobuf:"varint,4,opt,name=blocked,proto3" json:"blocked,omitempty"`
 	Agent     string                 `protobuf:"bytes,5,opt,name=agent,proto3" json:"agent,omitempty"`   // empty for a terminal or a service
 	Prompt    string                 `protobuf:"bytes,6,opt,name=prompt,proto3" json:"prompt,omitempty"` // its first

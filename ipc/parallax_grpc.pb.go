@@ -94,7 +94,7 @@ type EngineClient interface {
 	Web(ctx context.Context, in *WebRequest, opts ...grpc.CallOption) (*WebReply, error)
 	// Timeline gives a page of snapshots and of intents that opened none, newest first.
 	Timeline(ctx context.Context, in *TimelineRequest, opts ...grpc.CallOption) (*TimelineReply, error)
-	// Authors lists the sessions of history and of the audit log, the last to act first.
+	// Authors lists the sessions of history and of the audit log, newest first: by when each last began or made a snapshot.
 	Authors(ctx context.Context, in *AuthorsRequest, opts ...grpc.CallOption) (*AuthorsReply, error)
 	// AuditPage gives a page of the audit log, newest first, less lines that are not entries.
 	AuditPage(ctx context.Context, in *AuditPageRequest, opts ...grpc.CallOption) (*AuditPageReply, error)
@@ -444,7 +444,7 @@ type EngineServer interface {
 	Web(context.Context, *WebRequest) (*WebReply, error)
 	// Timeline gives a page of snapshots and of intents that opened none, newest first.
 	Timeline(context.Context, *TimelineRequest) (*TimelineReply, error)
-	// Authors lists the sessions of history and of the audit log, the last to act first.
+	// Authors lists the sessions of history and of the audit log, newest first: by when each last began or made a snapshot.
 	Authors(context.Context, *AuthorsRequest) (*AuthorsReply, error)
 	// AuditPage gives a page of the audit log, newest first, less lines that are not entries.
 	AuditPage(context.Context, *AuditPageRequest) (*AuditPageReply, error)

@@ -23,7 +23,7 @@ const (
 
 type OpenSandboxRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
-	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`                            // by default, one is made up
+	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`                            // by default, the agent and a count
 	SocketDir     []byte                 `protobuf:"bytes,2,opt,name=socket_dir,json=socketDir,proto3" json:"socket_dir,omitempty"` // where to make the session's socket, outside the workspace
 	Offline       bool                   `protobuf:"varint,3,opt,name=offline,proto3" json:"offline,omitempty"`
 	AllowHosts    []string               `protobuf:"bytes,4,rep,name=allow_hosts,json=allowHosts,proto3" json:"allow_hosts,omitempty"` // besides those of the settings
@@ -31,6 +31,7 @@ type OpenSandboxRequest struct {
 	Folder        []byte                 `protobuf:"bytes,6,opt,name=folder,proto3" json:"folder,omitempty"`               // the part of the workspace in which the session works, as a path from the top
 	GitDir        []byte                 `protobuf:"bytes,7,opt,name=git_dir,json=gitDir,proto3" json:"git_dir,omitempty"` // the absolute path of its git directory, if a mount is to guard that
 	Tag           uint64                 `protobuf:"varint,8,opt,name=tag,proto3" json:"tag,omitempty"`                    // that of a session of another workspace, whose git directory lies in this one
+	Agent         string                 `protobuf:"bytes,9,opt,name=agent,proto3" json:"agent,omitempty"`                 // the name of the program
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -121,6 +122,125 @@ func (x *OpenSandboxRequest) GetTag() uint64 {
 	return 0
 }
 
+func (x *OpenSandboxRequest) GetAgent() string {
+	if x != nil {
+		return x.Agent
+	}
+	return ""
+}
+
+type NameSessionRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Agent         string                 `protobuf:"bytes,1,opt,name=agent,proto3" json:"agent,omitempty"`
+	Otr           bool                   `protobuf:"varint,2,opt,name=otr,proto3" json:"otr,omitempty"`
+	Least         uint64                 `protobuf:"varint,3,opt,name=least,proto3" json:"least,omitempty"` // the lowest count that will do
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *NameSessionRequest) Reset() {
+	*x = NameSessionRequest{}
+	mi := &file_run_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *NameSessionRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*NameSessionRequest) ProtoMessage() {}
+
+func (x *NameSessionRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_run_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use NameSessionRequest.ProtoReflect.Descriptor instead.
+func (*NameSessionRequest) Descriptor() ([]byte, []int) {
+	return file_run_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *NameSessionRequest) GetAgent() string {
+	if x != nil {
+		return x.Agent
+	}
+	return ""
+}
+
+func (x *NameSessionRequest) GetOtr() bool {
+	if x != nil {
+		return x.Otr
+	}
+	return false
+}
+
+func (x *NameSessionRequest) GetLeast() uint64 {
+	if x != nil {
+		return x.Least
+	}
+	return 0
+}
+
+type NameSessionReply struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	Count         uint64                 `protobuf:"varint,2,opt,name=count,proto3" json:"count,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *NameSessionReply) Reset() {
+	*x = NameSessionReply{}
+	mi := &file_run_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *NameSessionReply) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*NameSessionReply) ProtoMessage() {}
+
+func (x *NameSessionReply) ProtoReflect() protoreflect.Message {
+	mi := &file_run_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use NameSessionReply.ProtoReflect.Descriptor instead.
+func (*NameSessionReply) Descriptor() ([]byte, []int) {
+	return file_run_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *NameSessionReply) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *NameSessionReply) GetCount() uint64 {
+	if x != nil {
+		return x.Count
+	}
+	return 0
+}
+
 type SandboxSession struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
 	Name    string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
@@ -142,7 +262,7 @@ type SandboxSession struct {
 
 func (x *SandboxSession) Reset() {
 	*x = SandboxSession{}
-	mi := &file_run_proto_msgTypes[1]
+	mi := &file_run_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -154,7 +274,7 @@ func (x *SandboxSession) String() string {
 func (*SandboxSession) ProtoMessage() {}
 
 func (x *SandboxSession) ProtoReflect() protoreflect.Message {
-	mi := &file_run_proto_msgTypes[1]
+	mi := &file_run_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -167,7 +287,7 @@ func (x *SandboxSession) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SandboxSession.ProtoReflect.Descriptor instead.
 func (*SandboxSession) Descriptor() ([]byte, []int) {
-	return file_run_proto_rawDescGZIP(), []int{1}
+	return file_run_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *SandboxSession) GetName() string {
@@ -269,7 +389,7 @@ type AttestRequest struct {
 
 func (x *AttestRequest) Reset() {
 	*x = AttestRequest{}
-	mi := &file_run_proto_msgTypes[2]
+	mi := &file_run_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -281,7 +401,7 @@ func (x *AttestRequest) String() string {
 func (*AttestRequest) ProtoMessage() {}
 
 func (x *AttestRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_run_proto_msgTypes[2]
+	mi := &file_run_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -294,7 +414,7 @@ func (x *AttestRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AttestRequest.ProtoReflect.Descriptor instead.
 func (*AttestRequest) Descriptor() ([]byte, []int) {
-	return file_run_proto_rawDescGZIP(), []int{2}
+	return file_run_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *AttestRequest) GetSession() string {
@@ -354,7 +474,7 @@ type AttestReply struct {
 
 func (x *AttestReply) Reset() {
 	*x = AttestReply{}
-	mi := &file_run_proto_msgTypes[3]
+	mi := &file_run_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -366,7 +486,7 @@ func (x *AttestReply) String() string {
 func (*AttestReply) ProtoMessage() {}
 
 func (x *AttestReply) ProtoReflect() protoreflect.Message {
-	mi := &file_run_proto_msgTypes[3]
+	mi := &file_run_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -379,7 +499,7 @@ func (x *AttestReply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AttestReply.ProtoReflect.Descriptor instead.
 func (*AttestReply) Descriptor() ([]byte, []int) {
-	return file_run_proto_rawDescGZIP(), []int{3}
+	return file_run_proto_rawDescGZIP(), []int{5}
 }
 
 type ReachRequest struct {
@@ -393,7 +513,7 @@ type ReachRequest struct {
 
 func (x *ReachRequest) Reset() {
 	*x = ReachRequest{}
-	mi := &file_run_proto_msgTypes[4]
+	mi := &file_run_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -405,7 +525,7 @@ func (x *ReachRequest) String() string {
 func (*ReachRequest) ProtoMessage() {}
 
 func (x *ReachRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_run_proto_msgTypes[4]
+	mi := &file_run_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -418,7 +538,7 @@ func (x *ReachRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReachRequest.ProtoReflect.Descriptor instead.
 func (*ReachRequest) Descriptor() ([]byte, []int) {
-	return file_run_proto_rawDescGZIP(), []int{4}
+	return file_run_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *ReachRequest) GetSession() string {
@@ -450,7 +570,7 @@ type ReachReply struct {
 
 func (x *ReachReply) Reset() {
 	*x = ReachReply{}
-	mi := &file_run_proto_msgTypes[5]
+	mi := &file_run_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -462,7 +582,7 @@ func (x *ReachReply) String() string {
 func (*ReachReply) ProtoMessage() {}
 
 func (x *ReachReply) ProtoReflect() protoreflect.Message {
-	mi := &file_run_proto_msgTypes[5]
+	mi := &file_run_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -475,7 +595,7 @@ func (x *ReachReply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReachReply.ProtoReflect.Descriptor instead.
 func (*ReachReply) Descriptor() ([]byte, []int) {
-	return file_run_proto_rawDescGZIP(), []int{5}
+	return file_run_proto_rawDescGZIP(), []int{7}
 }
 
 type CloseSandboxRequest struct {
@@ -490,7 +610,7 @@ type CloseSandboxRequest struct {
 
 func (x *CloseSandboxRequest) Reset() {
 	*x = CloseSandboxRequest{}
-	mi := &file_run_proto_msgTypes[6]
+	mi := &file_run_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -502,7 +622,7 @@ func (x *CloseSandboxRequest) String() string {
 func (*CloseSandboxRequest) ProtoMessage() {}
 
 func (x *CloseSandboxRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_run_proto_msgTypes[6]
+	mi := &file_run_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -515,7 +635,7 @@ func (x *CloseSandboxRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CloseSandboxRequest.ProtoReflect.Descriptor instead.
 func (*CloseSandboxRequest) Descriptor() ([]byte, []int) {
-	return file_run_proto_rawDescGZIP(), []int{6}
+	return file_run_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *CloseSandboxRequest) GetSession() string {
@@ -561,7 +681,7 @@ type SandboxSummary struct {
 
 func (x *SandboxSummary) Reset() {
 	*x = SandboxSummary{}
-	mi := &file_run_proto_msgTypes[7]
+	mi := &file_run_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -573,7 +693,7 @@ func (x *SandboxSummary) String() string {
 func (*SandboxSummary) ProtoMessage() {}
 
 func (x *SandboxSummary) ProtoReflect() protoreflect.Message {
-	mi := &file_run_proto_msgTypes[7]
+	mi := &file_run_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -586,7 +706,7 @@ func (x *SandboxSummary) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SandboxSummary.ProtoReflect.Descriptor instead.
 func (*SandboxSummary) Descriptor() ([]byte, []int) {
-	return file_run_proto_rawDescGZIP(), []int{7}
+	return file_run_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *SandboxSummary) GetSnapshots() int64 {
@@ -643,7 +763,7 @@ type SandboxRefusal struct {
 
 func (x *SandboxRefusal) Reset() {
 	*x = SandboxRefusal{}
-	mi := &file_run_proto_msgTypes[8]
+	mi := &file_run_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -655,7 +775,7 @@ func (x *SandboxRefusal) String() string {
 func (*SandboxRefusal) ProtoMessage() {}
 
 func (x *SandboxRefusal) ProtoReflect() protoreflect.Message {
-	mi := &file_run_proto_msgTypes[8]
+	mi := &file_run_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -668,7 +788,7 @@ func (x *SandboxRefusal) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SandboxRefusal.ProtoReflect.Descriptor instead.
 func (*SandboxRefusal) Descriptor() ([]byte, []int) {
-	return file_run_proto_rawDescGZIP(), []int{8}
+	return file_run_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *SandboxRefusal) GetKind() string {
@@ -703,7 +823,7 @@ var File_run_proto protoreflect.FileDescriptor
 
 const file_run_proto_rawDesc = "" +
 	"\n" +
-	"\trun.proto\x12\vparallax.v1\"\xd7\x01\n" +
+	"\trun.proto\x12\vparallax.v1\"\xed\x01\n" +
 	"\x12OpenSandboxRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1d\n" +
 	"\n" +
@@ -714,7 +834,15 @@ const file_run_proto_rawDesc = "" +
 	"\x03otr\x18\x05 \x01(\bR\x03otr\x12\x16\n" +
 	"\x06folder\x18\x06 \x01(\fR\x06folder\x12\x17\n" +
 	"\agit_dir\x18\a \x01(\fR\x06gitDir\x12\x10\n" +
-	"\x03tag\x18\b \x01(\x04R\x03tag\"\xb1\x02\n" +
+	"\x03tag\x18\b \x01(\x04R\x03tag\x12\x14\n" +
+	"\x05agent\x18\t \x01(\tR\x05agent\"R\n" +
+	"\x12NameSessionRequest\x12\x14\n" +
+	"\x05agent\x18\x01 \x01(\tR\x05agent\x12\x10\n" +
+	"\x03otr\x18\x02 \x01(\bR\x03otr\x12\x14\n" +
+	"\x05least\x18\x03 \x01(\x04R\x05least\"<\n" +
+	"\x10NameSessionReply\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
+	"\x05count\x18\x02 \x01(\x04R\x05count\"\xb1\x02\n" +
 	"\x0eSandboxSession\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
 	"\x05token\x18\x02 \x01(\tR\x05token\x12\x16\n" +
@@ -760,9 +888,10 @@ const file_run_proto_rawDesc = "" +
 	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x12\n" +
 	"\x04what\x18\x02 \x01(\tR\x04what\x12\x14\n" +
 	"\x05count\x18\x03 \x01(\x03R\x05count\x12\x16\n" +
-	"\x06remedy\x18\x04 \x01(\tR\x06remedy2\xa4\x02\n" +
+	"\x06remedy\x18\x04 \x01(\tR\x06remedy2\xf3\x02\n" +
 	"\aSandbox\x12M\n" +
-	"\vOpenSandbox\x12\x1f.parallax.v1.OpenSandboxRequest\x1a\x1b.parallax.v1.SandboxSession0\x01\x12>\n" +
+	"\vOpenSandbox\x12\x1f.parallax.v1.OpenSandboxRequest\x1a\x1b.parallax.v1.SandboxSession0\x01\x12M\n" +
+	"\vNameSession\x12\x1f.parallax.v1.NameSessionRequest\x1a\x1d.parallax.v1.NameSessionReply\x12>\n" +
 	"\x06Attest\x12\x1a.parallax.v1.AttestRequest\x1a\x18.parallax.v1.AttestReply\x12;\n" +
 	"\x05Reach\x12\x19.parallax.v1.ReachRequest\x1a\x17.parallax.v1.ReachReply\x12M\n" +
 	"\fCloseSandbox\x12 .parallax.v1.CloseSandboxRequest\x1a\x1b.parallax.v1.SandboxSummaryB\x0eZ\fparallax/ipcb\x06proto3"
@@ -779,33 +908,37 @@ func file_run_proto_rawDescGZIP() []byte {
 	return file_run_proto_rawDescData
 }
 
-var file_run_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
+var file_run_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
 var file_run_proto_goTypes = []any{
 	(*OpenSandboxRequest)(nil),  // 0: parallax.v1.OpenSandboxRequest
-	(*SandboxSession)(nil),      // 1: parallax.v1.SandboxSession
-	(*AttestRequest)(nil),       // 2: parallax.v1.AttestRequest
-	(*AttestReply)(nil),         // 3: parallax.v1.AttestReply
-	(*ReachRequest)(nil),        // 4: parallax.v1.ReachRequest
-	(*ReachReply)(nil),          // 5: parallax.v1.ReachReply
-	(*CloseSandboxRequest)(nil), // 6: parallax.v1.CloseSandboxRequest
-	(*SandboxSummary)(nil),      // 7: parallax.v1.SandboxSummary
-	(*SandboxRefusal)(nil),      // 8: parallax.v1.SandboxRefusal
+	(*NameSessionRequest)(nil),  // 1: parallax.v1.NameSessionRequest
+	(*NameSessionReply)(nil),    // 2: parallax.v1.NameSessionReply
+	(*SandboxSession)(nil),      // 3: parallax.v1.SandboxSession
+	(*AttestRequest)(nil),       // 4: parallax.v1.AttestRequest
+	(*AttestReply)(nil),         // 5: parallax.v1.AttestReply
+	(*ReachRequest)(nil),        // 6: parallax.v1.ReachRequest
+	(*ReachReply)(nil),          // 7: parallax.v1.ReachReply
+	(*CloseSandboxRequest)(nil), // 8: parallax.v1.CloseSandboxRequest
+	(*SandboxSummary)(nil),      // 9: parallax.v1.SandboxSummary
+	(*SandboxRefusal)(nil),      // 10: parallax.v1.SandboxRefusal
 }
 var file_run_proto_depIdxs = []int32{
-	8, // 0: parallax.v1.SandboxSummary.refusals:type_name -> parallax.v1.SandboxRefusal
-	0, // 1: parallax.v1.Sandbox.OpenSandbox:input_type -> parallax.v1.OpenSandboxRequest
-	2, // 2: parallax.v1.Sandbox.Attest:input_type -> parallax.v1.AttestRequest
-	4, // 3: parallax.v1.Sandbox.Reach:input_type -> parallax.v1.ReachRequest
-	6, // 4: parallax.v1.Sandbox.CloseSandbox:input_type -> parallax.v1.CloseSandboxRequest
-	1, // 5: parallax.v1.Sandbox.OpenSandbox:output_type -> parallax.v1.SandboxSession
-	3, // 6: parallax.v1.Sandbox.Attest:output_type -> parallax.v1.AttestReply
-	5, // 7: parallax.v1.Sandbox.Reach:output_type -> parallax.v1.ReachReply
-	7, // 8: parallax.v1.Sandbox.CloseSandbox:output_type -> parallax.v1.SandboxSummary
-	5, // [5:9] is the sub-list for method output_type
-	1, // [1:5] is the sub-list for method input_type
-	1, // [1:1] is the sub-list for extension type_name
-	1, // [1:1] is the sub-list for extension extendee
-	0, // [0:1] is the sub-list for field type_name
+	10, // 0: parallax.v1.SandboxSummary.refusals:type_name -> parallax.v1.SandboxRefusal
+	0,  // 1: parallax.v1.Sandbox.OpenSandbox:input_type -> parallax.v1.OpenSandboxRequest
+	1,  // 2: parallax.v1.Sandbox.NameSession:input_type -> parallax.v1.NameSessionRequest
+	4,  // 3: parallax.v1.Sandbox.Attest:input_type -> parallax.v1.AttestRequest
+	6,  // 4: parallax.v1.Sandbox.Reach:input_type -> parallax.v1.ReachRequest
+	8,  // 5: parallax.v1.Sandbox.CloseSandbox:input_type -> parallax.v1.CloseSandboxRequest
+	3,  // 6: parallax.v1.Sandbox.OpenSandbox:output_type -> parallax.v1.SandboxSession
+	2,  // 7: parallax.v1.Sandbox.NameSession:output_type -> parallax.v1.NameSessionReply
+	5,  // 8: parallax.v1.Sandbox.Attest:output_type -> parallax.v1.AttestReply
+	7,  // 9: parallax.v1.Sandbox.Reach:output_type -> parallax.v1.ReachReply
+	9,  // 10: parallax.v1.Sandbox.CloseSandbox:output_type -> parallax.v1.SandboxSummary
+	6,  // [6:11] is the sub-list for method output_type
+	1,  // [1:6] is the sub-list for method input_type
+	1,  // [1:1] is the sub-list for extension type_name
+	1,  // [1:1] is the sub-list for extension extendee
+	0,  // [0:1] is the sub-list for field type_name
 }
 
 func init() { file_run_proto_init() }
@@ -819,7 +952,7 @@ func file_run_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_run_proto_rawDesc), len(file_run_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   9,
+			NumMessages:   11,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -20,6 +20,7 @@ const _ = grpc.SupportPackageIsVersion9
 
 const (
 	Sandbox_OpenSandbox_FullMethodName  = "/parallax.v1.Sandbox/OpenSandbox"
+	Sandbox_NameSession_FullMethodName  = "/parallax.v1.Sandbox/NameSession"
 	Sandbox_Attest_FullMethodName       = "/parallax.v1.Sandbox/Attest"
 	Sandbox_Reach_FullMethodName        = "/parallax.v1.Sandbox/Reach"
 	Sandbox_CloseSandbox_FullMethodName = "/parallax.v1.Sandbox/CloseSandbox"
@@ -34,6 +35,8 @@ type SandboxClient interface {
 	// OpenSandbox opens a confined session, and sends one message. The session lasts as
 	// long as the call: when either ends, so do the other and the session's processes.
 	OpenSandbox(ctx context.Context, in *OpenSandboxRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[SandboxSession], error)
+	// NameSession sets aside a name that no session has had, for one that is to open in two workspaces.
+	NameSession(ctx context.Context, in *NameSessionRequest, opts ...grpc.CallOption) (*NameSessionReply, error)
 	// Attest records the confinement and its probes. It fails if a probe did.
 	Attest(ctx context.Context, in *AttestRequest, opts ...grpc.CallOption) (*AttestReply, error)
 	// Reach judges and records a try at something outside the sandbox. It fails with
@@ -69,6 +72,16 @@ func (c *sandboxClient) OpenSandbox(ctx context.Context, in *OpenSandboxRequest,
 
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type Sandbox_OpenSandboxClient = grpc.ServerStreamingClient[SandboxSession]
+
+func (c *sandboxClient) NameSession(ctx context.Context, in *NameSessionRequest, opts ...grpc.CallOption) (*NameSessionReply, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(NameSessionReply)
+	err := c.cc.Invoke(ctx, Sandbox_NameSession_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
 
 func (c *sandboxClient) Attest(ctx context.Context, in *AttestRequest, opts ...grpc.CallOption) (*AttestReply, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
@@ -109,6 +122,8 @@ type SandboxServer interface {
 	// OpenSandbox opens a confined session, and sends one message. The session lasts as
 	// long as the call: when either ends, so do the other and the session's processes.
 	OpenSandbox(*OpenSandboxRequest, grpc.ServerStreamingServer[SandboxSession]) error
+	// NameSession sets aside a name that no session has had, for one that is to open in two workspaces.
+	NameSession(context.Context, *NameSessionRequest) (*NameSessionReply, error)
 	// Attest records the confinement and its probes. It fails if a probe did.
 	Attest(context.Context, *AttestRequest) (*AttestReply, error)
 	// Reach judges and records a try at something outside the sandbox. It fails with
@@ -128,6 +143,9 @@ type UnimplementedSandboxServer struct{}
 
 func (UnimplementedSandboxServer) OpenSandbox(*OpenSandboxRequest, grpc.ServerStreamingServer[SandboxSession]) error {
 	return status.Error(codes.Unimplemented, "method OpenSandbox not implemented")
+}
+func (UnimplementedSandboxServer) NameSession(context.Context, *NameSessionRequest) (*NameSessionReply, error) {
+	return nil, status.Error(codes.Unimplemented, "method NameSession not implemented")
 }
 func (UnimplementedSandboxServer) Attest(context.Context, *AttestRequest) (*AttestReply, error) {
 	return nil, status.Error(codes.Unimplemented, "method Attest not implemented")
@@ -169,6 +187,24 @@ func _Sandbox_OpenSandbox_Handler(srv interface{}, stream grpc.ServerStream) err
 
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type Sandbox_OpenSandboxServer = grpc.ServerStreamingServer[SandboxSession]
+
+func _Sandbox_NameSession_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(NameSessionRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(SandboxServer).NameSession(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Sandbox_NameSession_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(SandboxServer).NameSession(ctx, req.(*NameSessionRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
 
 func _Sandbox_Attest_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(AttestRequest)
@@ -231,6 +267,10 @@ var Sandbox_ServiceDesc = grpc.ServiceDesc{
 	ServiceName: "parallax.v1.Sandbox",
 	HandlerType: (*SandboxServer)(nil),
 	Methods: []grpc.MethodDesc{
+		{
+			MethodName: "NameSession",
+			Handler:    _Sandbox_NameSession_Handler,
+		},
 		{
 			MethodName: "Attest",
 			Handler:    _Sandbox_Attest_Handler,

@@ -4,8 +4,28 @@ import (
 	"context"
 	"os"
 
+	"google.golang.org/grpc/codes"
+
 	"parallax/ipc"
 )
+
+// agreeOnName finds a name that is new to the workspace of the git directory too, where the sessions of all worktrees meet.
+func (r *run) agreeOnName(ctx context.Context) error {
+	if r.GitEngine == nil || r.Name != "" {
+		return nil
+	}
+	named := &ipc.NameSessionReply{}
+	for _, engine := range []ipc.SandboxClient{r.engine, r.GitEngine} {
+		next, err := engine.NameSession(ctx, &ipc.NameSessionRequest{Agent: r.Agent, Otr: r.OTR, Least: named.Count})
+		if err == nil {
+			named = next
+		} else if ipc.AsError(err).Code != codes.Unimplemented { // an older daemon counts no sessions
+			return err
+		}
+	}
+	r.Name = named.Name
+	return nil
+}
 
 // join opens the session in the workspace of its git directory too, under the same name and
 // tag. That daemon then guards the hooks and settings, and can undo the session's commits.
@@ -18,7 +38,7 @@ func (r *run) join(ctx context.Context, git *gitDir) error {
 		return err
 	}
 	stream, err := r.GitEngine.OpenSandbox(ctx, &ipc.OpenSandboxRequest{
-		Name: r.session.Name, Tag: r.session.Tag, SocketDir: []byte(r.gitSocketDir()), Offline: true, Otr: r.OTR, GitDir: git.guardedDir(),
+		Name: r.session.Name, Agent: r.Agent, Tag: r.session.Tag, SocketDir: []byte(r.gitSocketDir()), Offline: true, Otr: r.OTR, GitDir: git.guardedDir(),
 	})
 	if err != nil {
 		return err

@@ -26,7 +26,8 @@ type Options struct {
 	Workspace string
 	// Folder is the part of it in which the session may write, as a path from its top.
 	Folder string
-	Name   string
+	// Name is that of the session. By default it is Agent with a count.
+	Name, Agent string
 
 	// GitWorkspace is another mounted workspace, if the git directory lies in one. GitEngine serves it.
 	GitWorkspace string
@@ -95,6 +96,9 @@ func Run(ctx context.Context, engine ipc.SandboxClient, options Options) (_ *Res
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	git := r.outsideGit()
+	if err := r.agreeOnName(ctx); err != nil {
+		return nil, err
+	}
 	if err := r.open(ctx, git); err != nil {
 		return nil, err
 	}
@@ -113,7 +117,7 @@ func (r *run) restricted() bool { return r.session.Network != "open" }
 
 func (r *run) open(ctx context.Context, git *gitDir) error {
 	stream, err := r.engine.OpenSandbox(ctx, &ipc.OpenSandboxRequest{
-		Name: r.Name, SocketDir: []byte(r.socketDir()), Offline: r.Offline, AllowHosts: r.AllowHosts, Otr: r.OTR,
+		Name: r.Name, Agent: r.Agent, SocketDir: []byte(r.socketDir()), Offline: r.Offline, AllowHosts: r.AllowHosts, Otr: r.OTR,
 		Folder: []byte(r.Folder), GitDir: git.guardedDir(),
 	})
 	if err != nil {

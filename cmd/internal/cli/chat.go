@@ -93,7 +93,7 @@ func runChat(c *cli.Context, options sandbox.Options) (err error) {
 	if err != nil {
 		return err
 	}
-	config.Sandbox.Command = []string{self, workerName}
+	config.Sandbox.Command, config.Sandbox.Agent = []string{self, workerName}, "chat"
 	if config.Place, err = enterWorkspace(c, self); err != nil {
 		return err
 	}

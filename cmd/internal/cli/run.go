@@ -30,7 +30,7 @@ func sandboxFlags() ([]cli.Flag, func(*cli.Context) (sandbox.Options, error)) {
 	var read, write, hosts repeated
 	flags := []cli.Flag{
 		boolFlag("otr", "off the record: the workspace is read-only, and nothing is kept"),
-		&cli.StringFlag{Name: "name", Usage: "call the session `NAME`"},
+		&cli.StringFlag{Name: "name", Usage: "call the session `NAME`, and not after its agent"},
 		&cli.GenericFlag{Name: "read", Value: &read, Usage: "also let it read `PATH`; may be repeated"},
 		&cli.GenericFlag{Name: "write", Value: &write, Usage: "also let it write `PATH`, uncaptured, or use that socket; may be repeated"},
 		boolFlag("ssh-agent", "let it use your ssh-agent"),
@@ -76,7 +76,7 @@ Examples:
 		Before: takes(1, unlimited),
 		Action: func(c *cli.Context) error {
 			options, err := optionsOf(c)
-			options.Command = c.Args().Slice()
+			options.Command, options.Agent = c.Args().Slice(), validText(filepath.Base(c.Args().First()))
 			if err != nil {
 				return err
 			}

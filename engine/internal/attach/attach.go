@@ -25,6 +25,11 @@ type process struct {
 	start uint64
 }
 
+func (p process) runs() bool {
+	now, alive := proc.ReadStat(p.pid)
+	return alive && now.Start == p.start
+}
+
 // A view is never changed, but for its cache.
 type view struct {
 	agents map[process]*session.Session
@@ -44,10 +49,7 @@ type Agents struct {
 // New returns one with no agent attached.
 func New(p *pipeline.Pipeline) *Agents { return &Agents{pipeline: p} }
 
-var (
-	commandShell = regexp.MustCompile(`^(\S*/)?(ba|da|z|k|fi|a)?sh( -\S+)* -l?c `)
-	notInName    = regexp.MustCompile(`[^a-zA-Z0-9]`)
-)
+var commandShell = regexp.MustCompile(`^(\S*/)?(ba|da|z|k|fi|a)?sh( -\S+)* -l?c `)
 
 // Attach returns the session of the agent that pid is, or is a shell of. Opening one
 // ends those of agents that have exited.
@@ -70,7 +72,7 @@ func (a *Agents) Attach(pid int, kind string) (*session.Session, error) {
 	for p, s := range old.agents {
 		if s.Err() != nil {
 			continue
-		} else if now, alive := proc.ReadStat(p.pid); alive && now.Start == p.start {
+		} else if p.runs() {
 			next.agents[p], next.names[s.Name] = s, true
 		} else if err := a.pipeline.EndSession(s, "its agent has exited"); err != nil {
 			return nil, err
@@ -86,13 +88,23 @@ func (a *Agents) Attach(pid int, kind string) (*session.Session, error) {
 
 // open takes the name that the agent was given, if that is free.
 func open(sessions *session.Registry, pid int, kind string) (*session.Session, error) {
+	options := session.Options{Agent: cmp.Or(kind, proc.Name(pid))}
 	if chosen := proc.Variable(pid, "PARALLAX_SESSION"); chosen != "" {
-		if s, err := sessions.Open(chosen, session.Options{}); err == nil {
+		if s, err := sessions.Open(chosen, options); err == nil {
 			return s, nil
 		}
 	}
-	kind = cmp.Or(notInName.ReplaceAllString(cmp.Or(kind, proc.Name(pid)), ""), "agent")
-	return sessions.Open(kind[:min(len(kind), 32)]+"-"+session.NewID(6), session.Options{})
+	return sessions.Open("", options)
+}
+
+// HasExited reports whether a session is that of an agent that has exited. It stays open until the next Attach.
+func (a *Agents) HasExited(name string) bool {
+	for p, s := range cmp.Or(a.view.Load(), &view{}).agents {
+		if s.Name == name && s.Err() == nil {
+			return !p.runs()
+		}
+	}
+	return false
 }
 
 // Cause puts a thread's command in the session of the nearest agent above it, if there is

@@ -5,6 +5,7 @@ package auditindex
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -51,8 +52,9 @@ type line struct {
 
 // An Author is a session that the log knows.
 type Author struct {
-	Session            string
-	Last               time.Time
+	Session, Agent     string
+	First, Last        time.Time
+	Opened             time.Time // the last time, if it ever had a token
 	Snapshots, Blocked int
 }
 
@@ -133,16 +135,24 @@ func (v *View) add(text []byte) {
 	}
 	author := v.authors[e.Session]
 	if author == nil {
-		author = &Author{Session: e.Session}
+		author = &Author{Session: e.Session, First: e.Time, Last: e.Time}
 		v.authors[e.Session] = author
 	}
-	author.Last = e.Time
+	author.add(e)
+}
+
+func (a *Author) add(e audit.Entry) {
 	switch e.Type {
+	case typeOpened:
+		a.Opened, a.Agent = e.Time, cmp.Or(openingOf(e).Agent, a.Agent)
+	case "session.ended": // which may be noticed days later
+		return
 	case "snapshot":
-		author.Snapshots++
+		a.Snapshots++
 	case "action.blocked":
-		author.Blocked++
+		a.Blocked++
 	}
+	a.Last = e.Time
 }
 
 func parse(text []byte) (_ audit.Entry, ok bool) {
@@ -182,16 +192,10 @@ func (v *View) Selects(f audit.Filter, number int) bool {
 	})
 }
 
-// Authors lists the sessions, the last to act first.
+// Authors lists the sessions, in no order.
 func (v *View) Authors() (authors []Author) {
 	for _, author := range v.authors {
 		authors = append(authors, *author)
 	}
-	slices.SortFunc(authors, func(a, b Author) int {
-		if order := b.Last.Compare(a.Last); order != 0 {
-			return order
-		}
-		return strings.Compare(a.Session, b.Session)
-	})
 	return authors
 }

@@ -102,12 +102,13 @@ type movedData struct {
 func Moved(from, to string) audit.Event { return audit.Event{Type: "moved", Data: movedData{from, to}} }
 
 type openedData struct {
-	OTR bool `json:"otr,omitempty"`
+	Agent string `json:"agent,omitempty"`
+	OTR   bool   `json:"otr,omitempty"`
 }
 
 // SessionOpened is written for every session, even one that is off the record.
-func SessionOpened(session string, offRecord bool) audit.Event {
-	return audit.Event{Type: TypeSessionOpened, Session: session, Data: openedData{offRecord}}
+func SessionOpened(session, agent string, offRecord bool) audit.Event {
+	return audit.Event{Type: TypeSessionOpened, Session: session, Data: openedData{agent, offRecord}}
 }
 
 // SessionEnded is written for every session too.

@@ -6,6 +6,7 @@ import (
 	"google.golang.org/grpc"
 
 	"parallax/engine/internal/sandbox"
+	"parallax/engine/internal/session"
 	"parallax/ipc"
 )
 
@@ -39,6 +40,14 @@ func (s *sandboxService) OpenSandbox(request *ipc.OpenSandboxRequest, stream grp
 	case <-stream.Context().Done():
 	}
 	return nil
+}
+
+func (s *sandboxService) NameSession(_ context.Context, request *ipc.NameSessionRequest) (*ipc.NameSessionReply, error) {
+	reply := &ipc.NameSessionReply{}
+	return reply, s.withDaemon(func(d *Daemon) (err error) {
+		reply.Name, reply.Count, err = d.Pipeline.Sessions.Names.Next(session.Options{Agent: request.Agent, OffRecord: request.Otr}, request.Least)
+		return err
+	})
 }
 
 // withSandbox is withDaemon, for work on an open confined session.

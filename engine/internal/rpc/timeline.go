@@ -110,15 +110,3 @@ func actionMessages(log *auditindex.View, actions []*auditindex.Action) (message
 	}
 	return messages, nil
 }
-
-func (s *auditService) Authors(context.Context, *ipc.AuthorsRequest) (*ipc.AuthorsReply, error) {
-	reply := &ipc.AuthorsReply{}
-	return reply, s.withIndex(func(log *auditindex.View) error {
-		for _, a := range log.Authors() {
-			reply.Authors = append(reply.Authors, &ipc.Author{
-				Session: a.Session, Last: timestamppb.New(a.Last), Snapshots: int64(a.Snapshots), Blocked: int64(a.Blocked),
-			})
-		}
-		return nil
-	})
-}

@@ -80,7 +80,7 @@ func (m *Manager) Open(request *ipc.OpenSandboxRequest, serve APIServer) (*Sandb
 	if err != nil {
 		return nil, nil, err
 	}
-	s, err := m.Pipeline.Sessions.Open(request.Name, session.Options{OffRecord: request.Otr, Confined: true})
+	s, err := m.Pipeline.Sessions.Open(request.Name, session.Options{Agent: request.Agent, OffRecord: request.Otr, Confined: true})
 	if err != nil {
 		return nil, nil, err
 	}

@@ -8,13 +8,11 @@ import (
 	"crypto/sha256"
 	"errors"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
-	"unicode/utf8"
 
 	"google.golang.org/grpc/codes"
 
@@ -26,14 +24,13 @@ import (
 // MaxOpen is the limit that docs/api.md states.
 const MaxOpen = 256
 
-// A count in this pattern would add milliseconds to every start of the program.
-var validName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[\pL\pN][\pL\pN._@+-]*$`) })
-
 // NewID returns a random id of lowercase letters and digits.
 func NewID(size int) string { return strings.ToLower(rand.Text()[:size]) }
 
 // A Registry holds the open sessions. It is safe for concurrent use.
 type Registry struct {
+	Names Names
+
 	log        *Recorder
 	unconfined atomic.Int64
 
@@ -47,12 +44,15 @@ func NewRegistry(log *Recorder) *Registry {
 	return &Registry{log: log, byName: map[string]*Session{}, byToken: map[[sha256.Size]byte]*Session{}}
 }
 
-// Open begins a session, once that is recorded. It makes up a name if none is given.
-func (r *Registry) Open(name string, options Options) (*Session, error) {
+// Open begins a session, once that is recorded. If no name is given, it is named for its agent.
+func (r *Registry) Open(name string, options Options) (_ *Session, err error) {
 	if name == "" {
-		name = "session-" + NewID(6)
-	} else if !validName().MatchString(name) || utf8.RuneCountInString(name) > 64 {
-		return nil, apierror.New(codes.InvalidArgument, "use up to 64 letters, digits and ._@+-, with a letter or a digit first", "%.80q cannot name a session", name)
+		name, _, err = r.Names.Next(options, 1)
+	} else {
+		err = checkName(name)
+	}
+	if err != nil {
+		return nil, err
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -61,7 +61,7 @@ func (r *Registry) Open(name string, options Options) (*Session, error) {
 	} else if len(r.byName) >= MaxOpen {
 		return nil, apierror.New(codes.ResourceExhausted, "end one first", "%d sessions are open, which is the limit", MaxOpen)
 	}
-	if err := r.log.Record(event.SessionOpened(name, options.OffRecord)); err != nil {
+	if err := r.log.Record(event.SessionOpened(name, options.agent(), options.OffRecord)); err != nil {
 		return nil, err
 	}
 	s := &Session{ID: NewID(16), Name: name, Token: ipc.NewToken(), Opened: time.Now(), Options: options, log: r.log, recorded: map[any]bool{}}

@@ -13,8 +13,9 @@ import (
 
 // Options say what kind of session it is.
 type Options struct {
-	OffRecord bool // only its start and its end are recorded, and it may change nothing
-	Confined  bool // it runs in a sandbox
+	Agent     string // the name of its program, if that is known
+	OffRecord bool   // only its start and its end are recorded, and it may change nothing
+	Confined  bool   // it runs in a sandbox
 }
 
 // A Session is one run of an agent. It is safe for concurrent use.
