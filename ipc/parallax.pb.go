@@ -1904,8 +1904,9 @@ type DiffRequest struct {
 	Pathspecs     [][]byte               `protobuf:"bytes,3,rep,name=pathspecs,proto3" json:"pathspecs,omitempty"` // none is all
 	Patches       bool                   `protobuf:"varint,4,opt,name=patches,proto3" json:"patches,omitempty"`    // a patch for each file, and nothing of directories or, unless named or with_git, of .git
 	WithGit       bool                   `protobuf:"varint,7,opt,name=with_git,json=withGit,proto3" json:"with_git,omitempty"`
-	Fold          bool                   `protobuf:"varint,8,opt,name=fold,proto3" json:"fold,omitempty"`             // one Difference for each folder that can be folded, unless a pathspec names a path in it
-	Context       *uint32                `protobuf:"varint,9,opt,name=context,proto3,oneof" json:"context,omitempty"` // unchanged lines around an edit; 3 by default
+	Fold          bool                   `protobuf:"varint,8,opt,name=fold,proto3" json:"fold,omitempty"`                                   // one Difference for each folder that can be folded, unless a pathspec names a path in it
+	Context       *uint32                `protobuf:"varint,9,opt,name=context,proto3,oneof" json:"context,omitempty"`                       // unchanged lines around an edit; 3 by default
+	MarkIgnored   bool                   `protobuf:"varint,20,opt,name=mark_ignored,json=markIgnored,proto3" json:"mark_ignored,omitempty"` // say of each file whether git ignores it
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2010,6 +2011,13 @@ func (x *DiffRequest) GetContext() uint32 {
 	return 0
 }
 
+func (x *DiffRequest) GetMarkIgnored() bool {
+	if x != nil {
+		return x.MarkIgnored
+	}
+	return false
+}
+
 type Difference struct {
 	state     protoimpl.MessageState `protogen:"open.v1"`
 	Path      []byte                 `protobuf:"bytes,1,opt,name=path,proto3" json:"path,omitempty"`
@@ -2028,6 +2036,7 @@ type Difference struct {
 	// These are set for what some snapshots did.
 	Undone        bool     `protobuf:"varint,14,opt,name=undone,proto3" json:"undone,omitempty"`                                     // the change is no longer there
 	UndoneEdits   []uint32 `protobuf:"varint,15,rep,packed,name=undone_edits,json=undoneEdits,proto3" json:"undone_edits,omitempty"` // of a patch, numbered as in Hunks
+	Ignored       bool     `protobuf:"varint,20,opt,name=ignored,proto3" json:"ignored,omitempty"`                                   // by git, before or after; set only for mark_ignored
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2165,6 +2174,13 @@ func (x *Difference) GetUndoneEdits() []uint32 {
 		return x.UndoneEdits
 	}
 	return nil
+}
+
+func (x *Difference) GetIgnored() bool {
+	if x != nil {
+		return x.Ignored
+	}
+	return false
 }
 
 type Fold struct {
@@ -4542,7 +4558,7 @@ const file_parallax_proto_rawDesc = "" +
 	"\x04time\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampH\x00R\x04timeB\v\n" +
 	"\treference\"A\n" +
 	"\fResolveReply\x121\n" +
-	"\bsnapshot\x18\x01 \x01(\v2\x15.parallax.v1.SnapshotR\bsnapshot\"\xa3\x02\n" +
+	"\bsnapshot\x18\x01 \x01(\v2\x15.parallax.v1.SnapshotR\bsnapshot\"\xc6\x02\n" +
 	"\vDiffRequest\x12\x12\n" +
 	"\x04from\x18\x01 \x01(\x04R\x04from\x12\x0e\n" +
 	"\x02to\x18\x02 \x01(\x04R\x02to\x12\x12\n" +
@@ -4554,9 +4570,10 @@ const file_parallax_proto_rawDesc = "" +
 	"\apatches\x18\x04 \x01(\bR\apatches\x12\x19\n" +
 	"\bwith_git\x18\a \x01(\bR\awithGit\x12\x12\n" +
 	"\x04fold\x18\b \x01(\bR\x04fold\x12\x1d\n" +
-	"\acontext\x18\t \x01(\rH\x00R\acontext\x88\x01\x01B\n" +
+	"\acontext\x18\t \x01(\rH\x00R\acontext\x88\x01\x01\x12!\n" +
+	"\fmark_ignored\x18\x14 \x01(\bR\vmarkIgnoredB\n" +
 	"\n" +
-	"\b_context\"\x92\x03\n" +
+	"\b_context\"\xac\x03\n" +
 	"\n" +
 	"Difference\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\fR\x04path\x12\x16\n" +
@@ -4574,7 +4591,8 @@ const file_parallax_proto_rawDesc = "" +
 	"\x06digest\x18\f \x01(\tR\x06digest\x12%\n" +
 	"\x04fold\x18\r \x01(\v2\x11.parallax.v1.FoldR\x04fold\x12\x16\n" +
 	"\x06undone\x18\x0e \x01(\bR\x06undone\x12!\n" +
-	"\fundone_edits\x18\x0f \x03(\rR\vundoneEdits\"L\n" +
+	"\fundone_edits\x18\x0f \x03(\rR\vundoneEdits\x12\x18\n" +
+	"\aignored\x18\x14 \x01(\bR\aignored\"L\n" +
 	"\x04Fold\x12\x12\n" +
 	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x14\n" +
 	"\x05files\x18\x02 \x01(\x03R\x05files\x12\x1a\n" +

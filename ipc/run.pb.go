@@ -675,6 +675,7 @@ type SandboxSummary struct {
 	Deleted       int64             `protobuf:"varint,4,opt,name=deleted,proto3" json:"deleted,omitempty"`
 	Renamed       int64             `protobuf:"varint,5,opt,name=renamed,proto3" json:"renamed,omitempty"`
 	Refusals      []*SandboxRefusal `protobuf:"bytes,6,rep,name=refusals,proto3" json:"refusals,omitempty"`
+	First         uint64            `protobuf:"varint,7,opt,name=first,proto3" json:"first,omitempty"` // the id of its first snapshot, as an earlier session may have had its name
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -749,6 +750,13 @@ func (x *SandboxSummary) GetRefusals() []*SandboxRefusal {
 		return x.Refusals
 	}
 	return nil
+}
+
+func (x *SandboxSummary) GetFirst() uint64 {
+	if x != nil {
+		return x.First
+	}
+	return 0
 }
 
 type SandboxRefusal struct {
@@ -876,14 +884,15 @@ const file_run_proto_rawDesc = "" +
 	"\asession\x18\x01 \x01(\tR\asession\x12\x1b\n" +
 	"\texit_code\x18\x02 \x01(\x05R\bexitCode\x12\x16\n" +
 	"\x06killed\x18\x03 \x01(\x05R\x06killed\x12\x18\n" +
-	"\aaltered\x18\x04 \x03(\fR\aaltered\"\xd1\x01\n" +
+	"\aaltered\x18\x04 \x03(\fR\aaltered\"\xe7\x01\n" +
 	"\x0eSandboxSummary\x12\x1c\n" +
 	"\tsnapshots\x18\x01 \x01(\x03R\tsnapshots\x12\x18\n" +
 	"\acreated\x18\x02 \x01(\x03R\acreated\x12\x1a\n" +
 	"\bmodified\x18\x03 \x01(\x03R\bmodified\x12\x18\n" +
 	"\adeleted\x18\x04 \x01(\x03R\adeleted\x12\x18\n" +
 	"\arenamed\x18\x05 \x01(\x03R\arenamed\x127\n" +
-	"\brefusals\x18\x06 \x03(\v2\x1b.parallax.v1.SandboxRefusalR\brefusals\"f\n" +
+	"\brefusals\x18\x06 \x03(\v2\x1b.parallax.v1.SandboxRefusalR\brefusals\x12\x14\n" +
+	"\x05first\x18\a \x01(\x04R\x05first\"f\n" +
 	"\x0eSandboxRefusal\x12\x12\n" +
 	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x12\n" +
 	"\x04what\x18\x02 \x01(\tR\x04what\x12\x14\n" +

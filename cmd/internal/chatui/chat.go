@@ -120,7 +120,7 @@ func (c *chat) close() (err error) {
 		if c.NameDir {
 			dir = c.Place.Current().Dir
 		}
-		console.Summarise(r, dir)
+		console.Summarise(c.ctx, c.Client, r, dir)
 	}
 	return err
 }

@@ -81,9 +81,9 @@ func (c *chat) chronicle(args []string) error {
 	}
 	switch verb := strings.ToLower(args[0]); verb {
 	case "list":
-		return c.parallax("log", append([]string{"--limit", "20"}, args[1:]...)...)
-	case "show", "diff":
-		return c.parallax(verb, args[1:]...)
+		return c.parallax("log", append([]string{"--no-pager", "--limit", "20"}, args[1:]...)...)
+	case "show", "diff": // a pager would be a child, which the supervisor takes for the session's
+		return c.parallax(verb, append([]string{"--no-pager"}, args[1:]...)...)
 	case "rollback", "undo":
 		err := c.parallax(verb, args[1:]...)
 		if (err == nil || errors.Is(err, interrupted)) && !slices.Contains(args, "--dry-run") { // one that has begun goes on

@@ -40,7 +40,7 @@ Exit codes: 0 done, 1 failed, 2 wrong usage, 3 conflict.`,
 		Flags:   []cli.Flag{dirFlag()},
 		Commands: []*cli.Command{
 			mountCommand(), unmountCommand(), statusCommand(), listCommand(), setupCommand(), resumeCommand(), doctorCommand(), configCommand(),
-			snapshotCommand(), logCommand(), showCommand(), diffCommand(), catCommand(), rollbackCommand(), undoCommand(),
+			snapshotCommand(), sessionsCommand(), logCommand(), showCommand(), diffCommand(), catCommand(), rollbackCommand(), undoCommand(),
 			gcCommand(), forgetCommand(), checkStoreCommand(), auditCommand(), shieldCommand(),
 			approvalsCommand(), approveCommand(), denyCommand(), runCommand(), chatCommand(),
 			hookCommand(), mcpCommand(), uiCommand(), classifierCommand(),

@@ -22,6 +22,9 @@ func flagsFirst(app *cli.App, args []string) ([]string, error) {
 			rest = append(rest, arg)
 		case command != nil && arg == "--":
 			literal = true
+			if slices.Contains(selecting, command.Name) { // it divides snapshots from paths
+				rest = append(rest, arg)
+			}
 		case arg == "--help" || arg == "-h":
 			wantsHelp = true
 		case len(arg) > 1 && arg[0] == '-':

@@ -15,6 +15,8 @@ func TestFlagsFirst(t *testing.T) {
 		{"rollback 7 -C=dir src", "rollback -C=dir -- 7 src"},
 		{"rollback 7 - C", "rollback -- 7 - C"},
 		{"rollback 7 -- --force -- -h", "rollback -- 7 --force -- -h"},
+		{"diff 7 --stat -- -x", "diff --stat -- 7 -- -x"},
+		{"--no-pager log", "log --no-pager --"},
 		{"snapshot -m -- --json", "snapshot -m -- --json --"},
 		{"snapshot -m --help", "snapshot -m --help --"},
 		{"rollback 7 --help", "help rollback"},

@@ -1,73 +1,71 @@
 package cli
 
 import (
-	"bufio"
 	"fmt"
-	"os"
 	"strings"
 
 	"github.com/urfave/cli/v2"
 
 	"parallax/cmd/internal/console"
-	"parallax/internal/printable"
 	"parallax/ipc"
-	"parallax/ipc/apijson"
 )
 
-// A patchPrinter writes the output of diff. It leaves it to the last flush to report a failure.
+// A patchPrinter writes one diff, as patches, as counts of lines, or both.
 type patchPrinter struct {
-	out            *bufio.Writer
-	json, stat     bool
-	colour, escape bool
-	counted        []*ipc.Difference
+	*screen
+	patches, stat bool
+
+	printed        bool
+	counted, folds []*ipc.Difference
 }
 
-func newPatchPrinter(c *cli.Context) *patchPrinter {
-	terminal := isTerminal(os.Stdout)
-	colour := c.String("color") == "always"
-	if c.String("color") == "auto" {
-		colour = terminal && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
+// eachPatch calls each for the differences that have something to print, and counts those whose contents are not known.
+func eachPatch(c *cli.Context, w workspace, out *screen, request *ipc.DiffRequest, each func(*ipc.Difference) error) (unknown int64, _ error) {
+	request.Patches, request.WithGit, request.Fold = true, c.Bool("all"), !c.Bool("all") && !c.Bool("json")
+	for d, err := range ipc.Messages(w.Diff(c.Context, request)) {
+		switch {
+		case err != nil:
+		case d.Unknown != "":
+			unknown++
+			out.notice(fmt.Sprintf("%s is left out: %s", console.NameOf(d), d.Unknown))
+		case len(d.Patch) > 0 || d.Fold != nil:
+			err = each(d)
+		}
+		if err != nil {
+			return unknown, err
+		}
 	}
-	return &patchPrinter{out: bufio.NewWriter(os.Stdout), json: c.Bool("json"), stat: c.Bool("stat"), colour: colour, escape: colour || terminal}
+	return unknown, nil
 }
 
 func (p *patchPrinter) add(d *ipc.Difference) error {
+	if d.Fold != nil {
+		p.folds = append(p.folds, d)
+		return nil
+	}
+	if p.patches {
+		p.patch(string(d.Patch))
+		p.printed = true
+	}
 	if p.stat {
 		d.Patch = nil
-	}
-	switch {
-	case p.json:
-		return printJSON(apijson.PatchOf(d))
-	case p.stat:
 		p.counted = append(p.counted, d)
-	default:
-		p.print(d.Patch)
 	}
-	return nil
+	return p.failure()
 }
 
-const bold, red, green, cyan = "1", "31", "32", "36"
-
-func (p *patchPrinter) paint(colour, text string) string {
-	if !p.colour || colour == "" || text == "" {
-		return text
+// finish puts the folds after an empty line, where "git apply" passes over them.
+func (p *patchPrinter) finish() {
+	if p.printed && len(p.counted)+len(p.folds) > 0 {
+		p.printf("\n")
 	}
-	return "\x1b[" + colour + "m" + text + "\x1b[m"
-}
-
-func (p *patchPrinter) print(patch []byte) {
-	if !p.escape {
-		_, _ = p.out.Write(patch)
-		return
+	p.printCounts()
+	indent := ""
+	if p.stat {
+		indent = " "
 	}
-	inHunk := false
-	for line := range strings.Lines(printable.Text(string(patch))) {
-		colour := bold
-		inHunk = inHunk && !strings.HasPrefix(line, "diff ") || strings.HasPrefix(line, "@@")
-		if inHunk {
-			colour = map[byte]string{'@': cyan, '-': red, '+': green}[line[0]]
-		}
-		fmt.Fprintln(p.out, p.paint(colour, strings.TrimSuffix(line, "\n")))
+	for _, d := range p.folds {
+		p.printf("%s%s\n", indent, p.paint(faint, console.DescribeChange(d)))
 	}
 }
 
@@ -77,7 +75,7 @@ func (p *patchPrinter) printCounts() {
 	width := 0
 	for _, d := range p.counted {
 		added, removed, most = added+d.Added, removed+d.Removed, max(most, d.Added+d.Removed)
-		width = min(max(width, len([]rune(nameOfDifference(d)))), nameWidth)
+		width = min(max(width, len([]rune(console.NameOf(d)))), nameWidth)
 	}
 	bar := func(sign string, lines int64) string {
 		return strings.Repeat(sign, int((lines*barWidth+max(most, barWidth)-1)/max(most, barWidth)))
@@ -87,10 +85,10 @@ func (p *patchPrinter) printCounts() {
 		if d.Binary {
 			size = "binary"
 		}
-		fmt.Fprintf(p.out, " %-*s | %s\n", width, nameOfDifference(d), strings.TrimRight(size, " "))
+		p.printf(" %-*s | %s%s\n", width, console.NameOf(d), strings.TrimRight(size, " "), console.Undone(d))
 	}
 	if len(p.counted) > 0 {
-		fmt.Fprintf(p.out, " %s changed, %s(+), %s(-)\n",
+		p.printf(" %s changed, %s(+), %s(-)\n",
 			console.Count(int64(len(p.counted)), "file", "files"), console.Count(added, "insertion", "insertions"), console.Count(removed, "deletion", "deletions"))
 	}
 }

@@ -84,6 +84,7 @@ func printOutcome(o apijson.Outcome, refused bool) {
 			return fmt.Sprintf("%-9s %s: %s", label, p.Path, printable.String(p.Reason))
 		}
 	}
+	printSome(o.Marked, true, remark("CONFLICT"))
 	printSome(o.Notes, o.DryRun, remark("note"))
 	printSome(o.Problems, o.DryRun, remark("PROBLEM"))
 }

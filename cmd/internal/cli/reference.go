@@ -50,14 +50,6 @@ func isIDOrTime(text string) bool {
 	return notID == nil || isTime || text == "now"
 }
 
-// work is r for a command that needs a snapshot.
-func (r reference) work(arg string) (*ipc.Snapshot, error) {
-	if r.snapshot == nil {
-		return nil, console.Failed(`"parallax log" lists the snapshots`, "no snapshot has begun since %s", arg)
-	}
-	return r.snapshot, nil
-}
-
 // parseTime reads an age, a time of day within the last 24 hours, or a date.
 func parseTime(text string, now time.Time) (time.Time, bool) {
 	if age, err := engine.ParseDuration(strings.TrimSuffix(text, " ago")); err == nil {

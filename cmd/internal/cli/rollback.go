@@ -2,7 +2,6 @@ package cli
 
 import (
 	"fmt"
-	"strings"
 
 	"github.com/urfave/cli/v2"
 
@@ -93,77 +92,4 @@ func describeWork(all []*ipc.Work, target uint64) string {
 		}
 	}
 	return text
-}
-
-func undoCommand() *cli.Command {
-	return &cli.Command{
-		Name: "undo", Usage: "take back one snapshot or one session, and keep other work", ArgsUsage: "[ID]",
-		Description: `Without ID, takes back the latest change by a command that has not been taken back.
-Later edits to other lines of a text file are kept. If later work is in the way, it
-lists the conflicts, changes nothing and exits 3.
-
-` + referenceHelp + `
-
-Examples:
-  parallax undo
-  parallax undo 7 --dry-run
-  parallax undo --session agent-1`,
-		Flags: reportFlags(
-			&cli.StringFlag{Name: "session", Usage: "take back all the work of session `S`"}, dryRunFlag(),
-			boolFlag("force", "override later work that is in the way, and locks; this too can be undone")),
-		Before: func(c *cli.Context) error {
-			if c.IsSet("session") && (c.Args().Present() || c.String("session") == "") {
-				return console.UsageError("undo", "give either an ID or the name of a session")
-			}
-			return takes(0, 1)(c)
-		},
-		Action: inWorkspace(undo),
-	}
-}
-
-func undo(c *cli.Context, w workspace) error {
-	defer pointToCommits(c, w.place)
-	request := &ipc.UndoRequest{Session: sessionName(c), DryRun: c.Bool("dry-run"), Force: c.Bool("force")}
-	if arg := c.Args().First(); c.Args().Present() {
-		target, err := resolve(c, w, arg)
-		if err == nil {
-			_, err = target.work(arg)
-		}
-		request.Target = target.id
-		if err != nil {
-			return err
-		}
-	}
-	o, err := awaitOutcome(w.Undo(c.Context, request))
-	if o == nil {
-		return err
-	}
-	return reportOutcome(c, apijson.UndoOutcome(request, o), err, concludeUndo(o, request))
-}
-
-func concludeUndo(o *ipc.Outcome, request *ipc.UndoRequest) string {
-	if len(o.TakesBack) == 0 {
-		return fmt.Sprintf("Nothing to do: session %s has been taken back already.", printable.String(request.Session))
-	}
-	work := o.TakesBack[0]
-	name := title(work.Latest[0])
-	if !strings.HasPrefix(name, "(") || !strings.HasSuffix(name, ")") {
-		name = "(" + name + ")"
-	}
-	what := fmt.Sprintf("%d %s", work.Latest[0].Id, name)
-	if request.Session != "" {
-		what = fmt.Sprintf("session %s (%s)", printable.String(work.Session), console.Count(work.Count, "snapshot", "snapshots"))
-	}
-	switch summary := summarize(o); {
-	case request.DryRun:
-		return fmt.Sprintf("Undoing %s would leave: %s. Nothing was changed.", what, summary)
-	case len(o.Problems) > 0 && o.Id == 0:
-		return fmt.Sprintf("Nothing was changed: what %s did cannot be undone.", what)
-	case len(o.Problems) > 0:
-		return fmt.Sprintf("Undid %s only in part: %s.\nTo take this back: parallax undo %d", what, summary, o.Id)
-	case o.Id == 0:
-		return fmt.Sprintf("Nothing to do: %s has left no change that can be undone.", what)
-	default:
-		return fmt.Sprintf("Undid %s: %s.\nTo take this back: parallax undo %d", what, summary, o.Id)
-	}
 }

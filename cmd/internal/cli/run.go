@@ -137,7 +137,7 @@ func runConfined(c *cli.Context, options sandbox.Options) error {
 	if c.IsSet("C") {
 		dir = place.Current().Dir
 	}
-	console.Summarise(result, dir)
+	console.Summarise(c.Context, client, result, dir)
 	if failure := console.Report(err); result.Code == 0 {
 		return console.ExitStatus(failure)
 	}

@@ -2,7 +2,7 @@ package cli
 
 import (
 	"fmt"
-	"os"
+	"slices"
 	"strings"
 
 	"github.com/urfave/cli/v2"
@@ -15,169 +15,126 @@ import (
 
 func showCommand() *cli.Command {
 	return &cli.Command{
-		Name: "show", Usage: "say what caused a snapshot, and what it changed", ArgsUsage: "ID",
-		Description: `Lists the net change to each path. A folder with many changes gets one line.
+		Name: "show", Usage: "say what caused some snapshots, and what they changed", ArgsUsage: "SELECT [PATH...]",
+		Description: `Lists the net change to each path. Dependencies, build output, git and any folder with
+many changes get a line each. Other files that git ignores are always listed.
 
-` + referenceHelp + `
+` + selectionHelp + `
 
-Example:
-  parallax show 7`,
-		Flags:  reportFlags(boolFlag("all", "list every path, even in folders with many changes")),
-		Before: takes(1, 1),
-		Action: inWorkspace(show),
+Examples:
+  parallax show 7
+  parallax show --session last`,
+		Flags:  selectionFlags(boolFlag("all", "list every path, and fold nothing"), noPagerFlag()),
+		Before: selects,
+		Action: paged(show),
 	}
 }
 
-func show(c *cli.Context, w workspace) error {
-	target, err := resolve(c, w, c.Args().First())
+func show(c *cli.Context, w workspace, out *screen) error {
+	s, err := readSelection(c, w)
 	if err != nil {
 		return err
 	}
-	s, err := target.work(c.Args().First())
+	snapshots, differences, err := gather(c, w, s)
 	if err != nil {
 		return err
 	}
-	differences, err := ipc.Collect(w.Diff(c.Context, &ipc.DiffRequest{From: s.Id}))
-	if err != nil {
-		return err
-	}
-	// Only the log has the counts of a snapshot's net changes.
-	listed, err := ipc.Collect(w.Log(c.Context, &ipc.LogRequest{Before: s.Id + 1, Limit: 1}))
-	if err != nil {
-		return err
-	} else if len(listed) > 0 {
-		s = listed[0]
-	}
+	one := s.single() && len(snapshots) == 1
 	if c.Bool("json") {
-		return printJSON(struct {
-			apijson.Snapshot
-			Changes []apijson.Difference `json:"changes"`
-		}{apijson.SnapshotOf(s), apijson.List(differences, apijson.DifferenceOf)})
+		return out.json(shownAsJSON(snapshots, differences, one))
 	}
-	printCause(s)
-	lines := apijson.List(differences, describeDifference)
-	if !c.Bool("all") {
-		lines = fold(differences, "")
+	if one {
+		printCause(out, snapshots[0])
+	} else {
+		printCauses(out, snapshots)
+	}
+	lines := console.ListChanges(differences)
+	if c.Bool("all") {
+		lines = apijson.List(differences, console.DescribeChange)
 	}
 	if len(lines) == 0 {
 		lines = []string{"It left no change."}
 	}
-	_, err = fmt.Printf("\n%s\n", strings.Join(lines, "\n"))
-	return err
+	out.printf("\n%s\n", strings.Join(lines, "\n"))
+	return nil
 }
 
-func printCause(s *ipc.Snapshot) {
+// gather returns the selected snapshots, of which there is at least one, and their net changes.
+func gather(c *cli.Context, w workspace, s selection) ([]*ipc.Snapshot, []*ipc.Difference, error) {
+	if err := w.needCurrentDaemon(!s.isOneID() || s.hasPatterns()); err != nil {
+		return nil, nil, err
+	}
+	if err := s.needWork(c, w); err != nil {
+		return nil, nil, err
+	}
+	diff, log := s.diffRequest(), s.logRequest()
+	diff.Fold = !c.Bool("all") && !c.Bool("json")
+	diff.MarkIgnored, log.Pathspecs = diff.Fold, nil
+	if s.single() {
+		log.Limit = 1
+	}
+	snapshots, err := ipc.Collect(w.Log(c.Context, log))
+	if err != nil {
+		return nil, nil, err
+	} else if len(snapshots) == 0 {
+		return nil, nil, console.Failed(`"parallax log" lists the snapshots`, "no snapshot is selected")
+	}
+	differences, err := ipc.Collect(w.Diff(c.Context, diff))
+	return snapshots, differences, err
+}
+
+func shownAsJSON(snapshots []*ipc.Snapshot, differences []*ipc.Difference, one bool) any {
+	changes := apijson.List(differences, apijson.DifferenceOf)
+	if one {
+		return struct {
+			apijson.Snapshot
+			Changes []apijson.Difference `json:"changes"`
+		}{apijson.SnapshotOf(snapshots[0]), changes}
+	}
+	return struct {
+		Snapshots []apijson.Snapshot   `json:"snapshots"`
+		Changes   []apijson.Difference `json:"changes"`
+	}{apijson.List(snapshots, apijson.SnapshotOf), changes}
+}
+
+func printCause(out *screen, s *ipc.Snapshot) {
 	state := s.Kind
 	if s.Open {
 		state += ", still open"
 	}
-	fmt.Printf("snapshot  %d (%s)\ntime      %s\n", s.Id, state, console.Clock(s.Time.AsTime()))
+	if s.UndoneBy != 0 {
+		state += ", " + undoneBy(s)
+	}
+	out.printf("snapshot  %d (%s)\ntime      %s\n", s.Id, state, console.Clock(s.Time.AsTime()))
 	for _, field := range [][2]string{
 		{"session", s.Session}, {"prompt", s.Prompt}, {"action", s.Action}, {"intent", s.Intent}, {"command", s.Command}, {"via", s.Via}, {"message", s.Message},
 	} {
 		if field[1] != "" {
-			fmt.Printf("%-9s %s\n", field[0], printable.String(field[1]))
+			out.printf("%-9s %s\n", field[0], printable.String(field[1]))
 		}
 	}
 	if s.Target != 0 {
-		fmt.Printf("target    %d\n", s.Target)
+		out.printf("target    %d\n", s.Target)
 	}
 }
 
-func nameOfDifference(d *ipc.Difference) string {
-	slash := ""
-	if d.Directory {
-		slash = "/"
-	}
-	if len(d.From) > 0 {
-		return path(d.From).String() + slash + " -> " + path(d.Path).String() + slash
-	}
-	return path(d.Path).String() + slash
-}
-
-func describeDifference(d *ipc.Difference) string {
-	line := fmt.Sprintf("%-9s %s", d.Effect, nameOfDifference(d))
-	if aspects := strings.Join(d.Aspects, ", "); aspects != "" && (aspects != "contents" || d.Effect != "modified") {
-		line += " (" + aspects + ")"
-	}
-	if d.Unknown != "" && !d.Directory {
-		line += " (contents not known)"
-	}
-	return line
-}
-
-// fold describes the differences below prefix, in which those of a folder follow each other.
-func fold(differences []*ipc.Difference, prefix string) (lines []string) {
-	const large = 20
-	for len(differences) > 0 {
-		base, _, _ := strings.Cut(string(differences[0].Path[len(prefix):]), "/")
-		own, size := 0, 0
-		for ; size < len(differences); size++ {
-			if name := string(differences[size].Path); name == prefix+base {
-				own++
-			} else if !strings.HasPrefix(name, prefix+base+"/") {
-				break
+// printCauses sums up some snapshots, which come newest first.
+func printCauses(out *screen, snapshots []*ipc.Snapshot) {
+	var causes []string
+	seen, undone := map[string]bool{}, map[bool]int64{}
+	for _, s := range slices.Backward(snapshots) {
+		if s.UndoneBy != 0 {
+			undone[s.PartlyUndone]++
+		}
+		for _, field := range [][2]string{{"session", s.Session}, {"prompt", s.Prompt}} {
+			line := fmt.Sprintf("%-9s %s\n", field[0], printable.String(field[1]))
+			if field[1] != "" && !seen[line] {
+				seen[line], causes = true, append(causes, line)
 			}
 		}
-		itself, inside := differences[:own], differences[own:size]
-		differences = differences[size:]
-		lines = append(lines, apijson.List(itself, describeDifference)...)
-		whole := own == 1 && (itself[0].Effect == "created" || itself[0].Effect == "deleted")
-		switch below := fold(inside, prefix+base+"/"); {
-		case whole && len(inside) > large:
-			lines[len(lines)-1] += " (" + console.Count(int64(len(inside)), "entry", "entries") + ")"
-		case len(below) > large || base == ".git" && len(inside) > 1:
-			lines = append(lines, fmt.Sprintf("%-9s %s/ (%s)", "changed", path(prefix+base), effects(inside)))
-		default:
-			lines = append(lines, below...)
-		}
 	}
-	return lines
-}
-
-func effects(differences []*ipc.Difference) string {
-	counts := map[string]int64{}
-	for _, d := range differences {
-		counts[d.Effect]++
-	}
-	return console.Tallies(apijson.List([]string{"created", "modified", "deleted", "renamed", "outside"}, func(effect string) string { return console.Tally(counts[effect], effect) })...)
-}
-
-func catCommand() *cli.Command {
-	return &cli.Command{
-		Name: "cat", Usage: "print a file as it was when a snapshot began", ArgsUsage: "ID PATH",
-		Description: `Prints the exact bytes, or the target of a symlink. On a terminal, control
-characters are escaped.
-
-` + referenceHelp + `
-
-Example:
-  parallax cat 1h .env > /tmp/old.env`,
-		Flags:  []cli.Flag{dirFlag()},
-		Before: takes(2, 2),
-		Action: inWorkspace(cat),
-	}
-}
-
-func cat(c *cli.Context, w workspace) error {
-	paths, err := w.paths(c, c.Args().Get(1))
-	if err != nil {
-		return err
-	}
-	target, err := resolve(c, w, c.Args().First())
-	if err != nil {
-		return err
-	}
-	for chunk, err := range ipc.Messages(w.Cat(c.Context, &ipc.CatRequest{Id: target.id, Path: paths[0], Since: target.since})) {
-		if err != nil {
-			return err
-		}
-		if isTerminal(os.Stdout) {
-			chunk.Data = []byte(printable.Text(string(chunk.Data)))
-		}
-		if _, err := os.Stdout.Write(chunk.Data); err != nil {
-			return err
-		}
-	}
-	return nil
+	oldest, newest := snapshots[len(snapshots)-1], snapshots[0]
+	counts := console.Tallies(console.Tally(int64(len(snapshots)), "selected"), console.Tally(undone[false], "undone"), console.Tally(undone[true], "partly undone"))
+	out.printf("snapshots %d to %d (%s)\ntime      %s\n", oldest.Id, newest.Id, counts, period(oldest.Time.AsTime(), newest.Time.AsTime()))
+	out.printf("%s", strings.Join(causes, ""))
 }

@@ -16,7 +16,8 @@ import (
 // A workspace is where a command works, with a connection to its engine.
 type workspace struct {
 	*engine.Client
-	place engine.Place
+	place    engine.Place
+	outdated string // how the daemon's version differs from this program's, if it does
 }
 
 // startDir is where the search for the workspace starts.
@@ -58,21 +59,32 @@ func connect(place engine.Place) (*engine.Client, error) {
 	return engine.Connect(place, console.Notice)
 }
 
-func noteOutdated(place engine.Place) {
-	note := engine.Outdated(context.Background(), place)
+func noteOutdated(place engine.Place) (note string) {
+	note = engine.Outdated(context.Background(), place)
 	if note != "" {
 		console.Notice(note)
 	}
+	return note
 }
 
 // connected runs work with a connection to the engine of the workspace at place.
 func connected(place engine.Place, work func(workspace) error) error {
-	client, err := connect(place)
+	outdated := noteOutdated(place)
+	client, err := engine.Connect(place, console.Notice)
 	if err != nil {
 		return err
 	}
-	err = work(workspace{client, place})
+	err = work(workspace{client, place, outdated})
 	return cmp.Or(err, client.Close())
+}
+
+// needCurrentDaemon fails if one is needed, and the daemon is of another version. That would
+// pass over the parts of a request that it does not know, and might undo far more than was asked.
+func (w workspace) needCurrentDaemon(needed bool) error {
+	if !needed || w.outdated == "" {
+		return nil
+	}
+	return console.Failed(w.outdated, "nothing was done, as a daemon of another version may ignore part of this command")
 }
 
 // paths turns arguments into the paths that the engine takes.

@@ -1,10 +1,12 @@
 package console
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"slices"
 	"strings"
+	"time"
 
 	"mvdan.cc/sh/v3/syntax"
 
@@ -22,12 +24,12 @@ var refusalWords = map[string]string{
 
 // Summarise writes to standard error, which leaves standard output to the command. The
 // commands that it suggests get dir as their -C, unless that is empty.
-func Summarise(r *sandbox.Result, dir string) {
+func Summarise(ctx context.Context, engine ipc.EngineClient, r *sandbox.Result, dir string) {
 	say := func(format string, args ...any) {
 		fmt.Fprintln(os.Stderr, printable.String(fmt.Sprintf(format, args...)))
 	}
 	s := r.Summary
-	changes := Tallies(Tally(s.GetCreated(), "created"), Tally(s.GetModified(), "modified"), Tally(s.GetDeleted(), "deleted"), Tally(s.GetRenamed(), "renamed"))
+	changes := Changes(s)
 	switch {
 	case r.OTR:
 		say("session %s was off the record, and nothing of it is kept", r.Session)
@@ -37,6 +39,9 @@ func Summarise(r *sandbox.Result, dir string) {
 		say("session %s: nothing changed in the workspace", r.Session)
 	default:
 		say("session %s: %s, in %s", r.Session, changes, Count(s.Snapshots, "snapshot", "snapshots"))
+	}
+	for _, line := range changesOf(ctx, engine, r) {
+		say("    %s", line)
 	}
 	const maxShown = 10
 	refusals := slices.Concat(s.GetRefusals(), r.GitSummary.GetRefusals())
@@ -65,12 +70,29 @@ func Summarise(r *sandbox.Result, dir string) {
 		if dir != "" {
 			parallax += " -C " + ShellWord(dir)
 		}
-		say("  review   %s log --session %s", parallax, r.Session)
+		say("  review   %s diff --session %s", parallax, r.Session)
 		say("  undo     %s undo --session %s", parallax, r.Session)
+		say("  choose   %s undo -p --session %s", parallax, r.Session)
 	}
 	if r.GitSummary.GetSnapshots() > 0 {
 		say("  its work in git has a history of its own: parallax -C %s undo --session %s", ShellWord(r.GitWorkspace), r.Session)
 	}
+}
+
+// changesOf lists a few of a session's changes. The counts must do if that fails, or would keep the user waiting.
+func changesOf(ctx context.Context, engine ipc.EngineClient, r *sandbox.Result) []string {
+	const patience = 10 * time.Second
+	if r.Summary.GetFirst() == 0 {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	differences, err := ipc.Collect(engine.Diff(ctx, &ipc.DiffRequest{From: r.Summary.First, Last: ipc.Now, Session: r.Session, Fold: true, MarkIgnored: true}))
+	lines, cut := briefChanges(differences)
+	if cut || err != nil {
+		lines = append(lines, "... see parallax show --session "+r.Session)
+	}
+	return lines
 }
 
 func describeRefusal(r *ipc.SandboxRefusal) string {

@@ -42,6 +42,19 @@ func Tallies(all ...string) string {
 	return strings.Join(slices.DeleteFunc(all, func(tally string) bool { return tally == "" }), ", ")
 }
 
+// Counts are those of a snapshot or a session.
+type Counts interface {
+	GetCreated() int64
+	GetModified() int64
+	GetDeleted() int64
+	GetRenamed() int64
+}
+
+// Changes is "2 created, 1 deleted", or "" for none.
+func Changes(counts Counts) string {
+	return Tallies(Tally(counts.GetCreated(), "created"), Tally(counts.GetModified(), "modified"), Tally(counts.GetDeleted(), "deleted"), Tally(counts.GetRenamed(), "renamed"))
+}
+
 // Shorten keeps a command to about one line.
 func Shorten(command string) string {
 	const width = 100

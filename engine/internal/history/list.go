@@ -168,6 +168,7 @@ func Totals(store *cow.Store, session string, after uint64) (*ipc.SandboxSummary
 		snapshots = slices.DeleteFunc(snapshots, func(snapshot cow.Snapshot) bool { return snapshot.Session != session || snapshot.ID <= after })
 		store.Counts.Net(snapshots)
 		for _, snapshot := range snapshots {
+			summary.First = snapshot.ID
 			summary.Snapshots++
 			summary.Created += int64(snapshot.Created)
 			summary.Modified += int64(snapshot.Modified)
