@@ -169,11 +169,13 @@ type ledger struct {
 	ids       map[uint64]fate
 	sessions  map[string]fate
 	rollbacks []rollback
-	// revived has, for a snapshot, when an undo of a part of it was taken back.
-	revived map[uint64]uint64
+	revived   map[uint64]revival
 	// What was taken back since this snapshot may be in force again, after a rollback that does not say what it reached.
 	doubtFrom uint64
 }
+
+// A revival is the time from an undo of a snapshot to the redo.
+type revival struct{ undo, redo uint64 }
 
 type rollback struct {
 	target uint64
@@ -181,7 +183,7 @@ type rollback struct {
 }
 
 func newLedger() *ledger {
-	return &ledger{ids: map[uint64]fate{}, sessions: map[string]fate{}, revived: map[uint64]uint64{}, doubtFrom: Now}
+	return &ledger{ids: map[uint64]fate{}, sessions: map[string]fate{}, revived: map[uint64]revival{}, doubtFrom: Now}
 }
 
 func (l *ledger) fateOf(s *Snapshot) fate {
@@ -189,8 +191,9 @@ func (l *ledger) fateOf(s *Snapshot) fate {
 	if s.Kind == KindCommand {
 		f = f.or(l.sessions[s.Session])
 	}
-	// An undo of the rest does not cover a part that was out at the time, and has come back.
-	f.partly = f.partly || f.by != 0 && f.by < l.revived[s.ID]
+	if r := l.revived[s.ID]; r.undo < f.by && f.by < r.redo {
+		f.partly = true // an undo does not cover what was out at its time, and has come back
+	}
 	for _, r := range l.rollbacks {
 		if s.ID >= r.target {
 			f = f.or(r.fate)
@@ -216,8 +219,10 @@ func (l *ledger) enter(s *Snapshot) {
 		l.add(s, s.PartlyUndone || s.ID >= l.doubtFrom)
 	}
 	if s.UndoneBy != 0 && s.Kind == KindUndo {
-		for _, id := range s.Extent.Part {
-			l.revived[id] = max(l.revived[id], s.UndoneBy)
+		for _, id := range append(s.Extent.IDs(), s.Target) {
+			if s.UndoneBy > l.revived[id].redo {
+				l.revived[id] = revival{s.ID, s.UndoneBy}
+			}
 		}
 	}
 }

@@ -2,6 +2,7 @@ package planning
 
 import (
 	"bytes"
+	"cmp"
 	"slices"
 
 	"parallax/cow/internal/merge"
@@ -17,13 +18,16 @@ const (
 // may yet show that the work as a whole left those lines as they were.
 type clash struct {
 	Conflict
-	file         *past.Node // that is wanted in its place
-	found, after []byte     // the text as it was to be before the clash, and as that round left it
-	before       []byte     // after, less the rounds so far
-	tangled      bool       // others came between those rounds, in the same lines
-	kept         []byte     // what is wanted if later work wins
-	resolved     bool
+	file     *past.Node // that is wanted in its place, unless that is no text
+	found    []byte     // the text that was wanted before the clash
+	kept     []byte     // what is wanted if later work wins
+	merges   []pending  // the newest round first
+	before   []byte     // the text as the last of those would be without the rounds so far
+	resolved bool
 }
+
+// A pending merge is to take out of ours the change from some older text to base.
+type pending struct{ base, ours []byte }
 
 // texts returns the contents of some files, if all of them can be merged.
 func (u *undoer) texts(states ...past.State) (texts [][]byte, ok bool) {
@@ -50,9 +54,10 @@ func (u *undoer) revertLines(home *past.Entry, before, after past.State, pos int
 	if !ok {
 		text, ok = merge.Override(made, present, was)
 		if u.clashOf[current.Node] == nil {
-			c := &clash{Conflict: u.blame(home, reasonChangedAgain, current.Node), found: present, after: made, before: was, kept: present}
+			c := &clash{Conflict: u.blame(home, reasonChangedAgain, current.Node), found: present, kept: present}
+			c.merges, c.before = []pending{{made, present}}, was
 			if ok {
-				c.blameOverridden(u.overridden(home, pos, text))
+				c.Snapshot = cmp.Or(u.overridden(home, pos, text), c.Snapshot)
 			}
 			c.keep(was, made)
 			u.clashOf[current.Node], u.clashes = c, append(u.clashes, c)
@@ -66,12 +71,6 @@ func (u *undoer) revertLines(home *past.Entry, before, after past.State, pos int
 	return result
 }
 
-func (c *clash) blameOverridden(culprit uint64) {
-	if culprit != 0 {
-		c.Snapshot = culprit
-	}
-}
-
 // keep takes a round out of the text in which later work wins.
 func (c *clash) keep(before, after []byte) {
 	text, ok := merge.Text(after, c.kept, before)
@@ -83,8 +82,23 @@ func (c *clash) keep(before, after []byte) {
 	}
 }
 
-// resolve adds an older round to the clash of a file, if it has one. If the rounds together
-// merge with later work, it returns the result.
+// add takes an older round, and reports whether the rounds together merge with all other work.
+// The result is then in c.before.
+func (c *clash) add(before, after []byte) bool {
+	c.keep(before, after)
+	c.merges, c.before = append(c.merges, pending{after, c.before}), before
+	for len(c.merges) > 0 {
+		last := c.merges[len(c.merges)-1]
+		text, ok := merge.Text(last.base, last.ours, c.before)
+		if !ok {
+			return false
+		}
+		c.merges, c.before = c.merges[:len(c.merges)-1], text
+	}
+	return true
+}
+
+// resolve adds an older round to the clash of a file, if it has one, and returns the result if that ends it.
 func (u *undoer) resolve(current, before, after past.State) (_ past.State, ok bool) {
 	c := u.clashOf[current.Node]
 	if c == nil {
@@ -92,19 +106,16 @@ func (u *undoer) resolve(current, before, after past.State) (_ past.State, ok bo
 	}
 	texts, ok := u.texts(before, after)
 	if !ok {
-		c.tangled = true
+		delete(u.clashOf, current.Node)
+		c.file = nil
 		return current, false
 	}
-	c.keep(texts[0], texts[1])
-	c.before, ok = merge.Text(texts[1], c.before, texts[0])
-	c.tangled = c.tangled || !ok
-	text, ok := merge.Text(c.after, c.found, c.before)
-	if c.tangled || !ok {
+	if !c.add(texts[0], texts[1]) {
 		return current, false
 	}
 	c.resolved = true
 	delete(u.clashOf, current.Node)
-	result := u.WithText(current, text)
+	result := u.WithText(current, c.before)
 	result.Doubtful = result.Doubtful || before.Doubtful || after.Doubtful
 	return result, true
 }
