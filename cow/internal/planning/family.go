@@ -71,10 +71,18 @@ func (w *web) ends(e *past.Entry) (before, after *past.Node) {
 	return events[0].Before, events[len(events)-1].After
 }
 
-// moved reports whether n both gained and lost a name.
+// moved reports whether n gained a name, and lost or gained another.
 func (w *web) moved(n *past.Node) bool {
-	return slices.ContainsFunc(w.naming[n], func(t touch) bool { return t.After == n }) &&
-		slices.ContainsFunc(w.naming[n], func(t touch) bool { return t.Before == n })
+	return len(w.naming[n]) > 1 && slices.ContainsFunc(w.naming[n], func(t touch) bool { return t.After == n })
+}
+
+// dependsOn reports whether n needs all of the story of a name: it was there first or last, or
+// lay there from one snapshot to another, and would go back through a name that is now in use.
+func (w *web) dependsOn(n *past.Node, e *past.Entry) bool {
+	before, after := w.ends(e)
+	return before == n || after == n || after != nil && slices.ContainsFunc(w.naming[n], func(t touch) bool {
+		return t.entry == e && t.Before == n && t.Snapshot != w.naming[n][0].Snapshot
+	})
 }
 
 // A family is a part of a web.
@@ -114,7 +122,7 @@ func (f *family) addNode(n *past.Node) {
 	}
 	f.movers[n] = true
 	for _, t := range f.naming[n] {
-		if before, after := f.ends(t.entry); before == n || after == n {
+		if f.dependsOn(n, t.entry) {
 			f.addEntry(t.entry)
 		}
 		f.addNode(t.Before)

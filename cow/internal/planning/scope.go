@@ -160,7 +160,7 @@ func (u *undoer) lasting(picks func(path string) bool) *family {
 	return f
 }
 
-// chosen returns the families of some paths, with the moves of the deleted folders that they need.
+// chosen returns the families of some paths, with the changes to the deleted folders that they need.
 func (u *undoer) chosen(c *Choice) *family {
 	if c.Paths != nil {
 		u.Unmatched = slices.Clone(c.Paths.Wanted)
@@ -183,9 +183,7 @@ func (u *undoer) chosen(c *Choice) *family {
 func (u *undoer) addNeeded(f *family, dir *past.Node) {
 	for seen := map[*past.Node]bool{}; !seen[dir] && len(f.naming[dir]) > 0 && !u.Reachable(dir, past.AsNow); dir = f.naming[dir][0].entry.Dir {
 		seen[dir] = true
-		if f.moved(dir) {
-			f.addNode(dir)
-		}
+		f.addNode(dir)
 	}
 }
 
@@ -210,6 +208,12 @@ func (u *undoer) passOverTaken(units []*unit) {
 		}
 	}
 	u.mine = func(id uint64) bool { return work(id) || own[id] }
+}
+
+// lostElsewhere reports whether the work took from n a name that this undo passes over.
+// If n is in the workspace, it may be only because an earlier undo has given that name back.
+func (u *undoer) lostElsewhere(n *past.Node) bool {
+	return u.work != nil && slices.ContainsFunc(u.work.naming[n], func(t touch) bool { return t.Before == n && u.skipped[t] })
 }
 
 // isAmong reports whether t is a change to one of some paths, as they were at pos or just after t.

@@ -208,7 +208,7 @@ func (u *undoer) undoRound(r *round) {
 		case !existed[n]:
 			n.Want = r.left(n).Version
 			u.putBack(run, n)
-		case r.leftNamed(n, nil) && n.IsFile():
+		case n.IsFile() && (r.leftNamed(n, nil) || u.lostElsewhere(n)):
 			u.putBack(run, n)
 		} // otherwise later work has brought it back
 	}
