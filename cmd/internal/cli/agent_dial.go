@@ -18,11 +18,12 @@ import (
 
 // dialAsAgent connects with the token of the agent that started this process, so that the
 // engine limits what it may do. Outside a mounted workspace, it returns nil.
-func dialAsAgent(ctx context.Context, agent string, dirs []string) (*grpc.ClientConn, error) {
+func dialAsAgent(ctx context.Context, agent string, dirs []string) (_ *grpc.ClientConn, session string, _ error) {
 	if socket := os.Getenv("PARALLAX_SOCKET"); socket != "" {
-		return ipc.DialWith(ipc.Token(os.Getenv("PARALLAX_TOKEN")), func(ctx context.Context) (net.Conn, error) {
+		conn, err := ipc.DialWith(ipc.Token(os.Getenv("PARALLAX_TOKEN")), func(ctx context.Context) (net.Conn, error) {
 			return new(net.Dialer).DialContext(ctx, "unix", socket)
 		})
+		return conn, os.Getenv("PARALLAX_SESSION"), err
 	}
 	// An agent goes on naming the path that it was started in, after that was renamed.
 	if !slices.ContainsFunc(dirs, exists) {
@@ -33,20 +34,21 @@ func dialAsAgent(ctx context.Context, agent string, dirs []string) (*grpc.Client
 		if !found {
 			continue
 		} else if err != nil {
-			return nil, err
+			return nil, "", err
 		}
 		owner, err := engine.Connect(place, console.Notice)
 		if err != nil {
-			return nil, err
+			return nil, "", err
 		}
 		defer owner.Close()
-		session, err := owner.Attach(ctx, &ipc.AttachRequest{Pid: int32(os.Getppid()), Agent: agent})
+		attached, err := owner.Attach(ctx, &ipc.AttachRequest{Pid: int32(os.Getppid()), Agent: agent})
 		if err != nil {
-			return nil, err
+			return nil, "", err
 		}
-		return place.Dial(ipc.Token(session.Token))
+		conn, err := place.Dial(ipc.Token(attached.Token))
+		return conn, attached.Name, err
 	}
-	return nil, nil
+	return nil, "", nil
 }
 
 // exists asks for no attributes, which would be a call on the daemon.

@@ -52,7 +52,7 @@ func answerHook(c *cli.Context, agent string) error {
 	}
 	runtime.GOMAXPROCS(1) // its few steps wait for each other, and waking another core costs more than they do
 	return hook.Answer(c.Context, agent, os.Stdin, os.Stdout, func(ctx context.Context, dirs []string) (ipc.ShieldClient, error) {
-		conn, err := dialAsAgent(ctx, agent, dirs) // the process ends with the event
+		conn, _, err := dialAsAgent(ctx, agent, dirs) // the process ends with the event
 		if conn == nil {
 			return nil, err
 		}

@@ -5,7 +5,6 @@ import (
 	"os"
 
 	"github.com/urfave/cli/v2"
-	"google.golang.org/grpc"
 
 	"parallax/agent/mcp"
 	"parallax/cmd/internal/console"
@@ -23,12 +22,12 @@ Example:
 		Flags:  []cli.Flag{dirFlag()},
 		Before: takes(0, 0),
 		Action: func(c *cli.Context) error {
-			return mcp.Serve(c.Context, engine.Version(), os.Getenv("PARALLAX_OTR") == "1", func(ctx context.Context) (*grpc.ClientConn, error) {
-				conn, err := dialAsAgent(ctx, "", []string{startDir(c)})
+			return mcp.Serve(c.Context, engine.Version(), os.Getenv("PARALLAX_OTR") == "1", func(ctx context.Context) (mcp.Conn, error) {
+				conn, session, err := dialAsAgent(ctx, "", []string{startDir(c)})
 				if conn == nil && err == nil {
 					err = console.Failed(`the user can protect it with "parallax mount"`, "this directory is not in a mounted workspace")
 				}
-				return conn, err
+				return mcp.Conn{ClientConn: conn, Session: session}, err
 			})
 		},
 	}

@@ -117,6 +117,12 @@ func (g *Generated) Folder(name string, isDir bool) (folder, kind string) {
 	return f.path, f.kind
 }
 
+// Ignores reports whether git ignores a file of the workspace in any of the trees.
+func (g *Generated) Ignores(name string) bool {
+	name = path.Join(g.judge.dir, name)
+	return slices.ContainsFunc(g.moments, func(at moment) bool { return g.judge.repositoryOf(path.Dir(name), at).ignores(name) })
+}
+
 func (g *Generated) above(dir string) *generated {
 	f, known := g.folders[dir]
 	if known || dir == "." {

@@ -25,6 +25,8 @@ type Comparison struct {
 	Work     index.Selection
 	Paths    []string // pathspecs; none means all
 	Fold     bool     // one difference stands for each git directory or generated folder that no pathspec leads into
+
+	MarkIgnored bool // say of each file whether git ignores it
 }
 
 // Compare calls each for the differences, in the order of their paths. It may read the
@@ -71,9 +73,12 @@ func (v *View) compare(c Comparison, paths pathspec.Set) ([]past.Difference, err
 		}
 	}
 	if c.Fold {
-		return v.fold(r, paths)
+		r.differences, err = v.fold(r, paths)
 	}
-	return r.differences, nil
+	if c.MarkIgnored {
+		v.markIgnored(r)
+	}
+	return r.differences, err
 }
 
 func (v *View) compareMoments(c Comparison, paths pathspec.Set) (r result, _ error) {

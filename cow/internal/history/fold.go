@@ -20,14 +20,26 @@ const (
 // A Folder is one whose files tools write, and people do not read.
 type Folder struct{ Path, Kind string }
 
-// Generated returns the test of which such folder a path is, or lies in. It gives the zero Folder
-// for none. The evidence is that of two moments, and of the present.
-func (v *View) Generated(before, after past.Moment) func(path string, isDir bool) Folder {
+func (v *View) evidenceOf(before, after past.Moment) *evidence.Generated {
 	now, err := evidence.PresentFiles(v.chronicle.Folder)
 	if err != nil && v.Err == nil {
 		v.Err = err
 	}
-	generated := evidence.NewGenerated(now, *v.chronicle.Regenerable.Load(), treeAt{v, before}, treeAt{v, after}, treeAt{v, past.At(past.Now)})
+	return evidence.NewGenerated(now, *v.chronicle.Regenerable.Load(), treeAt{v, before}, treeAt{v, after}, treeAt{v, past.At(past.Now)})
+}
+
+// markIgnored sets Ignored for the files that git ignores.
+func (v *View) markIgnored(r result) {
+	git := v.evidenceOf(r.before, r.after)
+	for i, d := range r.differences {
+		r.differences[i].Ignored = !d.IsDir() && git.Ignores(d.Path)
+	}
+}
+
+// Generated returns the test of which such folder a path is, or lies in. It gives the zero Folder
+// for none. The evidence is that of two moments, and of the present.
+func (v *View) Generated(before, after past.Moment) func(path string, isDir bool) Folder {
+	generated := v.evidenceOf(before, after)
 	return func(path string, isDir bool) Folder {
 		if dir := gitDirAbove(path, isDir); dir != "" {
 			if outer, kind := generated.Folder(dir, true); outer != "" {

@@ -97,7 +97,8 @@ type Difference struct {
 	Carried       bool   // it has only moved along with its directory
 	Unknown       error  // why history cannot say how the contents differ
 
-	Fold *Fold // set if it stands for all the changes in a folder
+	Ignored bool  // by git; only Comparison.MarkIgnored has it set
+	Fold    *Fold // set if it stands for all the changes in a folder
 
 	untold string // its effect, if history has neither side
 }

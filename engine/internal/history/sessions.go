@@ -25,7 +25,7 @@ type Session struct {
 
 	changed time.Time // when its newest command began
 	kept    int       // snapshots that history has
-	// These count its commands that left a change.
+	// These count its commands that left a change. One that is partly undone is in both.
 	standing, undone int
 }
 
@@ -81,7 +81,10 @@ func (s *Session) add(snapshot cow.Snapshot) {
 	s.Modified += snapshot.Modified
 	s.Deleted += snapshot.Deleted
 	s.Renamed += snapshot.Renamed
-	if snapshot.Changed() {
+	if snapshot.Changed() && snapshot.UndoneBy != 0 {
+		s.undone++
+	}
+	if snapshot.Changed() && (snapshot.UndoneBy == 0 || snapshot.PartlyUndone) {
 		s.standing++
 	}
 }

@@ -42,7 +42,7 @@ func (b *backend) selectionOf(first, last uint64, since *timestamppb.Timestamp, 
 }
 
 func (s *historyService) comparisonOf(request *ipc.DiffRequest) (c cow.Comparison, err error) {
-	c = cow.Comparison{Paths: strs(request.Pathspecs), Fold: request.Fold}
+	c = cow.Comparison{Paths: strs(request.Pathspecs), Fold: request.Fold, MarkIgnored: request.MarkIgnored}
 	if request.To != 0 {
 		c.From, c.To, c.Since = request.From, request.To, timeOf(request.Since)
 		return c, nil

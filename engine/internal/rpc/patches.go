@@ -49,7 +49,7 @@ func (r renderer) message(d cow.Difference) *ipc.Difference {
 
 func (r renderer) describe(d cow.Difference) *ipc.Difference {
 	message := &ipc.Difference{Path: []byte(d.Path), From: []byte(d.From), Effect: d.Effect(), Directory: d.IsDir(), Aspects: d.Aspects()}
-	message.Undone = r.ofWork && d.IsUndone()
+	message.Undone, message.Ignored = r.ofWork && d.IsUndone(), d.Ignored
 	if d.Unknown != nil {
 		message.Unknown = fit.Text(d.Unknown.Error())
 	}
