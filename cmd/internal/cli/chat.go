@@ -179,7 +179,7 @@ func loopCommand() *cli.Command {
 
 func workerCommand() *cli.Command {
 	return &cli.Command{Name: workerName, Hidden: true, Before: takes(0, 0), Action: func(c *cli.Context) error {
-		conn, err := dialAsAgent(c.Context, "", nil)
+		conn, _, err := dialAsAgent(c.Context, "", nil)
 		if conn == nil {
 			return console.Failed(`use "parallax chat"`, "no chat has started this worker: %v", err)
 		}

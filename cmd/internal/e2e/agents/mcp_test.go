@@ -2,6 +2,7 @@ package agents
 
 import (
 	"os/exec"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -110,4 +111,34 @@ func TestEngineLimitsASessionsUndo(t *testing.T) {
 	}
 	w.Holds("a", "a\n")
 	w.Holds("b", "b\n")
+}
+
+func TestMCPUndoesPartOfTheSessionsWork(t *testing.T) {
+	w := newShielded(t)
+	w.Sh("seq 20 > text; echo {} > package.json")
+	w.Mount()
+	call := w.mcpClient()
+	w.silent(w.toolCall("sed -i 's/^2$/two/; s/^19$/nineteen/' text; touch a.go b.go"))
+	first := w.Newest()
+	w.silent(w.toolCall("mkdir -p node_modules/p; echo 1 > node_modules/p/index.js"))
+	last := w.Newest()
+
+	call("diff", fields{"id": first, "last": last}, false, `folded "node_modules": dependencies, 1 files`)
+	call("diff", fields{"own": true, "all": true}, false, "+++ b/node_modules/p/index.js")
+	patch := call("diff", fields{"since": "1h", "own": true, "paths": []string{"t*"}}, false, "@@ edits=[1]\n")
+	digest := regexp.MustCompile(`edits=\[0\] digest=(\S+)`).FindStringSubmatch(patch)[1]
+	for _, nothing := range []fields{{"paths": []string{}}, {"paths": []string{""}}, {"hunks": []fields{{"path": "text", "digest": digest, "edits": []int{}}}}} {
+		nothing["own"] = true
+		call("undo", nothing, true, "")
+	}
+	call("undo", fields{"own": true, "files_only": true, "paths": []string{"*.go", ":!b.go"}, "hunks": []fields{{"path": "text", "digest": digest, "edits": []int{1}}}}, false, `removed "a.go"`)
+	w.contains(w.Sh("ls *.go; grep '[a-z]' text; echo end"), "b.go\ntwo\nend")
+	call("diff", fields{"own": true}, false, "edits=[1] undone=[1]")
+	call("history", fields{"id": first}, false, "(partly undone by ")
+
+	w.silent(w.toolCall("sed -i s/two/zwei/ text"))
+	call("undo", fields{"id": first, "paths": []string{"text"}}, true, `conflict "text"`)
+	call("undo", fields{"id": first, "paths": []string{"text"}, "merge": true}, true, `markers "text"`)
+	w.contains(w.Sh("cat text"), "<<<<<<<")
+	w.contains(w.Run("sessions", "--json"), `"name":"claude-1","agent":"claude"`, `"open":true`, `"undone":"partly"`)
 }

@@ -63,3 +63,21 @@ func TestSetupCoversTheMountOfAnOlderDaemon(t *testing.T) {
 	succeeds(w, "parallax", "resume")
 	w.Follow()
 }
+
+func TestAnotherVersionIsNotAskedWhatItMightIgnore(t *testing.T) {
+	w := harness.New(t)
+	mountRelease(w, "0.9.0")
+	w.InSession("s", func() { w.Did("echo a > a; echo b > b") })
+	for _, line := range []string{
+		"undo 1 a", "undo 1..", "undo 1h", "undo 1 --session s", "undo --session last", "undo -p", "undo --merge", "undo --files-only",
+		"diff --session s", "diff 1 *.go", "show 1..", "log --since 1h", "sessions",
+	} {
+		w.Refuses(1, "hint: the daemon of "+w.Dir+" is older", strings.Fields(line)...)
+	}
+	w.Holds("b", "b\n")
+	for _, line := range []string{"diff 1 -- a", "diff 1h", "show 1", "log a --session s", "undo 1 --dry-run", "undo --dry-run", "undo --session s"} {
+		if o := w.Try(strings.Fields(line)...); o.Code != 0 {
+			t.Error(o)
+		}
+	}
+}
