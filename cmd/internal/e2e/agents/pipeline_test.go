@@ -84,11 +84,11 @@ func TestOutcomesOfActions(t *testing.T) {
 	_, err = a.try(harmless)
 	w.fails(err, codes.Unauthenticated, "token")
 
-	waiting = w.agent("last").propose(escalated, "escalate")
+	waiting = w.agent("final").propose(escalated, "escalate")
 	w.Unmount()
 	w.trail(waiting.Action, "proposed evaluated escalated withdrawn blocked")
 	if got, want := fmt.Sprint(w.entries("session")), fmt.Sprintf("[{session.opened %[1]s map[]} {session.ended %[1]s map[reason:ended by the owner]} "+
-		"{session.opened last map[]} {session.ended last map[reason:the workspace was unmounted]}]", a.name); got != want {
+		"{session.opened final map[]} {session.ended final map[reason:the workspace was unmounted]}]", a.name); got != want {
 		t.Errorf("the sessions' entries are %s", got)
 	}
 }

@@ -141,7 +141,7 @@ sys.exit(6)
 		press("line\n", "read LINE")
 		press("", "Stopped")
 		press("fg\n", "again False")
-		press("", "session session-")
+		press("", "session python3-")
 		press("echo code $?\n", "code 6")
 	})
 }
