@@ -52,7 +52,7 @@ var advice = []struct {
 	{cow.ErrForceAndMerge, codes.InvalidArgument, "choose either --force or --merge"},
 	{cow.ErrUnwatchedTime, codes.FailedPrecondition, `that snapshot can be taken back only as a whole, or by path: name it by its number`},
 	{cow.ErrNothingToUndo, codes.NotFound, `"parallax log" lists the snapshots; "parallax undo ID" also takes back an undo or a rollback`},
-	{cow.ErrUnknownSession, codes.NotFound, `"parallax log" shows the session of each snapshot`},
+	{cow.ErrUnknownSession, codes.NotFound, `"parallax sessions" lists them`},
 	{cow.ErrMark, codes.FailedPrecondition, `"parallax rollback" returns to a mark`},
 	{cow.ErrNotCaptured, codes.FailedPrecondition, `"parallax status" says what the baseline does not cover`},
 	{cow.ErrAbsent, codes.NotFound, `"parallax log PATH" lists the snapshots that changed it; each id stands for the moment before`},

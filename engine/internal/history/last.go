@@ -7,6 +7,7 @@ import (
 
 	"parallax/cow"
 	"parallax/engine/internal/actor"
+	"parallax/engine/internal/apierror"
 	"parallax/engine/internal/auditindex"
 	"parallax/engine/internal/workspace"
 	"parallax/ipc"
@@ -34,6 +35,24 @@ func SessionNamed(w *workspace.Workspace, name string) (string, error) {
 	})
 	if err == nil && name == "" {
 		err = errNoSessions
+	}
+	return name, err
+}
+
+// SessionWithWork is SessionNamed for a diff or an undo. It fails for a session that only the audit
+// log knows, which the store would call unknown although it is listed.
+func SessionWithWork(w *workspace.Workspace, name string) (string, error) {
+	name, err := SessionNamed(w, name)
+	if err != nil || name == "" {
+		return name, err
+	}
+	has := false
+	err = w.UseHistory(func(store *cow.Store) (err error) {
+		has, err = store.Index.HasSession(name)
+		return err
+	})
+	if err == nil && !has && CheckSession(w.Closing(), w, name) == nil {
+		err = apierror.New(codes.NotFound, `"parallax sessions" lists the others`, "session %q has no snapshot: it changed nothing, or has been pruned", name)
 	}
 	return name, err
 }

@@ -37,7 +37,7 @@ func timeOf(t *timestamppb.Timestamp) time.Time {
 
 // selectionOf takes the fields by which Diff and Undo name some snapshots.
 func (b *backend) selectionOf(first, last uint64, since *timestamppb.Timestamp, name string) (cow.Selection, error) {
-	session, err := history.SessionNamed(b.workspace, name)
+	session, err := history.SessionWithWork(b.workspace, name)
 	return cow.Selection{First: first, Last: cmp.Or(last, first), Since: timeOf(since), Session: session}, err
 }
 

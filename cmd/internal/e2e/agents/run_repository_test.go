@@ -107,6 +107,15 @@ func TestSessionWithItsCommitsInAnotherWorkspace(t *testing.T) {
 	}
 }
 
+func TestSessionsOfWorktreesShareNoName(t *testing.T) {
+	w := newRepository(t, "(cd plain; "+harness.Monorepo+"); git clone -q plain main; git -C main worktree add -q ../project")
+	main := w.Another("main")
+	w.contains(w.inSession("true").Stderr, "session sh-1:")
+	w.contains(w.inSession("true", "-C", main.Dir).Stderr, "session sh-2:")
+	w.contains(w.inSession("git commit -q --allow-empty -m more").Stderr, "session sh-3:", "parallax -C "+main.Dir+" undo --session sh-3")
+	w.Unmount()
+}
+
 func TestChatInAFolderOfARepository(t *testing.T) {
 	w := newChatting(t)
 	w.Sh(harness.Monorepo)
