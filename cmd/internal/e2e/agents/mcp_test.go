@@ -133,7 +133,7 @@ func TestMCPUndoesPartOfTheSessionsWork(t *testing.T) {
 	}
 	call("undo", fields{"own": true, "files_only": true, "paths": []string{"*.go", ":!b.go"}, "hunks": []fields{{"path": "text", "digest": digest, "edits": []int{1}}}}, false, `removed "a.go"`)
 	w.contains(w.Sh("ls *.go; grep '[a-z]' text; echo end"), "b.go\ntwo\nend")
-	call("diff", fields{"own": true}, false, "edits=[1] undone=[1]")
+	call("diff", fields{"id": first}, false, "edits=[1] undone=[1]")
 	call("history", fields{"id": first}, false, "(partly undone by ")
 
 	w.silent(w.toolCall("sed -i s/two/zwei/ text"))
