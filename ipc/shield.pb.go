@@ -262,19 +262,21 @@ func (*EndSessionReply) Descriptor() ([]byte, []int) {
 // An Intent is something that an agent is about to do. docs/shield.md has the
 // types and their fields. Its paths are absolute, or relative to cwd.
 type Intent struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Type          string                 `protobuf:"bytes,1,opt,name=type,proto3" json:"type,omitempty"`
-	Cwd           []byte                 `protobuf:"bytes,2,opt,name=cwd,proto3" json:"cwd,omitempty"` // by default the workspace
-	Command       string                 `protobuf:"bytes,3,opt,name=command,proto3" json:"command,omitempty"`
-	Path          []byte                 `protobuf:"bytes,4,opt,name=path,proto3" json:"path,omitempty"`
-	Content       []byte                 `protobuf:"bytes,5,opt,name=content,proto3" json:"content,omitempty"`
-	Source        []byte                 `protobuf:"bytes,6,opt,name=source,proto3" json:"source,omitempty"`
-	Destination   []byte                 `protobuf:"bytes,7,opt,name=destination,proto3" json:"destination,omitempty"`
-	Method        string                 `protobuf:"bytes,8,opt,name=method,proto3" json:"method,omitempty"`
-	Url           string                 `protobuf:"bytes,9,opt,name=url,proto3" json:"url,omitempty"`
-	To            string                 `protobuf:"bytes,10,opt,name=to,proto3" json:"to,omitempty"`
-	Subject       string                 `protobuf:"bytes,11,opt,name=subject,proto3" json:"subject,omitempty"`
-	Body          []byte                 `protobuf:"bytes,12,opt,name=body,proto3" json:"body,omitempty"`
+	state       protoimpl.MessageState `protogen:"open.v1"`
+	Type        string                 `protobuf:"bytes,1,opt,name=type,proto3" json:"type,omitempty"`
+	Cwd         []byte                 `protobuf:"bytes,2,opt,name=cwd,proto3" json:"cwd,omitempty"` // by default the workspace
+	Command     string                 `protobuf:"bytes,3,opt,name=command,proto3" json:"command,omitempty"`
+	Path        []byte                 `protobuf:"bytes,4,opt,name=path,proto3" json:"path,omitempty"`
+	Content     []byte                 `protobuf:"bytes,5,opt,name=content,proto3" json:"content,omitempty"`
+	Source      []byte                 `protobuf:"bytes,6,opt,name=source,proto3" json:"source,omitempty"`
+	Destination []byte                 `protobuf:"bytes,7,opt,name=destination,proto3" json:"destination,omitempty"`
+	Method      string                 `protobuf:"bytes,8,opt,name=method,proto3" json:"method,omitempty"`
+	Url         string                 `protobuf:"bytes,9,opt,name=url,proto3" json:"url,omitempty"`
+	To          string                 `protobuf:"bytes,10,opt,name=to,proto3" json:"to,omitempty"`
+	Subject     string                 `protobuf:"bytes,11,opt,name=subject,proto3" json:"subject,omitempty"`
+	Body        []byte                 `protobuf:"bytes,12,opt,name=body,proto3" json:"body,omitempty"`
+	// Set for an edit: the text that content takes the place of. It is shown to the person, and not judged.
+	Replaces      []byte `protobuf:"bytes,13,opt,name=replaces,proto3,oneof" json:"replaces,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -389,6 +391,13 @@ func (x *Intent) GetSubject() string {
 func (x *Intent) GetBody() []byte {
 	if x != nil {
 		return x.Body
+	}
+	return nil
+}
+
+func (x *Intent) GetReplaces() []byte {
+	if x != nil {
+		return x.Replaces
 	}
 	return nil
 }
@@ -1318,12 +1327,15 @@ func (x *ApprovalsRequest) GetFollow() bool {
 }
 
 type Approval struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Verdict       *Verdict               `protobuf:"bytes,1,opt,name=verdict,proto3" json:"verdict,omitempty"` // the escalation
-	Session       string                 `protobuf:"bytes,2,opt,name=session,proto3" json:"session,omitempty"`
-	Time          *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=time,proto3" json:"time,omitempty"`
-	Intent        *Intent                `protobuf:"bytes,4,opt,name=intent,proto3" json:"intent,omitempty"`    // whole, with nothing masked
-	Settled       bool                   `protobuf:"varint,5,opt,name=settled,proto3" json:"settled,omitempty"` // it no longer waits; only the verdict's action is set
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Verdict *Verdict               `protobuf:"bytes,1,opt,name=verdict,proto3" json:"verdict,omitempty"` // the escalation
+	Session string                 `protobuf:"bytes,2,opt,name=session,proto3" json:"session,omitempty"`
+	Time    *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=time,proto3" json:"time,omitempty"`
+	Intent  *Intent                `protobuf:"bytes,4,opt,name=intent,proto3" json:"intent,omitempty"`    // whole, with nothing masked
+	Settled bool                   `protobuf:"varint,5,opt,name=settled,proto3" json:"settled,omitempty"` // it no longer waits; only the verdict's action is set
+	// The text that would go: what an edit replaces, or for the owner what a text file of the
+	// workspace holds that would be overwritten or deleted.
+	Removes       []byte `protobuf:"bytes,6,opt,name=removes,proto3" json:"removes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1391,6 +1403,13 @@ func (x *Approval) GetSettled() bool {
 		return x.Settled
 	}
 	return false
+}
+
+func (x *Approval) GetRemoves() []byte {
+	if x != nil {
+		return x.Removes
+	}
+	return nil
 }
 
 type AnswerRequest struct {
@@ -1521,7 +1540,7 @@ const file_shield_proto_rawDesc = "" +
 	"\x06opened\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\x06opened\"-\n" +
 	"\x11EndSessionRequest\x12\x18\n" +
 	"\asession\x18\x01 \x01(\tR\asession\"\x11\n" +
-	"\x0fEndSessionReply\"\x98\x02\n" +
+	"\x0fEndSessionReply\"\xc6\x02\n" +
 	"\x06Intent\x12\x12\n" +
 	"\x04type\x18\x01 \x01(\tR\x04type\x12\x10\n" +
 	"\x03cwd\x18\x02 \x01(\fR\x03cwd\x12\x18\n" +
@@ -1535,7 +1554,9 @@ const file_shield_proto_rawDesc = "" +
 	"\x02to\x18\n" +
 	" \x01(\tR\x02to\x12\x18\n" +
 	"\asubject\x18\v \x01(\tR\asubject\x12\x12\n" +
-	"\x04body\x18\f \x01(\fR\x04body\"v\n" +
+	"\x04body\x18\f \x01(\fR\x04body\x12\x1f\n" +
+	"\breplaces\x18\r \x01(\fH\x00R\breplaces\x88\x01\x01B\v\n" +
+	"\t_replaces\"v\n" +
 	"\x0eProposeRequest\x12\x18\n" +
 	"\asession\x18\x01 \x01(\tR\asession\x12+\n" +
 	"\x06intent\x18\x02 \x01(\v2\x13.parallax.v1.IntentR\x06intent\x12\x1d\n" +
@@ -1596,13 +1617,14 @@ const file_shield_proto_rawDesc = "" +
 	"\x04size\x18\x04 \x01(\x03R\x04size\x12\x14\n" +
 	"\x05paths\x18\x05 \x03(\fR\x05paths\"*\n" +
 	"\x10ApprovalsRequest\x12\x16\n" +
-	"\x06follow\x18\x01 \x01(\bR\x06follow\"\xcb\x01\n" +
+	"\x06follow\x18\x01 \x01(\bR\x06follow\"\xe5\x01\n" +
 	"\bApproval\x12.\n" +
 	"\averdict\x18\x01 \x01(\v2\x14.parallax.v1.VerdictR\averdict\x12\x18\n" +
 	"\asession\x18\x02 \x01(\tR\asession\x12.\n" +
 	"\x04time\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\x12+\n" +
 	"\x06intent\x18\x04 \x01(\v2\x13.parallax.v1.IntentR\x06intent\x12\x18\n" +
-	"\asettled\x18\x05 \x01(\bR\asettled\"z\n" +
+	"\asettled\x18\x05 \x01(\bR\asettled\x12\x18\n" +
+	"\aremoves\x18\x06 \x01(\fR\aremoves\"z\n" +
 	"\rAnswerRequest\x12\x16\n" +
 	"\x06action\x18\x01 \x01(\tR\x06action\x12\x18\n" +
 	"\aapprove\x18\x02 \x01(\bR\aapprove\x12\x1f\n" +
@@ -1718,6 +1740,7 @@ func file_shield_proto_init() {
 	if File_shield_proto != nil {
 		return
 	}
+	file_shield_proto_msgTypes[5].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{

@@ -39,6 +39,10 @@ type Intent struct {
 	To          string `json:"to,omitempty"` // addresses, with commas between them
 	Subject     string `json:"subject,omitempty"`
 	Body        string `json:"body,omitempty"`
+
+	// Replaces is set for an edit: the text that Content takes the place of. It is there for
+	// whoever is asked to approve, and is neither judged, hashed nor recorded.
+	Replaces *string `json:"-"`
 }
 
 type field struct{ name, value string }

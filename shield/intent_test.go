@@ -15,6 +15,9 @@ func TestHash(t *testing.T) {
 	}
 	seen := map[string]bool{Intent{}.Hash(): true}
 	for i := range reflect.TypeFor[Intent]().NumField() {
+		if reflect.TypeFor[Intent]().Field(i).Name == "Replaces" { // it is only shown
+			continue
+		}
 		var in Intent
 		reflect.ValueOf(&in).Elem().Field(i).SetString("x")
 		if seen[in.Hash()] {

@@ -90,12 +90,18 @@ func monitor(in input) ([]*ipc.Intent, error) {
 // write gives Shield the text that an edit brings in, and not the whole file.
 func write(in input) ([]*ipc.Intent, error) {
 	content := in.text("content", "contents", "new_string", "new_source")
+	replaces := in.text("old_string")
 	edits, _ := in["edits"].([]any)
 	for _, edit := range edits {
 		fields, _ := edit.(map[string]any)
 		content += input(fields).text("new_string") + "\n"
+		replaces += input(fields).text("old_string") + "\n"
 	}
-	return one(&ipc.Intent{Type: "write_file", Path: in.path(), Content: []byte(content)}, "path")
+	intent := &ipc.Intent{Type: "write_file", Path: in.path(), Content: []byte(content)}
+	if replaces != "" || in["notebook_path"] != nil { // the edit of a cell does not say what it held
+		intent.Replaces = []byte(replaces)
+	}
+	return one(intent, "path")
 }
 
 func read(in input) ([]*ipc.Intent, error) {
@@ -149,6 +155,9 @@ func applyPatch(in input) (intents []*ipc.Intent, _ error) {
 		switch {
 		case header == "*** Add File" || header == "*** Update File":
 			written = &ipc.Intent{Type: "write_file", Path: name}
+			if header == "*** Update File" {
+				written.Replaces = []byte{}
+			}
 			intents = append(intents, written)
 		case header == "*** Delete File":
 			intents = append(intents, &ipc.Intent{Type: "delete_file", Path: name})
@@ -157,6 +166,8 @@ func applyPatch(in input) (intents []*ipc.Intent, _ error) {
 			written.Path = name
 		case line[0] == '+' && written != nil:
 			written.Content = append(written.Content, line[1:]...)
+		case line[0] == '-' && written != nil:
+			written.Replaces = append(written.Replaces, line[1:]...)
 		}
 	}
 	if len(intents) == 0 {

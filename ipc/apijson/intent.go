@@ -10,20 +10,21 @@ import (
 
 // An Intent is something that an agent is about to do.
 type Intent struct {
-	Type         string `json:"type" doc:"Such as execute_command or write_file. An unknown type is escalated."`
-	Dir          Path   `json:"cwd,omitempty" doc:"Where relative paths start. By default, the workspace."`
-	Command      string `json:"command,omitempty"`
-	Path         Path   `json:"path,omitempty"`
-	Content      string `json:"content,omitempty"`
-	ExactContent []byte `json:"content_base64,omitempty" doc:"For content that is not UTF-8. A request has only one of the two."`
-	Source       Path   `json:"source,omitempty"`
-	Destination  Path   `json:"destination,omitempty"`
-	Method       string `json:"method,omitempty"`
-	URL          string `json:"url,omitempty"`
-	To           string `json:"to,omitempty"`
-	Subject      string `json:"subject,omitempty"`
-	Body         string `json:"body,omitempty"`
-	ExactBody    []byte `json:"body_base64,omitempty" doc:"For a body that is not UTF-8. A request has only one of the two."`
+	Type         string  `json:"type" doc:"Such as execute_command or write_file. An unknown type is escalated."`
+	Dir          Path    `json:"cwd,omitempty" doc:"Where relative paths start. By default, the workspace."`
+	Command      string  `json:"command,omitempty"`
+	Path         Path    `json:"path,omitempty"`
+	Content      string  `json:"content,omitempty"`
+	ExactContent []byte  `json:"content_base64,omitempty" doc:"For content that is not UTF-8. A request has only one of the two."`
+	Replaces     *string `json:"replaces,omitempty" doc:"For an edit, the text that content takes the place of. It is shown to whoever approves, and not judged."`
+	Source       Path    `json:"source,omitempty"`
+	Destination  Path    `json:"destination,omitempty"`
+	Method       string  `json:"method,omitempty"`
+	URL          string  `json:"url,omitempty"`
+	To           string  `json:"to,omitempty"`
+	Subject      string  `json:"subject,omitempty"`
+	Body         string  `json:"body,omitempty"`
+	ExactBody    []byte  `json:"body_base64,omitempty" doc:"For a body that is not UTF-8. A request has only one of the two."`
 }
 
 func intentOf(m *ipc.Intent) Intent {
@@ -33,6 +34,10 @@ func intentOf(m *ipc.Intent) Intent {
 	}
 	in.Content, in.ExactContent = textOf(m.Content)
 	in.Body, in.ExactBody = textOf(m.Body)
+	if m.Replaces != nil {
+		replaces, _ := textOf(m.Replaces)
+		in.Replaces = &replaces
+	}
 	return in
 }
 
@@ -41,11 +46,15 @@ func (in Intent) Message() (*ipc.Intent, error) {
 	if in.Content != "" && len(in.ExactContent) > 0 || in.Body != "" && len(in.ExactBody) > 0 {
 		return nil, &ipc.Error{Code: codes.InvalidArgument, Message: "the intent has a field both as text and in base64", Hint: "send one of the two"}
 	}
-	return &ipc.Intent{
+	m := &ipc.Intent{
 		Type: in.Type, Cwd: []byte(in.Dir), Command: in.Command, Path: []byte(in.Path), Source: []byte(in.Source), Destination: []byte(in.Destination),
 		Method: in.Method, Url: in.URL, To: in.To, Subject: in.Subject,
 		Content: append([]byte(in.Content), in.ExactContent...), Body: append([]byte(in.Body), in.ExactBody...),
-	}, nil
+	}
+	if in.Replaces != nil {
+		m.Replaces = []byte(*in.Replaces)
+	}
+	return m, nil
 }
 
 // A Verdict is the engine's decision on an intent.

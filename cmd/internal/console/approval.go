@@ -43,6 +43,7 @@ func DescribeApproval(a *ipc.Approval) string {
 	}
 	field("rule", fmt.Sprintf("%s (tier %d)", v.Rule, v.Tier))
 	field("reason", v.Reason)
+	excerpt("removes", a.Removes)
 	excerpt("content", in.Content)
 	excerpt("body", in.Body)
 	for _, f := range [][2]string{

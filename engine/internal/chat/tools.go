@@ -77,7 +77,11 @@ var tools = []tool{
 			pathParameter, {name: "old_text", kind: "string", about: "Without line numbers, and long enough to occur once"},
 			{name: "new_text", kind: "string", about: "What takes its place"}, {"all", "boolean", "Replace each occurrence", true},
 		},
-		intent: func(a *arguments) *ipc.Intent { return onPath(shield.WriteFile, a.Path, a.NewText) },
+		intent: func(a *arguments) *ipc.Intent {
+			in := onPath(shield.WriteFile, a.Path, a.NewText)
+			in.Replaces = []byte(a.OldText)
+			return in
+		},
 	},
 	{
 		name: "delete_file", about: "Delete a file, or a directory with all in it.", writes: true,

@@ -46,6 +46,11 @@ func (p *Pipeline) Begin(ctx context.Context, s *session.Session, id, call strin
 	return a.snapshot, nil
 }
 
+// InWorkspace returns the name in the workspace that an intent's path leads to, or "".
+func (p *Pipeline) InWorkspace(dir, path string) string {
+	return p.config.Load().inWorkspace(dir, path)
+}
+
 // whyVoid says why the verdict of an action, which may be nil, does not hold for an intent. If it holds, that is "".
 func (cfg *Config) whyVoid(ctx context.Context, a *action, in shield.Intent) string {
 	switch {

@@ -1,15 +1,19 @@
 package rpc
 
 import (
+	"bytes"
 	"context"
 
 	"google.golang.org/grpc"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
+	"parallax/cow"
 	"parallax/engine/internal/fit"
 	"parallax/engine/internal/pipeline"
 	"parallax/engine/internal/session"
+	"parallax/internal/fspath"
 	"parallax/ipc"
+	"parallax/shield"
 )
 
 func (s *shieldService) Approvals(request *ipc.ApprovalsRequest, stream grpc.ServerStreamingServer[ipc.Approval]) error {
@@ -36,7 +40,11 @@ func (b *backend) sendApprovals(ctx context.Context, of *session.Session, follow
 			}
 			waiting[r.Action] = true
 			if !sent[r.Action] {
-				news = append(news, approvalMessage(r))
+				message := approvalMessage(r)
+				if of == nil && r.Intent.Replaces == nil { // a session may have no right to read the file
+					message.Removes = b.textAtStake(r.Intent)
+				}
+				news = append(news, message)
 			}
 		}
 		for action := range sent {
@@ -73,9 +81,33 @@ func (s *shieldService) Answer(_ context.Context, request *ipc.AnswerRequest) (*
 
 func approvalMessage(r pipeline.Request) *ipc.Approval {
 	in := r.Intent
-	return &ipc.Approval{Verdict: verdictMessage(r.Ruling), Session: r.Session, Time: timestamppb.New(r.Since), Intent: &ipc.Intent{
+	message := &ipc.Approval{Verdict: verdictMessage(r.Ruling), Session: r.Session, Time: timestamppb.New(r.Since), Intent: &ipc.Intent{
 		Type: fit.Text(string(in.Type)), Cwd: []byte(in.Dir), Command: fit.Text(in.Command), Path: []byte(in.Path), Content: []byte(in.Content),
 		Source: []byte(in.Source), Destination: []byte(in.Destination),
 		Method: fit.Text(in.Method), Url: fit.Text(in.URL), To: fit.Text(in.To), Subject: fit.Text(in.Subject), Body: []byte(in.Body),
 	}}
+	if in.Replaces != nil {
+		message.Intent.Replaces, message.Removes = []byte(*in.Replaces), []byte(*in.Replaces)
+	}
+	return message
+}
+
+// textAtStake returns the text file that an intent would overwrite or delete. It reads only
+// in the workspace, or the REST API's token would open every file of the user.
+func (b *backend) textAtStake(in shield.Intent) []byte {
+	if in.Type != shield.WriteFile && in.Type != shield.DeleteFile {
+		return nil
+	}
+	var text []byte
+	_ = b.withDaemon(func(d *Daemon) (err error) { // the request can be answered without it
+		name := d.Pipeline.InWorkspace(in.Dir, in.Path)
+		if name != "" && !fspath.Within(name, cow.FolderName) {
+			text, err = b.workspace.Dir.ReadSmall(name)
+		}
+		return err
+	})
+	if bytes.IndexByte(text, 0) >= 0 {
+		return nil
+	}
+	return text
 }

@@ -150,11 +150,15 @@ func remember(ctx context.Context, p *pipeline.Pipeline, s *session.Session, flu
 }
 
 func intentOf(m *ipc.Intent) shield.Intent {
-	return shield.Intent{
+	in := shield.Intent{
 		Type: shield.Type(m.GetType()), Dir: string(m.GetCwd()), Command: m.GetCommand(), Path: string(m.GetPath()), Content: string(m.GetContent()),
 		Source: string(m.GetSource()), Destination: string(m.GetDestination()),
 		Method: m.GetMethod(), URL: m.GetUrl(), To: m.GetTo(), Subject: m.GetSubject(), Body: string(m.GetBody()),
 	}
+	if m.GetReplaces() != nil {
+		in.Replaces = new(string(m.Replaces))
+	}
+	return in
 }
 
 func verdictMessage(r pipeline.Ruling) *ipc.Verdict {
