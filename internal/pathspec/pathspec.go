@@ -96,6 +96,11 @@ func Exactly(path string) string {
 	return Spec{Pattern: path, Literal: strings.ContainsAny(path, wildcards)}.String()
 }
 
+// Containing returns the pathspec for the paths that have a text in them, in any letter case.
+func Containing(text string) string {
+	return Spec{Pattern: "*" + escape(text) + "*", Fold: true}.String()
+}
+
 // clean keeps a final slash, with which a pattern matches less.
 func clean(pattern string) string {
 	if cleaned := path.Clean(pattern); cleaned == "." || !strings.HasSuffix(pattern, "/") {

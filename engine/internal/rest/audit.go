@@ -56,6 +56,7 @@ type timelineRequest struct {
 	Limit   limit        `query:"limit"`
 	Session string       `query:"session"`
 	Path    apijson.Path `query:"path" doc:"Only snapshots that changed this file or folder."`
+	Search  apijson.Path `query:"search" doc:"Only snapshots that changed a path with this text in it, in any letter case."`
 	Reads   bool         `query:"reads" doc:"Also list the reads that were simply allowed."`
 }
 
@@ -65,7 +66,14 @@ type timelinePage struct {
 }
 
 func (s *Server) timeline(ctx context.Context, in timelineRequest) (page timelinePage, _ error) {
-	request := &ipc.TimelineRequest{Limit: in.Limit.size(), Session: in.Session, Path: enginePath(in.Path), Reads: in.Reads}
+	pathspecs, err := orSearch(literally(in.Path), in.Search)
+	if err != nil {
+		return page, err
+	}
+	request := &ipc.TimelineRequest{Limit: in.Limit.size(), Session: in.Session, Reads: in.Reads}
+	if len(pathspecs) > 0 {
+		request.Path = pathspecs[0]
+	}
 	switch before := in.Before.position; {
 	case before != nil && in.At != 0:
 		return page, invalid(`give either "before" or "at"`)
@@ -82,23 +90,13 @@ func (s *Server) timeline(ctx context.Context, in timelineRequest) (page timelin
 	return page, err
 }
 
-type authorsRequest struct {
-	Offset uint64 `query:"offset" doc:"How many to skip."`
-	Limit  limit  `query:"limit"`
-}
-
 type authorPage struct {
 	Sessions []apijson.Author `json:"sessions"`
 	paging
 }
 
-func (s *Server) authors(ctx context.Context, in authorsRequest) (page authorPage, _ error) {
+func (s *Server) authors(ctx context.Context, in window) (authorPage, error) {
 	reply, err := s.engine.Authors(ctx, &ipc.AuthorsRequest{})
-	all := reply.GetAuthors()
-	page.Total = uint64(len(all))
-	if end := in.Offset + uint64(in.Limit.size()); end < page.Total {
-		all, page.Next = all[:end], end
-	}
-	page.Sessions = apijson.List(all[min(in.Offset, page.Total):], apijson.AuthorOf)
-	return page, err
+	page, p := cut(reply.GetAuthors(), in)
+	return authorPage{apijson.List(page, apijson.AuthorOf), p}, err
 }

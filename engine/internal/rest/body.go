@@ -101,18 +101,34 @@ func checkFields(object []byte, t reflect.Type, parent string) error {
 			return invalid("unknown field %.80q", parent+name)
 		case seen[name]:
 			return invalid("the field %q is given twice", parent+name)
-		case string(value) == "null":
-			return invalid("the field %q cannot be null", parent+name)
-		case fields[i].Type.Kind() == reflect.Struct:
-			if err := checkFields(value, fields[i].Type, parent+name+"."); err != nil {
-				return err
-			}
+		}
+		if err := checkValue(value, fields[i].Type, parent+name); err != nil {
+			return err
 		}
 		seen[name] = true
 	}
 	for _, f := range fields {
 		if f.required && !seen[f.name] {
 			return invalid("the field %q is missing", parent+f.name)
+		}
+	}
+	return nil
+}
+
+// checkValue follows checkFields into objects and lists, where a null would be read as 0 or "".
+func checkValue(value json.RawMessage, t reflect.Type, name string) error {
+	var items []json.RawMessage
+	switch {
+	case string(value) == "null":
+		return invalid("the field %q cannot be null", name)
+	case t.Kind() == reflect.Struct && t != reflect.TypeFor[instant]():
+		return checkFields(value, t, name+".")
+	case t.Kind() == reflect.Slice:
+		_ = json.Unmarshal(value, &items) // what is no list is for the decoder to take or refuse
+	}
+	for _, item := range items {
+		if err := checkValue(item, t.Elem(), name); err != nil {
+			return err
 		}
 	}
 	return nil

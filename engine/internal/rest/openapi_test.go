@@ -130,6 +130,7 @@ func customSchema(t reflect.Type) *jsonschema.Schema {
 		reflect.TypeFor[apijson.Path]():    {Ref: "#/$defs/Path"},
 		reflect.TypeFor[json.RawMessage](): {Type: "object"},
 		reflect.TypeFor[cursor]():          {Type: "string"},
+		reflect.TypeFor[instant]():         {Type: "string", Format: "date-time"},
 		reflect.TypeFor[id]():              {Type: "integer", Minimum: "1"},
 		reflect.TypeFor[limit]():           {Type: "integer", Minimum: "1", Maximum: json.Number(fmt.Sprint(maxLimit)), Default: defaultLimit},
 		reflect.TypeFor[moment]():          {Type: "string", Pattern: "^([1-9][0-9]*|now)$"},

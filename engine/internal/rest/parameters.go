@@ -11,7 +11,10 @@ import (
 	"reflect"
 	"slices"
 	"strconv"
+	"time"
 	"unicode/utf8"
+
+	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"parallax/ipc"
 )
@@ -111,6 +114,18 @@ func (m *moment) UnmarshalText(text []byte) error {
 	return (*id)(m).UnmarshalText(text)
 }
 
+// An instant is a time in the form of RFC 3339. Its zero value is none.
+type instant struct{ at *timestamppb.Timestamp }
+
+func (i *instant) UnmarshalText(text []byte) error {
+	at, err := time.Parse(time.RFC3339, string(text))
+	if err != nil {
+		return errors.New("a time is written as 2026-01-31T09:30:00Z")
+	}
+	i.at = timestamppb.New(at)
+	return nil
+}
+
 const defaultLimit, maxLimit = 100, 1000
 
 // A limit is the size of a page.
@@ -126,3 +141,23 @@ func (l *limit) UnmarshalText(text []byte) error {
 }
 
 func (l limit) size() uint32 { return uint32(cmp.Or(l, defaultLimit)) }
+
+// A window is the part of a list that a request asks for.
+type window struct {
+	Offset uint64 `query:"offset" doc:"How many to skip."`
+	Limit  limit  `query:"limit"`
+}
+
+// paging is the part of a page that leads to the next by an offset.
+type paging struct {
+	Total uint64 `json:"total" doc:"How many there are on all pages."`
+	Next  uint64 `json:"next,omitempty" doc:"Pass it as offset. The last page has none."`
+}
+
+func cut[T any](all []T, w window) ([]T, paging) {
+	p := paging{Total: uint64(len(all))}
+	if end := w.Offset + uint64(w.Limit.size()); end < p.Total {
+		all, p.Next = all[:end], end
+	}
+	return all[min(w.Offset, p.Total):], p
+}

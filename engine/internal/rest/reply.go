@@ -21,7 +21,7 @@ type failure struct {
 	Code    string           `json:"error" doc:"A name for the status, such as not_found."`
 	Message string           `json:"message"`
 	Hint    string           `json:"hint,omitempty" doc:"The next step."`
-	Outcome *apijson.Outcome `json:"outcome,omitempty" doc:"The outcome of an undo that conflicts have stopped."`
+	Outcome *apijson.Outcome `json:"outcome,omitempty" doc:"What a rollback or an undo would do, if conflicts have stopped it or its plan is not the expected one."`
 }
 
 func (f *failure) Error() string { return f.Message }

@@ -38,6 +38,7 @@ type Server struct {
 	http        *http.Server
 	listener    net.Listener
 	connections connections
+	listings    listings
 
 	// token stands for the owner's. It ends with the listener, so whoever takes the
 	// port next gains nothing from a page that calls again.
@@ -77,6 +78,7 @@ func (s *Server) Link() string { return s.Address() + "/#code=" + s.codes.issue(
 // Close ends every request, and frees the port. It does not wait for the requests.
 func (s *Server) Close() {
 	_, _ = s.http.Close(), s.conn.Close() // nothing is lost with them
+	s.listings.clear()
 	if s.listener != nil {
 		_ = s.listener.Close() // Serve may not have begun
 	}
