@@ -1,5 +1,6 @@
-// Package page owns the timeline that "parallax ui" opens. Its files are served as
+// Package page owns the page that "parallax ui" opens. Its files are served as
 // they are written, and hold no secret: all that it shows comes from the REST API.
+// .ci/page-libraries writes those in files/lib.
 package page
 
 import (
@@ -14,7 +15,7 @@ var files embed.FS
 // Handler serves the files. It names their types itself, since a machine's own table
 // may have one for which a browser runs no module.
 func Handler() http.Handler {
-	types := map[string]string{".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
+	types := map[string]string{".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml", ".txt": "text/plain"}
 	return http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
 		name := request.URL.Path
 		if name == "/" {

@@ -45,10 +45,11 @@ type Server struct {
 	api       *rpc.Server
 	owner     ipc.Token
 
-	mu       sync.Mutex
-	settings config.API   // as last obeyed
-	front    *rest.Server // nil while it is off
-	back     *grpc.Server // that the front calls, like any other client
+	mu        sync.Mutex
+	settings  config.API   // as last obeyed
+	front     *rest.Server // nil while it is off
+	back      *grpc.Server // that the front calls, like any other client
+	signposts *signposts   // at its earlier addresses
 }
 
 // Start serves whenever the settings ask for it, until Close.
@@ -121,7 +122,7 @@ func (s *Server) control(request *ipc.WebRequest) (*ipc.WebReply, error) {
 		}
 		reply.Address, reply.Token, reply.Link = s.front.Address(), string(s.front.Token()), s.front.Link()
 		reply.Launcher = []byte(filepath.Join(s.workspace.State.Path(), launcherName))
-		const launcher = `<!doctype html><title>parallax</title><meta http-equiv="refresh" content="0;url=%[1]s"><a href="%[1]s">Open the timeline</a>`
+		const launcher = `<!doctype html><title>parallax</title><meta http-equiv="refresh" content="0;url=%[1]s"><a href="%[1]s">Open the page</a>`
 		return s.workspace.State.Root().WriteFile(launcherName, fmt.Appendf(nil, launcher, html.EscapeString(reply.Link)), 0o600)
 	})
 }
@@ -131,6 +132,18 @@ func (s *Server) start(by string) error {
 	if s.front != nil {
 		return nil
 	}
+	// They come first, so that the new port is none of theirs.
+	posts := takeEarlierPorts(s.workspace.State.Root(), s.settings.Addr)
+	if err := s.serve(by); err != nil {
+		posts.close()
+		return err
+	}
+	s.signposts = posts
+	posts.pointTo(s.front.Address())
+	return nil
+}
+
+func (s *Server) serve(by string) error {
 	listener, err := net.Listen("tcp", s.settings.Addr)
 	if err != nil {
 		return apierror.Failure(`choose another with "parallax config set api.addr", where port 0 is any free one`, "the REST API has no address: %v", err)
@@ -169,9 +182,10 @@ func (s *Server) stop(by string) error {
 func (s *Server) disconnect() {
 	if s.front != nil {
 		s.front.Close()
+		s.signposts.close()
 		// It waits for the calls that it ends, and those may wait for a lock that is held here.
 		go s.back.Stop()
 	}
-	s.front, s.back = nil, nil
+	s.front, s.back, s.signposts = nil, nil, nil
 	s.api.DropIndex()
 }

@@ -1,6 +1,4 @@
-// Calls the REST API. The token is kept for this tab and this port alone, which a cookie would not be.
-
-const tokenKey = "token";
+// Calls the REST API.
 
 export class Failure extends Error {
   /**
@@ -14,6 +12,9 @@ export class Failure extends Error {
     this.outcome = body.outcome;
   }
 }
+
+/** The token is kept for this tab and this port alone, which a cookie would not be. */
+export const tokenKey = "token";
 
 /**
  * @param {string} route
@@ -31,12 +32,13 @@ async function call(route, init) {
 /**
  * @template T
  * @param {string} route
- * @param {Record<string, string | number | boolean | string[] | undefined>} [query] what is empty is left out
+ * @param {Query} [query] what is empty is left out
+ * @param {AbortSignal} [signal]
  * @returns {Promise<T>}
  */
-export async function get(route, query = {}) {
+export async function get(route, query = {}, signal = undefined) {
   const pairs = Object.entries(query).flatMap(([name, value]) => [value].flat().filter(Boolean).map((one) => [name, String(one)]));
-  return (await call(`${route}?${new URLSearchParams(pairs)}`, {})).json();
+  return (await call(`${route}?${new URLSearchParams(pairs)}`, { signal })).json();
 }
 
 /**
@@ -49,23 +51,45 @@ export async function post(route, body) {
   return (await call(route, { method: "POST", body: JSON.stringify(body) })).json();
 }
 
-/** Trades the link's code for a token, and reports whether there is one. */
-export async function signIn() {
-  const code = new URLSearchParams(location.hash.slice(1)).get("code");
-  if (code) {
-    history.replaceState(null, "", "/");
-    /** @type {{token: string}} */
-    const { token } = await post("login", { code });
-    sessionStorage.setItem(tokenKey, token);
-  }
-  return sessionStorage.getItem(tokenKey) !== null;
-}
+/**
+ * Puts typed text in the form of a path, in which a double quote at the start has a meaning.
+ * @param {string} text
+ */
+export const asPath = (text) => (text.startsWith('"') ? JSON.stringify(text) : text.replace(/^\.\//, ""));
 
 /**
  * Calls heard whenever events come, the first of which is at once, until the stream ends.
- * @param {() => void} heard
+ * @param {(grown: boolean) => void} heard is told whether history has grown
  */
 export async function listen(heard) {
-  const reader = (await call("events", {})).body?.getReader();
-  while (reader && !(await reader.read()).done) heard();
+  const reader = (await call("events", {})).body?.pipeThrough(new TextDecoderStream()).getReader();
+  for (let rest = ""; reader; ) {
+    const { done, value } = await reader.read();
+    if (done) return;
+    const lines = (rest + value).split("\n");
+    rest = lines.pop() ?? "";
+    heard(lines.includes("event: history"));
+  }
+}
+
+/** @param {number} milliseconds */
+export const sleep = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
+
+/**
+ * Returns a way to ask for some work. That rests at least as long as it took, so a busy workspace is not kept busier.
+ * @param {() => Promise<void>} work must not fail
+ */
+export function paced(work) {
+  let wanted = false, working = false;
+  return async () => {
+    wanted = true;
+    if (working) return;
+    for (working = true; wanted; ) {
+      wanted = false;
+      const began = performance.now();
+      await work();
+      await sleep(Math.max(200, performance.now() - began));
+    }
+    working = false;
+  };
 }

@@ -1,7 +1,10 @@
 // Requests that wait for the person.
 
 import { get, post } from "./api.js";
+import { DiffView } from "./diff.js";
 import { block, button, el, facts, fill, part } from "./dom.js";
+import { linesBetween } from "./patch.js";
+import { here, isHome } from "./place.js";
 import { clock, complaint, number, sessionName } from "./words.js";
 
 const section = part("approvals");
@@ -20,19 +23,24 @@ export async function loadApprovals() {
   const gone = [...cards].filter(([id]) => !approvals.some((request) => request.id === id));
   const fresh = approvals.filter((request) => !cards.has(request.id));
   for (const [id, element] of gone) {
-    if (element.contains(document.activeElement)) part("steps").focus();
+    if (element.contains(document.activeElement)) part(isHome(here()) ? "sessions" : "steps").focus();
     element.remove();
     cards.delete(id);
   }
   for (const request of fresh) cards.set(request.id, section.appendChild(card(request)));
   section.hidden = cards.size === 0;
-  if (gone.length + fresh.length > 0) {
-    hold(true);
-    clearTimeout(timer);
-    timer = setTimeout(() => hold(false), settling);
-  }
+  if (gone.length + fresh.length > 0) settle();
   return cards.size;
 }
+
+function settle() {
+  hold(true);
+  clearTimeout(timer);
+  timer = setTimeout(() => hold(false), settling);
+}
+
+// The same goes for a window that has just come to the front, which another site can bring about.
+addEventListener("focus", settle);
 
 /** @param {boolean} held */
 function hold(held) {
@@ -42,7 +50,7 @@ function hold(held) {
 export const focusApproval = () => cards.values().next().value?.focus();
 
 /** @param {Approval} request */
-function card({ id, session, expires, rule, reason, intent }) {
+function card({ id, session, expires, rule, reason, intent, removes }) {
   const trouble = el("div", "");
   const why = Object.assign(el("input", ""), { placeholder: "Tell the agent why", ariaLabel: "Tell the agent why", maxLength: 250 });
   const standing = Object.assign(el("input", ""), { type: "checkbox" });
@@ -60,9 +68,9 @@ function card({ id, session, expires, rule, reason, intent }) {
   const element = el("article", "request",
     el("header", "", el("h2", "", "Needs approval"), sessionName(session), el("code", "muted", intent.type), el("time", "", `until ${clock(expires)}`)),
     // What would be run or reached is never shortened.
-    !!intent.command && block(intent.command),
+    !!intent.command && block(intent.command, "words"),
     facts(fields.map((name) => [name, !!intent[name] && el("code", "", intent[name])])),
-    contents(intent.content), contents(intent.body),
+    ...(["write_file", "delete_file"].includes(intent.type) ? edit(intent, removes) : [contents(intent.content)]), contents(intent.body),
     !!(intent.content_base64 ?? intent.body_base64) && el("p", "", "The contents are not UTF-8, so some bytes show as �."),
     el("p", "", reason, !!rule && ` (${rule})`),
     el("footer", "", answer("Deny", false), answer("Approve", true), el("label", "", standing, "For the session"), why));
@@ -70,11 +78,28 @@ function card({ id, session, expires, rule, reason, intent }) {
   return element;
 }
 
+/**
+ * @param {Approval["intent"]} intent
+ * @param {string} [removes]
+ * @returns {import("./dom.js").Child[]}
+ */
+function edit({ type, path = "", content = "", replaces }, removes = "") {
+  const whole = replaces === undefined;
+  // A piece of a file need not end with a line.
+  const ended = (/** @type {string} */ text) => (whole || text === "" || text.endsWith("\n") ? text : `${text}\n`);
+  const view = new DiffView(path, { numbered: whole });
+  view.show(linesBetween(ended(removes), ended(content)), true);
+  return [
+    !!(removes || content) && el("div", "contents", view.element),
+    whole && !removes && type === "write_file" && el("p", "", "If the file exists, this replaces all that it holds."),
+  ];
+}
+
 /** @param {string | undefined} text */
 function contents(text) {
   const start = 20_000;
   if (!text) return false;
-  const element = el("div", "", block(text.slice(0, start), "contents"),
-    text.length > start && button("quiet", () => fill(element, block(text, "contents")), `Show the other ${number(text.length - start)} characters`));
+  const element = el("div", "contents", block(text.slice(0, start)),
+    text.length > start && button("quiet", () => fill(element, block(text)), `Show the other ${number(text.length - start)} characters`));
   return element;
 }

@@ -1,89 +1,167 @@
-// Draws a patch in git's format.
+// Draws the lines of a patch, in one column or in two.
 
-import { button, el, visible } from "./dom.js";
-import { number } from "./words.js";
+import { button, el, keyed, refill } from "./dom.js";
+import { changedWords, lineEnds, onShow, twinsOf } from "./patch.js";
+import { coloursOf } from "./syntax.js";
+import { visible } from "./text.js";
+import { count, number } from "./words.js";
 
-/** So many lines are drawn at a time, and so much of each. */
-const batch = 400, width = 2000;
+/** So many rows are drawn at first, so much of each line, and so many more lines of a gap at a click. */
+const batch = 400, width = 2000, stride = 20;
 
-/** @typedef {{sign: string, text: string, before: string, after: string, twin?: string}} Line */
+export const layout = {
+  get split() { return sessionStorage.getItem("split") === "true"; },
+  set split(value) { sessionStorage.setItem("split", String(value)); },
+};
 
-/** @param {Patch | undefined} patch */
-export function drawPatch(patch) {
-  const lines = parse(patch?.patch ?? "");
-  if (lines.length === 0) return el("p", "muted", patch?.unknown ?? (patch?.binary ? "It is binary, or too large to compare." : "No line differs."));
-  pair(lines);
-  const element = el("div", "");
-  const drawFrom = (/** @type {number} */ from) => {
-    element.append(...lines.slice(from, from + batch).map(drawLine));
-    const left = lines.length - from - batch;
-    const more = el("p", "", button("", () => { more.remove(); drawFrom(from + batch); }, `Show more of the other ${number(left)} lines`));
-    if (left > 0) element.append(more);
-  };
-  drawFrom(0);
-  return element;
-}
+/** @type {Record<string, string>} */
+const tones = { "+": "good", "-": "bad" };
 
-/** @param {string} patch */
-function parse(patch) {
+/**
+ * @typedef {object} Options
+ * @property {boolean} numbered false for a piece of a file, whose place is not known
+ * @property {() => Promise<void>} [widen] has the whole file shown
+ * @property {(edit: number) => void} [undo] only a view with this can be split
+ */
+
+export class DiffView {
+  element = el("div", "diff");
+  edits = { undoable: false, undone: /** @type {number[]} */ ([]) };
+  #path;
+  #options;
   /** @type {Line[]} */
-  const lines = [];
-  let before = 0, after = 0, inHunk = false;
-  for (const line of patch.split("\n")) {
-    const sign = line.charAt(0), hunk = /^@@ -(\d+)\S* \+(\d+)/.exec(line);
-    if (hunk) [before, after] = [Number(hunk[1]), Number(hunk[2])];
-    // A change of type is two patches, each with its header.
-    inHunk = hunk !== null || (inHunk && line !== "" && !line.startsWith("diff "));
-    if (!inHunk) continue;
-    lines.push({
-      sign, text: hunk ? line : line.slice(1),
-      before: " -".includes(sign) ? String(before++) : "", after: " +".includes(sign) ? String(after++) : "",
-    });
+  #lines = [];
+  #whole = false;
+  #mixedEnds = false;
+  #limit = batch;
+  /** @type {Gap[]} */
+  #opened = [];
+  /** @type {Map<Line, Line>} */
+  #twins = new Map();
+  /** @type {Map<Line, Stretch[]>} */
+  #colours = new Map();
+
+  /**
+   * @param {string} path
+   * @param {Options} options
+   */
+  constructor(path, options) {
+    this.#path = path;
+    this.#options = options;
   }
-  return lines;
+
+  /**
+   * @param {Line[]} lines
+   * @param {boolean} whole whether they are all that the file has
+   */
+  show(lines, whole) {
+    [this.#lines, this.#whole, this.#twins, this.#colours] = [lines, whole, twinsOf(lines), coloursOf(lines, this.#path)];
+    this.#mixedEnds = lineEnds(lines) !== "CRLF";
+    const widest = lines.reduce((most, { before, after }) => Math.max(most, before, after), 99);
+    this.element.style.setProperty("--digits", String(this.#options.numbered ? String(widest).length + 2 : 0));
+    this.draw();
+  }
+
+  /**
+   * A view of one edit alone.
+   * @param {number} edit
+   */
+  excerpt(edit) {
+    const view = new DiffView(this.#path, { numbered: false });
+    view.show(this.#lines.filter((line) => line.edit === edit).map((line) => ({ ...line, before: Math.min(line.before, 1) })), true);
+    return view.element;
+  }
+
+  draw() {
+    const split = layout.split && !!this.#options.undo && this.#lines.some((line) => line.before) && this.#lines.some((line) => line.after);
+    // In two columns, an added line is in the row of its twin.
+    const rows = onShow(this.#lines, this.#whole, this.#opened).filter((row) => !(split && "sign" in row && row.sign === "+" && this.#twins.has(row)));
+    const more = () => {
+      this.#limit *= 4;
+      this.draw();
+    };
+    this.element.className = `diff ${split ? "split" : ""} ${this.edits.undoable || this.edits.undone.length > 0 ? "with-edits" : ""}`;
+    refill(this.element,
+      ...rows.slice(0, this.#limit).map((row, i) => ("sign" in row ? this.#row(row, rows[i - 1], split) : this.#gap(row, i === 0, i === rows.length - 1))),
+      rows.length > this.#limit && el("div", "gap", keyed("more", button("quiet", more, `Show more of the other ${count(rows.length - this.#limit, "line")}`))));
+  }
+
+  /**
+   * @param {Line} line
+   * @param {Line | Gap | undefined} above
+   * @param {boolean} split
+   */
+  #row(line, above, split) {
+    const { sign, edit } = line, undone = this.edits.undone.includes(edit);
+    const starts = edit >= 0 && !(above && "edit" in above && above.edit === edit);
+    const left = sign === "+" ? undefined : line, right = sign === "-" ? this.#twins.get(line) : line;
+    const halves = split ? [this.#half(left, [left?.before]), this.#half(right, [right?.after])] : [this.#half(line, [line.before, line.after])];
+    return el("div", `row ${undone ? "undone" : ""}`, ...halves, starts && (undone ? el("span", "edit muted", "Undone") : this.edits.undoable && this.#undoButton(line)));
+  }
+
+  /** @param {Line} line */
+  #undoButton({ edit, before, after }) {
+    const element = button("edit small", () => this.#options.undo?.(edit), "Undo");
+    return keyed(`edit ${edit}`, Object.assign(element, { ariaLabel: `Undo the edit at line ${after || before}` }));
+  }
+
+  /**
+   * @param {Line | undefined} line
+   * @param {(number | undefined)[]} numbers
+   */
+  #half(line, numbers) {
+    if (!line) return el("div", "line absent");
+    return el("div", `line ${tones[line.sign] ?? ""}`,
+      ...numbers.map((n) => el("span", "number", this.#options.numbered && !!n && String(n))), el("span", "sign", line.sign), this.#code(line, width));
+  }
+
+  /**
+   * @param {Line} line
+   * @param {number} most characters
+   */
+  #code(line, most) {
+    const text = line.text.slice(0, most), twin = this.#twins.get(line);
+    const marks = twin && text.length <= width ? changedWords(text, twin.text.slice(0, width)) : [];
+    const code = el("code", "", visible(text, { kept: "\t", paint: painter(text, this.#colours.get(line) ?? [], marks) }),
+      line.text.length > most && button("quiet", () => code.replaceWith(this.#code(line, Infinity)), `… ${number(line.text.length - most)} more`),
+      line.cr && this.#mixedEnds && el("span", "end", "CRLF"), line.unended && el("span", "end", "no newline"));
+    return code;
+  }
+
+  /**
+   * @param {Gap} gap
+   * @param {boolean} first
+   * @param {boolean} last
+   */
+  #gap({ from, to }, first, last) {
+    const opener = (/** @type {string} */ key, /** @type {Gap} */ part, /** @type {string} */ label) => keyed(key, button("quiet", async () => {
+      this.#opened.push(part);
+      if (this.#whole) this.draw();
+      else await this.#options.widen?.();
+    }, label));
+    const long = to - from >= 2 * stride;
+    return el("div", "gap",
+      long && !first && opener(`down ${last || to}`, { from, to: from + stride - 1 }, `↓ ${stride} lines`),
+      long && !last && opener(`up ${from}`, { from: to - stride + 1, to }, `↑ ${stride} lines`),
+      opener(`all ${from}`, { from, to }, to === Infinity ? "Show the rest" : `Show ${count(to - from + 1, "unchanged line")}`));
+  }
 }
 
 /**
- * Where some lines are replaced by as many, gives each the text of its counterpart.
- * @param {Line[]} lines
- */
-function pair(lines) {
-  for (let start = 0; start < lines.length; ) {
-    let middle = start;
-    while (lines[middle]?.sign === "-") middle++;
-    let end = middle;
-    while (lines[end]?.sign === "+") end++;
-    for (let i = 0; i < middle - start && middle - start === end - middle; i++) {
-      const [old, fresh] = [lines[start + i], lines[middle + i]];
-      if (old && fresh) [old.twin, fresh.twin] = [fresh.text, old.text];
-    }
-    start = Math.max(end, start + 1);
-  }
-}
-
-/** @param {Line} line */
-function drawLine({ sign, text, before, after, twin }) {
-  if (sign === "@" || sign === "\\") return el("pre", "hunk", visible(text.trim().slice(0, width), "\t"));
-  const code = el("code", "", ...stress(text.slice(0, width), twin?.slice(0, width)));
-  if (text.length > width) {
-    code.append(button("quiet", () => code.replaceChildren(visible(text, "\t")), `… ${number(text.length - width)} more`));
-  }
-  return el("div", `line ${{ "+": "good", "-": "bad" }[sign] ?? ""}`, el("span", "", before), el("span", "", after), el("span", "", sign), code);
-}
-
-/**
- * Marks the words between what a line has in common with its counterpart at either end.
+ * Returns a way to draw a part of a line, cut wherever a colour or a mark begins or ends.
  * @param {string} text
- * @param {string | undefined} twin
+ * @param {Stretch[]} colours
+ * @param {Stretch[]} marks
  */
-function stress(text, twin = text) {
-  const split = (/** @type {string} */ line) => line.match(/[\p{L}\p{M}\p{N}_]+|./gsu) ?? [];
-  const [own, other] = [split(text), split(twin)];
-  const shorter = Math.min(own.length, other.length);
-  let head = 0, tail = 0;
-  while (head < shorter && own[head] === other[head]) head++;
-  while (head + tail < shorter && own.at(-1 - tail) === other.at(-1 - tail)) tail++;
-  const piece = (/** @type {number} */ from, /** @type {number} */ to) => visible(own.slice(from, to).join(""), "\t");
-  if (head + tail === 0 || head + tail === own.length) return [visible(text, "\t")];
-  return [piece(0, head), el("mark", "", piece(head, own.length - tail)), piece(own.length - tail, own.length)];
+function painter(text, colours, marks) {
+  const cuts = [...new Set([...colours, ...marks].flatMap(({ from, to }) => [from, to]))].sort((a, b) => a - b);
+  return (/** @type {number} */ from, /** @type {number} */ to) => {
+    const starts = [from, ...cuts.filter((cut) => from < cut && cut < to)];
+    return starts.map((start, i) => {
+      const covers = (/** @type {Stretch} */ stretch) => stretch.from <= start && start < stretch.to;
+      const piece = text.slice(start, starts[i + 1] ?? to), kind = colours.find(covers)?.kind, marked = marks.some(covers);
+      if (piece === "" || (!kind && !marked)) return piece;
+      return Object.assign(document.createElement(marked ? "mark" : "span"), { className: kind ?? "", textContent: piece });
+    });
+  };
 }

@@ -1,33 +1,8 @@
 // Builds elements. Every string becomes text, with its invisible characters named.
 
+import { visible } from "./text.js";
+
 /** @typedef {Node | string | false | undefined} Child */
-
-const unseen = /([\p{Cc}\p{Cf}\p{Cs}\p{Zl}\p{Zp}\p{Default_Ignorable_Code_Point}\u2800]|[^\P{Zs} ])/u;
-
-/** @type {Record<string, string>} */
-const escapes = { "\n": "\\n", "\r": "\\r", "\t": "\\t", "\x1b": "ESC" };
-
-/**
- * @param {string} text
- * @param {string} [kept] the characters that are left to act
- */
-export function visible(text, kept = "") {
-  const fragment = document.createDocumentFragment();
-  let plain = "";
-  for (const [i, part] of text.split(unseen).entries()) {
-    if (i % 2 === 0 || kept.includes(part)) {
-      plain += part;
-      continue;
-    }
-    const name = document.createElement("span");
-    name.className = "unseen";
-    name.textContent = escapes[part] ?? `U+${(part.codePointAt(0) ?? 0).toString(16).toUpperCase().padStart(4, "0")}`;
-    fragment.append(plain, name);
-    plain = "";
-  }
-  fragment.append(plain);
-  return fragment;
-}
 
 /**
  * @param {Element} parent
@@ -53,8 +28,15 @@ export function el(tag, classes, ...children) {
 /**
  * Text of several lines.
  * @param {string} text
+ * @param {import("./text.js").Manner["order"]} [order]
  */
-export const block = (text, classes = "") => el("pre", `block ${classes}`, visible(text, "\n\t"));
+export const block = (text, order) => el("pre", "block", visible(text, { kept: "\n\t", order }));
+
+/**
+ * What a person wrote, in the direction of their language.
+ * @param {string} text
+ */
+export const prose = (text) => Object.assign(el("span", "prose", visible(text.replace(/\s+/g, " "), { order: "browser" })), { dir: "auto" });
 
 /**
  * @param {string} classes
@@ -94,7 +76,45 @@ export const part = (id) => byId(id, HTMLElement);
 /** Returns a test of whether a value differs from the last. Redrawing costs the focus and any selected text. */
 export function changes() {
   let last = "";
-  return (/** @type {unknown} */ value) => last !== (last = JSON.stringify(value ?? null));
+  return (/** @type {unknown} */ value) => {
+    const before = last;
+    last = JSON.stringify(value ?? null);
+    return last !== before;
+  };
+}
+
+/**
+ * Like fill, but the focus goes to the new element with the same key.
+ * @param {Element} parent
+ * @param {Child[]} children
+ */
+export function refill(parent, ...children) {
+  const focused = document.activeElement;
+  const key = focused instanceof HTMLElement && parent.contains(focused) && focused.dataset.key;
+  fill(parent, ...children);
+  const heir = key && parent.querySelector(`[data-key="${CSS.escape(key)}"]`);
+  if (heir instanceof HTMLElement) heir.focus({ preventScroll: true });
+}
+
+/**
+ * @template {HTMLElement} T
+ * @param {string} key
+ * @param {T} element
+ */
+export function keyed(key, element) {
+  element.dataset.key = key;
+  return element;
+}
+
+/**
+ * Moves the focus along the links and buttons in an element.
+ * @param {Element} parent
+ * @param {1 | -1} by
+ */
+export function moveFocus(parent, by) {
+  const stops = [...parent.querySelectorAll("a, button")];
+  const next = stops[Math.max(0, stops.findIndex((stop) => stop === document.activeElement) + by)];
+  if (next instanceof HTMLElement) next.focus();
 }
 
 /** @param {Child[]} children */

@@ -1,45 +1,64 @@
 // The keyboard. No single key changes the project or answers a request.
 
 import { focusApproval } from "./approvals.js";
-import { byId, part } from "./dom.js";
-import { previewRollback, previewUndo, undoable } from "./restore.js";
-import { move, selection, toEnd, toNewer, toNewest, toOlder } from "./timeline.js";
+import { shown } from "./detail.js";
+import { layout } from "./diff.js";
+import { byId, moveFocus, part } from "./dom.js";
+import { go, here, isHome, slide } from "./place.js";
+import { move, toEnd, toNewer, toNewest, toOlder } from "./timeline.js";
 
-const list = part("steps");
+/** @typedef {Record<string, () => unknown>} Keys */
+
+const list = part("steps"), sessions = part("sessions");
 const showKeys = () => byId("keys", HTMLDialogElement).showModal();
 
+/**
+ * A narrow window has room for one pane, so the one that takes the focus comes to the front first.
+ * @param {"steps" | undefined} view
+ * @param {() => void} act
+ */
+const inPane = (view, act) => () => {
+  const place = here();
+  if (view || place.session || place.step || place.intent) slide({ ...place, view });
+  part("app").dataset.pane = view ?? "detail";
+  act();
+};
+
 /** @param {() => void} act */
-const inList = (act) => () => { list.focus(); act(); };
+const inList = (act) => inPane("steps", () => { list.focus(); act(); });
 
-/** @param {(snapshot: Snapshot) => void} act */
-const onSnapshot = (act) => () => {
-  const snapshot = selection()?.snapshot;
-  if (snapshot) act(snapshot);
+const toQuery = inPane("steps", () => byId("query", HTMLInputElement).select());
+
+/** @type {Keys} */
+const anywhere = { a: focusApproval, s: () => go({}), t: () => go({ view: "steps" }), "?": showKeys };
+
+/** @type {Keys} */
+const atHome = {
+  j: () => moveFocus(sessions, 1), k: () => moveFocus(sessions, -1), ArrowDown: () => moveFocus(sessions, 1), ArrowUp: () => moveFocus(sessions, -1),
+  "/": toQuery, Escape: () => sessions.focus(),
 };
 
-/** @type {Record<string, () => void>} */
-const anywhere = {
-  j: inList(() => move(1)), k: inList(() => move(-1)), n: inList(toOlder), p: inList(toNewer), g: inList(toNewest),
-  r: onSnapshot(({ id }) => previewRollback(id)),
-  u: onSnapshot((snapshot) => undoable(snapshot) && previewUndo(snapshot.id)),
-  a: focusApproval,
-  s: () => part("sessions").querySelector("button")?.focus(),
-  "/": () => byId("query", HTMLInputElement).select(),
-  "?": showKeys,
-  Escape: () => list.focus(),
+/** @type {Keys} */
+const inHistory = {
+  j: inList(() => move(1)), k: inList(() => move(-1)), n: inList(toOlder), p: inList(toNewer), g: inList(toNewest), Escape: inList(() => {}), "/": toQuery,
+  r: () => shown.subject?.rollBack?.(), u: () => shown.subject?.undo?.(), x: () => shown.review?.undoFile(),
+  f: inPane(undefined, () => shown.review?.focusSearch()), v: () => shown.review?.setSplit(!layout.split),
+  "]": () => shown.review?.moveFile(1), "[": () => shown.review?.moveFile(-1),
 };
 
-/** @type {Record<string, () => void>} */
+/** @type {Keys} */
 const listOnly = {
-  ArrowDown: () => move(1), ArrowUp: () => move(-1), Home: () => toEnd(0), End: () => toEnd(-1), Enter: () => part("detail").focus(),
+  ArrowDown: () => move(1), ArrowUp: () => move(-1), Home: () => toEnd(0), End: () => toEnd(-1), Enter: inPane(undefined, () => part("detail").focus()),
 };
 
 export function bindKeys() {
   part("show-keys").addEventListener("click", showKeys);
   document.addEventListener("keydown", (event) => {
     const typing = event.target instanceof HTMLInputElement && event.target.type !== "checkbox" && event.key !== "Escape";
-    if (typing || event.ctrlKey || event.metaKey || event.altKey || document.querySelector("dialog[open]")) return;
-    const act = (event.target === list && listOnly[event.key]) || anywhere[event.key];
+    // Many keyboards need AltGr for a bracket.
+    const modified = (event.ctrlKey || event.metaKey || event.altKey) && !event.getModifierState("AltGraph");
+    if (typing || modified || document.querySelector("dialog[open]")) return;
+    const act = (event.target === list && listOnly[event.key]) || (isHome(here()) ? atHome : inHistory)[event.key] || anywhere[event.key];
     if (!act) return;
     event.preventDefault();
     act();

@@ -1,111 +1,122 @@
-// Signs in, connects the controls, and keeps the page up to date.
+// Signs in, shows the place that the URL names, and keeps the page up to date.
 
-import { Failure, get, listen, signIn } from "./api.js";
+import { Failure, get, listen, paced, sleep } from "./api.js";
 import { loadApprovals } from "./approvals.js";
-import { byId, fill, part } from "./dom.js";
+import { closeDetail, showDetail, shown } from "./detail.js";
+import { button, fill, part } from "./dom.js";
 import { bindKeys } from "./keys.js";
-import { notePresent, previewUndoSession } from "./restore.js";
-import { loadSessions, showChosen, showStatus, verify } from "./sidebar.js";
-import { filter, loadTimeline, noteExtent, toNewer, toNewest, toOlder, toSnapshot } from "./timeline.js";
+import { here, isHome } from "./place.js";
+import { loadSessions } from "./sessions.js";
+import { borrowToken, codeInLink, shareToken, signIn } from "./signin.js";
+import { showStatus, verify } from "./status.js";
+import { noteExtent, showTimeline } from "./timeline.js";
 import { complaint } from "./words.js";
 
-/** @param {number} milliseconds */
-const sleep = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
+const app = part("app");
 
-/** @param {string} reason */
-function shutOut(reason) {
+/** Whether history has grown, and whether the URL has changed, since the page last looked. */
+let grown = false, arriving = true;
+
+/** @param {import("./dom.js").Child[]} reason */
+function shutOut(...reason) {
   for (const dialog of document.querySelectorAll("dialog")) dialog.close();
-  fill(part("gate-reason"), reason);
-  [part("app").hidden, part("gate").hidden] = [true, false];
+  fill(part("gate-reason"), ...reason);
+  [app.hidden, part("gate").hidden] = [true, false];
 }
 
-/** @param {string} session */
-function choose(session) {
-  filter.session = session;
-  showChosen(session);
-  part("undo-session").hidden = !session;
-  void toNewest();
+/** @param {unknown} error */
+const report = (error) => fill(part("trouble"), complaint(error));
+
+/** Shows the panes that the place calls for, and keeps the focus in one of them. */
+function arrange() {
+  const place = here(), home = isHome(place);
+  app.dataset.pane = home ? "sessions" : place.view ? "steps" : "detail";
+  part("to-sessions").ariaCurrent = String(home || !!place.session);
+  part("to-timeline").ariaCurrent = String(!home && !place.session);
+  const focused = document.activeElement;
+  if (focused === document.body || !focused?.checkVisibility()) part(app.dataset.pane).focus();
 }
 
-async function loadAll() {
-  /** @type {[Status, number, void, void]} */
-  const [status, waiting] = await Promise.all([get("status"), loadApprovals(), loadTimeline(), loadSessions(choose, () => filter.session)]);
-  for (const tell of [showStatus, noteExtent, notePresent]) tell(status);
-  document.title = `${waiting > 0 ? `(${waiting}) ` : ""}${part("workspace").textContent} · parallax`;
-}
-
-let stale = false, loading = false;
-
-/** It rests at least as long as it worked, so a busy workspace is not kept busier. */
-async function refresh() {
-  stale = true;
-  if (loading) return;
-  for (loading = true; stale; ) {
-    stale = false;
-    const began = performance.now();
-    await loadAll().catch((error) => fill(part("trouble"), complaint(error)));
-    await sleep(Math.max(200, performance.now() - began));
+async function showPlace() {
+  const place = here(), [wasGrown, wasArriving] = [grown, arriving];
+  [grown, arriving] = [false, false];
+  if (isHome(place)) {
+    closeDetail();
+    return loadSessions();
   }
-  loading = false;
+  await showTimeline(place, wasArriving);
+  await showDetail(place, wasGrown);
 }
+
+async function loadState() {
+  /** @type {[Status, number]} */
+  const [status, waiting] = await Promise.all([get("status"), loadApprovals()]);
+  showStatus(status);
+  noteExtent(status);
+  document.title = `${waiting > 0 ? `(${waiting}) ` : ""}${part("workspace").textContent} · parallax`;
+  fill(part("trouble"));
+}
+
+// A request for approval must not wait for a slow look at history.
+const refreshState = paced(() => loadState().catch(report)), refreshPlace = paced(() => showPlace().catch(report));
 
 /** @param {boolean} live */
 function showLink(live) {
   const link = part("link"), tone = live ? "good" : "bad";
-  if (link.className !== tone) fill(link, live ? "Live" : "Not connected");
+  if (link.className === tone) return;
   link.className = tone;
+  fill(link, live ? "Live" : "Not connected");
+  if (live) shareToken();
 }
 
 async function follow() {
   for (let pause = 500; ; pause = Math.min(2 * pause, 10_000)) {
     try {
-      await listen(() => {
-        pause = 500;
+      await listen((more) => {
+        [pause, grown] = [500, grown || more];
         showLink(true);
-        void refresh();
+        void refreshState();
+        void refreshPlace();
       });
     } catch (error) {
-      if (error instanceof Failure && error.status === 401) return shutOut("The server has been restarted since this page was opened.");
-      if (error instanceof Failure) fill(part("trouble"), complaint(error));
+      const status = error instanceof Failure ? error.status : undefined;
+      if (status === 401) return awaitSignIn("The server has been restarted since this page was opened.");
+      // It does not follow by itself, since any process may be answering at an old port.
+      if (status === 410) return shutOut("The workspace has been mounted again. ", button("", () => location.reload(), "Reload"));
+      if (status !== undefined) report(error);
     }
     showLink(false);
     await sleep(pause);
   }
 }
 
-function bindControls() {
-  const query = byId("query", HTMLInputElement), reads = byId("reads", HTMLInputElement);
-  const search = () => {
-    const id = Number(/^#(\d+)$/.exec(query.value.trim())?.[1]);
-    Object.assign(filter, { path: id ? "" : query.value.replace(/^\.\//, ""), reads: reads.checked });
-    void (id ? toSnapshot(id) : toNewest());
-    if (id) query.value = "";
-  };
-  part("search").addEventListener("submit", (event) => {
-    event.preventDefault();
-    search();
-    part("steps").focus();
-  });
-  query.addEventListener("input", () => query.value === "" && filter.path !== "" && search());
-  reads.addEventListener("change", search);
-  part("undo-session").addEventListener("click", () => previewUndoSession(filter.session));
-  part("newest").addEventListener("click", toNewest);
-  part("newer").addEventListener("click", () => toNewer());
-  part("older").addEventListener("click", toOlder);
+/** @param {string} reason */
+async function awaitSignIn(reason) {
+  const token = borrowToken();
+  const gate = setTimeout(() => shutOut(`${reason} This command signs in, and then this tab opens by itself.`), 200);
+  await token;
+  clearTimeout(gate);
+  location.reload();
 }
 
 async function start() {
   // A new link in the same tab changes only the fragment.
-  addEventListener("hashchange", () => location.reload());
+  addEventListener("hashchange", () => codeInLink() && location.reload());
   try {
-    if (!(await signIn())) return shutOut("This command prints a link that signs one tab in.");
+    if (!(await signIn())) return awaitSignIn("No tab is signed in.");
   } catch (error) {
     return shutOut(`Cannot sign in: ${error instanceof Error ? error.message : error}.`);
   }
-  part("app").hidden = false;
-  bindControls();
+  addEventListener("hashchange", () => {
+    if (codeInLink()) return;
+    arriving = true;
+    arrange();
+    showPlace().catch(report);
+  });
+  addEventListener("restored", () => shown.review?.refresh());
+  app.hidden = false;
+  arrange();
   bindKeys();
-  part("steps").focus();
   void verify();
   await follow();
 }

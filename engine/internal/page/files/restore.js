@@ -1,4 +1,5 @@
-// Rollback and undo. Nothing changes before a dry run of the same request has been shown.
+// Rollback and undo. Nothing changes before a dry run of the same request has been shown, and the
+// daemon is told to refuse if it would then do anything else.
 
 import { Failure, post } from "./api.js";
 import { button, byId, el, fill, part, toast } from "./dom.js";
@@ -6,108 +7,164 @@ import { chip, complaint, count, number, tallies } from "./words.js";
 
 const dialog = byId("restore", HTMLDialogElement);
 const confirm = byId("confirm", HTMLButtonElement);
-const force = byId("force", HTMLInputElement);
+const force = byId("force", HTMLInputElement), merge = byId("merge", HTMLInputElement), filesOnly = byId("files-only", HTMLInputElement);
 const maxListed = 200;
 
-/** @typedef {{route: string, body: object, verb: string, done: string}} Plan */
+/**
+ * @typedef {object} Wish
+ * @property {"undo" | "rollback"} route
+ * @property {object} body
+ * @property {string} title
+ * @property {string} about
+ * @property {string} done
+ * @property {Element} [excerpt] the lines that it takes back
+ */
 
-/** @type {Plan | undefined} */
+/** @type {Wish | undefined} */
+let wish;
+/** @type {string | undefined} that of the preview on show */
 let plan;
-let previews = 0, newest = 0, working = false;
-
-/** @param {Snapshot} snapshot */
-export const undoable = ({ kind }) => kind !== "mark";
+let previews = 0, working = false;
 
 /**
  * @param {number} target
  * @param {string[]} [paths]
  */
 export function previewRollback(target, paths) {
-  open({ route: "rollback", body: { target, paths }, verb: "Roll back", done: `Rolled back to #${target}` },
-    `Roll back ${paths ? `${paths.join(" and ")} ` : ""}to #${target}`,
-    `${paths ? "It returns" : "The whole project returns"} to the moment that snapshot began. A rollback can be taken back too.`);
-}
-
-/** @param {number} target */
-export function previewUndo(target) {
-  open({ route: "undo", body: { target }, verb: "Undo", done: `Undid #${target}` }, `Undo #${target}`, "Takes back only what it did, and keeps later work.");
-}
-
-/** @param {string} session */
-export function previewUndoSession(session) {
-  open({ route: "undo", body: { session }, verb: "Undo", done: `Undid ${session}` }, `Undo the session ${session}`, "Takes back all its work, and keeps that of others.");
+  const what = `${paths ? `${paths.join(" and ")} ` : ""}to before #${target}`;
+  const about = `Takes back #${target} itself and all later work ${paths ? "on that file" : "in the project"}, whoever did it.`;
+  open({ route: "rollback", body: { target, paths }, title: `Roll back ${what}`, about, done: `Rolled back ${what}` });
 }
 
 /**
- * A preview is out of date once there is another snapshot.
- * @param {Status} status
+ * @param {Pick<Work, "name" | "undo">} work
+ * @param {object} [only] the paths or hunks
+ * @param {string} [named] what those are called
+ * @param {Element} [excerpt]
  */
-export function notePresent(status) {
-  if (newest !== (newest = status.last_snapshot) && dialog.open && !working) void preview();
+export function previewUndo(work, only, named, excerpt) {
+  const what = named ? `${named} in ${work.name}` : work.name;
+  open({ route: "undo", body: { ...work.undo, ...only }, title: `Undo ${what}`, about: "Takes back only this, and keeps all other work.", done: `Undid ${what}`, excerpt });
 }
 
 /**
- * @param {Plan} wanted
- * @param {string} title
- * @param {string} about
+ * @param {HTMLInputElement} option
+ * @param {boolean} offered
  */
-function open(wanted, title, about) {
+function offer(option, offered) {
+  if (option.parentElement) option.parentElement.hidden = !offered;
+}
+
+/** @param {Wish} wanted */
+function open(wanted) {
   if (working) return;
-  plan = wanted;
-  fill(part("restore-title"), title);
-  fill(part("restore-about"), about);
-  fill(confirm, wanted.verb);
+  wish = wanted;
+  for (const option of [force, merge, filesOnly]) {
+    option.checked = false;
+    offer(option, false);
+  }
+  fill(part("restore-title"), wanted.title);
   fill(part("preview"), el("p", "muted", "Working out what would change…"));
-  force.checked = false;
-  part("force-label").hidden = true;
   dialog.showModal();
   void preview();
 }
 
+/** Says what the options that are ticked make of the wish. */
+function explain() {
+  const undo = wish?.route === "undo", overwrites = undo && force.checked;
+  const forced = overwrites ? "Takes this back, and overwrites any later work that is in the way, whoever did it." : `${wish?.about} It goes on despite what is in the way.`;
+  const merged = "Takes this back. Where the same lines were changed again, the file gets conflict markers.";
+  fill(part("restore-about"), force.checked ? forced : merge.checked ? merged : wish?.about, " You can undo this too.");
+  fill(confirm, overwrites ? "Overwrite and undo" : undo ? "Undo" : "Roll back");
+  confirm.classList.toggle("danger", force.checked);
+}
+
+const request = () => ({ ...wish?.body, force: force.checked, ...(wish?.route === "undo" && { merge: merge.checked, files_only: filesOnly.checked }) });
+
 async function preview() {
-  if (!plan) return;
-  const request = ++previews;
+  if (!wish) return;
+  const turn = ++previews;
   confirm.disabled = true;
+  explain();
   try {
     /** @type {Outcome} */
-    const outcome = await post(plan.route, { ...plan.body, dry_run: true, force: force.checked });
-    if (request !== previews) return;
-    fill(part("preview"), ...describe(outcome));
-    confirm.disabled = outcome.restored + outcome.removed + outcome.modified === 0;
+    const outcome = await post(wish.route, { ...request(), dry_run: true });
+    if (turn === previews) present(outcome);
   } catch (error) {
-    if (request === previews) refused(error);
+    if (turn === previews) refused(error);
   }
+}
+
+/**
+ * @param {Outcome} outcome
+ * @param {Element} [notice]
+ */
+function present(outcome, notice) {
+  plan = outcome.plan;
+  fill(part("preview"), notice, ...describe(outcome));
+  confirm.disabled = !plan || outcome.restored + outcome.removed + outcome.modified + outcome.changes.length === 0;
+  offerFilesOnly(outcome);
+}
+
+/** @param {Outcome} outcome */
+function offerFilesOnly({ changes, conflicts }) {
+  if (wish?.route === "undo" && [...changes, ...conflicts].some(({ path }) => path.split("/").includes(".git"))) offer(filesOnly, true);
 }
 
 /** @param {unknown} error */
 function refused(error) {
-  const failure = error instanceof Failure ? error : undefined;
-  if (failure?.hint?.includes("--force")) part("force-label").hidden = false;
-  if (!failure?.outcome) return fill(part("preview"), complaint(error));
-  fill(part("preview"), el("p", "notice bad", "Later work is in the way. Undo that first, or override it."), remarks("conflict", failure.outcome.conflicts));
+  const failure = error instanceof Failure ? error : undefined, outcome = failure?.outcome;
+  if (outcome && outcome.conflicts.length > 0) {
+    fill(part("force-text"), "Overwrite the later work");
+    offer(force, true);
+    offer(merge, wish?.route === "undo");
+    offerFilesOnly(outcome);
+    fill(part("preview"), el("p", "notice bad", "Later work is in the way. Undo that first, or choose what becomes of it."), remarks("conflict", outcome.conflicts));
+    return;
+  }
+  if (failure?.hint?.includes("--force")) {
+    fill(part("force-text"), "Go on regardless");
+    offer(force, true);
+  }
+  fill(part("preview"), complaint(error));
 }
 
 async function carryOut() {
-  if (!plan) return;
-  const { route, body, done } = plan;
+  if (!wish) return;
+  const expect = plan;
   working = confirm.disabled = true;
   previews++;
+  part("cancel").focus(); // a key that is held must not confirm the next preview
   fill(part("preview"), el("p", "muted", "Working. It goes on if you close this."));
   try {
-    /** @type {Outcome} */
-    const outcome = await post(route, { ...body, force: force.checked });
-    const takeBack = () => { fill(part("toast")); previewUndo(outcome.id); };
-    const lost = outcome.problems.length;
-    const said = lost > 0 ? `Not done in full: ${count(lost, "path")} could not be brought back` : `${done}: ${sum(outcome) || "no file differed"}`;
-    toast(el("span", "", `${said}.`), outcome.id > 0 && button("", takeBack, "Take it back"));
-    if (lost === 0) return dialog.close();
-    fill(part("preview"), el("p", "notice warn", "The rest is done, but history cannot vouch for these paths."), remarks("problem", outcome.problems));
+    if (finish(wish, await post(wish.route, { ...request(), expect }))) return dialog.close();
   } catch (error) {
-    refused(error);
+    const fresh = error instanceof Failure ? error.outcome : undefined;
+    const stale = fresh && fresh.plan !== expect && (force.checked || fresh.conflicts.length === 0);
+    if (stale) present(fresh, el("p", "notice warn", "The project has changed since the preview, so nothing was done. This is what would happen now."));
+    else refused(error);
   } finally {
     working = false;
   }
   if (!dialog.open) dialog.showModal();
+}
+
+/**
+ * Tells how it went, and reports whether that needs no more than a glance.
+ * @param {Wish} done
+ * @param {Outcome} outcome
+ */
+function finish({ done }, outcome) {
+  const takeBack = () => {
+    fill(part("toast"));
+    previewUndo({ name: `#${outcome.id}`, undo: { target: outcome.id } });
+  };
+  const lost = outcome.problems.length, marked = outcome.marked.length;
+  const said = lost > 0 ? `Not done in full: ${count(lost, "path")} could not be brought back` : `${done}: ${sum(outcome) || "no file differed"}`;
+  toast(el("span", "", `${said}.`, marked > 0 && ` Conflict markers are in ${count(marked, "file")}.`), outcome.id > 0 && button("", takeBack, "Take it back"));
+  dispatchEvent(new Event("restored"));
+  if (lost > 0) fill(part("preview"), el("p", "notice warn", "The rest is done, but history cannot vouch for these paths."), remarks("problem", outcome.problems));
+  return lost === 0;
 }
 
 /** @param {Outcome} outcome */
@@ -115,15 +172,16 @@ const sum = ({ restored, removed, modified }) => tallies({ restored, removed, mo
 
 /** @param {Outcome} outcome */
 function describe(outcome) {
-  const authors = outcome.takes_back.map((work) => `${count(work.count, "snapshot")} ${work.session ? `of ${work.session}` : "outside any session"}`);
+  const authors = outcome.takes_back.map((work) => `${count(work.count, "step")} ${work.session ? `of ${work.session}` : "outside any session"}`);
   return [
     el("h3", "", sum(outcome) || (outcome.problems.length > 0 ? "What differs cannot be brought back." : "No file would change.")),
-    remarks("conflict", outcome.conflicts), remarks("problem", outcome.problems),
+    remarks("overwritten", outcome.conflicts), remarks("markers", outcome.marked), remarks("problem", outcome.problems),
     rows(outcome.changes, ({ effect, path, directory, entries }) => [
       chip(effect), el("code", "", path + (directory ? "/" : "")), !!entries && el("span", "muted", count(entries, "entry", "entries")),
     ]),
+    wish?.excerpt && el("div", "contents", wish.excerpt),
     remarks("note", outcome.notes),
-    authors.length > 0 && el("p", "muted", `This takes back ${authors.join(", ")}.`),
+    authors.length > 0 && el("p", "muted", `This takes back work from ${authors.join(", ")}.`),
   ];
 }
 
@@ -141,10 +199,21 @@ function remarks(kind, problems) {
  * @param {(item: T) => import("./dom.js").Child[]} draw
  */
 function rows(items, draw) {
-  const left = items.length - maxListed;
-  return items.length > 0 && el("ul", "", ...items.slice(0, maxListed).map((item) => el("li", "", ...draw(item))), left > 0 && el("li", "muted", `and ${number(left)} more`));
+  const list = el("ul", "");
+  const drawFrom = (/** @type {number} */ from) => {
+    const left = items.length - from - maxListed;
+    const more = el("li", "", button("quiet", () => { more.remove(); drawFrom(from + maxListed); }, `Show more of the other ${number(left)}`));
+    list.append(...items.slice(from, from + maxListed).map((item) => el("li", "", ...draw(item))), ...(left > 0 ? [more] : []));
+  };
+  drawFrom(0);
+  return items.length > 0 && list;
 }
 
-confirm.addEventListener("click", carryOut);
-force.addEventListener("change", () => working || preview());
+// The second click of a double one would confirm a preview that nobody has read.
+confirm.addEventListener("click", ({ detail }) => detail > 1 || carryOut());
+part("options").addEventListener("change", ({ target }) => {
+  if (target === force) merge.checked = false;
+  if (target === merge) force.checked = false;
+  if (!working) void preview();
+});
 part("cancel").addEventListener("click", () => dialog.close());

@@ -19,7 +19,7 @@ export function size(bytes) {
 }
 
 const clockFormat = new Intl.DateTimeFormat(undefined, { timeStyle: "medium", hourCycle: "h23" });
-const dayFormat = new Intl.DateTimeFormat(undefined, { dateStyle: "full" });
+const dayFormat = new Intl.DateTimeFormat(undefined, { dateStyle: "medium" });
 
 /** @param {string | number} time */
 export const clock = (time) => clockFormat.format(new Date(time));
@@ -28,6 +28,16 @@ export const clock = (time) => clockFormat.format(new Date(time));
 export function day(time) {
   const name = dayFormat.format(new Date(time));
   return name === dayFormat.format() ? "Today" : name;
+}
+
+/**
+ * @param {string} first
+ * @param {string} last
+ */
+export function period(first, last) {
+  const minutes = Math.round((Date.parse(last) - Date.parse(first)) / 60_000);
+  const length = minutes < 60 ? `${minutes} min` : `${Math.floor(minutes / 60)} h ${minutes % 60} min`;
+  return `${day(first)}, ${clock(first).slice(0, -3)}${minutes > 0 ? ` · ${length}` : ""}`;
 }
 
 /** @type {Map<string, string>} dealt in turn, since hashes of so few would often be the same */
@@ -45,9 +55,9 @@ export const sessionName = (session) => el("span", `session clip ${hue(session)}
 /** @type {Record<string, string>} */
 const tones = {
   created: "good", restored: "good", allowed: "good", approved: "good",
-  modified: "warn", waiting: "warn", outside: "warn", "agent asked": "warn",
+  overwritten: "bad", modified: "warn", markers: "warn", waiting: "warn", outside: "warn", "agent asked": "warn",
   deleted: "bad", removed: "bad", blocked: "bad", denied: "bad", "timed out": "bad", failed: "bad", rejected: "bad", conflict: "bad", problem: "bad",
-  renamed: "accent", running: "accent", open: "accent", rollback: "accent", undo: "accent",
+  renamed: "accent", running: "accent", open: "accent", "at work": "accent", rollback: "accent", undo: "accent",
 };
 
 /** @param {string} word */
@@ -78,6 +88,7 @@ function summary({ type, command, path, source, destination, method, url, to }) 
 /** @param {Step} step */
 export function title({ snapshot, actions: [action] }) {
   if (snapshot?.kind === "mark") return snapshot.message || "mark";
+  if (snapshot?.kind === "rollback" && snapshot.target) return `Rolled back to before #${snapshot.target}`;
   if (snapshot?.command === "parallax undo" && snapshot.target) return `parallax undo ${snapshot.target}`;
   if (action) return summary(action.intent);
   return [snapshot?.command, snapshot?.via].filter(Boolean).join(" > ");
@@ -97,6 +108,17 @@ export function origin({ snapshot, actions: [action] }) {
  * @param {Record<string, number>} counts
  */
 export const tallies = (counts) => Object.entries(counts).filter(([, n]) => n > 0).map(([what, n]) => ({ what, text: `${number(n)} ${what}` }));
+
+/** @param {Counts} counts */
+export function extent({ created, modified, deleted, renamed }) {
+  return tallies({ created, modified, deleted, renamed }).map(({ what, text }) => el("span", `toned ${tone(what)}`, text));
+}
+
+/** @param {Snapshot} snapshot */
+export const isUndone = (snapshot) => !!snapshot.undone_by && !snapshot.partly_undone;
+
+/** @param {Snapshot} snapshot */
+export const fate = (snapshot) => !!snapshot.undone_by && chip(isUndone(snapshot) ? "undone" : "partly undone");
 
 /** @param {unknown} error */
 export function complaint(error) {

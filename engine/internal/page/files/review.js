@@ -1,0 +1,223 @@
+// The changes of a session or a step: a search, a tree, and a card for each file.
+// The daemon keeps the comparison, so the page only ever holds a little of it.
+
+import { asPath, get, paced, sleep } from "./api.js";
+import { layout } from "./diff.js";
+import { button, changes, el, fill, part } from "./dom.js";
+import { FileCard, foldLine, folderLine } from "./file.js";
+import { here, slide } from "./place.js";
+import { Tree } from "./tree.js";
+import { complaint, count, number } from "./words.js";
+
+const pageSize = 50;
+
+/** A step that is only passed through asks the daemon for nothing. */
+const linger = 80;
+
+/** A comparison that takes fewer milliseconds is made again whenever history grows. */
+const quick = 1000;
+
+/** @typedef {{changes: Difference[], total: number, next?: number, folds?: number}} ChangePage */
+
+export class Review {
+  cheap = true;
+  #work;
+  #stop = new AbortController();
+  #reuse = "";
+  #compared = false;
+  #folds = 0;
+  #wanted = pageSize;
+  #draws = 0;
+  #differs = changes();
+  /** @type {string | undefined} */
+  #file;
+  #arriving = false;
+  /** @type {Map<string, FileCard>} in the order on show */
+  #cards = new Map();
+
+  #query = Object.assign(el("input", "find"), { type: "search", placeholder: "Find a file", ariaLabel: "Find a file by any part of its name", spellcheck: false });
+  #summary = Object.assign(el("span", "summary muted", "Comparing…"), { role: "status" });
+  #switch = el("span", "switch", button("", () => this.setSplit(false), "Unified"), button("", () => this.setSplit(true), "Split"));
+  #list = el("div", "files");
+  #tree = new Tree((query) => this.#get("tree", query));
+  #nearby = new IntersectionObserver((entries) => this.#approach(entries), { root: part("detail"), rootMargin: "600px" });
+  element = el("div", "review", el("div", "tools", this.#query, this.#summary, this.#switch), this.#tree.element, this.#list);
+
+  /**
+   * @param {Work} work
+   * @param {string} search
+   */
+  constructor(work, search) {
+    this.#work = work;
+    this.#query.value = search;
+    this.#query.addEventListener("input", () => {
+      this.#wanted = pageSize;
+      void this.#draw();
+    });
+    this.#query.addEventListener("keydown", (event) => {
+      if (event.key === "Enter") this.moveFile(0);
+    });
+    this.setSplit(layout.split);
+    void sleep(linger).then(this.refresh);
+  }
+
+  close() {
+    this.#stop.abort();
+    this.#nearby.disconnect();
+  }
+
+  /** Compares again. */
+  refresh = paced(async () => {
+    const began = performance.now();
+    this.#reuse = crypto.randomUUID();
+    this.#tree.forget();
+    await this.#draw();
+    this.cheap = performance.now() - began < quick;
+  });
+
+  /**
+   * @template T
+   * @param {string} route
+   * @param {Query} query
+   * @returns {Promise<T>}
+   */
+  #get(route, query) {
+    return get(route, { ...this.#work.selection, reuse: this.#reuse, ...query }, this.#stop.signal);
+  }
+
+  /**
+   * Looks into the folded folders too. If there are none, the same comparison serves.
+   * @param {string} search
+   * @returns {Promise<ChangePage>}
+   */
+  #find(search, offset = 0) {
+    return this.#get("changes", { search, fold: !search || this.#folds === 0, offset, limit: pageSize });
+  }
+
+  async #draw() {
+    const turn = ++this.#draws, search = asPath(this.#query.value);
+    if (!this.#reuse) return;
+    try {
+      const all = await this.#find("");
+      if (turn !== this.#draws) return;
+      this.#folds = all.folds ?? 0;
+      if (search && this.#folds > 0) fill(this.#summary, "Searching…");
+      const found = await this.#pages(search, search ? await this.#find(search) : all);
+      const pinned = await this.#pinned(found.changes);
+      const files = await this.#tree.load(all.total);
+      if (turn !== this.#draws) return;
+      fill(this.#summary, search ? `${number(found.total)} found` : all.total === 0 ? "It left no change" : `${count(files, "file")} changed`);
+      this.#tree.draw(search ? found : undefined);
+      this.#drawCards(found, pinned);
+      this.#compared = true;
+      await this.#reveal();
+    } catch (error) {
+      if (turn !== this.#draws || this.#stop.signal.aborted) return;
+      this.#differs(undefined);
+      fill(this.#summary);
+      fill(this.#list, complaint(error));
+    }
+  }
+
+  /**
+   * Reads on from a first page, as far as has been asked for.
+   * @param {string} search
+   * @param {ChangePage} page
+   */
+  async #pages(search, page) {
+    const all = [...page.changes];
+    while (page.next && all.length < this.#wanted) {
+      page = await this.#find(search, page.next);
+      all.push(...page.changes);
+    }
+    return { changes: all, total: page.total };
+  }
+
+  /**
+   * Finds the selected file, if it is not among those that are listed.
+   * @param {Difference[]} listed
+   */
+  async #pinned(listed) {
+    const selected = (/** @type {Difference} */ { path, directory }) => path === this.#file && !directory;
+    if (!this.#file || listed.some(selected) || (this.#query.value && !this.#arriving)) return undefined;
+    return (await this.#find(this.#file)).changes.find(selected);
+  }
+
+  /**
+   * @param {ChangePage} page
+   * @param {Difference | undefined} pinned
+   */
+  #drawCards({ changes: listed, total }, pinned) {
+    const old = this.#cards;
+    this.#cards = new Map();
+    const elements = [pinned ?? [], listed].flat().map((change, i, all) => {
+      if (change.fold) return false;
+      // A folder that came or went with its files needs no line of its own.
+      if (change.directory) return (change.effect === "renamed" || !all[i + 1]?.path.startsWith(`${change.path}/`)) && folderLine(change, this.#work);
+      const card = old.get(change.path) ?? new FileCard(change, this.#work, this.#stop.signal);
+      card.update(change, this.#reuse);
+      this.#cards.set(change.path, card);
+      return card.element;
+    });
+    const more = () => {
+      this.#wanted += pageSize;
+      void this.#draw();
+    };
+    // To be put back would cost a card its focus.
+    if (this.#differs([listed.map((change) => (change.directory || change.fold ? change : change.path)), pinned?.path, total])) {
+      fill(this.#list, ...listed.map((change) => change.fold && foldLine(change, change.fold, this.#work)), ...elements,
+        total > listed.length && button("", more, `Show more of the other ${number(total - listed.length)}`));
+    }
+    this.#nearby.disconnect();
+    for (const { element } of this.#cards.values()) this.#nearby.observe(element);
+  }
+
+  /** @param {IntersectionObserverEntry[]} entries */
+  #approach(entries) {
+    const near = new Set(entries.filter((entry) => entry.isIntersecting).map((entry) => entry.target));
+    void FileCard.load([...this.#cards.values()].filter((card) => near.has(card.element)));
+  }
+
+  /** @param {string | undefined} file */
+  select(file) {
+    if (file === this.#file) return;
+    [this.#file, this.#arriving] = [file, !!file];
+    this.#tree.select(file);
+    if (this.#compared) void this.#draw();
+  }
+
+  async #reveal() {
+    for (const [path, { element }] of this.#cards) element.ariaCurrent = String(path === this.#file);
+    const card = this.#cards.get(this.#file ?? "");
+    if (!card || !this.#arriving) return;
+    this.#arriving = false;
+    // Those around it come first, or they would push it away again.
+    const all = [...this.#cards.values()], at = all.indexOf(card);
+    await FileCard.load(all.slice(Math.max(0, at - 4), at + 5));
+    if (card.change.path !== this.#file) return;
+    card.element.scrollIntoView({ block: "start" });
+    if (!this.#tree.element.contains(document.activeElement)) card.element.focus({ preventScroll: true });
+  }
+
+  /** @param {-1 | 0 | 1} by 0 is to the first */
+  moveFile(by) {
+    const paths = [...this.#cards.keys()];
+    const file = paths[by === 0 ? 0 : Math.max(0, paths.indexOf(here().file ?? "") + by)];
+    if (file) slide({ ...here(), view: undefined, file });
+  }
+
+  undoFile() {
+    this.#cards.get(this.#file ?? "")?.undo();
+  }
+
+  focusSearch() {
+    this.#query.select();
+  }
+
+  /** @param {boolean} split */
+  setSplit(split) {
+    layout.split = split;
+    for (const [i, choice] of [...this.#switch.children].entries()) choice.ariaPressed = String(split === (i === 1));
+    for (const card of this.#cards.values()) card.redraw();
+  }
+}
