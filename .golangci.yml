@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [root, agents, classifier, dist, tools]
+  build-tags: [root, agents, classifier, dist, tools, page]
 linters:
   default: standard
   enable: [depguard, errorlint, gocritic, misspell, nilerr, revive, unconvert, unparam, usestdlibvars]

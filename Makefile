@@ -12,7 +12,7 @@ UNIT_PACKAGES = $$(.ci/goenv go list ./... | grep -vx $(MOUNT_PACKAGES:./%=-e pa
 # "make lint" runs all of vet.
 TEST = .ci/goenv go test -count=1 -vet=off -exec "$(CURDIR)/.ci/isolate $(RUN_AS)"
 
-.PHONY: build install uninstall demo dist compile test test-unit test-root test-user test-packages test-quick test-tools test-dist test-agents test-long test-classifier classifier-data train-classifier evaluate-classifier lint bench bench-classifier generate clean
+.PHONY: build install uninstall demo dist compile test test-unit test-root test-user test-packages test-quick test-tools test-page test-dist test-agents test-long test-classifier classifier-data train-classifier evaluate-classifier lint bench bench-classifier generate clean
 
 build:
 	.ci/goenv go build -ldflags "-X parallax/engine.commit=$$(.ci/commit)" -o bin/parallax ./cmd/parallax
@@ -64,6 +64,10 @@ test-quick:
 test-tools test-dist:
 	.ci/$@
 
+test-page:
+	@.ci/packages page
+	TAGS=page $(TEST) -timeout 30m $(E2E)/agents -run '^TestPage'
+
 # Needs npm, with which it installs the agents into a temporary folder.
 test-agents:
 	@.ci/packages demo
@@ -114,7 +118,7 @@ evaluate-classifier: classifier-data $(VENV)/ready
 # The tags that golangci-lint passes to Go replace those of goenv, so they are named again.
 lint: $(VENV)/ready
 	CGO=1 .ci/goenv go build ./...
-	CGO=1 GOGC=400 TAGS=root,agents,classifier,dist,tools .ci/goenv go vet ./...
+	CGO=1 GOGC=400 TAGS=root,agents,classifier,dist,tools,page .ci/goenv go vet ./...
 	CGO=1 GOGC=400 .ci/goenv $(GOLANGCI_LINT) run --build-tags urfave_cli_no_docs,netgo,osusergo ./...
 	.ci/lint-page
 	shellcheck .ci/* cmd/parallax/demo.sh

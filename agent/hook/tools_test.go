@@ -41,3 +41,26 @@ func TestToolCallsBecomeIntents(t *testing.T) {
 		}
 	}
 }
+
+func TestAnEditSaysWhatItReplaces(t *testing.T) {
+	for _, c := range []struct{ tool, input, want string }{
+		{"Edit", `{"file_path":"a","old_string":"x","new_string":""}`, "x"},
+		{"MultiEdit", `{"file_path":"a","edits":[{"old_string":"x"},{"old_string":"y"}]}`, "x\ny\n"},
+		{"apply_patch", `{"command":"*** Update File: a\n kept\n-x\n+y\n"}`, "x\n"},
+		{"apply_patch", `{"command":"*** Update File: a\n+y\n"}`, ""},
+		{"apply_patch", `{"command":"*** Add File: a\n+y\n"}`, "the whole file"},
+		{"Write", `{"file_path":"a","content":"x"}`, "the whole file"},
+	} {
+		intents, err := intentsOf(c.tool, []byte(c.input), "/p")
+		if err != nil {
+			t.Fatal(err)
+		}
+		got := string(intents[0].Replaces)
+		if intents[0].Replaces == nil {
+			got = "the whole file"
+		}
+		if got != c.want {
+			t.Errorf("%s %s replaces %q, want %q", c.tool, c.input, got, c.want)
+		}
+	}
+}

@@ -37,6 +37,7 @@ var suites = []suite{
 	{"restore", restore},
 	{"history", longHistory},
 	{"readers", readers},
+	{"page", pageTime},
 	{"undo", undoMemory},
 	{"review", review},
 	{"shield", shieldSpeed},

@@ -1,25 +1,22 @@
+//go:build page
+
 package agents
 
 import (
-	"bufio"
 	"bytes"
 	"encoding/json"
 	"fmt"
 	"os"
-	"os/exec"
+	"path/filepath"
 	"strings"
-	"syscall"
-	"time"
+
+	"parallax/cmd/internal/chromium"
 )
 
-// A browser is headless Chromium with one tab, driven over its DevTools pipe.
+// A browser fails the test on any error, and on any exception in the page.
 type browser struct {
-	w        shielded
-	commands *os.File
-	replies  *os.File
-	reader   *bufio.Reader
-	session  string
-	calls    int
+	*chromium.Browser
+	w shielded
 
 	complaints []string // exceptions, and breaches of the content policy
 	expected   string   // in those that do not count
@@ -28,99 +25,30 @@ type browser struct {
 
 func (w shielded) browser() *browser {
 	w.t.Helper()
-	program, err := exec.LookPath("chromium")
-	if err != nil {
-		w.t.Fatalf(`%v; ".ci/packages test" installs it`, err)
-	}
-	b, err := w.startBrowser(program, os.Geteuid() != 0)
-	if err != nil && strings.Contains(err.Error(), "sandbox") { // a container may allow it no namespaces
-		b, err = w.startBrowser(program, false)
-	}
+	started, err := chromium.Start(w.Scratch, w.Env)
 	w.Check(err)
-	var tab struct{ TargetID, SessionID string }
-	b.call("Target.createTarget", fields{"url": "about:blank"}, &tab)
-	b.call("Target.attachToTarget", fields{"targetId": tab.TargetID, "flatten": true}, &tab)
-	b.session = tab.SessionID
-	for _, domain := range []string{"Runtime", "Log", "Network"} {
-		b.call(domain+".enable", nil, nil)
-	}
-	b.call("Emulation.setFocusEmulationEnabled", fields{"enabled": true}, nil)
-	b.resize(1360, 850)
+	b := &browser{Browser: started, w: w}
+	b.Hear = b.hear
 	w.t.Cleanup(func() {
+		if w.t.Failed() {
+			b.picture("failed-" + w.t.Name())
+		}
+		b.Close()
 		for _, complaint := range b.complaints {
 			w.t.Errorf("the browser complained: %s", complaint)
 		}
 	})
+	b.newTab()
 	return b
 }
 
-func (w shielded) startBrowser(program string, sandboxed bool) (*browser, error) {
-	profile, err := os.MkdirTemp(w.Scratch, "browser")
-	w.Check(err)
-	cmd := exec.Command(program, "--headless", "--remote-debugging-pipe", "--user-data-dir="+profile, "--disable-gpu", "--disable-quic",
-		"--no-first-run", "--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-dev-shm-usage",
-		"--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1")
-	if !sandboxed {
-		cmd.Args = append(cmd.Args, "--no-sandbox")
+func (b *browser) newTab() {
+	b.w.t.Helper()
+	b.w.Check(b.NewTab())
+	for _, domain := range []string{"Runtime", "Log", "Network"} {
+		b.call(domain+".enable", nil, nil)
 	}
-	theirIn, commands, err := os.Pipe()
-	w.Check(err)
-	replies, theirOut, err := os.Pipe()
-	w.Check(err)
-	var stderr bytes.Buffer
-	cmd.Dir, cmd.Env, cmd.Stderr, cmd.ExtraFiles = w.Scratch, w.Env, &stderr, []*os.File{theirIn, theirOut}
-	cmd.SysProcAttr, cmd.WaitDelay = &syscall.SysProcAttr{Setpgid: true}, 10*time.Second
-	w.Check(cmd.Start())
-	_, _ = theirIn.Close(), theirOut.Close()
-	end := func() {
-		_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL)
-		_, _, _ = cmd.Wait(), commands.Close(), replies.Close()
-	}
-	b := &browser{w: w, commands: commands, replies: replies, reader: bufio.NewReader(replies)}
-	if err := b.try("Browser.getVersion", nil, nil); err != nil {
-		end()
-		return nil, fmt.Errorf("chromium did not start: %w\n%s", err, &stderr)
-	}
-	w.t.Cleanup(end)
-	return b, nil
-}
-
-func (b *browser) try(method string, params fields, result any) error {
-	b.calls++
-	command := fields{"id": b.calls, "method": method}
-	if params != nil {
-		command["params"] = params
-	}
-	if b.session != "" {
-		command["sessionId"] = b.session
-	}
-	text, err := json.Marshal(command)
-	if err == nil {
-		_, err = b.commands.Write(append(text, 0))
-	}
-	_ = b.replies.SetReadDeadline(time.Now().Add(time.Minute))
-	for err == nil {
-		var message struct {
-			ID                    int
-			Method                string
-			Params, Result, Error json.RawMessage
-		}
-		text, err = b.reader.ReadBytes(0)
-		if err == nil {
-			err = json.Unmarshal(text[:len(text)-1], &message)
-		}
-		switch {
-		case message.ID != b.calls:
-			b.hear(message.Method, message.Params)
-		case message.Error != nil:
-			return fmt.Errorf("%s: %s", method, message.Error)
-		case result != nil:
-			return json.Unmarshal(message.Result, result)
-		default:
-			return nil
-		}
-	}
-	return err
+	b.call("Emulation.setFocusEmulationEnabled", fields{"enabled": true}, nil)
 }
 
 func (b *browser) hear(event string, params json.RawMessage) {
@@ -141,40 +69,38 @@ func (b *browser) hear(event string, params json.RawMessage) {
 
 func (b *browser) call(method string, params fields, result any) {
 	b.w.t.Helper()
-	b.w.Check(b.try(method, params, result))
+	b.w.Check(b.Call(method, params, result))
 }
 
 func (b *browser) visit(url string) { b.call("Page.navigate", fields{"url": url}, nil) }
 
-func (b *browser) resize(width, height int) {
-	b.call("Emulation.setDeviceMetricsOverride", fields{"width": width, "height": height, "deviceScaleFactor": 1, "mobile": false}, nil)
+// reload returns once the old page has gone.
+func (b *browser) reload() {
+	b.eval("window.old = true; location.reload()")
+	b.until("!window.old")
 }
+
+func (b *browser) resize(width, height int) { b.w.Check(b.Resize(width, height)) }
 
 func (b *browser) prefer(scheme string) {
 	b.call("Emulation.setEmulatedMedia", fields{"features": []fields{{"name": "prefers-color-scheme", "value": scheme}}}, nil)
 }
 
-// eval returns nil if the expression throws, or the tab is between two pages.
-func (b *browser) eval(format string, args ...any) any {
-	var reply struct{ Result struct{ Value any } }
-	_ = b.try("Runtime.evaluate", fields{"expression": fmt.Sprintf(format, args...), "returnByValue": true}, &reply)
-	return reply.Result.Value
-}
+func (b *browser) eval(format string, args ...any) any { return b.Eval(fmt.Sprintf(format, args...)) }
 
 // until waits for an expression to be true.
 func (b *browser) until(format string, args ...any) {
 	b.w.t.Helper()
-	for deadline := time.Now().Add(50 * time.Second); b.eval(format, args...) != true; time.Sleep(30 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			b.w.t.Fatalf("never true: %s\nThe page says:\n%v", fmt.Sprintf(format, args...), b.eval("document.body.innerText"))
-		}
-	}
+	b.w.Check(b.Until(fmt.Sprintf(format, args...)))
 	b.w.Status() // which the harness counts as progress
 }
 
-// element is an expression for the first element on show that matches a selector and holds a text.
-func element(selector, text string) string {
-	return fmt.Sprintf("[...document.querySelectorAll(%q)].find(e => e.checkVisibility() && e.textContent.includes(%q))", selector, text)
+var element = chromium.Element
+
+// sees waits for an element to be where it can be seen without scrolling.
+func (b *browser) sees(selector, text string) {
+	b.w.t.Helper()
+	b.until(`(e => { const r = e.getBoundingClientRect(); return e.contains(document.elementFromPoint(r.x + r.width/2, r.y + r.height/2)) })(%s)`, element(selector, text))
 }
 
 func (b *browser) shows(selector, text string) {
@@ -187,14 +113,26 @@ func (b *browser) lacks(selector, text string) {
 	b.until("!%s", element(selector, text))
 }
 
-// click uses the mouse, so it fails on what is covered.
+// click uses the mouse, so it fails on what is covered. The page may move between the aim and the
+// click, so one that would hit anything else is stopped, and made again.
 func (b *browser) click(selector, text string) {
 	b.w.t.Helper()
-	b.until(`(e => { e.scrollIntoView({block: "nearest"}); const r = e.getBoundingClientRect(); window.at = [r.x + r.width/2, r.y + r.height/2];
-		return !e.disabled && e.ariaDisabled != "true" && e.contains(document.elementFromPoint(...at)) })(%s)`, element(selector, text))
-	at := b.eval("at").([]any)
-	for _, kind := range []string{"mousePressed", "mouseReleased"} {
-		b.call("Input.dispatchMouseEvent", fields{"type": kind, "x": at[0], "y": at[1], "button": "left", "clickCount": 1}, nil)
+	const aim = `(e => { e.scrollIntoView({block: "center"}); const r = e.getBoundingClientRect(); window.at = [r.x + r.width/2, r.y + r.height/2];
+		if (e.disabled || e.ariaDisabled == "true" || !e.contains(document.elementFromPoint(...at))) return false;
+		window.missed = false; window.pressed = false;
+		const guard = (event) => {
+			if (event.type == "mousedown") pressed = e.contains(event.target) && e.matches(".step");
+			if (pressed || e.contains(event.target)) return;
+			missed = true; event.preventDefault(); event.stopPropagation() };
+		window.guarding = new AbortController();
+		for (const type of ["mousedown", "mouseup", "click"]) addEventListener(type, guard, {capture: true, signal: guarding.signal});
+		return true })(%s)`
+	for missed := true; missed; missed = b.eval("guarding.abort(), missed") == true {
+		b.until(aim, element(selector, text))
+		at := b.eval("at").([]any)
+		for _, kind := range []string{"mousePressed", "mouseReleased"} {
+			b.call("Input.dispatchMouseEvent", fields{"type": kind, "x": at[0], "y": at[1], "button": "left", "clickCount": 1}, nil)
+		}
 	}
 }
 
@@ -216,9 +154,10 @@ func (b *browser) press(keys ...string) {
 
 func (b *browser) write(text string) { b.press(strings.Split(text, "")...) }
 
-func (b *browser) screenshot(file string) {
-	b.w.t.Helper()
+// picture takes a screenshot, if a flag asks for them.
+func (b *browser) picture(name string) {
 	var reply struct{ Data []byte }
-	b.call("Page.captureScreenshot", nil, &reply)
-	b.w.Check(os.WriteFile(file, reply.Data, 0o644))
+	if *pagePictures != "" && b.Call("Page.captureScreenshot", nil, &reply) == nil {
+		b.w.Check(os.WriteFile(filepath.Join(*pagePictures, name+".png"), reply.Data, 0o644))
+	}
 }

@@ -1,3 +1,5 @@
+//go:build page
+
 package agents
 
 import (
@@ -49,11 +51,13 @@ func TestPageRollsBackAndApprovesWithMarkupAsText(t *testing.T) {
 	w.Check(os.WriteFile(w.Path(name), []byte("<b>old</b>\n"), 0o644))
 	w.Mount()
 	before, b, a := w.Manifest(), w.openPage(), w.agent("coder")
+	b.shows("#sessions", "Nothing has changed yet")
+	b.click("#top a", "Timeline")
 	b.shows("#steps", "Nothing has changed yet")
 	b.shows("#chain", "Whole")
 	noMarkup := func() {
 		t.Helper()
-		b.until(`!document.querySelector("img[src=x], :is(main, #detail, dialog) :is(b, script)") && !document.body.textContent.includes("\u202e")`)
+		b.until(`!document.querySelector("img[src=x], :is(main, #approvals, dialog) :is(b:not(.toned), script)") && !document.body.textContent.includes("\u202e")`)
 	}
 
 	a.isAsked("fix <b>this</b>")
@@ -62,20 +66,22 @@ func TestPageRollsBackAndApprovesWithMarkupAsText(t *testing.T) {
 	b.shows(".turn header", "fix <b>this</b>")
 	b.shows(".step.loose", "blocked")
 	b.click(".step", "<script>alert(1)</script>")
-	b.shows("#detail summary", markup+"U+202E.txt")
+	b.shows(".file header", markup+"U+202E.txt")
 	b.shows(".line.bad", "<b>old</b>")
 	b.shows(".line.good mark", "new")
 	b.shows("#detail", "allowed")
 
 	changed := w.Manifest()
-	b.click("#detail button", "Roll back to before")
+	b.click("#about button", "Roll back to before")
+	b.shows("#restore-title", fmt.Sprintf("Roll back to before #%d", id))
 	b.shows("#preview li", markup)
 	noMarkup()
 	w.Same("after the preview", changed, w.Manifest())
 	b.click("#confirm", "Roll back")
-	b.shows("#toast", fmt.Sprintf("Rolled back to #%d: 1 modified", id))
+	b.shows("#toast", fmt.Sprintf("Rolled back to before #%d: 1 modified", id))
 	w.Same("after the rollback", before, w.Manifest())
-	b.shows(".step.rollback", "1 modified")
+	b.shows(".step.rollback", fmt.Sprintf("Rolled back to before #%d", id))
+	b.shows(".step.undone", "<script>")
 
 	p := a.propose(command(escalated.Command+" # "+markup+"\x1b[2J\u202e"), "escalate")
 	b.shows(".request pre", markup+"ESC[2JU+202E")
@@ -89,7 +95,10 @@ func TestPageRollsBackAndApprovesWithMarkupAsText(t *testing.T) {
 	// The audit log, which wakes the page for all else, says nothing of this request.
 	c := w.rest()
 	hush := c.as(c.post("/sessions", fields{"otr": true}).at("token"))
-	b.shows("nav", "off the record")
+	b.click("#top a", "Sessions")
+	b.shows(".author", "off the record")
+	b.shows(".author", "fix <b>this</b>")
+	noMarkup()
 	_, verdict := hush.proposing(t.Context(), c, commandJSON(escalated))
 	b.click(".request button", "Deny")
 	c.has(verdict(), "decision", "block")
@@ -100,7 +109,7 @@ func TestPageRollsBackAndApprovesWithMarkupAsText(t *testing.T) {
 			t.Errorf("the page asked for %s", url)
 		}
 	}
-	b.until(`location.hash == "" && document.cookie == "" && localStorage.length == 0`)
+	b.until(`document.cookie == "" && localStorage.length == 0`)
 
 	// The browser itself would refuse a slip.
 	b.expected = "TrustedHTML"
@@ -115,9 +124,13 @@ func TestPageByKeyboard(t *testing.T) {
 	a.does(command("echo two > a"), "echo two > a")
 	w.Did("echo three > a")
 	b := w.openPage()
+	b.shows(".author", "coder")
+	b.press("t")
 	b.shows(selectedStep, "#2")
 
-	b.press("ArrowDown", "u")
+	b.press("ArrowDown")
+	b.shows("#about h2", "#1")
+	b.press("u")
 	b.shows("#preview li", "in #2")
 	b.until(`document.getElementById("confirm").disabled && document.activeElement.id == "cancel"`)
 	w.eventually("a tab to the override", func() bool {
@@ -126,6 +139,9 @@ func TestPageByKeyboard(t *testing.T) {
 	})
 	b.press(" ")
 	b.shows("#preview h3", "1 modified")
+	b.shows("#restore-about", "overwrites any later work")
+	b.lacks("#restore", "keeps")
+	b.shows("#confirm", "Overwrite")
 	b.press("Tab", "Tab", "Enter")
 	b.shows("#toast", "Undid #1")
 	w.equal(w.Sh("cat a"), "one\n")
@@ -138,17 +154,33 @@ func TestPageByKeyboard(t *testing.T) {
 	w.contains(p.ends("block 3").Reason, "just run a test")
 	b.lacks(".request", "")
 
-	b.press("s", "Tab", "Enter")
+	a.does(command("make three"), "echo b > b; echo c > c; echo d > d")
+	b.press("s")
+	b.until(`document.querySelector(".author").checkVisibility() && document.querySelector(".author").textContent.includes("2 steps")`)
+	b.press("j", "Enter")
+	b.shows("#about h2", "coder")
 	b.lacks(".step", "#2")
 	b.shows(".step", "denied")
+	b.shows(".tree a", "c")
+	b.press("f")
+	b.write("b")
+	b.shows(".summary", "1 found")
+	b.press("Enter")
+	b.shows(`.file[aria-current="true"]:focus`, "b")
+	b.press("v", "x")
+	b.shows(`.switch [aria-pressed="true"]`, "Split")
+	b.shows("#preview li", "removed")
+	b.press("Tab", "Enter")
+	b.shows("#toast", "Undid b in the session coder")
+	w.equal(w.Sh("ls"), "a\nc\nd\n")
 
-	backgrounds := map[any]bool{}
-	for _, scheme := range []string{"light", "dark"} {
-		b.prefer(scheme)
-		backgrounds[b.eval("getComputedStyle(document.body).backgroundColor")] = true
-	}
-	if len(backgrounds) != 2 {
-		t.Errorf("light and dark have the backgrounds %v", backgrounds)
+	b.press("j")
+	b.shows(".file", "d")
+	b.shows("#about", "make three")
+	b.shows(".tree a", "c")
+	for _, step := range [][2]string{{"]", "b"}, {"]", "c"}, {"[", "b"}} {
+		b.press(step[0])
+		b.shows(`.file[aria-current="true"]:focus .name`, step[1])
 	}
 }
 
@@ -202,7 +234,7 @@ func TestPageHoldsOnePageOfALongHistory(t *testing.T) {
 			b.press("Enter")
 		}
 	}
-	reaches("opening", last, func() { b.visit(strings.TrimSpace(w.Run("ui", "--no-open"))) })
+	reaches("opening", last, func() { b.visit(strings.TrimSpace(w.Run("ui", "--no-open")) + "&view=steps") })
 	reaches("past the end of a page", last-100, func() { b.press("End", "j") })
 	reaches("back over its start", last-99, func() { b.press("k") })
 	reaches("a jump", 2, search("#2"))
@@ -210,9 +242,16 @@ func TestPageHoldsOnePageOfALongHistory(t *testing.T) {
 	b.shows("#detail .line.good", "0")
 	t.Logf("its diff: %v", time.Since(began))
 	reaches("a newer page", 52, func() { b.press("p") })
-	reaches("the oldest session", 1, func() { b.click("nav button", "early") })
-	reaches("everything", last, func() { b.click("nav button", "Everything") })
-	reaches("a path", 1, search("first"))
+	reaches("the oldest session", 1, func() {
+		b.press("s")
+		b.click(".author", "early")
+		b.shows("#range", "#1 to #1")
+		b.press("j")
+	})
+	reaches("a step of another session", 120, search("#120"))
+	b.shows("#about h2", "#120")
+	reaches("the newest", last, func() { b.press("g") })
+	reaches("a part of a path", 1, search("IRS"))
 }
 
 func TestPageSaysThatTheChainIsBroken(t *testing.T) {
@@ -233,6 +272,7 @@ func TestPageLeavesAnIdleDaemonAsleep(t *testing.T) {
 	w := newShielded(t)
 	w.Mount()
 	b := w.openPage()
+	b.press("t")
 	w.Did("echo a > a")
 	b.shows("#detail .line", "a")
 	threads := fmt.Sprintf("/proc/%d/task/*/schedstat", w.Status().PID)

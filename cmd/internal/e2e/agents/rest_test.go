@@ -114,6 +114,9 @@ func restHistory(w shielded, c restClient) {
 	w.equal(c.all("/snapshots/2/changes?limit=2", "offset", "changes.effect"), "renamed created modified")
 	c.sameAs(c.get("/snapshots/3/diff").json["files"].([]any)[0], "diff", "3")
 	w.contains(c.get("/snapshots/1/diff?to=now&path=src").at("files.patch"), "-2\n+deux\n")
+	c.sameAs(c.get("/diff?first=3&last=3").json["files"].([]any)[0], "diff", "3")
+	c.has(c.get("/changes?session=s"), "changes.path", "c d src/a")
+	c.has(c.get("/tree?session=s"), "entries.path", "src c d")
 	w.equal(c.get("/snapshots/3/file?path=src/a").text, "1\ntwo\n3\n4\n5\n")
 	c.expect(404, "GET", "/snapshots/1/file?path=d", "")
 	c.expect(404, "GET", "/snapshots/5", "")
@@ -217,7 +220,7 @@ func TestRESTAdmitsOnlyWhomGRPCWould(t *testing.T) {
 	w.Did("echo b > a")
 	a := c.as(w.agent("a").token)
 	for path, operations := range c.spec.Paths {
-		route := strings.NewReplacer("/v1", "", "{id}", "1", "{name}", "a", "/file", "/file?path=a").Replace(path)
+		route := strings.NewReplacer("/v1/changes", "/changes?first=1", "/v1/tree", "/tree?first=1", "/v1/diff", "/diff?first=1", "/v1", "", "{id}", "1", "{name}", "a", "/file", "/file?path=a").Replace(path)
 		for method, op := range operations {
 			method = strings.ToUpper(method)
 			if op.Description == "It needs no token." {
@@ -285,6 +288,21 @@ func TestRESTNamesWhatIsWrongWithARequest(t *testing.T) {
 		{400, "POST /undo", ``, "not a JSON object"},
 		{400, "POST /undo", `{"target":0}`, "not an id"},
 		{400, "POST /undo", `{"session":""}`, "either"},
+		{400, "POST /undo", `{"paths":[]}`, "empty"},
+		{400, "POST /undo", `{"paths":[""]}`, "empty"},
+		{400, "POST /undo", `{"pathspecs":[]}`, "empty"},
+		{400, "POST /undo", `{"pathspecs":[""]}`, "pathspec"},
+		{400, "POST /undo", `{"hunks":[]}`, "empty"},
+		{400, "POST /undo", `{"hunks":[{"path":"a","digest":"x","edits":[]}]}`, "empty"},
+		{400, "POST /undo", `{"hunks":[{"path":"a","digest":"x","edits":[null]}]}`, "null"},
+		{400, "POST /undo", `{"hunks":[{"path":"a","edits":[0]}]}`, `"hunks.digest" is missing`},
+		{400, "POST /undo", `{"expect":""}`, "empty"},
+		{400, "POST /undo", `{"last":1}`, `needs a "target"`},
+		{400, "POST /undo", `{"since":"1h"}`, "a time is written"},
+		{400, "POST /undo", `{"since":{}}`, "since"},
+		{400, "POST /rollback", `{"target":1,"expect":""}`, "empty"},
+		{400, "GET /snapshots?search=a&path=a", "", "either"},
+		{400, "GET /changes?pathspec=:(nonsense)a", "", "pathspec"},
 		{400, "POST /snapshots", "{\"message\":\"\xff\"}", "UTF-8"},
 		{400, "POST /rollback", `{"target":1,"paths":["caf\udce9"]}`, "surrogate"},
 		{400, "POST /rollback", `{"target":1,"paths":["\ud83d\u0041"]}`, "surrogate"},
