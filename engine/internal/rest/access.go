@@ -55,6 +55,9 @@ func onLoopback(host string) bool {
 	return ip.IsLoopback() || strings.EqualFold(name, "localhost")
 }
 
+// callerKey finds the token in the context of a request that has been authorized.
+type callerKey struct{}
+
 // authorize returns the request with its token where gRPC will send it.
 func (s *Server) authorize(request *http.Request) (*http.Request, error) {
 	scheme, given, _ := strings.Cut(request.Header.Get("Authorization"), " ")
@@ -70,7 +73,7 @@ func (s *Server) authorize(request *http.Request) (*http.Request, error) {
 	} else {
 		s.connections.promote(request, sessionRank)
 	}
-	return request.WithContext(token.Present(request.Context())), nil
+	return request.WithContext(token.Present(context.WithValue(request.Context(), callerKey{}, token))), nil
 }
 
 const codeLifetime = 2 * time.Minute

@@ -30,7 +30,7 @@ type changesOfOneRequest struct {
 
 type changePage struct {
 	Changes []apijson.Difference `json:"changes"`
-	Folds   int                  `json:"folds,omitempty" doc:"How many folders the whole comparison has folded. A search does not look into them."`
+	Folded  int64                `json:"folded,omitempty" doc:"How many files of the whole comparison lie in folded folders. A search does not look into them."`
 	paging
 }
 
@@ -46,7 +46,7 @@ func (s *Server) listChanges(ctx context.Context, request *ipc.DiffRequest, o li
 	all, err := s.listings.get(ctx, s.engine, o.narrow(request), o.Reuse)
 	for _, d := range all {
 		if d.Fold != nil {
-			reply.Folds++
+			reply.Folded += d.Fold.Files
 		}
 	}
 	page, p := cut(search(all, string(o.Search)), o.window)

@@ -2,12 +2,10 @@ package rest
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"sync"
 	"time"
 
-	"google.golang.org/grpc/metadata"
 	"google.golang.org/protobuf/proto"
 
 	"parallax/ipc"
@@ -28,7 +26,7 @@ type listings struct {
 }
 
 type listing struct {
-	caller  string // its token, since another may not be allowed the same
+	caller  ipc.Token // since another may not be allowed the same
 	request *ipc.DiffRequest
 	word    string
 	expiry  *time.Timer
@@ -43,8 +41,7 @@ func (l *listings) get(ctx context.Context, engine ipc.EngineClient, request *ip
 	if word == "" {
 		return compare(ctx, engine, request)
 	}
-	credentials, _ := metadata.FromOutgoingContext(ctx)
-	found := l.find(fmt.Sprint(credentials), request, word)
+	found := l.find(ctx.Value(callerKey{}).(ipc.Token), request, word)
 	select {
 	case found.turn <- struct{}{}:
 		defer func() { <-found.turn }()
@@ -60,7 +57,7 @@ func (l *listings) get(ctx context.Context, engine ipc.EngineClient, request *ip
 }
 
 // find starts a listing if there is none. That takes the place of one with an older word.
-func (l *listings) find(caller string, request *ipc.DiffRequest, word string) *listing {
+func (l *listings) find(caller ipc.Token, request *ipc.DiffRequest, word string) *listing {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	found := &listing{caller: caller, request: request, word: word, turn: make(chan struct{}, 1)}

@@ -161,7 +161,7 @@ function aspectsOf({ aspects = [] }) {
  * @param {Work} work
  */
 function undoFolder(change, work) {
-  return change.undone ? chip("undone") : button("small", () => previewUndo(work, { paths: pathsOf(change) }, `${change.path}/`), "Undo folder");
+  return change.undone ? chip("undone") : button("small", () => previewUndo(work, { paths: pathsOf(change) }, `${change.path}/`), "Undo");
 }
 
 /**

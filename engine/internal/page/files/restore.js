@@ -179,7 +179,7 @@ function describe(outcome) {
     rows(outcome.changes, ({ effect, path, directory, entries }) => [
       chip(effect), el("code", "", path + (directory ? "/" : "")), !!entries && el("span", "muted", count(entries, "entry", "entries")),
     ]),
-    wish?.excerpt && el("div", "contents", wish.excerpt),
+    wish?.excerpt && el("div", "", el("p", "muted", "The edit that is taken back:"), el("div", "contents", wish.excerpt)),
     remarks("note", outcome.notes),
     authors.length > 0 && el("p", "muted", `This takes back work from ${authors.join(", ")}.`),
   ];

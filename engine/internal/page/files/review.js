@@ -17,7 +17,7 @@ const linger = 80;
 /** A comparison that takes fewer milliseconds is made again whenever history grows. */
 const quick = 1000;
 
-/** @typedef {{changes: Difference[], total: number, next?: number, folds?: number}} ChangePage */
+/** @typedef {{changes: Difference[], total: number, next?: number, folded?: number}} ChangePage */
 
 export class Review {
   cheap = true;
@@ -25,7 +25,7 @@ export class Review {
   #stop = new AbortController();
   #reuse = "";
   #compared = false;
-  #folds = 0;
+  #folded = 0;
   #wanted = pageSize;
   #draws = 0;
   #differs = changes();
@@ -91,7 +91,7 @@ export class Review {
    * @returns {Promise<ChangePage>}
    */
   #find(search, offset = 0) {
-    return this.#get("changes", { search, fold: !search || this.#folds === 0, offset, limit: pageSize });
+    return this.#get("changes", { search, fold: !search || this.#folded === 0, offset, limit: pageSize });
   }
 
   async #draw() {
@@ -100,13 +100,13 @@ export class Review {
     try {
       const all = await this.#find("");
       if (turn !== this.#draws) return;
-      this.#folds = all.folds ?? 0;
-      if (search && this.#folds > 0) fill(this.#summary, "Searching…");
+      this.#folded = all.folded ?? 0;
+      if (search && this.#folded > 0) fill(this.#summary, "Searching…");
       const found = await this.#pages(search, search ? await this.#find(search) : all);
       const pinned = await this.#pinned(found.changes);
       const files = await this.#tree.load(all.total);
       if (turn !== this.#draws) return;
-      fill(this.#summary, search ? `${number(found.total)} found` : all.total === 0 ? "It left no change" : `${count(files, "file")} changed`);
+      fill(this.#summary, search ? `${number(found.total)} found` : this.#sum(all.total, files));
       this.#tree.draw(search ? found : undefined);
       this.#drawCards(found, pinned);
       this.#compared = true;
@@ -117,6 +117,15 @@ export class Review {
       fill(this.#summary);
       fill(this.#list, complaint(error));
     }
+  }
+
+  /**
+   * @param {number} total of the changes
+   * @param {number} files
+   */
+  #sum(total, files) {
+    if (total === 0) return "It left no change";
+    return `${count(files - this.#folded, "file")}${this.#folded > 0 ? ` and ${number(this.#folded)} folded` : ""}`;
   }
 
   /**
