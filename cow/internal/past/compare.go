@@ -119,23 +119,23 @@ func sizesDiffer(a, b *File) bool {
 
 // pairMoves makes one difference of an inode that has left one path and come to another.
 func (c *comparison) pairMoves() []Difference {
-	left, movedTo := map[*Node]*Difference{}, map[string]string{}
+	left, movedTo := map[*Node][]*Difference{}, map[string]string{}
 	for i, d := range c.differences {
 		if d.After == nil {
-			left[d.Before.Node] = &c.differences[i]
+			left[d.Before.Node] = append(left[d.Before.Node], &c.differences[i])
 		}
 	}
 	for i := range c.differences {
 		d := &c.differences[i]
-		if d.Before != nil || d.After == nil || left[d.After.Node] == nil {
+		if d.Before != nil || d.After == nil || len(left[d.After.Node]) == 0 {
 			continue
 		}
-		source := left[d.After.Node]
+		source := left[d.After.Node][0]
 		d.From, d.Before, source.Before = source.Path, source.Before, nil
 		differs := c.examine(d)
 		d.Carried = path.Join(movedTo[path.Dir(d.From)], path.Base(d.From)) == d.Path && movedTo[path.Dir(d.From)] != "" && !differs
 		movedTo[d.From] = d.Path
-		delete(left, d.After.Node)
+		left[d.After.Node] = left[d.After.Node][1:]
 	}
 	return slices.DeleteFunc(c.differences, func(d Difference) bool { return d.Before == nil && d.After == nil })
 }
