@@ -66,6 +66,7 @@ func timeReview(b *bench, dir, name string, results *table) error {
 	}
 	times := timings{}
 	for range 5 * b.runs { // these are short, and so noisy
+		time.Sleep(time.Second) // as for a person, the index's process has ended
 		for _, argv := range [][]string{{"git", "diff"}, {b.parallax, "diff", "--session", "agent"}} {
 			start := time.Now()
 			output, err := b.command(dir, argv...)

@@ -81,9 +81,10 @@ type Generated struct {
 }
 
 type generated struct {
-	path, kind string
-	repository      // as of the moment that gave the evidence
-	certain    bool // nothing else has its name or its marker, so git need not ignore it
+	path, kind   string
+	repository        // as of the moment that gave the evidence
+	certain      bool // nothing else has its name or its marker, so git need not ignore it
+	holdsTracked bool
 }
 
 // NewGenerated takes the evidence of any of some trees, and names as for NewJudge.
@@ -101,26 +102,28 @@ func NewGenerated(now *Files, names []string, all ...Tree) *Generated {
 func (g *Generated) Folder(name string, isDir bool) (folder, kind string) {
 	dir := name
 	if !isDir {
-		dir = path.Dir(name)
+		dir = Parent(name)
 	}
 	f := g.above(dir)
-	if f == nil {
-		return "", ""
-	}
-	name = path.Join(g.judge.dir, name)
-	tracked := func(at moment) bool {
-		return f.top != "" && !isDir && g.judge.indexOf(f.repository, at).has(name[len(f.top):])
-	}
-	if !f.certain && !isDir && !f.ignores(name) || slices.ContainsFunc(g.moments, tracked) {
+	if f == nil || !isDir && !f.certain && !f.ignores(g.judge.dir+"/"+name) || !isDir && f.holdsTracked && g.tracks(f, name) {
 		return "", ""
 	}
 	return f.path, f.kind
 }
 
-// Ignores reports whether git ignores a file of the workspace in any of the trees.
-func (g *Generated) Ignores(name string) bool {
-	name = path.Join(g.judge.dir, name)
-	return slices.ContainsFunc(g.moments, func(at moment) bool { return g.judge.repositoryOf(path.Dir(name), at).ignores(name) })
+// Parent is path.Dir for a clean, relative path, at a fraction of the cost.
+func Parent(name string) string {
+	if i := strings.LastIndexByte(name, '/'); i >= 0 {
+		return name[:i]
+	}
+	return "."
+}
+
+// tracks reports whether git tracked a path in f, or something below it, at any of the moments.
+func (g *Generated) tracks(f *generated, name string) bool {
+	return f.top != "" && slices.ContainsFunc(g.moments, func(at moment) bool {
+		return g.judge.indexOf(f.repository, at).has(path.Join(g.judge.dir, name)[len(f.top):])
+	})
 }
 
 func (g *Generated) above(dir string) *generated {
@@ -128,7 +131,7 @@ func (g *Generated) above(dir string) *generated {
 	if known || dir == "." {
 		return f
 	}
-	f = g.above(path.Dir(dir))
+	f = g.above(Parent(dir))
 	for i := 0; i < len(g.moments) && f == nil; i++ {
 		f = g.examine(dir, g.moments[i])
 	}
@@ -151,5 +154,12 @@ func (g *Generated) examine(name string, at moment) *generated {
 	if f.top == dir || !f.certain && !f.ignores(anyFileIn(dir)) {
 		return nil
 	}
+	f.holdsTracked = g.tracks(f, name)
 	return f
+}
+
+// Ignores reports whether git ignores a file of the workspace in any of the trees.
+func (g *Generated) Ignores(name string) bool {
+	name = path.Join(g.judge.dir, name)
+	return slices.ContainsFunc(g.moments, func(at moment) bool { return g.judge.repositoryOf(path.Dir(name), at).ignores(name) })
 }

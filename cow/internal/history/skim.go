@@ -2,11 +2,11 @@ package history
 
 import (
 	"maps"
-	"path"
 	"slices"
 
 	"golang.org/x/sys/unix"
 
+	"parallax/cow/internal/evidence"
 	"parallax/cow/internal/journal"
 	"parallax/cow/internal/past"
 	"parallax/internal/fspath"
@@ -33,7 +33,7 @@ func (s *skim) around(name string) Folder {
 	if name == "" || name == "." || journal.IsHeld(name) {
 		return Folder{}
 	}
-	if f := s.folderOf(path.Dir(name), true); f.Kind != Git {
+	if f := s.folderOf(evidence.Parent(name), true); f.Kind != Git {
 		return f
 	}
 	return Folder{}
