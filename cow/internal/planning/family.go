@@ -71,9 +71,11 @@ func (w *web) ends(e *past.Entry) (before, after *past.Node) {
 	return events[0].Before, events[len(events)-1].After
 }
 
-// moved reports whether n gained a name, and lost or gained another.
+// moved reports whether the names of n belong together: it gained one, and lost or gained
+// another, or it was edited too. A file with several names that only lost some is not moved.
 func (w *web) moved(n *past.Node) bool {
-	return len(w.naming[n]) > 1 && slices.ContainsFunc(w.naming[n], func(t touch) bool { return t.After == n })
+	gained := slices.ContainsFunc(w.naming[n], func(t touch) bool { return t.After == n })
+	return len(w.naming[n]) > 1 && gained || len(w.naming[n]) > 0 && len(w.captures[n]) > 0
 }
 
 // dependsOn reports whether n needs all of the story of a name: it was there first or last, or
