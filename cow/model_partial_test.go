@@ -59,7 +59,9 @@ func (w *world) undoByParts(session string) {
 			}
 		})
 		if w.rng.IntN(2) == 0 {
+			w.closeHandles(0) // through which each would reach the files of the other
 			w.command("other", func(cause *cow.Cause) { w.changeUnder(cause, "z") })
+			w.closeHandles(0)
 		}
 	}
 	w.closeHandles(0)
