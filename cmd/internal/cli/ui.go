@@ -16,10 +16,11 @@ import (
 
 func uiCommand() *cli.Command {
 	return &cli.Command{
-		Name: "ui", Usage: "open the timeline in a browser, and start the REST API",
+		Name: "ui", Usage: "review sessions in a browser, and start the REST API",
 		Description: `Has the daemon serve the page and the API on loopback until the unmount, prints a link,
 and opens it with $BROWSER or xdg-open. The link works once, within two minutes. With
---json, it opens nothing, and also prints the API's address and a token.
+--json, it opens nothing, and also prints the API's address and a token. URLs of the
+page from earlier mounts work again once you have run this.
 
 Examples:
   parallax ui

@@ -17,7 +17,7 @@ type selection struct {
 	Session string  `query:"session" doc:"Only snapshots of this session. \"last\" is the newest."`
 }
 
-// comparison asks for what the snapshots did. With no condition, that is the latest change by a command.
+// comparison asks for what the snapshots did. The engine wants at least one condition.
 func (s selection) comparison() *ipc.DiffRequest {
 	request := &ipc.DiffRequest{From: uint64(s.First), Last: uint64(s.Last), Since: s.Since.at, Session: s.Session}
 	switch {

@@ -65,7 +65,7 @@ func TestRESTUndoesAPartAndOnlyWhatIsExpected(t *testing.T) {
 	c.post("/undo", fields{"session": "agent", "hunks": hunks, "paths": []string{"c[1].txt"}})
 	w.equal(w.Sh("grep -v '^[0-9]' src/a.go; ls"), "two\nmine\nnode_modules\npackage.json\nsrc\n")
 	c.has(c.get("/diff?session=agent&path=src/a.go"), "files.undone_edits", "1")
-	c.has(c.post("/undo", fields{"target": 1, "last": 2, "pathspecs": []string{"*B.go", "m*"}, "files_only": true, "dry_run": true}), "removed", "2")
+	c.has(c.post("/undo", fields{"target": 1, "last": 2, "pathspecs": []string{"*B.go", "m*"}, "files_only": true, "dry_run": true}), "changes.path", "mine src/deep")
 	c.has(c.post("/undo", fields{"since": c.get("/snapshots/2").at("time"), "paths": []string{"mine"}, "dry_run": true}), "changes.path", "mine")
 
 	for route, request := range map[string]fields{"/rollback": {"target": 2}, "/undo": {"session": "agent"}} {
