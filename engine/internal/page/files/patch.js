@@ -87,7 +87,11 @@ export function twinsOf(lines) {
   return twins;
 }
 
-const words = (/** @type {string} */ text) => text.match(/[\p{L}\p{M}\p{N}_\u200c]+|\s+|(?=\p{Emoji})\p{RGI_Emoji}|./gsv) ?? [];
+/** @param {string} text */
+function words(text) {
+  const plain = /^[\t -~]*$/.test(text); // the general pattern takes long to compile
+  return text.match(plain ? /\w+|\s+|./g : /[\p{L}\p{M}\p{N}_\u200c]+|\s+|(?=\p{Emoji})\p{RGI_Emoji}|./gsv) ?? [];
+}
 
 /**
  * Finds the words of a line that its twin lacks. There are none if the two have little in common.

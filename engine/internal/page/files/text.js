@@ -31,6 +31,11 @@ const escapes = { "\n": "\\n", "\r": "\\r", "\t": "\\t", "\x1b": "ESC" };
  */
 export function visible(text, { kept = "", order = "phrases", paint = (from, to) => [text.slice(from, to)] } = {}) {
   const fragment = document.createDocumentFragment();
+  // The patterns above take long to compile, and most text has no need of them.
+  if (/^[ -~\u00b7\u2026\u2039\u2191-\u2193\u2212]*$/.test(kept.includes("\t") ? text.replaceAll("\t", "") : text)) {
+    fragment.append(...paint(0, text.length));
+    return fragment;
+  }
   const put = (/** @type {ParentNode} */ parent, /** @type {number} */ from, /** @type {number} */ to) => {
     let at = from;
     for (const { 1: character, index } of text.slice(from, to).matchAll(unseen)) {
