@@ -51,6 +51,7 @@ func TestPageReviewsASessionAndKeepsTheGoodHalf(t *testing.T) {
 	w.Holds("cart/total.go", strings.NewReplacer("in cents", "in cents, and never negative", "sum - c.Discount", "max(sum-c.Discount, 0)").Replace(pictureSource))
 	b.shows(".row.undone", "item.Quantity")
 	b.shows(".row:not(.undone)", "never negative")
+	b.shows(".line", "Clear()")
 	b.shows("#about .chip", "partly undone")
 
 	b.click(".tree a", "total_test.go")

@@ -70,7 +70,7 @@ function card({ id, session, expires, rule, reason, intent, removes }) {
     // What would be run or reached is never shortened.
     !!intent.command && block(intent.command, "words"),
     facts(fields.map((name) => [name, !!intent[name] && el("code", "", intent[name])])),
-    ...(["write_file", "delete_file"].includes(intent.type) ? edit(intent, removes) : [contents(intent.content)]), contents(intent.body),
+    ["write_file", "delete_file"].includes(intent.type) ? edit(intent, removes) : contents(intent.content), contents(intent.body),
     !!(intent.content_base64 ?? intent.body_base64) && el("p", "", "The contents are not UTF-8, so some bytes show as �."),
     el("p", "", reason, !!rule && ` (${rule})`),
     el("footer", "", answer("Deny", false), answer("Approve", true), el("label", "", standing, "For the session"), why));
@@ -81,7 +81,6 @@ function card({ id, session, expires, rule, reason, intent, removes }) {
 /**
  * @param {Approval["intent"]} intent
  * @param {string} [removes]
- * @returns {import("./dom.js").Child[]}
  */
 function edit({ type, path = "", content = "", replaces }, removes = "") {
   const whole = replaces === undefined;
@@ -89,10 +88,9 @@ function edit({ type, path = "", content = "", replaces }, removes = "") {
   const ended = (/** @type {string} */ text) => (whole || text === "" || text.endsWith("\n") ? text : `${text}\n`);
   const view = new DiffView(path, { numbered: whole });
   view.show(linesBetween(ended(removes), ended(content)), true);
-  return [
+  return el("div", "",
     !!(removes || content) && el("div", "contents", view.element),
-    whole && !removes && type === "write_file" && el("p", "", "If the file exists, this replaces all that it holds."),
-  ];
+    whole && !removes && type === "write_file" && el("p", "muted", "If the file exists, this replaces all that it holds."));
 }
 
 /** @param {string | undefined} text */

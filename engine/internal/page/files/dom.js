@@ -84,15 +84,16 @@ export function changes() {
 }
 
 /**
- * Like fill, but the focus goes to the new element with the same key.
+ * Like fill, but the focus stays, or goes to the new element with the same key.
  * @param {Element} parent
  * @param {Child[]} children
  */
 export function refill(parent, ...children) {
   const focused = document.activeElement;
-  const key = focused instanceof HTMLElement && parent.contains(focused) && focused.dataset.key;
+  const within = focused instanceof HTMLElement && parent.contains(focused);
   fill(parent, ...children);
-  const heir = key && parent.querySelector(`[data-key="${CSS.escape(key)}"]`);
+  if (!within) return;
+  const heir = focused.isConnected ? focused : parent.querySelector(`[data-key="${CSS.escape(focused.dataset.key ?? "")}"]`);
   if (heir instanceof HTMLElement) heir.focus({ preventScroll: true });
 }
 

@@ -62,9 +62,9 @@ export class FileCard {
     const due = cards.filter((card) => !card.#loading), first = due[0];
     if (first) {
       const version = first.#version, current = () => due.filter((card) => card.#version === version);
-      const loading = first.#patches(due.flatMap((card) => pathsOf(card.change))).then(
-        (patches) => current().forEach((card) => card.#show(patches.find(({ path }) => path === card.change.path))),
-        (error) => current().forEach((card) => card.#fail(error)));
+      const loading = first.#patches(due.flatMap((card) => pathsOf(card.change)))
+        .then((patches) => current().forEach((card) => card.#show(patches.find(({ path }) => path === card.change.path))))
+        .catch((error) => current().forEach((card) => card.#fail(error)));
       for (const card of due) card.#loading = loading;
     }
     await Promise.all(cards.map((card) => card.#loading));
@@ -89,10 +89,13 @@ export class FileCard {
   /** @param {Patch | undefined} patch */
   #show(patch, whole = false) {
     if (!whole && !this.#patchDiffers(patch ?? {})) return;
+    // If only what is undone has changed, the context that has been opened stays.
+    const same = !whole && !!patch?.digest && patch.digest === this.#patch?.digest;
     const lines = linesOf(patch?.patch ?? "");
     [this.#patch, this.#ends] = [patch, lineEnds(lines)];
     this.#view.edits = { undoable: !!patch?.digest && !patch.undone && ["modified", "renamed"].includes(patch.effect), undone: patch?.undone_edits ?? [] };
-    this.#view.show(lines, whole);
+    if (same) this.#view.draw();
+    else this.#view.show(lines, whole);
     this.#body.classList.remove("waiting");
     const instead = patch?.unknown ?? this.change.unknown ?? (patch?.binary ? "It is binary, or too large to compare." : "No line differs.");
     if (lines.length === 0) fill(this.#body, el("p", "muted", instead));

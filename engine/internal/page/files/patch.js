@@ -87,11 +87,10 @@ export function twinsOf(lines) {
   return twins;
 }
 
-/** @param {string} text */
-function words(text) {
-  const plain = /^[\t -~]*$/.test(text); // the general pattern takes long to compile
-  return text.match(plain ? /\w+|\s+|./g : /[\p{L}\p{M}\p{N}_\u200c]+|\s+|(?=\p{Emoji})\p{RGI_Emoji}|./gsv) ?? [];
-}
+/** A mark must not end within a word, a flag or a joined emoji. */
+const token = /[\p{L}\p{N}_][\p{L}\p{M}\p{N}_\p{Join_Control}]*|\s+|\p{RI}{2}|.(?:\p{M}|\p{Emoji_Modifier}|\u200d.)*/gsu;
+
+const words = (/** @type {string} */ text) => text.match(token) ?? [];
 
 /**
  * Finds the words of a line that its twin lacks. There are none if the two have little in common.

@@ -3,7 +3,7 @@
 
 import { asPath, get, paced, sleep } from "./api.js";
 import { layout } from "./diff.js";
-import { button, changes, el, fill, part } from "./dom.js";
+import { button, changes, el, fill, keyed, part, refill } from "./dom.js";
 import { FileCard, foldLine, folderLine } from "./file.js";
 import { here, slide } from "./place.js";
 import { Tree } from "./tree.js";
@@ -172,10 +172,9 @@ export class Review {
       this.#wanted += pageSize;
       void this.#draw();
     };
-    // To be put back would cost a card its focus.
     if (this.#differs([listed.map((change) => (change.directory || change.fold ? change : change.path)), pinned?.path, total])) {
-      fill(this.#list, ...listed.map((change) => change.fold && foldLine(change, change.fold, this.#work)), ...elements,
-        total > listed.length && button("", more, `Show more of the other ${number(total - listed.length)}`));
+      refill(this.#list, ...listed.map((change) => change.fold && foldLine(change, change.fold, this.#work)), ...elements,
+        total > listed.length && keyed("more files", button("", more, `Show more of the other ${number(total - listed.length)}`)));
     }
     this.#nearby.disconnect();
     for (const { element } of this.#cards.values()) this.#nearby.observe(element);

@@ -6,7 +6,22 @@ const letterOf = (/** @type {string[]} */ ...scripts) => String.raw`[[\p{L}\p{M}
 const joiner = String.raw`[\u200c\u200d]`;
 const joining = letterOf("Arabic", "Syriac", "Devanagari", "Bengali", "Gurmukhi", "Gujarati", "Oriya", "Tamil", "Telugu", "Kannada", "Malayalam", "Sinhala");
 const invisible = String.raw`[\p{Cc}\p{Cf}\p{Cs}\p{Zl}\p{Zp}\p{Default_Ignorable_Code_Point}\u2800[\p{Zs}--\x20]]`;
-const unseen = new RegExp(String.raw`(?=\p{Emoji})\p{RGI_Emoji}|${joining}${joiner}(?=${joining})|(${invisible})`, "gv");
+const anyInvisible = new RegExp(invisible, "gv");
+
+/** @type {RegExp | undefined} */
+let unseen;
+
+/**
+ * Finds the invisible characters that are part of nothing, as its first group.
+ * @param {string} text
+ * @param {string} kept
+ */
+function unseenIn(text, kept) {
+  if (text.match(anyInvisible)?.every((character) => kept.includes(character)) ?? true) return [];
+  // It takes long to compile, and most text has no need of it.
+  unseen ??= new RegExp(String.raw`(?=\p{Emoji})\p{RGI_Emoji}|${joining}${joiner}(?=${joining})|(${invisible})`, "gv");
+  return text.matchAll(unseen);
+}
 
 const rightToLeft = letterOf("Hebrew", "Arabic", "Syriac", "Thaana", "Nko", "Adlam");
 const word = String.raw`(?=\p{L})${rightToLeft}+(?:${joiner}${rightToLeft}+)*`;
@@ -31,14 +46,9 @@ const escapes = { "\n": "\\n", "\r": "\\r", "\t": "\\t", "\x1b": "ESC" };
  */
 export function visible(text, { kept = "", order = "phrases", paint = (from, to) => [text.slice(from, to)] } = {}) {
   const fragment = document.createDocumentFragment();
-  // The patterns above take long to compile, and most text has no need of them.
-  if (/^[ -~\u00b7\u2026\u2039\u2191-\u2193\u2212]*$/.test(kept.includes("\t") ? text.replaceAll("\t", "") : text)) {
-    fragment.append(...paint(0, text.length));
-    return fragment;
-  }
   const put = (/** @type {ParentNode} */ parent, /** @type {number} */ from, /** @type {number} */ to) => {
     let at = from;
-    for (const { 1: character, index } of text.slice(from, to).matchAll(unseen)) {
+    for (const { 1: character, index } of unseenIn(text.slice(from, to), kept)) {
       if (!character || kept.includes(character)) continue;
       parent.append(...paint(at, from + index), named(character));
       at = from + index + character.length;
