@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"maps"
+	"path"
 	"slices"
 	"strings"
 
@@ -78,8 +79,14 @@ func (refs Refs) Set(name, value string) {
 
 // Obstacle returns a ref beside which git allows none of this name, as one would be the other's folder.
 func (refs Refs) Obstacle(name string) (obstacle string) {
+	for dir := path.Dir(name); dir != "." && dir != "/"; dir = path.Dir(dir) {
+		if refs[dir] != "" {
+			return dir
+		}
+	}
+	prefix := name + "/"
 	for other := range refs {
-		if strings.HasPrefix(other, name+"/") || strings.HasPrefix(name, other+"/") {
+		if strings.HasPrefix(other, prefix) {
 			obstacle = max(obstacle, other)
 		}
 	}

@@ -27,16 +27,29 @@ func isRef(member string) bool {
 
 // committedIn reports whether others have changed a ref of g in these turns, or unseen since pos.
 func (u *undoer) committedIn(g *unit, turns []turn, pos int64) bool {
+	return u.othersChanged(g, turns, isRef) || slices.ContainsFunc(u.unseenIn(g, pos), isRef)
+}
+
+// othersChanged reports whether others have done more than housekeeping to some members of g.
+func (u *undoer) othersChanged(g *unit, turns []turn, counts func(member string) bool) bool {
 	for _, t := range turns {
 		if t.mine {
 			continue
 		}
-		t.touches = slices.DeleteFunc(slices.Clone(t.touches), func(t touch) bool { return !isRef(g.members[t.entry]) })
+		t.touches = slices.DeleteFunc(slices.Clone(t.touches), func(t touch) bool { return !counts(g.members[t.entry]) })
 		if _, matters := u.matters(g, t); matters {
 			return true
 		}
 	}
-	return slices.ContainsFunc(u.unseenIn(g, pos), isRef)
+	return false
+}
+
+// adopted reports whether the work made the repository g, and others have worked on its branches
+// since. It then stays, as a branch would, and that is no conflict.
+func (u *undoer) adopted(g *unit, turns []turn) bool {
+	head := u.Entry(g.git, "HEAD")
+	isBranch := func(member string) bool { return strings.HasPrefix(member, "logs/"+gitdir.Branches) }
+	return head.At(u.Earliest) == nil && head.Now != nil && u.othersChanged(g, turns, isBranch)
 }
 
 // unrecordedRefs lists the refs and logs of g with changes that history lacks. Such a change

@@ -19,6 +19,20 @@ import (
 // A git directory that only the work has changed goes back whole, which is exact. One that
 // others have used since goes back by its meaning, which package gitundo works out.
 
+// undoGit takes the turns from the first in which the work did something that matters.
+func (u *undoer) undoGit(g *unit, turns []turn) {
+	u.notePushes(g, turns)
+	anyMember := func(string) bool { return true }
+	used := u.othersChanged(g, turns, anyMember) || slices.ContainsFunc(u.unseenIn(g, turns[0].from), isNoObject)
+	switch {
+	case used && u.undoByMeaning(g, turns):
+	case used && u.adopted(g, turns):
+		u.leaveGit(g)
+	default:
+		u.undoWhole(g, turns)
+	}
+}
+
 // spareGit keeps an undo of files alone from changing, moving or removing g.
 func (u *undoer) spareGit(g *unit) {
 	for _, e := range slices.Concat(g.git.Places, slices.Collect(maps.Keys(g.members))) {

@@ -97,25 +97,11 @@ func (u *undoer) undoUnit(g *unit) {
 		return
 	}
 
-	if g.git != nil {
-		u.notePushes(g, turns[first:])
-		if u.disturbed(g, turns[first:]) && u.undoByMeaning(g, turns[first:]) {
-			return
-		}
+	if g.git == nil {
+		u.undoWhole(g, turns[first:])
+	} else {
+		u.undoGit(g, turns[first:])
 	}
-	u.undoWhole(g, turns[first:])
-}
-
-// disturbed reports whether others have done more than housekeeping in g during or after these turns.
-func (u *undoer) disturbed(g *unit, turns []turn) bool {
-	theirs := func(t turn) bool {
-		if t.mine {
-			return false
-		}
-		_, matters := u.matters(g, t)
-		return matters
-	}
-	return slices.ContainsFunc(turns, theirs) || slices.ContainsFunc(u.unseenIn(g, turns[0].from), isNoObject)
 }
 
 func isNoObject(member string) bool { return !past.IsGitObject(member) }

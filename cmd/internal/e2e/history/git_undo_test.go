@@ -111,6 +111,12 @@ func TestACommitOnTopKeepsTheBranch(t *testing.T) {
 	t.Run("forced", func(t *testing.T) { onTop.run(t, "--force") })
 }
 
+func TestARepositoryThatTheWorkMadeStaysWithTheCommitsOfOthers(t *testing.T) {
+	gitCase{
+		mine: harness.OneCommit, theirs: commitTheirs, want: "main=theirs|main| D a| D b", says: "others have committed",
+	}.runIn(t, harness.MountedWith(t, "true"))
+}
+
 func TestRefsAreUndoneOneByOne(t *testing.T) {
 	runGitCases(t, map[string]gitCase{
 		"packed since": {
@@ -143,6 +149,9 @@ func TestRefsAreUndoneOneByOne(t *testing.T) {
 		"a name in the way": {
 			setUp: "git branch x", mine: "git branch -qD x; echo 6 >> a", theirs: "git branch x/y",
 			want: "main=second|x/y=second|main", says: "branch x does not come back, as x/y is in its way",
+		},
+		"a first commit": {
+			setUp: "git switch -q --orphan x; touch a", mine: commitMine, theirs: elsewhere, want: "main=second|x|?? a",
 		},
 		"a symbolic ref": {
 			setUp: "git branch x HEAD~; git symbolic-ref refs/heads/alias refs/heads/x",
@@ -313,6 +322,13 @@ func TestWorktreesAndSubmodulesAreUndoneByMeaning(t *testing.T) {
 		"a removed worktree": {
 			setUp: tree + "; (cd tree; echo c > c; git add c)", mine: "git worktree remove -f tree; git branch -qD tree", theirs: elsewhere,
 			ask: "test ! -e tree || git -C tree status --short", want: "main=second|tree=second|main|A  c",
+		},
+		"a new submodule": {
+			mine: module, theirs: elsewhere, ask: "find .git/modules sub -maxdepth 0 2>/dev/null || true; grep -c submodule .git/config || true", want: "main=second|main|0",
+		},
+		"a removed submodule": {
+			setUp: module, mine: "git rm -q sub; rm -rf .git/modules; git commit -qm mine", theirs: elsewhere,
+			ask: "test ! -e sub || git -C sub log -1 --format=%s", want: "main=module|main|second",
 		},
 		"a commit in a submodule": {
 			setUp: module, mine: "cd sub; " + commitMine + "; cd ..; git commit -qam mine", theirs: "git -C sub branch x HEAD~2",
