@@ -145,7 +145,7 @@ func (f *family) addOccupied(e *past.Entry) {
 // addUnits adds all of each unit that the family has a part of.
 func (f *family) addUnits(units []*unit) {
 	for _, g := range units {
-		if slices.ContainsFunc(f.touchesIn(g), f.has) {
+		if slices.ContainsFunc(f.touchesIn(g.core()), f.has) {
 			f.addEntry(g.home)
 			for e := range g.members {
 				f.addOccupied(e)

@@ -88,6 +88,7 @@ func (u *undoer) narrow(units []*unit) {
 // passes reports whether the scope has nothing of a unit, which is then kept from all other changes too.
 func (u *undoer) passes(g *unit) bool {
 	taken := func(t touch) bool { return !u.skipped[t] }
+	g = g.core()
 	if u.work == nil || g.git != nil && u.limits.FilesOnly || slices.ContainsFunc(u.work.touchesIn(g), taken) {
 		return false
 	}

@@ -106,7 +106,7 @@ func (u *undoer) undoMembers(g *unit, result *gitundo.Result) {
 		inWhole := slices.ContainsFunc(whole, func(dir string) bool { return member == dir || dir != "worktrees" && fspath.Within(member, dir) })
 		switch part := gitdir.PartOf(member); {
 		case part == gitdir.Ordinary && !inWhole:
-			delete(u.claimed, e)
+			u.claimed[e] = g.spared[e]
 		case part == gitdir.Lock && len(e.Events) > 0 && u.mine(e.Events[0].Snapshot):
 			e.Want = nil // a killed git left it
 		case e.Now.IsFile():

@@ -75,8 +75,9 @@ func (u *undoer) undoUnits(units []*unit, filesOnly bool) {
 
 // undoUnit leaves g alone unless the work has changed what it means, and that still stands.
 func (u *undoer) undoUnit(g *unit) {
+	g.spared = map[*past.Entry]bool{}
 	for e := range g.members {
-		u.claimed[e] = true
+		g.spared[e], u.claimed[e] = u.claimed[e], true
 	}
 	turns := u.turns(g)
 	first := slices.IndexFunc(turns, func(t turn) bool {

@@ -2,13 +2,16 @@ package planning
 
 import (
 	"cmp"
+	"maps"
 	"path"
 	"slices"
 	"strings"
 
+	"parallax/cow/internal/gitdir"
 	"parallax/cow/internal/gitindex"
 	"parallax/cow/internal/past"
 	"parallax/cow/internal/sqlite"
+	"parallax/internal/fspath"
 )
 
 // A unit is a set of files that only make sense together. It goes back as a whole to
@@ -21,6 +24,7 @@ type unit struct {
 	// trivial reports whether a member that has changed means the same.
 	trivial func(member string, before, after past.State) bool
 	git     *past.Node
+	spared  map[*past.Entry]bool // members that were claimed before, as a forgotten one is
 }
 
 // units finds the git directories and the SQLite databases that the view has touched.
@@ -56,6 +60,16 @@ func (u *undoer) units() (units []*unit) {
 func (u *undoer) isGitDir(e *past.Entry, dir *past.Node) bool {
 	has := func(base string) bool { return len(u.Entry(dir, base).Occupants()) > 0 }
 	return len(dir.Entries) > 0 && (e.Base == ".git" || has("HEAD") && has("objects") && has("refs"))
+}
+
+// core returns g without the files that a pathspec may pick by themselves: git's hooks and info/.
+func (g *unit) core() *unit {
+	core := *g
+	core.members = maps.Clone(g.members)
+	maps.DeleteFunc(core.members, func(_ *past.Entry, member string) bool {
+		return (fspath.Within(member, "hooks") || fspath.Within(member, "info")) && gitdir.PartOf(member) == gitdir.Ordinary
+	})
+	return &core
 }
 
 func (u *undoer) pathOfUnit(g *unit) string { return cmp.Or(u.PathOf(g.home), ".") }

@@ -21,7 +21,7 @@ func TestGitActivityIsToldInGitsTerms(t *testing.T) {
 		{"git rebase -q main", "rebased x to ID"},
 		{"git branch -m y", "renamed branch x to y"},
 		{"git switch -q main; git merge -q y; git branch -qd y; git tag v1", "merged y into main", "deleted branch y", "tagged v1"},
-		{"git reset -q --hard HEAD~; git gc -q", "reset main to ID"},
+		{"git reset -q --hard HEAD~; git pack-refs --all", "reset main to ID"},
 		{"echo 7 >> a; git stash -qm aside", "stashed ID (On main: aside)"},
 		{"git stash drop -q", "dropped a stash"},
 		{"git config user.name secret; echo > .git/hooks/pre-commit", "changed the config: user.name", "changed hook pre-commit"},

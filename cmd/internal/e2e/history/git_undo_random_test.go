@@ -76,6 +76,9 @@ func TestRandomGitHistoriesOfTwoActors(t *testing.T) {
 			rng := rand.New(rand.NewPCG(seed, 0))
 			hash := []string{"sha1", "sha256"}[seed%2]
 			w := harness.MountedWith(t, "export GIT_DEFAULT_HASH="+hash+"; "+twoCommits+"; git branch x HEAD~; echo >> b; git stash -q; "+withOrigin)
+			if seed%4 >= 2 { // with the harness's old date, every gc empties the logs
+				w.Env = slices.DeleteFunc(w.Env, func(setting string) bool { return strings.HasPrefix(setting, "GIT_COMMITTER_DATE=") })
+			}
 			steps := playGit(t, w, rng)
 			checkGitUndo(t, w, steps, rng)
 		})

@@ -241,6 +241,17 @@ func TestFilesOnlyLeavesGitAlone(t *testing.T) {
 	}
 }
 
+func TestAPathTakesBackOneHookOrAllOfGit(t *testing.T) {
+	w := harness.MountedWith(t, twoCommits)
+	mine := w.Did(commitMine + "; echo > .git/hooks/one; echo > .git/hooks/two").String()
+	for _, c := range [][2]string{{".git/hooks/one", "main=mine|main|two"}, {".git", "main=second|main| M a|?? mine"}} {
+		w.Undo(mine, c[0])
+		if got := oneLine(w, gitSummary+"; ls .git/hooks | grep -v sample || true"); got != c[1] {
+			t.Errorf("after an undo of %s, git says %q", c[0], got)
+		}
+	}
+}
+
 func TestAWorkspaceThatIsAGitDirectoryIsUndoneByMeaning(t *testing.T) {
 	w := harness.MountedWith(t, "(mkdir ../source; cd ../source; "+twoCommits+"); git clone -q --bare ../source .")
 	mine := w.Did("git branch -f main main~; git branch x").String()
