@@ -125,10 +125,10 @@ func undoWords(undo cow.Undo) []string {
 // confineUndo keeps an undo to the commands of the session that asks for it.
 func (s *restoreService) confineUndo(ctx context.Context, caller *session.Session, request *ipc.UndoRequest, undo *cow.Undo) error {
 	own := !undo.Work.IsZero() && cmp.Or(undo.Work.Session, caller.Name) == caller.Name
-	if id := undo.Work.Single(); id != 0 {
+	if id := undo.Work.First; id != 0 && id == undo.Work.Last {
 		err := s.workspace.UseHistory(func(store *cow.Store) error {
 			target, err := store.Index.Snapshot(id)
-			own = target.Session == caller.Name && target.Kind == cow.KindCommand
+			own = own && target.Session == caller.Name && target.Kind == cow.KindCommand
 			return err
 		})
 		if err != nil {
