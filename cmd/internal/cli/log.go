@@ -2,11 +2,15 @@ package cli
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/urfave/cli/v2"
+	"google.golang.org/grpc/codes"
 
 	"parallax/cmd/internal/console"
+	"parallax/internal/fspath"
+	"parallax/internal/pathspec"
 	"parallax/internal/printable"
 	"parallax/ipc"
 	"parallax/ipc/apijson"
@@ -87,8 +91,41 @@ func (l *logPrinter) eachPatch(s *ipc.Snapshot, each func(*ipc.Difference) error
 	if s.Kind == "mark" {
 		return nil
 	}
+	if err := l.followRenames(s); err != nil {
+		return err
+	}
 	unknown, err := eachPatch(l.c, l.w, l.out, &ipc.DiffRequest{From: s.Id, Pathspecs: l.pathspecs}, each)
+	if err != nil && ipc.AsError(err).Code == codes.NotFound {
+		if known := l.knownAt(s); len(known) > 0 {
+			unknown, err = eachPatch(l.c, l.w, l.out, &ipc.DiffRequest{From: s.Id, Pathspecs: known}, each)
+		}
+	}
 	l.unknown += unknown
+	return err
+}
+
+// knownAt leaves out the paths that were gone for good before a snapshot, which its diff takes for misspelt.
+func (l *logPrinter) knownAt(s *ipc.Snapshot) [][]byte {
+	return slices.DeleteFunc(slices.Clone(l.pathspecs), func(spec []byte) bool {
+		_, err := ipc.Collect(l.w.Diff(l.c.Context, &ipc.DiffRequest{From: s.Id, Pathspecs: [][]byte{spec}, Fold: true}))
+		return err != nil && ipc.AsError(err).Code == codes.NotFound
+	})
+}
+
+// followRenames adds to the pathspecs the names that their files had before a snapshot, as the list goes by those too.
+func (l *logPrinter) followRenames(s *ipc.Snapshot) error {
+	paths, err := pathspec.Parse(apijson.List(l.pathspecs, func(spec []byte) string { return string(spec) }))
+	if err != nil || s.Renamed == 0 || len(paths.Wanted) == 0 {
+		return err
+	}
+	differences, err := ipc.Collect(l.w.Diff(l.c.Context, &ipc.DiffRequest{From: s.Id, Fold: true}))
+	for _, d := range differences {
+		for _, term := range paths.Wanted {
+			if len(d.From) > 0 && term.IsPath() && fspath.Within(term.Root(), string(d.Path)) {
+				l.pathspecs = append(l.pathspecs, []byte(pathspec.Exactly(string(d.From)+term.Root()[len(d.Path):])))
+			}
+		}
+	}
 	return err
 }
 

@@ -85,6 +85,8 @@ func describeUndone(o *ipc.Outcome, request *ipc.UndoRequest) (what string) {
 	switch work := o.TakesBack[0]; {
 	case request.Session != "" && request.Target+request.Last == 0 && request.Since == nil:
 		what = fmt.Sprintf("session %s (%s)", printable.String(work.Session), console.Count(count, "snapshot", "snapshots"))
+	case request.Session != "" && count > 1:
+		what = fmt.Sprintf("%s of session %s", console.Count(count, "snapshot", "snapshots"), printable.String(work.Session))
 	case count > 1:
 		what = console.Count(count, "snapshot", "snapshots")
 	default:

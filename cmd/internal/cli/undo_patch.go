@@ -92,6 +92,9 @@ func (p *picker) pick(differences []*ipc.Difference) (pathspecs [][]byte, parts 
 	whole := map[string]bool{}
 	var kept []string
 	for _, d := range differences {
+		if d.Undone {
+			continue
+		}
 		all, edits := p.pickIn(d)
 		if !all {
 			kept = append(kept, string(d.Path))
@@ -119,7 +122,7 @@ func (p *picker) pick(differences []*ipc.Difference) (pathspecs [][]byte, parts 
 func (p *picker) pickIn(d *ipc.Difference) (all bool, edits []uint32) {
 	p.forFile = 0
 	switch {
-	case p.quit || d.Undone:
+	case p.quit:
 		return false, nil
 	case d.Fold != nil:
 		p.out.printf("%s\n", p.out.paint(faint, "kept: "+console.DescribeChange(d)))

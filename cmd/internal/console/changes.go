@@ -145,7 +145,14 @@ func effects(differences []*ipc.Difference) string {
 // briefChanges lists the first few of each sort of change, so that no sort crowds out another.
 func briefChanges(differences []*ipc.Difference) (lines []string, cut bool) {
 	const few = 10
-	folds, rest := divide(differences, isFold)
+	parents := map[string]bool{}
+	for _, d := range differences {
+		parents[path.Dir(string(d.Path))] = true
+	}
+	_, rest := divide(differences, func(d *ipc.Difference) bool { // its files tell of it
+		return d.Directory && parents[string(d.Path)] && (d.Effect == "created" || d.Effect == "deleted")
+	})
+	folds, rest := divide(rest, isFold)
 	env, rest := divide(rest, isEnv)
 	ignored, rest := divide(rest, unseenByGit)
 	for _, sort := range [][]string{condense(rest, ""), apijson.List(env, DescribeChange), apijson.List(ignored, DescribeChange), apijson.List(folds, DescribeChange)} {

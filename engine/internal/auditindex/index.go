@@ -135,24 +135,31 @@ func (v *View) add(text []byte) {
 	}
 	author := v.authors[e.Session]
 	if author == nil {
-		author = &Author{Session: e.Session, First: e.Time, Last: e.Time}
+		author = &Author{Session: e.Session}
 		v.authors[e.Session] = author
 	}
 	author.add(e)
 }
 
 func (a *Author) add(e audit.Entry) {
+	acted := e.Time
 	switch e.Type {
 	case typeOpened:
 		a.Opened, a.Agent = e.Time, cmp.Or(openingOf(e).Agent, a.Agent)
 	case "session.ended": // which may be noticed days later
-		return
-	case "snapshot":
+		acted = cmp.Or(a.Last, e.Time)
+	case "snapshot": // and so may this
+		var data struct{ Began time.Time }
+		_ = json.Unmarshal(e.Data, &data) // an entry that was tampered with has its own time
+		acted = cmp.Or(data.Began, e.Time)
 		a.Snapshots++
 	case "action.blocked":
 		a.Blocked++
 	}
-	a.Last = e.Time
+	a.First = cmp.Or(a.First, acted)
+	if acted.After(a.Last) {
+		a.Last = acted
+	}
 }
 
 func parse(text []byte) (_ audit.Entry, ok bool) {

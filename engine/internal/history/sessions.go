@@ -69,7 +69,7 @@ func latest(times ...time.Time) time.Time { return slices.MaxFunc(times, time.Ti
 // add takes snapshots newest first.
 func (s *Session) add(snapshot cow.Snapshot) {
 	s.kept++
-	s.Snapshots, s.Last = max(s.Snapshots, s.kept), latest(s.Last, snapshot.Time, snapshot.Ended)
+	s.Snapshots, s.Last = max(s.Snapshots, s.kept), latest(s.Last, snapshot.Time)
 	if snapshot.Time.Before(s.First) {
 		s.First = snapshot.Time
 	}
