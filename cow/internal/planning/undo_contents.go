@@ -40,8 +40,9 @@ func (u *undoer) undoReplacement(r *round, run *run) {
 // undoEdit takes back changes to an inode.
 func (u *undoer) undoEdit(r *round, e *edit) {
 	n := e.file
-	if r.made(n) && !n.Exists() {
-		return
+	namedBefore := func(home *past.Entry) bool { return r.runAt[home] == nil && home.InWorkspace() && home.At(e.first) == n }
+	if r.made(n) && (!n.Exists() || !slices.ContainsFunc(n.Places, namedBefore)) {
+		return // its contents have gone back with its name
 	}
 	before, after := n.At(e.first), n.At(e.last+1)
 	if heir := u.heirOf(n, e.last); heir != nil {
