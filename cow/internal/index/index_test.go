@@ -224,6 +224,9 @@ func TestWhichSnapshotsStand(t *testing.T) {
 	type causes = []journal.Cause
 	a, b := journal.Cause{Session: "a"}, journal.Cause{Session: "b"}
 	undo := func(id uint64) journal.Cause { return journal.Cause{Kind: uint8(index.KindUndo), Target: id} }
+	part := func(e index.Extent) journal.Cause {
+		return journal.Cause{Kind: uint8(index.KindUndo), Partial: len(e.Part) > 0, Message: e.Message()}
+	}
 	rollback := func(id uint64, partial bool) journal.Cause {
 		return journal.Cause{Kind: uint8(index.KindRollback), Target: id, Partial: partial}
 	}
@@ -238,6 +241,10 @@ func TestWhichSnapshotsStand(t *testing.T) {
 		{"a rollback of a rollback", causes{a, rollback(1, false), rollback(2, false)}, []uint64{3, 1}},
 		{"a rollback of some paths", causes{a, rollback(1, true)}, []uint64{2, 1}},
 		{"an undo that is partly taken back", causes{a, undo(1), rollback(2, true)}, []uint64{3, 2, 1}},
+		{"an undo of a part", causes{a, a, part(index.Extent{Whole: []uint64{1}, Part: []uint64{2}})}, []uint64{3, 2}},
+		{"an undo of a part of an undo", causes{a, undo(1), part(index.Extent{Part: []uint64{2}})}, []uint64{3, 2, 1}},
+		{"an undo of a range with an undo in it", causes{a, b, undo(1), part(index.Extent{Whole: []uint64{2, 3}})}, []uint64{4, 1}},
+		{"a redo of what a session's undo found undone", causes{a, a, undo(1), {Kind: uint8(index.KindUndo), Undoes: "a"}, undo(3)}, []uint64{5, 4, 1}},
 		{"an undo of a session", causes{a, b, a, {Kind: uint8(index.KindUndo), Undoes: "a"}, a}, []uint64{5, 4, 2}},
 	} {
 		f := newFixture(t)

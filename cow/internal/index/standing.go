@@ -37,7 +37,7 @@ func (x *Index) MarkUndone(snapshots []Snapshot) error {
 
 // markUndone goes by the restorations with ids above one and up to another, and returns those, newest first.
 func (x *Index) markUndone(snapshots []Snapshot, above, upTo uint64) (restorations []Snapshot, _ error) {
-	if len(snapshots) == 0 {
+	if len(snapshots) == 0 || snapshots[0].ID == Now {
 		return nil, nil
 	}
 	var order []*Snapshot
@@ -47,7 +47,7 @@ func (x *Index) markUndone(snapshots []Snapshot, above, upTo uint64) (restoratio
 	slices.SortFunc(order, func(a, b *Snapshot) int { return descending(a.ID, b.ID) })
 	above = max(above, order[len(order)-1].ID)
 	l := newLedger()
-	for s, err := range x.each(slices.DeleteFunc(x.listedUnder(upTo, restores), func(id uint64) bool { return id <= above })) {
+	for s, err := range x.each(x.mayRestore(above, min(upTo, x.LastID()))) {
 		if err != nil {
 			return nil, err
 		}
@@ -63,6 +63,15 @@ func (x *Index) markUndone(snapshots []Snapshot, above, upTo uint64) (restoratio
 		l.mark(s)
 	}
 	return restorations, nil
+}
+
+// mayRestore returns some ids, descending, among which are those of the restorations above one id and up to another.
+func (x *Index) mayRestore(above, upTo uint64) []uint64 {
+	const few = 256 // are quicker to read than the journal that the lists lack
+	if upTo <= above+few {
+		return idsDown(upTo, above+1)
+	}
+	return slices.DeleteFunc(x.listedUnder(upTo, restores), func(id uint64) bool { return id <= above })
 }
 
 // WorkOf returns what an undo of a selection has to take back as of a snapshot, newest first. Of a session,

@@ -132,11 +132,14 @@ func (u *undoer) passOnClash(from, to *past.Node) {
 func (u *undoer) settleClashes() (marked []Problem) {
 	var conflicts []Conflict
 	for _, c := range u.clashes {
-		switch {
-		case c.resolved:
-		case u.limits.Merge && u.generatedFolder(c.Path, false) == "" && u.mark(c):
+		if c.resolved {
+			continue
+		}
+		texts, isText := u.texts(c.file.Wanted())
+		c.Markable = isText && c.file.Exists() && u.generatedFolder(c.Path, false) == ""
+		if c.Markable && u.limits.Merge && u.mark(c, texts[0]) {
 			marked = append(marked, Problem{u.wantedPath(c.file.NamesIn(past.AsWanted)[0]), reasonMarked})
-		default:
+		} else {
 			conflicts = append(conflicts, c.Conflict)
 		}
 	}
@@ -145,12 +148,9 @@ func (u *undoer) settleClashes() (marked []Problem) {
 	return marked
 }
 
-func (u *undoer) mark(c *clash) bool {
-	texts, ok := u.texts(c.file.Wanted())
-	if !ok || !c.file.Exists() {
-		return false
-	}
-	kept, forced := c.kept, texts[0]
+// mark takes the text in which the undo wins, and reports whether there was anything to mark.
+func (u *undoer) mark(c *clash, forced []byte) bool {
+	kept := c.kept
 	if bytes.Equal(kept, forced) { // among repeated lines, where the merge would have been a guess
 		kept = c.found
 	}

@@ -124,7 +124,7 @@ func (f *family) addNode(n *past.Node) {
 	}
 	f.movers[n] = true
 	for _, t := range f.naming[n] {
-		if f.dependsOn(n, t.entry) {
+		if f.dependsOn(n, t.entry) || t.Before != nil && f.dependsOn(t.Before, t.entry) {
 			f.addEntry(t.entry)
 		}
 		f.addNode(t.Before)

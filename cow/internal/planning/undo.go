@@ -16,6 +16,7 @@ type Conflict struct {
 	Path, Reason string
 	Snapshot     uint64 // the last to touch those lines, or else the path; or 0
 	Stays        bool   // the steps do not override it
+	Markable     bool   // a merge could write conflict markers
 }
 
 // An undoer starts by wanting all as it is now. It then takes back one round after

@@ -40,7 +40,9 @@ func (u *undoer) undoReplacement(r *round, run *run) {
 // undoEdit takes back changes to an inode.
 func (u *undoer) undoEdit(r *round, e *edit) {
 	n := e.file
-	namedBefore := func(home *past.Entry) bool { return r.runAt[home] == nil && home.InWorkspace() && home.At(e.first) == n }
+	namedBefore := func(home *past.Entry) bool {
+		return r.runAt[home] == nil && home.InWorkspace() && home.At(e.first) == n
+	}
 	if r.made(n) && (!n.Exists() || !slices.ContainsFunc(n.Places, namedBefore)) {
 		return // its contents have gone back with its name
 	}

@@ -32,6 +32,7 @@ func TestAnUndoKeepsLaterWork(t *testing.T) {
 		{"in another file", "a=1 b=2", "write a 3", "write b 4", "a=1 b=4"},
 		{"in other lines", "a=1,2,3,4,5,", "write a x,2,3,4,5,", "write a x,2,3,4,y,", "a=1,2,3,4,y,"},
 		{"saved by a rename", "a=1,2,3,4,5,", "write a x,2,3,4,5,", "write t x,2,3,4,y,; mv t a", "a=1,2,3,4,y,"},
+		{"in a file that was saved by a rename", "a=1,2,3,4,5,", "write t 1; write t x,2,3,4,5,; mv t a", "write a x,2,3,4,y,", "a=1,2,3,4,y,"},
 		{"that renamed the file", "a=1", "write a 2", "mv a b", "b=1"},
 		{"that renamed the directory", "d/a=1 d/b=2", "rm d/a", "mv d e", "e/ e/a=1 e/b=2"},
 		{"in a file that was renamed", "a=1", "mv a b", "write b 2", "a=2"},

@@ -211,6 +211,12 @@ func conflictError(err error, conflicts []cow.Conflict) error {
 		return nil
 	}
 	refusal := ipc.AsError(apierror.Explain(fmt.Errorf("nothing was changed: %w", err)))
+	if !errors.Is(err, cow.ErrConflict) {
+		return refusal
+	}
+	if !slices.ContainsFunc(conflicts, func(c cow.Conflict) bool { return !c.Markable }) {
+		refusal.Hint = "--merge writes conflict markers; " + refusal.Hint
+	}
 	if i := slices.IndexFunc(conflicts, func(c cow.Conflict) bool { return c.Snapshot != 0 }); i >= 0 {
 		refusal.Hint = fmt.Sprintf(`see "parallax diff %d", and undo that first; %s`, conflicts[i].Snapshot, refusal.Hint)
 	}
