@@ -37,7 +37,7 @@ func (x *Index) MarkUndone(snapshots []Snapshot) error {
 
 // markUndone goes by the restorations with ids above one and up to another, and returns those, newest first.
 func (x *Index) markUndone(snapshots []Snapshot, above, upTo uint64) (restorations []Snapshot, _ error) {
-	if len(snapshots) == 0 || snapshots[0].ID == Now {
+	if len(snapshots) == 0 {
 		return nil, nil
 	}
 	var order []*Snapshot

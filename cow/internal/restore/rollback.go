@@ -67,15 +67,15 @@ func (a *attempt) planRollback(request Rollback) error {
 	if err != nil {
 		return err
 	}
-	reached := maps.Clone(authors)
+	touching := maps.Clone(authors)
 	if plan.Root != nil {
 		a.outcome.TakesBack = a.standingAmong(authors)
 	}
 	a.cause = request.Cause.Stored(index.KindRollback)
 	a.cause.Target, a.cause.Partial = target.ID, !request.whole()
 	if a.cause.Partial {
-		delete(reached, 0)
-		a.cause.Message = index.Extent{Part: slices.Sorted(maps.Keys(reached))}.Message()
+		delete(touching, 0)
+		a.cause.Message = index.Extent{Part: slices.Sorted(maps.Keys(touching))}.Message()
 	}
 	return a.adopt(plan)
 }

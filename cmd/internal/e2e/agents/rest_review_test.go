@@ -95,6 +95,11 @@ func TestRESTLetsASessionUndoAPartOfItsOwnWork(t *testing.T) {
 	own.has(own.post("/undo", fields{"session": "a", "pathspecs": []string{"t*"}}), "changes.path", "two")
 	own.expect(http.StatusForbidden, http.MethodPost, "/undo", fmt.Sprintf(`{"target":%d,"paths":["three"]}`, other))
 	w.equal(w.Sh("ls"), "one\nthree\n")
+
+	// A range means the session's own snapshots in it.
+	own.expect(http.StatusForbidden, http.MethodPost, "/undo", fmt.Sprintf(`{"target":1,"last":%d,"force":true}`, other))
+	own.has(own.post("/undo", fields{"target": 1, "last": other}), "changes.path", "one")
+	w.equal(w.Sh("ls"), "three\n")
 }
 
 func TestRESTTellsTheOwnerWhatAWriteWouldRemove(t *testing.T) {
