@@ -2,6 +2,7 @@ package history
 
 import (
 	"cmp"
+	"context"
 
 	"google.golang.org/grpc/codes"
 
@@ -39,22 +40,21 @@ func SessionNamed(w *workspace.Workspace, name string) (string, error) {
 	return name, err
 }
 
-// SessionWithWork is SessionNamed for a diff or an undo. It fails for a session that only the audit
-// log knows, which the store would call unknown although it is listed.
-func SessionWithWork(w *workspace.Workspace, name string) (string, error) {
-	name, err := SessionNamed(w, name)
-	if err != nil || name == "" {
-		return name, err
+// CheckWork fails for a session that only the audit log knows. A diff or an undo would call
+// it unknown, although it is listed. Call it outside Workspace.Use.
+func CheckWork(ctx context.Context, w *workspace.Workspace, session string) error {
+	if session == "" {
+		return nil
 	}
 	has := false
-	err = w.UseHistory(func(store *cow.Store) (err error) {
-		has, err = store.Index.HasSession(name)
+	err := w.UseHistory(func(store *cow.Store) (err error) {
+		has, err = store.Index.HasSession(session)
 		return err
 	})
-	if err == nil && !has && CheckSession(w.Closing(), w, name) == nil {
-		err = apierror.New(codes.NotFound, `"parallax sessions" lists the others`, "session %q has no snapshot: it changed nothing, or has been pruned", name)
+	if err == nil && !has && CheckSession(ctx, w, session) == nil {
+		return apierror.New(codes.NotFound, `"parallax sessions" lists the others`, "session %q has no snapshot: it changed nothing, or has been pruned", session)
 	}
-	return name, err
+	return err
 }
 
 func newestSession(store *cow.Store, openings []auditindex.Opening) (string, error) {

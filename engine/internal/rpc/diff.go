@@ -37,7 +37,7 @@ func timeOf(t *timestamppb.Timestamp) time.Time {
 
 // selectionOf takes the fields by which Diff and Undo name some snapshots.
 func (b *backend) selectionOf(first, last uint64, since *timestamppb.Timestamp, name string) (cow.Selection, error) {
-	session, err := history.SessionWithWork(b.workspace, name)
+	session, err := history.SessionNamed(b.workspace, name)
 	return cow.Selection{First: first, Last: cmp.Or(last, first), Since: timeOf(since), Session: session}, err
 }
 
@@ -60,6 +60,9 @@ func (s *historyService) Diff(request *ipc.DiffRequest, stream grpc.ServerStream
 		return err
 	}
 	comparison, err := s.comparisonOf(request)
+	if err == nil {
+		err = history.CheckWork(stream.Context(), s.workspace, comparison.Work.Session)
+	}
 	if err != nil {
 		return err
 	}

@@ -19,6 +19,7 @@ import (
 	"parallax/engine/internal/event"
 	"parallax/engine/internal/fit"
 	"parallax/engine/internal/heap"
+	"parallax/engine/internal/history"
 	"parallax/engine/internal/proc"
 	"parallax/engine/internal/session"
 	"parallax/ipc"
@@ -53,6 +54,9 @@ func (s *restoreService) Undo(request *ipc.UndoRequest, stream restoreStream) er
 	caller, err := s.caller(stream.Context())
 	if err == nil && caller != nil {
 		err = s.confineUndo(stream.Context(), caller, request, &undo)
+	}
+	if err == nil {
+		err = history.CheckWork(stream.Context(), s.workspace, undo.Work.Session)
 	}
 	if err != nil {
 		return err
