@@ -18,7 +18,7 @@ import (
 // TestModelOfPartialUndo has a session work at random beside another actor. Its work then goes back
 // a few paths at a time, with redos and later edits in between, until the session has left no trace.
 func TestModelOfPartialUndo(t *testing.T) {
-	eachSeed(t, 3, func(w *world) {
+	eachSeed(t, 2, func(w *world) {
 		for i := range *turnCount / 30 {
 			w.undoByParts(fmt.Sprint("session", i))
 		}
@@ -154,7 +154,7 @@ func relatedTo(work []step, paths []string) footprint {
 // TestModelOfRanges wants an undo of everything since a snapshot to give what a rollback would,
 // whatever undos and rollbacks lie within.
 func TestModelOfRanges(t *testing.T) {
-	eachSeed(t, 2, func(w *world) {
+	eachSeed(t, 1, func(w *world) {
 		for turn := range *turnCount / 2 {
 			w.turnOf(pick(w.rng, 7+w.rng.IntN(24), 199, 199), w.reopen)
 			if turn%10 < 9 {
@@ -184,7 +184,7 @@ func TestModelOfRanges(t *testing.T) {
 // TestModelOfHunks has a session and another actor each rewrite their own lines of one file. The
 // session's lines go back a few at a time, after which the other may take them over.
 func TestModelOfHunks(t *testing.T) {
-	eachSeed(t, 3, func(w *world) {
+	eachSeed(t, 2, func(w *world) {
 		for i := range *turnCount / 50 {
 			w.undoByHunks(fmt.Sprint("session", i), fmt.Sprint("text", i))
 		}

@@ -185,6 +185,9 @@ func (u *undoer) addNeeded(f *family, dir *past.Node) {
 	for seen := map[*past.Node]bool{}; !seen[dir] && len(f.naming[dir]) > 0 && !u.Reachable(dir, past.AsNow); dir = f.naming[dir][0].entry.Dir {
 		seen[dir] = true
 		f.addNode(dir)
+		if _, after := f.ends(f.naming[dir][0].entry); after == nil { // what has taken its place is a conflict
+			f.addEntry(f.naming[dir][0].entry)
+		}
 	}
 }
 
@@ -303,11 +306,15 @@ func (u *undoer) dropEmptied() {
 	}
 }
 
-// madeByWork reports whether dir is where the work first put it, and is to stay there.
+// madeByWork reports whether the work made dir, under names that it used for nothing else, and dir is to stay there.
 func (u *undoer) madeByWork(dir *past.Node) bool {
 	homes, naming := dir.NamesIn(past.AsNow), u.work.naming[dir]
-	return len(homes) == 1 && homes[0].Want == dir && len(naming) > 0 && naming[0].After == dir && u.mine(dir.MadeBy) &&
-		len(u.pathsAt(dir, u.work.touches[0].Pos)) == 0
+	if len(homes) != 1 || homes[0].Want != dir || len(naming) == 0 || naming[0].After != dir || !u.mine(dir.MadeBy) {
+		return false
+	}
+	other := func(t touch) bool { return t.Before != nil && t.Before != dir || t.After != nil && t.After != dir }
+	shared := func(t touch) bool { return slices.ContainsFunc(u.work.events[t.entry], other) }
+	return !slices.ContainsFunc(naming, shared) && len(u.pathsAt(dir, u.work.touches[0].Pos)) == 0
 }
 
 // rest comes when all is wanted. A folder that has come or gone along with a file is not left.
