@@ -49,7 +49,7 @@ func (s *Server) routes() []route {
 		on(post, "/undo", "undo", "Take back some snapshots, or some of their paths and edits, and keep other work", s.undo).by(sessionsToo),
 
 		on(get, "/timeline", "getTimeline", "Snapshots with their verdicts, and intents that opened none, newest first", s.timeline),
-		on(get, "/timeline/sessions", "listAuthors", "The sessions that the audit log knows, the last to act first", s.authors),
+		on(get, "/timeline/sessions", "listAuthors", "The sessions of history and of the audit log, newest first", s.authors),
 
 		on(get, "/sessions", "listSessions", "List the open sessions", s.sessions),
 		on(post, "/sessions", "openSession", "Open a session", s.openSession),

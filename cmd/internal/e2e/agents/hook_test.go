@@ -97,6 +97,7 @@ func TestHookPutsPromptIntentAndChangeTogether(t *testing.T) {
 			w.contains(text, want)
 		}
 	}
+	w.contains(w.Run("sessions"), "claude-1  ", "  claude  (open)\n", `   prompt: greet\x1b[2J with `)
 	if status := w.Run("status"); strings.Contains(status, "no intents") || len(w.Audited("session.prompt")) != 1 {
 		t.Errorf("status says:\n%s", status)
 	}
