@@ -44,6 +44,7 @@ func Start(scratch string, env []string) (*Browser, error) {
 	}
 	cmd := exec.Command(program, "--headless", "--remote-debugging-pipe", "--user-data-dir="+profile, "--disable-gpu", "--disable-quic",
 		"--no-first-run", "--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-dev-shm-usage",
+		"--no-startup-window", "--disable-extensions", "--disable-component-extensions-with-background-pages", "--disable-software-rasterizer",
 		"--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1")
 	if os.Geteuid() == 0 { // for whom it would not start otherwise
 		cmd.Args = append(cmd.Args, "--no-sandbox")
