@@ -244,8 +244,8 @@ func TestPageURLsOutliveAReloadAndAMount(t *testing.T) {
 	b.shows("#link", "Live")
 	b.Tab = oldTab
 	b.sees(`.file[aria-current="true"] .line`, "last")
+	b.newTab()
 	for url, check := range places {
-		b.newTab()
 		b.visit(url)
 		check()
 	}
