@@ -3,11 +3,9 @@ package baseline
 import (
 	"errors"
 	"log/slog"
-	"runtime"
 	"time"
 
-	"golang.org/x/sys/unix"
-
+	"parallax/cow/internal/task"
 	"parallax/cow/internal/tree"
 )
 
@@ -46,7 +44,7 @@ func (b *Baseline) Start() {
 // progress in bytes, if progress is set.
 func (b *Baseline) Secure(progress func(done, total int64)) error {
 	const tries = 3 // for files that change while they are read
-	r := &round{Baseline: b, urgent: true, proceed: func() bool { return true }, read: func(work func()) { work() }, progress: progress}
+	r := &round{Baseline: b, urgent: true, proceed: func() bool { return true }, progress: progress}
 	err := b.paused(func(*table) error { return nil })
 	for i := 0; i < tries && err == nil && b.pendingCount() > 0; i++ {
 		err = r.run()
@@ -80,33 +78,17 @@ func (b *Baseline) pendingCount() (count int) {
 	return count
 }
 
+// keepCurrent gives way to changes by waiting for pauses, and not by a low priority: commands wait
+// for the locks that it holds, and the Go runtime stops every goroutine for a thread that is starved.
 func (b *Baseline) keepCurrent() {
-	tasks, slow := b.rec.Tasks, make(chan func())
-	defer close(slow)
-	tasks.Go(func() { workNicely(slow) })
 	k := &keeper{Baseline: b, saved: time.Now()} // so that a mount that waits comes first
-	k.round = round{Baseline: b, proceed: k.awaitPause, read: func(work func()) {
-		done := make(chan struct{})
-		slow <- func() { work(); close(done) }
-		<-done
-	}}
+	k.round = round{Baseline: b, proceed: k.awaitPause}
 	_ = b.paused(func(t *table) error { // the first round meets the same failure
 		t.retry()
 		return nil
 	})
 	for wait := time.Nanosecond; k.awaitWork(wait); {
 		wait = k.work()
-	}
-}
-
-// workNicely leaves the processor to others. It runs nothing that holds a lock which changes need.
-func workNicely(work <-chan func()) {
-	const nice = 10
-	runtime.LockOSThread()
-	defer runtime.UnlockOSThread()                               // the end of the thread would end the children that it has started
-	_ = unix.Setpriority(unix.PRIO_PROCESS, unix.Gettid(), nice) // else it is a little less polite
-	for f := range work {
-		f()
 	}
 }
 
@@ -160,7 +142,7 @@ func (k *keeper) work() time.Duration {
 	err := k.round.run()
 	k.prompt.Store(false)
 	if err == nil && time.Since(k.saved) >= savePeriod {
-		err = k.maintain()
+		err = k.maintainAndRest()
 	}
 	if err != nil && !errors.Is(err, tree.ErrInterrupted) && !errors.Is(err, tree.ErrClosed) {
 		if !k.failing {
@@ -174,9 +156,18 @@ func (k *keeper) work() time.Duration {
 	return k.nextWork()
 }
 
-// maintain does what can wait. It takes at most a tenth of the time.
-func (k *keeper) maintain() error {
-	began, due := time.Now(), false
+func (k *keeper) maintainAndRest() (err error) {
+	var due bool
+	rest := task.Measure(func() { due, err = k.maintain() })
+	if due {
+		k.worked = time.Now()
+		k.saved = k.worked.Add(max(rest-savePeriod, 0))
+	}
+	return err
+}
+
+// maintain does what can wait, and reports whether there was anything to save.
+func (k *keeper) maintain() (due bool, _ error) {
 	k.withTable(func(t *table) {
 		t.recheckObjects()
 		k.cool(t)
@@ -185,17 +176,14 @@ func (k *keeper) maintain() error {
 	})
 	if k.behind.Load() {
 		if err := k.paused(func(*table) error { return nil }); err != nil {
-			return err
+			return false, err
 		}
 	}
 	if !due {
-		return nil
+		return false, nil
 	}
 	k.judgeAgain()
-	err := errors.Join(k.Save(), k.sweepLinks())
-	k.worked = time.Now()
-	k.saved = k.worked.Add(max(10*k.worked.Sub(began)-savePeriod, 0))
-	return err
+	return true, errors.Join(k.Save(), k.sweepLinks())
 }
 
 // nextWork also gives back the memory of an idle table.

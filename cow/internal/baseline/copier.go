@@ -9,6 +9,7 @@ import (
 	"parallax/cow/internal/blobs"
 	"parallax/cow/internal/gitobjects"
 	"parallax/cow/internal/spans"
+	"parallax/cow/internal/task"
 	"parallax/cow/internal/tree"
 )
 
@@ -24,7 +25,7 @@ type job struct {
 
 	result *contents
 	racy   bool
-	took   time.Duration
+	rest   time.Duration // before the file is worth reading again
 	err    error
 }
 
@@ -48,8 +49,8 @@ type copier struct {
 
 func (c *copier) run(j *job) {
 	began := time.Now()
-	j.err = c.read(j)
-	j.racy, j.took = recent(j.status.ctime, began), time.Since(began)
+	j.rest = task.Measure(func() { j.err = c.read(j) })
+	j.racy = recent(j.status.ctime, began)
 }
 
 func (c *copier) read(j *job) error {

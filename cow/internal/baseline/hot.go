@@ -27,19 +27,19 @@ type heat struct {
 	beneath     bool // its last change did not pass the mount
 }
 
-// putOff says when a file may be read again. That takes at most a tenth of the time.
+// putOff says when a file may be read again. That takes at most a tenth of a processor.
 func (b *Baseline) putOff(n *node, j *job) {
 	h, known := b.hot[n]
 	if !known && j.previous == nil && j.err == nil {
 		return // most files are read once
 	}
 	now := time.Now()
-	if now.Sub(h.last) > coolAfter+10*j.took {
+	if now.Sub(h.last) > coolAfter+j.rest {
 		h.reads = 0
 	}
 	h.reads, h.last, h.until = h.reads+1, now, now
 	if h.reads > freeReads {
-		h.until = now.Add(max(min(10*time.Millisecond<<min(h.reads-freeReads, 10), longest), 10*j.took))
+		h.until = now.Add(max(min(10*time.Millisecond<<min(h.reads-freeReads, 10), longest), j.rest))
 	}
 	b.hot[n] = h
 }

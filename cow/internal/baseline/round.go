@@ -32,7 +32,6 @@ type round struct {
 	*Baseline
 	urgent   bool                    // someone waits for it, so no file is put off
 	proceed  func() bool             // is asked before each batch
-	read     func(work func())       // runs the slow work
 	progress func(done, total int64) // in bytes
 }
 

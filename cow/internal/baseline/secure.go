@@ -100,11 +100,9 @@ func (r *round) secureBatch(files []*node, objects *gitobjects.Reader) (taken in
 	}
 	c := &copier{disk: newDisk(r.rec.Tree), store: r.rec.Blobs, packer: r.packer, objects: objects, links: r.links}
 	defer c.disk.close()
-	r.read(func() {
-		for _, j := range jobs {
-			c.run(j)
-		}
-	})
+	for _, j := range jobs {
+		c.run(j)
+	}
 	r.withTable(func(t *table) {
 		for _, j := range jobs {
 			if r.commit(t, j); errors.Is(j.err, errNoCopy) || reserve.IsFull(j.err) {

@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"time"
 
+	"parallax/cow/internal/task"
 	"parallax/cow/internal/tree"
 )
 
@@ -45,11 +46,12 @@ func (g *Collector) collectWhenDue(pressed func(Pressure)) {
 				packedUpTo = end
 			}
 		}
-		if err := g.collectIfDue(extra, pressed); err != nil && !errors.Is(err, tree.ErrClosed) {
+		var err error
+		rest := task.Measure(func() { err = g.collectIfDue(extra, pressed) })
+		if err != nil && !errors.Is(err, tree.ErrClosed) {
 			slog.Error("cannot keep the store small", "cause", err)
 		}
-		// It takes at most a tenth of the time.
-		g.Tasks.Sleep(max(time.Second, 10*time.Since(began)))
+		g.Tasks.Sleep(max(time.Second, rest))
 		policy := g.current.Load()
 		wait = max(coldAge-time.Since(packed), time.Minute)
 		if g.overLimits() {
@@ -95,21 +97,23 @@ func (a attempt) stale(policy *Policy, size int64) bool {
 	return a.policy != policy || size > a.size+percent(policy.MaxSize, 1) || time.Since(a.ended) >= min(policy.MinAge, time.Minute)
 }
 
-// sweepForBaseline erases the copies that the baseline has replaced. It takes at most a tenth of the time.
+// sweepForBaseline erases the copies that the baseline has replaced.
 func (g *Collector) sweepForBaseline() {
 	for g.Tasks.Await(g.baseline.Wasteful) && g.rec.AwaitIdle(longestWait) {
-		began := time.Now()
-		err := g.Paused(func() error {
-			k, err := g.TakeSurvey(true)
-			if err != nil {
-				return err
-			}
-			return k.sweep(nil)
-		})
+		var err error
+		rest := task.Measure(func() { err = g.Paused(g.sweepUnused) })
 		g.baseline.Wasteful.Clear()
 		if err != nil && !errors.Is(err, tree.ErrClosed) {
 			slog.Error("cannot erase the old copies of the baseline", "cause", err)
 		}
-		g.Tasks.Sleep(10 * time.Since(began))
+		g.Tasks.Sleep(rest)
 	}
+}
+
+func (g *Collector) sweepUnused() error {
+	k, err := g.TakeSurvey(true)
+	if err != nil {
+		return err
+	}
+	return k.sweep(nil)
 }

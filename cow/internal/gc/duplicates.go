@@ -10,6 +10,7 @@ import (
 
 	"parallax/cow/internal/inventory"
 	"parallax/cow/internal/reserve"
+	"parallax/cow/internal/task"
 	"parallax/cow/internal/tree"
 )
 
@@ -39,25 +40,24 @@ func (g *Collector) packDuplicatesAtPauses() {
 	}
 	for g.Tasks.Await(g.duplicatesDue) && g.rec.AwaitIdle(longestWait) {
 		g.rec.Saved.Store(0)
-		searched, err := g.packDuplicates()
+		rest, err := g.packDuplicates()
 		if err != nil && !errors.Is(err, tree.ErrClosed) && !reserve.IsFull(err) {
 			slog.Error("cannot store equal files once", "cause", err)
 		}
-		g.Tasks.Sleep(10 * searched)
+		g.Tasks.Sleep(rest)
 	}
 }
 
-// packDuplicates returns how long it took to read the journal.
-func (g *Collector) packDuplicates() (time.Duration, error) {
+// packDuplicates returns the rest that its reading of the journal calls for.
+func (g *Collector) packDuplicates() (rest time.Duration, err error) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	c, began := &collection{Collector: g}, time.Now()
-	err := c.takeSurvey()
-	searched := time.Since(began)
+	c := &collection{Collector: g}
+	rest = task.Measure(func() { err = c.takeSurvey() })
 	if err != nil || len(g.samples.findDuplicates(c.survey)) == 0 {
-		return searched, err
+		return rest, err
 	}
-	return searched, c.compact()
+	return rest, c.compact()
 }
 
 // findDuplicates returns those of their items that are not packed yet.

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"parallax/cow/internal/reserve"
+	"parallax/cow/internal/task"
 )
 
 // Only the disk refuses a change. The size target never does.
@@ -72,14 +73,15 @@ func (g *Collector) Reclaim(refused error) bool {
 	if lack <= 0 || time.Now().Before(g.futile) {
 		return lack <= 0
 	}
-	began := time.Now()
 	c := &collection{Collector: g, goals: goals{room: lack}, policy: &Policy{}}
-	done, err := c.run(c.takeSurvey, c.evict)
+	var done Collected
+	var err error
+	rest := task.Measure(func() { done, err = c.run(c.takeSurvey, c.evict) })
 	if err != nil {
 		slog.Error("cannot make room on the disk", "cause", err)
 	}
 	if done.Evicted == 0 {
-		g.futile = time.Now().Add(max(time.Second, 10*time.Since(began)))
+		g.futile = time.Now().Add(max(time.Second, rest))
 	}
 	return done.Evicted > 0
 }
