@@ -10,10 +10,12 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
 	"parallax/cow/internal/folder"
+	"parallax/cow/internal/journal"
 	"parallax/cow/internal/past"
 	"parallax/cow/internal/spans"
 )
@@ -172,6 +174,42 @@ func TestCheckMendsTheBaseline(t *testing.T) {
 			b.unmountedFor(func() { must(t, errors.Join(os.Remove(b.path("a")), os.Remove(b.path("large")))) })
 			b.rollback(b.Index.LastID())
 			b.holds(files)
+		})
+	}
+}
+
+// withoutDescriptors runs work while this process can open nothing. No other test may run meanwhile.
+func withoutDescriptors(t *testing.T, work func()) {
+	var usual syscall.Rlimit
+	must(t, syscall.Getrlimit(syscall.RLIMIT_NOFILE, &usual))
+	must(t, syscall.Setrlimit(syscall.RLIMIT_NOFILE, &syscall.Rlimit{Max: usual.Max}))
+	defer func() { must(t, syscall.Setrlimit(syscall.RLIMIT_NOFILE, &usual)) }()
+	work()
+}
+
+func TestAShortageOfDescriptorsCostsTheBaselineNothing(t *testing.T) {
+	for _, unread := range []string{"table", "journal"} {
+		t.Run(unread, func(t *testing.T) {
+			files := map[string]string{"a": noise(9000)}
+			b := newCoveredBench(t, files)
+			mark := b.mark()
+			b.whileClosed(func() {})
+			if unread == "journal" {
+				must(t, b.CatchUp())
+				must(t, b.Record(journal.Record{Kind: journal.Seen, Path: "nothing"}))
+			}
+			b.put("a", "wrecked")
+			withoutDescriptors(t, func() {
+				if _, err := b.Baseline.Coverage(); !errors.Is(err, syscall.EMFILE) {
+					t.Errorf("reading the baseline gives %v", err)
+				}
+			})
+			b.notice()
+			b.rollback(mark)
+			b.holds(files)
+			if faults := b.faults(); len(faults) > 0 {
+				t.Errorf("check found %q", faults)
+			}
 		})
 	}
 }

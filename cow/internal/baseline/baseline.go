@@ -8,12 +8,15 @@ package baseline
 
 import (
 	"errors"
+	"fmt"
+	"io/fs"
 	"sync"
 	"sync/atomic"
 
 	"parallax/cow/internal/blobs"
 	"parallax/cow/internal/capture"
 	"parallax/cow/internal/folder"
+	"parallax/cow/internal/journal"
 	"parallax/cow/internal/task"
 )
 
@@ -69,7 +72,8 @@ func New(rec *capture.Recorder, policy Policy) *Baseline {
 	}
 	b.policy.Store(&policy)
 	_, err := rec.Folder.Root.Lstat(folder.BaselineFile)
-	b.exists, b.resumed = err == nil, err != nil
+	missing := errors.Is(err, fs.ErrNotExist)
+	b.exists, b.resumed = !missing, missing
 	b.behind.Store(b.exists)
 	return b
 }
@@ -92,46 +96,64 @@ func (t *table) retry() {
 	}
 }
 
-// withTable runs f with the table's lock, if there is a table.
+// withTable runs f with the table's lock, if there is a table and it can be read.
 func (b *Baseline) withTable(f func(*table)) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if b.load() {
-		f(b.table)
-	}
+	_ = b.needTable(func(t *table) error { // the next caller that needs it meets the same failure
+		f(t)
+		return nil
+	})
 }
 
-// load reports whether there is a table. It needs the table's lock.
-func (b *Baseline) load() bool {
+// needTable is withTable for a caller that must not take a table that cannot be read for none.
+func (b *Baseline) needTable(f func(*table) error) error {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if err := b.load(); err != nil {
+		return fmt.Errorf(`read the baseline (if this lasts, run "parallax check"): %w`, err)
+	}
+	if b.table == nil {
+		return nil
+	}
+	return f(b.table)
+}
+
+// load builds the table anew if its file is of no use. It needs the table's lock.
+func (b *Baseline) load() error {
 	if b.table != nil || !b.exists {
-		return b.table != nil
+		return nil
+	}
+	root, err := newDisk(b.rec.Tree).lookAt(".")
+	if err != nil {
+		return err
 	}
 	t, err := b.file.load(b.rec.Tree.FoldsCase())
-	b.fault = errors.Join(b.fault, err)
-	if t != nil && b.fits(t) {
-		b.table = t
-		b.account(t)
-		return true
+	if mayPass(err) {
+		return err
 	}
-	return b.restart()
+	b.fault = errors.Join(b.fault, err)
+	if t == nil || !b.fits(t, &root) {
+		b.restart()
+		return nil
+	}
+	b.table = t
+	b.account(t)
+	return nil
 }
 
 // fits reports whether a table is of this workspace, and not of one that it was copied from, and can follow the journal.
-func (b *Baseline) fits(t *table) bool {
-	now, err := newDisk(b.rec.Tree).lookAt(".")
-	sameDir := t.root.ino == 0 || now.ino == t.root.ino && (t.root.btime == 0 || now.btime == t.root.btime)
-	return err == nil && sameDir && t.pos >= b.rec.Index.Floor().Pos && t.pos <= b.rec.Journal.End()
+func (b *Baseline) fits(t *table, root *sight) bool {
+	sameDir := t.root.ino == 0 || root.ino == t.root.ino && (t.root.btime == 0 || root.btime == t.root.btime)
+	return sameDir && t.pos >= b.rec.Index.Floor().Pos && t.pos <= b.rec.Journal.End()
 }
 
 // restart begins an empty table, which its first comparison gives a position.
-func (b *Baseline) restart() bool {
+func (b *Baseline) restart() {
 	b.table, b.exists = newTable(-1, b.rec.Tree.FoldsCase()), true
 	b.file.invalidate()
 	clear(b.marks)
 	clear(b.hot)
 	b.account(b.table)
 	b.wake.Raise()
-	return true
 }
 
 func (b *Baseline) account(t *table) {
@@ -145,12 +167,13 @@ func (b *Baseline) account(t *table) {
 // follow brings the table up to date with the journal, and holds up no change meanwhile.
 func (b *Baseline) follow() error {
 	end, err := b.rec.JournalEnd()
-	if err == nil {
-		b.withTable(func(*table) { err = b.followTo(end) })
+	if err != nil {
+		return err
 	}
-	return err
+	return b.needTable(func(*table) error { return b.followTo(end) })
 }
 
+// followTo leaves the table where the journal could not be read, for the next call to go on from.
 func (b *Baseline) followTo(end int64) error {
 	t := b.table
 	if t.pos < 0 || t.pos >= end {
@@ -159,13 +182,21 @@ func (b *Baseline) followTo(end int64) error {
 	}
 	before := t.stored
 	f := &follower{table: t, touched: func(n *node) { delete(b.marks, n) }}
-	err := b.rec.Journal.Scan(t.pos, end, f.follow)
-	t.pos, b.garbage = end, b.garbage+before-t.stored
+	err := b.rec.Journal.Scan(t.pos, end, func(r *journal.Record) error {
+		if !r.Kind.IsLoan() { // which comes ahead of its turn, and may be followed twice
+			t.pos = r.Pos + int64(len(r.Frame))
+		}
+		return f.follow(r)
+	})
+	if err == nil {
+		t.pos = end
+	}
+	b.garbage += before - t.stored
 	if f.forgot { // its old batches have digests
 		b.file.invalidate()
 		t.changed(t.root)
 	}
-	if err != nil || f.damaged { // it would take changes through the mount for others
+	if f.damaged { // it would take changes through the mount for others
 		b.restart()
 		b.table.pos = end
 	}
@@ -182,13 +213,14 @@ func (b *Baseline) locked(f func(*table) error) error {
 	if err != nil {
 		return err
 	}
-	b.withTable(func(*table) {
-		if err = b.followTo(end); err == nil {
+	return b.needTable(func(*table) error {
+		err := b.followTo(end)
+		if err == nil {
 			err = f(b.table)
 		}
 		b.account(b.table)
+		return err
 	})
-	return err
 }
 
 // paused runs f on a table that is up to date with all that has happened, while no change is made.

@@ -1,7 +1,10 @@
 package baseline
 
 import (
+	"errors"
 	"fmt"
+
+	"golang.org/x/sys/unix"
 
 	"parallax/cow/internal/blobs"
 	"parallax/cow/internal/gitobjects"
@@ -19,11 +22,12 @@ type claim struct {
 // Its caller keeps gc out.
 func (b *Baseline) Check() (faults []string, _ error) {
 	defer b.withTable(func(*table) { b.checking = false })
+	faults = b.replaceUnreadable()
 	var claims []claim
 	err := b.paused(func(t *table) error {
 		b.checking = true
 		if b.fault != nil {
-			faults, b.fault = append(faults, b.fault.Error()+", and has been built again"), nil
+			faults, b.fault = append(faults, rebuilt(b.fault)), nil
 		}
 		for n := range t.root.all() {
 			if n.contents != nil {
@@ -36,9 +40,12 @@ func (b *Baseline) Check() (faults []string, _ error) {
 	defer objects.Close()
 	for i := 0; i < len(claims) && err == nil; i++ {
 		c := claims[i]
-		if b.rec.Tasks.Stopping() {
+		switch failure := b.readAll(c.contents, objects); {
+		case b.rec.Tasks.Stopping():
 			err = tree.ErrClosed
-		} else if !b.sound(c.contents, objects) && b.dropDamaged(c) {
+		case isShortage(failure):
+			err = fmt.Errorf("read the baseline's copy of %q: %w", c.path, failure)
+		case failure != nil && b.dropDamaged(c):
 			faults = append(faults, fmt.Sprintf("the baseline's copy of %q was damaged", c.path))
 		}
 	}
@@ -48,8 +55,24 @@ func (b *Baseline) Check() (faults []string, _ error) {
 	return faults, b.Secure(nil)
 }
 
-func (b *Baseline) sound(c *contents, objects *gitobjects.Reader) bool {
-	var err error
+// replaceUnreadable gives up a table that the disk fails to read, time after time.
+func (b *Baseline) replaceUnreadable() (faults []string) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.load() == nil {
+		return nil
+	}
+	err := b.load()
+	if !errors.Is(err, unix.EIO) {
+		return nil
+	}
+	b.restart()
+	return []string{rebuilt(err)}
+}
+
+func rebuilt(cause error) string { return cause.Error() + ", and has been built again" }
+
+func (b *Baseline) readAll(c *contents, objects *gitobjects.Reader) (err error) {
 	switch {
 	case c.object != nil:
 		_, err = objects.Read(c.object, c.size)
@@ -61,7 +84,7 @@ func (b *Baseline) sound(c *contents, objects *gitobjects.Reader) bool {
 			_, err = b.rec.Blobs.Get(piece.Ref, piece.Len())
 		}
 	}
-	return err == nil
+	return err
 }
 
 // dropDamaged reports whether the table still relied on those contents.

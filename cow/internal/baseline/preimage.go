@@ -66,12 +66,12 @@ func (c *comparison) inHeld(r *journal.Record, create func(shelf int, base strin
 // holdLink reports false if the store's link is of no use.
 func (c *comparison) holdLink(n *node, r *journal.Record) bool {
 	file, err := c.links.open(n.contents.link)
-	if err != nil {
+	if !c.readable(err) {
 		return false
 	}
 	defer file.Close()
 	now, err := c.disk.look(int(file.Fd()), "")
-	if err != nil || n.contents.clone && !n.whole() {
+	if !c.readable(err) || n.contents.clone && !n.whole() {
 		return false
 	}
 	if n.contents.shared() && (n.unknown || n.size != now.size || n.mtime != now.mtime) {
@@ -199,7 +199,7 @@ func (c *comparison) piecesOf(n *node) (pieces []blobs.Piece, whole bool) {
 		return c.cut(from.pieces, parts), false
 	}
 	data, err := c.objects.Read(from.object, from.size)
-	if err != nil {
+	if !c.readable(err) {
 		return nil, false
 	}
 	for _, part := range parts {
@@ -218,7 +218,7 @@ func (c *comparison) cut(pieces []blobs.Piece, parts []spans.Span) (kept []blobs
 			}
 			if piece.Ref == (blobs.Ref{}) {
 				kept = append(kept, blobs.Piece{Span: span})
-			} else if data, err := c.rec.Blobs.Get(piece.Ref, piece.Len()); err == nil {
+			} else if data, err := c.rec.Blobs.Get(piece.Ref, piece.Len()); c.readable(err) {
 				kept = append(kept, c.pack(data[span.Start-piece.Start:span.End-piece.Start], span.Start)...)
 			}
 		}
