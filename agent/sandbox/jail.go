@@ -11,9 +11,14 @@ import (
 )
 
 // Jail becomes a program that can read its own folder and the system's, and write nowhere.
-// It can make no socket, so it has those that it inherits. Jail returns only if it fails.
+// It can make no socket, so it has those that it inherits, and it dies with its parent.
+// Jail returns only if it fails.
 func Jail(command []string) error {
 	runtime.LockOSThread()
+	// What the parent has asked for holds for the first thread only, and execve keeps this one.
+	if err := unix.Prctl(unix.PR_SET_PDEATHSIG, uintptr(unix.SIGKILL), 0, 0, 0); err != nil {
+		return fmt.Errorf("arrange to end with the parent: %w", err)
+	}
 	abi, err := usableABI(0)
 	if err != nil {
 		return err
