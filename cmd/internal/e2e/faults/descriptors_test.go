@@ -9,7 +9,7 @@ import (
 
 func TestAHistoryOfDeepFoldersFitsALowDescriptorLimit(t *testing.T) {
 	w := harness.New(t)
-	w.FileLimit = 48
+	w.FileLimit = 64 // what the daemon sets aside for itself and for starting its children, so none is left for folders
 	w.Sh(`for d in $(seq 100); do mkdir deep; echo $d > deep/file; ln deep/file deep/hardlink; cd deep; done`)
 	w.Mount()
 	before, mark := w.Manifest(), w.Mark()
