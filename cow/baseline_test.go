@@ -251,6 +251,43 @@ func TestAnEmptyFileThatIsFilledInTwoStepsIsShown(t *testing.T) {
 	}
 }
 
+// That is "echo new > a", if its two system calls are heard apart, and taken for two commands.
+func TestAFileThatWasSeenEmptyNeedsNoReading(t *testing.T) {
+	b := newCoveredBench(t, map[string]string{"a": "old"})
+	before := b.mark()
+	for _, text := range []string{"", "new"} {
+		b.put("a", text)
+		b.put("made", text)
+		b.notice()
+		must(t, b.EndAll())
+	}
+	for _, name := range []string{"a", "made"} {
+		if got, err := b.cat(b.Index.LastID(), name); got != "" || err != nil {
+			t.Errorf("%s is said to have been %q (%v)", name, got, err)
+		}
+	}
+	if notes := b.rollback(before).Notes; len(notes) > 0 {
+		t.Errorf("the rollback notes %v", notes)
+	}
+	b.holds(map[string]string{"a": "old"})
+}
+
+func TestAFileWithNoCopyIsNotRolledBackToBeingEmpty(t *testing.T) {
+	b := newCoveredBench(t, map[string]string{"a": noise(1 << 20)})
+	before := b.mark()
+	time.Sleep(past.ClockTick) // the times of files are coarse
+	b.put("a", "")
+	b.notice()
+	must(t, b.EndAll())
+	must(t, b.Baseline.Secure(nil))
+	b.put("a", "new")
+	b.notice()
+	if outcome, _ := b.Rollback(Rollback{Target: before}); len(outcome.Problems) != 1 {
+		t.Errorf("the outcome is %+v", outcome)
+	}
+	b.holds(map[string]string{"a": "new"})
+}
+
 func TestALinkedFileThatHasShrunkIsCopied(t *testing.T) {
 	b := newCoveredBench(t, map[string]string{"log": noise(1 << 20)})
 	b.unmountedFor(func() { b.put("log", "short") })

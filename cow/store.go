@@ -201,8 +201,9 @@ func baselinePolicy(p Policy) baseline.Policy {
 }
 
 // Protect returns once the baseline is current, if a process beneath the mount could destroy what it
-// lacks. It reports its progress in bytes, if progress is set.
+// lacks, and the mount shows what such a process has done. It reports its progress in bytes, if progress is set.
 func (s *Store) Protect(progress func(done, total int64)) {
+	const patience = 5 * time.Second
 	s.recorder.Watcher.AwaitSurvey()
 	if !s.Sharing.Occupied() {
 		return
@@ -210,6 +211,7 @@ func (s *Store) Protect(progress func(done, total int64)) {
 	if err := s.Baseline.Secure(progress); err != nil && !errors.Is(err, ErrClosed) {
 		slog.Warn(`the baseline is not current; "parallax status" says what it lacks`, "cause", err)
 	}
+	s.AwaitInvalidation(patience)
 }
 
 // CatchUp records the changes that have not passed the mount, for a caller that is about to read history.

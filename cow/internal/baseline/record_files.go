@@ -1,7 +1,10 @@
 package baseline
 
 import (
+	"os"
 	"time"
+
+	"golang.org/x/sys/unix"
 
 	"parallax/cow/internal/beneath"
 	"parallax/cow/internal/journal"
@@ -31,8 +34,21 @@ func (c *comparison) adopt(n *node, now *sight) {
 		n.rare = now.rare
 	}
 	n.stale, n.unknown, n.racy = false, false, n.racy || now.gone
+	c.secureEmpty(n)
 	c.changed(n)
 	c.review(n)
+}
+
+// secureEmpty does not wait for a round, as "echo text > file" fills the file too soon for that. One
+// that may not be read is left to the round, since its extended attributes are not known.
+func (c *comparison) secureEmpty(n *node) {
+	if !n.isRegular() || n.size > 0 || n.omitted != covered || n.contents != nil && n.contents.link != 0 {
+		return
+	}
+	if user := os.Geteuid(); user == 0 || user == int(n.uid) && n.mode&unix.S_IRUSR != 0 {
+		c.garbage += n.contents.room()
+		c.setContents(n, &contents{})
+	}
 }
 
 // endCapture learns how the changes through the mount have left n, if they were still going on.
@@ -188,7 +204,9 @@ func (c *comparison) saveAttrs(n *node, now *sight) {
 
 // edit records a change to the contents of n. Its pre-image is the whole file, whose blobs history then shares.
 func (c *comparison) edit(n *node, now *sight) {
+	lostIn := c.emptiedWithLoss(n, now)
 	m := c.join(n)
+	m.lost = m.lost || lostIn != 0 && m.latest == lostIn+1
 	c.heat(n)
 	if m.saved || m.born { // history needs no more, but a table that follows the journal must hear of it
 		c.append(sealRecord(n, m, now))
@@ -201,6 +219,17 @@ func (c *comparison) edit(n *node, now *sight) {
 			n.omitted = covered
 		}
 	}
+}
+
+// emptiedWithLoss returns the snapshot in which n has just been emptied with no pre-image, or 0.
+// The two calls of "echo text > file" fall into two snapshots if the shell has ended before the
+// second is heard. What lay between them is no state to go back to.
+func (c *comparison) emptiedWithLoss(n *node, now *sight) uint64 {
+	m := c.marks[n]
+	if m == nil || !m.lost || n.size > 0 || now.ctime-n.ctime > int64(time.Second) {
+		return 0
+	}
+	return m.latest
 }
 
 func (c *comparison) saveContents(n *node, m *mark, now *sight) {

@@ -16,8 +16,9 @@ func withLargeFiles(w *harness.Workspace) {
 func TestALargeFileIsKeptAgainstDeletionAndNotAgainstOverwriting(t *testing.T) {
 	bypassing(t, withLargeFiles, func(t *testing.T, w *harness.Workspace, bypass func(string)) {
 		before, mark := w.Manifest(), w.Mark()
+		old := w.Read("overwritten")
+		poked := old[:5000] + "POKED" + old[5005:]
 		bypass(poke + `rm deleted; poke overwritten 5000; echo new > small`)
-		poked := w.Read("overwritten")
 
 		if o := w.Try("cat", mark.String(), "overwritten"); o.Code != 1 || o.Stdout != "" {
 			t.Errorf("cat exits with %d, and gives %d bytes", o.Code, len(o.Stdout))
