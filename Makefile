@@ -5,7 +5,8 @@ CLASSIFIER = $(CURDIR)/bin/classifier-data/parallax/classifier
 TRAIN = cmd/internal/classifier/train
 VENV = bin/venv
 E2E = ./cmd/internal/e2e
-AREAS = history faults agents fs commands
+# The longest come first, since only some run at once.
+AREAS = history agents faults fs commands
 MOUNT_PACKAGES = $(addprefix $(E2E)/,$(AREAS))
 UNIT_PACKAGES = $$(.ci/goenv go list ./... | grep -vx $(MOUNT_PACKAGES:./%=-e parallax/%))
 
@@ -44,13 +45,16 @@ test-unit: RUN_AS = $(if $(ROOT),--both)
 test-unit: test-packages
 	TAGS=$(if $(ROOT),root) $(TEST) -timeout 30m $(UNIT_PACKAGES)
 
-# The end-to-end tests wait much, so all their packages run at once.
+# The end-to-end tests wait much, so more packages run at once than there are cores.
+# Any more would only make each wait for the others.
+AT_ONCE = $(shell echo $$(($$(nproc) + 1)))
+
 test-root: test-packages
-	TAGS=root $(TEST) -timeout 60m -p $(words $(AREAS)) $(MOUNT_PACKAGES)
+	TAGS=root $(TEST) -timeout 60m -p $(AT_ONCE) $(MOUNT_PACKAGES)
 
 test-user: RUN_AS = $(if $(ROOT),--nobody)
 test-user: test-packages
-	$(TEST) -timeout 60m -p $(words $(AREAS)) $(MOUNT_PACKAGES)
+	$(TEST) -timeout 60m -p $(AT_ONCE) $(MOUNT_PACKAGES)
 
 test-packages:
 	@.ci/packages test
@@ -116,6 +120,8 @@ evaluate-classifier: classifier-data $(VENV)/ready
 	$(VENV)/bin/python $(TRAIN)/evaluate.py "$(NEED_DATA)" "$(CLASSIFIER)"
 
 # The tags that golangci-lint passes to Go replace those of goenv, so they are named again.
+# Its cache has absolute paths, so a shared one would bring in the findings of other checkouts.
+lint: export GOLANGCI_LINT_CACHE = $(CURDIR)/bin/lint-cache
 lint: $(VENV)/ready
 	CGO=1 .ci/goenv go build ./...
 	CGO=1 GOGC=400 TAGS=root,agents,classifier,dist,tools,page .ci/goenv go vet ./...

@@ -7,11 +7,14 @@ import (
 )
 
 // Soon reports whether a condition comes to hold before a slow machine would explain its not doing so.
+// Most conditions run a process, so it asks ever less often, and leaves the processor to what it waits for.
 func Soon(holds func() bool) bool {
-	for deadline := time.Now().Add(time.Minute); !holds(); time.Sleep(20 * time.Millisecond) {
-		if time.Now().After(deadline) {
+	for began := time.Now(); !holds(); {
+		waited := time.Since(began)
+		if waited > time.Minute {
 			return false
 		}
+		time.Sleep(min(max(waited/4, 20*time.Millisecond), 500*time.Millisecond))
 	}
 	return true
 }
