@@ -62,12 +62,31 @@ func (u *undo) obstacle(name string, t *turn, present gitdir.Refs) string {
 		return gitdir.Short(gitdir.Target(old)) + " has moved since"
 	case gitdir.IsHead(name) && u.takenElsewhere(name, t):
 		return "another worktree has " + gitdir.Short(gitdir.Target(old)) + " checked out"
+	case old != "" && present[name] != "" && u.checkedOutSince(name, t, present):
+		return "others have checked it out since"
 	case old != "" && present[name] == "" && u.refs.Obstacle(name) != "":
 		return gitdir.Short(u.refs.Obstacle(name)) + " is in its way"
 	case !u.sourceOf(t).secure(old):
 		return "its objects are gone"
 	}
 	return ""
+}
+
+// checkedOutSince reports whether others have switched to a branch, and so brought out files that
+// are no part of the work. If the branch went back beneath them, they would be staged for the next commit.
+func (u *undo) checkedOutSince(branch string, t *turn, present gitdir.Refs) bool {
+	was, is := t.before.Refs(), t.after.Refs()
+	for checkout := range u.checkouts {
+		head := checkout + "HEAD"
+		if gitdir.Target(present[head]) != branch || is[head] == present[head] || !u.now.Has(head) {
+			continue
+		}
+		left := is.Head(checkout)
+		if left == was.Head(checkout) || len(u.graph.Only([]string{is[branch]}, []string{left})) > 0 {
+			return true
+		}
+	}
+	return false
 }
 
 // takenElsewhere reports whether others have checked out the branch that a HEAD is to go back to.
@@ -89,8 +108,11 @@ func (u *undo) leaveRef(name, old, why string) {
 		return
 	}
 	verb := "stays"
-	if u.refs[name] == "" {
+	switch value := u.refs[name]; {
+	case value == "":
 		verb = "does not come back"
+	case value != u.now.Refs()[name]: // a later turn has gone back
+		verb = "goes back only to " + gitdir.Short(cmp.Or(gitdir.Target(value), value))
 	}
 	if old = cmp.Or(gitdir.Target(old), old); old != "" {
 		why += "; it was at " + gitdir.Short(old)

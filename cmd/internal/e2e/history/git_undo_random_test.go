@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"math/rand/v2"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -164,14 +165,18 @@ func compareWithModel(t *testing.T, steps []gitStep, got gitState, notes string)
 	for key := range changed[true] {
 		_, branch, _ := strings.Cut(key, "refs/heads/")
 		obstructed := strings.HasPrefix(branch, "y") && strings.Contains(notes, "in its way")
-		checkedOut := branch != "" && first[key] == "" && strings.Contains(notes, "branch "+branch+" stays, as it is checked out")
+		why := "others have checked it out since"
+		if first[key] == "" {
+			why = "it is checked out"
+		}
+		checkedOut := branch != "" && isLeft(notes, "branch "+branch, why)
 		switch {
 		case !changed[true][key]:
 			if got[key] != last[key] {
 				t.Errorf("the work never changed %s, which went from %q to %q", key, last[key], got[key])
 			}
 		case changed[false][key] || obstructed || checkedOut:
-		case key == "HEAD" && strings.Contains(notes, "HEAD stays"):
+		case key == "HEAD" && isLeft(notes, "HEAD", ""):
 		case strings.HasPrefix(key, "index:") && (headOf(got) != headOf(first) || othersMovedHead(steps)): // it follows HEAD
 		case got[key] != first[key]:
 			t.Errorf("only the work changed %s, which is %q and not %q", key, got[key], first[key])
@@ -182,6 +187,11 @@ func compareWithModel(t *testing.T, steps []gitStep, got gitState, notes string)
 			t.Errorf("only others changed %s, which went from %q to %q", key, last[key], got[key])
 		}
 	}
+}
+
+// isLeft reports whether a note says that a ref did not go all the way back, and why.
+func isLeft(notes, ref, why string) bool {
+	return regexp.MustCompile(regexp.QuoteMeta(ref) + ` (stays|goes back only to \S+), as ` + why).MatchString(notes)
 }
 
 func headOf(state gitState) string {

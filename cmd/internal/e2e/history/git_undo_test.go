@@ -119,6 +119,13 @@ func TestARepositoryThatTheWorkMadeStaysWithTheCommitsOfOthers(t *testing.T) {
 
 func TestRefsAreUndoneOneByOne(t *testing.T) {
 	runGitCases(t, map[string]gitCase{
+		"checked out since": {
+			setUp: "git branch side", mine: "git checkout -q side; " + commitMine + "; git checkout -q main; echo x > loose", theirs: "git checkout -q side",
+			want: "main=second|side=mine|side", says: "branch side stays, as others have checked it out",
+		},
+		"checked out since, with files that go back": {
+			mine: commitMine + "; git checkout -qb side", theirs: "git checkout -q main", want: "main=second|main",
+		},
 		"packed since": {
 			mine: commitMine + "; git branch new; git tag -am note v1", theirs: "git gc -q", want: "main=second|main",
 		},
