@@ -21,6 +21,9 @@ var (
 
 const venvMarker = "pyvenv.cfg"
 
+// venvParts are what tools put at the top of a virtual environment.
+var venvParts = []string{venvMarker, TagName, ignoreName, ".lock", "bin", "lib", "lib64", "include", "share", "etc", "man", "Scripts", "Lib", "Include"}
+
 // A Tree is the workspace at one moment. Its paths are relative.
 type Tree interface {
 	// Has reports whether anything but a directory was at a path.
@@ -85,6 +88,14 @@ type generated struct {
 	repository        // as of the moment that gave the evidence
 	certain      bool // nothing else has its name or its marker, so git need not ignore it
 	holdsTracked bool
+	shared       bool // a virtual environment with a name of its own, which may be a project's folder too
+}
+
+// isPeoples reports a file in f that no tool would make again. The .env files deep in dependencies are their authors'.
+func (f *generated) isPeoples(name string) bool {
+	top, _, deep := strings.Cut(name[len(f.path)+1:], "/")
+	base := name[strings.LastIndexByte(name, '/')+1:]
+	return strings.HasPrefix(base, ".env") && (f.kind == Build || !deep) || f.shared && !slices.Contains(venvParts, top)
 }
 
 // NewGenerated takes the evidence of any of some trees, and names as for NewJudge.
@@ -98,14 +109,17 @@ func NewGenerated(now *Files, names []string, all ...Tree) *Generated {
 }
 
 // Folder returns the outermost generated folder at or above a path of the workspace, and its kind, or
-// nothing. A file that git tracks, or would, lies in none.
+// nothing. A file that git tracks, or would, lies in none, and nor does one that a person keeps there.
 func (g *Generated) Folder(name string, isDir bool) (folder, kind string) {
 	dir := name
 	if !isDir {
 		dir = Parent(name)
 	}
 	f := g.above(dir)
-	if f == nil || !isDir && !f.certain && !f.ignores(g.judge.dir+"/"+name) || !isDir && f.holdsTracked && g.tracks(f, name) {
+	if f == nil {
+		return "", ""
+	}
+	if !isDir && (f.isPeoples(name) || !f.certain && !f.ignores(g.judge.dir+"/"+name) || f.holdsTracked && g.tracks(f, name)) {
 		return "", ""
 	}
 	return f.path, f.kind
@@ -150,6 +164,7 @@ func (g *Generated) examine(name string, at moment) *generated {
 	if isVenv || slices.Contains(dependencyNames, base) {
 		f.kind = Dependencies
 	}
+	f.shared = isVenv && !slices.Contains(dependencyNames, base)
 	f.certain = certain || f.top == "" && j.tagged(dir, at)
 	if f.top == dir || !f.certain && !f.ignores(anyFileIn(dir)) {
 		return nil

@@ -131,6 +131,9 @@ func TestAFoldHidesNothingOutsideIt(t *testing.T) {
 	for _, c := range []struct{ name, scripts, want string }{
 		{"an install and an edit", install + "|s: write a 2", "modified a 1>2; modified node_modules dependencies 1"},
 		{"a cache of another's", "s: write a 2|o: write node_modules/cache 1", "modified a 1>2"},
+		{"a secret among dependencies", "s: write node_modules/.env 1; write node_modules/p/.env 1", "modified node_modules dependencies 1; created node_modules/.env >1"},
+		{"a project in a virtual environment", "s: mkdir v; write v/pyvenv.cfg 1; mkdir v/lib; write v/lib/x.py 1; write v/app.py 1",
+			"created v dependencies 2; created v/app.py >1"},
 		{"a removal", "s: rm node_modules/p/1; rm node_modules/p; rm node_modules", "deleted node_modules dependencies 1"},
 		{"a file that moves in", "s: mv a node_modules/a", "deleted a 1>; modified node_modules dependencies 1"},
 		{"a folder that moves away", install + "|s: mv node_modules old", "deleted node_modules dependencies 1; created old; " +

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 
 	"golang.org/x/sys/unix"
 
@@ -38,6 +39,7 @@ func (p *planner) file(at string, now, then *past.Node) *Step {
 			p.files[then] = f
 		}
 	}
+	onlyMtime := p.undoing && now == then && f.changed && f.lost == nil && p.Same(past.State{Node: now}, then.Wanted())
 	switch {
 	case errors.Is(f.lost, past.ErrForgotten):
 		p.problem(at, f.lost.Error())
@@ -57,6 +59,8 @@ func (p *planner) file(at string, now, then *past.Node) *Step {
 		return nil
 	case then.Altered && !then.Want.Baseless:
 		p.problem(at, past.ErrAltered.Error())
+	case onlyMtime && p.heldOtherBytes(then):
+		return nil // with its old mtime, build tools would keep what they made of those
 	}
 
 	step := &Step{Action: Bring, File: f.number, Inode: then.Inode, Contents: f.contents}
@@ -73,7 +77,7 @@ func (p *planner) file(at string, now, then *past.Node) *Step {
 	}
 	if now.IsFile() {
 		p.note(at, Modified, then)
-		if p.undoing && now == then && p.Same(past.State{Node: now}, then.Wanted()) {
+		if onlyMtime {
 			p.Trivial++
 		}
 		p.affect(now, at)
@@ -91,6 +95,11 @@ func (p *planner) file(at string, now, then *past.Node) *Step {
 		p.affect(then, at)
 	}
 	return step
+}
+
+// heldOtherBytes reports whether n has had other contents than now, in the records that were replayed.
+func (p *planner) heldOtherBytes(n *past.Node) bool {
+	return slices.ContainsFunc(n.Captures, func(c past.Capture) bool { return !p.SameContents(n.At(c.Pos), past.State{Node: n}) })
 }
 
 // numberFor returns 0 for a file that is wanted under one name, which then needs no memory of it.

@@ -48,11 +48,12 @@ func (u *undoer) keepsWork(e *past.Entry) bool {
 }
 
 // excuseGenerated drops the conflicts in generated folders that go, and returns the others that have any.
-func (u *undoer) excuseGenerated() (staying []string) {
+// One that is left in a spared folder is for the sake of a file that no tool made, and counts.
+func (u *undoer) excuseGenerated(spared []string) (staying []string) {
 	u.conflicts = slices.DeleteFunc(u.conflicts, func(c Conflict) bool {
 		e := u.Find(c.Path, past.AsNow)
 		folder := u.generatedFolder(c.Path, slices.ContainsFunc(e.Occupants(), (*past.Node).IsDir))
-		if folder == "" {
+		if folder == "" || slices.Contains(spared, folder) {
 			return false
 		}
 		goes := u.Find(folder, past.AsNow).Want == nil && (c.Reason == reasonChanged || c.Reason == reasonChangedAgain || c.Reason == reasonUnseen)
@@ -64,14 +65,15 @@ func (u *undoer) excuseGenerated() (staying []string) {
 	return staying
 }
 
-// spareFolders keeps the undo out of some folders.
+// spareFolders keeps the undo out of some folders, but for the files in them that are not of tools.
 func (u *undoer) spareFolders(folders []string) {
 	if len(folders) == 0 {
 		return
 	}
 	inside := func(e *past.Entry) bool {
 		at := u.PathOf(e)
-		return e.InWorkspace() && slices.ContainsFunc(folders, func(folder string) bool { return fspath.Within(at, folder) })
+		within := e.InWorkspace() && slices.ContainsFunc(folders, func(folder string) bool { return fspath.Within(at, folder) })
+		return within && u.generatedFolder(at, slices.ContainsFunc(e.Occupants(), (*past.Node).IsDir)) != ""
 	}
 	if u.work == nil {
 		u.work = newWeb(u.touchesOf(u.mine))

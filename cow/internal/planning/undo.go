@@ -47,7 +47,7 @@ func Undo(of *past.View, mine func(snapshot uint64) bool, limits Limits) (*Plan,
 	v := view{of}
 	u, units := v.wantUndone(mine, limits, nil)
 	for spared := []string(nil); ; {
-		more := slices.DeleteFunc(u.excuseGenerated(), func(folder string) bool { return slices.Contains(spared, folder) })
+		more := u.excuseGenerated(spared)
 		if len(more) == 0 {
 			return u.plan(units, spared)
 		}
@@ -172,7 +172,7 @@ func (u *undoer) undoRound(r *round) {
 	from, to := r.moves()
 	carried := map[*run]*past.Node{}
 	var emptied, replaced []*run
-	existed := map[*past.Node]bool{}
+	existed, cancelled := map[*past.Node]bool{}, map[*past.Node]bool{}
 	for _, run := range r.runs {
 		if run.before != nil && run.before.Exists() {
 			existed[run.before] = true
@@ -185,7 +185,11 @@ func (u *undoer) undoRound(r *round) {
 		case from[run] != nil:
 			carried[run] = u.takeMoved(run, from[run])
 		case run.before.IsFile() && run.after.IsFile() && to[run] == nil:
-			replaced = append(replaced, run)
+			if u.cancelsEdit(r, run) {
+				cancelled[run.before] = true
+			} else {
+				replaced = append(replaced, run)
+			}
 			continue
 		case run.after.IsFile():
 			u.takeFile(r, run)
@@ -217,7 +221,9 @@ func (u *undoer) undoRound(r *round) {
 		u.undoReplacement(r, run)
 	}
 	for _, edit := range slices.Backward(r.edits) {
-		u.undoEdit(r, edit)
+		if !cancelled[edit.file] {
+			u.undoEdit(r, edit)
+		}
 	}
 }
 

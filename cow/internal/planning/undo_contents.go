@@ -37,6 +37,18 @@ func (u *undoer) undoReplacement(r *round, run *run) {
 	u.revert(home, before, after, r.touched[run.after])
 }
 
+// cancelsEdit reports a save that put back what the round had edited, as git does when it leaves
+// a branch, in a file that later work has changed. Step by step, the same edit of theirs would go.
+func (u *undoer) cancelsEdit(r *round, run *run) bool {
+	old, e := run.before, r.editOf[run.before]
+	elsewhere := func(place *past.Entry) bool { return place != run.Entry && place.InWorkspace() }
+	if e == nil || !run.Want.IsFile() || run.Want == old || slices.ContainsFunc(old.Places, elsewhere) {
+		return false
+	}
+	saved := r.left(run.after)
+	return !u.SameContents(run.Want.Wanted(), saved) && u.Same(old.At(e.first), saved)
+}
+
 // undoEdit takes back changes to an inode.
 func (u *undoer) undoEdit(r *round, e *edit) {
 	n := e.file

@@ -301,6 +301,8 @@ func TestLaterChangesInGeneratedFoldersAreNoConflict(t *testing.T) {
 		{"an install alone", installed, "write package.json 2; write node_modules/a 2", "write b 1", "node_modules",
 			"b=1 node_modules/ node_modules/a=1 package.json=2", `it changes, and package.json does not; run "npm install" again`},
 		{"bytecode keeps no folder", "", "mkdir d; write d/a.py 1", "mkdir d/__pycache__; write d/__pycache__/a.pyc 1", "", "", ""},
+		{"a secret comes back to a folder that stays", installed + " node_modules/.env=1", "rm node_modules/a; rm node_modules/.env; rm node_modules",
+			"mkdir node_modules; write node_modules/a 3", "", "node_modules/ node_modules/.env=1 node_modules/a=3 package.json=1", "it stays as it is, as its tools have written to it since"},
 		{"what was moved in stays", "b=1 package.json=1", "mkdir node_modules; write node_modules/a 1", "mv b node_modules/b", "",
 			"node_modules/ node_modules/b=1 package.json=1", `it changes, and package.json does not; run "npm install" again`},
 	} {
@@ -317,4 +319,29 @@ func TestLaterChangesInGeneratedFoldersAreNoConflict(t *testing.T) {
 			holds(t, s, before)
 		})
 	}
+}
+
+func TestUndoingARangeAgainChangesNothing(t *testing.T) {
+	s := storetest.New(t, "a=1")
+	s.Run("agent: write a 2")
+	all := cow.Undo{Work: cow.Selection{First: 1, Last: cow.Now}}
+	undo(s, all)
+	if again := undo(s, all); again.ID != 0 {
+		t.Errorf("the second undo changed %v", again.Changes)
+	}
+	holds(t, s, "a=1")
+}
+
+func TestAProjectInAVirtualEnvironmentOutlastsIt(t *testing.T) {
+	s := storetest.New(t, "")
+	s.Run("agent: mkdir v; write v/pyvenv.cfg 1", "owner: write v/app.py 1")
+	undo(s, cow.Undo{Work: agent})
+	holds(t, s, "v/ v/app.py=1")
+}
+
+func TestAnEditThatTheWorkTookBackIsNotTakenFromOthers(t *testing.T) {
+	s := storetest.New(t, "a=1 b=1")
+	s.Run("agent: write a 2; rm a; write a 1; write b 2", "owner: rm a; write a 2")
+	undo(s, cow.Undo{Work: agent})
+	holds(t, s, "a=2 b=1")
 }
