@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"fmt"
+
 	"github.com/urfave/cli/v2"
 	"google.golang.org/grpc/codes"
 
@@ -81,6 +83,9 @@ func diff(c *cli.Context, w workspace, out *screen) error {
 		return err
 	}
 	p.finish()
+	if p.undone > 0 && !p.stat { // a patch has no place for the mark
+		out.notice(fmt.Sprintf("this includes changes to %s that have since been undone; --stat marks them", console.Count(p.undone, "file", "files")))
+	}
 	return notKnown(unknown)
 }
 

@@ -16,6 +16,7 @@ type patchPrinter struct {
 	patches, stat bool
 
 	printed        bool
+	undone         int64 // files, wholly or in part
 	counted, folds []*ipc.Difference
 }
 
@@ -42,6 +43,9 @@ func (p *patchPrinter) add(d *ipc.Difference) error {
 	if d.Fold != nil {
 		p.folds = append(p.folds, d)
 		return nil
+	}
+	if console.Undone(d) != "" {
+		p.undone++
 	}
 	if p.patches {
 		p.patch(string(d.Patch))

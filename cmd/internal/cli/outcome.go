@@ -57,17 +57,21 @@ func summarize(o *ipc.Outcome) string {
 	return cmp.Or(console.Tallies(console.Tally(o.Restored, "restored"), console.Tally(o.Removed, "removed"), console.Tally(o.Modified, "modified")), nothing)
 }
 
+func describeRestored(change apijson.Change) string {
+	line := fmt.Sprintf("%-9s %s", change.Effect, change.Path)
+	if change.Directory {
+		line += "/"
+	}
+	if change.Entries > 0 {
+		line += " (" + console.Count(change.Entries, "entry", "entries") + ")"
+	}
+	return line
+}
+
 func printOutcome(o apijson.Outcome, refused bool) {
-	printSome(o.Changes, o.DryRun, func(change apijson.Change) string {
-		line := fmt.Sprintf("%-9s %s", change.Effect, change.Path)
-		if change.Directory {
-			line += "/"
-		}
-		if change.Entries > 0 {
-			line += " (" + console.Count(change.Entries, "entry", "entries") + ")"
-		}
-		return line
-	})
+	changes, inGit := divideGit(o.Changes)
+	printSome(changes, o.DryRun, describeRestored)
+	printSome(inGit, o.DryRun, gitChanges.String)
 	label := "overrode"
 	if refused {
 		label = "CONFLICT"

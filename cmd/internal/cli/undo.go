@@ -103,8 +103,9 @@ func describeUndone(o *ipc.Outcome, request *ipc.UndoRequest) (what string) {
 }
 
 func concludeUndo(o *ipc.Outcome, request *ipc.UndoRequest) string {
+	whole := request.Target+request.Last == 0 && request.Since == nil && len(request.Pathspecs)+len(request.Hunks) == 0 && !request.FilesOnly
 	switch {
-	case len(o.TakesBack) == 0 && request.Session != "" && request.Session != ipc.LastSession && request.Target+request.Last == 0 && request.Since == nil:
+	case len(o.TakesBack) == 0 && request.Session != "" && request.Session != ipc.LastSession && whole:
 		return fmt.Sprintf("Nothing to do: session %s has been taken back already.", printable.String(request.Session))
 	case len(o.TakesBack) == 0:
 		return "Nothing to do: none of the selected work is left to take back."
@@ -121,7 +122,7 @@ func concludeUndo(o *ipc.Outcome, request *ipc.UndoRequest) string {
 	case len(o.Problems) > 0:
 		return whose + fmt.Sprintf("Undid %s only in part: %s.\nTo take this back: parallax undo %d", what, summary, o.Id)
 	case o.Id == 0:
-		return fmt.Sprintf("Nothing to do: %s has left no change that can be undone.", what)
+		return fmt.Sprintf("Nothing to do: %s left no change that can be undone.", what)
 	default:
 		return whose + fmt.Sprintf("Undid %s: %s.\nTo take this back: parallax undo %d", what, summary, o.Id)
 	}

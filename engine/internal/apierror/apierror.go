@@ -53,7 +53,7 @@ var advice = []struct {
 	{cow.ErrUnwatchedTime, codes.FailedPrecondition, `that snapshot can be taken back only as a whole, or by path: name it by its number`},
 	{cow.ErrNothingToUndo, codes.NotFound, `"parallax log" lists the snapshots; "parallax undo ID" also takes back an undo or a rollback`},
 	{cow.ErrUnknownSession, codes.NotFound, `"parallax sessions" lists them`},
-	{cow.ErrMark, codes.FailedPrecondition, `"parallax rollback" returns to a mark`},
+	{cow.ErrMark, codes.FailedPrecondition, `add two dots to its name or number, as in "parallax undo 7..", to take back all since a mark`},
 	{cow.ErrNotCaptured, codes.FailedPrecondition, `"parallax status" says what the baseline does not cover`},
 	{cow.ErrAbsent, codes.NotFound, `"parallax log PATH" lists the snapshots that changed it; each id stands for the moment before`},
 	{cow.ErrUnvouched, codes.FailedPrecondition, `history cannot vouch for it; "parallax log PATH" lists the snapshots that changed it`},
