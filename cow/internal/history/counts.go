@@ -35,12 +35,20 @@ func NewCounts(reader *Reader) *Counts { return &Counts{reader: reader, losses: 
 // Net replaces the summaries of snapshots by those of their net changes, as Compare
 // lists them. The index's own go by the records alone, and cannot tell that a file
 // got its old bytes back. They stay where history cannot be read.
-func (c *Counts) Net(snapshots []index.Snapshot) {
+func (c *Counts) Net(snapshots []index.Snapshot) { c.net(snapshots, c.atWork) }
+
+// NetOfSmall is Net for a caller that cannot wait seconds. A large snapshot keeps the summary
+// of its records until Net has been asked for it.
+func (c *Counts) NetOfSmall(snapshots []index.Snapshot) {
+	c.net(snapshots, func(snapshot *index.Snapshot) bool { return snapshot.Records > manyRecords })
+}
+
+func (c *Counts) net(snapshots []index.Snapshot, skip func(*index.Snapshot) bool) {
 	if !slices.ContainsFunc(snapshots, needsNet) {
 		return
 	}
 	missing, losses := c.applyKnown(snapshots)
-	missing = slices.DeleteFunc(missing, c.atWork)
+	missing = slices.DeleteFunc(missing, skip)
 	if len(missing) == 0 {
 		return
 	}

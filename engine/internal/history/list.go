@@ -30,6 +30,7 @@ type Query struct {
 	Since     time.Time
 	Before    uint64 // an id, or 0
 	Limit     int    // or 0
+	Quick     bool   // a large snapshot is not compared for the sake of its counts
 }
 
 // Each calls each, with no lock held, for the snapshots that a query selects, newest first.
@@ -59,7 +60,11 @@ func Each(w *workspace.Workspace, q Query, each func(cow.Snapshot) error) error 
 				return err
 			}
 			page = fit.First(page, left)
-			store.Counts.Net(page)
+			if q.Quick {
+				store.Counts.NetOfSmall(page)
+			} else {
+				store.Counts.Net(page)
+			}
 			return store.Index.MarkUndone(page)
 		})
 		for i := 0; i < len(page) && err == nil; i++ {

@@ -46,7 +46,7 @@ func Sessions(w *workspace.Workspace, authors []auditindex.Author) ([]*Session, 
 	for _, author := range authors {
 		byName[author.Session] = &Session{Author: author}
 	}
-	err := Each(w, Query{}, func(snapshot cow.Snapshot) error {
+	err := Each(w, Query{Quick: true}, func(snapshot cow.Snapshot) error {
 		name := snapshot.Session
 		if name == "" {
 			return nil

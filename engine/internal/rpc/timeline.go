@@ -23,7 +23,7 @@ func (s *auditService) Timeline(ctx context.Context, request *ipc.TimelineReques
 	}
 	limit := pageSize(request.Limit)
 	var snapshots []cow.Snapshot
-	query := history.Query{Limit: limit + 1, Session: request.Session, Before: position.Snapshot}
+	query := history.Query{Limit: limit + 1, Session: request.Session, Before: position.Snapshot, Quick: true}
 	if len(request.Path) > 0 {
 		query.Pathspecs = []string{string(request.Path)}
 	}

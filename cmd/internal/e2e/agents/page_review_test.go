@@ -133,11 +133,17 @@ func TestPageShowsWhatAnApprovedWriteWouldRemove(t *testing.T) {
 
 func TestPageFindsOneFileAmongThousands(t *testing.T) {
 	w := newShielded(t)
+	w.Write("out/flat/zebra_Needle.txt", "old\n")
 	w.Mount()
 	a := w.agent("coder")
-	id := a.does(command("generate"), "mkdir -p out/flat; cd out/flat; seq -f file%04g.txt 3000 | xargs touch; echo found > zebra_Needle.txt")
 	w.Did("echo other > other")
+	id := a.does(command("generate"), "cd out/flat; rm zebra*; seq -f file%04g.txt 4200 | xargs touch; echo found > zebra_Needle.txt")
+	c := w.rest()
+	c.has(c.get("/timeline/sessions"), "sessions.deleted", "1 0") // neither list has waited for a comparison
+	c.has(c.get("/timeline"), "steps.snapshot.deleted", "1 0")
 	b := w.openPage()
+	b.press("t")
+	b.shows(".file", "file0001")
 	b.press("/")
 	b.write("needle")
 	b.press("Enter")
@@ -145,10 +151,13 @@ func TestPageFindsOneFileAmongThousands(t *testing.T) {
 	b.lacks(".step", "other")
 	b.sees(".line.good", "found")
 
+	b.shows(selectedStep, "1 modified")
+	b.lacks(selectedStep, "deleted")
+
 	b.reload()
-	b.shows(".summary", "3,001 files")
+	b.shows(".summary", "4,201 files")
 	b.until(`document.querySelectorAll(".tree a").length == 200 && document.querySelectorAll(".file").length <= 50`)
-	b.click(".tree button", "2,801 more")
+	b.click(".tree button", "4,001 more")
 	b.click(".tree a", "file0333")
 	b.sees(`.file[aria-current="true"] .name`, "file0333")
 	b.requested = nil

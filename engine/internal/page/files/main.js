@@ -9,7 +9,7 @@ import { here, isHome } from "./place.js";
 import { loadSessions } from "./sessions.js";
 import { borrowToken, codeInLink, shareToken, signIn } from "./signin.js";
 import { showStatus, verify } from "./status.js";
-import { noteExtent, showTimeline } from "./timeline.js";
+import { filter, noteExtent, showTimeline } from "./timeline.js";
 import { complaint } from "./words.js";
 
 const app = part("app");
@@ -114,6 +114,8 @@ async function start() {
     showPlace().catch(report);
   });
   addEventListener("restored", () => shown.review?.refresh());
+  addEventListener("filtered", () => shown.review?.search(filter.search));
+  addEventListener("counted", refreshPlace);
   app.hidden = false;
   arrange();
   bindKeys();

@@ -50,10 +50,7 @@ export class Review {
   constructor(work, search) {
     this.#work = work;
     this.#query.value = search;
-    this.#query.addEventListener("input", () => {
-      this.#wanted = pageSize;
-      void this.#draw();
-    });
+    this.#query.addEventListener("input", () => this.search(this.#query.value));
     this.#query.addEventListener("keydown", (event) => {
       if (event.key === "Enter") this.moveFile(0);
     });
@@ -109,6 +106,7 @@ export class Review {
       fill(this.#summary, search ? `${number(found.total)} found` : this.#sum(all.total, files));
       this.#tree.draw(search ? found : undefined);
       this.#drawCards(found, pinned);
+      if (!this.#compared && all.total + this.#folded > pageSize) void this.#recount();
       this.#compared = true;
       await this.#reveal();
     } catch (error) {
@@ -117,6 +115,13 @@ export class Review {
       fill(this.#summary);
       fill(this.#list, complaint(error));
     }
+  }
+
+  /** The timeline does not wait for the net counts of a large step. It has them once the step has been asked for alone. */
+  async #recount() {
+    if (!this.#work.step) return;
+    await get(`snapshots/${this.#work.step}`, {}, this.#stop.signal).catch(() => {}); // the counts of its operations stay
+    dispatchEvent(new Event("counted"));
   }
 
   /**
@@ -216,6 +221,13 @@ export class Review {
 
   undoFile() {
     this.#cards.get(this.#file ?? "")?.undo();
+  }
+
+  /** @param {string} text */
+  search(text) {
+    if (this.#query.value !== text) this.#query.value = text;
+    this.#wanted = pageSize;
+    void this.#draw();
   }
 
   focusSearch() {

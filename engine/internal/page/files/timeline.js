@@ -223,6 +223,7 @@ function search() {
     return;
   }
   Object.assign(filter, { search: asPath(query.value), reads: reads.checked });
+  dispatchEvent(new Event("filtered"));
   void toNewest();
 }
 
