@@ -46,9 +46,9 @@ func (b *browser) newTab() {
 	b.w.t.Helper()
 	b.w.Check(b.NewTab())
 	for _, domain := range []string{"Runtime", "Log", "Network"} {
-		b.call(domain+".enable", nil, nil)
+		b.call(domain+".enable", nil)
 	}
-	b.call("Emulation.setFocusEmulationEnabled", fields{"enabled": true}, nil)
+	b.call("Emulation.setFocusEmulationEnabled", fields{"enabled": true})
 }
 
 func (b *browser) hear(event string, params json.RawMessage) {
@@ -67,12 +67,12 @@ func (b *browser) hear(event string, params json.RawMessage) {
 	}
 }
 
-func (b *browser) call(method string, params fields, result any) {
+func (b *browser) call(method string, params fields) {
 	b.w.t.Helper()
-	b.w.Check(b.Call(method, params, result))
+	b.w.Check(b.Call(method, params, nil))
 }
 
-func (b *browser) visit(url string) { b.call("Page.navigate", fields{"url": url}, nil) }
+func (b *browser) visit(url string) { b.call("Page.navigate", fields{"url": url}) }
 
 // reload returns once the old page has gone.
 func (b *browser) reload() {
@@ -83,10 +83,10 @@ func (b *browser) reload() {
 func (b *browser) resize(width, height int) { b.w.Check(b.Resize(width, height)) }
 
 func (b *browser) prefer(scheme string) {
-	b.call("Emulation.setEmulatedMedia", fields{"features": []fields{{"name": "prefers-color-scheme", "value": scheme}}}, nil)
+	b.call("Emulation.setEmulatedMedia", fields{"features": []fields{{"name": "prefers-color-scheme", "value": scheme}}})
 }
 
-func (b *browser) eval(format string, args ...any) any { return b.Eval(fmt.Sprintf(format, args...)) }
+func (b *browser) eval(expression string) any { return b.Eval(expression) }
 
 // until waits for an expression to be true.
 func (b *browser) until(format string, args ...any) {
@@ -131,7 +131,7 @@ func (b *browser) click(selector, text string) {
 		b.until(aim, element(selector, text))
 		at := b.eval("at").([]any)
 		for _, kind := range []string{"mousePressed", "mouseReleased"} {
-			b.call("Input.dispatchMouseEvent", fields{"type": kind, "x": at[0], "y": at[1], "button": "left", "clickCount": 1}, nil)
+			b.call("Input.dispatchMouseEvent", fields{"type": kind, "x": at[0], "y": at[1], "button": "left", "clickCount": 1})
 		}
 	}
 }
@@ -146,9 +146,9 @@ func (b *browser) press(keys ...string) {
 		} else if len(key) == 1 {
 			event["text"] = key
 		}
-		b.call("Input.dispatchKeyEvent", event, nil)
+		b.call("Input.dispatchKeyEvent", event)
 		event["type"] = "keyUp"
-		b.call("Input.dispatchKeyEvent", event, nil)
+		b.call("Input.dispatchKeyEvent", event)
 	}
 }
 
