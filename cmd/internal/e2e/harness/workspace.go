@@ -23,8 +23,8 @@ import (
 )
 
 // hangTimeout is how long a test may make no progress before it counts as hung.
-// On a busy machine, one compile inside a test can take over a minute.
-const hangTimeout = 3 * time.Minute
+// On a busy machine, one install inside a test can take over three minutes.
+const hangTimeout = 8 * time.Minute
 
 var keep = flag.Bool("keep", false, "keep the scratch folder of a failed test")
 
