@@ -122,6 +122,9 @@ func (i *instant) UnmarshalText(text []byte) error {
 	if err != nil {
 		return errors.New("a time is written as 2026-01-31T09:30:00Z")
 	}
+	if at.IsZero() { // the engine would take it for none, and an undo would then choose its own target
+		return errors.New("the start of the year 1 is a time that was never set; give a real one, or leave it out")
+	}
 	i.at = timestamppb.New(at)
 	return nil
 }

@@ -71,6 +71,8 @@ func (in undoRequest) check() error {
 		return invalid("give either a target or the name of a session")
 	case in.Last != 0 && in.Target == 0:
 		return invalid(`the field "last" needs a "target", at which the range begins`)
+	case in.Last != 0 && in.Last < in.Target:
+		return invalid(`the range ends before it begins; "target" is its older end`)
 	case slices.Contains(in.Paths, ""):
 		return invalid(`the field "paths" has the empty path ""`)
 	case slices.ContainsFunc(in.Hunks, func(h apijson.Hunks) bool { return len(h.Edits) == 0 }):

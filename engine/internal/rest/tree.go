@@ -2,6 +2,7 @@ package rest
 
 import (
 	"context"
+	"path"
 	"slices"
 	"strings"
 
@@ -33,7 +34,7 @@ type treePage struct {
 
 func (s *Server) tree(ctx context.Context, in treeRequest) (page treePage, _ error) {
 	all, err := s.listings.get(ctx, s.engine, in.narrow(in.comparison()), in.Reuse)
-	entries := entriesOf(all, string(enginePath(in.Folder)))
+	entries := entriesOf(all, path.Clean(string(in.Folder)))
 	for _, e := range entries {
 		page.Files += e.Files
 	}
@@ -44,7 +45,7 @@ func (s *Server) tree(ctx context.Context, in treeRequest) (page treePage, _ err
 
 func entriesOf(all []*apijson.Difference, folder string) []*treeEntry {
 	prefix := ""
-	if folder != "" && folder != "." {
+	if folder != "." {
 		prefix = folder + "/"
 	}
 	var folders, files []*treeEntry

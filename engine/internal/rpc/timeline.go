@@ -21,9 +21,13 @@ func (s *auditService) Timeline(ctx context.Context, request *ipc.TimelineReques
 	if err != nil {
 		return nil, err
 	}
+	session, err := history.SessionNamed(s.workspace, request.Session)
+	if err != nil {
+		return nil, err
+	}
 	limit := pageSize(request.Limit)
 	var snapshots []cow.Snapshot
-	query := history.Query{Limit: limit + 1, Session: request.Session, Before: position.Snapshot, Quick: true}
+	query := history.Query{Limit: limit + 1, Session: session, Before: position.Snapshot, Quick: true}
 	if len(request.Path) > 0 {
 		query.Pathspecs = []string{string(request.Path)}
 	}
@@ -32,7 +36,7 @@ func (s *auditService) Timeline(ctx context.Context, request *ipc.TimelineReques
 		return nil
 	})
 	if err == nil && len(snapshots) == 0 {
-		err = history.CheckSession(ctx, s.workspace, request.Session)
+		err = history.CheckSession(ctx, s.workspace, session)
 	}
 	if err != nil {
 		return nil, err
@@ -40,7 +44,7 @@ func (s *auditService) Timeline(ctx context.Context, request *ipc.TimelineReques
 	reply := &ipc.TimelineReply{}
 	return reply, s.withIndex(func(log *auditindex.View) error {
 		var unattached []*auditindex.Action
-		for action := range log.WithoutSnapshot(int(position.Line), request.Session, request.Reads) {
+		for action := range log.WithoutSnapshot(int(position.Line), session, request.Reads) {
 			if len(request.Path) > 0 || len(unattached) > limit {
 				break
 			}

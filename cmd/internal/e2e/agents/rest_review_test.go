@@ -34,6 +34,7 @@ func TestRESTSelectsSnapshotsAndPaths(t *testing.T) {
 		c.has(c.get("/snapshots?%s", query), "snapshots.id", want)
 	}
 	c.has(c.get("/timeline?search=INE"), "steps.snapshot.id", "2")
+	c.has(c.get("/timeline?session=last"), "steps.snapshot.id", "3 1")
 	for query, want := range map[string]string{
 		"first=2": "c[1].txt mine src/a.go", "first=2&last=2": "mine", "since=" + since + "&session=agent": "c[1].txt src/a.go",
 		"last=2&pathspec=*.go&pathspec=:!src/deep": "src/a.go",
@@ -50,6 +51,7 @@ func TestRESTSelectsSnapshotsAndPaths(t *testing.T) {
 	c.has(top, "entries.files", "2 2 1")
 	c.has(top, "entries.change.fold.kind", "dependencies")
 	w.equal(c.all("/tree?session=agent&folder=src/&limit=1", "offset", "entries.path"), "src/deep src/a.go")
+	c.has(c.get("/tree?session=agent&folder=./src/deep"), "entries.path", "src/deep/B.go")
 
 	c.has(c.get("/changes?first=3&reuse=one"), "total", "2")
 	w.Did("echo later > later")

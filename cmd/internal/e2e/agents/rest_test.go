@@ -299,6 +299,8 @@ func TestRESTNamesWhatIsWrongWithARequest(t *testing.T) {
 		{400, "POST /undo", `{"expect":""}`, "empty"},
 		{400, "POST /undo", `{"last":1}`, `needs a "target"`},
 		{400, "POST /undo", `{"since":"1h"}`, "a time is written"},
+		{400, "POST /undo", `{"since":"0001-01-01T00:00:00Z"}`, "never set"},
+		{400, "POST /undo", `{"target":2,"last":1}`, "ends before it begins"},
 		{400, "POST /undo", `{"since":{}}`, "since"},
 		{400, "POST /rollback", `{"target":1,"expect":""}`, "empty"},
 		{400, "GET /snapshots?search=a&path=a", "", "either"},
