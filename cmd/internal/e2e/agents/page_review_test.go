@@ -70,6 +70,11 @@ func TestPageReviewsASessionAndKeepsTheGoodHalf(t *testing.T) {
 	b.shows(".file .line.good", "23")
 
 	b.click("#about button", "Undo session")
+	b.shows("#preview summary", "the index, branch main")
+	b.lacks("#preview li", ".git/")
+	b.picture("preview-git")
+	b.click("#preview summary", ".git/")
+	b.shows("#preview li", ".git/refs/heads/main")
 	b.confirms("CHANGELOG.md", "Undid the session claude-3")
 	w.equal(w.Sh("git log --format=%s; cat CHANGELOG.md docs/checkout.md"), "first\n# Changes\n# Checkout\n")
 	w.Holds("cart/total.go", pictureSource)
@@ -160,18 +165,99 @@ func TestPageFindsOneFileAmongThousands(t *testing.T) {
 	b.click(".tree button", "4,001 more")
 	b.click(".tree a", "file0333")
 	b.sees(`.file[aria-current="true"] .name`, "file0333")
-	b.requested = nil
-	b.findsFile("A_nee")
-	b.sees(".line.good", "found")
-	words := map[string]bool{}
-	for _, url := range b.requested {
-		if _, after, found := strings.Cut(url, "reuse="); found {
-			words[after[:36]] = true
+	// History may grow meanwhile, if only by the end of a step, and the page then compares again.
+	w.eventually("a search within one comparison", func() bool {
+		b.findsFile("file0007")
+		b.shows(".summary", "1 found")
+		b.lacks(".line.good", "found")
+		b.press("Escape")
+		b.requested = nil
+		b.findsFile("A_nee")
+		b.sees(".line.good", "found")
+		b.press("Escape")
+		words := map[string]bool{}
+		for _, url := range b.requested {
+			if _, after, found := strings.Cut(url, "reuse="); found {
+				words[after[:36]] = true
+			}
 		}
+		return len(words) == 1
+	})
+}
+
+// holdBack keeps the page's requests for a route waiting, until the returned call.
+func (b *browser) holdBack(route string) (release func()) {
+	b.eval(fmt.Sprintf(`{ const plain = fetch, gate = Promise.withResolvers(); window.held = false;
+		window.release = () => { fetch = plain; gate.resolve() };
+		fetch = async (url, init) => { if (url.startsWith(%q)) { held = true; await gate.promise } return plain(url, init) } }`, "/v1/"+route))
+	return func() {
+		b.until("held")
+		b.eval("release()")
 	}
-	if len(words) != 1 {
-		t.Errorf("typing made %d comparisons", len(words))
+}
+
+func TestPageStaysInHandWhileTheDaemonIsSlow(t *testing.T) {
+	w := newShielded(t)
+	w.Sh("echo one > a")
+	w.Mount()
+	w.InSession("agent", func() { w.Did("echo two > a; echo b > b") })
+	w.Did("echo three > a")
+	b := w.openPage()
+	b.shows(".author", "agent")
+
+	release := b.holdBack("diff")
+	b.eval(`location.hash = "session=last&file=a"`)
+	b.shows(`.file[aria-current="true"]`, "a")
+	b.until(`location.hash == "#session=agent&file=a"`)
+	b.press("f")
+	release()
+	b.shows(".line.good", "two")
+	b.until(`document.activeElement.matches(".find")`)
+
+	release = b.holdBack("changes")
+	b.press("b", "Enter")
+	release()
+	b.shows(`.file[aria-current="true"]:focus .name`, "b")
+
+	b.click("#about button", "Undo session")
+	b.click("#merge", "")
+	b.shows("#preview li", "markers")
+	release = b.holdBack("undo")
+	b.click("#confirm", "")
+	b.shows("#preview", "Working")
+	b.shows("#force:disabled", "")
+	b.press("Escape")
+	b.lacks("#restore", "")
+	b.click(".file button", "Undo file")
+	b.shows("#restore", "Working")
+	release()
+	b.shows("#toast", "Undid the session agent")
+}
+
+func TestPageShowsChangesThatNoLineShows(t *testing.T) {
+	w := newShielded(t)
+	w.Sh("mkdir lib; echo a > lib/a; echo echo > tool; echo text > swapped; printf end > cr")
+	w.Mount()
+	a := w.agent("coder")
+	a.isAsked(strings.Repeat("Mind the details. ", 100))
+	a.does(command("work"), `chmod 777 lib; echo b > lib/a; chmod +x tool; ln -s lib/a link; ln -sf tool swapped; printf 'end\r' > cr`)
+	b := w.openPage()
+	b.click(".author", "coder")
+	for name, trait := range map[string]string{"lib/": "mode", "tool": "plain file → executable", "link": "symlink", "swapped": "plain file → symlink"} {
+		b.until(`[...document.querySelectorAll(".file > header")].some(e => e.querySelector(".name").textContent == %q && e.textContent.includes(%q))`, name, trait)
 	}
+	b.shows(".line.good", `end\r`)
+	b.lacks(".file", "CRLF")
+	b.picture("traits")
+
+	// A long prompt leaves room for them.
+	b.resize(400, 700)
+	b.sees(".find", "")
+	b.click(".back", "")
+	b.click(".step", "work")
+	b.shows("#about h2", "Step")
+	b.sees(".find", "")
+	b.picture("long-prompt-400")
 }
 
 func TestPageFollowsARunningStepAndCountsOverwrites(t *testing.T) {

@@ -3,7 +3,7 @@
 import { get } from "./api.js";
 import { DiffView } from "./diff.js";
 import { button, changes, el, fill, keyed, refill } from "./dom.js";
-import { lineEnds, linesOf } from "./patch.js";
+import { kindOf, lineEnds, linesOf } from "./patch.js";
 import { here, link } from "./place.js";
 import { previewRollback, previewUndo } from "./restore.js";
 import { chip, complaint, count } from "./words.js";
@@ -24,7 +24,7 @@ export class FileCard {
   #view;
   /** @type {Patch | undefined} */
   #patch;
-  #ends = "";
+  #traits = "";
   #headDiffers = changes();
   #patchDiffers = changes();
   /** The comparison that it belongs to. */
@@ -92,7 +92,7 @@ export class FileCard {
     // If only what is undone has changed, the context that has been opened stays.
     const same = !whole && !!patch?.digest && patch.digest === this.#patch?.digest;
     const lines = linesOf(patch?.patch ?? "");
-    [this.#patch, this.#ends] = [patch, lineEnds(lines)];
+    [this.#patch, this.#traits] = [patch, [kindOf(patch?.patch ?? ""), lineEnds(lines)].filter(Boolean).join(" · ")];
     this.#view.edits = { undoable: !!patch?.digest && !patch.undone && ["modified", "renamed"].includes(patch.effect), undone: patch?.undone_edits ?? [] };
     if (same) this.#view.draw();
     else this.#view.show(lines, whole);
@@ -136,7 +136,7 @@ export class FileCard {
   #drawHead() {
     const { path, effect, undone } = this.change, { added = 0, removed = 0, undone_edits: some = [] } = this.#patch ?? {};
     const { step } = this.#work, open = !this.#body.hidden;
-    if (!this.#headDiffers([this.change, added, removed, some, this.#ends, open])) return;
+    if (!this.#headDiffers([this.change, added, removed, some, this.#traits, open])) return;
     this.element.classList.toggle("undone", !!undone);
     const toggle = button("quiet twist", () => {
       this.#body.hidden = open;
@@ -145,7 +145,7 @@ export class FileCard {
     refill(this.#head,
       keyed("toggle", Object.assign(toggle, { ariaExpanded: String(open), ariaLabel: "Show the changes" })), chip(effect),
       keyed("link", link("name", { ...here(), view: undefined, file: path }, el("code", "", pathsOf(this.change).join(" → ")))),
-      aspectsOf(this.change), !!this.#ends && el("span", "muted", this.#ends),
+      aspectsOf(this.change), !!this.#traits && el("span", "muted", this.#traits),
       el("span", "counts", added > 0 && el("span", "toned good", `+${added}`), removed > 0 && el("span", "toned bad", ` −${removed}`)),
       undone ? chip("undone") : some.length > 0 && chip("partly undone"),
       !!step && keyed("roll back", button("quiet", () => previewRollback(step, pathsOf(this.change)), "Roll back")),

@@ -5,8 +5,8 @@ import { loadApprovals } from "./approvals.js";
 import { closeDetail, showDetail, shown } from "./detail.js";
 import { button, fill, part } from "./dom.js";
 import { bindKeys } from "./keys.js";
-import { here, isHome } from "./place.js";
-import { loadSessions } from "./sessions.js";
+import { here, href, isHome, slide } from "./place.js";
+import { loadSessions, newestSession } from "./sessions.js";
 import { borrowToken, codeInLink, shareToken, signIn } from "./signin.js";
 import { showStatus, verify } from "./status.js";
 import { filter, noteExtent, showTimeline } from "./timeline.js";
@@ -44,6 +44,9 @@ async function showPlace() {
     closeDetail();
     return loadSessions();
   }
+  // An undo must name the session that is on show, whichever is the newest by then.
+  const session = place.session === "last" ? await newestSession() : place.session;
+  if (session !== place.session) return href(place) === href(here()) ? slide({ ...place, session }) : undefined;
   await showTimeline(place, wasArriving);
   await showDetail(place, wasGrown);
 }

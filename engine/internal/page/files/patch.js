@@ -30,7 +30,7 @@ function number(hunks) {
     for (const raw of hunk.lines) {
       const sign = raw.charAt(0), cr = raw.endsWith("\r"), last = lines.at(-1);
       if (sign === "\\") {
-        if (last) last.unended = true;
+        if (last) Object.assign(last, { unended: true, cr: false, text: last.cr ? `${last.text}\r` : last.text });
         continue;
       }
       if (sign !== " " && !editing) edit++;
@@ -39,6 +39,18 @@ function number(hunks) {
     }
   }
   return lines;
+}
+
+/** @type {Record<string, string>} the modes that git knows */
+const kinds = { 100644: "plain file", 100755: "executable", 120000: "symlink" };
+
+/**
+ * Says what a file is, or has become, unless it is plain throughout. Its lines do not show that.
+ * @param {string} patch
+ */
+export function kindOf(patch) {
+  const named = [...patch.matchAll(/(?:^|\n)(?:(?:old|new|new file|deleted file) mode|index \S+) (\d+)(?=\n)/g)].map(([, mode]) => kinds[mode ?? ""]);
+  return named.some((kind) => kind !== kinds[100644]) ? named.join(" → ") : "";
 }
 
 /**

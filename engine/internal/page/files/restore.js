@@ -3,10 +3,12 @@
 
 import { Failure, post } from "./api.js";
 import { button, byId, el, fill, part, toast } from "./dom.js";
+import { gitFolderOf, gitParts } from "./git.js";
 import { chip, complaint, count, number, tallies } from "./words.js";
 
 const dialog = byId("restore", HTMLDialogElement);
 const confirm = byId("confirm", HTMLButtonElement);
+const options = byId("options", HTMLFieldSetElement);
 const force = byId("force", HTMLInputElement), merge = byId("merge", HTMLInputElement), filesOnly = byId("files-only", HTMLInputElement);
 const maxListed = 200;
 
@@ -57,7 +59,7 @@ function offer(option, offered) {
 
 /** @param {Wish} wanted */
 function open(wanted) {
-  if (working) return;
+  if (working) return dialog.showModal(); // which says what is still going on
   wish = wanted;
   for (const option of [force, merge, filesOnly]) {
     option.checked = false;
@@ -132,7 +134,7 @@ function refused(error) {
 async function carryOut() {
   if (!wish) return;
   const expect = plan;
-  working = confirm.disabled = true;
+  working = confirm.disabled = options.disabled = true; // a new preview must be of the options that are ticked
   previews++;
   part("cancel").focus(); // a key that is held must not confirm the next preview
   fill(part("preview"), el("p", "muted", "Working. It goes on if you close this."));
@@ -144,7 +146,7 @@ async function carryOut() {
     if (stale) present(fresh, el("p", "notice warn", "The project has changed since the preview, so nothing was done. This is what would happen now."));
     else refused(error);
   } finally {
-    working = false;
+    working = options.disabled = false;
   }
   if (!dialog.open) dialog.showModal();
 }
@@ -173,16 +175,24 @@ const sum = ({ restored, removed, modified }) => tallies({ restored, removed, mo
 /** @param {Outcome} outcome */
 function describe(outcome) {
   const authors = outcome.takes_back.map((work) => `${count(work.count, "step")} ${work.session ? `of ${work.session}` : "outside any session"}`);
+  // Git's own files get one line, or they would crowd out those that a person knows.
+  const byRepository = Map.groupBy(outcome.changes, ({ path }) => gitFolderOf(path));
   return [
     el("h3", "", sum(outcome) || (outcome.problems.length > 0 ? "What differs cannot be brought back." : "No file would change.")),
     remarks("overwritten", outcome.conflicts), remarks("markers", outcome.marked), remarks("problem", outcome.problems),
-    rows(outcome.changes, ({ effect, path, directory, entries }) => [
-      chip(effect), el("code", "", path + (directory ? "/" : "")), !!entries && el("span", "muted", count(entries, "entry", "entries")),
-    ]),
+    changeRows(byRepository.get("") ?? []),
+    ...[...byRepository].map(([folder, changes]) => !!folder && el("details", "", el("summary", "", el("code", "", folder), gitParts(folder, changes)), changeRows(changes))),
     wish?.excerpt && el("div", "", el("p", "muted", "The edit that is taken back:"), el("div", "contents", wish.excerpt)),
     remarks("note", outcome.notes),
     authors.length > 0 && el("p", "muted", `This takes back work from ${authors.join(", ")}.`),
   ];
+}
+
+/** @param {Outcome["changes"]} changes */
+function changeRows(changes) {
+  return rows(changes, ({ effect, path, directory, entries }) => [
+    chip(effect), el("code", "", path + (directory ? "/" : "")), !!entries && el("span", "muted", count(entries, "entry", "entries")),
+  ]);
 }
 
 /**
@@ -211,9 +221,9 @@ function rows(items, draw) {
 
 // The second click of a double one would confirm a preview that nobody has read.
 confirm.addEventListener("click", ({ detail }) => detail > 1 || carryOut());
-part("options").addEventListener("change", ({ target }) => {
+options.addEventListener("change", ({ target }) => {
   if (target === force) merge.checked = false;
   if (target === merge) force.checked = false;
-  if (!working) void preview();
+  void preview();
 });
 part("cancel").addEventListener("click", () => dialog.close());

@@ -32,6 +32,10 @@ export class Review {
   /** @type {string | undefined} */
   #file;
   #arriving = false;
+  /** Enter waits for the next answer, since the one on show may be to fewer letters. */
+  #entered = false;
+  /** @type {Element | null} where the focus was when the file was selected */
+  #focused = null;
   /** @type {Map<string, FileCard>} in the order on show */
   #cards = new Map();
 
@@ -52,7 +56,9 @@ export class Review {
     this.#query.value = search;
     this.#query.addEventListener("input", () => this.search(this.#query.value));
     this.#query.addEventListener("keydown", (event) => {
-      if (event.key === "Enter") this.moveFile(0);
+      if (event.key !== "Enter") return;
+      this.#entered = true;
+      void this.#draw();
     });
     this.setSplit(layout.split);
     void sleep(linger).then(this.refresh);
@@ -108,6 +114,7 @@ export class Review {
       this.#drawCards(found, pinned);
       if (!this.#compared && all.total + this.#folded > pageSize) void this.#recount();
       this.#compared = true;
+      if (this.#entered) this.#toFirstFound();
       await this.#reveal();
     } catch (error) {
       if (turn !== this.#draws || this.#stop.signal.aborted) return;
@@ -167,7 +174,8 @@ export class Review {
     const elements = [pinned ?? [], listed].flat().map((change, i, all) => {
       if (change.fold) return false;
       // A folder that came or went with its files needs no line of its own.
-      if (change.directory) return (change.effect === "renamed" || !all[i + 1]?.path.startsWith(`${change.path}/`)) && folderLine(change, this.#work);
+      const implied = ["created", "deleted"].includes(change.effect) && all[i + 1]?.path.startsWith(`${change.path}/`);
+      if (change.directory) return !implied && folderLine(change, this.#work);
       const card = old.get(change.path) ?? new FileCard(change, this.#work, this.#stop.signal);
       card.update(change, this.#reuse);
       this.#cards.set(change.path, card);
@@ -194,7 +202,7 @@ export class Review {
   /** @param {string | undefined} file */
   select(file) {
     if (file === this.#file) return;
-    [this.#file, this.#arriving] = [file, !!file];
+    [this.#file, this.#arriving, this.#focused] = [file, !!file, document.activeElement];
     this.#tree.select(file);
     if (this.#compared) void this.#draw();
   }
@@ -209,7 +217,16 @@ export class Review {
     await FileCard.load(all.slice(Math.max(0, at - 4), at + 5));
     if (card.change.path !== this.#file) return;
     card.element.scrollIntoView({ block: "start" });
-    if (!this.#tree.element.contains(document.activeElement)) card.element.focus({ preventScroll: true });
+    // Whoever has begun to type meanwhile keeps the focus, or their letters would become commands.
+    const focused = document.activeElement, moved = focused !== this.#focused && focused !== document.body;
+    if (!moved && !(focused instanceof HTMLInputElement) && !this.#tree.element.contains(focused)) card.element.focus({ preventScroll: true });
+  }
+
+  #toFirstFound() {
+    this.#entered = false;
+    if (this.#cards.size === 0 || document.activeElement !== this.#query) return;
+    part("detail").focus();
+    this.moveFile(0);
   }
 
   /** @param {-1 | 0 | 1} by 0 is to the first */
@@ -226,7 +243,7 @@ export class Review {
   /** @param {string} text */
   search(text) {
     if (this.#query.value !== text) this.#query.value = text;
-    this.#wanted = pageSize;
+    [this.#wanted, this.#entered] = [pageSize, false];
     void this.#draw();
   }
 

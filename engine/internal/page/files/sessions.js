@@ -3,7 +3,7 @@
 import { get } from "./api.js";
 import { button, changes, el, keyed, part, prose, refill } from "./dom.js";
 import { link } from "./place.js";
-import { chip, count, extent, hue, period, sessionName } from "./words.js";
+import { chip, count, extent, hue, origin, period, sessionName } from "./words.js";
 
 const list = part("sessions");
 const differs = changes();
@@ -31,6 +31,13 @@ async function readSessions(enough, limit) {
 export async function findSession(name) {
   const named = (/** @type {Author} */ author) => author.name === name;
   return (await readSessions((all) => all.some(named), pageSize)).all.find(named);
+}
+
+/** Returns the name that "last" stands for, if the session has done anything. */
+export async function newestSession() {
+  /** @type {TimelinePage} */
+  const { steps: [step] } = await get("timeline", { session: "last", reads: true, limit: 1 });
+  return step && origin(step).session;
 }
 
 export async function loadSessions() {

@@ -19,6 +19,7 @@ export function size(bytes) {
 }
 
 const clockFormat = new Intl.DateTimeFormat(undefined, { timeStyle: "medium", hourCycle: "h23" });
+const minuteFormat = new Intl.DateTimeFormat(undefined, { timeStyle: "short", hourCycle: "h23" });
 const dayFormat = new Intl.DateTimeFormat(undefined, { dateStyle: "medium" });
 
 /** @param {string | number} time */
@@ -37,7 +38,7 @@ export function day(time) {
 export function period(first, last) {
   const minutes = Math.round((Date.parse(last) - Date.parse(first)) / 60_000);
   const length = minutes < 60 ? `${minutes} min` : `${Math.floor(minutes / 60)} h ${minutes % 60} min`;
-  return `${day(first)}, ${clock(first).slice(0, -3)}${minutes > 0 ? ` · ${length}` : ""}`;
+  return `${day(first)}, ${minuteFormat.format(new Date(first))}${minutes > 0 ? ` · ${length}` : ""}`;
 }
 
 /** @type {Map<string, string>} dealt in turn, since hashes of so few would often be the same */
