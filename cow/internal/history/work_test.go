@@ -48,6 +48,8 @@ func TestASessionShowsItsOwnNetWork(t *testing.T) {
 		{"an edit that another saved over", "s: write a 0|o: write t 7; mv t a|s: write c 0", "modified a 1,2,3>0; created c >0"},
 		{"an edit in a folder that another removed", "s: write d/b 0|o: rm d/b; rm d|s: write c 0", "created c >0; modified d/b 2>0"},
 		{"another's file in a new folder", "s: mkdir n|o: write n/theirs 0|s: write n/mine 0", "created n; created n/mine >0"},
+		{"a folder that was moved, removed and made again", "s: mv d e; rm e/b; rm e; mkdir e; write e/b 0", "deleted d/b 2>; renamed d e; created e/b >0"},
+		{"a folder that is made again after another removed it", "s: rm d/b|o: rm d|s: mkdir d", "created d; deleted d/b 2>"},
 		{"a folder with two links", "o: ln d/b d/c|s: mv d e", "renamed d e; renamed d/b e/b 2>2; renamed d/c e/c 2>2"},
 		{"two moves", "s: mv a b|o: write b 0|s: mv b c", "renamed a c 0>0"},
 		{"a move and its way back", "s: mv a b|o: write b 0|s: mv b a", ""},

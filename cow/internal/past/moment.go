@@ -40,11 +40,15 @@ func (v *View) Around(snapshots ...uint64) (before, after Moment) {
 }
 
 func (t turn) around() (before, after Moment) {
+	name := func(e *Entry) *Node { return e.At(t.ofName(e).start) }
 	before = Moment{
-		name: func(e *Entry) *Node { return e.At(t.ofName(e).start) },
+		name: name,
 		file: func(n *Node) State { return n.At(t.ofFile(n).start) },
 		only: waysTo(t.entries),
-		made: func(dir *Node) bool { return t.mine[dir.MadeBy] && dir.madeAt >= t.start && !dir.Opaque },
+		made: func(dir *Node) bool {
+			// One that was removed and made again is one node, which may have begun elsewhere, with files in it.
+			return t.mine[dir.MadeBy] && dir.madeAt >= t.start && !dir.Opaque && len(dir.NamesIn(name)) == 0
+		},
 	}
 	after = Moment{
 		name: func(e *Entry) *Node { return e.At(t.ofName(e).end) },
