@@ -17,13 +17,15 @@ type repo struct {
 }
 
 // newRepo commits enough files for a bitmap to have runs, and a path too long for its length field.
+// Loose objects are what takes time, so the files go into one pack, and the path has few folders.
 func newRepo(t testing.TB, hash, setup string) repo {
 	r := repo{t, t.TempDir()}
-	r.run(`git init -q --object-format=` + hash + `
+	r.run(`git init -q --template= --object-format=` + hash + `
+		git config core.fsync none
 		git config splitIndex.maxPercentChange 100
 		mkdir dir; for i in $(seq 140); do echo $i >dir/f$i; done; echo a >a; echo b >b
-		touch -d 2001-01-01 a b dir/*; git add .
-		git update-index --add --cacheinfo 100644,$(git rev-parse :a),$(printf 'long/%.0s' $(seq 900))x
+		touch -d 2001-01-01 a b dir/*; git -c core.bigFileThreshold=1 add .
+		git update-index --add --cacheinfo 100644,$(git rev-parse :a),long/$(printf '%0224d/' $(seq 20))x
 		git commit -qm first
 		` + setup)
 	return r
