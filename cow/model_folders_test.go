@@ -21,6 +21,9 @@ func TestFoldersThatTakeEachOthersNames(t *testing.T) {
 				w.shuffleFolders(a.cause)
 			}
 			w.checkRangesFrom(first)
+			if first <= w.lastID() {
+				w.perhapsTakeBack(pick(w.rng, w.undoSnapshot, w.rollback)(w.someID(w.rng, first)))
+			}
 		}
 		w.checkAll()
 	})
