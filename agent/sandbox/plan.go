@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"parallax/agent/home"
+	"parallax/agent/agents"
 	"parallax/internal/fspath"
 )
 
@@ -156,7 +156,7 @@ func (p *plan) mayConnect(socket string) bool {
 		slices.ContainsFunc(p.owned, func(dir pin) bool { return fspath.Within(socket, dir.path()) })
 }
 
-func (r *run) plan(git *gitDir, setup *home.Setup) (*plan, error) {
+func (r *run) plan(git *gitDir, setup *agents.Setup) (*plan, error) {
 	p := &plan{secrets: credentials(), otr: r.OTR}
 	for _, path := range r.session.Sealed {
 		p.sealed = append(p.sealed, resolve(string(path)))

@@ -15,7 +15,7 @@ import (
 
 	"google.golang.org/grpc/codes"
 
-	"parallax/agent/home"
+	"parallax/agent/agents"
 	"parallax/ipc"
 )
 
@@ -134,7 +134,7 @@ func (r *run) open(ctx context.Context, git *gitDir) error {
 }
 
 func (r *run) confined(ctx context.Context, git *gitDir) (*Result, error) {
-	setup, err := home.Prepare(r.Command, r.agentDir(), r.self)
+	setup, err := agents.Prepare(r.Command, r.agentDir(), r.self)
 	if err != nil {
 		return nil, err
 	}

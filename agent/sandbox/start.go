@@ -11,13 +11,13 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"parallax/agent/home"
+	"parallax/agent/agents"
 	"parallax/ipc"
 )
 
 // start returns once the helper has become the command, which it does only after the
 // engine has recorded that every probe was refused.
-func (r *run) start(ctx context.Context, child *supervisor, p *plan, setup *home.Setup) error {
+func (r *run) start(ctx context.Context, child *supervisor, p *plan, setup *agents.Setup) error {
 	control, err := r.spawnHelper(child, p, r.environment(setup.Env...))
 	if err != nil {
 		return err

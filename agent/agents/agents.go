@@ -1,9 +1,9 @@
-// Package home owns the private copy of an agent's settings that a session runs with.
+// Package agents owns the private copy of an agent's settings that a session runs with.
 //
 // A sandbox cannot carve a settings file out of a writable folder, and what a session
 // planted there would later run unconfined. So it gets a copy, with the hooks of
 // parallax in it, and only logins and transcripts are carried back.
-package home
+package agents
 
 import (
 	"errors"
