@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"parallax/internal/secret"
 	"parallax/shield/internal/effect"
-	"parallax/shield/internal/secret"
 )
 
 // A Level says how much harm information would do in the wrong place.

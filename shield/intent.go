@@ -5,8 +5,8 @@ import (
 	"encoding/hex"
 	"fmt"
 
+	"parallax/internal/secret"
 	"parallax/shield/internal/policy"
-	"parallax/shield/internal/secret"
 )
 
 // A Type is a kind of intent. One that is not listed here is escalated.

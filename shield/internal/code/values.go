@@ -6,10 +6,10 @@ import (
 	"strconv"
 	"strings"
 
+	"parallax/internal/secret"
 	"parallax/shield/internal/effect"
 	"parallax/shield/internal/fold"
 	"parallax/shield/internal/place"
-	"parallax/shield/internal/secret"
 )
 
 func (r *reader) variable(word string) value {

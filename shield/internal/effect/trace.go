@@ -3,9 +3,9 @@ package effect
 import (
 	"strings"
 
+	"parallax/internal/secret"
 	"parallax/shield/internal/fold"
 	"parallax/shield/internal/place"
-	"parallax/shield/internal/secret"
 )
 
 // Limits on an intent. Past them, it gets the sign TooLarge.

@@ -5,8 +5,8 @@ import (
 
 	"mvdan.cc/sh/v3/expand"
 
+	"parallax/internal/lazy"
 	"parallax/shield/internal/effect"
-	"parallax/shield/internal/lazy"
 	"parallax/shield/internal/place"
 )
 

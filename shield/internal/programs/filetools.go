@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"parallax/internal/lazy"
 	"parallax/shield/internal/effect"
-	"parallax/shield/internal/lazy"
 	"parallax/shield/internal/place"
 	"parallax/shield/internal/scope"
 )

@@ -5,10 +5,10 @@ import (
 	"slices"
 	"strings"
 
+	"parallax/internal/lazy"
 	"parallax/shield/internal/code"
 	"parallax/shield/internal/effect"
 	"parallax/shield/internal/fold"
-	"parallax/shield/internal/lazy"
 	"parallax/shield/internal/place"
 	"parallax/shield/internal/scope"
 )

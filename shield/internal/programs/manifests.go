@@ -7,7 +7,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"parallax/shield/internal/lazy"
+	"parallax/internal/lazy"
 	"parallax/shield/internal/scope"
 )
 

@@ -5,10 +5,10 @@ import (
 	"slices"
 	"strings"
 
+	"parallax/internal/secret"
 	"parallax/shield/internal/effect"
 	"parallax/shield/internal/place"
 	"parallax/shield/internal/scope"
-	"parallax/shield/internal/secret"
 )
 
 // source handles the programs whose output a script goes on with.

@@ -6,9 +6,9 @@ import (
 	"strconv"
 	"strings"
 
+	"parallax/internal/secret"
 	"parallax/shield/internal/effect"
 	"parallax/shield/internal/place"
-	"parallax/shield/internal/secret"
 )
 
 // Stand-ins for text of which only the kind is known.

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"sync"
 
-	"parallax/shield/internal/lazy"
+	"parallax/internal/lazy"
 )
 
 // Mask stands in for a secret.

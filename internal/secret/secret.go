@@ -7,7 +7,7 @@ import (
 	"strings"
 	"sync"
 
-	"parallax/shield/internal/lazy"
+	"parallax/internal/lazy"
 )
 
 // A shape's secret is the group that took part in the match, or else the whole match.

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"parallax/shield/internal/lazy"
+	"parallax/internal/lazy"
 )
 
 var (
