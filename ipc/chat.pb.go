@@ -598,6 +598,7 @@ type ChatMessage struct {
 	Call          string                 `protobuf:"bytes,4,opt,name=call,proto3" json:"call,omitempty"`   // the id of the one that a tool answers
 	Model         string                 `protobuf:"bytes,5,opt,name=model,proto3" json:"model,omitempty"` // that wrote it, and the only one to be sent its reasoning and its calls' extras
 	Reasoning     string                 `protobuf:"bytes,6,opt,name=reasoning,proto3" json:"reasoning,omitempty"`
+	Extra         string                 `protobuf:"bytes,7,opt,name=extra,proto3" json:"extra,omitempty"` // a JSON object with the other fields that the server wants back, such as signed reasoning
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -670,6 +671,13 @@ func (x *ChatMessage) GetModel() string {
 func (x *ChatMessage) GetReasoning() string {
 	if x != nil {
 		return x.Reasoning
+	}
+	return ""
+}
+
+func (x *ChatMessage) GetExtra() string {
+	if x != nil {
+		return x.Extra
 	}
 	return ""
 }
@@ -1027,7 +1035,8 @@ type LoopReply struct {
 	End           bool                   `protobuf:"varint,3,opt,name=end,proto3" json:"end,omitempty"`
 	Tokens        int64                  `protobuf:"varint,4,opt,name=tokens,proto3" json:"tokens,omitempty"` // that the conversation has, if the model said so
 	Error         string                 `protobuf:"bytes,5,opt,name=error,proto3" json:"error,omitempty"`
-	Overflow      bool                   `protobuf:"varint,6,opt,name=overflow,proto3" json:"overflow,omitempty"` // the error is that the conversation is too long
+	Overflow      bool                   `protobuf:"varint,6,opt,name=overflow,proto3" json:"overflow,omitempty"`                                // the error is that the conversation is too long
+	ContextTokens int64                  `protobuf:"varint,7,opt,name=context_tokens,json=contextTokens,proto3" json:"context_tokens,omitempty"` // that the model takes in, once its server has shown that
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1102,6 +1111,13 @@ func (x *LoopReply) GetOverflow() bool {
 		return x.Overflow
 	}
 	return false
+}
+
+func (x *LoopReply) GetContextTokens() int64 {
+	if x != nil {
+		return x.ContextTokens
+	}
+	return 0
 }
 
 type LoopBrief struct {
@@ -1685,14 +1701,15 @@ const file_chat_proto_rawDesc = "" +
 	"\tChatPause\x12\x14\n" +
 	"\x05error\x18\x01 \x01(\tR\x05error\x12\x1c\n" +
 	"\tcancelled\x18\x02 \x01(\bR\tcancelled\x12\x16\n" +
-	"\x06stored\x18\x03 \x01(\bR\x06stored\"\xaa\x01\n" +
+	"\x06stored\x18\x03 \x01(\bR\x06stored\"\xc0\x01\n" +
 	"\vChatMessage\x12\x12\n" +
 	"\x04role\x18\x01 \x01(\tR\x04role\x12\x12\n" +
 	"\x04text\x18\x02 \x01(\tR\x04text\x12+\n" +
 	"\x05calls\x18\x03 \x03(\v2\x15.parallax.v1.ToolCallR\x05calls\x12\x12\n" +
 	"\x04call\x18\x04 \x01(\tR\x04call\x12\x14\n" +
 	"\x05model\x18\x05 \x01(\tR\x05model\x12\x1c\n" +
-	"\treasoning\x18\x06 \x01(\tR\treasoning\"b\n" +
+	"\treasoning\x18\x06 \x01(\tR\treasoning\x12\x14\n" +
+	"\x05extra\x18\a \x01(\tR\x05extra\"b\n" +
 	"\bToolCall\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04tool\x18\x02 \x01(\tR\x04tool\x12\x1c\n" +
@@ -1712,14 +1729,15 @@ const file_chat_proto_rawDesc = "" +
 	"\x05aside\x18\x02 \x01(\bR\x05aside\"^\n" +
 	"\bLoopKeep\x124\n" +
 	"\bmessages\x18\x01 \x03(\v2\x18.parallax.v1.ChatMessageR\bmessages\x12\x1c\n" +
-	"\tcompacted\x18\x02 \x01(\bR\tcompacted\"\xc9\x01\n" +
+	"\tcompacted\x18\x02 \x01(\bR\tcompacted\"\xf0\x01\n" +
 	"\tLoopReply\x12,\n" +
 	"\x05brief\x18\x01 \x01(\v2\x16.parallax.v1.LoopBriefR\x05brief\x122\n" +
 	"\amessage\x18\x02 \x01(\v2\x18.parallax.v1.ChatMessageR\amessage\x12\x10\n" +
 	"\x03end\x18\x03 \x01(\bR\x03end\x12\x16\n" +
 	"\x06tokens\x18\x04 \x01(\x03R\x06tokens\x12\x14\n" +
 	"\x05error\x18\x05 \x01(\tR\x05error\x12\x1a\n" +
-	"\boverflow\x18\x06 \x01(\bR\boverflow\"\xe1\x01\n" +
+	"\boverflow\x18\x06 \x01(\bR\boverflow\x12%\n" +
+	"\x0econtext_tokens\x18\a \x01(\x03R\rcontextTokens\"\xe1\x01\n" +
 	"\tLoopBrief\x12\x1c\n" +
 	"\tworkspace\x18\x01 \x01(\fR\tworkspace\x12\x10\n" +
 	"\x03otr\x18\x02 \x01(\bR\x03otr\x12%\n" +

@@ -256,6 +256,7 @@ type SandboxSession struct {
 	SshAgent      bool     `protobuf:"varint,10,opt,name=ssh_agent,json=sshAgent,proto3" json:"ssh_agent,omitempty"`
 	MaxAbi        int32    `protobuf:"varint,11,opt,name=max_abi,json=maxAbi,proto3" json:"max_abi,omitempty"`
 	KeyVariables  []string `protobuf:"bytes,12,rep,name=key_variables,json=keyVariables,proto3" json:"key_variables,omitempty"` // those that hold the keys of the engine's models
+	Env           []string `protobuf:"bytes,13,rep,name=env,proto3" json:"env,omitempty"`                                       // the variables to pass, though they hold secrets
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -370,6 +371,13 @@ func (x *SandboxSession) GetMaxAbi() int32 {
 func (x *SandboxSession) GetKeyVariables() []string {
 	if x != nil {
 		return x.KeyVariables
+	}
+	return nil
+}
+
+func (x *SandboxSession) GetEnv() []string {
+	if x != nil {
+		return x.Env
 	}
 	return nil
 }
@@ -850,7 +858,7 @@ const file_run_proto_rawDesc = "" +
 	"\x05least\x18\x03 \x01(\x04R\x05least\"<\n" +
 	"\x10NameSessionReply\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
-	"\x05count\x18\x02 \x01(\x04R\x05count\"\xb1\x02\n" +
+	"\x05count\x18\x02 \x01(\x04R\x05count\"\xc3\x02\n" +
 	"\x0eSandboxSession\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
 	"\x05token\x18\x02 \x01(\tR\x05token\x12\x16\n" +
@@ -864,7 +872,8 @@ const file_run_proto_rawDesc = "" +
 	"\tssh_agent\x18\n" +
 	" \x01(\bR\bsshAgent\x12\x17\n" +
 	"\amax_abi\x18\v \x01(\x05R\x06maxAbi\x12#\n" +
-	"\rkey_variables\x18\f \x03(\tR\fkeyVariables\"\xaf\x01\n" +
+	"\rkey_variables\x18\f \x03(\tR\fkeyVariables\x12\x10\n" +
+	"\x03env\x18\r \x03(\tR\x03env\"\xaf\x01\n" +
 	"\rAttestRequest\x12\x18\n" +
 	"\asession\x18\x01 \x01(\tR\asession\x12\x18\n" +
 	"\acommand\x18\x02 \x03(\fR\acommand\x12\x10\n" +
