@@ -8,6 +8,7 @@ package agents
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -22,6 +23,7 @@ import (
 
 // A Setup says how to start a command in a session.
 type Setup struct {
+	Provider
 	Command []string
 	// Env has the NAME=VALUE settings to add to the session's environment.
 	Env []string
@@ -52,9 +54,10 @@ var sessionVariables = []string{"PARALLAX_SESSION", "PARALLAX_SOCKET", "PARALLAX
 // program's command is returned as it is. Scratch is an empty folder, of which the
 // session must be able to write only what Write names.
 func Prepare(command []string, scratch, parallaxExe string) (*Setup, error) {
-	s := &Setup{Command: slices.Clone(command)}
-	if len(command) == 0 {
-		return s, nil
+	provider, err := ProviderOf(command)
+	s := &Setup{Provider: provider, Command: slices.Clone(command)}
+	if len(command) == 0 || err != nil {
+		return s, err
 	}
 	name := filepath.Base(command[0])
 	l, known := layouts[name]
@@ -66,7 +69,7 @@ func Prepare(command []string, scratch, parallaxExe string) (*Setup, error) {
 	p := &private{Agent: agent, layout: l, dir: agent.DirAt(root), scratch: scratch, program: parallaxExe, given: map[string]digest{}}
 	s.Env, s.Read, s.Write, s.copy = []string{agent.Variable + "=" + root}, []string{parallaxExe}, []string{root}, p
 	s.Read = append(s.Read, installation(command[0])...)
-	err := p.fill(s)
+	err = p.fill(s)
 	if err == nil {
 		err = l.configure(s, p)
 	}
@@ -114,6 +117,11 @@ func insertFlags(command []string, flags ...string) []string {
 		return slices.Insert(command, end, flags...)
 	}
 	return append(command, flags...)
+}
+
+func glob(dir fs.FS, pattern string) []string {
+	names, _ := fs.Glob(dir, pattern) // the catalog has checked the pattern
+	return names
 }
 
 func exists(path string) bool {

@@ -18,7 +18,7 @@ type user struct {
 func newUser(t *testing.T) user {
 	u := user{t, t.TempDir(), t.TempDir(), t.TempDir()}
 	t.Setenv("HOME", u.home)
-	for _, name := range []string{"CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME"} {
+	for _, name := range []string{"CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME", "COPILOT_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME"} {
 		t.Setenv(name, "")
 	}
 	t.Chdir(u.project)

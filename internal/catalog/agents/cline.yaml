@@ -1,0 +1,3 @@
+# Cline, which runs without hooks
+packages: [cline]
+guarded: [.clinerules/hooks/, .cline/hooks/, .cline/plugins/]
