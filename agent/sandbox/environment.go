@@ -25,6 +25,7 @@ func (r *run) environment(extra ...string) []string {
 		"PARALLAX_SESSION=" + r.session.Name, "PARALLAX_SOCKET=" + string(r.session.Socket), "PARALLAX_TOKEN=" + r.session.Token,
 		"TMPDIR=" + r.tmp(), "TMPPREFIX=" + r.tmp() + "/zsh", otrVariable,
 	}
+	own = append(own, r.home.Environment()...)
 	if r.sshSocket() == "" {
 		own = append(own, sshVariable)
 	}
@@ -51,5 +52,5 @@ func (r *run) environment(extra ...string) []string {
 			env = append(env, setting)
 		}
 	}
-	return env
+	return withJavaOption(env, "-Duser.home="+r.home.Path())
 }

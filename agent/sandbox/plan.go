@@ -33,6 +33,7 @@ type plan struct {
 	owned   []pin    // the directories in which sockets are open
 	sealed  []string // parallax's own, which nothing opens
 	secrets []string // credentials, which only a grant that names them opens
+	aliases []string // the names in the user's home by which grants were asked for, through symlinks
 	otr     bool     // what is named for writing can only be read, unless it is a socket
 }
 
@@ -83,7 +84,7 @@ func (p *plan) addDefaults(a access, paths ...string) {
 		if _, err := os.Stat(path); err != nil || !filepath.IsAbs(path) {
 			continue
 		}
-		switch resolved := resolve(path); {
+		switch resolved := p.resolveAlias(path); {
 		case resolved != path && p.redirectable(filepath.Clean(path), maxLinks):
 		case fspath.Within(whole, resolved):
 			p.add(resolved, a, append(slices.Clip(except), whole))
@@ -120,7 +121,7 @@ func (p *plan) addNamed(a access, paths ...string) error {
 		if rest, inHome := strings.CutPrefix(path, "~/"); inHome {
 			path = filepath.Join(homeDir(), rest)
 		}
-		path = resolve(path)
+		path = p.resolveAlias(path)
 		if withinAny(path, p.sealed) {
 			return failure("leave it out: with it, the command could lift its own limits", "%s holds parallax's keys or settings", path)
 		}
@@ -166,6 +167,7 @@ func (r *run) plan(git *gitDir, setup *agents.Setup) (*plan, error) {
 			return nil, failure("run it in the folder of a project", "the workspace %s contains %s, which a session must not read", r.folder(), secret)
 		}
 	}
+	p.secrets = append(p.secrets, homes()) // those of other projects
 	// lasting is the access to what outlives the session.
 	lasting := func(a access) access {
 		if r.OTR {
@@ -175,6 +177,7 @@ func (r *run) plan(git *gitDir, setup *agents.Setup) (*plan, error) {
 	}
 	p.add(r.folder(), lasting(own), nil)
 	p.add(r.tmp(), own, nil)
+	p.add(r.home.Path(), own, nil)
 	p.add(r.socketDir(), list, nil)
 	p.add(string(r.session.Socket), own, nil)
 	p.add(resolve(r.self), read, nil)
@@ -223,7 +226,7 @@ func (p *plan) addSSHSettings() {
 	entries, _ := os.ReadDir(dir) // ssh does without
 	for _, entry := range entries {
 		if name := entry.Name(); name == "config" || name == "known_hosts" || strings.HasSuffix(name, ".pub") {
-			p.add(resolve(filepath.Join(dir, name)), read, p.sealed)
+			p.add(p.resolveAlias(filepath.Join(dir, name)), read, p.sealed)
 		}
 	}
 }

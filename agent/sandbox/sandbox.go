@@ -16,6 +16,7 @@ import (
 	"google.golang.org/grpc/codes"
 
 	"parallax/agent/agents"
+	"parallax/agent/home"
 	"parallax/ipc"
 )
 
@@ -70,6 +71,7 @@ type run struct {
 	session *ipc.SandboxSession
 	ended   chan struct{} // closed once the engine no longer has the session
 	scratch
+	home *home.Home
 	self string // this program
 	abi  int
 }
@@ -93,6 +95,10 @@ func Run(ctx context.Context, engine ipc.SandboxClient, options Options) (_ *Res
 			r.Notice(err.Error())
 		}
 	}()
+	if err := r.openHome(); err != nil {
+		return nil, err
+	}
+	defer r.home.Close()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	git := r.outsideGit()
@@ -140,6 +146,9 @@ func (r *run) confined(ctx context.Context, git *gitDir) (*Result, error) {
 	}
 	plan, err := r.plan(git, setup)
 	if err != nil {
+		return nil, err
+	}
+	if err := r.furnishHome(plan); err != nil { // after all that is put into the home
 		return nil, err
 	}
 	if r.abi < abiSockets {

@@ -39,7 +39,7 @@ func TestReadAndWriteWidenTheSandbox(t *testing.T) {
 	w.plant("home/notes/a,b", "")
 	w.plant("home/.aws/credentials", "dummy")
 	w.plant("plain/file", "")
-	w.inSession("cat ~/notes/a,b; fails touch ~/notes/new", "--read", w.Outside("home/notes/a,b"))
+	w.inSession("cat ~/notes/a,b; fails touch ../home/notes/new", "--read", w.Outside("home/notes/a,b"))
 	w.inSession("cat ~/.aws/credentials", "--read", w.Outside("home/.aws"))
 	// A wide grant leaves out the credentials and the state.
 	w.inSession("echo x >../plain/new; cat ~/notes/a,b; fails cat ~/.aws/credentials; fails ls ../state/parallax", "--write", w.Scratch)
