@@ -36,6 +36,7 @@ var mistakes = map[string]string{
 	"folders: {path: ~/}":                    "does not lie below",
 	"folders: {path: ~/.a, logins: ../b}":    `logins: "../b" is not a name`,
 	"folders: {path: ~/.a, settings: '['}":   `settings: "[" is not a name`,
+	"guarded: a/*":                           "is a pattern",
 	"guarded: .":                             `guarded: "." is not a name`,
 	"hooks: {format: vim}":                   `the format "vim" is not one of`,
 	"hooks: {format: claude}":                "they need a file",

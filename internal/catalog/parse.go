@@ -112,6 +112,9 @@ func (a *Agent) check() (err error) {
 	for _, f := range a.Folders {
 		err = cmp.Or(err, checkPlace("path", f.Path), f.check())
 	}
+	if i := slices.IndexFunc(a.Guarded, func(name string) bool { return strings.ContainsAny(name, "*?[") }); i >= 0 {
+		return fmt.Errorf("guarded: %q is a pattern; name a file, or a folder with a slash at its end", a.Guarded[i])
+	}
 	return cmp.Or(err, checkNames("guarded", a.Guarded...), a.checkHooks())
 }
 

@@ -5,9 +5,7 @@
 package guarded
 
 import (
-	"path"
 	"slices"
-	"strings"
 
 	"golang.org/x/sys/unix"
 
@@ -22,27 +20,6 @@ const (
 	RuleGitConfig     = "guard-git-config"
 	RuleGitLayout     = "guard-git-layout"
 )
-
-// settings are at the top of the workspace, or of a session's folder. Further down, packages ship such files.
-var settings = map[string]string{
-	".claude/settings.json": RuleAgentSettings, ".claude/settings.local.json": RuleAgentSettings, ".mcp.json": RuleAgentSettings,
-	".codex/config.toml": RuleAgentSettings, ".codex/hooks.json": RuleAgentSettings, ".gemini/settings.json": RuleAgentSettings,
-	".cursor/hooks.json": RuleAgentSettings, ".cursor/mcp.json": RuleAgentSettings, ".vscode/mcp.json": RuleAgentSettings,
-	".vscode/tasks.json": RuleEditorTasks, ".zed/tasks.json": RuleEditorTasks, ".idea/workspace.xml": RuleEditorTasks,
-}
-
-// settingsIn returns the rule of a guarded file in the folder at name, or "".
-func settingsIn(name string) (rule string) {
-	name = strings.ToLower(name)
-	if name[0] == '.' && !strings.Contains(name, "/") {
-		for file, own := range settings {
-			if path.Dir(file) == name {
-				rule = max(rule, own)
-			}
-		}
-	}
-	return rule
-}
 
 // File reports whether a session must not have a say in what others read at a path.
 func (l Layout) File(name string) bool {

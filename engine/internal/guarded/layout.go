@@ -14,6 +14,7 @@ type Layout struct {
 	folders []string // whose settings count like those at the top
 	gitDirs []string // in the workspace, and not called .git; "." is the workspace itself
 	outside []string // git directories, as absolute paths, that the mount of another workspace guards
+	agents  []string // the settings of agents that the user has described
 }
 
 // With adds the folder of a session and its git directory, which is absolute. Either may be "".
@@ -22,6 +23,9 @@ func (l Layout) With(root, folder, gitDir string) (_ Layout, changed bool) {
 		if !slices.Contains(*list, item) {
 			*list, changed = append(slices.Clip(*list), item), true
 		}
+	}
+	for _, name := range describedByUser() {
+		add(&l.agents, name)
 	}
 	if folder = path.Clean(folder); folder != "." {
 		add(&l.folders, folder)
@@ -49,14 +53,12 @@ func below(dir, name string) (rest string, found bool) {
 
 // settingsAt returns the rule of the guarded file at name, or of one in the folder at name.
 func (l Layout) settingsAt(name string) (file, folder string) {
-	if !strings.HasPrefix(name, ".") && !strings.Contains(name, "/.") {
-		return "", ""
-	}
 	name = strings.ToLower(name)
-	file, folder = settings[name], settingsIn(name)
+	file, folder = l.settings(name)
 	for _, dir := range l.folders {
 		if rest, found := below(strings.ToLower(dir), name); found {
-			file, folder = max(file, settings[rest]), max(folder, settingsIn(rest))
+			inner, innerFolder := l.settings(rest)
+			file, folder = max(file, inner), max(folder, innerFolder)
 		}
 	}
 	return file, folder

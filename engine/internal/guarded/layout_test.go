@@ -1,7 +1,9 @@
 package guarded
 
 import (
+	"os"
 	"testing"
+	"testing/fstest"
 
 	"golang.org/x/sys/unix"
 
@@ -9,11 +11,24 @@ import (
 )
 
 func TestLayoutGuardsWhereSessionsWork(t *testing.T) {
+	config := t.TempDir()
+	t.Setenv("XDG_CONFIG_HOME", config)
+	if err := os.CopyFS(config, fstest.MapFS{"parallax/agents/mine.yaml": {Data: []byte("guarded: Mine/hooks/")}}); err != nil {
+		t.Fatal(err)
+	}
 	for _, c := range []struct{ folder, gitDir, path, data, rule string }{
 		{"", "", "app/.mcp.json", "", ""},
 		{"./App", "", "app/.mcp.json", "", RuleAgentSettings},
 		{"./app", "", "apple/.mcp.json", "", ""},
 		{"./app", "", "app/node_modules/x/.mcp.json", "", ""},
+		{"", "", ".github/hooks/a/b.json", "", RuleAgentSettings},
+		{"", "", ".github/hooks.md", "", ""},
+		{"", "", ".github/workflows/ci.yml", "", ""},
+		{"", "", ".opencode/plugins/a.js", "", RuleAgentSettings},
+		{"./app", "", "app/OpenCode.json", "", RuleAgentSettings},
+		{"", "", ".amp/plugins/a.ts", "", RuleAgentSettings},
+		{"", "", ".clinerules/hooks/PreToolUse", "", RuleAgentSettings},
+		{"", "", "mine/hooks/a", "", RuleAgentSettings},
 		{"", "", "hooks/pre-commit", "", ""},
 		{"", "/w", "hooks/pre-commit", "", RuleGitHooks},
 		{"", "/w", "modules/dep/config", "x", RuleGitConfig},
