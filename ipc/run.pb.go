@@ -255,6 +255,7 @@ type SandboxSession struct {
 	Write         []string `protobuf:"bytes,9,rep,name=write,proto3" json:"write,omitempty"`
 	SshAgent      bool     `protobuf:"varint,10,opt,name=ssh_agent,json=sshAgent,proto3" json:"ssh_agent,omitempty"`
 	MaxAbi        int32    `protobuf:"varint,11,opt,name=max_abi,json=maxAbi,proto3" json:"max_abi,omitempty"`
+	NoNamespaces  bool     `protobuf:"varint,20,opt,name=no_namespaces,json=noNamespaces,proto3" json:"no_namespaces,omitempty"`
 	KeyVariables  []string `protobuf:"bytes,12,rep,name=key_variables,json=keyVariables,proto3" json:"key_variables,omitempty"` // those that hold the keys of the engine's models
 	Env           []string `protobuf:"bytes,13,rep,name=env,proto3" json:"env,omitempty"`                                       // the variables to pass, though they hold secrets
 	unknownFields protoimpl.UnknownFields
@@ -368,6 +369,13 @@ func (x *SandboxSession) GetMaxAbi() int32 {
 	return 0
 }
 
+func (x *SandboxSession) GetNoNamespaces() bool {
+	if x != nil {
+		return x.NoNamespaces
+	}
+	return false
+}
+
 func (x *SandboxSession) GetKeyVariables() []string {
 	if x != nil {
 		return x.KeyVariables
@@ -389,8 +397,10 @@ type AttestRequest struct {
 	Abi           int32                  `protobuf:"varint,3,opt,name=abi,proto3" json:"abi,omitempty"`  // of Landlock
 	Read          [][]byte               `protobuf:"bytes,4,rep,name=read,proto3" json:"read,omitempty"` // what was granted beyond the defaults
 	Write         [][]byte               `protobuf:"bytes,5,rep,name=write,proto3" json:"write,omitempty"`
-	Held          []string               `protobuf:"bytes,6,rep,name=held,proto3" json:"held,omitempty"`         // the probes that were refused, as they must be
-	Breached      []string               `protobuf:"bytes,7,rep,name=breached,proto3" json:"breached,omitempty"` // and the others
+	Held          []string               `protobuf:"bytes,6,rep,name=held,proto3" json:"held,omitempty"`               // the probes that were refused, as they must be
+	Breached      []string               `protobuf:"bytes,7,rep,name=breached,proto3" json:"breached,omitempty"`       // and the others
+	Namespaces    bool                   `protobuf:"varint,20,opt,name=namespaces,proto3" json:"namespaces,omitempty"` // it has mounts of its own
+	Listener      bool                   `protobuf:"varint,21,opt,name=listener,proto3" json:"listener,omitempty"`     // its supervisor is asked about system calls
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -474,6 +484,20 @@ func (x *AttestRequest) GetBreached() []string {
 	return nil
 }
 
+func (x *AttestRequest) GetNamespaces() bool {
+	if x != nil {
+		return x.Namespaces
+	}
+	return false
+}
+
+func (x *AttestRequest) GetListener() bool {
+	if x != nil {
+		return x.Listener
+	}
+	return false
+}
+
 type AttestReply struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	unknownFields protoimpl.UnknownFields
@@ -513,8 +537,9 @@ func (*AttestReply) Descriptor() ([]byte, []int) {
 type ReachRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Session       string                 `protobuf:"bytes,1,opt,name=session,proto3" json:"session,omitempty"`
-	Kind          string                 `protobuf:"bytes,2,opt,name=kind,proto3" json:"kind,omitempty"`     // "network", "socket" or "signal"
-	Target        []byte                 `protobuf:"bytes,3,opt,name=target,proto3" json:"target,omitempty"` // IP:PORT, a socket's path, or a process id
+	Kind          string                 `protobuf:"bytes,2,opt,name=kind,proto3" json:"kind,omitempty"`     // "network", "socket", "signal", "read" or "write"
+	Target        []byte                 `protobuf:"bytes,3,opt,name=target,proto3" json:"target,omitempty"` // IP:PORT, a path, or a process id
+	Grant         []byte                 `protobuf:"bytes,20,opt,name=grant,proto3" json:"grant,omitempty"`  // the path to open for a read or a write, unless none can be
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -566,6 +591,13 @@ func (x *ReachRequest) GetKind() string {
 func (x *ReachRequest) GetTarget() []byte {
 	if x != nil {
 		return x.Target
+	}
+	return nil
+}
+
+func (x *ReachRequest) GetGrant() []byte {
+	if x != nil {
+		return x.Grant
 	}
 	return nil
 }
@@ -858,7 +890,7 @@ const file_run_proto_rawDesc = "" +
 	"\x05least\x18\x03 \x01(\x04R\x05least\"<\n" +
 	"\x10NameSessionReply\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
-	"\x05count\x18\x02 \x01(\x04R\x05count\"\xc3\x02\n" +
+	"\x05count\x18\x02 \x01(\x04R\x05count\"\xe8\x02\n" +
 	"\x0eSandboxSession\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
 	"\x05token\x18\x02 \x01(\tR\x05token\x12\x16\n" +
@@ -872,8 +904,9 @@ const file_run_proto_rawDesc = "" +
 	"\tssh_agent\x18\n" +
 	" \x01(\bR\bsshAgent\x12\x17\n" +
 	"\amax_abi\x18\v \x01(\x05R\x06maxAbi\x12#\n" +
+	"\rno_namespaces\x18\x14 \x01(\bR\fnoNamespaces\x12#\n" +
 	"\rkey_variables\x18\f \x03(\tR\fkeyVariables\x12\x10\n" +
-	"\x03env\x18\r \x03(\tR\x03env\"\xaf\x01\n" +
+	"\x03env\x18\r \x03(\tR\x03env\"\xeb\x01\n" +
 	"\rAttestRequest\x12\x18\n" +
 	"\asession\x18\x01 \x01(\tR\asession\x12\x18\n" +
 	"\acommand\x18\x02 \x03(\fR\acommand\x12\x10\n" +
@@ -881,12 +914,17 @@ const file_run_proto_rawDesc = "" +
 	"\x04read\x18\x04 \x03(\fR\x04read\x12\x14\n" +
 	"\x05write\x18\x05 \x03(\fR\x05write\x12\x12\n" +
 	"\x04held\x18\x06 \x03(\tR\x04held\x12\x1a\n" +
-	"\bbreached\x18\a \x03(\tR\bbreached\"\r\n" +
-	"\vAttestReply\"T\n" +
+	"\bbreached\x18\a \x03(\tR\bbreached\x12\x1e\n" +
+	"\n" +
+	"namespaces\x18\x14 \x01(\bR\n" +
+	"namespaces\x12\x1a\n" +
+	"\blistener\x18\x15 \x01(\bR\blistener\"\r\n" +
+	"\vAttestReply\"j\n" +
 	"\fReachRequest\x12\x18\n" +
 	"\asession\x18\x01 \x01(\tR\asession\x12\x12\n" +
 	"\x04kind\x18\x02 \x01(\tR\x04kind\x12\x16\n" +
-	"\x06target\x18\x03 \x01(\fR\x06target\"\f\n" +
+	"\x06target\x18\x03 \x01(\fR\x06target\x12\x14\n" +
+	"\x05grant\x18\x14 \x01(\fR\x05grant\"\f\n" +
 	"\n" +
 	"ReachReply\"~\n" +
 	"\x13CloseSandboxRequest\x12\x18\n" +

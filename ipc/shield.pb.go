@@ -1163,7 +1163,8 @@ func (x *ReportRequest) GetCall() string {
 
 type ReportReply struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
-	Loss          *Loss                  `protobuf:"bytes,1,opt,name=loss,proto3" json:"loss,omitempty"` // set if it destroyed much that the session had not created
+	Loss          *Loss                  `protobuf:"bytes,1,opt,name=loss,proto3" json:"loss,omitempty"`       // set if it destroyed much that the session had not created
+	Refused       string                 `protobuf:"bytes,2,opt,name=refused,proto3" json:"refused,omitempty"` // tells the model what the sandbox has refused since the last report
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1203,6 +1204,13 @@ func (x *ReportReply) GetLoss() *Loss {
 		return x.Loss
 	}
 	return nil
+}
+
+func (x *ReportReply) GetRefused() string {
+	if x != nil {
+		return x.Refused
+	}
+	return ""
 }
 
 // A Loss counts the files that were not the session's own.
@@ -1607,9 +1615,10 @@ const file_shield_proto_rawDesc = "" +
 	"\asession\x18\x01 \x01(\tR\asession\x12\x16\n" +
 	"\x06action\x18\x02 \x01(\tR\x06action\x12\x14\n" +
 	"\x05error\x18\x03 \x01(\tR\x05error\x12\x12\n" +
-	"\x04call\x18\x04 \x01(\tR\x04call\"4\n" +
+	"\x04call\x18\x04 \x01(\tR\x04call\"N\n" +
 	"\vReportReply\x12%\n" +
-	"\x04loss\x18\x01 \x01(\v2\x11.parallax.v1.LossR\x04loss\"\x88\x01\n" +
+	"\x04loss\x18\x01 \x01(\v2\x11.parallax.v1.LossR\x04loss\x12\x18\n" +
+	"\arefused\x18\x02 \x01(\tR\arefused\"\x88\x01\n" +
 	"\x04Loss\x12\x1a\n" +
 	"\bsnapshot\x18\x01 \x01(\x04R\bsnapshot\x12\x18\n" +
 	"\adeleted\x18\x02 \x01(\x03R\adeleted\x12 \n" +

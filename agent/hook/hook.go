@@ -195,7 +195,7 @@ func (e *event) after(ctx context.Context) (reply, error) {
 	if err != nil && ipc.AsError(err).Code != codes.NotFound { // a call with no intent never began
 		return reply{}, err
 	}
-	r := reply{text: describeLoss(reported.GetLoss())}
+	r := reply{text: strings.TrimSpace(describeLoss(reported.GetLoss()) + "\n" + reported.GetRefused())}
 	warning, err := e.screen(ctx)
 	if warning != "" {
 		r.warning = "parallax: " + warning

@@ -18,6 +18,7 @@ import (
 
 var refusalWords = map[string]string{
 	"network": "a connection to", "socket": "the socket", "signal": "a signal to process",
+	"read": "reading", "write": "changing",
 	"intent": "an intent, by the rule", "change": "access to a file, by the rule",
 	"injection": "a tool may have brought back a prompt injection, by the rule",
 }

@@ -35,6 +35,8 @@ func Failure(hint, format string, args ...any) error {
 	return New(codes.FailedPrecondition, hint, format, args...)
 }
 
+const inContainer = `a container needs "--device /dev/fuse --cap-add SYS_ADMIN --security-opt apparmor=unconfined"`
+
 // advice has the code and the next step for each error of the packages below.
 var advice = []struct {
 	err  error
@@ -69,12 +71,12 @@ var advice = []struct {
 	{cow.ErrNoStore, codes.FailedPrecondition, `"parallax mount" makes one`},
 	{cow.ErrForeign, codes.FailedPrecondition, "it has been left as it is; move it away to start a new store"},
 	{cow.ErrNewer, codes.FailedPrecondition, "it has been left as it is; upgrade parallax"},
-	{fusefs.ErrNoDevice, codes.FailedPrecondition, `run "sudo modprobe fuse"; a container needs "--device /dev/fuse --cap-add SYS_ADMIN"`},
+	{fusefs.ErrNoDevice, codes.FailedPrecondition, `run "sudo modprobe fuse"; ` + inContainer},
 	{fusefs.ErrDeviceDenied, codes.FailedPrecondition, `run "sudo chmod 666 /dev/fuse", which is how most systems have it`},
 	{fusefs.ErrCovered, codes.FailedPrecondition, "unmount that one first"},
 	{fusefs.ErrNoHelper, codes.FailedPrecondition, `install the package fuse3, as with "sudo apt install fuse3"`},
 	{fusefs.ErrOthersRefused, codes.FailedPrecondition, `add the line "user_allow_other" to /etc/fuse.conf`},
-	{fusefs.ErrRefused, codes.FailedPrecondition, `you must be able to write to the directory; AppArmor may allow mounts only under your home, /mnt, /media and /tmp; a container needs "--cap-add SYS_ADMIN"`},
+	{fusefs.ErrRefused, codes.FailedPrecondition, `you must be able to write to the directory; AppArmor may allow mounts only under your home, /mnt, /media and /tmp; ` + inContainer},
 	{unix.ENOSPC, codes.ResourceExhausted, FreeSomeSpace},
 	{unix.EDQUOT, codes.ResourceExhausted, FreeSomeSpace},
 	{context.Canceled, codes.Canceled, ""},

@@ -157,6 +157,11 @@ var keys = slices.Concat([]key{
 		about: "The newest version of Landlock to use, to see how an older kernel behaves. 0 is no limit.",
 		read:  func(c *Config, v string) (string, error) { return readABI(&c.Sandbox.MaxABI, v) },
 	},
+	{
+		name: "sandbox.namespaces", preset: "auto",
+		about: "With auto, a session gets mounts of its own where the machine allows it. With off, it never does.",
+		read:  func(c *Config, v string) (string, error) { return readNamespaces(&c.Sandbox.NoNamespaces, v) },
+	},
 }, flowKeys, classifierKeys, chatKeys, apiKeys)
 
 // Keys lists the names of the keys.

@@ -16,6 +16,8 @@ type Sandbox struct {
 	AllowHosts  hosts.List
 	SSHAgent    bool
 	MaxABI      int
+
+	NoNamespaces bool
 }
 
 func readPaths(into *[]string, value string) (string, error) {
@@ -45,6 +47,13 @@ func readSwitch(into *bool, value string) (string, error) {
 	var choice string
 	usual, err := readChoice(&choice, value, "false", "true")
 	*into = choice == "true"
+	return usual, err
+}
+
+func readNamespaces(off *bool, value string) (string, error) {
+	var choice string
+	usual, err := readChoice(&choice, value, "auto", "off")
+	*off = choice == "off"
 	return usual, err
 }
 

@@ -3,6 +3,7 @@ package rpc
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	"parallax/cow"
 	"parallax/engine/internal/fit"
@@ -67,5 +68,5 @@ func (c chatEngine) Perform(ctx context.Context, in *ipc.Intent, work func() err
 		}
 		return nil
 	})
-	return outcome, warning, err
+	return outcome, strings.TrimSpace(warning + "\n" + c.session.Refusals.Explain()), err
 }

@@ -111,6 +111,9 @@ func (s *shieldService) Report(ctx context.Context, request *ipc.ReportRequest) 
 		if err == nil && snapshot != 0 {
 			reply.Loss = history.Loss(s.daemon.Store, caller, snapshot)
 		}
+		if err == nil {
+			reply.Refused = caller.Refusals.Explain()
+		}
 		return err
 	})
 }

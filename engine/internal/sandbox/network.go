@@ -86,9 +86,11 @@ func (b *Sandbox) Reach(request *ipc.ReachRequest) error {
 		if filepath.IsAbs(target) {
 			remedy = "--write " + proc.Quote(target)
 		}
+	case session.RefusedRead, session.RefusedWrite:
+		target, remedy = fit.Text(string(request.Target)), b.widening(request.Kind, string(request.Grant))
 	case session.RefusedSignal:
 	default:
-		return &ipc.Error{Code: codes.InvalidArgument, Message: "the kind must be network, socket or signal"}
+		return &ipc.Error{Code: codes.InvalidArgument, Message: "the kind must be network, socket, signal, read or write"}
 	}
 	b.refuse(request.Kind, target, remedy, "")
 	return &ipc.Error{Code: codes.PermissionDenied, Message: "it lies outside the sandbox"}

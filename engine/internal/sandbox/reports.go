@@ -19,14 +19,16 @@ const (
 )
 
 type attestedData struct {
-	Command  string   `json:"command"`
-	ABI      int32    `json:"abi"`
-	Network  string   `json:"network"`
-	Hosts    []string `json:"hosts,omitempty"`
-	Read     []string `json:"read,omitempty"`
-	Write    []string `json:"write,omitempty"`
-	Held     []string `json:"held"`
-	Breached []string `json:"breached,omitempty"`
+	Command    string   `json:"command"`
+	ABI        int32    `json:"abi"`
+	Namespaces bool     `json:"namespaces"`
+	Listener   bool     `json:"listener"`
+	Network    string   `json:"network"`
+	Hosts      []string `json:"hosts,omitempty"`
+	Read       []string `json:"read,omitempty"`
+	Write      []string `json:"write,omitempty"`
+	Held       []string `json:"held"`
+	Breached   []string `json:"breached,omitempty"`
 }
 
 type exitedData struct {
@@ -49,7 +51,7 @@ func (b *Sandbox) Attest(request *ipc.AttestRequest) error {
 	data := attestedData{
 		Command: string(fit.First([]rune(proc.Masked(listed(request.Command))), maxCommand)),
 		ABI:     request.Abi, Network: b.network.kind, Read: listed(request.Read), Write: listed(request.Write),
-		Held: request.Held, Breached: request.Breached,
+		Held: request.Held, Breached: request.Breached, Namespaces: request.Namespaces, Listener: request.Listener,
 	}
 	for _, pattern := range fit.List(b.network.hosts) {
 		data.Hosts = append(data.Hosts, pattern.String())

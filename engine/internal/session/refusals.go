@@ -2,7 +2,9 @@ package session
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
+	"strings"
 	"sync"
 
 	"parallax/engine/internal/fit"
@@ -14,6 +16,8 @@ const (
 	RefusedNetwork  = "network"
 	RefusedSocket   = "socket"
 	RefusedSignal   = "signal"
+	RefusedRead     = "read"
+	RefusedWrite    = "write"
 	RefusedIntent   = "intent"
 	RefusedChange   = "change"
 	WarnedInjection = "injection"
@@ -32,6 +36,7 @@ type Refusal struct {
 type Refusals struct {
 	mu   sync.Mutex
 	list []Refusal
+	told int // how many of them the agent has heard of
 }
 
 // Add counts a refusal, and reports whether it is the first of its sort.
@@ -56,6 +61,26 @@ func (r *Refusals) All() []Refusal {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return slices.Clone(r.list)
+}
+
+// Explain tells a model of the paths that were first refused since the last call, or returns "".
+// All that it has seen is an errno, which does not say that a sandbox is the cause.
+func (r *Refusals) Explain() string {
+	const most = 5
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	var lines []string
+	for _, refusal := range r.list[r.told:] {
+		if (refusal.Kind == RefusedRead || refusal.Kind == RefusedWrite) && len(lines) < most {
+			lines = append(lines, fmt.Sprintf("- %s %q: %q", refusal.Kind, refusal.What, refusal.Remedy))
+		}
+	}
+	r.told = len(r.list)
+	if len(lines) == 0 {
+		return ""
+	}
+	return "The sandbox of parallax refused these paths. If the task needs one, do not work around it: " +
+		`tell the user, who can start "parallax run" again with the flag that is shown.` + "\n" + strings.Join(lines, "\n")
 }
 
 // CountRule counts what a rule of Shield has refused or warned of. Only a confined session has a summary.
