@@ -1,25 +1,38 @@
-// Package agents owns the private copy of an agent's settings that a session runs with.
+// Package agents owns the folders that a known agent has in its private home, and what passes
+// between them and the user's.
 //
-// A sandbox cannot carve a settings file out of a writable folder, and what a session
-// planted there would later run unconfined. So it gets a copy, with the hooks of
-// parallax in it, and only logins and transcripts are carried back.
+// A sandbox cannot carve a settings file out of a writable folder, and what a session planted
+// there would later run unconfined. So the agent works in folders of its own, which last however
+// a session ends. Settings only go in, with the hooks of parallax added. Instructions and
+// extensions are shared read-only. Logins and the project's transcripts go both ways.
 package agents
 
 import (
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
-	"os/exec"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"google.golang.org/grpc/codes"
 
-	"parallax/agent/internal/wiring"
+	"parallax/agent/home"
+	"parallax/internal/catalog"
 	"parallax/ipc"
 )
+
+// A Place is where a session runs. Its paths are free of symlinks.
+type Place struct {
+	Home *home.Home
+	// Project is the folder in which it may write.
+	Project string
+	// Scratch is an empty folder that it cannot write to, and Program is parallax.
+	Scratch, Program string
+	OTR              bool
+}
 
 // A Setup says how to start a command in a session.
 type Setup struct {
@@ -27,96 +40,104 @@ type Setup struct {
 	Command []string
 	// Env has the NAME=VALUE settings to add to the session's environment.
 	Env []string
-	// Read and Write are the files and folders that the sandbox must open to it. All exist.
-	Read, Write []string
+	// Read is what the agent needs to start, and Shared is what it may see of the user's.
+	Read, Shared []string
+	// Notices are for the user to hear before it starts.
+	Notices []string
+	// HooksOff names what keeps it from calling its hooks, if anything does.
+	HooksOff string
 
-	copy *private // nil for a program that is not an agent
+	state *state // nil for a program that has no folders
 }
-
-// A layout says what an agent keeps in its folder, by names relative to that.
-type layout struct {
-	copied []string // patterns of settings, which it may change for the session
-	shared []string // instructions and extensions, which it may only read
-	logins []string
-	// loginKeys are the parts of a login that lie among the settings, by file.
-	loginKeys map[string][][]string
-	// transcripts lists the patterns of the files that belong to the project.
-	transcripts func(p *private, dir string) []string
-	configure   func(s *Setup, p *private) error
-}
-
-var layouts = map[string]layout{"claude": claude, "codex": codex, "gemini": gemini}
 
 // sessionVariables lead a hook or an MCP server to its session.
 var sessionVariables = []string{"PARALLAX_SESSION", "PARALLAX_SOCKET", "PARALLAX_TOKEN", "PARALLAX_OTR"}
 
-// Prepare sets up the agent that command starts in the current directory. Any other
-// program's command is returned as it is. Scratch is an empty folder, of which the
-// session must be able to write only what Write names.
-func Prepare(command []string, scratch, parallaxExe string) (*Setup, error) {
-	provider, err := ProviderOf(command)
-	s := &Setup{Provider: provider, Command: slices.Clone(command)}
-	if len(command) == 0 || err != nil {
+// HomeSuffix sets the home of the agent that a command starts apart from the project's others,
+// since it holds a login. So does a variable that moves its folder, which picks another account.
+func HomeSuffix(command []string) string {
+	m, _ := recognise(command) // Prepare reports it
+	if m.Agent == nil || len(m.Folders) == 0 {
+		return ""
+	}
+	suffix := "." + m.Name
+	for _, f := range m.Folders {
+		if f.Dir() != catalog.Expand(f.Path) {
+			suffix += fmt.Sprintf("-%.4x", sha256.Sum256([]byte(f.Dir())))
+		}
+	}
+	return suffix
+}
+
+// Folders returns where the user has the state of all agents.
+func Folders() (paths []string) {
+	all, _ := catalog.Load() // Prepare reports it
+	for _, a := range all {
+		for _, f := range a.Folders {
+			paths = append(paths, f.Dir(), catalog.Expand(f.Path))
+		}
+	}
+	return slices.Compact(paths)
+}
+
+// Prepare sets up the agent that command starts. Any other program's command is returned as it is.
+// Unless it fails, Finish must follow.
+func Prepare(command []string, place Place) (*Setup, error) {
+	m, err := recognise(command)
+	s := &Setup{Provider: m.provider(), Command: slices.Clone(command)}
+	if m.Agent == nil || err != nil {
 		return s, err
+	} else if err := refuse(m.Agent, command[m.at+1:]); err != nil {
+		return nil, err
 	}
-	name := filepath.Base(command[0])
-	l, known := layouts[name]
-	if !known {
-		return s, nil
+	s.HooksOff = hooksOff(m.Agent, command[m.at+1:], place.Project)
+	s.Read = installation(command[0])
+	for _, name := range slices.Sorted(maps.Keys(m.Environment)) {
+		s.Env = append(s.Env, name+"="+m.Environment[name])
 	}
-	agent, _ := wiring.Named(name)
-	root := filepath.Join(scratch, name)
-	p := &private{Agent: agent, layout: l, dir: agent.DirAt(root), scratch: scratch, program: parallaxExe, given: map[string]digest{}}
-	s.Env, s.Read, s.Write, s.copy = []string{agent.Variable + "=" + root}, []string{parallaxExe}, []string{root}, p
-	s.Read = append(s.Read, installation(command[0])...)
-	err = p.fill(s)
-	if err == nil {
-		err = l.configure(s, p)
+	if s.state, err = openState(m, place); err == nil {
+		err = s.state.furnish(s)
 	}
-	if _, explained := errors.AsType[*ipc.Error](err); err != nil && !explained {
-		err = &ipc.Error{
-			Code: codes.FailedPrecondition, Message: fmt.Sprintf("cannot give %s its own copy of its settings: %v", name, err),
+	if err != nil {
+		s.state.close()
+		return nil, &ipc.Error{
+			Code: codes.FailedPrecondition, Message: fmt.Sprintf("cannot give %s its own copy of its settings: %v", m.Name, err),
 			Hint: "fix that file, or move it away",
 		}
 	}
-	return s, err
+	s.state.watch()
+	return s, nil
 }
 
 // Finish carries back logins and, unless the session was off the record, transcripts. Call it
-// once the session's processes have ended.
-func (s *Setup) Finish(otr bool) error {
-	if s.copy == nil {
+// once the session's processes have ended. A second call does nothing.
+func (s *Setup) Finish() error {
+	st := s.state
+	if st == nil {
 		return nil
-	} else if err := s.copy.copyBack(otr); err != nil {
-		return fmt.Errorf("keep the login and the transcripts of %s: %w", s.copy.Name, err)
+	}
+	s.state = nil
+	defer st.close()
+	st.unwatch()
+	if err := st.locked(func() error { return errors.Join(st.exchangeLogins(), st.carryTranscriptsOut()) }); err != nil {
+		return fmt.Errorf("not all of the login and the transcripts of %s could be copied out of %s: %w", st.Name, st.Home.Path(), err)
 	}
 	return nil
 }
 
-// installation returns what a program needs to start: itself, or its npm packages and node.
+// installation returns what a program needs to start: itself, its npm packages and node, or its Python environment.
 func installation(program string) []string {
-	path, err := exec.LookPath(program)
-	if err == nil {
-		path, err = filepath.Abs(path)
-	}
-	if err == nil {
-		path, err = filepath.EvalSymlinks(path)
-	}
-	if err != nil {
+	path := locate(program)
+	if path == "" {
 		return nil // whoever starts it says so
 	}
 	if prefix, _, packaged := strings.Cut(path, "/node_modules/"); packaged && program != "node" {
 		return append(installation("node"), prefix+"/node_modules")
 	}
-	return []string{path}
-}
-
-// insertFlags puts flags at the end of a command's own, where they outrank those.
-func insertFlags(command []string, flags ...string) []string {
-	if end := slices.Index(command, "--"); end > 0 {
-		return slices.Insert(command, end, flags...)
+	if prefix := path[:max(strings.LastIndex(path, "/bin/"), 0)]; exists(prefix + "/pyvenv.cfg") {
+		return []string{prefix + "/bin", prefix + "/lib", prefix + "/pyvenv.cfg"}
 	}
-	return append(command, flags...)
+	return []string{path}
 }
 
 func glob(dir fs.FS, pattern string) []string {

@@ -4,55 +4,26 @@ import (
 	"bytes"
 	"crypto/sha256"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"io"
-	"io/fs"
-	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
-	"syscall"
 
 	"parallax/agent/internal/wiring"
 )
 
-var codex = layout{
-	copied:      []string{"*config.toml", "version.json", "installation_id"},
-	shared:      []string{"AGENTS.md", "AGENTS.override.md", "agents", "plugins", "prompts", "rules", "skills"},
-	logins:      []string{"auth.json", ".credentials.json"},
-	transcripts: codexTranscripts,
-	configure:   configureCodex,
-}
-
-var codexTranscript = regexp.MustCompile(`^[\w/.-]+$`)
-
-// codexTranscripts are filed by date, and name their project in their first line.
-func codexTranscripts(p *private, dir string) []string {
-	names, _ := fs.Glob(os.DirFS(dir), "sessions/*/*/*/rollout-*.jsonl")
-	return slices.DeleteFunc(names, func(name string) bool {
-		file, err := os.OpenFile(filepath.Join(dir, name), os.O_RDONLY|syscall.O_NONBLOCK|syscall.O_NOFOLLOW, 0)
-		if err != nil {
-			return true
-		}
-		defer file.Close()
-		var first struct{ Payload struct{ Cwd string } }
-		return !codexTranscript.MatchString(name) || json.NewDecoder(io.LimitReader(file, 1<<20)).Decode(&first) != nil || first.Payload.Cwd != p.project
-	})
-}
-
-// configureCodex uses -c, which outranks every file. Codex runs a hook only if its digest is
+// launchCodex uses -c, which outranks every file. Codex runs a hook only if its digest is
 // on record as trusted, so that is given for these hooks and no others.
-func configureCodex(s *Setup, p *private) error {
+func launchCodex(st *state, s *Setup) error {
 	seconds := int(wiring.Timeout.Seconds())
 	settings := []string{
 		"features.hooks=true",
-		fmt.Sprintf(`mcp_servers.parallax={command=%s,args=["mcp"],env_vars=%s}`, compact(p.program), compact(sessionVariables)),
+		fmt.Sprintf(`mcp_servers.parallax={command=%s,args=["mcp"],env_vars=%s}`, compact(st.Program), compact(sessionVariables)),
 	}
 	var trusted []string
-	for _, event := range p.Events() {
-		command := p.Command(p.program, event)
+	for _, event := range st.format.Events() {
+		command := st.format.Command(st.Program, event)
 		settings = append(settings, fmt.Sprintf(`hooks.%s=[{hooks=[{type="command",command=%s,timeout=%d}]}]`, event, compact(command), seconds))
 		label := strings.ToLower(wordStart.ReplaceAllString(event, "${1}_$2"))
 		identity := compact(map[string]any{
@@ -60,30 +31,31 @@ func configureCodex(s *Setup, p *private) error {
 		})
 		trusted = append(trusted, fmt.Sprintf(`"/<session-flags>/config.toml:%s:0:0"={enabled=true,trusted_hash="sha256:%x"}`, label, sha256.Sum256([]byte(identity))))
 	}
-	for _, setting := range append(settings, "hooks.state={"+strings.Join(trusted, ",")+"}") {
-		s.Command = insertFlags(s.Command, "-c", setting)
+	// Its own sandbox cannot start inside another, and the keyring is out of reach.
+	settings = append(settings, "hooks.state={"+strings.Join(trusted, ",")+"}", `sandbox_mode="danger-full-access"`,
+		`cli_auth_credentials_store="file"`, `mcp_oauth_credentials_store="file"`)
+	args := s.Command[st.at+1:]
+	for _, flag := range []string{"--sandbox workspace-write", "-s workspace-write"} {
+		if at, words := findFlag(args, flag); words > 0 {
+			args = slices.Concat(args[:at], args[at+words:])
+			s.Notices = append(s.Notices, "the sandbox of parallax takes the place of "+flag+", since Codex's own cannot start inside it")
+		}
 	}
-	// Its own sandbox cannot start inside another. A --sandbox of the user's outranks this.
-	s.Command = insertFlags(s.Command, "-c", `sandbox_mode="danger-full-access"`)
-	if err := moveCodexTrust(p); err != nil || !exists(p.origin(p.File)) {
-		return err
+	for _, setting := range settings { // at the end of the user's flags, where they outrank those
+		args = slices.Insert(args, len(flagsOf(args)), "-c", setting)
 	}
-	return p.edit(p.File, unchanged)
+	s.Command = slices.Concat(s.Command[:st.at+1], args)
+	return nil
 }
 
 // moveCodexTrust keeps the user's own hooks trusted, which they are by the path of their file.
-func moveCodexTrust(p *private) error {
-	config := filepath.Join(p.dir, "config.toml")
-	text, err := os.ReadFile(config)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	} else if err != nil {
-		return err
+func (st *state) moveCodexTrust(f folder, text []byte) []byte {
+	for _, name := range []string{"config.toml", st.Hooks.File} {
+		if at := f.file(name); bytes.Contains(text, []byte(at.users+":")) {
+			text = bytes.ReplaceAll(text, []byte(at.users+":"), []byte(filepath.Join(st.Home.Path(), at.own)+":"))
+		}
 	}
-	for _, name := range []string{"config.toml", p.File} {
-		text = bytes.ReplaceAll(text, []byte(p.origin(name)+":"), []byte(filepath.Join(p.dir, name)+":"))
-	}
-	return os.WriteFile(config, text, 0o600)
+	return text
 }
 
 var wordStart = regexp.MustCompile(`([a-z])([A-Z])`)

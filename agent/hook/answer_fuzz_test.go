@@ -15,12 +15,12 @@ import (
 
 // FuzzEvent checks that with no engine to ask, no event that announces a tool goes undenied.
 func FuzzEvent(f *testing.F) {
-	for i, a := range wiring.Agents {
+	for i, a := range wiring.Formats {
 		f.Add(uint8(i), []byte(`{"hook_event_name":"`+a.Before+`","cwd":"/p","tool_name":"Bash","tool_input":{"command":"ls"}}`))
 		f.Add(uint8(i), []byte(`{"hook_event_name":"`+a.After+`","workspace_roots":["/p"],"tool_response":{"error":1}}`))
 	}
 	f.Fuzz(func(t *testing.T, n uint8, text []byte) {
-		a := wiring.Agents[int(n)%len(wiring.Agents)]
+		a := wiring.Formats[int(n)%len(wiring.Formats)]
 		var out bytes.Buffer
 		err := Answer(context.Background(), a.Name, bytes.NewReader(text), &out, func(context.Context, []string) (ipc.ShieldClient, error) {
 			return nil, errors.New("no engine")

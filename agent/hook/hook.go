@@ -41,41 +41,39 @@ type payload struct {
 	ID       string          `json:"tool_use_id"`
 	Response json.RawMessage `json:"tool_response"`
 	Output   json.RawMessage `json:"tool_output"` // Cursor's name for it
+	Result   json.RawMessage `json:"tool_result"` // and Copilot's
 	Failure  json.RawMessage `json:"error"`
 }
 
-// Agents lists the names that Answer, Install and Uninstall take.
+// Agents lists the names that Answer takes.
 func Agents() (names []string) {
-	for _, a := range wiring.Agents {
+	for _, a := range wiring.Formats {
 		names = append(names, a.Name)
 	}
 	return names
 }
 
-func named(agent string) (wiring.Agent, error) {
-	a, known := wiring.Named(agent)
-	if !known {
-		return a, &ipc.Error{Code: codes.InvalidArgument, Message: fmt.Sprintf("unknown agent %q", agent), Hint: "name one of " + strings.Join(Agents(), ", ")}
-	}
-	return a, nil
+func unknown(agent string, known []string) error {
+	return &ipc.Error{Code: codes.InvalidArgument, Message: fmt.Sprintf("unknown agent %q", agent), Hint: "name one of " + strings.Join(known, ", ")}
 }
 
 // Answer reads one event, and writes the reply. A call that cannot be judged is denied in
 // that reply. An error with the code InvalidArgument is about an event that could not be
 // read, and may have been a tool call.
 func Answer(ctx context.Context, agent string, in io.Reader, out io.Writer, connect Connect) error {
-	a, err := named(agent)
-	if err != nil {
-		return err
+	a, known := wiring.Named(agent)
+	if !known {
+		return unknown(agent, Agents())
 	}
 	// An agent that tires of waiting lets the call run, so this must give up first.
 	ctx, cancel := context.WithTimeout(ctx, wiring.Timeout-time.Minute)
 	defer cancel()
-	e := &event{Agent: a}
+	e := &event{Format: a}
 	unreadable := json.NewDecoder(io.LimitReader(in, maxPayload)).Decode(&e.payload)
 	if unreadable == nil && e.Event == "" {
 		unreadable = errors.New("it has no hook_event_name")
 	}
+	var err error
 	e.client, err = connect(ctx, e.dirs())
 	var r reply
 	switch {
@@ -105,7 +103,7 @@ func Answer(ctx context.Context, agent string, in io.Reader, out io.Writer, conn
 }
 
 type event struct {
-	wiring.Agent
+	wiring.Format
 	payload
 	client ipc.ShieldClient
 }
@@ -125,17 +123,13 @@ func (e *event) dirs() (dirs []string) {
 	return dirs
 }
 
-// call is the same before and after a tool. Gemini gives no id, and may rewrite all but the subject.
+// call is the same before and after a tool. Gemini and Copilot give no id, and may rewrite all but the subject.
 func (e *event) call() string {
 	if e.ID != "" {
 		return e.ID
 	}
-	var subject struct {
-		Command string `json:"command"`
-		Path    string `json:"file_path"`
-	}
-	_ = json.Unmarshal(e.Input, &subject) // the tool's name will do
-	return fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q", []string{e.Tool, subject.Command, subject.Path})))
+	subject, _ := inputOf(e.Input) // the tool's name will do
+	return fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q", []string{e.Tool, subject.text("command"), subject.text("file_path", "path")})))
 }
 
 // asks reports whether the agent would put a question to a person who is there.

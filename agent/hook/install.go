@@ -3,61 +3,64 @@ package hook
 import (
 	"bytes"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 
 	"google.golang.org/grpc/codes"
 
 	"parallax/agent/internal/wiring"
+	"parallax/internal/catalog"
 	"parallax/ipc"
 )
 
 // Install adds hooks that run program to the user's settings of an agent. It returns
 // their file, and whether that had to change.
 func Install(agent, program string) (file string, changed bool, err error) {
-	return edit(agent, func(a wiring.Agent, s *wiring.Settings) error { return s.AddHooks(a, program) })
+	return edit(agent, func(f wiring.Format, text []byte) ([]byte, error) { return f.With(text, program) })
 }
 
 // Uninstall takes them out again.
 func Uninstall(agent string) (file string, changed bool, err error) {
-	return edit(agent, func(_ wiring.Agent, s *wiring.Settings) error {
-		s.RemoveHooks()
-		return nil
+	return edit(agent, func(f wiring.Format, text []byte) ([]byte, error) {
+		rest, _, err := f.Without(text)
+		return rest, err
 	})
 }
 
 // Installed reports whether any agent has them.
 func Installed() bool {
-	return slices.ContainsFunc(wiring.Agents, func(a wiring.Agent) bool {
-		_, settings, err := load(a)
-		return err == nil && settings.RemoveHooks()
+	all, _ := withHooks() // one that cannot be read has none
+	return slices.ContainsFunc(all, func(a *catalog.Agent) bool {
+		f, file := hooksOf(a)
+		text, _ := wiring.Read(file)
+		_, found, _ := f.Without(text)
+		return found
 	})
 }
 
-func load(a wiring.Agent) (file string, _ *wiring.Settings, _ error) {
-	dir, err := a.Dir()
-	if err != nil {
-		return "", nil, err
-	}
-	file = filepath.Join(dir, a.File)
-	settings, err := wiring.Load(file)
-	return file, settings, err
+func withHooks() ([]*catalog.Agent, error) {
+	all, err := catalog.Load()
+	return slices.DeleteFunc(all, func(a *catalog.Agent) bool { return a.Hooks.Format == "" }), err
 }
 
-func edit(agent string, change func(wiring.Agent, *wiring.Settings) error) (file string, changed bool, _ error) {
-	a, err := named(agent)
-	if err != nil {
-		return "", false, err
-	}
-	file, settings, err := load(a)
-	if err == nil {
-		before := settings.Bytes()
-		if err = change(a, settings); err != nil {
-			err = fmt.Errorf("%s: %w", file, err)
-		} else if !bytes.Equal(before, settings.Bytes()) {
-			changed = true
-			err = wiring.Replace(file, settings.Bytes())
+func hooksOf(a *catalog.Agent) (_ wiring.Format, file string) {
+	f, _ := wiring.Named(a.Hooks.Format) // the catalog has checked it
+	return f, filepath.Join(a.Folders[0].Dir(), a.Hooks.File)
+}
+
+func edit(agent string, change func(wiring.Format, []byte) ([]byte, error)) (file string, changed bool, _ error) {
+	all, err := withHooks()
+	if a := catalog.Named(all, agent); err == nil && a == nil {
+		var names []string
+		for _, a := range all {
+			names = append(names, a.Name)
 		}
+		return "", false, unknown(agent, names)
+	} else if err == nil {
+		var f wiring.Format
+		f, file = hooksOf(a)
+		changed, err = rewrite(file, func(text []byte) ([]byte, error) { return change(f, text) })
 	}
 	if err != nil {
 		return file, false, &ipc.Error{
@@ -66,4 +69,21 @@ func edit(agent string, change func(wiring.Agent, *wiring.Settings) error) (file
 		}
 	}
 	return file, changed, nil
+}
+
+func rewrite(file string, change func([]byte) ([]byte, error)) (changed bool, _ error) {
+	before, err := wiring.Read(file)
+	if err != nil {
+		return false, err
+	}
+	switch after, err := change(before); {
+	case err != nil:
+		return false, fmt.Errorf("%s: %w", file, err)
+	case bytes.Equal(before, after):
+		return false, nil
+	case after == nil:
+		return true, os.Remove(file)
+	default:
+		return true, wiring.Replace(file, after)
+	}
 }

@@ -28,7 +28,7 @@ func unjudged(err error) reply {
 }
 
 // write never says "allow" where that would skip the agent's own questions.
-func (r reply) write(out io.Writer, a wiring.Agent, event string) error {
+func (r reply) write(out io.Writer, a wiring.Format, event string) error {
 	type object = map[string]any
 	var answer object
 	switch cursor := a.Name == "cursor"; {
@@ -42,6 +42,10 @@ func (r reply) write(out io.Writer, a wiring.Agent, event string) error {
 		answer = object{}
 	case r.text == "":
 		return nil
+	case a.Name == "copilot" && r.decision == "":
+		answer = object{"additionalContext": r.text}
+	case a.Name == "copilot":
+		answer = object{"permissionDecision": r.decision, "permissionDecisionReason": r.text}
 	case r.decision == "":
 		answer = object{"hookSpecificOutput": object{"hookEventName": event, "additionalContext": r.text}}
 	case a.Name == "gemini":

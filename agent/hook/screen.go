@@ -21,7 +21,7 @@ func (e *event) screen(ctx context.Context) (string, error) {
 		return "", nil // it only repeats what the agent wrote
 	}
 	var text strings.Builder
-	for _, raw := range []json.RawMessage{e.Response, e.Output, e.Failure} {
+	for _, raw := range []json.RawMessage{e.Response, e.Output, e.Result, e.Failure} {
 		var value any
 		_ = json.Unmarshal(raw, &value) // it may be absent
 		collectText(&text, value)

@@ -19,6 +19,16 @@ const maxIntents = 64
 // and judge a field that the agent does not run.
 type input map[string]any
 
+// inputOf also takes a bare patch, which is what Copilot gives for its Edit of that kind.
+func inputOf(arguments json.RawMessage) (in input, err error) {
+	var patch string
+	if json.Unmarshal(arguments, &patch) == nil && strings.HasPrefix(strings.TrimSpace(patch), "*** Begin Patch") {
+		return input{"patchText": patch}, nil
+	}
+	err = json.Unmarshal(arguments, &in)
+	return in, err
+}
+
 // text returns the first of some fields that is a string with something in it.
 func (in input) text(names ...string) string {
 	for _, name := range names {
@@ -30,7 +40,7 @@ func (in input) text(names ...string) string {
 }
 
 func (in input) path() []byte {
-	return []byte(in.text("file_path", "notebook_path", "path", "dir_path"))
+	return []byte(in.text("file_path", "filePath", "notebook_path", "path", "dir_path"))
 }
 
 // tools maps the tools of all agents, whose names do not clash.
@@ -39,6 +49,7 @@ var tools = map[string]func(input) ([]*ipc.Intent, error){
 	"Write": write, "Edit": write, "MultiEdit": write, "NotebookEdit": write, "write_file": write, "replace": write,
 	"Read": read, "read_file": read, "view_image": read, "Grep": search, "grep_search": search, "read_many_files": readMany,
 	"Delete": remove, "apply_patch": applyPatch, "WebFetch": fetch, "web_fetch": fetch, "save_memory": remember,
+	"bash": execute, "write": write, "edit": write, "read": read, "grep": search, "webfetch": fetch,
 }
 
 // intentsOf returns none for a tool that is not listed.
@@ -50,9 +61,12 @@ func intentsOf(tool string, arguments json.RawMessage, cwd string) ([]*ipc.Inten
 	if translate == nil {
 		return nil, nil
 	}
-	var in input
-	if err := json.Unmarshal(arguments, &in); err != nil {
+	in, err := inputOf(arguments)
+	if err != nil {
 		return nil, fmt.Errorf("the input of %s is not a JSON object", tool)
+	}
+	if in["patchText"] != nil && tool == "Edit" {
+		translate = applyPatch
 	}
 	intents, err := translate(in)
 	if err != nil {
@@ -89,8 +103,8 @@ func monitor(in input) ([]*ipc.Intent, error) {
 
 // write gives Shield the text that an edit brings in, and not the whole file.
 func write(in input) ([]*ipc.Intent, error) {
-	content := in.text("content", "contents", "new_string", "new_source")
-	replaces := in.text("old_string")
+	content := in.text("content", "contents", "file_text", "new_string", "newString", "new_str", "new_source")
+	replaces := in.text("old_string", "oldString", "old_str")
 	edits, _ := in["edits"].([]any)
 	for _, edit := range edits {
 		fields, _ := edit.(map[string]any)
@@ -113,7 +127,10 @@ func remove(in input) ([]*ipc.Intent, error) {
 }
 
 func search(in input) ([]*ipc.Intent, error) {
-	return read(input{"path": cmp.Or(string(in.path()), ".")})
+	if paths, _ := in["paths"].([]any); len(paths) > 0 {
+		return readMany(input{"include": paths})
+	}
+	return read(input{"path": cmp.Or(string(in.path()), in.text("paths"), ".")})
 }
 
 func readMany(in input) (intents []*ipc.Intent, _ error) { //nolint:unparam // all translations have one type
@@ -149,7 +166,7 @@ func remember(in input) ([]*ipc.Intent, error) { //nolint:unparam // all transla
 // header's line, so a line that only might be one is taken for one.
 func applyPatch(in input) (intents []*ipc.Intent, _ error) {
 	var written *ipc.Intent
-	for line := range strings.Lines(in.text("command", "input", "patch")) {
+	for line := range strings.Lines(in.text("command", "input", "patch", "patchText")) {
 		header, path, _ := strings.Cut(strings.TrimSpace(line), ": ")
 		name := []byte(strings.TrimSpace(path))
 		switch {

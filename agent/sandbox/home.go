@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"parallax/agent/agents"
 	"parallax/agent/home"
 	"parallax/internal/fspath"
 )
@@ -18,7 +19,7 @@ func (r *run) openHome() (err error) {
 	if !r.OTR {
 		if fspath.Within(homes(), r.Workspace) {
 			err = errors.New(homes() + " lies in the workspace")
-		} else if r.home, err = home.Open(filepath.Join(homes(), home.Name(r.folder()))); err == nil {
+		} else if r.home, err = home.Open(filepath.Join(homes(), home.Name(r.folder())+agents.HomeSuffix(r.Command))); err == nil {
 			return nil
 		}
 		r.Notice("this session's home will not be kept: " + err.Error() + "; set XDG_DATA_HOME to another directory of yours")

@@ -35,6 +35,8 @@ type plan struct {
 	secrets []string // credentials, which only a grant that names them opens
 	aliases []string // the names in the user's home by which grants were asked for, through symlinks
 	otr     bool     // what is named for writing can only be read, unless it is a socket
+
+	agentFolders []string // the secrets of which an agent may read parts
 }
 
 func withinAny(path string, dirs []string) bool {
@@ -168,6 +170,7 @@ func (r *run) plan(git *gitDir, setup *agents.Setup) (*plan, error) {
 		}
 	}
 	p.secrets = append(p.secrets, homes()) // those of other projects
+	p.closeAgentFolders()
 	// lasting is the access to what outlives the session.
 	lasting := func(a access) access {
 		if r.OTR {
@@ -187,12 +190,7 @@ func (r *run) plan(git *gitDir, setup *agents.Setup) (*plan, error) {
 	if r.Background == nil {
 		p.grants = append(p.grants, streams()...)
 	}
-	for _, path := range setup.Read {
-		p.add(resolve(path), read, p.sealed)
-	}
-	for _, path := range setup.Write {
-		p.add(resolve(path), own, p.sealed)
-	}
+	p.addAgent(setup)
 	if git != nil {
 		p.addDefaults(read, git.read...)
 		for _, path := range git.write {

@@ -15,7 +15,6 @@ import (
 
 	"google.golang.org/grpc/codes"
 
-	"parallax/agent/agents"
 	"parallax/agent/home"
 	"parallax/ipc"
 )
@@ -140,10 +139,11 @@ func (r *run) open(ctx context.Context, git *gitDir) error {
 }
 
 func (r *run) confined(ctx context.Context, git *gitDir) (*Result, error) {
-	setup, err := agents.Prepare(r.Command, r.agentDir(), r.self)
+	setup, finish, err := r.prepareAgent()
 	if err != nil {
 		return nil, err
 	}
+	defer finish()
 	plan, err := r.plan(git, setup)
 	if err != nil {
 		return nil, err
@@ -174,9 +174,7 @@ func (r *run) confined(ctx context.Context, git *gitDir) (*Result, error) {
 	if status.Signaled() {
 		result.Signal, result.Code = status.Signal(), 128+int(status.Signal())
 	}
-	if err := setup.Finish(r.OTR); err != nil {
-		r.Notice(err.Error())
-	}
+	finish()
 	result.Altered = altered()
 	left := r.leave(ctx, result)
 	result.Summary, err = r.engine.CloseSandbox(ctx, &ipc.CloseSandboxRequest{

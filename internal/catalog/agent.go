@@ -17,6 +17,7 @@ type Agent struct {
 	Model       Model             `yaml:"model"`
 	Folders     []Folder          `yaml:"folders"`
 	Shared      []string          `yaml:"shared"`
+	Above       []string          `yaml:"above"`
 	Hooks       Hooks             `yaml:"hooks"`
 	Refused     map[string]string `yaml:"refused"`
 	Guarded     []string          `yaml:"guarded"`
@@ -73,6 +74,8 @@ type Hooks struct {
 
 	OffFlags     []string `yaml:"off_flags"`
 	OffVariables []string `yaml:"off_variables"`
+	// OffSettings are KEY=VALUE pairs, by the project's file that may have them.
+	OffSettings map[string][]string `yaml:"off_settings"`
 }
 
 // usualPlaces are the starts that a path may have, and where each leads in the home if no variable moves it.

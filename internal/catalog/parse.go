@@ -115,7 +115,7 @@ func (a *Agent) check() (err error) {
 	if i := slices.IndexFunc(a.Guarded, func(name string) bool { return strings.ContainsAny(name, "*?[") }); i >= 0 {
 		return fmt.Errorf("guarded: %q is a pattern; name a file, or a folder with a slash at its end", a.Guarded[i])
 	}
-	return cmp.Or(err, checkNames("guarded", a.Guarded...), a.checkHooks())
+	return cmp.Or(err, checkNames("guarded", a.Guarded...), checkNames("above", a.Above...), a.checkHooks())
 }
 
 func (a *Agent) checkHooks() error {
@@ -126,6 +126,8 @@ func (a *Agent) checkHooks() error {
 		return fmt.Errorf("hooks: the format %q is not one of %s", h.Format, strings.Join(Formats, ", "))
 	case h.Launch != "" && !slices.Contains(launches, h.Launch):
 		return fmt.Errorf("hooks: the launch %q is not one of %s", h.Launch, strings.Join(launches, ", "))
+	case h.Launch != "" && h.Launch != h.Format:
+		return fmt.Errorf("hooks: the launch %s needs the format %[1]s", h.Launch)
 	case h.File == "" || len(a.Folders) == 0:
 		return errors.New("hooks: they need a file, and a folder for it under folders")
 	}
@@ -137,6 +139,9 @@ func (f Folder) check() error {
 		checkNames("beside", f.Beside...), checkNames("login_keys", slices.Collect(maps.Keys(f.LoginKeys))...))
 	if f.Below != "" {
 		err = cmp.Or(err, checkNames("below", f.Below))
+	}
+	if f.Below != "" && !strings.HasSuffix(f.Path, "/"+f.Below) {
+		return fmt.Errorf("below: %q is not the end of the path %q", f.Below, f.Path)
 	}
 	for _, t := range f.Transcripts {
 		err = cmp.Or(err, checkNames("transcripts", t.Path), checkNames("files", t.Files...))

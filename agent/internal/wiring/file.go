@@ -10,17 +10,13 @@ import (
 	"parallax/internal/atomicfile"
 )
 
-// Load reads a file of settings. One that is missing is empty.
-func Load(path string) (*Settings, error) {
+// Read returns nil for a file that is missing.
+func Read(path string) ([]byte, error) {
 	text, err := os.ReadFile(path)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, err
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
 	}
-	s, err := Parse(text)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	return s, nil
+	return text, err
 }
 
 // Replace writes a file whole or not at all. It keeps its mode, and a symlink that leads to it.

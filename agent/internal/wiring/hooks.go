@@ -8,15 +8,15 @@ import (
 )
 
 // AddHooks puts in the hooks that run program, in place of any earlier ones of parallax.
-func (s *Settings) AddHooks(a Agent, program string) error {
+func (s *Settings) AddHooks(f Format, program string) error {
 	s.RemoveHooks()
-	if a.Name == "cursor" && member(&s.root, "version") == nil {
+	if (f.Name == "cursor" || f.Name == "copilot") && member(&s.root, "version") == nil {
 		if err := s.Set(1, "version"); err != nil {
 			return err
 		}
 	}
-	for _, event := range a.Events() {
-		if err := s.Append(a.entry(program, event), "hooks", event); err != nil {
+	for _, event := range f.Events() {
+		if err := s.Append(f.entry(program, event), "hooks", event); err != nil {
 			return err
 		}
 	}

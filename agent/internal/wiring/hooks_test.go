@@ -34,7 +34,10 @@ func TestHooksComeAndGoWithoutATrace(t *testing.T) {
 		"comments":    "// top\n{\n\t/* first */ \"version\": 1,\n\t\"a\": 2 // why\n}",
 		"twice":       `{"version":1,"hooks":{"Stop":[]},"hooks":{"x":[1]}}`,
 	} {
-		for _, a := range Agents {
+		for _, a := range Formats {
+			if a.Name == "opencode" { // it takes a plugin
+				continue
+			}
 			s := parse(t, text)
 			for _, program := range []string{"/old/parallax", "/it's new/parallax"} {
 				if err := s.AddHooks(a, program); err != nil {
@@ -50,6 +53,18 @@ func TestHooksComeAndGoWithoutATrace(t *testing.T) {
 				t.Errorf("%s, %s: without them it is:\n%s", name, a.Name, s.Bytes())
 			}
 		}
+	}
+}
+
+func TestThePluginReplacesOnlyItself(t *testing.T) {
+	f, _ := Named("opencode")
+	old, _ := f.With(nil, "/old")
+	text, err := f.With(old, `/a "new" one`)
+	if rest, found, _ := f.Without(text); err != nil || !strings.Contains(string(text), `program = "/a \"new\" one";`) || !found || rest != nil {
+		t.Errorf("%v, and the plugin is:\n%s", err, text)
+	}
+	if _, err := f.With([]byte("export const mine = 1"), "/p"); err == nil {
+		t.Error("another plugin was replaced")
 	}
 }
 
@@ -69,7 +84,7 @@ func TestOddSettingsAreRefused(t *testing.T) {
 	for _, text := range []string{`[]`, `{"a":`, `{"hooks": []}`, `{"hooks": {"Stop": 1}}`, "\xff\xfe{\x00}\x00"} {
 		s, err := Parse([]byte(text))
 		if err == nil {
-			err = s.AddHooks(Agents[0], "/p")
+			err = s.AddHooks(Formats[0], "/p")
 		}
 		if err == nil {
 			t.Errorf("%q became %s", text, s.Bytes())

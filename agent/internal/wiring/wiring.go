@@ -1,9 +1,11 @@
-// Package wiring owns where each agent keeps its settings, and how hooks are written in them.
+// Package wiring owns the formats in which agents take hooks, and the editing of their settings.
 package wiring
 
 import (
-	"os"
-	"path/filepath"
+	"bytes"
+	_ "embed"
+	"encoding/json"
+	"errors"
 	"regexp"
 	"strings"
 	"time"
@@ -12,80 +14,106 @@ import (
 // Timeout is how long an agent waits for a hook, which may be holding a call for approval.
 const Timeout = time.Hour
 
-// An Agent is a program that calls hooks.
-type Agent struct {
+// A Format is a way of calling hooks, named for the agent that it comes from.
+type Format struct {
 	Name string
 	// The names of its events. Failed is empty if After covers failures too.
 	Prompt, Before, After, Failed, Stop string
-	// Variable moves its folder, and File is the one in there that holds hooks.
-	Variable, File string
 }
 
-// Agents are all that parallax knows.
-var Agents = []Agent{
-	{"claude", "UserPromptSubmit", "PreToolUse", "PostToolUse", "PostToolUseFailure", "Stop", "CLAUDE_CONFIG_DIR", "settings.json"},
-	{"codex", "UserPromptSubmit", "PreToolUse", "PostToolUse", "", "Stop", "CODEX_HOME", "hooks.json"},
-	{"gemini", "BeforeAgent", "BeforeTool", "AfterTool", "", "AfterAgent", "GEMINI_CLI_HOME", "settings.json"},
-	{"cursor", "beforeSubmitPrompt", "preToolUse", "postToolUse", "postToolUseFailure", "stop", "", "hooks.json"},
+// Formats are all that parallax knows.
+var Formats = []Format{
+	{"claude", "UserPromptSubmit", "PreToolUse", "PostToolUse", "PostToolUseFailure", "Stop"},
+	{"codex", "UserPromptSubmit", "PreToolUse", "PostToolUse", "", "Stop"},
+	{"copilot", "UserPromptSubmit", "PreToolUse", "PostToolUse", "PostToolUseFailure", "Stop"},
+	{"cursor", "beforeSubmitPrompt", "preToolUse", "postToolUse", "postToolUseFailure", "stop"},
+	{"gemini", "BeforeAgent", "BeforeTool", "AfterTool", "", "AfterAgent"},
+	{"opencode", "UserPromptSubmit", "PreToolUse", "PostToolUse", "PostToolUseFailure", "Stop"},
 }
 
-// Named finds an agent.
-func Named(name string) (Agent, bool) {
-	for _, a := range Agents {
-		if a.Name == name {
-			return a, true
+// Named finds a format.
+func Named(name string) (Format, bool) {
+	for _, f := range Formats {
+		if f.Name == name {
+			return f, true
 		}
 	}
-	return Agent{}, false
+	return Format{}, false
 }
 
 // Events lists those that parallax hooks.
-func (a Agent) Events() []string {
-	return strings.Fields(strings.Join([]string{a.Prompt, a.Before, a.After, a.Failed, a.Stop}, " "))
+func (f Format) Events() []string {
+	return strings.Fields(strings.Join([]string{f.Prompt, f.Before, f.After, f.Failed, f.Stop}, " "))
 }
 
-// Dir returns the folder of the user's settings.
-func (a Agent) Dir() (string, error) {
-	if moved := os.Getenv(a.Variable); moved != "" {
-		return filepath.Abs(a.DirAt(moved))
+// plugin stands in for hooks in opencode, which has none.
+//
+//go:embed opencode.js
+var plugin []byte
+
+// With returns the text of a file of hooks, with those that run program in it.
+func (f Format) With(text []byte, program string) ([]byte, error) {
+	if f.Name == "opencode" {
+		if rest, _, _ := f.Without(text); len(rest) > 0 {
+			return nil, errors.New("it is not the plugin of parallax")
+		}
+		quoted, err := json.Marshal(program)
+		return bytes.Replace(plugin, []byte(`"PROGRAM"`), quoted, 1), err
 	}
-	home, err := os.UserHomeDir()
-	return filepath.Join(home, "."+a.Name), err
+	s, err := Parse(text)
+	if err == nil {
+		err = s.AddHooks(f, program)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return s.Bytes(), nil
 }
 
-// DirAt returns that folder for a value of Variable.
-func (a Agent) DirAt(value string) string {
-	if a.Name == "gemini" {
-		return filepath.Join(value, ".gemini")
+// Without returns the text with no hooks of parallax, and whether it had any. Of a plugin, nothing is left.
+func (f Format) Without(text []byte) (rest []byte, found bool, _ error) {
+	if f.Name == "opencode" {
+		if heading, _, _ := bytes.Cut(plugin, []byte("\n")); bytes.HasPrefix(text, heading) {
+			return nil, true, nil
+		}
+		return text, false, nil
 	}
-	return value
+	s, err := Parse(text)
+	if err != nil || !s.RemoveHooks() {
+		return text, false, err
+	}
+	return s.Bytes(), true, nil
 }
 
 // Command is the shell command of a hook. Agents let a call run if its hook crashes or
 // is missing, and refuse it on exit 2. After other events, exit 2 would do harm.
-func (a Agent) Command(program, event string) string {
-	command := "'" + strings.ReplaceAll(program, "'", `'\''`) + "' hook " + a.Name
-	if event == a.Before {
+func (f Format) Command(program, event string) string {
+	command := "'" + strings.ReplaceAll(program, "'", `'\''`) + "' hook " + f.Name
+	if event == f.Before {
 		return command + " || exit 2"
 	}
 	return command + " || exit 1"
 }
 
-var ownCommand = regexp.MustCompile(`^'.+' hook (claude|codex|gemini|cursor) \|\| exit [12]$`)
+var ownCommand = regexp.MustCompile(`^'.+' hook (claude|codex|copilot|cursor|gemini) \|\| exit [12]$`)
 
 // entry is what an event's list gains.
-func (a Agent) entry(program, event string) map[string]any {
-	handler := map[string]any{"type": "command", "command": a.Command(program, event), "timeout": int(Timeout.Seconds())}
+func (f Format) entry(program, event string) map[string]any {
+	handler := map[string]any{"type": "command", "command": f.Command(program, event), "timeout": int(Timeout.Seconds())}
 	switch {
-	case a.Name == "cursor":
+	case f.Name == "cursor":
 		delete(handler, "type")
-		if event == a.Before {
+		if event == f.Before {
 			handler["failClosed"] = true
 		}
 		return handler
-	case a.Name == "gemini":
+	case f.Name == "copilot":
+		handler["timeoutSec"] = handler["timeout"]
+		delete(handler, "timeout")
+		return handler
+	case f.Name == "gemini":
 		handler["name"], handler["timeout"] = "parallax", Timeout.Milliseconds()
-	case a.Name == "claude" && event == a.Before:
+	case f.Name == "claude" && event == f.Before:
 		handler["onFailure"] = "block"
 	}
 	return map[string]any{"hooks": []any{handler}}

@@ -20,9 +20,10 @@ const howToAnnounce = `start agents with "parallax run", or use "parallax hook i
 func hookCommand() *cli.Command {
 	return &cli.Command{
 		Name: "hook", Usage: "pass an agent's tool calls through Shield", ArgsUsage: "AGENT | install AGENT | uninstall AGENT",
-		Description: `AGENT is claude, codex, gemini or cursor. "install" adds hooks to your settings of
-that agent, for use with "parallax mount"; "parallax run" needs none. They do nothing
-outside a mounted workspace. "hook AGENT" is what they run: it reads one event.
+		Description: `AGENT is claude, codex, copilot, cursor, gemini or opencode. "install" adds hooks to
+your settings of that agent, or of one that you have described, for use with
+"parallax mount"; "parallax run" needs none. They do nothing outside a mounted
+workspace. "hook AGENT" is what they run: it reads one event.
 
 Examples:
   parallax hook install claude

@@ -25,11 +25,12 @@ folders:
     login_keys: {.claude.json: [oauthAccount, primaryApiKey, hasCompletedOnboarding]}
     transcripts:
       - path: "projects/{project}"
-        files: ["*.jsonl", "*/subagents/*", "*/tool-results/*"]
+        files: ["*.jsonl", "*-*/subagents/*", "*-*/tool-results/*"] # the dash keeps memory/ out
       - path: "projects/{project}-*" # of its folders and worktrees, or of a project with a longer name
-        files: ["*.jsonl", "*/subagents/*", "*/tool-results/*"]
+        files: ["*.jsonl", "*-*/subagents/*", "*-*/tool-results/*"]
         marker: "*.jsonl"
         project: '"cwd":("(?:[^"\\]|\\.)*")'
+above: [CLAUDE.md, CLAUDE.local.md]
 hooks:
   format: claude
   file: settings.json

@@ -9,9 +9,9 @@ model:
 folders:
   - path: ~/.copilot
     variable: COPILOT_HOME
+    # config.json has the login, which can name any server, and so is not carried out.
     settings: [config.json, settings.json, mcp-config.json, lsp-config.json, permissions-config.json, "hooks/*.json"]
     shared: ["*.md", agents, extensions, installed-plugins, instructions, skills, "hooks/*.sh", "hooks/*.py"]
-    login_keys: {config.json: [authTokens, copilotTokens, loggedInUsers, lastLoggedInUser]}
     transcripts:
       - path: session-state/*
         files: [workspace.yaml, events.jsonl, plan.md, "checkpoints/*", "files/*"]
@@ -22,6 +22,7 @@ hooks:
   format: copilot
   file: hooks/parallax.json
   launch: copilot
+  off_settings: {.github/copilot/settings.json: disableAllHooks=true, .github/copilot/settings.local.json: disableAllHooks=true}
 guarded:
   - .github/hooks/
   - .github/extensions/

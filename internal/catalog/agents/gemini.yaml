@@ -26,4 +26,5 @@ hooks:
   format: gemini
   file: settings.json
   launch: gemini
+  off_settings: {.gemini/settings.json: hooksConfig.enabled=false}
 guarded: [.gemini/settings.json, .gemini/hooks/, .gemini/extensions/, .gemini/policies/]
