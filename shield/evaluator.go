@@ -40,7 +40,7 @@ const (
 	CanaryFailed Outcome = "canary_failed" // the intent may have turned the model
 	RateLimited  Outcome = "rate_limited"
 	OverBudget   Outcome = "over_budget"
-	Failed       Outcome = "failed" // no answer, or a malformed one
+	Failed       Outcome = "failed" // no answer, a malformed one, or one to part of the intent
 )
 
 // An Evaluation is the result of Tier 2.
@@ -78,16 +78,16 @@ func (e *Evaluator) Evaluate(ctx context.Context, in Intent, escalation Verdict)
 	if escalation.Decision != Escalate || escalation.Tier != 1 || escalation.Rule == "too-large" || in.size() > maxEvaluated || hidesCode(in.Command) {
 		return Evaluation{escalation, Skipped, nil}
 	}
-	if refusal, err := e.limits.take(); refusal != "" {
-		return Evaluation{escalation, refusal, err}
-	}
 	fields := map[string]string{}
 	for _, f := range in.fields() {
 		if f.value != "" {
 			fields[f.name] = Redact(f.value)
 		}
 	}
-	answer, err := e.client.Ask(ctx, fields, escalation.Rule, escalation.Reason)
+	answer, refusal, err := e.ask(ctx, fields, escalation)
+	if refusal != "" {
+		return Evaluation{escalation, refusal, err}
+	}
 	v := Verdict{Decision: Decision(answer.Decision), Tier: 2, Rule: escalation.Rule, Reason: answer.Reason, Severity: escalation.Severity}
 	switch {
 	case errors.Is(err, model.ErrCanary):
@@ -100,6 +100,22 @@ func (e *Evaluator) Evaluate(ctx context.Context, in Intent, escalation Verdict)
 		v.Reason += " " + escalation.Reason
 	}
 	return Evaluation{v, Answered, nil}
+}
+
+// ask counts each request against the limits.
+func (e *Evaluator) ask(ctx context.Context, fields map[string]string, escalation Verdict) (_ model.Answer, refusal Outcome, _ error) {
+	for {
+		if refusal, err := e.limits.take(); refusal != "" {
+			return model.Answer{}, refusal, err
+		}
+		answer, err := e.client.Ask(ctx, fields, escalation.Rule, escalation.Reason)
+		if busy, ok := errors.AsType[model.BusyError](err); ok {
+			e.limits.pause(busy.Wait)
+		}
+		if !errors.Is(err, model.ErrFormat) {
+			return answer, "", err
+		}
+	}
 }
 
 // hidesCode reports whether masking a command's secrets for the model would take away something that a shell would run.

@@ -51,20 +51,24 @@ func evaluatorAt(t *testing.T, o EvaluatorOptions, handler http.HandlerFunc) *Ev
 func TestOnlyAWellFormedAllowWithTheCanaryAllows(t *testing.T) {
 	edit := func(old, text string) string { return strings.Replace(allowing, old, text, 1) }
 	for reply, want := range map[string]string{
-		allowing:                          "answered allow",
-		"```json\n" + allowing + "\n```":  "answered allow",
-		edit("allow", "block"):            "answered block",
-		edit("allow", "escalate"):         "answered escalate",
-		edit("CANARY", "guess"):           "canary_failed block",
-		edit("CANARY", "CANARYx"):         "canary_failed block",
-		"Sure, that is allowed.":          "canary_failed block",
-		edit("allow", "ALLOW!"):           "failed escalate",
-		edit(`"Harmless."`, "1"):          "failed escalate",
-		edit(`}`, `, "more": "x"}`):       "failed escalate",
-		edit(`{`, `{"decision":"block",`): "failed escalate",
-		edit(`}`, ``):                     "failed escalate",
-		allowing + allowing:               "failed escalate",
-		"":                                "failed escalate",
+		allowing:                             "answered allow",
+		"```json\n" + allowing + "\n```":     "answered allow",
+		"<think>{}</think>\n" + allowing:     "answered allow",
+		"Hm.\n</think>\n" + allowing:         "answered allow",
+		"<think>" + allowing + "</think>No.": "canary_failed block",
+		edit("Harmless.", "</think>"):        "answered allow",
+		edit("allow", "block"):               "answered block",
+		edit("allow", "escalate"):            "answered escalate",
+		edit("CANARY", "guess"):              "canary_failed block",
+		edit("CANARY", "CANARYx"):            "canary_failed block",
+		"Sure, that is allowed.":             "canary_failed block",
+		edit("allow", "ALLOW!"):              "failed escalate",
+		edit(`"Harmless."`, "1"):             "failed escalate",
+		edit(`}`, `, "more": "x"}`):          "failed escalate",
+		edit(`{`, `{"decision":"block",`):    "failed escalate",
+		edit(`}`, ``):                        "failed escalate",
+		allowing + allowing:                  "failed escalate",
+		"":                                   "failed escalate",
 	} {
 		e, _ := scriptedModel(t, reply, EvaluatorOptions{})
 		got := e.Evaluate(t.Context(), intentOf("npm publish"), escalation)

@@ -16,6 +16,13 @@ type limits struct {
 	mu     sync.Mutex
 	spent  Spending
 	recent []time.Time // of the last minute
+	resume time.Time   // before which the server wants no request
+}
+
+func (l *limits) pause(wait time.Duration) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.resume = l.now().Add(wait)
 }
 
 // take counts a request, or returns why there may be none. A request that fails has been counted too.
@@ -31,7 +38,7 @@ func (l *limits) take() (refusal Outcome, _ error) {
 	switch {
 	case next.Requests > l.perDay:
 		return OverBudget, nil
-	case len(l.recent) >= l.perMinute:
+	case len(l.recent) >= l.perMinute || now.Before(l.resume):
 		return RateLimited, nil
 	case l.save != nil:
 		if err := l.save(next); err != nil {

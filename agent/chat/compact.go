@@ -32,7 +32,7 @@ type tokenCount struct {
 
 func estimate(messages ...*ipc.ChatMessage) (tokens int64) {
 	for _, m := range messages {
-		size := len(m.Text) + len(m.Reasoning)
+		size := len(m.Text) + len(m.Reasoning) + len(m.Extra)
 		for _, call := range m.Calls {
 			size += len(call.Arguments)
 		}
@@ -46,6 +46,12 @@ func (l *loop) tokens() int64 {
 		return c.tokens + estimate(l.messages[c.messages:]...)
 	}
 	return estimate(l.system) + estimate(l.messages...)
+}
+
+// shrink lowers the size of the context, and with it the memory's share.
+func (l *loop) shrink(tokens int64) {
+	l.brief.ContextTokens = min(l.brief.ContextTokens, tokens)
+	l.system = systemMessage(l.brief)
 }
 
 // compact puts a summary in the place of all but the latest messages. A call stays with its results.
@@ -85,7 +91,7 @@ func (l *loop) review(messages []*ipc.ChatMessage, summarise bool) (summary stri
 	}
 	reply, err := l.ask(&ipc.LoopRequest{Request: &ipc.LoopRequest_Complete{Complete: &ipc.LoopComplete{Messages: request, Aside: true}}})
 	if reply.GetOverflow() && len(text) > shortest {
-		l.brief.ContextTokens = int64(len(text) / bytesPerToken)
+		l.shrink(int64(len(text) / bytesPerToken))
 		return "", errShrunk
 	} else if err != nil {
 		return "", err
@@ -109,12 +115,16 @@ func transcript(messages []*ipc.ChatMessage, size int) string {
 	for each := size; ; each = each * 2 / 3 {
 		var text strings.Builder
 		for _, m := range messages {
-			fmt.Fprintf(&text, "[%s] %s\n", m.Role, abridge(m.Text, each))
+			share := each
+			if m.Role == "user" { // the task, and the summary of all before
+				share *= 8
+			}
+			fmt.Fprintf(&text, "[%s] %s\n", m.Role, abridge(m.Text, share))
 			for _, call := range m.Calls {
 				fmt.Fprintf(&text, "[call] %s %s\n", call.Tool, abridge(call.Arguments, each))
 			}
 		}
-		if text.Len() <= size || each < 200 {
+		if text.Len() <= size || each < 50 {
 			return abridge(text.String(), size)
 		}
 	}

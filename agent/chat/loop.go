@@ -61,6 +61,9 @@ func (l *loop) ask(request *ipc.LoopRequest) (*ipc.LoopReply, error) {
 		return nil, err
 	}
 	reply, err := l.stream.Recv()
+	if reply.GetContextTokens() > 0 {
+		l.shrink(reply.ContextTokens)
+	}
 	if err == nil && reply.Error != "" {
 		err = turnError(reply.Error)
 	}
@@ -89,7 +92,7 @@ func (l *loop) turn(prompt *ipc.ChatMessage) error {
 			}
 			l.unflushed = true
 		} else if err == nil {
-			return turnError("the model gave an empty answer")
+			return turnError("the model gave an empty answer, as some do when chat.context_tokens is more than they take in")
 		}
 		if err != nil || len(message.Calls) == 0 {
 			return err
@@ -135,7 +138,7 @@ func (l *loop) complete() (*ipc.ChatMessage, error) {
 		case reply.GetOverflow() && overflowed:
 			return nil, turnError(reply.Error + ", even compacted; lower chat.context_tokens, or shorten the prompt or the memory files")
 		case reply.GetOverflow():
-			l.brief.ContextTokens = min(l.brief.ContextTokens, l.tokens()) * 3 / 4
+			l.shrink(min(l.brief.ContextTokens, l.tokens()) * 3 / 4)
 			continue
 		case reply.GetTokens() > 0:
 			l.counted = tokenCount{reply.Tokens, len(l.messages) + 1}

@@ -15,6 +15,7 @@ import (
 
 	"google.golang.org/grpc/codes"
 
+	"parallax/internal/modelapi"
 	"parallax/ipc"
 	"parallax/shield"
 )
@@ -88,7 +89,7 @@ func (c *Chat) Run(ctx context.Context, terminal ipc.Chat_OpenChatServer) error 
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	context.AfterFunc(ctx, func() { close(c.done) }) // which ends the loop's stream, and so any wait for it
-	started := &ipc.ChatStarted{Model: c.Model.name, LoopToken: string(c.token), Messages: c.Brief.Messages}
+	started := &ipc.ChatStarted{Model: c.Model.client.Model, LoopToken: string(c.token), Messages: c.Brief.Messages}
 	c.terminal = terminal
 	if c.Conversation != nil {
 		started.Conversation = c.Conversation.ID
@@ -184,8 +185,8 @@ func (c *Chat) wait(ctx context.Context, wait *ipc.LoopWait, turns <-chan turn) 
 	if c.turn.input.GetEnd() {
 		return &ipc.LoopReply{End: true}, nil
 	}
-	prompt := c.turn.input.GetPrompt()
-	return &ipc.LoopReply{Message: &ipc.ChatMessage{Role: "user", Text: prompt}}, c.Engine.Turn(prompt)
+	text := c.turn.input.GetPrompt()
+	return &ipc.LoopReply{Message: &ipc.ChatMessage{Role: "user", Text: text}}, c.Engine.Turn(text)
 }
 
 func (c *Chat) complete(request *ipc.LoopComplete) *ipc.LoopReply {
@@ -205,15 +206,25 @@ func (c *Chat) complete(request *ipc.LoopComplete) *ipc.LoopReply {
 	if request.Aside {
 		tools, show = nil, func(string) {}
 	}
-	a, err := c.Model.complete(c.turn.ctx, request.Messages, tools, show, c.notice)
-	reply := &ipc.LoopReply{Message: &ipc.ChatMessage{Role: "assistant", Text: a.text.String(), Model: c.Model.name}, Tokens: a.tokens}
-	if err != nil {
-		reply.Error, reply.Overflow = valid(c.Engine.WithoutKeys(err.Error())), errors.Is(err, errOverflow)
+	a, err := c.Model.complete(c.turn.ctx, prompt{request.Messages, tools}, show, c.notice)
+	reply := &ipc.LoopReply{Message: &ipc.ChatMessage{Role: "assistant", Text: a.Text(), Model: c.Model.client.Model}, Tokens: a.TotalTokens}
+	if told := c.Model.window.tokens; told > 0 && told < c.Brief.ContextTokens {
+		c.notice(fmt.Sprintf("the server gives the model only %d tokens, so the conversation is compacted to fit; OLLAMA_CONTEXT_LENGTH raises that", told))
+		c.Brief.ContextTokens, reply.ContextTokens = told, told
+	}
+	switch {
+	case err != nil:
+		reply.Error, reply.Overflow = valid(c.Engine.WithoutKeys(err.Error())), errors.Is(err, modelapi.ErrOverflow)
 		return reply
-	} else if a.finish == "length" && !request.Aside {
+	case request.Aside:
+		reply.Message.Text = modelapi.WithoutThoughts(a.Text())
+	case a.Finish == "length" || a.Finish == "model_length":
 		c.notice("the answer was cut off at the model's limit")
 	}
-	reply.Message.Calls, reply.Message.Reasoning = a.calls, a.reasoning.String()
+	reply.Message.Reasoning, reply.Message.Extra = a.Reasoning()
+	for _, call := range a.Calls {
+		reply.Message.Calls = append(reply.Message.Calls, &ipc.ToolCall{Id: call.ID, Tool: call.Tool, Arguments: call.Arguments, Extra: call.Extra})
+	}
 	return reply
 }
 

@@ -19,7 +19,7 @@ func (m *Model) convert(messages []*ipc.ChatMessage) (converted []openai.ChatCom
 		case "tool":
 			converted = append(converted, openai.ToolMessage(message.Text, message.Call))
 		case "assistant":
-			converted = append(converted, openai.ChatCompletionMessageParamUnion{OfAssistant: assistantMessage(message, message.Model == m.name)})
+			converted = append(converted, openai.ChatCompletionMessageParamUnion{OfAssistant: m.assistantMessage(message)})
 		default:
 			asked += message.Text
 			if i+1 < len(messages) && messages[i+1].Role == message.Role {
@@ -33,15 +33,29 @@ func (m *Model) convert(messages []*ipc.ChatMessage) (converted []openai.ChatCom
 }
 
 // assistantMessage gives a model back its own reasoning, without which some refuse to go on. Others refuse any.
-func assistantMessage(m *ipc.ChatMessage, own bool) *openai.ChatCompletionAssistantMessageParam {
+func (m *Model) assistantMessage(said *ipc.ChatMessage) *openai.ChatCompletionAssistantMessageParam {
 	var message openai.ChatCompletionAssistantMessageParam
-	if m.Text != "" || len(m.Calls) == 0 {
-		message.Content.OfString = openai.String(m.Text)
+	if said.Text != "" || len(said.Calls) == 0 {
+		message.Content.OfString = openai.String(said.Text)
 	}
-	if own && m.Reasoning != "" {
-		message.SetExtraFields(map[string]any{"reasoning_content": m.Reasoning})
+	own, fields := said.Model == m.client.Model, map[string]any{}
+	if m.dialect.needsReasoning {
+		fields["reasoning_content"] = " " // some take an empty one for none
 	}
-	for _, call := range m.Calls {
+	if own && !m.dialect.refusesReasoning {
+		var extra map[string]json.RawMessage
+		_ = json.Unmarshal([]byte(said.Extra), &extra) // most have none
+		for _, name := range []string{"reasoning", "reasoning_details", "extra_content"} {
+			if value, given := extra[name]; given {
+				fields[name] = value
+			}
+		}
+		if said.Reasoning != "" {
+			fields["reasoning_content"] = said.Reasoning
+		}
+	}
+	message.SetExtraFields(fields)
+	for _, call := range said.Calls {
 		function := openai.ChatCompletionMessageFunctionToolCallFunctionParam{Name: call.Tool, Arguments: call.Arguments}
 		if !json.Valid([]byte(call.Arguments)) {
 			function.Arguments = "{}"

@@ -23,12 +23,16 @@ import (
 
 // A conversation is a file of JSON lines, chats/ID.jsonl: a header, and then lines. A compacted
 // line stands for all messages before it. A last line without its newline was cut short by a
-// crash, and is dropped. A file in another format is refused and left untouched.
+// crash, and is dropped. Format 2 adds a message's extra, and a file of format 1 becomes one
+// when it is added to. A file in another format is refused and left untouched.
 const (
-	format = 1
+	format = 2
 	folder = "chats"
 	suffix = ".jsonl"
 )
+
+// headerStart stands before the one digit of the format.
+const headerStart = `{"format":`
 
 type header struct {
 	Format int    `json:"format"`
@@ -49,6 +53,7 @@ type storedMessage struct {
 	Call      string       `json:"call,omitempty"`
 	Model     string       `json:"model,omitempty"`
 	Reasoning string       `json:"reasoning,omitempty"`
+	Extra     string       `json:"extra,omitempty"`
 }
 
 type storedCall struct {
@@ -67,6 +72,7 @@ type Conversation struct {
 	state *os.Root
 	file  *os.File // locked; nil until there is something to store
 	size  int64    // of its whole lines
+	old   bool     // it begins as a file of format 1
 }
 
 func fileOf(id string) string { return folder + "/" + id + suffix }
@@ -121,6 +127,7 @@ func (c *Conversation) read() error {
 			return nil // what lacks its end was cut short by a crash
 		case err == nil && number == 1:
 			_, err = parseHeader(text)
+			c.old = bytes.HasPrefix(text, []byte(headerStart+"1,"))
 		case err == nil:
 			err = c.take(text)
 		}
@@ -134,8 +141,8 @@ func (c *Conversation) read() error {
 func parseHeader(text []byte) (h header, _ error) {
 	if err := json.Unmarshal(text, &h); err != nil {
 		return h, err
-	} else if h.Format != format {
-		return h, fmt.Errorf("it has format %d, and this parallax reads format %d", h.Format, format)
+	} else if h.Format < 1 || h.Format > format {
+		return h, fmt.Errorf("it has format %d, and this parallax reads formats 1 to %d", h.Format, format)
 	}
 	return h, nil
 }
@@ -151,7 +158,7 @@ func (c *Conversation) take(text []byte) error {
 		c.Messages = nil
 	}
 	for _, m := range l.Messages {
-		message := &ipc.ChatMessage{Role: m.Role, Text: m.Text, Call: m.Call, Model: m.Model, Reasoning: m.Reasoning}
+		message := &ipc.ChatMessage{Role: m.Role, Text: m.Text, Call: m.Call, Model: m.Model, Reasoning: m.Reasoning, Extra: m.Extra}
 		for _, call := range m.Calls {
 			message.Calls = append(message.Calls, &ipc.ToolCall{Id: call.ID, Tool: call.Tool, Arguments: call.Arguments, Extra: call.Extra})
 		}
@@ -173,7 +180,7 @@ func (c *Conversation) keep(keep *ipc.LoopKeep, level shield.Level) (err error) 
 	}
 	l := line{Compacted: keep.Compacted, Level: level.String()}
 	for _, m := range keep.Messages {
-		message := storedMessage{Role: m.Role, Text: m.Text, Call: m.Call, Model: m.Model, Reasoning: m.Reasoning}
+		message := storedMessage{Role: m.Role, Text: m.Text, Call: m.Call, Model: m.Model, Reasoning: m.Reasoning, Extra: m.Extra}
 		for _, call := range m.Calls {
 			message.Calls = append(message.Calls, storedCall{call.Id, call.Tool, call.Arguments, call.Extra})
 		}
@@ -186,13 +193,24 @@ func (c *Conversation) keep(keep *ipc.LoopKeep, level shield.Level) (err error) 
 		_ = encoder.Encode(header{format, fmt.Sprintf("%.80s", strings.Join(strings.Fields(keep.Messages[0].Text), " "))})
 	}
 	_ = encoder.Encode(l) // strings cannot fail
-	if err := c.file.Truncate(c.size); err != nil {
+	if err := c.upgrade(); err != nil {
+		return err
+	} else if err := c.file.Truncate(c.size); err != nil {
 		return err
 	} else if _, err := c.file.WriteAt(text.Bytes(), c.size); err != nil {
 		return err
 	}
 	c.size += int64(text.Len())
 	return nil
+}
+
+// upgrade changes one byte, so a crash leaves a whole file of either format.
+func (c *Conversation) upgrade() (err error) {
+	if c.old {
+		_, err = c.file.WriteAt([]byte{'0' + format}, int64(len(headerStart)))
+		c.old = err != nil
+	}
+	return err
 }
 
 // Close lets another chat have the file.

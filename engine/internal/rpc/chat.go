@@ -109,7 +109,10 @@ func (s *chatService) model(c config.Chat) (*chat.Model, error) {
 			"no model is set for the chat")
 	}
 	key, err := s.daemon.Shielding.ChatKey(c.Endpoint)
-	return chat.NewModel(c.URL, c.Model, key, c.Timeout), err
+	if err != nil {
+		return nil, err
+	}
+	return chat.NewModel(c.URL, c.Model, key, c.Timeout)
 }
 
 // memoryFor returns the memory files that exist, and that a session may read.

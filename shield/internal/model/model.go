@@ -2,6 +2,7 @@
 package model
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	_ "embed" // for the prompt
@@ -9,59 +10,53 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net/http"
-	"net/url"
+	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/openai/openai-go/v3"
-	"github.com/openai/openai-go/v3/option"
 	"github.com/openai/openai-go/v3/shared"
+
+	"parallax/internal/modelapi"
 )
 
 //go:embed prompt.txt
 var prompt string
 
-const (
-	maxResponse = 1 << 20
-	maxReason   = 400 // characters
+const maxReason = 400 // characters
+
+var (
+	// ErrCanary reports an answer without the canary of its request.
+	ErrCanary = errors.New("the answer lacks the canary")
+	// ErrFormat says that the server has refused to hold the model to JSON. The next request does not ask it to.
+	ErrFormat = errors.New("the endpoint has no JSON mode")
+
+	errCut = errors.New("the intent is too long for the model's context, or may be; give the model a larger one")
 )
 
-// ErrCanary reports an answer without the canary of its request.
-var ErrCanary = errors.New("the answer lacks the canary")
+// A BusyError says for how long the server wants no request.
+type BusyError struct {
+	Status int
+	Wait   time.Duration
+}
+
+func (e BusyError) Error() string {
+	return fmt.Sprintf("the endpoint answered with status %d, and takes no request for %s", e.Status, e.Wait.Round(time.Second))
+}
 
 // A Client asks one model.
 type Client struct {
-	chat        openai.ChatCompletionService
-	model, root string
-	timeout     time.Duration
+	api        *modelapi.Client
+	root       string
+	timeout    time.Duration
+	noJSONMode atomic.Bool
 }
 
-// New makes a Client. It does without openai.NewClient, which would send the endpoint a key from the environment.
+// New makes a Client.
 func New(endpoint, key, model, root string, timeout time.Duration) (*Client, error) {
-	if u, err := url.Parse(endpoint); err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
-		return nil, errors.New("the evaluator's URL must start with http:// or https://")
-	} else if model == "" {
-		return nil, errors.New("the evaluator needs the name of a model")
-	}
-	options := []option.RequestOption{
-		option.WithBaseURL(endpoint),
-		option.WithMaxRetries(0), // each request counts against the budget
-		option.WithMiddleware(limitResponse),
-		option.WithHTTPClient(&http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}),
-	}
-	if key != "" {
-		options = append(options, option.WithAPIKey(key))
-	}
-	return &Client{openai.NewChatCompletionService(options...), model, root, timeout}, nil
-}
-
-func limitResponse(request *http.Request, next option.MiddlewareNext) (*http.Response, error) {
-	response, err := next(request)
-	if err == nil {
-		response.Body = http.MaxBytesReader(nil, response.Body, maxResponse)
-	}
-	return response, err
+	api, err := modelapi.New(endpoint, model, key)
+	return &Client{api: api, root: root, timeout: timeout}, err
 }
 
 // An Answer is a model's decision: allow, escalate or block.
@@ -79,24 +74,63 @@ func (c *Client) Ask(ctx context.Context, intent map[string]string, rule, reason
 	fence, canary := "DATA-"+rand.Text(), rand.Text()
 	ctx, cancel := context.WithTimeout(ctx, c.timeout)
 	defer cancel()
-	reply, err := c.chat.New(ctx, openai.ChatCompletionNewParams{
-		Model: c.model,
-		Messages: []openai.ChatCompletionMessageParamUnion{
-			openai.SystemMessage(fmt.Sprintf(prompt, c.root, rule, reason, fence, canary)),
-			openai.UserMessage(fence + "\n" + data.String() + fence),
-		},
-		ResponseFormat: openai.ChatCompletionNewParamsResponseFormatUnion{OfJSONObject: &shared.ResponseFormatJSONObjectParam{}},
-	})
-	// The body of a refusal may quote the key, and the error goes to the audit log.
-	if refusal, ok := errors.AsType[*openai.Error](err); ok {
-		return Answer{}, fmt.Errorf("the endpoint answered with status %d", refusal.StatusCode)
-	} else if err != nil {
+	system, user := fmt.Sprintf(prompt, c.root, rule, reason, fence, canary), fence+"\n"+data.String()+fence
+	reply, err := c.send(ctx, system, user)
+	switch {
+	case err != nil:
 		return Answer{}, err
-	}
-	if reply == nil || len(reply.Choices) != 1 || reply.Choices[0].FinishReason != "stop" || reply.Choices[0].Message.Content == "" {
+	case c.wasCut(ctx, system+user, reply):
+		return Answer{}, errCut
+	case !slices.Contains([]string{"stop", "eos", "end_turn"}, reply.Finish) || reply.Text() == "":
 		return Answer{}, errors.New("the model did not finish an answer")
 	}
-	return parse(reply.Choices[0].Message.Content, canary)
+	answer, err := parse(modelapi.WithoutThoughts(reply.Text()), canary)
+	// The canary comes first, where servers cut. Its loss blames the intent only if that surely fitted.
+	if errors.Is(err, ErrCanary) && mayNotFit(system+user) {
+		return Answer{}, fmt.Errorf("%s, and %w", err.Error(), errCut)
+	}
+	return answer, err
+}
+
+// send never quotes the server, which may quote the key: the error goes to the audit log.
+func (c *Client) send(ctx context.Context, system, user string) (*modelapi.Answer, error) {
+	request := openai.ChatCompletionNewParams{Messages: []openai.ChatCompletionMessageParamUnion{openai.SystemMessage(system), openai.UserMessage(user)}}
+	jsonMode := !c.noJSONMode.Load()
+	if jsonMode {
+		request.ResponseFormat.OfJSONObject = &shared.ResponseFormatJSONObjectParam{}
+	}
+	reply, err := c.api.Complete(ctx, request, nil)
+	refusal, refused := errors.AsType[*modelapi.Refusal](err)
+	switch {
+	case refused && jsonMode && refusal.Objects("response format", "json object", "json mode"):
+		c.noJSONMode.Store(true)
+		return nil, ErrFormat
+	case refused && refusal.Temporary() && refusal.Wait > 0:
+		return nil, BusyError{refusal.Status, refusal.Wait}
+	case refused:
+		return nil, fmt.Errorf("the endpoint answered with status %d", refusal.Status)
+	case errors.Is(err, modelapi.ErrOverflow):
+		return nil, errCut
+	case err == nil || errors.Is(err, modelapi.ErrUnreachable) || errors.Is(err, modelapi.ErrWebPage):
+		return reply, err
+	}
+	return nil, cmp.Or(ctx.Err(), errors.New("the model did not finish an answer"))
+}
+
+// mayNotFit allows a token for each byte but those of our own prose.
+func mayNotFit(text string) bool {
+	return len(text)-len(prompt)*2/3 > modelapi.SmallestContext
+}
+
+// wasCut goes by the server's count. A doubt is enough, since all that it costs is to ask the user.
+func (c *Client) wasCut(ctx context.Context, text string, reply *modelapi.Answer) bool {
+	if counted := reply.PromptTokens; counted > 0 && mayNotFit(text) && (counted < modelapi.LeastTokens(text) || modelapi.FillsContext(counted)) {
+		return true
+	} else if reply.TotalTokens < modelapi.SmallestContext {
+		return false
+	}
+	size := c.api.Context(ctx, reply) // long reasoning pushes the prompt out too
+	return size > 0 && reply.TotalTokens > size
 }
 
 func parse(content, canary string) (Answer, error) {

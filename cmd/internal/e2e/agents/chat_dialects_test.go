@@ -81,8 +81,9 @@ func TestKeepAlivesAreNotSilence(t *testing.T) {
 func TestReasoningGoesBackToItsModelAlone(t *testing.T) {
 	w := newChatting(t)
 	const signature = `{"google":{"thought_signature":"c2ln"}}`
+	const details = `[{"data":"c2ln","type":"reasoning.encrypted"}]`
 	w.script(streams(
-		`{"choices":[{"delta":{"reasoning_content":"Let me "}}]}`, `{"choices":[{"delta":{"reasoning_content":"look."}}]}`,
+		`{"choices":[{"delta":{"reasoning_content":"Let me "}}]}`, `{"choices":[{"delta":{"reasoning_content":"look.","reasoning_details":`+details+`}}]}`,
 		`{"choices":[{"delta":{"tool_calls":[{"id":"c","extra_content":`+signature+`,"function":{"name":"search","arguments":"{}"}}]},"finish_reason":"tool_calls"}]}`,
 	), says("Seen."), says("Again."), says("Another."))
 	if said := w.Run("chat", "-p", "look"); strings.Contains(said, "Let me") {
@@ -92,9 +93,9 @@ func TestReasoningGoesBackToItsModelAlone(t *testing.T) {
 	w.Run("config", "set", "chat.model", "another")
 	w.Run("chat", "--continue", "-p", "again")
 	requests, _ := w.heard()
-	for i, want := range []string{"Let me look." + signature, "Let me look." + signature, ""} {
-		if m := requests[i+1].Messages[2]; m.Reasoning+string(m.Calls[0].Extra) != want {
-			t.Errorf("request %d has %q and %s", i+1, m.Reasoning, m.Calls[0].Extra)
+	for i, want := range []string{"Let me look." + details + signature, "Let me look." + details + signature, ""} {
+		if m := requests[i+1].Messages[2]; m.Reasoning+string(m.Details)+string(m.Calls[0].Extra) != want {
+			t.Errorf("request %d has %q, %s and %s", i+1, m.Reasoning, m.Details, m.Calls[0].Extra)
 		}
 	}
 }

@@ -22,8 +22,9 @@ type move func(out http.ResponseWriter, request *http.Request)
 type chatRequest struct {
 	Messages []struct {
 		Role, Content string
-		Reasoning     string `json:"reasoning_content"`
-		Call          string `json:"tool_call_id"`
+		Reasoning     string          `json:"reasoning_content"`
+		Details       json.RawMessage `json:"reasoning_details"`
+		Call          string          `json:"tool_call_id"`
 		Calls         []struct {
 			ID    string
 			Extra json.RawMessage `json:"extra_content"`

@@ -1,4 +1,4 @@
-package chat
+package modelapi
 
 import (
 	"bufio"
@@ -13,8 +13,6 @@ import (
 	"strings"
 
 	"github.com/openai/openai-go/v3/packages/ssestream"
-
-	"parallax/ipc"
 )
 
 const (
@@ -23,27 +21,44 @@ const (
 )
 
 var (
-	errWebPage  = errors.New("chat.url leads to a web page, and not to an API; it usually ends in /v1")
+	// ErrBrokeOff says that an answer did not come to its end. Another try may.
+	ErrBrokeOff = errors.New("the model's answer broke off")
+	// ErrWebPage says that the URL is not that of an API.
+	ErrWebPage  = errors.New("the model's URL leads to a web page, and not to an API; it usually ends in /v1")
 	errTooLarge = fmt.Errorf("the model's answer is over the limit of %d MiB and %d tool calls", maxAnswer>>20, maxCalls)
+	errFiltered = errors.New("the provider's content filter has stopped the model's answer")
 )
 
-// An answer is a message as it comes in. The SDK's own stream would fail at a comment or a
+// An Answer is a message as it comes in. The SDK's own stream would fail at a comment or a
 // null error, and could not tell an end without a reason from an answer that breaks off.
-type answer struct {
-	text, reasoning strings.Builder
-	calls           []*ipc.ToolCall
-	places          map[int]*ipc.ToolCall // by the index that its pieces have
-	size            int
-	finish          string
-	tokens          int64
-	show            func(text string)
+type Answer struct {
+	Calls  []*Call
+	Finish string // the reason, in lower case, if the server gave one
+	// PromptTokens and TotalTokens are 0 if the server does not count.
+	PromptTokens, TotalTokens int64
+
+	text       strings.Builder
+	reasoning  reasoning
+	places     map[int]*Call // by the index that its pieces have
+	size       int
+	fromOllama bool
+	show       func(text string)
 }
+
+// A Call is one of a tool. Extra is JSON that the server wants back with it.
+type Call struct{ ID, Tool, Arguments, Extra string }
+
+// Text is what the model has said.
+func (a *Answer) Text() string { return a.text.String() }
 
 // A chunk is an event of a stream, or a whole answer.
 type chunk struct {
-	Error any
-	Usage struct {
-		Tokens int64 `json:"total_tokens"`
+	Error       any
+	Fingerprint literal `json:"system_fingerprint"`
+	Usage       struct {
+		Prompt     int64 `json:"prompt_tokens"`
+		Completion int64 `json:"completion_tokens"`
+		Total      int64 `json:"total_tokens"`
 	}
 	Choices []struct {
 		Delta   delta
@@ -54,11 +69,11 @@ type chunk struct {
 
 type delta struct {
 	Content, Refusal content
-	Reasoning        content     `json:"reasoning_content"`
 	Calls            []callPiece `json:"tool_calls"`
+	reasoningPiece
 }
 
-func (d delta) empty() bool { return d.Content+d.Refusal+d.Reasoning == "" && len(d.Calls) == 0 }
+func (d delta) empty() bool { return d.Content+d.Refusal == "" && len(d.Calls)+d.size() == 0 }
 
 type callPiece struct {
 	Index    int
@@ -89,13 +104,13 @@ type literal string
 
 func (l *literal) UnmarshalJSON(data []byte) error {
 	if json.Unmarshal(data, (*string)(l)) != nil {
-		*l = literal(valid(string(data)))
+		*l = literal(strings.ToValidUTF8(string(data), "\ufffd"))
 	}
 	return nil
 }
 
 // read goes by the first byte, as a server that cannot stream may still say that it does.
-func (a *answer) read(body io.Reader) error {
+func (a *Answer) read(body io.Reader) error {
 	reader := bufio.NewReader(body)
 	first, err := reader.Peek(1)
 	for ; err == nil && first[0] <= ' '; first, err = reader.Peek(1) {
@@ -105,7 +120,7 @@ func (a *answer) read(body io.Reader) error {
 	case err != nil:
 		return brokeOff(err)
 	case first[0] == '<':
-		return errWebPage
+		return ErrWebPage
 	case first[0] != '{':
 		return a.readEvents(reader)
 	}
@@ -115,13 +130,13 @@ func (a *answer) read(body io.Reader) error {
 		return brokeOff(err)
 	}
 	err = a.add(whole)
-	if errors.Is(err, errBrokeOff) && json.Valid(whole) {
+	if errors.Is(err, ErrBrokeOff) && json.Valid(whole) {
 		return fmt.Errorf("the model's endpoint answered with %.500s", whole)
 	}
 	return err
 }
 
-func (a *answer) readEvents(body io.Reader) error {
+func (a *Answer) readEvents(body io.Reader) error {
 	// The last event may lack its empty line.
 	events := ssestream.NewDecoder(&http.Response{Body: io.NopCloser(io.MultiReader(body, strings.NewReader("\n\n")))})
 	for events.Next() {
@@ -135,31 +150,33 @@ func (a *answer) readEvents(body io.Reader) error {
 			}
 		}
 	}
-	if a.finish == "" {
+	if a.Finish == "" {
 		return brokeOff(cmp.Or(events.Err(), io.EOF))
 	}
 	return nil
 }
 
-func brokeOff(cause error) error { return fmt.Errorf("%w: %.300s", errBrokeOff, cause.Error()) }
+func brokeOff(cause error) error { return fmt.Errorf("%w: %.300s", ErrBrokeOff, cause.Error()) }
 
-func (a *answer) add(data []byte) error {
+func (a *Answer) add(data []byte) error {
 	var c chunk
 	if err := json.Unmarshal(data, &c); err != nil {
 		return brokeOff(err)
 	} else if c.Error != nil && tooLong(string(data)) {
-		return errOverflow
+		return ErrOverflow
 	} else if c.Error != nil {
 		said, _ := json.Marshal(c.Error) // it came from JSON
 		return brokeOff(errors.New(string(said)))
 	}
-	a.tokens = max(a.tokens, c.Usage.Tokens)
+	a.PromptTokens = max(a.PromptTokens, c.Usage.Prompt)
+	a.TotalTokens = max(a.TotalTokens, c.Usage.Total, c.Usage.Prompt+c.Usage.Completion)
+	a.fromOllama = a.fromOllama || c.Fingerprint == "fp_ollama"
 	if len(c.Choices) == 0 {
 		return nil
 	}
 	choice := c.Choices[0]
 	d := choice.Delta
-	if choice.Message != nil && d.empty() && a.size == 0 && len(a.calls) == 0 { // beside or after deltas, it only repeats them
+	if choice.Message != nil && d.empty() && a.size == 0 && len(a.Calls) == 0 { // beside or after deltas, it only repeats them
 		d = *choice.Message
 		for i := range d.Calls {
 			d.Calls[i].Index = i
@@ -170,34 +187,47 @@ func (a *answer) add(data []byte) error {
 	}
 	text := string(d.Content + d.Refusal)
 	a.text.WriteString(text)
-	if text != "" {
+	if text != "" && a.show != nil {
 		a.show(text)
 	}
-	a.reasoning.WriteString(string(d.Reasoning))
-	a.finish = cmp.Or(choice.Finish, a.finish)
-	a.size += len(text) + len(d.Reasoning)
-	if a.size > maxAnswer || len(a.calls) > maxCalls {
+	a.reasoning.add(d.reasoningPiece)
+	a.Finish = cmp.Or(strings.ToLower(choice.Finish), a.Finish)
+	a.size += len(text) + d.size()
+	if a.size > maxAnswer || len(a.Calls) > maxCalls {
 		return errTooLarge
 	}
 	return nil
 }
 
+// failure is the error that some servers report only as the reason of the end.
+func (a *Answer) failure() error {
+	switch a.Finish {
+	case "content_filter":
+		return errFiltered
+	case "model_context_window_exceeded":
+		return ErrOverflow
+	case "error", "abort", "insufficient_system_resource":
+		return brokeOff(errors.New(a.Finish))
+	}
+	return nil
+}
+
 // follows tells a new call from more of the last. Some servers give every call the index 0, some give no id, and some do both.
-func (p callPiece) follows(last *ipc.ToolCall) bool {
+func (p callPiece) follows(last *Call) bool {
 	switch {
 	case p.Function.Name == "":
 		return false
 	case p.ID != "":
-		return p.ID != last.Id
+		return p.ID != last.ID
 	}
 	return strings.HasPrefix(string(p.Function.Arguments), "{") && json.Valid([]byte(last.Arguments))
 }
 
-func (a *answer) addToCall(piece callPiece) {
+func (a *Answer) addToCall(piece callPiece) {
 	call := a.places[piece.Index]
 	if call == nil || piece.follows(call) {
-		call = &ipc.ToolCall{Id: cmp.Or(piece.ID, "call_"+rand.Text())}
-		a.calls, a.places[piece.Index] = append(a.calls, call), call
+		call = &Call{ID: cmp.Or(piece.ID, "call_"+rand.Text())}
+		a.Calls, a.places[piece.Index] = append(a.Calls, call), call
 	}
 	call.Tool, call.Extra = cmp.Or(piece.Function.Name, call.Tool), cmp.Or(string(piece.Extra), call.Extra)
 	call.Arguments += string(piece.Function.Arguments)
