@@ -19,7 +19,7 @@ func (r *run) sshSocket() string {
 	return ""
 }
 
-// environment is ours, with the session's own settings laid over it. One without a value is removed.
+// environment is ours, less its secrets, with the session's own settings laid over it. One without a value is removed.
 func (r *run) environment(extra ...string) []string {
 	own := []string{
 		"PARALLAX_SESSION=" + r.session.Name, "PARALLAX_SOCKET=" + string(r.session.Socket), "PARALLAX_TOKEN=" + r.session.Token,
@@ -44,7 +44,7 @@ func (r *run) environment(extra ...string) []string {
 		}
 		own = append(own, "NO_PROXY="+direct, "no_proxy="+direct, "NODE_USE_ENV_PROXY=1")
 	}
-	env := os.Environ()
+	env := r.withoutSecrets(os.Environ(), own)
 	for _, setting := range append(own, extra...) {
 		name, _, hasValue := strings.Cut(setting, "=")
 		env = slices.DeleteFunc(env, func(old string) bool { return strings.HasPrefix(old, name+"=") })

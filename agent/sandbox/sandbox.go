@@ -37,6 +37,8 @@ type Options struct {
 	SSHAgent    bool
 	Offline     bool
 	AllowHosts  []string
+	// Env names the variables to pass though they hold secrets. A * stands for any text.
+	Env []string
 	// OTR leaves the session nothing to write to but its temporary directory, in memory.
 	OTR bool
 
@@ -73,6 +75,8 @@ type run struct {
 	home *home.Home
 	self string // this program
 	abi  int
+
+	modelKeys []string // the variables with the command's own credentials
 }
 
 func failure(hint, format string, args ...any) error {
@@ -144,6 +148,7 @@ func (r *run) confined(ctx context.Context, git *gitDir) (*Result, error) {
 		return nil, err
 	}
 	defer finish()
+	r.modelKeys = r.modelKeysOf(setup.Provider)
 	plan, err := r.plan(git, setup)
 	if err != nil {
 		return nil, err

@@ -72,12 +72,16 @@ func masked(text string) []span {
 }
 
 // Redact returns text with each secret masked.
-func Redact(text string) string {
+func Redact(text string) string { return replaceSpans(text, masked(text), Mask) }
+
+// replaceSpans puts one word in the place of spans that overlap.
+func replaceSpans(text string, spans []span, with string) string {
+	slices.SortFunc(spans, func(a, b span) int { return cmp.Compare(a.start, b.start) })
 	var out strings.Builder
 	done := 0
-	for _, s := range masked(text) {
+	for _, s := range spans {
 		if s.start >= done {
-			out.WriteString(text[done:s.start] + Mask)
+			out.WriteString(text[done:s.start] + with)
 		}
 		done = max(done, s.end)
 	}

@@ -27,12 +27,13 @@ const (
 
 // sandboxFlags returns the flags that run and chat share, and what they come to.
 func sandboxFlags() ([]cli.Flag, func(*cli.Context) (sandbox.Options, error)) {
-	var read, write, hosts repeated
+	var read, write, hosts, env repeated
 	flags := []cli.Flag{
 		boolFlag("otr", "off the record: the workspace is read-only, and nothing is kept"),
 		&cli.StringFlag{Name: "name", Usage: "call the session `NAME`, and not after its agent"},
 		&cli.GenericFlag{Name: "read", Value: &read, Usage: "also let it read `PATH`; may be repeated"},
 		&cli.GenericFlag{Name: "write", Value: &write, Usage: "also let it write `PATH`, uncaptured, or use that socket; may be repeated"},
+		&cli.GenericFlag{Name: "env", Value: &env, Usage: "pass it the variable `NAME`, though that holds a secret; may be repeated"},
 		boolFlag("ssh-agent", "let it use your ssh-agent"),
 		boolFlag("offline", "refuse all network connections"),
 		&cli.GenericFlag{Name: "allow-host", Value: &hosts, Usage: "refuse all connections but to `HOST`; may be repeated"},
@@ -45,6 +46,8 @@ func sandboxFlags() ([]cli.Flag, func(*cli.Context) (sandbox.Options, error)) {
 		}
 		if os.Getenv("PARALLAX_SOCKET") != "" {
 			return options, console.Failed("run the command as it is: it is confined already", "one session cannot start another")
+		} else if options.Env, err = passedVariables(c.Command.Name, env); err != nil {
+			return options, err
 		} else if options.Read, err = existing("--read", read); err != nil {
 			return options, err
 		}

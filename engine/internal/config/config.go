@@ -148,6 +148,11 @@ var keys = slices.Concat([]key{
 		read:  func(c *Config, v string) (string, error) { return readHosts(&c.Sandbox.AllowHosts, v) },
 	},
 	{
+		name: "sandbox.env", list: true,
+		about: "Environment variables that a confined session gets, though they hold secrets. A * stands for any text.",
+		read:  func(c *Config, v string) (string, error) { return readVariables(&c.Sandbox.Env, v) },
+	},
+	{
 		name: "sandbox.ssh_agent", preset: "false",
 		about: "Whether a confined session may use your ssh-agent.",
 		read:  func(c *Config, v string) (string, error) { return readSwitch(&c.Sandbox.SSHAgent, v) },

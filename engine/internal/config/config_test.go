@@ -47,6 +47,7 @@ func TestLayersOverrideTheDefaults(t *testing.T) {
 		{"sandbox.read", "", Default},
 		{"sandbox.write", "", Default},
 		{"sandbox.allow_hosts", "", Default},
+		{"sandbox.env", "", Default},
 		{"sandbox.ssh_agent", "false", Default},
 		{"sandbox.max_abi", "0", Default},
 	}}

@@ -3,17 +3,20 @@ package config
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 
 	"parallax/engine/internal/hosts"
+	"parallax/internal/secret"
 )
 
 // Sandbox is what every "parallax run" starts from.
 type Sandbox struct {
 	Read, Write []string
 	AllowHosts  hosts.List
+	Env         []string
 	SSHAgent    bool
 	MaxABI      int
 
@@ -26,6 +29,15 @@ func readPaths(into *[]string, value string) (string, error) {
 		if !isFile(path) || !utf8.ValidString(path) || strings.ContainsFunc(path, unicode.IsControl) {
 			return "", fmt.Errorf("%.80q is not a path that starts with / or ~/", path)
 		}
+	}
+	return strings.Join(*into, ", "), nil
+}
+
+// readVariables never quotes a bad item, which may be the secret itself.
+func readVariables(into *[]string, value string) (string, error) {
+	*into = items(value)
+	if i := slices.IndexFunc(*into, func(name string) bool { return !secret.IsVariablePattern(name) }); i >= 0 {
+		return "", fmt.Errorf("item %d must be the name of a variable, such as GITHUB_TOKEN or AWS_*, without its value", i+1)
 	}
 	return strings.Join(*into, ", "), nil
 }

@@ -138,7 +138,7 @@ func (b *Sandbox) describe(socketDir string, c *config.Config) (*ipc.SandboxSess
 	}
 	reply := &ipc.SandboxSession{
 		Name: b.Session.Name, Token: string(b.Session.Token), Tag: uint64(b.tag), Network: b.network.kind, Socket: []byte(ipc.SocketIn(socketDir)),
-		Read: c.Sandbox.Read, Write: c.Sandbox.Write, SshAgent: c.Sandbox.SSHAgent, MaxAbi: int32(c.Sandbox.MaxABI),
+		Read: c.Sandbox.Read, Write: c.Sandbox.Write, Env: c.Sandbox.Env, SshAgent: c.Sandbox.SSHAgent, MaxAbi: int32(c.Sandbox.MaxABI),
 		NoNamespaces: c.Sandbox.NoNamespaces,
 
 		Sealed: [][]byte{[]byte(home), []byte(state.HomeOf(b.manager.Workspace.State.Path()))},
