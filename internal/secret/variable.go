@@ -3,6 +3,7 @@ package secret
 import (
 	"slices"
 	"strings"
+	"sync"
 	"unicode"
 
 	"parallax/internal/lazy"
@@ -153,15 +154,14 @@ var embedded = []shape{
 	newShape(false, `auth" password" secret" token" key"`, `(?i)(?:"auth|password|secret|token|api_?key)" *: *"([^"$][^"]{5,})"`),
 }
 
-// tokensIn leaves the logins of URLs to withoutURLLogins.
+// tokenShapes leave the logins of URLs to withoutURLLogins.
+var tokenShapes = sync.OnceValue(func() []shape {
+	certain := slices.DeleteFunc(slices.Clone(shapes()), func(s shape) bool { return !s.certain || s.hints[0] == "://" })
+	return append(certain, embedded...)
+})
+
 func tokensIn(value string) []span {
-	var tokens []shape
-	for _, s := range shapes() {
-		if s.certain && s.hints[0] != "://" {
-			tokens = append(tokens, s)
-		}
-	}
-	return slices.DeleteFunc(find(value, append(tokens, embedded...)), func(s span) bool {
+	return slices.DeleteFunc(find(value, tokenShapes()), func(s span) bool {
 		found := value[s.start:s.end]
 		return s.certain && isPhrase(found) || !s.certain && strings.Trim(found, "0123456789") == ""
 	})
