@@ -638,19 +638,243 @@ func (*ReachReply) Descriptor() ([]byte, []int) {
 	return file_run_proto_rawDescGZIP(), []int{7}
 }
 
+// Its paths are absolute.
+type GuardGitRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Session       string                 `protobuf:"bytes,1,opt,name=session,proto3" json:"session,omitempty"`
+	Hooks         [][]byte               `protobuf:"bytes,2,rep,name=hooks,proto3" json:"hooks,omitempty"`       // files that git runs
+	Includes      [][]byte               `protobuf:"bytes,3,rep,name=includes,proto3" json:"includes,omitempty"` // files that it reads as settings
+	Closed        [][]byte               `protobuf:"bytes,4,rep,name=closed,proto3" json:"closed,omitempty"`     // what belongs to other worktrees
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GuardGitRequest) Reset() {
+	*x = GuardGitRequest{}
+	mi := &file_run_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GuardGitRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GuardGitRequest) ProtoMessage() {}
+
+func (x *GuardGitRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_run_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GuardGitRequest.ProtoReflect.Descriptor instead.
+func (*GuardGitRequest) Descriptor() ([]byte, []int) {
+	return file_run_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *GuardGitRequest) GetSession() string {
+	if x != nil {
+		return x.Session
+	}
+	return ""
+}
+
+func (x *GuardGitRequest) GetHooks() [][]byte {
+	if x != nil {
+		return x.Hooks
+	}
+	return nil
+}
+
+func (x *GuardGitRequest) GetIncludes() [][]byte {
+	if x != nil {
+		return x.Includes
+	}
+	return nil
+}
+
+func (x *GuardGitRequest) GetClosed() [][]byte {
+	if x != nil {
+		return x.Closed
+	}
+	return nil
+}
+
+type GuardGitReply struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Guarded       [][]byte               `protobuf:"bytes,1,rep,name=guarded,proto3" json:"guarded,omitempty"` // the guarded files and folders that a repository could track, as paths from the top
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GuardGitReply) Reset() {
+	*x = GuardGitReply{}
+	mi := &file_run_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GuardGitReply) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GuardGitReply) ProtoMessage() {}
+
+func (x *GuardGitReply) ProtoReflect() protoreflect.Message {
+	mi := &file_run_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GuardGitReply.ProtoReflect.Descriptor instead.
+func (*GuardGitReply) Descriptor() ([]byte, []int) {
+	return file_run_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *GuardGitReply) GetGuarded() [][]byte {
+	if x != nil {
+		return x.Guarded
+	}
+	return nil
+}
+
+type VouchRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Session       string                 `protobuf:"bytes,1,opt,name=session,proto3" json:"session,omitempty"`
+	Pid           int32                  `protobuf:"varint,2,opt,name=pid,proto3" json:"pid,omitempty"`  // of the command
+	Path          []byte                 `protobuf:"bytes,3,opt,name=path,proto3" json:"path,omitempty"` // from the top of the workspace
+	Contents      []byte                 `protobuf:"bytes,4,opt,name=contents,proto3" json:"contents,omitempty"`
+	Refusal       string                 `protobuf:"bytes,5,opt,name=refusal,proto3" json:"refusal,omitempty"` // if set, the command was not started, for this reason
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *VouchRequest) Reset() {
+	*x = VouchRequest{}
+	mi := &file_run_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *VouchRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*VouchRequest) ProtoMessage() {}
+
+func (x *VouchRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_run_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use VouchRequest.ProtoReflect.Descriptor instead.
+func (*VouchRequest) Descriptor() ([]byte, []int) {
+	return file_run_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *VouchRequest) GetSession() string {
+	if x != nil {
+		return x.Session
+	}
+	return ""
+}
+
+func (x *VouchRequest) GetPid() int32 {
+	if x != nil {
+		return x.Pid
+	}
+	return 0
+}
+
+func (x *VouchRequest) GetPath() []byte {
+	if x != nil {
+		return x.Path
+	}
+	return nil
+}
+
+func (x *VouchRequest) GetContents() []byte {
+	if x != nil {
+		return x.Contents
+	}
+	return nil
+}
+
+func (x *VouchRequest) GetRefusal() string {
+	if x != nil {
+		return x.Refusal
+	}
+	return ""
+}
+
+type VouchReply struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *VouchReply) Reset() {
+	*x = VouchReply{}
+	mi := &file_run_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *VouchReply) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*VouchReply) ProtoMessage() {}
+
+func (x *VouchReply) ProtoReflect() protoreflect.Message {
+	mi := &file_run_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use VouchReply.ProtoReflect.Descriptor instead.
+func (*VouchReply) Descriptor() ([]byte, []int) {
+	return file_run_proto_rawDescGZIP(), []int{11}
+}
+
 type CloseSandboxRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Session       string                 `protobuf:"bytes,1,opt,name=session,proto3" json:"session,omitempty"`
 	ExitCode      int32                  `protobuf:"varint,2,opt,name=exit_code,json=exitCode,proto3" json:"exit_code,omitempty"` // 128 and the signal's number, after a signal
 	Killed        int32                  `protobuf:"varint,3,opt,name=killed,proto3" json:"killed,omitempty"`                     // processes that the command left running
-	Altered       [][]byte               `protobuf:"bytes,4,rep,name=altered,proto3" json:"altered,omitempty"`                    // hooks and settings of a git directory outside the workspace
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *CloseSandboxRequest) Reset() {
 	*x = CloseSandboxRequest{}
-	mi := &file_run_proto_msgTypes[8]
+	mi := &file_run_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -662,7 +886,7 @@ func (x *CloseSandboxRequest) String() string {
 func (*CloseSandboxRequest) ProtoMessage() {}
 
 func (x *CloseSandboxRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_run_proto_msgTypes[8]
+	mi := &file_run_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -675,7 +899,7 @@ func (x *CloseSandboxRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CloseSandboxRequest.ProtoReflect.Descriptor instead.
 func (*CloseSandboxRequest) Descriptor() ([]byte, []int) {
-	return file_run_proto_rawDescGZIP(), []int{8}
+	return file_run_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *CloseSandboxRequest) GetSession() string {
@@ -699,13 +923,6 @@ func (x *CloseSandboxRequest) GetKilled() int32 {
 	return 0
 }
 
-func (x *CloseSandboxRequest) GetAltered() [][]byte {
-	if x != nil {
-		return x.Altered
-	}
-	return nil
-}
-
 type SandboxSummary struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Sums over the session's snapshots.
@@ -722,7 +939,7 @@ type SandboxSummary struct {
 
 func (x *SandboxSummary) Reset() {
 	*x = SandboxSummary{}
-	mi := &file_run_proto_msgTypes[9]
+	mi := &file_run_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -734,7 +951,7 @@ func (x *SandboxSummary) String() string {
 func (*SandboxSummary) ProtoMessage() {}
 
 func (x *SandboxSummary) ProtoReflect() protoreflect.Message {
-	mi := &file_run_proto_msgTypes[9]
+	mi := &file_run_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -747,7 +964,7 @@ func (x *SandboxSummary) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SandboxSummary.ProtoReflect.Descriptor instead.
 func (*SandboxSummary) Descriptor() ([]byte, []int) {
-	return file_run_proto_rawDescGZIP(), []int{9}
+	return file_run_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *SandboxSummary) GetSnapshots() int64 {
@@ -811,7 +1028,7 @@ type SandboxRefusal struct {
 
 func (x *SandboxRefusal) Reset() {
 	*x = SandboxRefusal{}
-	mi := &file_run_proto_msgTypes[10]
+	mi := &file_run_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -823,7 +1040,7 @@ func (x *SandboxRefusal) String() string {
 func (*SandboxRefusal) ProtoMessage() {}
 
 func (x *SandboxRefusal) ProtoReflect() protoreflect.Message {
-	mi := &file_run_proto_msgTypes[10]
+	mi := &file_run_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -836,7 +1053,7 @@ func (x *SandboxRefusal) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SandboxRefusal.ProtoReflect.Descriptor instead.
 func (*SandboxRefusal) Descriptor() ([]byte, []int) {
-	return file_run_proto_rawDescGZIP(), []int{10}
+	return file_run_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *SandboxRefusal) GetKind() string {
@@ -926,12 +1143,26 @@ const file_run_proto_rawDesc = "" +
 	"\x06target\x18\x03 \x01(\fR\x06target\x12\x14\n" +
 	"\x05grant\x18\x14 \x01(\fR\x05grant\"\f\n" +
 	"\n" +
-	"ReachReply\"~\n" +
+	"ReachReply\"u\n" +
+	"\x0fGuardGitRequest\x12\x18\n" +
+	"\asession\x18\x01 \x01(\tR\asession\x12\x14\n" +
+	"\x05hooks\x18\x02 \x03(\fR\x05hooks\x12\x1a\n" +
+	"\bincludes\x18\x03 \x03(\fR\bincludes\x12\x16\n" +
+	"\x06closed\x18\x04 \x03(\fR\x06closed\")\n" +
+	"\rGuardGitReply\x12\x18\n" +
+	"\aguarded\x18\x01 \x03(\fR\aguarded\"\x84\x01\n" +
+	"\fVouchRequest\x12\x18\n" +
+	"\asession\x18\x01 \x01(\tR\asession\x12\x10\n" +
+	"\x03pid\x18\x02 \x01(\x05R\x03pid\x12\x12\n" +
+	"\x04path\x18\x03 \x01(\fR\x04path\x12\x1a\n" +
+	"\bcontents\x18\x04 \x01(\fR\bcontents\x12\x18\n" +
+	"\arefusal\x18\x05 \x01(\tR\arefusal\"\f\n" +
+	"\n" +
+	"VouchReply\"j\n" +
 	"\x13CloseSandboxRequest\x12\x18\n" +
 	"\asession\x18\x01 \x01(\tR\asession\x12\x1b\n" +
 	"\texit_code\x18\x02 \x01(\x05R\bexitCode\x12\x16\n" +
-	"\x06killed\x18\x03 \x01(\x05R\x06killed\x12\x18\n" +
-	"\aaltered\x18\x04 \x03(\fR\aaltered\"\xe7\x01\n" +
+	"\x06killed\x18\x03 \x01(\x05R\x06killedJ\x04\b\x04\x10\x05\"\xe7\x01\n" +
 	"\x0eSandboxSummary\x12\x1c\n" +
 	"\tsnapshots\x18\x01 \x01(\x03R\tsnapshots\x12\x18\n" +
 	"\acreated\x18\x02 \x01(\x03R\acreated\x12\x1a\n" +
@@ -944,12 +1175,14 @@ const file_run_proto_rawDesc = "" +
 	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x12\n" +
 	"\x04what\x18\x02 \x01(\tR\x04what\x12\x14\n" +
 	"\x05count\x18\x03 \x01(\x03R\x05count\x12\x16\n" +
-	"\x06remedy\x18\x04 \x01(\tR\x06remedy2\xf3\x02\n" +
+	"\x06remedy\x18\x04 \x01(\tR\x06remedy2\xf6\x03\n" +
 	"\aSandbox\x12M\n" +
 	"\vOpenSandbox\x12\x1f.parallax.v1.OpenSandboxRequest\x1a\x1b.parallax.v1.SandboxSession0\x01\x12M\n" +
 	"\vNameSession\x12\x1f.parallax.v1.NameSessionRequest\x1a\x1d.parallax.v1.NameSessionReply\x12>\n" +
 	"\x06Attest\x12\x1a.parallax.v1.AttestRequest\x1a\x18.parallax.v1.AttestReply\x12;\n" +
-	"\x05Reach\x12\x19.parallax.v1.ReachRequest\x1a\x17.parallax.v1.ReachReply\x12M\n" +
+	"\x05Reach\x12\x19.parallax.v1.ReachRequest\x1a\x17.parallax.v1.ReachReply\x12D\n" +
+	"\bGuardGit\x12\x1c.parallax.v1.GuardGitRequest\x1a\x1a.parallax.v1.GuardGitReply\x12;\n" +
+	"\x05Vouch\x12\x19.parallax.v1.VouchRequest\x1a\x17.parallax.v1.VouchReply\x12M\n" +
 	"\fCloseSandbox\x12 .parallax.v1.CloseSandboxRequest\x1a\x1b.parallax.v1.SandboxSummaryB\x0eZ\fparallax/ipcb\x06proto3"
 
 var (
@@ -964,7 +1197,7 @@ func file_run_proto_rawDescGZIP() []byte {
 	return file_run_proto_rawDescData
 }
 
-var file_run_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
+var file_run_proto_msgTypes = make([]protoimpl.MessageInfo, 15)
 var file_run_proto_goTypes = []any{
 	(*OpenSandboxRequest)(nil),  // 0: parallax.v1.OpenSandboxRequest
 	(*NameSessionRequest)(nil),  // 1: parallax.v1.NameSessionRequest
@@ -974,24 +1207,32 @@ var file_run_proto_goTypes = []any{
 	(*AttestReply)(nil),         // 5: parallax.v1.AttestReply
 	(*ReachRequest)(nil),        // 6: parallax.v1.ReachRequest
 	(*ReachReply)(nil),          // 7: parallax.v1.ReachReply
-	(*CloseSandboxRequest)(nil), // 8: parallax.v1.CloseSandboxRequest
-	(*SandboxSummary)(nil),      // 9: parallax.v1.SandboxSummary
-	(*SandboxRefusal)(nil),      // 10: parallax.v1.SandboxRefusal
+	(*GuardGitRequest)(nil),     // 8: parallax.v1.GuardGitRequest
+	(*GuardGitReply)(nil),       // 9: parallax.v1.GuardGitReply
+	(*VouchRequest)(nil),        // 10: parallax.v1.VouchRequest
+	(*VouchReply)(nil),          // 11: parallax.v1.VouchReply
+	(*CloseSandboxRequest)(nil), // 12: parallax.v1.CloseSandboxRequest
+	(*SandboxSummary)(nil),      // 13: parallax.v1.SandboxSummary
+	(*SandboxRefusal)(nil),      // 14: parallax.v1.SandboxRefusal
 }
 var file_run_proto_depIdxs = []int32{
-	10, // 0: parallax.v1.SandboxSummary.refusals:type_name -> parallax.v1.SandboxRefusal
+	14, // 0: parallax.v1.SandboxSummary.refusals:type_name -> parallax.v1.SandboxRefusal
 	0,  // 1: parallax.v1.Sandbox.OpenSandbox:input_type -> parallax.v1.OpenSandboxRequest
 	1,  // 2: parallax.v1.Sandbox.NameSession:input_type -> parallax.v1.NameSessionRequest
 	4,  // 3: parallax.v1.Sandbox.Attest:input_type -> parallax.v1.AttestRequest
 	6,  // 4: parallax.v1.Sandbox.Reach:input_type -> parallax.v1.ReachRequest
-	8,  // 5: parallax.v1.Sandbox.CloseSandbox:input_type -> parallax.v1.CloseSandboxRequest
-	3,  // 6: parallax.v1.Sandbox.OpenSandbox:output_type -> parallax.v1.SandboxSession
-	2,  // 7: parallax.v1.Sandbox.NameSession:output_type -> parallax.v1.NameSessionReply
-	5,  // 8: parallax.v1.Sandbox.Attest:output_type -> parallax.v1.AttestReply
-	7,  // 9: parallax.v1.Sandbox.Reach:output_type -> parallax.v1.ReachReply
-	9,  // 10: parallax.v1.Sandbox.CloseSandbox:output_type -> parallax.v1.SandboxSummary
-	6,  // [6:11] is the sub-list for method output_type
-	1,  // [1:6] is the sub-list for method input_type
+	8,  // 5: parallax.v1.Sandbox.GuardGit:input_type -> parallax.v1.GuardGitRequest
+	10, // 6: parallax.v1.Sandbox.Vouch:input_type -> parallax.v1.VouchRequest
+	12, // 7: parallax.v1.Sandbox.CloseSandbox:input_type -> parallax.v1.CloseSandboxRequest
+	3,  // 8: parallax.v1.Sandbox.OpenSandbox:output_type -> parallax.v1.SandboxSession
+	2,  // 9: parallax.v1.Sandbox.NameSession:output_type -> parallax.v1.NameSessionReply
+	5,  // 10: parallax.v1.Sandbox.Attest:output_type -> parallax.v1.AttestReply
+	7,  // 11: parallax.v1.Sandbox.Reach:output_type -> parallax.v1.ReachReply
+	9,  // 12: parallax.v1.Sandbox.GuardGit:output_type -> parallax.v1.GuardGitReply
+	11, // 13: parallax.v1.Sandbox.Vouch:output_type -> parallax.v1.VouchReply
+	13, // 14: parallax.v1.Sandbox.CloseSandbox:output_type -> parallax.v1.SandboxSummary
+	8,  // [8:15] is the sub-list for method output_type
+	1,  // [1:8] is the sub-list for method input_type
 	1,  // [1:1] is the sub-list for extension type_name
 	1,  // [1:1] is the sub-list for extension extendee
 	0,  // [0:1] is the sub-list for field type_name
@@ -1008,7 +1249,7 @@ func file_run_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_run_proto_rawDesc), len(file_run_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   11,
+			NumMessages:   15,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -23,6 +23,8 @@ const (
 	Sandbox_NameSession_FullMethodName  = "/parallax.v1.Sandbox/NameSession"
 	Sandbox_Attest_FullMethodName       = "/parallax.v1.Sandbox/Attest"
 	Sandbox_Reach_FullMethodName        = "/parallax.v1.Sandbox/Reach"
+	Sandbox_GuardGit_FullMethodName     = "/parallax.v1.Sandbox/GuardGit"
+	Sandbox_Vouch_FullMethodName        = "/parallax.v1.Sandbox/Vouch"
 	Sandbox_CloseSandbox_FullMethodName = "/parallax.v1.Sandbox/CloseSandbox"
 )
 
@@ -42,6 +44,10 @@ type SandboxClient interface {
 	// Reach judges and records a try at something outside the sandbox. It fails with
 	// PERMISSION_DENIED for all but a network address that the session may connect to.
 	Reach(ctx context.Context, in *ReachRequest, opts ...grpc.CallOption) (*ReachReply, error)
+	// GuardGit tells the mount of the session's repository, before the command starts.
+	GuardGit(ctx context.Context, in *GuardGitRequest, opts ...grpc.CallOption) (*GuardGitReply, error)
+	// Vouch lets one git command of a session remove a guarded file, and write it anew with given contents.
+	Vouch(ctx context.Context, in *VouchRequest, opts ...grpc.CallOption) (*VouchReply, error)
 	// CloseSandbox ends the session, and says what it did.
 	CloseSandbox(ctx context.Context, in *CloseSandboxRequest, opts ...grpc.CallOption) (*SandboxSummary, error)
 }
@@ -103,6 +109,26 @@ func (c *sandboxClient) Reach(ctx context.Context, in *ReachRequest, opts ...grp
 	return out, nil
 }
 
+func (c *sandboxClient) GuardGit(ctx context.Context, in *GuardGitRequest, opts ...grpc.CallOption) (*GuardGitReply, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(GuardGitReply)
+	err := c.cc.Invoke(ctx, Sandbox_GuardGit_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *sandboxClient) Vouch(ctx context.Context, in *VouchRequest, opts ...grpc.CallOption) (*VouchReply, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(VouchReply)
+	err := c.cc.Invoke(ctx, Sandbox_Vouch_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *sandboxClient) CloseSandbox(ctx context.Context, in *CloseSandboxRequest, opts ...grpc.CallOption) (*SandboxSummary, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(SandboxSummary)
@@ -129,6 +155,10 @@ type SandboxServer interface {
 	// Reach judges and records a try at something outside the sandbox. It fails with
 	// PERMISSION_DENIED for all but a network address that the session may connect to.
 	Reach(context.Context, *ReachRequest) (*ReachReply, error)
+	// GuardGit tells the mount of the session's repository, before the command starts.
+	GuardGit(context.Context, *GuardGitRequest) (*GuardGitReply, error)
+	// Vouch lets one git command of a session remove a guarded file, and write it anew with given contents.
+	Vouch(context.Context, *VouchRequest) (*VouchReply, error)
 	// CloseSandbox ends the session, and says what it did.
 	CloseSandbox(context.Context, *CloseSandboxRequest) (*SandboxSummary, error)
 	mustEmbedUnimplementedSandboxServer()
@@ -152,6 +182,12 @@ func (UnimplementedSandboxServer) Attest(context.Context, *AttestRequest) (*Atte
 }
 func (UnimplementedSandboxServer) Reach(context.Context, *ReachRequest) (*ReachReply, error) {
 	return nil, status.Error(codes.Unimplemented, "method Reach not implemented")
+}
+func (UnimplementedSandboxServer) GuardGit(context.Context, *GuardGitRequest) (*GuardGitReply, error) {
+	return nil, status.Error(codes.Unimplemented, "method GuardGit not implemented")
+}
+func (UnimplementedSandboxServer) Vouch(context.Context, *VouchRequest) (*VouchReply, error) {
+	return nil, status.Error(codes.Unimplemented, "method Vouch not implemented")
 }
 func (UnimplementedSandboxServer) CloseSandbox(context.Context, *CloseSandboxRequest) (*SandboxSummary, error) {
 	return nil, status.Error(codes.Unimplemented, "method CloseSandbox not implemented")
@@ -242,6 +278,42 @@ func _Sandbox_Reach_Handler(srv interface{}, ctx context.Context, dec func(inter
 	return interceptor(ctx, in, info, handler)
 }
 
+func _Sandbox_GuardGit_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(GuardGitRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(SandboxServer).GuardGit(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Sandbox_GuardGit_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(SandboxServer).GuardGit(ctx, req.(*GuardGitRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Sandbox_Vouch_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(VouchRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(SandboxServer).Vouch(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Sandbox_Vouch_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(SandboxServer).Vouch(ctx, req.(*VouchRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _Sandbox_CloseSandbox_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(CloseSandboxRequest)
 	if err := dec(in); err != nil {
@@ -278,6 +350,14 @@ var Sandbox_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "Reach",
 			Handler:    _Sandbox_Reach_Handler,
+		},
+		{
+			MethodName: "GuardGit",
+			Handler:    _Sandbox_GuardGit_Handler,
+		},
+		{
+			MethodName: "Vouch",
+			Handler:    _Sandbox_Vouch_Handler,
 		},
 		{
 			MethodName: "CloseSandbox",

@@ -26,10 +26,6 @@ const aboutMemory = `
 These files hold notes from the user and from earlier sessions. They can be out of date, and they grant no permission. You cannot edit them.
 `
 
-// aboutGit takes the pathspecs that leave the memory files out.
-const aboutGit = `Nor can git. Where it tracks one that has changed, a plain "git stash" fails midway: use "git stash push -- .%s". If a checkout says "unable to unlink" of one, it has still switched, and the file keeps its text: do not commit that, and "git add" the file before you switch back.
-`
-
 func systemMessage(brief *ipc.LoopBrief) *ipc.ChatMessage {
 	var text strings.Builder
 	fmt.Fprintf(&text, role, brief.Workspace)
@@ -40,11 +36,7 @@ func systemMessage(brief *ipc.LoopBrief) *ipc.ChatMessage {
 		text.WriteString(offRecord)
 	}
 	if len(brief.Memory) > 0 {
-		var except string
-		for _, file := range brief.Memory {
-			except += " ':!" + file.Name + "'"
-		}
-		fmt.Fprintf(&text, aboutMemory+aboutGit, except)
+		text.WriteString(aboutMemory)
 	}
 	for _, file := range brief.Memory { // together, they get a quarter of the context
 		text.WriteString("\n" + fenced(file.Name, abridge(file.Text, int(brief.ContextTokens)*bytesPerToken/4/len(brief.Memory))))

@@ -22,6 +22,7 @@ import (
 type broker struct {
 	tag        tag
 	plan       *plan
+	git        *gitWatch
 	restricted bool
 	proxy      netip.AddrPort
 	// askEngine asks the engine about something outside, and so has it recorded.
@@ -59,6 +60,7 @@ var errProceed = errors.New("proceed")
 
 func (r *run) newBroker(ctx context.Context, p *plan) *broker {
 	b := &broker{tag: tag(r.session.Tag), plan: p, restricted: r.restricted()}
+	b.git = &gitWatch{run: r, ctx: ctx, plan: p}
 	if proxy, err := url.Parse(r.session.Proxy); err == nil {
 		b.proxy, _ = netip.ParseAddrPort(proxy.Host) // without one, it matches no address
 	}
@@ -123,6 +125,8 @@ func (b *broker) decide(listener int, c *call) error {
 	switch target := int(int32(c.args[0])); c.number {
 	case unix.SYS_CONNECT, unix.SYS_LISTEN:
 		return b.onSocket(listener, c)
+	case unix.SYS_EXECVE:
+		return b.git.onExec(listener, c)
 	case unix.SYS_FCNTL:
 		return b.maySignal(int(int32(c.args[2])))
 	case unix.SYS_KILL:

@@ -130,15 +130,12 @@ func socketFilter(abi int, restricted bool) program {
 	)
 }
 
-// installFilter confines the calling thread. If it is brokered, it returns where its questions come out.
+// installFilter confines the calling thread, and returns where its questions come out.
 func installFilter(abi int, restricted bool) (listeners []int, err error) {
-	var flags uintptr
-	if brokered(abi, restricted) {
-		// A signal must not restart a call that the broker is already making.
-		flags = unix.SECCOMP_FILTER_FLAG_NEW_LISTENER | unix.SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV
-	}
-	fd, err := install(filter(abi, restricted), flags)
-	if err != nil || flags == 0 {
+	// A signal must not restart a call that the broker is already making.
+	const flags = unix.SECCOMP_FILTER_FLAG_NEW_LISTENER | unix.SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV
+	fd, err := install(append(gitFilter(), filter(abi, restricted)...), flags)
+	if err != nil {
 		return nil, err
 	}
 	return []int{fd}, nil

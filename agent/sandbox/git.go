@@ -1,42 +1,37 @@
 package sandbox
 
 import (
-	"crypto/sha256"
+	"context"
 	"fmt"
-	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"parallax/agent/internal/repository"
+	"parallax/agent/internal/unconfined"
+	"parallax/agent/signing"
 	"parallax/internal/fspath"
 	"parallax/internal/gitrepo"
+	"parallax/ipc"
 )
 
 // A gitDir is the repository of a session's folder, where that lies outside the folder.
 type gitDir struct {
-	own, common string // they differ for a linked worktree
-	read, write []string
-	guarded     bool // a mount captures its changes, and guards its hooks and settings
-	hidden      bool // git would not look for it, as it lies beyond the mount
+	gitrepo.Repository
+	guarded bool // a mount captures its changes, and guards its hooks and settings
+	hidden  bool // git would not look for it, as it lies beyond the mount
 }
 
 // outsideGit returns nil if the session's folder holds its repository, or has none.
 func (r *run) outsideGit() *gitDir {
-	repository, found := gitrepo.Find(r.folder())
-	if !found || !repository.Verified || fspath.Within(repository.Common, r.folder()) {
+	found, exists := gitrepo.Find(r.folder())
+	if !exists || !found.Verified || fspath.Within(found.Common, r.folder()) {
 		return nil
 	}
-	common := repository.Common
-	git := &gitDir{
-		own: repository.Dir, common: common, read: []string{repository.Top, common}, write: []string{common},
-		guarded: fspath.Within(common, r.Workspace) || r.GitEngine != nil && fspath.Within(common, r.GitWorkspace),
-		hidden:  !fspath.Within(repository.Top, r.Workspace),
+	return &gitDir{
+		Repository: found, hidden: !fspath.Within(found.Top, r.Workspace),
+		guarded: fspath.Within(found.Common, r.Workspace) || r.GitEngine != nil && fspath.Within(found.Common, r.GitWorkspace),
 	}
-	if !git.guarded && git.own != common { // a worktree can do without the top, where hooks and settings are
-		git.write = append(joinEach(common, "objects refs logs reftable lfs rr-cache"), git.own)
-	}
-	return git
 }
 
 // guardedDir returns the directory that a mount is to guard, if there is one.
@@ -44,46 +39,141 @@ func (g *gitDir) guardedDir() []byte {
 	if g == nil || !g.guarded {
 		return nil
 	}
-	return []byte(g.common)
+	return []byte(g.Common)
 }
 
-// watch returns the way to list the files that make git run a program, and have changed.
-// Landlock cannot close them in a directory where git must make its lock files.
-func (g *gitDir) watch() (altered func() []string, release func()) {
-	if g == nil || g.guarded {
-		return func() []string { return nil }, func() {}
+// gitWork is what the supervisor does for the git commands of its session.
+type gitWork struct {
+	*repository.Repository
+	runner  *unconfined.Runner
+	guarded []string // paths from the top of the repository
+	remotes []string // bare repositories that the user has opened for writing
+	signer  *signing.Signer
+	env     []string
+	stop    func()
+}
+
+// openGit has the mounts guard the repository as it is now. Whatever it returns, the session needs closeGit.
+func (r *run) openGit(ctx context.Context, outside *gitDir) error {
+	var opened []string
+	for _, path := range r.namedWrites() {
+		opened = append(opened, resolve(fromHome(path)))
 	}
-	common, before := pinDir(g.common), g.programs(g.common)
-	return func() (paths []string) {
-		now := common.path()
-		for _, name := range differing(before, g.programs(now)) {
-			paths = append(paths, filepath.Join(now, name))
+	runner := unconfined.New(append([]string{r.folder(), homes(), r.scratch.path, "/dev/shm"}, opened...))
+	ledgers := filepath.Join(string(r.session.Sealed[0]), "git")
+	g := &gitWork{Repository: repository.Open(ctx, runner, r.folder(), ledgers), runner: runner, stop: func() {}}
+	r.git = g
+	if err := g.Begin(ctx, r.OTR); err != nil {
+		return fmt.Errorf("keep track of the repository: %w", err)
+	}
+	if outside != nil && outside.hidden {
+		g.env = append(g.env, "GIT_DISCOVERY_ACROSS_FILESYSTEM=1")
+	}
+	g.signer = signing.New(runner, g)
+	if r.OTR {
+		return nil
+	}
+	for _, path := range opened {
+		if repository.GitDirAt(path) == path && path != g.Common && !fspath.Within(path, r.folder()) {
+			g.remotes = append(g.remotes, path)
 		}
-		return paths
-	}, common.close
+	}
+	if err := r.guardGit(ctx, opened); err != nil {
+		return err
+	}
+	return r.startSigning(ctx)
 }
 
-// programs fingerprints those files, by their names in the common directory.
-func (g *gitDir) programs(common string) map[string]string {
-	own := "." + strings.TrimPrefix(g.own, g.common)
-	names := append(joinEach(own, "config.worktree commondir gitdir"), "config", "config.worktree")
-	hooks, _ := os.ReadDir(filepath.Join(common, "hooks")) // there may be none
-	for _, hook := range hooks {
-		names = append(names, filepath.Join("hooks", hook.Name()))
+// fromHome expands the tilde with which a setting may begin.
+func fromHome(path string) string {
+	if rest, inHome := strings.CutPrefix(path, "~/"); inHome {
+		return filepath.Join(homeDir(), rest)
 	}
-	prints := map[string]string{}
-	for _, name := range names {
-		path := filepath.Join(common, name)
-		if info, err := os.Stat(path); err == nil {
-			prints[filepath.Clean(name)] = fmt.Sprint(info.Mode(), info.Size(), sha256.Sum256([]byte(gitrepo.ReadStart(path))))
+	return path
+}
+
+func (r *run) guardGit(ctx context.Context, opened []string) error {
+	g := r.git
+	request := &ipc.GuardGitRequest{Session: r.session.Name, Hooks: asBytes(g.Hooks()), Includes: asBytes(g.Includes()), Closed: asBytes(g.Closed(opened))}
+	reply, err := r.engine.GuardGit(ctx, request)
+	if err == nil && r.GitEngine != nil {
+		_, err = r.GitEngine.GuardGit(ctx, request)
+	}
+	for _, name := range reply.GetGuarded() {
+		if path, inside := strings.CutPrefix(filepath.Join(r.Workspace, string(name)), g.Top+"/"); inside {
+			g.guarded = append(g.guarded, path)
 		}
 	}
-	return prints
+	return err
 }
 
-// differing lists the paths that were made, changed or removed.
-func differing(before, after map[string]string) []string {
-	paths := slices.AppendSeq(slices.Collect(maps.Keys(before)), maps.Keys(after))
-	slices.Sort(paths)
-	return slices.DeleteFunc(slices.Compact(paths), func(path string) bool { return before[path] == after[path] })
+func (r *run) signingDir() string { return filepath.Join(r.scratch.path, "sign") }
+
+func (r *run) startSigning(ctx context.Context) error {
+	g := r.git
+	if g.signer == nil {
+		return nil
+	}
+	env, stop, err := g.signer.Serve(ctx, r.signingDir(), r.self)
+	if err != nil {
+		return fmt.Errorf("offer to sign commits: %w", err)
+	}
+	g.env = append(g.env, env...)
+	g.stop = func() {
+		stop()
+		if err := g.signer.Failure(); err != nil {
+			r.Notice("a signature was refused: " + err.Error())
+		}
+	}
+	return nil
+}
+
+// closeGit comes after the session's processes have ended. The result may be nil.
+func (r *run) closeGit(ctx context.Context, result *Result) {
+	r.git.stop()
+	idle := result != nil && result.Summary != nil && result.Summary.Snapshots == 0 && len(r.namedWrites()) == 0 &&
+		(r.GitEngine == nil || result.GitSummary != nil && result.GitSummary.Snapshots == 0)
+	if err := r.git.End(context.WithoutCancel(ctx), !idle); err != nil {
+		r.Notice("cannot note what the session added to the repository, so later sessions take nothing newer for yours: " + err.Error())
+	}
+}
+
+// signingSecrets are cut out of the wider grants.
+func (r *run) signingSecrets() (paths []string) {
+	if r.git.signer == nil {
+		return nil
+	}
+	for _, path := range r.git.signer.Secrets() {
+		paths = append(paths, resolve(path))
+	}
+	return paths
+}
+
+// grantGit opens a git directory for writing only where a mount guards it. Landlock cannot
+// close the hooks and the settings in a directory where git must make its lock files.
+func (r *run) grantGit(p *plan, outside *gitDir) {
+	p.addDefaults(read, r.git.Reads()...)
+	p.add(r.signingDir(), list, nil)
+	p.add(ipc.SocketIn(r.signingDir()), own, nil)
+	if outside == nil {
+		return
+	}
+	p.addDefaults(read, outside.Top, outside.Common)
+	if holder := outside.Holder(); fspath.Within(outside.Top, holder) { // tools look for their settings and packages further up
+		p.addDefaults(read, holder)
+	}
+	if !r.OTR && outside.guarded {
+		p.add(outside.Common, write, p.sealed) // and so through no symlink
+	} else if !r.OTR {
+		r.Notice("the git directory " + outside.Common + " is not mounted, so the session can only read it; --write opens it, with its hooks and settings")
+	}
+}
+
+// grantWrites leaves a remote's hooks and settings closed: the supervisor receives the pushes.
+func (r *run) grantWrites(p *plan) error {
+	paths := slices.DeleteFunc(r.namedWrites(), func(path string) bool { return slices.Contains(r.git.remotes, resolve(fromHome(path))) })
+	if err := p.addNamed(read, r.git.remotes...); err != nil {
+		return err
+	}
+	return p.addNamed(write, paths...)
 }

@@ -120,10 +120,7 @@ func (p *plan) redirectable(path string, links int) bool {
 // addNamed grants what the user asked for. Naming a socket for writing opens it.
 func (p *plan) addNamed(a access, paths ...string) error {
 	for _, path := range paths {
-		if rest, inHome := strings.CutPrefix(path, "~/"); inHome {
-			path = filepath.Join(homeDir(), rest)
-		}
-		path = p.resolveAlias(path)
+		path = p.resolveAlias(fromHome(path))
 		if withinAny(path, p.sealed) {
 			return failure("leave it out: with it, the command could lift its own limits", "%s holds parallax's keys or settings", path)
 		}
@@ -170,6 +167,7 @@ func (r *run) plan(git *gitDir, setup *agents.Setup) (*plan, error) {
 		}
 	}
 	p.secrets = append(p.secrets, homes()) // those of other projects
+	p.secrets = append(p.secrets, r.signingSecrets()...)
 	p.closeAgentFolders()
 	// lasting is the access to what outlives the session.
 	lasting := func(a access) access {
@@ -191,22 +189,14 @@ func (r *run) plan(git *gitDir, setup *agents.Setup) (*plan, error) {
 		p.grants = append(p.grants, streams()...)
 	}
 	p.addAgent(setup)
-	if git != nil {
-		p.addDefaults(read, git.read...)
-		for _, path := range git.write {
-			p.add(path, lasting(write), p.sealed) // and so through no symlink
-		}
-		if !r.OTR && !git.guarded {
-			r.Notice("the git directory " + git.common + " lies outside the workspace: commits work, but undo and rollback do not take them back")
-		}
-	}
+	r.grantGit(p, git)
 	if r.sshSocket() != "" {
 		p.addSSHSettings()
 	}
 	if err := p.addNamed(read, slices.Concat(r.session.Read, r.Read)...); err != nil {
 		return nil, err
 	}
-	return p, p.addNamed(write, r.namedWrites()...)
+	return p, r.grantWrites(p)
 }
 
 // namedWrites is what the user has opened for writing, in any way.

@@ -58,7 +58,6 @@ type Result struct {
 	Code    int            // as a shell reports it
 	Signal  syscall.Signal // that ended the command, if one did
 	Killed  int            // processes that it left running
-	Altered []string       // hooks and settings of a git directory outside the workspace
 	Summary *ipc.SandboxSummary
 
 	GitWorkspace string // where its git directory lies, if that is another workspace
@@ -73,6 +72,7 @@ type run struct {
 	ended   chan struct{} // closed once the engine no longer has the session
 	scratch
 	home *home.Home
+	git  *gitWork
 	self string // this program
 	abi  int
 
@@ -85,7 +85,7 @@ func failure(hint, format string, args ...any) error {
 
 // Run runs a command in a new confined session. Once the command has started, there is
 // a result even with an error. It reaps every child of the calling process.
-func Run(ctx context.Context, engine ipc.SandboxClient, options Options) (_ *Result, err error) {
+func Run(ctx context.Context, engine ipc.SandboxClient, options Options) (result *Result, err error) {
 	r := &run{Options: options, engine: engine, ended: make(chan struct{})}
 	if r.self, err = os.Executable(); err != nil {
 		return nil, err
@@ -115,6 +115,10 @@ func Run(ctx context.Context, engine ipc.SandboxClient, options Options) (_ *Res
 		return nil, err
 	}
 	if r.abi, err = usableABI(int(r.session.MaxAbi)); err != nil {
+		return nil, err
+	}
+	defer func() { r.closeGit(ctx, result) }()
+	if err := r.openGit(ctx, git); err != nil {
 		return nil, err
 	}
 	return r.confined(ctx, git)
@@ -159,12 +163,8 @@ func (r *run) confined(ctx context.Context, git *gitDir) (*Result, error) {
 	if r.abi < abiSockets {
 		r.Notice(gaps(r.abi))
 	}
-	if git != nil && git.hidden {
-		setup.Env = append(setup.Env, "GIT_DISCOVERY_ACROSS_FILESYSTEM=1")
-	}
+	setup.Env = append(setup.Env, r.git.env...)
 	defer plan.pinOwned()()
-	altered, unwatch := git.watch()
-	defer unwatch()
 	child := newSupervisor(tag(r.session.Tag), r.Background != nil)
 	defer child.close()
 	if err := r.start(ctx, child, plan, setup); err != nil {
@@ -180,10 +180,9 @@ func (r *run) confined(ctx context.Context, git *gitDir) (*Result, error) {
 		result.Signal, result.Code = status.Signal(), 128+int(status.Signal())
 	}
 	finish()
-	result.Altered = altered()
 	left := r.leave(ctx, result)
 	result.Summary, err = r.engine.CloseSandbox(ctx, &ipc.CloseSandboxRequest{
-		Session: r.session.Name, ExitCode: int32(result.Code), Killed: int32(result.Killed), Altered: asBytes(result.Altered),
+		Session: r.session.Name, ExitCode: int32(result.Code), Killed: int32(result.Killed),
 	})
 	err = cmp.Or(err, left)
 	if code := ipc.AsError(err).Code; code == codes.NotFound || code == codes.Unavailable {

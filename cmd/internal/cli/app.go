@@ -5,15 +5,22 @@ package cli
 import (
 	"context"
 	"os"
+	"path/filepath"
 
 	"github.com/urfave/cli/v2"
 
+	"parallax/agent/signing"
 	"parallax/cmd/internal/console"
 	"parallax/engine"
 )
 
 // Main runs the program, and returns its exit code.
-func Main() int { return console.Report(runArguments(context.Background(), os.Args[1:])) }
+func Main() int {
+	if filepath.Base(os.Args[0]) == signing.Name { // git passes a signing program no arguments of ours
+		return signing.StandIn(os.Args[1:])
+	}
+	return console.Report(runArguments(context.Background(), os.Args[1:]))
+}
 
 func runArguments(ctx context.Context, given []string) error {
 	app := newApp()

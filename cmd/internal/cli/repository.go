@@ -2,6 +2,7 @@ package cli
 
 import (
 	"fmt"
+	"os"
 
 	"github.com/urfave/cli/v2"
 
@@ -9,6 +10,7 @@ import (
 	"parallax/cmd/internal/console"
 	"parallax/engine"
 	"parallax/internal/fspath"
+	"parallax/internal/gitrepo"
 	"parallax/ipc"
 	"parallax/ipc/apijson"
 )
@@ -146,6 +148,14 @@ func pointToCommits(c *cli.Context, place engine.Place) {
 	}
 }
 
+// mountCommits is for a session, whose git directory only a mount can guard. It returns to dir.
+func mountCommits(place engine.Place, dir string) error {
+	if _, err := mountFor(place.Dir); err != nil {
+		return err
+	}
+	return os.Chdir(dir)
+}
+
 // confineTo says where a session that starts in the current directory may write, and connects
 // it to the workspace of its commits if that is another. Call disconnect after the session.
 func confineTo(place engine.Place, options *sandbox.Options) (disconnect func(), _ error) {
@@ -154,6 +164,9 @@ func confineTo(place engine.Place, options *sandbox.Options) (disconnect func(),
 		return nil, err
 	}
 	folder := place.SessionFolder(dir)
+	if own, found := gitrepo.Find(dir); found && own.Dir != own.Common && fspath.Within(own.Top, folder) {
+		folder = own.Top // a linked worktree, from which the others are out of reach
+	}
 	if !fspath.Within(folder, place.Dir) {
 		return nil, console.Failed("try again", "%s was moved while the session was starting", path(place.Dir))
 	}
@@ -162,6 +175,12 @@ func confineTo(place engine.Place, options *sandbox.Options) (disconnect func(),
 		console.Notice(fmt.Sprintf("of the workspace %s, the session can write only to %s and its git directory", path(place.Dir), path(folder)))
 	}
 	commits, outside := engine.OutsideCommits(place.Dir, folder)
+	if outside && commits.Verified && commits.Place.State != engine.Mounted && !options.OTR {
+		if err := mountCommits(place, dir); err != nil {
+			return nil, err
+		}
+		commits, outside = engine.OutsideCommits(place.Dir, folder)
+	}
 	if !outside || !commits.Verified || commits.Place.State != engine.Mounted {
 		return func() {}, nil
 	}

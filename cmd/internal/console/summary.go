@@ -20,6 +20,7 @@ var refusalWords = map[string]string{
 	"network": "a connection to", "socket": "the socket", "signal": "a signal to process",
 	"read": "reading", "write": "changing",
 	"intent": "an intent, by the rule", "change": "access to a file, by the rule",
+	"checkout":  "a git command that would change",
 	"injection": "a tool may have brought back a prompt injection, by the rule",
 }
 
@@ -59,9 +60,6 @@ func Summarise(ctx context.Context, engine ipc.EngineClient, r *sandbox.Result, 
 	}
 	if r.Killed > 0 {
 		say("  stopped  %s that it left running", Count(int64(r.Killed), "process", "processes"))
-	}
-	for _, file := range r.Altered {
-		say("  WARNING  %s changed, and can make git run a program: read it before you use git there", apijson.Path(file))
 	}
 	if r.Code != 0 && r.Signal == 0 && !r.OTR {
 		say(`  if it met "Permission denied": --read PATH and --write PATH widen the sandbox, and --ssh-agent opens your agent`)

@@ -5,6 +5,7 @@
 package guarded
 
 import (
+	"cmp"
 	"slices"
 
 	"golang.org/x/sys/unix"
@@ -19,19 +20,22 @@ const (
 	RuleGitHooks      = "guard-git-hooks"
 	RuleGitConfig     = "guard-git-config"
 	RuleGitLayout     = "guard-git-layout"
+	RuleOtherWorktree = "guard-other-worktree"
 )
 
 // File reports whether a session must not have a say in what others read at a path.
 func (l Layout) File(name string) bool {
 	rule, _ := l.settingsAt(name)
+	obeyed, _ := l.obeyed.at(name)
 	role := l.roleOf(name)
-	return rule != "" || role != plain && role != structure
+	return rule != "" || obeyed != "" || role != plain && role != structure
 }
 
 // Folder reports whether what is moved to or from name may become guarded, or cease to be.
 func (l Layout) Folder(name string) bool {
 	_, rule := l.settingsAt(name)
-	return rule != "" || l.roleOf(name) != plain
+	_, obeyed := l.obeyed.at(name)
+	return rule != "" || obeyed != "" || l.roleOf(name) != plain
 }
 
 // A Workspace is what Check needs to know of one.
@@ -53,5 +57,5 @@ func (w Workspace) Check(c fusefs.Change) (rule string) {
 			return folder
 		}
 	}
-	return w.checkGit(c)
+	return cmp.Or(w.obeyed.check(c), w.checkGit(c))
 }

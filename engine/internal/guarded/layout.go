@@ -14,6 +14,7 @@ type Layout struct {
 	folders []string // whose settings count like those at the top
 	gitDirs []string // in the workspace, and not called .git; "." is the workspace itself
 	outside []string // git directories, as absolute paths, that the mount of another workspace guards
+	obeyed  obeyed
 	agents  []string // the settings of agents that the user has described
 }
 

@@ -142,6 +142,21 @@ func (f *Files) namesIn(tops []string) []string {
 	return names
 }
 
+// Paths lists the files, and the symlinks on the way to them.
+func (f *Files) Paths() (paths []string) {
+	if f == nil {
+		return nil
+	}
+	for _, name := range f.namesIn(f.tops()) {
+		f.follow(name, func(path string, isFolder bool) {
+			if !isFolder {
+				paths = append(paths, path)
+			}
+		})
+	}
+	return paths
+}
+
 // Is reports whether a path is a memory file, or a symlink on the way to one.
 func (f *Files) Is(path string) bool {
 	if f == nil {

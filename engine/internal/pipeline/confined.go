@@ -80,8 +80,11 @@ func (g *Guard) approvedRead(s *session.Session, rule string) bool {
 }
 
 // confinedRules returns what speaks against a session's change, beyond the policy.
-func (g *Guard) confinedRules(cfg *Config, s *session.Session, c fusefs.Change) shield.Verdict {
-	if rule := (guarded.Workspace{Layout: *g.layout.Load(), Root: cfg.Options.Root, ReadFile: g.readFile}).Check(c); rule != "" {
+func (g *Guard) confinedRules(cfg *Config, s *session.Session, c fusefs.Change, vouched bool) shield.Verdict {
+	if g.own(s).Intrudes(c) {
+		return shield.Verdict{Decision: shield.Escalate, Rule: guarded.RuleOtherWorktree}
+	}
+	if rule := (guarded.Workspace{Layout: *g.layout.Load(), Root: cfg.Options.Root, ReadFile: g.readFile}).Check(c); rule != "" && !vouched {
 		return shield.Verdict{Decision: shield.Escalate, Rule: rule}
 	}
 	// Under another name, a file could be read without its label. So that counts as reading it.

@@ -3,6 +3,7 @@ package pipeline
 import (
 	"fmt"
 	"slices"
+	"sync"
 	"sync/atomic"
 
 	"golang.org/x/sys/unix"
@@ -22,6 +23,7 @@ type Guard struct {
 	actions   *actions
 	config    *atomic.Pointer[Config]
 	layout    atomic.Pointer[guarded.Layout]
+	admitted  sync.Map // from a confined session to its *guarded.Session
 	anyTagged func() bool
 	readFile  func(name string) ([]byte, error)
 	refusals  refusalLog
@@ -42,7 +44,9 @@ func (g *Guard) Permits(cause *cow.Cause, c fusefs.Change) bool {
 		g.refuse(s, cause, c, v)
 		return false
 	}
-	return passes(g.sessionRules(cfg, s, cause, c)) && passes(cfg.changeVerdict(c)) && (!g.confined(cause) || passes(g.confinedRules(cfg, s, c)))
+	vouched := cause.Confined && g.own(s).Vouched(c, gitLineage, g.readFile)
+	return passes(g.sessionRules(cfg, s, cause, c, vouched)) && passes(cfg.changeVerdict(c)) &&
+		(!g.confined(cause) || passes(g.confinedRules(cfg, s, c, vouched)))
 }
 
 func (cfg *Config) changeVerdict(c fusefs.Change) shield.Verdict {

@@ -21,10 +21,10 @@ var verdictMemory = shield.Verdict{
 }
 
 // sessionRules judges a system call. The session is nil unless it is open.
-func (g *Guard) sessionRules(cfg *Config, s *session.Session, cause *cow.Cause, c fusefs.Change) shield.Verdict {
+func (g *Guard) sessionRules(cfg *Config, s *session.Session, cause *cow.Cause, c fusefs.Change, vouched bool) shield.Verdict {
 	if offRecord(s, cause) {
 		return verdictOffRecord
-	} else if cfg.Memory.Reached(c) && (s != nil || g.confined(cause)) {
+	} else if !vouched && cfg.Memory.Reached(c) && (s != nil || g.confined(cause)) {
 		return verdictMemory
 	}
 	return shield.Verdict{Decision: shield.Allow}

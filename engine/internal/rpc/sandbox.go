@@ -69,6 +69,21 @@ func (s *sandboxService) Reach(_ context.Context, request *ipc.ReachRequest) (*i
 	return &ipc.ReachReply{}, s.withSandbox(request.Session, func(box *sandbox.Sandbox) error { return box.Reach(request) })
 }
 
+func (s *sandboxService) GuardGit(_ context.Context, request *ipc.GuardGitRequest) (reply *ipc.GuardGitReply, err error) {
+	err = s.withSandbox(request.Session, func(box *sandbox.Sandbox) (err error) {
+		reply, err = box.GuardGit(request)
+		return err
+	})
+	return reply, err
+}
+
+func (s *sandboxService) Vouch(_ context.Context, request *ipc.VouchRequest) (*ipc.VouchReply, error) {
+	return &ipc.VouchReply{}, s.withSandbox(request.Session, func(box *sandbox.Sandbox) error {
+		box.Vouch(request)
+		return nil
+	})
+}
+
 func (s *sandboxService) CloseSandbox(_ context.Context, request *ipc.CloseSandboxRequest) (summary *ipc.SandboxSummary, err error) {
 	err = s.withSandbox(request.Session, func(box *sandbox.Sandbox) (err error) {
 		summary, err = box.Close(request)

@@ -32,9 +32,8 @@ type attestedData struct {
 }
 
 type exitedData struct {
-	Code    int32    `json:"code"`
-	Killed  int32    `json:"killed,omitempty"`
-	Altered []string `json:"altered,omitempty"`
+	Code   int32 `json:"code"`
+	Killed int32 `json:"killed,omitempty"`
 }
 
 // listed makes names fit for an entry.
@@ -82,7 +81,7 @@ func (b *Sandbox) Close(request *ipc.CloseSandboxRequest) (*ipc.SandboxSummary, 
 	if err := b.Session.Err(); err != nil {
 		return nil, err
 	}
-	if err := b.Session.Note(eventSandboxExited, exitedData{request.ExitCode, request.Killed, listed(request.Altered)}); err != nil {
+	if err := b.Session.Note(eventSandboxExited, exitedData{request.ExitCode, request.Killed}); err != nil {
 		return nil, err
 	}
 	return summary, m.Pipeline.EndSession(b.Session, "its command ended")

@@ -20,6 +20,7 @@ import (
 	"parallax/engine/internal/apierror"
 	"parallax/engine/internal/chat"
 	"parallax/engine/internal/config"
+	"parallax/engine/internal/guarded"
 	"parallax/engine/internal/mount"
 	"parallax/engine/internal/pipeline"
 	"parallax/engine/internal/proc"
@@ -52,6 +53,7 @@ type Sandbox struct {
 	Chat    atomic.Pointer[chat.Chat] // nil unless the built-in agent runs in it
 
 	manager *Manager
+	own     *guarded.Session
 	tag     proc.Tag
 	before  uint64 // the last snapshot that is older than the session
 	network network
@@ -89,6 +91,7 @@ func (m *Manager) Open(request *ipc.OpenSandboxRequest, serve APIServer) (*Sandb
 		tag: cmp.Or(proc.Tag(request.Tag), proc.NewTag(s.OffRecord)), before: m.Store.Index.LastID(),
 		Folder: filepath.Clean(string(request.Folder)),
 	}
+	b.own = m.Pipeline.Guard.Admit(s)
 	m.Actors.Confine(s.Name, b.tag)
 	if err := m.guard(b.Folder, string(request.GitDir)); err != nil {
 		return b, nil, err
@@ -189,6 +192,7 @@ func (b *Sandbox) stop() {
 		if b.api != nil {
 			b.api.Stop()
 		}
+		b.manager.Pipeline.Guard.Dismiss(b.Session)
 		b.manager.Actors.Release(b.tag)
 		b.manager.open.CompareAndDelete(b.Session.Name, b)
 	})

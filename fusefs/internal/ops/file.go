@@ -44,7 +44,7 @@ func (fs *FS) Write(_ <-chan struct{}, in *fuse.WriteIn, data []byte) (uint32, f
 	var written int
 	expected := int64(in.Offset) + int64(len(data))
 	end := expected
-	what := target{written: n, appending: appending}
+	what := target{written: n, appending: appending, Detail: Detail{Wrote: data, At: int64(in.Offset)}}
 	if in.Offset == 0 {
 		what.Data = data
 	}

@@ -72,7 +72,7 @@ func (fs *FS) mutate(caller *fuse.InHeader, what target, change func(*cow.Tx) er
 		return fs.status(fs.Store.Change(cause, change))
 	}
 	return fs.status(fs.Store.Change(cause, func(tx *cow.Tx) error {
-		if err := what.check(tx, fs.Guard, judged); err != nil {
+		if err := what.check(tx, fs.Guard, judged, int(caller.Pid)); err != nil {
 			return err
 		}
 		return change(tx)

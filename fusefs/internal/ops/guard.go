@@ -45,6 +45,7 @@ type Change struct {
 	Op       Op
 	Path, To string
 	Type     uint32 // of the inode that is made, written, moved or removed
+	Thread   int    // that asks for it, or 0
 	Detail
 }
 
@@ -54,6 +55,8 @@ type Detail struct {
 	AttrsOnly bool   // it leaves the contents alone
 	Emptied   bool   // it cuts them to nothing
 	Data      []byte // what it writes at the start of the file, or the target of a new symlink
+	Wrote     []byte // what it writes at the offset At
+	At        int64
 }
 
 // A target is what a request changes, as the kernel names it.
@@ -69,7 +72,7 @@ type target struct {
 }
 
 // check asks the guard about every path that a request changes.
-func (t target) check(tx *cow.Tx, guard Guard, cause *cow.Cause) error {
+func (t target) check(tx *cow.Tx, guard Guard, cause *cow.Cause, thread int) error {
 	var changes []Change
 	if t.written != nil {
 		paths, err := tx.Paths(t.written)
@@ -101,6 +104,7 @@ func (t target) check(tx *cow.Tx, guard Guard, cause *cow.Cause) error {
 		changes = append(changes, Change{Op: t.op, Path: tx.PathOf(t.name), Type: t.made, Detail: t.Detail})
 	}
 	for _, change := range changes {
+		change.Thread = thread
 		if change.Path != "" && !guard.Permits(cause, change) {
 			return unix.EPERM
 		}

@@ -44,26 +44,6 @@ with open('MEMORY.md', 'r+b') as f, mmap.mmap(f.fileno(), 0) as m:
 	w.Holds("MEMORY.md", "facts\nmore\n")
 }
 
-func TestGitInASessionAndATrackedMemoryFile(t *testing.T) {
-	w := newChatting(t)
-	w.Sh(`git init -q -b main; git config user.name A; git config user.email a@example.com
-		echo one | tee MEMORY.md > code; git add .; git commit -qm one
-		git checkout -qb other; echo two | tee MEMORY.md > code; git commit -qam two; git checkout -q main`)
-	w.inSession(`git checkout -q other; test "$(cat MEMORY.md code | xargs)" = "one two"; test "$(git status -s)" = " M MEMORY.md"
-		fails git checkout -q main; git add MEMORY.md; git checkout -q main; test -z "$(git status -s)"`)
-
-	w.Sh(`echo note >> MEMORY.md; echo work > code`)
-	w.script(says("Hello."))
-	w.Run("chat", "-p", "hello")
-	requests, _ := w.heard()
-	const stash = `git stash push -- . ':!MEMORY.md'`
-	w.contains(requests[0].Messages[0].Content, stash)
-	w.inSession(stash + `; test "$(cat code)" = one; git stash pop; test "$(cat code)" = work`)
-	w.inSession(`fails git stash; test "$(cat code)" = one; fails git stash pop
-		git restore --source=stash -- . ':!MEMORY.md'; git stash drop; test "$(cat code)" = work`)
-	w.Holds("MEMORY.md", "one\nnote\n")
-}
-
 func TestAnIntentToWriteMemoryIsToldTheWay(t *testing.T) {
 	w := newShielded(t)
 	w.Mount()

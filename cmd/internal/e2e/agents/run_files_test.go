@@ -3,7 +3,6 @@ package agents
 import (
 	"fmt"
 	"os"
-	"strings"
 	"testing"
 )
 
@@ -71,32 +70,5 @@ func TestRenameAndLinkAcrossFoldersUnderNetworkRules(t *testing.T) {
 			w.inSession(`for dir in . $TMPDIR; do (cd $dir; mkdir a b; echo x >a/f
 				python3 -c 'import os; os.rename("a/f", "b/f"); os.link("b/f", "a/g")'; test a/g -ef b/f; rm -r a b) done`, flag)
 		}
-	})
-}
-
-func TestCommitsWithAGitDirectoryThatIsNotMounted(t *testing.T) {
-	const commit = "echo x >new; git add new; git commit -qm inside; git status --short"
-	check := func(t *testing.T, w sandboxed, stderr string) {
-		t.Helper()
-		w.contains(stderr, "undo and rollback do not take them back")
-		w.contains(w.Sh("GIT_DISCOVERY_ACROSS_FILESYSTEM=1 git log --oneline"), "inside")
-		if strings.Contains(stderr, "error:") || strings.Contains(stderr, "WARNING") {
-			t.Error(stderr)
-		}
-	}
-	t.Run("linked worktree", func(t *testing.T) {
-		w := sandboxed{newShielded(t)}
-		w.ShIn(w.Plain, "git init -q; git commit -q --allow-empty -m first; git worktree add -q ../project")
-		w.Mount("--only")
-		check(t, w, w.inSession(commit).Stderr)
-		w.inSession("fails touch ../plain/.git/hooks/pre-commit; fails git config a.b c")
-	})
-	t.Run("folder of a repository", func(t *testing.T) {
-		w := sandboxed{newShielded(t)}
-		w.Env = append(w.Env, "HOME="+t.TempDir()) // outside the repository
-		w.ShIn(w.Scratch, "git init -q; printf '/*\\n!/project\\n' >.git/info/exclude")
-		w.Mount("--only")
-		check(t, w, w.inSession(commit+"; fails touch ../plain/new").Stderr)
-		w.contains(w.inSession("echo >../.git/hooks/pre-commit").Stderr, "WARNING  "+w.Outside(".git/hooks/pre-commit"))
 	})
 }

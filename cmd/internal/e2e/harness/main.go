@@ -7,6 +7,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
+	"parallax/agent/signing"
 	"parallax/cmd/internal/cli"
 	"parallax/cmd/internal/e2e/worker"
 )
@@ -16,6 +17,7 @@ import (
 func Main(m *testing.M, more map[string]func()) {
 	commands := map[string]func(){
 		"parallax":     func() { os.Exit(cli.Main()) },
+		signing.Name:   func() { os.Exit(cli.Main()) },
 		worker.Command: worker.Main,
 	}
 	maps.Copy(commands, more)

@@ -1,0 +1,304 @@
+package forecast
+
+import (
+	"cmp"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"parallax/internal/gitrepo"
+)
+
+// commands has those that write the files of commits. "git pull" and aliases start one of them.
+// Those that only record files are here so that what they record is noted as known.
+var commands = map[string]func(*forecast){
+	"checkout": (*forecast).checkout, "switch": (*forecast).switchBranch, "restore": (*forecast).restore, "reset": (*forecast).reset,
+	"merge": (*forecast).merge, "rebase": (*forecast).rebase, "cherry-pick": (*forecast).pick, "revert": (*forecast).pick,
+	"stash": (*forecast).stash, "add": func(*forecast) {}, "commit": func(*forecast) {},
+}
+
+// resolve returns the id of what a word names, or "".
+func (f *forecast) resolve(word string) string {
+	if word == "-" {
+		word = "@{-1}"
+	}
+	if left, right, found := strings.Cut(word, "..."); found {
+		return f.base(f.resolve(cmp.Or(left, "HEAD")), f.resolve(cmp.Or(right, "HEAD")))
+	} else if word == "" || word[0] == '-' || strings.Contains(word, "..") {
+		return ""
+	}
+	return f.line("rev-parse", "-q", "--verify", word)
+}
+
+func (f *forecast) base(a, b string) string { return f.line("merge-base", a, b) }
+
+// branch also finds one that only a remote has.
+func (f *forecast) branch(word string) string {
+	if id := f.resolve(word); id != "" || strings.ContainsAny(word, "*?[") {
+		return id
+	}
+	return f.line("for-each-ref", "--format=%(objectname)", "refs/remotes/*/"+word)
+}
+
+// move writes what differs between two states.
+func (f *forecast) move(from, to state) {
+	for _, path := range pathsOf(from, to) {
+		if from[path] != to[path] {
+			f.put(path, to[path])
+		}
+	}
+}
+
+// overwrite writes every tracked file, or those that the pathspecs match.
+func (f *forecast) overwrite(to state, tree string, pathspecs []string) {
+	paths := pathsOf(f.index(), to)
+	if len(pathspecs) > 0 && len(paths) > 0 {
+		args := []string{"ls-files", "-z", "--full-name"}
+		if tree != "" {
+			args = append(args, "--with-tree="+tree)
+		}
+		matched := f.list(f.Dir, slices.Concat(args, []string{"--"}, pathspecs)...)
+		paths = slices.DeleteFunc(paths, func(path string) bool { return !slices.Contains(matched, path) })
+	}
+	for _, path := range paths {
+		f.put(path, to[path])
+	}
+}
+
+func (f *forecast) hardReset(revision string) { f.overwrite(f.tree(revision), "", nil) }
+
+// combine is a three-way merge, which must get by without looking into a file.
+func (f *forecast) combine(base, ours, theirs state) state {
+	result := maps.Clone(ours)
+	for _, path := range pathsOf(base, theirs) {
+		switch was, our, their := base[path], ours[path], theirs[path]; {
+		case their == was || their == our:
+		case our == was || our == version{}:
+			result[path] = their
+		case their != version{}:
+			f.refusal = &Refusal{path, mixed}
+		}
+	}
+	f.move(ours, result)
+	return result
+}
+
+// carry is for uncommitted changes that are put aside, and merged into the result.
+func (f *forecast) carry(result state) {
+	head := f.tree("HEAD")
+	for _, path := range pathsOf(head) {
+		present := readFile(f.repo.Top, path)
+		if result[path] != head[path] && !present.is(head[path]) && !present.is(result[path]) {
+			f.refusal = &Refusal{path, mixed}
+		}
+	}
+	f.hardReset("HEAD")
+}
+
+func (f *forecast) checkout() {
+	target, paths := "", slices.Concat(f.Words, f.paths)
+	if len(f.Words) > 0 {
+		if target = f.branch(f.Words[0]); target != "" {
+			paths = paths[1:]
+		}
+	}
+	if len(paths) > 0 || f.has("--pathspec-from-file") {
+		f.copyOut(target, paths)
+	} else {
+		f.switchTo(f.tree(cmp.Or(target, "HEAD")))
+	}
+}
+
+// copyOut writes files of a tree, or else of the index.
+func (f *forecast) copyOut(tree string, pathspecs []string) {
+	if tree == "" {
+		f.overwrite(f.index(), "", pathspecs)
+	} else {
+		f.overwrite(f.tree(tree), tree, pathspecs)
+	}
+}
+
+func (f *forecast) switchBranch() {
+	if f.has("--orphan") {
+		f.switchTo(state{})
+	} else if target := f.branch(f.Word(0, "HEAD")); target != "" {
+		f.switchTo(f.tree(target))
+	}
+}
+
+func (f *forecast) switchTo(target state) {
+	if f.has("-f", "--force", "--discard-changes") {
+		f.overwrite(target, "", nil)
+		return
+	}
+	f.move(f.tree("HEAD"), target)
+	if f.has("-m", "--merge", "--conflict") {
+		f.carry(target)
+	}
+}
+
+func (f *forecast) restore() {
+	source := cmp.Or(f.options["--source"], f.options["-s"])
+	if f.has("-S", "--staged") {
+		if !f.has("-W", "--worktree") {
+			return
+		}
+		source = cmp.Or(source, "HEAD")
+	}
+	f.copyOut(f.resolve(source), slices.Concat(f.Words, f.paths))
+}
+
+func (f *forecast) reset() {
+	if !f.has("--hard", "--merge", "--keep") {
+		return
+	}
+	if target := f.resolve(f.Word(0, "HEAD")); target != "" {
+		f.hardReset(target)
+	}
+}
+
+func (f *forecast) merge() {
+	if f.resumes() {
+		return
+	}
+	words, result := slices.Concat(f.Words, f.paths), f.tree("HEAD")
+	if len(words) == 0 {
+		words = []string{"@{upstream}"}
+	}
+	for _, word := range words {
+		if other := f.resolve(word); other != "" && cmp.Or(f.options["-s"], f.options["--strategy"]) != "ours" {
+			result = f.combine(f.tree(f.base("HEAD", other)), result, f.tree(other))
+		}
+	}
+	f.carry(result)
+}
+
+func (f *forecast) rebase() {
+	if f.resumes() {
+		return
+	}
+	upstream, branch := f.resolve(f.Word(0, "@{upstream}")), f.resolve(f.Word(1, "HEAD"))
+	commits := []string{"--cherry-pick", "--right-only", upstream + "..." + branch}
+	if f.has("--root") {
+		upstream, branch = "", f.resolve(f.Word(0, "HEAD"))
+		commits = []string{branch}
+	} else if upstream == "" {
+		return
+	}
+	onto := cmp.Or(f.resolve(f.options["--onto"]), upstream)
+	if f.has("--keep-base") {
+		onto = f.base(upstream, branch)
+	}
+	result := f.tree(onto)
+	f.move(f.tree("HEAD"), result)
+	f.move(f.tree("HEAD"), f.tree(branch))
+	for _, commit := range f.commits(append(commits, "--reverse", "--topo-order", "--no-merges", "--full-history", "--"), f.guarded) {
+		result = f.apply(result, commit, false)
+	}
+	f.carry(result)
+}
+
+func (f *forecast) commits(args, more []string) []string {
+	listed, _ := f.repo.Git(f.ctx, f.repo.Top, "", slices.Concat([]string{"--literal-pathspecs", "rev-list"}, args, more)...)
+	return strings.Fields(listed)
+}
+
+// apply adds the changes of a commit to a state, or takes them out.
+func (f *forecast) apply(to state, commit string, revert bool) state {
+	before, after := f.tree(commit+"^"+cmp.Or(f.options["--mainline"], f.options["-m"])), f.tree(commit)
+	if revert {
+		before, after = after, before
+	}
+	return f.combine(before, to, after)
+}
+
+// pick is for cherry-pick and revert, which take a range oldest first and newest first.
+func (f *forecast) pick() {
+	if f.resumes() {
+		return
+	}
+	words, revert := slices.Clone(f.Words), f.Name == "revert"
+	if i := slices.Index(words, "-"); i >= 0 {
+		words[i] = "@{-1}"
+	}
+	commits := f.commits([]string{"--no-walk=unsorted"}, append(words, "--"))
+	if !revert && slices.ContainsFunc(words, func(word string) bool { return strings.Contains(word, "..") }) {
+		slices.Reverse(commits)
+	}
+	result := f.index()
+	for _, commit := range commits {
+		result = f.apply(result, commit, revert)
+	}
+}
+
+// resumes handles the options for an operation that has stopped on the way, and reports whether one was given.
+func (f *forecast) resumes() bool {
+	kept := func(name string) string { return strings.TrimSpace(gitrepo.ReadStart(filepath.Join(f.repo.Dir, name))) }
+	switch {
+	case f.has("--abort"):
+		f.hardReset(f.resolve(cmp.Or(kept("rebase-merge/orig-head"), kept("rebase-apply/orig-head"), kept("sequencer/head"), "HEAD")))
+	case f.has("--continue", "--skip"):
+		result := f.index()
+		if f.has("--skip") {
+			f.hardReset("HEAD")
+			result = f.tree("HEAD")
+		}
+		_, picks, _ := strings.Cut(kept("sequencer/todo"), "\n") // the first is the one that stopped
+		for line := range strings.Lines(cmp.Or(kept("rebase-merge/git-rebase-todo"), picks)) {
+			if words := strings.Fields(line); len(words) > 1 && slices.Contains(applying, words[0]) {
+				result = f.apply(result, f.resolve(words[1]), words[0] == "revert")
+			}
+		}
+	default:
+		return f.has("--quit", "--edit-todo", "--show-current-patch")
+	}
+	return true
+}
+
+// applying are the steps of a to-do list that apply a commit.
+var applying = strings.Fields("pick p reword r edit e squash s fixup f revert")
+
+func (f *forecast) stash() {
+	switch action := f.Word(0, "push"); action {
+	case "push":
+		f.putAside(slices.Concat(f.Words[min(1, len(f.Words)):], f.paths))
+	case "save":
+		f.putAside(nil)
+	case "pop", "apply":
+		if entry := f.stashEntry(1); entry != "" {
+			f.combine(f.tree(entry+"^"), f.index(), f.tree(entry))
+			f.move(state{}, f.tree(entry+"^3"))
+		}
+	case "branch":
+		if entry := f.stashEntry(2); entry != "" {
+			f.move(f.tree("HEAD"), f.tree(entry+"^"))
+			f.move(f.tree(entry+"^"), f.tree(entry))
+			f.move(state{}, f.tree(entry+"^3"))
+		}
+	}
+}
+
+func (f *forecast) stashEntry(n int) string {
+	word := f.Word(n, "0")
+	if strings.Trim(word, "0123456789") == "" {
+		word = "refs/stash@{" + word + "}"
+	}
+	return f.resolve(word)
+}
+
+func (f *forecast) putAside(pathspecs []string) {
+	f.copyOut("HEAD", pathspecs)
+	if f.has("-k", "--keep-index") {
+		f.copyOut("", pathspecs)
+	}
+	var untracked []string
+	if f.has("-a", "--all") {
+		untracked = f.listGuarded("ls-files", "-z", "--others")
+	} else if f.has("-u", "--include-untracked") {
+		untracked = f.listGuarded("ls-files", "-z", "--others", "--exclude-standard")
+	}
+	for _, path := range untracked {
+		f.put(path, version{})
+	}
+}

@@ -1,0 +1,248 @@
+package sandbox
+
+import (
+	"bytes"
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"sync/atomic"
+
+	"golang.org/x/sys/unix"
+
+	"parallax/agent/internal/forecast"
+	"parallax/agent/internal/repository"
+	"parallax/agent/internal/unconfined"
+	"parallax/internal/fspath"
+	"parallax/internal/gitrepo"
+	"parallax/internal/printable"
+	"parallax/ipc"
+)
+
+// A gitWatch looks at each git command before it starts. It reads arguments that the session
+// could still swap, so it only ever grants what would be safe for any command.
+type gitWatch struct {
+	*run
+	ctx  context.Context
+	plan *plan
+	said atomic.Value // the last explanation, as a shell tries each git on its PATH
+}
+
+// A launch is a process that is about to become git.
+type launch struct {
+	listener int
+	call     *call
+	pid      int
+	args     []string // without the name of git
+}
+
+// gitFilter brings each execve to onExec. It needs a listener.
+func gitFilter() program { return ifCall(unix.SYS_EXECVE, ask) }
+
+// onExec answers an execve.
+func (w *gitWatch) onExec(listener int, c *call) error {
+	l, dir := gitLaunch(listener, c)
+	if l == nil || w.OTR {
+		return errProceed
+	}
+	command := forecast.Parse(dir, l.args)
+	command.Dir = resolve(command.Dir)
+	if command.Name == "receive-pack" {
+		return w.onPush(l, command)
+	} else if found, _ := gitrepo.Find(command.Dir); found.Top != w.git.Top {
+		return errProceed
+	}
+	if command.Name == "worktree" && command.Word(0, "") == "add" {
+		w.git.AddsWorktrees()
+	} else if w.git.ReinstallsHusky(l.args) {
+		w.explain(parentOf(l.pid), "husky's hooks stay as they are, since a session cannot install hooks")
+		return unix.EPERM
+	}
+	return w.vouch(l, command)
+}
+
+// vouch tells the mount what the command may write, or keeps it from starting.
+func (w *gitWatch) vouch(l *launch, command forecast.Command) error {
+	writes, err := forecast.Writes(w.ctx, w.git.Repository, w.git.guarded, command)
+	request := func(path string) *ipc.VouchRequest {
+		inWorkspace := strings.TrimPrefix(filepath.Join(w.git.Top, path), w.Workspace+"/")
+		return &ipc.VouchRequest{Session: w.session.Name, Pid: int32(l.pid), Path: []byte(inWorkspace)}
+	}
+	for path, versions := range writes {
+		for _, contents := range versions {
+			one := request(path)
+			one.Contents = contents
+			_, failed := w.engine.Vouch(w.ctx, one)
+			err = errors.Join(err, failed)
+		}
+	}
+	if err == nil {
+		return errProceed
+	}
+	refusal, foreseen := errors.AsType[*forecast.Refusal](err)
+	if !foreseen {
+		w.explain(l.pid, fmt.Sprintf("git %s was not started: %v", command.Name, err))
+	} else if w.explain(l.pid, fmt.Sprintf("git %s was not started, and has changed nothing: the guarded file %v. The user can run it outside the session.", command.Name, refusal)) {
+		one := request(refusal.Path)
+		one.Refusal = refusal.Reason
+		_, _ = w.engine.Vouch(w.ctx, one) // it is refused whether or not that is recorded
+	}
+	return unix.EPERM
+}
+
+// onPush is for the receiving side of a push to a repository on this machine.
+func (w *gitWatch) onPush(l *launch, command forecast.Command) error {
+	remote := command.Word(0, "")
+	if !filepath.IsAbs(remote) {
+		remote = filepath.Join(command.Dir, remote)
+	}
+	remote = repository.GitDirAt(remote)
+	writable := func(g grant) bool { return (g.access == write || g.access == own) && fspath.Within(remote, g.path) }
+	switch {
+	case remote == "" || slices.ContainsFunc(w.plan.grants, writable):
+		return errProceed
+	case slices.Contains(w.git.remotes, remote):
+		return w.receive(l, remote)
+	}
+	if w.explain(l.pid, fmt.Sprintf("the session cannot push to %s. The user can allow that with --write %[1]s", remote)) {
+		_, _ = w.engine.Reach(w.ctx, &ipc.ReachRequest{Session: w.session.Name, Kind: "write", Target: []byte(remote), Grant: []byte(remote)}) // it only records
+	}
+	return unix.EPERM
+}
+
+// receive takes the push over the caller's pipes, as a server would. The caller's own
+// receive-pack then finds an empty push, or after a failure a broken one, and ends accordingly.
+func (w *gitWatch) receive(l *launch, remote string) error {
+	command := unconfined.Command{Args: []string{"git", "receive-pack", remote}}
+	in, out, complaints := streamOf(l.pid, 0), streamOf(l.pid, 1), streamOf(l.pid, 2)
+	defer func() { _, _, _ = in.Close(), out.Close(), complaints.Close() }()
+	if in == nil || out == nil || seccompIoctl(l.listener, unix.SECCOMP_IOCTL_NOTIF_ID_VALID, &l.call.id) != nil {
+		return unix.EPERM
+	}
+	command.In, command.Out = in, out
+	if complaints != nil {
+		command.Err = complaints
+	}
+	code, err := w.git.runner.Run(w.ctx, command)
+	if err != nil || code != 0 {
+		return unix.EIO
+	}
+	emptyPush, feed, err := os.Pipe()
+	if err != nil {
+		return err
+	}
+	defer emptyPush.Close()
+	_, err = feed.WriteString("0000")
+	null, openErr := os.OpenFile(os.DevNull, os.O_WRONLY, 0)
+	defer null.Close()
+	if err := errors.Join(err, feed.Close(), openErr); err != nil {
+		return err
+	} else if err := errors.Join(l.replaceStream(0, emptyPush), l.replaceStream(1, null)); err != nil {
+		return err
+	}
+	return errProceed
+}
+
+func (l *launch) replaceStream(fd uint32, with *os.File) error {
+	return seccompIoctl(l.listener, unix.SECCOMP_IOCTL_NOTIF_ADDFD, &struct { // struct seccomp_notif_addfd
+		id                         uint64
+		flags, from, to, openFlags uint32
+	}{id: l.call.id, flags: unix.SECCOMP_ADDFD_FLAG_SETFD, from: uint32(with.Fd()), to: fd})
+}
+
+// explain writes to the standard error of a process, and reports whether that is news.
+func (w *gitWatch) explain(pid int, text string) bool {
+	if said := fmt.Sprint(pid, text); w.said.Swap(said) == said {
+		return false
+	}
+	if stream := streamOf(pid, 2); stream != nil {
+		defer stream.Close()
+		fmt.Fprintln(stream, "parallax:", printable.String(text))
+	}
+	return true
+}
+
+// streamOf copies a descriptor of a process, or returns nil. It leaves out the files of a
+// mount, which would take the supervisor's writes for the user's.
+func streamOf(pid, fd int) *os.File {
+	process, err := unix.PidfdOpen(pid, 0)
+	if err != nil {
+		return nil
+	}
+	defer unix.Close(process)
+	copied, err := unix.PidfdGetfd(process, fd, 0)
+	if err != nil {
+		return nil
+	}
+	var st unix.Statfs_t
+	if unix.Fstatfs(copied, &st) != nil || st.Type == unix.FUSE_SUPER_MAGIC {
+		_ = unix.Close(copied)
+		return nil
+	}
+	return os.NewFile(uintptr(copied), "stream")
+}
+
+func parentOf(pid int) int {
+	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid)) // 0 is no process
+	_, rest, _ := strings.Cut(string(status), "\nPPid:\t")
+	number, _, _ := strings.Cut(rest, "\n")
+	parent, _ := strconv.Atoi(number)
+	return parent
+}
+
+// gitLaunch returns nil unless an execve is one of git, and else also the directory that it starts in.
+func gitLaunch(listener int, c *call) (_ *launch, dir string) {
+	const maxArgs = 1 << 16
+	memory := memoryOf(c.thread)
+	program := memory.text(c.args[0])
+	l := &launch{listener: listener, call: c}
+	if name := filepath.Base(program); name == "git-receive-pack" {
+		l.args = []string{"receive-pack"}
+	} else if name != "git" {
+		return nil, ""
+	}
+	dir, err := os.Readlink(fmt.Sprintf("/proc/%d/cwd", c.thread))
+	if !filepath.IsAbs(program) {
+		program = filepath.Join(dir, program)
+	}
+	if err != nil || unix.Access(program, unix.X_OK) != nil {
+		return nil, ""
+	}
+	var pointer [8]byte
+	for i := uint64(1); i < maxArgs; i++ {
+		if _, err := memory.ReadAt(pointer[:], int64(c.args[1]+8*i)); err != nil || pointer == [8]byte{} {
+			break
+		}
+		l.args = append(l.args, memory.text(binary.LittleEndian.Uint64(pointer[:])))
+	}
+	l.pid = processOf(int(c.thread))
+	return l, dir
+}
+
+// memoryOf is the memory of a thread.
+type memoryOf uint32
+
+// ReadAt implements io.ReaderAt. A read that runs into a page which is not mapped is cut short there.
+func (thread memoryOf) ReadAt(data []byte, address int64) (int, error) {
+	here := unix.Iovec{Base: &data[0]}
+	here.SetLen(len(data))
+	n, err := unix.ProcessVMReadv(int(thread), []unix.Iovec{here}, []unix.RemoteIovec{{Base: uintptr(address), Len: len(data)}}, 0)
+	if err == nil && n < len(data) {
+		err = io.EOF
+	}
+	return max(n, 0), err
+}
+
+// text returns the start of a C string, which is enough for any path.
+func (thread memoryOf) text(address uint64) string {
+	var data [unix.PathMax]byte
+	n, _ := thread.ReadAt(data[:], int64(address))
+	text, _, _ := bytes.Cut(data[:n], []byte{0})
+	return string(text)
+}
