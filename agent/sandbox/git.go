@@ -2,11 +2,13 @@ package sandbox
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"parallax/agent/internal/forecast"
 	"parallax/agent/internal/repository"
 	"parallax/agent/internal/unconfined"
 	"parallax/agent/signing"
@@ -133,7 +135,11 @@ func (r *run) closeGit(ctx context.Context, result *Result) {
 	r.git.stop()
 	idle := result != nil && result.Summary != nil && result.Summary.Snapshots == 0 && len(r.namedWrites()) == 0 &&
 		(r.GitEngine == nil || result.GitSummary != nil && result.GitSummary.Snapshots == 0)
-	if err := r.git.End(context.WithoutCancel(ctx), !idle); err != nil {
+	var noted error
+	if !idle && !r.OTR { // the user's commits of this time count as the session's, but what they have checked out is theirs
+		noted = forecast.NoteCheckout(r.git.Repository, r.git.guarded)
+	}
+	if err := errors.Join(noted, r.git.End(context.WithoutCancel(ctx), !idle)); err != nil {
 		r.Notice("cannot note what the session added to the repository, so later sessions take nothing newer for yours: " + err.Error())
 	}
 }
@@ -159,7 +165,7 @@ func (r *run) grantGit(p *plan, outside *gitDir) {
 		return
 	}
 	p.addDefaults(read, outside.Top, outside.Common)
-	if holder := outside.Holder(); fspath.Within(outside.Top, holder) { // tools look for their settings and packages further up
+	if holder := outside.Holder(); outside.Dir != outside.Common && fspath.Within(outside.Top, holder) { // tools look for their settings and packages further up
 		p.addDefaults(read, holder)
 	}
 	if !r.OTR && outside.guarded {

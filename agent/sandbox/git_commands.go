@@ -52,7 +52,7 @@ func (w *gitWatch) onExec(listener int, c *call) error {
 		return errProceed
 	}
 	command := forecast.Parse(dir, l.args)
-	command.Dir = resolve(command.Dir)
+	command.Dir, command.Process = resolve(command.Dir), fmt.Sprint("/proc/", c.thread)
 	if command.Name == "receive-pack" {
 		return w.onPush(l, command)
 	} else if found, _ := gitrepo.Find(command.Dir); found.Top != w.git.Top {

@@ -11,6 +11,8 @@ type Command struct {
 	Dir   string // where it works
 	Name  string // such as "checkout"
 	Words []string
+	// Process is its directory in /proc, through which its input and its view of the files are reached.
+	Process string
 
 	options map[string]string
 	paths   []string // what follows "--"
@@ -26,6 +28,8 @@ var valued = map[string]string{
 	"rebase":      "-s -X -x -C --onto --exec --strategy --strategy-option --whitespace --empty",
 	"cherry-pick": "-m -X --mainline --strategy --strategy-option --cleanup --empty",
 	"revert":      "-m -X --mainline --strategy --strategy-option --cleanup",
+	"apply":       "-p -C --whitespace --include --exclude --directory",
+	"am":          "-p -C --whitespace --include --exclude --directory",
 	"stash":       "-m --message --pathspec-from-file",
 }
 

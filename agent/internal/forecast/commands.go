@@ -15,7 +15,8 @@ import (
 var commands = map[string]func(*forecast){
 	"checkout": (*forecast).checkout, "switch": (*forecast).switchBranch, "restore": (*forecast).restore, "reset": (*forecast).reset,
 	"merge": (*forecast).merge, "rebase": (*forecast).rebase, "cherry-pick": (*forecast).pick, "revert": (*forecast).pick,
-	"stash": (*forecast).stash, "add": func(*forecast) {}, "commit": func(*forecast) {},
+	"stash": (*forecast).stash, "apply": (*forecast).applyPatches, "am": (*forecast).applyPatches,
+	"add": func(*forecast) {}, "commit": func(*forecast) {},
 }
 
 // resolve returns the id of what a word names, or "".
@@ -237,7 +238,7 @@ func (f *forecast) resumes() bool {
 	kept := func(name string) string { return strings.TrimSpace(gitrepo.ReadStart(filepath.Join(f.repo.Dir, name))) }
 	switch {
 	case f.has("--abort"):
-		f.hardReset(f.resolve(cmp.Or(kept("rebase-merge/orig-head"), kept("rebase-apply/orig-head"), kept("sequencer/head"), "HEAD")))
+		f.hardReset(f.resolve(cmp.Or(kept("rebase-merge/orig-head"), kept("rebase-apply/orig-head"), kept("sequencer/head"), f.beforeMails(), "HEAD")))
 	case f.has("--continue", "--skip"):
 		result := f.index()
 		if f.has("--skip") {
@@ -254,6 +255,14 @@ func (f *forecast) resumes() bool {
 		return f.has("--quit", "--edit-todo", "--show-current-patch")
 	}
 	return true
+}
+
+// beforeMails names the commit that "git am --abort" goes back to.
+func (f *forecast) beforeMails() string {
+	if f.Name == "am" {
+		return "ORIG_HEAD"
+	}
+	return ""
 }
 
 // applying are the steps of a to-do list that apply a commit.

@@ -45,7 +45,7 @@ type forecast struct {
 // The guarded paths start at the top of the repository. The error may be a *Refusal.
 func Writes(ctx context.Context, repo *repository.Repository, guarded []string, c Command) (map[string][][]byte, error) {
 	predict := commands[c.Name]
-	if predict == nil || len(guarded) == 0 || c.has("-h", "--help", "-p", "--patch") {
+	if predict == nil || len(guarded) == 0 || c.has("-h", "--help") || c.picksHunks() {
 		return nil, nil
 	}
 	if err := NoteCheckout(repo, guarded); err != nil {
@@ -64,6 +64,11 @@ func Writes(ctx context.Context, repo *repository.Repository, guarded []string, 
 		}
 	}
 	return all, nil
+}
+
+// picksHunks reports whether the command asks which parts of a file to write, which nothing can foresee.
+func (c Command) picksHunks() bool {
+	return c.has("-p", "--patch") && c.Name != "apply" && c.Name != "am"
 }
 
 func (f *forecast) put(path string, v version) {
@@ -119,7 +124,9 @@ func (f *forecast) isFiltered(path string) bool {
 
 // knownBlob checks the hash, since a session can write any bytes under an object's name.
 func (f *forecast) knownBlob(path, id string) ([]byte, error) {
-	if known, err := f.repo.Known(f.ctx, path, id); err != nil {
+	if remembered, contents := f.repo.Remembered(path, id); remembered == id {
+		return contents, nil
+	} else if known, err := f.repo.Known(f.ctx, path, id); err != nil {
 		return nil, &Refusal{path, fmt.Sprintf("has a history that cannot be read (%v)", err)}
 	} else if !known {
 		return nil, &Refusal{path, unknown}

@@ -26,6 +26,7 @@ type Repository struct {
 
 	mu             sync.Mutex
 	history        map[string][]string // by path, the blobs that it has in the user's commits
+	seen           map[blob][]byte     // what the checkout has had during this session
 	addedWorktrees bool
 }
 
@@ -46,10 +47,13 @@ func Open(ctx context.Context, runner *unconfined.Runner, folder, dir string) *R
 		dotGit := filepath.Join(folder, ".git")
 		found = gitrepo.Repository{Top: folder, Dir: dotGit, Common: dotGit}
 	}
-	r := &Repository{Repository: found, runner: runner, ledger: newLedger(dir, found.Common), history: map[string][]string{}}
+	r := &Repository{Repository: found, runner: runner, ledger: newLedger(dir, found.Common), history: map[string][]string{}, seen: map[blob][]byte{}}
 	r.start = r.survey(ctx)
 	return r
 }
+
+// asStored is the option for a question of trust, on which a session's "git replace" must have no bearing.
+const asStored = "--no-replace-objects"
 
 // Git runs plumbing that reads no file of the worktree, as that could start a filter of the session's making.
 func (r *Repository) Git(ctx context.Context, dir, input string, args ...string) (string, error) {
@@ -57,7 +61,7 @@ func (r *Repository) Git(ctx context.Context, dir, input string, args ...string)
 	defer cancel()
 	return r.runner.Output(ctx, unconfined.Command{
 		Args: slices.Concat([]string{"git", "--git-dir=" + r.Dir, "--work-tree=" + r.Top, "-c", "core.fsmonitor=", "-c", "core.commitGraph=false"}, args),
-		Env:  []string{"GIT_NO_REPLACE_OBJECTS=1", "GIT_GRAFT_FILE=/nonexistent", "GIT_ALLOW_PROTOCOL=", "GIT_OPTIONAL_LOCKS=0"},
+		Env:  []string{"GIT_GRAFT_FILE=/nonexistent", "GIT_ALLOW_PROTOCOL=", "GIT_OPTIONAL_LOCKS=0"},
 		Dir:  dir, In: strings.NewReader(input),
 	})
 }

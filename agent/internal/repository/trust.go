@@ -119,7 +119,7 @@ func (r *Repository) settle(ctx context.Context, name string) error {
 		for _, tip := range tipsOf(mark) {
 			revisions = append(revisions, "^"+tip)
 		}
-		if commits, err = r.Git(ctx, "", lines(revisions), "rev-list", "--ignore-missing", "--all", "--stdin"); err != nil {
+		if commits, err = r.Git(ctx, "", lines(revisions), asStored, "rev-list", "--ignore-missing", "--all", "--stdin"); err != nil {
 			return err
 		}
 	}

@@ -45,7 +45,7 @@ func (r *Repository) Closed(opened []string) (paths []string) {
 		if isOpened || r.Dir == r.Common && ofAnAgent().MatchString(strings.TrimPrefix(w.top, r.Top)) {
 			continue
 		}
-		if fspath.Within(w.top, r.Top) && !fspath.Within(r.Common, w.top) {
+		if !above && !fspath.Within(r.Common, w.top) {
 			paths = append(paths, w.top)
 		}
 		// The locks and the logs stay open, for "git gc".

@@ -58,6 +58,18 @@ func TestGitStashesGuardedFilesAndBringsThemBack(t *testing.T) {
 	w.contains(o.Stderr, "git stash was not started", "would have to be merged")
 }
 
+// Hook managers put unstaged changes aside in this way.
+func TestGitAppliesPatchesBetweenTheUsersVersions(t *testing.T) {
+	w := newRepository(t, twoBranches+"echo note >>MEMORY.md; echo work >code")
+	w.inSession(shows + forges + `git diff >$TMPDIR/unstaged; git checkout -- .; shows one
+		git format-patch --stdout main..other >$TMPDIR/mail; git am -q $TMPDIR/mail; shows two
+		fails git apply $TMPDIR/unstaged; shows two; git apply -R --index <$TMPDIR/mail; git commit -qm back; shows one
+		forge MEMORY.md; git diff main forged >$TMPDIR/forged; fails git apply $TMPDIR/forged; shows one
+		git apply $TMPDIR/unstaged`)
+	w.Holds("MEMORY.md", "one\nnote\n")
+	w.Holds("code", "work\n")
+}
+
 func TestGitIsRefusedBeforeItWritesASessionsOwnVersion(t *testing.T) {
 	w := newRepository(t, twoBranches)
 	const attempts = `for command in 'checkout -q forged' 'switch -q forged' 'reset -q --hard forged' 'merge -q forged' 'rebase -q forged' \
@@ -67,6 +79,8 @@ func TestGitIsRefusedBeforeItWritesASessionsOwnVersion(t *testing.T) {
 	`
 	o := w.inSession(shows + forges + "forge .claude/settings.json;" + attempts + `git checkout -q forged -- code; git reset -q --hard
 		forge .mcp.json 120000; fails git switch -q forged; forge .github/hooks/new; fails git switch -q forged
+		two=$(git rev-parse other:MEMORY.md); git replace $two forged:code; fails git switch -q other; git replace -d $two
+		git replace other forged; fails git switch -q other; git replace -d other; shows one
 		fails rm MEMORY.md; fails git rm -q .claude/settings.json; git reset -q; shows one
 		forge MEMORY.md; git reset -q forged; fails git checkout -- MEMORY.md; fails git checkout-index -f MEMORY.md; git reset -q --hard @{1}; shows one`)
 	w.contains(o.Stderr, "git checkout was not started, and has changed nothing: the guarded file .claude/settings.json would get",

@@ -23,6 +23,11 @@ func TestSessionKeepsToItsWorktree(t *testing.T) {
 	w.inSession("cd .worktrees/w2; echo >new; git add new; git commit -qm new; fails touch ../w1/new", "--write", w.Path(".worktrees/w2"))
 }
 
+func TestWorktreesInsideTheirBareRepositoryAreApart(t *testing.T) {
+	w := newRepository(t, "(cd plain; "+harness.Monorepo+"); git clone -q --bare plain project; cd project; git worktree add -q one; git worktree add -q two")
+	w.inSession(harness.EverydayGit+staysOutOfGit+"fails touch ../two/new", "-C", w.Path("one"))
+}
+
 func TestRunMountsTheGitDirectoryThatMountOnlyLeftOut(t *testing.T) {
 	for name, setup := range map[string]string{
 		"linked worktree":        "cd plain; git init -q; git commit -q --allow-empty -m first; git worktree add -q ../project",
