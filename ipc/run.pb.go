@@ -256,6 +256,7 @@ type SandboxSession struct {
 	SshAgent      bool     `protobuf:"varint,10,opt,name=ssh_agent,json=sshAgent,proto3" json:"ssh_agent,omitempty"`
 	MaxAbi        int32    `protobuf:"varint,11,opt,name=max_abi,json=maxAbi,proto3" json:"max_abi,omitempty"`
 	NoNamespaces  bool     `protobuf:"varint,20,opt,name=no_namespaces,json=noNamespaces,proto3" json:"no_namespaces,omitempty"`
+	Notice        string   `protobuf:"bytes,40,opt,name=notice,proto3" json:"notice,omitempty"`                                 // what the user is to be told now
 	KeyVariables  []string `protobuf:"bytes,12,rep,name=key_variables,json=keyVariables,proto3" json:"key_variables,omitempty"` // those that hold the keys of the engine's models
 	Env           []string `protobuf:"bytes,13,rep,name=env,proto3" json:"env,omitempty"`                                       // the variables to pass, though they hold secrets
 	unknownFields protoimpl.UnknownFields
@@ -376,6 +377,13 @@ func (x *SandboxSession) GetNoNamespaces() bool {
 	return false
 }
 
+func (x *SandboxSession) GetNotice() string {
+	if x != nil {
+		return x.Notice
+	}
+	return ""
+}
+
 func (x *SandboxSession) GetKeyVariables() []string {
 	if x != nil {
 		return x.KeyVariables
@@ -386,6 +394,271 @@ func (x *SandboxSession) GetKeyVariables() []string {
 func (x *SandboxSession) GetEnv() []string {
 	if x != nil {
 		return x.Env
+	}
+	return nil
+}
+
+type RouteRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Session       string                 `protobuf:"bytes,1,opt,name=session,proto3" json:"session,omitempty"`
+	TrustedHosts  []string               `protobuf:"bytes,2,rep,name=trusted_hosts,json=trustedHosts,proto3" json:"trusted_hosts,omitempty"` // the agent's provider and the registries, which need no approval
+	Logins        []*RegistryLogin       `protobuf:"bytes,3,rep,name=logins,proto3" json:"logins,omitempty"`
+	Proxies       []*UpstreamProxy       `protobuf:"bytes,4,rep,name=proxies,proto3" json:"proxies,omitempty"`         // the last that is for a host counts
+	Authorities   []byte                 `protobuf:"bytes,5,opt,name=authorities,proto3" json:"authorities,omitempty"` // those that the user trusts, as PEM; needed only with logins or an https proxy
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RouteRequest) Reset() {
+	*x = RouteRequest{}
+	mi := &file_run_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RouteRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RouteRequest) ProtoMessage() {}
+
+func (x *RouteRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_run_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RouteRequest.ProtoReflect.Descriptor instead.
+func (*RouteRequest) Descriptor() ([]byte, []int) {
+	return file_run_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *RouteRequest) GetSession() string {
+	if x != nil {
+		return x.Session
+	}
+	return ""
+}
+
+func (x *RouteRequest) GetTrustedHosts() []string {
+	if x != nil {
+		return x.TrustedHosts
+	}
+	return nil
+}
+
+func (x *RouteRequest) GetLogins() []*RegistryLogin {
+	if x != nil {
+		return x.Logins
+	}
+	return nil
+}
+
+func (x *RouteRequest) GetProxies() []*UpstreamProxy {
+	if x != nil {
+		return x.Proxies
+	}
+	return nil
+}
+
+func (x *RouteRequest) GetAuthorities() []byte {
+	if x != nil {
+		return x.Authorities
+	}
+	return nil
+}
+
+// A RegistryLogin is a header for the requests that read under a URL.
+type RegistryLogin struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Url           string                 `protobuf:"bytes,1,opt,name=url,proto3" json:"url,omitempty"`
+	Header        string                 `protobuf:"bytes,2,opt,name=header,proto3" json:"header,omitempty"`
+	Value         []byte                 `protobuf:"bytes,3,opt,name=value,proto3" json:"value,omitempty"`
+	Unverified    bool                   `protobuf:"varint,4,opt,name=unverified,proto3" json:"unverified,omitempty"` // the user's tool does not check the registry's certificate
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RegistryLogin) Reset() {
+	*x = RegistryLogin{}
+	mi := &file_run_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RegistryLogin) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RegistryLogin) ProtoMessage() {}
+
+func (x *RegistryLogin) ProtoReflect() protoreflect.Message {
+	mi := &file_run_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RegistryLogin.ProtoReflect.Descriptor instead.
+func (*RegistryLogin) Descriptor() ([]byte, []int) {
+	return file_run_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *RegistryLogin) GetUrl() string {
+	if x != nil {
+		return x.Url
+	}
+	return ""
+}
+
+func (x *RegistryLogin) GetHeader() string {
+	if x != nil {
+		return x.Header
+	}
+	return ""
+}
+
+func (x *RegistryLogin) GetValue() []byte {
+	if x != nil {
+		return x.Value
+	}
+	return nil
+}
+
+func (x *RegistryLogin) GetUnverified() bool {
+	if x != nil {
+		return x.Unverified
+	}
+	return false
+}
+
+type UpstreamProxy struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Url           string                 `protobuf:"bytes,1,opt,name=url,proto3" json:"url,omitempty"`
+	Scheme        string                 `protobuf:"bytes,2,opt,name=scheme,proto3" json:"scheme,omitempty"` // of the requests that it is for, if not all
+	Hosts         []string               `protobuf:"bytes,3,rep,name=hosts,proto3" json:"hosts,omitempty"`   // that it is for, if not all
+	Except        string                 `protobuf:"bytes,4,opt,name=except,proto3" json:"except,omitempty"` // as in NO_PROXY
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *UpstreamProxy) Reset() {
+	*x = UpstreamProxy{}
+	mi := &file_run_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *UpstreamProxy) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*UpstreamProxy) ProtoMessage() {}
+
+func (x *UpstreamProxy) ProtoReflect() protoreflect.Message {
+	mi := &file_run_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use UpstreamProxy.ProtoReflect.Descriptor instead.
+func (*UpstreamProxy) Descriptor() ([]byte, []int) {
+	return file_run_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *UpstreamProxy) GetUrl() string {
+	if x != nil {
+		return x.Url
+	}
+	return ""
+}
+
+func (x *UpstreamProxy) GetScheme() string {
+	if x != nil {
+		return x.Scheme
+	}
+	return ""
+}
+
+func (x *UpstreamProxy) GetHosts() []string {
+	if x != nil {
+		return x.Hosts
+	}
+	return nil
+}
+
+func (x *UpstreamProxy) GetExcept() string {
+	if x != nil {
+		return x.Except
+	}
+	return ""
+}
+
+type RouteReply struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Authority     []byte                 `protobuf:"bytes,1,opt,name=authority,proto3" json:"authority,omitempty"` // as PEM, if the proxy ends TLS for a registry
+	Problems      []string               `protobuf:"bytes,2,rep,name=problems,proto3" json:"problems,omitempty"`   // what could not be used, and why
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RouteReply) Reset() {
+	*x = RouteReply{}
+	mi := &file_run_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RouteReply) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RouteReply) ProtoMessage() {}
+
+func (x *RouteReply) ProtoReflect() protoreflect.Message {
+	mi := &file_run_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RouteReply.ProtoReflect.Descriptor instead.
+func (*RouteReply) Descriptor() ([]byte, []int) {
+	return file_run_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *RouteReply) GetAuthority() []byte {
+	if x != nil {
+		return x.Authority
+	}
+	return nil
+}
+
+func (x *RouteReply) GetProblems() []string {
+	if x != nil {
+		return x.Problems
 	}
 	return nil
 }
@@ -407,7 +680,7 @@ type AttestRequest struct {
 
 func (x *AttestRequest) Reset() {
 	*x = AttestRequest{}
-	mi := &file_run_proto_msgTypes[4]
+	mi := &file_run_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -419,7 +692,7 @@ func (x *AttestRequest) String() string {
 func (*AttestRequest) ProtoMessage() {}
 
 func (x *AttestRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_run_proto_msgTypes[4]
+	mi := &file_run_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -432,7 +705,7 @@ func (x *AttestRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AttestRequest.ProtoReflect.Descriptor instead.
 func (*AttestRequest) Descriptor() ([]byte, []int) {
-	return file_run_proto_rawDescGZIP(), []int{4}
+	return file_run_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *AttestRequest) GetSession() string {
@@ -506,7 +779,7 @@ type AttestReply struct {
 
 func (x *AttestReply) Reset() {
 	*x = AttestReply{}
-	mi := &file_run_proto_msgTypes[5]
+	mi := &file_run_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -518,7 +791,7 @@ func (x *AttestReply) String() string {
 func (*AttestReply) ProtoMessage() {}
 
 func (x *AttestReply) ProtoReflect() protoreflect.Message {
-	mi := &file_run_proto_msgTypes[5]
+	mi := &file_run_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -531,7 +804,7 @@ func (x *AttestReply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AttestReply.ProtoReflect.Descriptor instead.
 func (*AttestReply) Descriptor() ([]byte, []int) {
-	return file_run_proto_rawDescGZIP(), []int{5}
+	return file_run_proto_rawDescGZIP(), []int{9}
 }
 
 type ReachRequest struct {
@@ -546,7 +819,7 @@ type ReachRequest struct {
 
 func (x *ReachRequest) Reset() {
 	*x = ReachRequest{}
-	mi := &file_run_proto_msgTypes[6]
+	mi := &file_run_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -558,7 +831,7 @@ func (x *ReachRequest) String() string {
 func (*ReachRequest) ProtoMessage() {}
 
 func (x *ReachRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_run_proto_msgTypes[6]
+	mi := &file_run_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -571,7 +844,7 @@ func (x *ReachRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReachRequest.ProtoReflect.Descriptor instead.
 func (*ReachRequest) Descriptor() ([]byte, []int) {
-	return file_run_proto_rawDescGZIP(), []int{6}
+	return file_run_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *ReachRequest) GetSession() string {
@@ -610,7 +883,7 @@ type ReachReply struct {
 
 func (x *ReachReply) Reset() {
 	*x = ReachReply{}
-	mi := &file_run_proto_msgTypes[7]
+	mi := &file_run_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -622,7 +895,7 @@ func (x *ReachReply) String() string {
 func (*ReachReply) ProtoMessage() {}
 
 func (x *ReachReply) ProtoReflect() protoreflect.Message {
-	mi := &file_run_proto_msgTypes[7]
+	mi := &file_run_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -635,7 +908,7 @@ func (x *ReachReply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReachReply.ProtoReflect.Descriptor instead.
 func (*ReachReply) Descriptor() ([]byte, []int) {
-	return file_run_proto_rawDescGZIP(), []int{7}
+	return file_run_proto_rawDescGZIP(), []int{11}
 }
 
 // Its paths are absolute.
@@ -651,7 +924,7 @@ type GuardGitRequest struct {
 
 func (x *GuardGitRequest) Reset() {
 	*x = GuardGitRequest{}
-	mi := &file_run_proto_msgTypes[8]
+	mi := &file_run_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -663,7 +936,7 @@ func (x *GuardGitRequest) String() string {
 func (*GuardGitRequest) ProtoMessage() {}
 
 func (x *GuardGitRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_run_proto_msgTypes[8]
+	mi := &file_run_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -676,7 +949,7 @@ func (x *GuardGitRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GuardGitRequest.ProtoReflect.Descriptor instead.
 func (*GuardGitRequest) Descriptor() ([]byte, []int) {
-	return file_run_proto_rawDescGZIP(), []int{8}
+	return file_run_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *GuardGitRequest) GetSession() string {
@@ -716,7 +989,7 @@ type GuardGitReply struct {
 
 func (x *GuardGitReply) Reset() {
 	*x = GuardGitReply{}
-	mi := &file_run_proto_msgTypes[9]
+	mi := &file_run_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -728,7 +1001,7 @@ func (x *GuardGitReply) String() string {
 func (*GuardGitReply) ProtoMessage() {}
 
 func (x *GuardGitReply) ProtoReflect() protoreflect.Message {
-	mi := &file_run_proto_msgTypes[9]
+	mi := &file_run_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -741,7 +1014,7 @@ func (x *GuardGitReply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GuardGitReply.ProtoReflect.Descriptor instead.
 func (*GuardGitReply) Descriptor() ([]byte, []int) {
-	return file_run_proto_rawDescGZIP(), []int{9}
+	return file_run_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *GuardGitReply) GetGuarded() [][]byte {
@@ -764,7 +1037,7 @@ type VouchRequest struct {
 
 func (x *VouchRequest) Reset() {
 	*x = VouchRequest{}
-	mi := &file_run_proto_msgTypes[10]
+	mi := &file_run_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -776,7 +1049,7 @@ func (x *VouchRequest) String() string {
 func (*VouchRequest) ProtoMessage() {}
 
 func (x *VouchRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_run_proto_msgTypes[10]
+	mi := &file_run_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -789,7 +1062,7 @@ func (x *VouchRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use VouchRequest.ProtoReflect.Descriptor instead.
 func (*VouchRequest) Descriptor() ([]byte, []int) {
-	return file_run_proto_rawDescGZIP(), []int{10}
+	return file_run_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *VouchRequest) GetSession() string {
@@ -835,7 +1108,7 @@ type VouchReply struct {
 
 func (x *VouchReply) Reset() {
 	*x = VouchReply{}
-	mi := &file_run_proto_msgTypes[11]
+	mi := &file_run_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -847,7 +1120,7 @@ func (x *VouchReply) String() string {
 func (*VouchReply) ProtoMessage() {}
 
 func (x *VouchReply) ProtoReflect() protoreflect.Message {
-	mi := &file_run_proto_msgTypes[11]
+	mi := &file_run_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -860,7 +1133,7 @@ func (x *VouchReply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use VouchReply.ProtoReflect.Descriptor instead.
 func (*VouchReply) Descriptor() ([]byte, []int) {
-	return file_run_proto_rawDescGZIP(), []int{11}
+	return file_run_proto_rawDescGZIP(), []int{15}
 }
 
 type CloseSandboxRequest struct {
@@ -874,7 +1147,7 @@ type CloseSandboxRequest struct {
 
 func (x *CloseSandboxRequest) Reset() {
 	*x = CloseSandboxRequest{}
-	mi := &file_run_proto_msgTypes[12]
+	mi := &file_run_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -886,7 +1159,7 @@ func (x *CloseSandboxRequest) String() string {
 func (*CloseSandboxRequest) ProtoMessage() {}
 
 func (x *CloseSandboxRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_run_proto_msgTypes[12]
+	mi := &file_run_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -899,7 +1172,7 @@ func (x *CloseSandboxRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CloseSandboxRequest.ProtoReflect.Descriptor instead.
 func (*CloseSandboxRequest) Descriptor() ([]byte, []int) {
-	return file_run_proto_rawDescGZIP(), []int{12}
+	return file_run_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *CloseSandboxRequest) GetSession() string {
@@ -939,7 +1212,7 @@ type SandboxSummary struct {
 
 func (x *SandboxSummary) Reset() {
 	*x = SandboxSummary{}
-	mi := &file_run_proto_msgTypes[13]
+	mi := &file_run_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -951,7 +1224,7 @@ func (x *SandboxSummary) String() string {
 func (*SandboxSummary) ProtoMessage() {}
 
 func (x *SandboxSummary) ProtoReflect() protoreflect.Message {
-	mi := &file_run_proto_msgTypes[13]
+	mi := &file_run_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -964,7 +1237,7 @@ func (x *SandboxSummary) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SandboxSummary.ProtoReflect.Descriptor instead.
 func (*SandboxSummary) Descriptor() ([]byte, []int) {
-	return file_run_proto_rawDescGZIP(), []int{13}
+	return file_run_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *SandboxSummary) GetSnapshots() int64 {
@@ -1028,7 +1301,7 @@ type SandboxRefusal struct {
 
 func (x *SandboxRefusal) Reset() {
 	*x = SandboxRefusal{}
-	mi := &file_run_proto_msgTypes[14]
+	mi := &file_run_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1040,7 +1313,7 @@ func (x *SandboxRefusal) String() string {
 func (*SandboxRefusal) ProtoMessage() {}
 
 func (x *SandboxRefusal) ProtoReflect() protoreflect.Message {
-	mi := &file_run_proto_msgTypes[14]
+	mi := &file_run_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1053,7 +1326,7 @@ func (x *SandboxRefusal) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SandboxRefusal.ProtoReflect.Descriptor instead.
 func (*SandboxRefusal) Descriptor() ([]byte, []int) {
-	return file_run_proto_rawDescGZIP(), []int{14}
+	return file_run_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *SandboxRefusal) GetKind() string {
@@ -1107,7 +1380,7 @@ const file_run_proto_rawDesc = "" +
 	"\x05least\x18\x03 \x01(\x04R\x05least\"<\n" +
 	"\x10NameSessionReply\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
-	"\x05count\x18\x02 \x01(\x04R\x05count\"\xe8\x02\n" +
+	"\x05count\x18\x02 \x01(\x04R\x05count\"\x80\x03\n" +
 	"\x0eSandboxSession\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
 	"\x05token\x18\x02 \x01(\tR\x05token\x12\x16\n" +
@@ -1121,9 +1394,32 @@ const file_run_proto_rawDesc = "" +
 	"\tssh_agent\x18\n" +
 	" \x01(\bR\bsshAgent\x12\x17\n" +
 	"\amax_abi\x18\v \x01(\x05R\x06maxAbi\x12#\n" +
-	"\rno_namespaces\x18\x14 \x01(\bR\fnoNamespaces\x12#\n" +
+	"\rno_namespaces\x18\x14 \x01(\bR\fnoNamespaces\x12\x16\n" +
+	"\x06notice\x18( \x01(\tR\x06notice\x12#\n" +
 	"\rkey_variables\x18\f \x03(\tR\fkeyVariables\x12\x10\n" +
-	"\x03env\x18\r \x03(\tR\x03env\"\xeb\x01\n" +
+	"\x03env\x18\r \x03(\tR\x03env\"\xd9\x01\n" +
+	"\fRouteRequest\x12\x18\n" +
+	"\asession\x18\x01 \x01(\tR\asession\x12#\n" +
+	"\rtrusted_hosts\x18\x02 \x03(\tR\ftrustedHosts\x122\n" +
+	"\x06logins\x18\x03 \x03(\v2\x1a.parallax.v1.RegistryLoginR\x06logins\x124\n" +
+	"\aproxies\x18\x04 \x03(\v2\x1a.parallax.v1.UpstreamProxyR\aproxies\x12 \n" +
+	"\vauthorities\x18\x05 \x01(\fR\vauthorities\"o\n" +
+	"\rRegistryLogin\x12\x10\n" +
+	"\x03url\x18\x01 \x01(\tR\x03url\x12\x16\n" +
+	"\x06header\x18\x02 \x01(\tR\x06header\x12\x14\n" +
+	"\x05value\x18\x03 \x01(\fR\x05value\x12\x1e\n" +
+	"\n" +
+	"unverified\x18\x04 \x01(\bR\n" +
+	"unverified\"g\n" +
+	"\rUpstreamProxy\x12\x10\n" +
+	"\x03url\x18\x01 \x01(\tR\x03url\x12\x16\n" +
+	"\x06scheme\x18\x02 \x01(\tR\x06scheme\x12\x14\n" +
+	"\x05hosts\x18\x03 \x03(\tR\x05hosts\x12\x16\n" +
+	"\x06except\x18\x04 \x01(\tR\x06except\"F\n" +
+	"\n" +
+	"RouteReply\x12\x1c\n" +
+	"\tauthority\x18\x01 \x01(\fR\tauthority\x12\x1a\n" +
+	"\bproblems\x18\x02 \x03(\tR\bproblems\"\xeb\x01\n" +
 	"\rAttestRequest\x12\x18\n" +
 	"\asession\x18\x01 \x01(\tR\asession\x12\x18\n" +
 	"\acommand\x18\x02 \x03(\fR\acommand\x12\x10\n" +
@@ -1175,10 +1471,11 @@ const file_run_proto_rawDesc = "" +
 	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x12\n" +
 	"\x04what\x18\x02 \x01(\tR\x04what\x12\x14\n" +
 	"\x05count\x18\x03 \x01(\x03R\x05count\x12\x16\n" +
-	"\x06remedy\x18\x04 \x01(\tR\x06remedy2\xf6\x03\n" +
+	"\x06remedy\x18\x04 \x01(\tR\x06remedy2\xb3\x04\n" +
 	"\aSandbox\x12M\n" +
 	"\vOpenSandbox\x12\x1f.parallax.v1.OpenSandboxRequest\x1a\x1b.parallax.v1.SandboxSession0\x01\x12M\n" +
-	"\vNameSession\x12\x1f.parallax.v1.NameSessionRequest\x1a\x1d.parallax.v1.NameSessionReply\x12>\n" +
+	"\vNameSession\x12\x1f.parallax.v1.NameSessionRequest\x1a\x1d.parallax.v1.NameSessionReply\x12;\n" +
+	"\x05Route\x12\x19.parallax.v1.RouteRequest\x1a\x17.parallax.v1.RouteReply\x12>\n" +
 	"\x06Attest\x12\x1a.parallax.v1.AttestRequest\x1a\x18.parallax.v1.AttestReply\x12;\n" +
 	"\x05Reach\x12\x19.parallax.v1.ReachRequest\x1a\x17.parallax.v1.ReachReply\x12D\n" +
 	"\bGuardGit\x12\x1c.parallax.v1.GuardGitRequest\x1a\x1a.parallax.v1.GuardGitReply\x12;\n" +
@@ -1197,45 +1494,53 @@ func file_run_proto_rawDescGZIP() []byte {
 	return file_run_proto_rawDescData
 }
 
-var file_run_proto_msgTypes = make([]protoimpl.MessageInfo, 15)
+var file_run_proto_msgTypes = make([]protoimpl.MessageInfo, 19)
 var file_run_proto_goTypes = []any{
 	(*OpenSandboxRequest)(nil),  // 0: parallax.v1.OpenSandboxRequest
 	(*NameSessionRequest)(nil),  // 1: parallax.v1.NameSessionRequest
 	(*NameSessionReply)(nil),    // 2: parallax.v1.NameSessionReply
 	(*SandboxSession)(nil),      // 3: parallax.v1.SandboxSession
-	(*AttestRequest)(nil),       // 4: parallax.v1.AttestRequest
-	(*AttestReply)(nil),         // 5: parallax.v1.AttestReply
-	(*ReachRequest)(nil),        // 6: parallax.v1.ReachRequest
-	(*ReachReply)(nil),          // 7: parallax.v1.ReachReply
-	(*GuardGitRequest)(nil),     // 8: parallax.v1.GuardGitRequest
-	(*GuardGitReply)(nil),       // 9: parallax.v1.GuardGitReply
-	(*VouchRequest)(nil),        // 10: parallax.v1.VouchRequest
-	(*VouchReply)(nil),          // 11: parallax.v1.VouchReply
-	(*CloseSandboxRequest)(nil), // 12: parallax.v1.CloseSandboxRequest
-	(*SandboxSummary)(nil),      // 13: parallax.v1.SandboxSummary
-	(*SandboxRefusal)(nil),      // 14: parallax.v1.SandboxRefusal
+	(*RouteRequest)(nil),        // 4: parallax.v1.RouteRequest
+	(*RegistryLogin)(nil),       // 5: parallax.v1.RegistryLogin
+	(*UpstreamProxy)(nil),       // 6: parallax.v1.UpstreamProxy
+	(*RouteReply)(nil),          // 7: parallax.v1.RouteReply
+	(*AttestRequest)(nil),       // 8: parallax.v1.AttestRequest
+	(*AttestReply)(nil),         // 9: parallax.v1.AttestReply
+	(*ReachRequest)(nil),        // 10: parallax.v1.ReachRequest
+	(*ReachReply)(nil),          // 11: parallax.v1.ReachReply
+	(*GuardGitRequest)(nil),     // 12: parallax.v1.GuardGitRequest
+	(*GuardGitReply)(nil),       // 13: parallax.v1.GuardGitReply
+	(*VouchRequest)(nil),        // 14: parallax.v1.VouchRequest
+	(*VouchReply)(nil),          // 15: parallax.v1.VouchReply
+	(*CloseSandboxRequest)(nil), // 16: parallax.v1.CloseSandboxRequest
+	(*SandboxSummary)(nil),      // 17: parallax.v1.SandboxSummary
+	(*SandboxRefusal)(nil),      // 18: parallax.v1.SandboxRefusal
 }
 var file_run_proto_depIdxs = []int32{
-	14, // 0: parallax.v1.SandboxSummary.refusals:type_name -> parallax.v1.SandboxRefusal
-	0,  // 1: parallax.v1.Sandbox.OpenSandbox:input_type -> parallax.v1.OpenSandboxRequest
-	1,  // 2: parallax.v1.Sandbox.NameSession:input_type -> parallax.v1.NameSessionRequest
-	4,  // 3: parallax.v1.Sandbox.Attest:input_type -> parallax.v1.AttestRequest
-	6,  // 4: parallax.v1.Sandbox.Reach:input_type -> parallax.v1.ReachRequest
-	8,  // 5: parallax.v1.Sandbox.GuardGit:input_type -> parallax.v1.GuardGitRequest
-	10, // 6: parallax.v1.Sandbox.Vouch:input_type -> parallax.v1.VouchRequest
-	12, // 7: parallax.v1.Sandbox.CloseSandbox:input_type -> parallax.v1.CloseSandboxRequest
-	3,  // 8: parallax.v1.Sandbox.OpenSandbox:output_type -> parallax.v1.SandboxSession
-	2,  // 9: parallax.v1.Sandbox.NameSession:output_type -> parallax.v1.NameSessionReply
-	5,  // 10: parallax.v1.Sandbox.Attest:output_type -> parallax.v1.AttestReply
-	7,  // 11: parallax.v1.Sandbox.Reach:output_type -> parallax.v1.ReachReply
-	9,  // 12: parallax.v1.Sandbox.GuardGit:output_type -> parallax.v1.GuardGitReply
-	11, // 13: parallax.v1.Sandbox.Vouch:output_type -> parallax.v1.VouchReply
-	13, // 14: parallax.v1.Sandbox.CloseSandbox:output_type -> parallax.v1.SandboxSummary
-	8,  // [8:15] is the sub-list for method output_type
-	1,  // [1:8] is the sub-list for method input_type
-	1,  // [1:1] is the sub-list for extension type_name
-	1,  // [1:1] is the sub-list for extension extendee
-	0,  // [0:1] is the sub-list for field type_name
+	5,  // 0: parallax.v1.RouteRequest.logins:type_name -> parallax.v1.RegistryLogin
+	6,  // 1: parallax.v1.RouteRequest.proxies:type_name -> parallax.v1.UpstreamProxy
+	18, // 2: parallax.v1.SandboxSummary.refusals:type_name -> parallax.v1.SandboxRefusal
+	0,  // 3: parallax.v1.Sandbox.OpenSandbox:input_type -> parallax.v1.OpenSandboxRequest
+	1,  // 4: parallax.v1.Sandbox.NameSession:input_type -> parallax.v1.NameSessionRequest
+	4,  // 5: parallax.v1.Sandbox.Route:input_type -> parallax.v1.RouteRequest
+	8,  // 6: parallax.v1.Sandbox.Attest:input_type -> parallax.v1.AttestRequest
+	10, // 7: parallax.v1.Sandbox.Reach:input_type -> parallax.v1.ReachRequest
+	12, // 8: parallax.v1.Sandbox.GuardGit:input_type -> parallax.v1.GuardGitRequest
+	14, // 9: parallax.v1.Sandbox.Vouch:input_type -> parallax.v1.VouchRequest
+	16, // 10: parallax.v1.Sandbox.CloseSandbox:input_type -> parallax.v1.CloseSandboxRequest
+	3,  // 11: parallax.v1.Sandbox.OpenSandbox:output_type -> parallax.v1.SandboxSession
+	2,  // 12: parallax.v1.Sandbox.NameSession:output_type -> parallax.v1.NameSessionReply
+	7,  // 13: parallax.v1.Sandbox.Route:output_type -> parallax.v1.RouteReply
+	9,  // 14: parallax.v1.Sandbox.Attest:output_type -> parallax.v1.AttestReply
+	11, // 15: parallax.v1.Sandbox.Reach:output_type -> parallax.v1.ReachReply
+	13, // 16: parallax.v1.Sandbox.GuardGit:output_type -> parallax.v1.GuardGitReply
+	15, // 17: parallax.v1.Sandbox.Vouch:output_type -> parallax.v1.VouchReply
+	17, // 18: parallax.v1.Sandbox.CloseSandbox:output_type -> parallax.v1.SandboxSummary
+	11, // [11:19] is the sub-list for method output_type
+	3,  // [3:11] is the sub-list for method input_type
+	3,  // [3:3] is the sub-list for extension type_name
+	3,  // [3:3] is the sub-list for extension extendee
+	0,  // [0:3] is the sub-list for field type_name
 }
 
 func init() { file_run_proto_init() }
@@ -1249,7 +1554,7 @@ func file_run_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_run_proto_rawDesc), len(file_run_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   15,
+			NumMessages:   19,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

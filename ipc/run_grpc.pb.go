@@ -21,6 +21,7 @@ const _ = grpc.SupportPackageIsVersion9
 const (
 	Sandbox_OpenSandbox_FullMethodName  = "/parallax.v1.Sandbox/OpenSandbox"
 	Sandbox_NameSession_FullMethodName  = "/parallax.v1.Sandbox/NameSession"
+	Sandbox_Route_FullMethodName        = "/parallax.v1.Sandbox/Route"
 	Sandbox_Attest_FullMethodName       = "/parallax.v1.Sandbox/Attest"
 	Sandbox_Reach_FullMethodName        = "/parallax.v1.Sandbox/Reach"
 	Sandbox_GuardGit_FullMethodName     = "/parallax.v1.Sandbox/GuardGit"
@@ -34,11 +35,13 @@ const (
 //
 // Sandbox is the engine's side of "parallax run". All its calls are the owner's.
 type SandboxClient interface {
-	// OpenSandbox opens a confined session, and sends one message. The session lasts as
-	// long as the call: when either ends, so do the other and the session's processes.
+	// OpenSandbox opens a confined session, and describes it in the first message. Later ones have only a notice.
+	// The session lasts as long as the call: when either ends, so do the other and the session's processes.
 	OpenSandbox(ctx context.Context, in *OpenSandboxRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[SandboxSession], error)
 	// NameSession sets aside a name that no session has had, for one that is to open in two workspaces.
 	NameSession(ctx context.Context, in *NameSessionRequest, opts ...grpc.CallOption) (*NameSessionReply, error)
+	// Route tells the session's proxy how the user reaches the network. It comes before the command starts.
+	Route(ctx context.Context, in *RouteRequest, opts ...grpc.CallOption) (*RouteReply, error)
 	// Attest records the confinement and its probes. It fails if a probe did.
 	Attest(ctx context.Context, in *AttestRequest, opts ...grpc.CallOption) (*AttestReply, error)
 	// Reach judges and records a try at something outside the sandbox. It fails with
@@ -83,6 +86,16 @@ func (c *sandboxClient) NameSession(ctx context.Context, in *NameSessionRequest,
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(NameSessionReply)
 	err := c.cc.Invoke(ctx, Sandbox_NameSession_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *sandboxClient) Route(ctx context.Context, in *RouteRequest, opts ...grpc.CallOption) (*RouteReply, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(RouteReply)
+	err := c.cc.Invoke(ctx, Sandbox_Route_FullMethodName, in, out, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -145,11 +158,13 @@ func (c *sandboxClient) CloseSandbox(ctx context.Context, in *CloseSandboxReques
 //
 // Sandbox is the engine's side of "parallax run". All its calls are the owner's.
 type SandboxServer interface {
-	// OpenSandbox opens a confined session, and sends one message. The session lasts as
-	// long as the call: when either ends, so do the other and the session's processes.
+	// OpenSandbox opens a confined session, and describes it in the first message. Later ones have only a notice.
+	// The session lasts as long as the call: when either ends, so do the other and the session's processes.
 	OpenSandbox(*OpenSandboxRequest, grpc.ServerStreamingServer[SandboxSession]) error
 	// NameSession sets aside a name that no session has had, for one that is to open in two workspaces.
 	NameSession(context.Context, *NameSessionRequest) (*NameSessionReply, error)
+	// Route tells the session's proxy how the user reaches the network. It comes before the command starts.
+	Route(context.Context, *RouteRequest) (*RouteReply, error)
 	// Attest records the confinement and its probes. It fails if a probe did.
 	Attest(context.Context, *AttestRequest) (*AttestReply, error)
 	// Reach judges and records a try at something outside the sandbox. It fails with
@@ -176,6 +191,9 @@ func (UnimplementedSandboxServer) OpenSandbox(*OpenSandboxRequest, grpc.ServerSt
 }
 func (UnimplementedSandboxServer) NameSession(context.Context, *NameSessionRequest) (*NameSessionReply, error) {
 	return nil, status.Error(codes.Unimplemented, "method NameSession not implemented")
+}
+func (UnimplementedSandboxServer) Route(context.Context, *RouteRequest) (*RouteReply, error) {
+	return nil, status.Error(codes.Unimplemented, "method Route not implemented")
 }
 func (UnimplementedSandboxServer) Attest(context.Context, *AttestRequest) (*AttestReply, error) {
 	return nil, status.Error(codes.Unimplemented, "method Attest not implemented")
@@ -238,6 +256,24 @@ func _Sandbox_NameSession_Handler(srv interface{}, ctx context.Context, dec func
 	}
 	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
 		return srv.(SandboxServer).NameSession(ctx, req.(*NameSessionRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Sandbox_Route_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(RouteRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(SandboxServer).Route(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Sandbox_Route_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(SandboxServer).Route(ctx, req.(*RouteRequest))
 	}
 	return interceptor(ctx, in, info, handler)
 }
@@ -342,6 +378,10 @@ var Sandbox_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "NameSession",
 			Handler:    _Sandbox_NameSession_Handler,
+		},
+		{
+			MethodName: "Route",
+			Handler:    _Sandbox_Route_Handler,
 		},
 		{
 			MethodName: "Attest",

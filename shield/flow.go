@@ -40,13 +40,14 @@ type Sink string
 // The sinks.
 const (
 	SinkNetwork        Sink = "network"
+	SinkNewHost        Sink = "new_host"
 	SinkCommand        Sink = "command"
 	SinkMemory         Sink = "memory"
 	SinkWorkspaceWrite Sink = "workspace_write"
 )
 
 var sinkActions = map[Sink]string{
-	SinkNetwork: "reach another machine", SinkCommand: "run a command",
+	SinkNetwork: "reach another machine", SinkNewHost: "reach a new host", SinkCommand: "run a command",
 	SinkMemory: "write to memory", SinkWorkspaceWrite: "change the workspace",
 }
 

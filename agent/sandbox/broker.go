@@ -24,6 +24,7 @@ type broker struct {
 	plan       *plan
 	git        *gitWatch
 	restricted bool
+	connects   bool // it makes the session's connections, and does not just watch them
 	proxy      netip.AddrPort
 	// askEngine asks the engine about something outside, and so has it recorded.
 	askEngine func(kind, target string) (allowed bool)
@@ -59,7 +60,7 @@ const maxCalls = 256
 var errProceed = errors.New("proceed")
 
 func (r *run) newBroker(ctx context.Context, p *plan) *broker {
-	b := &broker{tag: tag(r.session.Tag), plan: p, restricted: r.restricted()}
+	b := &broker{tag: tag(r.session.Tag), plan: p, restricted: r.restricted(), connects: brokered(r.abi, r.restricted())}
 	b.git = &gitWatch{run: r, ctx: ctx, plan: p}
 	if proxy, err := url.Parse(r.session.Proxy); err == nil {
 		b.proxy, _ = netip.ParseAddrPort(proxy.Host) // without one, it matches no address

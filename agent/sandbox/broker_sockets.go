@@ -3,6 +3,7 @@ package sandbox
 import (
 	"bufio"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"net/netip"
 	"os"
@@ -25,6 +26,9 @@ func processOf(thread int) int {
 
 // onSocket makes a connect or a listen for the caller, on the caller's socket.
 func (b *broker) onSocket(listener int, c *call) error {
+	if c.number == unix.SYS_CONNECT && !b.connects {
+		return b.watch(c)
+	}
 	process, err := unix.PidfdOpen(processOf(int(c.thread)), 0)
 	if err != nil {
 		return err
@@ -57,8 +61,64 @@ func (b *broker) onSocket(listener int, c *call) error {
 		if err := b.mayReach(address); err != nil {
 			return err
 		}
+	case !b.mayLeave(pathOf(socket), address):
+		return unix.EACCES
 	}
 	return connect(socket, address)
+}
+
+// watch judges a connect in an open network, and leaves it to the kernel, so that it needs no
+// more than a look at the caller. A program could swap the address meanwhile, but could as
+// well send a datagram.
+func (b *broker) watch(c *call) error {
+	address, err := addressOf(c)
+	switch {
+	case errors.Is(err, unix.EINVAL) || errors.Is(err, unix.EFAULT): // as the kernel will say
+	case err != nil:
+		if !b.askEngine("network", unknownAddress) {
+			return unix.EACCES
+		}
+	case !b.mayLeave(fmt.Sprintf("/proc/%d/fd/%d", c.thread, int32(c.args[0])), address):
+		return unix.EACCES
+	}
+	return errProceed
+}
+
+// unknownAddress stands for that of a process that cannot be looked into.
+const unknownAddress = "unknown-host:0"
+
+// mayLeave asks the engine about a connection to another machine. It passes over UDP, where
+// connect sends nothing: resolvers call it for each address, to sort them.
+func (b *broker) mayLeave(socket string, address []byte) bool {
+	target, err := internetAddress(address)
+	if err != nil || !target.IsValid() || target.Addr().IsLoopback() || target.Addr().IsUnspecified() {
+		return true
+	}
+	var protocol [32]byte
+	if n, err := unix.Getxattr(socket, "system.sockprotoname", protocol[:]); err == nil && isDatagram(string(protocol[:n])) {
+		return true
+	}
+	return b.askEngine("network", target.String())
+}
+
+func isDatagram(protocol string) bool {
+	return strings.HasPrefix(protocol, "UDP") || strings.HasPrefix(protocol, "PING")
+}
+
+// internetAddress returns none for the address that disconnects.
+func internetAddress(address []byte) (netip.AddrPort, error) {
+	var ip netip.Addr
+	switch family := binary.NativeEndian.Uint16(address); {
+	case family == unix.AF_UNSPEC:
+		return netip.AddrPort{}, nil
+	case family == unix.AF_INET && len(address) >= unix.SizeofSockaddrInet4:
+		ip = netip.AddrFrom4([4]byte(address[4:]))
+	case family == unix.AF_INET6 && len(address) >= 24:
+		ip = netip.AddrFrom16([16]byte(address[8:])).Unmap()
+	default:
+		return netip.AddrPort{}, unix.EAFNOSUPPORT
+	}
+	return netip.AddrPortFrom(ip, binary.BigEndian.Uint16(address[2:])), nil
 }
 
 func addressOf(c *call) ([]byte, error) {
@@ -153,22 +213,11 @@ func (b *broker) connectLocal(socket, thread int, address []byte) error {
 
 // mayReach allows the proxy, the session's own servers, and the addresses that the engine does.
 func (b *broker) mayReach(address []byte) error {
-	var ip netip.Addr
-	switch family := binary.NativeEndian.Uint16(address); {
-	case family == unix.AF_UNSPEC:
-		return nil // it disconnects
-	case family == unix.AF_INET && len(address) >= unix.SizeofSockaddrInet4:
-		ip = netip.AddrFrom4([4]byte(address[4:]))
-	case family == unix.AF_INET6 && len(address) >= 24:
-		ip = netip.AddrFrom16([16]byte(address[8:])).Unmap()
-	default:
-		return unix.EAFNOSUPPORT
+	target, err := internetAddress(address)
+	if err != nil || !target.IsValid() || target == b.proxy {
+		return err
 	}
-	target := netip.AddrPortFrom(ip, binary.BigEndian.Uint16(address[2:]))
-	if target == b.proxy {
-		return nil
-	}
-	if ip.IsLoopback() || ip.IsUnspecified() {
+	if ip := target.Addr(); ip.IsLoopback() || ip.IsUnspecified() {
 		if own, foreign := b.listenersOn(target.Port()); own && !foreign {
 			return nil
 		} else if !foreign {

@@ -37,20 +37,17 @@ func (r *run) environment(extra ...string) []string {
 		own = append(own, otrVariable+"=1", "XDG_CACHE_HOME="+cache, "GOCACHE="+cache+"/go-build", "npm_config_cache="+cache+"/npm",
 			"PIP_CACHE_DIR="+cache+"/pip", "UV_CACHE_DIR="+cache+"/uv", "HISTFILE=/dev/null", "GIT_OPTIONAL_LOCKS=0")
 	}
-	if r.session.Proxy != "" {
-		const direct = "localhost,127.0.0.1,::1" // the session's own servers
-		for _, name := range []string{"HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY"} {
-			own = append(own, name+"="+r.session.Proxy, strings.ToLower(name)+"="+r.session.Proxy)
-		}
-		own = append(own, "NO_PROXY="+direct, "no_proxy="+direct, "NODE_USE_ENV_PROXY=1")
-	}
+	own = append(own, r.tools.env...)
 	env := r.withoutSecrets(os.Environ(), own)
-	for _, setting := range append(own, extra...) {
+	for _, setting := range slices.Concat(r.tools.Env, own, extra) {
 		name, _, hasValue := strings.Cut(setting, "=")
 		env = slices.DeleteFunc(env, func(old string) bool { return strings.HasPrefix(old, name+"=") })
 		if hasValue {
 			env = append(env, setting)
 		}
+	}
+	for _, option := range r.tools.java {
+		env = withJavaOption(env, option)
 	}
 	return withJavaOption(env, "-Duser.home="+r.home.Path())
 }

@@ -68,7 +68,7 @@ func ifType(kind uint32, pieces ...program) program {
 	return ifWord(atArgs+8, withoutFlags, kind, pieces...)
 }
 
-// brokered says whether the filter has calls to ask the supervisor about.
+// brokered says whether the supervisor makes a session's connections for it.
 func brokered(abi int, restricted bool) bool { return abi < abiSockets || restricted }
 
 // filter closes what Landlock leaves open, at an ABI.
@@ -89,6 +89,7 @@ func filter(abi int, restricted bool) program {
 	if brokered(abi, restricted) {
 		f = append(f, socketFilter(abi, restricted)...)
 	}
+	f = append(f, connectionFilter()...)
 	return append(f, allow...)
 }
 
@@ -111,22 +112,27 @@ func socketFilter(abi int, restricted bool) program {
 	if abi < abiSockets { // a datagram names its socket in memory, where no filter can look
 		local = slices.Concat(ifType(unix.SOCK_STREAM, allow), ifType(unix.SOCK_SEQPACKET, allow), denied)
 	}
-	var fastOpen program
 	if restricted {
 		tcp := ifType(unix.SOCK_STREAM, ifArg(2, 0, allow), ifArg(2, unix.IPPROTO_TCP, allow))
 		others = slices.Concat(ifArg(0, unix.AF_INET, tcp), ifArg(0, unix.AF_INET6, tcp), ifArg(0, unix.AF_NETLINK, ifArg(2, unix.NETLINK_ROUTE, allow)), denied)
-		connects := func(flags uint32) program {
-			return ifWord(atArgs+8*flags, unix.MSG_FASTOPEN, unix.MSG_FASTOPEN, refuse(unix.EOPNOTSUPP))
-		}
-		fastOpen = slices.Concat(ifCall(unix.SYS_SENDTO, connects(3)), ifCall(unix.SYS_SENDMSG, connects(2)), ifCall(unix.SYS_SENDMMSG, connects(3)))
 	}
 	return slices.Concat(
 		ifCall(unix.SYS_SOCKET, ifArg(0, unix.AF_UNIX, local), others),
 		ifCall(unix.SYS_SOCKETPAIR, ifArg(0, unix.AF_UNIX, local), others),
-		ifCall(unix.SYS_CONNECT, ask), ifCall(unix.SYS_LISTEN, ask),
+		ifCall(unix.SYS_LISTEN, ask),
+	)
+}
+
+// connectionFilter shows the broker each TCP connection, also in an open network.
+func connectionFilter() program {
+	fastOpen := func(flags uint32) program {
+		return ifWord(atArgs+8*flags, unix.MSG_FASTOPEN, unix.MSG_FASTOPEN, refuse(unix.EOPNOTSUPP))
+	}
+	return slices.Concat(
+		ifCall(unix.SYS_CONNECT, ask),
+		ifCall(unix.SYS_SENDTO, fastOpen(3)), ifCall(unix.SYS_SENDMSG, fastOpen(2)), ifCall(unix.SYS_SENDMMSG, fastOpen(3)),
 		// The broker could not serve a process that hid from it, so hiding only seems to succeed.
 		ifCall(unix.SYS_PRCTL, ifArg(0, unix.PR_SET_DUMPABLE, ifArg(1, 0, refuse(0)))),
-		fastOpen,
 	)
 }
 

@@ -169,6 +169,7 @@ func (r *run) plan(git *gitDir, setup *agents.Setup) (*plan, error) {
 	p.secrets = append(p.secrets, homes()) // those of other projects
 	p.secrets = append(p.secrets, r.signingSecrets()...)
 	p.closeAgentFolders()
+	p.secrets = append(p.secrets, r.tools.closed()...)
 	// lasting is the access to what outlives the session.
 	lasting := func(a access) access {
 		if r.OTR {
@@ -184,6 +185,8 @@ func (r *run) plan(git *gitDir, setup *agents.Setup) (*plan, error) {
 	p.add(resolve(r.self), read, nil)
 	p.addDefaults(lasting(write), caches()...)
 	p.addDefaults(read, slices.Concat(system, toolchains(), onPath(), installation(r.Command[0], r.Workspace))...)
+	p.add(r.settingsDir(), read, nil)
+	p.addDefaults(read, r.tools.Named...)
 	p.addDefaults(device, devices...)
 	if r.Background == nil {
 		p.grants = append(p.grants, streams()...)

@@ -77,6 +77,7 @@ type run struct {
 	abi  int
 
 	modelKeys []string // the variables with the command's own credentials
+	tools     *toolSettings
 }
 
 func failure(hint, format string, args ...any) error {
@@ -139,10 +140,7 @@ func (r *run) open(ctx context.Context, git *gitDir) error {
 	if r.session, err = stream.Recv(); err != nil {
 		return err
 	}
-	go func() {
-		_, _ = stream.Recv() // nothing comes but the end
-		close(r.ended)
-	}()
+	go r.relayNotices(stream.Recv)
 	return nil
 }
 
@@ -153,6 +151,13 @@ func (r *run) confined(ctx context.Context, git *gitDir) (*Result, error) {
 	}
 	defer finish()
 	r.modelKeys = r.modelKeysOf(setup.Provider)
+	alone, unshare := r.home.Share()
+	defer unshare()
+	if err := r.giveSettings(alone); err != nil {
+		return nil, err
+	} else if err := r.route(ctx, setup.Hosts); err != nil {
+		return nil, err
+	}
 	plan, err := r.plan(git, setup)
 	if err != nil {
 		return nil, err

@@ -167,6 +167,11 @@ var keys = slices.Concat([]key{
 		about: "With auto, a session gets mounts of its own where the machine allows it. With off, it never does.",
 		read:  func(c *Config, v string) (string, error) { return readNamespaces(&c.Sandbox.NoNamespaces, v) },
 	},
+	{
+		name: "sandbox.trusted_hosts", list: true,
+		about: "Hosts that need no approval after a session has read a secret, besides its provider and your registries.",
+		read:  func(c *Config, v string) (string, error) { return readHosts(&c.Sandbox.TrustedHosts, v) },
+	},
 }, flowKeys, classifierKeys, chatKeys, apiKeys)
 
 // Keys lists the names of the keys.

@@ -36,6 +36,7 @@ var flowKeys = []key{
 	labelKey(shield.LevelRestricted, "id_rsa, id_ecdsa, id_ed25519, master.key, service-account*.json, *.tfstate, !test*, !fixtures, !node_modules, !site-packages"),
 	labelKey(shield.LevelCritical, ""),
 	sinkKey(shield.SinkNetwork, "restricted=ask, critical=block"),
+	sinkKey(shield.SinkNewHost, "confidential=ask"),
 	sinkKey(shield.SinkCommand, "critical=ask"),
 	sinkKey(shield.SinkMemory, "restricted=block"),
 	sinkKey(shield.SinkWorkspaceWrite, ""),

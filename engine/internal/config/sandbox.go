@@ -20,6 +20,7 @@ type Sandbox struct {
 	SSHAgent    bool
 	MaxABI      int
 
+	TrustedHosts hosts.List
 	NoNamespaces bool
 }
 

@@ -60,6 +60,33 @@ func (p Pattern) String() string {
 // A List allows what any of its patterns does.
 type List []Pattern
 
+// ParseValid leaves out what is no pattern.
+func ParseValid(texts []string) List {
+	list := List{}
+	for _, text := range texts {
+		if pattern, err := Parse(text); err == nil {
+			list = append(list, pattern)
+		}
+	}
+	return list
+}
+
+// Names returns the hosts that are allowed on a port, other than by a wildcard.
+func (l List) Names(port string) (names []string) {
+	for _, p := range l {
+		if (p.port == "" || p.port == port) && !strings.HasPrefix(p.host, "*") {
+			names = append(names, p.host)
+		}
+	}
+	return names
+}
+
+// IsLoopback takes a host as Fold spells it.
+func IsLoopback(host string) bool {
+	ip, _ := netip.ParseAddr(host)
+	return ip.IsLoopback() || ip.IsUnspecified() || host == "localhost" || strings.HasSuffix(host, ".localhost")
+}
+
 // Allows takes a host as Fold spells it.
 func (l List) Allows(host, port string) bool {
 	_, notIP := netip.ParseAddr(host)

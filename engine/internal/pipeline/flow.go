@@ -1,7 +1,6 @@
 package pipeline
 
 import (
-	"context"
 	"errors"
 	"path"
 
@@ -48,7 +47,7 @@ func (cfg *Config) raise(s *session.Session, level shield.Level, path string) er
 		return errors.New("the session has ended")
 	}
 	network, _ := cfg.Flow.judge(level, shield.SinkNetwork)
-	return s.Raise(level, fit.Clip(path, maxNote), network.Decision != shield.Allow)
+	return s.Raise(level, fit.Clip(path, maxNote), network.Decision)
 }
 
 func (cfg *Config) noteRead(s *session.Session, path string) error {
@@ -136,26 +135,4 @@ func (cfg *Config) judgeSink(s *session.Session, sink shield.Sink, host string) 
 		v.Decision = shield.Block
 	}
 	return v
-}
-
-// Connect judges a connection that a session is about to make, and may wait for the person.
-func (p *Pipeline) Connect(ctx context.Context, s *session.Session, host string) (err error) {
-	if err := s.Err(); err != nil {
-		return err
-	}
-	v := p.config.Load().judgeSink(s, shield.SinkNetwork, host)
-	if v.Decision == shield.Escalate {
-		in := shield.Intent{Type: shield.HTTPRequest, Method: "CONNECT", URL: host}
-		a := newAction(s, in)
-		a.escalation = v
-		if answer, found := p.Approvals.remembered(a, in); found {
-			v = answer.verdict(v)
-		} else if v, err = p.Approvals.ask(ctx, a, in, v, func(Ruling) {}); err != nil {
-			return err
-		}
-	}
-	if v.Decision != shield.Allow {
-		return apierror.New(codes.PermissionDenied, "see shield.flow.network in parallax config show", "%s: %s", v.Rule, v.Reason)
-	}
-	return nil
 }

@@ -48,12 +48,15 @@ func TestReadingALabelledFileClosesTheNetwork(t *testing.T) {
 		cfg.Flow.Table = shield.FlowTable{shield.SinkNetwork: {shield.LevelCritical: shield.Block}}
 		b.SetConfig(&cfg)
 
-		b.check(b.Connect(b.t.Context(), b.s, "host.example"))
+		allowed := func() bool { return b.JudgeConnection(b.s, Connection{Host: "host.example"}).Decision == shield.Allow }
+		if !allowed() {
+			b.t.Error("the connection is refused")
+		}
 		if !b.Guard.Reads(&cow.Cause{Session: b.s.Name}, "secret") || b.Guard.Reads(&cow.Cause{Session: "ended"}, "secret") {
 			b.t.Error("the file is read by the wrong session")
 		}
 		for range 2 {
-			if b.Connect(b.t.Context(), b.s, "host.example") == nil {
+			if allowed() {
 				b.t.Error("the connection is allowed")
 			}
 		}

@@ -1,5 +1,6 @@
-// Package proxy owns the HTTP proxy through which a confined session reaches the hosts
-// that it may. It looks at where a connection goes, and not at what it carries.
+// Package proxy owns the HTTP proxy through which a confined session reaches the hosts that it
+// may. It looks at where a connection goes, and not at what it carries, except on the way to a
+// registry whose login it holds.
 package proxy
 
 import (
@@ -15,17 +16,24 @@ import (
 	"net/http"
 	"net/http/httputil"
 	"net/netip"
-	"strconv"
-	"syscall"
+	"sync"
+	"sync/atomic"
 	"time"
-
-	"parallax/engine/internal/hosts"
 )
 
 const timeout = 30 * time.Second
 
-// A Judge is asked before each connection, and before any lookup of the name.
-type Judge func(host, port string) error
+// A Session is the one that a proxy serves.
+type Session struct {
+	// Judge is asked before each connection, and before any lookup of the name.
+	Judge func(host, port string) error
+	// Owns reports whether a connection to the proxy is one of the session's.
+	Owns func(from, to netip.AddrPort) bool
+	// Redirected hears of a host to which a registry has sent the session for its files.
+	Redirected func(host, port string)
+	// Open says that it may reach any address itself, so a name may lead to a local one.
+	Open bool
+}
 
 // A Proxy serves one session, on loopback.
 type Proxy struct {
@@ -33,59 +41,78 @@ type Proxy struct {
 	URL string
 
 	outgoing
+	session     Session
+	routes      atomic.Pointer[routes]
 	credentials string
-	judge       Judge
 	server      *http.Server
-	forward     httputil.ReverseProxy
+	life        context.Context
 	stop        context.CancelFunc
 }
 
 // A refusal is an error that is answered with 403.
 type refusal struct{ error }
 
+var quiet = log.New(io.Discard, "", 0)
+
+// ownedKey finds, in the context of a connection, whether it is the session's.
+type ownedKey struct{}
+
 // Start serves until Close.
-func Start(judge Judge) (*Proxy, error) {
+func Start(session Session) (*Proxy, error) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		return nil, fmt.Errorf("start the proxy: %w", err)
 	}
 	login := "parallax:" + rand.Text()
-	life, stop := context.WithCancel(context.Background())
-	quiet := log.New(io.Discard, "", 0)
 	p := &Proxy{
 		URL:         fmt.Sprintf("http://%s@%s", login, listener.Addr()),
 		credentials: "Basic " + base64.StdEncoding.EncodeToString([]byte(login)),
-		judge:       judge, stop: stop,
+		session:     session, outgoing: outgoing{open: map[*link]bool{}},
 	}
-	p.forward = httputil.ReverseProxy{
-		Rewrite: func(r *httputil.ProxyRequest) { r.Out.URL.RawQuery = r.In.URL.RawQuery },
-		// A connection that was kept would let a request pass unjudged.
-		Transport:     &http.Transport{DialContext: p.dial, DisableKeepAlives: true, DisableCompression: true},
-		FlushInterval: -1, ErrorLog: quiet, ErrorHandler: fail,
-	}
-	p.server = &http.Server{
-		Handler: http.HandlerFunc(p.serve), ReadHeaderTimeout: timeout, IdleTimeout: timeout, ErrorLog: quiet,
-		BaseContext: func(net.Listener) context.Context { return life },
+	p.life, p.stop = context.WithCancel(context.Background())
+	p.routes.Store(newRoutes(nil))
+	p.server = p.newServer(p.serve)
+	p.server.ConnContext = func(ctx context.Context, conn net.Conn) context.Context {
+		from, to := conn.RemoteAddr().(*net.TCPAddr).AddrPort(), conn.LocalAddr().(*net.TCPAddr).AddrPort()
+		return context.WithValue(ctx, ownedKey{}, sync.OnceValue(func() bool { return session.Owns(from, to) }))
 	}
 	go p.server.Serve(Limited(listener)) //nolint:errcheck // it ends with Close
 	return p, nil
+}
+
+func (p *Proxy) newServer(serve http.HandlerFunc) *http.Server {
+	return &http.Server{
+		Handler: serve, ReadHeaderTimeout: timeout, IdleTimeout: timeout, ErrorLog: quiet,
+		BaseContext: func(net.Listener) context.Context { return p.life },
+	}
 }
 
 // Close ends all connections too.
 func (p *Proxy) Close() {
 	p.stop()
 	_ = p.server.Close() // the listener is of no more use either way
+	p.Cut(func(_, _ string) bool { return false })
+}
+
+// admits does without the password where the kernel says who calls, since Java sends none.
+func (p *Proxy) admits(r *http.Request) bool {
+	return subtle.ConstantTimeCompare([]byte(r.Header.Get("Proxy-Authorization")), []byte(p.credentials)) == 1 ||
+		r.Context().Value(ownedKey{}).(func() bool)()
 }
 
 func (p *Proxy) serve(w http.ResponseWriter, r *http.Request) {
 	switch {
-	case subtle.ConstantTimeCompare([]byte(r.Header.Get("Proxy-Authorization")), []byte(p.credentials)) != 1:
+	case !p.admits(r):
 		w.Header().Set("Proxy-Authenticate", `Basic realm="parallax"`)
 		http.Error(w, "parallax: the proxy needs the password that is in HTTPS_PROXY", http.StatusProxyAuthRequired)
 	case r.Method == http.MethodConnect:
 		p.tunnel(w, r)
 	case r.URL.Host != "":
-		p.forward.ServeHTTP(w, r)
+		if to, err := targetOf(r.URL); err != nil {
+			fail(w, r, err)
+		} else {
+			p.forward(w, r, r.URL.Scheme, to)
+		}
 	default:
 		http.Error(w, "parallax: this is a proxy, and the request names no host", http.StatusBadRequest)
 	}
@@ -99,65 +126,78 @@ func fail(w http.ResponseWriter, _ *http.Request, err error) {
 	http.Error(w, "parallax: "+err.Error(), code)
 }
 
-func (p *Proxy) dial(ctx context.Context, _, address string) (net.Conn, error) {
-	return p.track(func() (net.Conn, error) { return p.connect(ctx, address) })
-}
-
-func (p *Proxy) connect(ctx context.Context, address string) (net.Conn, error) {
-	host, port, _ := net.SplitHostPort(address)
-	number, err := strconv.ParseUint(port, 10, 16)
-	host = hosts.Fold(host)
-	if host == "" || err != nil {
-		return nil, refusal{fmt.Errorf("%.80q is not a host and a port", address)}
+// forward passes one request on, with a registry's login if that is due.
+func (p *Proxy) forward(w http.ResponseWriter, r *http.Request, scheme string, to target) {
+	routes := p.routes.Load()
+	forwarder := httputil.ReverseProxy{FlushInterval: -1, ErrorLog: quiet, ErrorHandler: fail}
+	var added *login
+	registry := routes.registries[origin{scheme, to}]
+	if registry == nil {
+		forwarder.Transport = p.transport(routes, scheme, to)
+	} else {
+		forwarder.Transport, added = registry.transport(), registry.loginFor(r)
+		forwarder.ModifyResponse = func(response *http.Response) error { return p.answered(response, added) }
 	}
-	port = strconv.FormatUint(number, 10)
-	if err := p.judge(host, port); err != nil {
-		return nil, refusal{err}
+	forwarder.Rewrite = func(r *httputil.ProxyRequest) {
+		r.Out.URL.Scheme, r.Out.URL.Host, r.Out.URL.RawQuery = scheme, to.authority(scheme), r.In.URL.RawQuery
+		if added != nil {
+			added.addTo(r.Out)
+		}
 	}
-	dialer := net.Dialer{Timeout: timeout, Control: func(_, resolved string, _ syscall.RawConn) error { return mayResolve(host, resolved) }}
-	return dialer.DialContext(ctx, "tcp", net.JoinHostPort(host, port))
-}
-
-// mayResolve keeps whoever answers for an allowed name from pointing it at this machine or its link.
-func mayResolve(host, resolved string) error {
-	address, err := netip.ParseAddrPort(resolved)
-	if err != nil {
-		return err
-	}
-	if ip := address.Addr().Unmap(); !ip.IsGlobalUnicast() && host != "localhost" && host != ip.String() {
-		return refusal{fmt.Errorf("%s leads to the local address %s, which must be allowed and used as such", host, ip)}
-	}
-	return nil
+	forwarder.ServeHTTP(w, r)
 }
 
 func (p *Proxy) tunnel(w http.ResponseWriter, r *http.Request) {
-	far, err := p.dial(r.Context(), "tcp", r.Host)
+	routes := p.routes.Load()
+	to, err := parseTarget(r.Host)
+	if err != nil {
+		fail(w, r, err)
+		return
+	} else if routes.registries[origin{"https", to}] != nil || routes.registries[origin{"http", to}] != nil {
+		p.intercept(w, r, routes, to)
+		return
+	}
+	far, err := p.dial(r.Context(), routes, to)
 	if err != nil {
 		fail(w, r, err)
 		return
 	}
 	defer far.Close()
-	near, buffered, err := http.NewResponseController(w).Hijack()
+	near, err := accept(w)
 	if err != nil {
 		return
 	}
 	defer near.Close()
-	defer context.AfterFunc(p.server.BaseContext(nil), func() { _, _ = near.Close(), far.Close() })()
-	if _, err := io.WriteString(near, "HTTP/1.1 200 OK\r\n\r\n"); err != nil {
-		return
-	}
+	p.join(near, far)
+}
+
+// join returns when both directions have ended.
+func (p *Proxy) join(near, far net.Conn) {
+	defer context.AfterFunc(p.life, func() { _, _ = near.Close(), far.Close() })()
 	sent := make(chan struct{})
 	go func() {
 		defer close(sent)
-		pour(far, io.MultiReader(io.LimitReader(buffered, int64(buffered.Reader.Buffered())), near))
+		pour(far, near)
 	}()
 	pour(near, far)
 	<-sent
 }
 
+// accept answers a CONNECT, and takes its connection over.
+func accept(w http.ResponseWriter) (*bufferedConn, error) {
+	conn, buffered, err := http.NewResponseController(w).Hijack()
+	if err != nil {
+		return nil, err
+	}
+	if _, err := io.WriteString(conn, "HTTP/1.1 200 OK\r\n\r\n"); err != nil {
+		return nil, errors.Join(err, conn.Close())
+	}
+	return newBufferedConn(conn, buffered.Reader), nil
+}
+
 // pour passes on the end of a stream too, while the other direction goes on.
 func pour(to net.Conn, from io.Reader) {
-	if _, err := io.Copy(to, from); err != nil || to.(interface{ CloseWrite() error }).CloseWrite() != nil {
+	if _, err := io.Copy(to, from); err != nil || closeWrite(to) != nil {
 		_ = to.Close()
 	}
 }

@@ -34,12 +34,18 @@ func (s *sandboxService) OpenSandbox(request *ipc.OpenSandboxRequest, stream grp
 	if err := stream.Send(reply); err != nil {
 		return err
 	}
-	select {
-	case <-box.Session.Context().Done():
-	case <-s.workspace.Closing().Done():
-	case <-stream.Context().Done():
+	for {
+		select {
+		case notice := <-box.Notices():
+			if stream.Send(&ipc.SandboxSession{Notice: notice}) == nil {
+				continue
+			}
+		case <-box.Session.Context().Done():
+		case <-s.workspace.Closing().Done():
+		case <-stream.Context().Done():
+		}
+		return nil
 	}
-	return nil
 }
 
 func (s *sandboxService) NameSession(_ context.Context, request *ipc.NameSessionRequest) (*ipc.NameSessionReply, error) {
@@ -59,6 +65,14 @@ func (b *backend) withSandbox(name string, work func(*sandbox.Sandbox) error) er
 		}
 		return work(box)
 	})
+}
+
+func (s *sandboxService) Route(_ context.Context, request *ipc.RouteRequest) (reply *ipc.RouteReply, err error) {
+	err = s.withSandbox(request.Session, func(box *sandbox.Sandbox) (err error) {
+		reply, err = box.Route(request)
+		return err
+	})
+	return reply, err
 }
 
 func (s *sandboxService) Attest(_ context.Context, request *ipc.AttestRequest) (*ipc.AttestReply, error) {

@@ -1,7 +1,6 @@
 package sandbox
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"net"
@@ -12,7 +11,9 @@ import (
 	"parallax/engine/internal/apierror"
 	"parallax/engine/internal/fit"
 	"parallax/engine/internal/hosts"
+	"parallax/engine/internal/pipeline"
 	"parallax/engine/internal/proc"
+	"parallax/engine/internal/proxy"
 	"parallax/engine/internal/session"
 	"parallax/ipc"
 	"parallax/shield"
@@ -32,6 +33,8 @@ const (
 
 // maxAddresses bounds what one session can make the daemon remember and record.
 const maxAddresses = 4096
+
+const maxNotices = 16
 
 type connectedData struct {
 	Address string `json:"address"`
@@ -96,28 +99,107 @@ func (b *Sandbox) Reach(request *ipc.ReachRequest) error {
 	return &ipc.Error{Code: codes.PermissionDenied, Message: "it lies outside the sandbox"}
 }
 
+func (b *Sandbox) startProxy() (err error) {
+	if b.network.kind == networkOffline {
+		return nil
+	}
+	b.proxy, err = proxy.Start(proxy.Session{
+		Judge: func(host, port string) error {
+			return b.manager.Workspace.Use(func() error { return b.judgeConnection(host, port) })
+		},
+		Redirected: func(host, port string) { b.known.trust(hosts.ParseValid([]string{net.JoinHostPort(host, port)})) },
+		Owns:       b.tag.Holds, Open: b.isOpen(),
+	})
+	if err == nil {
+		b.Session.OnRaise(b.cut)
+	}
+	return err
+}
+
+func (b *Sandbox) isOpen() bool { return b.network.kind == networkOpen }
+
+// Route takes what "parallax run" has found in the user's settings.
+func (b *Sandbox) Route(request *ipc.RouteRequest) (*ipc.RouteReply, error) {
+	if b.proxy == nil {
+		return new(ipc.RouteReply), nil
+	}
+	b.known.trust(hosts.ParseValid(request.TrustedHosts))
+	return b.proxy.Route(request)
+}
+
+func (b *Sandbox) configuredHosts() hosts.List {
+	return b.manager.Workspace.Settings.Current().Sandbox.TrustedHosts
+}
+
+func (b *Sandbox) trusts(host, port string) bool {
+	return b.known.trusts(host, port) || b.configuredHosts().Allows(host, port)
+}
+
+// cut closes the connections that Pipeline.JudgeConnection would no longer allow by itself.
+func (b *Sandbox) cut(network shield.Decision) {
+	b.proxy.Cut(func(host, port string) bool {
+		if b.isOpen() {
+			return network == shield.Escalate || hosts.IsLoopback(host) || b.trusts(host, port)
+		}
+		return network == shield.Escalate && b.trusts(host, port)
+	})
+}
+
 // judgeConnection records an address before the first connection to it, or the first refusal.
 func (b *Sandbox) judgeConnection(host, port string) error {
 	address := net.JoinHostPort(host, port)
 	var remedy string
 	var err error
 	switch {
+	case b.isOpen() && hosts.IsLoopback(host):
+		return nil
 	case b.network.kind == networkOffline:
 		remedy, err = "replace --offline with --allow-host", errors.New("the session is offline")
-	case !b.network.hosts.Allows(host, port):
+	case !b.isOpen() && !b.network.hosts.Allows(host, port):
 		remedy, err = "--allow-host "+proc.Quote(address), errors.New("it is not among the session's allowed hosts")
 	default:
-		err = b.manager.Pipeline.Connect(b.manager.Workspace.Closing(), b.Session, host)
+		remedy, err = b.flowRemedy(host), b.judgeFlow(host, port)
 	}
 	if err != nil {
-		b.refuse(session.RefusedNetwork, address, cmp.Or(remedy, ipc.AsError(err).Hint), err.Error())
+		b.refuse(session.RefusedNetwork, address, remedy, err.Error())
 		return fmt.Errorf("%s is refused: %w", address, err)
 	}
+	b.known.reach(host)
+	return b.recordAddress(address)
+}
+
+// judgeFlow may wait for the person.
+func (b *Sandbox) judgeFlow(host, port string) (err error) {
+	if err := b.Session.Err(); err != nil {
+		return err
+	}
+	v := b.manager.Pipeline.JudgeConnection(b.Session, pipeline.Connection{
+		Host: host, Open: b.isOpen(), Trusted: b.trusts(host, port),
+		Known: func() bool { return b.known.knows(b.Session.Context(), host, port, b.configuredHosts()) },
+	})
+	if v.Decision == shield.Escalate {
+		v, err = b.ask(host, port, v)
+	}
+	if err == nil && v.Decision != shield.Allow {
+		return fmt.Errorf("%s: %s", v.Rule, v.Reason)
+	}
+	return err
+}
+
+func (b *Sandbox) flowRemedy(host string) string {
+	if b.isOpen() {
+		return "it had read a secret; to need no approval, add " + host + " to sandbox.trusted_hosts"
+	}
+	return "see shield.flow.network in parallax config show"
+}
+
+func (b *Sandbox) recordAddress(address string) error {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if b.reached[address] {
+	switch full := len(b.reached) >= maxAddresses; {
+	case b.reached[address] || full && b.isOpen():
 		return nil
-	} else if len(b.reached) >= maxAddresses {
+	case full:
 		return fmt.Errorf("the session has reached %d addresses, which is the limit", maxAddresses)
 	}
 	if err := b.record(eventConnected, connectedData{address}); err != nil {

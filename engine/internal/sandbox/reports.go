@@ -69,6 +69,7 @@ func (b *Sandbox) Attest(request *ipc.AttestRequest) error {
 func (b *Sandbox) Close(request *ipc.CloseSandboxRequest) (*ipc.SandboxSummary, error) {
 	m := b.manager
 	m.Pipeline.Guard.FlushRefusals()
+	b.refuseUnanswered()
 	b.stop()
 	m.Store.Protect(nil) // the shell that gets its prompt back may be beneath the mount
 	summary, err := history.Totals(m.Store, b.Session.Name, b.before)

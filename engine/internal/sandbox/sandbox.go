@@ -61,8 +61,13 @@ type Sandbox struct {
 	api     *grpc.Server
 	stopped sync.Once
 
-	mu      sync.Mutex
-	reached map[string]bool // the addresses that are in the audit log
+	known   knownHosts
+	notices chan string
+
+	mu         sync.Mutex
+	reached    map[string]bool      // the addresses that are in the audit log
+	questions  map[string]*question // by host
+	unattended bool                 // the last question has had no answer
 }
 
 // An APIServer serves the API on a session's own socket, to the calls that bring its token.
@@ -88,6 +93,7 @@ func (m *Manager) Open(request *ipc.OpenSandboxRequest, serve APIServer) (*Sandb
 	}
 	b := &Sandbox{
 		Session: s, Worker: chat.NewWorker(), manager: m, network: network, reached: map[string]bool{},
+		known: knownHosts{reached: map[string]bool{}}, questions: map[string]*question{}, notices: make(chan string, maxNotices),
 		tag: cmp.Or(proc.Tag(request.Tag), proc.NewTag(s.OffRecord)), before: m.Store.Index.LastID(),
 		Folder: filepath.Clean(string(request.Folder)),
 	}
@@ -123,14 +129,7 @@ func (b *Sandbox) start(socketDir string, serve APIServer) error {
 		return fmt.Errorf("make the session's socket: %w", err)
 	}
 	b.api = serve(proxy.Limited(listener), b.Session.Token)
-	if b.network.kind != networkProxy {
-		return nil
-	}
-	b.proxy, err = proxy.Start(func(host, port string) error {
-		return b.manager.Workspace.Use(func() error { return b.judgeConnection(host, port) })
-	})
-	b.Session.SetProxy(b.proxy)
-	return err
+	return b.startProxy()
 }
 
 // describe tells "parallax run" how to confine the command, and what to keep from it.

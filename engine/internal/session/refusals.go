@@ -56,6 +56,11 @@ func (r *Refusals) Add(kind, what, remedy string) (isNew bool) {
 	return true
 }
 
+// Has reports whether there has been such a refusal.
+func (r *Refusals) Has(kind, what string) bool {
+	return slices.ContainsFunc(r.All(), func(other Refusal) bool { return other.Kind == kind && other.What == what })
+}
+
 // All returns them in the order in which they first came.
 func (r *Refusals) All() []Refusal {
 	r.mu.Lock()

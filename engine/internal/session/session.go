@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"parallax/audit"
-	"parallax/engine/internal/proxy"
 	"parallax/ipc"
 	"parallax/shield"
 )
@@ -32,10 +31,11 @@ type Session struct {
 	end  context.CancelFunc
 
 	mu       sync.Mutex
-	level    shield.Level // the highest of what it has read
-	prompt   string       // of the present turn, fit to keep
-	recorded map[any]bool // the data of what RecordOnce has written
-	proxy    *proxy.Proxy // nil unless its connections go through one
+	level    shield.Level          // the highest of what it has read
+	prompt   string                // of the present turn, fit to keep
+	recorded map[any]bool          // the data of what RecordOnce has written
+	raisedBy string                // the path that gave it its level
+	cut      func(shield.Decision) // nil unless its connections go through a proxy
 }
 
 // Context ends when the session does.
@@ -96,11 +96,11 @@ func (s *Session) SetPrompt(prompt string) {
 	s.prompt = prompt
 }
 
-// SetProxy names the proxy whose connections Raise may have to close.
-func (s *Session) SetProxy(p *proxy.Proxy) {
+// OnRaise names what closes the connections that the network sink's decision no longer allows.
+func (s *Session) OnRaise(cut func(shield.Decision)) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.proxy = p
+	s.cut = cut
 }
 
 // Level returns the highest level of what the session has read, also once it has ended.
@@ -110,14 +110,21 @@ func (s *Session) Level() shield.Level {
 	return s.level
 }
 
+// RaisedBy returns the path that gave the session its level.
+func (s *Session) RaisedBy() string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.raisedBy
+}
+
 type raisedData struct {
 	Level string `json:"level"`
 	Path  string `json:"path"`
 }
 
-// Raise gives the session the level of what it is about to read, once that is recorded. With
-// disconnect, its open connections are closed before any read at that level can go ahead.
-func (s *Session) Raise(level shield.Level, path string, disconnect bool) error {
+// Raise gives the session the level of what it is about to read, once that is recorded. Unless
+// the network is allowed at that level, connections are closed before any such read can go ahead.
+func (s *Session) Raise(level shield.Level, path string, network shield.Decision) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if err := s.Err(); err != nil || level <= s.level {
@@ -126,9 +133,9 @@ func (s *Session) Raise(level shield.Level, path string, disconnect bool) error 
 	if err := s.Note("flow.raised", raisedData{level.String(), path}); err != nil {
 		return err
 	}
-	s.level = level
-	if disconnect && s.proxy != nil {
-		s.proxy.Cut()
+	s.level, s.raisedBy = level, path
+	if network != shield.Allow && s.cut != nil {
+		s.cut(network)
 	}
 	return nil
 }

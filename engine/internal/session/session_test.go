@@ -76,7 +76,7 @@ func TestAnEndedSessionIsNotTheNextOneOfItsName(t *testing.T) {
 		t.Error("a session still counts as open")
 	}
 	second := open(t, r, "s", Options{})
-	if r.End(first, "again", nothing) == nil || first.Raise(shield.LevelCritical, "key", false) == nil {
+	if r.End(first, "again", nothing) == nil || first.Raise(shield.LevelCritical, "key", shield.Allow) == nil {
 		t.Error("the first session can still be used")
 	}
 	if r.ByToken(first.Token) != nil || r.ByToken(second.Token) != second || second.Err() != nil {
@@ -88,7 +88,7 @@ func TestAnEndedSessionIsNotTheNextOneOfItsName(t *testing.T) {
 func TestOffTheRecordLeavesOnlyItsStartAndEnd(t *testing.T) {
 	r, log := newRegistry(t)
 	s := open(t, r, "s", Options{OffRecord: true})
-	err := errors.Join(s.Note("a", nil), s.NoteOnce("b", 1), s.Raise(shield.LevelRestricted, ".env", false), r.End(s, "done", nothing))
+	err := errors.Join(s.Note("a", nil), s.NoteOnce("b", 1), s.Raise(shield.LevelRestricted, ".env", shield.Allow), r.End(s, "done", nothing))
 	if err != nil || s.Level() != shield.LevelRestricted {
 		t.Errorf("its level is %s: %v", s.Level(), err)
 	}
@@ -102,11 +102,11 @@ func TestNothingTakesEffectBeforeItIsRecorded(t *testing.T) {
 	if _, err := r.Open("other", Options{}); err == nil || r.Find("other") != nil {
 		t.Error("a session was opened")
 	}
-	if s.Raise(shield.LevelInternal, "a", false) == nil || s.Level() != shield.LevelPublic || s.NoteOnce("once", 1) == nil {
+	if s.Raise(shield.LevelInternal, "a", shield.Allow) == nil || s.Level() != shield.LevelPublic || s.NoteOnce("once", 1) == nil {
 		t.Error("a failure of the log went unnoticed")
 	}
 	log.err = nil
-	err := errors.Join(s.NoteOnce("once", 1), s.NoteOnce("once", 1), s.Raise(shield.LevelCritical, "b", false), s.Raise(shield.LevelInternal, "a", false))
+	err := errors.Join(s.NoteOnce("once", 1), s.NoteOnce("once", 1), s.Raise(shield.LevelCritical, "b", shield.Allow), s.Raise(shield.LevelInternal, "a", shield.Allow))
 	if err != nil || s.Level() != shield.LevelCritical {
 		t.Errorf("its level is %s: %v", s.Level(), err)
 	}

@@ -101,7 +101,6 @@ func TestAllowHost(t *testing.T) {
 		other, connections := site(t)
 		o := w.inSession(networkTools+fmt.Sprintf(`own
 			proxied http://localhost:%d/plain; proxied --proxytunnel http://localhost:%[1]d/tunnel; tcp %[1]d
-			fails proxied --proxy http://${HTTP_PROXY#*@} http://localhost:%[1]d/nameless
 			fails proxied http://localhost:%d; fails proxied --proxytunnel http://localhost:%[2]d; fails tcp %[2]d`, allowed, other),
 			"--allow-host", fmt.Sprintf("localhost:%d", allowed))
 		if o.Stdout != "served /plain \nserved /tunnel \n" || connections.Load() != 0 {

@@ -1,0 +1,47 @@
+package pipeline
+
+import (
+	"context"
+
+	"parallax/engine/internal/session"
+	"parallax/shield"
+)
+
+// A Connection is one that a session is about to make.
+type Connection struct {
+	Host string
+	// Open says that the user has not listed the session's hosts.
+	Open bool
+	// Trusted says that it is the agent's provider or a registry.
+	Trusted bool
+	// Known reports whether the session has reached it before. It may take a while.
+	Known func() bool
+}
+
+// JudgeConnection does not wait for the person. Where the user has listed the hosts, each
+// connection answers to the network sink. Elsewhere that sink can only block, and it is a new
+// host that needs approval.
+func (p *Pipeline) JudgeConnection(s *session.Session, c Connection) shield.Verdict {
+	cfg, allowed := p.config.Load(), shield.Verdict{Decision: shield.Allow}
+	decision := func(sink shield.Sink) shield.Decision { return cfg.Flow.Table.Judge(s.Level(), sink).Decision }
+	switch network := decision(shield.SinkNetwork); {
+	case c.Trusted && (c.Open || network == shield.Escalate):
+		return allowed
+	case !c.Open || network == shield.Block:
+		return cfg.judgeSink(s, shield.SinkNetwork, c.Host)
+	case decision(shield.SinkNewHost) == shield.Allow || c.Known():
+		return allowed
+	}
+	return cfg.judgeSink(s, shield.SinkNewHost, c.Host)
+}
+
+// AskConnection puts an escalated connection to the person, unless they have answered for the session.
+func (p *Pipeline) AskConnection(ctx context.Context, s *session.Session, host string, v shield.Verdict, waiting func(Ruling)) (shield.Verdict, error) {
+	in := shield.Intent{Type: shield.HTTPRequest, Method: "CONNECT", URL: host}
+	a := newAction(s, in)
+	a.escalation = v
+	if answer, found := p.Approvals.remembered(a, in); found {
+		return answer.verdict(v), nil
+	}
+	return p.Approvals.ask(ctx, a, in, v, waiting)
+}

@@ -1,0 +1,198 @@
+package proxy
+
+import (
+	"crypto/tls"
+	"crypto/x509"
+	"encoding/pem"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"net/netip"
+	"net/url"
+	"strings"
+	"testing"
+
+	"parallax/internal/secret"
+	"parallax/ipc"
+)
+
+const token = "Bearer dummy-token"
+
+// echo says what login it got, and tries to hand that back in its headers.
+func echo(w http.ResponseWriter, r *http.Request) {
+	w.Header().Set("Set-Cookie", "session=1")
+	w.Header().Set("X-Seen", r.Header.Get("Authorization"))
+	fmt.Fprint(w, r.Header.Get("Authorization"))
+}
+
+func pemOf(server *httptest.Server) []byte {
+	return pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})
+}
+
+// clientOf starts a proxy, and trusts nothing but its authority.
+func clientOf(t *testing.T, request *ipc.RouteRequest) *http.Client {
+	p, err := Start(Session{
+		Judge: func(_, _ string) error { return nil }, Owns: func(_, _ netip.AddrPort) bool { return false }, Redirected: func(_, _ string) {},
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(p.Close)
+	reply, err := p.Route(request)
+	if err != nil || len(reply.Problems) > 0 {
+		t.Fatal(reply, err)
+	}
+	via, _ := url.Parse(p.URL)
+	roots := x509.NewCertPool()
+	roots.AppendCertsFromPEM(reply.Authority)
+	return &http.Client{Transport: &http.Transport{Proxy: http.ProxyURL(via), TLSClientConfig: &tls.Config{RootCAs: roots}}}
+}
+
+func send(t *testing.T, client *http.Client, method, address string, header ...string) (*http.Response, string) {
+	t.Helper()
+	request, err := http.NewRequest(method, address, nil)
+	if err != nil {
+		t.Fatal(err)
+	} else if len(header) > 0 {
+		request.Header.Set(header[0], header[1])
+	}
+	response, err := client.Do(request)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer response.Body.Close()
+	body, _ := io.ReadAll(response.Body)
+	return response, string(body)
+}
+
+func loginAt(address string) []*ipc.RegistryLogin {
+	return []*ipc.RegistryLogin{{Url: address, Header: "Authorization", Value: []byte(token)}}
+}
+
+func TestALoginIsAddedOnlyToReadsUnderItsPath(t *testing.T) {
+	secure, plain, other := httptest.NewTLSServer(http.HandlerFunc(echo)), httptest.NewServer(http.HandlerFunc(echo)), httptest.NewServer(http.HandlerFunc(echo))
+	defer secure.Close()
+	defer plain.Close()
+	defer other.Close()
+	for _, server := range []*httptest.Server{secure, plain} {
+		client := clientOf(t, &ipc.RouteRequest{Logins: loginAt(server.URL + "/npm"), Authorities: pemOf(secure)})
+		for _, c := range []struct {
+			method, path, want string
+			header             []string
+		}{
+			{"GET", "/npm", token, nil},
+			{"GET", "/npm/@a%2fb?x=1", token, nil},
+			{"POST", "/npm/-/npm/v1/security/advisories/bulk", token, nil},
+			{"GET", "/npm/a", token, []string{"Authorization", "Bearer " + secret.Withheld}},
+			{"GET", "/npm/a", "own", []string{"Authorization", "own"}},
+			{"PUT", "/npm/a", "", nil},
+			{"POST", "/npm/a", "", nil},
+			{"DELETE", "/npm/a", "", nil},
+			{"GET", "/npm/a", "", []string{"X-HTTP-Method-Override", "PUT"}},
+			{"GET", "/npm/a?_method=PUT", "", nil},
+			{"GET", "/npm/-/npm/v1/tokens", "", nil},
+			{"GET", "/npmx", "", nil},
+			{"GET", "/", "", nil},
+			{"GET", "/npm/../admin", "", nil},
+			{"GET", "/npm/%2e%2e%2fadmin", "", nil},
+			{"GET", "/npm/%252e%252e/admin", "", nil},
+			{"GET", "/npm/..;/admin", "", nil},
+		} {
+			response, got := send(t, client, c.method, server.URL+c.path, c.header...)
+			if got != c.want || got == token && response.Header.Get("Set-Cookie")+response.Header.Get("X-Seen") != "" {
+				t.Errorf("%s %s%s %q came with %q, and the answer with %v", c.method, server.URL, c.path, c.header, got, response.Header)
+			}
+		}
+		if _, got := send(t, client, "GET", other.URL+"/npm/a"); got != "" {
+			t.Errorf("another port got %q", got)
+		}
+	}
+}
+
+func TestALoginGoesOnlyToAVerifiedRegistry(t *testing.T) {
+	server := httptest.NewUnstartedServer(http.HandlerFunc(echo))
+	server.Config.ErrorLog = quiet
+	server.StartTLS()
+	defer server.Close()
+	logins := loginAt(server.URL)
+	if response, got := send(t, clientOf(t, &ipc.RouteRequest{Logins: logins}), "GET", server.URL); response.StatusCode != http.StatusBadGateway || !strings.Contains(got, "certificate") {
+		t.Error(response.Status, got)
+	}
+	logins[0].Unverified = true
+	if _, got := send(t, clientOf(t, &ipc.RouteRequest{Logins: logins}), "GET", server.URL); got != token {
+		t.Error(got)
+	}
+}
+
+func TestTheAuthorityIsConstrained(t *testing.T) {
+	for _, names := range [][]string{{"r.example"}, {"192.0.2.1"}} {
+		_, authority, err := certify(names)
+		if err != nil {
+			t.Fatal(err)
+		}
+		block, _ := pem.Decode(authority)
+		root, err := x509.ParseCertificate(block.Bytes)
+		if err != nil {
+			t.Fatal(err)
+		}
+		got := fmt.Sprint(root.PermittedDNSDomainsCritical, root.PermittedDNSDomains, root.PermittedIPRanges)
+		if got != "true [invalid r.example] [0.0.0.0/32]" && got != "true [invalid] [0.0.0.0/32 192.0.2.1/32]" {
+			t.Errorf("for %s: %s", names, got)
+		}
+	}
+}
+
+func TestTheUsersProxyIsUsed(t *testing.T) {
+	registry := httptest.NewTLSServer(http.HandlerFunc(echo)) // whose certificate is also for example.com
+	defer registry.Close()
+	corporate := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Header.Get("Proxy-Authorization") != "Basic dTpw" {
+			w.WriteHeader(http.StatusProxyAuthRequired)
+		} else if r.Method != http.MethodConnect {
+			fmt.Fprint(w, "forwarded ", r.URL)
+		} else if far, err := net.Dial("tcp", registry.Listener.Addr().String()); err == nil {
+			near, _ := accept(w)
+			go pour(far, near)
+			pour(near, far)
+		}
+	}))
+	defer corporate.Close()
+	request := &ipc.RouteRequest{Logins: loginAt("https://example.com/"), Authorities: pemOf(registry), Proxies: []*ipc.UpstreamProxy{{Url: "u:p@" + corporate.Listener.Addr().String()}}}
+	client := clientOf(t, request)
+	for address, want := range map[string]string{"https://example.com/a": token, "http://example.com/a": "forwarded http://example.com/a"} {
+		if _, got := send(t, client, "GET", address); got != want {
+			t.Errorf("%s gives %q", address, got)
+		}
+	}
+	request.Proxies[0].Url = corporate.URL
+	if _, got := send(t, clientOf(t, request), "GET", "https://example.com/"); !strings.Contains(got, "answers 407") {
+		t.Errorf("without the password: %q", got)
+	}
+}
+
+func TestWhichProxyIsForAHost(t *testing.T) {
+	r := newRoutes(nil)
+	for _, given := range []*ipc.UpstreamProxy{
+		{Url: "tool", Hosts: []string{"r.example", "s.example:443"}}, {Url: "http://all", Scheme: "https", Except: "a.example, .b.example 192.0.2.0/24"},
+	} {
+		up, err := newUpstream(given)
+		if err != nil {
+			t.Fatal(err)
+		}
+		r.upstreams = append(r.upstreams, up)
+	}
+	for _, c := range [][3]string{
+		{"https", "r.example", "all"}, {"http", "r.example", "tool"}, {"http", "x.example", ""}, {"https", "a.example", ""}, {"https", "x.b.example", ""},
+		{"https", "xa.example", "all"}, {"https", "192.0.2.7", ""}, {"https", "localhost", ""}, {"https", "127.0.0.1", ""},
+	} {
+		got := ""
+		if via := r.upstream(c[0], target{c[1], usualPorts[c[0]]}); via != nil {
+			got = via.Host
+		}
+		if got != c[2] {
+			t.Errorf("%s goes by %q", c, got)
+		}
+	}
+}
