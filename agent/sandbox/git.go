@@ -48,7 +48,7 @@ func (g *gitDir) guardedDir() []byte {
 type gitWork struct {
 	*repository.Repository
 	runner  *unconfined.Runner
-	guarded []string // paths from the top of the repository
+	guarded []string // absolute paths
 	remotes []string // bare repositories that the user has opened for writing
 	signer  *signing.Signer
 	env     []string
@@ -102,11 +102,19 @@ func (r *run) guardGit(ctx context.Context, opened []string) error {
 		_, err = r.GitEngine.GuardGit(ctx, request)
 	}
 	for _, name := range reply.GetGuarded() {
-		if path, inside := strings.CutPrefix(filepath.Join(r.Workspace, string(name)), g.Top+"/"); inside {
-			g.guarded = append(g.guarded, path)
-		}
+		g.guarded = append(g.guarded, filepath.Join(r.Workspace, string(name)))
 	}
 	return err
+}
+
+// guardedIn lists the guarded paths of a checkout, from its top.
+func (g *gitWork) guardedIn(top string) (paths []string) {
+	for _, path := range g.guarded {
+		if name, inside := strings.CutPrefix(path, top+"/"); inside {
+			paths = append(paths, name)
+		}
+	}
+	return paths
 }
 
 func (r *run) signingDir() string { return filepath.Join(r.scratch.path, "sign") }
@@ -137,7 +145,7 @@ func (r *run) closeGit(ctx context.Context, result *Result) {
 		(r.GitEngine == nil || result.GitSummary != nil && result.GitSummary.Snapshots == 0)
 	var noted error
 	if !idle && !r.OTR { // the user's commits of this time count as the session's, but what they have checked out is theirs
-		noted = forecast.NoteCheckout(r.git.Repository, r.git.guarded)
+		noted = forecast.NoteCheckout(r.git.Repository, r.git.guardedIn(r.git.Top))
 	}
 	if err := errors.Join(noted, r.git.End(context.WithoutCancel(ctx), !idle)); err != nil {
 		r.Notice("cannot note what the session added to the repository, so later sessions take nothing newer for yours: " + err.Error())

@@ -20,7 +20,6 @@ import (
 	"parallax/agent/internal/repository"
 	"parallax/agent/internal/unconfined"
 	"parallax/internal/fspath"
-	"parallax/internal/gitrepo"
 	"parallax/internal/printable"
 	"parallax/ipc"
 )
@@ -55,23 +54,25 @@ func (w *gitWatch) onExec(listener int, c *call) error {
 	command.Dir, command.Process = resolve(command.Dir), fmt.Sprint("/proc/", c.thread)
 	if command.Name == "receive-pack" {
 		return w.onPush(l, command)
-	} else if found, _ := gitrepo.Find(command.Dir); found.Top != w.git.Top {
+	}
+	checkout := w.git.At(command.Dir)
+	if checkout == nil {
 		return errProceed
 	}
 	if command.Name == "worktree" && command.Word(0, "") == "add" {
 		w.git.AddsWorktrees()
-	} else if w.git.ReinstallsHusky(l.args) {
+	} else if checkout.ReinstallsHusky(l.args) {
 		w.explain(parentOf(l.pid), "husky's hooks stay as they are, since a session cannot install hooks")
 		return unix.EPERM
 	}
-	return w.vouch(l, command)
+	return w.vouch(l, checkout, command)
 }
 
 // vouch tells the mount what the command may write, or keeps it from starting.
-func (w *gitWatch) vouch(l *launch, command forecast.Command) error {
-	writes, err := forecast.Writes(w.ctx, w.git.Repository, w.git.guarded, command)
+func (w *gitWatch) vouch(l *launch, checkout *repository.Repository, command forecast.Command) error {
+	writes, err := forecast.Writes(w.ctx, checkout, w.git.guardedIn(checkout.Top), command)
 	request := func(path string) *ipc.VouchRequest {
-		inWorkspace := strings.TrimPrefix(filepath.Join(w.git.Top, path), w.Workspace+"/")
+		inWorkspace := strings.TrimPrefix(filepath.Join(checkout.Top, path), w.Workspace+"/")
 		return &ipc.VouchRequest{Session: w.session.Name, Pid: int32(l.pid), Path: []byte(inWorkspace)}
 	}
 	for path, versions := range writes {

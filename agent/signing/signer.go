@@ -93,6 +93,8 @@ func (s *Signer) answer(ctx context.Context, dir string, asked request) (reply, 
 		return reply{}, errors.New("a session can sign and verify only commits and tags")
 	case asked.SSH:
 		return s.signWithSSH(ctx, dir, asked.Object)
+	case os.Getenv("GNUPGHOME") != "" && !s.runner.Trusts(os.Getenv("GNUPGHOME")): // its settings can name programs
+		return reply{}, errors.New("GNUPGHOME is missing, or lies where a session can write")
 	case asked.Signature == nil:
 		return s.run(ctx, asked.Object, "--status-fd=2", "-bsau", s.key)
 	}

@@ -55,6 +55,11 @@ func (r *Repository) Includes() (files []string) {
 			files = append(files, file)
 		}
 	}
+	for _, variable := range []string{"GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM"} {
+		if file := os.Getenv(variable); filepath.IsAbs(file) {
+			files = append(files, file)
+		}
+	}
 	return withTargets(files)
 }
 

@@ -20,6 +20,11 @@ import (
 // A Repository is that of one session. It is safe for concurrent use.
 type Repository struct {
 	gitrepo.Repository
+	*knowledge
+}
+
+// knowledge is what the checkouts of a repository share.
+type knowledge struct {
 	runner *unconfined.Runner
 	ledger *ledger
 	start  survey // less what sessions have made
@@ -47,9 +52,18 @@ func Open(ctx context.Context, runner *unconfined.Runner, folder, dir string) *R
 		dotGit := filepath.Join(folder, ".git")
 		found = gitrepo.Repository{Top: folder, Dir: dotGit, Common: dotGit}
 	}
-	r := &Repository{Repository: found, runner: runner, ledger: newLedger(dir, found.Common), history: map[string][]string{}, seen: map[blob][]byte{}}
+	r := &Repository{found, &knowledge{runner: runner, ledger: newLedger(dir, found.Common), history: map[string][]string{}, seen: map[blob][]byte{}}}
 	r.start = r.survey(ctx)
 	return r
+}
+
+// At returns the checkout that has dir in it, or nil if that is another repository's.
+func (r *Repository) At(dir string) *Repository {
+	found, _ := gitrepo.Find(dir)
+	if !found.Verified || found.Common != r.Common {
+		return nil
+	}
+	return &Repository{found, r.knowledge}
 }
 
 // asStored is the option for a question of trust, on which a session's "git replace" must have no bearing.

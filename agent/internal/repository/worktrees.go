@@ -34,7 +34,7 @@ func (r *Repository) worktrees() (all []worktree) {
 }
 
 // fact says that the worktree was made by a session in the checkout at top.
-func (w worktree) fact(top string) string { return "worktree " + w.top + " of " + top }
+func (w worktree) fact(top string) string { return "worktree " + w.top + " in " + w.dir + " of " + top }
 
 // Closed lists what belongs to other worktrees: their files, and their part of the git directory.
 // An agent's own stay open, as do those in the folders that the user has opened.

@@ -67,7 +67,9 @@ func (g *Guard) grants(cause *cow.Cause) []*grant {
 }
 
 func (g *Guard) refuse(s *session.Session, cause *cow.Cause, c fusefs.Change, v shield.Verdict) {
-	if s != nil {
+	if s != nil && v.Rule == guarded.RuleOtherWorktree {
+		s.Refusals.Add(session.RefusedChange, v.Rule, c.Path+" is part of another worktree, which --write with its path opens")
+	} else if s != nil {
 		s.CountRule(session.RefusedChange, v.Rule)
 	}
 	if !offRecord(s, cause) {

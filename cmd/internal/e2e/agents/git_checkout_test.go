@@ -49,6 +49,12 @@ func TestGitMovesGuardedFilesBetweenTheUsersVersions(t *testing.T) {
 	}
 }
 
+func TestGitIsWholeInAnAgentsWorktreeThatIsGuarded(t *testing.T) {
+	w := newRepository(t, twoBranches+"git worktree add -q .claude/worktrees/own")
+	w.inSession("true", "-C", w.Path(".claude/worktrees/own"))
+	w.inSession(shows + "cd .claude/worktrees/own; fails rm MEMORY.md; git merge -q other; shows two")
+}
+
 func TestGitStashesGuardedFilesAndBringsThemBack(t *testing.T) {
 	w := newRepository(t, twoBranches+"echo note | tee -a MEMORY.md .claude/settings.json >USER.md; echo work >code; git config core.autocrlf true")
 	const kept = `test "$(cat MEMORY.md USER.md code | tr -d '\r' | xargs)" = "one note note work"` + "\n"

@@ -17,7 +17,7 @@ func TestSessionKeepsToItsWorktree(t *testing.T) {
 	o := w.inSession(harness.EverydayGit + `cat .worktrees/w1/lib/code; fails touch .worktrees/w1/new; fails rm -r .worktrees/w2
 		fails mv .worktrees away; fails ln .worktrees/w2/lib/code link; fails git worktree remove .worktrees/w2
 		echo >.claude/worktrees/own/new; git worktree add -q .worktrees/made; echo >.worktrees/made/new`)
-	w.contains(o.Stderr, "guard-other-worktree")
+	w.contains(o.Stderr, "guard-other-worktree", ".worktrees/w1/new is part of another worktree, which --write")
 	w.Sh(`cd .worktrees/w2; test -z "$(git status --porcelain)"; test $(git branch --show-current) = w2`)
 	w.inSession("git -C .worktrees/made add new; git worktree remove -f .worktrees/made")
 	w.inSession("cd .worktrees/w2; echo >new; git add new; git commit -qm new; fails touch ../w1/new", "--write", w.Path(".worktrees/w2"))

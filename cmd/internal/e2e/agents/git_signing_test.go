@@ -9,10 +9,10 @@ const signsAndVerifies = `git commit -q --allow-empty -m signed; git tag -s -m s
 
 // Scenario 46.
 func TestSigningWithGPG(t *testing.T) {
-	w := newRepository(t, "git init -q project; git config --global commit.gpgsign true")
+	w := newRepository(t, "git config --global commit.gpgsign true")
 	t.Cleanup(func() { w.ShIn(w.Scratch, "gpgconf --kill gpg-agent") })
 	w.Sh(`for who in 'Test <test@example.invalid>' 'Other <other@example.invalid>'; do gpg -q --batch --passphrase '' --quick-gen-key "$who" ed25519 sign never; done`)
-	o := w.inSession(signsAndVerifies + "fails ls " + w.Outside("home/.gnupg") + `
+	o := w.inSession("git init -q;" + signsAndVerifies + "fails ls " + w.Outside("home/.gnupg") + `
 		sign=$(git config gpg.openpgp.program); echo text >text; fails $sign --status-fd=2 -bsau Test <text; fails $sign --export-secret-keys
 		git config user.signingkey Other; git commit -q --allow-empty -m second`)
 	w.contains(o.Stderr, "only commits and tags")
