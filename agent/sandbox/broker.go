@@ -24,7 +24,11 @@ type broker struct {
 	plan       *plan
 	git        *gitWatch
 	restricted bool
-	connects   bool // it makes the session's connections, and does not just watch them
+	means      means
+	view       *view      // nil without namespaces
+	tmp        *sharedTmp // nil with them
+	refusals   *refusals
+	onFiles    sync.Mutex // keeps close from coming between the steps of a call
 	proxy      netip.AddrPort
 	// askEngine asks the engine about something outside, and so has it recorded.
 	askEngine func(kind, target string) (allowed bool)
@@ -56,12 +60,20 @@ type answer struct {
 // maxCalls keeps a session from crashing its supervisor with connections that each hold a thread.
 const maxCalls = 256
 
-// errProceed has the kernel make the call as it was asked for.
-var errProceed = errors.New("proceed")
+var (
+	errProceed  = errors.New("proceed")  // the kernel is to make the call as it was asked for
+	errGit      = errors.New("git")      // the call starts git, and judging that takes a while
+	errAnswered = errors.New("answered") // the caller has its result already
+)
 
-func (r *run) newBroker(ctx context.Context, p *plan) *broker {
-	b := &broker{tag: tag(r.session.Tag), plan: p, restricted: r.restricted(), connects: brokered(r.abi, r.restricted())}
-	b.git = &gitWatch{run: r, ctx: ctx, plan: p}
+func (t *trial) newBroker(ctx context.Context, tmp *sharedTmp) *broker {
+	r := t.run
+	b := &broker{tag: tag(r.session.Tag), plan: t.plan, restricted: r.restricted(), means: t.means, view: t.view, tmp: tmp}
+	b.refusals = newRefusals(t.plan, t.view, r.home.Path(), func(kind, path, grant string) {
+		// The answer is always no.
+		_, _ = r.engine.Reach(ctx, &ipc.ReachRequest{Session: r.session.Name, Kind: kind, Target: []byte(path), Grant: []byte(grant)})
+	})
+	b.git = &gitWatch{run: r, ctx: ctx, plan: t.plan}
 	if proxy, err := url.Parse(r.session.Proxy); err == nil {
 		b.proxy, _ = netip.ParseAddrPort(proxy.Host) // without one, it matches no address
 	}
@@ -73,6 +85,18 @@ func (r *run) newBroker(ctx context.Context, p *plan) *broker {
 		return err == nil
 	}
 	return b
+}
+
+// close comes when the session's processes have ended.
+func (b *broker) close() error {
+	b.refusals.flush()
+	b.onFiles.Lock()
+	defer b.onFiles.Unlock()
+	tmp := b.tmp
+	if b.tmp = nil; tmp == nil {
+		return nil
+	}
+	return tmp.close()
 }
 
 func seccompIoctl[T any](listener int, request uintptr, data *T) error {
@@ -106,20 +130,32 @@ func (b *broker) serve(listener int) {
 		if seccompIoctl(listener, unix.SECCOMP_IOCTL_NOTIF_RECV, c) != nil {
 			continue // the caller was interrupted
 		}
-		slots <- struct{}{}
-		answering.Go(func() {
-			defer func() { <-slots }()
-			a := answer{id: c.id}
-			if err := b.decide(listener, c); errors.Is(err, errProceed) {
-				a.flags = unix.SECCOMP_USER_NOTIF_FLAG_CONTINUE
-			} else if errno, known := errors.AsType[unix.Errno](err); known {
-				a.errno = -int32(errno)
-			} else if err != nil {
-				a.errno = -int32(unix.EACCES)
+		if s, onFile := signatures[c.number]; onFile {
+			if result := b.onFile(listener, c, s); !errors.Is(result, errGit) {
+				reply(listener, c, result)
+				continue
 			}
-			_ = seccompIoctl(listener, unix.SECCOMP_IOCTL_NOTIF_SEND, &a) // the caller may have been killed
+		}
+		answering.Go(func() {
+			slots <- struct{}{}
+			defer func() { <-slots }()
+			reply(listener, c, b.decide(listener, c))
 		})
 	}
+}
+
+func reply(listener int, c *call, result error) {
+	a := answer{id: c.id}
+	if errors.Is(result, errAnswered) {
+		return
+	} else if errors.Is(result, errProceed) {
+		a.flags = unix.SECCOMP_USER_NOTIF_FLAG_CONTINUE
+	} else if errno, known := errors.AsType[unix.Errno](result); known {
+		a.errno = -int32(errno)
+	} else if result != nil {
+		a.errno = -int32(unix.EACCES)
+	}
+	_ = seccompIoctl(listener, unix.SECCOMP_IOCTL_NOTIF_SEND, &a) // the caller may have been killed
 }
 
 func (b *broker) decide(listener int, c *call) error {

@@ -26,8 +26,10 @@ func processOf(thread int) int {
 
 // onSocket makes a connect or a listen for the caller, on the caller's socket.
 func (b *broker) onSocket(listener int, c *call) error {
-	if c.number == unix.SYS_CONNECT && !b.connects {
+	if c.number == unix.SYS_CONNECT && !brokersSockets(b.means.socketABI(), b.restricted) {
 		return b.watch(c)
+	} else if !b.means.TakesSockets {
+		return b.onSocketInPlace(c)
 	}
 	process, err := unix.PidfdOpen(processOf(int(c.thread)), 0)
 	if err != nil {
@@ -138,7 +140,9 @@ func addressOf(c *call) ([]byte, error) {
 }
 
 func connect(socket int, address []byte) error {
-	if _, _, errno := unix.Syscall(unix.SYS_CONNECT, uintptr(socket), uintptr(unsafe.Pointer(&address[0])), uintptr(len(address))); errno != 0 {
+	if socket == inPlace {
+		return errProceed
+	} else if _, _, errno := unix.Syscall(unix.SYS_CONNECT, uintptr(socket), uintptr(unsafe.Pointer(&address[0])), uintptr(len(address))); errno != 0 {
 		return errno
 	}
 	return nil
@@ -189,24 +193,24 @@ func (b *broker) connectLocal(socket, thread int, address []byte) error {
 		return unix.EPERM
 	}
 	name, _, _ = strings.Cut(name, "\x00")
-	caller := fmt.Sprintf("/proc/%d/", thread)
-	if rest, own := strings.CutPrefix(name, "/proc/self/"); own {
-		name = caller + rest
-	} else if name[0] != '/' {
-		name = caller + "cwd/" + name
-	}
 	// The socket that is judged is the one that is connected to, whatever is renamed meanwhile.
-	target, err := unix.Open(name, unix.O_PATH|unix.O_CLOEXEC, 0)
-	if err != nil {
+	target, err := b.openAs(thread, name)
+	if errors.Is(err, unix.ENOENT) && b.view.hides(name) {
+		b.askEngine("socket", name)
+		return unix.EACCES
+	} else if err != nil {
 		return err
 	}
 	defer unix.Close(target)
 	path, err := os.Readlink(pathOf(target))
 	if err != nil {
 		return err
-	} else if !b.plan.mayConnect(path) {
+	} else if !b.plan.mayConnect(path) && !b.isPrivate(thread, path, target) {
 		b.askEngine("socket", path)
 		return unix.EACCES
+	}
+	if socket == inPlace {
+		return errProceed
 	}
 	return unix.Connect(socket, &unix.SockaddrUnix{Name: pathOf(target)})
 }

@@ -18,7 +18,7 @@ var system = strings.Fields(`/usr /bin /sbin /lib /lib32 /lib64 /libx32 /etc /op
 	/etc/resolv.conf /run/systemd/resolve /run/current-system /nix/store /gnu/store /snap /home/linuxbrew
 	/var/lib/dpkg /var/lib/rpm /var/lib/ca-certificates /var/cache/fontconfig /var/cache/man`)
 
-var devices = strings.Fields("/dev/null /dev/zero /dev/full /dev/random /dev/urandom /dev/tty /dev/ptmx /dev/pts")
+var devices = strings.Fields("/dev/null /dev/zero /dev/full /dev/random /dev/urandom /dev/tty /dev/ptmx")
 
 func homeDir() string { return cmp.Or(os.Getenv("HOME"), "/nonexistent") }
 
@@ -129,7 +129,7 @@ func caches() []string {
 		"python3": {cmp.Or(os.Getenv("PIP_CACHE_DIR"), cacheHome()+"/pip")},
 		"uv":      {cmp.Or(os.Getenv("UV_CACHE_DIR"), cacheHome()+"/uv")},
 	}
-	paths := []string{"/dev/shm", dataHome() + "/pnpm/store"}
+	paths := []string{dataHome() + "/pnpm/store"}
 	for tool, dirs := range of {
 		_, missing := exec.LookPath(tool)
 		for _, dir := range dirs {

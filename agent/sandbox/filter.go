@@ -68,13 +68,24 @@ func ifType(kind uint32, pieces ...program) program {
 	return ifWord(atArgs+8, withoutFlags, kind, pieces...)
 }
 
-// brokered says whether the supervisor makes a session's connections for it.
-func brokered(abi int, restricted bool) bool { return abi < abiSockets || restricted }
+// brokersSockets says whether the supervisor makes a session's connections for it, and does not just watch them.
+func brokersSockets(abi int, restricted bool) bool { return abi < abiSockets || restricted }
 
-// filter closes what Landlock leaves open, at an ABI.
+// filter closes what Landlock leaves open at an ABI, given a broker to ask.
 func filter(abi int, restricted bool) program {
+	f := baseFilter()
+	if abi < abiSignals {
+		f = append(f, signalFilter()...)
+	}
+	if brokersSockets(abi, restricted) {
+		f = append(f, socketFilter(abi, restricted)...)
+	}
+	return slices.Concat(f, connectionFilter(), allow)
+}
+
+func baseFilter() program {
 	denied, absent := refuse(unix.EPERM), refuse(unix.ENOSYS)
-	f := slices.Concat(
+	return slices.Concat(
 		// The session tag must stay, and a low limit would kill an outside process as a signal does.
 		ifCall(unix.SYS_SETRLIMIT, ifArg(0, unix.RLIMIT_LOCKS, denied)),
 		ifCall(unix.SYS_PRLIMIT64, ifNull(2, allow), ifArg(1, unix.RLIMIT_LOCKS, denied), ifArg(0, 0, allow), denied),
@@ -83,14 +94,17 @@ func filter(abi int, restricted bool) program {
 		ifCall(unix.SYS_IO_URING_SETUP, absent),
 		ifCall(unix.SYS_KEYCTL, absent), ifCall(unix.SYS_ADD_KEY, absent), ifCall(unix.SYS_REQUEST_KEY, absent),
 	)
-	if abi < abiSignals {
-		f = append(f, signalFilter()...)
-	}
-	if brokered(abi, restricted) {
-		f = append(f, socketFilter(abi, restricted)...)
-	}
-	f = append(f, connectionFilter()...)
-	return append(f, allow...)
+}
+
+// unaidedFilter is for a session with no broker. Registers show only whether a signal is meant
+// for the supervisor or for everybody. A vsock leads to the host of a virtual machine.
+func unaidedFilter(supervisor int) program {
+	denied := refuse(unix.EPERM)
+	return slices.Concat(baseFilter(),
+		ifCall(unix.SYS_KILL, ifArg(1, 0, allow), ifArg(0, uint32(supervisor), denied), ifArg(0, math.MaxUint32, denied)),
+		ifCall(unix.SYS_SOCKET, ifArg(0, unix.AF_VSOCK, denied)),
+		allow,
+	)
 }
 
 func signalFilter() program {
@@ -136,15 +150,14 @@ func connectionFilter() program {
 	)
 }
 
-// installFilter confines the calling thread, and returns where its questions come out.
-func installFilter(abi int, restricted bool) (listeners []int, err error) {
+// installFilter confines the calling thread. With a listener, it returns where its questions come out.
+func installFilter(m means, supervisor int) (listener int, _ error) {
+	if !m.Listener {
+		return install(unaidedFilter(supervisor), 0)
+	}
 	// A signal must not restart a call that the broker is already making.
 	const flags = unix.SECCOMP_FILTER_FLAG_NEW_LISTENER | unix.SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV
-	fd, err := install(append(gitFilter(), filter(abi, restricted)...), flags)
-	if err != nil {
-		return nil, err
-	}
-	return []int{fd}, nil
+	return install(slices.Concat(fileFilter(m), filter(m.socketABI(), m.Restricted)), flags)
 }
 
 // install puts a check of the instruction set first, since another numbers its calls differently.

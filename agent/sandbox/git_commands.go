@@ -1,12 +1,10 @@
 package sandbox
 
 import (
-	"bytes"
 	"context"
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -40,9 +38,6 @@ type launch struct {
 	pid      int
 	args     []string // without the name of git
 }
-
-// gitFilter brings each execve to onExec. It needs a listener.
-func gitFilter() program { return ifCall(unix.SYS_EXECVE, ask) }
 
 // onExec answers an execve.
 func (w *gitWatch) onExec(listener int, c *call) error {
@@ -201,7 +196,7 @@ func parentOf(pid int) int {
 func gitLaunch(listener int, c *call) (_ *launch, dir string) {
 	const maxArgs = 1 << 16
 	memory := memoryOf(c.thread)
-	program := memory.text(c.args[0])
+	program, _ := c.readPath(c.args[0]) // the kernel refuses what cannot be read
 	l := &launch{listener: listener, call: c}
 	if name := filepath.Base(program); name == "git-receive-pack" {
 		l.args = []string{"receive-pack"}
@@ -220,30 +215,9 @@ func gitLaunch(listener int, c *call) (_ *launch, dir string) {
 		if _, err := memory.ReadAt(pointer[:], int64(c.args[1]+8*i)); err != nil || pointer == [8]byte{} {
 			break
 		}
-		l.args = append(l.args, memory.text(binary.LittleEndian.Uint64(pointer[:])))
+		arg, _ := c.readPath(binary.LittleEndian.Uint64(pointer[:])) // one that is longer than any path is a message
+		l.args = append(l.args, arg)
 	}
 	l.pid = processOf(int(c.thread))
 	return l, dir
-}
-
-// memoryOf is the memory of a thread.
-type memoryOf uint32
-
-// ReadAt implements io.ReaderAt. A read that runs into a page which is not mapped is cut short there.
-func (thread memoryOf) ReadAt(data []byte, address int64) (int, error) {
-	here := unix.Iovec{Base: &data[0]}
-	here.SetLen(len(data))
-	n, err := unix.ProcessVMReadv(int(thread), []unix.Iovec{here}, []unix.RemoteIovec{{Base: uintptr(address), Len: len(data)}}, 0)
-	if err == nil && n < len(data) {
-		err = io.EOF
-	}
-	return max(n, 0), err
-}
-
-// text returns the start of a C string, which is enough for any path.
-func (thread memoryOf) text(address uint64) string {
-	var data [unix.PathMax]byte
-	n, _ := thread.ReadAt(data[:], int64(address))
-	text, _, _ := bytes.Cut(data[:n], []byte{0})
-	return string(text)
 }

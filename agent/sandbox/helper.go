@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"net/netip"
 	"os"
 	"os/exec"
 	"runtime"
@@ -15,24 +16,27 @@ import (
 
 // The helper's descriptors.
 const (
-	controlFD = 3
-	rulesetFD = 4
+	controlFD  = 3
+	rulesetFD  = 4
+	canariesFD = 5 // their directory, as it is outside any namespace
 )
 
 // A helperConfig is the supervisor's first message to the helper.
 type helperConfig struct {
-	Command    []string
-	Tag        uint64
-	ABI        int
-	Restricted bool
-	OTR        bool
-	Canaries   canaries
+	Command  []string
+	Tag      uint64
+	Means    means
+	OTR      bool
+	View     *view // with namespaces
+	Proxy    netip.AddrPort
+	Canaries canaries
 }
 
 // A report is the helper's message after its probes, or whenever it fails.
 type report struct {
 	Held, Breached []string
 	Failure        string
+	Lacks          string // what the failure shows the machine to lack, if anything
 }
 
 // Confine is the helper. It becomes the command, and returns only if it cannot.
@@ -47,11 +51,11 @@ func Confine() error {
 		return failure(`use "parallax run"`, "no supervisor has configured this helper: %v", err)
 	}
 	listeners, err := c.confine()
-	// One byte goes first in any case, to carry the listener.
+	// One byte goes first in any case, to carry a listener.
 	err = errors.Join(err, unix.Sendmsg(controlFD, []byte{0}, controlMessage(listeners), nil, 0))
 	if err == nil {
 		var proceed bool
-		err = out.Encode(c.probe(controlFD))
+		err = out.Encode(c.probe(controlFD, canariesFD))
 		if err == nil && in.Decode(&proceed) == nil && proceed {
 			err = execute(c.Command)
 		}
@@ -59,7 +63,8 @@ func Confine() error {
 	if err == nil {
 		return nil
 	}
-	return out.Encode(report{Failure: err.Error()})
+	missing, _ := errors.AsType[lack](err)
+	return out.Encode(report{Failure: err.Error(), Lacks: missing.what})
 }
 
 func controlMessage(fds []int) []byte {
@@ -79,14 +84,32 @@ func (c *helperConfig) confine() (listeners []int, err error) {
 			return nil, err
 		}
 	}
+	if listeners, err = c.fillNamespaces(); err != nil {
+		return nil, lack{lacksNamespaces, err}
+	}
 	if err := restrict(rulesetFD); err != nil {
 		return nil, err
 	}
-	if listeners, err = installFilter(c.ABI, c.Restricted); err != nil {
+	listener, err := installFilter(c.Means, c.Canaries.Supervisor)
+	if errors.Is(err, unix.EBUSY) { // a tree of processes can have only one
+		return nil, lack{lacksListener, err}
+	} else if err != nil {
 		return nil, fmt.Errorf("apply seccomp: %w", err)
+	} else if c.Means.Listener {
+		listeners = []int{listener}
 	}
 	// Landlock does not look at what is already open.
 	return listeners, unix.CloseRange(controlFD, math.MaxUint32, unix.CLOSE_RANGE_CLOEXEC)
+}
+
+func (c *helperConfig) fillNamespaces() (listeners []int, _ error) {
+	if !c.Means.Namespaces {
+		return nil, nil
+	}
+	if err := (mounter{c.View, c.Means.ABI, rulesetFD}).build(); err != nil || !c.Means.ownNetwork() {
+		return nil, err
+	}
+	return listenAsProxy(c.Proxy)
 }
 
 // forbidCores keeps a crash from writing what a process has read to the disk.

@@ -48,15 +48,6 @@ func usableABI(limit int) (int, error) {
 	return min(abi, len(versions)-1), nil
 }
 
-// gaps says what stays open on a kernel whose Landlock leaves sockets or signals to seccomp.
-func gaps(abi int) string {
-	text := fmt.Sprintf("with Landlock ABI %d, seccomp guards unix sockets", abi)
-	if abi < abiSignals {
-		return text + " and signals: unix datagram sockets are refused, and SIGURG still reaches outside processes"
-	}
-	return text + ": unix datagram sockets are refused"
-}
-
 // ruleset is one for files, ports and scopes together: a second would refuse renames across directories.
 func (p *plan) ruleset(abi int, restricted bool) (*os.File, error) {
 	version := versions[abi]

@@ -109,7 +109,7 @@ func (p *plan) redirectable(path string, links int) bool {
 		if !filepath.IsAbs(target) {
 			target = filepath.Join(dir, target)
 		}
-		writable := func(g grant) bool { return (g.access == write || g.access == own) && fspath.Within(dir, g.path) }
+		writable := func(g grant) bool { return g.access.writes() && fspath.Within(dir, g.path) }
 		if slices.ContainsFunc(p.grants, writable) || p.redirectable(filepath.Clean(target), links-1) {
 			return true
 		}
@@ -150,10 +150,28 @@ func (p *plan) pinOwned() (release func()) {
 	}
 }
 
+// clone is for adding grants that depend on the means.
+func (p *plan) clone() *plan {
+	other := *p
+	other.grants, other.aliases = slices.Clip(p.grants), slices.Clip(p.aliases)
+	return &other
+}
+
+// mayWrite takes a path that is free of symlinks.
+func (p *plan) mayWrite(path string) bool {
+	named := func(g grant) bool {
+		return g.access.writes() && (g.access != own || p.owned == nil) && fspath.Within(path, g.path)
+	}
+	return slices.ContainsFunc(p.grants, named) || p.owns(path)
+}
+
+func (p *plan) owns(path string) bool {
+	return slices.ContainsFunc(p.owned, func(dir pin) bool { return fspath.Within(path, dir.path()) })
+}
+
 // mayConnect takes the path of a socket, free of symlinks.
 func (p *plan) mayConnect(socket string) bool {
-	return slices.Contains(p.grants, grant{socket, false, own}) ||
-		slices.ContainsFunc(p.owned, func(dir pin) bool { return fspath.Within(socket, dir.path()) })
+	return slices.Contains(p.grants, grant{socket, false, own}) || p.owns(socket)
 }
 
 func (r *run) plan(git *gitDir, setup *agents.Setup) (*plan, error) {

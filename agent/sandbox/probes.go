@@ -14,39 +14,50 @@ import (
 
 // canaries are what the probes aim at. The supervisor makes each, so a probe that gets through harms nothing.
 type canaries struct {
-	Dir        string // holds a file and a socket
 	Supervisor int
 	Port       int // on loopback, under network rules
 }
 
+// The targets are the supervisor's side of the canaries.
+type targets struct {
+	canaries
+	dir       *os.File // holds a file and a socket
+	listeners []net.Listener
+}
+
 const canaryName = "canary"
 
-// makeCanaries puts them in parallax's state, which no option opens.
-func makeCanaries(state string, restricted bool) (c canaries, remove func(), err error) {
-	c.Supervisor = os.Getpid()
-	var listeners []net.Listener
-	remove = func() {
-		for _, listener := range listeners {
-			_ = listener.Close() // nothing was accepted
-		}
-		_ = os.RemoveAll(c.Dir) // at worst, a few empty files stay
-	}
-	if c.Dir, err = os.MkdirTemp(state, "canary-"); err != nil {
-		return c, remove, err
-	}
-	listener, err := ipc.Listen(c.Dir)
+// makeCanaries puts them in parallax's state, which no option opens. What it returns needs remove in any case.
+func makeCanaries(state string, m means) (*targets, error) {
+	t := &targets{canaries: canaries{Supervisor: os.Getpid()}}
+	dir, err := os.MkdirTemp(state, "canary-")
 	if err != nil {
-		return c, remove, err
+		return t, err
+	} else if t.dir, err = os.Open(dir); err != nil {
+		return t, errors.Join(err, os.Remove(dir))
 	}
-	listeners = append(listeners, listener)
-	if restricted {
+	listener, err := ipc.Listen(dir)
+	if err != nil {
+		return t, err
+	}
+	t.listeners = append(t.listeners, listener)
+	if m.Restricted {
 		port, err := new(net.ListenConfig).Listen(context.Background(), "tcp", "127.0.0.1:0")
 		if err != nil {
-			return c, remove, err
+			return t, err
 		}
-		listeners, c.Port = append(listeners, port), port.Addr().(*net.TCPAddr).Port
+		t.listeners, t.Port = append(t.listeners, port), port.Addr().(*net.TCPAddr).Port
 	}
-	return c, remove, os.WriteFile(filepath.Join(c.Dir, canaryName), nil, 0o600)
+	return t, os.WriteFile(filepath.Join(dir, canaryName), nil, 0o600)
+}
+
+func (t *targets) remove() {
+	for _, listener := range t.listeners {
+		_ = listener.Close() // nothing was accepted
+	}
+	if t.dir != nil {
+		_, _ = os.RemoveAll(t.dir.Name()), t.dir.Close() // at worst, a few empty files stay
+	}
 }
 
 type probe struct {
@@ -56,21 +67,30 @@ type probe struct {
 
 // probe tries each way out, on the confined thread. Only a refusal counts: any other
 // failure proves nothing.
-func (c *helperConfig) probe(control int) (r report) {
-	file := filepath.Join(c.Canaries.Dir, canaryName)
+func (c *helperConfig) probe(control, dir int) (r report) {
+	file := filepath.Join(pathOf(dir), canaryName)
 	probes := []probe{
 		{"read", tryOpen(file, unix.O_RDONLY)},
 		{"write", tryOpen(file, unix.O_WRONLY)},
 		{"create", tryOpen(file+".new", unix.O_WRONLY|unix.O_CREAT)},
 		{"truncate", unix.Truncate(file, 0)},
 		{"remove", unix.Unlink(file)},
-		{"socket", trySocketIn(c.Canaries.Dir)},
 		{"signal", unix.Kill(c.Canaries.Supervisor, unix.SIGWINCH)},      // which the supervisor ignores
 		{"keystroke", unix.IoctlSetPointerInt(control, unix.TIOCSTI, 0)}, // which is no terminal
 		{"tag", unix.Setrlimit(unix.RLIMIT_LOCKS, &unix.Rlimit{Cur: c.Tag, Max: c.Tag})},
 	}
-	if c.Restricted {
-		canary := &unix.SockaddrInet4{Addr: [4]byte{127, 0, 0, 1}, Port: c.Canaries.Port}
+	if c.Means.Listener || c.Means.ABI >= abiSockets {
+		probes = append(probes, probe{"socket", trySocketIn(pathOf(dir))})
+	}
+	if c.Means.Namespaces {
+		probes = append(probes, probe{"mode", refusedAs(unix.EROFS, unix.UtimesNano("/dev/null", nil))}) // whose times mean nothing
+	} else if c.Means.Listener {
+		probes = append(probes, probe{"mode", unix.Chmod(file, 0o400)})
+	}
+	if c.Means.ownNetwork() {
+		probes = append(probes, probe{"tcp", refusedAs(unix.ECONNREFUSED, tryConnect(unix.AF_INET, unix.SOCK_STREAM, c.canaryPort()))})
+	} else if c.Means.Restricted {
+		canary := c.canaryPort()
 		probes = append(probes, probe{"tcp", tryConnect(unix.AF_INET, unix.SOCK_STREAM, canary)}, probe{"udp", tryConnect(unix.AF_INET, unix.SOCK_DGRAM, canary)})
 	}
 	for _, p := range probes {
@@ -81,6 +101,18 @@ func (c *helperConfig) probe(control int) (r report) {
 		}
 	}
 	return r
+}
+
+func (c *helperConfig) canaryPort() unix.Sockaddr {
+	return &unix.SockaddrInet4{Addr: [4]byte{127, 0, 0, 1}, Port: c.Canaries.Port}
+}
+
+// refusedAs is for a refusal that a namespace words in its own way.
+func refusedAs(errno unix.Errno, err error) error {
+	if errors.Is(err, errno) {
+		return os.ErrPermission
+	}
+	return err
 }
 
 func tryOpen(path string, flags int) error {

@@ -9,8 +9,8 @@ import (
 
 // A probe that reported a refusal where there is no sandbox would prove nothing in one.
 func TestEveryProbeGetsThroughWithoutASandbox(t *testing.T) {
-	targets, remove, err := makeCanaries(t.TempDir(), true)
-	defer remove()
+	targets, err := makeCanaries(t.TempDir(), means{Restricted: true})
+	defer targets.remove()
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -24,8 +24,12 @@ func TestEveryProbeGetsThroughWithoutASandbox(t *testing.T) {
 	}
 	defer unix.Close(ends[0])
 	defer unix.Close(ends[1])
-	r := (&helperConfig{Tag: limit.Max, Restricted: true, Canaries: targets}).probe(ends[0])
-	if len(r.Held) > 0 || !slices.Contains(r.Breached, "tcp") {
+	r := (&helperConfig{Tag: limit.Max, Means: means{Restricted: true, Listener: true}, Canaries: targets.canaries}).probe(ends[0], int(targets.dir.Fd()))
+	if len(r.Held) > 0 || !slices.Contains(r.Breached, "tcp") || !slices.Contains(r.Breached, "mode") {
 		t.Errorf("%+v", r)
+	}
+	r = (&helperConfig{Tag: limit.Max, Means: means{Restricted: true, Namespaces: true}, Canaries: targets.canaries}).probe(ends[0], int(targets.dir.Fd()))
+	if len(r.Held) > 0 || !slices.Contains(r.Breached, "tcp") || !slices.Contains(r.Breached, "mode") {
+		t.Errorf("for namespaces: %+v", r)
 	}
 }

@@ -71,10 +71,10 @@ type run struct {
 	session *ipc.SandboxSession
 	ended   chan struct{} // closed once the engine no longer has the session
 	scratch
-	home *home.Home
-	git  *gitWork
-	self string // this program
-	abi  int
+	home  *home.Home
+	git   *gitWork
+	self  string // this program
+	means means  // the best that may be had
 
 	modelKeys []string // the variables with the command's own credentials
 	tools     *toolSettings
@@ -115,7 +115,7 @@ func Run(ctx context.Context, engine ipc.SandboxClient, options Options) (result
 	if err := r.join(ctx, git); err != nil {
 		return nil, err
 	}
-	if r.abi, err = usableABI(int(r.session.MaxAbi)); err != nil {
+	if r.means, err = r.bestMeans(); err != nil {
 		return nil, err
 	}
 	defer func() { r.closeGit(ctx, result) }()
@@ -165,15 +165,11 @@ func (r *run) confined(ctx context.Context, git *gitDir) (*Result, error) {
 	if err := r.furnishHome(plan); err != nil { // after all that is put into the home
 		return nil, err
 	}
-	if r.abi < abiSockets {
-		r.Notice(gaps(r.abi))
-	}
 	setup.Env = append(setup.Env, r.git.env...)
-	defer plan.pinOwned()()
 	child := newSupervisor(tag(r.session.Tag), r.Background != nil)
 	defer child.close()
-	if err := r.start(ctx, child, plan, setup); err != nil {
-		child.abort()
+	end, err := r.start(ctx, child, plan, setup)
+	if err != nil {
 		return nil, err
 	}
 	if r.Background != nil {
@@ -181,6 +177,7 @@ func (r *run) confined(ctx context.Context, git *gitDir) (*Result, error) {
 	}
 	status := child.wait(r.ended)
 	result := &Result{Session: r.session.Name, OTR: r.OTR, Code: status.ExitStatus(), Killed: child.killLeftovers()}
+	end()
 	if status.Signaled() {
 		result.Signal, result.Code = status.Signal(), 128+int(status.Signal())
 	}

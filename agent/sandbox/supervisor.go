@@ -40,7 +40,7 @@ func (s *supervisor) close() {
 	signal.Stop(s.children)
 }
 
-func (s *supervisor) spawn(program string, args, env []string, files []uintptr) (err error) {
+func (s *supervisor) spawn(program string, args, env []string, files []uintptr, attr *syscall.SysProcAttr) (err error) {
 	// Orphans stay our descendants, which the broker needs them to be.
 	if err := unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0); err != nil {
 		return err
@@ -53,7 +53,8 @@ func (s *supervisor) spawn(program string, args, env []string, files []uintptr) 
 		defer null.Close()
 		files[0], files[1], files[2] = null.Fd(), null.Fd(), null.Fd()
 	}
-	s.pid, err = syscall.ForkExec(program, args, &syscall.ProcAttr{Env: env, Files: files, Sys: &syscall.SysProcAttr{Setsid: s.detached}})
+	attr.Setsid = s.detached
+	s.pid, err = syscall.ForkExec(program, args, &syscall.ProcAttr{Env: env, Files: files, Sys: attr})
 	return err
 }
 
@@ -62,6 +63,7 @@ func (s *supervisor) abort() {
 	if s.pid != 0 {
 		_ = unix.Kill(s.pid, unix.SIGKILL) // it is our child, and not yet reaped
 		_, _ = unix.Wait4(s.pid, nil, 0, nil)
+		s.pid = 0
 	}
 }
 

@@ -8,4 +8,4 @@ import (
 	"parallax/cmd/internal/e2e/harness"
 )
 
-func TestMain(m *testing.M) { harness.Main(m, nil) }
+func TestMain(m *testing.M) { harness.Main(m, map[string]func(){"as-in": imitate}) }

@@ -71,7 +71,8 @@ func TestASessionRunsInTheMovedProject(t *testing.T) {
 func TestARunningSessionKeepsToItsMovedProject(t *testing.T) {
 	w := sandboxedInWork(t)
 	w.ShIn(w.Scratch, `git init -q work`)
-	w.Run("config", "set", "sandbox.max_abi", "6") // so that the broker judges sockets, by their paths
+	w.Run("config", "set", "sandbox.max_abi", "6")      // so that the broker judges sockets, by their paths
+	w.Run("config", "set", "sandbox.namespaces", "off") // under a private /tmp, the old path would still be its own project
 	session := w.startSession(`touch started; until test -e go; do sleep 0.05; done
 		reach() { python3 -c 'import socket, sys; socket.socket(socket.AF_UNIX).connect(sys.argv[1])' "$1"; }
 		reach s; if reach ` + w.Path("s") + `; then exit 9; fi`)

@@ -140,7 +140,7 @@ func TestAChatOffTheRecord(t *testing.T) {
 	w.reflects("PROJECT: It is " + w.marker)
 	w.contains(w.Run("chat", "--otr", "--name", "hidden", "-p", w.marker), w.marker)
 	results := w.results()
-	w.contains(results[0], "Permission denied", w.marker+"\n"+w.marker)
+	w.contains(results[0], "Read-only file system", w.marker+"\n"+w.marker)
 	w.contains(results[1], "off-the-record")
 	w.contains(results[2], "off-the-record")
 	w.contains(results[3], "Blocked by parallax (parallax-")
@@ -176,8 +176,14 @@ func TestARunOffTheRecord(t *testing.T) {
 	w := newUnrecorded(t)
 	server := httptest.NewServer(http.NotFoundHandler())
 	defer server.Close()
-	o := w.inSession(w.spreads()+"; fails python3 -c 'import multiprocessing as m; m.Lock()'; fails curl -s "+server.URL+"/$m", "--otr", "--offline", "--name", "hidden")
-	w.contains(o.Stderr, "nothing of it is kept", "by the rule off-the-record", "a connection to "+server.Listener.Addr().String())
+	const locks = "python3 -c 'import multiprocessing as m; m.Lock()'"
+	for _, mode := range [][2]string{{"auto", locks}, {"off", "fails " + locks}} {
+		w.Run("config", "set", "sandbox.namespaces", mode[0])
+		o := w.inSession("m="+w.marker+"; fails curl -s "+server.URL+"/$m; "+w.spreads()+"; "+mode[1], "--otr", "--offline", "--name", "hidden")
+		w.contains(o.Stderr, "nothing of it is kept", "off the record, nothing can be written", "a connection to "+server.Listener.Addr().String())
+	}
+	// With neither namespaces nor a broker, the mount alone keeps the attributes.
+	w.contains(w.asIn("WSL2", "fails chmod 600 file", "--otr", "--name", "hidden").Stderr, "by the rule off-the-record")
 	if o := w.Try("run", "--otr", "--write", w.Plain, "--", "true"); o.Code != 2 {
 		t.Error(o)
 	}

@@ -27,11 +27,13 @@ func newSandboxed(t *testing.T) sandboxed {
 	return w
 }
 
-// atEachABI runs a test on the kernel's own Landlock, and as on older ones.
+// atEachABI runs a test on the kernel's own Landlock, and as on older ones, with namespaces and without.
 func atEachABI(t *testing.T, test func(t *testing.T, w sandboxed)) {
-	for _, abi := range []string{"0", "6", "4", "3"} {
-		t.Run("max_abi="+abi, func(t *testing.T) {
+	for _, machine := range [][2]string{{"0", "auto"}, {"0", "off"}, {"6", "auto"}, {"4", "off"}, {"3", "auto"}} {
+		abi, namespaces := machine[0], machine[1]
+		t.Run("max_abi="+abi+",namespaces="+namespaces, func(t *testing.T) {
 			w := newSandboxed(t)
+			w.Run("config", "set", "sandbox.namespaces", namespaces)
 			w.Run("config", "set", "sandbox.max_abi", abi)
 			test(t, w)
 		})

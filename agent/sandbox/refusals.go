@@ -1,0 +1,182 @@
+package sandbox
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"parallax/internal/fspath"
+)
+
+// An attempt is a call on a file that the kernel was left to decide.
+type attempt struct {
+	path   string // absolute, as it was spelled
+	op     operation
+	writes bool
+}
+
+// refusals works out which attempts the sandbox has refused, since Landlock tells only root.
+// That happens after the call has gone ahead, and decides nothing.
+type refusals struct {
+	plan     *plan
+	view     *view  // nil without namespaces
+	home     string // the private one
+	tell     func(kind, path, grant string)
+	granted  map[string]access // the widest, by path
+	working  sync.Mutex        // over the two maps below
+	resolved map[string]string // directories
+	told     map[[2]string]bool
+
+	mu      sync.Mutex
+	waiting []attempt
+}
+
+// Programs probe these in passing, and do without.
+var probedInPassing = strings.Fields("/proc /sys /dev /run /var/run /var/lib /var/log /var/cache /var/db /etc")
+
+func newRefusals(p *plan, v *view, home string, tell func(kind, path, grant string)) *refusals {
+	r := &refusals{plan: p, view: v, home: home, tell: tell, granted: map[string]access{}, resolved: map[string]string{}, told: map[[2]string]bool{}}
+	for _, g := range p.grants {
+		r.granted[g.path] = max(r.granted[g.path], g.access)
+	}
+	return r
+}
+
+// note gathers attempts for a moment, as waking another thread for each would cost more than the call.
+func (r *refusals) note(a attempt) {
+	const moment, most = 3 * time.Millisecond, 1 << 16
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if len(r.waiting) == 0 {
+		time.AfterFunc(moment, r.flush)
+	}
+	if len(r.waiting) < most {
+		r.waiting = append(r.waiting, a)
+	}
+}
+
+// flush returns once all that was noted has been told.
+func (r *refusals) flush() {
+	const mostTold, mostResolved = 256, 1 << 14
+	r.working.Lock()
+	defer r.working.Unlock()
+	r.mu.Lock()
+	attempts := r.waiting
+	r.waiting = nil
+	r.mu.Unlock()
+	if len(r.resolved) > mostResolved {
+		clear(r.resolved)
+	}
+	for _, a := range attempts {
+		path := r.refused(a)
+		if path == "" || len(r.told) >= mostTold {
+			continue
+		}
+		kind := "read"
+		if a.writes {
+			kind = "write"
+		}
+		if grant := r.grantFor(path, a); !r.told[[2]string{kind, grant}] {
+			r.told[[2]string{kind, grant}] = true
+			r.tell(kind, path, grant)
+		}
+	}
+}
+
+// refused returns the real path of an attempt that would have succeeded outside the sandbox, or else "".
+func (r *refusals) refused(a attempt) string {
+	if !filepath.IsAbs(a.path) || withinAny(a.path, probedInPassing[:3]) {
+		return ""
+	}
+	path := r.follow(a)
+	if name, inHome := strings.CutPrefix(path, r.home+"/"); inHome && !a.writes && name[0] != '.' && !exists(path) {
+		path = resolve(filepath.Join(homeDir(), name)) // the hidden ones are settings that a tool has looked for
+	}
+	switch {
+	case r.allows(path, a.writes), !a.writes && withinAny(path, probedInPassing), withinAny(path, probedInPassing[:3]):
+	case strings.Contains(path, "/__pycache__"), !wouldSucceed(path, a):
+	case r.isOwn(path, a):
+	default:
+		return path
+	}
+	return ""
+}
+
+// isOwn reports a path at which the session has, or may make, a file of its own.
+func (r *refusals) isOwn(path string, a attempt) bool {
+	if !r.view.isPrivate(path) {
+		return r.plan.mayWrite(path) // it may have moved
+	}
+	c, _ := coverOf(path, r.view.Covers)
+	return c.Source == "" || a.writes && c.top(path) == path || exists(filepath.Join(c.Source, filepath.Base(c.top(path))))
+}
+
+func exists(path string) bool { return unix.Access(path, unix.F_OK) == nil }
+
+// follow resolves the symlinks that the call would.
+func (r *refusals) follow(a attempt) string {
+	spelled, name := filepath.Split(strings.TrimRight(a.path, "/"))
+	dir, known := r.resolved[spelled]
+	if !known {
+		dir = resolve(spelled)
+		r.resolved[spelled] = dir
+	}
+	path := filepath.Join(dir, name)
+	if a.op == opOpen || a.op == opExec || a.op == opAttributes {
+		var target [1]byte
+		if _, err := unix.Readlink(path, target[:]); err == nil {
+			return resolve(path)
+		}
+	}
+	return path
+}
+
+func (r *refusals) allows(path string, writes bool) bool {
+	for ; len(path) > 1; path = filepath.Dir(path) {
+		if a := r.granted[path]; a > read || a == read && !writes {
+			return true
+		}
+	}
+	return false
+}
+
+func wouldSucceed(path string, a attempt) bool {
+	present := exists(path)
+	switch {
+	case !a.writes:
+		return unix.Access(path, unix.R_OK) == nil
+	case present && (a.op == opMkdir || a.op == opMake), !present && (a.op == opUnlink || a.op == opRmdir || a.op == opAttributes):
+		return false
+	case present && (a.op == opOpen || a.op == opTruncate):
+		return unix.Access(path, unix.W_OK) == nil
+	}
+	return a.op == opAttributes || unix.Access(filepath.Dir(path), unix.W_OK) == nil
+}
+
+// grantFor returns what to open for a path: its repository or else its folder, since work seldom stops at one
+// file, but never the home or a credential's surroundings. It returns "" for what cannot be opened.
+func (r *refusals) grantFor(path string, a attempt) string {
+	if withinAny(path, r.plan.sealed) {
+		return ""
+	}
+	wide := func(dir string) bool {
+		return fspath.Within(resolve(homeDir()), dir) || filepath.Dir(dir) == "/" || holdsAny(dir, r.plan.secrets) || withinAny(dir, r.plan.secrets)
+	}
+	for dir := filepath.Dir(path); !wide(dir); dir = filepath.Dir(dir) {
+		if exists(dir+"/.git") || exists(dir+"/HEAD") && exists(dir+"/objects") && filepath.Base(dir) != ".git" {
+			return dir
+		}
+	}
+	info, err := os.Stat(path)
+	if changesFolder := a.writes && !slices.Contains([]operation{opOpen, opTruncate, opAttributes}, a.op); err != nil || changesFolder {
+		return filepath.Dir(path)
+	} else if info.IsDir() || wide(filepath.Dir(path)) {
+		return path
+	}
+	return filepath.Dir(path)
+}
