@@ -127,7 +127,7 @@ lint: $(VENV)/ready
 	CGO=1 GOGC=400 TAGS=root,agents,classifier,dist,tools,page .ci/goenv go vet ./...
 	CGO=1 GOGC=400 .ci/goenv $(GOLANGCI_LINT) run --build-tags urfave_cli_no_docs,netgo,osusergo ./...
 	.ci/lint-page
-	shellcheck .ci/* cmd/parallax/demo.sh
+	shellcheck .ci/* cmd/parallax/demo.sh cmd/dist/postinst cmd/dist/prerm
 	shellcheck --shell=bash cmd/internal/cli/shell/*.bash
 	$(VENV)/bin/ruff check --no-cache $(TRAIN)
 	$(VENV)/bin/ruff format --no-cache --check $(TRAIN)

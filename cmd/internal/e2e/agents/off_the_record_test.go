@@ -179,7 +179,7 @@ func TestARunOffTheRecord(t *testing.T) {
 	const locks = "python3 -c 'import multiprocessing as m; m.Lock()'"
 	for _, mode := range [][2]string{{"auto", locks}, {"off", "fails " + locks}} {
 		w.Run("config", "set", "sandbox.namespaces", mode[0])
-		o := w.inSession("m="+w.marker+"; fails curl -s "+server.URL+"/$m; "+w.spreads()+"; "+mode[1], "--otr", "--offline", "--name", "hidden")
+		o := w.inSession("m="+w.marker+"; fails curl -s "+server.URL+"/$m; "+w.spreads()+"; "+mode[1], "--otr", "--offline", "--name", mode[0])
 		w.contains(o.Stderr, "nothing of it is kept", "off the record, nothing can be written", "a connection to "+server.Listener.Addr().String())
 	}
 	// With neither namespaces nor a broker, the mount alone keeps the attributes.

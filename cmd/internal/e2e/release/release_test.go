@@ -130,3 +130,13 @@ func TestASecondBuildGivesTheSameBytes(t *testing.T) {
 		t.Fatalf("%v\n%s", err, out)
 	}
 }
+
+func TestTheDebInstallsItsProfileOnlyWhereThatIsSafe(t *testing.T) {
+	w := deb.install(t, runtime.GOARCH)
+	w.ShIn(w.Scratch, `mkdir -p root/etc/apparmor.d/abi; cp -R home/.local root/usr; export DPKG_ROOT=$PWD/root
+		scripts=$PWD/deb/DEBIAN; cd root/etc/apparmor.d
+		"$scripts/postinst" configure; test ! -e parallax
+		touch abi/4.0; "$scripts/postinst" configure; grep -q userns, parallax
+		"$scripts/prerm" remove; test ! -e parallax
+		touch fusermount3; "$scripts/postinst" configure; test ! -e parallax`)
+}
