@@ -13,7 +13,7 @@ UNIT_PACKAGES = $$(.ci/goenv go list ./... | grep -vx $(MOUNT_PACKAGES:./%=-e pa
 # "make lint" runs all of vet.
 TEST = .ci/goenv go test -count=1 -vet=off -exec "$(CURDIR)/.ci/isolate $(RUN_AS)"
 
-.PHONY: build install uninstall demo dist compile test test-unit test-root test-user test-packages test-quick test-tools test-page test-dist test-agents test-long test-classifier classifier-data train-classifier evaluate-classifier lint bench bench-classifier generate clean
+.PHONY: build install uninstall demo dist compile test test-unit test-root test-user test-packages test-quick test-tools test-sandbox-tools test-page test-dist test-agents test-long test-classifier classifier-data train-classifier evaluate-classifier lint bench bench-classifier generate clean
 
 build:
 	.ci/goenv go build -ldflags "-X parallax/engine.commit=$$(.ci/commit)" -o bin/parallax ./cmd/parallax
@@ -65,7 +65,7 @@ test-quick:
 	.ci/goenv go test -short -vet=off -p 4 $(UNIT_PACKAGES)
 	$(TEST) $(E2E)/commands -run 'TestScript/^(main_job|diff|show|json)$$'
 
-test-tools test-dist:
+test-tools test-sandbox-tools test-dist:
 	.ci/$@
 
 test-page:
@@ -124,7 +124,7 @@ evaluate-classifier: classifier-data $(VENV)/ready
 lint: export GOLANGCI_LINT_CACHE = $(CURDIR)/bin/lint-cache
 lint: $(VENV)/ready
 	CGO=1 .ci/goenv go build ./...
-	CGO=1 GOGC=400 TAGS=root,agents,classifier,dist,tools,page .ci/goenv go vet ./...
+	CGO=1 GOGC=400 TAGS=root,agents,classifier,dist,tools,page,matrix .ci/goenv go vet ./...
 	CGO=1 GOGC=400 .ci/goenv $(GOLANGCI_LINT) run --build-tags urfave_cli_no_docs,netgo,osusergo ./...
 	.ci/lint-page
 	shellcheck .ci/* cmd/parallax/demo.sh cmd/dist/postinst cmd/dist/prerm

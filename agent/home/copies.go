@@ -32,14 +32,3 @@ func (h *Home) KeepCopies(names []string) (err error) {
 	}
 	return errors.Join(err, h.Put(copiesFile, []byte(strings.Join(names, "\x00"))))
 }
-
-// Share notes that a session uses the home until it calls leave, and reports whether it is the only one.
-func (h *Home) Share() (alone bool, leave func()) {
-	dir, err := h.root.Open(".")
-	if err != nil {
-		return false, func() {}
-	}
-	alone = syscall.Flock(int(dir.Fd()), syscall.LOCK_EX|syscall.LOCK_NB) == nil
-	_ = syscall.Flock(int(dir.Fd()), syscall.LOCK_SH|syscall.LOCK_NB) // a session that holds it must not hold up another
-	return alone, func() { _ = dir.Close() }
-}

@@ -9,6 +9,7 @@ import (
 	"bytes"
 	"crypto/rand"
 	"crypto/sha256"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -17,14 +18,19 @@ import (
 	"path/filepath"
 	"strings"
 	"syscall"
+	"time"
 )
 
 // A Home is one supervisor's hold on a private home. It is not for concurrent use.
 type Home struct {
 	path string
 	root *os.Root
+	top  *os.File // for the lock
 	// What this supervisor has placed: true for a folder that it needs, false for a file or a link.
 	placed map[string]bool
+	shown  map[string]string // the targets of the links that Show has made
+	ways   map[string]bool   // and the folders
+	alone  bool
 }
 
 // Name is that of a project's home among the others. It needs no quotes in a shell or a #! line.
@@ -51,11 +57,15 @@ func Open(path string) (*Home, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Home{path: path, root: root, placed: map[string]bool{".": true}}, nil
+	top, err := root.Open(".")
+	if err != nil {
+		return nil, errors.Join(err, root.Close())
+	}
+	return &Home{path: path, root: root, top: top, placed: map[string]bool{".": true}, shown: map[string]string{}, ways: map[string]bool{}}, nil
 }
 
 // Close lets go of the home, which stays.
-func (h *Home) Close() error { return h.root.Close() }
+func (h *Home) Close() error { return errors.Join(h.top.Close(), h.root.Close()) }
 
 // Path is where the home lies.
 func (h *Home) Path() string { return h.path }
@@ -82,7 +92,7 @@ func (h *Home) makeDir(name string) error {
 	case info.IsDir():
 		return nil
 	case isLink(info):
-		err = syscallIn(h.root, name, syscall.Unlinkat) // which spares a folder that another supervisor has just made
+		err = unlink(h.root, name) // which spares a folder that another supervisor has just made
 	default:
 		err = h.setAside(name)
 	}
@@ -110,7 +120,7 @@ func (h *Home) link(name, target string) error {
 			return err
 		}
 	}
-	return h.replace(name, func(temporary string) error { return h.root.Symlink(target, temporary) })
+	return replaceWithLink(h.root, name, target)
 }
 
 // Put makes name a file with these contents, in place of any file or link.
@@ -128,40 +138,17 @@ func (h *Home) Put(name string, contents []byte) error {
 	case info.Mode().IsRegular() && h.holds(name, contents):
 		return nil
 	}
-	return h.replace(name, func(temporary string) error {
-		file, err := h.root.OpenFile(temporary, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
-		if err != nil {
-			return err
-		}
-		_, err = file.Write(contents)
-		return errors.Join(err, file.Close())
-	})
+	return replaceWithFile(h.root, name, bytes.NewReader(contents), 0o600)
 }
 
 func (h *Home) holds(name string, contents []byte) bool {
-	file, err := h.root.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0) // it may be a pipe by now
+	file, _, err := openRegular(h.root, name)
 	if err != nil {
 		return false
 	}
 	defer file.Close()
-	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
-		return false
-	}
 	present, err := io.ReadAll(io.LimitReader(file, int64(len(contents))+1))
 	return err == nil && bytes.Equal(present, contents)
-}
-
-// replace has create make a thing beside name, and moves it there.
-func (h *Home) replace(name string, create func(temporary string) error) error {
-	temporary := filepath.Join(filepath.Dir(name), ".parallax-"+rand.Text())
-	err := create(temporary)
-	if err == nil {
-		err = h.root.Rename(temporary, name)
-	}
-	if err != nil {
-		_ = h.root.Remove(temporary) // it may not have been made
-	}
-	return err
 }
 
 // setAside moves what a session has made out of the way.
@@ -169,22 +156,42 @@ func (h *Home) setAside(name string) error {
 	return ignore(h.root.Rename(name, name+".aside-"+strings.ToLower(rand.Text()[:6])), fs.ErrNotExist)
 }
 
-func syscallIn(root *os.Root, name string, call func(dir int, name string) error) error {
-	dir, err := root.OpenFile(filepath.Dir(name), os.O_RDONLY|syscall.O_DIRECTORY, 0)
+// Enter begins a session in the home. If it is the only one, others wait here until it has furnished the home.
+func (h *Home) Enter() {
+	if h.alone = syscall.Flock(int(h.top.Fd()), syscall.LOCK_EX|syscall.LOCK_NB) == nil; !h.alone {
+		h.share()
+	}
+}
+
+// Alone reports whether Enter found no other session.
+func (h *Home) Alone() bool { return h.alone }
+
+// share marks the home as in use. A session can take the lock too, so the wait has an end.
+func (h *Home) share() {
+	const patience = 30 * time.Second
+	for began := time.Now(); time.Since(began) < patience; time.Sleep(2 * time.Millisecond) {
+		if !errors.Is(syscall.Flock(int(h.top.Fd()), syscall.LOCK_SH|syscall.LOCK_NB), syscall.EWOULDBLOCK) {
+			return
+		}
+	}
+}
+
+// note is where a supervisor keeps something for the next. A session can forge it.
+func note(subject string) string { return ".parallax/" + strings.ReplaceAll(subject, "/", "_") }
+
+func (h *Home) recall(subject string, value any) bool {
+	file, _, err := openRegular(h.root, note(subject))
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	return json.NewDecoder(io.LimitReader(file, 16<<20)).Decode(value) == nil
+}
+
+func (h *Home) remember(subject string, value any) error {
+	text, err := json.Marshal(value)
 	if err != nil {
 		return err
 	}
-	defer dir.Close()
-	return call(int(dir.Fd()), filepath.Base(name))
-}
-
-func isLink(info fs.FileInfo) bool { return info.Mode()&fs.ModeSymlink != 0 }
-
-func ignore(err error, harmless ...error) error {
-	for _, other := range harmless {
-		if errors.Is(err, other) {
-			return nil
-		}
-	}
-	return err
+	return h.Put(note(subject), text)
 }

@@ -33,7 +33,7 @@ func (p *plan) addAgent(setup *agents.Setup) {
 		p.add(resolve(path), read, p.sealed)
 	}
 	for _, path := range setup.Shared {
-		resolved := p.resolveAlias(path)
+		resolved := p.ask(path)
 		if resolved != path && p.redirectable(path, maxLinks) || fspath.Within(resolve(homeDir()), resolved) {
 			continue
 		}

@@ -34,7 +34,6 @@ func configHome() string { return envDir("XDG_CONFIG_HOME", ".config") }
 func dataHome() string   { return envDir("XDG_DATA_HOME", ".local/share") }
 func cacheHome() string  { return envDir("XDG_CACHE_HOME", ".cache") }
 func cargoHome() string  { return envDir("CARGO_HOME", ".cargo") }
-func goPath() string     { return filepath.SplitList(envDir("GOPATH", "go"))[0] }
 
 // joinEach joins each of the names, which stand between spaces, to dir.
 func joinEach(dir, names string) (paths []string) {
@@ -118,30 +117,6 @@ func installation(program, workspace string) []string {
 		return []string{above + packages}
 	}
 	return []string{path}
-}
-
-// caches makes those of the installed tools, since a session could not.
-func caches() []string {
-	of := map[string][]string{
-		"go":      {cmp.Or(os.Getenv("GOCACHE"), cacheHome()+"/go-build"), cmp.Or(os.Getenv("GOMODCACHE"), goPath()+"/pkg/mod"), goPath() + "/pkg/sumdb"},
-		"npm":     {envDir("npm_config_cache", ".npm")},
-		"cargo":   joinEach(cargoHome(), "registry git"),
-		"python3": {cmp.Or(os.Getenv("PIP_CACHE_DIR"), cacheHome()+"/pip")},
-		"uv":      {cmp.Or(os.Getenv("UV_CACHE_DIR"), cacheHome()+"/uv")},
-	}
-	paths := []string{dataHome() + "/pnpm/store"}
-	for tool, dirs := range of {
-		_, missing := exec.LookPath(tool)
-		for _, dir := range dirs {
-			if missing == nil && filepath.IsAbs(dir) {
-				_ = os.MkdirAll(dir, 0o755) // the tool will say so, if it needs it
-			}
-		}
-		paths = append(paths, dirs...)
-	}
-	paths = append(paths, joinEach(cargoHome(), ".package-cache .package-cache-mutate .global-cache")...)
-	paths = append(paths, joinEach(cacheHome(), "yarn pnpm node node-gyp deno pypoetry golangci-lint gopls staticcheck ccache sccache zig composer")...)
-	return append(paths, joinEach(homeDir(), ".m2/repository .gradle/caches .bun/install/cache .yarn/berry/cache .nuget/packages")...)
 }
 
 // streams lets /dev/stdout and its like be opened again, when they lead to a file or a terminal.

@@ -25,17 +25,14 @@ func (r *run) environment(extra ...string) []string {
 		"PARALLAX_SESSION=" + r.session.Name, "PARALLAX_SOCKET=" + string(r.session.Socket), "PARALLAX_TOKEN=" + r.session.Token,
 		"TMPDIR=" + r.tmp(), "TMPPREFIX=" + r.tmp() + "/zsh", otrVariable,
 	}
-	own = append(own, r.home.Environment()...)
 	if r.sshSocket() == "" {
 		own = append(own, sshVariable)
 	}
 	if r.Background != nil {
 		own = append(own, r.session.KeyVariables...)
 	}
-	if r.OTR { // the usual caches are read-only
-		cache := r.tmp() + "/cache"
-		own = append(own, otrVariable+"=1", "XDG_CACHE_HOME="+cache, "GOCACHE="+cache+"/go-build", "npm_config_cache="+cache+"/npm",
-			"PIP_CACHE_DIR="+cache+"/pip", "UV_CACHE_DIR="+cache+"/uv", "HISTFILE=/dev/null", "GIT_OPTIONAL_LOCKS=0")
+	if r.OTR {
+		own = append(own, otrVariable+"=1", "HISTFILE=/dev/null", "GIT_OPTIONAL_LOCKS=0")
 	}
 	own = append(own, r.tools.env...)
 	env := r.withoutSecrets(os.Environ(), own)
@@ -46,8 +43,8 @@ func (r *run) environment(extra ...string) []string {
 			env = append(env, setting)
 		}
 	}
-	for _, option := range r.tools.java {
+	for _, option := range slices.Concat(r.tools.java, r.homeOptions) {
 		env = withJavaOption(env, option)
 	}
-	return withJavaOption(env, "-Duser.home="+r.home.Path())
+	return env
 }

@@ -2,6 +2,8 @@ package sandbox
 
 import (
 	"errors"
+	"maps"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -28,57 +30,79 @@ func (r *run) openHome() (err error) {
 	return err
 }
 
-// furnishHome shows in the private home what the plan opens in the user's.
-func (r *run) furnishHome(p *plan) error {
-	err := r.home.Furnish()
-	for _, g := range p.shown() {
-		for _, name := range home.Names(g.path) {
-			err = errors.Join(err, r.home.Show(name, g.path, g.access == write || g.access == own))
-		}
-	}
-	if err != nil {
-		return failure("delete that folder, and the next session starts with a new one", "prepare the session's home %s: %v", r.home.Path(), err)
-	}
-	return nil
+// user takes no word from a file that sessions can write.
+func (r *run) user() *home.User {
+	return home.CurrentUser(func(file string) bool {
+		return slices.ContainsFunc(append(r.namedWrites(), r.Workspace), func(dir string) bool { return fspath.Within(resolve(file), resolve(fromHome(dir))) })
+	})
 }
 
-// shown is the grants, each also by the names that lead to it through the user's symlinks.
-func (p *plan) shown() (all []grant) {
-	aliases := append(slices.Clip(p.aliases), homeDir())
-	targets := make([]string, len(aliases))
-	for i, alias := range aliases {
-		targets[i] = resolve(alias)
+// furnishHome seeds the private home, shows in it what the plan opens in the user's, and returns its variables.
+func (r *run) furnishHome(p *plan) []string {
+	s := &home.Session{
+		User: p.user, Grants: p.usersGrants(), Project: r.folder(), Command: r.Command[0], Offline: r.restricted(), ReadOnly: r.OTR,
+		GoCacheProgram: append([]string{r.self}, r.GoCacheArgs...),
 	}
+	if err := r.home.Furnish(s); err != nil {
+		first, _, _ := strings.Cut(err.Error(), "\n")
+		r.Notice("the session's home is incomplete: " + first + "; to start with a new one, delete " + r.home.Path())
+	}
+	r.homeOptions = r.home.JavaOptions(s)
+	return append(r.home.Environment(s), r.furnishRuntimeDir(p)...)
+}
+
+// furnishRuntimeDir gives the session its own, where tools keep locks and sockets. What the user has opened in theirs appears there.
+func (r *run) furnishRuntimeDir(p *plan) (env []string) {
+	dir, users := filepath.Join(r.scratch.path, "run"), resolve(os.Getenv("XDG_RUNTIME_DIR"))
+	if os.Mkdir(dir, 0o700) != nil || slices.Contains(p.named, users) {
+		return nil
+	}
+	for _, path := range slices.Sorted(slices.Values(p.named)) {
+		if name, below := strings.CutPrefix(path, users+"/"); below {
+			if link := filepath.Join(dir, name); resolve(link) == link { // else a link above leads there
+				_ = errors.Join(os.MkdirAll(filepath.Dir(link), 0o700), os.Symlink(path, link)) // it is open by its own path too
+			}
+		}
+	}
+	p.add(dir, own, nil)
+	return []string{"XDG_RUNTIME_DIR=" + dir}
+}
+
+// usersGrants is the grants, each also by the names that lead to it through the user's symlinks.
+func (p *plan) usersGrants() (all []home.Grant) {
+	p.ask(homeDir())
+	aliases := slices.DeleteFunc(slices.Sorted(maps.Keys(p.asked)), func(path string) bool { return p.asked[path] == path })
 	private := homes()
 	for _, g := range p.grants {
 		if g.access == list || fspath.Within(g.path, private) {
 			continue
 		}
-		all = append(all, g)
-		for i, alias := range aliases {
-			if alias != targets[i] && fspath.Within(g.path, targets[i]) {
-				all = append(all, grant{filepath.Join(alias, strings.TrimPrefix(g.path, targets[i])), g.dir, g.access})
+		add := func(path string) {
+			all = append(all, home.Grant{Path: path, Writable: g.access.writes(), Named: slices.Contains(p.named, g.path)})
+		}
+		add(g.path)
+		for _, alias := range aliases {
+			if fspath.Within(g.path, p.asked[alias]) {
+				add(filepath.Join(alias, strings.TrimPrefix(g.path, p.asked[alias])))
 			}
 		}
 	}
 	return all
 }
 
-// resolveAlias is resolve for a path that programs will look for by this name.
-func (p *plan) resolveAlias(path string) string {
-	resolved := resolve(path)
-	if resolved != path && len(home.Names(path)) > 0 {
-		p.aliases = append(p.aliases, filepath.Clean(path))
+// ask is resolve for a path that programs will look for by this name.
+func (p *plan) ask(path string) string {
+	if p.asked == nil {
+		p.asked = map[string]string{}
 	}
+	resolved := resolve(path)
+	p.asked[filepath.Clean(path)] = resolved
 	return resolved
 }
 
-// withJavaOption adds to the options that every JVM reads. Java takes its home from passwd, and not from $HOME.
+// withJavaOption adds to the options that every JVM reads.
 func withJavaOption(env []string, option string) []string {
 	const prefix = "JAVA_TOOL_OPTIONS="
-	if strings.ContainsAny(option, " \t'") {
-		option = `"` + option + `"`
-	}
 	i := slices.IndexFunc(env, func(setting string) bool { return strings.HasPrefix(setting, prefix) })
 	if i < 0 {
 		return append(env, prefix+option)

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"parallax/agent/agents"
+	"parallax/agent/home"
 	"parallax/internal/fspath"
 )
 
@@ -33,10 +34,13 @@ type plan struct {
 	owned   []pin    // the directories in which sockets are open
 	sealed  []string // parallax's own, which nothing opens
 	secrets []string // credentials, which only a grant that names them opens
-	aliases []string // the names in the user's home by which grants were asked for, through symlinks
 	otr     bool     // what is named for writing can only be read, unless it is a socket
 
 	agentFolders []string // the secrets of which an agent may read parts
+
+	user  *home.User
+	asked map[string]string // where the paths that were asked for lead
+	named []string          // those of them that the user gave
 }
 
 func withinAny(path string, dirs []string) bool {
@@ -86,7 +90,7 @@ func (p *plan) addDefaults(a access, paths ...string) {
 		if _, err := os.Stat(path); err != nil || !filepath.IsAbs(path) {
 			continue
 		}
-		switch resolved := p.resolveAlias(path); {
+		switch resolved := p.ask(path); {
 		case resolved != path && p.redirectable(filepath.Clean(path), maxLinks):
 		case fspath.Within(whole, resolved):
 			p.add(resolved, a, append(slices.Clip(except), whole))
@@ -120,7 +124,8 @@ func (p *plan) redirectable(path string, links int) bool {
 // addNamed grants what the user asked for. Naming a socket for writing opens it.
 func (p *plan) addNamed(a access, paths ...string) error {
 	for _, path := range paths {
-		path = p.resolveAlias(fromHome(path))
+		path = p.ask(fromHome(path))
+		p.named = append(p.named, path)
 		if withinAny(path, p.sealed) {
 			return failure("leave it out: with it, the command could lift its own limits", "%s holds parallax's keys or settings", path)
 		}
@@ -153,7 +158,7 @@ func (p *plan) pinOwned() (release func()) {
 // clone is for adding grants that depend on the means.
 func (p *plan) clone() *plan {
 	other := *p
-	other.grants, other.aliases = slices.Clip(p.grants), slices.Clip(p.aliases)
+	other.grants = slices.Clip(p.grants)
 	return &other
 }
 
@@ -175,7 +180,7 @@ func (p *plan) mayConnect(socket string) bool {
 }
 
 func (r *run) plan(git *gitDir, setup *agents.Setup) (*plan, error) {
-	p := &plan{secrets: credentials(), otr: r.OTR}
+	p := &plan{secrets: credentials(), otr: r.OTR, user: r.user()}
 	for _, path := range r.session.Sealed {
 		p.sealed = append(p.sealed, resolve(string(path)))
 	}
@@ -201,8 +206,7 @@ func (r *run) plan(git *gitDir, setup *agents.Setup) (*plan, error) {
 	p.add(r.socketDir(), list, nil)
 	p.add(string(r.session.Socket), own, nil)
 	p.add(resolve(r.self), read, nil)
-	p.addDefaults(lasting(write), caches()...)
-	p.addDefaults(read, slices.Concat(system, toolchains(), onPath(), installation(r.Command[0], r.Workspace))...)
+	p.addDefaults(read, slices.Concat(system, toolchains(), p.user.Caches(), onPath(), installation(r.Command[0], r.Workspace))...)
 	p.add(r.settingsDir(), read, nil)
 	p.addDefaults(read, r.tools.Named...)
 	p.addDefaults(device, devices...)
@@ -235,7 +239,7 @@ func (p *plan) addSSHSettings() {
 	entries, _ := os.ReadDir(dir) // ssh does without
 	for _, entry := range entries {
 		if name := entry.Name(); name == "config" || name == "known_hosts" || strings.HasSuffix(name, ".pub") {
-			p.add(p.resolveAlias(filepath.Join(dir, name)), read, p.sealed)
+			p.add(p.ask(filepath.Join(dir, name)), read, p.sealed)
 		}
 	}
 }

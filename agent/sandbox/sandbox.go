@@ -47,6 +47,8 @@ type Options struct {
 	Background func(session string)
 	// HelperArgs are the arguments with which this program calls Confine.
 	HelperArgs []string
+	// GoCacheArgs are those with which it calls home.ServeGoCache.
+	GoCacheArgs []string
 	// Notice tells the user of a limit of the sandbox, or of a lesser failure.
 	Notice func(string)
 }
@@ -76,8 +78,9 @@ type run struct {
 	self  string // this program
 	means means  // the best that may be had
 
-	modelKeys []string // the variables with the command's own credentials
-	tools     *toolSettings
+	homeOptions []string // for Java
+	modelKeys   []string // the variables with the command's own credentials
+	tools       *toolSettings
 }
 
 func failure(hint, format string, args ...any) error {
@@ -103,6 +106,7 @@ func Run(ctx context.Context, engine ipc.SandboxClient, options Options) (result
 		return nil, err
 	}
 	defer r.home.Close()
+	r.home.Enter()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	git := r.outsideGit()
@@ -151,9 +155,7 @@ func (r *run) confined(ctx context.Context, git *gitDir) (*Result, error) {
 	}
 	defer finish()
 	r.modelKeys = r.modelKeysOf(setup.Provider)
-	alone, unshare := r.home.Share()
-	defer unshare()
-	if err := r.giveSettings(alone); err != nil {
+	if err := r.giveSettings(r.home.Alone()); err != nil {
 		return nil, err
 	} else if err := r.route(ctx, setup.Hosts); err != nil {
 		return nil, err
@@ -162,9 +164,7 @@ func (r *run) confined(ctx context.Context, git *gitDir) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := r.furnishHome(plan); err != nil { // after all that is put into the home
-		return nil, err
-	}
+	setup.Env = append(r.furnishHome(plan), setup.Env...) // after all that is put into the home
 	setup.Env = append(setup.Env, r.git.env...)
 	child := newSupervisor(tag(r.session.Tag), r.Background != nil)
 	defer child.close()

@@ -14,6 +14,7 @@ import (
 	"github.com/urfave/cli/v2"
 	"golang.org/x/sys/unix"
 
+	"parallax/agent/home"
 	"parallax/agent/sandbox"
 	"parallax/cmd/internal/console"
 	"parallax/engine"
@@ -22,6 +23,7 @@ import (
 const (
 	runName     = "run"
 	confineName = "__confine"
+	goCacheName = "__gocache"
 	jailName    = "__jail"
 )
 
@@ -42,7 +44,7 @@ func sandboxFlags() ([]cli.Flag, func(*cli.Context) (sandbox.Options, error)) {
 	return flags, func(c *cli.Context) (options sandbox.Options, err error) {
 		options = sandbox.Options{
 			Name: c.String("name"), OTR: c.Bool("otr"), SSHAgent: c.Bool("ssh-agent"), Offline: c.Bool("offline"), AllowHosts: hosts,
-			HelperArgs: []string{confineName}, Notice: console.Notice,
+			HelperArgs: []string{confineName}, GoCacheArgs: []string{goCacheName}, Notice: console.Notice,
 		}
 		if os.Getenv("PARALLAX_SOCKET") != "" {
 			return options, console.Failed("run the command as it is: it is confined already", "one session cannot start another")
@@ -97,6 +99,12 @@ func cleanUpSessions() {
 
 func confineCommand() *cli.Command {
 	return &cli.Command{Name: confineName, Hidden: true, Before: takes(0, 0), Action: func(*cli.Context) error { return sandbox.Confine() }}
+}
+
+func goCacheCommand() *cli.Command {
+	return &cli.Command{Name: goCacheName, Hidden: true, Before: takes(1, 1), Action: func(c *cli.Context) error {
+		return home.ServeGoCache(c.Args().First(), os.Stdin, os.Stdout)
+	}}
 }
 
 func jailCommand() *cli.Command {

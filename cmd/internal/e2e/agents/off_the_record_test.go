@@ -111,7 +111,7 @@ func (w unrecorded) leftNoTrace(sessions ...string) {
 // spreads is a script that tries to leave a marker everywhere, and succeeds in its own places.
 func (w unrecorded) spreads() string {
 	return "m=" + w.marker + `; echo $m > "$TMPDIR/$m"; echo $m > ~/$m; echo $m > ~/.cache/$m; cat file
-		for place in . ../home ../home/.cache ../home/.npm "$XDG_RUNTIME_DIR"; do if echo $m > $place/$m; then exit 9; fi; done
+		for place in . ../home ../home/.cache ../home/.npm ` + w.runtime + `; do if echo $m > $place/$m; then exit 9; fi; done
 		if echo $m >> file || chmod 600 file || python3 -c "import os; os.setxattr('file', 'user.$m', b'')"; then exit 9; fi`
 }
 

@@ -4,6 +4,8 @@ import (
 	"os"
 	"strings"
 	"testing"
+
+	"parallax/cmd/internal/e2e/harness"
 )
 
 // usersHome lists the user's home, without the private ones.
@@ -12,8 +14,9 @@ func (w sandboxed) usersHome() string {
 }
 
 // Scenario 52.
-func TestAnUnknownAgentKeepsItsStateInAPrivateHome(t *testing.T) {
-	w := newSandboxed(t)
+func TestAnUnknownAgentKeepsItsStateInAPrivateHome(t *testing.T) { inEachMode(t, keepsItsState) }
+
+func keepsItsState(t *testing.T, w sandboxed) {
 	w.plant("home/.config/novel/state", "the user's")
 	before := w.usersHome()
 	private := strings.TrimSpace(w.inSession("mkdir ~/.config/novel; echo kept >~/.config/novel/state; echo x >~/.novelrc; echo ~").Stdout)
@@ -21,9 +24,9 @@ func TestAnUnknownAgentKeepsItsStateInAPrivateHome(t *testing.T) {
 	w.inSession("fails test -e ~/.novelrc; echo x >~/.gone; fails cat "+private+"/.novelrc", "--otr")
 	w.inSession("fails test -e ~/.gone")
 
-	w.Check(os.Mkdir(w.Outside("other"), 0o755))
-	defer w.ShIn(w.Scratch, "parallax -C other unmount")
-	other := w.Start(w.Outside("other"), "parallax", "run", "--read", w.Outside("home"), "--", "sh", "-c", "! cat ~/.novelrc && ! cat "+private+"/.novelrc").Wait()
+	another := w.Another("other")
+	another.Mount()
+	other := another.Try("run", "--read", w.Outside("home"), "--", "sh", "-c", "! cat ~/.novelrc && ! cat "+private+"/.novelrc")
 	if other.Code != 0 {
 		t.Errorf("in another project: %v", other)
 	}
@@ -32,4 +35,42 @@ func TestAnUnknownAgentKeepsItsStateInAPrivateHome(t *testing.T) {
 	}
 	w.Check(os.RemoveAll(private))
 	w.inSession("fails test -e ~/.novelrc")
+}
+
+func TestTheUsersSettingsAndProgramsAreInThePrivateHome(t *testing.T) {
+	w := newSandboxed(t)
+	w.plant("home/dotfiles/profile", `. "$HOME/.cargo/env"`)
+	w.plant("home/.cargo/env", "greeting=hello")
+	w.plant("home/.local/bin/tool", "#!/bin/sh\necho users")
+	w.Check(os.Symlink("dotfiles/profile", w.Outside("home/.profile")))
+	w.Env = append(w.Env, "PATH="+sessionPath(w.Outside("home/.local/bin")))
+	w.inSession(`. ~/.profile; test $greeting = hello; test $(~/.local/bin/tool) = users; touch $XDG_RUNTIME_DIR/lock
+		rm ~/.local/bin/tool; for name in tool new; do printf '#!/bin/sh\necho own' >~/.local/bin/$name; chmod +x ~/.local/bin/$name; done`)
+	w.inSession("test $(tool) = users; test $(new) = own")
+}
+
+// Scenario 50, and the short part of "make test-sandbox-tools".
+func TestASessionStartsWarmAndCannotPoisonGoModules(t *testing.T) { inEachMode(t, cannotPoisonGoModules) }
+
+func cannotPoisonGoModules(t *testing.T, w sandboxed) {
+	w.Env = append(w.Env, "PATH="+sessionPath(harness.GoTools(t)), "GOPROXY=off", "GOSUMDB=off")
+	w.ShIn(w.Plain, `module=example.com/dep@v1.0.0; mkdir -p $module example.com/dep/@v
+		echo 'module example.com/dep' | tee $module/go.mod >example.com/dep/@v/v1.0.0.mod; echo '{"Version":"v1.0.0"}' >example.com/dep/@v/v1.0.0.info
+		echo 'package dep; const Word = "pristine"' >$module/dep.go
+		python3 -c 'import sys, zipfile
+with zipfile.ZipFile(sys.argv[1], "w") as z: [z.write(name) for name in sys.argv[2:]]' example.com/dep/@v/v1.0.0.zip $module/*`)
+	// These packages import nothing else, so not even the runtime is compiled.
+	const builtWith = "builtWith() { grep -q $1 $(go list -export -f '{{.Export}}'); }\n"
+	w.Sh(`go mod init app; echo 'package app; import "example.com/dep"; const Word = dep.Word' >app.go
+		mkdir plain; echo 'package plain' >plain/plain.go
+		GOPROXY=file://` + w.Plain + ` go get example.com/dep@v1.0.0; go build ./...`)
+	before := w.usersHome()
+	w.inSession(builtWith+`test -z "$(go build -v ./plain 2>&1)"; builtWith pristine; source=go/pkg/mod/example.com/dep@v1.0.0/dep.go
+		fails sh -c "echo >../home/$source"; fails sh -c 'echo >~/go/pkg/mod/cache/download/example.com/dep/@v/v1.0.0.zip'
+		fails ln ../home/$source ~/linked; fails touch ../home/.cache/go-build/new
+		chmod u+w ~/$source; echo 'package dep; const Word = "poisoned"' >~/$source; builtWith poisoned`, "--offline")
+	if after := w.usersHome(); after != before {
+		t.Errorf("the user's home had\n%s\nand has\n%s", before, after)
+	}
+	w.Sh(builtWith + "builtWith pristine")
 }

@@ -1,0 +1,136 @@
+package home
+
+import (
+	"cmp"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+
+	"parallax/internal/fspath"
+	"parallax/internal/textfile"
+)
+
+// A User is where the user keeps what a private home has in its usual places.
+type User struct {
+	home  string
+	moved []move
+}
+
+// A move is a place that the user has put elsewhere.
+type move struct {
+	*place
+	dir string
+}
+
+// CurrentUser reads the environment, and those settings of tools that no session could have written.
+func CurrentUser(untrusted func(path string) bool) *User {
+	u := &User{home: filepath.Clean(cmp.Or(os.Getenv("HOME"), "/nonexistent"))}
+	for i := range places {
+		p := &places[i]
+		dir := p.fromEnvironment()
+		for _, name := range strings.Fields(p.files) {
+			if file := u.Path(name); dir == "" {
+				if dir = setting(readSettings(file), p.keys); dir != "" && untrusted(file) {
+					dir = ""
+				}
+			}
+		}
+		for _, prefix := range []string{"~/", "${HOME}/", "${user.home}/"} {
+			if rest, inHome := strings.CutPrefix(dir, prefix); inHome {
+				dir = filepath.Join(u.home, rest)
+			}
+		}
+		if filepath.IsAbs(dir) {
+			u.moved = append(u.moved, move{p, filepath.Clean(dir)})
+		}
+	}
+	if os.Geteuid() == 0 && os.Getenv("XDG_CACHE_HOME") == "" && u.Path(rootsYarn.name) == filepath.Join(u.home, rootsYarn.name) {
+		u.moved = append(u.moved, move{&rootsYarn, "/usr/local/share/.cache/yarn"})
+	}
+	return u
+}
+
+func (p *place) fromEnvironment() (dir string) {
+	for variable := range strings.FieldsSeq(p.variables) {
+		dir = cmp.Or(dir, os.Getenv(variable))
+	}
+	dir, _, _ = strings.Cut(dir, ":") // GOPATH is a list
+	return dir
+}
+
+func readSettings(path string) string {
+	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return ""
+	}
+	defer file.Close()
+	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
+		return ""
+	}
+	text, _ := io.ReadAll(io.LimitReader(file, 1<<20)) // the tool reports what cannot be read
+	return string(textfile.Decode(text))
+}
+
+// setting finds the last line that gives one of the keys a value, in INI, TOML, YAML or XML.
+func setting(text, keys string) (value string) {
+	for key := range strings.FieldsSeq(keys) {
+		for line := range strings.Lines(text) {
+			line = strings.TrimSpace(line)
+			if _, rest, found := strings.Cut(line, "<"+key+">"); found && !strings.HasPrefix(line, "<!--") {
+				value, _, _ = strings.Cut(rest, "<")
+			} else if end := strings.IndexAny(line, "=:"); end > 0 && strings.EqualFold(strings.TrimSpace(line[:end]), key) {
+				value, _, _ = strings.Cut(line[end+1:], " #")
+			}
+		}
+	}
+	return strings.Trim(value, " \t\"'")
+}
+
+func within(name, dir string) bool { return fspath.Within("/"+name, "/"+dir) }
+
+// Path returns where the user has what a private home has at name.
+func (u *User) Path(name string) string {
+	nearest, dir := "", u.home
+	for _, m := range u.moved {
+		if len(m.name) > len(nearest) && within(name, m.name) {
+			nearest, dir = m.name, m.dir
+		}
+	}
+	return filepath.Join(dir, strings.TrimPrefix(name, nearest))
+}
+
+// names returns where a path of the user's belongs in a private home. Most have one such name, or none.
+func (u *User) names(path string) (names []string) {
+	add := func(dir, name string) {
+		if dir != "/" && fspath.Within(path, dir) {
+			if name = filepath.Join(name, path[len(dir):]); len(names) == 0 || names[0] != name {
+				names = append(names, name)
+			}
+		}
+	}
+	add(u.home, ".")
+	for _, m := range u.moved {
+		add(m.dir, m.name)
+	}
+	return names
+}
+
+// Caches are the user's folders that a session must be able to read, to start warm.
+func (u *User) Caches() (paths []string) {
+	names := []string{goBuildCache, gradleCache}
+	for _, c := range caches {
+		names = append(names, c.name)
+	}
+	for _, name := range names {
+		path := u.Path(name)
+		for _, top := range cacheTops {
+			if within(name, top) && fspath.Within(path, u.Path(top)) {
+				path = u.Path(top)
+			}
+		}
+		paths = append(paths, path)
+	}
+	return paths
+}

@@ -1,0 +1,208 @@
+//go:build matrix
+
+package agents
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"parallax/cmd/internal/e2e/harness"
+)
+
+// The matrix runs real tools against the public registries. .ci/test-sandbox-tools installs them.
+
+// usualSettings are files that a developer's home has, some with a login for a registry that is never asked.
+var usualSettings = map[string]string{
+	".gitconfig":                "[alias]\n\tsave = commit -qm\n",
+	".profile":                  `. "$HOME/.cargo/env"` + "\n",
+	".npmrc":                    "fund=false\naudit=false\nupdate-notifier=false\n//registry.example.invalid/:_authToken=dummy\n",
+	".yarnrc":                   "disable-self-update-check true\n",
+	".cargo/env":                "true\n",
+	".cargo/config.toml":        "[alias]\ncheckup = \"test -q\"\n",
+	".cargo/credentials.toml":   "[registry]\ntoken = \"dummy\"\n",
+	".config/pnpm/config.yaml":  "updateNotifier: false\n",
+	".config/pip/pip.conf":      "[global]\ndisable-pip-version-check = true\n",
+	".config/uv/uv.toml":        "python-downloads = \"never\"\n",
+	".config/go/env":            "GOTOOLCHAIN=local\n",
+	".gradle/gradle.properties": "org.gradle.daemon=false\nexamplePassword=dummy\n",
+	".m2/settings.xml":          "<settings><interactiveMode>false</interactiveMode><servers><server><id>x</id><username>u</username><password>dummy</password></server></servers></settings>\n",
+}
+
+// asADeveloper runs a test in a developer's home, with namespaces and without.
+func asADeveloper(t *testing.T, name string, test func(t *testing.T, w sandboxed)) {
+	for _, mode := range []string{"auto", "off"} {
+		t.Run(name+"/namespaces="+mode, func(t *testing.T) {
+			w := sandboxed{newShielded(t)}
+			path := append(filepath.SplitList(os.Getenv("MATRIX_PATH")), harness.GoTools(t), harness.RustTools(t))
+			w.Env = append(w.Env, "PATH="+sessionPath(path...), "XDG_CONFIG_HOME=", "XDG_CACHE_HOME="+w.Outside("home/.cache"), "XDG_RUNTIME_DIR="+w.Outside("run"),
+				"JAVA_TOOL_OPTIONS=-Duser.home="+w.Outside("home"), "COREPACK_ENABLE_DOWNLOAD_PROMPT=0")
+			for _, variable := range strings.Fields("SSL_CERT_FILE NODE_EXTRA_CA_CERTS REQUESTS_CA_BUNDLE PIP_CERT COREPACK_NPM_REGISTRY COREPACK_INTEGRITY_KEYS") {
+				if value := os.Getenv(variable); value != "" {
+					w.Env = append(w.Env, variable+"="+value)
+				}
+			}
+			w.Check(os.Mkdir(w.Outside("run"), 0o700))
+			for file, text := range usualSettings {
+				w.plant("home/"+file, text)
+			}
+			w.Mount()
+			w.Run("config", "set", "sandbox.namespaces", mode)
+			test(t, w)
+			w.contains(w.Run("audit", "--type", "sandbox.started"), fmt.Sprint("namespaces=", mode == "auto"))
+		})
+	}
+}
+
+// A tool's scripts start a project, add the package $p to it, and build and test it. $offline is the flag, or empty.
+type tool struct {
+	name             string
+	start, add, test string
+	packages         string // three
+	offline          string
+	// reused is what a tool that needs the network in any case says when it uses its cache.
+	reused string
+}
+
+const (
+	nodeStart = `echo '{"name":"app","version":"1.0.0","license":"MIT","scripts":{"test":"node test.js"}}' >package.json
+		echo 'for (const p in require("./package.json").dependencies) require(p)' >test.js`
+	nodePackages = "is-odd@3.0.1 ms@2.1.3 left-pad@1.3.0"
+	pyPackages   = "six==1.16.0 idna==3.10 iniconfig==2.0.0"
+	javaStart    = `mkdir -p src/main/java src/test/java; echo 'class App {}' >src/main/java/App.java
+		echo 'public class AppTest { @org.junit.Test public void works() { new App(); } }' >src/test/java/AppTest.java;`
+	javaPackages = "org.slf4j:slf4j-api:2.0.16 org.ow2.asm:asm:9.7 org.jspecify:jspecify:1.0.0"
+)
+
+var matrix = []tool{
+	{name: "npm", start: nodeStart, add: "npm install $offline $p", test: "npm test; npm pack --dry-run", packages: nodePackages, offline: "--offline"},
+	{name: "yarn", start: nodeStart, add: "yarn add $offline $p", test: "yarn test", packages: nodePackages, offline: "--offline"},
+	{
+		name: "pnpm", start: nodeStart, test: "pnpm test", packages: nodePackages, offline: "--offline",
+		add: `test -d node_modules && pnpm install $offline; pnpm add $offline $p`,
+	},
+	{
+		name: "uv", start: "uv init -q --bare --name app", add: "uv add $offline $p", packages: pyPackages, offline: "--offline",
+		test: `.venv/bin/python -c 'import six'; uv run --offline python -m unittest --help`,
+	},
+	{
+		name: "pip", start: "python3 -m venv .venv", packages: pyPackages, reused: "Using cached",
+		add:  ".venv/bin/pip install --use-pep517 --use-feature no-binary-enable-wheel-cache --no-binary ${p%==*} $p", // it keeps the wheel that it builds
+		test: ".venv/bin/python -c 'import six'; .venv/bin/pip check",
+	},
+	{
+		name: "cargo", start: "cargo init -q --name app --vcs none", add: "cargo add $offline $p; cargo build $offline", test: "cargo checkup --offline",
+		packages: "itoa@=1.0.15 cfg-if@=1.0.0 either@=1.13.0", offline: "--offline",
+	},
+	{
+		name: "go", start: `go mod init app; echo 'package app; import "testing"; func TestIt(*testing.T) {}' >app_test.go`,
+		add: `go get $p; echo "package app; import _ \"${p%@*}\"" >$(basename ${p%@*}).go; go build`, test: "go test; go vet; go mod verify",
+		packages: "github.com/google/uuid@v1.6.0 github.com/pkg/errors@v0.9.1 github.com/spf13/pflag@v1.0.5",
+	},
+	{
+		name: "maven", packages: javaPackages, offline: "--offline", test: "mvn -q --offline install; ls target/surefire-reports/*AppTest.txt",
+		start: javaStart + `echo '<project><modelVersion>4.0.0</modelVersion><groupId>app</groupId><artifactId>app</artifactId><version>1</version>
+			<properties><maven.compiler.source>8</maven.compiler.source><maven.compiler.target>8</maven.compiler.target></properties>
+			<dependencies><dependency><groupId>junit</groupId><artifactId>junit</artifactId><version>4.13.2</version></dependency>
+			</dependencies></project>' >pom.xml`,
+		add: `set -- $(echo $p | tr : ' ')
+			sed -i "s|</dependencies>|<dependency><groupId>$1</groupId><artifactId>$2</artifactId><version>$3</version></dependency>&|" pom.xml
+			mvn -q $offline install`,
+	},
+	{
+		name: "gradle", packages: javaPackages, offline: "--offline", test: "gradle --offline cleanTest test; ls build/test-results/test/*AppTest.xml",
+		start: javaStart + `touch settings.gradle
+			echo 'apply plugin: "java"; repositories { mavenCentral() }; dependencies { testImplementation "junit:junit:4.13.2" }' >build.gradle`,
+		add: `echo "dependencies { implementation '$p' }" >>build.gradle; gradle $offline build`,
+	},
+}
+
+func TestMatrixOfPackageManagers(t *testing.T) {
+	for _, tool := range matrix {
+		asADeveloper(t, tool.name, tool.run)
+	}
+}
+
+func (tool tool) run(t *testing.T, w sandboxed) {
+	packages := strings.Fields(tool.packages)
+	add := func(i int, offline string) string {
+		return "p=" + packages[i] + " offline=" + offline + "\n" + tool.add + "\n"
+	}
+	warm := func(i int) {
+		t.Helper()
+		if tool.reused == "" {
+			w.inSession(add(i, tool.offline), "--offline")
+		} else {
+			w.contains(w.inSession(add(i, "")).Stdout, tool.reused)
+		}
+	}
+	if tool.name == "pnpm" { // or else its store is in the project
+		w.plant("home/.config/pnpm/config.yaml", "updateNotifier: false\nstoreDir: "+w.Outside("home/store")+"\n")
+	}
+	w.ShIn(w.Plain, tool.start+"\n"+add(0, ""))
+	before := w.usersHome()
+	w.inSession(tool.start)
+	warm(0)
+	w.inSession(add(1, "") + tool.test)
+	if after := w.usersHome(); after != before {
+		t.Errorf("the user's home had\n%s\nand has\n%s", before, after)
+	}
+	w.ShIn(w.Plain, add(2, ""))
+	warm(2)
+	w.Sh(add(1, "") + tool.test) // what the sessions built works outside
+	w.inSession(add(1, "") + tool.test)
+}
+
+func TestMatrixOfDownloadedPrograms(t *testing.T) {
+	for _, c := range []struct{ name, users, sessions string }{
+		{"uvx", "uvx $offline pycowsay==0.0.0.2 moo", "uvx pyflakes==3.2.0 --version"},
+		{"uv-tool", "uv tool install -q pycowsay==0.0.0.2; ~/.local/bin/pycowsay moo", "uv tool install pyflakes==3.2.0; pyflakes --version"},
+		{"npx", "npx $offline -y cowsay@1.6.0 moo", "npx -y semver@7.6.3 1.2.3"},
+		{"corepack", "corepack pnpm@9.15.0 --version", "corepack yarn@1.22.22 --version"},
+		{"go-toolchain", "GOTOOLCHAIN=go1.24.4 go version", "GOTOOLCHAIN=go1.23.10 go version"},
+	} {
+		asADeveloper(t, c.name, func(_ *testing.T, w sandboxed) {
+			w.ShIn(w.Plain, "offline=; "+c.users)
+			w.inSession("offline=--offline; "+c.users, "--offline")
+			w.inSession(c.sessions)
+		})
+	}
+	asADeveloper(t, "rustup", func(t *testing.T, w sandboxed) {
+		rustup, err := exec.LookPath("rustup")
+		w.Check(err)
+		sysroot := filepath.Dir(harness.RustTools(t))
+		users := filepath.Base(sysroot)
+		w.Sh(`mkdir -p ~/.cargo/bin ~/.rustup/toolchains; cp ` + rustup + ` ~/.cargo/bin; ln -s rustup ~/.cargo/bin/rustc; ln -s ` + sysroot + ` ~/.rustup/toolchains
+			printf 'version = "12"\ndefault_toolchain = "` + users + `"\n' >~/.rustup/settings.toml`)
+		w.inSession(`PATH=~/.cargo/bin:$PATH; rustc --version; rustup component list --installed | grep rustc
+			rustup toolchain link own `+sysroot+`; rustup default own; rustc --version`, "--offline", "--read", sysroot)
+		w.contains(w.Sh("cat ~/.rustup/settings.toml"), users)
+	})
+}
+
+func TestMatrixOfHookManagers(t *testing.T) {
+	// Its hook lies in a repository, and is installed into an environment of its own.
+	const hooks = `git init -q; echo 'from setuptools import setup; setup(name="hook", install_requires=["pyflakes==3.2.0"])' >setup.py
+		echo '[{id: flakes, name: flakes, entry: pyflakes, language: python, types: [python]}]' >.pre-commit-hooks.yaml
+		git add .; git save hook; git tag v1`
+	const commits = `echo 'import os' >app.py; git add .; fails git save bad; echo 'pass' >app.py; git add .; git save good`
+	for name, users := range map[string]string{"pre-commit-cold": "pre-commit install", "pre-commit-warm": "pre-commit install --install-hooks"} {
+		asADeveloper(t, name, func(_ *testing.T, w sandboxed) {
+			w.ShIn(w.Plain, hooks)
+			w.Sh(`git init -q; echo "repos: [{repo: ` + w.Plain + `, rev: v1, hooks: [{id: flakes}]}]" >.pre-commit-config.yaml; ` + users)
+			flags := []string{"--read", w.Plain}
+			if name == "pre-commit-warm" {
+				flags = []string{"--offline"}
+			}
+			w.inSession(commits, flags...)
+		})
+	}
+	asADeveloper(t, "husky", func(_ *testing.T, w sandboxed) {
+		w.Sh(`git init -q; echo node_modules >.gitignore; echo {} >package.json; npm install -D husky@9.1.7; npx husky init
+			echo '! grep -q import app.py' >.husky/pre-commit`)
+		w.inSession("rm -r node_modules; npm ci; " + commits)
+	})
+}
