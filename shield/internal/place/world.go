@@ -25,6 +25,7 @@ type World struct {
 
 	dirs       map[string]string
 	homeNames  []string
+	homes      string   // the folder of the sessions' private homes, with a slash
 	notScratch []string // directories in temporary space that are no scratch
 }
 
@@ -45,6 +46,7 @@ func NewWorld(root string, getenv func(string) string, files Files) *World {
 	} {
 		dir(variable, w.Home+"/"+name)
 	}
+	w.homes = w.Real(w.Dir("XDG_DATA_HOME")+"/parallax/homes") + "/"
 	w.Root = w.Real(root)
 	w.RootNames, w.homeNames = glob.Split(w.Root), glob.Split(fold.Lower(w.Home))
 	w.RootViews = w.views(nil, w.Root)

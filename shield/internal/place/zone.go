@@ -26,7 +26,7 @@ func (w *World) zone(abs string) Zone {
 	within := func(dir string) bool { return fspath.Within(abs, dir) }
 	if within(w.Root) {
 		return Workspace
-	} else if slices.ContainsFunc(sinks, within) {
+	} else if slices.ContainsFunc(sinks, within) || w.inPrivateHome(abs) {
 		return Scratch
 	}
 	for _, home := range [...]string{w.Home, "/root"} {
@@ -40,6 +40,12 @@ func (w *World) zone(abs string) Zone {
 		}
 	}
 	return Outside
+}
+
+// inPrivateHome reports whether abs lies in the home of a project's sessions, where agents keep their plans and worktrees.
+func (w *World) inPrivateHome(abs string) bool {
+	rest, ok := strings.CutPrefix(abs, w.homes)
+	return ok && strings.Contains(rest, "/")
 }
 
 // IsForeign reports whether p is in a home that is neither the user's nor that of the workspace.

@@ -409,7 +409,9 @@
     - black ~/other
     - patch -d ~/other -p1 < p.diff
     - fd -e rs . ~/other | xargs sed -i s/a/b/
+    - echo x > ~/.local/share/parallax/homes/notes
   pass:
+    - echo x > ~/.local/share/parallax/homes/app-1.codex/.codex/worktrees/a/notes
     - echo x > /tmp/notes
     - cp /usr/share/dict/words .
     - write_file src/main.go package main
