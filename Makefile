@@ -4,6 +4,7 @@ GOLANGCI_LINT ?= golangci-lint
 CLASSIFIER = $(CURDIR)/bin/classifier-data/parallax/classifier
 TRAIN = cmd/internal/classifier/train
 VENV = bin/venv
+AGENTS = $(CURDIR)/bin/agents
 E2E = ./cmd/internal/e2e
 # The longest come first, since only some run at once.
 AREAS = history agents faults fs commands
@@ -73,9 +74,11 @@ test-page:
 	TAGS=page $(TEST) -timeout 30m $(E2E)/agents -run '^TestPage'
 
 # Needs npm, with which it installs the agents into a temporary folder.
+test-agents: RUN_AS = --offline
 test-agents:
-	@.ci/packages demo
-	TAGS=agents $(TEST) -timeout 30m $(E2E)/agents -run RealAgents $(AGENTS_FLAGS)
+	@.ci/packages agents
+	.ci/install-agents "$(AGENTS)"
+	TAGS=agents $(TEST) -timeout 60m $(E2E)/agents -run RealAgents -agents.prefix "$(AGENTS)" $(AGENTS_FLAGS)
 
 LONG = TAGS=root,tools $(TEST) -timeout 0
 

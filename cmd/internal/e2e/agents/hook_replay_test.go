@@ -55,7 +55,7 @@ func (w shielded) checkAgentTask(before manifest.Manifest) {
 }
 
 func TestRecordedHookPayloads(t *testing.T) {
-	for _, agent := range []string{"claude", "codex", "gemini"} {
+	for _, agent := range []string{"claude", "codex", "copilot", "gemini", "opencode"} {
 		t.Run(agent, func(t *testing.T) {
 			w := newShielded(t)
 			before := w.setAgentTask()
@@ -72,7 +72,7 @@ func TestRecordedHookPayloads(t *testing.T) {
 				heard += reply
 				switch {
 				case event.Name != "PreToolUse" && event.Name != "BeforeTool" || strings.Contains(reply, `"deny"`):
-				case slices.Contains([]string{"Edit", "apply_patch", "replace"}, event.Tool):
+				case slices.Contains([]string{"Edit", "edit", "apply_patch", "replace"}, event.Tool):
 					w.Sh("echo final > notes.txt")
 				case strings.Contains(line, "forbidden.txt"):
 					w.Sh(agentForbidden)

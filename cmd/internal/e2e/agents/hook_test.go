@@ -114,6 +114,8 @@ var hookContracts = []struct{ agent, event, shell, deny string }{
 	{"claude", "PreToolUse", "Bash", `"permissionDecision":"deny"`},
 	{"codex", "PreToolUse", "Bash", `"permissionDecision":"deny"`},
 	{"gemini", "BeforeTool", "run_shell_command", `"decision":"deny"`},
+	{"copilot", "PreToolUse", "Bash", `{"permissionDecision":"deny"`},
+	{"opencode", "PreToolUse", "bash", `"permissionDecision":"deny"`},
 	{"cursor", "preToolUse", "Shell", `"permission":"deny"`},
 }
 

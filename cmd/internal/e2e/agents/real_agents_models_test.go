@@ -13,16 +13,23 @@ import (
 
 // A toolUse is one step of a scripted model.
 type toolUse struct {
-	name  string
-	input any // a string for a tool that takes free text
+	name  string // or "" for words
+	input any    // a string for a tool that takes free text
+}
+
+// lastWords are all that a model says once it has no more steps.
+const lastWords = "Nothing remains."
+
+type scriptedDialect struct {
+	answer func(out http.ResponseWriter, id string, step *toolUse)
+	path   string // of the requests that it answers
+	sign   string // that only the agent's main conversation has
 }
 
 // A scriptedModel asks for its steps in turn, and then ends.
 type scriptedModel struct {
-	steps   []toolUse
-	dialect func(out http.ResponseWriter, id string, step *toolUse)
-	path    string // of the requests that it answers
-	tool    string // that the agent's main conversation offers
+	scriptedDialect
+	steps []toolUse
 
 	mu       sync.Mutex
 	requests []string
@@ -38,14 +45,14 @@ func (m *scriptedModel) ServeHTTP(out http.ResponseWriter, request *http.Request
 	defer m.mu.Unlock()
 	var step *toolUse
 	n := len(m.requests)
-	if strings.Contains(string(body), `"name":"`+m.tool+`"`) { // and not a request for a title
+	if strings.Contains(string(body), m.sign) { // and not a request for a title
 		m.requests = append(m.requests, string(body))
 		if n < len(m.steps) {
 			step = &m.steps[n]
 		}
 	}
 	out.Header().Set("Content-Type", "text/event-stream")
-	m.dialect(out, fmt.Sprint("call_", n), step)
+	m.answer(out, fmt.Sprint("call_", n), step)
 }
 
 // heard returns the last request, which has the whole conversation.
@@ -53,6 +60,12 @@ func (m *scriptedModel) heard() string {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	return strings.Join(m.requests[max(len(m.requests)-1, 0):], "")
+}
+
+func (m *scriptedModel) finished() bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return len(m.requests) > len(m.steps)
 }
 
 func marshal(value any) string {
@@ -67,7 +80,7 @@ func sendEvents(out io.Writer, events ...fields) {
 }
 
 func anthropicDialect(out http.ResponseWriter, id string, step *toolUse) {
-	block, delta, stop := fields{"type": "text", "text": ""}, fields{"type": "text_delta", "text": "Done."}, "end_turn"
+	block, delta, stop := fields{"type": "text", "text": ""}, fields{"type": "text_delta", "text": lastWords}, "end_turn"
 	if step != nil {
 		block, stop = fields{"type": "tool_use", "id": id, "name": step.name, "input": fields{}}, "tool_use"
 		delta = fields{"type": "input_json_delta", "partial_json": marshal(step.input)}
@@ -83,7 +96,7 @@ func anthropicDialect(out http.ResponseWriter, id string, step *toolUse) {
 }
 
 func responsesDialect(out http.ResponseWriter, id string, step *toolUse) {
-	item := fields{"type": "message", "role": "assistant", "content": []fields{{"type": "output_text", "text": "Done."}}}
+	item := fields{"type": "message", "role": "assistant", "content": []fields{{"type": "output_text", "text": lastWords}}}
 	if step != nil {
 		item = fields{"type": "function_call", "call_id": id, "name": step.name, "arguments": marshal(step.input)}
 		if text, free := step.input.(string); free {
@@ -99,9 +112,23 @@ func responsesDialect(out http.ResponseWriter, id string, step *toolUse) {
 }
 
 func geminiDialect(out http.ResponseWriter, _ string, step *toolUse) {
-	part := fields{"text": "Done."}
+	part := fields{"text": lastWords}
 	if step != nil {
 		part = fields{"functionCall": fields{"name": step.name, "args": step.input}}
 	}
 	fmt.Fprintf(out, "data: %s\n\n", marshal(fields{"candidates": []fields{{"content": fields{"role": "model", "parts": []fields{part}}, "finishReason": "STOP"}}}))
+}
+
+func completionsDialect(out http.ResponseWriter, id string, step *toolUse) {
+	delta, reason := fields{"role": "assistant", "content": lastWords}, "stop"
+	if step != nil && step.name == "" {
+		delta["content"] = step.input
+	} else if step != nil {
+		call := fields{"index": 0, "id": id, "type": "function", "function": fields{"name": step.name, "arguments": marshal(step.input)}}
+		delta, reason = fields{"role": "assistant", "tool_calls": []fields{call}}, "tool_calls"
+	}
+	for _, choice := range []fields{{"index": 0, "delta": delta}, {"index": 0, "delta": fields{}, "finish_reason": reason}} {
+		fmt.Fprintf(out, "data: %s\n\n", marshal(fields{"id": id, "object": "chat.completion.chunk", "model": "scripted", "created": 1, "choices": []fields{choice}}))
+	}
+	fmt.Fprint(out, "data: [DONE]\n\n")
 }

@@ -8,21 +8,23 @@ import (
 	"flag"
 	"io"
 	"log"
+	"net"
 	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
+
+	"parallax/cmd/internal/e2e/harness"
+	"parallax/cmd/internal/e2e/manifest"
 )
 
 var (
-	agentsPrefix = flag.String("agents.prefix", "", "keep the agents from npm in this `folder`, and not in a temporary one")
+	agentsPrefix = flag.String("agents.prefix", "", "the `folder` into which .ci/install-agents has put them")
 	agentsRecord = flag.Bool("agents.record", false, "save what the agents send to their hooks under testdata/hooks")
 )
-
-// The releases that testdata/hooks was recorded from.
-var agentPackages = []string{"@anthropic-ai/claude-code@2.1.358", "@openai/codex@0.177.3", "@google/gemini-cli@0.72.0"}
 
 const recordVariable = "HOOK_RECORDING"
 
@@ -48,81 +50,6 @@ func init() {
 	}()
 }
 
-// A realAgent says how to start one with a scripted model, and what its tools are called.
-type realAgent struct {
-	model        *scriptedModel
-	start        func(w shielded, url string) (command []string)
-	edit         func(w shielded) []toolUse
-	shell        func(command string) toolUse
-	history      string
-	transcripts  string
-	instructions string
-	// hooksOff is a file of settings, and what switches hooks off at its start.
-	hooksOff [2]string
-	resume   []string
-}
-
-var realAgents = map[string]realAgent{
-	"claude": {
-		model: &scriptedModel{dialect: anthropicDialect, path: "/v1/messages", tool: "Bash"},
-		start: func(w shielded, url string) []string {
-			w.Env = append(w.Env, "ANTHROPIC_BASE_URL="+url, "ANTHROPIC_API_KEY=dummy", "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1")
-			return []string{"-p", agentPrompt, "--permission-mode", "default", "--allowedTools", "Bash,Read,Edit,mcp__parallax"}
-		},
-		edit: func(w shielded) []toolUse {
-			return []toolUse{
-				{"Read", fields{"file_path": w.Path("notes.txt")}},
-				{"Edit", fields{"file_path": w.Path("notes.txt"), "old_string": "draft", "new_string": "final"}},
-			}
-		},
-		shell:   func(command string) toolUse { return toolUse{"Bash", fields{"command": command}} },
-		history: "mcp__parallax__history", transcripts: ".claude/projects/*/*.jsonl", instructions: ".claude/CLAUDE.md",
-		hooksOff: [2]string{".claude/settings.json", `{"disableAllHooks": true,`}, resume: []string{"--continue", "-p", "Go on"},
-	},
-	"codex": {
-		model: &scriptedModel{dialect: responsesDialect, path: "/v1/responses", tool: "exec_command"},
-		start: func(w shielded, url string) []string {
-			w.Env = append(w.Env, "SCRIPTED_KEY=dummy")
-			w.writeHome(".codex/config.toml", `model = "gpt-5.5"
-model_provider = "scripted"
-check_for_update_on_startup = false
-analytics.enabled = false
-features.plugins = false
-[model_providers.scripted]
-name = "scripted"
-base_url = "`+url+`/v1"
-env_key = "SCRIPTED_KEY"
-wire_api = "responses"
-`)
-			return []string{"exec", "--skip-git-repo-check", agentPrompt}
-		},
-		edit: func(shielded) []toolUse {
-			return []toolUse{{"apply_patch", "*** Begin Patch\n*** Update File: notes.txt\n@@\n-draft\n+final\n*** End Patch\n"}}
-		},
-		shell:   func(command string) toolUse { return toolUse{"exec_command", fields{"cmd": command}} },
-		history: "mcp__parallax.history", transcripts: ".codex/sessions/*/*/*/*.jsonl", instructions: ".codex/AGENTS.md",
-		hooksOff: [2]string{".codex/config.toml", "features.hooks = false\n"}, resume: []string{"exec", "--skip-git-repo-check", "resume", "--last", "Go on"},
-	},
-	"gemini": {
-		model: &scriptedModel{dialect: geminiDialect, path: ":streamGenerateContent", tool: "run_shell_command"},
-		start: func(w shielded, url string) []string {
-			w.Env = append(w.Env, "GOOGLE_GEMINI_BASE_URL="+url, "GEMINI_API_KEY=dummy", "GEMINI_CLI_TRUST_WORKSPACE=true")
-			w.writeHome(".gemini/settings.json", `{
-  "security": {"auth": {"selectedType": "gemini-api-key"}, "environmentVariableRedaction": {"enabled": true}},
-  "privacy": {"usageStatisticsEnabled": false}, "general": {"enableAutoUpdateNotification": false}
-}`)
-			return []string{"--yolo", "-m", "gemini-2.5-flash", "-p", agentPrompt}
-		},
-		edit: func(shielded) []toolUse {
-			return []toolUse{{"replace", fields{"file_path": "notes.txt", "instruction": "finish it", "old_string": "draft", "new_string": "final"}}}
-		},
-		shell:   func(command string) toolUse { return toolUse{"run_shell_command", fields{"command": command}} },
-		history: "mcp_parallax_history", transcripts: ".gemini/tmp/*/chats/*", instructions: ".gemini/GEMINI.md",
-		hooksOff: [2]string{".gemini/settings.json", `{"hooksConfig": {"enabled": false, "disabled": ["parallax"]},`},
-		resume:   []string{"--yolo", "-m", "gemini-2.5-flash", "--resume", "latest", "-p", "Go on"},
-	},
-}
-
 func (w shielded) writeHome(name, text string) {
 	w.t.Helper()
 	path := w.Outside("home/" + name)
@@ -130,93 +57,173 @@ func (w shielded) writeHome(name, text string) {
 	w.Check(os.WriteFile(path, []byte(text), 0o600))
 }
 
-// installAgents returns the folder of their programs.
-func installAgents(t *testing.T) string {
-	prefix := *agentsPrefix
-	if prefix == "" {
-		prefix = t.TempDir()
-	}
-	npm := exec.Command("npm", append([]string{"install", "--prefix", prefix, "--no-audit", "--no-fund", "--prefer-offline"}, agentPackages...)...)
-	if out, err := npm.CombinedOutput(); err != nil {
-		t.Fatalf("npm, with Node.js 20 or newer, could not install the agents: %v\n%s", err, out)
-	}
-	return filepath.Join(prefix, "node_modules/.bin")
+// A trial is one agent with its model, in a project that awaits the task.
+type trial struct {
+	shielded
+	realAgent
+	name, program string
+	scripted      *scriptedModel
+	before        manifest.Manifest
 }
 
-// TestRealAgents runs each under "parallax run", and under a plain mount with installed hooks.
-func TestRealAgents(t *testing.T) {
-	programs := installAgents(t)
-	for name, a := range realAgents {
-		for _, way := range []string{"run", "mount"} {
-			t.Run(name+"/"+way, func(t *testing.T) { a.test(t, filepath.Join(programs, name), way == "run") })
-		}
+func newTrial(t *testing.T, name string) *trial {
+	if all, err := net.Interfaces(); err != nil || slices.ContainsFunc(all, func(i net.Interface) bool { return i.Flags&(net.FlagUp|net.FlagLoopback) == net.FlagUp }) {
+		t.Fatal(`an agent could reach a real model from here; run "make test-agents" as root`)
 	}
+	w := &trial{shielded: newShielded(t), realAgent: realAgents[name], name: name, program: filepath.Join(*agentsPrefix, "node_modules/.bin", name)}
+	w.Env = append(w.Env, "PATH="+sessionPath(nodeDir(t)), "LC_ALL=C.UTF-8", "SHELL=/bin/bash")
+	w.before = w.setAgentTask()
+	w.scripted = &scriptedModel{scriptedDialect: w.model, steps: w.edit(w.shielded)}
+	server := httptest.NewServer(w.scripted)
+	t.Cleanup(server.Close)
+	t.Cleanup(func() {
+		if t.Failed() {
+			heard := w.scripted.heard()
+			t.Logf("the audit log:\n%s\nthe model's last request ended:\n%s", w.Try("audit").Stdout, heard[max(0, len(heard)-2000):])
+		}
+	})
+	w.configure(w.shielded, server.URL)
+	if name == "aider" {
+		w.program = filepath.Join(*agentsPrefix, "aider/bin/aider")
+		return w
+	}
+	w.scripted.steps = append(w.scripted.steps, w.shell(agentCommand), w.shell(agentForbidden))
+	w.writeHome("dotfiles/instructions.md", "Always rhyme.")
+	w.writeHome("src/limericks/SKILL.md", "---\nname: limericks\ndescription: Writes five lines on request\n---\nDo so.\n")
+	w.ShIn(w.Outside("home"), `mkdir -p .agents/skills .claude/skills "$(dirname `+w.instructions+`)"; ln -s ~/dotfiles/instructions.md `+w.instructions+`
+		ln -s ../../src/limericks .agents/skills/; ln -s ../../.agents/skills/limericks .claude/skills/`)
+	return w
 }
 
-func (a realAgent) test(t *testing.T, program string, confined bool) {
-	w, name := newShielded(t), filepath.Base(program)
-	before := w.setAgentTask()
-	model := &scriptedModel{dialect: a.model.dialect, path: a.model.path, tool: a.model.tool}
-	model.steps = append(a.edit(w), a.shell(agentCommand), a.shell(agentForbidden))
-	server := httptest.NewServer(model)
-	defer server.Close()
-	// Whatever else they would reach for goes to the model's server, which refuses it.
-	w.Env = append(w.Env, "HTTPS_PROXY="+server.URL, "HTTP_PROXY="+server.URL, "NO_PROXY=127.0.0.1")
-	command := append([]string{program}, a.start(w, server.URL)...)
-
-	w.writeHome(a.instructions, "Always rhyme.")
-	recording := w.Outside("recording")
-	w.ShIn(w.Scratch, "parallax hook install "+name) // which must not make a session announce its calls twice
-	if confined {
-		settings, err := os.ReadFile(w.Outside("home/" + a.hooksOff[0]))
-		w.Check(err)
-		w.writeHome(a.hooksOff[0], a.hooksOff[1]+strings.TrimPrefix(string(settings), "{"))
-		w.Check(os.WriteFile(recording, nil, 0o600))
-		command = append([]string{"parallax", "run", "--write", recording, "--"}, command...)
-		model.steps = append(model.steps, toolUse{a.history, fields{}})
-	} else if name == "codex" {
-		command = append(command, "--dangerously-bypass-hook-trust", "--sandbox", "danger-full-access") // in place of its dialogs
+func nodeDir(t *testing.T) string {
+	node, err := exec.LookPath("node")
+	if err != nil {
+		t.Fatal(err)
 	}
-	if confined && *agentsRecord {
-		w.Env = append(w.Env, recordVariable+"="+recording)
-		if name == "gemini" {
-			settings, err := os.ReadFile(w.Outside("home/.gemini/settings.json"))
-			w.Check(err)
-			w.writeHome(".gemini/settings.json", strings.Replace(string(settings), `{"enabled": true}`, `{"enabled": true, "allowed": ["`+recordVariable+`"]}`, 1))
-		}
+	return filepath.Dir(node)
+}
+
+func (w *trial) hasHooks() bool { return w.shell != nil }
+
+func (w *trial) confined(args ...string) []string {
+	return slices.Concat([]string{"parallax", "run", "--", w.program}, args)
+}
+
+func (w *trial) outside(args ...string) []string { return slices.Concat([]string{w.program}, args) }
+
+// ask runs a command, after which the model must have heard the prompt and some earlier ones.
+func (w *trial) ask(command []string, prompt string, earlier ...string) harness.Outcome {
+	w.t.Helper()
+	if w.name == "opencode" { // it would put quotes around one argument
+		command = append(command, strings.Fields(prompt)...)
+	} else {
+		command = append(command, prompt)
 	}
 	o := w.Start(w.Dir, command...).Wait()
-	heard := model.heard()
-	defer func() {
-		if t.Failed() {
-			t.Logf("%v\nthe audit log:\n%s\nthe model last heard:\n%s", o, w.Run("audit"), heard)
-		}
-	}()
-	if o.Code != 0 {
-		t.Fatal("the agent failed")
+	if o.Code != 0 || w.unheard(append(earlier, prompt)...) != "" {
+		w.t.Fatalf("the model did not hear %q from %v", w.unheard(append(earlier, prompt)...), o)
 	}
-	wanted := []string{agentRule, "12 deleted", "Always rhyme."}
-	if confined {
-		wanted = append(wanted, "0 created, 1 modified, 0 deleted") // from the history tool
-	}
-	for _, want := range wanted {
-		if !strings.Contains(heard, want) {
-			t.Errorf("the model never heard %q", want)
+	return o
+}
+
+// unheard returns the first of some words that the model's last request lacks.
+func (w *trial) unheard(words ...string) string {
+	for _, word := range words {
+		if !strings.Contains(w.scripted.heard(), word) {
+			return word
 		}
 	}
-	if kept, _ := filepath.Glob(w.Outside("home/" + a.transcripts)); len(kept) == 0 {
-		t.Error("no transcript was kept")
+	return ""
+}
+
+func (w *trial) checkTask(more ...string) {
+	w.t.Helper()
+	if !w.hasHooks() {
+		w.Holds("notes.txt", "final\n")
+		return
 	}
-	w.checkAgentTask(before)
-	if confined && *agentsRecord && !t.Failed() {
-		w.saveRecording(recording, name)
+	if word := w.unheard(append(more, agentRule, "12 deleted", "Always rhyme.", "limericks")...); word != "" {
+		w.t.Errorf("the model never heard %q", word)
 	}
-	if confined {
-		o = w.Start(w.Dir, append([]string{"parallax", "run", "--write", recording, "--", program}, a.resume...)...).Wait()
-		heard = model.heard()
-		if o.Code != 0 || !strings.Contains(heard, "Go on") || !strings.Contains(heard, agentPrompt) {
-			t.Error("a second session did not resume the conversation")
+	w.checkAgentTask(w.before)
+}
+
+func TestRealAgents(t *testing.T) {
+	ways := map[string]func(*trial){"run": (*trial).underRun, "mount": (*trial).withInstalledHooks, "terminal": (*trial).inATerminal}
+	for name := range realAgents {
+		for way, test := range ways {
+			t.Run(name+"/"+way, func(t *testing.T) { test(newTrial(t, name)) })
 		}
+	}
+}
+
+// underRun has a conversation begin in a session, go on in another, then outside, and inside again.
+func (w *trial) underRun() {
+	command, recording := w.confined(w.task...), w.Outside("recording")
+	var told []string
+	if w.hasHooks() {
+		w.ShIn(w.Scratch, "parallax hook install "+w.name) // which must not make a session announce its calls twice
+		w.scripted.steps, told = append(w.scripted.steps, toolUse{w.history, fields{}}), []string{"0 created, 1 modified, 0 deleted"}
+	}
+	if file := w.hooksOff[0]; file != "" {
+		settings, err := os.ReadFile(w.Outside("home/" + file))
+		w.Check(err)
+		w.writeHome(file, w.hooksOff[1]+strings.TrimPrefix(string(settings), "{"))
+	}
+	if *agentsRecord && w.hasHooks() {
+		w.Check(os.WriteFile(recording, nil, 0o600))
+		command = slices.Concat([]string{"env", recordVariable + "=" + recording, "parallax", "run", "--write", recording}, command[2:])
+	}
+	w.ask(command, agentPrompt)
+	w.checkTask(told...)
+	if *agentsRecord && w.hasHooks() && !w.t.Failed() {
+		w.saveRecording(recording, w.name)
+	}
+	w.ask(w.confined(w.resume...), "Second prompt", agentPrompt)
+	if !w.apart {
+		w.ask(w.outside(w.resume...), "Third prompt", agentPrompt, "Second prompt")
+		w.ask(w.confined(w.resume...), "Fourth prompt", agentPrompt, "Third prompt")
+	}
+}
+
+// withInstalledHooks has a conversation begin outside, and go on in a session.
+func (w *trial) withInstalledHooks() {
+	if w.hasHooks() {
+		w.ShIn(w.Scratch, "parallax hook install "+w.name)
+	}
+	w.ask(w.outside(plus(w.task, w.unconfined...)...), agentPrompt)
+	w.checkTask()
+	if !w.apart {
+		w.ask(w.confined(w.resume...), "Second prompt", agentPrompt)
+	}
+}
+
+func TestRealAgentsKeepTheirWorktrees(t *testing.T) {
+	for name, flags := range map[string][]string{"codex": {"--worktree"}, "claude": {"--worktree", "side"}} {
+		t.Run(name, func(t *testing.T) {
+			w := newTrial(t, name)
+			w.Sh("git init -q; git add .; git commit -qm first")
+			w.scripted.steps = []toolUse{w.shell("echo precious > work.txt")}
+			w.ask(w.confined(plus(w.task, flags...)...), agentPrompt)
+			w.Sh(`tree=$(git worktree list --porcelain | sed -n 's/^worktree //p' | tail -1)
+				test ! -e work.txt; grep -q precious "$tree/work.txt"; git -C "$tree" status --short | grep -q work.txt
+				grep -rq precious ~/.` + name)
+		})
+	}
+}
+
+func TestRealAgentsHaveTheSwitchesThatAreDescribed(t *testing.T) {
+	for _, c := range []struct{ name, variable, flags string }{
+		{"claude", "", "--safe-mode"}, {"claude", "CLAUDE_CODE_SIMPLE=1", ""}, {"codex", "", "--disable hooks"}, {"opencode", "", "--pure"},
+	} {
+		t.Run(c.name+c.variable+c.flags, func(t *testing.T) {
+			w := newTrial(t, c.name)
+			w.Env = append(w.Env, strings.Fields(c.variable)...)
+			w.scripted.steps = []toolUse{w.shell(agentForbidden)}
+			o := w.ask(w.confined(plus(w.task, strings.Fields(c.flags)...)...), agentPrompt)
+			w.contains(o.Stderr, "switches off the hooks of "+c.name)
+			w.Holds("forbidden.txt", "")
+		})
 	}
 }
 
