@@ -18,6 +18,7 @@ import (
 
 	"google.golang.org/grpc/codes"
 
+	"parallax/agent/internal/complaint"
 	"parallax/agent/internal/wiring"
 	"parallax/ipc"
 )
@@ -185,12 +186,14 @@ func (e *event) after(ctx context.Context) (reply, error) {
 	if e.Event == e.Failed || response.Error != nil {
 		request.Error = "the tool failed"
 	}
+	output := e.output()
+	complaint.Repeat(output)
 	reported, err := e.client.Report(ctx, request)
 	if err != nil && ipc.AsError(err).Code != codes.NotFound { // a call with no intent never began
 		return reply{}, err
 	}
 	r := reply{text: strings.TrimSpace(describeLoss(reported.GetLoss()) + "\n" + reported.GetRefused())}
-	warning, err := e.screen(ctx)
+	warning, err := e.screen(ctx, output)
 	if warning != "" {
 		r.warning = "parallax: " + warning
 		r.text = strings.TrimSpace(r.text + "\n" + r.warning)

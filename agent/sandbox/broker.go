@@ -28,7 +28,8 @@ type broker struct {
 	view       *view      // nil without namespaces
 	tmp        *sharedTmp // nil with them
 	refusals   *refusals
-	onFiles    sync.Mutex // keeps close from coming between the steps of a call
+	lineStarts map[uint32]string // of standard error, by thread
+	onFiles    sync.Mutex        // keeps close from coming between the steps of a call
 	proxy      netip.AddrPort
 	// askEngine asks the engine about something outside, and so has it recorded.
 	askEngine func(kind, target string) (allowed bool)
@@ -62,13 +63,13 @@ const maxCalls = 256
 
 var (
 	errProceed  = errors.New("proceed")  // the kernel is to make the call as it was asked for
-	errGit      = errors.New("git")      // the call starts git, and judging that takes a while
+	errSlow     = errors.New("slow")     // deciding takes a while, and other calls must not wait for that
 	errAnswered = errors.New("answered") // the caller has its result already
 )
 
 func (t *trial) newBroker(ctx context.Context, tmp *sharedTmp) *broker {
 	r := t.run
-	b := &broker{tag: tag(r.session.Tag), plan: t.plan, restricted: r.restricted(), means: t.means, view: t.view, tmp: tmp}
+	b := &broker{tag: tag(r.session.Tag), plan: t.plan, restricted: r.restricted(), means: t.means, view: t.view, tmp: tmp, lineStarts: map[uint32]string{}}
 	b.refusals = newRefusals(t.plan, t.view, r.home.Path(), func(kind, path, grant string) {
 		// The answer is always no.
 		_, _ = r.engine.Reach(ctx, &ipc.ReachRequest{Session: r.session.Name, Kind: kind, Target: []byte(path), Grant: []byte(grant)})
@@ -130,11 +131,9 @@ func (b *broker) serve(listener int) {
 		if seccompIoctl(listener, unix.SECCOMP_IOCTL_NOTIF_RECV, c) != nil {
 			continue // the caller was interrupted
 		}
-		if s, onFile := signatures[c.number]; onFile {
-			if result := b.onFile(listener, c, s); !errors.Is(result, errGit) {
-				reply(listener, c, result)
-				continue
-			}
+		if result := b.decideAtOnce(listener, c); !errors.Is(result, errSlow) {
+			reply(listener, c, result)
+			continue
 		}
 		answering.Go(func() {
 			slots <- struct{}{}
@@ -158,12 +157,24 @@ func reply(listener int, c *call, result error) {
 	_ = seccompIoctl(listener, unix.SECCOMP_IOCTL_NOTIF_SEND, &a) // the caller may have been killed
 }
 
+func (b *broker) decideAtOnce(listener int, c *call) error {
+	if s, onFile := signatures[c.number]; onFile {
+		return b.onFile(listener, c, s)
+	} else if c.number == unix.SYS_WRITE || c.number == unix.SYS_WRITEV {
+		return b.onWrite(c)
+	}
+	return errSlow
+}
+
 func (b *broker) decide(listener int, c *call) error {
 	switch target := int(int32(c.args[0])); c.number {
 	case unix.SYS_CONNECT, unix.SYS_LISTEN:
 		return b.onSocket(listener, c)
 	case unix.SYS_EXECVE:
 		return b.git.onExec(listener, c)
+	case unix.SYS_WRITE:
+		b.refusals.flush()
+		return errProceed
 	case unix.SYS_FCNTL:
 		return b.maySignal(int(int32(c.args[2])))
 	case unix.SYS_KILL:

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -15,11 +14,8 @@ import (
 	"parallax/internal/fspath"
 )
 
-// fileFilter has the broker see calls on files. With namespaces it only names what is refused.
-// Without, it also keeps /tmp, the terminals and the attributes of outside files.
-//
-// Until the broker has taken a call, a signal can interrupt it, and few programs expect that
-// of opening a directory. Those opens, and the reads of a walk through a tree, are not asked about.
+// fileFilter has the broker see each program that starts, and the calls on files that it must serve or
+// guard for lack of a namespace. It never sees a read, as asking costs several times what an open does.
 func fileFilter(m means) (f program) {
 	const setFSAttributes, setVersion = 0x401c5820, 0x40087602
 	if !m.Namespaces {
@@ -29,32 +25,21 @@ func fileFilter(m means) (f program) {
 		)
 	}
 	for _, number := range slices.Sorted(maps.Keys(signatures)) {
-		if number != unix.SYS_IOCTL {
-			f = append(f, ifCall(uint32(number), signatures[number].filter(m))...)
+		if asks := signatures[number].filter(m); asks != nil && number != unix.SYS_IOCTL {
+			f = append(f, ifCall(uint32(number), asks)...)
 		}
 	}
 	return f
 }
 
 func (s signature) filter(m means) program {
-	const currentDir = unix.AT_FDCWD & math.MaxUint32
-	byName := ask
-	if s.dir != 0 {
-		byName = ifArg(uint32(s.dir-1), currentDir, ask)
-	}
 	switch {
-	case s.op == opOpen && s.flags != 0:
-		flags := atArgs + 8*uint32(s.flags-1)
-		f := ifWord(flags, unix.O_DIRECTORY|unix.O_PATH, 0, byName)
-		if !m.Namespaces { // cp and mv make a file from a descriptor of /tmp
-			f = slices.Concat(f, ifWord(flags, unix.O_ACCMODE|unix.O_CREAT, 0, allow), ask)
-		}
-		return f
-	case s.op == opAttributes && m.guardsAttributes():
-	case m.Namespaces && s.name == 0:
-		return nil
+	case s.op == opExec, s.op == opAttributes && m.guardsAttributes():
+		return ask
 	case m.Namespaces:
-		return byName
+		return nil
+	case s.op == opOpen && s.flags != 0:
+		return append(ifWord(atArgs+8*uint32(s.flags-1), unix.O_ACCMODE|unix.O_CREAT, 0, allow), ask...)
 	}
 	return ask
 }
@@ -88,14 +73,15 @@ func (b *broker) onFile(listener int, raw *call, s signature) error {
 	b.note(attempt{path, c.op, c.writes()})
 	b.note(attempt{to, c.op, true})
 	if name := filepath.Base(path); c.op == opExec && (name == "git" || name == "git-receive-pack") {
-		return errGit
+		return errSlow
 	}
 	return errProceed
 }
 
-func (b *broker) note(a attempt) {
-	if a.path != "" && b.probed.Load() {
-		b.refusals.note(a)
+// note takes the attempts of which at most one was made.
+func (b *broker) note(guesses ...attempt) {
+	if len(guesses) > 0 && guesses[0].path != "" && b.probed.Load() {
+		b.refusals.note(guesses)
 	}
 }
 

@@ -24,18 +24,17 @@ const (
 	opUnlink
 	opRmdir
 	opRename
-	opTruncate
 	opAttributes
 )
 
 // A signature says where the arguments of a system call stand, counted from 1. A name
 // without a directory starts at the current one, and a directory without a name is any open file.
 type signature struct {
-	op                  operation
-	dir, name           int
-	toDir, toName       int // of a rename
-	flags, mode, length int
-	implied             int // flags
+	op            operation
+	dir, name     int
+	toDir, toName int // of a rename
+	flags, mode   int
+	implied       int // flags
 }
 
 var signatures = func() map[int32]signature {
@@ -49,7 +48,6 @@ var signatures = func() map[int32]signature {
 		unix.SYS_LINKAT:    {op: opMake, dir: 3, name: 4},
 		unix.SYS_UNLINKAT:  {op: opUnlink, dir: 1, name: 2, flags: 3},
 		unix.SYS_RENAMEAT2: {op: opRename, dir: 1, name: 2, toDir: 3, toName: 4, flags: 5},
-		unix.SYS_TRUNCATE:  {op: opTruncate, name: 1, length: 2},
 
 		unix.SYS_FCHMOD:        {op: opAttributes, dir: 1},
 		unix.SYS_FCHMODAT:      {op: opAttributes, dir: 1, name: 2},
@@ -80,7 +78,6 @@ type fileCall struct {
 	from, to operand
 	flags    int
 	mode     uint32
-	length   int64
 }
 
 type operand struct {
@@ -103,7 +100,7 @@ func readFileCall(listener int, c *call, s signature) (f *fileCall, err error) {
 		o.name, err = c.readPath(arg(name, 0))
 		return o, err
 	}
-	f = &fileCall{call: c, listener: listener, op: s.op, flags: int(int32(arg(s.flags, uint64(s.implied)))), mode: uint32(arg(s.mode, 0)), length: int64(arg(s.length, 0))}
+	f = &fileCall{call: c, listener: listener, op: s.op, flags: int(int32(arg(s.flags, uint64(s.implied)))), mode: uint32(arg(s.mode, 0))}
 	if f.op == opUnlink && f.flags&unix.AT_REMOVEDIR != 0 {
 		f.op = opRmdir
 	}

@@ -157,7 +157,7 @@ func installFilter(m means, supervisor int) (listener int, _ error) {
 	}
 	// A signal must not restart a call that the broker is already making.
 	const flags = unix.SECCOMP_FILTER_FLAG_NEW_LISTENER | unix.SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV
-	return install(slices.Concat(fileFilter(m), filter(m.socketABI(), m.Restricted)), flags)
+	return install(slices.Concat(fileFilter(m), complaintFilter(), filter(m.socketABI(), m.Restricted)), flags)
 }
 
 // install puts a check of the instruction set first, since another numbers its calls differently.

@@ -3,7 +3,6 @@ package sandbox
 import (
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -13,7 +12,7 @@ import (
 	"parallax/internal/fspath"
 )
 
-// An attempt is a call on a file that the kernel was left to decide.
+// An attempt is a call on a file that the kernel was left to decide, or that a program has complained of.
 type attempt struct {
 	path   string // absolute, as it was spelled
 	op     operation
@@ -28,19 +27,19 @@ type refusals struct {
 	home     string // the private one
 	tell     func(kind, path, grant string)
 	granted  map[string]access // the widest, by path
-	working  sync.Mutex        // over the two maps below
+	working  sync.Mutex        // over the maps below
 	resolved map[string]string // directories
-	told     map[[2]string]bool
+	told     map[string]bool   // paths, and the grants for each kind
 
 	mu      sync.Mutex
-	waiting []attempt
+	waiting [][]attempt
 }
 
 // Programs probe these in passing, and do without.
 var probedInPassing = strings.Fields("/proc /sys /dev /run /var/run /var/lib /var/log /var/cache /var/db /etc")
 
 func newRefusals(p *plan, v *view, home string, tell func(kind, path, grant string)) *refusals {
-	r := &refusals{plan: p, view: v, home: home, tell: tell, granted: map[string]access{}, resolved: map[string]string{}, told: map[[2]string]bool{}}
+	r := &refusals{plan: p, view: v, home: home, tell: tell, granted: map[string]access{}, resolved: map[string]string{}, told: map[string]bool{}}
 	for _, g := range p.grants {
 		r.granted[g.path] = max(r.granted[g.path], g.access)
 	}
@@ -48,7 +47,7 @@ func newRefusals(p *plan, v *view, home string, tell func(kind, path, grant stri
 }
 
 // note gathers attempts for a moment, as waking another thread for each would cost more than the call.
-func (r *refusals) note(a attempt) {
+func (r *refusals) note(guesses []attempt) {
 	const moment, most = 3 * time.Millisecond, 1 << 16
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -56,35 +55,44 @@ func (r *refusals) note(a attempt) {
 		time.AfterFunc(moment, r.flush)
 	}
 	if len(r.waiting) < most {
-		r.waiting = append(r.waiting, a)
+		r.waiting = append(r.waiting, guesses)
 	}
 }
 
 // flush returns once all that was noted has been told.
 func (r *refusals) flush() {
-	const mostTold, mostResolved = 256, 1 << 14
+	const mostResolved = 1 << 14
 	r.working.Lock()
 	defer r.working.Unlock()
 	r.mu.Lock()
-	attempts := r.waiting
+	waiting := r.waiting
 	r.waiting = nil
 	r.mu.Unlock()
 	if len(r.resolved) > mostResolved {
 		clear(r.resolved)
 	}
-	for _, a := range attempts {
-		path := r.refused(a)
-		if path == "" || len(r.told) >= mostTold {
-			continue
+	for _, guesses := range waiting {
+		for _, a := range guesses {
+			if path := r.refused(a); path != "" {
+				r.tellOnce(path, a)
+				break
+			}
 		}
-		kind := "read"
-		if a.writes {
-			kind = "write"
-		}
-		if grant := r.grantFor(path, a); !r.told[[2]string{kind, grant}] {
-			r.told[[2]string{kind, grant}] = true
-			r.tell(kind, path, grant)
-		}
+	}
+}
+
+func (r *refusals) tellOnce(path string, a attempt) {
+	const mostTold = 256
+	kind := "read"
+	if a.writes {
+		kind = "write"
+	}
+	if r.told[path] && !a.writes || len(r.told) >= 2*mostTold { // a complaint may follow the call that it is about
+		return
+	}
+	if grant := r.grantFor(path, a); !r.told[kind+grant] {
+		r.told[path], r.told[kind+grant] = true, true
+		r.tell(kind, path, grant)
 	}
 }
 
@@ -97,9 +105,12 @@ func (r *refusals) refused(a attempt) string {
 	if name, inHome := strings.CutPrefix(path, r.home+"/"); inHome && !a.writes && name[0] != '.' && !exists(path) {
 		path = resolve(filepath.Join(homeDir(), name)) // the hidden ones are settings that a tool has looked for
 	}
+	for a.writes && !exists(filepath.Dir(path)) && len(path) > 1 { // as when git makes the folders above a file
+		path = filepath.Dir(path)
+	}
 	switch {
 	case r.allows(path, a.writes), !a.writes && withinAny(path, probedInPassing), withinAny(path, probedInPassing[:3]):
-	case strings.Contains(path, "/__pycache__"), !wouldSucceed(path, a):
+	case strings.Contains(path, "/__pycache__"), !wouldSucceed(path, a), path == "/":
 	case r.isOwn(path, a):
 	default:
 		return path
@@ -152,7 +163,7 @@ func wouldSucceed(path string, a attempt) bool {
 		return unix.Access(path, unix.R_OK) == nil
 	case present && (a.op == opMkdir || a.op == opMake), !present && (a.op == opUnlink || a.op == opRmdir || a.op == opAttributes):
 		return false
-	case present && (a.op == opOpen || a.op == opTruncate):
+	case present && a.op == opOpen:
 		return unix.Access(path, unix.W_OK) == nil
 	}
 	return a.op == opAttributes || unix.Access(filepath.Dir(path), unix.W_OK) == nil
@@ -173,7 +184,7 @@ func (r *refusals) grantFor(path string, a attempt) string {
 		}
 	}
 	info, err := os.Stat(path)
-	if changesFolder := a.writes && !slices.Contains([]operation{opOpen, opTruncate, opAttributes}, a.op); err != nil || changesFolder {
+	if changesFolder := a.writes && a.op != opOpen && a.op != opAttributes; err != nil || changesFolder {
 		return filepath.Dir(path)
 	} else if info.IsDir() || wide(filepath.Dir(path)) {
 		return path

@@ -6,32 +6,32 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 
 	"golang.org/x/sys/unix"
 )
 
-// The limits of a sharedTmp.
+// How many entries a session can have at once directly in a sharedTmp.
 const (
-	spareDirs     = 48
-	sparePrograms = 16
-	maxTmpFiles   = 4096
+	spareDirs  = 32
+	spareFiles = 96
 )
 
 // A sharedTmp gives a session without namespaces entries of its own in the real /tmp, where
-// Landlock allows it nothing. The broker makes, opens and removes them.
+// Landlock allows it nothing. The broker makes, moves and removes them.
 //
-// Landlock's rules follow inodes. So a new directory is a spare one that has a rule and is moved
-// into place, after which the broker has no part in what happens inside. A file that may
-// be run later is a spare one too, while those last.
+// Landlock's rules follow inodes. So a new entry is a spare one that has a rule and is moved into
+// place, after which the session uses it unaided. Removing it makes it a spare again.
 //
 // Only the broker's loop calls its methods.
 type sharedTmp struct {
 	spares      scratch
 	dir         string
-	dirs, files []string       // the spare ones
+	dirs, files []string       // the spare ones, of which a file may still be open
 	names       map[string]int // the session's entries, each held open so that no other file gets its inode
+	retired     int
 }
 
 // newSharedTmp adds the spares to a plan.
@@ -40,7 +40,7 @@ func newSharedTmp(p *plan) (t *sharedTmp, err error) {
 	if t.spares, err = scratchIn(t.dir); err != nil {
 		return nil, err
 	}
-	for i := range spareDirs + sparePrograms {
+	for i := range spareDirs + spareFiles {
 		path := filepath.Join(t.spares.path, strconv.Itoa(i))
 		if i < spareDirs {
 			t.dirs, err = append(t.dirs, path), errors.Join(err, os.Mkdir(path, 0o700))
@@ -124,32 +124,27 @@ func (t *sharedTmp) serve(c *fileCall, path, to string) error {
 		return t.create(c, path)
 	case !ours:
 		return errProceed
-	case c.op == opOpen && c.flags&unix.O_EXCL == 0:
-		return c.open(pathOf(t.names[path]), c.flags&^(unix.O_CREAT|unix.O_NOFOLLOW))
-	case c.op == opTruncate:
-		return unix.Truncate(pathOf(t.names[path]), c.length)
-	case c.op == opUnlink:
-		defer t.owns(path)
-		return unix.Unlink(path)
-	case c.op == opRmdir:
-		return t.rmdir(path)
+	case c.op == opUnlink || c.op == opRmdir:
+		if err := t.mayRemove(path, c.op == opRmdir); err != nil {
+			return err
+		}
+		return t.retire(path)
 	}
 	return errProceed
 }
 
 // take moves a spare to a name. If somebody has that, it leaves the call to the kernel.
-func (t *sharedTmp) take(spares *[]string, path string, mode uint32) error {
-	spare := (*spares)[len(*spares)-1]
-	fd, err := openPlain(spare)
+func (t *sharedTmp) take(spares *[]string, i int, path string) error {
+	fd, err := openPlain((*spares)[i])
 	if err != nil {
 		return err
 	}
-	if err = unix.Renameat2(unix.AT_FDCWD, spare, unix.AT_FDCWD, path, unix.RENAME_NOREPLACE); err != nil {
+	if err = unix.Renameat2(unix.AT_FDCWD, (*spares)[i], unix.AT_FDCWD, path, unix.RENAME_NOREPLACE); err != nil {
 		_ = unix.Close(fd) // it is an O_PATH
 		return orProceed(err)
 	}
-	*spares, t.names[path] = (*spares)[:len(*spares)-1], fd
-	return errors.Join(unix.Chmod(pathOf(fd), mode), unix.UtimesNano(pathOf(fd), nil))
+	*spares, t.names[path] = slices.Delete(*spares, i, i+1), fd
+	return unix.UtimesNano(pathOf(fd), nil)
 }
 
 func orProceed(err error) error {
@@ -164,41 +159,64 @@ func (t *sharedTmp) mkdir(c *fileCall, path string) error {
 		return errProceed
 	} else if len(t.dirs) == 0 {
 		return unix.EDQUOT
-	}
-	return t.take(&t.dirs, path, c.mode&^c.umask()&0o1777)
-}
-
-// create saves the spares for what may become a program. What mkstemp makes seldom does.
-func (t *sharedTmp) create(c *fileCall, path string) error {
-	mode, flags := c.mode&^c.umask()&0o777, c.flags&^(unix.O_CREAT|unix.O_EXCL|unix.O_NOFOLLOW)
-	if len(t.names) >= maxTmpFiles {
-		return unix.EDQUOT
-	}
-	spares := &t.files
-	if mayRun := c.mode&0o111 != 0 || c.flags&unix.O_EXCL == 0; !mayRun || len(t.files) == 0 {
-		plain := filepath.Join(t.spares.path, "plain")
-		if err := unix.Mknod(plain, unix.S_IFREG|0o600, 0); err != nil && !errors.Is(err, unix.EEXIST) {
-			return err
-		}
-		spares = &[]string{plain}
-	}
-	if err := t.take(spares, path, 0o600); err != nil {
+	} else if err := t.take(&t.dirs, 0, path); err != nil {
 		return err
 	}
-	fd, err := unix.Open(pathOf(t.names[path]), flags|unix.O_CLOEXEC, 0)
+	return unix.Chmod(pathOf(t.names[path]), c.mode&^c.umask()&0o1777)
+}
+
+func (t *sharedTmp) create(c *fileCall, path string) error {
+	if _, err := os.Lstat(path); err == nil {
+		return errProceed
+	}
+	i := slices.IndexFunc(t.files, emptyIfUnused)
+	if i < 0 {
+		return unix.EDQUOT
+	} else if err := t.take(&t.files, i, path); err != nil {
+		return err
+	}
+	fd, err := unix.Open(pathOf(t.names[path]), c.flags&^(unix.O_CREAT|unix.O_EXCL|unix.O_NOFOLLOW)|unix.O_CLOEXEC, 0)
 	if err != nil {
 		return err
 	}
 	defer unix.Close(fd)
-	if err := unix.Fchmod(fd, mode); err != nil {
+	if err := unix.Fchmod(fd, c.mode&^c.umask()&0o777); err != nil {
 		return err
 	}
 	return c.handOver(fd)
 }
 
-// rmdir makes the directory a spare again.
-func (t *sharedTmp) rmdir(path string) error {
-	dir, err := os.OpenFile(pathOf(t.names[path]), os.O_RDONLY|unix.O_DIRECTORY, 0)
+// emptyIfUnused reports whether nobody has a file open or mapped, which is when the kernel grants a lease.
+func emptyIfUnused(path string) bool {
+	_ = unix.Chmod(path, 0o600) // or else the open fails
+	fd, err := unix.Open(path, unix.O_RDWR|unix.O_CLOEXEC|unix.O_NONBLOCK, 0)
+	if err != nil {
+		return false
+	}
+	defer unix.Close(fd)
+	if _, err := unix.FcntlInt(uintptr(fd), unix.F_SETLEASE, unix.F_WRLCK); err != nil {
+		return false
+	}
+	_, err = unix.FcntlInt(uintptr(fd), unix.F_SETLEASE, unix.F_UNLCK)
+	return err == nil && unix.Ftruncate(fd, 0) == nil
+}
+
+func (t *sharedTmp) isDir(path string) bool {
+	var st unix.Stat_t
+	return unix.Fstat(t.names[path], &st) == nil && st.Mode&unix.S_IFMT == unix.S_IFDIR
+}
+
+// mayRemove fails as unlink or rmdir would.
+func (t *sharedTmp) mayRemove(path string, asDir bool) error {
+	switch isDir := t.isDir(path); {
+	case isDir && !asDir:
+		return unix.EISDIR
+	case !isDir && asDir:
+		return unix.ENOTDIR
+	case !isDir:
+		return nil
+	}
+	dir, err := os.Open(pathOf(t.names[path]))
 	if err != nil {
 		return err
 	}
@@ -206,12 +224,23 @@ func (t *sharedTmp) rmdir(path string) error {
 	if _, err := dir.Readdirnames(1); !errors.Is(err, io.EOF) {
 		return unix.ENOTEMPTY
 	}
-	spare := filepath.Join(t.spares.path, fmt.Sprint("again", len(t.dirs)))
+	return nil
+}
+
+// retire makes an entry a spare again.
+func (t *sharedTmp) retire(path string) error {
+	t.retired++
+	spare := filepath.Join(t.spares.path, fmt.Sprint("retired-", t.retired))
 	if err := unix.Rename(path, spare); err != nil {
 		return err
 	}
+	if t.isDir(path) {
+		t.dirs = append(t.dirs, spare)
+	} else {
+		t.files = append(t.files, spare)
+		emptyIfUnused(spare)
+	}
 	t.forget(path)
-	t.dirs = append(t.dirs, spare)
 	return nil
 }
 
@@ -225,18 +254,27 @@ func (t *sharedTmp) rename(c *fileCall, from, to string) error {
 		return unix.EXDEV
 	case c.flags&^unix.RENAME_NOREPLACE != 0:
 		return unix.EINVAL
-	case from == to:
-		return nil
+	case t.owns(to):
+		return t.replace(c, from, to)
 	}
-	flags := uint(c.flags)
-	if !t.owns(to) {
-		flags = unix.RENAME_NOREPLACE
-	}
-	if err := unix.Renameat2(unix.AT_FDCWD, from, unix.AT_FDCWD, to, flags); err != nil {
+	if err := unix.Renameat2(unix.AT_FDCWD, from, unix.AT_FDCWD, to, unix.RENAME_NOREPLACE); err != nil {
 		return orProceed(err)
 	}
-	t.forget(to)
 	t.names[to] = t.names[from]
 	delete(t.names, from)
 	return nil
+}
+
+func (t *sharedTmp) replace(c *fileCall, from, to string) error {
+	if c.flags != 0 {
+		return unix.EEXIST
+	} else if from == to {
+		return nil
+	} else if err := t.mayRemove(to, t.isDir(from)); err != nil {
+		return err
+	} else if err := unix.Renameat2(unix.AT_FDCWD, from, unix.AT_FDCWD, to, unix.RENAME_EXCHANGE); err != nil {
+		return err
+	}
+	t.names[from], t.names[to] = t.names[to], t.names[from]
+	return t.retire(from)
 }

@@ -9,6 +9,7 @@ import (
 	"io"
 	"strings"
 
+	"parallax/agent/internal/complaint"
 	"parallax/ipc"
 )
 
@@ -60,6 +61,7 @@ func start(ctx context.Context, task *ipc.Task, stream ipc.Chat_WorkClient) *job
 		if err != nil {
 			result.Error = strings.ToValidUTF8(err.Error(), "\ufffd")
 		}
+		complaint.Repeat(result.Error + "\n" + result.Output)
 		_ = stream.Send(result) // Recv hears of a failure too
 	}()
 	return j

@@ -1,6 +1,7 @@
 package agents
 
 import (
+	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -41,9 +42,11 @@ func TestASessionHasItsOwnTmp(t *testing.T) {
 			for i in $(seq 60); do d=$(mktemp -d $x.XXXXXX); mkdir $d/a; cp /bin/true $d/a; $d/a/true; fails rmdir $d; rm -r $d; test ! -e $d; done
 			mkdir $x.d; echo x >$x.d/f; cp -r $x.d copied; test -f copied/f; rm -r copied kept
 			TMPDIR=/tmp python3 -c '
-import socket, tempfile
+import os, socket, tempfile
+held = tempfile.TemporaryFile(buffering=0); held.write(b"held")
 for i in range(100):
-    with tempfile.TemporaryFile() as f, tempfile.NamedTemporaryFile() as g: f.write(b"x"); open(g.name).read()
+    with tempfile.TemporaryFile() as f, tempfile.NamedTemporaryFile() as g: f.write(b"x"); assert open(g.name).read() == ""
+assert os.pread(held.fileno(), 9, 0) == b"held"
 with tempfile.TemporaryDirectory() as d:
     server = socket.socket(socket.AF_UNIX); server.bind(d + "/s"); server.listen()
     socket.socket(socket.AF_UNIX).connect(d + "/s")'
@@ -107,10 +110,10 @@ func TestARefusalNamesThePathAndTheWayToAllowIt(t *testing.T) {
 		w.plant("plain/library/src/code", "")
 		w.ShIn(w.Plain, "git init -q library")
 		w.Run("config", "set", "sandbox.read", "~/other")
-		o := w.inSession("fails cat ~/notes/todo; fails cat ../plain/library/src/code; fails mkdir ../plain/new; fails cat " + w.stateDir() + "/owner.token")
+		o := w.inSession("fails cat ~/notes/todo; fails ls ../plain/library/src; fails mkdir ../plain/new; fails cat " + w.stateDir() + "/owner.token")
 		w.contains(o.Stderr,
 			fmt.Sprintf("refused  reading %s/todo; allow it with --read %[1]s, or for this project: parallax config set sandbox.read '~/other, %[1]s'", notes),
-			fmt.Sprintf("reading %s/library/src/code; allow it with --read %[1]s/library,", w.Plain),
+			fmt.Sprintf("reading %s/library/src; allow it with --read %[1]s/library,", w.Plain),
 			fmt.Sprintf("changing %s/new; allow it with --write %[1]s,", w.Plain), "owner.token; it holds parallax's keys")
 		w.contains(w.Run("audit", "--type", "sandbox.refused"), notes+"/todo")
 
@@ -123,11 +126,17 @@ func TestARefusalNamesThePathAndTheWayToAllowIt(t *testing.T) {
 
 func TestTheModelIsToldOfARefusedPath(t *testing.T) {
 	w := newSandboxed(t)
-	closed, input := w.plant("plain/closed", ""), fields{"command": "make"}
-	w.Check(os.WriteFile(w.Path("before"), w.payload("PreToolUse", "Bash", input), 0o644))
-	w.Check(os.WriteFile(w.Path("after"), w.payload("PostToolUse", "Bash", input), 0o644))
-	o := w.inSession(fmt.Sprintf(`fails cat %s
-		until grep -q refused said; do parallax hook claude <before; parallax hook claude <after >said; done; cat said
-		parallax hook claude <before; test -z "$(parallax hook claude <after)"`, closed))
-	w.contains(o.Stdout, "additionalContext", closed, "--read "+w.Plain)
+	closed, library := w.plant("plain/closed", ""), w.plant("library/code", "")
+	for name, event := range map[string]fields{
+		"before": {"hook_event_name": "PreToolUse"}, "after": {"hook_event_name": "PostToolUse"},
+		"failed": {"hook_event_name": "PostToolUseFailure", "error": "EACCES: permission denied, open '" + library + "'"},
+	} {
+		event["tool_name"], event["tool_input"] = "Bash", fields{"command": "make"}
+		text, err := json.Marshal(event)
+		w.Check(err)
+		w.Write(name, string(text))
+	}
+	o := w.inSession(fmt.Sprintf(`call() { parallax hook claude <before; parallax hook claude <$1; }
+		fails cat %s; call after; test -z "$(call after)"; call failed`, closed))
+	w.contains(o.Stdout, "additionalContext", closed, "--read "+w.Plain, "--read "+filepath.Dir(library))
 }

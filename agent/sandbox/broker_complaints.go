@@ -1,0 +1,77 @@
+package sandbox
+
+import (
+	"encoding/binary"
+	"math"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"parallax/agent/internal/complaint"
+)
+
+// complaintFilter shows the broker what is written to standard error.
+func complaintFilter() program {
+	return append(
+		ifCall(unix.SYS_WRITE, ifArg(0, 2, ask), ifArg(0, complaint.Descriptor&math.MaxUint32, ask)),
+		ifCall(unix.SYS_WRITEV, ifArg(0, 2, ask))...,
+	)
+}
+
+// onWrite keeps the start of a line for each thread, since many programs write one in pieces.
+func (b *broker) onWrite(c *call) error {
+	const maxStart, maxThreads = 1024, 256
+	text := b.lineStarts[c.thread] + c.written()
+	if len(b.lineStarts) >= maxThreads {
+		clear(b.lineStarts)
+	}
+	end := strings.LastIndexByte(text, '\n') + 1
+	if delete(b.lineStarts, c.thread); end < len(text) {
+		b.lineStarts[c.thread] = text[max(end, len(text)-maxStart):]
+	}
+	for _, found := range complaint.Find(text[:end]) {
+		b.note(b.guesses(c, found)...)
+	}
+	if int32(c.args[0]) == complaint.Descriptor {
+		return errSlow
+	}
+	return errProceed
+}
+
+// guesses lists the attempts that a complaint may be about.
+func (b *broker) guesses(c *call, found complaint.Complaint) (all []attempt) {
+	for _, name := range found.Paths {
+		path := c.spell(operand{unix.AT_FDCWD, name})
+		reading, writing := attempt{path, opOpen, false}, attempt{path, opOpen, true}
+		switch {
+		case found.Cause == complaint.ReadOnly, found.Cause == complaint.MissingFolder && b.view != nil:
+			all = append(all, writing)
+		case found.Cause == complaint.Denied && b.view == nil:
+			all = append(all, reading, writing)
+		default:
+			all = append(all, reading)
+		}
+	}
+	return all
+}
+
+// written returns the start of what a write or a writev is given.
+func (c *call) written() string {
+	const maxPieces, pieceSize = 8, 16
+	read := func(address, size uint64) []byte {
+		data := make([]byte, min(size, complaint.MaxText))
+		if size == 0 {
+			return nil
+		}
+		n, _ := memoryOf(c.thread).ReadAt(data, int64(address)) // the kernel reports a bad address
+		return data[:n]
+	}
+	if c.number == unix.SYS_WRITE {
+		return string(read(c.args[1], c.args[2]))
+	}
+	var text []byte
+	for pieces := read(c.args[1], min(c.args[2], maxPieces)*pieceSize); len(pieces) >= pieceSize; pieces = pieces[pieceSize:] {
+		text = append(text, read(binary.NativeEndian.Uint64(pieces), binary.NativeEndian.Uint64(pieces[8:]))...)
+	}
+	return string(text)
+}
