@@ -39,7 +39,7 @@ func programPath(name string) string {
 // their tools would go on with public registries.
 func (r *run) giveSettings(alone bool) error {
 	user := settings.User{
-		Home: homeDir(), Env: os.Environ(), Node: programPath("node"), Passed: r.passes,
+		Home: homeDir(), Env: os.Environ(), Node: programPath("node"), Passed: r.passes, Projects: []string{r.folder(), "."},
 		Untrusted: func(path string) bool { return withinAny(resolve(path), []string{r.Workspace, homes()}) },
 	}
 	r.tools = &toolSettings{Settings: settings.Read(user), user: user, dirs: cmp.Or(os.Getenv("XDG_CONFIG_DIRS"), "/etc/xdg")}

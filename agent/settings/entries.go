@@ -70,7 +70,7 @@ func (s *source) edit(e entry) (value string, keep bool) {
 	case user: // npm fails on one without its password
 		return e.value, !s.omits
 	case plain:
-		if isSecret(e) {
+		if !e.computed && isSecret(e) {
 			return s.withhold(e)
 		}
 	}
@@ -91,6 +91,10 @@ func (s *source) note(meaning role, name string, e entry) {
 	switch meaning {
 	case plain, harmless, omitted, included:
 	case authority, namedFile:
+		if meaning == authority && strings.Contains(e.value, "-----BEGIN") {
+			s.inline, s.Trust = s.inline+e.value+"\n", append(s.Trust, s.trust)
+			return
+		}
 		path := s.absolute(s.expand(e.value), filepath.Dir(s.file.Path))
 		if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || !filepath.IsAbs(path) {
 			return
@@ -100,7 +104,11 @@ func (s *source) note(meaning role, name string, e entry) {
 			s.Authorities, s.Trust = append(s.Authorities, path), append(s.Trust, strings.Fields(s.trust)...)
 		}
 	default:
-		s.found.add(meaning, name, s.expand(e.value))
+		value := s.expand(e.value)
+		if s.maven && e.name() == "password" {
+			value = s.mavenPassword(value)
+		}
+		s.found.add(meaning, name, value)
 	}
 }
 

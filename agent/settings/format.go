@@ -6,7 +6,10 @@ import (
 )
 
 // An entry is one value in a file. Its key has the names that lead to it, with spaces between them.
-type entry struct{ key, value string }
+type entry struct {
+	key, value string
+	computed   bool // the value is that of a shell's variable
+}
 
 // name is the last part of the key.
 func (e entry) name() string { return e.key[strings.LastIndexByte(e.key, ' ')+1:] }

@@ -48,7 +48,7 @@ func (d dialect) rewriteEntry(section, line string, edit editor) string {
 	body := strings.TrimLeft(line, " \t")
 	end := indexUnquoted(body, d.separators)
 	rest := strings.TrimLeft(body[end:], d.separators+" \t")
-	e := entry{joinKey(section, unquoted(body[:end])), unquoted(strings.ReplaceAll(rest, "\\\n", ""))}
+	e := entry{key: joinKey(section, unquoted(body[:end])), value: unquoted(strings.ReplaceAll(rest, "\\\n", ""))}
 	if d.backslash && !d.quoted {
 		e.value = strings.NewReplacer(`\\`, `\`, `\`, "").Replace(e.value)
 	}

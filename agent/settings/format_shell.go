@@ -12,7 +12,7 @@ import (
 const withheldVariable = "PARALLAX_WITHHELD"
 
 // shell edits the assignments of sh, bash, zsh and fish, which no one parser reads. It looks
-// into comments and aliases too, and leaves alone a value that a command or a variable supplies.
+// into comments and aliases too, and leaves alone a value that a command supplies.
 func shell(text string, edit editor) (string, error) {
 	var splices []splice
 	for at := 0; at < len(text); {
@@ -23,10 +23,10 @@ func shell(text string, edit editor) (string, error) {
 		at = valueAt
 		end := shellWordEnd(text, valueAt)
 		word := text[valueAt:end]
-		if isComputed(word) {
+		if word == "" || runsCommand(word) {
 			continue
 		}
-		e := entry{name, strings.NewReplacer(`"`, "", "'", "").Replace(word)}
+		e := entry{name, strings.NewReplacer(`"`, "", "'", "").Replace(word), isComputed(word)}
 		if value, keep := edit(e); !keep || value != e.value {
 			splices, at = append(splices, splice{start, end, withheldVariable + text[start+len(name):valueAt]}), end
 		}
@@ -90,13 +90,15 @@ func closingQuote(text string, quote byte) int {
 	return -1
 }
 
+// runsCommand holds for a word whose end is not known.
+func runsCommand(word string) bool {
+	return !strings.HasPrefix(word, "'") && (strings.HasSuffix(word, "$") || strings.Contains(word, "$(") || strings.Contains(word, "`"))
+}
+
+// isComputed does not hold for ${NAME:-default}, whose default may be the secret.
 func isComputed(word string) bool {
-	plain := strings.Trim(word, `"`)
-	if strings.HasPrefix(word, "'") {
-		return false
-	}
-	return plain == "" || strings.HasSuffix(plain, "$") || strings.Contains(plain, "$(") || strings.Contains(plain, "`") ||
-		plain[0] == '$' && !strings.Contains(plain, ":-") && !strings.HasPrefix(plain, "$'")
+	plain := strings.TrimPrefix(word, `"`)
+	return strings.HasPrefix(plain, "$") && !strings.HasPrefix(plain, "$'") && (!strings.Contains(plain, ":-") || strings.Contains(plain, ":-}") || strings.Contains(plain, ":-$"))
 }
 
 // script is for a program in another language. Its entries are the strings that follow a name,
@@ -109,7 +111,7 @@ func script(text string, edit editor) (string, error) {
 			block++
 			continue
 		}
-		e := entry{"block" + strconv.Itoa(block) + " " + text[at[2]:at[3]], text[at[4]+1 : at[5]-1]}
+		e := entry{key: "block" + strconv.Itoa(block) + " " + text[at[2]:at[3]], value: text[at[4]+1 : at[5]-1]}
 		if value, keep := edit(e); !keep || value != e.value {
 			splices = append(splices, splice{at[4] + 1, at[5] - 1, value})
 		}

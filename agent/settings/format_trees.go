@@ -51,7 +51,7 @@ func jsonFormat(text string, edit editor) (string, error) {
 func editTree(key string, node any, edit editor) (_ any, keep bool) {
 	switch node := node.(type) {
 	case string:
-		return edit(entry{key, node})
+		return edit(entry{key: key, value: node})
 	case map[string]any:
 		for _, name := range slices.Sorted(maps.Keys(node)) {
 			if node[name], keep = editTree(joinKey(key, name), node[name], edit); !keep {
@@ -91,7 +91,7 @@ func editYAML(key string, node *yaml.Node, edit editor) (keep bool) {
 			return editYAML(key, node.Alias, edit)
 		}
 	case yaml.ScalarNode:
-		value, keep := edit(entry{key, node.Value})
+		value, keep := edit(entry{key: key, value: node.Value})
 		if value != node.Value {
 			node.SetString(value)
 		}

@@ -106,7 +106,7 @@ func (e *element) edits(above string, edit editor) (splices []splice) {
 		splices = append(splices, child.edits(key, edit)...)
 	}
 	old := cmp.Or(e.attribute("value"), strings.TrimSpace(e.text))
-	switch value, keep := edit(entry{key, old}); {
+	switch value, keep := edit(entry{key: key, value: old}); {
 	case keep && value == old:
 		return splices
 	case !keep || !paired && e.attribute("value") != "":

@@ -89,7 +89,7 @@ func (a *account) login() Login {
 	case v[basic] != "" || v[pair] != "":
 		name, word, _ := strings.Cut(cmp.Or(v[basic], v[pair]), ":")
 		l.Value = basicOf(name, word)
-	case plain != "" && (plain[0] != '{' || plain[len(plain)-1] != '}'): // Maven has encrypted such a one
+	case plain != "":
 		l.Value = basicOf(v[user], plain)
 	}
 	return l

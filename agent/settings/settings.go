@@ -26,6 +26,8 @@ type User struct {
 	Env  []string
 	// Node is the path of that program, beside which npm has settings.
 	Node string
+	// Projects are the folders in which the session's tools will look for settings of the project.
+	Projects []string
 	// Passed reports whether the session has a secret variable.
 	Passed func(name string) bool
 	// Untrusted reports whether sessions can write a file, whose word then counts for nothing.
@@ -65,6 +67,8 @@ type Settings struct {
 	MavenNeedsProxy bool
 	// Problems are the files that could not be understood.
 	Problems []error
+
+	inline string // the certificates that stand in the files themselves
 }
 
 const (
@@ -101,7 +105,7 @@ func Read(u User) *Settings {
 		read(u, s, t).conclude(netrcOf)
 		s.MavenNeedsProxy = s.MavenNeedsProxy || t.maven && len(s.Logins)+len(s.Proxies) > before
 	}
-	s.Proxies = append(s.Proxies, u.proxies()...)
+	s.Env, s.Proxies = append(s.Env, u.standIns()...), append(s.Proxies, u.proxies()...)
 	slices.Sort(s.Hosts)
 	s.Hosts = slices.Compact(s.Hosts)
 	return s
@@ -254,7 +258,7 @@ func (r *reader) readVariables() {
 		if !slices.ContainsFunc(prefixes, func(p string) bool { return len(name) >= len(p) && strings.EqualFold(name[:len(p)], p) }) {
 			continue
 		}
-		e := entry{"$" + name, value}
+		e := entry{key: "$" + name, value: value}
 		if meaning, _ := r.match(e.key); meaning == plain {
 			continue
 		}

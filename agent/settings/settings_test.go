@@ -1,10 +1,14 @@
 package settings
 
 import (
+	"bytes"
 	"encoding/base64"
+	"encoding/pem"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -92,7 +96,7 @@ var samples = []struct {
 	{
 		".m2/settings.xml", `<?xml version="1.0" encoding="ISO-8859-1"?><settings xmlns="x"><!-- § --><servers><server><username>u</username><password><![CDATA[§]]></password><id>a</id></server>
 			<server><id>b</id><configuration><httpHeaders><property><name>Private-Token</name><value>§</value></property></httpHeaders></configuration></server>
-			<server><id>c</id><password>{§}</password><passphrase>§</passphrase></server></servers>
+			<server><id>c</id><password>{§§§}</password><passphrase>§</passphrase></server></servers>
 			<mirrors><mirror><id>a</id><url>https://r.example/m</url></mirror><mirror><id>b</id><url>https://s.example/m</url></mirror><mirror><id>c</id><url>https://t.example</url></mirror></mirrors></settings>`,
 		[]string{`<settings xmlns="x">`, "<url>https://r.example/m</url>"}, []string{"https://r.example/m u:§", "https://s.example/m Private-Token §"},
 	},
@@ -112,8 +116,8 @@ var samples = []struct {
 	},
 	{
 		".bashrc", "export A=1 GITHUB_TOKEN=§ B=2\n# export OLD_SECRET='§ §'\nDB_PASSWORD=\"§\n§\"; alias d='API_KEY=§ deploy'\nexport NPM_TOKEN=$(pass npm) KEY_FILE=~/k T_TOKEN=\"$1\"\n" +
-			"alias c='curl -H \"Authorization: Bearer §\" https://u:§@a.example'\nget_token () { :; }\nexport HTTPS_PROXY=http://p.example\nX=${X_TOKEN:-y}\nY=ghp_§§",
-		[]string{"export A=1 PARALLAX_WITHHELD= B=2\n", "alias d='PARALLAX_WITHHELD= deploy'", `NPM_TOKEN=$(pass npm) KEY_FILE=~/k T_TOKEN="$1"`, "get_token () { :; }\nexport PARALLAX_WITHHELD=\n"}, nil,
+			"alias c='curl -H \"Authorization: Bearer §\" https://u:§@a.example'\nget_token () { :; }\nexport HTTPS_PROXY=http://p.example\nX=${X_TOKEN:-y}\nY=ghp_§§\nexport NPM_CONFIG_USERCONFIG=\"$XDG_CONFIG_HOME/npmrc\" Z=3",
+		[]string{"export A=1 PARALLAX_WITHHELD= B=2\n", "alias d='PARALLAX_WITHHELD= deploy'", `NPM_TOKEN=$(pass npm) KEY_FILE=~/k T_TOKEN="$1"`, "export PARALLAX_WITHHELD= Z=3", "get_token () { :; }\nexport PARALLAX_WITHHELD=\n"}, nil,
 	},
 	{".config/fish/config.fish", "set -gx MY_TOKEN §\nset -x EDITOR vi\n", []string{"set -gx PARALLAX_WITHHELD \nset -x EDITOR vi"}, nil},
 	{".curlrc", "-u a:§\nheader = \"X: §\"\n--silent\n", []string{"--silent"}, nil},
@@ -226,6 +230,43 @@ func TestAToolsOwnProxyBecomesTheSessions(t *testing.T) {
 	}
 }
 
+func TestMavensEncryptedPasswordsServe(t *testing.T) {
+	s := Read(userWith(t, map[string]string{ // as "mvn -emp master-dummy" and "mvn -ep" wrote them
+		".m2/settings-security.xml": "<settingsSecurity><master>{4KDAq5wst1YHMPemj+UB00yQfxMLlBE/17tNhMBh6z0=}</master></settingsSecurity>",
+		".m2/settings.xml": `<settings><servers><server><id>a</id><username>u</username><password>expires soon {78LmyG4VuoMHotGTxwblhwgEilUOW4/Uc3628RXNozk=}</password></server></servers>
+			<mirrors><mirror><id>a</id><url>https://r.example/m</url></mirror></mirrors></settings>`,
+	}))
+	if diff := cmp.Diff([]string{"https://r.example/m u:§"}, described(s)); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestAProjectsVariableGetsAStandIn(t *testing.T) {
+	u := userWith(t, map[string]string{"project/.npmrc": "registry=${REGISTRY}\n//r.example/:_authToken=${NPM_TOKEN}\n//s.example/:_authToken=${UNSET_TOKEN}"},
+		"NPM_TOKEN=§", "REGISTRY=https://r.example/")
+	u.Projects = []string{u.Home + "/project"}
+	if s := Read(u); !slices.Equal(s.Env, []string{"NPM_TOKEN=" + secret.Withheld}) || len(s.Logins) > 0 {
+		t.Error(s.Env, s.Logins)
+	}
+}
+
+func TestAuthoritiesSurviveAKeyStore(t *testing.T) {
+	server := httptest.NewTLSServer(nil)
+	defer server.Close()
+	certificate := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})
+	u := userWith(t, map[string]string{".npmrc": "ca=" + strconv.Quote(string(certificate)), "jdk/lib/security/cacerts": ""})
+	s := Read(u)
+	if !bytes.Contains(s.Bundle(u), certificate) || !slices.Contains(s.Trust, "npm_config_cafile") {
+		t.Errorf("npm's own authority is lost: %v", s.Trust)
+	}
+	two := slices.Concat(certificate, certificate)
+	if err := os.WriteFile(u.Home+"/jdk/lib/security/cacerts", KeyStore(two), 0o600); err != nil {
+		t.Fatal(err)
+	} else if got := JavaAuthorities(u.Home + "/jdk"); !bytes.Equal(got, two) {
+		t.Errorf("got %s", got)
+	}
+}
+
 func TestABrokenFileStaysBroken(t *testing.T) {
 	for name, f := range map[string]format{".cargo/config.toml": tomlFormat, ".yarnrc.yml": yamlFormat, ".m2/settings.xml": xmlFormat, ".composer/auth.json": jsonFormat} {
 		u := userWith(t, map[string]string{name: "<a: b: [§"})
@@ -261,6 +302,7 @@ func FuzzFormats(f *testing.F) {
 				scrub(out)
 			}
 		}
+		decrypt(text, "x")
 		if out, _ := shell(text, keepAll); out != text {
 			t.Errorf("a script without secrets became %q", out)
 		}

@@ -22,7 +22,7 @@ type tool struct {
 	trust string
 
 	omits bool // it does better without a secret than with a false one
-	maven bool
+	maven bool // it may have encrypted passwords, and must be told to use a proxy
 	netrc bool // it looks for logins in ~/.netrc
 	index bool // a registry's URL names its index, and the packages lie beside that
 }
@@ -106,7 +106,7 @@ func tools() []tool {
 				registry: npmVariable + `(?:(@.*):)?registry|(\$corepack)_npm_registry|registries (.*)`, bearer: npmVariable + `(?:(.*):)?_authToken`,
 				basic: npmVariable + `(?:(.*):)?_auth`, user: npmVariable + `(?:(.*):)?username`, base64Password: npmVariable + `(?:(.*):)?_password`,
 				otherSecret: `(?:.*:)?key|otp`, proxyURL: npmVariable + `(?:https?[-_]?)?proxy`, noProxy: npmVariable + `no[-_]?proxy`,
-				authority: npmVariable + `cafile`, unverified: npmVariable + `strict[-_]?ssl`,
+				authority: npmVariable + `ca(?:file|\[\])?`, unverified: npmVariable + `strict[-_]?ssl`,
 			},
 		},
 		{ // yarn 2 and later
@@ -225,7 +225,9 @@ func tools() []tool {
 		{ // the shells
 			files: at(shell, `~/.profile ~/.bashrc ~/.bash_profile ~/.bash_login ~/.bash_aliases ~/.zshrc ~/.zshenv ~/.zprofile ~/.zlogin
 				$XDG_CONFIG_HOME/fish/config.fish $XDG_CONFIG_HOME/fish/conf.d/*.fish`),
-			keys: map[role]string{omitted: `(?:https?|all|no)_proxy|ssl_cert_file|node_extra_ca_certs|(?:requests|curl)_ca_bundle`},
+			// The session has these already, with values of its own.
+			keys: map[role]string{omitted: `(?:https?|all|no)_proxy|npm_config_(?:userconfig|globalconfig|cafile)|(?:pip|uv)_config_file|git_config_(?:global|system)|` +
+				`goenv|gemrc|condarc|bundle_user_config|` + NodeTrust + "|" + strings.Join(TrustVariables, "|")},
 		},
 		{ // curl and wget
 			files: at(words, "~/.curlrc $XDG_CONFIG_HOME/curlrc ~/.wgetrc"), omits: true,

@@ -30,25 +30,30 @@ func (s *Settings) Bundle(u User) []byte {
 	if i := slices.IndexFunc(systemBundles, func(path string) bool { _, err := os.Stat(path); return err == nil }); i >= 0 {
 		paths = append(paths, systemBundles[i])
 	}
-	return u.certificates(paths...)
+	return append(certificatesAt(paths...), certificatesIn(s.inline)...)
 }
 
 // NodeBundle returns those that the user adds to node's own.
-func (u User) NodeBundle() []byte { return u.certificates(u.variable(NodeTrust)) }
+func (u User) NodeBundle() []byte { return certificatesAt(u.variable(NodeTrust)) }
 
-// certificates takes nothing else from the files, in which a key may lie too.
-func (u User) certificates(paths ...string) (all []byte) {
-	const begin, end = "-----BEGIN CERTIFICATE-----", "-----END CERTIFICATE-----"
+func certificatesAt(paths ...string) (all []byte) {
 	slices.Sort(paths)
 	for _, path := range slices.Compact(paths) {
-		if !filepath.IsAbs(path) {
-			continue
+		if filepath.IsAbs(path) {
+			text, _, _ := load(path) // the tool will say what is wrong with it
+			all = append(all, certificatesIn(text)...)
 		}
-		text, _, _ := load(path) // the tool will say what is wrong with it
-		for _, block := range strings.Split(text, begin)[1:] {
-			if body, _, whole := strings.Cut(block, end); whole {
-				all = append(all, begin+body+end+"\n"...)
-			}
+	}
+	return all
+}
+
+// certificatesIn takes nothing else from a text, in which a key may stand too.
+func certificatesIn(text string) []byte {
+	const begin, end = "-----BEGIN CERTIFICATE-----", "-----END CERTIFICATE-----"
+	all := make([]byte, 0, len(text)+1)
+	for _, block := range strings.Split(text, begin)[1:] {
+		if body, _, whole := strings.Cut(block, end); whole {
+			all = append(all, begin+body+end+"\n"...)
 		}
 	}
 	return all

@@ -50,7 +50,7 @@ func hasOwnLogin(r *http.Request) bool {
 			given = string(plain)
 		}
 	}
-	return given != "" && !strings.Contains(given, secret.Withheld)
+	return given != "" && !strings.Contains(given, secret.Withheld) && !strings.Contains(given, "${") // npm sends that for a missing variable
 }
 
 func (l *login) addTo(r *http.Request) {

@@ -2,6 +2,7 @@ package sandbox
 
 import (
 	"context"
+	"errors"
 	"net"
 	"net/netip"
 	"slices"
@@ -52,8 +53,17 @@ func (k *knownHosts) knows(ctx context.Context, host, port string, more hosts.Li
 		names = append(names, name)
 	}
 	k.mu.Unlock()
-	ip, err := netip.ParseAddr(host)
-	return reached || err == nil && anyLeadsTo(ctx, names, ip)
+	if ip, err := netip.ParseAddr(host); err == nil {
+		return reached || anyLeadsTo(ctx, names, ip)
+	}
+	return reached || namesThisMachine(ctx, host)
+}
+
+// namesThisMachine goes by /etc/hosts alone, since a name server could answer otherwise next time.
+func namesThisMachine(ctx context.Context, name string) bool {
+	local := net.Resolver{PreferGo: true, Dial: func(context.Context, string, string) (net.Conn, error) { return nil, errors.ErrUnsupported }}
+	addresses, err := local.LookupNetIP(ctx, "ip", name)
+	return err == nil && !slices.ContainsFunc(addresses, func(ip netip.Addr) bool { return !ip.Unmap().IsLoopback() })
 }
 
 func anyLeadsTo(ctx context.Context, names []string, ip netip.Addr) bool {

@@ -73,7 +73,7 @@ for target in sys.argv[1:]:
 
 func TestADirectConnectionToANewHostNeedsApproval(t *testing.T) {
 	w := unmounted(t)
-	w.plant("etc/hosts", "127.0.0.1 localhost\n192.0.2.1 before.test\n192.0.2.2 pypi.org\n192.0.2.3 model.test\n192.0.2.4 approved.test\n192.0.2.5 denied.test\n")
+	w.plant("etc/hosts", "127.0.0.1 localhost mine.test\n192.0.2.1 before.test\n192.0.2.2 pypi.org\n192.0.2.3 model.test\n192.0.2.4 approved.test\n192.0.2.5 denied.test\n")
 	w.plant("etc/resolv.conf", "nameserver 127.0.0.1\n")
 	w.Write(".env", "A=1\n")
 	w.Write("direct.py", direct)
@@ -85,9 +85,10 @@ func TestADirectConnectionToANewHostNeedsApproval(t *testing.T) {
 			parallax config set sandbox.max_abi $abi >&2
 			parallax run -- python3 direct.py before.test .env before.test localhost pypi.org model.test approved.test approved.test denied.test & session=$!
 			answer approve 192.0.2.4; answer deny 192.0.2.5; wait $session
-		done; kill $server`, w.Outside("serving")))
+		done
+		parallax run -- sh -c 'cat .env; curl -sS -m 60 mine.test:1' >&2; kill $server`, w.Outside("serving")))
 	if o.Stdout != strings.Repeat("before.test\nbefore.test\nlocalhost\npypi.org\nmodel.test\napproved.test\napproved.test\nrefused\n", 2) {
 		t.Error(o)
 	}
-	w.contains(o.Stderr, "has read .env, so a connection to 192.0.2.4 needs your approval", "refused  a connection to 192.0.2.5:443")
+	w.contains(o.Stderr, "127.0.0.1:1: connect: connection refused", "has read .env, so a connection to 192.0.2.4 needs your approval", "refused  a connection to 192.0.2.5:443")
 }
