@@ -50,7 +50,9 @@ func TestTheUsersSettingsAndProgramsAreInThePrivateHome(t *testing.T) {
 }
 
 // Scenario 50, and the short part of "make test-sandbox-tools".
-func TestASessionStartsWarmAndCannotPoisonGoModules(t *testing.T) { inEachMode(t, cannotPoisonGoModules) }
+func TestASessionStartsWarmAndCannotPoisonGoModules(t *testing.T) {
+	inEachMode(t, cannotPoisonGoModules)
+}
 
 func cannotPoisonGoModules(t *testing.T, w sandboxed) {
 	w.Env = append(w.Env, "PATH="+sessionPath(harness.GoTools(t)), "GOPROXY=off", "GOSUMDB=off")
