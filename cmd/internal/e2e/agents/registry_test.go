@@ -172,7 +172,7 @@ type install struct {
 	env    []string
 	path   []string
 	script string
-	plain  bool // the registry is on loopback, without TLS
+	plain  bool // the registry is on loopback, without TLS, and the session has no namespaces
 }
 
 func (c install) works(t *testing.T) {
@@ -180,6 +180,7 @@ func (c install) works(t *testing.T) {
 	n, url := w.online(), registryURL
 	if c.plain {
 		url = n.plain.URL
+		w.Run("config", "set", "sandbox.namespaces", "off")
 	}
 	scheme, host, _ := strings.Cut(url, "://")
 	fill := strings.NewReplacer("{url}", url, "{host}", host, "{login}", scheme+"://user:"+registryToken+"@"+host, "§", registryToken, "{scratch}", w.Scratch).Replace
@@ -191,7 +192,7 @@ func (c install) works(t *testing.T) {
 	for _, setting := range c.env {
 		w.Env = append(w.Env, fill(setting))
 	}
-	o := w.inSession(script + `fails grep -rsl "dummy5ecre[t]" ~/ . $TMPDIR/../settings; fails grep -rl --exclude=env.txt "${HTTPS_PROXY#*@}" .`)
+	o := w.inSession(script + `fails grep -rsl "dummy5ecre[t]" ~/ . $(dirname ${npm_config_userconfig-.}); fails grep -rl --exclude=env.txt "${HTTPS_PROXY#*@}" .`)
 	if !strings.Contains(o.Stdout, "it works") || strings.Contains(o.Stdout+o.Stderr, registryToken) {
 		t.Error(o)
 	}

@@ -81,13 +81,13 @@ func TestADirectConnectionToANewHostNeedsApproval(t *testing.T) {
 	o := w.apart(fmt.Sprintf(`python3 -c 'import socket, time; s = socket.create_server(("", 443)); print(flush=True); time.sleep(600)' >%[1]s & server=$!
 		until test -s %[1]s; do sleep 0.05; done
 		answer() { until parallax approvals 2>&1 | grep -q $2; do sleep 0.05; done; parallax $1 $(parallax approvals | head -c 10) >&2; }
-		for abi in 0 6; do
-			parallax config set sandbox.max_abi $abi >&2
+		for machine in 0,auto 0,off 6,off; do
+			parallax config set sandbox.max_abi ${machine%%,*} >&2; parallax config set sandbox.namespaces ${machine#*,} >&2
 			parallax run -- python3 direct.py before.test .env before.test localhost pypi.org model.test approved.test approved.test denied.test & session=$!
 			answer approve 192.0.2.4; answer deny 192.0.2.5; wait $session
 		done
 		parallax run -- sh -c 'cat .env; curl -sS -m 60 mine.test:1' >&2; kill $server`, w.Outside("serving")))
-	if o.Stdout != strings.Repeat("before.test\nbefore.test\nlocalhost\npypi.org\nmodel.test\napproved.test\napproved.test\nrefused\n", 2) {
+	if o.Stdout != strings.Repeat("before.test\nbefore.test\nlocalhost\npypi.org\nmodel.test\napproved.test\napproved.test\nrefused\n", 3) {
 		t.Error(o)
 	}
 	w.contains(o.Stderr, "127.0.0.1:1: connect: connection refused", "has read .env, so a connection to 192.0.2.4 needs your approval", "refused  a connection to 192.0.2.5:443")
