@@ -55,7 +55,7 @@ func (r *run) giveSettings(alone bool) error {
 		case file.Name == "":
 			err = errors.Join(err, r.copyAside(file, filepath.Join(r.settingsDir(), strconv.Itoa(i), file.Tail)))
 		case isNamed && alone:
-			err = errors.Join(err, r.home.Link(file.Name, resolve(file.Path)))
+			err, names = errors.Join(err, r.home.Link(file.Name, resolve(file.Path))), append(names, file.Name)
 		default:
 			if isNamed {
 				r.Notice(fmt.Sprintf("another session shares this project's home, so ~/%s stays a copy there; the real one is open as %s", file.Name, file.Path))

@@ -63,6 +63,9 @@ func TestANamedFileOfSettingsIsTheRealOne(t *testing.T) {
 	const copied = "registry=" + registryURL + "\n"
 	const whole = copied + "_authToken=" + registryToken + "\n"
 	real := w.plant("home/.npmrc", whole)
+	if o := w.inSession("cat ~/.npmrc"); o.Stdout != copied {
+		t.Error(o)
+	}
 	if o := w.inSession("cat ~/.npmrc", "--read", real); o.Stdout != whole {
 		t.Error(o)
 	}
