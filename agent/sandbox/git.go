@@ -61,7 +61,7 @@ func (r *run) openGit(ctx context.Context, outside *gitDir) error {
 	for _, path := range r.namedWrites() {
 		opened = append(opened, resolve(fromHome(path)))
 	}
-	runner := unconfined.New(append([]string{r.folder(), homes(), r.scratch.path, "/dev/shm"}, opened...))
+	runner := unconfined.New(append([]string{r.folder(), homes(), r.path, "/dev/shm"}, opened...))
 	ledgers := filepath.Join(string(r.session.Sealed[0]), "git")
 	g := &gitWork{Repository: repository.Open(ctx, runner, r.folder(), ledgers), runner: runner, stop: func() {}}
 	r.git = g
@@ -117,7 +117,7 @@ func (g *gitWork) guardedIn(top string) (paths []string) {
 	return paths
 }
 
-func (r *run) signingDir() string { return filepath.Join(r.scratch.path, "sign") }
+func (r *run) signingDir() string { return filepath.Join(r.path, "sign") }
 
 func (r *run) startSigning(ctx context.Context) error {
 	g := r.git

@@ -113,7 +113,7 @@ func (w *gitWatch) onPush(l *launch, command forecast.Command) error {
 }
 
 // receive takes the push over the caller's pipes, as a server would. The caller's own
-// receive-pack then finds an empty push, or after a failure a broken one, and ends accordingly.
+// receive-pack then finds an empty push, and so ends well.
 func (w *gitWatch) receive(l *launch, remote string) error {
 	command := unconfined.Command{Args: []string{"git", "receive-pack", remote}}
 	in, out, complaints := streamOf(l.pid, 0), streamOf(l.pid, 1), streamOf(l.pid, 2)
@@ -129,17 +129,22 @@ func (w *gitWatch) receive(l *launch, remote string) error {
 	if err != nil || code != 0 {
 		return unix.EIO
 	}
-	emptyPush, feed, err := os.Pipe()
+	return l.feedEmptyPush()
+}
+
+func (l *launch) feedEmptyPush() error {
+	null, err := os.OpenFile(os.DevNull, os.O_WRONLY, 0)
 	if err != nil {
 		return err
 	}
-	defer emptyPush.Close()
-	_, err = feed.WriteString("0000")
-	null, openErr := os.OpenFile(os.DevNull, os.O_WRONLY, 0)
 	defer null.Close()
-	if err := errors.Join(err, feed.Close(), openErr); err != nil {
+	push, feed, err := os.Pipe()
+	if err != nil {
 		return err
-	} else if err := errors.Join(l.replaceStream(0, emptyPush), l.replaceStream(1, null)); err != nil {
+	}
+	defer push.Close()
+	_, err = feed.WriteString("0000")
+	if err := errors.Join(err, feed.Close(), l.replaceStream(0, push), l.replaceStream(1, null)); err != nil {
 		return err
 	}
 	return errProceed
@@ -174,7 +179,7 @@ func streamOf(pid, fd int) *os.File {
 	defer unix.Close(process)
 	copied, err := unix.PidfdGetfd(process, fd, 0)
 	if err != nil {
-		return nil
+		return pipeOf(pid, fd)
 	}
 	var st unix.Statfs_t
 	if unix.Fstatfs(copied, &st) != nil || st.Type == unix.FUSE_SUPER_MAGIC {
@@ -182,6 +187,28 @@ func streamOf(pid, fd int) *os.File {
 		return nil
 	}
 	return os.NewFile(uintptr(copied), "stream")
+}
+
+// pipeOf is for a container that lets no descriptor be copied. It opens only a pipe without a name, which can lead nowhere else.
+func pipeOf(pid, fd int) *os.File {
+	held, err := unix.Open(fmt.Sprintf("/proc/%d/fd/%d", pid, fd), unix.O_PATH|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return nil
+	}
+	defer unix.Close(held)
+	var st unix.Statfs_t
+	if unix.Fstatfs(held, &st) != nil || st.Type != unix.PIPEFS_MAGIC {
+		return nil
+	}
+	direction := unix.O_WRONLY
+	if fd == 0 {
+		direction = unix.O_RDONLY
+	}
+	pipe, err := unix.Open(pathOf(held), direction|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return nil
+	}
+	return os.NewFile(uintptr(pipe), "pipe")
 }
 
 func parentOf(pid int) int {

@@ -7,7 +7,23 @@ import (
 	"parallax/cmd/internal/e2e/harness"
 )
 
-// Scenario 51.
+// Scenarios 46 to 48, and 51.
+func TestGitWithAndWithoutNamespaces(t *testing.T) {
+	inEachMode(t, func(_ *testing.T, w sandboxed) {
+		w.ShIn(w.Scratch, twoBranches+`git clone -q --bare . ../remote.git; git remote add origin "$PWD/../remote.git"
+			echo /.worktrees >.git/info/exclude; git worktree add -q .worktrees/w1; mkdir ~/.ssh; ssh-keygen -q -t ed25519 -N '' -f ~/.ssh/key
+			git config gpg.format ssh; git config user.signingkey ~/.ssh/key; git config commit.gpgsign true`)
+		o := w.inSession(shows + `git switch -q other; shows two; git commit -q --allow-empty -m signed; git cat-file commit HEAD | grep gpgsig
+			fails cat $(git config user.signingkey); git fetch -q; fails git push -q origin other; fails git worktree add -q --detach ../x`)
+		w.contains(o.Stderr, "--write "+w.Outside("remote.git"), "changing "+w.Outside("x"))
+		if strings.Contains(o.Stderr, "parallax-run-") {
+			w.t.Errorf("signing met a refusal: %v", o)
+		}
+		w.inSession("git push -q origin other; fails touch ../../code; fails chmod 0 ../../code", "-C", w.Path(".worktrees/w1"), "--write", w.Outside("remote.git"))
+		w.Sh("test $(git -C ../remote.git rev-parse other) = $(git rev-parse other)")
+	})
+}
+
 func TestSessionKeepsToItsWorktree(t *testing.T) {
 	w := newRepository(t, "cd project; "+harness.Monorepo+`echo /.claude >>.git/info/exclude
 		for tree in .worktrees/w1 .worktrees/w2 .claude/worktrees/own; do git worktree add -q $tree; done`)
@@ -52,8 +68,9 @@ func TestRunMountsTheGitDirectoryThatMountOnlyLeftOut(t *testing.T) {
 func TestGitReadsWhatItsRepositoryBorrows(t *testing.T) {
 	w := newRepository(t, "(cd plain; "+harness.Monorepo+`); git clone -q --shared plain middle; git clone -q --shared middle project
 		mkdir team; printf '[team]\nname = ours\n[core]\nexcludesFile = %s/team/ignored\n' $PWD >team/config; echo junk >team/ignored; echo >team/unread
+		printf '[team]\nplace = here\n' >team/global; git config --global "includeIf.gitdir:$PWD/project/.path" $PWD/team/global
 		cd project; git config include.path ../../team/config; git config --add include.path ../shared.gitconfig`)
-	o := w.inSession(`echo >junk; test $(git config team.name) = ours; git fetch -q;` + harness.EverydayGit +
+	o := w.inSession(`echo >junk; test $(git config team.name) = ours; test $(git config team.place) = here; git fetch -q;` + harness.EverydayGit +
 		`fails cat ../team/unread; fails cat ../plain/lib/code; fails touch ../plain/.git/objects/new; fails touch shared.gitconfig`)
 	if strings.Contains(o.Stderr, "fatal") || strings.Contains(o.Stderr, "warning") {
 		t.Error(o)

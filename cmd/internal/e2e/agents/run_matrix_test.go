@@ -203,6 +203,23 @@ func TestMatrixOfHookManagers(t *testing.T) {
 	asADeveloper(t, "husky", func(_ *testing.T, w sandboxed) {
 		w.Sh(`git init -q; echo node_modules >.gitignore; echo {} >package.json; npm install -D husky@9.1.7; npx husky init
 			echo '! grep -q import app.py' >.husky/pre-commit`)
-		w.inSession("rm -r node_modules; npm ci; " + commits)
+		w.inSession("rm -r node_modules; npm ci; fails touch .husky/post-commit; fails rm .husky/_/h; " + commits)
+	})
+	asADeveloper(t, "husky-8", func(_ *testing.T, w sandboxed) {
+		w.Sh(`git init -q; echo node_modules >.gitignore; echo '{"scripts":{"prepare":"husky install"}}' >package.json; npm install -D husky@8.0.3
+			npx husky install; npx husky add .husky/pre-commit '! grep -q import app.py'`)
+		w.inSession("rm -r node_modules; npm ci; fails touch .husky/post-commit; " + commits)
+	})
+	asADeveloper(t, "lefthook", func(_ *testing.T, w sandboxed) {
+		w.Sh(`git init -q; echo node_modules >.gitignore; echo {} >package.json; npm install -D lefthook@2.3.3
+			echo 'pre-commit: {commands: {plain: {run: "! grep -q import app.py"}}}' >lefthook.yml; npx lefthook install`)
+		w.inSession("fails npx lefthook install; " + commits)
+	})
+	// pre-commit takes unstaged changes out of the checkout while the hooks run.
+	asADeveloper(t, "pre-commit-unstaged", func(_ *testing.T, w sandboxed) {
+		w.Sh(`git init -q; echo 'repos: [{repo: local, hooks: [{id: plain, name: plain, entry: "true", language: system}]}]' >.pre-commit-config.yaml
+			echo one >MEMORY.md; git add .; git save one; pre-commit install; echo note >>MEMORY.md`)
+		w.inSession("echo pass >app.py; git add app.py; git save good")
+		w.Holds("MEMORY.md", "one\nnote\n")
 	})
 }
