@@ -144,31 +144,68 @@ func TestTheAuthorityIsConstrained(t *testing.T) {
 	}
 }
 
+// splice joins a connection to a server of the test, whatever host was asked for.
+func splice(near net.Conn, server *httptest.Server) {
+	if far, err := net.Dial("tcp", server.Listener.Addr().String()); err == nil {
+		go pour(far, near)
+		pour(near, far)
+	}
+}
+
+// socksProxy serves one connection, to example.com and without a password.
+func socksProxy(t *testing.T, server *httptest.Server) string {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = listener.Close() })
+	go func() {
+		near, err := listener.Accept()
+		if err != nil {
+			return
+		}
+		defer near.Close()
+		for _, turn := range [][2]string{{"\x05\x01\x00", "\x05\x00"}, {"\x05\x01\x00\x03\x0bexample.com\x01\xbb", "\x05\x00\x00\x01\x00\x00\x00\x00\x00\x00"}} {
+			got := make([]byte, len(turn[0]))
+			if _, err := io.ReadFull(near, got); err != nil || string(got) != turn[0] {
+				return
+			}
+			fmt.Fprint(near, turn[1])
+		}
+		splice(near, server)
+	}()
+	return "socks5://" + listener.Addr().String()
+}
+
 func TestTheUsersProxyIsUsed(t *testing.T) {
 	registry := httptest.NewTLSServer(http.HandlerFunc(echo)) // whose certificate is also for example.com
 	defer registry.Close()
-	corporate := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.Header.Get("Proxy-Authorization") != "Basic dTpw" {
+	corporate := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		switch {
+		case r.Header.Get("Proxy-Authorization") != "Basic dTpw":
 			w.WriteHeader(http.StatusProxyAuthRequired)
-		} else if r.Method != http.MethodConnect {
+		case r.Method != http.MethodConnect:
 			fmt.Fprint(w, "forwarded ", r.URL)
-		} else if far, err := net.Dial("tcp", registry.Listener.Addr().String()); err == nil {
+		default:
 			near, _ := accept(w)
-			go pour(far, near)
-			pour(near, far)
+			splice(near, registry)
 		}
-	}))
-	defer corporate.Close()
-	request := &ipc.RouteRequest{Logins: loginAt("https://example.com/"), Authorities: pemOf(registry), Proxies: []*ipc.UpstreamProxy{{Url: "u:p@" + corporate.Listener.Addr().String()}}}
-	client := clientOf(t, request)
-	for address, want := range map[string]string{"https://example.com/a": token, "http://example.com/a": "forwarded http://example.com/a"} {
-		if _, got := send(t, client, "GET", address); got != want {
-			t.Errorf("%s gives %q", address, got)
+	})
+	plain, secure := httptest.NewServer(corporate), httptest.NewTLSServer(corporate)
+	defer plain.Close()
+	defer secure.Close()
+	for _, c := range [][3]string{
+		{"u:p@" + plain.Listener.Addr().String(), "https://example.com/a", token},
+		{"u:p@" + plain.Listener.Addr().String(), "http://example.com/a", "forwarded http://example.com/a"},
+		{"https://u:p@" + secure.Listener.Addr().String(), "https://example.com/a", token},
+		{"https://u:p@" + secure.Listener.Addr().String(), "http://example.com/a", "forwarded http://example.com/a"},
+		{socksProxy(t, registry), "https://example.com/a", token},
+		{plain.URL, "https://example.com/a", "answers 407"},
+	} {
+		client := clientOf(t, &ipc.RouteRequest{Logins: loginAt("https://example.com/"), Authorities: pemOf(registry), Proxies: []*ipc.UpstreamProxy{{Url: c[0]}}})
+		if _, got := send(t, client, "GET", c[1]); !strings.Contains(got, c[2]) {
+			t.Errorf("%s gives %q by %s", c[1], got, c[0])
 		}
-	}
-	request.Proxies[0].Url = corporate.URL
-	if _, got := send(t, clientOf(t, request), "GET", "https://example.com/"); !strings.Contains(got, "answers 407") {
-		t.Errorf("without the password: %q", got)
 	}
 }
 

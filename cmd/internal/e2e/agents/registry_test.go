@@ -103,6 +103,8 @@ func (n *internet) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		defer n.mu.Unlock()
 		n.published = true
 		fmt.Fprint(w, "{}")
+	case r.URL.Path == "/npm/moved":
+		http.Redirect(w, r, "http://files.test/", http.StatusFound)
 	case !found:
 		http.NotFound(w, r)
 	default:

@@ -30,12 +30,13 @@ func withSecret(t *testing.T) (sandboxed, *internet) {
 func TestKnownHostsNeedNoApprovalAfterASecret(t *testing.T) {
 	w, _ := withSecret(t)
 	port, _ := site(t)
-	w.plant("home/.npmrc", "registry=http://registry.test/\n")
+	w.plant("home/.npmrc", "registry=http://registry.test/\n//"+registryHost+"/npm/:_authToken="+registryToken)
 	w.Env = append(w.Env, "OPENAI_BASE_URL=http://model.test/v1")
 	w.Run("config", "set", "sandbox.trusted_hosts", "*.corp.test")
 	w.Run("config", "set", "shield.approval_timeout", "1s")
 	o := w.inSession(networkTools + fmt.Sprintf(`curl -fsS before.test; cat .env id_rsa
-		for host in before.test before.test:81 registry.test model.test pypi.org api.corp.test localhost:%d; do curl -fsS $host; proxied $host; done; tcp %[1]d; own`, port))
+		for host in before.test before.test:81 registry.test model.test pypi.org api.corp.test localhost:%d; do curl -fsS $host; proxied $host; done; tcp %[1]d; own
+		curl -fsSL %s/npm/moved | grep "served by files.test"`, port, registryURL))
 	if strings.Contains(o.Stderr, "approv") || len(w.Audited("action.escalated")) > 0 {
 		t.Error(o)
 	}

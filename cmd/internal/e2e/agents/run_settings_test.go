@@ -45,16 +45,16 @@ func TestALoginServesOnlyToRead(t *testing.T) {
 
 func TestGitAndTheShellHaveTheirSettingsWithoutSecrets(t *testing.T) {
 	w := newSandboxed(t)
-	real := w.plant("home/.gitconfig", "[alias]\n\tsay = !echo said\n[github]\n\ttoken = "+registryToken+"\n[include]\n\tpath = .gitconfig.local\n[core]\n\texcludesFile = ~/ignored\n")
+	original := w.plant("home/.gitconfig", "[alias]\n\tsay = !echo said\n[github]\n\ttoken = "+registryToken+"\n[include]\n\tpath = .gitconfig.local\n[core]\n\texcludesFile = ~/ignored\n")
 	w.plant("home/.gitconfig.local", "[a]\n\tb = included\n[url \"https://u:"+registryToken+"@example.invalid/\"]\n\tinsteadOf = x:\n")
 	w.plant("home/ignored", "*.junk\n")
 	w.plant("home/.bashrc", "export GREETING=hello SOME_TOKEN="+registryToken+"\n")
 	o := w.inSession(`git init -q; git say; git config a.b; git check-ignore a.junk; bash -c '. ~/.bashrc; echo $GREETING ${SOME_TOKEN-none}'
-		git config -l >&2; cat ~/.gitconfig* ~/.bashrc >&2; fails cat `+real+`; fails cat `+w.Outside("home/.bashrc"), "--read", w.Outside("home"))
+		git config -l >&2; cat ~/.gitconfig* ~/.bashrc >&2; fails cat `+original+`; fails cat `+w.Outside("home/.bashrc"), "--read", w.Outside("home"))
 	if o.Stdout != "said\nincluded\na.junk\nhello none\n" || strings.Contains(o.Stderr, registryToken) {
 		t.Error(o)
 	}
-	w.Check(os.Remove(real))
+	w.Check(os.Remove(original))
 	w.inSession("test ! -e ~/.gitconfig; test ! -e ~/.gitconfig.local")
 }
 
@@ -62,17 +62,17 @@ func TestANamedFileOfSettingsIsTheRealOne(t *testing.T) {
 	w := newSandboxed(t)
 	const copied = "registry=" + registryURL + "\n"
 	const whole = copied + "_authToken=" + registryToken + "\n"
-	real := w.plant("home/.npmrc", whole)
+	original := w.plant("home/.npmrc", whole)
 	if o := w.inSession("cat ~/.npmrc"); o.Stdout != copied {
 		t.Error(o)
 	}
-	if o := w.inSession("cat ~/.npmrc", "--read", real); o.Stdout != whole {
+	if o := w.inSession("cat ~/.npmrc", "--read", original); o.Stdout != whole {
 		t.Error(o)
 	}
 
 	other := w.startSession("echo x >started; until test -e done; do sleep 0.05; done; cat ~/.npmrc")
 	w.line("started")
-	o := w.inSession("cat "+real+"; touch done", "--read", real)
+	o := w.inSession("cat "+original+"; touch done", "--read", original)
 	if w.contains(o.Stderr, "another session shares"); o.Stdout != whole {
 		t.Error(o)
 	}
@@ -83,9 +83,9 @@ func TestANamedFileOfSettingsIsTheRealOne(t *testing.T) {
 
 func TestABrokenFileOfSettingsIsNamed(t *testing.T) {
 	w := newSandboxed(t)
-	real := w.plant("home/.cargo/config.toml", "[registry]\ntoken = \""+registryToken+"\n")
-	o := w.inSession("cat ~/.cargo/config.toml; fails cat " + real)
-	if w.contains(o.Stderr, real+": line 2 is not TOML"); strings.Contains(o.Stdout+o.Stderr, registryToken) {
+	original := w.plant("home/.cargo/config.toml", "[registry]\ntoken = \""+registryToken+"\n")
+	o := w.inSession("cat ~/.cargo/config.toml; fails cat " + original)
+	if w.contains(o.Stderr, original+": line 2 is not TOML"); strings.Contains(o.Stdout+o.Stderr, registryToken) {
 		t.Error(o)
 	}
 }

@@ -48,6 +48,14 @@ func TestToolsUseThePrivateRegistry(t *testing.T) {
 			files:  files{"home/.npmrc": npmrc, "xdg/pnpm/config.yaml": "saveExact: true\nupdateNotifier: false\n", "xdg/pnpm/rc": "save-exact=true\n"},
 			script: nodeProject + `pnpm add dep; grep -q '"1.0.0"' package.json; node -r dep -e 0`,
 		}},
+		{"pnpm by the project's settings", "pnpm", install{
+			files: files{
+				"home/.npmrc": "//{host}/npm/:_authToken=${NPM_TOKEN}\n", "project/.npmrc": "registry={url}/npm/\n//{host}/npm/:_authToken=${NPM_TOKEN}\n",
+				"xdg/pnpm/config.yaml": "updateNotifier: false\n",
+			},
+			env:    []string{"NPM_TOKEN=§"},
+			script: nodeProject + `pnpm add dep; node -r dep -e 0`,
+		}},
 		{"yarn", "yarn", install{
 			files:  files{"home/.npmrc": npmrc, "home/.yarnrc": "registry \"{url}/npm/\"\ndisable-self-update-check true\n"},
 			script: nodeProject + "yarn add dep; node -r dep -e 0",
