@@ -15,8 +15,10 @@ import (
 )
 
 const (
-	// A cache of up to this many entries is seeded whatever the project.
-	smallCache = 2000
+	// A cache is seeded whatever the project if it weighs no more than the first, and for a session
+	// that could download instead if no more than the second. A file weighs 1.
+	smallCache, largeCache = 2000, 50_000
+	folderWeight           = 5
 	// The times of files come from a coarse clock.
 	clockSlack = 50 * time.Millisecond
 )
@@ -24,8 +26,10 @@ const (
 // A seeding is what is known of one cache from earlier starts.
 type seeding struct {
 	Source string
-	// Passed says that it is large, and that the project showed no need of it.
-	Passed bool
+	// Passed says that it was not seeded: it is TooLarge, or else the project showed no need of it.
+	Passed, TooLarge bool
+	// Locked is the state of the lockfile and the cache for which the locked packages were seeded instead.
+	Locked string
 	// Partial says that some trees were left out.
 	Partial bool
 	// The home has what the source had at this time. That holds until a watched folder changes.
@@ -39,28 +43,42 @@ func (h *Home) seedAll(s *Session) (err error) {
 	for i := range caches {
 		c := &caches[i]
 		source := s.User.Path(c.name)
-		if s.writes(source) || s.ReadOnly && !c.builds {
+		if s.writes(source) || s.ReadOnly && !c.builds || c.ifMoved && !s.User.hasMoved(c.name) {
 			continue
-		}
-		var last seeding
-		known := h.recall(c.name, &last)
-		var failure error
-		switch {
-		case !s.borrows(source):
-			if known && !isDir(last.Source) {
-				failure = h.unseed(c, last.Source)
-			}
-		case known && last.Passed && !s.Offline && !matchesAny(c.signs, filepath.Base(s.Command)):
-		case known && !last.Passed || c.signs == "" || slices.ContainsFunc(signs(), c.isSign) || isSmall(source):
-			failure = h.seed(c, source, last, s.Offline)
-		default:
-			failure = h.remember(c.name, seeding{Source: source, Passed: true})
-		}
-		if failure != nil {
+		} else if failure := h.update(s, c, source, signs); failure != nil {
 			err = errors.Join(err, fmt.Errorf("seed ~/%s: %w", c.name, failure))
 		}
 	}
 	return err
+}
+
+func (h *Home) update(s *Session, c *cache, source string, signs func() []string) error {
+	var last seeding
+	known := h.recall(c.name, &last)
+	if !s.borrows(source) {
+		if known && !isDir(last.Source) {
+			return h.unseed(c, last.Source)
+		}
+		return nil
+	}
+	if !known || last.Passed && (s.Offline || !last.TooLarge && c.isSign(filepath.Base(s.Command))) {
+		needed, limit := c.signs == "" || slices.ContainsFunc(signs(), c.isSign), smallCache
+		if needed {
+			limit = largeCache
+		}
+		if needed && (s.Offline || c.signs == "" || c.trees != "") || weighsAtMost(source, limit) {
+			return h.seed(c, source, seeding{}, s.Offline)
+		}
+		last = seeding{Source: source, Passed: true, TooLarge: needed}
+	}
+	if !last.Passed {
+		return h.seed(c, source, last, s.Offline)
+	}
+	var err error
+	if c.name == npmCache {
+		last.Locked, err = h.seedLocked(s.Project, source, last.Locked)
+	}
+	return errors.Join(err, h.remember(c.name, last))
 }
 
 func (c *cache) isSign(name string) bool { return matchesAny(c.signs, name) }
@@ -87,19 +105,21 @@ func namesIn(project string) (names []string) {
 	return names
 }
 
-func isSmall(dir string) bool {
-	entries := 0
-	_ = filepath.WalkDir(dir+"/", func(string, fs.DirEntry, error) error { // what cannot be listed does not count
-		if entries++; entries > smallCache {
+func weighsAtMost(dir string, limit int) bool {
+	_ = filepath.WalkDir(dir+"/", func(_ string, entry fs.DirEntry, _ error) error { // what cannot be listed does not count
+		if limit--; entry != nil && entry.IsDir() {
+			limit -= folderWeight - 1
+		}
+		if limit < 0 {
 			return fs.SkipAll
 		}
 		return nil
 	})
-	return entries <= smallCache
+	return limit >= 0
 }
 
 func (h *Home) seed(c *cache, source string, last seeding, offline bool) error {
-	if info, err := h.root.Lstat(c.name); err != nil || !info.IsDir() || last.Source != source || last.Passed {
+	if info, err := h.root.Lstat(c.name); err != nil || !info.IsDir() || last.Source != source {
 		last = seeding{} // a session has cleaned it, or it is new
 	}
 	if err := h.Mkdir(c.name); err != nil || last.holds() && !(offline && last.Partial) {

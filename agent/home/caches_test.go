@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"testing"
 	"time"
 
@@ -28,6 +29,7 @@ func TestSeedingFollowsTheUsersCache(t *testing.T) {
 	for _, name := range []string{"a/@v/list", "a/@v/v1.zip", "a/@v/v1.lock", "b/@v/v1.zip"} {
 		m.write(users+"/"+name, "users")
 	}
+	time.Sleep(2 * clockSlack) // so that the later starts find most folders settled
 	m.run(m.session())
 	m.has(map[string]string{at + "a/@v/list": "users", at + "a/@v/v1.zip": "link", at + "a/@v/v1.lock": "missing"})
 
@@ -71,6 +73,11 @@ func TestALargeCacheIsSeededOnlyForAProjectThatNeedsIt(t *testing.T) {
 	s := m.session()
 	m.run(s)
 	m.has(map[string]string{entry: "missing"})
+	locked := ".npm/_cacache/content-v2/sha512/00/00/" + strings.Repeat("0", 124)
+	m.write(m.users+"/"+locked, "")
+	m.write(m.project+"/package-lock.json", `"integrity": "sha512-`+strings.Repeat("A", 86)+`=="`)
+	m.run(s)
+	m.has(map[string]string{entry: "missing", locked: "link"})
 	m.write(m.project+"/web/package.json", "")
 	s.Offline = true
 	m.run(s)
@@ -166,6 +173,7 @@ func TestGoReadsBothBuildCachesAndWritesItsOwn(t *testing.T) {
 func TestADatabaseIsReplacedWithItsLogWhenNoSessionUsesIt(t *testing.T) {
 	m := newMachine(t)
 	const db = ".local/share/pnpm/store/v11/index.db"
+	t.Setenv("pnpm_config_store_dir", m.users+"/.local/share/pnpm/store")
 	m.write(m.users+"/"+db, "1")
 	first := m.start(m.session())
 	m.write(m.private+"/"+db+"-shm", "own")

@@ -13,11 +13,11 @@ import (
 
 // A machine is a user's home, a project and its private home, in a scratch folder.
 type machine struct {
-	*testing.T
+	testing.TB
 	users, project, private string
 }
 
-func newMachine(t *testing.T) machine {
+func newMachine(t testing.TB) machine {
 	top, err := filepath.EvalSymlinks(t.TempDir())
 	m := machine{t, top + "/user", top + "/project", top + "/private"}
 	m.check(err, os.Mkdir(m.users, 0o755), os.Mkdir(m.project, 0o755))

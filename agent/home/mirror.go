@@ -94,6 +94,10 @@ func (m *mirror) folder(p pair, isNew bool) error {
 		case kind.IsDir() && matchesAny(m.trees, name):
 			m.noteTree(p, base)
 		case kind.IsDir() && !matchesAny(m.whole, name):
+			if !isNew && m.isSettled(p, base, copied) {
+				m.watch(name)
+				continue
+			}
 			err = m.descend(p, base, copied)
 		case changed || isNew:
 			err = m.link(p, base, kind)
@@ -106,10 +110,35 @@ func (m *mirror) folder(p pair, isNew bool) error {
 	return nil
 }
 
-func (m *mirror) list(p pair) (entries map[string]fs.FileMode, changed bool) {
-	if p.name == "/" || m.witnesses == "" || matchesAny(m.witnesses, p.name) {
-		m.watched = append(m.watched, "."+strings.TrimSuffix(p.name, "/"))
+func (m *mirror) watch(name string) {
+	if name == "/" || m.witnesses == "" || matchesAny(m.witnesses, name) {
+		m.watched = append(m.watched, "."+strings.TrimSuffix(name, "/"))
 	}
+}
+
+// isSettled reports a folder that holds no others, and nothing new. Most are such, and need not be entered in the home.
+func (m *mirror) isSettled(p pair, base string, copied bool) bool {
+	const withoutFolders = 2 // btrfs does not count them, and says 1
+	info, err := p.users.Lstat(base)
+	if err != nil || m.isRecent(info) || info.Sys().(*syscall.Stat_t).Nlink != withoutFolders {
+		return false
+	} else if !copied {
+		return true
+	}
+	dir, err := openDir(p.users, base)
+	if err != nil {
+		return false
+	}
+	defer dir.Close()
+	names, err := dir.Readdirnames(-1)
+	return err == nil && !slices.ContainsFunc(names, func(name string) bool {
+		var st unix.Stat_t
+		return unix.Fstatat(int(dir.Fd()), name, &st, unix.AT_SYMLINK_NOFOLLOW) != nil || !time.Unix(st.Ctim.Unix()).Before(m.since)
+	})
+}
+
+func (m *mirror) list(p pair) (entries map[string]fs.FileMode, changed bool) {
+	m.watch(p.name)
 	dir, err := openDir(p.users, ".")
 	if err != nil {
 		return nil, false

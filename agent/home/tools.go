@@ -95,6 +95,8 @@ type cache struct {
 	witnesses string
 	// signs are the commands and the files of a project that needs the cache, if it can be large.
 	signs string
+	// ifMoved says that the tool uses it in a mounted project only if the user has moved it.
+	ifMoved bool
 	// builds says that it serves a session that cannot write to the project.
 	builds bool
 }
@@ -116,9 +118,9 @@ var caches = []cache{
 	{name: ".cargo/bin", whole: "/*", builds: true},
 	{name: ".rustup", whole: "/toolchains/*", copied: "/settings.toml /update-hashes", skipped: "/tmp /downloads", builds: true},
 
-	{name: ".npm/_cacache", copied: "/index-v* /_lastverified", skipped: "/tmp/*", witnesses: "/ /tmp", signs: ofNode},
+	{name: npmCache, copied: "/index-v* /_lastverified", skipped: "/tmp/*", witnesses: "/ /tmp", signs: ofNode},
 	{
-		name: ".local/share/pnpm/store", database: "index.db", skipped: "index.db-* /*/projects /*/tmp /*/links",
+		name: ".local/share/pnpm/store", database: "index.db", skipped: "index.db-* /*/projects /*/tmp /*/links", ifMoved: true,
 		signs: "pnpm pnpm-lock.yaml pnpm-workspace.yaml",
 	},
 	{name: ".cache/pnpm", copied: "*", skipped: "/dlx", signs: "pnpm pnpm-lock.yaml pnpm-workspace.yaml"},

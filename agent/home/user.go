@@ -5,6 +5,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -32,7 +33,7 @@ func CurrentUser(untrusted func(path string) bool) *User {
 		dir := p.fromEnvironment()
 		for _, name := range strings.Fields(p.files) {
 			if file := u.Path(name); dir == "" {
-				if dir = setting(readSettings(file), p.keys); dir != "" && untrusted(file) {
+				if dir = setting(readText(file, 1<<20), p.keys); dir != "" && untrusted(file) {
 					dir = ""
 				}
 			}
@@ -60,7 +61,7 @@ func (p *place) fromEnvironment() (dir string) {
 	return dir
 }
 
-func readSettings(path string) string {
+func readText(path string, limit int64) string {
 	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if err != nil {
 		return ""
@@ -69,7 +70,7 @@ func readSettings(path string) string {
 	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
 		return ""
 	}
-	text, _ := io.ReadAll(io.LimitReader(file, 1<<20)) // the tool reports what cannot be read
+	text, _ := io.ReadAll(io.LimitReader(file, limit)) // the tool reports what cannot be read
 	return string(textfile.Decode(text))
 }
 
@@ -115,6 +116,10 @@ func (u *User) names(path string) (names []string) {
 		add(m.dir, m.name)
 	}
 	return names
+}
+
+func (u *User) hasMoved(name string) bool {
+	return slices.ContainsFunc(u.moved, func(m move) bool { return m.name == name })
 }
 
 // Caches are the user's folders that a session must be able to read, to start warm.

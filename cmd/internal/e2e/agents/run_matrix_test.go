@@ -39,9 +39,9 @@ func asADeveloper(t *testing.T, name string, test func(t *testing.T, w sandboxed
 			w := sandboxed{newShielded(t)}
 			path := append(filepath.SplitList(os.Getenv("MATRIX_PATH")), harness.GoTools(t), harness.RustTools(t))
 			w.Env = append(w.Env, "PATH="+sessionPath(path...), "XDG_CONFIG_HOME=", "XDG_CACHE_HOME="+w.Outside("home/.cache"), "XDG_RUNTIME_DIR="+w.Outside("run"),
-				"JAVA_TOOL_OPTIONS=-Duser.home="+w.Outside("home"), "COREPACK_ENABLE_DOWNLOAD_PROMPT=0")
+				"JAVA_TOOL_OPTIONS=-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -Duser.home="+w.Outside("home"), "COREPACK_ENABLE_DOWNLOAD_PROMPT=0")
 			for _, variable := range strings.Fields("SSL_CERT_FILE NODE_EXTRA_CA_CERTS REQUESTS_CA_BUNDLE PIP_CERT COREPACK_NPM_REGISTRY COREPACK_INTEGRITY_KEYS") {
-				if value := os.Getenv(variable); value != "" {
+				if value, set := os.LookupEnv(variable); set {
 					w.Env = append(w.Env, variable+"="+value)
 				}
 			}
@@ -154,6 +154,16 @@ func (tool tool) run(t *testing.T, w sandboxed) {
 	warm(2)
 	w.Sh(add(1, "") + tool.test) // what the sessions built works outside
 	w.inSession(add(1, "") + tool.test)
+}
+
+// A cache that is too large to seed whole still gives npm what the lockfile names.
+func TestMatrixOfLockfiles(t *testing.T) {
+	asADeveloper(t, "npm-ci", func(_ *testing.T, w sandboxed) {
+		w.Sh(`mkdir -p ~/.npm/_cacache/padding; cd ~/.npm/_cacache/padding; seq 3000 | xargs touch`)
+		w.inSession("true") // with no sign of npm in the project
+		w.Sh(nodeStart + "; npm install is-odd@3.0.1; rm -r node_modules")
+		w.inSession("fails test -e ~/.npm/_cacache/index-v5; npm ci --offline; npm test")
+	})
 }
 
 func TestMatrixOfDownloadedPrograms(t *testing.T) {
