@@ -305,9 +305,6 @@ func TestWhatInstructionsLeadToIsShared(t *testing.T) {
 	}
 	u.holds(u.own, ".claude/docs/a.txt", "text")
 	u.holds(u.own, ".claude/skills/linked/SKILL.md", "text")
-
-	u.check(os.RemoveAll(u.home + "/.claude/skills"))
-	u.session("claude", ".claude/skills/own/SKILL.md", "own")
 }
 
 func TestMemoryIsTheRepositorys(t *testing.T) {

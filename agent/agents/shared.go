@@ -24,7 +24,6 @@ const (
 func (st *state) share(s *Setup) (err error) {
 	r := reach{project: st.Project}
 	for _, f := range st.folders {
-		st.removeDeadLinks(f)
 		for _, pattern := range f.Shared {
 			for _, name := range glob(os.DirFS(f.users), pattern) {
 				r.addPart(filepath.Join(f.users, name))
@@ -52,15 +51,6 @@ func (st *state) share(s *Setup) (err error) {
 	}
 	s.Shared = r.paths
 	return err
-}
-
-// removeDeadLinks takes away those to what the user no longer has, which would keep the session from making its own.
-func (st *state) removeDeadLinks(f folder) {
-	for _, own := range globIn(noWait{st.inside}, f.own, "*", "*/*") {
-		if target, _ := st.inside.Readlink(own); target == f.users+strings.TrimPrefix(own, f.own) && !exists(target) {
-			_ = st.inside.Remove(own) // then it stays
-		}
-	}
 }
 
 // A reach gathers what a session may read. It follows nothing that lies in the project, which a session could have written.

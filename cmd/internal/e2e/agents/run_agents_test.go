@@ -87,8 +87,9 @@ func TestAnAgentReadsItsInstructionsAndChangesNone(t *testing.T) {
 		cat CLAUDE.md ~/notes/style.md skills/skill/SKILL.md skills/other/SKILL.md; grep mine settings.json
 		for file in CLAUDE.md ~/notes/style.md skills/skill/SKILL.md skills/new ` + users + `/dotfiles/settings.json; do fails sh -c "echo planted >> $file"; done
 		for file in .ssh/id notes/diary.md .codex/auth.json; do fails cat ` + users + `/$file; done`))
-	// The symlink that it has left in the project opens nothing to the next session.
-	w.succeeds(claude(`fails cat ~/.claude/commands/diary.md`))
+	// The symlink that it has left in the project opens nothing to the next session, and no dead one is in its way.
+	w.Sh("rm -r ../home/.claude/skills")
+	w.succeeds(claude(`fails cat ~/.claude/commands/diary.md; mkdir -p ~/.claude/skills/own`))
 }
 
 func TestRunSaysWhenHooksAreOff(t *testing.T) {
