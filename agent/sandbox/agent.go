@@ -26,8 +26,8 @@ func (r *run) prepareAgent() (_ *agents.Setup, finish func(), _ error) {
 	}, nil
 }
 
-// addAgent opens what an agent needs. A symlink or an import among
-// the user's instructions opens no credential, and not the home as a whole.
+// addAgent opens what an agent needs. A symlink or an import among the user's instructions
+// opens no credential, and not the home as a whole.
 func (p *plan) addAgent(setup *agents.Setup) {
 	for _, path := range setup.Read {
 		p.add(resolve(path), read, p.sealed)

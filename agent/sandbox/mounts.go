@@ -176,7 +176,7 @@ func (m mounter) makeMountPoints() error {
 	}
 	var err error
 	for link, target := range m.Links {
-		err = errors.Join(err, os.Symlink(target, link))
+		err = errors.Join(err, os.MkdirAll(filepath.Dir(link), 0o755), os.Symlink(target, link))
 	}
 	for top := range ways {
 		err = errors.Join(err, readOnly(unix.AT_FDCWD, top, 0))

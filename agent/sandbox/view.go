@@ -97,6 +97,11 @@ func newView(p *plan, covers []cover, workspaces ...string) (*view, error) {
 	dir, err := os.Getwd()
 	v := &view{Dir: dir, Covers: covers, Binds: bindsFor(p.grants, covers, workspaces...), Links: map[string]string{}}
 	v.findLinks()
+	for name, path := range p.asked {
+		if name != path && v.isBound(path) {
+			v.keepWay(name, maxLinks)
+		}
+	}
 	return v, err
 }
 
@@ -152,6 +157,25 @@ func (v *view) findLinks() {
 				}
 			}
 		}
+	}
+}
+
+// keepWay keeps the symlinks that a path leads through, which may lie in folders that hold no bind.
+func (v *view) keepWay(path string, links int) {
+	for ; path != "/" && links > 0; path = filepath.Dir(path) {
+		target, err := os.Readlink(path)
+		if err != nil {
+			continue
+		}
+		dir := resolve(filepath.Dir(path))
+		link := filepath.Join(dir, filepath.Base(path))
+		if c, covered := coverOf(link, v.Covers); covered && !v.isBound(link) && v.leadsToBind(c.top(link)) {
+			v.Links[link] = target
+		}
+		if !filepath.IsAbs(target) {
+			target = filepath.Join(dir, target)
+		}
+		v.keepWay(filepath.Clean(target), links-1)
 	}
 }
 

@@ -73,7 +73,10 @@ func TestALoginIsRenewedOnBothSidesDuringASession(t *testing.T) {
 }
 
 func TestAnAgentReadsItsInstructionsAndChangesNone(t *testing.T) {
-	w := newSandboxed(t)
+	inEachMode(t, anAgentReadsItsInstructions)
+}
+
+func anAgentReadsItsInstructions(_ *testing.T, w sandboxed) {
 	for _, name := range []string{"src/skill/SKILL.md", "notes/style.md", "notes/diary.md", ".ssh/id", ".codex/skills/other/SKILL.md", ".codex/auth.json"} {
 		w.plant("home/"+name, "text")
 	}
@@ -81,7 +84,7 @@ func TestAnAgentReadsItsInstructionsAndChangesNone(t *testing.T) {
 	w.plant("home/dotfiles/settings.json", `{"model":"mine"}`)
 	w.plant("CLAUDE.md", "above")
 	w.Sh(`mkdir commands; cd ~; mkdir -p .claude/skills; ln -s ../dotfiles/CLAUDE.md ../dotfiles/settings.json "$OLDPWD/commands" .claude/
-		ln -s ../../src/skill ../../.codex/skills/other .claude/skills/`)
+		mkdir -p .agents/skills; ln -s ../../src/skill .agents/skills/; ln -s ../../.agents/skills/skill ../../.codex/skills/other .claude/skills/`)
 	claude, users := w.standIn("claude"), w.Outside("home")
 	w.succeeds(claude(`cat ../CLAUDE.md; rmdir commands; ln -s ` + users + `/notes commands; cd ~/.claude
 		cat CLAUDE.md ~/notes/style.md skills/skill/SKILL.md skills/other/SKILL.md; grep mine settings.json
