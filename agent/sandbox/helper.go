@@ -91,11 +91,12 @@ func (c *helperConfig) confine() (listeners []int, err error) {
 		return nil, err
 	}
 	listener, err := installFilter(c.Means, c.Canaries.Supervisor)
-	if errors.Is(err, unix.EBUSY) { // a tree of processes can have only one
+	switch {
+	case errors.Is(err, unix.EBUSY): // a tree of processes can have only one
 		return nil, lack{lacksListener, err}
-	} else if err != nil {
+	case err != nil:
 		return nil, fmt.Errorf("apply seccomp: %w", err)
-	} else if c.Means.Listener {
+	case c.Means.Listener:
 		listeners = []int{listener}
 	}
 	// Landlock does not look at what is already open.

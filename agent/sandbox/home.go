@@ -26,7 +26,7 @@ func (r *run) openHome() (err error) {
 		}
 		r.Notice("this session's home will not be kept: " + err.Error() + "; set XDG_DATA_HOME to another directory of yours")
 	}
-	r.home, err = home.Open(filepath.Join(r.scratch.path, "home"))
+	r.home, err = home.Open(r.inScratch("home"))
 	return err
 }
 
@@ -53,7 +53,7 @@ func (r *run) furnishHome(p *plan) []string {
 
 // furnishRuntimeDir gives the session its own, where tools keep locks and sockets. What the user has opened in theirs appears there.
 func (r *run) furnishRuntimeDir(p *plan) (env []string) {
-	dir, users := filepath.Join(r.scratch.path, "run"), resolve(os.Getenv("XDG_RUNTIME_DIR"))
+	dir, users := r.inScratch("run"), resolve(os.Getenv("XDG_RUNTIME_DIR"))
 	if os.Mkdir(dir, 0o700) != nil || slices.Contains(p.named, users) {
 		return nil
 	}

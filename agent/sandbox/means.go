@@ -50,11 +50,11 @@ func mayReadChildren() bool {
 // suffice fails if a session could simply leave the sandbox.
 func (m means) suffice() error {
 	const why = "there is no seccomp listener to be had, as in WSL2 with mirrored networking"
-	if m.Listener || m.Namespaces {
-		return nil
-	} else if m.Restricted {
+	switch {
+	case m.Listener || m.Namespaces:
+	case m.Restricted:
 		return failure("allow user namespaces, or leave out --offline and --allow-host", "%s, and no namespace: nothing could keep the session off the network", why)
-	} else if m.ABI < abiSockets {
+	case m.ABI < abiSockets:
 		return failure("allow user namespaces", "%s, and no namespace: nothing could keep the session from your desktop's sockets", why)
 	}
 	return nil

@@ -24,6 +24,8 @@ type scratch struct {
 	lock *os.File
 }
 
+func (s scratch) inScratch(name string) string { return filepath.Join(s.path, name) }
+
 func (s scratch) tmp() string          { return filepath.Join(s.path, "tmp") }
 func (s scratch) socketDir() string    { return filepath.Join(s.path, "api") }
 func (s scratch) gitSocketDir() string { return filepath.Join(s.path, "git") }

@@ -24,7 +24,7 @@ type toolSettings struct {
 	dirs string   // in which tools look for the settings of the system
 }
 
-func (r *run) settingsDir() string { return filepath.Join(r.scratch.path, "settings") }
+func (r *run) settingsDir() string { return r.inScratch("settings") }
 
 // programPath is free of symlinks, or empty.
 func programPath(name string) string {

@@ -49,7 +49,7 @@ func (r *run) covers(p *plan, m means) (all []cover, _ error) {
 			continue
 		}
 		if c.Source != "" {
-			c.Source = filepath.Join(r.scratch.path, c.Source)
+			c.Source = r.inScratch(c.Source)
 			if err := os.MkdirAll(c.Source, 0o700); err != nil {
 				return nil, err
 			}
