@@ -44,14 +44,25 @@ type source struct {
 }
 
 func (s *source) rewrite(text string) (string, error) {
-	if s.tool.keys[included] != "" && strings.Contains(text, ":~/") { // the session's home is another
-		text = strings.NewReplacer("gitdir:~/", "gitdir:"+s.Home+"/", "gitdir/i:~/", "gitdir/i:"+s.Home+"/").Replace(text)
+	if s.tool.keys[included] != "" && strings.Contains(text, "gitdir") {
+		text = s.anchorConditions(text)
 	}
 	return s.format(text, func(e entry) (string, bool) {
 		value, keep := s.edit(e)
 		s.altered = s.altered || value != e.value || !keep && e.value != ""
 		return value, keep
 	})
+}
+
+// anchorConditions spells out the folders that git's conditions start from, since the copy lies
+// elsewhere and the session's home is another. Git takes both without their symlinks.
+func (s *source) anchorConditions(text string) string {
+	home, _ := filepath.EvalSymlinks(s.Home)
+	file, _ := filepath.EvalSymlinks(s.file.Path)
+	for start, dir := range map[string]string{"~/": cmp.Or(home, s.Home), "./": filepath.Dir(cmp.Or(file, s.file.Path))} {
+		text = strings.NewReplacer("gitdir:"+start, "gitdir:"+dir+"/", "gitdir/i:"+start, "gitdir/i:"+dir+"/").Replace(text)
+	}
+	return text
 }
 
 func (s *source) edit(e entry) (value string, keep bool) {

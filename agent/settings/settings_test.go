@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/base64"
 	"encoding/pem"
+	"errors"
 	"net/http/httptest"
 	"os"
 	"path/filepath"
@@ -210,6 +211,19 @@ func TestGitsIncludesAreCopiedToo(t *testing.T) {
 	}
 	if !slices.Contains(s.Named, u.Home+"/ignored") {
 		t.Error(s.Named)
+	}
+}
+
+func TestGitsConditionsStartWhereTheyDoOutside(t *testing.T) {
+	u := userWith(t, map[string]string{"real/dotfiles/git": "[includeIf \"gitdir:~/a/\"]\n[includeIf \"gitdir/i:./b/\"]\n"})
+	home := u.Home + "/real"
+	u.Home += "/link"
+	if err := errors.Join(os.Symlink("real", u.Home), os.Symlink("dotfiles/git", home+"/.gitconfig")); err != nil {
+		t.Fatal(err)
+	}
+	want := "[includeIf \"gitdir:" + home + "/a/\"]\n[includeIf \"gitdir/i:" + home + "/dotfiles/b/\"]\n"
+	if got := string(Read(u).copyOf(t, u, ".gitconfig").Contents); got != want {
+		t.Errorf("the copy is %q", got)
 	}
 }
 
