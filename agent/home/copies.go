@@ -4,28 +4,32 @@ import (
 	"errors"
 	"io"
 	"io/fs"
-	"os"
 	"slices"
 	"strings"
-	"syscall"
 )
 
 // copiesFile lists the copies of the user's files that the last session was given.
 const copiesFile = ".parallax-copies"
 
-// KeepCopies removes the copies that an earlier session was given, and this one is not.
-func (h *Home) KeepCopies(names []string) (err error) {
+// copies returns that list.
+func (h *Home) copies() []string {
 	const maxList = 1 << 20
-	var earlier []byte
-	if file, err := h.root.OpenFile(copiesFile, os.O_RDONLY|syscall.O_NONBLOCK, 0); err == nil {
-		if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
-			earlier, _ = io.ReadAll(io.LimitReader(file, maxList)) // at worst, a copy stays
-		}
-		_ = file.Close() // it was only read
-	} else if len(names) == 0 {
+	file, _, err := openRegular(h.root, copiesFile)
+	if err != nil {
 		return nil
 	}
-	for name := range strings.SplitSeq(string(earlier), "\x00") {
+	defer file.Close()
+	list, _ := io.ReadAll(io.LimitReader(file, maxList)) // at worst, a copy stays
+	return strings.Split(string(list), "\x00")
+}
+
+// KeepCopies removes the copies that an earlier session was given, and this one is not.
+func (h *Home) KeepCopies(names []string) (err error) {
+	earlier := h.copies()
+	if earlier == nil && len(names) == 0 {
+		return nil
+	}
+	for _, name := range earlier {
 		if info, missing := h.root.Lstat(name); missing == nil && !info.IsDir() && !slices.Contains(names, name) {
 			err = errors.Join(err, ignore(h.root.Remove(name), fs.ErrNotExist))
 		}

@@ -31,6 +31,8 @@ type Home struct {
 	shown  map[string]string // the targets of the links that Show has made
 	ways   map[string]bool   // and the folders
 	alone  bool
+
+	writable []writableFile
 }
 
 // Name is that of a project's home among the others. It needs no quotes in a shell or a #! line.

@@ -77,7 +77,9 @@ func (h *Home) show(name, target string, writable bool) (err error) {
 	}
 	info, missing := h.root.Lstat(name)
 	if !needed && (writable || missing != nil || !info.IsDir() || !isDir(target)) {
-		h.shown[name] = target
+		if h.shown[name] = target; writable {
+			h.noteWritable(name, target)
+		}
 		return h.link(name, target)
 	}
 	entries, _ := os.ReadDir(target) // what cannot be listed has nothing to show

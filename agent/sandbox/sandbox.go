@@ -182,6 +182,9 @@ func (r *run) confined(ctx context.Context, git *gitDir) (*Result, error) {
 		result.Signal, result.Code = status.Signal(), 128+int(status.Signal())
 	}
 	finish()
+	if err := r.home.WriteBack(); err != nil {
+		r.Notice(err.Error())
+	}
 	left := r.leave(ctx, result)
 	result.Summary, err = r.engine.CloseSandbox(ctx, &ipc.CloseSandboxRequest{
 		Session: r.session.Name, ExitCode: int32(result.Code), Killed: int32(result.Killed),

@@ -224,7 +224,7 @@ func tools() []tool {
 		},
 		{ // the shells
 			files: at(shell, `~/.profile ~/.bashrc ~/.bash_profile ~/.bash_login ~/.bash_aliases ~/.zshrc ~/.zshenv ~/.zprofile ~/.zlogin
-				$XDG_CONFIG_HOME/fish/config.fish $XDG_CONFIG_HOME/fish/conf.d/*.fish`),
+				~/.oh-my-zsh/custom/*.zsh $XDG_CONFIG_HOME/fish/config.fish $XDG_CONFIG_HOME/fish/conf.d/*.fish`),
 			// The session has these already, with values of its own.
 			keys: map[role]string{omitted: `(?:https?|all|no)_proxy|npm_config_(?:userconfig|globalconfig|cafile)|(?:pip|uv)_config_file|git_config_(?:global|system)|` +
 				`goenv|gemrc|condarc|bundle_user_config|` + NodeTrust + "|" + strings.Join(TrustVariables, "|")},

@@ -37,6 +37,25 @@ func keepsItsState(t *testing.T, w sandboxed) {
 	w.inSession("fails test -e ~/.novelrc")
 }
 
+func TestAFileOpenedForWritingCanBeReplaced(t *testing.T) {
+	w := newSandboxed(t)
+	saved, both, readable := w.plant("home/saved", "a long text"), w.plant("home/both", "old "), w.plant("home/readable", "old")
+	o := w.inSession("printf changed >>~/both; sed -i 's/.*/new/' ~/saved ~/both ~/readable", "--write", saved, "--write", both, "--read", readable)
+	if got := w.ShIn(w.Outside("home"), `echo "$(cat saved),$(cat both),$(cat readable)"`); strings.TrimSpace(got) != "new,old changed,old" {
+		t.Errorf("the user's files have %q", got)
+	}
+	w.contains(o.Stderr, "the session's version of "+both+" stays in ")
+	w.inSession("test -L ~/saved; grep -qx new ~/both", "--write", saved)
+}
+
+func TestTheSecretsOfOhMyZshAreWithheld(t *testing.T) {
+	w := newSandboxed(t)
+	w.plant("home/.oh-my-zsh/oh-my-zsh.sh", `for file in ~/.oh-my-zsh/custom/*.zsh ~/.oh-my-zsh/custom/plugins/*; do . $file; done`)
+	w.plant("home/.oh-my-zsh/custom/plugins/one", "plugin=yes")
+	secrets := w.plant("home/.oh-my-zsh/custom/keys.zsh", "export API_TOKEN=hunter2dummy\nexport EDITOR=ed\n")
+	w.inSession(`. ~/.oh-my-zsh/oh-my-zsh.sh; test $plugin$EDITOR = yesed; fails grep -R hunter2 ~/.oh-my-zsh; fails cat ` + secrets)
+}
+
 func TestTheUsersSettingsAndProgramsAreInThePrivateHome(t *testing.T) {
 	w := newSandboxed(t)
 	w.plant("home/dotfiles/profile", `. "$HOME/.cargo/env"`)
