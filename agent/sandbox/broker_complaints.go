@@ -46,7 +46,7 @@ func (b *broker) guesses(c *call, found complaint.Complaint) (all []attempt) {
 		switch {
 		case found.Cause == complaint.ReadOnly, found.Cause == complaint.MissingFolder && b.view != nil:
 			all = append(all, writing)
-		case found.Cause == complaint.Denied && b.view == nil:
+		case found.Cause == complaint.Denied && (b.view == nil || b.means.PartOfWorkspace): // no read-only mount is in the way
 			all = append(all, reading, writing)
 		default:
 			all = append(all, reading)

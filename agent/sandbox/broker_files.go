@@ -70,8 +70,11 @@ func (b *broker) onFile(listener int, raw *call, s signature) error {
 			return err
 		}
 	}
-	b.note(attempt{path, c.op, c.writes()})
-	b.note(attempt{to, c.op, true})
+	for _, a := range []attempt{{path, c.op, c.writes()}, {to, c.op, true}} {
+		if !b.tmp.holds(a.path) { // which cannot be told later, when the entry may be gone
+			b.note(a)
+		}
+	}
 	if name := filepath.Base(path); c.op == opExec && (name == "git" || name == "git-receive-pack") {
 		return errSlow
 	}

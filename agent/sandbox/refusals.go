@@ -35,8 +35,11 @@ type refusals struct {
 	waiting [][]attempt
 }
 
-// Programs probe these in passing, and do without.
-var probedInPassing = strings.Fields("/proc /sys /dev /run /var/run /var/lib /var/log /var/cache /var/db /etc")
+// Programs try these in passing, and do without.
+var (
+	readInPassing  = strings.Fields("/run /var/run /var/lib /var/log /var/db /etc")
+	triedInPassing = strings.Fields("/proc /sys /dev /var/cache") // also for writing
+)
 
 func newRefusals(p *plan, v *view, home string, tell func(kind, path, grant string)) *refusals {
 	r := &refusals{plan: p, view: v, home: home, tell: tell, granted: map[string]access{}, resolved: map[string]string{}, told: map[string]bool{}}
@@ -98,7 +101,7 @@ func (r *refusals) tellOnce(path string, a attempt) {
 
 // refused returns the real path of an attempt that would have succeeded outside the sandbox, or else "".
 func (r *refusals) refused(a attempt) string {
-	if !filepath.IsAbs(a.path) || withinAny(a.path, probedInPassing[:3]) {
+	if !filepath.IsAbs(a.path) || withinAny(a.path, triedInPassing) {
 		return ""
 	}
 	path := r.follow(a)
@@ -109,7 +112,7 @@ func (r *refusals) refused(a attempt) string {
 		path = filepath.Dir(path)
 	}
 	switch {
-	case r.allows(path, a.writes), !a.writes && withinAny(path, probedInPassing), withinAny(path, probedInPassing[:3]):
+	case r.allows(path, a.writes), !a.writes && withinAny(path, readInPassing), withinAny(path, triedInPassing):
 	case strings.Contains(path, "/__pycache__"), !wouldSucceed(path, a), path == "/":
 	case r.isOwn(path, a):
 	default:
@@ -134,7 +137,7 @@ func (r *refusals) follow(a attempt) string {
 	spelled, name := filepath.Split(strings.TrimRight(a.path, "/"))
 	dir, known := r.resolved[spelled]
 	if !known {
-		dir = resolve(spelled)
+		dir = resolve("/" + spelled) // which is empty for the root
 		r.resolved[spelled] = dir
 	}
 	path := filepath.Join(dir, name)

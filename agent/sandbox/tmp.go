@@ -78,6 +78,19 @@ func (t *sharedTmp) owns(path string) bool {
 	return taken
 }
 
+// holds reports whether a path lies at or below one of the session's entries.
+func (t *sharedTmp) holds(path string) bool {
+	if t == nil || len(t.names) == 0 {
+		return false
+	}
+	for path = filepath.Clean(path); len(path) > 1; path = filepath.Dir(path) {
+		if entry := t.entry(path); entry != "" {
+			return t.owns(entry)
+		}
+	}
+	return false
+}
+
 // has reports whether a file is one of the session's entries.
 func (t *sharedTmp) has(file *unix.Stat_t) bool {
 	if t == nil {

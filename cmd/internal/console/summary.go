@@ -61,7 +61,7 @@ func Summarise(ctx context.Context, engine ipc.EngineClient, r *sandbox.Result, 
 	if r.Killed > 0 {
 		say("  stopped  %s that it left running", Count(int64(r.Killed), "process", "processes"))
 	}
-	if r.Code != 0 && r.Signal == 0 && !r.OTR {
+	if r.Code != 0 && r.Signal == 0 && !r.OTR && len(refusals) == 0 {
 		say(`  if it met "Permission denied": --read PATH and --write PATH widen the sandbox, and --ssh-agent opens your agent`)
 	}
 	if changes != "" || s == nil && !r.OTR {

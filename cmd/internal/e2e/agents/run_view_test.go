@@ -124,6 +124,20 @@ func TestARefusalNamesThePathAndTheWayToAllowIt(t *testing.T) {
 	})
 }
 
+func TestWhatWasNotRefusedIsNotReported(t *testing.T) {
+	inEachMode(t, func(t *testing.T, w sandboxed) {
+		o := w.inSession(`x=$(mktemp /tmp/parallax-e2e-XXXXXX); echo '#!/bin/sh' >>$x; chmod +x $x; $x
+			python3 -c '
+import tempfile
+for i in range(20):
+    with tempfile.TemporaryDirectory(dir="/tmp") as d: open(d + "/f", "w").close()'
+			fails ls /; fails touch /var/cache/parallax-e2e`)
+		if strings.Contains(o.Stderr, "refused") {
+			t.Error(o)
+		}
+	})
+}
+
 func TestTheModelIsToldOfARefusedPath(t *testing.T) {
 	w := newSandboxed(t)
 	closed, library := w.plant("plain/closed", ""), w.plant("library/code", "")
