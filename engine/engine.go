@@ -41,6 +41,9 @@ func Locate(dir string) (Place, error) { return locate.Find(dir) }
 // MountAbove finds the mount that dir lies in, live or dead, and reports whether there is one.
 func MountAbove(dir string) (Place, bool, error) { return locate.MountAbove(dir) }
 
+// OwnerOnly fails inside a confined session, where the user's settings would be changed only in its private home.
+func OwnerOnly() error { return locate.OwnerOnly() }
+
 // Resolve makes a path absolute and free of symlinks, as far as it can be followed.
 func Resolve(path string) (string, error) { return locate.Resolve(path) }
 

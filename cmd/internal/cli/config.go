@@ -73,7 +73,9 @@ type configClient interface {
 
 // withConfig runs work on the workspace's settings, or with no dir on the user's.
 func withConfig(c *cli.Context, user bool, work func(dir string, client configClient) error) error {
-	if user {
+	if err := engine.OwnerOnly(); err != nil {
+		return err
+	} else if user {
 		return work("", engine.UserSettings{})
 	}
 	return inWorkspace(func(_ *cli.Context, w workspace) error { return work(w.place.Dir, w) })(c)

@@ -12,6 +12,7 @@ import (
 
 	"parallax/agent/hook"
 	"parallax/cmd/internal/console"
+	"parallax/engine"
 	"parallax/ipc"
 )
 
@@ -62,6 +63,9 @@ func answerHook(c *cli.Context, agent string) error {
 }
 
 func editHooks(c *cli.Context, verb, agent string) error {
+	if err := engine.OwnerOnly(); err != nil {
+		return err
+	}
 	self, err := os.Executable()
 	if err != nil {
 		return err

@@ -56,6 +56,9 @@ func planSetup(c *cli.Context) ([]setup.Change, error) {
 }
 
 func runSetup(c *cli.Context) error {
+	if err := engine.OwnerOnly(); err != nil {
+		return err
+	}
 	changes, err := planSetup(c)
 	if err != nil {
 		return err

@@ -55,7 +55,7 @@ func Probe(mount fusefs.Entry) (place Place, err error) {
 	case err == nil:
 		place.Daemon = pid
 		return place, nil
-	case errors.Is(err, os.ErrPermission) && inSession():
+	case inSession(): // whose state directory is its own, and empty
 		return place, errOwnersCommand
 	case errors.Is(err, os.ErrDeadlineExceeded):
 		stat, exists := proc.ReadStat(pid)

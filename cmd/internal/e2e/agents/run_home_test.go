@@ -56,6 +56,11 @@ func TestTheSecretsOfOhMyZshAreWithheld(t *testing.T) {
 	w.inSession(`. ~/.oh-my-zsh/oh-my-zsh.sh; test $plugin$EDITOR = yesed; fails grep -R hunter2 ~/.oh-my-zsh; fails cat ` + secrets)
 }
 
+func TestTheOwnersCommandsDoNotTakeThePrivateHomeForTheUsers(t *testing.T) {
+	newSandboxed(t).inSession(`for command in status log 'config set --user sandbox.read /srv' 'hook install claude' 'setup --yes bash'; do
+		parallax $command 2>&1 | grep -q 'cannot be used inside a session'; done`)
+}
+
 func TestTheUsersSettingsAndProgramsAreInThePrivateHome(t *testing.T) {
 	w := newSandboxed(t)
 	w.plant("home/dotfiles/profile", `. "$HOME/.cargo/env"`)
