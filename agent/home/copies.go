@@ -23,6 +23,12 @@ func (h *Home) copies() []string {
 	return strings.Split(string(list), "\x00")
 }
 
+// isCopy reports whether a file was given to a session, and not made by one.
+func (h *Home) isCopy(name string) bool {
+	info, err := h.root.Lstat(name)
+	return err == nil && info.Mode().IsRegular() && slices.Contains(h.copies(), name)
+}
+
 // KeepCopies removes the copies that an earlier session was given, and this one is not.
 func (h *Home) KeepCopies(names []string) (err error) {
 	earlier := h.copies()

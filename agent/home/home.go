@@ -117,7 +117,7 @@ func (h *Home) link(name, target string) error {
 	present, err := h.root.Readlink(name)
 	if err == nil && present == target {
 		return nil
-	} else if errors.Is(err, syscall.EINVAL) {
+	} else if errors.Is(err, syscall.EINVAL) && !h.isCopy(name) {
 		if err := h.setAside(name); err != nil {
 			return err
 		}

@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"syscall"
 )
 
@@ -30,7 +29,7 @@ func (h *Home) WriteBack() (err error) {
 	for _, file := range h.writable {
 		if info, missing := h.root.Lstat(file.name); missing != nil || !info.Mode().IsRegular() {
 			continue
-		} else if slices.Contains(h.copies(), file.name) { // which lacks its secrets, and was put there for another session
+		} else if h.isCopy(file.name) { // which lacks its secrets, and was put there for another session
 			continue
 		} else if failure := h.writeBack(file); failure != nil {
 			err = errors.Join(err, fmt.Errorf("the session's version of %s stays in %s: %w", file.target, filepath.Join(h.path, file.name), failure))
