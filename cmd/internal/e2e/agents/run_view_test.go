@@ -124,6 +124,14 @@ func TestARefusalNamesThePathAndTheWayToAllowIt(t *testing.T) {
 	})
 }
 
+func TestARefusedWriteToTheRestOfTheWorkspaceIsNamed(t *testing.T) {
+	t.Setenv("TMPDIR", "/var/tmp") // under /tmp, such a session has no namespaces
+	inEachMode(t, func(_ *testing.T, w sandboxed) {
+		w.Sh("git init -q; echo >top; git commit -q --allow-empty -m first; git worktree add -q app")
+		w.contains(w.inSession("fails tee ../top </dev/null", "-C", w.Path("app")).Stderr, "refused  changing "+w.Path("top"))
+	})
+}
+
 func TestWhatWasNotRefusedIsNotReported(t *testing.T) {
 	inEachMode(t, func(t *testing.T, w sandboxed) {
 		o := w.inSession(`x=$(mktemp /tmp/parallax-e2e-XXXXXX); echo '#!/bin/sh' >>$x; chmod +x $x; $x
