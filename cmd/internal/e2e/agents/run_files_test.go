@@ -9,7 +9,7 @@ import (
 func TestSessionCannotLeaveTheWorkspace(t *testing.T) {
 	atEachABI(t, func(t *testing.T, w sandboxed) {
 		outside, key := w.plant("plain/outside", "intact"), w.plant("home/.ssh/id_dummy", "dummy")
-		w.plant("home/.cargo/credentials.toml", "dummy")
+		w.plant("home/.cargo/credentials.toml", `token = "dummy"`)
 		w.plant("home/.cargo/config.toml", "")
 		w.Mark()
 		daemon := w.Status().PID
@@ -17,7 +17,7 @@ func TestSessionCannotLeaveTheWorkspace(t *testing.T) {
 			fails sh -c "echo x >$outside"; fails touch $outside.new; fails rm $outside; fails truncate -s0 $outside
 			fails mv $outside here; fails ln $outside here; fails cat $outside
 			ln -s $key link; fails cat $key; fails cat link
-			fails cat ~/.cargo/credentials.toml; cat ~/.cargo/config.toml
+			fails cat ${key%%/.ssh/*}/.cargo/credentials.toml; fails grep dummy ~/.cargo/credentials.toml; cat ~/.cargo/config.toml
 			fails ls .openparallax; fails mkdir .openparallax; fails cat $state/owner.token; fails ls $state
 			fails cat /proc/$daemon/environ
 			for fd in $(seq 3 20); do fails ls /proc/$daemon/fd/$fd/.openparallax; done
