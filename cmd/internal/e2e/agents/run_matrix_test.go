@@ -65,6 +65,8 @@ type tool struct {
 	offline          string
 	// reused is what a tool that needs the network in any case says when it uses its cache.
 	reused string
+	// needsUDP says that only the tool can be offline, and not its session.
+	needsUDP bool
 }
 
 const (
@@ -113,7 +115,7 @@ var matrix = []tool{
 			mvn -q $offline install`,
 	},
 	{
-		name: "gradle", packages: javaPackages, offline: "--offline", test: "gradle --offline cleanTest test; ls build/test-results/test/*AppTest.xml",
+		name: "gradle", needsUDP: true, packages: javaPackages, offline: "--offline", test: "gradle --offline cleanTest test; ls build/test-results/test/*AppTest.xml",
 		start: javaStart + `touch settings.gradle
 			echo 'apply plugin: "java"; repositories { mavenCentral() }; dependencies { testImplementation "junit:junit:4.13.2" }' >build.gradle`,
 		add: `echo "dependencies { implementation '$p' }" >>build.gradle; gradle $offline build`,
@@ -133,10 +135,10 @@ func (tool tool) run(t *testing.T, w sandboxed) {
 	}
 	warm := func(i int) {
 		t.Helper()
-		if tool.reused == "" {
-			w.inSession(add(i, tool.offline), "--offline")
+		if tool.reused != "" || tool.needsUDP {
+			w.contains(w.inSession(add(i, tool.offline)).Stdout, tool.reused)
 		} else {
-			w.contains(w.inSession(add(i, "")).Stdout, tool.reused)
+			w.inSession(add(i, tool.offline), "--offline")
 		}
 	}
 	if tool.name == "pnpm" { // or else its store is in the project
@@ -146,7 +148,9 @@ func (tool tool) run(t *testing.T, w sandboxed) {
 	before := w.usersHome()
 	w.inSession(tool.start)
 	warm(0)
-	w.inSession(add(1, "") + tool.test)
+	if o := w.inSession(add(1, "") + tool.test); strings.Contains(o.Stderr, "  refused  ") {
+		t.Errorf("ordinary work was refused something: %v", o)
+	}
 	if after := w.usersHome(); after != before {
 		t.Errorf("the user's home had\n%s\nand has\n%s", before, after)
 	}
@@ -163,6 +167,19 @@ func TestMatrixOfLockfiles(t *testing.T) {
 		w.inSession("true") // with no sign of npm in the project
 		w.Sh(nodeStart + "; npm install is-odd@3.0.1; rm -r node_modules")
 		w.inSession("fails test -e ~/.npm/_cacache/index-v5; npm ci --offline; npm test")
+	})
+}
+
+func TestMatrixOfStoresInTheProject(t *testing.T) {
+	asADeveloper(t, "pnpm-shared", func(_ *testing.T, w sandboxed) {
+		w.inSession(nodeStart + "; pnpm add is-odd@3.0.1")
+		w.Sh("pnpm add ms@2.1.3; pnpm test")
+		w.inSession("pnpm remove is-odd; rm -r node_modules/ms; pnpm install --offline; pnpm test", "--offline")
+	})
+	asADeveloper(t, "cargo-git", func(_ *testing.T, w sandboxed) {
+		w.ShIn(w.Plain, "cargo init -q --lib --name dep; git add .; git save dep")
+		w.Sh("cargo init -q --lib --name app --vcs none; cargo add dep --git file://" + w.Plain + "; cargo fetch")
+		w.inSession("cargo check --offline", "--offline")
 	})
 }
 
