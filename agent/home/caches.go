@@ -122,7 +122,7 @@ func (h *Home) seed(c *cache, source string, last seeding, offline bool) error {
 	if info, err := h.root.Lstat(c.name); err != nil || !info.IsDir() || last.Source != source {
 		last = seeding{} // a session has cleaned it, or it is new
 	}
-	if err := h.Mkdir(c.name); err != nil || last.holds() && !(offline && last.Partial) {
+	if err := h.Mkdir(c.name); err != nil || last.holds() && (!offline || !last.Partial) {
 		return err
 	}
 	began := time.Now().Add(-clockSlack)

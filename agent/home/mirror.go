@@ -59,7 +59,7 @@ func (m *mirror) run(home *os.Root) error {
 		return err
 	}
 	defer users.Close()
-	own, err := subRoot(home, m.cache.name)
+	own, err := subRoot(home, m.name)
 	if err != nil {
 		return err
 	}

@@ -21,6 +21,8 @@ func (r *run) openHome() (err error) {
 	if !r.OTR {
 		if fspath.Within(homes(), r.Workspace) {
 			err = errors.New(homes() + " lies in the workspace")
+		} else if fspath.Within(homes(), homeDir()) && !exists(homeDir()) {
+			err = errors.New("there is no " + homeDir())
 		} else if r.home, err = home.Open(filepath.Join(homes(), home.Name(r.folder())+agents.HomeSuffix(r.Command))); err == nil {
 			return nil
 		}

@@ -100,3 +100,10 @@ with zipfile.ZipFile(sys.argv[1], "w") as z: [z.write(name) for name in sys.argv
 	}
 	w.Sh(builtWith + "builtWith pristine")
 }
+
+func TestAUserWithoutAHomeGetsOneForTheSession(t *testing.T) {
+	w := newSandboxed(t)
+	w.Env = append(w.Env, "HOME="+w.Outside("missing"))
+	w.contains(w.inSession("touch ~/state").Stderr, "home will not be kept")
+	w.Sh("test ! -e ../missing")
+}
