@@ -56,7 +56,7 @@ var places = []place{
 var rootsYarn = place{name: ".cache/yarn"}
 
 // workFolders are where tools write as they work. So a home has its own, however much of the user's a session may read.
-var workFolders = strings.Fields(`.cache .local/state .local/bin go/bin go/pkg .cargo .rustup .npm .yarn .bun/install/cache .m2 .gradle .nuget
+var workFolders = strings.Fields(`.cache .local/state .local/bin .config/go go/bin go/pkg .cargo .rustup .npm .yarn .bun/install/cache .m2 .gradle .nuget
 	.local/share/pnpm .local/share/uv .local/share/virtualenvs`)
 
 // inWorkFolders matches what is shown there all the same.

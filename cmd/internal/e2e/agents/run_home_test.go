@@ -91,7 +91,7 @@ with zipfile.ZipFile(sys.argv[1], "w") as z: [z.write(name) for name in sys.argv
 		mkdir plain; echo 'package plain' >plain/plain.go
 		GOPROXY=file://` + w.Plain + ` go get example.com/dep@v1.0.0; go build ./...`)
 	before := w.usersHome()
-	w.inSession(builtWith+`test -z "$(go build -v ./plain 2>&1)"; builtWith pristine; source=go/pkg/mod/example.com/dep@v1.0.0/dep.go
+	w.inSession(builtWith+`touch ~/.config/go/telemetry; test -z "$(go build -v ./plain 2>&1)"; builtWith pristine; source=go/pkg/mod/example.com/dep@v1.0.0/dep.go
 		fails sh -c "echo >../home/$source"; fails sh -c 'echo >~/go/pkg/mod/cache/download/example.com/dep/@v/v1.0.0.zip'
 		fails ln ../home/$source ~/linked; fails touch ../home/.cache/go-build/new
 		chmod u+w ~/$source; echo 'package dep; const Word = "poisoned"' >~/$source; builtWith poisoned`, "--offline")

@@ -57,6 +57,16 @@ func asADeveloper(t *testing.T, name string, test func(t *testing.T, w sandboxed
 	}
 }
 
+// unhindered is inSession for ordinary work, in which no path may be refused.
+func (w sandboxed) unhindered(script string, flags ...string) harness.Outcome {
+	w.t.Helper()
+	o := w.inSession(script, flags...)
+	if strings.Contains(o.Stderr, "allow it with --read") || strings.Contains(o.Stderr, "allow it with --write") {
+		w.t.Error(o)
+	}
+	return o
+}
+
 // A tool's scripts start a project, add the package $p to it, and build and test it. $offline is the flag, or empty.
 type tool struct {
 	name             string
@@ -136,9 +146,9 @@ func (tool tool) run(t *testing.T, w sandboxed) {
 	warm := func(i int) {
 		t.Helper()
 		if tool.reused != "" || tool.needsUDP {
-			w.contains(w.inSession(add(i, tool.offline)).Stdout, tool.reused)
+			w.contains(w.unhindered(add(i, tool.offline)).Stdout, tool.reused)
 		} else {
-			w.inSession(add(i, tool.offline), "--offline")
+			w.unhindered(add(i, tool.offline), "--offline")
 		}
 	}
 	if tool.name == "pnpm" { // or else its store is in the project
@@ -146,40 +156,38 @@ func (tool tool) run(t *testing.T, w sandboxed) {
 	}
 	w.ShIn(w.Plain, tool.start+"\n"+add(0, ""))
 	before := w.usersHome()
-	w.inSession(tool.start)
+	w.unhindered(tool.start)
 	warm(0)
-	if o := w.inSession(add(1, "") + tool.test); strings.Contains(o.Stderr, "  refused  ") {
-		t.Errorf("ordinary work was refused something: %v", o)
-	}
+	w.unhindered(add(1, "") + tool.test)
 	if after := w.usersHome(); after != before {
 		t.Errorf("the user's home had\n%s\nand has\n%s", before, after)
 	}
 	w.ShIn(w.Plain, add(2, ""))
 	warm(2)
 	w.Sh(add(1, "") + tool.test) // what the sessions built works outside
-	w.inSession(add(1, "") + tool.test)
+	w.unhindered(add(1, "") + tool.test)
 }
 
 // A cache that is too large to seed whole still gives npm what the lockfile names.
 func TestMatrixOfLockfiles(t *testing.T) {
 	asADeveloper(t, "npm-ci", func(_ *testing.T, w sandboxed) {
 		w.Sh(`mkdir -p ~/.npm/_cacache/padding; cd ~/.npm/_cacache/padding; seq 3000 | xargs touch`)
-		w.inSession("true") // with no sign of npm in the project
+		w.unhindered("true") // with no sign of npm in the project
 		w.Sh(nodeStart + "; npm install is-odd@3.0.1; rm -r node_modules")
-		w.inSession("fails test -e ~/.npm/_cacache/index-v5; npm ci --offline; npm test")
+		w.unhindered("fails test -e ~/.npm/_cacache/index-v5; npm ci --offline; npm test")
 	})
 }
 
 func TestMatrixOfStoresInTheProject(t *testing.T) {
 	asADeveloper(t, "pnpm-shared", func(_ *testing.T, w sandboxed) {
-		w.inSession(nodeStart + "; pnpm add is-odd@3.0.1")
+		w.unhindered(nodeStart + "; pnpm add is-odd@3.0.1")
 		w.Sh("pnpm add ms@2.1.3; pnpm test")
-		w.inSession("pnpm remove is-odd; rm -r node_modules/ms; pnpm install --offline; pnpm test", "--offline")
+		w.unhindered("pnpm remove is-odd; rm -r node_modules/ms; pnpm install --offline; pnpm test", "--offline")
 	})
 	asADeveloper(t, "cargo-git", func(_ *testing.T, w sandboxed) {
 		w.ShIn(w.Plain, "cargo init -q --lib --name dep; git add .; git save dep")
 		w.Sh("cargo init -q --lib --name app --vcs none; cargo add dep --git file://" + w.Plain + "; cargo fetch")
-		w.inSession("cargo check --offline", "--offline")
+		w.unhindered("cargo check --offline", "--offline")
 	})
 }
 
@@ -193,8 +201,8 @@ func TestMatrixOfDownloadedPrograms(t *testing.T) {
 	} {
 		asADeveloper(t, c.name, func(_ *testing.T, w sandboxed) {
 			w.ShIn(w.Plain, "offline=; "+c.users)
-			w.inSession("offline=--offline; "+c.users, "--offline")
-			w.inSession(c.sessions)
+			w.unhindered("offline=--offline; "+c.users, "--offline")
+			w.unhindered(c.sessions)
 		})
 	}
 	asADeveloper(t, "rustup", func(t *testing.T, w sandboxed) {
@@ -204,7 +212,7 @@ func TestMatrixOfDownloadedPrograms(t *testing.T) {
 		users := filepath.Base(sysroot)
 		w.Sh(`mkdir -p ~/.cargo/bin ~/.rustup/toolchains; cp ` + rustup + ` ~/.cargo/bin; ln -s rustup ~/.cargo/bin/rustc; ln -s ` + sysroot + ` ~/.rustup/toolchains
 			printf 'version = "12"\ndefault_toolchain = "` + users + `"\n' >~/.rustup/settings.toml`)
-		w.inSession(`PATH=~/.cargo/bin:$PATH; rustc --version; rustup component list --installed | grep rustc
+		w.unhindered(`PATH=~/.cargo/bin:$PATH; rustc --version; rustup component list --installed | grep rustc
 			rustup toolchain link own `+sysroot+`; rustup default own; rustc --version`, "--offline", "--read", sysroot)
 		w.contains(w.Sh("cat ~/.rustup/settings.toml"), users)
 	})
@@ -224,29 +232,29 @@ func TestMatrixOfHookManagers(t *testing.T) {
 			if name == "pre-commit-warm" {
 				flags = []string{"--offline"}
 			}
-			w.inSession(commits, flags...)
+			w.unhindered(commits, flags...)
 		})
 	}
 	asADeveloper(t, "husky", func(_ *testing.T, w sandboxed) {
 		w.Sh(`git init -q; echo node_modules >.gitignore; echo {} >package.json; npm install -D husky@9.1.7; npx husky init
 			echo '! grep -q import app.py' >.husky/pre-commit`)
-		w.inSession("rm -r node_modules; npm ci; fails touch .husky/post-commit; fails rm .husky/_/h; " + commits)
+		w.unhindered("rm -r node_modules; npm ci; fails touch .husky/post-commit; fails rm .husky/_/h; " + commits)
 	})
 	asADeveloper(t, "husky-8", func(_ *testing.T, w sandboxed) {
 		w.Sh(`git init -q; echo node_modules >.gitignore; echo '{"scripts":{"prepare":"husky install"}}' >package.json; npm install -D husky@8.0.3
 			npx husky install; npx husky add .husky/pre-commit '! grep -q import app.py'`)
-		w.inSession("rm -r node_modules; npm ci; fails touch .husky/post-commit; " + commits)
+		w.unhindered("rm -r node_modules; npm ci; fails touch .husky/post-commit; " + commits)
 	})
 	asADeveloper(t, "lefthook", func(_ *testing.T, w sandboxed) {
 		w.Sh(`git init -q; echo node_modules >.gitignore; echo {} >package.json; npm install -D lefthook@2.3.3
 			echo 'pre-commit: {commands: {plain: {run: "! grep -q import app.py"}}}' >lefthook.yml; npx lefthook install`)
-		w.inSession("fails npx lefthook install; " + commits)
+		w.unhindered("fails npx lefthook install; " + commits)
 	})
 	// pre-commit takes unstaged changes out of the checkout while the hooks run.
 	asADeveloper(t, "pre-commit-unstaged", func(_ *testing.T, w sandboxed) {
 		w.Sh(`git init -q; echo 'repos: [{repo: local, hooks: [{id: plain, name: plain, entry: "true", language: system}]}]' >.pre-commit-config.yaml
 			echo one >MEMORY.md; git add .; git save one; pre-commit install; echo note >>MEMORY.md`)
-		w.inSession("echo pass >app.py; git add app.py; git save good")
+		w.unhindered("echo pass >app.py; git add app.py; git save good")
 		w.Holds("MEMORY.md", "one\nnote\n")
 	})
 }
