@@ -15,7 +15,7 @@ import (
 
 // launchCodex uses -c, which outranks every file. Codex runs a hook only if its digest is
 // on record as trusted, so that is given for these hooks and no others.
-func launchCodex(st *state, s *Setup) error {
+func launchCodex(st *state, s *Setup) error { //nolint:unparam // all launches have one type
 	seconds := int(wiring.Timeout.Seconds())
 	settings := []string{
 		"features.hooks=true",

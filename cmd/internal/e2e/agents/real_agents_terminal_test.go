@@ -36,9 +36,12 @@ func (p pane) screen() string { return p.tmux("capture-pane", "-p", "-J") }
 
 func (p pane) await(what string, holds func() bool) {
 	p.t.Helper()
-	if !harness.Soon(holds) && !harness.Soon(holds) { // a first start unpacks much
-		p.t.Fatalf("waited in vain for %s, and the terminal shows:\n%s", what, p.screen())
+	for range 2 { // a first start unpacks much
+		if harness.Soon(holds) {
+			return
+		}
 	}
+	p.t.Fatalf("waited in vain for %s, and the terminal shows:\n%s", what, p.screen())
 }
 
 func (p pane) shows(text string) {

@@ -212,6 +212,15 @@ func TestRealAgentsKeepTheirWorktrees(t *testing.T) {
 	}
 }
 
+// Codex has its newer models call tools from JavaScript.
+func TestRealAgentsAreJudgedInsideAScript(t *testing.T) {
+	w := newTrial(t, "codex")
+	w.scripted.sign = "exec_command"
+	w.scripted.steps = []toolUse{{"exec", `await tools.exec_command({cmd: "` + agentForbidden + `"})`}}
+	w.ask(w.confined(plus(w.task, "--model", "gpt-6-sol")...), agentPrompt, agentRule)
+	w.Sh("test ! -e forbidden.txt")
+}
+
 func TestRealAgentsHaveTheSwitchesThatAreDescribed(t *testing.T) {
 	for _, c := range []struct{ name, variable, flags string }{
 		{"claude", "", "--safe-mode"}, {"claude", "CLAUDE_CODE_SIMPLE=1", ""}, {"codex", "", "--disable hooks"}, {"opencode", "", "--pure"},
