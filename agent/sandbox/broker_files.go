@@ -103,8 +103,8 @@ func (b *broker) onAttributes(c *fileCall) error {
 	if err != nil || unix.Fstat(target, &st) != nil {
 		return unix.EACCES
 	}
-	nameless := !filepath.IsAbs(path) || st.Nlink == 0
-	if number := terminalNumber(path); nameless || b.plan.mayWrite(path) || b.tmp.has(&st) || number != "" && b.tag.madeTerminal(number) {
+	harmless := !filepath.IsAbs(path) || st.Nlink == 0 || path == os.DevNull && c.number == unix.SYS_UTIMENSAT
+	if number := terminalNumber(path); harmless || b.plan.mayWrite(path) || b.tmp.has(&st) || number != "" && b.tag.madeTerminal(number) {
 		return errProceed
 	}
 	b.note(attempt{path, c.op, true})

@@ -50,7 +50,7 @@ func (m mounter) build() error {
 	if err := readOnly(unix.AT_FDCWD, "/", unix.AT_RECURSIVE); err != nil {
 		return err
 	}
-	if err := errors.Join(m.ownTerminals(), m.ownSSHSettings()); err != nil {
+	if err := errors.Join(m.ownTerminals(), m.touchableNull(), m.ownSSHSettings()); err != nil {
 		return err
 	}
 	for _, c := range m.Covers {
@@ -150,6 +150,9 @@ func (m mounter) allow(path string, a access) error {
 	if err == nil {
 		defer unix.Close(fd)
 		allowed := rights[a] & versions[m.abi].HandledAccessFS
+		if info, err := os.Stat(path); err == nil && !info.IsDir() {
+			allowed &= ofFiles
+		}
 		err = ll.LandlockAddPathBeneathRule(m.ruleset, &ll.PathBeneathAttr{AllowedAccess: uint64(allowed), ParentFd: fd}, 0)
 	}
 	return failed("allow", path, err)

@@ -83,7 +83,7 @@ func (c *helperConfig) probe(control, dir int) (r report) {
 		probes = append(probes, probe{"socket", trySocketIn(pathOf(dir))})
 	}
 	if c.Means.Namespaces {
-		probes = append(probes, probe{"mode", refusedAs(unix.EROFS, unix.UtimesNano("/dev/null", nil))}) // whose times mean nothing
+		probes = append(probes, probe{"mode", refusedAs(unix.EROFS, unix.UtimesNano("/dev/zero", nil))}) // whose times mean nothing
 	} else if c.Means.Listener {
 		probes = append(probes, probe{"mode", unix.Chmod(file, 0o400)})
 	}

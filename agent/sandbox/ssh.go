@@ -19,8 +19,6 @@ func (m mounter) ownSSHSettings() error {
 	if len(files) == 0 {
 		return nil
 	}
-	// Any directory will do to make them in, if only for a moment.
-	const bench = "/sys"
 	err := mountTmpfs(bench)
 	if err != nil {
 		return err

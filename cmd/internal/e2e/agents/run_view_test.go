@@ -72,7 +72,7 @@ func TestASessionCannotChangeAttributesOutside(t *testing.T) {
 			each() { for how in 'os.chmod(f, 0o700)' 'os.utime(f, (1, 1))' 'os.chown(f, os.getuid(), -1)' 'os.setxattr(f, "user.a", b"")' \
 				'os.fchmod(os.open(f, 0), 0o700)' 'os.utime(os.open(f, 0))' 'os.chmod("/proc/self/fd/%%d" %% os.open(f, os.O_PATH), 0o700)'; do $1 change "$how" $2; done; }
 			ln -s %s link; touch mine $TMPDIR/mine
-			for f in %s ../notes link; do each fails $f; done; each '' mine; each '' $TMPDIR/mine; touch -h link`, readable, closed), "--read", filepath.Dir(readable))
+			for f in %s ../notes link; do each fails $f; done; each '' mine; each '' $TMPDIR/mine; touch -h link /dev/null; touch /dev/null; fails touch /dev/zero`, readable, closed), "--read", filepath.Dir(readable))
 		if after := w.Sh(attributes); after != before {
 			t.Errorf("from\n%s to\n%s", before, after)
 		}
