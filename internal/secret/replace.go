@@ -1,7 +1,6 @@
 package secret
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 )
@@ -16,16 +15,7 @@ func Replace(text, with string) string {
 		// git's signingKey only names one.
 		return !isPlainWord(text[s.start:s.end]) || strings.HasPrefix(strings.ToLower(text[s.lead:s.start]), "signingkey")
 	})
-	slices.SortFunc(spans, func(a, b span) int { return cmp.Compare(a.start, b.start) })
-	var out strings.Builder
-	done := 0
-	for _, s := range spans {
-		if s.start >= done {
-			out.WriteString(text[done:s.start] + with)
-		}
-		done = max(done, s.end)
-	}
-	return out.String() + text[done:]
+	return replaceSpans(text, spans, with)
 }
 
 func isPlainWord(value string) bool {
