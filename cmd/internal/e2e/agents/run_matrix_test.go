@@ -182,7 +182,7 @@ func TestMatrixOfStoresInTheProject(t *testing.T) {
 	asADeveloper(t, "pnpm-shared", func(_ *testing.T, w sandboxed) {
 		w.unhindered(nodeStart + "; pnpm add is-odd@3.0.1")
 		w.Sh("pnpm add ms@2.1.3; pnpm test")
-		w.unhindered("pnpm remove is-odd; rm -r node_modules/ms; pnpm install --offline; pnpm test", "--offline")
+		w.unhindered("rm node_modules/ms; pnpm install --offline; pnpm add --offline is-number@6.0.0; pnpm test", "--offline")
 	})
 	asADeveloper(t, "cargo-git", func(_ *testing.T, w sandboxed) {
 		w.ShIn(w.Plain, "cargo init -q --lib --name dep; git add .; git save dep")
