@@ -114,6 +114,7 @@ func (r *refusals) refused(a attempt) string {
 	switch {
 	case r.allows(path, a.writes), !a.writes && withinAny(path, readInPassing), withinAny(path, triedInPassing):
 	case strings.Contains(path, "/__pycache__"), !wouldSucceed(path, a), path == "/":
+	case strings.HasPrefix(filepath.Base(a.path), "_tmp_"): // pnpm tries each folder above the project for its store
 	case r.isOwn(path, a):
 	default:
 		return path
