@@ -2,6 +2,7 @@ package agents
 
 import (
 	"fmt"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -74,12 +75,13 @@ func TestTheRequestsOfTheProxyAreAskedInline(t *testing.T) {
 	w := newChatting(t)
 	w.Sh("echo key > id_rsa")
 	w.setPolicy("allow: [{path: id_rsa}]")
-	w.Write("get", `curl -sf --noproxy "" `+site.URL+" || echo refused")
+	port := fmt.Sprint(site.Listener.Addr().(*net.TCPAddr).Port)
+	w.Write("get", `curl -sf --noproxy "" http://${1-127.0.0.1}:`+port+" || echo refused") // connections to one host would share a question
 	w.script(
-		calls("read_file", fields{"path": "id_rsa"}), runs("sh get & sh get; wait"), runs("sh get"),
+		calls("read_file", fields{"path": "id_rsa"}), runs("sh get & sh get localhost; wait"), runs("sh get"),
 		runs("(until test -e now; do sleep 0.1; done; sh get > late) &"), says("Done."),
 	)
-	c := w.window("--allow-host", site.Listener.Addr().String())
+	c := w.window("--allow-host", "127.0.0.1:"+port, "--allow-host", "localhost:"+port)
 	c.enter("fetch it")
 	c.after("y\n", "flow-restricted-network", "CONNECT", "Approve?")
 	c.after("n\n", "CONNECT", "Approve?")

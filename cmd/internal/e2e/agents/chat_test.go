@@ -88,7 +88,7 @@ func TestTheToolsOfTheChat(t *testing.T) {
 		{calls("read_file", fields{"path": "src/long.txt"}), "[The file goes on at line 3"},
 		{calls("read_file", fields{"path": "binary"}), "is not UTF-8 text"},
 		{calls("read_file", fields{"path": "pipe"}), "is not a regular file"},
-		{calls("read_file", fields{"path": outside}), "permission denied"},
+		{calls("read_file", fields{"path": outside}), "The sandbox of parallax refused"},
 		{calls("read_file", fields{"path": "copied"}), "the key is [redacted]\n\n\n[parallax] [redacted] stands for"},
 		{calls("read_file", fields{"path": "src/long.txt", "first_line": "7", "lines": json.Number("1.0")}), "=7\t7\n[The file goes on at line 8.]"},
 		{calls("read_file", fields{"path": "src/long.txt", "lines": "some"}), "wrong type"},

@@ -98,7 +98,7 @@ func TestADatabaseOpenBeneathGoesOnWorking(t *testing.T) {
 			w.Mount()
 			first.run(`PRAGMA journal_mode=` + mode + `;` + insertRows)
 			w.Mark() // which writes back what is mapped
-			namesHolder(t, w.Start(w.Dir, "sqlite3", "app.db", `INSERT INTO t VALUES(1)`).Wait(), min(first.pid, idle.PID))
+			namesHolder(t, w.Start(w.Dir, "sqlite3", "app.db", `INSERT INTO t VALUES(1)`).Wait(), first.pid, idle.PID)
 			first.run(insertRows)
 			first.close()
 			idle.Stop()

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -37,10 +38,11 @@ func TestAppendsFromBothSidesAllSurvive(t *testing.T) {
 }
 
 // namesHolder fails the test unless a command failed, and was told who holds the file.
-func namesHolder(t *testing.T, o harness.Outcome, holder int) {
+func namesHolder(t *testing.T, o harness.Outcome, holders ...int) {
 	t.Helper()
-	if o.Code == 0 || !strings.Contains(o.Stderr, fmt.Sprintf("by process %d (", holder)) {
-		t.Errorf("want a refusal that names process %d, got %v", holder, o)
+	named := func(pid int) bool { return strings.Contains(o.Stderr, fmt.Sprintf("by process %d (", pid)) }
+	if o.Code == 0 || !slices.ContainsFunc(holders, named) {
+		t.Errorf("want a refusal that names a process of %d, got %v", holders, o)
 	}
 }
 
