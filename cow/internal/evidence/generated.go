@@ -108,6 +108,13 @@ func NewGenerated(now *Files, names []string, all ...Tree) *Generated {
 	return g
 }
 
+// Succeed saves g from parsing again what an earlier one, which may be nil, has parsed.
+func (g *Generated) Succeed(earlier *Generated) {
+	if earlier != nil {
+		g.judge.parsed = earlier.judge.parsed
+	}
+}
+
 // Folder returns the outermost generated folder at or above a path of the workspace, and its kind, or
 // nothing. A file that git tracks, or would, lies in none, and nor does one that a person keeps there.
 func (g *Generated) Folder(name string, isDir bool) (folder, kind string) {

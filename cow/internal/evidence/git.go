@@ -1,6 +1,7 @@
 package evidence
 
 import (
+	"bytes"
 	"errors"
 	"path"
 	"slices"
@@ -110,18 +111,30 @@ func (j *Judge) indexOf(r repository, at moment) index {
 	return remember(j.indexAt, question{r.gitDir, at}, func() index { return j.readIndex(r.gitDir, at) })
 }
 
+// A parsedIndex is the last that was read. Most work leaves the index alone, so the next is often the same.
+type parsedIndex struct {
+	gitDir string
+	data   []byte
+	index  index
+}
+
 func (j *Judge) readIndex(gitDir string, at moment) index {
 	name := path.Join(gitDir, "index")
 	version, err := j.files.edition(name, at)
 	if err != nil {
 		return index{known: errors.Is(err, errAbsent)} // there is none before the first "git add"
 	}
-	return remember(j.indexes, version, func() (x index) {
+	return remember(j.indexes, version, func() index {
 		data, _ := j.files.read(name, at) // nothing does not parse
+		if j.parsed.index.known && j.parsed.gitDir == gitDir && bytes.Equal(j.parsed.data, data) {
+			return j.parsed.index
+		}
+		var x index
 		x.tracked, x.known = gitindex.Paths(data, func(shared string) []byte {
 			data, _ := j.files.read(path.Join(gitDir, shared), at)
 			return data
 		})
+		*j.parsed = parsedIndex{gitDir, data, x}
 		return x
 	})
 }

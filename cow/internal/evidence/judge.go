@@ -23,6 +23,7 @@ type Judge struct {
 	repositories memo[question, repository]
 	indexAt      memo[question, index]
 	indexes      memo[edition, index]
+	parsed       *parsedIndex
 }
 
 // A source has files as they were, by their absolute paths.
@@ -37,7 +38,7 @@ type source interface {
 func NewJudge(files *Files, names []string) *Judge {
 	const small, large = 1 << 16, 16 // how many answers of each size are kept
 	return &Judge{
-		files: files, dir: files.Dir, begins: files.Timeline.begins, names: names,
+		files: files, dir: files.Dir, begins: files.Timeline.begins, names: names, parsed: new(parsedIndex),
 		folders: newMemo[question, []string](small), repositories: newMemo[question, repository](small),
 		indexAt: newMemo[question, index](large), indexes: newMemo[edition, index](large),
 	}

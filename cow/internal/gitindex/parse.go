@@ -78,7 +78,8 @@ func parseBody(body []byte, idSize int) *index {
 	if signature != "DIRC" || version < 2 || version > 4 {
 		return nil
 	}
-	x := &index{idSize: idSize}
+	const smallestEntry = 62
+	x := &index{idSize: idSize, entries: make([]entry, 0, min(int64(count), int64(len(body)/smallestEntry)))}
 	previous, room := "", maxExpansion*int64(len(body))
 	for range count {
 		e := r.entry(version, idSize, previous)

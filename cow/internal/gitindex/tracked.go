@@ -16,6 +16,7 @@ func Paths(data []byte, read func(name string) []byte) (paths Tracked, ok bool) 
 	if x == nil || !x.join(read) {
 		return nil, false
 	}
+	paths = slices.Grow(paths, len(x.entries))
 	for _, e := range x.entries {
 		paths = append(paths, strings.TrimSuffix(e.path, "/")) // a sparse index has whole directories
 	}

@@ -25,7 +25,10 @@ func (v *View) evidenceOf(before, after past.Moment) *evidence.Generated {
 	if err != nil && v.Err == nil {
 		v.Err = err
 	}
-	return evidence.NewGenerated(now, *v.chronicle.Regenerable.Load(), treeAt{v, before}, treeAt{v, after}, treeAt{v, past.At(past.Now)})
+	g := evidence.NewGenerated(now, *v.chronicle.Regenerable.Load(), treeAt{v, before}, treeAt{v, after}, treeAt{v, past.At(past.Now)})
+	g.Succeed(v.evidence)
+	v.evidence = g
+	return g
 }
 
 // markIgnored sets Ignored for the files that git ignores.

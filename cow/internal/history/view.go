@@ -7,6 +7,7 @@ import (
 
 	"parallax/cow/internal/capture"
 	"parallax/cow/internal/chronicle"
+	"parallax/cow/internal/evidence"
 	"parallax/cow/internal/folder"
 	"parallax/cow/internal/index"
 	"parallax/cow/internal/journal"
@@ -24,8 +25,9 @@ type View struct {
 
 	chronicle *chronicle.Chronicle
 	reached   int64
-	budget    func(int64) int   // nil if it must stay a full view
-	only      []*journal.Record // of a narrow view, oldest first
+	budget    func(int64) int     // nil if it must stay a full view
+	only      []*journal.Record   // of a narrow view, oldest first
+	evidence  *evidence.Generated // the last that was asked for
 }
 
 // NewView takes over a pin, and knows only that moment.
