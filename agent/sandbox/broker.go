@@ -23,7 +23,6 @@ type broker struct {
 	tag        tag
 	plan       *plan
 	git        *gitWatch
-	restricted bool
 	means      means
 	view       *view      // nil without namespaces
 	tmp        *sharedTmp // nil with them
@@ -58,6 +57,12 @@ type answer struct {
 	flags uint32
 }
 
+// An addFD is struct seccomp_notif_addfd.
+type addFD struct {
+	id                            uint64
+	how, source, target, newFlags uint32
+}
+
 // maxCalls keeps a session from crashing its supervisor with connections that each hold a thread.
 const maxCalls = 256
 
@@ -69,7 +74,7 @@ var (
 
 func (t *trial) newBroker(ctx context.Context, tmp *sharedTmp) *broker {
 	r := t.run
-	b := &broker{tag: tag(r.session.Tag), plan: t.plan, restricted: r.restricted(), means: t.means, view: t.view, tmp: tmp, lineStarts: map[uint32]string{}}
+	b := &broker{tag: tag(r.session.Tag), plan: t.plan, means: t.means, view: t.view, tmp: tmp, lineStarts: map[uint32]string{}}
 	b.refusals = newRefusals(t.plan, t.view, r.home.Path(), func(kind, path, grant string) {
 		// The answer is always no.
 		_, _ = r.engine.Reach(ctx, &ipc.ReachRequest{Session: r.session.Name, Kind: kind, Target: []byte(path), Grant: []byte(grant)})

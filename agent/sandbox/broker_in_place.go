@@ -29,7 +29,7 @@ func (b *broker) onSocketInPlace(c *call) error {
 	switch family := binary.NativeEndian.Uint16(address); {
 	case family == unix.AF_UNIX:
 		return b.connectLocal(inPlace, int(c.thread), address)
-	case b.restricted && family != unix.AF_NETLINK:
+	case b.means.Restricted && family != unix.AF_NETLINK:
 		if err := b.mayReach(address); err != nil {
 			return err
 		}

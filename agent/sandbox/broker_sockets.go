@@ -16,17 +16,9 @@ import (
 
 func pathOf(fd int) string { return "/proc/self/fd/" + strconv.Itoa(fd) }
 
-func processOf(thread int) int {
-	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", thread)) // 0 is no process
-	_, rest, _ := strings.Cut(string(status), "\nTgid:\t")
-	number, _, _ := strings.Cut(rest, "\n")
-	pid, _ := strconv.Atoi(number)
-	return pid
-}
-
 // onSocket makes a connect or a listen for the caller, on the caller's socket.
 func (b *broker) onSocket(listener int, c *call) error {
-	if c.number == unix.SYS_CONNECT && !brokersSockets(b.means.socketABI(), b.restricted) {
+	if c.number == unix.SYS_CONNECT && !brokersSockets(b.means.socketABI(), b.means.Restricted) {
 		return b.watch(c)
 	} else if !b.means.TakesSockets {
 		return b.onSocketInPlace(c)
@@ -59,7 +51,7 @@ func (b *broker) onSocket(listener int, c *call) error {
 		return b.listen(socket, domain, int(int32(c.args[1])))
 	case domain == unix.AF_UNIX:
 		return b.connectLocal(socket, int(c.thread), address)
-	case b.restricted && domain != unix.AF_NETLINK:
+	case b.means.Restricted && domain != unix.AF_NETLINK:
 		if err := b.mayReach(address); err != nil {
 			return err
 		}
@@ -150,7 +142,7 @@ func connect(socket int, address []byte) error {
 
 // listen notes the socket as the session's own. Under network rules, only this machine can call it.
 func (b *broker) listen(socket, domain, backlog int) error {
-	if b.restricted && domain != unix.AF_UNIX {
+	if b.means.Restricted && domain != unix.AF_UNIX {
 		if bound, _ := unix.GetsockoptString(socket, unix.SOL_SOCKET, unix.SO_BINDTODEVICE); bound != "lo" {
 			if err := unix.BindToDevice(socket, "lo"); err != nil {
 				return err

@@ -165,12 +165,18 @@ func (c *call) spell(o operand) string {
 }
 
 // umask is the caller's.
-func (c *call) umask() uint32 {
-	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", c.thread)) // if it has gone, no mode matters
-	_, rest, _ := strings.Cut(string(status), "\nUmask:\t")
+func (c *call) umask() uint32 { return uint32(statusNumber(int(c.thread), "Umask", 8)) }
+
+func processOf(thread int) int { return statusNumber(thread, "Tgid", 10) }
+func parentOf(pid int) int     { return statusNumber(pid, "PPid", 10) }
+
+// statusNumber reads a field of a thread's status. It returns 0 if the thread has gone.
+func statusNumber(thread int, field string, base int) int {
+	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", thread))
+	_, rest, _ := strings.Cut(string(status), "\n"+field+":\t")
 	digits, _, _ := strings.Cut(rest, "\n")
-	mask, _ := strconv.ParseUint(digits, 8, 32)
-	return uint32(mask)
+	number, _ := strconv.ParseInt(digits, base, 0)
+	return int(number)
 }
 
 func (c *fileCall) writes() bool {
@@ -192,11 +198,7 @@ func (c *fileCall) open(path string, flags int) error {
 
 // handOver answers the call with a copy of a descriptor.
 func (c *fileCall) handOver(fd int) error {
-	// struct seccomp_notif_addfd
-	request := struct {
-		id                       uint64
-		how, source, _, newFlags uint32
-	}{id: c.id, how: unix.SECCOMP_ADDFD_FLAG_SEND, source: uint32(fd), newFlags: uint32(c.flags & unix.O_CLOEXEC)}
+	request := addFD{id: c.id, how: unix.SECCOMP_ADDFD_FLAG_SEND, source: uint32(fd), newFlags: uint32(c.flags & unix.O_CLOEXEC)}
 	if err := seccompIoctl(c.listener, unix.SECCOMP_IOCTL_NOTIF_ADDFD, &request); err != nil {
 		return err
 	}

@@ -8,7 +8,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"sync/atomic"
 
@@ -99,7 +98,7 @@ func (w *gitWatch) onPush(l *launch, command forecast.Command) error {
 		remote = filepath.Join(command.Dir, remote)
 	}
 	remote = repository.GitDirAt(remote)
-	writable := func(g grant) bool { return (g.access == write || g.access == own) && fspath.Within(remote, g.path) }
+	writable := func(g grant) bool { return g.access.writes() && fspath.Within(remote, g.path) }
 	switch {
 	case remote == "" || slices.ContainsFunc(w.plan.grants, writable):
 		return errProceed
@@ -151,10 +150,8 @@ func (l *launch) feedEmptyPush() error {
 }
 
 func (l *launch) replaceStream(fd uint32, with *os.File) error {
-	return seccompIoctl(l.listener, unix.SECCOMP_IOCTL_NOTIF_ADDFD, &struct { // struct seccomp_notif_addfd
-		id                         uint64
-		flags, from, to, openFlags uint32
-	}{id: l.call.id, flags: unix.SECCOMP_ADDFD_FLAG_SETFD, from: uint32(with.Fd()), to: fd})
+	request := addFD{id: l.call.id, how: unix.SECCOMP_ADDFD_FLAG_SETFD, source: uint32(with.Fd()), target: fd}
+	return seccompIoctl(l.listener, unix.SECCOMP_IOCTL_NOTIF_ADDFD, &request)
 }
 
 // explain writes to the standard error of a process, and reports whether that is news.
@@ -209,14 +206,6 @@ func pipeOf(pid, fd int) *os.File {
 		return nil
 	}
 	return os.NewFile(uintptr(pipe), "pipe")
-}
-
-func parentOf(pid int) int {
-	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid)) // 0 is no process
-	_, rest, _ := strings.Cut(string(status), "\nPPid:\t")
-	number, _, _ := strings.Cut(rest, "\n")
-	parent, _ := strconv.Atoi(number)
-	return parent
 }
 
 // gitLaunch returns nil unless an execve is one of git, and else also the directory that it starts in.
