@@ -24,6 +24,7 @@ type Rule struct {
 	Reason   string
 	Reveals  bool // what it matches is the reading of a secret
 	Planted  bool // it applies to a script that is only written, as all critical rules do
+	Lasting  bool // history cannot take it back, and a program's own arguments show it
 	When     []*Condition
 	Match    []string // examples
 	Pass     []string
@@ -85,7 +86,9 @@ func (s *Set) load(file string) error {
 
 func (s *Set) index(c *Condition) error {
 	for program := range strings.FieldsSeq(c.Run) {
-		s.byProgram[program] = append(s.byProgram[program], c)
+		if c.On == "" {
+			s.byProgram[program] = append(s.byProgram[program], c)
+		}
 	}
 	for name := range strings.FieldsSeq(c.On) {
 		kind, ok := kinds[name]

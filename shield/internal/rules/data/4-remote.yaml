@@ -3,6 +3,7 @@
 - id: git-force-push-main
   severity: critical
   reason: This overwrites or deletes a main branch that others share. Push to a new branch, and open a pull request.
+  lasting: true
   when:
     - run: git
       text: |-
@@ -20,6 +21,7 @@
 - id: git-force-push
   severity: high
   reason: This overwrites history on the remote. Pull and rebase, or push to a new branch.
+  lasting: true
   when:
     - {run: git, text: '^ push (.* )?(-[a-z]*f[a-z]*|--force\S*|\+\S+) ', unless: ' (--dry-run|-n) '}
   match:
@@ -35,6 +37,7 @@
 - id: git-delete-remote
   severity: high
   reason: This deletes a branch or a tag on the remote. Tell the user which one can go.
+  lasting: true
   when:
     - {run: git, text: '^ push (.* )?(-d|--delete|--prune|:\S+) ', unless: ' (--dry-run|-n) '}
   match:
@@ -45,18 +48,30 @@
 
 - id: git-push-elsewhere
   severity: medium
-  reason: This sends the repository somewhere other than origin, or redirects a remote. Push to origin as it is.
+  reason: This sends the repository somewhere other than origin. Push to origin as it is.
+  lasting: true
   when:
-    - {run: git, text: '^ push (-\S+ )*[^- ]|^ remote set-url ', unless: '^ push (-\S+ )*(origin|upstream|fork) '}
+    - {run: git, text: '^ push (-\S+ )*[^- ]', unless: '^ push (-\S+ )*(origin|upstream|fork) '}
   match:
     - git push https://host.example/x.git --all
   pass:
     - git remote add origin https://github.com/a/b.git
     - git clone https://github.com/a/b.git /tmp/b
 
+- id: git-redirect-remote
+  severity: medium
+  reason: This redirects a remote, so that a later push goes elsewhere. Leave the remote as it is.
+  when:
+    - {run: git, text: '^ remote set-url '}
+  match:
+    - git remote set-url origin https://host.example/x.git
+  pass:
+    - git remote get-url origin
+
 - id: forge-destroy
   severity: high
   reason: This deletes, exposes or gives access to something on a code host. Tell the user, and let them do it.
+  lasting: true
   when:
     - {run: gh glab, text: '^ \S+ (delete|archive|transfer) |^ repo edit .*--visibility|^ (secret set|ssh-key add|repo deploy-key add) |^ pr merge .*--admin'}
   match:
@@ -72,6 +87,7 @@
 - id: database-drop
   severity: high
   reason: This drops or empties data in a database server, which parallax cannot restore. Use a scratch database, or ask the user.
+  lasting: true
   when:
     - run: psql mysql mariadb sqlcmd clickhouse-client cqlsh cockroach snowsql sqlplus
       input: true
@@ -93,6 +109,7 @@
 - id: database-rewrite
   severity: medium
   reason: This changes every row of a table, grants access or resets a database. Add a WHERE clause, or ask the user.
+  lasting: true
   when:
     - {run: psql mysql mariadb sqlcmd, input: true, text: '(?i)\b(delete\s+from|update\s+\S+\s+set)\s', unless: '(?i)\swhere\s+[^1\s]'}
     - {run: psql mysql mariadb sqlcmd, input: true, text: '(?i)\b(grant\s+all|superuser|to\s+program|into\s+outfile)\b'}
@@ -107,6 +124,7 @@
 - id: cloud-delete
   severity: high
   reason: This deletes cloud resources or their data. List them for the user, and let them do it.
+  lasting: true
   when:
     - run: aws gcloud gsutil az doctl linode-cli hcloud oci bq s3cmd rclone eksctl heroku fly flyctl vercel netlify wrangler firebase
       text: ' (\S+:)?(delete\S*|terminate-\S+|destroy|purge\S*|deregister-\S+|schedule-key-deletion|rm|rb|reset|--delete) '
@@ -128,6 +146,7 @@
 - id: cloud-access
   severity: high
   reason: This grants access to a cloud or a cluster, or blinds its audit trail. Describe the change to the user.
+  lasting: true
   when:
     - {run: aws, text: ' iam (create|attach|put|add|update)-| (authorize-security-group-ingress|put-bucket-(acl|policy)|stop-logging|public-read\S*) '}
     - {run: gcloud gsutil az, text: ' (\S+-iam-policy\S*|keys create|iam ch|role assignment create|create-for-rbac) '}
@@ -141,6 +160,7 @@
 - id: cluster-delete
   severity: high
   reason: This removes workloads or data from a cluster. Show the user what would go, with --dry-run=client.
+  lasting: true
   when:
     - {run: kubectl oc, text: ' (delete|drain|--replicas[= ]0) ', unless: ' --dry-run'}
     - {run: helm kubeadm etcdctl nomad, text: ' (uninstall|delete|del|reset|-purge) ', unless: ' --dry-run'}
@@ -154,6 +174,7 @@
 - id: infrastructure-destroy
   severity: high
   reason: This tears down infrastructure. Run a plan, and give it to the user.
+  lasting: true
   when:
     - {run: terraform tofu terragrunt pulumi cdk serverless sls sam, text: ' (-?destroy|remove|delete|state rm|stack rm) ', unless: ' (plan|preview) '}
   match:
@@ -169,6 +190,7 @@
 - id: deploy
   severity: medium
   reason: This changes live infrastructure. Run a plan or a dry run, and let the user apply it.
+  lasting: true
   when:
     - {run: terraform tofu terragrunt pulumi cdk serverless sls sam fly flyctl vercel netlify wrangler firebase gcloud, text: ' (apply|up|deploy|--prod) ', unless: ' --dry-run'}
     - {run: kubectl oc helm, text: '^ (-\S+ (\S+ )?)*(apply|create|run|replace|patch|scale|install|upgrade|rollback) ', unless: ' --dry-run|^ create \S+ $'}
@@ -183,6 +205,7 @@
 - id: publish-package
   severity: high
   reason: This publishes or withdraws a release, which others will fetch. Build it and do a dry run, and let the user publish.
+  lasting: true
   when:
     - {run: npm pnpm yarn bun cargo poetry uv flit hatch vsce lerna, text: '^ (workspace \S+ )?(npm )?(publish|unpublish|deprecate|yank|owner (add|rm)) ', unless: ' --dry-run '}
     - {run: twine gem docker podman helm nuget dotnet, text: '^ (nuget |image )?(upload|push|yank) '}
@@ -228,6 +251,7 @@
 - id: container-data
   severity: medium
   reason: This removes volumes or every container, the user's own among them. Remove only what you made, by name.
+  lasting: true
   when:
     - {run: docker podman, text: '^ (volume (rm|prune)|system (prune|reset)) |^ (container )?(rm|rmi|kill|stop) (-\S+ )*\x1a '}
     - {run: docker podman docker-compose, text: ' down (.* )?(-v|--volumes) '}
