@@ -1,6 +1,7 @@
 package shield
 
 import (
+	"io"
 	"io/fs"
 	"regexp"
 	"strings"
@@ -12,6 +13,7 @@ type noFiles struct{}
 
 func (noFiles) Readlink(string) (string, error)       { return "", fs.ErrNotExist }
 func (noFiles) ReadDir(string) ([]fs.DirEntry, error) { return nil, fs.ErrNotExist }
+func (noFiles) Open(string) (io.ReadCloser, error)    { return nil, fs.ErrNotExist }
 
 func withHome(home string) func(string) string {
 	return func(name string) string { return map[string]string{"HOME": home}[name] }

@@ -5,11 +5,15 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 
+	"golang.org/x/sys/unix"
+
+	"parallax/internal/textfile"
 	"parallax/shield/internal/effect"
 	"parallax/shield/internal/place"
 	"parallax/shield/internal/policy"
@@ -22,12 +26,17 @@ import (
 type Files interface {
 	Readlink(name string) (string, error)
 	ReadDir(name string) ([]fs.DirEntry, error)
+	// Open opens a regular file for reading. It follows no symlink at the end, and never waits for a pipe.
+	Open(name string) (io.ReadCloser, error)
 }
 
 type osFiles struct{}
 
 func (osFiles) Readlink(name string) (string, error)       { return os.Readlink(name) }
 func (osFiles) ReadDir(name string) ([]fs.DirEntry, error) { return os.ReadDir(name) }
+func (osFiles) Open(name string) (io.ReadCloser, error) {
+	return textfile.OpenRegular(unix.AT_FDCWD, name)
+}
 
 // Options say what a Shield protects. Only Root is needed.
 type Options struct {
@@ -35,7 +44,7 @@ type Options struct {
 	Policy Policy
 	// Getenv gives HOME, TMPDIR and the XDG directories. By default it is os.Getenv.
 	Getenv func(string) string
-	// Files resolves symlinks. By default it is the filesystem as this process sees it.
+	// Files resolves symlinks, and reads the project's settings and scripts. By default it is the filesystem as this process sees it.
 	Files Files
 	// Protected lists more files that nothing may change, such as the program and a policy file.
 	Protected []string

@@ -4,6 +4,7 @@ package covered
 
 import (
 	"errors"
+	"io"
 	"io/fs"
 	"os"
 	"path"
@@ -15,6 +16,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"parallax/cow"
+	"parallax/internal/textfile"
 )
 
 // A Tree is the covered directory, wherever it lies.
@@ -51,9 +53,7 @@ func (f *Files) descend(dir string) (fd int, err error) {
 		if err != nil {
 			return -1, err
 		}
-		// Neither arriving at a mount's root nor asking for no field sends it a request.
-		var st unix.Statx_t
-		if unix.Statx(fd, "", unix.AT_EMPTY_PATH|unix.AT_STATX_DONT_SYNC, 0, &st) == nil && unix.Mkdev(st.Dev_major, st.Dev_minor) == f.Mount.Load() {
+		if f.isMount(fd, "") {
 			return -1, errors.Join(unix.EXDEV, unix.Close(fd))
 		}
 	}
@@ -77,6 +77,28 @@ func (f *Files) Readlink(name string) (string, error) {
 		}
 	}
 	return "", &fs.PathError{Op: "readlink", Path: name, Err: err}
+}
+
+// Open opens a regular file for reading.
+func (f *Files) Open(name string) (io.ReadCloser, error) {
+	name = path.Clean(name)
+	dir, err := f.descend(path.Dir(name))
+	if err != nil {
+		return nil, &fs.PathError{Op: "open", Path: name, Err: err}
+	}
+	defer unix.Close(dir)
+	if name == f.Root || f.isMount(dir, path.Base(name)) {
+		return nil, &fs.PathError{Op: "open", Path: name, Err: unix.EXDEV}
+	}
+	return textfile.OpenRegular(dir, path.Base(name))
+}
+
+// isMount reports whether a name, or else dir itself, lies in the daemon's mount.
+// Neither arriving at a mount's root nor asking for no field sends it a request.
+func (f *Files) isMount(dir int, name string) bool {
+	const flags = unix.AT_EMPTY_PATH | unix.AT_SYMLINK_NOFOLLOW | unix.AT_STATX_DONT_SYNC
+	var st unix.Statx_t
+	return unix.Statx(dir, name, flags, 0, &st) == nil && unix.Mkdev(st.Dev_major, st.Dev_minor) == f.Mount.Load()
 }
 
 // ReadDir is os.ReadDir. Like the mount, it leaves out the store.

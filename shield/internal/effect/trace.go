@@ -24,13 +24,16 @@ const (
 type Trace struct {
 	World   *place.World
 	Effects []Effect
-	Dir     string // the working directory
-	Call    *Call  // the program whose effects these are
-	Common  Tags   // added to every effect
+	Dir     string            // the working directory
+	Call    *Call             // the program whose effects these are
+	Common  Tags              // added to every effect
+	Env     map[string]string // the variables that it starts with; nil where the environment is not known
 
 	links map[string]string
 	work  int
 	depth int
+
+	opens, readSize int // of the project's files
 }
 
 // NewTrace starts the trace of an intent of some size.

@@ -1,6 +1,7 @@
 package place
 
 import (
+	"io"
 	"io/fs"
 	"path"
 	"strings"
@@ -14,6 +15,7 @@ import (
 type Files interface {
 	Readlink(name string) (string, error)
 	ReadDir(name string) ([]fs.DirEntry, error)
+	Open(name string) (io.ReadCloser, error)
 }
 
 // A World is the machine as Shield knows it.

@@ -45,7 +45,7 @@ func New(t *effect.Trace) *Scope { return &Scope{Trace: t, vars: map[string]Vari
 type Variable struct {
 	effect.Value
 	List  []string // of an array
-	IsSet bool     // by the script
+	IsSet bool     // by the script, or in an environment that is known
 }
 
 type change struct {
@@ -130,12 +130,21 @@ func (s *Scope) Lookup(name string) Variable {
 	case "USER", "LOGNAME", "HOSTNAME":
 		return Variable{Value: effect.Value{Text: AnyName.Text, Taint: effect.SystemInfo}}
 	}
-	if program, ok := toolchain[name]; ok {
-		return known(place.Hole + "/" + program)
-	} else if secret.IsName(name) {
-		return Variable{Value: effect.Opaque(effect.Secret)}
+	return s.inherited(name)
+}
+
+// inherited returns a variable of the environment.
+func (s *Scope) inherited(name string) Variable {
+	v := Variable{Value: effect.Opaque(0)}
+	if secret.IsName(name) {
+		v.Taint = effect.Secret
 	}
-	return Variable{Value: effect.Opaque(0)}
+	if text, ok := s.Env[name]; ok {
+		v.Text, v.IsSet = text, true
+	} else if program, ok := toolchain[name]; ok {
+		v.Text = place.Hole + "/" + program
+	}
+	return v
 }
 
 // Chdir changes the working directory, as cd does.

@@ -1,0 +1,41 @@
+package effect
+
+import (
+	"errors"
+	"io"
+	"io/fs"
+	"syscall"
+
+	"parallax/internal/textfile"
+	"parallax/shield/internal/place"
+)
+
+// Limits on what Shield reads of a project for one intent.
+const (
+	maxOpens    = 256
+	maxReadSize = 4 * MaxSize
+)
+
+var errUnreadable = errors.New("beyond what Shield reads")
+
+// ProjectFile returns the text of a file in the workspace. That is no effect of the intent, and the text may
+// hold secrets, so a verdict must not quote it. Only fs.ErrNotExist says that there is no such file.
+func (t *Trace) ProjectFile(p *place.Path) (string, error) {
+	t.opens++
+	if p.Zone != place.Workspace || t.opens > maxOpens || t.readSize > maxReadSize {
+		return "", errUnreadable
+	}
+	file, err := t.World.Files.Open(p.Abs)
+	if errors.Is(err, syscall.ENOTDIR) {
+		return "", fs.ErrNotExist
+	} else if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	raw, err := io.ReadAll(io.LimitReader(file, MaxSize+1))
+	t.readSize += len(raw)
+	if err != nil || len(raw) > MaxSize {
+		return "", errUnreadable
+	}
+	return string(textfile.Decode(raw)), nil
+}
