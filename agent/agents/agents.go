@@ -13,7 +13,6 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
-	"os"
 	"slices"
 	"strings"
 
@@ -21,6 +20,7 @@ import (
 
 	"parallax/agent/home"
 	"parallax/internal/catalog"
+	"parallax/internal/fspath"
 	"parallax/ipc"
 )
 
@@ -134,7 +134,7 @@ func installation(program string) []string {
 	if prefix, _, packaged := strings.Cut(path, "/node_modules/"); packaged && program != "node" {
 		return append(installation("node"), prefix+"/node_modules")
 	}
-	if prefix := path[:max(strings.LastIndex(path, "/bin/"), 0)]; exists(prefix + "/pyvenv.cfg") {
+	if prefix := path[:max(strings.LastIndex(path, "/bin/"), 0)]; fspath.Exists(prefix + "/pyvenv.cfg") {
 		return []string{prefix + "/bin", prefix + "/lib", prefix + "/pyvenv.cfg"}
 	}
 	return []string{path}
@@ -143,9 +143,4 @@ func installation(program string) []string {
 func glob(dir fs.FS, pattern string) []string {
 	names, _ := fs.Glob(dir, pattern) // the catalog has checked the pattern
 	return names
-}
-
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
 }

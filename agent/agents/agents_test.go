@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"parallax/agent/home"
+	"parallax/internal/fspath"
 )
 
 // A user has a home and a project in a scratch folder.
@@ -277,7 +278,7 @@ func TestLinksAndPipesAreNotCarriedBack(t *testing.T) {
 	for _, name := range []string{".credentials.json", "sessions/2", "sessions/1/1/1/rollout-b.jsonl"} {
 		u.check(syscall.Mkfifo(u.own+"/.codex/"+name, 0o600))
 	}
-	if err := s.Finish(); err == nil || exists(u.home+"/.codex") {
+	if err := s.Finish(); err == nil || fspath.Exists(u.home+"/.codex") {
 		t.Errorf("Finish returned %v, and the login is %q", err, contents(u.home, ".codex/auth.json"))
 	}
 	u.start("codex")

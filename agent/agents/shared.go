@@ -97,7 +97,7 @@ func isExtension(link, tail string) bool {
 	if err != nil || isMarkdown(target) || strings.HasSuffix(target, "/"+tail) {
 		return err == nil
 	}
-	return slices.ContainsFunc([]string{"SKILL.md", "gemini-extension.json", ".claude-plugin"}, func(name string) bool { return exists(filepath.Join(target, name)) })
+	return slices.ContainsFunc([]string{"SKILL.md", "gemini-extension.json", ".claude-plugin"}, func(name string) bool { return fspath.Exists(filepath.Join(target, name)) })
 }
 
 func isMarkdown(path string) bool {

@@ -79,7 +79,7 @@ func (st *state) carryTranscriptsIn() error {
 func (st *state) forgetDeleted(l ledger) (err error) {
 	for _, f := range st.folders {
 		for own, base := range l {
-			if name, _ := filepath.Rel(f.own, own); filepath.IsLocal(name) && exists(f.users) && st.stamps(f.file(name)) == (stamps{Own: base.Own}) {
+			if name, _ := filepath.Rel(f.own, own); filepath.IsLocal(name) && fspath.Exists(f.users) && st.stamps(f.file(name)) == (stamps{Own: base.Own}) {
 				err = errors.Join(err, write(st.inside, own, nil))
 				delete(l, own)
 			}

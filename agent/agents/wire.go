@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"parallax/agent/internal/wiring"
+	"parallax/internal/fspath"
 )
 
 // launches are the ways to start an agent that a description can name. They also give it the MCP server.
@@ -67,7 +68,7 @@ func launchOpencode(st *state, _ *Setup) error {
 	server := object{"type": "local", "command": []string{st.Program, "mcp"}}
 	err := cmp.Or(st.addHooks(), st.edit("config.json", func(settings *wiring.Settings) error { return settings.Set(server, "mcp", "parallax") }))
 	f := st.folders[0]
-	if err != nil || exists(f.file("node_modules").users) || exists(f.file("package.json").users) {
+	if err != nil || fspath.Exists(f.file("node_modules").users) || fspath.Exists(f.file("package.json").users) {
 		return err
 	}
 	return cmp.Or(st.inside.MkdirAll(filepath.Join(f.own, "node_modules"), 0o700), st.edit("package-lock.json", func(lock *wiring.Settings) error {

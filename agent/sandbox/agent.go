@@ -30,11 +30,11 @@ func (r *run) prepareAgent() (_ *agents.Setup, finish func(), _ error) {
 // opens no credential, and not the home as a whole.
 func (p *plan) addAgent(setup *agents.Setup) {
 	for _, path := range setup.Read {
-		p.add(resolve(path), read, p.sealed)
+		p.add(fspath.Resolve(path), read, p.sealed)
 	}
 	for _, path := range setup.Shared {
 		resolved := p.ask(path)
-		if resolved != path && p.redirectable(path, maxLinks) || fspath.Within(resolve(homeDir()), resolved) {
+		if resolved != path && p.redirectable(path, maxLinks) || fspath.Within(fspath.Resolve(homeDir()), resolved) {
 			continue
 		}
 		closed := slices.DeleteFunc(slices.Clone(p.secrets), func(secret string) bool {
@@ -47,7 +47,7 @@ func (p *plan) addAgent(setup *agents.Setup) {
 // closeAgentFolders comes before any grant.
 func (p *plan) closeAgentFolders() {
 	for _, path := range agents.Folders() {
-		p.agentFolders = append(p.agentFolders, resolve(path))
+		p.agentFolders = append(p.agentFolders, fspath.Resolve(path))
 	}
 	p.secrets = append(p.secrets, p.agentFolders...)
 }

@@ -61,7 +61,7 @@ func credentials() (paths []string) {
 	all = append(all, joinEach(dataHome(), "keyrings kwalletd uv/credentials")...)
 	all = append(all, joinEach(cacheHome(), "huggingface/token huggingface/stored_tokens")...)
 	for _, path := range append(all, joinEach(cargoHome(), "credentials credentials.toml")...) {
-		paths = append(paths, resolve(path))
+		paths = append(paths, fspath.Resolve(path))
 	}
 	// Cutting up /etc hides the files that are replaced later, so permissions do the job where they can.
 	for _, path := range joinEach("/etc", "shadow shadow- gshadow gshadow- ssh ssl/private pki/tls/private krb5.keytab NetworkManager wireguard kubernetes") {
@@ -113,7 +113,7 @@ func installation(program, workspace string) []string {
 		return nil
 	}
 	const packages = "/node_modules/"
-	if above, _, among := strings.Cut(resolve(path), packages); among {
+	if above, _, among := strings.Cut(fspath.Resolve(path), packages); among {
 		return []string{above + packages}
 	}
 	return []string{path}

@@ -59,7 +59,7 @@ type gitWork struct {
 func (r *run) openGit(ctx context.Context, outside *gitDir) error {
 	var opened []string
 	for _, path := range r.namedWrites() {
-		opened = append(opened, resolve(fromHome(path)))
+		opened = append(opened, fspath.Resolve(fromHome(path)))
 	}
 	runner := unconfined.New(append([]string{r.folder(), homes(), r.path, "/dev/shm"}, opened...))
 	ledgers := filepath.Join(string(r.session.Sealed[0]), "git")
@@ -158,7 +158,7 @@ func (r *run) signingSecrets() (paths []string) {
 		return nil
 	}
 	for _, path := range r.git.signer.Secrets() {
-		paths = append(paths, resolve(path))
+		paths = append(paths, fspath.Resolve(path))
 	}
 	return paths
 }
@@ -185,7 +185,7 @@ func (r *run) grantGit(p *plan, outside *gitDir) {
 
 // grantWrites leaves a remote's hooks and settings closed: the supervisor receives the pushes.
 func (r *run) grantWrites(p *plan) error {
-	paths := slices.DeleteFunc(r.namedWrites(), func(path string) bool { return slices.Contains(r.git.remotes, resolve(fromHome(path))) })
+	paths := slices.DeleteFunc(r.namedWrites(), func(path string) bool { return slices.Contains(r.git.remotes, fspath.Resolve(fromHome(path))) })
 	if err := p.addNamed(read, r.git.remotes...); err != nil {
 		return err
 	}

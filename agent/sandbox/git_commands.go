@@ -45,7 +45,7 @@ func (w *gitWatch) onExec(listener int, c *call) error {
 		return errProceed
 	}
 	command := forecast.Parse(dir, l.args)
-	command.Dir, command.Process = resolve(command.Dir), fmt.Sprint("/proc/", c.thread)
+	command.Dir, command.Process = fspath.Resolve(command.Dir), fmt.Sprint("/proc/", c.thread)
 	if command.Name == "receive-pack" {
 		return w.onPush(l, command)
 	}

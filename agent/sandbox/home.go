@@ -14,14 +14,14 @@ import (
 )
 
 // homes is the folder with the private home of each project.
-func homes() string { return resolve(filepath.Join(dataHome(), "parallax", "homes")) }
+func homes() string { return fspath.Resolve(filepath.Join(dataHome(), "parallax", "homes")) }
 
 // openHome gives the session its project's home, or else one that ends with it.
 func (r *run) openHome() (err error) {
 	if !r.OTR {
 		if fspath.Within(homes(), r.Workspace) {
 			err = errors.New(homes() + " lies in the workspace")
-		} else if fspath.Within(homes(), homeDir()) && !exists(homeDir()) {
+		} else if fspath.Within(homes(), homeDir()) && !fspath.Exists(homeDir()) {
 			err = errors.New("there is no " + homeDir())
 		} else if r.home, err = home.Open(filepath.Join(homes(), home.Name(r.folder())+agents.HomeSuffix(r.Command))); err == nil {
 			return nil
@@ -35,7 +35,7 @@ func (r *run) openHome() (err error) {
 // user takes no word from a file that sessions can write.
 func (r *run) user() *home.User {
 	return home.CurrentUser(func(file string) bool {
-		return slices.ContainsFunc(append(r.namedWrites(), r.Workspace), func(dir string) bool { return fspath.Within(resolve(file), resolve(fromHome(dir))) })
+		return slices.ContainsFunc(append(r.namedWrites(), r.Workspace), func(dir string) bool { return fspath.Within(fspath.Resolve(file), fspath.Resolve(fromHome(dir))) })
 	})
 }
 
@@ -55,13 +55,13 @@ func (r *run) furnishHome(p *plan) []string {
 
 // furnishRuntimeDir gives the session its own, where tools keep locks and sockets. What the user has opened in theirs appears there.
 func (r *run) furnishRuntimeDir(p *plan) (env []string) {
-	dir, users := r.inScratch("run"), resolve(os.Getenv("XDG_RUNTIME_DIR"))
+	dir, users := r.inScratch("run"), fspath.Resolve(os.Getenv("XDG_RUNTIME_DIR"))
 	if os.Mkdir(dir, 0o700) != nil || slices.Contains(p.named, users) {
 		return nil
 	}
 	for _, path := range slices.Sorted(slices.Values(p.named)) {
 		if name, below := strings.CutPrefix(path, users+"/"); below {
-			if link := filepath.Join(dir, name); resolve(link) == link { // else a link above leads there
+			if link := filepath.Join(dir, name); fspath.Resolve(link) == link { // else a link above leads there
 				_ = errors.Join(os.MkdirAll(filepath.Dir(link), 0o700), os.Symlink(path, link)) // it is open by its own path too
 			}
 		}
@@ -97,7 +97,7 @@ func (p *plan) ask(path string) string {
 	if p.asked == nil {
 		p.asked = map[string]string{}
 	}
-	resolved := resolve(path)
+	resolved := fspath.Resolve(path)
 	p.asked[filepath.Clean(path)] = resolved
 	return resolved
 }

@@ -8,6 +8,8 @@ import (
 	"slices"
 
 	"golang.org/x/sys/unix"
+
+	"parallax/internal/fspath"
 )
 
 // Jail becomes a program that can read its own folder and the system's, and write nowhere.
@@ -23,7 +25,7 @@ func Jail(command []string) error {
 	if err != nil {
 		return err
 	}
-	program := resolve(command[0])
+	program := fspath.Resolve(command[0])
 	p := &plan{secrets: credentials()}
 	p.add(filepath.Dir(program), read, nil)
 	p.addDefaults(read, system...)

@@ -51,18 +51,6 @@ func holdsAny(dir string, paths []string) bool {
 	return slices.ContainsFunc(paths, func(path string) bool { return fspath.Within(path, dir) })
 }
 
-// resolve follows the symlinks of as much of a path as exists.
-func resolve(path string) string {
-	if resolved, err := filepath.EvalSymlinks(path); err == nil {
-		return resolved
-	}
-	path = filepath.Clean(path)
-	if path == filepath.Dir(path) {
-		return path
-	}
-	return filepath.Join(resolve(filepath.Dir(path)), filepath.Base(path))
-}
-
 // add grants a path if it exists, less the excepted ones. Landlock cannot deny part of a
 // tree that it allows, so a directory that holds one is granted entry by entry.
 func (p *plan) add(path string, a access, except []string) {
@@ -85,7 +73,7 @@ func (p *plan) add(path string, a access, except []string) {
 
 // addDefaults grants what nobody asked for by name, so never the home as a whole.
 func (p *plan) addDefaults(a access, paths ...string) {
-	whole, except := resolve(homeDir()), slices.Concat(p.sealed, p.secrets)
+	whole, except := fspath.Resolve(homeDir()), slices.Concat(p.sealed, p.secrets)
 	for _, path := range paths {
 		if _, err := os.Stat(path); err != nil || !filepath.IsAbs(path) {
 			continue
@@ -109,7 +97,7 @@ func (p *plan) redirectable(path string, links int) bool {
 		if err != nil {
 			continue
 		}
-		dir := resolve(filepath.Dir(path))
+		dir := fspath.Resolve(filepath.Dir(path))
 		if !filepath.IsAbs(target) {
 			target = filepath.Join(dir, target)
 		}
@@ -162,6 +150,16 @@ func (p *plan) clone() *plan {
 	return &other
 }
 
+// opens reports whether one grant covers all of a directory.
+func (p *plan) opens(dir string) bool { return p.allows(dir, false) }
+
+// allows reports whether a grant lets the session open a path, which is free of symlinks.
+func (p *plan) allows(path string, writes bool) bool {
+	return slices.ContainsFunc(p.grants, func(g grant) bool {
+		return (g.access > read || g.access == read && !writes) && fspath.Within(path, g.path)
+	})
+}
+
 // mayWrite takes a path that is free of symlinks.
 func (p *plan) mayWrite(path string) bool {
 	named := func(g grant) bool {
@@ -182,7 +180,7 @@ func (p *plan) mayConnect(socket string) bool {
 func (r *run) plan(git *gitDir, setup *agents.Setup) (*plan, error) {
 	p := &plan{secrets: credentials(), otr: r.OTR, user: r.user()}
 	for _, path := range r.session.Sealed {
-		p.sealed = append(p.sealed, resolve(string(path)))
+		p.sealed = append(p.sealed, fspath.Resolve(string(path)))
 	}
 	for _, secret := range p.secrets {
 		if _, err := os.Lstat(secret); err == nil && fspath.Within(secret, r.folder()) {
@@ -205,7 +203,7 @@ func (r *run) plan(git *gitDir, setup *agents.Setup) (*plan, error) {
 	p.add(r.home.Path(), own, nil)
 	p.add(r.socketDir(), list, nil)
 	p.add(string(r.session.Socket), own, nil)
-	p.add(resolve(r.self), read, nil)
+	p.add(fspath.Resolve(r.self), read, nil)
 	p.addDefaults(read, slices.Concat(system, toolchains(), p.user.Caches(), onPath(), installation(r.Command[0], r.Workspace))...)
 	p.add(r.settingsDir(), read, nil)
 	p.addDefaults(read, r.tools.Named...)

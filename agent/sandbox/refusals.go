@@ -26,7 +26,6 @@ type refusals struct {
 	view     *view  // nil without namespaces
 	home     string // the private one
 	tell     func(kind, path, grant string)
-	granted  map[string]access // the widest, by path
 	working  sync.Mutex        // over the maps below
 	resolved map[string]string // directories
 	told     map[string]bool   // paths, and the grants for each kind
@@ -42,11 +41,7 @@ var (
 )
 
 func newRefusals(p *plan, v *view, home string, tell func(kind, path, grant string)) *refusals {
-	r := &refusals{plan: p, view: v, home: home, tell: tell, granted: map[string]access{}, resolved: map[string]string{}, told: map[string]bool{}}
-	for _, g := range p.grants {
-		r.granted[g.path] = max(r.granted[g.path], g.access)
-	}
-	return r
+	return &refusals{plan: p, view: v, home: home, tell: tell, resolved: map[string]string{}, told: map[string]bool{}}
 }
 
 // note gathers attempts for a moment, as waking another thread for each would cost more than the call.
@@ -105,14 +100,14 @@ func (r *refusals) refused(a attempt) string {
 		return ""
 	}
 	path := r.follow(a)
-	if name, inHome := strings.CutPrefix(path, r.home+"/"); inHome && !a.writes && name[0] != '.' && !exists(path) {
-		path = resolve(filepath.Join(homeDir(), name)) // the hidden ones are settings that a tool has looked for
+	if name, inHome := strings.CutPrefix(path, r.home+"/"); inHome && !a.writes && name[0] != '.' && !fspath.Exists(path) {
+		path = fspath.Resolve(filepath.Join(homeDir(), name)) // the hidden ones are settings that a tool has looked for
 	}
-	for a.writes && !exists(filepath.Dir(path)) && len(path) > 1 { // as when git makes the folders above a file
+	for a.writes && !fspath.Exists(filepath.Dir(path)) && len(path) > 1 { // as when git makes the folders above a file
 		path = filepath.Dir(path)
 	}
 	switch {
-	case r.allows(path, a.writes), !a.writes && withinAny(path, readInPassing), withinAny(path, triedInPassing):
+	case r.plan.allows(path, a.writes), !a.writes && withinAny(path, readInPassing), withinAny(path, triedInPassing):
 	case strings.Contains(path, "/__pycache__"), !wouldSucceed(path, a), path == "/":
 	case strings.HasPrefix(filepath.Base(a.path), "_tmp_"): // pnpm tries each folder above the project for its store
 	case r.isOwn(path, a):
@@ -128,40 +123,29 @@ func (r *refusals) isOwn(path string, a attempt) bool {
 		return r.plan.mayWrite(path) // it may have moved
 	}
 	c, _ := coverOf(path, r.view.Covers)
-	return c.Source == "" || a.writes && c.top(path) == path || exists(filepath.Join(c.Source, filepath.Base(c.top(path))))
+	return c.Source == "" || a.writes && c.top(path) == path || fspath.Exists(filepath.Join(c.Source, filepath.Base(c.top(path))))
 }
-
-func exists(path string) bool { return unix.Access(path, unix.F_OK) == nil }
 
 // follow resolves the symlinks that the call would.
 func (r *refusals) follow(a attempt) string {
 	spelled, name := filepath.Split(strings.TrimRight(a.path, "/"))
 	dir, known := r.resolved[spelled]
 	if !known {
-		dir = resolve("/" + spelled) // which is empty for the root
+		dir = fspath.Resolve("/" + spelled) // which is empty for the root
 		r.resolved[spelled] = dir
 	}
 	path := filepath.Join(dir, name)
 	if a.op == opOpen || a.op == opExec || a.op == opAttributes {
 		var target [1]byte
 		if _, err := unix.Readlink(path, target[:]); err == nil {
-			return resolve(path)
+			return fspath.Resolve(path)
 		}
 	}
 	return path
 }
 
-func (r *refusals) allows(path string, writes bool) bool {
-	for ; len(path) > 1; path = filepath.Dir(path) {
-		if a := r.granted[path]; a > read || a == read && !writes {
-			return true
-		}
-	}
-	return false
-}
-
 func wouldSucceed(path string, a attempt) bool {
-	present := exists(path)
+	present := fspath.Exists(path)
 	switch {
 	case !a.writes:
 		return unix.Access(path, unix.R_OK) == nil
@@ -180,10 +164,10 @@ func (r *refusals) grantFor(path string, a attempt) string {
 		return ""
 	}
 	wide := func(dir string) bool {
-		return fspath.Within(resolve(homeDir()), dir) || filepath.Dir(dir) == "/" || holdsAny(dir, r.plan.secrets) || withinAny(dir, r.plan.secrets)
+		return fspath.Within(fspath.Resolve(homeDir()), dir) || filepath.Dir(dir) == "/" || holdsAny(dir, r.plan.secrets) || withinAny(dir, r.plan.secrets)
 	}
 	for dir := filepath.Dir(path); !wide(dir); dir = filepath.Dir(dir) {
-		if exists(dir+"/.git") || exists(dir+"/HEAD") && exists(dir+"/objects") && filepath.Base(dir) != ".git" {
+		if fspath.Exists(dir+"/.git") || fspath.Exists(dir+"/HEAD") && fspath.Exists(dir+"/objects") && filepath.Base(dir) != ".git" {
 			return dir
 		}
 	}

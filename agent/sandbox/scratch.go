@@ -47,8 +47,8 @@ func makeScratch(workspace string, otr bool) (s scratch, err error) {
 	}
 	err = errors.New("there is no place for it in memory")
 	for _, place := range places {
-		if filepath.IsAbs(place) && !fspath.Within(resolve(place), workspace) && (!otr || inMemory(place)) {
-			s, err = scratchIn(resolve(place))
+		if filepath.IsAbs(place) && !fspath.Within(fspath.Resolve(place), workspace) && (!otr || inMemory(place)) {
+			s, err = scratchIn(fspath.Resolve(place))
 			break
 		}
 	}

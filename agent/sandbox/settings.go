@@ -29,7 +29,7 @@ func (r *run) settingsDir() string { return r.inScratch("settings") }
 // programPath is free of symlinks, or empty.
 func programPath(name string) string {
 	if path, err := exec.LookPath(name); err == nil {
-		return resolve(path)
+		return fspath.Resolve(path)
 	}
 	return ""
 }
@@ -40,7 +40,7 @@ func programPath(name string) string {
 func (r *run) giveSettings(alone bool) error {
 	user := settings.User{
 		Home: homeDir(), Env: os.Environ(), Node: programPath("node"), Passed: r.passes, Projects: []string{r.folder(), "."},
-		Untrusted: func(path string) bool { return withinAny(resolve(path), []string{r.Workspace, homes()}) },
+		Untrusted: func(path string) bool { return withinAny(fspath.Resolve(path), []string{r.Workspace, homes()}) },
 	}
 	r.tools = &toolSettings{Settings: settings.Read(user), user: user, dirs: cmp.Or(os.Getenv("XDG_CONFIG_DIRS"), "/etc/xdg")}
 	for _, problem := range r.tools.Problems {
@@ -55,7 +55,7 @@ func (r *run) giveSettings(alone bool) error {
 		case file.Name == "":
 			err = errors.Join(err, r.copyAside(file, filepath.Join(r.settingsDir(), strconv.Itoa(i), file.Tail)))
 		case isNamed && alone:
-			err, names = errors.Join(err, r.home.Link(file.Name, resolve(file.Path))), append(names, file.Name)
+			err, names = errors.Join(err, r.home.Link(file.Name, fspath.Resolve(file.Path))), append(names, file.Name)
 		default:
 			if isNamed {
 				r.Notice(fmt.Sprintf("another session shares this project's home, so ~/%s stays a copy there; the real one is open as %s", file.Name, file.Path))
@@ -71,12 +71,12 @@ func (r *run) giveSettings(alone bool) error {
 
 // isNamed reports whether the user has opened the real file. One with a secret must be named exactly.
 func (r *run) isNamed(file settings.File) bool {
-	path := resolve(file.Path)
+	path := fspath.Resolve(file.Path)
 	names := func(given string) string {
 		if rest, inHome := strings.CutPrefix(given, "~/"); inHome {
 			given = filepath.Join(homeDir(), rest)
 		}
-		return resolve(given)
+		return fspath.Resolve(given)
 	}
 	return slices.ContainsFunc(slices.Concat(r.Read, r.session.Read, r.namedWrites()), func(given string) bool { return names(given) == path }) ||
 		!file.Secret && slices.ContainsFunc(r.namedWrites(), func(given string) bool { return fspath.Within(path, names(given)) }) && !withinAny(path, credentials())
@@ -111,7 +111,7 @@ func (r *run) copyAside(file settings.File, path string) error {
 func (t *toolSettings) closed() (paths []string) {
 	for _, file := range t.Files {
 		if file.Secret {
-			paths = append(paths, resolve(file.Path))
+			paths = append(paths, fspath.Resolve(file.Path))
 		}
 	}
 	return paths

@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"parallax/internal/fspath"
 )
 
 // ownSSHSettings lays copies over the files that ssh's system settings include. In a user
@@ -54,7 +56,7 @@ func sshIncludes(path string, files map[string][]byte) map[string][]byte {
 			}
 			matches, _ := filepath.Glob(pattern) // a bad one matches nothing
 			for _, match := range matches {
-				match = resolve(match)
+				match = fspath.Resolve(match)
 				if contents, err := os.ReadFile(match); err == nil && files[match] == nil {
 					files[match] = contents
 					sshIncludes(match, files)

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"parallax/agent/agents"
+	"parallax/internal/fspath"
 	"parallax/ipc"
 )
 
@@ -88,7 +89,7 @@ func (t *trial) prepare(ctx context.Context) (err error) {
 		t.openSharedMemory()
 	}
 	var tmp *sharedTmp
-	if !t.means.Namespaces && t.means.Listener && !t.OTR && !t.plan.mayWrite(resolve("/tmp")) {
+	if !t.means.Namespaces && t.means.Listener && !t.OTR && !t.plan.mayWrite(fspath.Resolve("/tmp")) {
 		if tmp, err = newSharedTmp(t.plan); err != nil {
 			t.Notice("the session cannot use /tmp: " + err.Error())
 		}
@@ -107,9 +108,9 @@ func (t *trial) prepareView() error {
 	covers, err := t.covers(t.plan, t.means)
 	if err != nil {
 		return err
-	} else if tmp := resolve("/tmp"); t.means.Listener && !isCovered(tmp, covers) && !t.plan.opens(tmp) {
+	} else if tmp := fspath.Resolve("/tmp"); t.means.Listener && !isCovered(tmp, covers) && !t.plan.opens(tmp) {
 		return lack{lacksNamespaces, errors.New("/tmp cannot be covered")} // and the broker can stand in
-	} else if !isCovered(resolve(sharedMemory), covers) {
+	} else if !isCovered(fspath.Resolve(sharedMemory), covers) {
 		t.openSharedMemory()
 	}
 	t.means.PartOfWorkspace = len(t.partlyOpen(t.plan)) > 0

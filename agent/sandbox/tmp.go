@@ -11,6 +11,8 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"parallax/internal/fspath"
 )
 
 // How many entries a session can have at once directly in a sharedTmp.
@@ -36,7 +38,7 @@ type sharedTmp struct {
 
 // newSharedTmp adds the spares to a plan.
 func newSharedTmp(p *plan) (t *sharedTmp, err error) {
-	t = &sharedTmp{dir: resolve("/tmp"), names: map[string]int{}}
+	t = &sharedTmp{dir: fspath.Resolve("/tmp"), names: map[string]int{}}
 	if t.spares, err = scratchIn(t.dir); err != nil {
 		return nil, err
 	}

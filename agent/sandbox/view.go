@@ -44,8 +44,8 @@ func (r *run) covers(p *plan, m means) (all []cover, _ error) {
 		wanted = append(wanted, cover{Path: "/run", Closed: true}, cover{Path: "/mnt/wslg", Closed: true})
 	}
 	for _, c := range wanted {
-		c.Path = resolve(c.Path)
-		if !exists(c.Path) || p.opens(c.Path) || isCovered(c.Path, all) || !c.Closed && holdsAny(c.Path, r.partlyOpen(p)) {
+		c.Path = fspath.Resolve(c.Path)
+		if !fspath.Exists(c.Path) || p.opens(c.Path) || isCovered(c.Path, all) || !c.Closed && holdsAny(c.Path, r.partlyOpen(p)) {
 			continue
 		}
 		if c.Source != "" {
@@ -57,11 +57,6 @@ func (r *run) covers(p *plan, m means) (all []cover, _ error) {
 		all = append(all, c)
 	}
 	return all, nil
-}
-
-// opens reports whether one grant covers all of a directory.
-func (p *plan) opens(dir string) bool {
-	return slices.ContainsFunc(p.grants, func(g grant) bool { return g.access != list && fspath.Within(dir, g.path) })
 }
 
 // partlyOpen lists the workspaces that the session has other rights to than to a folder in them.
@@ -167,7 +162,7 @@ func (v *view) keepWay(path string, links int) {
 		if err != nil {
 			continue
 		}
-		dir := resolve(filepath.Dir(path))
+		dir := fspath.Resolve(filepath.Dir(path))
 		link := filepath.Join(dir, filepath.Base(path))
 		if c, covered := coverOf(link, v.Covers); covered && !v.isBound(link) && v.leadsToBind(c.top(link)) {
 			v.Links[link] = target
@@ -206,4 +201,6 @@ func (v *view) isPrivate(path string) bool {
 }
 
 // hides reports whether something of the user's lies beneath a cover at a path.
-func (v *view) hides(path string) bool { return v != nil && isCovered(path, v.Covers) && exists(path) }
+func (v *view) hides(path string) bool {
+	return v != nil && isCovered(path, v.Covers) && fspath.Exists(path)
+}

@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"slices"
 	"testing"
+
+	"parallax/internal/fspath"
 )
 
 func TestBindsKeepWhatIsWritableOrCovered(t *testing.T) {
@@ -30,7 +32,7 @@ func TestTheWayToABindIsNotPrivate(t *testing.T) {
 }
 
 func TestSSHIncludesAreFollowedOnce(t *testing.T) {
-	dir := resolve(t.TempDir())
+	dir := fspath.Resolve(t.TempDir())
 	for name, text := range map[string]string{
 		"config": "# Include " + dir + "/off\n  INCLUDE " + dir + "/*.conf\r\n", "off": "",
 		"a.conf": `Include "` + dir + `/policy"`, "policy": "Include " + dir + "/a.conf",

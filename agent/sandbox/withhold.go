@@ -69,5 +69,5 @@ func isEverydayTool(program, workspace string) bool {
 	path, _ := exec.LookPath(program) // one that is missing does not start
 	path, _ = filepath.Abs(path)
 	return slices.Contains(everydayTools, strings.TrimRight(filepath.Base(program), "0123456789.")) || fspath.Within(path, workspace) ||
-		withinAny(resolve(path), []string{workspace, "/bin", "/sbin", "/usr/bin", "/usr/sbin", "/usr/lib/cargo/bin"})
+		withinAny(fspath.Resolve(path), []string{workspace, "/bin", "/sbin", "/usr/bin", "/usr/sbin", "/usr/lib/cargo/bin"})
 }

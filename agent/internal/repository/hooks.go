@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"parallax/internal/fspath"
 )
 
 // hookNames are those of githooks(5).
@@ -31,7 +33,7 @@ func (r *Repository) Hooks() (files []string) {
 	if filepath.Base(folders[0]) == huskyFolder {
 		folders, files = append(folders, filepath.Dir(folders[0])), []string{filepath.Join(folders[0], "h")}
 	}
-	if resolve(usual) != usual {
+	if fspath.Resolve(usual) != usual {
 		folders = append(folders, usual)
 	}
 	installed, _ := os.ReadDir(usual) // there may be none
@@ -69,12 +71,12 @@ func withTargets(files []string) (all []string) {
 	for _, file := range files {
 		dir := filepath.Dir(file)
 		if folders[dir] == "" {
-			folders[dir] = resolve(dir)
+			folders[dir] = fspath.Resolve(dir)
 		}
 		direct := filepath.Join(folders[dir], filepath.Base(file))
 		all = append(all, file, direct)
 		if target, err := os.Readlink(direct); err == nil {
-			all = append(all, resolve(absolute(folders[dir], target)))
+			all = append(all, fspath.Resolve(absolute(folders[dir], target)))
 		}
 	}
 	return slices.Compact(all)

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"parallax/internal/fspath"
 	"parallax/internal/gitrepo"
 )
 
@@ -28,7 +29,7 @@ func (r *Repository) reads(settings []setting) (paths []string) {
 			paths = append(paths, r.Path(s.value))
 		case s.local && s.included() != "":
 			paths = append(paths, s.included())
-		case s.local && slices.Contains(namedFiles, s.key) && !exists(r.Path(s.value)+"/."):
+		case s.local && slices.Contains(namedFiles, s.key) && !fspath.Exists(r.Path(s.value)+"/."):
 			paths = append(paths, r.Path(s.value))
 		}
 	}
@@ -36,7 +37,7 @@ func (r *Repository) reads(settings []setting) (paths []string) {
 		paths = append(paths, alternates(store, maxAlternates)...)
 	}
 	for i, path := range paths {
-		paths[i] = resolve(path)
+		paths[i] = fspath.Resolve(path)
 	}
 	return paths
 }
@@ -50,7 +51,7 @@ func (r *Repository) localRemote(url string) []string {
 	if dir := GitDirAt(r.Path(path)); dir != "" {
 		return []string{dir}
 	}
-	top := resolve(r.Path(path))
+	top := fspath.Resolve(r.Path(path))
 	if found, _ := gitrepo.Find(top); found.Verified && found.Top == top {
 		return []string{filepath.Join(top, ".git"), found.Common}
 	}
@@ -60,8 +61,8 @@ func (r *Repository) localRemote(url string) []string {
 // GitDirAt returns the git directory that a remote's path stands for, free of symlinks, or "".
 func GitDirAt(path string) string {
 	for _, suffix := range []string{"/.git", "", ".git/.git", ".git"} {
-		if dir := path + suffix; exists(dir+"/HEAD") && exists(dir+"/objects") && exists(dir+"/refs") {
-			return resolve(dir)
+		if dir := path + suffix; fspath.Exists(dir+"/HEAD") && fspath.Exists(dir+"/objects") && fspath.Exists(dir+"/refs") {
+			return fspath.Resolve(dir)
 		}
 	}
 	return ""
@@ -73,8 +74,8 @@ const maxAlternates = 6
 // alternates returns the stores that one borrows from. Git also lists the refs of their repositories.
 func alternates(store string, depth int) (paths []string) {
 	for line := range strings.Lines(gitrepo.ReadStart(filepath.Join(store, "info/alternates"))) {
-		other := resolve(absolute(store, strings.TrimSpace(line)))
-		if depth == 0 || other == store || !exists(other+"/pack") || len(paths) > 100 {
+		other := fspath.Resolve(absolute(store, strings.TrimSpace(line)))
+		if depth == 0 || other == store || !fspath.Exists(other+"/pack") || len(paths) > 100 {
 			continue
 		}
 		paths = append(append(paths, other), alternates(other, depth-1)...)

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"parallax/agent/internal/unconfined"
+	"parallax/internal/fspath"
 	"parallax/internal/gitrepo"
 )
 
@@ -83,7 +84,7 @@ func (r *Repository) Git(ctx context.Context, dir, input string, args ...string)
 // survey finds nothing where git is missing, or cannot read the repository. Nothing is then opened or vouched for.
 func (r *Repository) survey(ctx context.Context) (s survey) {
 	var refs sync.WaitGroup
-	if exists(r.Dir) {
+	if fspath.Exists(r.Dir) {
 		refs.Go(func() {
 			tips, _ := r.Git(ctx, "", "", "show-ref", "--head", "--hash")
 			s.tips = slices.Compact(slices.Sorted(slices.Values(append(strings.Fields(tips), r.stashes()...))))

@@ -72,18 +72,3 @@ func absolute(dir, path string) string {
 	}
 	return filepath.Join(dir, path)
 }
-
-// resolve follows the symlinks of as much of an absolute path as exists.
-func resolve(path string) string {
-	if resolved, err := filepath.EvalSymlinks(path); err == nil {
-		return resolved
-	} else if path == filepath.Dir(path) {
-		return path
-	}
-	return filepath.Join(resolve(filepath.Dir(path)), filepath.Base(path))
-}
-
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
-}

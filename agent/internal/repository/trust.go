@@ -5,6 +5,8 @@ import (
 	"errors"
 	"slices"
 	"strings"
+
+	"parallax/internal/fspath"
 )
 
 const (
@@ -110,11 +112,11 @@ func (r *Repository) settle(ctx context.Context, name string) error {
 		return err
 	}
 	now := r.survey(ctx)
-	if now.failure != nil && exists(r.Dir) {
+	if now.failure != nil && fspath.Exists(r.Dir) {
 		return now.failure
 	}
 	var commits string
-	if exists(r.Dir) {
+	if fspath.Exists(r.Dir) {
 		revisions := now.tips
 		for _, tip := range tipsOf(mark) {
 			revisions = append(revisions, "^"+tip)

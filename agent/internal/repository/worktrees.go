@@ -26,8 +26,8 @@ func (r *Repository) worktrees() (all []worktree) {
 	for _, entry := range entries {
 		dir := filepath.Join(r.Common, "worktrees", entry.Name())
 		dotGit := absolute(dir, strings.TrimSpace(gitrepo.ReadStart(filepath.Join(dir, "gitdir"))))
-		if dir != r.Dir && filepath.Base(dotGit) == ".git" && exists(dotGit) {
-			all = append(all, worktree{resolve(filepath.Dir(dotGit)), dir})
+		if dir != r.Dir && filepath.Base(dotGit) == ".git" && fspath.Exists(dotGit) {
+			all = append(all, worktree{fspath.Resolve(filepath.Dir(dotGit)), dir})
 		}
 	}
 	return all

@@ -2,17 +2,15 @@ package cli
 
 import (
 	"context"
-	"errors"
-	"io/fs"
 	"net"
 	"os"
 	"slices"
 
-	"golang.org/x/sys/unix"
 	"google.golang.org/grpc"
 
 	"parallax/cmd/internal/console"
 	"parallax/engine"
+	"parallax/internal/fspath"
 	"parallax/ipc"
 )
 
@@ -26,7 +24,7 @@ func dialAsAgent(ctx context.Context, agent string, dirs []string) (_ *grpc.Clie
 		return conn, os.Getenv("PARALLAX_SESSION"), err
 	}
 	// An agent goes on naming the path that it was started in, after that was renamed.
-	if !slices.ContainsFunc(dirs, exists) {
+	if !slices.ContainsFunc(dirs, fspath.Exists) {
 		dirs = append(dirs, ".")
 	}
 	for _, dir := range dirs {
@@ -49,10 +47,4 @@ func dialAsAgent(ctx context.Context, agent string, dirs []string) (_ *grpc.Clie
 		return conn, attached.Name, err
 	}
 	return nil, "", nil
-}
-
-// exists asks for no attributes, which would be a call on the daemon.
-func exists(path string) bool {
-	err := unix.Statx(unix.AT_FDCWD, path, unix.AT_STATX_DONT_SYNC, 0, new(unix.Statx_t))
-	return !errors.Is(err, fs.ErrNotExist)
 }
