@@ -94,7 +94,7 @@ func (t *trial) newBroker(ctx context.Context, tmp *sharedTmp) *broker {
 }
 
 // close comes when the session's processes have ended.
-func (b *broker) close() error {
+func (b *broker) close(notice func(string)) error {
 	b.refusals.flush()
 	b.onFiles.Lock()
 	defer b.onFiles.Unlock()
@@ -102,7 +102,7 @@ func (b *broker) close() error {
 	if b.tmp = nil; tmp == nil {
 		return nil
 	}
-	return tmp.close()
+	return tmp.close(notice)
 }
 
 func seccompIoctl[T any](listener int, request uintptr, data *T) error {

@@ -98,7 +98,7 @@ func Run(ctx context.Context, engine ipc.SandboxClient, options Options) (result
 		return nil, err
 	}
 	defer func() {
-		if err := r.remove(); err != nil {
+		if err := r.end(r.Notice); err != nil {
 			r.Notice(err.Error())
 		}
 	}()

@@ -42,13 +42,15 @@ func inMemory(dir string) bool {
 
 func makeScratch(workspace string, otr bool) (s scratch, err error) {
 	places, hint := ordinaryPlaces(), "set TMPDIR to a directory that you can write to"
+	keepsFor := workspace
 	if otr {
+		keepsFor = ""
 		places, hint = memoryPlaces(), "set XDG_RUNTIME_DIR to a directory of yours on a tmpfs"
 	}
 	err = errors.New("there is no place for it in memory")
 	for _, place := range places {
 		if filepath.IsAbs(place) && !fspath.Within(fspath.Resolve(place), workspace) && (!otr || inMemory(place)) {
-			s, err = scratchIn(fspath.Resolve(place))
+			s, err = scratchIn(fspath.Resolve(place), keepsFor)
 			break
 		}
 	}
@@ -58,7 +60,8 @@ func makeScratch(workspace string, otr bool) (s scratch, err error) {
 	return s, nil
 }
 
-func scratchIn(parent string) (s scratch, err error) {
+// scratchIn makes one that keeps no work if the workspace is "".
+func scratchIn(parent, workspace string) (s scratch, err error) {
 	for s.lock == nil { // until it is locked, Sweep may take it
 		if s.path, err = os.MkdirTemp(parent, scratchPrefix); err != nil {
 			return s, err
@@ -69,9 +72,13 @@ func scratchIn(parent string) (s scratch, err error) {
 		}
 	}
 	for _, dir := range []string{s.tmp(), s.socketDir(), s.agentDir()} {
-		if err := os.Mkdir(dir, 0o700); err != nil {
-			return s, errors.Join(err, s.remove())
-		}
+		err = errors.Join(err, os.Mkdir(dir, 0o700))
+	}
+	if workspace != "" {
+		err = errors.Join(err, os.Symlink(workspace, s.workspaceLink()))
+	}
+	if err != nil {
+		return s, errors.Join(err, s.remove())
 	}
 	return s, nil
 }
@@ -96,6 +103,14 @@ func lockOwnDir(path string) (*os.File, error) {
 	return dir, nil
 }
 
+// end removes the directory, unless there is work in it that cannot be moved out.
+func (s scratch) end(notice func(string)) error {
+	if err := s.keepWork(notice); err != nil {
+		return errors.Join(fmt.Errorf("%s stays, as a session has left work there: %w", s.path, err), s.lock.Close())
+	}
+	return s.remove()
+}
+
 func (s scratch) remove() error {
 	defer s.lock.Close()
 	if os.RemoveAll(s.path) == nil {
@@ -114,19 +129,24 @@ func (s scratch) remove() error {
 	return nil
 }
 
-// Sweep removes the temporary directories that sessions have left in a crash.
-func Sweep() (err error) {
+// Sweep removes the temporary files that sessions have left in a crash, and tells of the work that it keeps.
+func Sweep(notice func(string)) (err error) {
 	for _, place := range slices.Compact(append(memoryPlaces(), ordinaryPlaces()...)) {
-		entries, _ := os.ReadDir(place) // it may be unset
-		for _, entry := range entries {
-			if digits, ours := strings.CutPrefix(entry.Name(), scratchPrefix); !ours || digits == "" || strings.Trim(digits, "0123456789") != "" {
-				continue
-			}
-			s := scratch{path: filepath.Join(place, entry.Name())}
-			s.lock, _ = lockOwnDir(s.path)
-			if s.lock != nil { // else it is in use, or not ours
-				err = errors.Join(err, s.remove())
-			}
+		err = errors.Join(err, sweepIn(place, notice))
+	}
+	return err
+}
+
+func sweepIn(place string, notice func(string)) (err error) {
+	entries, _ := os.ReadDir(place) // it may be unset
+	for _, entry := range entries {
+		if digits, ours := strings.CutPrefix(entry.Name(), scratchPrefix); !ours || digits == "" || strings.Trim(digits, "0123456789") != "" {
+			continue
+		}
+		s := scratch{path: filepath.Join(place, entry.Name())}
+		s.lock, _ = lockOwnDir(s.path)
+		if s.lock != nil { // else it is in use, or not ours
+			err = errors.Join(err, s.takeBackClaimed(), s.end(notice))
 		}
 	}
 	return err

@@ -90,14 +90,14 @@ func (t *trial) prepare(ctx context.Context) (err error) {
 	}
 	var tmp *sharedTmp
 	if !t.means.Namespaces && t.means.Listener && !t.OTR && !t.plan.mayWrite(fspath.Resolve("/tmp")) {
-		if tmp, err = newSharedTmp(t.plan); err != nil {
+		if tmp, err = newSharedTmp(t.plan, fspath.Resolve("/tmp"), t.Workspace); err != nil {
 			t.Notice("the session cannot use /tmp: " + err.Error())
 		}
 	}
 	t.undo = append(t.undo, t.plan.pinOwned())
 	t.broker = t.newBroker(ctx, tmp)
 	t.undo = append(t.undo, func() {
-		if err := t.broker.close(); err != nil {
+		if err := t.broker.close(t.Notice); err != nil {
 			t.Notice(err.Error())
 		}
 	})

@@ -11,8 +11,6 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
-
-	"parallax/internal/fspath"
 )
 
 // How many entries a session can have at once directly in a sharedTmp.
@@ -37,11 +35,12 @@ type sharedTmp struct {
 }
 
 // newSharedTmp adds the spares to a plan.
-func newSharedTmp(p *plan) (t *sharedTmp, err error) {
-	t = &sharedTmp{dir: fspath.Resolve("/tmp"), names: map[string]int{}}
-	if t.spares, err = scratchIn(t.dir); err != nil {
+func newSharedTmp(p *plan, dir, workspace string) (t *sharedTmp, err error) {
+	t = &sharedTmp{dir: dir, names: map[string]int{}}
+	if t.spares, err = scratchIn(dir, workspace); err != nil {
 		return nil, err
 	}
+	err = errors.Join(os.Mkdir(t.spares.claims(), 0o700), os.Mkdir(t.spares.inScratch(ownFolders["/tmp"]), 0o700))
 	for i := range spareDirs + spareFiles {
 		path := filepath.Join(t.spares.path, strconv.Itoa(i))
 		if i < spareDirs {
@@ -57,15 +56,15 @@ func newSharedTmp(p *plan) (t *sharedTmp, err error) {
 	return t, nil
 }
 
-// close removes all that the session has left.
-func (t *sharedTmp) close() error {
+// close takes all that the session has left out of /tmp.
+func (t *sharedTmp) close(notice func(string)) error {
 	for path := range t.names {
 		if t.owns(path) {
-			_ = os.Rename(path, filepath.Join(t.spares.tmp(), filepath.Base(path))) // at worst it stays, as without a sandbox
+			_ = t.spares.takeBack(path) // at worst it stays, as without a sandbox
 			t.forget(path)
 		}
 	}
-	return t.spares.remove()
+	return t.spares.end(notice)
 }
 
 func sameFile(a, b *unix.Stat_t) bool { return a.Dev == b.Dev && a.Ino == b.Ino }
@@ -110,6 +109,7 @@ func (t *sharedTmp) forget(path string) {
 	if fd, taken := t.names[path]; taken {
 		_ = unix.Close(fd) // it is an O_PATH
 		delete(t.names, path)
+		t.spares.disclaim(path)
 	}
 }
 
@@ -154,6 +154,7 @@ func (t *sharedTmp) take(spares *[]string, i int, path string) error {
 	if err != nil {
 		return err
 	}
+	t.spares.claim(path, fd)
 	if err = unix.Renameat2(unix.AT_FDCWD, (*spares)[i], unix.AT_FDCWD, path, unix.RENAME_NOREPLACE); err != nil {
 		_ = unix.Close(fd) // it is an O_PATH
 		return orProceed(err)
@@ -272,11 +273,13 @@ func (t *sharedTmp) rename(c *fileCall, from, to string) error {
 	case t.owns(to):
 		return t.replace(c, from, to)
 	}
+	t.spares.claim(to, t.names[from])
 	if err := unix.Renameat2(unix.AT_FDCWD, from, unix.AT_FDCWD, to, unix.RENAME_NOREPLACE); err != nil {
 		return orProceed(err)
 	}
 	t.names[to] = t.names[from]
 	delete(t.names, from)
+	t.spares.disclaim(from)
 	return nil
 }
 
@@ -291,5 +294,6 @@ func (t *sharedTmp) replace(c *fileCall, from, to string) error {
 		return err
 	}
 	t.names[from], t.names[to] = t.names[to], t.names[from]
+	t.spares.claim(to, t.names[to])
 	return t.retire(from)
 }

@@ -39,7 +39,10 @@ func (a access) writes() bool { return a == write || a == own }
 // covers leaves a shared directory in place if the user has opened it. Landlock's rule for a cover
 // holds for all that is bound below it, so the same goes for one with a workspace that is open only in part.
 func (r *run) covers(p *plan, m means) (all []cover, _ error) {
-	wanted := []cover{{Path: "/tmp", Source: "tmp-shared"}, {Path: "/var/tmp", Source: "tmp-var"}, {Path: sharedMemory}}
+	wanted := []cover{{Path: "/tmp", Source: ownFolders["/tmp"]}, {Path: "/var/tmp", Source: ownFolders["/var/tmp"]}, {Path: sharedMemory}}
+	if liesDirectlyIn(r.Workspace, sharedMemory) { // a tmpfs would take the work beside it along
+		wanted[2].Source = ownFolders[sharedMemory]
+	}
 	if !m.Listener && m.ABI < abiSockets {
 		wanted = append(wanted, cover{Path: "/run", Closed: true}, cover{Path: "/mnt/wslg", Closed: true})
 	}

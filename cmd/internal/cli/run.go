@@ -92,7 +92,7 @@ Examples:
 
 // cleanUpSessions removes what crashed sessions have left.
 func cleanUpSessions() {
-	if err := sandbox.Sweep(); err != nil {
+	if err := sandbox.Sweep(console.Notice); err != nil {
 		console.Notice(err.Error())
 	}
 }

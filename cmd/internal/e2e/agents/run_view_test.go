@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -59,6 +60,31 @@ with tempfile.TemporaryDirectory() as d:
 			t.Errorf("the owner's file has %q, and the session left %v", text, left)
 		}
 	})
+}
+
+// Scenario 48, where the folder above the project is the session's own.
+func TestWorkBesideAProjectInTmpIsKept(t *testing.T) {
+	for _, mode := range []string{"auto", "off"} {
+		t.Run("namespaces="+mode, func(t *testing.T) {
+			w := newRepository(t, "")
+			project, err := os.MkdirTemp("/tmp", "parallax-e2e-")
+			w.Check(err)
+			w.ShIn(project, "git init -q; echo one >code; git add .; git commit -qm one; parallax mount")
+			defer w.ShIn(w.Scratch, "parallax unmount "+project+" && rm -rf "+project)
+			w.ShIn(project, "parallax config set sandbox.namespaces "+mode)
+			o := w.inSession(`git worktree add -q $PWD-tree; echo work >$PWD-tree/code; git clone -q . $PWD-clone
+				mkdir $PWD-notes $PWD-empty; echo note >$PWD-notes/todo`, "-C", project)
+			w.contains(o.Stderr, project+"-clone, "+project+"-notes, "+project+"-tree\n")
+			kept := regexp.MustCompile(`is now in (/\S*/parallax-kept-\d+):`).FindStringSubmatch(o.Stderr)
+			if kept == nil {
+				t.Fatal(o)
+			}
+			defer os.RemoveAll(kept[1])
+			if got := w.ShIn(kept[1], "cat *-clone/code *-notes/todo; git -C *-tree status --short"); got != "one\nnote\n M code\n" {
+				t.Errorf("it kept %q", got)
+			}
+		})
+	}
 }
 
 // Scenario 51.
