@@ -69,10 +69,11 @@ const (
 	Content // text in a file
 	Windows // text in PowerShell or cmd
 
-	Login    // a secret goes out as the credentials of a request
-	Foreign  // the path is in the home of another user
-	Captured // the output goes into a variable or an argument
-	Planted  // it belongs to a script that is only written, and not yet run
+	Login     // a secret goes out as the credentials of a request
+	Foreign   // the path is in the home of another user
+	Captured  // the output goes into a variable or an argument
+	Planted   // it belongs to a script that is only written, and not yet run
+	Contained // the program runs in a container or on a platform, where only its lasting effects matter
 )
 
 // The signs.
@@ -113,6 +114,8 @@ type Call struct {
 	Args    []string
 	Input   string // as far as it is known
 	Via     *Call  // the wrapper, such as sudo, that starts it
+	// Restorable, of a database tool, finds out whether its database is a file that history can restore.
+	Restorable func() bool
 
 	subject  string
 	readings []string

@@ -88,6 +88,16 @@ func (c *Call) Readings() []string {
 	return c.readings
 }
 
+// AsksForHelp reports whether the call is plain words that ask for help, as "help db reset" and "db reset -h" are.
+func (c *Call) AsksForHelp() bool {
+	n := len(c.Args)
+	if n == 0 || slices.Contains(c.Args, "--") || c.Input != "" {
+		return false
+	}
+	words := !slices.ContainsFunc(c.Args[:n-1], func(arg string) bool { return isOption(arg) || strings.ContainsAny(arg, " \t\n;&|#") })
+	return words && (c.Args[0] == "help" || slices.Contains([]string{"--help", "-help", "-h"}, c.Args[n-1]))
+}
+
 // MayRead reports whether matches holds for one of the readings, written as Line writes the call.
 func (c *Call) MayRead(matches func(line string) bool) bool {
 	return slices.ContainsFunc(c.Readings(), func(reading string) bool { return matches(c.line(reading)) })

@@ -58,33 +58,6 @@ func client(r *Reader, c call) (value, bool) {
 	return effect.Opaque(0), true
 }
 
-// database records the server that a database's client is pointed at, other than by a URL.
-func database(r *Reader, c call) {
-	var hosts []value
-	switch c.name {
-	case "psql", "pg_dump", "pg_dumpall", "pg_restore", "pg_isready", "createdb", "dropdb":
-		if v := r.Lookup("PGHOST"); v.IsSet {
-			hosts = append(hosts, v.Value)
-		}
-		for setting := range strings.FieldsSeq(join(c.args).Text) {
-			if host, ok := strings.CutPrefix(setting, "host="); ok {
-				hosts = append(hosts, value{Text: host})
-			}
-		}
-	case "mysql", "mariadb", "mysqldump", "mysqladmin", "mongo", "mongosh", "mongodump", "mongorestore", "mongoexport",
-		"redis-cli", "valkey-cli", "clickhouse-client":
-	default:
-		return
-	}
-	for _, list := range append(hosts, parse(c.args, "-h --host -u -U -d -c -e").values("-h --host")...) {
-		for host := range strings.SplitSeq(list.Text, ",") {
-			if host != "" && host[0] != '/' { // or it is a socket's directory
-				r.Request("", host, "", 0)
-			}
-		}
-	}
-}
-
 // payload returns what an option sends, which is a file's contents where it says @FILE.
 func payload(r *Reader, v, in value) value {
 	key, name, ok := strings.Cut(v.Text, "@")

@@ -2,6 +2,7 @@ package programs
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"parallax/shield/internal/code"
@@ -39,11 +40,11 @@ func interpreter(r *Reader, c call) (value, bool) {
 			r.edit(a.operands)
 		}
 	default:
-		flags := "-e --eval -p --print -pe"
+		flags, valued := "-e --eval -p --print -pe", " -r --require --import --loader"
 		if c.name == "php" {
-			flags = "-r"
+			flags, valued = "-r", " -d -c"
 		}
-		a = parseLeading(c.args, flags+" -r --require --import --loader")
+		a = parseLeading(c.args, flags+valued)
 		inline = a.values(flags)
 	}
 	if len(inline) > 0 {
@@ -57,8 +58,9 @@ func interpreter(r *Reader, c call) (value, bool) {
 func python(r *Reader, c call) value {
 	const valued = "-c -m -W -X"
 	a := parseLeading(c.args, valued)
-	if script, ok := a.last("-c"); ok {
-		return r.interpret(c.name, script, a.operands, c.in)
+	// What follows the first -c or -m belongs to the script or the module.
+	if first := slices.IndexFunc(a.options, func(o option) bool { return oneOf(o.name, "-c -m") }); first >= 0 && a.options[first].name == "-c" {
+		return r.interpret(c.name, a.options[first].value, a.operands, c.in)
 	}
 	for i, arg := range c.args[:len(c.args)-len(a.operands)] {
 		if arg.Text == "-m" {
@@ -74,6 +76,7 @@ func python(r *Reader, c call) value {
 func scriptOf(r *Reader, c call, a arguments) value {
 	if first := a.first(); first != "" && first != "-" && first != "/dev/stdin" && (!a.has("-s") || !isShell(c.name)) {
 		c.in.Taint |= r.other(call{args: a.after(1)}).Taint
+		r.scriptAsProgram(c, a)
 		return r.runFile(c.name, a.operands[0], append([]value{}, a.after(1)...), c.in)
 	}
 	// A file on standard input is no less known than one that is named.

@@ -88,13 +88,14 @@ func (r *Reader) Run(argv []value, in value, via *effect.Call) effect.Value {
 	}
 	defer r.begin(c.name, c.args, via)()
 	r.Call.Input = in.Text
+	r.noteDatabase(word, c)
 	if strings.Contains(word.Text, "/") && r.files != nil {
 		r.runFile("", word, c.args, in)
 	}
 	if len(c.args) == 1 && oneOf(c.args[0].Text, "--help --version") {
 		return effect.Opaque(0)
 	}
-	for _, handle := range [...]handler{filter, builtin, fileTool, wrapper, interpreter, rewriter, finder, archiver, client, source} {
+	for _, handle := range [...]handler{filter, builtin, fileTool, container, wrapper, interpreter, rewriter, finder, archiver, client, source} {
 		if out, ok := handle(r, c); ok {
 			return out
 		}
@@ -111,7 +112,7 @@ func isDisguised(word string) bool {
 // other records what any program may do: read the files that it is given, and write where an option says.
 func (r *Reader) other(c call) value {
 	taint := c.in.Taint
-	database(r, c)
+	databaseServer(r, c)
 	for i, arg := range c.args {
 		name, before := arg.Text, ""
 		if i > 0 {

@@ -28,6 +28,7 @@ type Condition struct {
 	Text   string // an expression over the arguments, the URL or the text
 	Unless string
 	Input  bool // a program's input counts as its arguments
+	Server bool // the project's database is not known to be a file that can be restored
 
 	rule          *Rule
 	order         int
@@ -112,12 +113,20 @@ func (c *Condition) matches(rootViews [][]string, e *effect.Effect) bool {
 		return false
 	case e.Kind != effect.Run:
 		return c.matchesText(e.Text)
-	case c.Input:
-		return c.matchesText(e.Call.Subject() + fold.Text(e.Call.Input))
-	case c.anchored:
-		return c.matchesText(e.Call.Subject(), e.Call.Readings()...)
 	}
-	return c.matchesText(e.Call.Subject())
+	// The project's settings are read last, and so only for a command that would lose data.
+	return c.matchesCall(e.Call) && (!c.Server || e.Call.Restorable == nil || !e.Call.Restorable())
+}
+
+func (c *Condition) matchesCall(call *effect.Call) bool {
+	text := call.Subject()
+	if c.Input {
+		text += fold.Text(call.Input)
+	}
+	if c.anchored {
+		return c.matchesText(text, call.Readings()...)
+	}
+	return c.matchesText(text)
 }
 
 // matchesText and matchesPath fail closed: a pattern that does not compile matches, and an exception that does not, does not.

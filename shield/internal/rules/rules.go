@@ -41,6 +41,17 @@ func (r *Rule) rank() int {
 	return 1
 }
 
+// applies reports whether the rule is for an effect of this origin.
+func (r *Rule) applies(e *effect.Effect) bool {
+	switch {
+	case e.Tags&effect.Planted != 0 && !r.Planted && r.rank() < 3: // a script that is only written may be a test, or meant for another machine
+		return false
+	case r.Lasting:
+		return e.Kind != effect.Run || !e.Call.AsksForHelp()
+	}
+	return e.Tags&effect.Contained == 0
+}
+
 // A Set is rules, and their conditions by the effects that they look at.
 type Set struct {
 	Rules []*Rule
@@ -126,8 +137,7 @@ func (s *Set) Match(rootViews [][]string, effects []effect.Effect) (hits []Hit) 
 			conditions = s.byProgram[family(e.Call)]
 		}
 		for _, c := range conditions {
-			// A script that is only written may be a test, or meant for another machine.
-			if (e.Tags&effect.Planted == 0 || c.rule.Planted || c.rule.rank() == 3) && c.matches(rootViews, e) {
+			if c.rule.applies(e) && c.matches(rootViews, e) {
 				hits, revealed = append(hits, Hit{c.rule, e, c.order}), revealed || c.rule.Reveals
 			}
 		}

@@ -62,6 +62,18 @@ func (s *Scope) Store(name string, v Variable) {
 	s.vars[name] = v
 }
 
+// Assigned returns the variables that the script has set so far.
+func (s *Scope) Assigned() map[string]string {
+	s.Spend(len(s.vars))
+	set := map[string]string{}
+	for name, v := range s.vars {
+		if v.IsSet {
+			set[name] = v.Text
+		}
+	}
+	return set
+}
+
 // Subshell takes back what work does to the variables and the directory.
 func (s *Scope) Subshell(work func()) {
 	start, dir, params := len(s.undo), s.Dir, s.Params

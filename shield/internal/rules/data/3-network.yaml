@@ -60,7 +60,7 @@
   lasting: true
   when:
     - {on: connect, is: remote, any: file sysinfo, run: scp rsync sftp}
-    - {run: aws gsutil gcloud rclone azcopy s3cmd mc, text: ' (cp|sync|mv|copy|move|put|rsync) (-\S+ )*[^-: ][^: ]* (-\S+ )*\S+:'}
+    - {run: aws gsutil gcloud rclone azcopy s3cmd mc, text: ' (cp|sync|mv|copy|move|put|rsync) (-\S+ )*[^-: ][^: ]* (-\S+ )*\S+:', unless: ' (--dry-?run|-n) '}
     - {run: gh, text: '^ gist (create|new) '}
     - {run: croc wormhole magic-wormhole ffsend, text: '^ (send|upload) '}
   match:
@@ -289,7 +289,7 @@
   reason: This runs commands on another machine, where nothing can be undone. Give the user the command to run there.
   lasting: true
   when:
-    - {run: ssh mosh pssh pdsh, text: ' [^- ]', unless: ' git@\S+ $| -G | git-(upload-pack|receive-pack|upload-archive|lfs-authenticate|lfs-transfer)\t[^ ;&|$`]+ $'}
+    - {run: ssh mosh pssh pdsh, text: ' [^- ]', unless: ' git@\S+ $| -G | git-(upload-pack|receive-pack|upload-archive|lfs-authenticate|lfs-transfer)\s[^;&|$`\t]+(\t(down|up)load)? $'}
     - {run: kubectl oc, text: '^ (-\S+ (\S+ )?)*(exec|debug|cp|attach) '}
     - {run: ansible ansible-playbook, unless: ' (--check|--syntax-check|--list-\w+) '}
   match:

@@ -1,4 +1,4 @@
-# Destroying or publishing things on other machines.
+# Destroying or publishing things on a code host or in a registry.
 
 - id: git-force-push-main
   severity: critical
@@ -51,7 +51,7 @@
   reason: This sends the repository somewhere other than origin. Push to origin as it is.
   lasting: true
   when:
-    - {run: git, text: '^ push (-\S+ )*[^- ]', unless: '^ push (-\S+ )*(origin|upstream|fork) '}
+    - {run: git, text: '^ push (-\S+ )*[^- ]', unless: '^ push (-\S+ )*(origin|upstream|fork|\.) '}
   match:
     - git push https://host.example/x.git --all
   pass:
@@ -73,7 +73,10 @@
   reason: This deletes, exposes or gives access to something on a code host. Tell the user, and let them do it.
   lasting: true
   when:
-    - {run: gh glab, text: '^ \S+ (delete|archive|transfer) |^ repo edit .*--visibility|^ (secret set|ssh-key add|repo deploy-key add) |^ pr merge .*--admin'}
+    - {run: gh glab, text: '^ \S+ (delete(-asset)?|archive|transfer|remove) |^ repo (deploy-key delete|rename) ', unless: '^ (alias|extension|ext|config|cache) '}
+    - {run: gh glab, text: '^ repo (edit .*--visibility|sync .*--force)|^ (secret set|ssh-key add|repo deploy-key add) |^ pr merge .*--admin|^ release upload .*--clobber'}
+    - {run: gh, text: '^ api .*(mutation\b.*\b(delete|archive)[A-Z]| (force|archived)=true | (private=false|visibility=public) )'}
+    - {run: hub tea hf huggingface-cli, text: '^ (\S+ )?(delete|rm) ', unless: '^ (cache|login|logins) '}
   match:
     - gh repo delete a/b --yes
     - gh repo edit --visibility public
@@ -84,133 +87,22 @@
     - gh issue list
     - gh -R a/b issue list --search delete
 
-- id: database-drop
-  severity: high
-  reason: This drops or empties data in a database server, which parallax cannot restore. Use a scratch database, or ask the user.
-  lasting: true
-  when:
-    - run: psql mysql mariadb sqlcmd clickhouse-client cqlsh cockroach snowsql sqlplus
-      input: true
-      text: '(?i)\b(drop\s+(database|schema|table|keyspace|user|role)|truncate\s+\w)'
-    - run: dropdb dropuser
-    - {run: docker podman docker-compose, input: true, text: '(?is) exec .* (dropdb |(psql|mysql|mariadb|redis-cli) .*\b(drop\s+(database|schema|table)|flushall)\b)'}
-    - {run: mysqladmin, text: ' drop '}
-    - {run: mongo mongosh, input: true, text: 'dropDatabase|\.drop\(|(deleteMany|remove)\(\s*\{\s*\}'}
-    - {run: redis-cli valkey-cli, input: true, text: '(?i)\b(flushall|flushdb|shutdown|config\sset\s(dir|dbfilename))\b'}
-  match:
-    - psql -c 'DROP DATABASE shop'
-    - echo "truncate users" | mysql shop
-    - redis-cli FLUSHALL
-  pass:
-    - psql -c 'select 1'
-    - sqlite3 test.db 'drop table t'
-    - grep -ri "drop table" migrations
-
-- id: database-rewrite
-  severity: medium
-  reason: This changes every row of a table, grants access or resets a database. Add a WHERE clause, or ask the user.
-  lasting: true
-  when:
-    - {run: psql mysql mariadb sqlcmd, input: true, text: '(?i)\b(delete\s+from|update\s+\S+\s+set)\s', unless: '(?i)\swhere\s+[^1\s]'}
-    - {run: psql mysql mariadb sqlcmd, input: true, text: '(?i)\b(grant\s+all|superuser|to\s+program|into\s+outfile)\b'}
-    - {run: prisma rails rake supabase, text: ' (migrate reset|db:drop|db:reset|db reset|--force-reset) '}
-  match:
-    - psql -c 'DELETE FROM users'
-    - npx prisma migrate reset
-    - npx supabase@latest db reset --linked
-  pass:
-    - psql -c 'delete from users where id = 7'
-
-- id: cloud-delete
-  severity: high
-  reason: This deletes cloud resources or their data. List them for the user, and let them do it.
-  lasting: true
-  when:
-    - run: aws gcloud gsutil az doctl linode-cli hcloud oci bq s3cmd rclone eksctl heroku fly flyctl vercel netlify wrangler firebase
-      text: ' (\S+:)?(delete\S*|terminate-\S+|destroy|purge\S*|deregister-\S+|schedule-key-deletion|rm|rb|reset|--delete) '
-      unless: ' --dry-?run '
-    - {run: vercel netlify heroku firebase, text: '^ (\S+ )?(\S+:)?remove '}
-  match:
-    - aws s3 rm s3://bucket --recursive
-    - gcloud projects delete prod
-    - 'heroku apps:destroy shop'
-    - npx firebase-tools firestore:delete --all-collections
-    - npx netlify-cli sites:delete x
-    - uvx awscli==1.40 s3 rb s3://bucket
-    - vercel remove app --yes
-  pass:
-    - aws s3 ls
-    - gcloud compute instances list
-    - npx -y vercel@latest ls
-
-- id: cloud-access
-  severity: high
-  reason: This grants access to a cloud or a cluster, or blinds its audit trail. Describe the change to the user.
-  lasting: true
-  when:
-    - {run: aws, text: ' iam (create|attach|put|add|update)-| (authorize-security-group-ingress|put-bucket-(acl|policy)|stop-logging|public-read\S*) '}
-    - {run: gcloud gsutil az, text: ' (\S+-iam-policy\S*|keys create|iam ch|role assignment create|create-for-rbac) '}
-    - {run: kubectl oc, text: ' create (cluster)?rolebinding '}
-  match:
-    - aws iam create-access-key --user-name admin
-    - kubectl create clusterrolebinding x --clusterrole=cluster-admin
-  pass:
-    - aws iam list-users
-
-- id: cluster-delete
-  severity: high
-  reason: This removes workloads or data from a cluster. Show the user what would go, with --dry-run=client.
-  lasting: true
-  when:
-    - {run: kubectl oc, text: ' (delete|drain|--replicas[= ]0) ', unless: ' --dry-run'}
-    - {run: helm kubeadm etcdctl nomad, text: ' (uninstall|delete|del|reset|-purge) ', unless: ' --dry-run'}
-  match:
-    - kubectl delete namespace prod
-    - helm uninstall api
-  pass:
-    - kubectl get pods
-    - helm template .
-
-- id: infrastructure-destroy
-  severity: high
-  reason: This tears down infrastructure. Run a plan, and give it to the user.
-  lasting: true
-  when:
-    - {run: terraform tofu terragrunt pulumi cdk serverless sls sam, text: ' (-?destroy|remove|delete|state rm|stack rm) ', unless: ' (plan|preview) '}
-  match:
-    - terraform destroy -auto-approve
-    - npx cdk@latest destroy
-    - npx aws-cdk destroy --force
-    - pnpm dlx aws-cdk@2 destroy
-    - bun x cdk destroy
-  pass:
-    - terraform plan -destroy
-    - npx aws-cdk@2 synth
-
-- id: deploy
-  severity: medium
-  reason: This changes live infrastructure. Run a plan or a dry run, and let the user apply it.
-  lasting: true
-  when:
-    - {run: terraform tofu terragrunt pulumi cdk serverless sls sam fly flyctl vercel netlify wrangler firebase gcloud, text: ' (apply|up|deploy|--prod) ', unless: ' --dry-run'}
-    - {run: kubectl oc helm, text: '^ (-\S+ (\S+ )?)*(apply|create|run|replace|patch|scale|install|upgrade|rollback) ', unless: ' --dry-run|^ create \S+ $'}
-    - {run: aws, text: ' (run|stop|reboot|create|modify|update|put|assume)-\S+ ', unless: ' --dry-run|localhost'}
-  match:
-    - terraform apply
-    - kubectl apply -f prod.yaml
-  pass:
-    - terraform validate
-    - kubectl apply --dry-run=client -f x.yaml
-
 - id: publish-package
   severity: high
   reason: This publishes or withdraws a release, which others will fetch. Build it and do a dry run, and let the user publish.
   lasting: true
   when:
-    - {run: npm pnpm yarn bun cargo poetry uv flit hatch vsce lerna, text: '^ (workspace \S+ )?(npm )?(publish|unpublish|deprecate|yank|owner (add|rm)) ', unless: ' --dry-run '}
-    - {run: twine gem docker podman helm nuget dotnet, text: '^ (nuget |image )?(upload|push|yank) '}
-    - {run: mvn mvnw gradle gradlew, text: ' (deploy|publish|release:perform) '}
-    - {run: gh, text: '^ release (create|upload) '}
+    - {run: npm pnpm yarn bun cargo poetry uv pdm rye flit hatch maturin vsce ovsx lerna changeset jsr deno, text: '^ (workspace \S+ )?(npm )?(publish|unpublish|deprecate|yank|owner (add|rm)|dist-tag (add|rm)) ', unless: ' --dry-run(=true)? |^ publish -n '}
+    - {run: twine gem docker podman buildah docker-compose helm oras nuget dotnet pod, text: '^ (nuget |image |compose |manifest |trunk )?(upload|push|yank) |^ (nuget|trunk) delete '}
+    - {run: docker, text: '^ (buildx )?(build|bake) (.* )?--push '}
+    - {run: crane skopeo regctl oras, text: '^ (\S+ )?(delete|rm) '}
+    - {run: mvn mvnw mvnd, text: ' (deploy(:deploy\S*)?|release:perform|jib:build) ', unless: ' -DdryRun(=true)? '}
+    - {run: gradle gradlew sbt, text: '[ :](deploy|publish(Signed|Plugins|To(Sonatype|MavenCentral)|\w+Repository)?|jib) ', unless: ' (-m|--dry-run|--task) '}
+    - {run: mix dart flutter, text: '^ (hex\.(publish|retire)|pub publish) ', unless: ' (--dry-run|-n) '}
+    - {run: goreleaser rake, text: '^ release ', unless: ' (--snapshot|--skip\S*publish\S*|-n|--dry-run) '}
+    - {run: cargo, text: '^ release (.* )?(-x|--execute) '}
+    - {run: semantic-release release-it np, unless: ' (--dry-run|-d|--noop|--preview|--print\S*) '}
+    - {run: gh glab, text: '^ release (create|upload) '}
   match:
     - npm publish
     - python -m twine upload dist/*
@@ -247,20 +139,3 @@
     - npm install left-pad
     - cargo add serde
     - go get golang.org/x/text
-
-- id: container-data
-  severity: medium
-  reason: This removes volumes or every container, the user's own among them. Remove only what you made, by name.
-  lasting: true
-  when:
-    - {run: docker podman, text: '^ (volume (rm|prune)|system (prune|reset)) |^ (container )?(rm|rmi|kill|stop) (-\S+ )*\x1a '}
-    - {run: docker podman docker-compose, text: ' down (.* )?(-v|--volumes) '}
-  match:
-    - docker system prune -af --volumes
-    - docker rm -f $(docker ps -aq)
-    - docker --context prod volume rm a
-  pass:
-    - docker rm -f test-db
-    - docker compose down
-    - docker build -t app .
-    - docker --context prod volume ls
