@@ -17,7 +17,7 @@ import (
 // The lists of a ledger.
 const (
 	madeList    = "made"    // the settings, paths and worktrees that appeared during sessions
-	commitsList = "commits" // the commits that did
+	commitsList = "commits" // the commits that did, and those that are barred
 	seenList    = "seen"    // the versions of guarded files that have been in a checkout
 	openPrefix  = "open-"   // for each session, what it trusted. It is locked while the session lives.
 )

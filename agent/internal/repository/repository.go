@@ -31,8 +31,8 @@ type knowledge struct {
 	start  survey // less what sessions have made
 
 	mu             sync.Mutex
-	history        map[string][]string // by path, the blobs that it has in the user's commits
-	seen           map[blob][]byte     // what the checkout has had during this session
+	history        map[blob]bool   // whether the user's commits have it
+	seen           map[blob][]byte // what the checkout has had during this session
 	addedWorktrees bool
 }
 
@@ -53,7 +53,7 @@ func Open(ctx context.Context, runner *unconfined.Runner, folder, dir string) *R
 		dotGit := filepath.Join(folder, ".git")
 		found = gitrepo.Repository{Top: folder, Dir: dotGit, Common: dotGit}
 	}
-	r := &Repository{found, &knowledge{runner: runner, ledger: newLedger(dir, found.Common), history: map[string][]string{}, seen: map[blob][]byte{}}}
+	r := &Repository{found, &knowledge{runner: runner, ledger: newLedger(dir, found.Common), history: map[blob]bool{}, seen: map[blob][]byte{}}}
 	r.start = r.survey(ctx)
 	return r
 }
@@ -70,15 +70,24 @@ func (r *Repository) At(dir string) *Repository {
 // asStored is the option for a question of trust, on which a session's "git replace" must have no bearing.
 const asStored = "--no-replace-objects"
 
+// patience is for one run of git, any of whose files could be a pipe.
+const patience = 2 * time.Minute
+
 // Git runs plumbing that reads no file of the worktree, as that could start a filter of the session's making.
 func (r *Repository) Git(ctx context.Context, dir, input string, args ...string) (string, error) {
-	ctx, cancel := context.WithTimeout(ctx, 2*time.Minute) // any of its files could be a pipe
+	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	return r.runner.Output(ctx, unconfined.Command{
+	command := r.command(dir, args...)
+	command.In = strings.NewReader(input)
+	return r.runner.Output(ctx, command)
+}
+
+func (r *Repository) command(dir string, args ...string) unconfined.Command {
+	return unconfined.Command{
 		Args: slices.Concat([]string{"git", "--git-dir=" + r.Dir, "--work-tree=" + r.Top, "-c", "core.fsmonitor=", "-c", "core.commitGraph=false"}, args),
 		Env:  []string{"GIT_GRAFT_FILE=/nonexistent", "GIT_ALLOW_PROTOCOL=", "GIT_OPTIONAL_LOCKS=0"},
-		Dir:  dir, In: strings.NewReader(input),
-	})
+		Dir:  dir,
+	}
 }
 
 // survey finds nothing where git is missing, or cannot read the repository. Nothing is then opened or vouched for.

@@ -115,21 +115,41 @@ func (r *Repository) settle(ctx context.Context, name string) error {
 	if now.failure != nil && fspath.Exists(r.Dir) {
 		return now.failure
 	}
-	var commits string
-	if fspath.Exists(r.Dir) {
-		revisions := now.tips
-		for _, tip := range tipsOf(mark) {
-			revisions = append(revisions, "^"+tip)
-		}
-		if commits, err = r.Git(ctx, "", lines(revisions), asStored, "rev-list", "--ignore-missing", "--all", "--stdin"); err != nil {
-			return err
-		}
+	commits, err := r.commitsSince(ctx, tipsOf(mark), now.tips)
+	if err != nil {
+		return err
 	}
 	made := slices.DeleteFunc(now.facts(), func(fact string) bool { return mark[fact] })
-	if err := errors.Join(r.ledger.addNew(madeList, made), r.ledger.addNew(commitsList, strings.Fields(commits))); err != nil {
+	if err := errors.Join(r.ledger.addNew(madeList, made), r.ledger.addNew(commitsList, commits)); err != nil {
 		return err
 	}
 	return r.ledger.remove(name)
+}
+
+// commitsSince returns the facts for the ledger about the commits that the old tips do not reach.
+func (r *Repository) commitsSince(ctx context.Context, old, tips []string) (facts []string, _ error) {
+	if !fspath.Exists(r.Dir) {
+		return nil, nil
+	}
+	revisions, isOld := slices.Clone(tips), setOf(old)
+	for _, tip := range old {
+		revisions = append(revisions, "^"+tip)
+	}
+	listed, err := r.Git(ctx, "", lines(revisions), asStored, "rev-list", "--ignore-missing", "--all", "--stdin")
+	facts, tips = strings.Fields(listed), slices.DeleteFunc(slices.Clone(tips), func(tip string) bool { return isOld[tip] })
+	if err != nil || len(tips) == 0 {
+		return facts, err
+	}
+	made, err := r.ledger.read(commitsList)
+	if err != nil {
+		return nil, err
+	}
+	err = r.readObjects(ctx, func(objects *objectReader) {
+		for _, id := range objects.unaccounted(facts, tips, old, made) {
+			facts = append(facts, barredPrefix+id)
+		}
+	})
+	return facts, err
 }
 
 func lines(words []string) string {

@@ -56,31 +56,38 @@ func (r *Repository) Known(ctx context.Context, path, id string) (bool, error) {
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if _, searched := r.history[path]; !searched {
-		blobs, err := r.searchHistory(ctx, path)
-		if err != nil {
-			return false, err
+	known, searched := r.history[blob{path, id}]
+	if !searched {
+		if known, err = r.inHistory(ctx, blob{path, id}); err == nil {
+			r.history[blob{path, id}] = known
 		}
-		r.history[path] = blobs
 	}
-	return slices.Contains(r.history[path], id), nil
+	return known && err == nil, err
 }
 
-func (r *Repository) searchHistory(ctx context.Context, path string) (blobs []string, _ error) {
+func (r *Repository) inHistory(ctx context.Context, b blob) (proved bool, _ error) {
 	made, err := r.ledger.read(commitsList)
 	if err != nil || len(r.start.tips) == 0 {
-		return nil, err
+		return false, err
 	}
-	listed, err := r.Git(ctx, r.Top, lines(r.start.tips), asStored, "--literal-pathspecs", "rev-list", "--ignore-missing", "--full-history", "--stdin", "--", path)
-	if err != nil {
-		return nil, err
+	listed, err := r.Git(ctx, r.Top, lines(r.start.tips), asStored, "--literal-pathspecs", "rev-list", "--ignore-missing", "--full-history", "--stdin", "--", b.path)
+	changers := setOf(slices.DeleteFunc(strings.Fields(listed), func(id string) bool { return made[id] }))
+	if err != nil || len(changers) == 0 {
+		return false, err
 	}
-	commits := slices.DeleteFunc(strings.Fields(listed), func(id string) bool { return made[id] })
-	changes, err := r.Git(ctx, r.Top, lines(commits), asStored, "--literal-pathspecs", "diff-tree", "--stdin", "--no-commit-id", "-z", "-r", "-m", "--root", "--", path)
-	for change := range slices.Chunk(Fields(changes), 2) { // ":MODE MODE BEFORE AFTER STATUS", and the path
-		if words := strings.Fields(change[0]); len(words) == 5 && change[len(change)-1] == path {
-			blobs = append(blobs, words[3])
+	err = r.readObjects(ctx, func(objects *objectReader) {
+		holders := map[string]bool{}
+		for id := range changers {
+			if objects.blobAt(objects.read(id), b.path) == b.id {
+				holders[id] = true
+			}
 		}
-	}
-	return blobs, err
+		if len(holders) > 0 {
+			objects.walk(r.start.tips, made, func(id string, _ object) bool {
+				proved = holders[id]
+				return !proved
+			})
+		}
+	})
+	return proved, err
 }
