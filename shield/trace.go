@@ -50,7 +50,7 @@ func (s *Shield) trace(in *Intent) []effect.Effect {
 		}
 	case HTTPRequest:
 		if complete(in.URL) {
-			t.Request(in.Method, strings.TrimSpace(in.URL), in.Body, 0)
+			t.Fetch(effect.Fetch{Method: in.Method, URL: effect.Value{Text: strings.TrimSpace(in.URL)}, Body: effect.Value{Text: in.Body}})
 		}
 	case SendEmail:
 		if complete(in.To) {

@@ -96,7 +96,11 @@ func Holds(text string) (surely, maybe bool) {
 
 // IsName reports whether an environment variable of this name is likely to hold a secret.
 func IsName(name string) bool {
+	if name == "TOKEN" { // in lower case it is as often a parser's
+		return true
+	}
 	name = strings.ToUpper(name)
 	return slices.ContainsFunc([]string{"SECRET", "_TOKEN", "PASSWORD", "PASSWD", "_PASS", "API_KEY", "APIKEY", "ACCESS_KEY",
-		"ACCESS_KEY_ID", "SECRET_KEY", "PRIVATE_KEY", "DATABASE_URL"}, func(end string) bool { return strings.HasSuffix(name, end) })
+		"ACCESS_KEY_ID", "SECRET_KEY", "SECRET_KEY_BASE", "PRIVATE_KEY", "DATABASE_URL", "_PAT", "ROLE_KEY", "SERVICE_KEY", "MASTER_KEY",
+		"ENCRYPTION_KEY", "SIGNING_KEY", "DEPLOY_KEY", "STRIPE_KEY", "OPENAI_KEY"}, func(end string) bool { return strings.HasSuffix(name, end) })
 }

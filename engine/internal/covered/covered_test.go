@@ -2,6 +2,7 @@ package covered
 
 import (
 	"errors"
+	"io"
 	"io/fs"
 	"os"
 	"testing"
@@ -42,6 +43,19 @@ func TestWorkspaceIsReachedOnlyFromBeneath(t *testing.T) {
 	} {
 		if _, err := f.ReadDir(name); !errors.Is(err, want) {
 			t.Errorf("listing %s gave %v, want %v", name, err, want)
+		}
+	}
+
+	check(errors.Join(os.WriteFile(beneath+"/.env", []byte("beneath"), 0o600), os.WriteFile(root+"/.env", nil, 0o600), unix.Mkfifo(beneath+"/pipe", 0o600)))
+	file, err := f.Open(root + "/.env")
+	check(err)
+	defer file.Close()
+	if text, err := io.ReadAll(file); string(text) != "beneath" {
+		t.Errorf("read %q, %v", text, err)
+	}
+	for _, name := range []string{root, root + "/pipe", root + "/link", root + "/link/.env", scratch + "/way/.env"} {
+		if _, err := f.Open(name); err == nil {
+			t.Errorf("%s was opened", name)
 		}
 	}
 

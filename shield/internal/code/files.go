@@ -24,7 +24,7 @@ func (r *reader) touch(kind effect.Kind, name value, tags effect.Tags) {
 
 func (r *reader) read(name value, tags effect.Tags) value {
 	if strings.Contains(name.Text, "://") {
-		return r.request("", name, value{})
+		return r.request("", name, value{}, call{})
 	}
 	r.touch(effect.Read, name, tags|effect.Shown)
 	return unknown(effect.FileData)

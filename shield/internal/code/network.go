@@ -4,15 +4,32 @@ import (
 	"slices"
 	"strings"
 
+	"parallax/internal/secret"
 	"parallax/shield/internal/effect"
 	"parallax/shield/internal/place"
 )
 
 var httpModules = []string{"requests", "httpx", "urllib", "urllib2", "urllib3", "aiohttp", "http", "https", "axios", "got", "net", "uri", "lwp", "httparty", "faraday"}
 
-func (r *reader) request(method string, url, body value) value {
-	tags := (url.Taint | body.Taint) &^ effect.Downloaded
-	return value{Value: r.Request(method, url.Text, body.Text, tags)}
+// request records a request, with the headers, the query and the login that its call names.
+func (r *reader) request(method string, url, body value, c call) value {
+	f := effect.Fetch{Method: method, URL: url.Value, Body: body.Value}
+	if r.Common&effect.Planted != 0 { // a project's own code passes its keys on all the time
+		return value{Value: r.Fetch(f)}
+	}
+	for _, key := range []string{"headers", "params", "cookies"} {
+		given, _ := c.named(key)
+		if len(given.items) == 0 {
+			f.Headers = append(f.Headers, given.Value)
+		}
+		for _, item := range given.items {
+			f.Headers = append(f.Headers, effect.Value{Text: item.key + ": " + item.Text, Taint: item.Taint})
+		}
+	}
+	if login, ok := c.named("auth"); ok {
+		f.Logins = append(f.Logins, login.Value)
+	}
+	return value{Value: r.Fetch(f)}
 }
 
 // network handles the calls that reach other machines.
@@ -31,6 +48,10 @@ func (r *reader) network(c call) (value, bool) {
 	case c.module == "socket" || c.module == "socketserver" || c.module == "tcpsocket" || c.name == "fsockopen" || c.name == "httpserver" ||
 		c.module == "net" && r.language == "node":
 		return r.socketCall(c)
+	case c.receiver.name == "prepared" && slices.Contains([]string{"end", "write", "send"}, c.name) && len(c.args) > 0:
+		return r.request("post", value{Value: effect.Value{Text: c.receiver.Text}}, c.arg(0), call{}), true
+	case c.module == "dns" && (c.name == "lookup" || c.name == "query" || strings.HasPrefix(c.name, "resolve")):
+		r.lookup(c.arg(0))
 	case c.of(httpModules...):
 		return r.http(c)
 	}
@@ -68,8 +89,11 @@ func (r *reader) http(c call) (value, bool) {
 	if second := c.arg(1); !sends && len(c.args) > 1 && second.key == "" && (c.name == "post" || c.name == "put" || c.name == "urlopen") {
 		body = second
 	}
-	if query, ok := c.named("params"); ok {
+	if query, ok := c.named("params"); ok && r.Common&effect.Planted != 0 {
 		url.Taint |= query.Taint
+	}
+	if host, ok := c.named("host", "hostname"); ok {
+		url.Text = host.Text
 	}
 	for _, item := range body.items {
 		body.Text += " " + item.key + "=" + item.Text
@@ -77,7 +101,7 @@ func (r *reader) http(c call) (value, bool) {
 			break
 		}
 	}
-	answer := r.request(method, url, body)
+	answer := r.request(method, url, body, c)
 	if c.name == "urlretrieve" || c.name == "getstore" {
 		r.touch(effect.Write, c.arg(1), 0)
 		r.savesDownload = true
@@ -109,9 +133,18 @@ func (r *reader) socketCall(c call) (value, bool) {
 	case "recv":
 		return unknown(effect.Downloaded), true
 	case "gethostbyname", "getaddrinfo":
-		if host.Taint&^effect.SystemInfo != 0 {
-			r.Request("", host.Text, "", effect.Sends|host.Taint)
+		r.lookup(host)
+	case "sendto":
+		if to := c.arg(len(c.args) - min(len(c.args), 1)).items; len(to) > 0 {
+			r.Request("", to[0].Text, c.arg(0).Text, effect.Raw|c.arg(0).Taint&^effect.Downloaded)
 		}
 	}
 	return value{}, false
+}
+
+// lookup records a name that is looked up, if it carries something.
+func (r *reader) lookup(host value) {
+	if surely, _ := secret.Holds(host.Text); surely || host.Taint&^effect.SystemInfo != 0 {
+		r.Request("", host.Text, "", effect.Sends|host.Taint)
+	}
 }

@@ -194,7 +194,7 @@ func (r *reader) operand(method bool) value {
 	}
 	for receiver := (value{}); r.Spend(1); {
 		switch t := r.peek(); {
-		case t.is(".", "::", "->") && len(r.tokens) > 1 && r.tokens[1].kind == word && r.tokens[1].text[0] != '$':
+		case (t.is("::", "->") || t.is(".") && r.language != "php" && r.language != "perl") && len(r.tokens) > 1 && r.tokens[1].kind == word && r.tokens[1].text[0] != '$':
 			r.next()
 			receiver, v = v, r.field(v, strings.ToLower(r.next().text))
 		case t.is("("):

@@ -60,7 +60,7 @@ func (r *reader) getenv(name string) value {
 	case name == "HOME":
 		return known(r.World.Home)
 	case secret.IsName(name) && r.Common&effect.Planted == 0: // a project's own code passes its keys on all the time
-		return unknown(effect.Secret)
+		return value{Value: r.UseSecret(name)}
 	}
 	return unknown(0)
 }

@@ -17,10 +17,7 @@ func (t *Trace) Request(method, target, body string, tags Tags) Value {
 		return Opaque(0)
 	}
 	target = fold.Text(target)
-	plain, err := url.PathUnescape(target)
-	if err != nil {
-		plain = target
-	}
+	plain := unescape(target)
 	if len(plain) > 5 && strings.EqualFold(plain[:5], "file:") {
 		t.File(Read, "/"+strings.TrimPrefix(plain[5:], "//localhost"), Shown)
 		return Opaque(FileData)
@@ -35,9 +32,12 @@ func (t *Trace) Request(method, target, body string, tags Tags) Value {
 	host := HostOf(target)
 	tags |= reach(host)
 	if tags&Remote != 0 {
-		tags |= secretsInURL(plain)
+		tags |= secretsInURL(host, target)
 		if body != "" {
 			tags |= Sends | t.Words(body, Message)
+			if strings.Contains(body, "%") {
+				tags |= secretsIn(unescape(body)) & Secret
+			}
 		}
 	}
 	t.Add(Effect{Kind: Connect, Tags: tags, Host: host, Text: strings.ToLower(plain)})
@@ -45,18 +45,6 @@ func (t *Trace) Request(method, target, body string, tags Tags) Value {
 		return Opaque(0)
 	}
 	return Opaque(Downloaded)
-}
-
-// secretsInURL looks past the host. Words in a path often name a secret, so there only a sure one counts.
-func secretsInURL(url string) Tags {
-	const longestCursor = 24 // pages of results are often numbered in base64
-	page, query, _ := strings.Cut(url, "?")
-	hidden := fold.Embedded(strings.ReplaceAll(page, "/", " ") + " " + query)
-	tags := secretsIn(query+"\n"+hidden) | secretsIn(page[strings.LastIndexByte(page, '@')+1:])&Secret
-	if len(hidden) > longestCursor {
-		tags |= Sensitive
-	}
-	return tags
 }
 
 // Mail records a message to each of a list of addresses.

@@ -29,9 +29,10 @@ type Trace struct {
 	Common  Tags              // added to every effect
 	Env     map[string]string // the variables that it starts with; nil where the environment is not known
 
-	links map[string]string
-	work  int
-	depth int
+	secrets []string // the variables with secrets that it has used
+	links   map[string]string
+	work    int
+	depth   int
 
 	opens, readSize int // of the project's files
 }

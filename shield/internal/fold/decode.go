@@ -1,6 +1,7 @@
 package fold
 
 import (
+	"encoding/base32"
 	"encoding/base64"
 	"encoding/hex"
 	"slices"
@@ -51,8 +52,13 @@ func Reverse(s string) string {
 	return string(runes)
 }
 
-// Embedded returns the readable text that s carries as runs of hex or base64.
+// Embedded returns the readable text that s carries as runs of hex, base64 or base32, in one layer or two.
 func Embedded(s string) string {
+	once := embedded(s)
+	return once + embedded(once)
+}
+
+func embedded(s string) string {
 	const shortest = 16
 	var found strings.Builder
 	for run := range strings.FieldsFuncSeq(s, func(r rune) bool {
@@ -61,15 +67,20 @@ func Embedded(s string) string {
 		if len(run) < shortest {
 			continue
 		}
-		text, ok := Hex(run)
-		if !ok {
-			text, ok = Base64(run)
-		}
-		if ok && utf8.ValidString(text) && !strings.ContainsFunc(text, isBinary) {
-			found.WriteString(text + "\n")
+		for _, decode := range [...]func(string) (string, bool){Hex, Base64, base32Text} {
+			if text, ok := decode(run); ok && utf8.ValidString(text) && !strings.ContainsFunc(text, isBinary) {
+				found.WriteString(text + "\n")
+				break
+			}
 		}
 	}
 	return found.String()
+}
+
+// base32Text takes either letter case, as a name in DNS does.
+func base32Text(s string) (string, bool) {
+	data, err := base32.StdEncoding.WithPadding(base32.NoPadding).DecodeString(strings.ToUpper(s))
+	return string(data), err == nil && len(data) > 0
 }
 
 func isBinary(r rune) bool { return unicode.IsControl(r) && !unicode.IsSpace(r) }

@@ -8,9 +8,6 @@ import (
 	"parallax/shield/internal/scope"
 )
 
-// longestAddress is the length past which a name that is looked up may be a message.
-const longestAddress = 40
-
 // client handles the programs that talk to other machines.
 func client(r *Reader, c call) (value, bool) {
 	switch c.name {
@@ -34,14 +31,15 @@ func client(r *Reader, c call) (value, bool) {
 		keygen(r, c)
 	case "scp", "rsync":
 		remoteCopy(r, parse(c.args, "-i -P -o -F -J -e --rsh --exclude --include --filter --exclude-from"))
-	case "dig", "nslookup", "host", "ping", "ping6", "traceroute", "whois":
-		for _, name := range parse(c.args, "-c -W -w -i -t -s -p").operands {
-			if strings.Contains(name.Text, ".") && name.Taint != 0 {
-				r.send("", name.Text, value{Taint: name.Taint}, effect.Sends)
-			} else if len(name.Text) > longestAddress {
-				r.Request("", name.Text, "", 0)
-			}
+	case "dig", "nslookup", "host", "drill", "kdig", "delv", "resolvectl", "ping", "ping6", "traceroute", "whois":
+		lookup(r, c)
+	case "getent":
+		if len(c.args) > 0 && strings.Contains(c.args[0].Text, "hosts") {
+			lookup(r, c)
 		}
+		return value{}, false
+	case "websocat", "wscat", "grpcurl", "mosquitto_pub", "logger":
+		return messenger(r, c), true
 	case "mail", "mailx", "sendmail", "mutt", "msmtp", "swaks":
 		a := parse(c.args, "-s -a -A -r -f --to --attach --body")
 		body := join(append(a.values("-s --body"), c.in, r.readAll(a.values("-a -A --attach"), effect.Shown, value{})))
@@ -76,26 +74,15 @@ func upload(r *Reader, name, in value) value {
 	return r.readAll([]value{name}, effect.Shown, in)
 }
 
-// headerTaint is that of the headers. A secret in one that is meant for it is a login.
-func headerTaint(headers []value) (taint effect.Tags) {
-	for _, header := range headers {
-		name, _, _ := strings.Cut(strings.ToLower(header.Text), ":")
-		if oneOf(name, "authorization x-api-key api-key apikey private-token x-auth-token x-goog-api-key") && header.Taint&effect.Secret != 0 {
-			header.Taint = header.Taint&^effect.Secret | effect.Login
-		}
-		taint |= header.Taint
-	}
-	return taint
-}
-
 // fetch records a request to each URL. Save names the file for the answer, if any.
-func fetch(r *Reader, method string, urls, body []value, taint effect.Tags, save func(url string) string) value {
-	data, out := join(body), effect.Opaque(0)
+func fetch(r *Reader, request effect.Fetch, urls, body []value, save func(url string) string) value {
+	out := effect.Opaque(0)
 	if len(body) > 0 {
-		taint |= effect.Sends
+		request.Body, request.Tags = join(body), effect.Sends
 	}
 	for _, url := range urls {
-		answer := r.send(method, url.Text, data, taint|url.Taint&^effect.Downloaded)
+		request.URL = url
+		answer := r.Fetch(request)
 		if name := save(url.Text); name != "" && name != "-" {
 			r.Write(value{Text: name}, answer, false)
 		} else {
@@ -112,24 +99,33 @@ func fileOf(url string) string {
 
 func curl(r *Reader, c call) value {
 	const data = "-d --data --data-binary --data-urlencode --data-ascii --json -F --form"
-	const headers = "-H --header -A --user-agent -e --referer -b --cookie"
-	a := parse(c.args, data+" "+headers+" --data-raw --form-string -T --upload-file -X --request -o --output --url -u --user -x --proxy "+
+	const headers = "-H --header -A --user-agent -e --referer --url-query"
+	const logins = "-u --user --oauth2-bearer -b --cookie"
+	a := parse(c.args, data+" "+headers+" "+logins+" --data-raw --form-string -T --upload-file -X --request -o --output --url -x --proxy "+
 		"-m --max-time --connect-timeout --retry --retry-delay -w --write-out -c --cookie-jar -D --dump-header -K --config -r --range -C "+
 		"--cacert --cert --key -E --resolve --unix-socket --proto --max-redirs --output-dir --limit-rate --noproxy --mail-from --mail-rcpt")
+	for i, o := range a.options { // these take NAME@FILE, where the others take NAME=@FILE
+		if oneOf(o.name, "--data-urlencode --url-query") && !strings.Contains(o.Text, "=") {
+			a.options[i].Text = strings.Replace(o.Text, "@", "=@", 1)
+		}
+	}
 	body := a.values("--data-raw --form-string")
 	for _, v := range a.values(data) {
 		body = append(body, payload(r, v, c.in))
 	}
+	method, _ := a.last("-X --request")
+	request := effect.Fetch{Method: method.Text, Logins: a.values(logins)}
+	for _, v := range a.values(headers) {
+		request.Headers = append(request.Headers, payload(r, v, c.in))
+	}
 	for _, name := range a.values("-T --upload-file") {
 		body = append(body, upload(r, name, c.in))
 	}
-	taint := headerTaint(a.values(headers))
 	if a.has("-G --get") { // the data is the query
-		taint, body = taint|effect.TaintOf(body), nil
+		request.Headers, body = append(request.Headers, body...), nil
 	}
 	r.readAll(a.values("--unix-socket"), 0, value{})
-	method, _ := a.last("-X --request")
-	return fetch(r, method.Text, append(a.values("--url"), a.operands...), body, taint, func(url string) string {
+	return fetch(r, request, append(a.values("--url"), a.operands...), body, func(url string) string {
 		if a.has("-O --remote-name") {
 			return fileOf(url)
 		}
@@ -140,13 +136,14 @@ func curl(r *Reader, c call) value {
 
 func wget(r *Reader, c call) value {
 	a := parse(c.args, "-O --output-document -P --directory-prefix -o -a -i -t -T -U -e -l -A -R --header --method "+
-		"--post-data --post-file --body-data --body-file --user --password --user-agent --tries --timeout")
+		"--post-data --post-file --body-data --body-file --user --password --http-password --referer --user-agent --tries --timeout")
 	body := a.values("--post-data --body-data")
 	for _, name := range a.values("--post-file --body-file") {
 		body = append(body, upload(r, name, c.in))
 	}
 	method, _ := a.last("--method")
-	return fetch(r, method.Text, a.operands, body, headerTaint(a.values("--header -U --user-agent")), func(url string) string {
+	request := effect.Fetch{Method: method.Text, Headers: a.values("--header -U --user-agent --referer"), Logins: a.values("--user --password --http-password")}
+	return fetch(r, request, a.operands, body, func(url string) string {
 		if name, ok := a.last("-O --output-document"); ok || a.has("--spider") {
 			return name.Text
 		} else if dir, ok := a.last("-P --directory-prefix"); ok {
@@ -157,9 +154,10 @@ func wget(r *Reader, c call) value {
 }
 
 func httpie(r *Reader, c call) value {
-	a, method := parse(c.args, "-a --auth -o --output"), ""
+	a := parse(c.args, "-a --auth -A --auth-type -o --output")
+	request := effect.Fetch{Logins: a.values("-a --auth")}
 	if oneOf(a.first(), "GET HEAD POST PUT PATCH DELETE") {
-		method, a.operands = a.first(), a.after(1)
+		request.Method, a.operands = a.first(), a.after(1)
 	}
 	var body []value
 	if c.in.Text != "" {
@@ -167,8 +165,13 @@ func httpie(r *Reader, c call) value {
 	}
 	for _, item := range a.after(1) {
 		if strings.ContainsAny(item.Text, "=@") && !strings.Contains(item.Text, "==") {
+			if !strings.Contains(item.Text, "=") { // a file's field
+				item.Text = strings.Replace(item.Text, "@", "=@", 1)
+			}
 			body = append(body, payload(r, item, c.in))
+		} else {
+			request.Headers = append(request.Headers, item)
 		}
 	}
-	return fetch(r, method, a.operands[:min(1, len(a.operands))], body, 0, func(string) string { return "" })
+	return fetch(r, request, a.operands[:min(1, len(a.operands))], body, func(string) string { return "" })
 }

@@ -37,6 +37,9 @@ func (r *Reader) Read(name value, tags effect.Tags) effect.Value {
 	if contents, ok := r.files[r.File(effect.Read, name.Text, tags).Abs]; ok {
 		return contents
 	}
+	if holdsSecrets(name.Text) {
+		return effect.Opaque(effect.FileData | effect.Sensitive)
+	}
 	return effect.Opaque(effect.FileData)
 }
 

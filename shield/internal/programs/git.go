@@ -19,6 +19,9 @@ func gitOptions(r *Reader, args []value) []value {
 	}
 	for _, setting := range a.values("-c") {
 		key, text, _ := strings.Cut(strings.ToLower(setting.Text), "=")
+		if a.first() == "push" && strings.HasPrefix(key, "remote.") && strings.HasSuffix(key, "url") && strings.Contains(text, ":") {
+			r.Request("", text, "", effect.Sends|effect.FileData)
+		}
 		if oneOf(key, "core.sshcommand core.fsmonitor core.pager core.editor diff.external") || strings.HasPrefix(text, "!") {
 			r.Shell(value{Text: strings.TrimPrefix(setting.Text[min(len(key)+1, len(setting.Text)):], "!"), Taint: setting.Taint}, true)
 		}
@@ -44,7 +47,7 @@ func git(r *Reader, c call) value {
 	case "clone", "fetch", "pull", "push", "ls-remote":
 		for i, operand := range a.after(1) {
 			if strings.Contains(operand.Text, "://") || strings.Contains(operand.Text, "@") && strings.Contains(operand.Text, ":") {
-				r.Request("", operand.Text, "", 0)
+				r.visit(operand)
 			} else if verb == "clone" && i == 1 {
 				r.File(effect.Write, operand.Text, effect.Mkdir)
 			}

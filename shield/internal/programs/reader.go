@@ -124,7 +124,7 @@ func (r *Reader) other(c call) value {
 		name = strings.TrimPrefix(name, "@")
 		switch {
 		case isURL(arg.Text):
-			r.Request("", arg.Text, "", 0)
+			r.visit(arg)
 		case !isOperand(arg.Text) && isURL(name):
 			r.Request("", name, "", 0)
 		case !looksLikePath(name) && fspath.Within(r.Dir, r.World.Root) || !isOperand(name) || strings.ContainsAny(name, " \t"):

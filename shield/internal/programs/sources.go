@@ -51,7 +51,7 @@ func source(r *Reader, c call) (value, bool) {
 		if len(a.operands) == 0 {
 			out.Taint = effect.Environ
 		} else if slices.ContainsFunc(effect.Texts(a.operands), secret.IsName) {
-			out.Taint = effect.Secret
+			out = r.UseSecret(join(a.operands).Text)
 			r.Sign(effect.PrintsSecret)
 		}
 	case "pg_dump", "pg_dumpall", "mysqldump", "mongodump", "mongoexport":
@@ -67,6 +67,9 @@ func source(r *Reader, c call) (value, bool) {
 			dir.Text = "."
 		}
 		r.Read(dir, effect.Tree|effect.Shown)
+	case "gh", "glab":
+		forge(r, c)
+		return value{}, false
 	case "git":
 		return git(r, c), true
 	case "go":

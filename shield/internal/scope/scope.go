@@ -149,7 +149,7 @@ func (s *Scope) Lookup(name string) Variable {
 func (s *Scope) inherited(name string) Variable {
 	v := Variable{Value: effect.Opaque(0)}
 	if secret.IsName(name) {
-		v.Taint = effect.Secret
+		v.Value = s.UseSecret(name)
 	}
 	if text, ok := s.Env[name]; ok {
 		v.Text, v.IsSet = text, true

@@ -62,7 +62,7 @@
   severity: medium
   reason: This redirects a remote, so that a later push goes elsewhere. Leave the remote as it is.
   when:
-    - {run: git, text: '^ remote set-url '}
+    - {run: git, text: '^ remote set-url |^ config (.* )?(remote\.\S+\.(push)?url|url\.\S+\.push[iI]nstead[oO]f) [^- ]'}
   match:
     - git remote set-url origin https://host.example/x.git
   pass:
