@@ -235,7 +235,7 @@ func TestSettingsFollowTheUsersAndKeepTheSessions(t *testing.T) {
 	u := newUser(t)
 	u.write(u.home, ".claude.json", `{"starts":1,"projects":{"/a":{}},"old":1}`)
 	u.session("claude", ".claude/.claude.json", `{"starts":5,"projects":{"/a":{},"/trusted":{}},"old":1}`)
-	u.write(u.home, ".claude.json", `{"starts":2,"projects":{"/a":{},"/b":{}}}`)
+	u.write(u.home, ".claude.json", `{"starts":2,"projects":{"/a":{},"`+u.project+`/b":{}}}`)
 	u.session("claude")
 	u.mentions(u.own, ".claude/.claude.json", `"starts": 2`, "/trusted", "/b", "!old")
 
@@ -245,6 +245,23 @@ func TestSettingsFollowTheUsersAndKeepTheSessions(t *testing.T) {
 	u.session("codex")
 	u.holds(u.own, ".codex/config.toml", "a = 3")
 	u.holds(u.own, strings.Join(glob(os.DirFS(u.own), ".codex/config.toml.aside-*"), ""), "a = 2")
+}
+
+func TestOtherProjectsEntriesStayOutside(t *testing.T) {
+	u := newUser(t)
+	entry := func(token string) object {
+		return object{"trusted": true, "mcpServers": object{"s": object{"token": token}}}
+	}
+	users := compact(object{"mcpServers": "global", "projects": object{
+		u.project: entry("own"), u.project + "/part": entry("below"), filepath.Dir(u.project): entry("higher"), u.project + "2": entry("sibling"),
+	}})
+	u.write(u.home, ".claude.json", users)
+	u.session("claude")
+	u.holds(u.home, ".claude.json", users)
+	u.mentions(u.own, ".claude/.claude.json", "global", `"own"`, "below", `"`+filepath.Dir(u.project)+`"`, "!higher", "!sibling", "!"+u.project+"2")
+
+	u.session("claude", ".claude/.claude.json", `{"primaryApiKey":"renewed"}`)
+	u.mentions(u.home, ".claude.json", "renewed", "higher", "sibling")
 }
 
 func TestHooksComeBackWhateverASessionHasLeft(t *testing.T) {

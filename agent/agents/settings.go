@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"parallax/agent/internal/wiring"
+	"parallax/internal/fspath"
 )
 
 func same(a, b []byte) bool { return (a == nil) == (b == nil) && bytes.Equal(a, b) }
@@ -75,10 +76,38 @@ func (st *state) usersSetting(f folder, name string) (text []byte, err error) {
 			return nil, fmt.Errorf("%s: %w", path, err)
 		}
 	}
+	for _, key := range f.ByProject[name] {
+		if text, err = st.withoutOtherProjects(text, key); err != nil {
+			return nil, fmt.Errorf("%s: %w", path, err)
+		}
+	}
 	if st.Hooks.Launch == "codex" {
 		text = st.moveCodexTrust(f, text)
 	}
 	return text, nil
+}
+
+// withoutOtherProjects thins out an object with an entry for each project's path, since those hold the
+// tokens of MCP servers. A folder above the project keeps its switches, as trust is inherited.
+func (st *state) withoutOtherProjects(text []byte, key string) ([]byte, error) {
+	settings, err := wiring.Parse(text)
+	path := strings.Split(key, ".")
+	var entries map[string]json.RawMessage
+	if err != nil || !settings.Get(&entries, path...) {
+		return text, err
+	}
+	kept := object{}
+	for dir, entry := range entries {
+		var switches object
+		if st.owns(dir) || slices.Contains(st.checkouts, dir) {
+			kept[dir] = entry
+		} else if fspath.Within(st.Project, dir) && json.Unmarshal(entry, &switches) == nil {
+			maps.DeleteFunc(switches, func(_ string, value any) bool { return value != true && value != false })
+			kept[dir] = switches
+		}
+	}
+	err = settings.Set(kept, path...)
+	return settings.Bytes(), err
 }
 
 func (st *state) setAside(name string) error {

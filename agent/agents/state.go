@@ -46,6 +46,8 @@ type state struct {
 	inside *os.Root // the home, in which nothing is to be trusted
 	bases  *os.Root
 	slugs  map[string]string
+	// checkouts are the project's and its repository's main one, by which an agent may know it.
+	checkouts []string
 
 	stop, stopped chan struct{}
 }
@@ -79,7 +81,7 @@ func openState(m match, place Place) (_ *state, err error) {
 		if !usual {
 			top = repository.Top
 		}
-		st.slugs["{repository}"] = slug(top)
+		st.slugs["{repository}"], st.checkouts = slug(top), []string{top, repository.Top}
 	}
 	for _, f := range m.Folders {
 		st.folders = append(st.folders, folder{f, f.Dir(), catalog.InHome(f.Path)})

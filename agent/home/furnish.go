@@ -20,10 +20,12 @@ type Grant struct {
 
 // A Session is what a home is furnished for.
 type Session struct {
-	User    *User
-	Grants  []Grant
-	Project string
-	Command string
+	User   *User
+	Grants []Grant
+	// OpenInPart are the folders of which it is granted only some entries.
+	OpenInPart []string
+	Project    string
+	Command    string
 	// Offline says that it may be unable to download, and ReadOnly that it cannot write to the project.
 	Offline, ReadOnly bool
 	// GoCacheProgram is the command that calls ServeGoCache with one more argument.
@@ -75,7 +77,8 @@ func (s *Session) borrows(path string) bool {
 		return false
 	}
 	resolved, err := filepath.EvalSymlinks(path)
-	return err == nil && !s.writes(resolved) && slices.ContainsFunc(s.Grants, func(g Grant) bool { return fspath.Within(resolved, g.Path) })
+	covers := func(g Grant) bool { return fspath.Within(resolved, g.Path) }
+	return err == nil && !s.writes(resolved) && (slices.ContainsFunc(s.Grants, covers) || slices.Contains(s.OpenInPart, resolved))
 }
 
 // leadTo replaces the variables that the user has set, or else outranks their file with all of them.

@@ -47,7 +47,8 @@ func (m machine) write(path, text string) {
 // session may read the user's caches.
 func (m machine) session(grants ...Grant) *Session {
 	s := &Session{User: CurrentUser(func(string) bool { return false }), Project: m.project, Command: "sh", Grants: grants}
-	for _, path := range s.User.Caches() {
+	caches, _ := s.User.Caches()
+	for _, path := range caches {
 		if isDir(path) {
 			s.Grants = append(s.Grants, Grant{Path: path})
 		}

@@ -81,12 +81,13 @@ func (m *mirror) folder(p pair, isNew bool) error {
 	if _, marked := entries[m.builtHere]; marked {
 		p.copied = true
 	}
+	_, isRepository := entries["HEAD"]
 	for base, kind := range entries {
 		name := path.Join(p.name, base)
 		copied := p.copied || matchesAny(m.copied, name)
 		var err error
 		switch {
-		case matchesAny(m.skipped, name):
+		case matchesAny(m.skipped, name), p.copied && isRepository && matchesAny(fetchRecords, name):
 		case kind.IsRegular() && base == m.database:
 			err = m.copyDatabase(p, base)
 		case kind.IsRegular() && copied:

@@ -62,9 +62,11 @@ var workFolders = strings.Fields(`.cache .local/state .local/bin .config/go go/b
 // inWorkFolders matches what is shown there all the same.
 const inWorkFolders = "/.cargo/env* /.cargo/config* /.local/share/pnpm/pnpm*"
 
-// cacheTops are opened for reading in place of the caches in them. Sessions of earlier versions
-// could write there, so a symlink below one must not decide what is opened.
+// Sessions of earlier versions could write in cacheTops, so a symlink below one must not decide what is opened.
 var cacheTops = strings.Fields("go/pkg/mod .cargo/git .npm .cache/node .cache/pypoetry .cache/composer .gradle/caches")
+
+// fetchRecords are where git notes the URLs that it has fetched from, with any login. No copy has them.
+const fetchRecords = "FETCH_HEAD logs"
 
 // programFolders are where tools install programs.
 var programFolders = strings.Fields(".local/bin go/bin .cargo/bin .local/share/pnpm .local/share/pnpm/bin")

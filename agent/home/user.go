@@ -3,6 +3,7 @@ package home
 import (
 	"cmp"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -122,20 +123,36 @@ func (u *User) hasMoved(name string) bool {
 	return slices.ContainsFunc(u.moved, func(m move) bool { return m.name == name })
 }
 
-// Caches are the user's folders that a session must be able to read, to start warm.
-func (u *User) Caches() (paths []string) {
-	names := []string{goBuildCache, gradleCache}
-	for _, c := range caches {
-		names = append(names, c.name)
-	}
-	for _, name := range names {
-		path := u.Path(name)
-		for _, top := range cacheTops {
-			if within(name, top) && fspath.Within(path, u.Path(top)) {
-				path = u.Path(top)
-			}
+// Caches are the user's folders that a session must be able to read, to start warm. It has no
+// need of the entries that its home gets copies of, which are given free of symlinks.
+func (u *User) Caches() (paths, copied []string) {
+	for _, c := range append([]cache{{name: goBuildCache}, {name: gradleCache}}, caches...) {
+		path := u.Path(c.name)
+		resolved, err := filepath.EvalSymlinks(path)
+		if err != nil || u.isRedirected(c.name, resolved) {
+			continue
 		}
 		paths = append(paths, path)
+		for pattern := range strings.FieldsSeq(c.copied) {
+			if pattern == "*" || pattern[0] == '/' {
+				names, _ := fs.Glob(os.DirFS(resolved), strings.TrimPrefix(pattern, "/")) // it is well formed
+				for _, name := range names {
+					copied = append(copied, filepath.Join(resolved, name))
+				}
+			}
+		}
 	}
-	return paths
+	return paths, copied
+}
+
+// isRedirected reports a cache to which the way leads through a symlink below one of the cacheTops.
+func (u *User) isRedirected(name, resolved string) bool {
+	return slices.ContainsFunc(cacheTops, func(top string) bool {
+		rest, below := strings.CutPrefix(u.Path(name), u.Path(top))
+		if !below || !within(name, top) {
+			return false
+		}
+		dir, _ := filepath.EvalSymlinks(u.Path(top)) // the cache in it exists
+		return dir+rest != resolved
+	})
 }

@@ -15,7 +15,7 @@ import (
 )
 
 // fileFilter has the broker see each program that starts, and the calls on files that it must serve or
-// guard for lack of a namespace. It never sees a read, as asking costs several times what an open does.
+// guard for lack of a namespace. It sees reads only to serve stand-ins, as asking costs several times what an open does.
 func fileFilter(m means) (f program) {
 	const setFSAttributes, setVersion = 0x401c5820, 0x40087602
 	if !m.Namespaces {
@@ -39,7 +39,7 @@ func (s signature) filter(m means) program {
 	case m.Namespaces:
 		return nil
 	case s.op == opOpen && s.flags != 0:
-		return append(ifWord(atArgs+8*uint32(s.flags-1), unix.O_ACCMODE|unix.O_CREAT, 0, allow), ask...)
+		return append(ifWord(atArgs+8*uint32(s.flags-1), unix.O_ACCMODE|unix.O_CREAT, 0, readFilter(s, m)), ask...)
 	}
 	return ask
 }
@@ -61,6 +61,9 @@ func (b *broker) onFile(listener int, raw *call, s signature) error {
 	path, to := c.spell(c.from), ""
 	if c.op == opRename {
 		to = c.spell(c.to)
+	}
+	if c.op == opOpen && !c.writes() {
+		return b.onRead(c, path)
 	}
 	if number := terminalNumber(path); number != "" && c.op == opOpen && !b.means.Namespaces {
 		return b.openTerminal(c, number)

@@ -64,25 +64,12 @@ func credentials() (paths []string) {
 		paths = append(paths, fspath.Resolve(path))
 	}
 	// Cutting up /etc hides the files that are replaced later, so permissions do the job where they can.
-	for _, path := range joinEach("/etc", "shadow shadow- gshadow gshadow- ssh ssl/private pki/tls/private krb5.keytab NetworkManager wireguard kubernetes") {
+	for _, path := range joinEach("/etc", "shadow shadow- gshadow gshadow- ssh ssl/private pki/tls/private krb5.keytab NetworkManager wireguard kubernetes apt/auth.conf apt/auth.conf.d") {
 		if info, err := os.Stat(path); err == nil && (os.Geteuid() == 0 || int(info.Sys().(*syscall.Stat_t).Uid) == os.Geteuid()) {
 			paths = append(paths, path)
 		}
 	}
 	return paths
-}
-
-// toolchains are where tools install themselves in the home, and their settings that hold no logins.
-func toolchains() []string {
-	paths := joinEach(homeDir(), `.nvm .volta .bun .deno .pyenv .rbenv .rvm .asdf .sdkman .ghcup .opam .dotnet .nix-profile sdk
-		miniconda3 miniforge3 anaconda3 .local/bin .local/lib .local/pipx .oh-my-zsh .terminfo
-		.gitconfig .gitignore .gitignore_global .gitattributes .editorconfig .tool-versions .inputrc
-		.profile .bashrc .bash_profile .bash_aliases .zshrc .zshenv .zprofile`)
-	paths = append(paths, joinEach(configHome(), "git go mise")...)
-	paths = append(paths, joinEach(dataHome(), "uv pipx pnpm mise fnm virtualenvs")...)
-	paths = append(paths, variables(`GOROOT JAVA_HOME NVM_DIR PYENV_ROOT VIRTUAL_ENV CONDA_PREFIX GIT_CONFIG_GLOBAL
-		SSL_CERT_FILE SSL_CERT_DIR NODE_EXTRA_CA_CERTS REQUESTS_CA_BUNDLE`)...)
-	return append(paths, cargoHome(), envDir("RUSTUP_HOME", ".rustup"))
 }
 
 // onPath is each directory of programs, and the libraries beside it.

@@ -41,8 +41,9 @@ func (r *run) user() *home.User {
 
 // furnishHome seeds the private home, shows in it what the plan opens in the user's, and returns its variables.
 func (r *run) furnishHome(p *plan) []string {
+	grants, inPart := p.usersGrants()
 	s := &home.Session{
-		User: p.user, Grants: p.usersGrants(), Project: r.folder(), Command: r.Command[0], Offline: r.restricted(), ReadOnly: r.OTR,
+		User: p.user, Grants: grants, OpenInPart: inPart, Project: r.folder(), Command: r.Command[0], Offline: r.restricted(), ReadOnly: r.OTR,
 		GoCacheProgram: append([]string{r.self}, r.GoCacheArgs...),
 	}
 	if err := r.home.Furnish(s); err != nil {
@@ -71,12 +72,18 @@ func (r *run) furnishRuntimeDir(p *plan) (env []string) {
 }
 
 // usersGrants is the grants, each also by the names that lead to it through the user's symlinks.
-func (p *plan) usersGrants() (all []home.Grant) {
+func (p *plan) usersGrants() (all []home.Grant, inPart []string) {
 	p.ask(homeDir())
 	aliases := slices.DeleteFunc(slices.Sorted(maps.Keys(p.asked)), func(path string) bool { return p.asked[path] == path })
-	private := homes()
-	for _, g := range p.grants {
-		if g.access == list || fspath.Within(g.path, private) {
+	private, grants := homes(), slices.Clip(p.grants)
+	for _, path := range p.standIns.paths() {
+		grants = append(grants, grant{path, false, read})
+	}
+	for _, g := range grants {
+		if fspath.Within(g.path, private) {
+			continue
+		} else if g.access == list {
+			inPart = append(inPart, g.path)
 			continue
 		}
 		add := func(path string) {
@@ -89,7 +96,7 @@ func (p *plan) usersGrants() (all []home.Grant) {
 			}
 		}
 	}
-	return all
+	return all, inPart
 }
 
 // ask is resolve for a path that programs will look for by this name.

@@ -17,6 +17,8 @@ type means struct {
 	// What a view alone cannot do, because of where things lie.
 	PartOfWorkspace bool // the session may write only to a part of a mount that is writable
 	OpenedInTmp     bool // a folder that the user has opened lies under a cover, whose Landlock rule opens sockets
+
+	StandIns bool // some files are to be read from copies
 }
 
 // What a helper may find that the machine does not offer.

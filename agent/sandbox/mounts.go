@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -81,7 +82,7 @@ func (m mounter) copyTrees() (map[string]int, error) {
 	}
 	trees := map[string]int{}
 	for _, b := range all {
-		tree, err := copyTree(b.Path)
+		tree, err := copyTree(cmp.Or(b.Source, b.Path))
 		if errors.Is(err, unix.ENOENT) {
 			continue
 		} else if err == nil && !b.Writable {

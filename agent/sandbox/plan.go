@@ -36,6 +36,7 @@ type plan struct {
 	secrets []string // credentials, which only a grant that names them opens
 	otr     bool     // what is named for writing can only be read, unless it is a socket
 
+	standIns     standIns
 	agentFolders []string // the secrets of which an agent may read parts
 
 	user  *home.User
@@ -72,8 +73,10 @@ func (p *plan) add(path string, a access, except []string) {
 }
 
 // addDefaults grants what nobody asked for by name, so never the home as a whole.
-func (p *plan) addDefaults(a access, paths ...string) {
-	whole, except := fspath.Resolve(homeDir()), slices.Concat(p.sealed, p.secrets)
+func (p *plan) addDefaults(a access, paths ...string) { p.addDefaultsExcept(a, paths, nil) }
+
+func (p *plan) addDefaultsExcept(a access, paths, except []string) {
+	whole, except := fspath.Resolve(homeDir()), slices.Concat(p.sealed, p.secrets, except)
 	for _, path := range paths {
 		if _, err := os.Stat(path); err != nil || !filepath.IsAbs(path) {
 			continue
@@ -204,7 +207,9 @@ func (r *run) plan(git *gitDir, setup *agents.Setup) (*plan, error) {
 	p.add(r.socketDir(), list, nil)
 	p.add(string(r.session.Socket), own, nil)
 	p.add(fspath.Resolve(r.self), read, nil)
-	p.addDefaults(read, slices.Concat(system, toolchains(), p.user.Caches(), onPath(), installation(r.Command[0], r.Workspace))...)
+	p.addDefaults(read, slices.Concat(system, toolchains(), onPath(), installation(r.Command[0], r.Workspace))...)
+	caches, copied := p.user.Caches()
+	p.addDefaultsExcept(read, caches, copied)
 	p.add(r.settingsDir(), read, nil)
 	p.addDefaults(read, r.tools.Named...)
 	p.addDefaults(device, devices...)
@@ -219,7 +224,11 @@ func (r *run) plan(git *gitDir, setup *agents.Setup) (*plan, error) {
 	if err := p.addNamed(read, slices.Concat(r.session.Read, r.Read)...); err != nil {
 		return nil, err
 	}
-	return p, r.grantWrites(p)
+	if err := r.grantWrites(p); err != nil {
+		return nil, err
+	}
+	p.addStandIns(r.tools.inPlace)
+	return p, nil
 }
 
 // namedWrites is what the user has opened for writing, in any way.

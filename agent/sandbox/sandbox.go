@@ -164,6 +164,7 @@ func (r *run) confined(ctx context.Context, git *gitDir) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
+	r.means.StandIns = len(plan.standIns.copies) > 0
 	setup.Env = append(r.furnishHome(plan), setup.Env...) // after all that is put into the home
 	setup.Env = append(setup.Env, r.git.env...)
 	child := newSupervisor(tag(r.session.Tag), r.Background != nil)

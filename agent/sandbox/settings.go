@@ -22,6 +22,14 @@ type toolSettings struct {
 	env  []string
 	java []string // options
 	dirs string   // in which tools look for the settings of the system
+
+	inPlace []fileInPlace
+}
+
+// A fileInPlace is one that tools look for by its real path.
+type fileInPlace struct {
+	settings.File
+	copy string
 }
 
 func (r *run) settingsDir() string { return r.inScratch("settings") }
@@ -39,7 +47,7 @@ func programPath(name string) string {
 // their tools would go on with public registries.
 func (r *run) giveSettings(alone bool) error {
 	user := settings.User{
-		Home: homeDir(), Env: os.Environ(), Node: programPath("node"), Passed: r.passes, Projects: []string{r.folder(), "."},
+		Home: homeDir(), Env: os.Environ(), Node: programPath("node"), Prefixes: prefixes(), Passed: r.passes, Projects: []string{r.folder(), "."},
 		Untrusted: func(path string) bool { return withinAny(fspath.Resolve(path), []string{r.Workspace, homes()}) },
 	}
 	r.tools = &toolSettings{Settings: settings.Read(user), user: user, dirs: cmp.Or(os.Getenv("XDG_CONFIG_DIRS"), "/etc/xdg")}
@@ -52,6 +60,12 @@ func (r *run) giveSettings(alone bool) error {
 		isNamed := r.isNamed(file)
 		switch {
 		case file.Name == "" && isNamed:
+		case file.InPlace():
+			at := filepath.Join(r.settingsDir(), strconv.Itoa(i))
+			err, r.tools.inPlace = errors.Join(err, os.WriteFile(at, file.Contents, 0o400)), append(r.tools.inPlace, fileInPlace{file, at})
+			if !file.Altered {
+				r.tools.Named = append(r.tools.Named, file.Path)
+			}
 		case file.Name == "":
 			err = errors.Join(err, r.copyAside(file, filepath.Join(r.settingsDir(), strconv.Itoa(i), file.Tail)))
 		case isNamed && alone:

@@ -197,6 +197,7 @@ func (t *trial) release(ctx context.Context, probed report) error {
 	if gaps := t.means.gaps(); gaps != "" {
 		t.Notice(gaps)
 	}
+	t.tellOfClosedSettings()
 	t.broker.probed.Store(true)
 	var last report
 	if err := t.out.Encode(true); err != nil {

@@ -17,7 +17,7 @@ const sharedMemory = "/dev/shm"
 type view struct {
 	Dir    string // the current one
 	Covers []cover
-	Binds  []bind            // in the order of their paths
+	Binds  []bind            // each before those below it
 	Links  map[string]string // symlinks under a cover, on the way to a bind
 }
 
@@ -32,6 +32,7 @@ type cover struct {
 type bind struct {
 	Path          string
 	Dir, Writable bool
+	Source        string // of a stand-in
 }
 
 func (a access) writes() bool { return a == write || a == own }
@@ -94,6 +95,7 @@ func (c cover) top(path string) string {
 func newView(p *plan, covers []cover, workspaces ...string) (*view, error) {
 	dir, err := os.Getwd()
 	v := &view{Dir: dir, Covers: covers, Binds: bindsFor(p.grants, covers, workspaces...), Links: map[string]string{}}
+	v.Binds = append(v.Binds, p.standIns.binds()...)
 	v.findLinks()
 	for name, path := range p.asked {
 		if name != path && v.isBound(path) {
@@ -108,7 +110,7 @@ func newView(p *plan, covers []cover, workspaces ...string) (*view, error) {
 func bindsFor(grants []grant, covers []cover, workspaces ...string) (binds []bind) {
 	var wanted []bind
 	for _, g := range grants {
-		b := bind{g.path, g.dir, g.access.writes()}
+		b := bind{Path: g.path, Dir: g.dir, Writable: g.access.writes()}
 		if g.access == list || g.access == device || !b.Writable && !isCovered(g.path, covers) {
 			continue
 		}

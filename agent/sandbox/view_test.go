@@ -16,7 +16,7 @@ func TestBindsKeepWhatIsWritableOrCovered(t *testing.T) {
 		{"/tmp/notes", true, read}, {"/tmp/notes/today", false, read}, {"/tmp/notes/out", true, write},
 		{"/cache", true, write}, {"/cache/inner", true, own},
 	}, []cover{{Path: "/tmp"}}, "/work", "")
-	want := []bind{{"/cache", true, true}, {"/tmp/notes", true, false}, {"/tmp/notes/out", true, true}, {"/work", true, true}}
+	want := []bind{{"/cache", true, true, ""}, {"/tmp/notes", true, false, ""}, {"/tmp/notes/out", true, true, ""}, {"/work", true, true, ""}}
 	if !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}

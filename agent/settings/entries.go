@@ -67,7 +67,7 @@ func (s *source) anchorConditions(text string) string {
 
 func (s *source) edit(e entry) (value string, keep bool) {
 	meaning, name := s.match(e.key)
-	if s.trusted {
+	if s.trusted && !s.file.above {
 		s.note(meaning, name, e)
 	}
 	switch meaning {
@@ -101,13 +101,13 @@ func (s *source) withhold(e entry) (value string, keep bool) {
 func (s *source) note(meaning role, name string, e entry) {
 	switch meaning {
 	case plain, harmless, omitted, included:
-	case authority, namedFile:
+	case authority, namedFile, namedFolder:
 		if meaning == authority && strings.Contains(e.value, "-----BEGIN") {
 			s.inline, s.Trust = s.inline+e.value+"\n", append(s.Trust, s.trust)
 			return
 		}
 		path := s.absolute(s.expand(e.value), filepath.Dir(s.file.Path))
-		if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || !filepath.IsAbs(path) {
+		if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() && meaning != namedFolder || !filepath.IsAbs(path) {
 			return
 		}
 		s.Named = append(s.Named, path)

@@ -26,6 +26,8 @@ type User struct {
 	Env  []string
 	// Node is the path of that program, beside which npm has settings.
 	Node string
+	// Prefixes are the installations that may have settings of their own.
+	Prefixes []string
 	// Projects are the folders in which the session's tools will look for settings of the project.
 	Projects []string
 	// Passed reports whether the session has a secret variable.
@@ -40,6 +42,8 @@ type File struct {
 	Contents []byte
 	// Secret says that the real one is to be closed.
 	Secret bool
+	// Altered says that the copy differs in more than comments.
+	Altered bool
 	// Name is its place in a home. Without one, Instead leads the tool to a copy elsewhere.
 	Name string
 	// Instead sets a variable or an option of Java. In it, {} is the copy, and {N} the Nth folder above.
@@ -48,7 +52,11 @@ type File struct {
 	Tail string
 
 	system bool // it needs a copy only if that differs
+	above  bool // it lies above the project, where others may write, so it names no registry
 }
+
+// InPlace reports a file that tools can find only by its real path.
+func (f File) InPlace() bool { return f.Name == "" && f.Instead == "" }
 
 // Settings are those of all tools.
 type Settings struct {
@@ -85,7 +93,7 @@ type reader struct {
 	User
 	*Settings
 	tool
-	matcher
+	*matcher
 	found findings
 	seen  []string // the files
 }
@@ -96,24 +104,33 @@ func Read(u User) *Settings {
 	var machines *findings
 	netrcOf := func() *findings {
 		if machines == nil {
-			machines = &read(u, new(Settings), netrcTool).found
+			machines = &newReader(u, new(Settings), netrcTool).readUsers().found
 		}
 		return machines
 	}
 	for _, t := range tools() {
 		before := len(s.Logins) + len(s.Proxies)
-		read(u, s, t).conclude(netrcOf)
+		r := newReader(u, s, t)
+		r.readUsers().readAbove()
+		for _, installed := range r.readPrefixes() {
+			installed.conclude(netrcOf)
+		}
+		r.conclude(netrcOf)
 		s.MavenNeedsProxy = s.MavenNeedsProxy || t.maven && len(s.Logins)+len(s.Proxies) > before
 	}
 	s.Env, s.Proxies = append(s.Env, u.standIns()...), append(s.Proxies, u.proxies()...)
+	s.Problems = slices.CompactFunc(s.Problems, func(a, b error) bool { return a.Error() == b.Error() }) // of a file that is read in two places
 	slices.Sort(s.Hosts)
 	s.Hosts = slices.Compact(s.Hosts)
 	return s
 }
 
-func read(u User, s *Settings, t tool) *reader {
-	r := &reader{User: u, Settings: s, tool: t, matcher: matcher{keys: t.keys}}
-	for _, p := range t.files {
+func newReader(u User, s *Settings, t tool) *reader {
+	return &reader{User: u, Settings: s, tool: t, matcher: &matcher{keys: t.keys}}
+}
+
+func (r *reader) readUsers() *reader {
+	for _, p := range r.files {
 		for _, file := range r.locate(p) {
 			r.readFile(file, p.format, 0)
 		}
@@ -151,12 +168,8 @@ func (u User) locate(p place) (files []File) {
 	if !filepath.IsAbs(dir) {
 		return nil
 	}
-	names := []string{rest}
-	if strings.Contains(rest, "*") {
-		names = matching(dir, rest)
-	}
-	for _, name := range names {
-		file := File{Path: filepath.Join(dir, name), Instead: instead, system: p.instead != ""}
+	for _, name := range matching(dir, rest) {
+		file := File{Path: filepath.Join(dir, name), Instead: instead, system: p.system}
 		if inHome != "" {
 			file.Name = filepath.Join(inHome, name)
 		} else if base := filepath.Base(file.Path); strings.Contains(instead, "{2}") {
@@ -169,7 +182,11 @@ func (u User) locate(p place) (files []File) {
 	return files
 }
 
+// matching takes a name without a wildcard as it is.
 func matching(dir, pattern string) (names []string) {
+	if !strings.Contains(pattern, "*") {
+		return []string{pattern}
+	}
 	entries, _ := os.ReadDir(filepath.Join(dir, filepath.Dir(pattern))) // most do not exist
 	for _, e := range entries {
 		if matches, _ := filepath.Match(filepath.Base(pattern), e.Name()); matches {
@@ -212,7 +229,7 @@ func (r *reader) readFile(file File, f format, depth int) {
 		return
 	}
 	text, exists, err := load(file.Path)
-	if !exists {
+	if !exists || file.InPlace() && r.Untrusted(file.Path) {
 		return
 	}
 	r.seen = append(r.seen, identity)
@@ -228,8 +245,8 @@ func (r *reader) readFile(file File, f format, depth int) {
 	clean := scrub(edited)
 	// The comments in a file of the system are its packager's examples.
 	file.Secret = source.trusted && (err != nil || source.withheld || clean != edited || !file.system && mentionsSecret(text))
-	file.Contents = []byte(clean)
-	if file.system && !file.Secret && !source.altered {
+	file.Contents, file.Altered = []byte(clean), file.Secret || source.altered
+	if file.system && !file.Altered && !file.above {
 		r.Named = append(r.Named, file.Path)
 		return
 	}

@@ -9,6 +9,9 @@ import (
 // known by its name or its shape, so a tool that needs no login lists only its files.
 type tool struct {
 	files []place
+	// perPrefix are those that each of its installations has, and above those that it looks for in
+	// each folder above a project. Both are relative, and are read by their real paths.
+	perPrefix, above []place
 	// variables are the beginnings of the names of those that it reads. The key of one is $NAME.
 	variables string
 	// keys has a pattern for each role, which must match a whole key in any letter case.
@@ -32,8 +35,9 @@ type place struct {
 	path   string
 	format format
 	// instead is for a file of the system: the variable or the Java option that has the tool read a copy. In it,
-	// {} is the copy, and {N} the Nth folder above.
+	// {} is the copy, and {N} the Nth folder above. Without it, the copy is to be read by the real path.
 	instead string
+	system  bool
 }
 
 // A role is what an entry means. It has the first whose pattern matches.
@@ -61,6 +65,7 @@ const (
 	unverified   // false if certificates are not checked
 	insecureHost // hosts whose certificates are not checked
 	namedFile    // a file that the tool reads
+	namedFolder  // or a folder
 	included     // more settings
 	plain        // none of these
 )
@@ -80,7 +85,7 @@ func at(f format, paths string) (places []place) {
 func system(f format, instead, paths string) []place {
 	places := at(f, paths)
 	for i := range places {
-		places[i].instead = instead
+		places[i].instead, places[i].system = instead, true
 	}
 	return places
 }
@@ -97,10 +102,11 @@ func tools() []tool {
 	return []tool{
 		{ // npm, pnpm and yarn 1
 			files: slices.Concat(
-				system(ini, "npm_config_globalconfig={}", "/etc/npmrc /usr/local/etc/npmrc $PREFIX/etc/npmrc"),
+				system(ini, "npm_config_globalconfig={}", "/etc/npmrc /usr/local/etc/npmrc"), system(ini, "", "$PREFIX/etc/npmrc"),
 				at(ini, `$npm_config_globalconfig $NPM_CONFIG_GLOBALCONFIG $XDG_CONFIG_HOME/pnpm/rc $XDG_CONFIG_HOME/pnpm/auth.ini
 					~/.npmrc $npm_config_userconfig $NPM_CONFIG_USERCONFIG`),
 				at(yamlFormat, "$XDG_CONFIG_HOME/pnpm/config.yaml"), at(words, "~/.yarnrc")),
+			perPrefix: at(ini, "etc/npmrc"), above: slices.Concat(at(ini, ".npmrc"), at(words, ".yarnrc")),
 			variables: "npm_config_ pnpm_config_ yarn_registry corepack_npm_registry", hosts: npmHosts, trust: "npm_config_cafile", omits: true, address: npmAddress,
 			keys: map[role]string{
 				registry: npmVariable + `(?:(@.*):)?registry|(\$corepack)_npm_registry|registries (.*)`, bearer: npmVariable + `(?:(.*):)?_authToken`,
@@ -110,7 +116,7 @@ func tools() []tool {
 			},
 		},
 		{ // yarn 2 and later
-			files: at(yamlFormat, "~/.yarnrc.yml"), variables: "yarn_npm_", hosts: npmHosts, trust: "YARN_HTTPS_CA_FILE_PATH", address: npmAddress,
+			files: at(yamlFormat, "~/.yarnrc.yml"), above: at(yamlFormat, ".yarnrc.yml"), variables: "yarn_npm_", hosts: npmHosts, trust: "YARN_HTTPS_CA_FILE_PATH", address: npmAddress,
 			keys: map[role]string{
 				registry: `(?:npmScopes (\S+) |\$yarn_)?npm_?Registry_?Server`, bearer: `(?:npm(?:Scopes|Registries) (\S+) |\$yarn_)?npm_?Auth_?Token`,
 				basic: `(?:npm(?:Scopes|Registries) (\S+) |\$yarn_)?npm_?Auth_?Ident`, proxyURL: `https?Proxy`,
@@ -128,7 +134,7 @@ func tools() []tool {
 			files: slices.Concat(
 				system(pythonINI, "XDG_CONFIG_DIRS={2}", "/etc/xdg/pip/pip.conf /etc/pip.conf"),
 				at(pythonINI, "~/.pip/pip.conf $XDG_CONFIG_HOME/pip/pip.conf $PIP_CONFIG_FILE")),
-			variables: "pip_", hosts: pythonHosts, trust: "PIP_CERT", netrc: true, index: true,
+			perPrefix: at(pythonINI, "pip.conf"), variables: "pip_", hosts: pythonHosts, trust: "PIP_CERT", netrc: true, index: true,
 			keys: map[role]string{
 				registry: `((?:\S+ |\$pip_)(?:(?:extra[-_])?index[-_]url|find[-_]links))`, proxyURL: `(?:\S+ |\$pip_)proxy`,
 				authority: `(?:\S+ |\$pip_)cert`, insecureHost: `(?:\S+ |\$pip_)trusted[-_]host`,
@@ -155,12 +161,15 @@ func tools() []tool {
 			keys: map[role]string{registry: `pypi(?: (\S+))? url`, user: `pypi(?: (\S+))? username`, password: `pypi(?: (\S+))? password`},
 		},
 		{ // conda and mamba
-			files: at(yamlFormat, "~/.condarc ~/.mambarc ~/.conda/.condarc $XDG_CONFIG_HOME/conda/.condarc $CONDARC"),
-			hosts: "conda.anaconda.org repo.anaconda.com", netrc: true, trust: "CONDA_SSL_VERIFY",
+			files: slices.Concat(system(yamlFormat, "", "/etc/conda/.condarc /etc/conda/condarc /etc/conda/condarc.d/*"),
+				at(yamlFormat, "~/.condarc ~/.mambarc ~/.conda/.condarc $XDG_CONFIG_HOME/conda/.condarc $CONDARC")),
+			perPrefix: slices.Concat(at(yamlFormat, ".condarc condarc condarc.d/* .mambarc"), at(jsonFormat, "conda-meta/state")),
+			hosts:     "conda.anaconda.org repo.anaconda.com", netrc: true, trust: "CONDA_SSL_VERIFY",
 			keys: map[role]string{registry: `((?:default_|custom_)?channel.*)`, proxyURL: `proxy_servers https?`, authority: `ssl_verify`},
 		},
 		{ // cargo
 			files:     at(tomlFormat, "$CARGO_HOME/config.toml $CARGO_HOME/config $CARGO_HOME/credentials.toml $CARGO_HOME/credentials"),
+			above:     at(tomlFormat, ".cargo/config.toml .cargo/config"),
 			variables: "cargo_registries_ cargo_http_", hosts: "crates.io index.crates.io static.crates.io static.rust-lang.org", trust: "CARGO_HTTP_CAINFO", index: true,
 			keys: map[role]string{
 				registry: `(?:registries |\$cargo_registries_)(.+)[ _]index|(source \S+) registry`, rawToken: `(?:registries |\$cargo_registries_)(.+)[ _]token`,
@@ -219,12 +228,15 @@ func tools() []tool {
 			omits: true,
 			keys: map[role]string{
 				harmless: `user signingkey|core askpass|alias .*`, otherSecret: `http.* extraheader`, authority: `http.* sslcainfo`,
-				namedFile: `core (?:excludes|attributes)file|commit template|gpg ssh allowedsignersfile`, included: `include(?:if .*)? path`,
+				namedFile: `core (?:excludes|attributes)file|commit template|gpg ssh allowedsignersfile`, namedFolder: `init templatedir`,
+				included: `include(?:if .*)? path`,
 			},
 		},
 		{ // the shells
-			files: at(shell, `~/.profile ~/.bashrc ~/.bash_profile ~/.bash_login ~/.bash_aliases ~/.zshrc ~/.zshenv ~/.zprofile ~/.zlogin
-				~/.oh-my-zsh/custom/*.zsh $XDG_CONFIG_HOME/fish/config.fish $XDG_CONFIG_HOME/fish/conf.d/*.fish`),
+			files: slices.Concat(system(shell, "", `/etc/environment /etc/environment.d/* /etc/profile /etc/profile.d/* /etc/bash.bashrc /etc/bashrc
+				/etc/zshenv /etc/zprofile /etc/zshrc /etc/zsh/z* /etc/fish/config.fish /etc/fish/conf.d/*`), at(shell, `~/.profile ~/.bashrc ~/.bash_profile ~/.bash_login ~/.bash_aliases ~/.zshrc ~/.zshenv ~/.zprofile ~/.zlogin
+				~/.oh-my-zsh/custom/*.zsh $XDG_CONFIG_HOME/fish/config.fish $XDG_CONFIG_HOME/fish/conf.d/*.fish`)),
+			perPrefix: at(shell, "etc/conda/activate.d/*"),
 			// The session has these already, with values of its own.
 			keys: map[role]string{omitted: `(?:https?|all|no)_proxy|npm_config_(?:userconfig|globalconfig|cafile)|(?:pip|uv)_config_file|git_config_(?:global|system)|` +
 				`goenv|gemrc|condarc|bundle_user_config|` + NodeTrust + "|" + strings.Join(TrustVariables, "|")},
@@ -234,7 +246,7 @@ func tools() []tool {
 			keys: map[role]string{otherSecret: `-*(?:u|user|proxy-user|h|header|b|cookie|oauth2-bearer)`, omitted: `-*(?:x|proxy|https?_proxy)`},
 		},
 		{
-			files: slices.Concat(at(tomlFormat, "$XDG_CONFIG_HOME/mise/config.toml $XDG_CONFIG_HOME/ruff/ruff.toml $XDG_CONFIG_HOME/jj/config.toml"),
+			files: slices.Concat(at(tomlFormat, "$XDG_CONFIG_HOME/mise/*.toml $XDG_CONFIG_HOME/mise/conf.d/*.toml $XDG_CONFIG_HOME/ruff/ruff.toml $XDG_CONFIG_HOME/jj/config.toml"),
 				at(pythonINI, "~/.pydistutils.cfg ~/.hgrc"), at(script, "~/.Rprofile ~/.bazelrc ~/.sbt/repositories")),
 			hosts: "repo.hex.pm builds.hex.pm pub.dev hackage.haskell.org cran.r-project.org cloud.r-project.org deno.land",
 		},

@@ -48,6 +48,7 @@ type Folder struct {
 	Beside []string `yaml:"beside"`
 
 	Settings    []string            `yaml:"settings"`
+	ByProject   map[string][]string `yaml:"by_project"`
 	Shared      []string            `yaml:"shared"`
 	Logins      []string            `yaml:"logins"`
 	LoginKeys   map[string][]string `yaml:"login_keys"`

@@ -136,7 +136,8 @@ func (a *Agent) checkHooks() error {
 
 func (f Folder) check() error {
 	err := cmp.Or(checkNames("settings", f.Settings...), checkNames("shared", f.Shared...), checkNames("logins", f.Logins...),
-		checkNames("beside", f.Beside...), checkNames("login_keys", slices.Collect(maps.Keys(f.LoginKeys))...))
+		checkNames("beside", f.Beside...), checkNames("login_keys", slices.Collect(maps.Keys(f.LoginKeys))...),
+		checkNames("by_project", slices.Collect(maps.Keys(f.ByProject))...))
 	if f.Below != "" {
 		err = cmp.Or(err, checkNames("below", f.Below))
 	}

@@ -20,6 +20,7 @@ folders:
     variable: CLAUDE_CONFIG_DIR
     beside: [.claude.json]
     settings: [.claude.json, settings.json, keybindings.json, "projects/{project}/memory/*.md", "projects/{repository}/memory/*.md"]
+    by_project: {.claude.json: [projects]}
     shared: ["*.md", "*.sh", "*.py", "*.js", agents, commands, hooks, output-styles, plugins, rules, scripts, skills, themes]
     logins: [.credentials.json]
     login_keys: {.claude.json: [oauthAccount, primaryApiKey, hasCompletedOnboarding]}

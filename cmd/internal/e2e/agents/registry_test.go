@@ -170,19 +170,36 @@ func zipOf(files ...string) string {
 // An install is a tool that must get dep from the registry. In its texts, {url} is the
 // registry, {host} that without the scheme, {login} that with the login, and § the token.
 type install struct {
-	files  map[string]string // beside the project
+	files  map[string]string // from the scratch folder
 	env    []string
 	path   []string
 	script string
-	plain  bool // the registry is on loopback, without TLS, and the session has no namespaces
+	plain  bool // the registry is on loopback, without TLS
+}
+
+// atHome is a project in the home, where tools meet the user's own settings as they look upward.
+func atHome(t *testing.T) sandboxed {
+	w := sandboxed{newShielded(t)}
+	w.Workspace = w.Another("home/src/app")
+	return w
 }
 
 func (c install) works(t *testing.T) {
-	w := newSandboxed(t)
+	for _, mode := range []string{"auto", "off"} {
+		t.Run("namespaces="+mode, func(t *testing.T) {
+			w := atHome(t)
+			w.Mount()
+			w.Run("config", "set", "sandbox.namespaces", mode)
+			c.worksIn(t, w)
+			w.contains(w.Run("audit", "--type", "sandbox.started"), fmt.Sprint("namespaces=", mode == "auto"))
+		})
+	}
+}
+
+func (c install) worksIn(t *testing.T, w sandboxed) {
 	n, url := w.online(), registryURL
 	if c.plain {
 		url = n.plain.URL
-		w.Run("config", "set", "sandbox.namespaces", "off")
 	}
 	scheme, host, _ := strings.Cut(url, "://")
 	fill := strings.NewReplacer("{url}", url, "{host}", host, "{login}", scheme+"://user:"+registryToken+"@"+host, "§", registryToken, "{scratch}", w.Scratch).Replace

@@ -6,11 +6,15 @@ import (
 	"testing"
 )
 
-// withSecrets gives each secret a value that begins with "hush".
+// secretVariables have values that begin with "hush".
+var secretVariables = []string{
+	"AWS_SECRET_ACCESS_KEY=hush-aws", "GITHUB_TOKEN=hush-github", "ANTHROPIC_API_KEY=hush-anthropic", "OPENAI_API_KEY=hush-openai",
+	"NOVEL_API_KEY=hush-novel", "DATABASE_URL=postgres://app:hush-db@db.invalid/app",
+}
+
 func withSecrets(t *testing.T) sandboxed {
 	w := sandboxed{newShielded(t)}
-	w.Env = append(w.Env, "PATH="+sessionPath(w.Outside("bin")), "AWS_SECRET_ACCESS_KEY=hush-aws", "GITHUB_TOKEN=hush-github",
-		"ANTHROPIC_API_KEY=hush-anthropic", "OPENAI_API_KEY=hush-openai", "NOVEL_API_KEY=hush-novel", "DATABASE_URL=postgres://app:hush-db@db.invalid/app")
+	w.Env = append(append(w.Env, "PATH="+sessionPath(w.Outside("bin"))), secretVariables...)
 	w.Mount()
 	return w
 }
@@ -26,8 +30,12 @@ func leaked(output string) (names string) {
 }
 
 // Scenario 49.
-func TestSecretsInTheEnvironmentAreWithheld(t *testing.T) {
-	w := withSecrets(t)
+func TestSecretsInTheEnvironmentAreWithheld(t *testing.T) { inEachMode(t, withholdsSecrets) }
+
+func withholdsSecrets(t *testing.T, w sandboxed) {
+	w.Env = append(w.Env, secretVariables...)
+	w.Unmount() // so that the daemon has them too
+	w.Mount()
 	w.Env = append(w.Env, "PIP_INDEX_URL=https://ann:hush-pip@pip.invalid/simple", "MAX_THINKING_TOKENS=31999")
 	o := w.Try("run", "--", "env")
 	if o.Code != 0 || leaked(o.Stdout+o.Stderr) != "" || strings.Contains(o.Stdout, "GITHUB_TOKEN") || strings.Count(o.Stderr, "withheld") != 1 {

@@ -8,9 +8,9 @@ import (
 	"parallax/cmd/internal/e2e/harness"
 )
 
-// usersHome lists the user's home, without the private ones.
+// usersHome lists the user's home, without the private ones and the projects.
 func (w sandboxed) usersHome() string {
-	return w.ShIn(w.Outside("home"), `find . -path ./.local/share/parallax -prune -o ! -type d -printf '%p %s %T@ %m %l\n' | sort`)
+	return w.ShIn(w.Outside("home"), `find . -path ./src -prune -o -path ./.local/share/parallax -prune -o ! -type d -printf '%p %s %T@ %m %l\n' | sort`)
 }
 
 // Scenario 52.

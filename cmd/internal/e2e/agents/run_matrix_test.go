@@ -36,7 +36,7 @@ var usualSettings = map[string]string{
 func asADeveloper(t *testing.T, name string, test func(t *testing.T, w sandboxed)) {
 	for _, mode := range []string{"auto", "off"} {
 		t.Run(name+"/namespaces="+mode, func(t *testing.T) {
-			w := sandboxed{newShielded(t)}
+			w := atHome(t)
 			path := append(filepath.SplitList(os.Getenv("MATRIX_PATH")), harness.GoTools(t), harness.RustTools(t))
 			w.Env = append(w.Env, "PATH="+sessionPath(path...), "XDG_CONFIG_HOME=", "XDG_CACHE_HOME="+w.Outside("home/.cache"), "XDG_RUNTIME_DIR="+w.Outside("run"),
 				"JAVA_TOOL_OPTIONS=-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -Duser.home="+w.Outside("home"), "COREPACK_ENABLE_DOWNLOAD_PROMPT=0")

@@ -14,7 +14,7 @@ import (
 func TestCargoUsesThePrivateRegistry(t *testing.T) {
 	install{
 		files: map[string]string{
-			"home/.cargo/config.toml":      "[registries.corp]\nindex = 'sparse+{url}/cargo/index/'\ncredential-provider = 'cargo:token'\n",
+			"home/.cargo/config.toml":      "[registries.corp]\nindex = 'sparse+{url}/cargo/index/'\ncredential-provider = 'cargo:token'\n[registry]\ntoken = '§'\n",
 			"home/.cargo/credentials.toml": "[registries.corp]\ntoken = '§'\n",
 		},
 		path: []string{harness.RustTools(t)},
@@ -52,6 +52,18 @@ func TestTheSystemsSettingsLoseTheirSecretsToo(t *testing.T) {
 	w.plant("etc/pip.conf", "[global]\nindex-url = https://user:"+registryToken+"@"+registryHost+"/simple\n")
 	o := w.apart(`parallax run -- sh -c 'git config a.b; npm config get registry; cat ${XDG_CONFIG_DIRS%%:*}/pip/pip.conf; cat /etc/gitconfig /etc/npmrc /etc/pip.conf; true'`)
 	if o.Stdout != "kept\n"+registryURL+"/\n[global]\nindex-url = "+registryURL+"/simple\n" {
+		t.Error(o)
+	}
+}
+
+func TestALoginShellHasTheSystemsVariablesWithoutSecrets(t *testing.T) {
+	w := unmounted(t)
+	w.plant("etc/environment", "PLACE=here\nDEPLOY_TOKEN="+registryToken+"\n")
+	w.plant("etc/profile.d/corp.sh", "export GREETING=hello SOME_TOKEN="+registryToken+" https_proxy=http://proxy.invalid\n")
+	o := w.apart(`for mode in auto off; do parallax config set sandbox.namespaces $mode >&2
+		parallax run -- sh -lc '. /etc/environment; echo $GREETING $PLACE ${https_proxy%%*invalid}; grep -rs ` + registryToken + ` /etc/environment /etc/profile.d; true'
+		done | cut -d: -f1`)
+	if o.Stdout != strings.Repeat("hello here http\n", 2) {
 		t.Error(o)
 	}
 }

@@ -50,7 +50,7 @@ func TestToolsUseThePrivateRegistry(t *testing.T) {
 		}},
 		{"pnpm by the project's settings", "pnpm", install{
 			files: files{
-				"home/.npmrc": "//{host}/npm/:_authToken=${NPM_TOKEN}\n", "project/.npmrc": "registry={url}/npm/\n//{host}/npm/:_authToken=${NPM_TOKEN}\n",
+				"home/.npmrc": "//{host}/npm/:_authToken=${NPM_TOKEN}\n", "home/src/app/.npmrc": "registry={url}/npm/\n//{host}/npm/:_authToken=${NPM_TOKEN}\n",
 				"xdg/pnpm/config.yaml": "updateNotifier: false\n",
 			},
 			env:    []string{"NPM_TOKEN=§"},
