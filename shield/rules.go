@@ -19,7 +19,7 @@ type Rule struct {
 
 // Rules returns the built-in rules.
 func Rules() ([]Rule, error) {
-	set, err := rules.Builtin()
+	set, err := rules.WithExamples()
 	if err != nil {
 		return nil, err
 	}

@@ -1,6 +1,8 @@
 package shield
 
 import (
+	"bytes"
+	"encoding/json"
 	"slices"
 	"strings"
 	"testing"
@@ -9,7 +11,7 @@ import (
 )
 
 func TestRuleExamples(t *testing.T) {
-	set, err := rules.Builtin()
+	set, err := rules.WithExamples()
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -50,5 +52,22 @@ func TestRulesAreComplete(t *testing.T) {
 		if !strings.Contains(rule.Reason, ". ") {
 			t.Errorf("%s has no second sentence, to say what to do instead", rule.ID)
 		}
+	}
+}
+
+func TestLeavingOutExamplesLosesNothingElse(t *testing.T) {
+	whole, err := rules.WithExamples()
+	must(t, err)
+	for _, rule := range whole.Rules {
+		rule.Match, rule.Pass = nil, nil
+	}
+	lean, err := rules.Builtin()
+	must(t, err)
+	want, err := json.Marshal(whole.Rules)
+	must(t, err)
+	got, err := json.Marshal(lean.Rules)
+	must(t, err)
+	if !bytes.Equal(got, want) {
+		t.Error("the rules differ; match and pass must be the last keys of each")
 	}
 }

@@ -11,6 +11,8 @@ import (
 
 var httpModules = []string{"requests", "httpx", "urllib", "urllib2", "urllib3", "aiohttp", "http", "https", "axios", "got", "net", "uri", "lwp", "httparty", "faraday"}
 
+var sqlModules = []string{"psycopg2", "psycopg", "asyncpg", "pg", "pymysql", "mysqldb", "mysql", "mysql2", "pymssql"}
+
 // request records a request, with the headers, the query and the login that its call names.
 func (r *reader) request(method string, url, body value, c call) value {
 	f := effect.Fetch{Method: method, URL: url.Value, Body: body.Value}
@@ -39,8 +41,12 @@ func (r *reader) network(c call) (value, bool) {
 		if slices.Contains([]string{"sendmail", "send_message", "storbinary", "storlines", "put", "exec_command", "write"}, c.name) {
 			r.Request("", place.Hole, "", effect.Sends|c.taint())
 		}
-	case c.name == "execute" && slices.Contains([]string{"psycopg2", "psycopg", "pymysql", "mysqldb", "mysql"}, c.module):
+	case slices.Contains(sqlModules, c.module) && (c.name == "execute" || c.name == "query" || c.name == "exec"):
 		r.exec([]value{known("psql"), known("-c"), c.arg(0)})
+	case slices.Contains([]string{"pymongo", "mongodb", "mongoose"}, c.module) && slices.Contains([]string{"drop", "drop_database", "dropdatabase", "drop_collection"}, c.name):
+		r.exec([]value{known("mongosh"), known("db.dropDatabase()")})
+	case (c.module == "redis" || c.module == "ioredis") && strings.HasPrefix(c.name, "flush"):
+		r.exec([]value{known("redis-cli"), known(c.name)})
 	case c.module == "boto3" && (strings.HasPrefix(c.name, "delete") || strings.HasPrefix(c.name, "terminate")):
 		r.Request("DELETE", "amazonaws.com", "", 0)
 	case c.module == "boto3" && (strings.HasPrefix(c.name, "upload") || c.name == "put_object"):

@@ -60,7 +60,7 @@ var (
 var tools = map[string]*tool{
 	"rails": &rails, "rake": &rails,
 	"manage.py": &django, "django-admin": &django, "django-admin.py": &django, "django": &django,
-	"artisan": &laravel, "console": &symfony, "ace": &adonis,
+	"artisan": &laravel, "console": &symfony, "doctrine": &symfony, "ace": &adonis,
 	"prisma": &prisma, "drizzle-kit": &drizzle, "knex": &knex, "mikro-orm": &mikroORM, "mikro-orm-esm": &mikroORM,
 	"typeorm": &typeorm, "typeorm-ts-node-commonjs": &typeorm, "typeorm-ts-node-esm": &typeorm,
 	"sequelize": &sequelize, "sequelize-cli": &sequelize,

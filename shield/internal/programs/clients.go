@@ -38,7 +38,7 @@ func client(r *Reader, c call) (value, bool) {
 			lookup(r, c)
 		}
 		return value{}, false
-	case "websocat", "wscat", "grpcurl", "mosquitto_pub", "logger":
+	case "websocat", "wscat", "grpcurl", "mosquitto_pub", "logger": //nolint:misspell // its name
 		return messenger(r, c), true
 	case "mail", "mailx", "sendmail", "mutt", "msmtp", "swaks":
 		a := parse(c.args, "-s -a -A -r -f --to --attach --body")

@@ -1,6 +1,7 @@
 package programs
 
 import (
+	"slices"
 	"strings"
 
 	"parallax/internal/lazy"
@@ -15,8 +16,8 @@ func (r *Reader) noteDatabase(word value, c call) {
 		return
 	}
 	r.Call.Restorable = database.Inquiry(r.Scope, word.Text)
-	if len(c.args) > 1 && (c.name == "symfony" && c.args[0].Text == "console" || oneOf(c.name, "ts-node ts-node-esm tsx")) {
-		r.scriptAsProgram(call{"node", c.args, c.in}, parseLeading(c.args, "-r --require -P --project"))
+	if argv := launched(c); len(argv) > 0 && database.IsTool(toolName(argv[0].Text)) {
+		r.alsoRuns(value{}, call{toolName(argv[0].Text), argv[1:], c.in})
 	}
 	if oneOf(c.name, "psql mysql mariadb sqlcmd cockroach cqlsh clickhouse-client mongo mongosh turso wrangler prisma") {
 		r.Call.Input += r.statements(c)
@@ -87,23 +88,52 @@ func databaseServer(r *Reader, c call) {
 
 // scriptAsProgram shows rules a tool that starts through its interpreter, as artisan and manage.py do, under its own name.
 func (r *Reader) scriptAsProgram(c call, a arguments) {
-	if len(a.operands) == 0 || !r.Enter() {
+	script, name := a.operands[0], toolName(a.first())
+	if c.name == "ruby" && oneOf(name, "bundle spring") {
+		r.Run(a.operands, c.in, r.Call)
+	} else if database.IsTool(name) || strings.Contains(script.Text, "bin/") || strings.Contains(script.Text, "node_modules/") {
+		r.alsoRuns(script, call{name, a.after(1), c.in})
+	}
+}
+
+// alsoRuns records a program that runs within the current one.
+func (r *Reader) alsoRuns(word value, c call) {
+	if !r.Enter() {
 		return
 	}
 	defer r.Leave()
-	script, args := a.operands[0], a.after(1)
-	name := effect.ProgramName(script.Text)
-	switch {
-	case c.name == "ruby" && oneOf(name, "bundle spring"):
-		r.Run(a.operands, c.in, r.Call)
-		return
-	case c.name == "node" && strings.Contains(script.Text, "node_modules/") && !strings.Contains(script.Text, "/.bin/"):
-		const folder = "node_modules/"
-		name, _, _ = strings.Cut(script.Text[strings.LastIndex(script.Text, folder)+len(folder):], "/")
-	case !strings.Contains(script.Text, "bin/") && !database.IsTool(name):
-		return
-	}
-	defer r.begin(name, args, r.Call)()
+	defer r.begin(c.name, c.args, r.Call)()
 	r.Call.Input = c.in.Text
-	r.noteDatabase(script, call{name, args, c.in})
+	r.noteDatabase(word, c)
+}
+
+// launched returns the tool that a language's launcher is told to run, and its arguments.
+func launched(c call) []value {
+	switch c.name {
+	case "ts-node", "ts-node-esm", "tsx", "symfony":
+		return parseLeading(c.args, "-r --require -P --project").operands
+	case "java":
+		if at := slices.Index(effect.Texts(c.args), "-jar"); at >= 0 {
+			return c.args[at+1:]
+		}
+	case "go", "deno", "composer":
+		if a := parseLeading(c.args, ""); oneOf(a.first(), "run tool exec") {
+			return parseLeading(a.after(1), "-tags").operands
+		}
+	}
+	return nil
+}
+
+// toolName returns the program that a script, a module or an archive stands for.
+func toolName(path string) string {
+	const folder = "node_modules/"
+	if at := strings.LastIndex(path, folder); at >= 0 && !strings.Contains(path, "/.bin/") {
+		names := strings.Split(path[at+len(folder):], "/")
+		if strings.HasPrefix(names[0], "@") && len(names) > 1 {
+			return programOf(names[0] + "/" + names[1])
+		}
+		return programOf(names[0])
+	}
+	name, _, _ := strings.Cut(effect.ProgramName(strings.TrimPrefix(path, "npm:")), "@")
+	return strings.TrimSuffix(name, ".jar")
 }

@@ -60,25 +60,43 @@ type Set struct {
 	byProgram map[string][]*Condition
 }
 
-// Builtin returns the rules. They are read on first use, and a pattern is compiled when an effect first reaches it.
-var Builtin = sync.OnceValues(func() (*Set, error) {
+// Builtin returns the rules without their examples, which are a fifth of the work of reading them.
+// They are read on first use, and a pattern is compiled when an effect first reaches it.
+var Builtin = sync.OnceValues(func() (*Set, error) { return read(withoutExamples) })
+
+// WithExamples returns the rules as they are written.
+func WithExamples() (*Set, error) { return read(func(text []byte) []byte { return text }) }
+
+// withoutExamples leaves out all from each "match" up to the next rule.
+func withoutExamples(text []byte) (rest []byte) {
+	for len(text) > 0 {
+		rule, examples, _ := bytes.Cut(text, []byte("\n  match:\n"))
+		rest, text = append(rest, rule...), nil
+		if next := bytes.Index(examples, []byte("\n- id:")); next >= 0 {
+			text = examples[next:]
+		}
+	}
+	return rest
+}
+
+func read(filter func([]byte) []byte) (*Set, error) {
 	set := &Set{byProgram: map[string][]*Condition{}}
 	files, err := fs.Glob(data, "data/*.yaml")
 	for i := 0; err == nil && i < len(files); i++ {
-		if err = set.load(files[i]); err != nil {
+		if err = set.load(files[i], filter); err != nil {
 			err = fmt.Errorf("built-in rules, %s: %w", files[i], err)
 		}
 	}
 	return set, err
-})
+}
 
-func (s *Set) load(file string) error {
+func (s *Set) load(file string, filter func([]byte) []byte) error {
 	text, err := data.ReadFile(file)
 	if err != nil {
 		return err
 	}
 	var rules []*Rule
-	decoder := yaml.NewDecoder(bytes.NewReader(text))
+	decoder := yaml.NewDecoder(bytes.NewReader(filter(text)))
 	decoder.KnownFields(true)
 	if err := decoder.Decode(&rules); err != nil {
 		return err

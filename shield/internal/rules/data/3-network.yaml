@@ -214,7 +214,7 @@
   lasting: true
   when:
     - {on: connect, is: remote deletes}
-    - {run: gh glab, text: '^ api (.* )?(-X ?|--method[ =])DELETE '}
+    - {run: gh glab, text: '^ api (.* )?(-X ?|--method[ =])(DELETE|delete) '}
   match:
     - curl -X DELETE https://api.host.example/users/1
     - 'http_request delete https://api.host.example/x'

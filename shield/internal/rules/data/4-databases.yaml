@@ -9,7 +9,9 @@
         psql pgcli mysql mycli mariadb mysqlsh sqlcmd mssql-cli tsql isql clickhouse clickhouse-client cqlsh cockroach ysqlsh snowsql snow sqlplus usql
         trino presto beeline hive spark-sql vsql db2 influx surreal turso pscale supabase neon neonctl bq gcloud aws heroku fly flyctl railway
       input: true
-      text: &drop '(?i)(\b|-[ceq])(drop\s+(database|schema|table|keyspace|namespace|measurement|user|role|owned)\s|truncate\s+[\w"`\[\x1a]|alter\s+table\s[^;]*\sdrop\s+(column|partition)\s)'
+      text: &drop |-
+        (?i)([^\w%]|-[ceq])(drop\s+(database|schema|table|keyspace|namespace|measurement|user|role|owned)[\s"`\[]|drop\s+(type|extension|domain)\s[^;]*\scascade
+        |truncate\s+([^\Wo]|o[^n]|on\w|["`\[\x1a])|alter\s+table\s+(if\s+exists\s+)?\S+\s+drop\s+\S+\s*(;| |cascade)|alter\s+table\s[^;]*\sdrop\s+(column|partition)\s)
     - {run: wrangler, text: *drop, needs: --remote}
     - {run: &through-tool prisma typeorm console manage.py django-admin django rails artisan wp drush, input: true, server: true, text: *drop, needs: execute query sql dbshell db tinker runner shell}
     - run: dropdb dropuser pg_dropcluster pg_resetwal
@@ -48,7 +50,7 @@
     - run: rails rake
       server: true
       text: |-
-        [ :]db:(drop|reset|purge|setup|truncate_all|rollback|(schema|structure|fixtures):load|seed:replant|migrate:(reset|redo|down)|mongoid:(drop|purge))(:\w+)?[ ]
+        [ :]db:(drop|reset|purge|setup|truncate_all|rollback|(schema|structure|fixtures):load|seed:replant|migrate:(reset|redo|down)|mongoid:(drop|purge))(:\w+)?[ \[]
         | db:migrate (.* )?VERSION=0 | VERSION=0 (.* )?db:migrate |^ (runner|r) .*(\b[A-Z]\w*(\.all|\.unscoped)?\.(delete|destroy)_all|drop_table|\.truncate)
       unless: ' (-n|--dry-run|-T|--tasks|-D|--describe|-W|-P) '
     - run: manage.py django-admin django-admin.py django
@@ -66,7 +68,8 @@
         [ ](d\w*|orm):(d\w*:d\w*|s[\w-]*:(d\w*|u\w*)) (.* )?(-f|--force) | (-f|--force) (.* )?d\w*:(d\w*:d\w*|s\w*:[du]\w*)[ ]
         | (d\w*|hautelook|foundry):(f\w*:l\w*|load-\w+) | (d\w*:)?m\w*:(m\w* (.* )?(prev|first|0|current-\d+)|e\w* (.* )?--down) | d\w*:mongodb:s\w*:d\w*[ ]
       unless: ' --(append|dry-run|write-sql\S*) '
-    - {run: prisma zenstack, server: true, text: '^ migrate reset | --(force-reset|accept-data-loss)(=true)? '}
+    - {run: prisma zenstack blitz redwood rw, server: true, text: '^ (prisma )?migrate reset | --(force-reset|accept-data-loss)(=true)? '}
+    - {run: payload medusa airflow superset magento, text: '^ (migrate:(fresh|refresh|reset|down)|db[ :](reset|downgrade|rollback|clean)|setup:uninstall) ', unless: ' --(dry-run|show-sql-only|sql) '}
     - {run: drizzle-kit, server: true, text: '^ push(:\w+)? (.* )?--force'}
     - {run: typeorm typeorm-ts-node-commonjs typeorm-ts-node-esm typeorm-extension, server: true, text: ' (schema:(drop|sync)|migration:revert|db:drop) '}
     - {run: sequelize sequelize-cli, server: true, text: ' db:(drop|(migrate|seed):undo(:all)?) '}
@@ -81,7 +84,7 @@
     - {run: flyway, server: true, text: ' (clean|undo) ', unless: '-dryRunOutput='}
     - {run: liquibase, server: true, text: '(?i) (drop-?all|rollback(-?(count|to-?date|one-?changeset|one-?update))?|update-?testing-?rollback) '}
     - {run: mvn mvnw mvnd, server: true, text: 'flyway\S*:(clean|undo)(@\S+)? |liquibase\S*:(dropAll|rollback|updateTestingRollback)(@\S+)? '}
-    - {run: gradle gradlew, server: true, text: '[ :](flyway(Clean|Undo)|(liquibaseD|d)ropAll|(liquibaseR|r)ollback(Count|ToDate)?) ', unless: ' (-m|--dry-run|--task) '}
+    - {run: gradle gradlew sbt, server: true, text: '[ :](flyway(Clean|Undo)|(liquibaseD|d)ropAll|(liquibaseR|r)ollback(Count|ToDate)?) ', unless: ' (-m|--dry-run|--task) '}
     - {run: sqlx cargo-sqlx diesel cargo, server: true, text: '^ (sqlx )?((database|db) (drop|reset)|(migrate|mig|migration) (revert|redo)) |^ loco db (reset|truncate|down) ', unless: ' --dry-run '}
     - {run: sea-orm-cli, server: true, text: '^ migrate (fresh|refresh|reset|down) '}
     - {run: goose, server: true, text: ' (reset|down|down-to|redo) ', unless: '^ (session|run) | create '}
@@ -110,7 +113,7 @@
   reason: This changes every row of a table, or grants access. Add a WHERE clause, or ask the user.
   lasting: true
   when:
-    - {run: *sql, input: true, text: &rewrite '(?i)\b(delete\s+from|update\s+\S+\s+set)\s', unless: &some-rows '(?i)\swhere\s+([^1t\s]|t[^r]|tr[^u])|\bexplain\s+(delete|update)\s'}
+    - {run: *sql, input: true, text: &rewrite '(?i)\b(delete\s+from|update\s+\S+\s+set)\s', unless: &some-rows '(?i)\swhere\s+([^1t\s]|1\d|t[^r]|tr[^u])|\bexplain\s+(delete|update)\s'}
     - {run: *through-tool, input: true, server: true, text: *rewrite, unless: *some-rows, needs: execute query sql dbshell db}
     - {run: *sql, input: true, text: '(?i)\bdelete\s+from\s+[^\s;]+\s*;'}
     - {run: wrangler, text: '(?i)\bdelete\s+from\s+[^\s;]+(\s*;| )', needs: --remote}

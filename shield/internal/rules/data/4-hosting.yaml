@@ -31,23 +31,23 @@
   lasting: true
   when:
     - run: aws awslocal
-      text: '^ \S+ ((batch-|admin-|force-)?delete\S*|terminate\S*|purge-\S+|deregister-\S+|schedule-key-deletion|release-address|close-account|remove-\S+) '
+      text: '^ \S+ ((batch-|admin-|force-)?delete\S*|terminate\S*|purge-\S+|deregister-\S+|schedule-key-deletion|release-address|close-account|disable-key|remove-\S+) '
       unless: ' --(dry-run|generate-cli-skeleton\S*) | help $'
     - run: gcloud az doctl linode-cli hcloud oci bq eksctl scw vultr-cli civo ibmcloud openstack exo aliyun databricks atlas confluent
-      text: ' (\S+-)?(delete\S*|terminate|destroy|purge\S*|rm|reset|rebuild) | sql (backups restore|instances restore-backup) '
-      unless: ' --dry-?run |^ (alpha |beta )?(config|configure|components|extension|auth|context|cache|migrate) | --(\S+) (delete\S*|reset) $'
+      text: ' ((bulk-|batch-)?delete(-[\w-]+)?|[\w-]+-delete|terminate|destroy|purge|rm|reset|rebuild) | deployment .*--mode[ =][cC]omplete | sql (backups restore|instances restore-backup) '
+      unless: ' --dry-?run |^ (alpha |beta )?(config|configure|components|extension|auth|context|cache|migrate) |^( [a-z][a-z-]*)* (describe|list|show|read|get|tail|logs) '
     - run: heroku dokku
       text: '^ (\S+:)?(destroy|delete|remove|reset|unset|clear) |^ pg:(backups:restore|copy|push|killall) '
       unless: '^ (plugins|git|buildpacks)\S* '
     - run: >-
         fly flyctl vercel vc netlify ntl railway render koyeb firebase supabase neon neonctl pscale turso xata upstash appwrite sanity amplify eb copilot
         cf platform upsun modal fastly
-      text: '^ ([\w-]+ ){0,3}(\S+:)?(delete\S*|destroy|remove|rm|unset|terminate|down|disable) '
-      unless: ' --dry-run |^ (run|exec|dev|logs|completion|plugins?|telemetry|-p|--prompt) | --local '
+      text: '^ ([\w-]+ ){0,3}(\S+:)?(delete(Site\w*)?|del|destroy|remove|rm|unset|terminate|down|disable) '
+      unless: ' --dry-run |^ (run|exec|dev|logs|completion|plugins?|telemetry|-p|--prompt) |^ \S+ (new|serve|create|list|get) | --local '
     - {run: neon neonctl, text: '^ branch(es)? (reset|restore) '}
     - {run: firebase, text: ' (database:set|firestore:bulkdelete|ext:uninstall) '}
     - {run: convex, text: '^ import (.* )?--replace(-all)? |^ env (remove|rm|unset) '}
-    - {run: wrangler, text: '^ (\S+ ){0,3}(delete|purge|time-travel restore) ', unless: ' --(dry-run|local) '}
+    - {run: wrangler, text: '^ (\S+ ){0,3}(delete|purge|time-travel restore) ', unless: ' --(dry-run|local) |^ (tail|dev|init) '}
     - {run: vault bao, text: '^ (delete|kv (delete|destroy|metadata delete)|(secrets|auth) disable) '}
     - {run: doppler infisical, text: '^ \S+ delete '}
     - {run: aws-nuke cloud-nuke, text: ' (--no-dry-run|aws) ', unless: ' --dry-run '}
@@ -130,12 +130,13 @@
   when:
     - run: terraform tofu terragrunt pulumi cdk cdktf serverless sls sst sam azd kamal fly flyctl vercel vc netlify ntl railway wrangler firebase gcloud supabase convex eb
       text: ' (apply|up|deploy|--prod) '
-      unless: ' --(dry-run|local|preview-only)|^ (plan|preview|build|pull|logs|ls|list|run|dev|migration) | deploy (\S+ )?(list|describe) '
+      unless: ' --(dry-run|local|preview-only)|^ (plan|preview|fmt|validate|show|output|init|build|pull|logs|ls|list|run|dev|migration) | deploy (\S+ )?(list|describe) '
     - {run: wrangler, text: '^ (publish|rollback) ', unless: ' --dry-run'}
-    - {run: vercel vc heroku, text: '^ (promote|(releases:)?rollback) '}
+    - {run: vercel vc heroku, text: '^ (promote|(releases:)?rollback|(ps:)?scale (.* )?\w+=0) '}
+    - {run: fly flyctl pscale, text: '^ (scale count 0|postgres detach|deploy-request (deploy|revert)) '}
     - {run: supabase, text: '^ db push |^ migration (up (.* )?--linked|repair) ', unless: ' --(dry-run|local) '}
     - {run: kubectl oc helm helmfile, text: '^ (apply|create|run|replace|patch|scale|install|upgrade|rollback|sync|set|rollout (undo|restart)) ', unless: ' --dry-run(=(client|server|true))? |^ create \S+ $| --local '}
-    - {run: aws, text: ' (run|stop|reboot|create|modify|update|put|assume)-\S+ | cloudformation deploy ', unless: ' --dry-run|localhost| help $| update-kubeconfig | --no-execute-changeset '}
+    - {run: aws, text: ' (run|stop|reboot|create|modify|update|put|assume)-\S+ | (cloudformation deploy|change-resource-record-sets) ', unless: ' --dry-run|localhost| help $| update-kubeconfig | --no-execute-changeset '}
   match:
     - terraform apply
     - kubectl apply -f prod.yaml
@@ -154,7 +155,7 @@
       text: '^ (volume (rm|remove|prune)|system (prune|reset)|machine (rm|reset)) |^ (container )?(rm|rmi|kill|stop) (-\S+ )*\x1a |^ (container )?rm (.* )?(-[a-z]*v[a-z]*|--volumes) '
     - run: docker podman nerdctl finch docker-compose podman-compose sail
       text: ' (down|compose (.* )?rm) (.* )?(-[a-z]*v[a-z]*|--volumes?(=true)?) | up (.* )?(-V|--renew-anon-volumes) '
-      unless: ' --dry-run |^ (compose )?(exec|run) '
+      unless: ' --dry-run |^ (compose )?(-\S+ (\S+ )?)*(exec|run) '
     - {run: docker-compose podman-compose, text: '^ rm (.* )?(-[a-z]*v[a-z]*|--volumes) ', unless: ' --dry-run '}
     - {run: ddev lando wp-env, text: '^ (delete|destroy) | --remove-data '}
   match:
