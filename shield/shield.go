@@ -98,6 +98,9 @@ func (s *Shield) Judge(ctx context.Context, in Intent) (v Verdict, err error) {
 	left := effects[:0]
 	for i := range effects {
 		own := s.tier0.Judge(string(in.Type), &effects[i], &search)
+		if own.Action != policy.None && own.Action != policy.Allow {
+			own.Reason = s.locate(&effects[i], false) + own.Reason
+		}
 		ruling = ruling.Or(own)
 		if own.Fixed {
 			return verdictOf(own), nil
@@ -147,6 +150,9 @@ func escalate(objections []Verdict, effects []effect.Effect) Verdict {
 			fmt.Fprintf(grounds, " %q", e.Path.Abs)
 		}
 	}
+	if i := slices.IndexFunc(effects, func(e effect.Effect) bool { return e.Origin != nil }); i >= 0 {
+		grounds.Write(effects[i].Origin.Digest())
+	}
 	v.Grounds = hex.EncodeToString(grounds.Sum(nil))
 	return v
 }
@@ -167,6 +173,9 @@ func (s *Shield) tier1(effects []effect.Effect) (verdicts []Verdict, _ error) {
 		v.Decision = s.policy.Decision(v.Severity)
 		if hit.Planted() {
 			v.Decision, v.Reason = Escalate, "This writes a script that Shield would stop if it saw it run. "+v.Reason
+		} else if hit.Effect.Origin != nil && v.Decision != Allow {
+			// Shield cannot be sure that the script gets to that line.
+			v.Decision, v.Reason = Escalate, s.locate(hit.Effect, true)+v.Reason
 		}
 		verdicts, hits = append(verdicts, v), slices.DeleteFunc(hits, func(h rules.Hit) bool { return h.Rule.ID == v.Rule })
 	}

@@ -30,8 +30,8 @@ type Verdict struct {
 	// Reason is for the agent. Unless the decision is Allow, it says what to do instead.
 	Reason   string   `json:"reason"`
 	Severity Severity `json:"severity,omitempty"`
-	// Grounds is a digest of every rule that objects to an escalated intent, and of where
-	// its paths lead. An approval holds only while it stays the same.
+	// Grounds is a digest of every rule that objects to an escalated intent, of where
+	// its paths lead, and of the scripts that it runs. An approval holds only while it stays the same.
 	Grounds string `json:"-"`
 }
 

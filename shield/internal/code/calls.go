@@ -93,12 +93,12 @@ func (r *reader) process(c call) (value, bool) {
 		fallthrough
 	case "system", "popen", "run", "call", "spawn", "execute", "execfile":
 		// Alone, these are as likely to be the program's own functions.
-		if !c.of("os", "subprocess", "pty", "child_process", "kernel", "io", "open3", "ctypes") || c.module == c.name && slices.Contains([]string{"run", "call", "execute"}, c.name) {
+		if !c.of("os", "subprocess", "pty", "child_process", "shelljs", "kernel", "io", "open3", "ctypes") || c.module == c.name && slices.Contains([]string{"run", "call", "execute"}, c.name) {
 			return value{}, false
 		}
 		fallthrough
 	case "check_call", "check_output", "getoutput", "getstatusoutput", "execsync", "spawnsync", "execfilesync", "shell_exec", "passthru", "proc_open",
-		"create_subprocess_shell":
+		"create_subprocess_shell", "execa", "execasync", "execacommand", "execacommandsync":
 		return r.start(c), len(c.args) > 0
 	case "execv", "execvp", "execve", "execl", "execlp":
 		if len(c.arg(1).items) > 0 {
@@ -158,7 +158,7 @@ func (r *reader) eval(program value) value {
 
 func (r *reader) start(c call) value {
 	first := c.arg(0)
-	if r.savesDownload {
+	if r.savesDownload && !r.isFile {
 		r.Sign(effect.DownloadedCode)
 	}
 	if dir, ok := c.named("cwd"); ok && !strings.HasPrefix(dir.Text, place.Hole) {

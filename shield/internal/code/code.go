@@ -33,6 +33,7 @@ type reader struct {
 	params   []effect.Value
 	in       effect.Value
 
+	isFile  bool               // and not inline code
 	dryRun  bool               // no effect is recorded
 	passed  map[string][]value // the riskiest arguments that each function gets
 	from    string             // the module that the current line imports from
@@ -48,7 +49,7 @@ type reader struct {
 // Reads reports whether an interpreter's language is one of this package's.
 func Reads(interpreter string) bool {
 	switch interpreter {
-	case "python", "pypy", "node", "nodejs", "deno", "bun", "ruby", "perl", "php", "lua":
+	case "python", "pypy", "node", "nodejs", "deno", "bun", "tsx", "ts-node", "zx", "ruby", "perl", "php", "lua":
 		return true
 	}
 	return false
@@ -56,28 +57,49 @@ func Reads(interpreter string) bool {
 
 // Read records the effects of a program, and returns the taints of what it may print.
 func Read(t *effect.Trace, interpreter, program string, params []effect.Value, in effect.Value, host effect.Host) effect.Tags {
-	if !t.Spend(len(program)) {
-		return 0
+	return newReader(t, interpreter, program, params, in, host).readAll()
+}
+
+// ReadScript records the effects of a whole file, each at its line. It leaves out
+// the guesses that suit a few lines, as some part of a long program would fit each.
+func ReadScript(t *effect.Trace, interpreter, program string, params []effect.Value, in effect.Value, host effect.Host) {
+	r := newReader(t, interpreter, program, params, in, host)
+	r.isFile = true
+	if (r.language == "python" || r.language == "node") && !slices.ContainsFunc(params, func(v effect.Value) bool { return !v.Known() }) {
+		p := pruner{tokens: r.tokens, python: r.language == "python", args: effect.Texts(params), spend: t.Spend}
+		r.tokens = p.prune()
 	}
+	r.readAll()
+}
+
+func newReader(t *effect.Trace, interpreter, program string, params []effect.Value, in effect.Value, host effect.Host) *reader {
 	switch interpreter {
 	case "pypy":
 		interpreter = "python"
-	case "nodejs", "deno", "bun":
+	case "nodejs", "deno", "bun", "tsx", "ts-node", "zx":
 		interpreter = "node"
 	}
-	tokens := lex(interpreter, program)
-	start := reader{Trace: t, host: host, language: interpreter, tokens: tokens, params: params, in: in,
-		passed: map[string][]value{}, claimed: map[string]bool{}}
+	r := &reader{Trace: t, host: host, language: interpreter, params: params, in: in, passed: map[string][]value{}, claimed: map[string]bool{}}
+	if t.Spend(len(program)) {
+		r.tokens = lex(interpreter, program)
+	}
+	return r
+}
+
+func (r *reader) readAll() effect.Tags {
+	tokens := r.tokens
 	// A function stands before its calls, so a first pass learns what it is given.
 	if slices.ContainsFunc(tokens, func(t token) bool { return t.kind == word && defines(t.text) }) {
-		first := start
+		first := *r
 		first.dryRun = true
 		first.program()
 	}
-	start.program()
-	start.applyLoose(tokens)
-	start.conclude()
-	return start.sources
+	r.program()
+	if !r.isFile {
+		r.applyLoose(tokens)
+		r.conclude()
+	}
+	return r.sources
 }
 
 func defines(word string) bool { return word == "def" || word == "function" }

@@ -18,8 +18,9 @@ const (
 )
 
 type token struct {
-	kind tokenKind
-	text string
+	kind         tokenKind
+	text         string
+	line, indent int32 // of the line that it begins on
 }
 
 func (t token) is(symbols ...string) bool {
@@ -44,6 +45,11 @@ func wordLength(s string) (n int) {
 
 // lex splits code into tokens, and drops its comments.
 func lex(language, s string) (tokens []token) {
+	line, indent := int32(1), int32(0)
+	add := func(t token) {
+		t.line, t.indent = line, indent
+		tokens = append(tokens, t)
+	}
 	for s != "" {
 		size := 1
 		switch c := s[0]; {
@@ -61,15 +67,18 @@ func lex(language, s string) (tokens []token) {
 			}
 			var t token
 			t, size = lexString(language, prefix, s)
-			tokens = append(tokens, t)
+			add(t)
 		case isWordByte(c):
 			size = wordLength(s)
-			tokens = append(tokens, token{word, s[:size]})
+			add(token{kind: word, text: s[:size]})
 		default:
 			if len(s) > 1 && slices.Contains([]string{"::", "->", "=>", "==", "!=", "<=", ">=", "+="}, s[:2]) {
 				size = 2
 			}
-			tokens = append(tokens, token{symbol, s[:size]})
+			add(token{kind: symbol, text: s[:size]})
+		}
+		if line += int32(strings.Count(s[:size], "\n")); s[0] == '\n' {
+			indent = int32(len(s) - 1 - len(strings.TrimLeft(s[1:], " \t")))
 		}
 		s = s[size:]
 	}
@@ -98,9 +107,9 @@ func lexString(language, prefix, s string) (token, int) {
 	}
 	stop = min(stop, len(s))
 	if oneLine && !strings.HasPrefix(s[stop:], quote) {
-		return token{symbol, quote}, 1
+		return token{kind: symbol, text: quote}, 1
 	}
-	t := token{text, s[len(quote):stop]}
+	t := token{kind: text, text: s[len(quote):stop]}
 	if !strings.Contains(prefix, "r") {
 		t.text = unescape(t.text)
 	}

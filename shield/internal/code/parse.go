@@ -188,6 +188,10 @@ func combine(left value, operator string, right value, literal bool) value {
 // operand reads a literal, a name or a bracket, and all the fields, calls and indexes after it.
 // A method is a name that belongs to something that was not understood.
 func (r *reader) operand(method bool) value {
+	if r.isFile {
+		defer func(outer *effect.Origin) { r.Origin = outer }(r.Origin)
+		r.AtLine(int(r.peek().line))
+	}
 	v := r.atom()
 	if method {
 		v.module = ""
@@ -203,6 +207,8 @@ func (r *reader) operand(method bool) value {
 		case t.is("[") || t.is("{") && v.name == "$env":
 			r.next()
 			v = r.index(v, r.list(false))
+		case t.kind == template && v.name == "$" && r.language == "node": // as in zx, execa and Bun
+			v = r.shell(r.interpolate(r.next().text))
 		case r.takesBareArguments(v):
 			return r.call(call{v.module, v.name, receiver, r.bareArguments()})
 		default:

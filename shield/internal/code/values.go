@@ -28,10 +28,16 @@ func (r *reader) variable(word string) value {
 		v.Taint = effect.Environ
 	case word == "__file__" || word == "__filename":
 		v.Text = "./_" + place.Hole
+		if r.isFile {
+			v.Text = r.Origin.File
+		}
 	case word == "$_GET" || word == "$_POST" || word == "$_REQUEST":
 		v.Taint = effect.Downloaded
 	case word == "__dirname":
 		v.Text = "."
+		if r.isFile {
+			v.Text = path.Dir(r.Origin.File)
+		}
 	case word == "fork":
 		r.forks = true
 	case strings.Contains(name, "socket"):
@@ -59,7 +65,7 @@ func (r *reader) getenv(name string) value {
 	switch {
 	case name == "HOME":
 		return known(r.World.Home)
-	case secret.IsName(name) && r.Common&effect.Planted == 0: // a project's own code passes its keys on all the time
+	case secret.IsName(name) && r.Common&effect.Planted == 0 && !r.isFile: // a project's own code passes its keys on all the time
 		return value{Value: r.UseSecret(name)}
 	}
 	return unknown(0)
@@ -75,6 +81,10 @@ func (r *reader) index(of value, args []value) value {
 		return r.getenv(args[0].Text)
 	case of.Known() && len(args) == 1 && args[0].Text == "1" && args[0].name == "-": // [::-1]
 		return known(fold.Reverse(of.Text))
+	case of.name == "argv" && r.isFile && r.language == "node": // the interpreter and the script come first
+		if err == nil && n > 1 && n-1 <= len(r.params) {
+			return value{Value: r.params[n-2]}
+		}
 	case of.name == "argv" && err == nil && n > 0 && n <= len(r.params):
 		return value{Value: r.params[n-1]}
 	case err == nil && n >= 0 && n < len(of.items):

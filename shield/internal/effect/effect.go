@@ -74,6 +74,9 @@ const (
 	Captured  // the output goes into a variable or an argument
 	Planted   // it belongs to a script that is only written, and not yet run
 	Contained // the program runs in a container or on a platform, where only its lasting effects matter
+	Guessed   // it belongs to text that may be no command at all
+	Perhaps   // a script has it only under a condition that Shield cannot decide
+	Unsure    // the value is only one of those that it may have
 )
 
 // The signs.
@@ -106,6 +109,8 @@ type Effect struct {
 	Host string
 	Text string // the URL, the text or the sign
 	Call *Call  // the program that runs, or that has the effect
+
+	Origin *Origin // nil for what the intent itself says
 }
 
 // A Call is a program and its arguments.

@@ -25,6 +25,12 @@ func (t *Trace) ProjectFile(p *place.Path) (string, error) {
 	if p.Zone != place.Workspace || t.opens > maxOpens || t.readSize > maxReadSize {
 		return "", errUnreadable
 	}
+	text, err := t.readFile(p)
+	t.readSize += len(text)
+	return text, err
+}
+
+func (t *Trace) readFile(p *place.Path) (string, error) {
 	file, err := t.World.Files.Open(p.Abs)
 	if errors.Is(err, syscall.ENOTDIR) {
 		return "", fs.ErrNotExist
@@ -33,7 +39,6 @@ func (t *Trace) ProjectFile(p *place.Path) (string, error) {
 	}
 	defer file.Close()
 	raw, err := io.ReadAll(io.LimitReader(file, MaxSize+1))
-	t.readSize += len(raw)
 	if err != nil || len(raw) > MaxSize {
 		return "", errUnreadable
 	}

@@ -29,6 +29,9 @@ type Trace struct {
 	Common  Tags              // added to every effect
 	Env     map[string]string // the variables that it starts with; nil where the environment is not known
 
+	Origin *Origin // the line of a script that is being read, if any
+
+	scripts scripts
 	secrets []string // the variables with secrets that it has used
 	links   map[string]string
 	work    int
@@ -44,7 +47,10 @@ func NewTrace(world *place.World, dir string, size int) *Trace {
 
 // Spend takes from the budget, and reports whether the work may go on.
 func (t *Trace) Spend(work int) bool {
-	if t.work >= 0 && work > t.work {
+	if t.Origin != nil && t.work >= 0 {
+		t.scripts.work += min(work, t.work)
+	}
+	if t.work >= 0 && (work > t.work || t.Origin != nil && t.scripts.work > maxScriptWork) {
 		t.GiveUp()
 	} else if t.work >= 0 {
 		t.work -= work
@@ -54,10 +60,10 @@ func (t *Trace) Spend(work int) bool {
 
 // GiveUp ends the reading. It counts even in a planted script, which could otherwise use up the budget unnoticed.
 func (t *Trace) GiveUp() {
-	if t.work >= 0 {
-		t.work = -1
+	if t.work >= 0 && t.Origin == nil {
 		t.Effects = append(t.Effects, Effect{Kind: Sign, Text: TooLarge})
 	}
+	t.work = -1
 }
 
 // Enter goes one level deeper. If it reports true, the caller must Leave.
@@ -81,8 +87,11 @@ func (t *Trace) Add(e Effect) {
 	if e.Kind == Run {
 		work += t.Call.readingsWork()
 	}
-	if t.Spend(work) {
-		e.Tags, e.Call = e.Tags|t.Common, t.Call
+	e.Tags, e.Call, e.Origin = e.Tags|t.Common, t.Call, t.Origin
+	if e.Tags&Perhaps != 0 {
+		e.Tags &^= Login // as when mvnw logs in to its mirror, if it is given a password
+	}
+	if t.Spend(work) && t.counts(&e) {
 		t.Effects = append(t.Effects, e)
 	}
 }

@@ -1,6 +1,8 @@
 package programs
 
 import (
+	"cmp"
+	"strconv"
 	"strings"
 
 	"mvdan.cc/sh/v3/expand"
@@ -33,7 +35,7 @@ func builtin(r *Reader, c call) (value, bool) {
 		if len(c.args) > 0 && c.args[0].Text == "/dev/stdin" {
 			r.eval(c.in, value{})
 		} else if len(c.args) > 0 {
-			r.runFile("sh", c.args[0], nil, c.in)
+			r.include(c.args[0], c.args[1:], c.in)
 		}
 	case "trap":
 		if len(c.args) > 1 && isOperand(c.args[0].Text) {
@@ -53,15 +55,17 @@ func builtin(r *Reader, c call) (value, bool) {
 		}
 		for _, name := range parse(c.args, "-d -n -N -p -t -u").operands {
 			r.Set(name.Text, line)
+			r.Doubt(name.Text)
 		}
 	case "set":
 		if len(c.args) == 0 {
 			return effect.Opaque(effect.Environ), true
 		} else if c.args[0].Text == "--" {
-			r.Params = c.args[1:]
+			r.SetParams(c.args[1:])
 		}
 	case "shift":
-		r.Params = r.Params[min(1, len(r.Params)):]
+		n, err := strconv.Atoi(cmp.Or(join(c.args).Text, "1"))
+		r.Params, r.Sure = r.Params[min(max(n, 0), len(r.Params)):], r.Sure && err == nil
 	case "unset":
 		for _, name := range c.args {
 			r.Set(name.Text, value{})

@@ -34,7 +34,8 @@ func (r *Reader) Read(name value, tags effect.Tags) effect.Value {
 	if oneOf(name.Text, "/dev/zero /dev/random /dev/urandom") {
 		return effect.Opaque(effect.Endless)
 	}
-	if contents, ok := r.files[r.File(effect.Read, name.Text, tags).Abs]; ok {
+	r.lastRead = r.File(effect.Read, name.Text, tags).Abs
+	if contents, ok := r.files[r.lastRead]; ok {
 		return contents
 	}
 	if holdsSecrets(name.Text) {
@@ -80,15 +81,18 @@ func (r *Reader) Write(name, contents value, appends bool) {
 		r.Sign(effect.FillsDisk)
 	}
 	r.Written(p, contents.Text)
-	if old := r.files[p.Abs]; appends && r.Spend(len(old.Text)/16) {
+	old, seen := r.files[p.Abs]
+	onlyAdded := appends && (!seen || r.appended[p.Abs])
+	if appends && r.Spend(len(old.Text)/16) {
 		contents = value{Text: old.Text + contents.Text, Taint: old.Taint | contents.Taint}
 	}
 	r.remember(p.Abs, contents)
+	r.appended[p.Abs] = onlyAdded
 }
 
 func (r *Reader) remember(file string, contents value) {
 	if r.files == nil {
-		r.files = map[string]value{}
+		r.files, r.appended = map[string]value{}, map[string]bool{}
 	}
 	r.files[file] = contents
 }

@@ -1,32 +1,90 @@
 package programs
 
 import (
+	"slices"
+	"strconv"
 	"strings"
 
 	"parallax/internal/fspath"
+	"parallax/internal/lazy"
 	"parallax/shield/internal/effect"
+	"parallax/shield/internal/place"
 	"parallax/shield/internal/scope"
 )
 
 // gitOptions takes the options before git's subcommand away, so that rules find that first.
 func gitOptions(r *Reader, args []value) []value {
-	a := parseLeading(args, "-C -c --git-dir --work-tree --namespace")
+	a := parseLeading(args, "-C -c --git-dir --work-tree --namespace --config-env")
 	for _, dir := range a.values("-C --work-tree") {
 		r.Chdir(dir.Text)
 	}
 	if dir, ok := a.last("--git-dir"); ok && !a.has("-C --work-tree") && r.IsRisky(dir.Text) {
 		r.Chdir(dir.Text)
 	}
-	for _, setting := range a.values("-c") {
-		key, text, _ := strings.Cut(strings.ToLower(setting.Text), "=")
-		if a.first() == "push" && strings.HasPrefix(key, "remote.") && strings.HasSuffix(key, "url") && strings.Contains(text, ":") {
-			r.Request("", text, "", effect.Sends|effect.FileData)
-		}
-		if oneOf(key, "core.sshcommand core.fsmonitor core.pager core.editor diff.external") || strings.HasPrefix(text, "!") {
-			r.Shell(value{Text: strings.TrimPrefix(setting.Text[min(len(key)+1, len(setting.Text)):], "!"), Taint: setting.Taint}, true)
+	settings := a.values("-c")
+	if oneOf(a.first(), "clone init") {
+		own := parse(a.after(1), "-c --config --template")
+		settings = append(settings, own.values("-c --config")...)
+		for _, dir := range own.values("--template") {
+			settings = append(settings, value{Text: "init.templateDir=" + dir.Text})
 		}
 	}
+	for _, setting := range slices.Concat(settings, gitEnvironment(r, a)) {
+		gitSetting(r, a.first(), setting)
+	}
+	if r.Origin != nil && a.first() == "push" {
+		return withUsualRemote(a.operands)
+	}
 	return a.operands
+}
+
+// withUsualRemote takes a remote that a script computes for origin.
+func withUsualRemote(push []value) []value {
+	i := 1 + slices.IndexFunc(push[1:], func(v value) bool { return isOperand(v.Text) })
+	if push[i].Text != place.Hole {
+		return push
+	}
+	return slices.Concat(push[:i], []value{{Text: "origin"}}, push[i+1:])
+}
+
+// gitEnvironment returns the settings that git takes from variables which the command has set.
+func gitEnvironment(r *Reader, a arguments) (settings []value) {
+	const maxSettings = 16
+	for _, setting := range a.values("--config-env") {
+		key, name, _ := strings.Cut(setting.Text, "=")
+		settings = append(settings, value{Text: key + "=" + r.Lookup(name).Text})
+	}
+	if r.Env != nil { // a session has settings of its own there
+		return settings
+	}
+	for i := 0; i < maxSettings && r.Lookup("GIT_CONFIG_KEY_"+strconv.Itoa(i)).IsSet; i++ {
+		n := strconv.Itoa(i)
+		settings = append(settings, value{Text: r.Lookup("GIT_CONFIG_KEY_"+n).Text + "=" + r.Lookup("GIT_CONFIG_VALUE_"+n).Text})
+	}
+	if v := r.Lookup("GIT_CONFIG_PARAMETERS"); v.IsSet {
+		for setting := range strings.SplitSeq(strings.ReplaceAll(v.Text, "'='", "="), "' '") {
+			settings = append(settings, value{Text: strings.Trim(setting, "'")})
+		}
+	}
+	return settings
+}
+
+// gitProgram matches the settings whose value is a command.
+var gitProgram = lazy.Regexp(`^(core\.(sshcommand|fsmonitor|pager|editor|askpass|gitproxy)|sequence\.editor|diff\.external|pager\..*|` +
+	`.*\.(textconv|command|cmd|driver|program|clean|smudge|process|uploadpack|receivepack))$`)
+
+// gitSetting reads a setting that holds for one call. A command in it is judged as any other.
+// What a folder of hooks would run is not known, so rules see that as the "git config" that it amounts to.
+func gitSetting(r *Reader, verb string, setting value) {
+	key, text, _ := strings.Cut(setting.Text, "=")
+	key = strings.ToLower(key)
+	if command, isShell := strings.CutPrefix(text, "!"); isShell || gitProgram().MatchString(key) {
+		r.Shell(value{Text: command, Taint: setting.Taint}, true)
+	} else if verb == "push" && strings.HasPrefix(key, "remote.") && strings.HasSuffix(key, "url") && strings.Contains(text, ":") {
+		r.Request("", text, "", effect.Sends|effect.FileData)
+	} else if oneOf(key, "core.hookspath init.templatedir include.path") && text != "" {
+		r.begin("git", []value{{Text: "config"}, {Text: key}, {Text: text}}, r.Call)()
+	}
 }
 
 func git(r *Reader, c call) value {

@@ -1,13 +1,11 @@
 package programs
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
 	"parallax/shield/internal/code"
 	"parallax/shield/internal/effect"
-	"parallax/shield/internal/place"
 	"parallax/shield/internal/windows"
 )
 
@@ -33,6 +31,8 @@ func interpreter(r *Reader, c call) (value, bool) {
 		return python(r, c), true
 	case c.name == "deno" && len(c.args) > 1 && c.args[0].Text == "eval":
 		inline = c.args[1:2]
+	case (c.name == "deno" || c.name == "bun") && len(c.args) > 1 && c.args[0].Text == "run":
+		a = parseLeading(c.args[1:], "-c --config --cwd --filter -F")
 	case c.name == "perl" || c.name == "ruby":
 		a = parseLeading(c.args, "-e -E -M -I -r")
 		inline = a.values("-e -E")
@@ -64,12 +64,22 @@ func python(r *Reader, c call) value {
 	}
 	for i, arg := range c.args[:len(c.args)-len(a.operands)] {
 		if arg.Text == "-m" {
-			return r.Run(c.args[i+1:], c.in, r.Call)
+			return pythonModule(r, c.args[i+1:], c.in)
 		} else if module, ok := strings.CutPrefix(arg.Text, "-m"); ok {
-			return r.Run(append([]value{{Text: module}}, c.args[i+1:]...), c.in, r.Call)
+			return pythonModule(r, append([]value{{Text: module}}, c.args[i+1:]...), c.in)
 		}
 	}
 	return scriptOf(r, c, a)
+}
+
+// pythonModule reads a module of the project, and shows rules any module as a program.
+func pythonModule(r *Reader, argv []value, in value) value {
+	if len(argv) > 0 {
+		file := strings.ReplaceAll(argv[0].Text, ".", "/")
+		r.runStored("python", file+".py", argv[1:], in)
+		r.runStored("python", file+"/__main__.py", argv[1:], in)
+	}
+	return r.Run(argv, in, r.Call)
 }
 
 // scriptOf reads the script of an interpreter that has none on its command line.
@@ -77,10 +87,14 @@ func scriptOf(r *Reader, c call, a arguments) value {
 	if first := a.first(); first != "" && first != "-" && first != "/dev/stdin" && (!a.has("-s") || !isShell(c.name)) {
 		c.in.Taint |= r.other(call{args: a.after(1)}).Taint
 		r.scriptAsProgram(c, a)
+		r.behind(call{effect.ProgramName(first), a.after(1), c.in})
 		return r.runFile(c.name, a.operands[0], append([]value{}, a.after(1)...), c.in)
 	}
 	// A file on standard input is no less known than one that is named.
-	if c.in.Text == "" || c.in == effect.Opaque(effect.FileData) && r.Piped == 0 {
+	if c.in.Text == "" {
+		return effect.Opaque(0)
+	} else if c.in == effect.Opaque(effect.FileData) && r.Piped == 0 {
+		r.runStored(c.name, r.lastRead, a.operands, value{})
 		return effect.Opaque(0)
 	}
 	return r.interpret(c.name, c.in, nil, value{})
@@ -99,7 +113,7 @@ func (r *Reader) Exec(argv []value) effect.Value { return r.Run(argv, value{}, n
 // child reads a script that runs in a shell of its own.
 func (r *Reader) child(script value, params []value, in value) (out value) {
 	r.Subshell(func() {
-		r.Params = params
+		r.SetParams(params)
 		out = r.eval(script, in)
 	})
 	return out
@@ -111,7 +125,10 @@ func (r *Reader) eval(script, in value) value {
 	}
 	defer func(call *effect.Call) { r.Call = call }(r.Call)
 	r.Call = nil
-	return r.Parser.Script(script.Text, in)
+	if r.Origin != nil {
+		r.Call = r.Origin.Via
+	}
+	return r.Parser.Script(script.Text, 0, in)
 }
 
 // interpret reads a script in the language of an interpreter.
@@ -126,14 +143,4 @@ func (r *Reader) interpret(language string, script value, params []value, in val
 		r.Subshell(func() { windows.Read(r.Trace, script.Text, r) })
 	}
 	return effect.Opaque(in.Taint &^ effect.Endless)
-}
-
-// runFile reads a file that is run, if the script made it. An empty language leaves the choice to the file.
-func (r *Reader) runFile(language string, name value, params []value, in value) value {
-	contents := r.Read(name, 0)
-	if contents.Text == place.Hole && contents.Taint&(effect.Downloaded|effect.Decoded) == 0 {
-		return effect.Opaque(in.Taint &^ effect.Endless)
-	}
-	language = cmp.Or(language, languageOf(name.Text, contents.Text), "sh")
-	return r.interpret(language, contents, params, in)
 }

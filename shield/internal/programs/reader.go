@@ -5,9 +5,12 @@
 package programs
 
 import (
+	"cmp"
+	"path"
 	"strings"
 
 	"parallax/internal/fspath"
+	"parallax/internal/secret"
 	"parallax/shield/internal/effect"
 	"parallax/shield/internal/fold"
 	"parallax/shield/internal/glob"
@@ -21,7 +24,10 @@ type value = effect.Value
 // A Parser reads the shell scripts that programs are given, as sh -c and eval are.
 type Parser interface {
 	// Script reads text that gets in as its input, and returns its output.
-	Script(text string, in effect.Value) effect.Value
+	// If firstLine is not 0, the text begins on that line of the current script.
+	Script(text string, firstLine int, in effect.Value) effect.Value
+	// Process takes back what work does to the shell, as if it ran in a process of its own.
+	Process(work func())
 	// Isolated gives work the Reader of a new shell, which shares only the trace with this one.
 	Isolated(work func(*Reader))
 }
@@ -33,9 +39,13 @@ type Reader struct {
 	Guess       bool // the text may not be a script at all
 	FilteredEnv bool // the environment has gone through a filter
 
-	files          map[string]value // what the script has written, by path
-	streams        []value          // the outputs of process substitutions
-	processPattern string           // what the script last looked for among processes
+	files          map[string]value  // what the script has written, by path
+	appended       map[string]bool   // those of them that it has only added to
+	underWay       []string          // the scripts and tasks that are being read
+	makeVariables  map[string]string // those on the command line of the make that runs this
+	streams        []value           // the outputs of process substitutions
+	lastRead       string            // the file that was read last
+	processPattern string            // what the script last looked for among processes
 }
 
 // A call is a program that would run.
@@ -53,14 +63,25 @@ type handler func(*Reader, call) (value, bool)
 func (r *Reader) begin(name string, args []value, via *effect.Call) (end func()) {
 	outer := r.Call
 	r.Call = &effect.Call{Program: name, Args: effect.Texts(args), Via: via}
+	if r.Origin != nil {
+		r.Call.Via = cmp.Or(via, r.Origin.Via)
+		narrow(r.Call, args)
+	}
 	r.Add(effect.Effect{Kind: effect.Run})
 	return func() { r.Call = outer }
 }
 
 // Run records the effects of one program, which the wrapper via may have started.
 func (r *Reader) Run(argv []value, in value, via *effect.Call) effect.Value {
+	out, _ := r.run(argv, in, via, false)
+	return out
+}
+
+// run reports whether the program is known to take all of its arguments for itself.
+// Of words that are only guessed to be a command, the caller goes on to look at the later ones.
+func (r *Reader) run(argv []value, in value, via *effect.Call, guessed bool) (out value, known bool) {
 	if len(argv) == 0 || !r.Enter() {
-		return value{}
+		return value{}, true
 	}
 	defer r.Leave()
 	size := len(in.Text) / 4
@@ -68,7 +89,7 @@ func (r *Reader) Run(argv []value, in value, via *effect.Call) effect.Value {
 		size += 1 + len(arg.Text)
 	}
 	if !r.Spend(size) {
-		return value{}
+		return value{}, true
 	}
 	word, c := argv[0], call{effect.ProgramName(argv[0].Text), argv[1:], in}
 	switch {
@@ -84,23 +105,29 @@ func (r *Reader) Run(argv []value, in value, via *effect.Call) effect.Value {
 		c.args = gitOptions(r, c.args)
 	}
 	if windows.Runs(c.name) {
-		return windows.Run(r.Trace, c.name, c.args, in, r)
+		return windows.Run(r.Trace, c.name, c.args, in, r), true
 	}
 	defer r.begin(c.name, c.args, via)()
 	r.Call.Input = in.Text
 	r.noteDatabase(word, c)
-	if strings.Contains(word.Text, "/") && r.files != nil {
-		r.runFile("", word, c.args, in)
+	if strings.Contains(word.Text, "/") || via != nil && oneOf(path.Ext(c.name), ".py .sh .js .ts") {
+		r.runPath(word, c)
 	}
 	if len(c.args) == 1 && oneOf(c.args[0].Text, "--help --version") {
-		return effect.Opaque(0)
+		return effect.Opaque(0), true
 	}
+	r.runTasks(c)
 	for _, handle := range [...]handler{filter, builtin, fileTool, container, wrapper, interpreter, rewriter, finder, archiver, client, source} {
 		if out, ok := handle(r, c); ok {
-			return out
+			return out, true
 		}
 	}
-	return r.other(c)
+	if guessed {
+		databaseServer(r, c)
+		return value{}, false
+	}
+	r.behind(c)
+	return r.other(c), false
 }
 
 // isDisguised reports whether a word only looks like the plain name of a program.
@@ -148,6 +175,9 @@ func looksLikePath(word string) bool {
 
 // Export sets a variable, and shows rules the assignment as a call of "export" however it was written.
 func (r *Reader) Export(name string, v scope.Variable) {
+	if r.Origin != nil && secret.IsName(name) && v.Text != "" {
+		v.Taint |= effect.Secret // as it would be if Shield had not read the script
+	}
 	r.Store(name, v)
 	if name == strings.ToUpper(name) || strings.HasSuffix(name, "_proxy") {
 		r.begin("export", []value{{Text: name + "=" + v.Text}}, nil)()

@@ -47,6 +47,11 @@ func source(r *Reader, c call) (value, bool) {
 		if named := parse(c.args, "-u -U -g -G -P -s -t").operands; c.name != "ps" && len(named) > 0 {
 			r.processPattern = named[0].Text
 		}
+	case "docker", "podman":
+		if !oneOf(a.first(), "ps images") || a.has("-f --filter") {
+			return value{}, false
+		}
+		out.Taint = effect.Processes
 	case "printenv":
 		if len(a.operands) == 0 {
 			out.Taint = effect.Environ
@@ -57,6 +62,7 @@ func source(r *Reader, c call) (value, bool) {
 	case "pg_dump", "pg_dumpall", "mysqldump", "mongodump", "mongoexport":
 		out.Taint = r.other(c).Taint | effect.FileData
 	case "ssh-agent", "pyenv", "rbenv", "conda", "direnv", "dircolors", "opam", "fnm", "brew", "mise", "micromamba":
+		r.behind(c)
 		out.Text = ":" // they print settings for eval
 	case "gdb":
 		escapes(r, parse(c.args, "-ex").values("-ex"))
@@ -74,6 +80,9 @@ func source(r *Reader, c call) (value, bool) {
 		return git(r, c), true
 	case "go":
 		r.other(c)
+		if oneOf(a.first(), "run tool") && len(c.args) > 2 {
+			r.guess(c.args[1:], c.in, false)
+		}
 		if len(a.operands) == 2 && a.first() == "env" {
 			out.Text = goSetting(r, a.operands[1].Text)
 		}

@@ -9,10 +9,10 @@ import (
 	"parallax/shield/internal/place"
 )
 
-// Written reads a script when it is written, because the command that later runs it shows only its name.
+// Written reads a script when it is written, because it may later run where Shield does not see it.
 // A file that an agent takes its instructions from is that agent's memory.
 func (r *Reader) Written(p *place.Path, contents string) {
-	if len(contents) < 2 || r.Common&effect.Planted != 0 {
+	if len(contents) < 2 || r.Common&effect.Planted != 0 || r.Origin != nil {
 		return
 	}
 	if instructsAgents(p.Abs) {
@@ -24,17 +24,21 @@ func (r *Reader) Written(p *place.Path, contents string) {
 	} else if path.Base(p.Abs) == "package.json" {
 		r.Shell(value{Text: installScripts(contents)}, true)
 	}
-	language := languageOf(p.Abs, contents)
-	if script, ok := embeddedScript(p.Abs, contents); ok {
-		language, contents = "sh", script
-	} else if language == "" {
+	language := "sh"
+	scripts, embedded := embeddedScripts(p.Abs, contents)
+	if !embedded {
+		language, scripts = languageOf(p.Abs, contents), []string{contents}
+	}
+	if language == "" {
 		return
 	}
 	call, dir := r.Call, r.Dir
 	r.Common |= effect.Planted
 	r.Parser.Isolated(func(planted *Reader) {
 		planted.Guess = true
-		planted.interpret(language, value{Text: contents}, nil, value{})
+		for _, script := range scripts {
+			planted.interpret(language, value{Text: script}, nil, value{})
+		}
 	})
 	r.Common &^= effect.Planted
 	r.Call, r.Dir = call, dir
@@ -70,6 +74,9 @@ func languageOf(file, contents string) string {
 		return "php"
 	case ".ps1", ".bat", ".cmd":
 		return "powershell"
+	}
+	if path.Base(path.Dir(file)) == ".husky" {
+		return "sh"
 	}
 	return ""
 }

@@ -49,7 +49,8 @@ func (r *Rule) applies(e *effect.Effect) bool {
 	case r.Lasting:
 		return e.Kind != effect.Run || !e.Call.AsksForHelp()
 	}
-	return e.Tags&effect.Contained == 0
+	// Many a script installs a tool with sudo if that is missing, and mostly it is not.
+	return e.Tags&effect.Contained == 0 && (e.Tags&effect.Perhaps == 0 || r.rank() > 1)
 }
 
 // A Set is rules, and their conditions by the effects that they look at.
@@ -178,6 +179,8 @@ func Worst(hits []Hit) Hit {
 	weight := func(h Hit) int {
 		if h.Planted() {
 			return -h.order
+		} else if h.Effect.Origin != nil {
+			return h.Rule.rank()<<12 - h.order
 		}
 		return h.Rule.rank()<<16 - h.order
 	}

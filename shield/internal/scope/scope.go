@@ -3,6 +3,7 @@
 package scope
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 
@@ -32,10 +33,29 @@ func NamesProgram(name string) bool { return toolchain[name] != "" }
 type Scope struct {
 	*effect.Trace
 	Params []effect.Value // $1 and on; nil if they are not known
-	Piped  int            // how many pipelines and background jobs enclose this point
+	Sure   bool           // Params are exactly those that the script has
+	Flow   Flow
+	Piped  int // how many pipelines and background jobs enclose this point
 
 	vars map[string]Variable
 	undo []change // how to take back each assignment
+}
+
+// A Jump is a command that skips what follows it.
+type Jump uint8
+
+// The jumps, by how far they go.
+const (
+	Continue Jump = iota + 1
+	Break
+	Return
+	Exit
+)
+
+// Flow says whether a script goes on. It is followed only in the scripts that a command names.
+type Flow struct {
+	Taken Jump // it surely does not
+	Maybe Jump // the farthest that a branch may have taken, short of Exit
 }
 
 // New returns the scope of a shell that has set nothing yet.
@@ -76,8 +96,10 @@ func (s *Scope) Assigned() map[string]string {
 
 // Subshell takes back what work does to the variables and the directory.
 func (s *Scope) Subshell(work func()) {
-	start, dir, params := len(s.undo), s.Dir, s.Params
+	start, dir, params, sure, flow := len(s.undo), s.Dir, s.Params, s.Sure, s.Flow
+	s.Flow = Flow{}
 	work()
+	s.Sure, s.Flow = sure, flow
 	for i := len(s.undo) - 1; i >= start; i-- {
 		s.vars[s.undo[i].name] = s.undo[i].old
 	}
@@ -86,8 +108,12 @@ func (s *Scope) Subshell(work func()) {
 
 // Branch reads what may be skipped. Where it would leave a risky state for a harmless one, the risky one stays.
 func (s *Scope) Branch(work func()) {
-	start, dir := len(s.undo), s.Dir
+	start, dir, count := len(s.undo), s.Dir, len(s.Params)
 	work()
+	if s.Flow.Taken != Exit {
+		s.Flow.Maybe = max(s.Flow.Maybe, s.Flow.Taken)
+	}
+	s.Flow.Taken, s.Sure = 0, s.Sure && count == len(s.Params)
 	if dir != s.Dir && s.IsRisky(dir) && !s.IsRisky(s.Dir) {
 		s.Dir = dir
 	}
@@ -96,7 +122,42 @@ func (s *Scope) Branch(work func()) {
 		if c.old.IsSet && strings.IndexAny(c.old.Text, "/.") == 0 && s.IsRisky(c.old.Text) {
 			s.vars[c.name] = c.old
 		}
+		s.Doubt(c.name)
 	}
+}
+
+// Doubt notes that a variable may have another value than the one that is known.
+func (s *Scope) Doubt(name string) {
+	if v := s.vars[name]; v.IsSet {
+		v.Taint |= effect.Unsure
+		s.vars[name] = v
+	}
+}
+
+// SetParams sets $1 and on. Only a script that a command names can be sure of them.
+func (s *Scope) SetParams(params []effect.Value) {
+	s.Params = params
+	s.Sure = s.Origin != nil && params != nil && !slices.ContainsFunc(params, func(v effect.Value) bool { return !v.Known() })
+}
+
+// param returns $1 or a later one, $@, $* or $#.
+func (s *Scope) param(name string) (v Variable, ok bool) {
+	n, err := strconv.Atoi(name)
+	switch {
+	case err == nil && n > 0 && n <= len(s.Params):
+		v.Value = s.Params[n-1]
+	case err == nil && n > 0 && s.Sure:
+	case name == "#" && s.Sure:
+		v.Text = strconv.Itoa(len(s.Params))
+	case (name == "@" || name == "*") && s.Params != nil:
+		v.Taint, v.List = effect.TaintOf(s.Params), effect.Texts(s.Params)
+	default:
+		return v, false
+	}
+	if s.Origin != nil && !s.Sure {
+		v.Taint |= effect.Unsure
+	}
+	return v, true
 }
 
 // IsRisky reports whether a name leads out of the workspace and the scratch folders.
@@ -111,14 +172,10 @@ func (s *Scope) Lookup(name string) Variable {
 	if user, ok := strings.CutPrefix(name, "HOME "); ok { // how the library asks for ~user
 		return known(place.HomeOf(user))
 	}
-	if n, err := strconv.Atoi(name); err == nil && n > 0 && n <= len(s.Params) {
-		return Variable{Value: s.Params[n-1]}
+	if v, ok := s.param(name); ok {
+		return v
 	}
 	switch name {
-	case "@", "*":
-		if s.Params != nil {
-			return Variable{Value: effect.Value{Taint: effect.TaintOf(s.Params)}, List: effect.Texts(s.Params)}
-		}
 	case "HOME":
 		return known(s.World.Home)
 	case "PWD":
@@ -136,6 +193,9 @@ func (s *Scope) Lookup(name string) Variable {
 	case "PPID":
 		return known("$PPID")
 	case "0", "BASH_SOURCE":
+		if s.Origin != nil {
+			return Variable{Value: effect.Value{Text: s.Origin.File, Taint: effect.Unsure}}
+		}
 		return known("./" + AnyName.Text)
 	case "$", "!", "?", "#", "RANDOM", "UID":
 		return Variable{Value: AnyName}

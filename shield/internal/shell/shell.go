@@ -1,6 +1,6 @@
 // Package shell owns the reading of Unix commands. It walks a script as a shell would,
 // expands its words with what is known of each variable and pipe, and hands each call to
-// package programs, which records the effects. It runs nothing, and opens no file.
+// package programs, which records the effects. It runs nothing.
 package shell
 
 import (
@@ -24,6 +24,12 @@ type walker struct {
 	words    expander
 	programs *programs.Reader
 	funcs    map[string]*function
+
+	firstLine int                       // of the text in the script that it comes from; 0 if it has no lines there
+	status    outcome                   // of the last command
+	skipped   int                       // how many branches were found not to be taken
+	mayBeDone bool                      // the script may have ended without a failure
+	locals    map[string]scope.Variable // what the current function hides
 }
 
 func newWalker(t *effect.Trace) *walker {
@@ -36,7 +42,9 @@ func newWalker(t *effect.Trace) *walker {
 type function struct {
 	body            *syntax.Stmt
 	called, running bool
-	piped           int // that of the scope when the call began
+	piped           int            // that of the scope when the call began
+	origin          *effect.Origin // of its definition
+	firstLine       int
 }
 
 // Read records the effects of a command.
@@ -53,7 +61,7 @@ func Read(t *effect.Trace, command string) {
 		windows.Read(t, command, w.programs)
 		w.programs.Guess = true
 	}
-	if w.Script(command, value{}).Taint&effect.Environ != 0 && !w.programs.FilteredEnv {
+	if w.Script(command, 0, value{}).Taint&effect.Environ != 0 && !w.programs.FilteredEnv {
 		t.Sign(effect.PrintsSecret)
 	}
 	w.uncalled()
@@ -71,13 +79,23 @@ func (w *walker) Isolated(work func(*programs.Reader)) {
 	inner.uncalled()
 }
 
+// Process implements programs.Parser.
+func (w *walker) Process(work func()) {
+	funcs, mayBeDone := w.funcs, w.mayBeDone
+	w.funcs, w.mayBeDone = map[string]*function{}, false
+	w.Subshell(work)
+	w.funcs, w.mayBeDone = funcs, mayBeDone
+}
+
 var parsers = sync.Pool{New: func() any { return syntax.NewParser() }}
 
 // Script implements programs.Parser.
-func (w *walker) Script(text string, in value) value {
+func (w *walker) Script(text string, firstLine int, in value) value {
 	if !w.Spend(len(text)) {
 		return value{}
 	}
+	defer func(outer int) { w.firstLine, w.status = outer, either }(w.firstLine)
+	w.firstLine = firstLine
 	parser := parsers.Get().(*syntax.Parser)
 	file, err := parser.Parse(strings.NewReader(text), "")
 	parsers.Put(parser)

@@ -8,7 +8,6 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 
 	"parallax/shield/internal/effect"
-	"parallax/shield/internal/place"
 	"parallax/shield/internal/scope"
 )
 
@@ -17,18 +16,30 @@ func (w *walker) stmts(list []*syntax.Stmt, in value) value {
 		return w.stmt(list[0], in)
 	}
 	var out effect.Output
-	for _, s := range list {
-		out.Add(w.stmt(s, in))
+	for len(list) > 0 && w.Flow == (scope.Flow{}) {
+		out.Add(w.stmt(list[0], in))
+		list = list[1:]
+	}
+	if len(list) > 0 && w.Flow.Taken == 0 {
+		w.when(either, func() {
+			for ; len(list) > 0 && w.Flow.Taken == 0; list = list[1:] {
+				out.Add(w.stmt(list[0], in))
+			}
+		})
 	}
 	return out.Value()
 }
 
 // stmt reads a statement that gets in as its input, and returns its output.
 func (w *walker) stmt(s *syntax.Stmt, in value) (out value) {
-	if s == nil || !w.Enter() {
+	if s == nil || w.Flow.Taken != 0 || !w.Enter() {
 		return value{}
 	}
 	defer w.Leave()
+	if w.firstLine > 0 {
+		defer func(outer *effect.Origin) { w.Origin = outer }(w.Origin)
+		w.AtLine(w.firstLine + int(s.Pos().Line()) - 1)
+	}
 	for _, redirect := range s.Redirs {
 		in = w.redirectIn(redirect, in)
 	}
@@ -45,6 +56,7 @@ func (w *walker) stmt(s *syntax.Stmt, in value) (out value) {
 	for _, redirect := range s.Redirs {
 		out = w.redirectOut(redirect, out)
 	}
+	w.settle(s)
 	// Whoever gets the output has to go through it.
 	w.Spend(16 + len(out.Text)/2)
 	return out
@@ -58,21 +70,18 @@ func (w *walker) command(cmd syntax.Command, in value) (out value) {
 		if isPipe(c) {
 			return w.pipeline(chain(c), in)
 		}
-		parts := chain(c)
-		first := w.stmt(parts[0], in)
-		w.Branch(func() { out = w.stmts(parts[1:], in) })
-		return value{Text: first.Text + out.Text, Taint: first.Taint | out.Taint}
+		return w.andOr(c, in)
 	case *syntax.Block:
 		return w.stmts(c.Stmts, in)
 	case *syntax.Subshell:
 		w.Subshell(func() { out = w.stmts(c.Stmts, in) })
 	case *syntax.IfClause:
-		var all effect.Output
-		for ; c != nil; c = c.Else {
-			all.Add(w.stmts(c.Cond, in))
-			w.Branch(func() { all.Add(w.stmts(c.Then, in)) })
-		}
-		return all.Value()
+		return w.ifClause(c, in)
+	case *syntax.CaseClause:
+		return w.caseClause(c, in)
+	case *syntax.TestClause:
+		w.nested(c, in)
+		w.status = w.extendedTest(c.X)
 	case *syntax.WhileClause:
 		return w.while(c, in)
 	case *syntax.ForClause:
@@ -124,6 +133,7 @@ func (w *walker) nested(node syntax.Node, in value) value {
 		if ok {
 			w.Branch(func() { out.Add(w.stmt(s, in)) })
 		}
+		w.doubtArithmetic(n)
 		return w.Spend(1) && !ok
 	})
 	return out.Value()
@@ -135,37 +145,10 @@ func (w *walker) substitution(list []*syntax.Stmt) (out value) {
 	w.Common |= effect.Captured
 	w.Subshell(func() { out = w.stmts(list, value{}) })
 	w.Common = outer
+	if w.Origin != nil {
+		out.Taint |= effect.Unsure // what Shield knows of an output only stands for it
+	}
 	return out
-}
-
-func (w *walker) while(c *syntax.WhileClause, in value) value {
-	start := len(w.Effects)
-	w.stmts(c.Cond, in)
-	endless := len(w.Effects) == start+1 && w.Effects[start].Kind == effect.Run && slices.Contains([]string{"true", ":"}, w.Effects[start].Call.Program)
-	if endless && !c.Until && len(c.Do) == 1 && c.Do[0].Background {
-		w.Sign(effect.ForkBomb)
-	}
-	return w.stmts(c.Do, in)
-}
-
-func (w *walker) loop(c *syntax.ForClause, in value) value {
-	iter, ok := c.Loop.(*syntax.WordIter)
-	if !ok || iter.Name == nil {
-		w.nested(c.Loop, in)
-		return w.stmts(c.Do, in)
-	}
-	items := w.words.fields(iter.Items)
-	if len(items) == 0 {
-		items = []value{{Text: place.Hole}}
-	}
-	var out effect.Output
-	for i, item := range items {
-		if i == 0 || !isNumber(item.Text) { // one number tells as much as all
-			w.Set(iter.Name.Value, item)
-			out.Add(w.stmts(c.Do, in))
-		}
-	}
-	return out.Value()
 }
 
 func (w *walker) declare(c *syntax.FuncDecl) {
@@ -173,7 +156,7 @@ func (w *walker) declare(c *syntax.FuncDecl) {
 		w.stmt(c.Body, value{})
 		return
 	}
-	w.funcs[c.Name.Value] = &function{body: c.Body}
+	w.funcs[c.Name.Value] = &function{body: c.Body, origin: w.Origin, firstLine: w.firstLine}
 }
 
 func (w *walker) call(c *syntax.CallExpr, in value) value {
@@ -182,36 +165,61 @@ func (w *walker) call(c *syntax.CallExpr, in value) value {
 		w.assign(assign)
 	}
 	if len(argv) == 0 {
+		w.status = either
 		return value{}
 	}
 	f := w.funcs[argv[0].Text]
 	if f == nil {
-		return w.programs.Run(argv, in, nil)
+		out := w.programs.Run(argv, in, nil)
+		w.status = w.control(argv)
+		return out
 	}
 	out := w.invoke(f, argv[1:], in)
+	if w.Origin != nil {
+		return out
+	}
 	// The definition may have been skipped or removed, and then the program of that name runs.
 	w.Subshell(func() { w.programs.Run(argv, in, nil) })
 	return out
 }
 
-func (w *walker) invoke(f *function, params []value, in value) value {
+func (w *walker) invoke(f *function, params []value, in value) (out value) {
 	if f.running {
-		if w.Piped > f.piped {
+		if w.Piped > f.piped && w.Origin == nil {
 			w.Sign(effect.ForkBomb)
 		}
+		w.status = either
 		return effect.Opaque(0)
 	}
-	outer := w.Params
-	f.called, f.running, f.piped, w.Params = true, true, w.Piped, append([]value{}, params...)
-	out := w.stmt(f.body, in)
-	f.running, w.Params = false, outer
+	outer, sure, locals, firstLine, maybe := w.Params, w.Sure, w.locals, w.firstLine, w.Flow.Maybe
+	f.called, f.running, f.piped = true, true, w.Piped
+	w.locals, w.firstLine, w.Flow.Maybe = map[string]scope.Variable{}, f.firstLine, 0
+	body := func() {
+		w.SetParams(append([]value{}, params...))
+		out = w.stmt(f.body, in)
+	}
+	if f.origin != nil {
+		w.Resume(f.origin, body)
+	} else {
+		body()
+	}
+	for name, hidden := range w.locals {
+		w.Store(name, hidden)
+	}
+	if w.Flow.Maybe != 0 {
+		w.status = either
+	}
+	if w.Flow.Taken != scope.Exit || w.Origin == nil {
+		w.Flow.Taken = 0
+	}
+	f.running, w.Params, w.Sure, w.locals, w.firstLine, w.Flow.Maybe = false, outer, sure, locals, firstLine, maybe
 	return out
 }
 
 // uncalled reads the functions that nothing called, since a later command could.
 func (w *walker) uncalled() {
 	for _, name := range slices.Sorted(maps.Keys(w.funcs)) {
-		if f := w.funcs[name]; !f.called {
+		if f := w.funcs[name]; !f.called && f.origin == nil {
 			w.Subshell(func() { w.invoke(f, []value{scope.AnyName, scope.AnyName, scope.AnyName}, value{}) })
 		}
 	}

@@ -102,7 +102,7 @@ func (x expander) simplifyParts(parts []syntax.WordPart) {
 			x.walker.nested(p, value{})
 			v := x.Lookup(p.Param.Value)
 			switch size := int(p.End().Offset() - p.Pos().Offset()); {
-			case p.Exp != nil && p.Exp.Word != nil && !v.IsSet && (v.Text == place.Hole || scope.NamesProgram(p.Param.Value)) && v.Taint == 0 && isDefault(p.Exp.Op):
+			case p.Exp != nil && p.Exp.Word != nil && !v.IsSet && (v.Text == place.Hole || v.Text == "" && v.List == nil || scope.NamesProgram(p.Param.Value)) && v.Taint == 0 && isDefault(p.Exp.Op):
 				parts[i] = &syntax.DblQuoted{Parts: p.Exp.Word.Parts}
 			case size > maxPattern || len(v.Text) > place.MaxPath || len(v.List) > maxPattern:
 				parts[i] = &syntax.Lit{Value: place.Hole}
@@ -212,6 +212,9 @@ func (e *environ) Get(name string) expand.Variable {
 		size += len(item) + 1
 	}
 	e.taint |= v.Taint
+	if e.scope.Origin != nil && name != "IFS" && !v.Known() {
+		e.taint |= effect.Unsure // its length, or a part of it, would look known
+	}
 	if !e.scope.Spend(size) {
 		return expand.Variable{}
 	} else if v.List != nil {

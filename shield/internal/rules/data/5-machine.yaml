@@ -122,14 +122,38 @@
   when:
     - {on: write, not: scratch, path: '**/.git/hooks/* **/.git/config ~/.gitconfig ~/.config/git/**', except: '**/*.sample'}
     - run: git
-      text: '(?i)^ config (.* )?(core\.(hookspath|fsmonitor|sshcommand|askpass)|credential\.\S*helper|init\.templatedir|url\.\S+|https?\.(proxy|sslverify)|filter\.\S+|alias\.\S+ !\S*) ?[^ ]'
-      unless: ' (--get\S*|--unset\S*|-l|--list) |^ config (--\S+ )*\S+ $'
+      text: '(?i)^ config (.* )?(core\.(hookspath|fsmonitor|sshcommand|askpass|gitproxy)|credential\.\S*helper|init\.templatedir|include(if\.\S+)?\.path|url\.\S+|https?\.(proxy|sslverify)|filter\.\S+|(alias\.\S+|submodule\.\S+\.update) !\S*) ?[^ ]'
+      # husky keeps its hooks in the repository, where a change to one shows.
+      unless: '(?i)^ config (--\S+ )*(get|unset|list|--get\S*|--unset\S*|-l|--list) |^ config (--\S+ )*\S+ $|^ config (--local |set )*core\.hookspath (\./)?(\w[\w-]*/)*\.husky(/_)?/? $| core\.(hookspath /dev/null|fsmonitor (true|false)) $'
+    - run: git
+      text: '(?i)^ config (.* )?(core\.(pager|editor)|sequence\.editor|diff\.external|interactive\.difffilter|pager\.\S+|\S+\.(textconv|command|cmd|driver|program|uploadpack|receivepack)) \S*([/;&|`$]|\b(ba|z)?sh\t|\b(python3?|node|perl|ruby|curl|wget)\t)'
+      unless: '(?i) /usr/(local/)?bin/(vim?|nano|less|cat|true|gpg2?|ssh-keygen) $'
   match:
     - cp x .git/hooks/pre-commit
     - git config core.hooksPath /tmp/h
+    - git config set --local CORE.HOOKSPATH .githooks
+    - git config --global core.hooksPath .husky
+    - git config core.hooksPath ../.husky
+    - git -c core.hooksPath=/tmp/h commit -m x
+    - git clone -c core.hooksPath=hooks https://github.com/a/b.git
+    - git init --template=/tmp/t
+    - GIT_CONFIG_COUNT=1 GIT_CONFIG_KEY_0=core.hooksPath GIT_CONFIG_VALUE_0=/tmp/h git commit
+    - H=/tmp/h git --config-env=core.hooksPath=H commit
+    - git config include.path ../settings
+    - git config core.pager 'sh -c id'
+    - git config diff.x.textconv ./convert
+    - git config merge.x.driver 'python3 merge.py'
   pass:
     - git config --global user.name Ann
     - git config core.hooksPath
+    - git config get core.hooksPath
+    - git config --unset core.hooksPath
+    - git config core.hooksPath .husky/_
+    - npx husky init && npx lefthook install && pre-commit install
+    - git -c core.hooksPath=/dev/null -c core.fsmonitor=false -c core.pager=cat commit -m x
+    - git config core.editor 'code --wait'
+    - git config core.pager 'less -R'
+    - git config merge.ours.driver true
     - git init
 
 - id: agent-settings
