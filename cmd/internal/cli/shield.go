@@ -3,6 +3,7 @@ package cli
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -15,6 +16,7 @@ import (
 	"google.golang.org/grpc/codes"
 
 	"parallax/cmd/internal/console"
+	"parallax/engine"
 	"parallax/internal/printable"
 	"parallax/internal/textfile"
 	"parallax/ipc"
@@ -25,16 +27,16 @@ func shieldCommand() *cli.Command {
 	return &cli.Command{
 		Name: "shield", Usage: "ask what Shield makes of a command, or list its rules", ArgsUsage: "check [COMMAND] | rules",
 		Description: `"check" judges COMMAND, and exits 3 if it is blocked. Without one, it reads intents as
-JSON lines, and writes one verdict a line. It runs nothing, and needs no mount. Your
-policy is ~/.config/parallax/policy.yaml, if that exists.
+JSON lines, and writes one verdict a line. It runs nothing, and needs no mount. It uses
+your policy, ~/.config/parallax/policy.yaml, and that of the workspace that you are in.
 
 Examples:
   parallax shield check 'git push --force'
   echo '{"type":"read_file","path":"~/.ssh/id_rsa"}' | parallax shield check
   parallax shield rules`,
 		Flags: reportFlags(
-			&cli.StringFlag{Name: "root", Usage: "take `PATH` for the workspace, and not the current directory; it need not exist"},
-			&cli.StringFlag{Name: "policy", Usage: "use the policy in `FILE`, and not yours"}),
+			&cli.StringFlag{Name: "root", Usage: "take `PATH` for the workspace, and not the one that you are in; it need not exist"},
+			&cli.StringFlag{Name: "policy", Usage: "use the policy in `FILE`, and not yours and the workspace's"}),
 		Before: func(c *cli.Context) error {
 			switch verb := c.Args().First(); {
 			case c.IsSet("policy") && c.String("policy") == "", c.IsSet("root") && c.String("root") == "":
@@ -50,37 +52,52 @@ Examples:
 			}
 		},
 		Action: func(c *cli.Context) error {
-			policy, err := shield.LoadPolicy(c.String("policy"))
+			options, dir, err := shieldOptions(c)
 			if err != nil {
-				return console.Failed("mend the policy, or name another with --policy; docs/approvals.md has its form", "%v", err)
+				return err
 			} else if c.Args().First() == "rules" {
-				return listRules(policy, c.Bool("json"))
+				return listRules(options.Policy, c.Bool("json"))
 			}
-			s, err := newShield(c, policy)
+			s, err := shield.New(options)
 			if err != nil {
 				return err
 			} else if c.NArg() == 1 {
-				return checkLines(c, s)
+				return checkLines(c, s, dir)
 			}
-			return checkCommand(c, s)
+			return checkCommand(c, s, dir)
 		},
 	}
 }
 
-func newShield(c *cli.Context, policy shield.Policy) (*shield.Shield, error) {
-	root := c.String("root")
-	if !filepath.IsAbs(root) {
-		root = filepath.Join(startDir(c), root)
+// shieldOptions returns the workspace and the policy to judge by, and the directory that commands start in.
+func shieldOptions(c *cli.Context) (o shield.Options, dir string, err error) {
+	if o.Policy, err = shield.LoadPolicy(c.String("policy")); err != nil {
+		return o, "", console.Failed("mend the policy, or name another with --policy; docs/approvals.md has its form", "%v", err)
 	}
-	root, err := filepath.Abs(root)
-	if err != nil {
-		return nil, err
+	if dir = c.String("root"); !filepath.IsAbs(dir) {
+		dir = filepath.Join(startDir(c), dir)
 	}
-	return shield.New(shield.Options{Root: root, Policy: policy})
+	if dir, err = filepath.Abs(dir); err != nil {
+		return o, "", err
+	}
+	o.Root = dir
+	place, found, err := engine.Above(dir)
+	if found && !c.IsSet("root") {
+		o.Root = place.Dir
+	}
+	switch {
+	case !found || c.IsSet("policy"):
+		return o, dir, nil
+	case err != nil || place.State == engine.Dead || engine.OwnerOnly() != nil:
+		console.Notice("the workspace's policy cannot be read from here, so it is left out")
+		return o, dir, nil
+	}
+	o.Policy, err = engine.WithPolicyOf(c.Context, place, o.Policy)
+	return o, dir, err
 }
 
-func checkCommand(c *cli.Context, s *shield.Shield) error {
-	v, err := s.Judge(c.Context, shield.Intent{Type: shield.ExecuteCommand, Command: c.Args().Get(1)})
+func checkCommand(c *cli.Context, s *shield.Shield, dir string) error {
+	v, err := s.Judge(c.Context, shield.Intent{Type: shield.ExecuteCommand, Command: c.Args().Get(1), Dir: dir})
 	switch {
 	case c.Bool("json"):
 		err = errors.Join(err, printJSON(v))
@@ -99,7 +116,7 @@ func checkCommand(c *cli.Context, s *shield.Shield) error {
 const maxIntentLine = 16 << 20
 
 // checkLines answers each line before it reads the next, so that a program can hold a conversation with it.
-func checkLines(c *cli.Context, s *shield.Shield) error {
+func checkLines(c *cli.Context, s *shield.Shield, dir string) error {
 	if isTerminal(os.Stdin) {
 		console.Notice("reading intents as JSON lines; Ctrl-D ends")
 	}
@@ -120,6 +137,7 @@ func checkLines(c *cli.Context, s *shield.Shield) error {
 		if err != nil {
 			v.Reason = fmt.Sprintf(`Line %d is not an intent: %v. Send one JSON object a line, such as {"type":"execute_command","command":"ls"}.`, number, err)
 		} else {
+			intent.Dir = cmp.Or(intent.Dir, dir)
 			v, err = s.Judge(c.Context, intent)
 		}
 		if err != nil {

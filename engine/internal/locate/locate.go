@@ -124,6 +124,18 @@ func Find(dir string) (Place, error) {
 	return Place{}, &NoWorkspace{apierror.Failure(chooseFrom(all), "there is no workspace at or above %s", dir)}
 }
 
+// Above finds the workspace that dir lies in, mounted or not, and reports whether there is one. Dir need not exist.
+func Above(dir string) (_ Place, found bool, err error) {
+	if dir, err = Resolve(dir); err != nil {
+		return Place{}, false, err
+	}
+	if place, found, err := MountAbove(dir); found || err != nil {
+		return place, found, err
+	}
+	above := upwards(dir, hasStore)
+	return Place{Dir: above, State: Unmounted}, above != "", nil
+}
+
 func storeRemoved(dir string) error {
 	return apierror.Failure(fmt.Sprintf(`"parallax mount --adopt %s" accepts the loss, and starts a new one`, proc.Quote(dir)),
 		"the store of %s has been removed, with its history and its audit log", dir)

@@ -52,3 +52,12 @@ func (s *Set) Load(userSettings, workspaceSettings config.File) error {
 	*s = Set{user, workspace, merged}
 	return problem
 }
+
+// Add returns the user's policy with the text of a workspace's file.
+func Add(user shield.Policy, file config.File, text []byte) (shield.Policy, error) {
+	layer, err := Parse(text)
+	if err != nil {
+		return user, Invalid(file.Origin, fmt.Errorf("%s: %w", file.Path, err))
+	}
+	return Merge(Layer{policy: user}, layer)
+}
