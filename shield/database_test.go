@@ -121,3 +121,11 @@ func FuzzProjectSettings(f *testing.F) {
 		expect(t, s, asks, "DATABASE_URL=postgres://localhost/a rails db:drop")
 	})
 }
+
+func TestWrappersAndScriptsLeadToTheSameDatabase(t *testing.T) {
+	s := projectOf(t, ".env", "DATABASE_URL=file:./dev.db", ".env.production", "DATABASE_URL=postgres://db.host.example/shop",
+		"package.json", `{"scripts": {"reset": "prisma migrate reset", "reset:live": "dotenv -e .env.production -- prisma migrate reset"}}`)
+	expect(t, s, "allow", "npm run reset", "pnpm prisma migrate reset", "dotenv -e .env -- prisma migrate reset", "frobnicate prisma migrate reset")
+	expect(t, s, asks, "npm run reset:live", "dotenv -c production -- prisma migrate reset", "doppler run -- prisma migrate reset",
+		"doppler run -- npm run reset", "DATABASE_URL=mysql://localhost/shop npm run reset", "railway run prisma migrate reset")
+}
