@@ -398,6 +398,262 @@ func (x *SandboxSession) GetEnv() []string {
 	return nil
 }
 
+type InterestRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Session       string                 `protobuf:"bytes,1,opt,name=session,proto3" json:"session,omitempty"`
+	Paths         [][]byte               `protobuf:"bytes,2,rep,name=paths,proto3" json:"paths,omitempty"` // the file as it was named, and where its symlinks lead
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *InterestRequest) Reset() {
+	*x = InterestRequest{}
+	mi := &file_run_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *InterestRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*InterestRequest) ProtoMessage() {}
+
+func (x *InterestRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_run_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use InterestRequest.ProtoReflect.Descriptor instead.
+func (*InterestRequest) Descriptor() ([]byte, []int) {
+	return file_run_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *InterestRequest) GetSession() string {
+	if x != nil {
+		return x.Session
+	}
+	return ""
+}
+
+func (x *InterestRequest) GetPaths() [][]byte {
+	if x != nil {
+		return x.Paths
+	}
+	return nil
+}
+
+type InterestReply struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Args          bool                   `protobuf:"varint,1,opt,name=args,proto3" json:"args,omitempty"` // without this, it may start at once
+	Input         bool                   `protobuf:"varint,2,opt,name=input,proto3" json:"input,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *InterestReply) Reset() {
+	*x = InterestReply{}
+	mi := &file_run_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *InterestReply) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*InterestReply) ProtoMessage() {}
+
+func (x *InterestReply) ProtoReflect() protoreflect.Message {
+	mi := &file_run_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use InterestReply.ProtoReflect.Descriptor instead.
+func (*InterestReply) Descriptor() ([]byte, []int) {
+	return file_run_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *InterestReply) GetArgs() bool {
+	if x != nil {
+		return x.Args
+	}
+	return false
+}
+
+func (x *InterestReply) GetInput() bool {
+	if x != nil {
+		return x.Input
+	}
+	return false
+}
+
+type StartRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Session       string                 `protobuf:"bytes,1,opt,name=session,proto3" json:"session,omitempty"`
+	Pid           int32                  `protobuf:"varint,2,opt,name=pid,proto3" json:"pid,omitempty"`
+	Paths         [][]byte               `protobuf:"bytes,3,rep,name=paths,proto3" json:"paths,omitempty"`
+	Args          [][]byte               `protobuf:"bytes,4,rep,name=args,proto3" json:"args,omitempty"` // without its own name
+	Env           [][]byte               `protobuf:"bytes,5,rep,name=env,proto3" json:"env,omitempty"`
+	Cwd           []byte                 `protobuf:"bytes,6,opt,name=cwd,proto3" json:"cwd,omitempty"`
+	Input         []byte                 `protobuf:"bytes,7,opt,name=input,proto3" json:"input,omitempty"` // what is waiting on its standard input
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *StartRequest) Reset() {
+	*x = StartRequest{}
+	mi := &file_run_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *StartRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*StartRequest) ProtoMessage() {}
+
+func (x *StartRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_run_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use StartRequest.ProtoReflect.Descriptor instead.
+func (*StartRequest) Descriptor() ([]byte, []int) {
+	return file_run_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *StartRequest) GetSession() string {
+	if x != nil {
+		return x.Session
+	}
+	return ""
+}
+
+func (x *StartRequest) GetPid() int32 {
+	if x != nil {
+		return x.Pid
+	}
+	return 0
+}
+
+func (x *StartRequest) GetPaths() [][]byte {
+	if x != nil {
+		return x.Paths
+	}
+	return nil
+}
+
+func (x *StartRequest) GetArgs() [][]byte {
+	if x != nil {
+		return x.Args
+	}
+	return nil
+}
+
+func (x *StartRequest) GetEnv() [][]byte {
+	if x != nil {
+		return x.Env
+	}
+	return nil
+}
+
+func (x *StartRequest) GetCwd() []byte {
+	if x != nil {
+		return x.Cwd
+	}
+	return nil
+}
+
+func (x *StartRequest) GetInput() []byte {
+	if x != nil {
+		return x.Input
+	}
+	return nil
+}
+
+type StartReply struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Allowed       bool                   `protobuf:"varint,1,opt,name=allowed,proto3" json:"allowed,omitempty"`
+	Message       string                 `protobuf:"bytes,2,opt,name=message,proto3" json:"message,omitempty"`  // for the agent and the user, unless it is allowed
+	Waiting       bool                   `protobuf:"varint,3,opt,name=waiting,proto3" json:"waiting,omitempty"` // the answer is yet to come
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *StartReply) Reset() {
+	*x = StartReply{}
+	mi := &file_run_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *StartReply) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*StartReply) ProtoMessage() {}
+
+func (x *StartReply) ProtoReflect() protoreflect.Message {
+	mi := &file_run_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use StartReply.ProtoReflect.Descriptor instead.
+func (*StartReply) Descriptor() ([]byte, []int) {
+	return file_run_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *StartReply) GetAllowed() bool {
+	if x != nil {
+		return x.Allowed
+	}
+	return false
+}
+
+func (x *StartReply) GetMessage() string {
+	if x != nil {
+		return x.Message
+	}
+	return ""
+}
+
+func (x *StartReply) GetWaiting() bool {
+	if x != nil {
+		return x.Waiting
+	}
+	return false
+}
+
 type RouteRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Session       string                 `protobuf:"bytes,1,opt,name=session,proto3" json:"session,omitempty"`
@@ -411,7 +667,7 @@ type RouteRequest struct {
 
 func (x *RouteRequest) Reset() {
 	*x = RouteRequest{}
-	mi := &file_run_proto_msgTypes[4]
+	mi := &file_run_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -423,7 +679,7 @@ func (x *RouteRequest) String() string {
 func (*RouteRequest) ProtoMessage() {}
 
 func (x *RouteRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_run_proto_msgTypes[4]
+	mi := &file_run_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -436,7 +692,7 @@ func (x *RouteRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RouteRequest.ProtoReflect.Descriptor instead.
 func (*RouteRequest) Descriptor() ([]byte, []int) {
-	return file_run_proto_rawDescGZIP(), []int{4}
+	return file_run_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *RouteRequest) GetSession() string {
@@ -487,7 +743,7 @@ type RegistryLogin struct {
 
 func (x *RegistryLogin) Reset() {
 	*x = RegistryLogin{}
-	mi := &file_run_proto_msgTypes[5]
+	mi := &file_run_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -499,7 +755,7 @@ func (x *RegistryLogin) String() string {
 func (*RegistryLogin) ProtoMessage() {}
 
 func (x *RegistryLogin) ProtoReflect() protoreflect.Message {
-	mi := &file_run_proto_msgTypes[5]
+	mi := &file_run_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -512,7 +768,7 @@ func (x *RegistryLogin) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RegistryLogin.ProtoReflect.Descriptor instead.
 func (*RegistryLogin) Descriptor() ([]byte, []int) {
-	return file_run_proto_rawDescGZIP(), []int{5}
+	return file_run_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *RegistryLogin) GetUrl() string {
@@ -555,7 +811,7 @@ type UpstreamProxy struct {
 
 func (x *UpstreamProxy) Reset() {
 	*x = UpstreamProxy{}
-	mi := &file_run_proto_msgTypes[6]
+	mi := &file_run_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -567,7 +823,7 @@ func (x *UpstreamProxy) String() string {
 func (*UpstreamProxy) ProtoMessage() {}
 
 func (x *UpstreamProxy) ProtoReflect() protoreflect.Message {
-	mi := &file_run_proto_msgTypes[6]
+	mi := &file_run_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -580,7 +836,7 @@ func (x *UpstreamProxy) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UpstreamProxy.ProtoReflect.Descriptor instead.
 func (*UpstreamProxy) Descriptor() ([]byte, []int) {
-	return file_run_proto_rawDescGZIP(), []int{6}
+	return file_run_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *UpstreamProxy) GetUrl() string {
@@ -621,7 +877,7 @@ type RouteReply struct {
 
 func (x *RouteReply) Reset() {
 	*x = RouteReply{}
-	mi := &file_run_proto_msgTypes[7]
+	mi := &file_run_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -633,7 +889,7 @@ func (x *RouteReply) String() string {
 func (*RouteReply) ProtoMessage() {}
 
 func (x *RouteReply) ProtoReflect() protoreflect.Message {
-	mi := &file_run_proto_msgTypes[7]
+	mi := &file_run_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -646,7 +902,7 @@ func (x *RouteReply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RouteReply.ProtoReflect.Descriptor instead.
 func (*RouteReply) Descriptor() ([]byte, []int) {
-	return file_run_proto_rawDescGZIP(), []int{7}
+	return file_run_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *RouteReply) GetAuthority() []byte {
@@ -680,7 +936,7 @@ type AttestRequest struct {
 
 func (x *AttestRequest) Reset() {
 	*x = AttestRequest{}
-	mi := &file_run_proto_msgTypes[8]
+	mi := &file_run_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -692,7 +948,7 @@ func (x *AttestRequest) String() string {
 func (*AttestRequest) ProtoMessage() {}
 
 func (x *AttestRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_run_proto_msgTypes[8]
+	mi := &file_run_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -705,7 +961,7 @@ func (x *AttestRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AttestRequest.ProtoReflect.Descriptor instead.
 func (*AttestRequest) Descriptor() ([]byte, []int) {
-	return file_run_proto_rawDescGZIP(), []int{8}
+	return file_run_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *AttestRequest) GetSession() string {
@@ -779,7 +1035,7 @@ type AttestReply struct {
 
 func (x *AttestReply) Reset() {
 	*x = AttestReply{}
-	mi := &file_run_proto_msgTypes[9]
+	mi := &file_run_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -791,7 +1047,7 @@ func (x *AttestReply) String() string {
 func (*AttestReply) ProtoMessage() {}
 
 func (x *AttestReply) ProtoReflect() protoreflect.Message {
-	mi := &file_run_proto_msgTypes[9]
+	mi := &file_run_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -804,7 +1060,7 @@ func (x *AttestReply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AttestReply.ProtoReflect.Descriptor instead.
 func (*AttestReply) Descriptor() ([]byte, []int) {
-	return file_run_proto_rawDescGZIP(), []int{9}
+	return file_run_proto_rawDescGZIP(), []int{13}
 }
 
 type ReachRequest struct {
@@ -819,7 +1075,7 @@ type ReachRequest struct {
 
 func (x *ReachRequest) Reset() {
 	*x = ReachRequest{}
-	mi := &file_run_proto_msgTypes[10]
+	mi := &file_run_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -831,7 +1087,7 @@ func (x *ReachRequest) String() string {
 func (*ReachRequest) ProtoMessage() {}
 
 func (x *ReachRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_run_proto_msgTypes[10]
+	mi := &file_run_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -844,7 +1100,7 @@ func (x *ReachRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReachRequest.ProtoReflect.Descriptor instead.
 func (*ReachRequest) Descriptor() ([]byte, []int) {
-	return file_run_proto_rawDescGZIP(), []int{10}
+	return file_run_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *ReachRequest) GetSession() string {
@@ -883,7 +1139,7 @@ type ReachReply struct {
 
 func (x *ReachReply) Reset() {
 	*x = ReachReply{}
-	mi := &file_run_proto_msgTypes[11]
+	mi := &file_run_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -895,7 +1151,7 @@ func (x *ReachReply) String() string {
 func (*ReachReply) ProtoMessage() {}
 
 func (x *ReachReply) ProtoReflect() protoreflect.Message {
-	mi := &file_run_proto_msgTypes[11]
+	mi := &file_run_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -908,7 +1164,7 @@ func (x *ReachReply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReachReply.ProtoReflect.Descriptor instead.
 func (*ReachReply) Descriptor() ([]byte, []int) {
-	return file_run_proto_rawDescGZIP(), []int{11}
+	return file_run_proto_rawDescGZIP(), []int{15}
 }
 
 // Its paths are absolute.
@@ -924,7 +1180,7 @@ type GuardGitRequest struct {
 
 func (x *GuardGitRequest) Reset() {
 	*x = GuardGitRequest{}
-	mi := &file_run_proto_msgTypes[12]
+	mi := &file_run_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -936,7 +1192,7 @@ func (x *GuardGitRequest) String() string {
 func (*GuardGitRequest) ProtoMessage() {}
 
 func (x *GuardGitRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_run_proto_msgTypes[12]
+	mi := &file_run_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -949,7 +1205,7 @@ func (x *GuardGitRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GuardGitRequest.ProtoReflect.Descriptor instead.
 func (*GuardGitRequest) Descriptor() ([]byte, []int) {
-	return file_run_proto_rawDescGZIP(), []int{12}
+	return file_run_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *GuardGitRequest) GetSession() string {
@@ -989,7 +1245,7 @@ type GuardGitReply struct {
 
 func (x *GuardGitReply) Reset() {
 	*x = GuardGitReply{}
-	mi := &file_run_proto_msgTypes[13]
+	mi := &file_run_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1001,7 +1257,7 @@ func (x *GuardGitReply) String() string {
 func (*GuardGitReply) ProtoMessage() {}
 
 func (x *GuardGitReply) ProtoReflect() protoreflect.Message {
-	mi := &file_run_proto_msgTypes[13]
+	mi := &file_run_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1014,7 +1270,7 @@ func (x *GuardGitReply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GuardGitReply.ProtoReflect.Descriptor instead.
 func (*GuardGitReply) Descriptor() ([]byte, []int) {
-	return file_run_proto_rawDescGZIP(), []int{13}
+	return file_run_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *GuardGitReply) GetGuarded() [][]byte {
@@ -1037,7 +1293,7 @@ type VouchRequest struct {
 
 func (x *VouchRequest) Reset() {
 	*x = VouchRequest{}
-	mi := &file_run_proto_msgTypes[14]
+	mi := &file_run_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1049,7 +1305,7 @@ func (x *VouchRequest) String() string {
 func (*VouchRequest) ProtoMessage() {}
 
 func (x *VouchRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_run_proto_msgTypes[14]
+	mi := &file_run_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1062,7 +1318,7 @@ func (x *VouchRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use VouchRequest.ProtoReflect.Descriptor instead.
 func (*VouchRequest) Descriptor() ([]byte, []int) {
-	return file_run_proto_rawDescGZIP(), []int{14}
+	return file_run_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *VouchRequest) GetSession() string {
@@ -1108,7 +1364,7 @@ type VouchReply struct {
 
 func (x *VouchReply) Reset() {
 	*x = VouchReply{}
-	mi := &file_run_proto_msgTypes[15]
+	mi := &file_run_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1120,7 +1376,7 @@ func (x *VouchReply) String() string {
 func (*VouchReply) ProtoMessage() {}
 
 func (x *VouchReply) ProtoReflect() protoreflect.Message {
-	mi := &file_run_proto_msgTypes[15]
+	mi := &file_run_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1133,7 +1389,7 @@ func (x *VouchReply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use VouchReply.ProtoReflect.Descriptor instead.
 func (*VouchReply) Descriptor() ([]byte, []int) {
-	return file_run_proto_rawDescGZIP(), []int{15}
+	return file_run_proto_rawDescGZIP(), []int{19}
 }
 
 type CloseSandboxRequest struct {
@@ -1147,7 +1403,7 @@ type CloseSandboxRequest struct {
 
 func (x *CloseSandboxRequest) Reset() {
 	*x = CloseSandboxRequest{}
-	mi := &file_run_proto_msgTypes[16]
+	mi := &file_run_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1159,7 +1415,7 @@ func (x *CloseSandboxRequest) String() string {
 func (*CloseSandboxRequest) ProtoMessage() {}
 
 func (x *CloseSandboxRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_run_proto_msgTypes[16]
+	mi := &file_run_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1172,7 +1428,7 @@ func (x *CloseSandboxRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CloseSandboxRequest.ProtoReflect.Descriptor instead.
 func (*CloseSandboxRequest) Descriptor() ([]byte, []int) {
-	return file_run_proto_rawDescGZIP(), []int{16}
+	return file_run_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *CloseSandboxRequest) GetSession() string {
@@ -1212,7 +1468,7 @@ type SandboxSummary struct {
 
 func (x *SandboxSummary) Reset() {
 	*x = SandboxSummary{}
-	mi := &file_run_proto_msgTypes[17]
+	mi := &file_run_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1224,7 +1480,7 @@ func (x *SandboxSummary) String() string {
 func (*SandboxSummary) ProtoMessage() {}
 
 func (x *SandboxSummary) ProtoReflect() protoreflect.Message {
-	mi := &file_run_proto_msgTypes[17]
+	mi := &file_run_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1237,7 +1493,7 @@ func (x *SandboxSummary) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SandboxSummary.ProtoReflect.Descriptor instead.
 func (*SandboxSummary) Descriptor() ([]byte, []int) {
-	return file_run_proto_rawDescGZIP(), []int{17}
+	return file_run_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *SandboxSummary) GetSnapshots() int64 {
@@ -1301,7 +1557,7 @@ type SandboxRefusal struct {
 
 func (x *SandboxRefusal) Reset() {
 	*x = SandboxRefusal{}
-	mi := &file_run_proto_msgTypes[18]
+	mi := &file_run_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1313,7 +1569,7 @@ func (x *SandboxRefusal) String() string {
 func (*SandboxRefusal) ProtoMessage() {}
 
 func (x *SandboxRefusal) ProtoReflect() protoreflect.Message {
-	mi := &file_run_proto_msgTypes[18]
+	mi := &file_run_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1326,7 +1582,7 @@ func (x *SandboxRefusal) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SandboxRefusal.ProtoReflect.Descriptor instead.
 func (*SandboxRefusal) Descriptor() ([]byte, []int) {
-	return file_run_proto_rawDescGZIP(), []int{18}
+	return file_run_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *SandboxRefusal) GetKind() string {
@@ -1397,7 +1653,26 @@ const file_run_proto_rawDesc = "" +
 	"\rno_namespaces\x18\x14 \x01(\bR\fnoNamespaces\x12\x16\n" +
 	"\x06notice\x18( \x01(\tR\x06notice\x12#\n" +
 	"\rkey_variables\x18\f \x03(\tR\fkeyVariables\x12\x10\n" +
-	"\x03env\x18\r \x03(\tR\x03env\"\xd9\x01\n" +
+	"\x03env\x18\r \x03(\tR\x03env\"A\n" +
+	"\x0fInterestRequest\x12\x18\n" +
+	"\asession\x18\x01 \x01(\tR\asession\x12\x14\n" +
+	"\x05paths\x18\x02 \x03(\fR\x05paths\"9\n" +
+	"\rInterestReply\x12\x12\n" +
+	"\x04args\x18\x01 \x01(\bR\x04args\x12\x14\n" +
+	"\x05input\x18\x02 \x01(\bR\x05input\"\x9e\x01\n" +
+	"\fStartRequest\x12\x18\n" +
+	"\asession\x18\x01 \x01(\tR\asession\x12\x10\n" +
+	"\x03pid\x18\x02 \x01(\x05R\x03pid\x12\x14\n" +
+	"\x05paths\x18\x03 \x03(\fR\x05paths\x12\x12\n" +
+	"\x04args\x18\x04 \x03(\fR\x04args\x12\x10\n" +
+	"\x03env\x18\x05 \x03(\fR\x03env\x12\x10\n" +
+	"\x03cwd\x18\x06 \x01(\fR\x03cwd\x12\x14\n" +
+	"\x05input\x18\a \x01(\fR\x05input\"Z\n" +
+	"\n" +
+	"StartReply\x12\x18\n" +
+	"\aallowed\x18\x01 \x01(\bR\aallowed\x12\x18\n" +
+	"\amessage\x18\x02 \x01(\tR\amessage\x12\x18\n" +
+	"\awaiting\x18\x03 \x01(\bR\awaiting\"\xd9\x01\n" +
 	"\fRouteRequest\x12\x18\n" +
 	"\asession\x18\x01 \x01(\tR\asession\x12#\n" +
 	"\rtrusted_hosts\x18\x02 \x03(\tR\ftrustedHosts\x122\n" +
@@ -1471,13 +1746,15 @@ const file_run_proto_rawDesc = "" +
 	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x12\n" +
 	"\x04what\x18\x02 \x01(\tR\x04what\x12\x14\n" +
 	"\x05count\x18\x03 \x01(\x03R\x05count\x12\x16\n" +
-	"\x06remedy\x18\x04 \x01(\tR\x06remedy2\xb3\x04\n" +
+	"\x06remedy\x18\x04 \x01(\tR\x06remedy2\xb8\x05\n" +
 	"\aSandbox\x12M\n" +
 	"\vOpenSandbox\x12\x1f.parallax.v1.OpenSandboxRequest\x1a\x1b.parallax.v1.SandboxSession0\x01\x12M\n" +
 	"\vNameSession\x12\x1f.parallax.v1.NameSessionRequest\x1a\x1d.parallax.v1.NameSessionReply\x12;\n" +
 	"\x05Route\x12\x19.parallax.v1.RouteRequest\x1a\x17.parallax.v1.RouteReply\x12>\n" +
 	"\x06Attest\x12\x1a.parallax.v1.AttestRequest\x1a\x18.parallax.v1.AttestReply\x12;\n" +
 	"\x05Reach\x12\x19.parallax.v1.ReachRequest\x1a\x17.parallax.v1.ReachReply\x12D\n" +
+	"\bInterest\x12\x1c.parallax.v1.InterestRequest\x1a\x1a.parallax.v1.InterestReply\x12=\n" +
+	"\x05Start\x12\x19.parallax.v1.StartRequest\x1a\x17.parallax.v1.StartReply0\x01\x12D\n" +
 	"\bGuardGit\x12\x1c.parallax.v1.GuardGitRequest\x1a\x1a.parallax.v1.GuardGitReply\x12;\n" +
 	"\x05Vouch\x12\x19.parallax.v1.VouchRequest\x1a\x17.parallax.v1.VouchReply\x12M\n" +
 	"\fCloseSandbox\x12 .parallax.v1.CloseSandboxRequest\x1a\x1b.parallax.v1.SandboxSummaryB\x0eZ\fparallax/ipcb\x06proto3"
@@ -1494,50 +1771,58 @@ func file_run_proto_rawDescGZIP() []byte {
 	return file_run_proto_rawDescData
 }
 
-var file_run_proto_msgTypes = make([]protoimpl.MessageInfo, 19)
+var file_run_proto_msgTypes = make([]protoimpl.MessageInfo, 23)
 var file_run_proto_goTypes = []any{
 	(*OpenSandboxRequest)(nil),  // 0: parallax.v1.OpenSandboxRequest
 	(*NameSessionRequest)(nil),  // 1: parallax.v1.NameSessionRequest
 	(*NameSessionReply)(nil),    // 2: parallax.v1.NameSessionReply
 	(*SandboxSession)(nil),      // 3: parallax.v1.SandboxSession
-	(*RouteRequest)(nil),        // 4: parallax.v1.RouteRequest
-	(*RegistryLogin)(nil),       // 5: parallax.v1.RegistryLogin
-	(*UpstreamProxy)(nil),       // 6: parallax.v1.UpstreamProxy
-	(*RouteReply)(nil),          // 7: parallax.v1.RouteReply
-	(*AttestRequest)(nil),       // 8: parallax.v1.AttestRequest
-	(*AttestReply)(nil),         // 9: parallax.v1.AttestReply
-	(*ReachRequest)(nil),        // 10: parallax.v1.ReachRequest
-	(*ReachReply)(nil),          // 11: parallax.v1.ReachReply
-	(*GuardGitRequest)(nil),     // 12: parallax.v1.GuardGitRequest
-	(*GuardGitReply)(nil),       // 13: parallax.v1.GuardGitReply
-	(*VouchRequest)(nil),        // 14: parallax.v1.VouchRequest
-	(*VouchReply)(nil),          // 15: parallax.v1.VouchReply
-	(*CloseSandboxRequest)(nil), // 16: parallax.v1.CloseSandboxRequest
-	(*SandboxSummary)(nil),      // 17: parallax.v1.SandboxSummary
-	(*SandboxRefusal)(nil),      // 18: parallax.v1.SandboxRefusal
+	(*InterestRequest)(nil),     // 4: parallax.v1.InterestRequest
+	(*InterestReply)(nil),       // 5: parallax.v1.InterestReply
+	(*StartRequest)(nil),        // 6: parallax.v1.StartRequest
+	(*StartReply)(nil),          // 7: parallax.v1.StartReply
+	(*RouteRequest)(nil),        // 8: parallax.v1.RouteRequest
+	(*RegistryLogin)(nil),       // 9: parallax.v1.RegistryLogin
+	(*UpstreamProxy)(nil),       // 10: parallax.v1.UpstreamProxy
+	(*RouteReply)(nil),          // 11: parallax.v1.RouteReply
+	(*AttestRequest)(nil),       // 12: parallax.v1.AttestRequest
+	(*AttestReply)(nil),         // 13: parallax.v1.AttestReply
+	(*ReachRequest)(nil),        // 14: parallax.v1.ReachRequest
+	(*ReachReply)(nil),          // 15: parallax.v1.ReachReply
+	(*GuardGitRequest)(nil),     // 16: parallax.v1.GuardGitRequest
+	(*GuardGitReply)(nil),       // 17: parallax.v1.GuardGitReply
+	(*VouchRequest)(nil),        // 18: parallax.v1.VouchRequest
+	(*VouchReply)(nil),          // 19: parallax.v1.VouchReply
+	(*CloseSandboxRequest)(nil), // 20: parallax.v1.CloseSandboxRequest
+	(*SandboxSummary)(nil),      // 21: parallax.v1.SandboxSummary
+	(*SandboxRefusal)(nil),      // 22: parallax.v1.SandboxRefusal
 }
 var file_run_proto_depIdxs = []int32{
-	5,  // 0: parallax.v1.RouteRequest.logins:type_name -> parallax.v1.RegistryLogin
-	6,  // 1: parallax.v1.RouteRequest.proxies:type_name -> parallax.v1.UpstreamProxy
-	18, // 2: parallax.v1.SandboxSummary.refusals:type_name -> parallax.v1.SandboxRefusal
+	9,  // 0: parallax.v1.RouteRequest.logins:type_name -> parallax.v1.RegistryLogin
+	10, // 1: parallax.v1.RouteRequest.proxies:type_name -> parallax.v1.UpstreamProxy
+	22, // 2: parallax.v1.SandboxSummary.refusals:type_name -> parallax.v1.SandboxRefusal
 	0,  // 3: parallax.v1.Sandbox.OpenSandbox:input_type -> parallax.v1.OpenSandboxRequest
 	1,  // 4: parallax.v1.Sandbox.NameSession:input_type -> parallax.v1.NameSessionRequest
-	4,  // 5: parallax.v1.Sandbox.Route:input_type -> parallax.v1.RouteRequest
-	8,  // 6: parallax.v1.Sandbox.Attest:input_type -> parallax.v1.AttestRequest
-	10, // 7: parallax.v1.Sandbox.Reach:input_type -> parallax.v1.ReachRequest
-	12, // 8: parallax.v1.Sandbox.GuardGit:input_type -> parallax.v1.GuardGitRequest
-	14, // 9: parallax.v1.Sandbox.Vouch:input_type -> parallax.v1.VouchRequest
-	16, // 10: parallax.v1.Sandbox.CloseSandbox:input_type -> parallax.v1.CloseSandboxRequest
-	3,  // 11: parallax.v1.Sandbox.OpenSandbox:output_type -> parallax.v1.SandboxSession
-	2,  // 12: parallax.v1.Sandbox.NameSession:output_type -> parallax.v1.NameSessionReply
-	7,  // 13: parallax.v1.Sandbox.Route:output_type -> parallax.v1.RouteReply
-	9,  // 14: parallax.v1.Sandbox.Attest:output_type -> parallax.v1.AttestReply
-	11, // 15: parallax.v1.Sandbox.Reach:output_type -> parallax.v1.ReachReply
-	13, // 16: parallax.v1.Sandbox.GuardGit:output_type -> parallax.v1.GuardGitReply
-	15, // 17: parallax.v1.Sandbox.Vouch:output_type -> parallax.v1.VouchReply
-	17, // 18: parallax.v1.Sandbox.CloseSandbox:output_type -> parallax.v1.SandboxSummary
-	11, // [11:19] is the sub-list for method output_type
-	3,  // [3:11] is the sub-list for method input_type
+	8,  // 5: parallax.v1.Sandbox.Route:input_type -> parallax.v1.RouteRequest
+	12, // 6: parallax.v1.Sandbox.Attest:input_type -> parallax.v1.AttestRequest
+	14, // 7: parallax.v1.Sandbox.Reach:input_type -> parallax.v1.ReachRequest
+	4,  // 8: parallax.v1.Sandbox.Interest:input_type -> parallax.v1.InterestRequest
+	6,  // 9: parallax.v1.Sandbox.Start:input_type -> parallax.v1.StartRequest
+	16, // 10: parallax.v1.Sandbox.GuardGit:input_type -> parallax.v1.GuardGitRequest
+	18, // 11: parallax.v1.Sandbox.Vouch:input_type -> parallax.v1.VouchRequest
+	20, // 12: parallax.v1.Sandbox.CloseSandbox:input_type -> parallax.v1.CloseSandboxRequest
+	3,  // 13: parallax.v1.Sandbox.OpenSandbox:output_type -> parallax.v1.SandboxSession
+	2,  // 14: parallax.v1.Sandbox.NameSession:output_type -> parallax.v1.NameSessionReply
+	11, // 15: parallax.v1.Sandbox.Route:output_type -> parallax.v1.RouteReply
+	13, // 16: parallax.v1.Sandbox.Attest:output_type -> parallax.v1.AttestReply
+	15, // 17: parallax.v1.Sandbox.Reach:output_type -> parallax.v1.ReachReply
+	5,  // 18: parallax.v1.Sandbox.Interest:output_type -> parallax.v1.InterestReply
+	7,  // 19: parallax.v1.Sandbox.Start:output_type -> parallax.v1.StartReply
+	17, // 20: parallax.v1.Sandbox.GuardGit:output_type -> parallax.v1.GuardGitReply
+	19, // 21: parallax.v1.Sandbox.Vouch:output_type -> parallax.v1.VouchReply
+	21, // 22: parallax.v1.Sandbox.CloseSandbox:output_type -> parallax.v1.SandboxSummary
+	13, // [13:23] is the sub-list for method output_type
+	3,  // [3:13] is the sub-list for method input_type
 	3,  // [3:3] is the sub-list for extension type_name
 	3,  // [3:3] is the sub-list for extension extendee
 	0,  // [0:3] is the sub-list for field type_name
@@ -1554,7 +1839,7 @@ func file_run_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_run_proto_rawDesc), len(file_run_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   19,
+			NumMessages:   23,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

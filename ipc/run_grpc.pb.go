@@ -24,6 +24,8 @@ const (
 	Sandbox_Route_FullMethodName        = "/parallax.v1.Sandbox/Route"
 	Sandbox_Attest_FullMethodName       = "/parallax.v1.Sandbox/Attest"
 	Sandbox_Reach_FullMethodName        = "/parallax.v1.Sandbox/Reach"
+	Sandbox_Interest_FullMethodName     = "/parallax.v1.Sandbox/Interest"
+	Sandbox_Start_FullMethodName        = "/parallax.v1.Sandbox/Start"
 	Sandbox_GuardGit_FullMethodName     = "/parallax.v1.Sandbox/GuardGit"
 	Sandbox_Vouch_FullMethodName        = "/parallax.v1.Sandbox/Vouch"
 	Sandbox_CloseSandbox_FullMethodName = "/parallax.v1.Sandbox/CloseSandbox"
@@ -47,6 +49,10 @@ type SandboxClient interface {
 	// Reach judges and records a try at something outside the sandbox. It fails with
 	// PERMISSION_DENIED for all but a network address that the session may connect to.
 	Reach(ctx context.Context, in *ReachRequest, opts ...grpc.CallOption) (*ReachReply, error)
+	// Interest says what Shield needs to know of a program before it starts.
+	Interest(ctx context.Context, in *InterestRequest, opts ...grpc.CallOption) (*InterestReply, error)
+	// Start judges a program that is about to start. The last message has the answer, and one before it says that it waits for the user.
+	Start(ctx context.Context, in *StartRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[StartReply], error)
 	// GuardGit tells the mount of the session's repository, before the command starts.
 	GuardGit(ctx context.Context, in *GuardGitRequest, opts ...grpc.CallOption) (*GuardGitReply, error)
 	// Vouch lets one git command of a session remove a guarded file, and write it anew with given contents.
@@ -122,6 +128,35 @@ func (c *sandboxClient) Reach(ctx context.Context, in *ReachRequest, opts ...grp
 	return out, nil
 }
 
+func (c *sandboxClient) Interest(ctx context.Context, in *InterestRequest, opts ...grpc.CallOption) (*InterestReply, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(InterestReply)
+	err := c.cc.Invoke(ctx, Sandbox_Interest_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *sandboxClient) Start(ctx context.Context, in *StartRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[StartReply], error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	stream, err := c.cc.NewStream(ctx, &Sandbox_ServiceDesc.Streams[1], Sandbox_Start_FullMethodName, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	x := &grpc.GenericClientStream[StartRequest, StartReply]{ClientStream: stream}
+	if err := x.ClientStream.SendMsg(in); err != nil {
+		return nil, err
+	}
+	if err := x.ClientStream.CloseSend(); err != nil {
+		return nil, err
+	}
+	return x, nil
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type Sandbox_StartClient = grpc.ServerStreamingClient[StartReply]
+
 func (c *sandboxClient) GuardGit(ctx context.Context, in *GuardGitRequest, opts ...grpc.CallOption) (*GuardGitReply, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(GuardGitReply)
@@ -170,6 +205,10 @@ type SandboxServer interface {
 	// Reach judges and records a try at something outside the sandbox. It fails with
 	// PERMISSION_DENIED for all but a network address that the session may connect to.
 	Reach(context.Context, *ReachRequest) (*ReachReply, error)
+	// Interest says what Shield needs to know of a program before it starts.
+	Interest(context.Context, *InterestRequest) (*InterestReply, error)
+	// Start judges a program that is about to start. The last message has the answer, and one before it says that it waits for the user.
+	Start(*StartRequest, grpc.ServerStreamingServer[StartReply]) error
 	// GuardGit tells the mount of the session's repository, before the command starts.
 	GuardGit(context.Context, *GuardGitRequest) (*GuardGitReply, error)
 	// Vouch lets one git command of a session remove a guarded file, and write it anew with given contents.
@@ -200,6 +239,12 @@ func (UnimplementedSandboxServer) Attest(context.Context, *AttestRequest) (*Atte
 }
 func (UnimplementedSandboxServer) Reach(context.Context, *ReachRequest) (*ReachReply, error) {
 	return nil, status.Error(codes.Unimplemented, "method Reach not implemented")
+}
+func (UnimplementedSandboxServer) Interest(context.Context, *InterestRequest) (*InterestReply, error) {
+	return nil, status.Error(codes.Unimplemented, "method Interest not implemented")
+}
+func (UnimplementedSandboxServer) Start(*StartRequest, grpc.ServerStreamingServer[StartReply]) error {
+	return status.Error(codes.Unimplemented, "method Start not implemented")
 }
 func (UnimplementedSandboxServer) GuardGit(context.Context, *GuardGitRequest) (*GuardGitReply, error) {
 	return nil, status.Error(codes.Unimplemented, "method GuardGit not implemented")
@@ -314,6 +359,35 @@ func _Sandbox_Reach_Handler(srv interface{}, ctx context.Context, dec func(inter
 	return interceptor(ctx, in, info, handler)
 }
 
+func _Sandbox_Interest_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(InterestRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(SandboxServer).Interest(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Sandbox_Interest_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(SandboxServer).Interest(ctx, req.(*InterestRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Sandbox_Start_Handler(srv interface{}, stream grpc.ServerStream) error {
+	m := new(StartRequest)
+	if err := stream.RecvMsg(m); err != nil {
+		return err
+	}
+	return srv.(SandboxServer).Start(m, &grpc.GenericServerStream[StartRequest, StartReply]{ServerStream: stream})
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type Sandbox_StartServer = grpc.ServerStreamingServer[StartReply]
+
 func _Sandbox_GuardGit_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(GuardGitRequest)
 	if err := dec(in); err != nil {
@@ -392,6 +466,10 @@ var Sandbox_ServiceDesc = grpc.ServiceDesc{
 			Handler:    _Sandbox_Reach_Handler,
 		},
 		{
+			MethodName: "Interest",
+			Handler:    _Sandbox_Interest_Handler,
+		},
+		{
 			MethodName: "GuardGit",
 			Handler:    _Sandbox_GuardGit_Handler,
 		},
@@ -408,6 +486,11 @@ var Sandbox_ServiceDesc = grpc.ServiceDesc{
 		{
 			StreamName:    "OpenSandbox",
 			Handler:       _Sandbox_OpenSandbox_Handler,
+			ServerStreams: true,
+		},
+		{
+			StreamName:    "Start",
+			Handler:       _Sandbox_Start_Handler,
 			ServerStreams: true,
 		},
 	},

@@ -29,7 +29,7 @@ func (v Verdict) ByClassifier() bool {
 // classify adds the classifier's opinion to a verdict that is no block. It can only escalate.
 func (s *Shield) classify(ctx context.Context, in *Intent, effects []effect.Effect, v Verdict) (Verdict, error) {
 	text := classified(in, effects)
-	if s.classifier == nil || text == "" {
+	if s.classifier == nil || text == "" || in.Started != nil {
 		return v, nil
 	}
 	injection, err := s.classifier.Classify(ctx, in.Type, text)

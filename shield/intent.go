@@ -43,6 +43,8 @@ type Intent struct {
 	// Replaces is set for an edit: the text that Content takes the place of. It is there for
 	// whoever is asked to approve, and is neither judged, hashed nor recorded.
 	Replaces *string `json:"-"`
+	// Started is set for a command that is about to start. It is judged in the place of Command, which spells it out.
+	Started *Started `json:"-"`
 }
 
 type field struct{ name, value string }
@@ -59,6 +61,9 @@ func (in *Intent) size() (n int) {
 	for _, f := range in.fields() {
 		n += len(f.value)
 	}
+	if in.Started != nil {
+		n += len(in.Started.Input)
+	}
 	return n
 }
 
@@ -71,6 +76,9 @@ func (in Intent) Hash() string {
 		if f.value != "" {
 			fmt.Fprintf(hash, "%s %d\n%s\n", f.name, len(f.value), f.value)
 		}
+	}
+	if in.Started != nil {
+		fmt.Fprintf(hash, "input %d\n%s\n", len(in.Started.Input), in.Started.Input)
 	}
 	return hex.EncodeToString(hash.Sum(nil))
 }

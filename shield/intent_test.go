@@ -15,7 +15,7 @@ func TestHash(t *testing.T) {
 	}
 	seen := map[string]bool{Intent{}.Hash(): true}
 	for i := range reflect.TypeFor[Intent]().NumField() {
-		if reflect.TypeFor[Intent]().Field(i).Name == "Replaces" { // it is only shown
+		if reflect.TypeFor[Intent]().Field(i).Tag.Get("json") == "-" { // it is no text of the intent
 			continue
 		}
 		var in Intent

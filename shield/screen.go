@@ -21,7 +21,7 @@ func (s *Shield) Screen(ctx context.Context, from Type, text string) (rule strin
 	}
 	t := effect.NewTrace(s.world, s.world.Root, len(text))
 	t.Words(text[:min(len(text), effect.MaxSize)], 0)
-	verdicts, err := s.tier1(t.Effects)
+	verdicts, err := s.tier1(t.Effects, nil)
 	if err != nil {
 		return "", err
 	}

@@ -97,7 +97,7 @@ func (s *Shield) Judge(ctx context.Context, in Intent) (v Verdict, err error) {
 	effects := s.trace(&in)
 	left := effects[:0]
 	for i := range effects {
-		own := s.tier0.Judge(string(in.Type), &effects[i], &search)
+		own := in.Started.heeds(s.tier0.Judge(string(in.Type), &effects[i], &search))
 		if own.Action != policy.None && own.Action != policy.Allow {
 			own.Reason = s.locate(&effects[i], false) + own.Reason
 		}
@@ -111,12 +111,12 @@ func (s *Shield) Judge(ctx context.Context, in Intent) (v Verdict, err error) {
 	if ruling.Action == policy.Deny || ruling.Action == policy.Allow && len(left) == 0 {
 		return verdictOf(ruling), nil
 	}
-	objections, err := s.tier1(left)
+	objections, err := s.tier1(left, in.Started)
 	if len(objections) > 0 && objections[0].Decision == Block {
 		return objections[0], err
 	}
 	// What the user wants to be asked about comes first, and so is never left to a model.
-	if v, strict := s.strictNetwork(left); strict {
+	if v, strict := s.strictNetwork(left); strict && in.Started == nil {
 		objections = slices.Insert(objections, 0, v)
 	}
 	if ruling.Action == policy.Ask {
@@ -162,12 +162,12 @@ func failure() Verdict {
 }
 
 // tier1 returns a verdict for each built-in rule that matches, the worst first.
-func (s *Shield) tier1(effects []effect.Effect) (verdicts []Verdict, _ error) {
+func (s *Shield) tier1(effects []effect.Effect, started *Started) (verdicts []Verdict, _ error) {
 	set, err := rules.Builtin()
 	if err != nil {
 		return []Verdict{failure()}, err
 	}
-	for hits := set.Match(s.world.RootViews, effects); len(hits) > 0; {
+	for hits := slices.DeleteFunc(set.Match(s.world.RootViews, effects), started.ignores); len(hits) > 0; {
 		hit := rules.Worst(hits)
 		v := Verdict{Tier: 1, Rule: hit.Rule.ID, Reason: hit.Rule.Reason, Severity: Severity(hit.Rule.Severity)}
 		v.Decision = s.policy.Decision(v.Severity)

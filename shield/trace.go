@@ -13,6 +13,10 @@ func (s *Shield) trace(in *Intent) []effect.Effect {
 	if in.Dir != "" {
 		t.Dir = t.Exact(in.Dir, false).Abs
 	}
+	if in.Started != nil {
+		s.traceStarted(t, in.Started)
+		return t.Effects
+	}
 	complete := func(fields ...string) bool {
 		for _, f := range fields {
 			if strings.TrimSpace(f) == "" || strings.Contains(f, "\x00") {

@@ -23,6 +23,7 @@ type broker struct {
 	tag        tag
 	plan       *plan
 	git        *gitWatch
+	programs   *programWatch
 	means      means
 	view       *view      // nil without namespaces
 	tmp        *sharedTmp // nil with them
@@ -63,12 +64,16 @@ type addFD struct {
 	how, source, target, newFlags uint32
 }
 
+// A slow is the result of a call whose decision takes a while. Other calls do not wait for it.
+type slow func() error
+
+func (slow) Error() string { return "not decided yet" }
+
 // maxCalls keeps a session from crashing its supervisor with connections that each hold a thread.
 const maxCalls = 256
 
 var (
 	errProceed  = errors.New("proceed")  // the kernel is to make the call as it was asked for
-	errSlow     = errors.New("slow")     // deciding takes a while, and other calls must not wait for that
 	errAnswered = errors.New("answered") // the caller has its result already
 )
 
@@ -80,6 +85,7 @@ func (t *trial) newBroker(ctx context.Context, tmp *sharedTmp) *broker {
 		_, _ = r.engine.Reach(ctx, &ipc.ReachRequest{Session: r.session.Name, Kind: kind, Target: []byte(path), Grant: []byte(grant)})
 	})
 	b.git = &gitWatch{run: r, ctx: ctx, plan: t.plan}
+	b.programs = &programWatch{run: r, ctx: ctx, interests: map[string]interest{}}
 	if proxy, err := url.Parse(r.session.Proxy); err == nil {
 		b.proxy, _ = netip.ParseAddrPort(proxy.Host) // without one, it matches no address
 	}
@@ -136,14 +142,16 @@ func (b *broker) serve(listener int) {
 		if seccompIoctl(listener, unix.SECCOMP_IOCTL_NOTIF_RECV, c) != nil {
 			continue // the caller was interrupted
 		}
-		if result := b.decideAtOnce(listener, c); !errors.Is(result, errSlow) {
+		result := b.decideAtOnce(listener, c)
+		decide, isSlow := errors.AsType[slow](result)
+		if !isSlow {
 			reply(listener, c, result)
 			continue
 		}
 		answering.Go(func() {
 			slots <- struct{}{}
 			defer func() { <-slots }()
-			reply(listener, c, b.decide(listener, c))
+			reply(listener, c, decide())
 		})
 	}
 }
@@ -168,18 +176,13 @@ func (b *broker) decideAtOnce(listener int, c *call) error {
 	} else if c.number == unix.SYS_WRITE || c.number == unix.SYS_WRITEV {
 		return b.onWrite(c)
 	}
-	return errSlow
+	return slow(func() error { return b.decide(listener, c) })
 }
 
 func (b *broker) decide(listener int, c *call) error {
 	switch target := int(int32(c.args[0])); c.number {
 	case unix.SYS_CONNECT, unix.SYS_LISTEN:
 		return b.onSocket(listener, c)
-	case unix.SYS_EXECVE:
-		return b.git.onExec(listener, c)
-	case unix.SYS_WRITE:
-		b.refusals.flush()
-		return errProceed
 	case unix.SYS_FCNTL:
 		return b.maySignal(int(int32(c.args[2])))
 	case unix.SYS_KILL:

@@ -33,7 +33,10 @@ func (b *broker) onWrite(c *call) error {
 		b.note(b.guesses(c, found)...)
 	}
 	if int32(c.args[0]) == complaint.Descriptor {
-		return errSlow
+		return slow(func() error {
+			b.refusals.flush()
+			return errProceed
+		})
 	}
 	return errProceed
 }

@@ -78,8 +78,8 @@ func (b *broker) onFile(listener int, raw *call, s signature) error {
 			b.note(a)
 		}
 	}
-	if name := filepath.Base(path); c.op == opExec && (name == "git" || name == "git-receive-pack") {
-		return errSlow
+	if c.op == opExec {
+		return b.onExec(c)
 	}
 	return errProceed
 }

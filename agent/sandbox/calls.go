@@ -42,6 +42,7 @@ var signatures = func() map[int32]signature {
 	all := map[int32]signature{
 		unix.SYS_OPENAT:    {op: opOpen, dir: 1, name: 2, flags: 3, mode: 4},
 		unix.SYS_EXECVE:    {op: opExec, name: 1},
+		unix.SYS_EXECVEAT:  {op: opExec, dir: 1, name: 2},
 		unix.SYS_MKDIRAT:   {op: opMkdir, dir: 1, name: 2, mode: 3},
 		unix.SYS_MKNODAT:   {op: opMake, dir: 1, name: 2},
 		unix.SYS_SYMLINKAT: {op: opMake, dir: 2, name: 3},
@@ -172,8 +173,12 @@ func parentOf(pid int) int     { return statusNumber(pid, "PPid", 10) }
 
 // statusNumber reads a field of a thread's status. It returns 0 if the thread has gone.
 func statusNumber(thread int, field string, base int) int {
-	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", thread))
-	_, rest, _ := strings.Cut(string(status), "\n"+field+":\t")
+	return procNumber(fmt.Sprintf("/proc/%d/status", thread), field, base)
+}
+
+func procNumber(file, field string, base int) int {
+	text, _ := os.ReadFile(file)
+	_, rest, _ := strings.Cut("\n"+string(text), "\n"+field+":\t")
 	digits, _, _ := strings.Cut(rest, "\n")
 	number, _ := strconv.ParseInt(digits, base, 0)
 	return int(number)

@@ -2,14 +2,12 @@ package sandbox
 
 import (
 	"context"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync/atomic"
 
 	"golang.org/x/sys/unix"
 
@@ -17,7 +15,6 @@ import (
 	"parallax/agent/internal/repository"
 	"parallax/agent/internal/unconfined"
 	"parallax/internal/fspath"
-	"parallax/internal/printable"
 	"parallax/ipc"
 )
 
@@ -27,25 +24,25 @@ type gitWatch struct {
 	*run
 	ctx  context.Context
 	plan *plan
-	said atomic.Value // the last explanation, as a shell tries each git on its PATH
+	explainer
 }
 
-// A launch is a process that is about to become git.
-type launch struct {
-	listener int
-	call     *call
-	pid      int
-	args     []string // without the name of git
+const receivePack = "git-receive-pack"
+
+func (l *launch) isGit() bool {
+	name := filepath.Base(l.paths[0])
+	return name == "git" || name == receivePack
 }
 
-// onExec answers an execve.
-func (w *gitWatch) onExec(listener int, c *call) error {
-	l, dir := gitLaunch(listener, c)
-	if l == nil || w.OTR {
+// onExec answers for a git that Shield has let pass.
+func (w *gitWatch) onExec(l *launch) error {
+	if w.OTR || unix.Access(l.paths[len(l.paths)-1], unix.X_OK) != nil {
 		return errProceed
+	} else if filepath.Base(l.paths[0]) == receivePack {
+		l.args = append([]string{"receive-pack"}, l.args...)
 	}
-	command := forecast.Parse(dir, l.args)
-	command.Dir, command.Process = fspath.Resolve(command.Dir), fmt.Sprint("/proc/", c.thread)
+	command := forecast.Parse(l.dir, l.args)
+	command.Dir, command.Process = fspath.Resolve(command.Dir), fmt.Sprint("/proc/", l.call.thread)
 	if command.Name == "receive-pack" {
 		return w.onPush(l, command)
 	}
@@ -117,7 +114,7 @@ func (w *gitWatch) receive(l *launch, remote string) error {
 	command := unconfined.Command{Args: []string{"git", "receive-pack", remote}}
 	in, out, complaints := streamOf(l.pid, 0), streamOf(l.pid, 1), streamOf(l.pid, 2)
 	defer func() { _, _, _ = in.Close(), out.Close(), complaints.Close() }()
-	if in == nil || out == nil || seccompIoctl(l.listener, unix.SECCOMP_IOCTL_NOTIF_ID_VALID, &l.call.id) != nil {
+	if in == nil || out == nil || !l.waits() {
 		return unix.EPERM
 	}
 	command.In, command.Out = in, out
@@ -152,88 +149,4 @@ func (l *launch) feedEmptyPush() error {
 func (l *launch) replaceStream(fd uint32, with *os.File) error {
 	request := addFD{id: l.call.id, how: unix.SECCOMP_ADDFD_FLAG_SETFD, source: uint32(with.Fd()), target: fd}
 	return seccompIoctl(l.listener, unix.SECCOMP_IOCTL_NOTIF_ADDFD, &request)
-}
-
-// explain writes to the standard error of a process, and reports whether that is news.
-func (w *gitWatch) explain(pid int, text string) bool {
-	if said := fmt.Sprint(pid, text); w.said.Swap(said) == said {
-		return false
-	}
-	if stream := streamOf(pid, 2); stream != nil {
-		defer stream.Close()
-		fmt.Fprintln(stream, "parallax:", printable.String(text))
-	}
-	return true
-}
-
-// streamOf copies a descriptor of a process, or returns nil. It leaves out the files of a
-// mount, which would take the supervisor's writes for the user's.
-func streamOf(pid, fd int) *os.File {
-	process, err := unix.PidfdOpen(pid, 0)
-	if err != nil {
-		return nil
-	}
-	defer unix.Close(process)
-	copied, err := unix.PidfdGetfd(process, fd, 0)
-	if err != nil {
-		return pipeOf(pid, fd)
-	}
-	var st unix.Statfs_t
-	if unix.Fstatfs(copied, &st) != nil || st.Type == unix.FUSE_SUPER_MAGIC {
-		_ = unix.Close(copied)
-		return nil
-	}
-	return os.NewFile(uintptr(copied), "stream")
-}
-
-// pipeOf is for a container that lets no descriptor be copied. It opens only a pipe without a name, which can lead nowhere else.
-func pipeOf(pid, fd int) *os.File {
-	held, err := unix.Open(fmt.Sprintf("/proc/%d/fd/%d", pid, fd), unix.O_PATH|unix.O_CLOEXEC, 0)
-	if err != nil {
-		return nil
-	}
-	defer unix.Close(held)
-	var st unix.Statfs_t
-	if unix.Fstatfs(held, &st) != nil || st.Type != unix.PIPEFS_MAGIC {
-		return nil
-	}
-	direction := unix.O_WRONLY
-	if fd == 0 {
-		direction = unix.O_RDONLY
-	}
-	pipe, err := unix.Open(pathOf(held), direction|unix.O_CLOEXEC, 0)
-	if err != nil {
-		return nil
-	}
-	return os.NewFile(uintptr(pipe), "pipe")
-}
-
-// gitLaunch returns nil unless an execve is one of git, and else also the directory that it starts in.
-func gitLaunch(listener int, c *call) (_ *launch, dir string) {
-	const maxArgs = 1 << 16
-	memory := memoryOf(c.thread)
-	program, _ := c.readPath(c.args[0]) // the kernel refuses what cannot be read
-	l := &launch{listener: listener, call: c}
-	if name := filepath.Base(program); name == "git-receive-pack" {
-		l.args = []string{"receive-pack"}
-	} else if name != "git" {
-		return nil, ""
-	}
-	dir, err := os.Readlink(fmt.Sprintf("/proc/%d/cwd", c.thread))
-	if !filepath.IsAbs(program) {
-		program = filepath.Join(dir, program)
-	}
-	if err != nil || unix.Access(program, unix.X_OK) != nil {
-		return nil, ""
-	}
-	var pointer [8]byte
-	for i := uint64(1); i < maxArgs; i++ {
-		if _, err := memory.ReadAt(pointer[:], int64(c.args[1]+8*i)); err != nil || pointer == [8]byte{} {
-			break
-		}
-		arg, _ := c.readPath(binary.LittleEndian.Uint64(pointer[:])) // one that is longer than any path is a message
-		l.args = append(l.args, arg)
-	}
-	l.pid = processOf(int(c.thread))
-	return l, dir
 }

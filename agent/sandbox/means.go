@@ -96,6 +96,7 @@ func (m means) gaps() string {
 		}
 		return fmt.Sprintf("with Landlock ABI %d, seccomp guards sockets: %s", m.ABI, strings.Join(open, ", and "))
 	}
+	add(true, "Shield does not see programs start")
 	add(true, "refused paths are not named")
 	add(!m.Restricted, "a program that ignores HTTPS_PROXY connects unjudged")
 	add(!m.Namespaces, "there is no /tmp and no new terminal, and modes and times outside can be changed")

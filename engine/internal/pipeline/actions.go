@@ -36,6 +36,12 @@ type action struct {
 	snapshot uint64
 	commands map[string]bool // those that have made a change for it, if it runs any
 	grant    *grant
+	outcome  atomic.Pointer[outcome] // nil while it runs
+}
+
+type outcome struct {
+	at     time.Time
+	failed bool
 }
 
 func newAction(s *session.Session, in shield.Intent) *action {
@@ -186,6 +192,7 @@ func (t *actions) finish(a *action, why string) error {
 
 // conclude closes an action's snapshot, and records its outcome. An empty failure is success.
 func (t *actions) conclude(a *action, failure string) (err error) {
+	a.outcome.Store(&outcome{time.Now(), failure != ""})
 	if a.snapshot != 0 {
 		err = t.history.End(a.cause)
 	}

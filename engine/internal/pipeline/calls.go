@@ -36,6 +36,7 @@ func (p *Pipeline) Begin(ctx context.Context, s *session.Session, id, call strin
 	}
 	if in.Type == shield.ExecuteCommand {
 		a.commands = map[string]bool{}
+		p.consents.toCommand(a, cfg.Shield.Acts(in))
 	}
 	if a.approved {
 		a.grant = &grant{intent: in, rule: a.escalation.Rule, paths: map[string]bool{}}

@@ -57,6 +57,7 @@ type proposedData struct {
 	shield.Intent
 	Content *contents `json:"content,omitempty"`
 	Body    *contents `json:"body,omitempty"`
+	PID     int       `json:"pid,omitempty"` // of a program that is about to start
 }
 
 type promptData struct {
@@ -164,11 +165,11 @@ func (p *Pipeline) describe(id string, in shield.Intent) (data proposedData, err
 		err = errors.Join(err, failure)
 		return &contents{len(text), sum}
 	}
-	data = proposedData{id, shield.Intent{
+	data = proposedData{Action: id, Intent: shield.Intent{
 		Type: shield.Type(cfg.scrub(string(in.Type), maxType)), Dir: field(in.Dir), Command: cfg.scrub(in.Command, maxCommand),
 		Path: field(in.Path), Source: field(in.Source), Destination: field(in.Destination),
 		Method: field(in.Method), URL: field(in.URL), To: field(in.To), Subject: field(in.Subject),
-	}, digest(in.Content), digest(in.Body)}
+	}, Content: digest(in.Content), Body: digest(in.Body)}
 	if err != nil {
 		return data, session.Unrecorded(err)
 	}

@@ -59,11 +59,12 @@ type Pipeline struct {
 	Guard     *Guard
 	Proposed  atomic.Int64 // counts the intents so far
 
-	log     *session.Recorder
-	digest  func(string) (string, error)
-	notes   *memory.Writer
-	actions *actions
-	config  *atomic.Pointer[Config] // shared with the parts
+	log      *session.Recorder
+	digest   func(string) (string, error)
+	notes    *memory.Writer
+	actions  *actions
+	consents consents
+	config   *atomic.Pointer[Config] // shared with the parts
 }
 
 // New makes a pipeline. It needs SetConfig before any other call.
@@ -92,7 +93,10 @@ func (p *Pipeline) SetConfig(c *Config) {
 
 // EndSession voids a session's token and verdicts, withdraws its requests and fails its running actions.
 func (p *Pipeline) EndSession(s *session.Session, reason string) error {
-	return p.Sessions.End(s, reason, func() error { return errors.Join(p.Approvals.withdrawAll(s), p.actions.endAll(s)) })
+	return p.Sessions.End(s, reason, func() error {
+		p.consents.forget(s)
+		return errors.Join(p.Approvals.withdrawAll(s), p.actions.endAll(s))
+	})
 }
 
 // Close ends every session, and leaves the last checkpoint to the log's owner.

@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -32,19 +33,8 @@ func (p *Pipeline) Propose(ctx context.Context, s *session.Session, in shield.In
 }
 
 func (p *Pipeline) propose(ctx context.Context, a *action, in shield.Intent, waiting func(Ruling)) (Ruling, error) {
-	if err := a.session.Err(); err != nil {
-		return Ruling{}, err
-	}
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	defer context.AfterFunc(a.session.Context(), cancel)()
-
 	p.Proposed.Add(1)
-	proposed, err := p.describe(a.id, in)
-	if err == nil {
-		err = a.session.Note(eventProposed, proposed)
-	}
-	if err != nil {
+	if err := p.noteProposal(a, in, 0); err != nil {
 		return Ruling{}, err
 	}
 	v, err := p.decide(ctx, a, in, waiting)
@@ -56,9 +46,22 @@ func (p *Pipeline) propose(ctx context.Context, a *action, in shield.Intent, wai
 	return a.block(v)
 }
 
+func (p *Pipeline) noteProposal(a *action, in shield.Intent, pid int) error {
+	proposed, err := p.describe(a.id, in)
+	if err := cmp.Or(a.session.Err(), err); err != nil {
+		return err
+	}
+	proposed.PID = pid
+	return a.session.Note(eventProposed, proposed)
+}
+
 // decide climbs the tiers until one of them allows or blocks.
 func (p *Pipeline) decide(ctx context.Context, a *action, in shield.Intent, waiting func(Ruling)) (shield.Verdict, error) {
 	cfg, s := p.config.Load(), a.session
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(s.Context(), cancel)()
+
 	v, failure := cfg.Shield.Judge(ctx, in)
 	v, events := cfg.withFlow(a, in, cfg.withSessionRules(a, in, v))
 	events = append(events, a.verdictEvent(eventEvaluated, v))

@@ -83,6 +83,29 @@ func (s *sandboxService) Reach(_ context.Context, request *ipc.ReachRequest) (*i
 	return &ipc.ReachReply{}, s.withSandbox(request.Session, func(box *sandbox.Sandbox) error { return box.Reach(request) })
 }
 
+func (s *sandboxService) Interest(_ context.Context, request *ipc.InterestRequest) (reply *ipc.InterestReply, err error) {
+	err = s.withSandbox(request.Session, func(box *sandbox.Sandbox) error {
+		reply = box.Interest(request)
+		return nil
+	})
+	return reply, err
+}
+
+func (s *sandboxService) Start(request *ipc.StartRequest, stream grpc.ServerStreamingServer[ipc.StartReply]) error {
+	ctx, cancel := s.workspace.UntilClosing(stream.Context())
+	defer cancel()
+	var reply *ipc.StartReply
+	err := s.withSandbox(request.Session, func(box *sandbox.Sandbox) (err error) {
+		// A stream's first message waits for no reader, and if it fails, ctx ends.
+		reply, err = box.Start(ctx, request, func(waiting *ipc.StartReply) { _ = stream.Send(waiting) })
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	return stream.Send(reply)
+}
+
 func (s *sandboxService) GuardGit(_ context.Context, request *ipc.GuardGitRequest) (reply *ipc.GuardGitReply, err error) {
 	err = s.withSandbox(request.Session, func(box *sandbox.Sandbox) (err error) {
 		reply, err = box.GuardGit(request)

@@ -56,7 +56,7 @@ func (b *Sandbox) put(q *question, host string, escalation shield.Verdict) {
 	w := b.manager.Workspace
 	q.err = w.Use(func() (err error) {
 		q.verdict, err = b.manager.Pipeline.AskConnection(w.Closing(), b.Session, host, escalation, func(r pipeline.Ruling) {
-			expires, q.approve = r.Expires, fmt.Sprintf("parallax -C %s approve %s", proc.Quote(w.Dir.Path()), r.Action)
+			expires, q.approve = r.Expires, b.approveCommand(r)
 			close(q.asked)
 			b.tell(fmt.Sprintf("%s has read %s, so a connection to %s needs your approval by %s; in another terminal: %s",
 				b.Session.Name, proc.Quote(b.Session.RaisedBy()), host, expires.Format(time.TimeOnly), q.approve))
@@ -73,6 +73,10 @@ func (b *Sandbox) put(q *question, host string, escalation shield.Verdict) {
 	}
 	delete(b.questions, host)
 	close(q.answered)
+}
+
+func (b *Sandbox) approveCommand(r pipeline.Ruling) string {
+	return fmt.Sprintf("parallax -C %s approve %s", proc.Quote(b.manager.Workspace.Dir.Path()), r.Action)
 }
 
 func (b *Sandbox) tell(notice string) {

@@ -40,6 +40,9 @@ type scripts struct {
 
 // Load returns a script in the workspace or in scratch space. The text may hold secrets, so a verdict must not quote it.
 func (t *Trace) Load(p *place.Path) (Script, bool) {
+	if t.CanWait() {
+		return Script{}, false
+	}
 	s := &t.scripts
 	script, seen := s.loaded[p.Abs]
 	if !seen && s.work <= maxScriptWork && mayHoldScript(p) {

@@ -44,6 +44,14 @@ func operandStarts(args []string) iter.Seq[int] {
 	}
 }
 
+// Operands yields each index that may be that of the first operand.
+func Operands(args []string) iter.Seq[int] {
+	if len(args) > 0 && !isOption(args[0]) {
+		return slices.Values([]int{0})
+	}
+	return operandStarts(args)
+}
+
 // readingsWork is what the readings of a call may cost, beyond the few that any call has.
 func (c *Call) readingsWork() int {
 	n := 0

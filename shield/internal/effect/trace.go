@@ -28,6 +28,8 @@ type Trace struct {
 	Call    *Call             // the program whose effects these are
 	Common  Tags              // added to every effect
 	Env     map[string]string // the variables that it starts with; nil where the environment is not known
+	// Starting says that the intent is a program about to start, so that each that it starts is judged in its turn.
+	Starting bool
 
 	Origin *Origin // the line of a script that is being read, if any
 
@@ -44,6 +46,9 @@ type Trace struct {
 func NewTrace(world *place.World, dir string, size int) *Trace {
 	return &Trace{World: world, Dir: dir, Effects: make([]Effect, 0, 8), work: baseWork + workPerByte*min(size, MaxSize)}
 }
+
+// CanWait reports whether there is no need to guess what a script or a wrapper will start, since that will be seen.
+func (t *Trace) CanWait() bool { return t.Starting && t.Common&Contained == 0 }
 
 // Spend takes from the budget, and reports whether the work may go on.
 func (t *Trace) Spend(work int) bool {

@@ -22,6 +22,7 @@ type rule struct {
 	Rule
 	paths           []glob.Pattern
 	commands, hosts *regexp.Regexp
+	programs        *regexp.Regexp // the first words of commands
 }
 
 // Bind resolves the paths of a policy. Own lists more of parallax's files, and pid is the daemon's, or 0.
@@ -29,10 +30,11 @@ func Bind(p Policy, world *place.World, own []string, pid int) (*Matcher, error)
 	m := &Matcher{world: world, fixed: newFixed(world, own, pid)}
 	for _, source := range p.Rules {
 		r := rule{Rule: source}
-		var commands, hosts error
+		var commands, hosts, programs error
+		r.programs, programs = wildcards(programPatterns(r.Commands), `$`)
 		r.commands, commands = wildcards(commandPatterns(r.Commands), `(?: |$)`)
 		r.hosts, hosts = wildcards(r.Hosts, `$`)
-		err := errors.Join(commands, hosts)
+		err := errors.Join(programs, commands, hosts)
 		for _, text := range r.Paths {
 			pattern, failure := pathPattern(world, text)
 			r.paths, err = append(r.paths, pattern), errors.Join(err, failure)
@@ -61,7 +63,12 @@ func (m *Matcher) Judge(intent string, e *effect.Effect, search *Search) Ruling 
 	if best == nil {
 		return Ruling{}
 	}
-	return Ruling{Action: best.Action, Rule: best.Name, Reason: best.reason()}
+	return Ruling{Action: best.Action, Rule: best.Name, Reason: best.reason(), OnCalls: best.commands != nil || best.hosts != nil}
+}
+
+// Names reports whether a rule's commands may begin with a program.
+func (m *Matcher) Names(program string) bool {
+	return slices.ContainsFunc(m.rules, func(r rule) bool { return r.programs != nil && r.programs.MatchString(program) })
 }
 
 func (r *rule) reason() string {

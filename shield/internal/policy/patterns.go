@@ -63,6 +63,14 @@ func commandPatterns(patterns []string) []string {
 	return named
 }
 
+func programPatterns(commands []string) []string {
+	programs := commandPatterns(commands)
+	for i, command := range programs {
+		programs[i], _, _ = strings.Cut(command, " ")
+	}
+	return programs
+}
+
 // pathPattern resolves a pattern as far as it has no wildcard. It covers all beneath what it matches.
 func pathPattern(world *place.World, pattern string) (glob.Pattern, error) {
 	switch name := strings.TrimSuffix(pattern, "/"); {

@@ -77,6 +77,7 @@ type Ruling struct {
 	Action       Action
 	Rule, Reason string
 	Fixed        bool
+	OnCalls      bool // the rule names commands or hosts
 }
 
 // Or returns the stricter of two rulings, and r if they are alike.

@@ -39,7 +39,7 @@ const (
 
 // behind reads the command that a program which Shield does not know may start.
 func (r *Reader) behind(c call) {
-	if oneOf(c.name, takeText) || oneOf(c.name, takeNames) || len(containedCommand(c)) > 0 {
+	if r.CanWait() || oneOf(c.name, takeText) || oneOf(c.name, takeNames) || len(containedCommand(c)) > 0 {
 		return
 	}
 	r.Subshell(func() {

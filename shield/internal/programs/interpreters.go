@@ -120,7 +120,7 @@ func (r *Reader) child(script value, params []value, in value) (out value) {
 }
 
 func (r *Reader) eval(script, in value) value {
-	if !r.Executes(script) {
+	if r.CanWait() || !r.Executes(script) {
 		return effect.Opaque(script.Taint)
 	}
 	defer func(call *effect.Call) { r.Call = call }(r.Call)
@@ -136,7 +136,7 @@ func (r *Reader) interpret(language string, script value, params []value, in val
 	switch {
 	case isShell(language):
 		return r.child(script, params, in)
-	case !r.Executes(script):
+	case r.CanWait(), !r.Executes(script):
 	case code.Reads(language):
 		r.Subshell(func() { in.Taint |= code.Read(r.Trace, language, script.Text, params, in, r) })
 	default:

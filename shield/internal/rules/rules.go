@@ -59,6 +59,7 @@ type Set struct {
 
 	byKind    [effect.Kinds][]*Condition
 	byProgram map[string][]*Condition
+	lasting   map[string]bool // the programs that such rules name, and whether one looks at their input
 }
 
 // Builtin returns the rules without their examples, which are a fifth of the work of reading them.
@@ -81,7 +82,7 @@ func withoutExamples(text []byte) (rest []byte) {
 }
 
 func read(filter func([]byte) []byte) (*Set, error) {
-	set := &Set{byProgram: map[string][]*Condition{}}
+	set := &Set{byProgram: map[string][]*Condition{}, lasting: map[string]bool{}}
 	files, err := fs.Glob(data, "data/*.yaml")
 	for i := 0; err == nil && i < len(files); i++ {
 		if err = set.load(files[i], filter); err != nil {
@@ -116,6 +117,9 @@ func (s *Set) load(file string, filter func([]byte) []byte) error {
 
 func (s *Set) index(c *Condition) error {
 	for program := range strings.FieldsSeq(c.Run) {
+		if c.rule.Lasting {
+			s.lasting[program] = s.lasting[program] || c.Input
+		}
 		if c.On == "" {
 			s.byProgram[program] = append(s.byProgram[program], c)
 		}
@@ -131,6 +135,12 @@ func (s *Set) index(c *Condition) error {
 		s.byKind[effect.Sign] = append(s.byKind[effect.Sign], c)
 	}
 	return c.prepare()
+}
+
+// Lasting reports whether a lasting rule names a program, and whether one looks at its input.
+func (s *Set) Lasting(program string) (named, input bool) {
+	input, named = s.lasting[program]
+	return named, input
 }
 
 // A Hit is a rule, and the effect that it matched.

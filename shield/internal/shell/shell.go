@@ -67,6 +67,13 @@ func Read(t *effect.Trace, command string) {
 	w.uncalled()
 }
 
+// Exec records the effects of a program that no shell stands before.
+func Exec(t *effect.Trace, argv []effect.Value, in effect.Value) {
+	w := newWalker(t)
+	w.programs.Run(argv, in, nil)
+	w.uncalled()
+}
+
 // Written records the effects of what a file is to hold.
 func Written(t *effect.Trace, p *place.Path, contents string) {
 	newWalker(t).programs.Written(p, contents)

@@ -1,0 +1,72 @@
+package sandbox
+
+import (
+	"context"
+	"fmt"
+	"iter"
+	"time"
+
+	"google.golang.org/grpc/codes"
+
+	"parallax/engine/internal/apierror"
+	"parallax/engine/internal/fit"
+	"parallax/engine/internal/pipeline"
+	"parallax/engine/internal/proc"
+	"parallax/ipc"
+	"parallax/shield"
+)
+
+// Interest says what Start needs to be told of a program.
+func (b *Sandbox) Interest(request *ipc.InterestRequest) *ipc.InterestReply {
+	interest := b.manager.Pipeline.Config().Shield.InterestIn(asText(request.Paths))
+	return &ipc.InterestReply{Args: interest.Args, Input: interest.Input}
+}
+
+// Start judges a program that a process of the session is about to become. It may wait for the person.
+func (b *Sandbox) Start(ctx context.Context, request *ipc.StartRequest, waiting func(*ipc.StartReply)) (*ipc.StartReply, error) {
+	stat, alive := proc.ReadStat(int(request.Pid))
+	if !alive || len(request.Paths) == 0 {
+		return nil, apierror.New(codes.InvalidArgument, "name a process and a program", "there is nothing to judge")
+	}
+	started := &shield.Started{
+		Paths: asText(request.Paths), Args: asText(request.Args), Env: asText(request.Env), Input: string(request.Input),
+		Settled: func(host string) bool { return !b.isOpen() || b.trusts(host, "443") },
+	}
+	argv := append([]string{started.Paths[0]}, started.Args...)
+	launch := pipeline.Launch{
+		Intent:  shield.Intent{Type: shield.ExecuteCommand, Dir: string(request.Cwd), Command: proc.Quote(argv...), Started: started},
+		Process: pipeline.Process{PID: stat.PID, Began: stat.Start}, Ancestors: ancestors(stat),
+	}
+	shown := func() string {
+		const maxShown = 200
+		return fit.Clip(shield.Redact(proc.Masked(argv)), maxShown)
+	}
+	ruling, err := b.manager.Pipeline.Start(ctx, b.Session, launch, func(r pipeline.Ruling) {
+		waiting(&ipc.StartReply{Waiting: true, Message: fmt.Sprintf("%s waits for approval until %s (%s). In another terminal, the user can run: %s",
+			shown(), r.Expires.Format(time.TimeOnly), r.Rule, b.approveCommand(r))})
+	})
+	if err != nil || ruling.Decision == shield.Allow {
+		return &ipc.StartReply{Allowed: err == nil}, err
+	}
+	return &ipc.StartReply{Message: fmt.Sprintf("%s was not started (%s). %s", shown(), ruling.Rule, ruling.Reason)}, nil
+}
+
+func ancestors(of proc.Stat) iter.Seq[pipeline.Process] {
+	return func(yield func(pipeline.Process) bool) {
+		const maxDepth = 256
+		stat, alive := of, true
+		for range maxDepth {
+			if stat, alive = proc.ReadStat(stat.Parent); !alive || !yield(pipeline.Process{PID: stat.PID, Began: stat.Start}) {
+				return
+			}
+		}
+	}
+}
+
+func asText(words [][]byte) []string {
+	all := make([]string, len(words))
+	for i, word := range words {
+		all[i] = string(word)
+	}
+	return all
+}
