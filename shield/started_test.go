@@ -1,6 +1,7 @@
 package shield
 
 import (
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -133,4 +134,19 @@ func TestTextForeseesOnlyTheCallsThatItCouldBecome(t *testing.T) {
 			t.Errorf("%s foresees %s: %v", c.text, c.started, got)
 		}
 	}
+}
+
+func TestAPushToAFolderSendsNothingAway(t *testing.T) {
+	root := t.TempDir()
+	must(t, os.Mkdir(root+"/.git", 0o700))
+	must(t, os.WriteFile(root+"/.git/config", []byte(`[remote "backup"]
+	url = /srv/backup.git
+[remote "mixed"]
+	url = ../mixed.git
+	pushurl = git@host.example:a/b.git
+`), 0o600))
+	s := newShield(t, "", Options{Root: root})
+	expect(t, s, "allow", "git push backup main", "git -C src push -u backup fix", "git push file:///srv/other.git")
+	expect(t, s, "escalate git-push-elsewhere", "git push mixed main", "git push unknown main")
+	expect(t, s, "escalate git-force-push", "git push -f backup fix")
 }

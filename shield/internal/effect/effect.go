@@ -119,8 +119,8 @@ type Call struct {
 	Args    []string
 	Input   string // as far as it is known
 	Via     *Call  // the wrapper, such as sudo, that starts it
-	// Restorable, of a database tool, finds out whether its database is a file that history can restore.
-	Restorable func() bool
+	// Local finds out that no server is involved: a database is a file that history can restore, or a remote is a folder.
+	Local func() bool
 
 	subject  string
 	readings []string

@@ -15,7 +15,7 @@ func (r *Reader) noteDatabase(word value, c call) {
 	if r.Common&effect.Planted != 0 {
 		return
 	}
-	r.Call.Restorable = database.Inquiry(r.Scope, word.Text)
+	r.Call.Local = database.Inquiry(r.Scope, word.Text)
 	if argv := launched(c); len(argv) > 0 && database.IsTool(toolName(argv[0].Text)) {
 		r.alsoRuns(value{}, call{toolName(argv[0].Text), argv[1:], c.in})
 	}

@@ -91,6 +91,9 @@ func git(r *Reader, c call) value {
 	a := parse(c.args, "-m --message -b --branch -C -c -S -G --grep -e --depth -o --origin")
 	gitChanges(r, a)
 	gitCommands(r, a.first(), c.args)
+	if a.first() == "push" && len(a.operands) > 1 {
+		r.Call.Local = pushesToFolder(r, a.operands[1].Text)
+	}
 	switch verb := a.first(); verb {
 	case "rev-parse":
 		if a.has("--show-toplevel") && fspath.Within(r.Dir, r.World.Root) {

@@ -115,7 +115,7 @@ func (c *Condition) matches(rootViews [][]string, e *effect.Effect) bool {
 		return c.matchesText(e.Text)
 	}
 	// The project's settings are read last, and so only for a command that would lose data.
-	return c.matchesCall(e.Call) && (!c.Server || e.Call.Restorable == nil || !e.Call.Restorable())
+	return c.matchesCall(e.Call) && (!c.Server || e.Call.Local == nil || !e.Call.Local())
 }
 
 func (c *Condition) matchesCall(call *effect.Call) bool {

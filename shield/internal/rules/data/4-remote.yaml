@@ -51,10 +51,12 @@
   reason: This sends the repository somewhere other than origin. Push to origin as it is.
   lasting: true
   when:
-    - {run: git, text: '^ push (-\S+ )*[^- ]', unless: '^ push (-\S+ )*(origin|upstream|fork|\.) '}
+    - {run: git, text: '^ push (-\S+ )*[^- ]', unless: '^ push (-\S+ )*(origin|upstream|fork) ', server: true}
   match:
     - git push https://host.example/x.git --all
   pass:
+    - git push ../backup.git main
+    - git push . HEAD:main
     - git remote add origin https://github.com/a/b.git
     - git clone https://github.com/a/b.git /tmp/b
 
