@@ -43,6 +43,7 @@ var suites = []suite{
 	{"shield", shieldSpeed},
 	{"hook", hookTime},
 	{"run", runTime},
+	{"starts", starts},
 	{"classifier", classifierCost},
 }
 
