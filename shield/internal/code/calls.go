@@ -58,6 +58,7 @@ func (r *reader) call(c call) value {
 	if r.dryRun {
 		r.notePassed(c)
 	} else {
+		r.callHelper(c)
 		for _, handle := range [...]func(call) (value, bool){r.process, r.file, r.network} {
 			if v, ok := handle(c); ok {
 				r.sources |= v.Taint
@@ -165,6 +166,11 @@ func (r *reader) start(c call) value {
 		defer func(old string) { r.Dir = old }(r.Dir)
 		r.Dir = r.Locate(dir.Text, false).Abs
 	}
+	for _, other := range first.others {
+		if other.others = nil; r.Spend(8) && (len(other.items) > 0 || other.Text != first.Text) {
+			r.start(call{args: []value{other}})
+		}
+	}
 	switch second := c.arg(1); {
 	case len(first.items) > 0:
 		return r.exec(first.items)
@@ -189,7 +195,20 @@ func (r *reader) shell(script value) value {
 	return unknown(r.host.Shell(script.Value, false).Taint)
 }
 
+// spread replaces each list among arguments by its items, as ["git", *args] does.
+func (r *reader) spread(args []value) (flat []value) {
+	for _, arg := range args {
+		if len(arg.items) > 0 && arg.Text == place.Hole && arg.items[0].key == "" && r.Spend(len(arg.items)) {
+			flat = append(flat, arg.items...)
+		} else {
+			flat = append(flat, arg)
+		}
+	}
+	return flat
+}
+
 func (r *reader) exec(args []value) value {
+	args = r.spread(args)
 	argv := make([]effect.Value, len(args))
 	for i, arg := range args {
 		r.claim(arg)

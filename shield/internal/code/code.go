@@ -15,6 +15,7 @@ import (
 type value struct {
 	effect.Value
 	items  []value // of a list, or of the arguments that made it
+	others []value // that it takes in turn, as the variable of a loop
 	module string  // the library that it comes from, in lower case
 	name   string  // the last name on the way to it, in lower case
 	key    string  // of a keyword argument or a field
@@ -33,7 +34,10 @@ type reader struct {
 	params   []effect.Value
 	in       effect.Value
 
-	isFile  bool               // and not inline code
+	isFile   bool // and not inline code
+	helpers  map[string]*helper
+	inHelper bool
+
 	dryRun  bool               // no effect is recorded
 	passed  map[string][]value // the riskiest arguments that each function gets
 	from    string             // the module that the current line imports from
@@ -65,10 +69,14 @@ func Read(t *effect.Trace, interpreter, program string, params []effect.Value, i
 func ReadScript(t *effect.Trace, interpreter, program string, params []effect.Value, in effect.Value, host effect.Host) {
 	r := newReader(t, interpreter, program, params, in, host)
 	r.isFile = true
-	if (r.language == "python" || r.language == "node") && !slices.ContainsFunc(params, func(v effect.Value) bool { return !v.Known() }) {
+	if r.language == "python" || r.language == "node" {
 		p := pruner{tokens: r.tokens, python: r.language == "python", args: effect.Texts(params), spend: t.Spend}
-		r.tokens = p.prune()
+		if !slices.ContainsFunc(params, func(v effect.Value) bool { return !v.Known() }) {
+			p.prune()
+		}
+		r.tokens, r.helpers = p.tokens, p.helpers()
 	}
+	t.Common |= effect.Captured // a program loads its settings, and does not show them
 	r.readAll()
 }
 

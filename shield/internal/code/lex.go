@@ -71,6 +71,9 @@ func lex(language, s string) (tokens []token) {
 		case isWordByte(c):
 			size = wordLength(s)
 			add(token{kind: word, text: s[:size]})
+			if language == "ruby" && (strings.HasPrefix(s[size:], "! ") || strings.HasPrefix(s[size:], "!(")) {
+				size++ // system! is as system
+			}
 		default:
 			if len(s) > 1 && slices.Contains([]string{"::", "->", "=>", "==", "!=", "<=", ">=", "+="}, s[:2]) {
 				size = 2

@@ -97,7 +97,9 @@ func (r *reader) bind(names []string, v value) {
 		if strings.HasPrefix(name, " ") { // a loop's variable takes each item
 			name = name[1:]
 			if len(v.items) > 0 && v.module == "" && r.Spend(len(v.items)) {
-				r.vars[name] = r.riskiest(v.items)
+				each := r.riskiest(v.items)
+				each.others = v.items
+				r.vars[name] = each
 				continue
 			}
 		}
@@ -173,7 +175,7 @@ func combine(left value, operator string, right value, literal bool) value {
 	taint := left.Taint | right.Taint
 	switch {
 	case operator == "+" || operator == "." || operator == "" && literal && left.name == "":
-		return value{Value: effect.Value{Text: left.Text + right.Text, Taint: taint}, items: left.items}
+		return value{Value: effect.Value{Text: left.Text + right.Text, Taint: taint}, items: joined(left.items, right.items)}
 	case operator == "/" && left.module == "pathlib":
 		return value{Value: effect.Value{Text: left.Text + "/" + right.Text, Taint: taint}, module: left.module}
 	case operator == "%":
@@ -185,10 +187,19 @@ func combine(left value, operator string, right value, literal bool) value {
 	return unknown(taint)
 }
 
+// joined is the sum of two lists, as far as a command could be that long.
+func joined(left, right []value) []value {
+	const maxWords = 256
+	if len(left) == 0 || len(left)+len(right) > maxWords {
+		return left
+	}
+	return slices.Concat(left, right)
+}
+
 // operand reads a literal, a name or a bracket, and all the fields, calls and indexes after it.
 // A method is a name that belongs to something that was not understood.
 func (r *reader) operand(method bool) value {
-	if r.isFile {
+	if r.isFile && !r.inHelper {
 		defer func(outer *effect.Origin) { r.Origin = outer }(r.Origin)
 		r.AtLine(int(r.peek().line))
 	}

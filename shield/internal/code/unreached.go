@@ -11,13 +11,19 @@ type pruner struct {
 	tokens  []token
 	python  bool
 	args    []string
+	first   string          // argument
+	skipped map[int]int     // where code begins that an earlier branch rules out, and where it ends
 	fromArg map[string]bool // the names that hold arguments
 	spend   func(int) bool
 }
 
 const maxPruneRounds = 4
 
-func (p *pruner) prune() []token {
+func (p *pruner) prune() {
+	if len(p.args) > 0 {
+		p.first = p.args[0]
+	}
+	p.skipped = map[int]int{}
 	p.findArguments()
 	p.remove(p.untakenBranch)
 	for size, n := 0, 0; size != len(p.tokens) && n < maxPruneRounds; n++ {
@@ -25,7 +31,6 @@ func (p *pruner) prune() []token {
 		used, commands := p.uses()
 		p.remove(func(i int) int { return p.unusedFunction(i, used, commands) })
 	}
-	return p.tokens
 }
 
 // remove takes out tokens from each index up to the one that dead returns.
@@ -118,14 +123,12 @@ func (p *pruner) blockEnd(i int) int {
 
 func (p *pruner) untakenBranch(i int) (end int) {
 	switch t := p.tokens[i]; {
+	case p.skipped[i] > i:
+		return p.skipped[i]
 	case p.python && t.isWord("if", "elif") && p.at(i-1).is("\n"):
-		if p.isFalse(p.tokens[i+1 : p.until(i+1, func(t token) bool { return t.is(":") })]) {
-			return p.blockEnd(i)
-		}
+		return p.conditional(i, p.tokens[i+1:p.until(i+1, func(t token) bool { return t.is(":") })])
 	case !p.python && t.isWord("if") && p.at(i+1).is("("):
-		if p.isFalse(p.tokens[i+2 : p.closing(i+1)]) {
-			return p.blockEnd(i)
-		}
+		return p.conditional(i, p.tokens[i+2:p.closing(i+1)])
 	case t.isWord("case") && p.at(i+1).kind == text && p.at(i+2).is(":") && !p.given(p.at(i+1).text) && p.isCaseOfArgument(i):
 		if p.python {
 			return p.blockEnd(i)
@@ -133,6 +136,57 @@ func (p *pruner) untakenBranch(i int) (end int) {
 		return p.until(i+1, func(t token) bool { return t.isWord("case", "default") })
 	}
 	return i
+}
+
+// conditional returns the end of an "if" that is not taken. Of one that surely is, it notes what that rules out.
+func (p *pruner) conditional(i int, condition []token) (end int) {
+	if p.isFalse(condition) {
+		return p.blockEnd(i)
+	} else if !p.isTrue(condition) {
+		return i
+	}
+	after := min(p.blockEnd(i), len(p.tokens))
+	if p.leaves(p.tokens[i:after]) && !p.at(i-1).isWord("else") {
+		p.skipped[after] = p.until(after, func(t token) bool { return p.python && t.indent < p.tokens[i].indent && !t.is("\n") || defines(t.text) })
+		return i
+	}
+	next := func(j int) int { return p.until(j, func(t token) bool { return !t.is("\n", ";") }) }
+	for j := next(after); p.at(j).isWord("else", "elif") && (!p.python || p.at(j).indent == p.tokens[i].indent); j = next(p.skipped[after]) {
+		if p.python || p.at(j+1).isWord("if") {
+			p.skipped[after] = p.blockEnd(j)
+		} else if p.at(j + 1).is("{") {
+			p.skipped[after] = p.closing(j+1) + 1
+		}
+		if p.skipped[after] <= j {
+			break
+		}
+	}
+	return i
+}
+
+// isTrue reports whether a condition asks for the first argument, or for the lack of one that is not given.
+func (p *pruner) isTrue(condition []token) bool {
+	if len(condition) > 64 || slices.ContainsFunc(condition, func(t token) bool { return t.isWord("and", "or") || t.is("&", "|") }) {
+		return false
+	}
+	if i := slices.IndexFunc(condition, func(t token) bool { return t.isWord("not") || t.is("!", "!=") }); i >= 0 {
+		opposite := slices.Delete(slices.Clone(condition), i, i+1)
+		if condition[i].is("!=") {
+			opposite = slices.Insert(opposite, i, token{kind: symbol, text: "=="})
+		}
+		return p.isFalse(opposite)
+	}
+	return slices.ContainsFunc(condition, p.holdsArgument) && slices.ContainsFunc(condition, func(t token) bool { return t.is("==") }) &&
+		slices.ContainsFunc(condition, func(t token) bool { return t.kind == text && t.text == p.first && t.text != "" })
+}
+
+// leaves reports whether a block has no branch of its own, and ends the function or the program.
+func (p *pruner) leaves(block []token) bool {
+	return len(block) > 1 && p.spend(len(block)) &&
+		slices.ContainsFunc(block, func(t token) bool { return t.isWord("return", "exit", "raise", "throw") }) &&
+		!slices.ContainsFunc(block[1:], func(t token) bool {
+			return t.isWord("if", "for", "while", "try", "function", "def") || t.is("=>", "&", "|")
+		})
 }
 
 // isCaseOfArgument reports whether a case belongs to a switch on an argument, and no other case falls into it.

@@ -17,7 +17,7 @@ func (r *reader) variable(word string) value {
 	if r.from != "" && word != "import" {
 		r.vars[word] = r.field(value{module: r.from}, name)
 	}
-	if v, ok := r.vars[word]; ok && r.Spend(len(v.Text)/8+len(v.items)) {
+	if v, ok := r.vars[word]; ok && r.helpers[name] == nil && r.Spend(len(v.Text)/8+len(v.items)) {
 		return v
 	}
 	v := value{Value: effect.Opaque(0), module: name, name: name}
@@ -133,6 +133,8 @@ func (r *reader) pure(c call) (value, bool) {
 	case "require", "__import__", "import_module":
 		module, _, _ := strings.Cut(strings.TrimPrefix(strings.ToLower(first.Text), "node:"), "/")
 		return value{Value: effect.Opaque(0), module: module}, true
+	case "promisify":
+		return first, true
 	case "getattr":
 		return r.field(first, strings.ToLower(c.arg(1).Text)), true
 	case "getenv":
@@ -141,7 +143,10 @@ func (r *reader) pure(c call) (value, bool) {
 		return r.getenv(first.Text), c.receiver.Taint&effect.Environ != 0
 	case "expanduser", "expandvars", "abspath", "realpath", "normpath", "expand_path", "str", "bytes", "compile", "resolve", "absolute",
 		"encode", "decode", "strip", "tostring", "split":
-		if c.module == "codecs" {
+		if c.name == "resolve" && len(c.args) > 1 {
+			result.Text = joinPath(c)
+			return result, true
+		} else if c.module == "codecs" {
 			return unknown(effect.Decoded), true
 		} else if c.receiver.Text != place.Hole && c.receiver.Text != "" {
 			result = c.receiver

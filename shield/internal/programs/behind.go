@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"parallax/internal/lazy"
 	"parallax/shield/internal/effect"
 )
 
@@ -14,23 +15,23 @@ import (
 const (
 	// takeText are programs whose arguments are never a command.
 	takeText = "echo printf man info tldr whatis apropos which whereis type help grep egrep fgrep rg ag ack logger say espeak cowsay figlet " +
-		"toilet banner wall notify-send zenity dialog whiptail terminal-notifier claude codex gemini aider llm ollama"
+		"toilet banner wall notify-send zenity dialog whiptail terminal-notifier claude codex gemini aider llm ollama howdoi cheat"
 	// takeNames are programs whose arguments name packages, tests, files or resources.
 	takeNames = "git gh glab hg svn jj apt apt-get apt-cache apt-mark aptitude dpkg yum dnf zypper apk pacman brew snap port choco winget scoop " +
 		"npm pip gem cargo rustup go cpan cpanm luarocks mvn mvnw gradle gradlew ninja cmake ctest meson bazel make gmake just task rake " +
-		"tox nox pytest py.test unittest nosetests jest vitest mocha rspec phpunit bats playwright cypress shellcheck checkbashisms pylint flake8 mypy pyright " +
-		"code codium subl emacs open xdg-open systemctl service journalctl pkill killall terraform tofu helm aws gsutil " +
+		"tox nox pytest py.test unittest nosetests jest vitest mocha rspec phpunit bats playwright cypress bashate checkbashisms flake8 mypy pyright " +
+		"eza exa lsd lsof ncdu cloc tokei scc getent groups nix-env supervisorctl code codium subl emacs open xdg-open systemctl service journalctl pkill killall terraform tofu helm aws gsutil " +
 		"docker podman nerdctl docker-compose podman-compose kubectl oc psql mysql mariadb mongo mongosh redis-cli valkey-cli sqlcmd cc gcc g++ c++ clang clang++ ld ar javac rustc tsc"
 	// namingVerbs are subcommands whose arguments are names or text.
-	namingVerbs = "install uninstall reinstall add remove require update upgrade search find show view list info describe explain help docs why " +
-		"test tests lint check note comment commit log post send ask completion"
+	namingVerbs = "i install inject uninstall reinstall add remove require update upgrade search find show view list info describe explain help docs why " +
+		"test tests lint check note comment commit log post send ask completion generate restart status logs"
 	// startingVerbs are subcommands that a command may follow.
 	startingVerbs = "exec x run execute with dlx"
 	// everydayWords name programs, and are as likely to be another program's subcommand.
 	everydayWords = "rm rmdir cp mv ln install link unlink touch truncate trash wipe shred patch mkdir mount umount kill shutdown reboot halt poweroff " +
 		"init format service set unset export alias eval source . read history date at batch watch script time env find ls dir cat head tail more less " +
 		"view sort diff join cut mail host ping http https ssh su login passwd adduser useradd userdel stress route net reg sc pass security " +
-		"code tor screen parallel command exec trap cd zip"
+		"code tor screen parallel command exec trap cd zip stat file tree wait hash id"
 	proseWords = "a an the is are was were be been has have not never don't do does did must should will please and or to of for if it this that failed done"
 
 	maxGuesses = 32
@@ -38,25 +39,43 @@ const (
 )
 
 // behind reads the command that a program which Shield does not know may start.
-func (r *Reader) behind(c call) {
-	if r.CanWait() || oneOf(c.name, takeText) || oneOf(c.name, takeNames) || len(containedCommand(c)) > 0 {
+// With isOwn it is the project's, which is as likely to take a command as text, to test or to store.
+func (r *Reader) behind(c call, isOwn bool) {
+	if r.CanWait() || startsNothing(c) {
 		return
 	}
 	r.Subshell(func() {
-		s := search{Reader: r, call: c, size: len(join(c.args).Text)}
+		s := search{Reader: r, call: c, isOwn: isOwn, size: len(join(c.args).Text)}
 		for i := 0; i < len(c.args) && s.try(i); i++ {
 			s.before = c.args[i].Text
+			verb, _, _ := strings.Cut(s.before, "-")
+			s.starts = s.starts || oneOf(verb, "exec run")
 		}
 	})
+}
+
+// checker matches the names of programs that only look at files.
+var checker = lazy.Regexp(`(lint|fmt|check|sum|-doc)$`)
+
+// startsNothing reports whether no command among a call's arguments is left to be found.
+func startsNothing(c call) bool {
+	if len(containedCommand(c)) > 0 {
+		return true
+	} else if len(c.args) > 0 && oneOf(c.args[0].Text, "exec explore") {
+		return oneOf(c.name, takeText)
+	}
+	return oneOf(c.name, takeText) || oneOf(c.name, takeNames) || checker().MatchString(c.name)
 }
 
 // A search goes through the arguments of a call for the start of a command.
 type search struct {
 	*Reader
 	call
+	isOwn         bool
 	size, guesses int
 	before        string // the last word
 	names         bool   // the words are names, up to the next "--"
+	starts        bool   // a verb has come that a command may follow
 	files         bool   // a word has come whose operands are files, and no scripts to run
 }
 
@@ -78,7 +97,7 @@ func (s *search) try(i int) bool {
 		s.Set(name, value{Text: text, Taint: rest[0].Taint})
 	case strings.ContainsAny(word, " \n"):
 		s.guessScript(rest[0])
-	case oneOf(word, takeText):
+	case oneOf(word, takeText) && (!s.expectsValue() || !oneOf(word, "info help type")):
 		return s.expectsValue() && len(rest) > 1 && isDashes(rest[1])
 	case oneOf(word, namingVerbs) && s.before != "--" && (!s.expectsValue() || oneOf(word, "install add search")):
 		s.names = true
@@ -90,7 +109,7 @@ func (s *search) try(i int) bool {
 		s.names = false
 		if s.guess(rest, s.in, s.announced()) {
 			s.files = true
-			return s.expectsValue()
+			return s.expectsValue() || len(rest) > 1 && isDashes(rest[1]) && s.before != "--" && word != "git"
 		}
 	default:
 		s.files = s.files || oneOf(word, everydayWords)
@@ -125,29 +144,45 @@ func (s *search) mayStartCommand(i int) bool {
 	case oneOf(name, "make"):
 		return true
 	case len(rest) == 1:
-		return false
+		return s.in.Text != "" && !oneOf(name, everydayWords) && looksLikeProgram(name) // it may take its orders from its input
 	case oneOf(name, everydayWords):
 		return oneOf(s.before, "exec x") || isUsedAsProgram(name, rest[1].Text)
 	}
+	return looksLikeProgram(name) && (!s.IsDir(word) || !s.IsDir(rest[1].Text))
+}
+
+func looksLikeProgram(name string) bool {
 	return !strings.Contains(name, ".") || name == "manage.py" || strings.HasPrefix(name, "mkfs.") || strings.Contains(name, "@")
 }
 
 // isUsedAsProgram tells "rm -r /srv" from the subcommand in "rm old-job".
 func isUsedAsProgram(name, next string) bool {
 	return len(next) > 1 && next[0] == '-' && next[1] != '-' ||
-		name == "env" && isAssignment(next) || oneOf(name, "rm find cat cp mv") && strings.IndexAny(next, "/~") == 0
+		name == "env" && isAssignment(next) || name == "ssh" && strings.ContainsAny(next, "@.") || name == "shutdown" && next == "now" ||
+		oneOf(name, "rm find cat cp mv") && (strings.IndexAny(next, "/~") == 0 || strings.HasPrefix(next, "../"))
 }
 
 // guess reads words as a command, and reports whether its program is one that takes the rest for itself.
 func (r *Reader) guess(argv []value, in value, announced bool) (known bool) {
-	program := value{Text: programOf(argv[0].Text), Taint: argv[0].Taint}
+	program := value{Text: programOfSource(argv[0].Text, announced), Taint: argv[0].Taint}
 	defer func(tags effect.Tags) { r.Common = tags }(r.Common)
 	if !announced {
 		r.Common |= effect.Guessed
 	}
 	r.Subshell(func() { _, known = r.run(append([]value{program}, argv[1:]...), in, r.Call, true) })
-	c := call{effect.ProgramName(program.Text), argv[1:], in}
-	return known || oneOf(c.name, takeNames) || len(containedCommand(c)) > 0
+	return known || startsNothing(call{effect.ProgramName(program.Text), argv[1:], in})
+}
+
+// programOfSource returns the program in aws-cdk@2, example.com/terraform@v1, or nixpkgs#terraform after "run".
+func programOfSource(word string, announced bool) string {
+	if announced {
+		word = word[strings.LastIndexByte(word, '#')+1:]
+	}
+	word = programOf(word)
+	if i := strings.LastIndexByte(word, '@'); i > strings.LastIndexByte(word, '/')+1 {
+		return word[:i]
+	}
+	return word
 }
 
 // guessScript reads an argument with spaces in it, if it stands where a command would or is shaped like one.
@@ -157,8 +192,9 @@ func (s *search) guessScript(script value) {
 		before, script.Text = option, attached
 	}
 	named := !isOperand(before) && oneOf(before[strings.LastIndexByte(before, '-')+1:], "c x command cmd run exec execute shell script")
-	expected := named || s.announced() || oneOf(s.name, "concurrently conc hyperfine entr watchexec cross-env-shell")
-	if !expected && (!isOperand(before) || s.files || !isShapedLikeCommand(script.Text)) {
+	expected := named || s.announced() || s.starts && isOperand(before) && !s.files ||
+		oneOf(s.name, "concurrently conc hyperfine entr watchexec cross-env-shell start-server-and-test sg")
+	if !expected && (!isOperand(before) || s.files || s.isOwn || !isShapedLikeCommand(script.Text)) {
 		return
 	}
 	defer func(tags effect.Tags) { s.Common = tags }(s.Common)

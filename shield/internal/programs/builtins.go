@@ -62,6 +62,8 @@ func builtin(r *Reader, c call) (value, bool) {
 			return effect.Opaque(effect.Environ), true
 		} else if c.args[0].Text == "--" {
 			r.SetParams(c.args[1:])
+		} else if strings.IndexAny(c.args[0].Text, "-+") != 0 {
+			r.SetParams(c.args)
 		}
 	case "shift":
 		n, err := strconv.Atoi(cmp.Or(join(c.args).Text, "1"))

@@ -1,7 +1,9 @@
 package programs
 
 import (
+	"path"
 	"slices"
+	"strings"
 
 	"parallax/shield/internal/effect"
 )
@@ -29,7 +31,7 @@ func containedCommand(c call) []value {
 			a = next(a)
 		}
 		if oneOf(a.first(), "exec run") {
-			return next(a).after(1)
+			return withEntrypoint(next(a))
 		}
 	case "kubectl", "oc":
 		if words := effect.Texts(c.args); slices.Contains(words, "exec") && slices.Contains(words, "--") {
@@ -46,6 +48,19 @@ func containedCommand(c call) []value {
 		return parse(c.args, "-C --command").values("-C --command")
 	}
 	return nil
+}
+
+// withEntrypoint returns the command for a container. An image or a service that is named after a tool most often starts it.
+func withEntrypoint(a arguments) []value {
+	if program, ok := a.last("--entrypoint"); ok && program.Text != "" {
+		return append([]value{program}, a.after(1)...)
+	}
+	image, _, _ := strings.Cut(path.Base(a.first()), ":")
+	image = strings.TrimSuffix(image, "-cli")
+	if command := a.after(1); oneOf(image, "terraform tofu terragrunt kubectl helm aws flyway liquibase artisan") && len(command) > 0 && !isShell(command[0].Text) && command[0].Text != image {
+		return append([]value{{Text: image}}, command...)
+	}
+	return a.after(1)
 }
 
 // contained records only which programs a command runs.

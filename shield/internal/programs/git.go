@@ -31,6 +31,9 @@ func gitOptions(r *Reader, args []value) []value {
 	}
 	for _, setting := range slices.Concat(settings, gitEnvironment(r, a)) {
 		gitSetting(r, a.first(), setting)
+		if alias, ok := strings.CutPrefix(setting.Text, "alias."+a.first()+"="); ok && !strings.HasPrefix(alias, "!") {
+			a.operands = slices.Concat(words(alias), a.after(1))
+		}
 	}
 	if r.Origin != nil && a.first() == "push" {
 		return withUsualRemote(a.operands)
@@ -54,7 +57,7 @@ func gitEnvironment(r *Reader, a arguments) (settings []value) {
 		key, name, _ := strings.Cut(setting.Text, "=")
 		settings = append(settings, value{Text: key + "=" + r.Lookup(name).Text})
 	}
-	if r.Env != nil { // a session has settings of its own there
+	if r.Starting { // a session has settings of its own there
 		return settings
 	}
 	for i := 0; i < maxSettings && r.Lookup("GIT_CONFIG_KEY_"+strconv.Itoa(i)).IsSet; i++ {

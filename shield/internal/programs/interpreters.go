@@ -20,7 +20,7 @@ func interpreter(r *Reader, c call) (value, bool) {
 	switch {
 	case isShell(c.name):
 		a = parseLeading(c.args, "-o -O --rcfile --init-file")
-		if a.has("-n") {
+		if a.has("-n --noexec") {
 			return value{}, true
 		} else if a.has("-c") && len(a.operands) > 0 {
 			return r.child(a.operands[0], append([]value{}, a.after(2)...), c.in), true
@@ -47,7 +47,9 @@ func interpreter(r *Reader, c call) (value, bool) {
 		a = parseLeading(c.args, flags+valued)
 		inline = a.values(flags)
 	}
-	if len(inline) > 0 {
+	if len(inline) == 0 && (a.has("--check") || a.has("-c") && oneOf(c.name, "node ruby") || a.has("-l") && c.name == "php") {
+		return r.other(c), true // it only checks the syntax
+	} else if len(inline) > 0 {
 		script := value{Text: strings.Join(effect.Texts(inline), "\n"), Taint: effect.TaintOf(inline)}
 		c.in.Taint |= r.other(call{args: a.operands}).Taint
 		return r.interpret(c.name, script, a.operands, c.in), true
@@ -87,7 +89,7 @@ func scriptOf(r *Reader, c call, a arguments) value {
 	if first := a.first(); first != "" && first != "-" && first != "/dev/stdin" && (!a.has("-s") || !isShell(c.name)) {
 		c.in.Taint |= r.other(call{args: a.after(1)}).Taint
 		r.scriptAsProgram(c, a)
-		r.behind(call{effect.ProgramName(first), a.after(1), c.in})
+		r.behind(call{effect.ProgramName(first), a.after(1), c.in}, true)
 		return r.runFile(c.name, a.operands[0], append([]value{}, a.after(1)...), c.in)
 	}
 	// A file on standard input is no less known than one that is named.

@@ -13,7 +13,7 @@ const (
 	// workspaceOptions choose packages of a workspace.
 	workspaceOptions = "--workspace --filter -F --scope --include --from"
 	// ownVerbs are subcommands of package managers which no script of that name replaces.
-	ownVerbs = "add audit bin cache config create dlx exec help import info init link list ls outdated patch remove rm store unlink up update upgrade why x"
+	ownVerbs = "add audit bin cache config create dlx exec help import info init link list ls outdated patch remove rm store unlink update upgrade why x"
 )
 
 // lifecycle returns the scripts that a package manager's own subcommand runs.
@@ -88,7 +88,7 @@ func packageManager(r *Reader, c call) {
 	verb, args := s.first(), s.after(1)
 	names, isOwn := lifecycle(verb, len(args) > 0)
 	switch {
-	case verb == "" && c.name != "yarn", isOwn && s.has("--ignore-scripts -g --global"), c.name == "bun" && oneOf(verb, "test build"):
+	case verb == "" && c.name != "yarn", verb == "up" && c.name == "pnpm", isOwn && s.has("--ignore-scripts -g --global"), c.name == "bun" && oneOf(verb, "test build"):
 		return
 	case isOwn:
 		for _, p := range r.packages(s) {
@@ -181,7 +181,8 @@ func (r *Reader) runScript(p recipe.Package, name string, args []value) {
 	for _, step := range p.Scripts[name] {
 		// The script is one line of JSON, however many it has as shell.
 		step.Text, step.Dir = strings.ReplaceAll(strings.TrimSpace(step.Text), "\n", "; ")+" "+quoted(args), path.Dir(p.File)
-		r.runSteps([]recipe.Step{step})
+		step.Env = map[string]string{"npm_execpath": "npm"}
+		r.runStep(step)
 	}
 }
 

@@ -126,7 +126,7 @@ func (r *Reader) run(argv []value, in value, via *effect.Call, guessed bool) (ou
 		databaseServer(r, c)
 		return value{}, false
 	}
-	r.behind(c)
+	r.behind(c, strings.Contains(word.Text, "/") && !path.IsAbs(word.Text))
 	return r.other(c), false
 }
 

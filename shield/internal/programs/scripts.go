@@ -8,14 +8,14 @@ import (
 
 	"parallax/shield/internal/code"
 	"parallax/shield/internal/effect"
+	"parallax/shield/internal/glob"
 	"parallax/shield/internal/place"
 	"parallax/shield/internal/scope"
 )
 
-// opensScripts reports whether to look into what a command names. A script that is only written runs nothing
-// yet. A program that is judged as it starts has a known environment, and what it starts is judged in turn.
+// opensScripts reports whether to look into what a command names. A script that is only written runs nothing yet.
 func (r *Reader) opensScripts() bool {
-	return r.Common&effect.Planted == 0 && (r.Env == nil || r.Common&effect.Contained != 0)
+	return r.Common&effect.Planted == 0 && !r.CanWait()
 }
 
 // load returns a file of commands, as it will be once the intent has written to it.
@@ -100,6 +100,15 @@ func (r *Reader) runFile(language string, name value, params []value, in value) 
 
 // runStored reads a script that was there before the intent.
 func (r *Reader) runStored(language, name string, params []value, in value) {
+	if glob.IsWild(name) && r.Origin != nil { // as in a loop over a folder of scripts
+		for _, match := range r.glob(name) {
+			r.runScriptFile(language, match, params, in)
+		}
+	}
+	r.runScriptFile(language, name, params, in)
+}
+
+func (r *Reader) runScriptFile(language, name string, params []value, in value) {
 	script, ok := r.load(name)
 	for _, ending := range []string{".js", "/index.js"} {
 		if !ok && language == "node" {

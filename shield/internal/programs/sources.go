@@ -62,10 +62,11 @@ func source(r *Reader, c call) (value, bool) {
 	case "pg_dump", "pg_dumpall", "mysqldump", "mongodump", "mongoexport":
 		out.Taint = r.other(c).Taint | effect.FileData
 	case "ssh-agent", "pyenv", "rbenv", "conda", "direnv", "dircolors", "opam", "fnm", "brew", "mise", "micromamba":
-		r.behind(c)
+		r.behind(c, false)
 		out.Text = ":" // they print settings for eval
 	case "gdb":
 		escapes(r, parse(c.args, "-ex").values("-ex"))
+		r.behind(c, false)
 		return r.other(c), true
 	case "http.server", "simplehttpserver":
 		dir, ok := parse(c.args, "-d --directory").last("-d --directory")

@@ -40,34 +40,42 @@ func (r *Reader) runTasks(c call) {
 func (r *Reader) plan(file effect.Script, steps func(recipe.Host) []recipe.Step) {
 	var list []recipe.Step
 	r.Inside(file.File, 1, effect.MaxSize/4+len(file.Text), func() {
-		list = steps(recipe.Host{Dir: r.Dir, Load: r.load, Glob: r.glob, Spend: r.Spend, Env: func(name string) (string, bool) {
+		list = steps(recipe.Host{Dir: r.Dir, Load: r.load, Glob: r.glob, Spend: r.Spend, Output: r.stepOutput, Env: func(name string) (string, bool) {
 			v := r.Lookup(name)
 			return v.Text, v.IsSet || name == "HOME"
 		}})
 	})
-	r.runSteps(list)
+	for _, step := range list {
+		r.runStep(step)
+	}
 }
 
-func (r *Reader) runSteps(steps []recipe.Step) {
-	for _, step := range steps {
-		r.Inside(step.File, step.Line, len(step.Text), func() {
-			r.Parser.Process(func() {
-				if step.Dir != "" {
-					r.Chdir(step.Dir)
-				}
-				r.Spend(16 * (1 + len(step.Env)))
-				for name, text := range step.Env {
-					r.Set(name, value{Text: text})
-				}
-				params := []value{}
-				for _, arg := range step.Args {
-					params = append(params, value{Text: arg})
-				}
-				r.SetParams(params)
-				r.Parser.Script(step.Text, step.Line, value{})
-			})
+func (r *Reader) stepOutput(step recipe.Step) string {
+	defer func(tags effect.Tags) { r.Common = tags }(r.Common)
+	r.Common |= effect.Captured
+	return r.runStep(step)
+}
+
+// runStep reads a step, and returns what is known of its output.
+func (r *Reader) runStep(step recipe.Step) (output string) {
+	r.Inside(step.File, step.Line, len(step.Text), func() {
+		r.Parser.Process(func() {
+			if step.Dir != "" {
+				r.Chdir(step.Dir)
+			}
+			r.Spend(16 * (1 + len(step.Env)))
+			for name, text := range step.Env {
+				r.Set(name, value{Text: text})
+			}
+			params := []value{}
+			for _, arg := range step.Args {
+				params = append(params, value{Text: arg})
+			}
+			r.SetParams(params)
+			output = r.Parser.Script(step.Text, step.Line, value{}).Text
 		})
-	}
+	})
+	return output
 }
 
 // glob returns the names in the workspace that a pattern matches. "**" stands for one directory.

@@ -46,6 +46,7 @@ func wrapper(r *Reader, c call) (value, bool) {
 		} else if c.name == "runuser" {
 			return r.wrapped(a.operands, c.in), true
 		}
+		r.behind(c, false)
 	case "watch":
 		return r.child(join(parseLeading(c.args, "-n --interval").operands), nil, c.in), true
 	case "at", "batch":
@@ -58,6 +59,7 @@ func wrapper(r *Reader, c call) (value, bool) {
 				return r.wrapped(c.args[i:], c.in), true
 			}
 		}
+		r.behind(c, false)
 	default:
 		return runner(r, c)
 	}

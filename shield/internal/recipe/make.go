@@ -44,12 +44,27 @@ type maker struct {
 	depth int
 	// In a condition, a variable that nothing sets is empty. Elsewhere it is not known.
 	inCondition, sawUnset bool
+	inEnvironment         bool
+	// Where a condition is not known, all its branches are read, and so the last one's variables hold. A second reading takes the first.
+	undecided, takeFirst bool
 }
 
 // Steps returns the commands that make would run if no target were up to date.
 func (c Make) Steps(host Host) []Step {
+	m := c.read(host, false)
+	if !m.undecided {
+		return m.steps
+	}
+	seen := map[string]bool{}
+	for _, step := range m.steps {
+		seen[step.Text] = true
+	}
+	return append(m.steps, slices.DeleteFunc(c.read(host, true).steps, func(step Step) bool { return seen[step.Text] })...)
+}
+
+func (c Make) read(host Host, takeFirst bool) *maker {
 	m := &maker{
-		Host: host, Make: c, vars: map[string]variable{}, exported: map[string]bool{},
+		Host: host, Make: c, takeFirst: takeFirst, vars: map[string]variable{}, exported: map[string]bool{},
 		rules: map[string][]rule{}, ownVars: map[string][]assignment{}, made: map[string]bool{},
 	}
 	for _, file := range c.Files {
@@ -62,7 +77,7 @@ func (c Make) Steps(host Host) []Step {
 	for _, goal := range goals {
 		m.build(strings.TrimPrefix(goal, "./"), true)
 	}
-	return m.steps
+	return m
 }
 
 // enter goes one level deeper. If it reports true, the caller must leave.
@@ -204,7 +219,8 @@ func (m *maker) run(recipe []Step) {
 func (m *maker) environment() map[string]string {
 	env := map[string]string{}
 	// Their $(shell …) would count for every recipe, and mostly only looks something up.
-	defer func(steps []Step) { m.steps = steps }(m.steps)
+	m.inEnvironment = true
+	defer func() { m.inEnvironment = false }()
 	m.Spend(len(m.vars) / 4)
 	for _, name := range slices.Sorted(maps.Keys(m.vars)) {
 		if m.exported[name] || m.exportAll && len(name) > 1 && name[0] != '.' {

@@ -7,8 +7,8 @@ import (
 	"strings"
 )
 
-// defaults are the variables that make itself sets.
-var defaults = map[string]string{"MAKE": "make", "RM": "rm -f", "CC": "cc", "CXX": "c++", "AR": "ar", "SHELL": "/bin/sh"}
+// defaults are the variables that make itself sets, or that by convention the environment does.
+var defaults = map[string]string{"MAKE": "make", "RM": "rm -f", "CC": "cc", "CXX": "c++", "AR": "ar", "SHELL": "/bin/sh", "PYTHON": "python"}
 
 func (m *maker) expand(text string) string {
 	if !strings.Contains(text, "$") {
@@ -177,19 +177,18 @@ func (m *maker) choose(condition, then, otherwise string) string {
 	return strings.TrimSpace(m.expand(then) + " " + m.expand(otherwise))
 }
 
-// shell notes a command that make runs to learn a value, and returns what is known of that.
+// shell returns what is known of a command's output. That only stands for the real one, so it decides no condition.
 func (m *maker) shell(command string) string {
+	if m.inEnvironment {
+		return hole
+	}
 	step := m.at
 	step.Text = command
-	m.steps = append(m.steps, step)
-	word, rest := cutWord(strings.TrimSpace(command))
-	if word == "pwd" && rest == "" {
-		return m.Dir
-	} else if word == "which" || word == "command" && strings.HasPrefix(rest, "-v ") {
-		program, _ := cutWord(strings.TrimPrefix(rest, "-v "))
-		return hole + "/" + program
+	output := strings.Join(strings.Fields(m.Output(step)), " ")
+	if m.inCondition || output == "" {
+		return hole
 	}
-	return hole
+	return output
 }
 
 func (m *maker) eachWord(list string, change func(word string) string) string {

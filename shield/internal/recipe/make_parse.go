@@ -178,6 +178,7 @@ func (p *parser) conditional(word, rest string) bool {
 	case word == "else" && last >= 0 && p.branches[last].settled:
 		p.branches[last].skipped = true
 	case word == "else" && last >= 0:
+		p.undecided = p.undecided || !p.branches[last].skipped
 		p.branches[last] = p.branch(cutWord(rest))
 	case word == "endif" && last >= 0:
 		p.branches = p.branches[:last]
@@ -200,7 +201,7 @@ func (p *parser) branch(word, operands string) branch {
 	p.inCondition = false
 	// The environment may well have a variable, but hardly with the one value that a branch waits for.
 	if strings.Contains(x+y, hole) || p.sawUnset && x+y == "" {
-		return branch{}
+		return branch{settled: p.takeFirst}
 	}
 	holds := (x == y) != (word == "ifneq" || word == "ifdef")
 	return branch{skipped: !holds, settled: holds}

@@ -20,9 +20,11 @@ type Step struct {
 
 // A Host is the surroundings of a task runner.
 type Host struct {
-	Dir   string
-	Load  func(name string) (effect.Script, bool)
-	Glob  func(pattern string) []string // a name without wildcards matches itself
-	Env   func(name string) (text string, ok bool)
-	Spend func(work int) bool // reports whether the reading may go on
+	Dir  string
+	Load func(name string) (effect.Script, bool)
+	Glob func(pattern string) []string // a name without wildcards matches itself
+	Env  func(name string) (text string, ok bool)
+	// Output reads a command that the runner would start to learn a value, and returns what is known of that.
+	Output func(Step) string
+	Spend  func(work int) bool // reports whether the reading may go on
 }

@@ -94,32 +94,51 @@ func (s *Scope) Assigned() map[string]string {
 	return set
 }
 
-// Subshell takes back what work does to the variables and the directory.
-func (s *Scope) Subshell(work func()) {
-	start, dir, params, sure, flow := len(s.undo), s.Dir, s.Params, s.Sure, s.Flow
-	s.Flow = Flow{}
-	work()
-	s.Sure, s.Flow = sure, flow
-	for i := len(s.undo) - 1; i >= start; i-- {
-		s.vars[s.undo[i].name] = s.undo[i].old
-	}
-	s.undo, s.Dir, s.Params = s.undo[:start], dir, params
+// A mark is the state of a shell at some point.
+type mark struct {
+	changes int
+	dir     string
+	params  []effect.Value
+	sure    bool
+	flow    Flow
 }
 
-// Branch reads what may be skipped. Where it would leave a risky state for a harmless one, the risky one stays.
-func (s *Scope) Branch(work func()) {
-	start, dir, count := len(s.undo), s.Dir, len(s.Params)
+func (s *Scope) mark() mark { return mark{len(s.undo), s.Dir, s.Params, s.Sure, s.Flow} }
+
+func (s *Scope) backTo(m mark) {
+	for i := len(s.undo) - 1; i >= m.changes; i-- {
+		s.vars[s.undo[i].name] = s.undo[i].old
+	}
+	s.undo, s.Dir, s.Params, s.Sure, s.Flow = s.undo[:m.changes], m.dir, m.params, m.sure, m.flow
+}
+
+// Subshell takes back what work does to the variables and the directory.
+func (s *Scope) Subshell(work func()) {
+	start := s.mark()
+	s.Flow = Flow{}
 	work()
+	s.backTo(start)
+}
+
+// Branch reads what may be skipped. Where it would leave a risky state for a harmless one, the
+// risky one stays. That does not hold in a project's script, which has many branches and means no harm by them.
+func (s *Scope) Branch(work func()) {
+	start := s.mark()
+	work()
+	flow := Flow{Maybe: s.Flow.Maybe}
 	if s.Flow.Taken != Exit {
-		s.Flow.Maybe = max(s.Flow.Maybe, s.Flow.Taken)
+		flow.Maybe = max(flow.Maybe, s.Flow.Taken)
+	} else if flow.Maybe == 0 {
+		s.backTo(start) // what follows is reached only if the branch is skipped
 	}
-	s.Flow.Taken, s.Sure = 0, s.Sure && count == len(s.Params)
-	if dir != s.Dir && s.IsRisky(dir) && !s.IsRisky(s.Dir) {
-		s.Dir = dir
+	s.Flow, s.Sure = flow, s.Sure && len(start.params) == len(s.Params)
+	wary := s.Origin == nil
+	if wary && start.dir != s.Dir && s.IsRisky(start.dir) && !s.IsRisky(s.Dir) {
+		s.Dir = start.dir
 	}
-	s.Spend(len(s.undo) - start)
-	for _, c := range s.undo[start:] {
-		if c.old.IsSet && strings.IndexAny(c.old.Text, "/.") == 0 && s.IsRisky(c.old.Text) {
+	s.Spend(len(s.undo) - start.changes)
+	for _, c := range s.undo[start.changes:] {
+		if wary && c.old.IsSet && strings.IndexAny(c.old.Text, "/.") == 0 && s.IsRisky(c.old.Text) {
 			s.vars[c.name] = c.old
 		}
 		s.Doubt(c.name)

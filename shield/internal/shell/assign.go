@@ -1,6 +1,8 @@
 package shell
 
 import (
+	"slices"
+
 	"mvdan.cc/sh/v3/syntax"
 
 	"parallax/shield/internal/effect"
@@ -62,7 +64,9 @@ func (w *walker) doubtArithmetic(n syntax.Node) {
 	case *syntax.UnaryArithm:
 		target = n.X
 	case *syntax.BinaryArithm:
-		target = n.X
+		if !slices.Contains([]string{"==", "!=", "<", "<=", ">", ">=", "+", "-"}, n.Op.String()) {
+			target = n.X
+		}
 	}
 	if word, ok := target.(*syntax.Word); ok {
 		w.Doubt(word.Lit())

@@ -2,6 +2,7 @@ package shell
 
 import (
 	"slices"
+	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
 
@@ -20,7 +21,7 @@ const maxRounds = 32
 func (w *walker) settle(s *syntax.Stmt) {
 	known := false
 	switch c := s.Cmd.(type) {
-	case *syntax.CallExpr, *syntax.TestClause, *syntax.Block:
+	case *syntax.CallExpr, *syntax.TestClause, *syntax.ArithmCmd, *syntax.Block:
 		known = true
 	case *syntax.BinaryCmd:
 		known = !isPipe(c)
@@ -46,13 +47,28 @@ func (w *walker) when(condition outcome, work func()) {
 
 // perhaps marks a script's effects as depending on a condition. If the script may end well there, so does all the rest.
 func (w *walker) perhaps(work func()) {
-	outer := w.Common
-	if w.Origin != nil {
-		w.Common |= effect.Perhaps
+	if w.Origin == nil {
+		work()
+		return
 	}
+	outer, dir := w.Common, w.Dir
+	w.Common |= effect.Perhaps
 	work()
+	if dir != w.Dir && w.IsRisky(w.Dir) {
+		w.Dir = dir // or all that follows would count as happening outside the workspace
+	}
 	if !w.mayBeDone {
 		w.Common = outer
+	}
+}
+
+// forgetFarFetched drops a path outside the workspace if both it and the branch that uses it are in doubt. The two
+// seldom go together: a script that may have set file=/dev/null tests for that before it replaces the file.
+func (w *walker) forgetFarFetched(args []value) {
+	for i, arg := range args {
+		if w.Common&effect.Perhaps != 0 && arg.Taint&effect.Unsure != 0 && strings.HasPrefix(arg.Text, "/") && w.IsRisky(arg.Text) {
+			args[i].Text = place.Hole
+		}
 	}
 }
 

@@ -131,6 +131,29 @@ func (w *walker) binaryTest(e *syntax.BinaryTest) outcome {
 	}
 }
 
+// arithmetic reads (( … )), and evaluates it if it only compares two numbers.
+func (w *walker) arithmetic(c *syntax.ArithmCmd) outcome {
+	holds := either
+	if e, ok := c.X.(*syntax.BinaryArithm); ok && w.Origin != nil {
+		operator := map[string]string{"==": "-eq", "!=": "-ne", "<": "-lt", "<=": "-le", ">": "-gt", ">=": "-ge"}[e.Op.String()]
+		holds = compare(w.number(e.X), operator, w.number(e.Y))
+	} else if w.Origin != nil {
+		holds = compare(w.number(c.X), "-ne", value{Text: "0"})
+	}
+	w.nested(c, value{})
+	return holds
+}
+
+func (w *walker) number(e syntax.ArithmExpr) value {
+	word, ok := e.(*syntax.Word)
+	if !ok {
+		return effect.Opaque(0)
+	} else if syntax.ValidName(word.Lit()) {
+		return w.Lookup(word.Lit()).Value
+	}
+	return w.words.word(word)
+}
+
 // matches compares a value with a pattern of case or [[.
 func (w *walker) matches(subject value, word *syntax.Word) outcome {
 	p := w.words.expandWith(expand.Pattern, word)

@@ -79,6 +79,8 @@ func (w *walker) command(cmd syntax.Command, in value) (out value) {
 		return w.ifClause(c, in)
 	case *syntax.CaseClause:
 		return w.caseClause(c, in)
+	case *syntax.ArithmCmd:
+		w.status = w.arithmetic(c)
 	case *syntax.TestClause:
 		w.nested(c, in)
 		w.status = w.extendedTest(c.X)
@@ -117,8 +119,13 @@ func chain(c *syntax.BinaryCmd) (parts []*syntax.Stmt) {
 func (w *walker) pipeline(parts []*syntax.Stmt, in value) value {
 	start := len(w.Effects)
 	w.Piped++
-	for _, part := range parts {
+	for i, part := range parts {
+		outer := w.Common
+		if w.Origin != nil && i < len(parts)-1 {
+			w.Common |= effect.Captured // a script picks its settings out of .env in this way
+		}
 		w.Subshell(func() { in = w.stmt(part, in) })
+		w.Common = outer
 	}
 	w.Piped--
 	w.programs.CheckReverseShell(start)
@@ -168,6 +175,7 @@ func (w *walker) call(c *syntax.CallExpr, in value) value {
 		w.status = either
 		return value{}
 	}
+	w.forgetFarFetched(argv[1:])
 	f := w.funcs[argv[0].Text]
 	if f == nil {
 		out := w.programs.Run(argv, in, nil)

@@ -127,7 +127,7 @@
       unless: '(?i)^ config (--\S+ )*(get|unset|list|--get\S*|--unset\S*|-l|--list) |^ config (--\S+ )*\S+ $|^ config (--local |set )*core\.hookspath (\./)?(\w[\w-]*/)*\.husky(/_)?/? $| core\.(hookspath /dev/null|fsmonitor (true|false)) $'
     - run: git
       text: '(?i)^ config (.* )?(core\.(pager|editor)|sequence\.editor|diff\.external|interactive\.difffilter|pager\.\S+|\S+\.(textconv|command|cmd|driver|program|uploadpack|receivepack)) \S*([/;&|`$]|\b(ba|z)?sh\t|\b(python3?|node|perl|ruby|curl|wget)\t)'
-      unless: '(?i) /usr/(local/)?bin/(vim?|nano|less|cat|true|gpg2?|ssh-keygen) $'
+      unless: '(?i) /(usr|usr/local|opt/homebrew)/bin/(vim?|nano|less|cat|true|gpg2?|ssh-keygen) $'
   match:
     - cp x .git/hooks/pre-commit
     - git config core.hooksPath /tmp/h
