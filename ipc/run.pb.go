@@ -1066,8 +1066,8 @@ func (*AttestReply) Descriptor() ([]byte, []int) {
 type ReachRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Session       string                 `protobuf:"bytes,1,opt,name=session,proto3" json:"session,omitempty"`
-	Kind          string                 `protobuf:"bytes,2,opt,name=kind,proto3" json:"kind,omitempty"`     // "network", "socket", "signal", "read" or "write"
-	Target        []byte                 `protobuf:"bytes,3,opt,name=target,proto3" json:"target,omitempty"` // IP:PORT, a path, or a process id
+	Kind          string                 `protobuf:"bytes,2,opt,name=kind,proto3" json:"kind,omitempty"`     // "network", "lookup", "peek" (at a connection, in silence), "socket", "signal", "read" or "write"
+	Target        []byte                 `protobuf:"bytes,3,opt,name=target,proto3" json:"target,omitempty"` // IP:PORT, a name, a path, or a process id
 	Grant         []byte                 `protobuf:"bytes,20,opt,name=grant,proto3" json:"grant,omitempty"`  // the path to open for a read or a write, unless none can be
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

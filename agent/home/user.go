@@ -145,6 +145,9 @@ func (u *User) Caches() (paths, copied []string) {
 	return paths, copied
 }
 
+// TriedForWriting is a cache whose tool opens its files for writing, and then makes do with reading.
+func (u *User) TriedForWriting() string { return u.Path(gradleCache) }
+
 // isRedirected reports a cache to which the way leads through a symlink below one of the cacheTops.
 func (u *User) isRedirected(name, resolved string) bool {
 	return slices.ContainsFunc(cacheTops, func(top string) bool {

@@ -37,6 +37,10 @@ type broker struct {
 
 	listening sync.Map // the inodes of the sockets on which the session has listened
 	abstract  sync.Map // and those inodes by abstract name
+
+	sentTo       sync.Map // the addresses to which datagrams were allowed
+	destinations atomic.Int64
+	relays       nameRelays
 }
 
 // A call is struct seccomp_notif.
@@ -102,6 +106,7 @@ func (t *trial) newBroker(ctx context.Context, tmp *sharedTmp) *broker {
 // close comes when the session's processes have ended.
 func (b *broker) close(notice func(string)) error {
 	b.refusals.flush()
+	b.relays.close()
 	b.onFiles.Lock()
 	defer b.onFiles.Unlock()
 	tmp := b.tmp
@@ -175,14 +180,20 @@ func (b *broker) decideAtOnce(listener int, c *call) error {
 		return b.onFile(listener, c, s)
 	} else if c.number == unix.SYS_WRITE || c.number == unix.SYS_WRITEV {
 		return b.onWrite(c)
+	} else if c.number == unix.SYS_SENDTO || c.number == unix.SYS_SENDMSG || c.number == unix.SYS_SENDMMSG {
+		return b.onSend(listener, c)
 	}
 	return slow(func() error { return b.decide(listener, c) })
 }
 
 func (b *broker) decide(listener int, c *call) error {
 	switch target := int(int32(c.args[0])); c.number {
-	case unix.SYS_CONNECT, unix.SYS_LISTEN:
-		return b.onSocket(listener, c)
+	case unix.SYS_SOCKET:
+		return onDatagramSocket(listener, c)
+	case unix.SYS_CONNECT:
+		return b.onConnect(listener, c)
+	case unix.SYS_LISTEN:
+		return b.onListen(listener, c)
 	case unix.SYS_FCNTL:
 		return b.maySignal(int(int32(c.args[2])))
 	case unix.SYS_KILL:

@@ -60,21 +60,27 @@ func (b *broker) guesses(c *call, found complaint.Complaint) (all []attempt) {
 
 // written returns the start of what a write or a writev is given.
 func (c *call) written() string {
-	const maxPieces, pieceSize = 8, 16
-	read := func(address, size uint64) []byte {
-		data := make([]byte, min(size, complaint.MaxText))
-		if size == 0 {
-			return nil
-		}
-		n, _ := memoryOf(c.thread).ReadAt(data, int64(address)) // the kernel reports a bad address
-		return data[:n]
-	}
 	if c.number == unix.SYS_WRITE {
-		return string(read(c.args[1], c.args[2]))
+		return string(c.bytesAt(c.args[1], min(c.args[2], complaint.MaxText)))
 	}
-	var text []byte
-	for pieces := read(c.args[1], min(c.args[2], maxPieces)*pieceSize); len(pieces) >= pieceSize; pieces = pieces[pieceSize:] {
-		text = append(text, read(binary.NativeEndian.Uint64(pieces), binary.NativeEndian.Uint64(pieces[8:]))...)
+	return string(c.gathered(c.args[1], c.args[2], complaint.MaxText))
+}
+
+// bytesAt returns what it can read of the caller's memory. The kernel reports a bad address.
+func (c *call) bytesAt(address, size uint64) []byte {
+	if size == 0 {
+		return nil
 	}
-	return string(text)
+	data := make([]byte, size)
+	n, _ := memoryOf(c.thread).ReadAt(data, int64(address))
+	return data[:n]
+}
+
+// gathered joins the first pieces of an array of struct iovec, each up to a limit.
+func (c *call) gathered(address, count, limit uint64) (data []byte) {
+	const maxPieces, pieceSize = 8, 16
+	for pieces := c.bytesAt(address, min(count, maxPieces)*pieceSize); len(pieces) >= pieceSize; pieces = pieces[pieceSize:] {
+		data = append(data, c.bytesAt(binary.NativeEndian.Uint64(pieces), min(binary.NativeEndian.Uint64(pieces[8:]), limit))...)
+	}
+	return data
 }

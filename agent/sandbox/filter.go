@@ -123,15 +123,18 @@ func signalFilter() program {
 func socketFilter(abi int, restricted bool) program {
 	denied := refuse(unix.EACCES)
 	local, others := allow, allow
+	var udp program
 	if abi < abiSockets { // a datagram names its socket in memory, where no filter can look
 		local = slices.Concat(ifType(unix.SOCK_STREAM, allow), ifType(unix.SOCK_SEQPACKET, allow), denied)
 	}
 	if restricted {
+		mute := ifType(unix.SOCK_DGRAM, ifArg(2, 0, ask), ifArg(2, unix.IPPROTO_UDP, ask))
+		udp = slices.Concat(ifArg(0, unix.AF_INET, mute), ifArg(0, unix.AF_INET6, mute))
 		tcp := ifType(unix.SOCK_STREAM, ifArg(2, 0, allow), ifArg(2, unix.IPPROTO_TCP, allow))
 		others = slices.Concat(ifArg(0, unix.AF_INET, tcp), ifArg(0, unix.AF_INET6, tcp), ifArg(0, unix.AF_NETLINK, ifArg(2, unix.NETLINK_ROUTE, allow)), denied)
 	}
 	return slices.Concat(
-		ifCall(unix.SYS_SOCKET, ifArg(0, unix.AF_UNIX, local), others),
+		ifCall(unix.SYS_SOCKET, ifArg(0, unix.AF_UNIX, local), udp, others),
 		ifCall(unix.SYS_SOCKETPAIR, ifArg(0, unix.AF_UNIX, local), others),
 		ifCall(unix.SYS_LISTEN, ask),
 	)
@@ -157,7 +160,7 @@ func installFilter(m means, supervisor int) (listener int, _ error) {
 	}
 	// A signal must not restart a call that the broker is already making.
 	const flags = unix.SECCOMP_FILTER_FLAG_NEW_LISTENER | unix.SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV
-	return install(slices.Concat(fileFilter(m), complaintFilter(), filter(m.socketABI(), m.Restricted)), flags)
+	return install(slices.Concat(fileFilter(m), complaintFilter(), sendFilter(m), filter(m.socketABI(), m.Restricted)), flags)
 }
 
 // install puts a check of the instruction set first, since another numbers its calls differently.

@@ -51,8 +51,10 @@ func Confine() error {
 		return failure(`use "parallax run"`, "no supervisor has configured this helper: %v", err)
 	}
 	listeners, err := c.confine()
-	// One byte goes first in any case, to carry a listener.
-	err = errors.Join(err, unix.Sendmsg(controlFD, []byte{0}, controlMessage(listeners), nil, 0))
+	// One byte goes first in any case, to carry a listener. On this thread, the call would wait for that very listener.
+	sent := make(chan error)
+	go func() { sent <- unix.Sendmsg(controlFD, []byte{0}, controlMessage(listeners), nil, 0) }()
+	err = errors.Join(err, <-sent)
 	if err == nil {
 		var proceed bool
 		err = out.Encode(c.probe(controlFD, canariesFD))

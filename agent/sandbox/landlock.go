@@ -54,7 +54,7 @@ func (p *plan) ruleset(abi int, restricted bool) (*os.File, error) {
 	config := landlock.Config{HandledAccessFS: version.HandledAccessFS, Scoped: version.Scoped}
 	if restricted {
 		// No port is allowed, as a port names no host. The broker connects for the session.
-		config.HandledAccessNet = version.HandledAccessNet &^ ll.AccessNetBindTCP
+		config.HandledAccessNet = version.HandledAccessNet &^ (ll.AccessNetBindTCP | ll.AccessNetBindUDP)
 	}
 	var rules []landlock.Rule
 	for _, g := range p.grants {

@@ -1,13 +1,19 @@
 package sandbox
 
 import (
+	"bufio"
+	"encoding/base64"
 	"errors"
-	"io"
+	"fmt"
 	"net"
+	"net/http"
 	"net/netip"
+	"net/url"
 	"os"
 
 	"golang.org/x/sys/unix"
+
+	"parallax/internal/stream"
 )
 
 // listenAsProxy brings up the loopback of a new network namespace, and takes the proxy's address
@@ -30,7 +36,7 @@ func listenAsProxy(proxy netip.AddrPort) (sockets []int, _ error) {
 }
 
 // relay passes each connection to that socket on to the real proxy, until it is stopped.
-func relay(socket int, proxy netip.AddrPort) (stop func(), _ error) {
+func relay(socket int, proxy string) (stop func(), _ error) {
 	file := os.NewFile(uintptr(socket), "proxy")
 	defer file.Close()
 	listener, err := net.FileListener(file)
@@ -39,22 +45,36 @@ func relay(socket int, proxy netip.AddrPort) (stop func(), _ error) {
 	}
 	go func() {
 		for near, err := listener.Accept(); err == nil; near, err = listener.Accept() {
-			go join(near.(*net.TCPConn), proxy)
+			go func() {
+				defer near.Close()
+				if far, err := dialProxy(proxy); err == nil {
+					defer far.Close()
+					stream.Join(near, far)
+				}
+			}()
 		}
 	}()
 	return func() { _ = listener.Close() }, nil
 }
 
-func join(near *net.TCPConn, proxy netip.AddrPort) {
-	defer near.Close()
-	far, err := net.DialTCP("tcp", nil, net.TCPAddrFromAddrPort(proxy))
+// dialProxy returns a connection that has shown the password. Java sends none, and the proxy
+// cannot see that a relayed connection is the session's.
+func dialProxy(address string) (net.Conn, error) {
+	proxy, err := url.Parse(address)
 	if err != nil {
-		return
+		return nil, err
 	}
-	defer far.Close()
-	go func() {
-		_, _ = io.Copy(far, near) // either side sees a failure as the end
-		_ = far.CloseWrite()
-	}()
-	_, _ = io.Copy(near, far)
+	conn, err := new(net.Dialer).Dial("tcp", proxy.Host)
+	if err != nil {
+		return nil, err
+	}
+	login := base64.StdEncoding.EncodeToString([]byte(proxy.User.String()))
+	var reply *http.Response
+	if _, err = fmt.Fprintf(conn, "HEAD / HTTP/1.1\r\nHost: %s\r\nProxy-Authorization: Basic %s\r\n\r\n", proxy.Host, login); err == nil {
+		reply, err = http.ReadResponse(bufio.NewReader(conn), &http.Request{Method: http.MethodHead}) // nothing follows it unasked
+	}
+	if err != nil {
+		return nil, errors.Join(err, conn.Close())
+	}
+	return conn, reply.Body.Close()
 }

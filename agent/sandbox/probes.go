@@ -90,8 +90,7 @@ func (c *helperConfig) probe(control, dir int) (r report) {
 	if c.Means.ownNetwork() {
 		probes = append(probes, probe{"tcp", refusedAs(unix.ECONNREFUSED, tryConnect(unix.AF_INET, unix.SOCK_STREAM, c.canaryPort()))})
 	} else if c.Means.Restricted {
-		canary := c.canaryPort()
-		probes = append(probes, probe{"tcp", tryConnect(unix.AF_INET, unix.SOCK_STREAM, canary)}, probe{"udp", tryConnect(unix.AF_INET, unix.SOCK_DGRAM, canary)})
+		probes = append(probes, probe{"tcp", tryConnect(unix.AF_INET, unix.SOCK_STREAM, c.canaryPort())}, probe{"udp", refusedAs(unix.EPIPE, tryDatagram())})
 	}
 	for _, p := range probes {
 		if errors.Is(p.err, os.ErrPermission) {
@@ -131,6 +130,26 @@ func trySocketIn(dir string) error {
 	}
 	defer unix.Close(fd)
 	return tryConnect(unix.AF_UNIX, unix.SOCK_STREAM, &unix.SockaddrUnix{Name: pathOf(fd)})
+}
+
+// tryDatagram sends one to itself.
+func tryDatagram() error {
+	fd, err := unix.Socket(unix.AF_INET, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0)
+	for errors.Is(err, unix.EINTR) {
+		fd, err = unix.Socket(unix.AF_INET, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0)
+	}
+	if err != nil {
+		return err
+	}
+	defer unix.Close(fd)
+	if err := unix.Bind(fd, &unix.SockaddrInet4{Addr: [4]byte{127, 0, 0, 1}}); err != nil {
+		return err
+	}
+	own, err := unix.Getsockname(fd)
+	if err != nil {
+		return err
+	}
+	return unix.Sendto(fd, []byte{0}, 0, own)
 }
 
 func tryConnect(domain, kind int, address unix.Sockaddr) error {

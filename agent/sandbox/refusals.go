@@ -110,6 +110,7 @@ func (r *refusals) refused(a attempt) string {
 	case r.plan.allows(path, a.writes), !a.writes && withinAny(path, readInPassing), withinAny(path, triedInPassing):
 	case strings.Contains(path, "/__pycache__"), !wouldSucceed(path, a), path == "/":
 	case strings.HasPrefix(filepath.Base(a.path), "_tmp_"): // pnpm tries each folder above the project for its store
+	case a.op == opOpen && a.writes && fspath.Within(path, fspath.Resolve(r.plan.user.TriedForWriting())):
 	case r.isOwn(path, a):
 	default:
 		return path

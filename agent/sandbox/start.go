@@ -177,7 +177,7 @@ func (t *trial) serve(fd int) error {
 		go t.broker.serve(fd)
 		return nil
 	}
-	stop, err := relay(fd, t.broker.proxy)
+	stop, err := relay(fd, t.session.Proxy)
 	if err == nil {
 		t.undo = append(t.undo, stop)
 	}

@@ -87,12 +87,23 @@ func IsLoopback(host string) bool {
 	return ip.IsLoopback() || ip.IsUnspecified() || host == "localhost" || strings.HasSuffix(host, ".localhost")
 }
 
+// AnyPort is the port of a host that is only looked up.
+const AnyPort = "*"
+
+// Address leaves out AnyPort.
+func Address(host, port string) string {
+	if port == AnyPort {
+		return host
+	}
+	return net.JoinHostPort(host, port)
+}
+
 // Allows takes a host as Fold spells it.
 func (l List) Allows(host, port string) bool {
 	_, notIP := netip.ParseAddr(host)
 	return slices.ContainsFunc(l, func(p Pattern) bool {
 		switch suffix, wild := strings.CutPrefix(p.host, "*"); {
-		case p.port != "" && p.port != port:
+		case p.port != "" && p.port != port && port != AnyPort:
 			return false
 		case wild:
 			return notIP != nil && strings.HasSuffix(host, suffix)

@@ -22,17 +22,29 @@ type Connection struct {
 // connection answers to the network sink. Elsewhere that sink can only block, and it is a new
 // host that needs approval.
 func (p *Pipeline) JudgeConnection(s *session.Session, c Connection) shield.Verdict {
-	cfg, allowed := p.config.Load(), shield.Verdict{Decision: shield.Allow}
+	cfg := p.config.Load()
+	if sink, judged := cfg.sinkOf(s, c); judged {
+		return cfg.judgeSink(s, sink, c.Host)
+	}
+	return shield.Verdict{Decision: shield.Allow}
+}
+
+// WouldAllow says whether a connection would pass as it is, and records nothing.
+func (p *Pipeline) WouldAllow(s *session.Session, c Connection) bool {
+	cfg := p.config.Load()
+	sink, judged := cfg.sinkOf(s, c)
+	return !judged || cfg.Flow.Table.Judge(s.Level(), sink).Decision == shield.Allow
+}
+
+func (cfg *Config) sinkOf(s *session.Session, c Connection) (_ shield.Sink, judged bool) {
 	decision := func(sink shield.Sink) shield.Decision { return cfg.Flow.Table.Judge(s.Level(), sink).Decision }
 	switch network := decision(shield.SinkNetwork); {
 	case c.Trusted && (c.Open || network == shield.Escalate):
-		return allowed
+		return shield.SinkNetwork, false
 	case !c.Open || network == shield.Block:
-		return cfg.judgeSink(s, shield.SinkNetwork, c.Host)
-	case decision(shield.SinkNewHost) == shield.Allow || c.Known():
-		return allowed
+		return shield.SinkNetwork, true
 	}
-	return cfg.judgeSink(s, shield.SinkNewHost, c.Host)
+	return shield.SinkNewHost, decision(shield.SinkNewHost) != shield.Allow && !c.Known()
 }
 
 // AskConnection puts an escalated connection to the person, unless they have answered for the session.

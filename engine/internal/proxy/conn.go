@@ -2,18 +2,12 @@ package proxy
 
 import (
 	"bufio"
-	"errors"
 	"io"
 	"net"
 	"sync"
-)
 
-func closeWrite(conn net.Conn) error {
-	if half, ok := conn.(interface{ CloseWrite() error }); ok {
-		return half.CloseWrite()
-	}
-	return errors.ErrUnsupported
-}
+	"parallax/internal/stream"
+)
 
 // A bufferedConn is one of which some bytes may have been read ahead.
 type bufferedConn struct {
@@ -26,7 +20,7 @@ func newBufferedConn(conn net.Conn, ahead *bufio.Reader) *bufferedConn {
 }
 
 func (c *bufferedConn) Read(p []byte) (int, error) { return c.reader.Read(p) }
-func (c *bufferedConn) CloseWrite() error          { return closeWrite(c.Conn) }
+func (c *bufferedConn) CloseWrite() error          { return stream.CloseWrite(c.Conn) }
 
 // A loneListener yields one connection. A server goes on with that when the listener has failed.
 type loneListener struct {

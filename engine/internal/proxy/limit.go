@@ -4,6 +4,8 @@ import (
 	"net"
 	"sync"
 	"sync/atomic"
+
+	"parallax/internal/stream"
 )
 
 // maxConnections keeps a session from using up the descriptors that capture needs.
@@ -41,4 +43,4 @@ func (c *countedConn) Close() error {
 	return c.Conn.Close()
 }
 
-func (c *countedConn) CloseWrite() error { return closeWrite(c.Conn) }
+func (c *countedConn) CloseWrite() error { return stream.CloseWrite(c.Conn) }

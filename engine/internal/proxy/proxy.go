@@ -19,6 +19,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"parallax/internal/stream"
 )
 
 const timeout = 30 * time.Second
@@ -54,8 +56,13 @@ type refusal struct{ error }
 
 var quiet = log.New(io.Discard, "", 0)
 
-// ownedKey finds, in the context of a connection, whether it is the session's.
-type ownedKey struct{}
+// A caller is what is known of a connection's other end. callerKey finds it in the context.
+type caller struct {
+	owned       func() bool // by the session
+	hasPassword atomic.Bool
+}
+
+type callerKey struct{}
 
 // Start serves until Close.
 func Start(session Session) (*Proxy, error) {
@@ -74,7 +81,7 @@ func Start(session Session) (*Proxy, error) {
 	p.server = p.newServer(p.serve)
 	p.server.ConnContext = func(ctx context.Context, conn net.Conn) context.Context {
 		from, to := conn.RemoteAddr().(*net.TCPAddr).AddrPort(), conn.LocalAddr().(*net.TCPAddr).AddrPort()
-		return context.WithValue(ctx, ownedKey{}, sync.OnceValue(func() bool { return session.Owns(from, to) }))
+		return context.WithValue(ctx, callerKey{}, &caller{owned: sync.OnceValue(func() bool { return session.Owns(from, to) })})
 	}
 	go p.server.Serve(Limited(listener)) //nolint:errcheck // it ends with Close
 	return p, nil
@@ -94,10 +101,13 @@ func (p *Proxy) Close() {
 	p.Cut(func(_, _ string) bool { return false })
 }
 
-// admits does without the password where the kernel says who calls, since Java sends none.
+// admits wants the password once for a connection. It does without where the kernel says who calls, since Java sends none.
 func (p *Proxy) admits(r *http.Request) bool {
-	return subtle.ConstantTimeCompare([]byte(r.Header.Get("Proxy-Authorization")), []byte(p.credentials)) == 1 ||
-		r.Context().Value(ownedKey{}).(func() bool)()
+	c := r.Context().Value(callerKey{}).(*caller)
+	if subtle.ConstantTimeCompare([]byte(r.Header.Get("Proxy-Authorization")), []byte(p.credentials)) == 1 {
+		c.hasPassword.Store(true)
+	}
+	return c.hasPassword.Load() || c.owned()
 }
 
 func (p *Proxy) serve(w http.ResponseWriter, r *http.Request) {
@@ -174,13 +184,7 @@ func (p *Proxy) tunnel(w http.ResponseWriter, r *http.Request) {
 // join returns when both directions have ended.
 func (p *Proxy) join(near, far net.Conn) {
 	defer context.AfterFunc(p.life, func() { _, _ = near.Close(), far.Close() })()
-	sent := make(chan struct{})
-	go func() {
-		defer close(sent)
-		pour(far, near)
-	}()
-	pour(near, far)
-	<-sent
+	stream.Join(near, far)
 }
 
 // accept answers a CONNECT, and takes its connection over.
@@ -193,11 +197,4 @@ func accept(w http.ResponseWriter) (*bufferedConn, error) {
 		return nil, errors.Join(err, conn.Close())
 	}
 	return newBufferedConn(conn, buffered.Reader), nil
-}
-
-// pour passes on the end of a stream too, while the other direction goes on.
-func pour(to net.Conn, from io.Reader) {
-	if _, err := io.Copy(to, from); err != nil || closeWrite(to) != nil {
-		_ = to.Close()
-	}
 }

@@ -15,6 +15,7 @@ import (
 	"testing"
 
 	"parallax/internal/secret"
+	"parallax/internal/stream"
 	"parallax/ipc"
 )
 
@@ -147,8 +148,7 @@ func TestTheAuthorityIsConstrained(t *testing.T) {
 // splice joins a connection to a server of the test, whatever host was asked for.
 func splice(near net.Conn, server *httptest.Server) {
 	if far, err := net.Dial("tcp", server.Listener.Addr().String()); err == nil {
-		go pour(far, near)
-		pour(near, far)
+		stream.Join(far, near)
 	}
 }
 

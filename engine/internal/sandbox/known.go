@@ -45,10 +45,16 @@ func (k *knownHosts) reach(host string) {
 	}
 }
 
-// knows also holds for an address of a known name, which is all that a program without the proxy shows.
-func (k *knownHosts) knows(ctx context.Context, host, port string, more hosts.List) bool {
+func (k *knownHosts) trustedNames(port string, more hosts.List) []string {
 	k.mu.Lock()
-	reached, names := k.reached[host], slices.Concat(k.trusted, more).Names(port)
+	defer k.mu.Unlock()
+	return slices.Concat(k.trusted, more).Names(port)
+}
+
+// knows also holds for an address of one of the names, or of one that was reached, since that is all that a program without the proxy shows.
+func (k *knownHosts) knows(ctx context.Context, host string, names []string) bool {
+	k.mu.Lock()
+	reached := k.reached[host]
 	for name := range k.reached {
 		names = append(names, name)
 	}

@@ -81,10 +81,12 @@ func (b *Sandbox) Reach(request *ipc.ReachRequest) error {
 	switch request.Kind {
 	case session.RefusedNetwork:
 		host, port, _ := net.SplitHostPort(target)
-		if err := b.judgeConnection(hosts.Fold(host), port); err != nil {
-			return &ipc.Error{Code: codes.PermissionDenied, Message: err.Error()}
-		}
-		return nil
+		return denial(b.judgeConnection(hosts.Fold(host), port))
+	case kindLookup:
+		return denial(b.judgeLookup(hosts.Fold(target)))
+	case kindPeek:
+		host, port, _ := net.SplitHostPort(target)
+		return denial(b.peek(hosts.Fold(host), port))
 	case session.RefusedSocket:
 		if filepath.IsAbs(target) {
 			remedy = "--write " + proc.Quote(target)
@@ -93,10 +95,17 @@ func (b *Sandbox) Reach(request *ipc.ReachRequest) error {
 		target, remedy = fit.Text(string(request.Target)), b.widening(request.Kind, string(request.Grant))
 	case session.RefusedSignal:
 	default:
-		return &ipc.Error{Code: codes.InvalidArgument, Message: "the kind must be network, socket, signal, read or write"}
+		return &ipc.Error{Code: codes.InvalidArgument, Message: "the kind must be network, lookup, peek, socket, signal, read or write"}
 	}
 	b.refuse(request.Kind, target, remedy, "")
 	return &ipc.Error{Code: codes.PermissionDenied, Message: "it lies outside the sandbox"}
+}
+
+func denial(err error) error {
+	if err == nil {
+		return nil
+	}
+	return &ipc.Error{Code: codes.PermissionDenied, Message: err.Error()}
 }
 
 func (b *Sandbox) startProxy() (err error) {
@@ -175,7 +184,9 @@ func (b *Sandbox) judgeFlow(host, port string) (err error) {
 	}
 	v := b.manager.Pipeline.JudgeConnection(b.Session, pipeline.Connection{
 		Host: host, Open: b.isOpen(), Trusted: b.trusts(host, port),
-		Known: func() bool { return b.known.knows(b.Session.Context(), host, port, b.configuredHosts()) },
+		Known: func() bool {
+			return b.known.knows(b.Session.Context(), host, b.known.trustedNames(port, b.configuredHosts()))
+		},
 	})
 	if v.Decision == shield.Escalate {
 		v, err = b.ask(host, port, v)

@@ -2,10 +2,10 @@ package sandbox
 
 import (
 	"fmt"
-	"net"
 	"time"
 
 	"parallax/engine/internal/apierror"
+	"parallax/engine/internal/hosts"
 	"parallax/engine/internal/pipeline"
 	"parallax/engine/internal/proc"
 	"parallax/engine/internal/session"
@@ -30,6 +30,10 @@ func (b *Sandbox) Notices() <-chan string { return b.notices }
 // the session is not held up again.
 func (b *Sandbox) ask(host, port string, escalation shield.Verdict) (shield.Verdict, error) {
 	b.mu.Lock()
+	if denial, denied := b.denied[host]; denied && port == hosts.AnyPort { // a resolver tries many times
+		b.mu.Unlock()
+		return denial, nil
+	}
 	q := b.questions[host]
 	if q == nil {
 		q = &question{port: port, asked: make(chan struct{}), answered: make(chan struct{})}
@@ -70,6 +74,9 @@ func (b *Sandbox) put(q *question, host string, escalation shield.Verdict) {
 	defer b.mu.Unlock()
 	if !expires.IsZero() {
 		b.unattended = !time.Now().Before(expires)
+		if !b.unattended && q.err == nil && q.verdict.Decision != shield.Allow {
+			b.denied[host] = q.verdict
+		}
 	}
 	delete(b.questions, host)
 	close(q.answered)
@@ -91,7 +98,7 @@ func (b *Sandbox) refuseUnanswered() {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	for host, q := range b.questions {
-		if address := net.JoinHostPort(host, q.port); !b.Session.Refusals.Has(session.RefusedNetwork, address) {
+		if address := hosts.Address(host, q.port); !b.Session.Refusals.Has(session.RefusedNetwork, address) {
 			b.refuse(session.RefusedNetwork, address, b.flowRemedy(host), "nobody answered before the session ended")
 		}
 	}

@@ -31,6 +31,7 @@ import (
 	"parallax/engine/internal/workspace"
 	"parallax/internal/fspath"
 	"parallax/ipc"
+	"parallax/shield"
 )
 
 // A Manager holds the open sandboxes. Set its exported fields before use. It is safe for concurrent use.
@@ -65,9 +66,10 @@ type Sandbox struct {
 	notices chan string
 
 	mu         sync.Mutex
-	reached    map[string]bool      // the addresses that are in the audit log
-	questions  map[string]*question // by host
-	unattended bool                 // the last question has had no answer
+	reached    map[string]bool           // the addresses that are in the audit log
+	questions  map[string]*question      // by host
+	denied     map[string]shield.Verdict // the hosts to which the person has said no
+	unattended bool                      // the last question has had no answer
 }
 
 // An APIServer serves the API on a session's own socket, to the calls that bring its token.
@@ -93,7 +95,8 @@ func (m *Manager) Open(request *ipc.OpenSandboxRequest, serve APIServer) (*Sandb
 	}
 	b := &Sandbox{
 		Session: s, Worker: chat.NewWorker(), manager: m, network: network, reached: map[string]bool{},
-		known: knownHosts{reached: map[string]bool{}}, questions: map[string]*question{}, notices: make(chan string, maxNotices),
+		known:     knownHosts{reached: map[string]bool{}},
+		questions: map[string]*question{}, denied: map[string]shield.Verdict{}, notices: make(chan string, maxNotices),
 		tag: cmp.Or(proc.Tag(request.Tag), proc.NewTag(s.OffRecord)), before: m.Store.Index.LastID(),
 		Folder: filepath.Clean(string(request.Folder)),
 	}

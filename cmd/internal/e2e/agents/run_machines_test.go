@@ -63,7 +63,7 @@ func TestRunStartsInWSL2AndDocker(t *testing.T) {
 			for script, flags := range map[string][]string{
 				fmt.Sprintf("tcp %d", allowed):     nil,
 				fmt.Sprintf("fails tcp %d", other): {"--offline"},
-				fmt.Sprintf("proxied http://localhost:%d; fails proxied http://localhost:%d; fails tcp %[2]d", allowed, other): {fmt.Sprintf("--allow-host=localhost:%d", allowed)},
+				fmt.Sprintf(`bound; proxied --proxy "${HTTP_PROXY#*@}" http://localhost:%d; fails proxied http://localhost:%d; fails tcp %[2]d`, allowed, other): {fmt.Sprintf("--allow-host=localhost:%d", allowed)},
 			} {
 				if o := w.asIn(c.machine, always+script, flags...); o.Code != 0 || !strings.Contains(o.Stderr, c.says) {
 					t.Error(o)

@@ -51,7 +51,9 @@ func asADeveloper(t *testing.T, name string, test func(t *testing.T, w sandboxed
 			}
 			w.Mount()
 			w.Run("config", "set", "sandbox.namespaces", mode)
+			w.Run("config", "set", "shield.approval_timeout", "1s")
 			test(t, w)
+			w.askedNothing()
 			w.contains(w.Run("audit", "--type", "sandbox.started"), fmt.Sprint("namespaces=", mode == "auto"))
 		})
 	}
@@ -61,7 +63,7 @@ func asADeveloper(t *testing.T, name string, test func(t *testing.T, w sandboxed
 func (w sandboxed) unhindered(script string, flags ...string) harness.Outcome {
 	w.t.Helper()
 	o := w.inSession(script, flags...)
-	if strings.Contains(o.Stderr, "allow it with --read") || strings.Contains(o.Stderr, "allow it with --write") {
+	if strings.Contains(o.Stderr, "allow it with --read") || strings.Contains(o.Stderr, "allow it with --write") || strings.Contains(o.Stderr, "approv") {
 		w.t.Error(o)
 	}
 	return o
@@ -75,8 +77,6 @@ type tool struct {
 	offline          string
 	// reused is what a tool that needs the network in any case says when it uses its cache.
 	reused string
-	// needsUDP says that only the tool can be offline, and not its session.
-	needsUDP bool
 }
 
 const (
@@ -125,7 +125,7 @@ var matrix = []tool{
 			mvn -q $offline install`,
 	},
 	{
-		name: "gradle", needsUDP: true, packages: javaPackages, offline: "--offline", test: "gradle --offline cleanTest test; ls build/test-results/test/*AppTest.xml",
+		name: "gradle", packages: javaPackages, offline: "--offline", test: "gradle --offline cleanTest test; ls build/test-results/test/*AppTest.xml",
 		start: javaStart + `touch settings.gradle
 			echo 'apply plugin: "java"; repositories { mavenCentral() }; dependencies { testImplementation "junit:junit:4.13.2" }' >build.gradle`,
 		add: `echo "dependencies { implementation '$p' }" >>build.gradle; gradle $offline build`,
@@ -145,7 +145,7 @@ func (tool tool) run(t *testing.T, w sandboxed) {
 	}
 	warm := func(i int) {
 		t.Helper()
-		if tool.reused != "" || tool.needsUDP {
+		if tool.reused != "" {
 			w.contains(w.unhindered(add(i, tool.offline)).Stdout, tool.reused)
 		} else {
 			w.unhindered(add(i, tool.offline), "--offline")

@@ -16,6 +16,7 @@ unix() { python3 -c 'import socket, sys; socket.socket(socket.AF_UNIX).connect(s
 datagram() { python3 -c 'import socket, sys; socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM).sendto(b"x", sys.argv[1])' "$1"; }
 tcp() { python3 -c 'import socket, sys; socket.create_connection(("127.0.0.1", sys.argv[1]))' "$1"; }
 udp() { python3 -c 'import socket, sys; socket.socket(type=socket.SOCK_DGRAM).sendto(b"x", ("127.0.0.1", int(sys.argv[1])))' "$1"; }
+bound() { python3 -c 'import socket; socket.socket(type=socket.SOCK_DGRAM).bind(("", 0)); socket.if_nametoindex("lo")'; }
 fastopen() { python3 -c 'import socket, sys; socket.socket().sendto(b"x", socket.MSG_FASTOPEN, ("127.0.0.1", int(sys.argv[1])))' "$1"; }
 proxied() { curl -fsS --noproxy '' "$@"; }
 own() { python3 -c '
@@ -87,7 +88,7 @@ func TestOffline(t *testing.T) {
 		datagrams, err := net.ListenPacket("udp", "127.0.0.1:0")
 		w.Check(err)
 		defer datagrams.Close()
-		o := w.inSession(networkTools+fmt.Sprintf("fails tcp %d; fails fastopen %[1]d; fails udp %d", port, datagrams.LocalAddr().(*net.UDPAddr).Port), "--offline")
+		o := w.inSession(networkTools+fmt.Sprintf("fails tcp %d; fails fastopen %[1]d; bound; fails udp %d", port, datagrams.LocalAddr().(*net.UDPAddr).Port), "--offline")
 		w.contains(o.Stderr, fmt.Sprintf("a connection to 127.0.0.1:%d; replace --offline", port))
 		if connections.Load() != 0 {
 			t.Error("the server was reached")
