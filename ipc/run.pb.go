@@ -1392,6 +1392,134 @@ func (*VouchReply) Descriptor() ([]byte, []int) {
 	return file_run_proto_rawDescGZIP(), []int{19}
 }
 
+type ConsentRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Session       string                 `protobuf:"bytes,1,opt,name=session,proto3" json:"session,omitempty"`
+	Path          []byte                 `protobuf:"bytes,2,opt,name=path,proto3" json:"path,omitempty"` // from the top of the workspace
+	Contents      []byte                 `protobuf:"bytes,3,opt,name=contents,proto3" json:"contents,omitempty"`
+	Removes       bool                   `protobuf:"varint,4,opt,name=removes,proto3" json:"removes,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ConsentRequest) Reset() {
+	*x = ConsentRequest{}
+	mi := &file_run_proto_msgTypes[20]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ConsentRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ConsentRequest) ProtoMessage() {}
+
+func (x *ConsentRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_run_proto_msgTypes[20]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ConsentRequest.ProtoReflect.Descriptor instead.
+func (*ConsentRequest) Descriptor() ([]byte, []int) {
+	return file_run_proto_rawDescGZIP(), []int{20}
+}
+
+func (x *ConsentRequest) GetSession() string {
+	if x != nil {
+		return x.Session
+	}
+	return ""
+}
+
+func (x *ConsentRequest) GetPath() []byte {
+	if x != nil {
+		return x.Path
+	}
+	return nil
+}
+
+func (x *ConsentRequest) GetContents() []byte {
+	if x != nil {
+		return x.Contents
+	}
+	return nil
+}
+
+func (x *ConsentRequest) GetRemoves() bool {
+	if x != nil {
+		return x.Removes
+	}
+	return false
+}
+
+type ConsentReply struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Given         bool                   `protobuf:"varint,1,opt,name=given,proto3" json:"given,omitempty"`
+	Approve       []byte                 `protobuf:"bytes,2,opt,name=approve,proto3" json:"approve,omitempty"` // the command with which the user can give it, while the request waits
+	Reason        string                 `protobuf:"bytes,3,opt,name=reason,proto3" json:"reason,omitempty"`   // for an answer
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ConsentReply) Reset() {
+	*x = ConsentReply{}
+	mi := &file_run_proto_msgTypes[21]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ConsentReply) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ConsentReply) ProtoMessage() {}
+
+func (x *ConsentReply) ProtoReflect() protoreflect.Message {
+	mi := &file_run_proto_msgTypes[21]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ConsentReply.ProtoReflect.Descriptor instead.
+func (*ConsentReply) Descriptor() ([]byte, []int) {
+	return file_run_proto_rawDescGZIP(), []int{21}
+}
+
+func (x *ConsentReply) GetGiven() bool {
+	if x != nil {
+		return x.Given
+	}
+	return false
+}
+
+func (x *ConsentReply) GetApprove() []byte {
+	if x != nil {
+		return x.Approve
+	}
+	return nil
+}
+
+func (x *ConsentReply) GetReason() string {
+	if x != nil {
+		return x.Reason
+	}
+	return ""
+}
+
 type CloseSandboxRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Session       string                 `protobuf:"bytes,1,opt,name=session,proto3" json:"session,omitempty"`
@@ -1403,7 +1531,7 @@ type CloseSandboxRequest struct {
 
 func (x *CloseSandboxRequest) Reset() {
 	*x = CloseSandboxRequest{}
-	mi := &file_run_proto_msgTypes[20]
+	mi := &file_run_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1415,7 +1543,7 @@ func (x *CloseSandboxRequest) String() string {
 func (*CloseSandboxRequest) ProtoMessage() {}
 
 func (x *CloseSandboxRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_run_proto_msgTypes[20]
+	mi := &file_run_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1428,7 +1556,7 @@ func (x *CloseSandboxRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CloseSandboxRequest.ProtoReflect.Descriptor instead.
 func (*CloseSandboxRequest) Descriptor() ([]byte, []int) {
-	return file_run_proto_rawDescGZIP(), []int{20}
+	return file_run_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *CloseSandboxRequest) GetSession() string {
@@ -1468,7 +1596,7 @@ type SandboxSummary struct {
 
 func (x *SandboxSummary) Reset() {
 	*x = SandboxSummary{}
-	mi := &file_run_proto_msgTypes[21]
+	mi := &file_run_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1480,7 +1608,7 @@ func (x *SandboxSummary) String() string {
 func (*SandboxSummary) ProtoMessage() {}
 
 func (x *SandboxSummary) ProtoReflect() protoreflect.Message {
-	mi := &file_run_proto_msgTypes[21]
+	mi := &file_run_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1493,7 +1621,7 @@ func (x *SandboxSummary) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SandboxSummary.ProtoReflect.Descriptor instead.
 func (*SandboxSummary) Descriptor() ([]byte, []int) {
-	return file_run_proto_rawDescGZIP(), []int{21}
+	return file_run_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *SandboxSummary) GetSnapshots() int64 {
@@ -1557,7 +1685,7 @@ type SandboxRefusal struct {
 
 func (x *SandboxRefusal) Reset() {
 	*x = SandboxRefusal{}
-	mi := &file_run_proto_msgTypes[22]
+	mi := &file_run_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1569,7 +1697,7 @@ func (x *SandboxRefusal) String() string {
 func (*SandboxRefusal) ProtoMessage() {}
 
 func (x *SandboxRefusal) ProtoReflect() protoreflect.Message {
-	mi := &file_run_proto_msgTypes[22]
+	mi := &file_run_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1582,7 +1710,7 @@ func (x *SandboxRefusal) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SandboxRefusal.ProtoReflect.Descriptor instead.
 func (*SandboxRefusal) Descriptor() ([]byte, []int) {
-	return file_run_proto_rawDescGZIP(), []int{22}
+	return file_run_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *SandboxRefusal) GetKind() string {
@@ -1729,7 +1857,16 @@ const file_run_proto_rawDesc = "" +
 	"\bcontents\x18\x04 \x01(\fR\bcontents\x12\x18\n" +
 	"\arefusal\x18\x05 \x01(\tR\arefusal\"\f\n" +
 	"\n" +
-	"VouchReply\"j\n" +
+	"VouchReply\"t\n" +
+	"\x0eConsentRequest\x12\x18\n" +
+	"\asession\x18\x01 \x01(\tR\asession\x12\x12\n" +
+	"\x04path\x18\x02 \x01(\fR\x04path\x12\x1a\n" +
+	"\bcontents\x18\x03 \x01(\fR\bcontents\x12\x18\n" +
+	"\aremoves\x18\x04 \x01(\bR\aremoves\"V\n" +
+	"\fConsentReply\x12\x14\n" +
+	"\x05given\x18\x01 \x01(\bR\x05given\x12\x18\n" +
+	"\aapprove\x18\x02 \x01(\fR\aapprove\x12\x16\n" +
+	"\x06reason\x18\x03 \x01(\tR\x06reason\"j\n" +
 	"\x13CloseSandboxRequest\x12\x18\n" +
 	"\asession\x18\x01 \x01(\tR\asession\x12\x1b\n" +
 	"\texit_code\x18\x02 \x01(\x05R\bexitCode\x12\x16\n" +
@@ -1746,7 +1883,7 @@ const file_run_proto_rawDesc = "" +
 	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x12\n" +
 	"\x04what\x18\x02 \x01(\tR\x04what\x12\x14\n" +
 	"\x05count\x18\x03 \x01(\x03R\x05count\x12\x16\n" +
-	"\x06remedy\x18\x04 \x01(\tR\x06remedy2\xb8\x05\n" +
+	"\x06remedy\x18\x04 \x01(\tR\x06remedy2\xfb\x05\n" +
 	"\aSandbox\x12M\n" +
 	"\vOpenSandbox\x12\x1f.parallax.v1.OpenSandboxRequest\x1a\x1b.parallax.v1.SandboxSession0\x01\x12M\n" +
 	"\vNameSession\x12\x1f.parallax.v1.NameSessionRequest\x1a\x1d.parallax.v1.NameSessionReply\x12;\n" +
@@ -1756,7 +1893,8 @@ const file_run_proto_rawDesc = "" +
 	"\bInterest\x12\x1c.parallax.v1.InterestRequest\x1a\x1a.parallax.v1.InterestReply\x12=\n" +
 	"\x05Start\x12\x19.parallax.v1.StartRequest\x1a\x17.parallax.v1.StartReply0\x01\x12D\n" +
 	"\bGuardGit\x12\x1c.parallax.v1.GuardGitRequest\x1a\x1a.parallax.v1.GuardGitReply\x12;\n" +
-	"\x05Vouch\x12\x19.parallax.v1.VouchRequest\x1a\x17.parallax.v1.VouchReply\x12M\n" +
+	"\x05Vouch\x12\x19.parallax.v1.VouchRequest\x1a\x17.parallax.v1.VouchReply\x12A\n" +
+	"\aConsent\x12\x1b.parallax.v1.ConsentRequest\x1a\x19.parallax.v1.ConsentReply\x12M\n" +
 	"\fCloseSandbox\x12 .parallax.v1.CloseSandboxRequest\x1a\x1b.parallax.v1.SandboxSummaryB\x0eZ\fparallax/ipcb\x06proto3"
 
 var (
@@ -1771,7 +1909,7 @@ func file_run_proto_rawDescGZIP() []byte {
 	return file_run_proto_rawDescData
 }
 
-var file_run_proto_msgTypes = make([]protoimpl.MessageInfo, 23)
+var file_run_proto_msgTypes = make([]protoimpl.MessageInfo, 25)
 var file_run_proto_goTypes = []any{
 	(*OpenSandboxRequest)(nil),  // 0: parallax.v1.OpenSandboxRequest
 	(*NameSessionRequest)(nil),  // 1: parallax.v1.NameSessionRequest
@@ -1793,14 +1931,16 @@ var file_run_proto_goTypes = []any{
 	(*GuardGitReply)(nil),       // 17: parallax.v1.GuardGitReply
 	(*VouchRequest)(nil),        // 18: parallax.v1.VouchRequest
 	(*VouchReply)(nil),          // 19: parallax.v1.VouchReply
-	(*CloseSandboxRequest)(nil), // 20: parallax.v1.CloseSandboxRequest
-	(*SandboxSummary)(nil),      // 21: parallax.v1.SandboxSummary
-	(*SandboxRefusal)(nil),      // 22: parallax.v1.SandboxRefusal
+	(*ConsentRequest)(nil),      // 20: parallax.v1.ConsentRequest
+	(*ConsentReply)(nil),        // 21: parallax.v1.ConsentReply
+	(*CloseSandboxRequest)(nil), // 22: parallax.v1.CloseSandboxRequest
+	(*SandboxSummary)(nil),      // 23: parallax.v1.SandboxSummary
+	(*SandboxRefusal)(nil),      // 24: parallax.v1.SandboxRefusal
 }
 var file_run_proto_depIdxs = []int32{
 	9,  // 0: parallax.v1.RouteRequest.logins:type_name -> parallax.v1.RegistryLogin
 	10, // 1: parallax.v1.RouteRequest.proxies:type_name -> parallax.v1.UpstreamProxy
-	22, // 2: parallax.v1.SandboxSummary.refusals:type_name -> parallax.v1.SandboxRefusal
+	24, // 2: parallax.v1.SandboxSummary.refusals:type_name -> parallax.v1.SandboxRefusal
 	0,  // 3: parallax.v1.Sandbox.OpenSandbox:input_type -> parallax.v1.OpenSandboxRequest
 	1,  // 4: parallax.v1.Sandbox.NameSession:input_type -> parallax.v1.NameSessionRequest
 	8,  // 5: parallax.v1.Sandbox.Route:input_type -> parallax.v1.RouteRequest
@@ -1810,19 +1950,21 @@ var file_run_proto_depIdxs = []int32{
 	6,  // 9: parallax.v1.Sandbox.Start:input_type -> parallax.v1.StartRequest
 	16, // 10: parallax.v1.Sandbox.GuardGit:input_type -> parallax.v1.GuardGitRequest
 	18, // 11: parallax.v1.Sandbox.Vouch:input_type -> parallax.v1.VouchRequest
-	20, // 12: parallax.v1.Sandbox.CloseSandbox:input_type -> parallax.v1.CloseSandboxRequest
-	3,  // 13: parallax.v1.Sandbox.OpenSandbox:output_type -> parallax.v1.SandboxSession
-	2,  // 14: parallax.v1.Sandbox.NameSession:output_type -> parallax.v1.NameSessionReply
-	11, // 15: parallax.v1.Sandbox.Route:output_type -> parallax.v1.RouteReply
-	13, // 16: parallax.v1.Sandbox.Attest:output_type -> parallax.v1.AttestReply
-	15, // 17: parallax.v1.Sandbox.Reach:output_type -> parallax.v1.ReachReply
-	5,  // 18: parallax.v1.Sandbox.Interest:output_type -> parallax.v1.InterestReply
-	7,  // 19: parallax.v1.Sandbox.Start:output_type -> parallax.v1.StartReply
-	17, // 20: parallax.v1.Sandbox.GuardGit:output_type -> parallax.v1.GuardGitReply
-	19, // 21: parallax.v1.Sandbox.Vouch:output_type -> parallax.v1.VouchReply
-	21, // 22: parallax.v1.Sandbox.CloseSandbox:output_type -> parallax.v1.SandboxSummary
-	13, // [13:23] is the sub-list for method output_type
-	3,  // [3:13] is the sub-list for method input_type
+	20, // 12: parallax.v1.Sandbox.Consent:input_type -> parallax.v1.ConsentRequest
+	22, // 13: parallax.v1.Sandbox.CloseSandbox:input_type -> parallax.v1.CloseSandboxRequest
+	3,  // 14: parallax.v1.Sandbox.OpenSandbox:output_type -> parallax.v1.SandboxSession
+	2,  // 15: parallax.v1.Sandbox.NameSession:output_type -> parallax.v1.NameSessionReply
+	11, // 16: parallax.v1.Sandbox.Route:output_type -> parallax.v1.RouteReply
+	13, // 17: parallax.v1.Sandbox.Attest:output_type -> parallax.v1.AttestReply
+	15, // 18: parallax.v1.Sandbox.Reach:output_type -> parallax.v1.ReachReply
+	5,  // 19: parallax.v1.Sandbox.Interest:output_type -> parallax.v1.InterestReply
+	7,  // 20: parallax.v1.Sandbox.Start:output_type -> parallax.v1.StartReply
+	17, // 21: parallax.v1.Sandbox.GuardGit:output_type -> parallax.v1.GuardGitReply
+	19, // 22: parallax.v1.Sandbox.Vouch:output_type -> parallax.v1.VouchReply
+	21, // 23: parallax.v1.Sandbox.Consent:output_type -> parallax.v1.ConsentReply
+	23, // 24: parallax.v1.Sandbox.CloseSandbox:output_type -> parallax.v1.SandboxSummary
+	14, // [14:25] is the sub-list for method output_type
+	3,  // [3:14] is the sub-list for method input_type
 	3,  // [3:3] is the sub-list for extension type_name
 	3,  // [3:3] is the sub-list for extension extendee
 	0,  // [0:3] is the sub-list for field type_name
@@ -1839,7 +1981,7 @@ func file_run_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_run_proto_rawDesc), len(file_run_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   23,
+			NumMessages:   25,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

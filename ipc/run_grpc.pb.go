@@ -28,6 +28,7 @@ const (
 	Sandbox_Start_FullMethodName        = "/parallax.v1.Sandbox/Start"
 	Sandbox_GuardGit_FullMethodName     = "/parallax.v1.Sandbox/GuardGit"
 	Sandbox_Vouch_FullMethodName        = "/parallax.v1.Sandbox/Vouch"
+	Sandbox_Consent_FullMethodName      = "/parallax.v1.Sandbox/Consent"
 	Sandbox_CloseSandbox_FullMethodName = "/parallax.v1.Sandbox/CloseSandbox"
 )
 
@@ -57,6 +58,8 @@ type SandboxClient interface {
 	GuardGit(ctx context.Context, in *GuardGitRequest, opts ...grpc.CallOption) (*GuardGitReply, error)
 	// Vouch lets one git command of a session remove a guarded file, and write it anew with given contents.
 	Vouch(ctx context.Context, in *VouchRequest, opts ...grpc.CallOption) (*VouchReply, error)
+	// Consent asks the user about a change to a guarded file that a git command would make. It does not wait for the answer.
+	Consent(ctx context.Context, in *ConsentRequest, opts ...grpc.CallOption) (*ConsentReply, error)
 	// CloseSandbox ends the session, and says what it did.
 	CloseSandbox(ctx context.Context, in *CloseSandboxRequest, opts ...grpc.CallOption) (*SandboxSummary, error)
 }
@@ -177,6 +180,16 @@ func (c *sandboxClient) Vouch(ctx context.Context, in *VouchRequest, opts ...grp
 	return out, nil
 }
 
+func (c *sandboxClient) Consent(ctx context.Context, in *ConsentRequest, opts ...grpc.CallOption) (*ConsentReply, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ConsentReply)
+	err := c.cc.Invoke(ctx, Sandbox_Consent_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *sandboxClient) CloseSandbox(ctx context.Context, in *CloseSandboxRequest, opts ...grpc.CallOption) (*SandboxSummary, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(SandboxSummary)
@@ -213,6 +226,8 @@ type SandboxServer interface {
 	GuardGit(context.Context, *GuardGitRequest) (*GuardGitReply, error)
 	// Vouch lets one git command of a session remove a guarded file, and write it anew with given contents.
 	Vouch(context.Context, *VouchRequest) (*VouchReply, error)
+	// Consent asks the user about a change to a guarded file that a git command would make. It does not wait for the answer.
+	Consent(context.Context, *ConsentRequest) (*ConsentReply, error)
 	// CloseSandbox ends the session, and says what it did.
 	CloseSandbox(context.Context, *CloseSandboxRequest) (*SandboxSummary, error)
 	mustEmbedUnimplementedSandboxServer()
@@ -251,6 +266,9 @@ func (UnimplementedSandboxServer) GuardGit(context.Context, *GuardGitRequest) (*
 }
 func (UnimplementedSandboxServer) Vouch(context.Context, *VouchRequest) (*VouchReply, error) {
 	return nil, status.Error(codes.Unimplemented, "method Vouch not implemented")
+}
+func (UnimplementedSandboxServer) Consent(context.Context, *ConsentRequest) (*ConsentReply, error) {
+	return nil, status.Error(codes.Unimplemented, "method Consent not implemented")
 }
 func (UnimplementedSandboxServer) CloseSandbox(context.Context, *CloseSandboxRequest) (*SandboxSummary, error) {
 	return nil, status.Error(codes.Unimplemented, "method CloseSandbox not implemented")
@@ -424,6 +442,24 @@ func _Sandbox_Vouch_Handler(srv interface{}, ctx context.Context, dec func(inter
 	return interceptor(ctx, in, info, handler)
 }
 
+func _Sandbox_Consent_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ConsentRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(SandboxServer).Consent(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Sandbox_Consent_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(SandboxServer).Consent(ctx, req.(*ConsentRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _Sandbox_CloseSandbox_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(CloseSandboxRequest)
 	if err := dec(in); err != nil {
@@ -476,6 +512,10 @@ var Sandbox_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "Vouch",
 			Handler:    _Sandbox_Vouch_Handler,
+		},
+		{
+			MethodName: "Consent",
+			Handler:    _Sandbox_Consent_Handler,
 		},
 		{
 			MethodName: "CloseSandbox",

@@ -4,6 +4,8 @@ import (
 	"os"
 	"slices"
 	"strings"
+
+	"parallax/agent/internal/ownhooks"
 )
 
 const (
@@ -44,7 +46,19 @@ func (r *run) environment(extra ...string) []string {
 		}
 	}
 	for _, option := range slices.Concat(r.tools.java, r.homeOptions) {
-		env = withJavaOption(env, option)
+		env = withOption(env, "JAVA_TOOL_OPTIONS", option)
 	}
+	return withOption(env, ownhooks.Variable, r.git.hooks.Parameters())
+}
+
+// withOption adds to a variable that holds a list of them.
+func withOption(env []string, name, option string) []string {
+	i := slices.IndexFunc(env, func(setting string) bool { return strings.HasPrefix(setting, name+"=") })
+	if i < 0 {
+		return append(env, name+"="+option)
+	} else if env[i] != name+"=" { // git takes no space at the start
+		env[i] += " "
+	}
+	env[i] += option
 	return env
 }

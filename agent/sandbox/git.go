@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"parallax/agent/internal/forecast"
+	"parallax/agent/internal/ownhooks"
 	"parallax/agent/internal/repository"
 	"parallax/agent/internal/unconfined"
 	"parallax/agent/signing"
@@ -50,6 +51,7 @@ type gitWork struct {
 	runner  *unconfined.Runner
 	guarded []string // absolute paths
 	remotes []string // bare repositories that the user has opened for writing
+	hooks   *ownhooks.Place
 	signer  *signing.Signer
 	env     []string
 	stop    func()
@@ -71,6 +73,7 @@ func (r *run) openGit(ctx context.Context, outside *gitDir) error {
 	if outside != nil && outside.hidden {
 		g.env = append(g.env, "GIT_DISCOVERY_ACROSS_FILESYSTEM=1")
 	}
+	g.hooks = ownhooks.New(r.home.Path(), g.Common, g.HooksFolder())
 	g.signer = signing.New(runner, g)
 	if r.OTR {
 		return nil

@@ -1,13 +1,14 @@
 package sandbox
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
+	"sync/atomic"
 
 	"golang.org/x/sys/unix"
 
@@ -25,6 +26,7 @@ type gitWatch struct {
 	ctx  context.Context
 	plan *plan
 	explainer
+	recorded atomic.Value // the last refusal that was, as a shell tries each git on its PATH
 }
 
 const receivePack = "git-receive-pack"
@@ -41,51 +43,67 @@ func (w *gitWatch) onExec(l *launch) error {
 	} else if filepath.Base(l.paths[0]) == receivePack {
 		l.args = append([]string{"receive-pack"}, l.args...)
 	}
-	command := forecast.Parse(l.dir, l.args)
-	command.Dir, command.Process = fspath.Resolve(command.Dir), fmt.Sprint("/proc/", l.call.thread)
-	if command.Name == "receive-pack" {
-		return w.onPush(l, command)
+	c := newGitCall(l.pid, l.dir, l.args)
+	c.env = func() []string {
+		env, _ := l.environment() // the kernel has the same trouble with it
+		return env
 	}
-	checkout := w.git.At(command.Dir)
-	if checkout == nil {
-		return errProceed
+	if c.Name == "receive-pack" {
+		return w.onPush(l, c.Command)
+	} else if applier, fd := patchesOf(c); isPipe(l.pid, fd) && w.git.At(c.Dir) != nil {
+		return w.holdPatch(l, applier, fd)
 	}
-	if command.Name == "worktree" && command.Word(0, "") == "add" {
-		w.git.AddsWorktrees()
-	} else if checkout.ReinstallsHusky(l.args) {
-		w.explain(parentOf(l.pid), "husky's hooks stay as they are, since a session cannot install hooks")
-		return unix.EPERM
-	}
-	return w.vouch(l, checkout, command)
+	return w.obey(l, w.rule(c))
 }
 
-// vouch tells the mount what the command may write, or keeps it from starting.
-func (w *gitWatch) vouch(l *launch, checkout *repository.Repository, command forecast.Command) error {
-	writes, err := forecast.Writes(w.ctx, checkout, w.git.guardedIn(checkout.Top), command)
-	request := func(path string) *ipc.VouchRequest {
-		inWorkspace := strings.TrimPrefix(filepath.Join(checkout.Top, path), w.Workspace+"/")
-		return &ipc.VouchRequest{Session: w.session.Name, Pid: int32(l.pid), Path: []byte(inWorkspace)}
+func (w *gitWatch) obey(l *launch, ruling gitRuling) error {
+	if ruling.Refusal != "" {
+		w.explain(l.pid, ruling.Refusal)
+		return unix.EPERM
+	} else if ruling.Note != "" {
+		announce(l.pid, ruling.Note, w.Notice)
 	}
-	for path, versions := range writes {
-		for _, contents := range versions {
-			one := request(path)
-			one.Contents = contents
-			_, failed := w.engine.Vouch(w.ctx, one)
-			err = errors.Join(err, failed)
+	if ruling.Muted {
+		if err := l.mute(ruling.Output); err != nil {
+			return err
 		}
 	}
-	if err == nil {
-		return errProceed
+	return cmp.Or(l.omit(ruling.Omit), errProceed)
+}
+
+// mute writes to the program's standard output in its stead.
+func (l *launch) mute(output string) error {
+	if output != "" {
+		stream := streamOf(l.pid, 1) // a write to none fails
+		defer stream.Close()
+		if _, err := stream.WriteString(output); err != nil {
+			return err
+		}
 	}
-	refusal, foreseen := errors.AsType[*forecast.Refusal](err)
-	if !foreseen {
-		w.explain(l.pid, fmt.Sprintf("git %s was not started: %v", command.Name, err))
-	} else if w.explain(l.pid, fmt.Sprintf("git %s was not started, and has changed nothing: the guarded file %v. The user can run it outside the session.", command.Name, refusal)) {
-		one := request(refusal.Path)
-		one.Refusal = refusal.Reason
-		_, _ = w.engine.Vouch(w.ctx, one) // it is refused whether or not that is recorded
+	null, err := os.OpenFile(os.DevNull, os.O_WRONLY, 0)
+	if err != nil {
+		return err
 	}
-	return unix.EPERM
+	defer null.Close()
+	return l.replaceStream(1, null)
+}
+
+// omit takes arguments out of the caller's list. That stays a list of its own strings, since
+// after a vfork it is also the parent's, which may go on to free them.
+func (l *launch) omit(positions []int) error {
+	const size = 8 // of a pointer
+	if len(positions) == 0 || l.call.number != unix.SYS_EXECVE {
+		return nil
+	}
+	first, pointers := l.call.args[1]+size, make([]byte, size*(len(l.args)+1))
+	if _, err := memoryOf(l.call.thread).ReadAt(pointers, int64(first)); err != nil || !l.waits() {
+		return unix.EFAULT
+	}
+	pointers = slices.Concat(without(slices.Collect(slices.Chunk(pointers, size)), positions)...)
+	here := unix.Iovec{Base: &pointers[0]}
+	here.SetLen(len(pointers))
+	_, err := unix.ProcessVMWritev(int(l.call.thread), []unix.Iovec{here}, []unix.RemoteIovec{{Base: uintptr(first), Len: len(pointers)}}, 0)
+	return err
 }
 
 // onPush is for the receiving side of a push to a repository on this machine.
@@ -129,18 +147,13 @@ func (w *gitWatch) receive(l *launch, remote string) error {
 }
 
 func (l *launch) feedEmptyPush() error {
-	null, err := os.OpenFile(os.DevNull, os.O_WRONLY, 0)
-	if err != nil {
-		return err
-	}
-	defer null.Close()
 	push, feed, err := os.Pipe()
 	if err != nil {
 		return err
 	}
 	defer push.Close()
 	_, err = feed.WriteString("0000")
-	if err := errors.Join(err, feed.Close(), l.replaceStream(0, push), l.replaceStream(1, null)); err != nil {
+	if err := errors.Join(err, feed.Close(), l.replaceStream(0, push), l.mute("")); err != nil {
 		return err
 	}
 	return errProceed

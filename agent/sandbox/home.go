@@ -108,14 +108,3 @@ func (p *plan) ask(path string) string {
 	p.asked[filepath.Clean(path)] = resolved
 	return resolved
 }
-
-// withJavaOption adds to the options that every JVM reads.
-func withJavaOption(env []string, option string) []string {
-	const prefix = "JAVA_TOOL_OPTIONS="
-	i := slices.IndexFunc(env, func(setting string) bool { return strings.HasPrefix(setting, prefix) })
-	if i < 0 {
-		return append(env, prefix+option)
-	}
-	env[i] += " " + option
-	return env
-}

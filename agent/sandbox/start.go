@@ -23,6 +23,7 @@ type trial struct {
 	plan    *plan
 	view    *view
 	broker  *broker
+	wrapper string // the folder of git's, if there is no listener
 	control *os.File
 	in      *gob.Decoder
 	out     *gob.Encoder
@@ -68,7 +69,7 @@ func (t *trial) start(ctx context.Context, child *supervisor, setup *agents.Setu
 	if err != nil {
 		return fmt.Errorf("make the targets of the probes: %w", err)
 	}
-	if err := t.spawnHelper(child, t.environment(setup.Env...), targets.dir); err != nil {
+	if err := t.spawnHelper(child, t.withWrapper(t.environment(setup.Env...)), targets.dir); err != nil {
 		return err
 	}
 	defer t.control.Close()
@@ -81,6 +82,9 @@ func (t *trial) start(ctx context.Context, child *supervisor, setup *agents.Setu
 
 // prepare adds to the plan what stands in for the means that are missing.
 func (t *trial) prepare(ctx context.Context) (err error) {
+	if err := t.wrapGit(ctx); err != nil {
+		t.Notice("a git command that meets a guarded file may stop half way: " + err.Error())
+	}
 	if t.means.Namespaces {
 		if err := t.prepareView(); err != nil {
 			return err

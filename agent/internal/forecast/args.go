@@ -13,6 +13,8 @@ type Command struct {
 	Words []string
 	// Process is its directory in /proc, through which its input and its view of the files are reached.
 	Process string
+	// Piped is what has come through the descriptor that Input names, if that was a pipe.
+	Piped []byte
 
 	options map[string]string
 	paths   []string // what follows "--"
@@ -30,6 +32,8 @@ var valued = map[string]string{
 	"revert":      "-m -X --mainline --strategy --strategy-option --cleanup",
 	"apply":       "-p -C --whitespace --include --exclude --directory",
 	"am":          "-p -C --whitespace --include --exclude --directory",
+	"rm":          "--pathspec-from-file",
+	"config":      "-f --file --blob --type --default --comment --value",
 	"stash":       "-m --message --pathspec-from-file",
 }
 
@@ -82,7 +86,8 @@ func (c *Command) takeOption(word string, rest []string) []string {
 	return rest
 }
 
-func (c Command) has(names ...string) bool {
+// Has reports whether any of the options was given.
+func (c Command) Has(names ...string) bool {
 	return slices.ContainsFunc(names, func(name string) bool { _, given := c.options[name]; return given })
 }
 

@@ -16,6 +16,7 @@ var commands = map[string]func(*forecast){
 	"checkout": (*forecast).checkout, "switch": (*forecast).switchBranch, "restore": (*forecast).restore, "reset": (*forecast).reset,
 	"merge": (*forecast).merge, "rebase": (*forecast).rebase, "cherry-pick": (*forecast).pick, "revert": (*forecast).pick,
 	"stash": (*forecast).stash, "apply": (*forecast).applyPatches, "am": (*forecast).applyPatches,
+	"rm": (*forecast).remove, "mv": (*forecast).rename,
 	"add": func(*forecast) {}, "commit": func(*forecast) {},
 }
 
@@ -53,7 +54,13 @@ func (f *forecast) move(from, to state) {
 
 // overwrite writes every tracked file, or those that the pathspecs match.
 func (f *forecast) overwrite(to state, tree string, pathspecs []string) {
-	paths := pathsOf(f.index(), to)
+	for _, path := range f.matching(pathsOf(f.index(), to), tree, pathspecs) {
+		f.put(path, to[path])
+	}
+}
+
+// matching returns all the paths if there are no pathspecs.
+func (f *forecast) matching(paths []string, tree string, pathspecs []string) []string {
 	if len(pathspecs) > 0 && len(paths) > 0 {
 		args := []string{"ls-files", "-z", "--full-name"}
 		if tree != "" {
@@ -62,9 +69,7 @@ func (f *forecast) overwrite(to state, tree string, pathspecs []string) {
 		matched := f.list(f.Dir, slices.Concat(args, []string{"--"}, pathspecs)...)
 		paths = slices.DeleteFunc(paths, func(path string) bool { return !slices.Contains(matched, path) })
 	}
-	for _, path := range paths {
-		f.put(path, to[path])
-	}
+	return paths
 }
 
 func (f *forecast) hardReset(revision string) { f.overwrite(f.tree(revision), "", nil) }
@@ -104,7 +109,7 @@ func (f *forecast) checkout() {
 			paths = paths[1:]
 		}
 	}
-	if len(paths) > 0 || f.has("--pathspec-from-file") {
+	if len(paths) > 0 || f.Has("--pathspec-from-file") {
 		f.copyOut(target, paths)
 	} else {
 		f.switchTo(f.tree(cmp.Or(target, "HEAD")))
@@ -121,7 +126,7 @@ func (f *forecast) copyOut(tree string, pathspecs []string) {
 }
 
 func (f *forecast) switchBranch() {
-	if f.has("--orphan") {
+	if f.Has("--orphan") {
 		f.switchTo(state{})
 	} else if target := f.branch(f.Word(0, "HEAD")); target != "" {
 		f.switchTo(f.tree(target))
@@ -129,20 +134,20 @@ func (f *forecast) switchBranch() {
 }
 
 func (f *forecast) switchTo(target state) {
-	if f.has("-f", "--force", "--discard-changes") {
+	if f.Has("-f", "--force", "--discard-changes") {
 		f.overwrite(target, "", nil)
 		return
 	}
 	f.move(f.tree("HEAD"), target)
-	if f.has("-m", "--merge", "--conflict") {
+	if f.Has("-m", "--merge", "--conflict") {
 		f.carry(target)
 	}
 }
 
 func (f *forecast) restore() {
 	source := cmp.Or(f.options["--source"], f.options["-s"])
-	if f.has("-S", "--staged") {
-		if !f.has("-W", "--worktree") {
+	if f.Has("-S", "--staged") {
+		if !f.Has("-W", "--worktree") {
 			return
 		}
 		source = cmp.Or(source, "HEAD")
@@ -151,7 +156,7 @@ func (f *forecast) restore() {
 }
 
 func (f *forecast) reset() {
-	if !f.has("--hard", "--merge", "--keep") {
+	if !f.Has("--hard", "--merge", "--keep") {
 		return
 	}
 	if target := f.resolve(f.Word(0, "HEAD")); target != "" {
@@ -181,14 +186,14 @@ func (f *forecast) rebase() {
 	}
 	upstream, branch := f.resolve(f.Word(0, "@{upstream}")), f.resolve(f.Word(1, "HEAD"))
 	commits := []string{"--cherry-pick", "--right-only", upstream + "..." + branch}
-	if f.has("--root") {
+	if f.Has("--root") {
 		upstream, branch = "", f.resolve(f.Word(0, "HEAD"))
 		commits = []string{branch}
 	} else if upstream == "" {
 		return
 	}
 	onto := cmp.Or(f.resolve(f.options["--onto"]), upstream)
-	if f.has("--keep-base") {
+	if f.Has("--keep-base") {
 		onto = f.base(upstream, branch)
 	}
 	result := f.tree(onto)
@@ -237,11 +242,11 @@ func (f *forecast) pick() {
 func (f *forecast) resumes() bool {
 	kept := func(name string) string { return strings.TrimSpace(gitrepo.ReadStart(filepath.Join(f.repo.Dir, name))) }
 	switch {
-	case f.has("--abort"):
+	case f.Has("--abort"):
 		f.hardReset(f.resolve(cmp.Or(kept("rebase-merge/orig-head"), kept("rebase-apply/orig-head"), kept("sequencer/head"), f.beforeMails(), "HEAD")))
-	case f.has("--continue", "--skip"):
+	case f.Has("--continue", "--skip"):
 		result := f.index()
-		if f.has("--skip") {
+		if f.Has("--skip") {
 			f.hardReset("HEAD")
 			result = f.tree("HEAD")
 		}
@@ -252,7 +257,7 @@ func (f *forecast) resumes() bool {
 			}
 		}
 	default:
-		return f.has("--quit", "--edit-todo", "--show-current-patch")
+		return f.Has("--quit", "--edit-todo", "--show-current-patch")
 	}
 	return true
 }
@@ -298,16 +303,40 @@ func (f *forecast) stashEntry(n int) string {
 
 func (f *forecast) putAside(pathspecs []string) {
 	f.copyOut("HEAD", pathspecs)
-	if f.has("-k", "--keep-index") {
+	if f.Has("-k", "--keep-index") {
 		f.copyOut("", pathspecs)
 	}
 	var untracked []string
-	if f.has("-a", "--all") {
+	if f.Has("-a", "--all") {
 		untracked = f.listGuarded("ls-files", "-z", "--others")
-	} else if f.has("-u", "--include-untracked") {
+	} else if f.Has("-u", "--include-untracked") {
 		untracked = f.listGuarded("ls-files", "-z", "--others", "--exclude-standard")
 	}
 	for _, path := range untracked {
 		f.put(path, version{})
+	}
+}
+
+// remove needs the user's consent, unlike a checkout of a commit that lacks the file: it is aimed at the file.
+func (f *forecast) remove() {
+	pathspecs := slices.Concat(f.Words, f.paths)
+	if f.Has("--cached", "-n", "--dry-run") || len(pathspecs) == 0 && !f.Has("--pathspec-from-file") {
+		return
+	}
+	for _, path := range f.matching(pathsOf(f.index()), "", pathspecs) {
+		if readFile(f.repo.Top, path).exists {
+			f.put(path, version{})
+			f.foreign = append(f.foreign, Change{Path: path, Removes: true})
+		}
+	}
+}
+
+func (f *forecast) rename() {
+	names := slices.Concat(f.Words, f.paths)
+	if len(names) < 2 || f.Has("-n", "--dry-run") {
+		return
+	}
+	for _, path := range f.matching(pathsOf(f.index()), "", names[:len(names)-1]) {
+		f.refusal = &Refusal{path, moved}
 	}
 }

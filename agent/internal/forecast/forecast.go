@@ -24,10 +24,35 @@ func (r *Refusal) Error() string { return r.Path + " " + r.Reason }
 // The reasons.
 const (
 	unknown  = "would get contents that it has had neither in the checkout nor in a commit from outside a session"
+	removed  = "would be removed"
+	moved    = "would be moved"
 	mixed    = "has changed on both sides, and would have to be merged"
 	special  = "is or would become a symlink, or is too large to check"
 	filtered = "is rewritten by a filter, so its contents cannot be checked"
 )
+
+// A Change is one that a command may make only with the user's consent.
+type Change struct {
+	Path     string
+	Contents []byte
+	Removes  bool
+}
+
+// Refusal is for as long as the user has not consented.
+func (c Change) Refusal() *Refusal {
+	if c.Removes {
+		return &Refusal{c.Path, removed}
+	}
+	return &Refusal{c.Path, unknown}
+}
+
+// An Outcome is what a command may do to guarded files.
+type Outcome struct {
+	// Versions has, by path, the contents that it may give them. It may also remove them.
+	Versions map[string][][]byte
+	// Foreign is the part of that which goes beyond the user's own versions.
+	Foreign []Change
+}
 
 // A forecast collects what one command may write.
 type forecast struct {
@@ -38,37 +63,37 @@ type forecast struct {
 
 	states  map[string]state
 	writes  map[string][]version
+	foreign []Change
 	refusal *Refusal
 }
 
-// Writes returns, by path, the contents that a command may give guarded files, which it may also remove.
-// The guarded paths start at the top of the repository. The error may be a *Refusal.
-func Writes(ctx context.Context, repo *repository.Repository, guarded []string, c Command) (map[string][][]byte, error) {
+// Of takes guarded paths that start at the top of the repository. The error may be a *Refusal.
+func Of(ctx context.Context, repo *repository.Repository, guarded []string, c Command) (Outcome, error) {
 	predict := commands[c.Name]
-	if predict == nil || len(guarded) == 0 || c.has("-h", "--help") || c.picksHunks() {
-		return nil, nil
+	if predict == nil || len(guarded) == 0 || c.Has("-h", "--help") || c.picksHunks() {
+		return Outcome{}, nil
 	}
 	if err := NoteCheckout(repo, guarded); err != nil {
-		return nil, err
+		return Outcome{}, err
 	}
 	f := &forecast{ctx: ctx, repo: repo, guarded: guarded, Command: c, states: map[string]state{}, writes: map[string][]version{}}
 	predict(f)
 	if f.refusal != nil {
-		return nil, f.refusal
+		return Outcome{}, f.refusal
 	}
 	all := map[string][][]byte{}
 	for _, path := range slices.Sorted(maps.Keys(f.writes)) {
 		var err error
 		if all[path], err = f.contents(path); err != nil {
-			return nil, err
+			return Outcome{}, err
 		}
 	}
-	return all, nil
+	return Outcome{all, f.foreign}, nil
 }
 
 // picksHunks reports whether the command asks which parts of a file to write, which nothing can foresee.
 func (c Command) picksHunks() bool {
-	return c.has("-p", "--patch") && c.Name != "apply" && c.Name != "am"
+	return c.Has("-p", "--patch") && c.Name != "apply" && c.Name != "am"
 }
 
 func (f *forecast) put(path string, v version) {
@@ -97,7 +122,7 @@ func (f *forecast) contents(path string) (all [][]byte, _ error) {
 		case f.isFiltered(path):
 			return nil, &Refusal{path, filtered}
 		default:
-			blob, err := f.knownBlob(path, v.id)
+			blob, err := f.blob(path, v.id)
 			if err != nil {
 				return nil, err
 			}
@@ -122,14 +147,14 @@ func (f *forecast) isFiltered(path string) bool {
 	return false
 }
 
-// knownBlob checks the hash, since a session can write any bytes under an object's name.
-func (f *forecast) knownBlob(path, id string) ([]byte, error) {
+// blob checks the hash, since a session can write any bytes under an object's name.
+func (f *forecast) blob(path, id string) ([]byte, error) {
 	if remembered, contents := f.repo.Remembered(path, id); remembered == id {
 		return contents, nil
-	} else if known, err := f.repo.Known(f.ctx, path, id); err != nil {
+	}
+	known, err := f.repo.Known(f.ctx, path, id)
+	if err != nil {
 		return nil, &Refusal{path, fmt.Sprintf("has a history that cannot be read (%v)", err)}
-	} else if !known {
-		return nil, &Refusal{path, unknown}
 	}
 	var size int
 	if _, err := fmt.Sscan(f.line("cat-file", "-s", id), &size); err != nil {
@@ -140,6 +165,8 @@ func (f *forecast) knownBlob(path, id string) ([]byte, error) {
 	blob, err := f.repo.Git(f.ctx, "", "", "cat-file", "blob", id)
 	if err != nil || !slices.Contains(repository.IDs([]byte(blob)), id) {
 		return nil, &Refusal{path, unknown}
+	} else if !known {
+		f.foreign = append(f.foreign, Change{Path: path, Contents: []byte(blob)})
 	}
 	return []byte(blob), nil
 }

@@ -3,10 +3,12 @@ package forecast
 import (
 	"bufio"
 	"cmp"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"syscall"
 
@@ -41,35 +43,98 @@ func parsePatches(text io.Reader) (all []patch) {
 	return all
 }
 
-// patches reads those in the files that the command names, or on its input. A pipe cannot be read ahead.
-func (f *forecast) patches() (all []patch) {
-	names := slices.Concat(f.Words, f.paths)
-	if len(names) == 0 {
-		names = []string{"-"}
+// MaxPatch is how much of a patch is looked at.
+const MaxPatch = 256 << 20
+
+// patchFiles returns the names of those that the command reads.
+func (c Command) patchFiles() []string {
+	if c.Name != "apply" && c.Name != "am" || c.Has("-h", "--help") || c.Has(resuming...) {
+		return nil
+	} else if names := slices.Concat(c.Words, c.paths); len(names) > 0 {
+		return names
 	}
-	for _, name := range names {
-		switch {
-		case name == "-":
-			name = f.Process + "/fd/0"
-		case filepath.IsAbs(name):
-			name = f.Process + "/root" + name
-		default:
-			name = f.Dir + "/" + name
+	return []string{"-"}
+}
+
+// resuming are the options with which "git am" reads no new mail.
+var resuming = strings.Fields("--continue -r --resolved --skip --abort --quit --retry --show-current-patch")
+
+// descriptor returns the one that a name stands for, or -1.
+func descriptor(name string) int {
+	if name == "-" || name == "/dev/stdin" {
+		return 0
+	}
+	for _, dir := range []string{"/dev/fd/", "/proc/self/fd/"} {
+		if fd, err := strconv.ParseUint(strings.TrimPrefix(name, dir), 10, 16); err == nil && strings.HasPrefix(name, dir) {
+			return int(fd)
 		}
-		if info, err := os.Stat(name); err != nil || !info.Mode().IsRegular() {
+	}
+	return -1
+}
+
+// Input returns the first descriptor from which the command reads a patch, or -1.
+func (c Command) Input() int {
+	for _, name := range c.patchFiles() {
+		if fd := descriptor(name); fd >= 0 {
+			return fd
+		}
+	}
+	return -1
+}
+
+// readPatch returns "" for a pipe that has not been read ahead.
+func (f *forecast) readPatch(name string) string {
+	switch fd := descriptor(name); {
+	case fd >= 0 && fd == f.Input() && f.Piped != nil:
+		return string(f.Piped)
+	case fd >= 0:
+		name = fmt.Sprint(f.Process, "/fd/", fd)
+	case filepath.IsAbs(name):
+		name = f.Process + "/root" + name
+	default:
+		name = f.Dir + "/" + name
+	}
+	if info, err := os.Stat(name); err != nil || !info.Mode().IsRegular() {
+		return ""
+	}
+	file, err := os.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return ""
+	}
+	defer file.Close()
+	text, _ := io.ReadAll(io.LimitReader(file, MaxPatch)) // git will have the same trouble
+	return string(text)
+}
+
+// patches lists what the command's patches do. Git is asked for the paths too, since it also takes diffs that name no blobs.
+func (f *forecast) patches() (all []patch) {
+	args := []string{"apply", "--numstat", "-z"}
+	if count := f.options["-p"]; count != "" {
+		args = append(args, "-p"+count)
+	}
+	if dir := f.options["--directory"]; dir != "" {
+		args = append(args, "--directory="+dir)
+	}
+	for _, name := range f.patchFiles() {
+		text := f.readPatch(name)
+		if text == "" {
 			continue
 		}
-		if file, err := os.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0); err == nil {
-			all = append(all, parsePatches(io.LimitReader(file, 1<<30))...)
-			_ = file.Close() // nothing was written
+		parsed := parsePatches(strings.NewReader(text))
+		counts, _ := f.repo.Git(f.ctx, f.Dir, text, args...) // what it cannot read, the command will not apply
+		for _, line := range repository.Fields(counts) {     // the lines added, those removed, and the path
+			if words := strings.SplitN(line, "\t", 3); len(words) == 3 && !slices.ContainsFunc(parsed, func(p patch) bool { return p.path == words[2] }) {
+				all = append(all, patch{path: words[2]})
+			}
 		}
+		all = append(all, parsed...)
 	}
 	return all
 }
 
 // applyPatches is for apply and am.
 func (f *forecast) applyPatches() {
-	if f.resumes() || f.has("--cached") || f.has("--check", "--stat", "--numstat", "--summary") && !f.has("--apply") {
+	if f.resumes() || f.Has("--cached") || f.Has("--check", "--stat", "--numstat", "--summary") && !f.Has("--apply") {
 		return
 	}
 	present := map[string][]string{} // the ids that a file has by then
@@ -77,7 +142,7 @@ func (f *forecast) applyPatches() {
 		if !slices.ContainsFunc(f.guarded, func(guarded string) bool { return fspath.Within(p.path, guarded) }) || !filepath.IsLocal(p.path) {
 			continue
 		}
-		if f.has("-R", "--reverse") {
+		if f.Has("-R", "--reverse") {
 			p.from, p.to = p.to, p.from
 		}
 		if present[p.path] == nil {

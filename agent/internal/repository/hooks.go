@@ -15,11 +15,11 @@ var hookNames = strings.Fields(`applypatch-msg pre-applypatch post-applypatch pr
 	reference-transaction push-to-checkout pre-auto-gc post-rewrite sendemail-validate fsmonitor-watchman post-index-change
 	p4-changelist p4-prepare-changelist p4-post-changelist p4-pre-submit`)
 
-// huskyFolder has hooks that read the file h beside them, which runs the hook of the same name in the folder above.
-const huskyFolder = "_"
+// HuskyFolder has hooks that read the file h beside them, which runs the hook of the same name in the folder above.
+const HuskyFolder = "_"
 
-// hooksFolder returns the folder that core.hooksPath names, or "".
-func (r *Repository) hooksFolder() string {
+// HooksFolder returns the folder that core.hooksPath names, or "".
+func (r *Repository) HooksFolder() string {
 	if value := r.Setting("core.hookspath"); value != "" {
 		return r.Path(value)
 	}
@@ -29,8 +29,8 @@ func (r *Repository) hooksFolder() string {
 // Hooks lists the files that git runs as hooks, or would if they were made, each also by the path that it leads to.
 func (r *Repository) Hooks() (files []string) {
 	usual := filepath.Join(r.Common, "hooks")
-	folders := []string{r.hooksFolder()}
-	if filepath.Base(folders[0]) == huskyFolder {
+	folders := []string{r.HooksFolder()}
+	if filepath.Base(folders[0]) == HuskyFolder {
 		folders, files = append(folders, filepath.Dir(folders[0])), []string{filepath.Join(folders[0], "h")}
 	}
 	if fspath.Resolve(usual) != usual {
@@ -80,11 +80,4 @@ func withTargets(files []string) (all []string) {
 		}
 	}
 	return slices.Compact(all)
-}
-
-// ReinstallsHusky reports whether the arguments of git are those with which husky begins to write its hooks anew.
-// If that command cannot start, husky leaves them alone and succeeds.
-func (r *Repository) ReinstallsHusky(args []string) bool {
-	return len(args) == 3 && args[0] == "config" && args[1] == "core.hooksPath" &&
-		filepath.Base(args[2]) == huskyFolder && r.Path(args[2]) == r.hooksFolder()
 }

@@ -38,7 +38,8 @@ func (r *Runner) Trusts(path string) bool {
 	})
 }
 
-func (r *Runner) find(program string) (string, error) {
+// Find returns the path of a program.
+func (r *Runner) Find(program string) (string, error) {
 	candidates := []string{program}
 	if !strings.Contains(program, "/") {
 		candidates = nil
@@ -68,7 +69,7 @@ var elsewhere = []string{"GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_INDE
 
 // Run returns the exit code. A supervisor reaps whichever child ends, so a shell passes that on through a pipe.
 func (r *Runner) Run(ctx context.Context, c Command) (code int, _ error) {
-	program, err := r.find(c.Args[0])
+	program, err := r.Find(c.Args[0])
 	if err != nil {
 		return 0, err
 	}

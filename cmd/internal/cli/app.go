@@ -9,6 +9,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"parallax/agent/sandbox"
 	"parallax/agent/signing"
 	"parallax/cmd/internal/console"
 	"parallax/engine"
@@ -16,8 +17,11 @@ import (
 
 // Main runs the program, and returns its exit code.
 func Main() int {
-	if filepath.Base(os.Args[0]) == signing.Name { // git passes a signing program no arguments of ours
+	switch filepath.Base(os.Args[0]) { // these get arguments that are not ours
+	case signing.Name:
 		return signing.StandIn(os.Args[1:])
+	case sandbox.GitWrapper:
+		return sandbox.WrapGit(os.Args[1:])
 	}
 	return console.Report(runArguments(context.Background(), os.Args[1:]))
 }

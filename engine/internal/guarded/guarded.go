@@ -20,6 +20,7 @@ const (
 	RuleGitHooks      = "guard-git-hooks"
 	RuleGitConfig     = "guard-git-config"
 	RuleGitLayout     = "guard-git-layout"
+	RuleCheckout      = "guard-checkout"
 	RuleOtherWorktree = "guard-other-worktree"
 )
 

@@ -49,7 +49,11 @@ func (cfg *Config) sinkOf(s *session.Session, c Connection) (_ shield.Sink, judg
 
 // AskConnection puts an escalated connection to the person, unless they have answered for the session.
 func (p *Pipeline) AskConnection(ctx context.Context, s *session.Session, host string, v shield.Verdict, waiting func(Ruling)) (shield.Verdict, error) {
-	in := shield.Intent{Type: shield.HTTPRequest, Method: "CONNECT", URL: host}
+	return p.Ask(ctx, s, shield.Intent{Type: shield.HTTPRequest, Method: "CONNECT", URL: host}, v, waiting)
+}
+
+// Ask does so for anything that the sandbox has escalated, as the intent that would do the same.
+func (p *Pipeline) Ask(ctx context.Context, s *session.Session, in shield.Intent, v shield.Verdict, waiting func(Ruling)) (shield.Verdict, error) {
 	a := newAction(s, in)
 	a.escalation = v
 	if answer, found := p.Approvals.remembered(a, in); found {

@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"sync"
@@ -68,7 +69,10 @@ func (g *Guard) grants(cause *cow.Cause) []*grant {
 
 func (g *Guard) refuse(s *session.Session, cause *cow.Cause, c fusefs.Change, v shield.Verdict) {
 	if s != nil && v.Rule == guarded.RuleOtherWorktree {
-		s.Refusals.Add(session.RefusedChange, v.Rule, c.Path+" is part of another worktree, which --write with its path opens")
+		s.Refusals.AddExplained(session.RefusedChange, v.Rule, c.Path+" is part of another worktree, which --write with its path opens")
+	} else if s != nil && (v.Rule == guarded.RuleGitHooks || v.Rule == guarded.RuleGitConfig) {
+		s.Refusals.AddExplained(session.RefusedChange, v.Rule,
+			"git would obey "+cmp.Or(c.To, c.Path)+" outside the session too, so change it there, or approve an intent that names it")
 	} else if s != nil {
 		s.CountRule(session.RefusedChange, v.Rule)
 	}

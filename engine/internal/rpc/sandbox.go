@@ -121,6 +121,14 @@ func (s *sandboxService) Vouch(_ context.Context, request *ipc.VouchRequest) (*i
 	})
 }
 
+func (s *sandboxService) Consent(_ context.Context, request *ipc.ConsentRequest) (reply *ipc.ConsentReply, err error) {
+	err = s.withSandbox(request.Session, func(box *sandbox.Sandbox) (err error) {
+		reply, err = box.Consent(request)
+		return err
+	})
+	return reply, err
+}
+
 func (s *sandboxService) CloseSandbox(_ context.Context, request *ipc.CloseSandboxRequest) (summary *ipc.SandboxSummary, err error) {
 	err = s.withSandbox(request.Session, func(box *sandbox.Sandbox) (err error) {
 		summary, err = box.Close(request)

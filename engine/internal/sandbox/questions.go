@@ -12,8 +12,8 @@ import (
 	"parallax/shield"
 )
 
-// A question is put to the person once for all the connections to a host that wait. It outlasts
-// a program that gives up, so that its next try can succeed.
+// A question is put to the person once for all the connections to a host that wait, or for a checkout. It
+// outlasts a program that gives up, so that its next try can succeed.
 type question struct {
 	port     string
 	asked    chan struct{} // closed once it waits for the person, who can say approve

@@ -69,7 +69,8 @@ type Sandbox struct {
 	reached    map[string]bool           // the addresses that are in the audit log
 	questions  map[string]*question      // by host
 	denied     map[string]shield.Verdict // the hosts to which the person has said no
-	unattended bool                      // the last question has had no answer
+	checkouts  map[checkout]*question
+	unattended bool // the last question has had no answer
 }
 
 // An APIServer serves the API on a session's own socket, to the calls that bring its token.
@@ -98,7 +99,7 @@ func (m *Manager) Open(request *ipc.OpenSandboxRequest, serve APIServer) (*Sandb
 		known:     knownHosts{reached: map[string]bool{}},
 		questions: map[string]*question{}, denied: map[string]shield.Verdict{}, notices: make(chan string, maxNotices),
 		tag: cmp.Or(proc.Tag(request.Tag), proc.NewTag(s.OffRecord)), before: m.Store.Index.LastID(),
-		Folder: filepath.Clean(string(request.Folder)),
+		checkouts: map[checkout]*question{}, Folder: filepath.Clean(string(request.Folder)),
 	}
 	b.own = m.Pipeline.Guard.Admit(s)
 	m.Actors.Confine(s.Name, b.tag)

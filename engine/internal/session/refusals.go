@@ -34,13 +34,20 @@ type Refusal struct {
 
 // Refusals are counted for the summary that "parallax run" prints. They are safe for concurrent use.
 type Refusals struct {
-	mu   sync.Mutex
-	list []Refusal
-	told int // how many of them the agent has heard of
+	mu     sync.Mutex
+	list   []Refusal
+	untold []Refusal // those of paths, until the agent has heard of them
 }
 
 // Add counts a refusal, and reports whether it is the first of its sort.
 func (r *Refusals) Add(kind, what, remedy string) (isNew bool) {
+	return r.add(kind, what, remedy, kind == RefusedRead || kind == RefusedWrite)
+}
+
+// AddExplained is for a refusal of any kind whose remedy names the path. Explain tells of it.
+func (r *Refusals) AddExplained(kind, what, remedy string) { r.add(kind, what, remedy, true) }
+
+func (r *Refusals) add(kind, what, remedy string, ofPath bool) (isNew bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	what = fit.Text(what)
@@ -53,6 +60,9 @@ func (r *Refusals) Add(kind, what, remedy string) (isNew bool) {
 		return false
 	}
 	r.list = append(r.list, Refusal{kind, what, fit.Text(remedy), 1})
+	if ofPath {
+		r.untold = append(r.untold, r.list[len(r.list)-1])
+	}
 	return true
 }
 
@@ -75,17 +85,15 @@ func (r *Refusals) Explain() string {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	var lines []string
-	for _, refusal := range r.list[r.told:] {
-		if (refusal.Kind == RefusedRead || refusal.Kind == RefusedWrite) && len(lines) < most {
-			lines = append(lines, fmt.Sprintf("- %s %q: %q", refusal.Kind, refusal.What, refusal.Remedy))
-		}
+	for _, refusal := range fit.First(r.untold, most) {
+		lines = append(lines, fmt.Sprintf("- %s %q: %q", refusal.Kind, refusal.What, refusal.Remedy))
 	}
-	r.told = len(r.list)
+	r.untold = nil
 	if len(lines) == 0 {
 		return ""
 	}
 	return "The sandbox of parallax refused these paths. If the task needs one, do not work around it: " +
-		`tell the user, who can start "parallax run" again with the flag that is shown.` + "\n" + strings.Join(lines, "\n")
+		`tell the user, who can allow it as shown. A flag is one with which to start "parallax run" again.` + "\n" + strings.Join(lines, "\n")
 }
 
 // CountRule counts what a rule of Shield has refused or warned of. Only a confined session has a summary.

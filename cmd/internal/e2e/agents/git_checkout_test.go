@@ -114,3 +114,51 @@ func TestCommitsOfAnOpenOrKilledSessionAreNotTheUsers(t *testing.T) {
 		t.Errorf("the ledgers are %v", marks)
 	}
 }
+
+func TestGitPullsANewVersionOnceTheUserApproves(t *testing.T) {
+	inEachMode(t, func(t *testing.T, w sandboxed) {
+		w.ShIn(w.Scratch, twoBranches+`git clone -q . ../upstream; git remote add origin ../upstream; cd ../upstream
+			echo three | tee .claude/settings.json >code; git commit -qam three`)
+		session := w.startSession(shows + `if git pull -q --ff-only origin main; then exit 9; fi; shows one; echo refused >.git/pulled
+			until test -e .git/approved; do sleep 0.05; done; git pull -q --ff-only origin main`)
+		w.line(".git/pulled")
+		id := w.request(".claude/settings.json")
+		w.contains(w.Run("approvals"), "guard-checkout", "three")
+		w.Run("approve", id)
+		w.Write(".git/approved", "")
+		o := session.Wait()
+		w.contains(o.Stderr, "git merge was not started", "parallax -C "+w.Dir+" approve "+id)
+		if o.Code != 0 {
+			t.Error(o)
+		}
+		w.Holds(".claude/settings.json", "three\n")
+		w.Holds("code", "three\n")
+	})
+}
+
+// wholeOrNotAtAll tries the commands that learn late, or in another process, what they are to change.
+const wholeOrNotAtAll = shows + forges + `forge MEMORY.md
+	git diff main forged | fails git apply; shows one
+	git format-patch --stdout main..forged | fails git am -q; shows one; test ! -e .git/rebase-apply
+	git diff main forged | grep -v -e ^diff -e ^index | fails git apply; shows one
+	fails git rm -qr .; shows one; fails git mv code MEMORY.md .claude; shows one
+	fails git pull -q --ff-only . forged; shows one
+	git diff main other | python3 -c 'import subprocess, sys; subprocess.run(["git", "apply", "--index"], input=sys.stdin.buffer.read(), check=True)'
+	git commit -qm applied; shows two
+	bash -c 'git apply -R --index <(git diff HEAD~ HEAD)'; git commit -qm back; shows one
+	git format-patch --stdout other~..other | git -C .claude am -q; shows two; git rm -q code`
+
+func TestGitIsWholeWithPipedPatches(t *testing.T) {
+	inEachMode(t, func(_ *testing.T, w sandboxed) {
+		w.ShIn(w.Scratch, twoBranches)
+		w.contains(w.inSession(wholeOrNotAtAll).Stderr, "git apply was not started", "git am was not started", "git rm was not started")
+	})
+}
+
+func TestGitIsWholeWithoutAListener(t *testing.T) {
+	w := newRepository(t, twoBranches)
+	w.Mount()
+	if o := w.asIn("WSL2", wholeOrNotAtAll); o.Code != 0 || !strings.Contains(o.Stderr, "git merge was not started") {
+		t.Error(o)
+	}
+}

@@ -238,7 +238,10 @@ func TestMatrixOfHookManagers(t *testing.T) {
 	asADeveloper(t, "husky", func(_ *testing.T, w sandboxed) {
 		w.Sh(`git init -q; echo node_modules >.gitignore; echo {} >package.json; npm install -D husky@9.1.7; npx husky init
 			echo '! grep -q import app.py' >.husky/pre-commit`)
-		w.unhindered("rm -r node_modules; npm ci; fails touch .husky/post-commit; fails rm .husky/_/h; " + commits)
+		o := w.unhindered("rm -r node_modules; npm ci; fails touch .husky/post-commit; fails rm .husky/_/h; " + commits)
+		if strings.Contains(o.Stdout+o.Stderr, "not found") {
+			w.t.Error(o)
+		}
 	})
 	asADeveloper(t, "husky-8", func(_ *testing.T, w sandboxed) {
 		w.Sh(`git init -q; echo node_modules >.gitignore; echo '{"scripts":{"prepare":"husky install"}}' >package.json; npm install -D husky@8.0.3
@@ -248,8 +251,30 @@ func TestMatrixOfHookManagers(t *testing.T) {
 	asADeveloper(t, "lefthook", func(_ *testing.T, w sandboxed) {
 		w.Sh(`git init -q; echo node_modules >.gitignore; echo {} >package.json; npm install -D lefthook@2.3.3
 			echo 'pre-commit: {commands: {plain: {run: "! grep -q import app.py"}}}' >lefthook.yml; npx lefthook install`)
-		w.unhindered("fails npx lefthook install; " + commits)
+		w.unhindered("npx lefthook install; " + commits)
 	})
+	const prepares = `echo '{"scripts":{"prepare":"%s"}}' >package.json; npm install -D %s`
+	const preCommit = `echo 'repos: [{repo: local, hooks: [{id: plain, name: plain, entry: import, language: pygrep, files: py$}]}]' >.pre-commit-config.yaml; `
+	for name, c := range map[string]struct{ users, sessions string }{
+		"pre-commit":       {"", preCommit + "pre-commit install"},
+		"pre-commit-again": {preCommit + "pre-commit install", "pre-commit install; pre-commit install -t pre-push"},
+		"husky":            {"", fmt.Sprintf(prepares, "husky", "husky@9.1.7; npm install; echo '! grep -q import app.py' >.husky/pre-commit")},
+		"husky-8":          {"", fmt.Sprintf(prepares, "husky install", "husky@8.0.3; npm install; npx husky add .husky/pre-commit '! grep -q import app.py'")},
+		"lefthook": {
+			`echo 'pre-commit: {commands: {plain: {run: "! grep -q import app.py"}}}' >lefthook.yml`,
+			fmt.Sprintf(prepares, "lefthook install", "lefthook@2.3.3; npm install"),
+		},
+	} {
+		asADeveloper(t, name+"-in-a-session", func(_ *testing.T, w sandboxed) {
+			const guarded = "cat .git/config .git/hooks/*"
+			before := w.Sh("git init -q; echo node_modules >.gitignore\n" + c.users + "\n" + guarded)
+			w.unhindered(c.sessions)
+			w.unhindered(commits)
+			if !strings.HasSuffix(before, w.Sh(guarded)) {
+				w.t.Error("the session has changed what the user's git obeys")
+			}
+		})
+	}
 	// pre-commit takes unstaged changes out of the checkout while the hooks run.
 	asADeveloper(t, "pre-commit-unstaged", func(_ *testing.T, w sandboxed) {
 		w.Sh(`git init -q; echo 'repos: [{repo: local, hooks: [{id: plain, name: plain, entry: "true", language: system}]}]' >.pre-commit-config.yaml
