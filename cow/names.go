@@ -4,6 +4,7 @@ package cow
 import (
 	"parallax/cow/internal/baseline"
 	"parallax/cow/internal/beneath"
+	"parallax/cow/internal/branch"
 	"parallax/cow/internal/capture"
 	"parallax/cow/internal/check"
 	"parallax/cow/internal/folder"
@@ -15,6 +16,7 @@ import (
 	"parallax/cow/internal/recovery"
 	"parallax/cow/internal/restore"
 	"parallax/cow/internal/tree"
+	"parallax/cow/internal/upper"
 )
 
 // The files of the workspace, and changes to them.
@@ -69,8 +71,22 @@ const (
 	KindRollback = index.KindRollback
 	KindUndo     = index.KindUndo
 	KindOutside  = index.KindOutside
+	KindMerge    = index.KindMerge
 
 	Now = index.Now
+)
+
+// Branches.
+type (
+	Branch      = branch.Branch
+	Merge       = restore.Merge
+	Origin      = folder.Origin
+	Base        = tree.Base
+	BaseEntry   = tree.BaseEntry
+	Attrs       = tree.Attrs
+	Xattr       = tree.Xattr
+	BranchFiles = upper.Files
+	BranchError = gc.BranchError
 )
 
 // Rollback and undo.
@@ -152,6 +168,13 @@ var (
 	ErrNotAFile       = history.ErrNotAFile
 	ErrUnvouched      = history.ErrUnvouched
 	ErrDamagedJournal = history.ErrDamagedJournal
+
+	ErrUnknownBranch   = branch.ErrUnknown
+	ErrBranchExists    = branch.ErrExists
+	ErrBadBranchName   = branch.ErrBadName
+	ErrTooManyBranches = branch.ErrTooMany
+	ErrBaseGone        = history.ErrBaseGone
+	ErrBranchChanged   = upper.ErrChanged
 
 	ErrNoSuchPath     = past.ErrNoSuchPath
 	ErrInTheWay       = planning.ErrInTheWay

@@ -8,6 +8,7 @@ import (
 
 	"parallax/cow/internal/baseline"
 	"parallax/cow/internal/beneath"
+	"parallax/cow/internal/branch"
 	"parallax/cow/internal/capture"
 	"parallax/cow/internal/check"
 	"parallax/cow/internal/chronicle"
@@ -30,6 +31,9 @@ type Options struct {
 	// Erasing is called before anything leaves history, which stays if it fails.
 	Erasing func(Erasure) error
 
+	// Base is what the store of a branch stands on.
+	Base Base
+
 	boot string // tests stand in for a restart of the machine
 }
 
@@ -43,7 +47,9 @@ type Store struct {
 	Counts   *history.Counts    // sums up what snapshots changed
 	GC       *gc.Collector      // keeps history small
 	Baseline *baseline.Baseline // has the pre-images of changes that do not pass the mount
+	Branches *branch.List
 
+	bases       *history.Bases
 	restorer    *restore.Restorer
 	checker     *check.Checker
 	chronicle   *chronicle.Chronicle
@@ -59,7 +65,7 @@ func Open(f *Folder, options Options) (_ *Store, recovered Recovery, err error) 
 			return nil, recovered, err
 		}
 	}
-	c, start, err := chronicle.Open(f, options.Reported)
+	c, start, err := chronicle.Open(f, options.Reported, options.Base)
 	if err != nil {
 		return nil, recovered, err
 	}
@@ -74,6 +80,7 @@ func Open(f *Folder, options Options) (_ *Store, recovered Recovery, err error) 
 		return nil, recovered, errors.Join(err, c.Close())
 	}
 	rec.Baseline = s.Baseline
+	s.Branches, s.bases = c.Branches, history.NewBases(s.History)
 	s.Counts = history.NewCounts(s.History)
 	s.GC = gc.New(rec, s.checkpoints, s.Baseline, options.Policy, options.Erasing)
 	s.checker = check.New(rec, s.checkpoints, s.GC, s.Baseline, start, recovered.Crashed)
@@ -235,8 +242,14 @@ func (s *Store) Size() int64 { return s.chronicle.Size() }
 // Scratch returns a new file in the store, which vanishes when it is closed.
 func (s *Store) Scratch() (*os.File, error) { return s.chronicle.Folder.Scratch() }
 
-// Watch records in history what other processes do to the files directly, until Close.
-func (s *Store) Watch(w Watch) { s.recorder.Watch(w) }
+// Watch records in history what other processes do to the files directly, until Close, and keeps
+// the baseline for that. Nobody can reach the files of a branch so.
+func (s *Store) Watch(w Watch) {
+	if !s.chronicle.Tree.HasBase() {
+		s.recorder.Watch(w)
+		s.Baseline.Start()
+	}
+}
 
 // AwaitInvalidation waits, up to a limit, until the kernel has been told of the changes that they have made.
 func (s *Store) AwaitInvalidation(limit time.Duration) { s.recorder.Watcher.AwaitInvalidation(limit) }

@@ -1,6 +1,7 @@
 package capture
 
 import (
+	"cmp"
 	"errors"
 	"io"
 
@@ -104,9 +105,14 @@ func (s Files) Statfs(n *tree.Inode, st *unix.Statfs_t) error {
 	return s.inspect(n, func(f *tree.File) error { return unix.Fstatfs(f.FD, st) })
 }
 
-// read runs a call on n that may be slow, and holds no lock meanwhile.
-func (s Files) read(n *tree.Inode, call func(*tree.File) error) error {
+// read runs a call on n that may be slow, and holds no lock meanwhile. If hollow is set, a hollow file gets that, and stays so.
+func (s Files) read(n *tree.Inode, hollow func(origin string) error, call func(*tree.File) error) error {
 	return s.tree.Locked(func() error {
+		if origin, err := s.tree.Hollow(n); err != nil {
+			return err
+		} else if origin != "" && hollow != nil {
+			return hollow(origin)
+		}
 		return s.tree.With(n, tree.Read, func(f *tree.File) error {
 			return s.tree.Unlocked(func() error { return call(f) })
 		})
@@ -115,7 +121,11 @@ func (s Files) read(n *tree.Inode, call func(*tree.File) error) error {
 
 // ReadAt is pread(2), and is short only at the end of the file.
 func (s Files) ReadAt(n *tree.Inode, buf []byte, offset int64) (size int, err error) {
-	err = s.read(n, func(f *tree.File) error {
+	hollow := func(origin string) (err error) {
+		size, err = s.tree.ReadHollow(n, origin, buf, offset)
+		return err
+	}
+	err = s.read(n, hollow, func(f *tree.File) error {
 		s.rec.Sharing.Note(n, f, beneath.BeforeRead)
 		size, err = f.ReadAt(buf, offset)
 		if errors.Is(err, io.EOF) {
@@ -128,7 +138,17 @@ func (s Files) ReadAt(n *tree.Inode, buf []byte, offset int64) (size int, err er
 
 // FindExtent is lseek(2) with SEEK_DATA or SEEK_HOLE.
 func (s Files) FindExtent(n *tree.Inode, offset int64, whence int) (found int64, err error) {
-	err = s.read(n, func(f *tree.File) error {
+	hollow := func(string) error {
+		var st unix.Stat_t
+		if err := s.tree.Stat(n, &st); err != nil || offset >= st.Size {
+			return cmp.Or[error](err, unix.ENXIO)
+		}
+		if found = offset; whence == unix.SEEK_HOLE {
+			found = st.Size
+		}
+		return nil
+	}
+	err = s.read(n, hollow, func(f *tree.File) error {
 		found, err = unix.Seek(f.FD, offset, whence)
 		return err
 	})
@@ -141,7 +161,7 @@ func (s Files) Sync(n *tree.Inode, dataOnly bool) error {
 	if err := s.rec.Sync(); err != nil {
 		return err
 	}
-	return s.read(n, func(f *tree.File) error {
+	return s.read(n, nil, func(f *tree.File) error {
 		if dataOnly {
 			return unix.Fdatasync(f.FD)
 		}

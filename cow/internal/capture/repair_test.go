@@ -26,7 +26,7 @@ func newRecorder(t *testing.T) *Recorder {
 	must(t, err)
 	f, err := folder.Create(root, "test")
 	must(t, err)
-	c, _, err := chronicle.Open(f, 0)
+	c, _, err := chronicle.Open(f, 0, nil)
 	must(t, err)
 	t.Cleanup(func() { must(t, errors.Join(c.Close(), f.Close(), root.Close())) })
 	return New(c, "boot")

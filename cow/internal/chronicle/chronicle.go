@@ -17,6 +17,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"parallax/cow/internal/blobs"
+	"parallax/cow/internal/branch"
 	"parallax/cow/internal/folder"
 	"parallax/cow/internal/held"
 	"parallax/cow/internal/index"
@@ -37,6 +38,8 @@ type Chronicle struct {
 	Held    *held.Files
 	Tasks   *task.Group
 
+	Branches *branch.List
+
 	// Erasing is held shared to read history, and alone to erase any of it. No change to the workspace needs it.
 	Erasing sync.RWMutex
 
@@ -50,17 +53,17 @@ type Chronicle struct {
 }
 
 // Open locks the folder. The index has yet to hear of the records from the returned start on.
-// reported is the End of the last snapshot that an earlier process reported.
-func Open(f *folder.Folder, reported int64) (*Chronicle, index.Start, error) {
+// reported is the End of the last snapshot that an earlier process reported. Only the store of a branch has a base.
+func Open(f *folder.Folder, reported int64, base tree.Base) (*Chronicle, index.Start, error) {
 	c := &Chronicle{Folder: f, Reserve: f.Reserve, Tasks: task.NewGroup()}
-	start, err := c.open(reported)
+	start, err := c.open(reported, base)
 	if err != nil {
 		return nil, start, errors.Join(err, c.Close())
 	}
 	return c, start, nil
 }
 
-func (c *Chronicle) open(reported int64) (start index.Start, err error) {
+func (c *Chronicle) open(reported int64, base tree.Base) (start index.Start, err error) {
 	if err := c.Folder.Lock(); err != nil {
 		return start, err
 	}
@@ -79,9 +82,10 @@ func (c *Chronicle) open(reported int64) (start index.Start, err error) {
 	if c.Blobs, err = openPart(c, folder.BlobsDir, blobs.Open); err != nil {
 		return start, err
 	}
-	if err := c.openTree(); err != nil {
+	if err := c.openTree(base); err != nil {
 		return start, err
 	}
+	c.Branches = branch.Load(c.Folder)
 	c.Held = held.New(c.Folder, c.Tree, c.Journal, c.Blobs, c.Tasks)
 	_, err = openPart(c, folder.Chronicle, func(dir *os.Root) (*index.Index, error) {
 		c.Index, start = index.Open(dir, c.Journal, reported, floor)
@@ -90,7 +94,7 @@ func (c *Chronicle) open(reported int64) (start index.Start, err error) {
 	return start, err
 }
 
-func (c *Chronicle) openTree() error {
+func (c *Chronicle) openTree(base tree.Base) error {
 	held, err := openPart(c, folder.HeldDir, descriptorOf)
 	if err != nil {
 		return err
@@ -99,7 +103,7 @@ func (c *Chronicle) openTree() error {
 	if err != nil {
 		return err
 	}
-	root, err := c.Folder.Workspace.Open(".")
+	root, err := c.openTop(base)
 	if err != nil {
 		return err
 	}
@@ -112,9 +116,21 @@ func (c *Chronicle) openTree() error {
 	}
 	c.Tree, err = tree.New(tree.Config{
 		Root: int(root.Fd()), Held: int(held.Fd()), Limbo: int(limbo.Fd()), Links: linksFD,
-		Hidden: folder.Name, Descriptors: descriptorBudget(),
+		Hidden: folder.Name, Descriptors: descriptorBudget(), Base: base,
 	})
 	return err
+}
+
+func (c *Chronicle) openTop(base tree.Base) (*os.File, error) {
+	switch origin, err := c.Folder.Origin(); {
+	case err != nil:
+		return nil, err
+	case (origin == nil) != (base == nil):
+		return nil, errors.New("only the store of a branch needs a base")
+	case origin != nil:
+		return c.Folder.Root.Open(folder.UpperDir)
+	}
+	return c.Folder.Workspace.Open(".")
 }
 
 // openPart hands a directory of the folder to open, which takes it over.

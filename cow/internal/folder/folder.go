@@ -41,6 +41,9 @@ const (
 	BaselineFile = Chronicle + "/baseline"
 	LinksDir     = Chronicle + "/links"
 	CountsFile   = Chronicle + "/counts"
+	BranchesFile = Chronicle + "/branches"
+	OriginFile   = Chronicle + "/origin"
+	UpperDir     = Chronicle + "/files"
 
 	spareDir  = Chronicle + "/spare"
 	gitignore = ".gitignore"

@@ -156,8 +156,11 @@ func itemsOf(versions []*inventory.Version) (items []*inventory.Item) {
 
 // drop takes items out of snapshots that stay. So: audit, records, erase.
 func (c *collection) drop(why Reason, items []*inventory.Item) error {
-	if len(items) == 0 {
-		return nil
+	items, stays, err := c.spareBases(c.policy, items)
+	if stays != nil && why == Requested {
+		return stays
+	} else if len(items) == 0 || err != nil {
+		return err
 	}
 	erasure, flags := Erasure{Dropped: len(items), Reason: why}, journal.Bulky
 	if why == Regenerable {

@@ -37,7 +37,7 @@ func (g *Collector) Drop(d Drop) (Collected, error) {
 	}
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	c := &collection{Collector: g, goals: goals{Request: Request{DryRun: d.DryRun}}}
+	c := &collection{Collector: g, goals: goals{Request: Request{DryRun: d.DryRun}}, policy: g.current.Load()}
 	return c.run(g.checkpoints.Checkpoint, c.takeSurvey, func() error {
 		items, err := d.among(c.survey)
 		if err != nil {

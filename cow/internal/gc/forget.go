@@ -59,7 +59,8 @@ func (g *Collector) trace(path string) (past.Traces, error) {
 	if !lineage.Known() {
 		return past.Traces{}, fmt.Errorf("%q: %w", path, history.ErrNeverSeen)
 	}
-	return lineage.Traces(), nil
+	traces := lineage.Traces()
+	return traces, g.checkBases(v, append([]string{path}, traces.Names...))
 }
 
 func (g *Collector) recordForgotten(path string, traces past.Traces) error {

@@ -132,6 +132,9 @@ func (p *packing) packFile(held string, sum blobs.Ref) error {
 	}
 	defer file.Close()
 	f := &tree.File{FD: int(file.Fd())}
+	if _, err := unix.Fgetxattr(f.FD, tree.HollowMark, nil); p.Tree.HasBase() && !errors.Is(err, unix.ENODATA) {
+		return nil
+	}
 	var st unix.Stat_t
 	if err := unix.Fstat(f.FD, &st); err != nil || st.Nlink != 1 ||
 		os.Geteuid() != 0 && (int(st.Uid) != os.Geteuid() || int(st.Gid) != os.Getegid()) {

@@ -17,7 +17,7 @@ func (k *Survey) nextFloor(policy *Policy, bytes int64) (next journal.Floor, fre
 		}
 		next.Pos = pos
 	}
-	reported := k.Index.Reported()
+	reported, base := k.Index.Reported(), k.lowestBase(policy)
 	for snapshot, err := range k.Index.OldestFirst() {
 		if err != nil || snapshot.ID > k.lastID {
 			raise(k.End)
@@ -27,7 +27,7 @@ func (k *Survey) nextFloor(policy *Policy, bytes int64) (next journal.Floor, fre
 			continue
 		}
 		raise(snapshot.Start)
-		if !policy.mayDrop(snapshot) || snapshot.End > reported || freed >= bytes && !policy.expires(snapshot, k.lastID) {
+		if !policy.mayDrop(snapshot) || snapshot.End > reported || snapshot.End >= base || freed >= bytes && !policy.expires(snapshot, k.lastID) {
 			return next, freed, nil
 		}
 		next.First, next.Time = snapshot.ID+1, max(next.Time, snapshot.Ended.UnixNano())

@@ -1,6 +1,7 @@
 package held
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 
@@ -28,6 +29,9 @@ func (h *Files) Sum(held string, evenInUse bool, stop func() bool) (tree.Sum, er
 		defer h.tree.Release(n, 1)
 		if n.Type() != unix.S_IFREG && n.Type() != unix.S_IFLNK || readingCostsSetGID(&st) {
 			return ErrNoDigest
+		}
+		if origin, err := h.tree.Hollow(n); origin != "" || err != nil {
+			return cmp.Or(err, ErrNoDigest)
 		}
 		if h.tree.Shared(n) && !evenInUse {
 			h.awaited[n] = true

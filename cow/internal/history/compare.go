@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"parallax/cow/internal/branch"
 	"parallax/cow/internal/index"
 	"parallax/cow/internal/journal"
 	"parallax/cow/internal/past"
@@ -23,8 +24,9 @@ type Comparison struct {
 	From, To uint64
 	Since    time.Time // that named From, if one did
 	Work     index.Selection
-	Paths    []string // pathspecs; none means all
-	Fold     bool     // one difference stands for each git directory or generated folder that no pathspec leads into
+	Branch   *branch.Branch // if set, what it has changed is compared in place of all that
+	Paths    []string       // pathspecs; none means all
+	Fold     bool           // one difference stands for each git directory or generated folder that no pathspec leads into
 
 	MarkIgnored bool // say of each file whether git ignores it
 }
@@ -59,7 +61,9 @@ type result struct {
 
 func (v *View) compare(c Comparison, paths pathspec.Set) ([]past.Difference, error) {
 	how := v.compareMoments
-	if c.To == 0 {
+	if c.Branch != nil {
+		how = v.compareBranch
+	} else if c.To == 0 {
 		how, c.Work = v.compareWork, cmp.Or(c.Work, index.Only(c.From))
 	}
 	r, err := how(c, paths)

@@ -2,6 +2,7 @@ package history
 
 import (
 	"errors"
+	"os"
 	"slices"
 	"time"
 
@@ -25,6 +26,7 @@ type View struct {
 
 	chronicle *chronicle.Chronicle
 	reached   int64
+	upper     *os.File            // of a branch, once it has been grafted on
 	budget    func(int64) int     // nil if it must stay a full view
 	only      []*journal.Record   // of a narrow view, oldest first
 	evidence  *evidence.Generated // the last that was asked for
@@ -47,6 +49,7 @@ func (v *View) Close() {
 	v.Pin.Tree.Detach()
 	v.View.Close()
 	v.Pin.Tree.Close()
+	_ = v.upper.Close() // it was only read, if there is one
 }
 
 // Back replays the records from position pos on.

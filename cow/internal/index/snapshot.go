@@ -17,6 +17,7 @@ const (
 	KindRollback Kind = 2
 	KindUndo     Kind = 3
 	KindOutside  Kind = 4 // changes that did not pass the mount
+	KindMerge    Kind = 5 // of a branch
 )
 
 func (k Kind) String() string {
@@ -29,15 +30,20 @@ func (k Kind) String() string {
 		return "undo"
 	case KindOutside:
 		return "outside"
+	case KindMerge:
+		return "merge"
 	}
 	return "command"
 }
 
 // Works reports whether k is what someone did, by whichever way.
-func (k Kind) Works() bool { return k == KindCommand || k == KindOutside }
+func (k Kind) Works() bool { return k == KindCommand || k == KindOutside || k == KindMerge }
 
 // Restores reports whether k is a rollback or an undo.
 func (k Kind) Restores() bool { return k == KindRollback || k == KindUndo }
+
+// Planned reports whether k is carried out whole or not at all.
+func (k Kind) Planned() bool { return k.Restores() || k == KindMerge }
 
 // A Snapshot is a numbered point in history, and the changes that followed it from one cause.
 type Snapshot struct {
@@ -46,7 +52,7 @@ type Snapshot struct {
 	Time, Ended           time.Time
 	Session, Command, Via string
 	PID                   int
-	Message               string // of a mark
+	Message               string // of a mark, or the branch of a merge
 	Intent                string // of a command, if one was announced
 	Target                uint64 // of a rollback or an undo
 	Partial               bool   // a rollback of some paths, or an undo that leaves a rest

@@ -7,15 +7,12 @@ import (
 	"parallax/cow/lines"
 )
 
-const (
-	opening = "<<<<<<< with later work"
-	middle  = "======="
-	closing = ">>>>>>> without the undone work"
-)
+// Sides are what the markers call the two texts.
+type Sides struct{ Kept, Forced string }
 
 // Mark returns the lines that two texts share, and where they differ both of them between git's
 // conflict markers. The markers end as most lines do.
-func Mark(later, undone []byte) []byte {
+func Mark(later, undone []byte, sides Sides) []byte {
 	end := "\n"
 	if both := bytes.Join([][]byte{later, undone}, nil); 2*bytes.Count(both, []byte("\r\n")) > bytes.Count(both, []byte("\n")) {
 		end = "\r\n"
@@ -33,11 +30,11 @@ func Mark(later, undone []byte) []byte {
 	at := 0
 	for _, e := range lines.Diff(a, b) {
 		add(a[at:e.Start]...)
-		add(opening)
+		add("<<<<<<< " + sides.Kept)
 		add(a[e.Start:e.End]...)
-		add(middle)
+		add("=======")
 		add(b[e.NewStart:e.NewEnd]...)
-		add(closing)
+		add(">>>>>>> " + sides.Forced)
 		at = e.End
 	}
 	return append(marked, strings.Join(a[at:], "")...)

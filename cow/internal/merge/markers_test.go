@@ -15,7 +15,7 @@ func TestMarkersEncloseOnlyWhatDiffers(t *testing.T) {
 		{"a\nb\nc\n", "x\nb\ny\n", "<\na\n=\nx\n>\nb\n<\nc\n=\ny\n>\n"},
 		{"a", "a", "a"},
 	} {
-		if got := string(Mark([]byte(c[0]), []byte(c[1]))); got != spell.Replace(c[2]) {
+		if got := string(Mark([]byte(c[0]), []byte(c[1]), Sides{"with later work", "without the undone work"})); got != spell.Replace(c[2]) {
 			t.Errorf("%q and %q give %q", c[0], c[1], got)
 		}
 	}

@@ -20,7 +20,7 @@ type comparison struct {
 func (v *View) Compare(before, after Moment, paths []string) ([]Difference, error) {
 	c := &comparison{View: v, before: before, after: after, entered: map[[2]*Node]bool{}}
 	var unknownPaths []UnknownPath
-	if !c.around() {
+	if !c.around() && !after.grafted {
 		unknownPaths = v.unknownPaths(min(before.pos, after.pos), max(before.pos, after.pos), paths, true)
 	}
 	c.walk(SelectPaths(paths), ".", v.Root, v.Root)
@@ -33,7 +33,7 @@ func (c *comparison) around() bool { return c.before.only != nil }
 func (v *View) Knows(path string, before, after Moment) bool {
 	return slices.ContainsFunc([]side{before.name, after.name, AsNow}, func(pick side) bool {
 		e := v.Find(path, pick)
-		return e.Now != nil || len(e.Events)+len(e.outsideEvents) > 0
+		return pick(e) != nil || len(e.Events)+len(e.outsideEvents) > 0
 	})
 }
 

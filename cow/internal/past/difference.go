@@ -68,6 +68,16 @@ func (f *File) Text() (text []byte, ok bool) {
 	return f.view.Text(f.State, merge.MaxSize)
 }
 
+// Unknown says why a regular file cannot be read, as far as the records tell. Unlike Fault, it reads no contents.
+func (v *View) Unknown(s State) error {
+	if s.unseen {
+		return ErrUnproven
+	} else if s.Attrs == nil && s.Node.Inode == nil {
+		return cmp.Or(s.Node.Erased, ErrLost)
+	}
+	return nil
+}
+
 // Fault says why the contents of a file cannot be compared, if they cannot.
 func (v *View) Fault(s State) (err error) {
 	switch {

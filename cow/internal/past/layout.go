@@ -128,13 +128,7 @@ func (v *View) write(w io.Writer, s State) error {
 			return err
 		})
 	}
-	if s.Node.Inode == nil {
-		return cmp.Or(s.Node.Erased, ErrLost)
-	}
-	if err := v.DamageOf(s.Node); err != nil {
-		return err
-	}
-	spec, err := v.Tree.SpecOf(s.Node.Inode)
+	spec, err := v.SpecOf(s)
 	if err == nil {
 		_, err = io.WriteString(w, spec.Target)
 	}

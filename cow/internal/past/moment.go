@@ -11,6 +11,8 @@ type Moment struct {
 	file func(*Node) State
 	pos  int64
 
+	grafted bool // it is a branch
+
 	// These are set before some work.
 	only map[*Node][]string   // the names in each directory that lead to its changes
 	made func(dir *Node) bool // by that work, and with a record of all that came into it

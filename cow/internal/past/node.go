@@ -56,6 +56,7 @@ type rarities struct {
 	owned bool // by one node
 
 	Origin  journal.Origin // if it is no more, and can be made again
+	Spec    *tree.Spec     // of a branch's file that is not a regular one
 	Erased  error          // why the store let it go
 	Damage  error          // what checking its digest found
 	doubts  []doubt

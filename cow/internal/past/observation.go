@@ -40,6 +40,9 @@ type clock struct {
 	arrived, copiedBy int64
 	since             int64 // what changed before this time does not matter
 
+	// sheltered is set for a branch. Nobody goes round its mount, and filling a file moves its ctime.
+	sheltered bool
+
 	surprised bool // see View.Surprised
 }
 
@@ -68,6 +71,9 @@ func (c *clock) endsEpoch(pos int64) bool {
 
 // changedAfter reports whether s shows a change after a time.
 func (c *clock) changedAfter(s Observation, time int64) bool {
+	if c.sheltered {
+		return false
+	}
 	copied := time < c.arrived && s.Ctime < c.copiedBy
 	if s.Ctime != 0 && !s.excused && !copied {
 		return s.Ctime > time

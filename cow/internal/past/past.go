@@ -60,6 +60,7 @@ func New(t *tree.Pin, store *blobs.Store) *View {
 		Tree: t, Blobs: store, linked: map[*tree.Inode]*Node{}, remade: map[int64]*Node{}, stretches: map[uint64]stretch{},
 		Earliest: Now, fates: newFates(), unseen: newUnseen(),
 	}
+	v.clock.sheltered = t.HasBase()
 	v.common.rarities = &rarities{clock: &v.clock}
 	top := func(inode *tree.Inode) *Node {
 		var st unix.Stat_t

@@ -80,7 +80,7 @@ func (v *View) UnknownPathsOfRollback(sel *Selection, mounts map[string]int64, w
 // run is thorough anyway where changes may have left no record.
 func (s *search) run(sel *Selection) []UnknownPath {
 	s.thorough, s.entered = s.thorough || s.Unwatched || s.spansGap(), map[*Node]bool{}
-	if s.from < s.to {
+	if s.from < s.to && !s.clock.sheltered {
 		s.directory(sel, ".", s.Root, 0)
 	}
 	slices.SortStableFunc(s.found, func(a, b UnknownPath) int { return ComparePaths(a.Path, b.Path) })

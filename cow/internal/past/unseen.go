@@ -21,7 +21,7 @@ func (n *Node) excuse(pos int64) {
 
 // confirm takes an earlier stamp, and reports whether the file had stayed as it says.
 func (n *Node) confirm(earlier tree.Stamp) bool {
-	if earlier == (tree.Stamp{}) || n.stamp == (tree.Stamp{}) {
+	if earlier == (tree.Stamp{}) || n.stamp == (tree.Stamp{}) || n.clock.sheltered {
 		return true
 	}
 	same := earlier.Matches(n.stamp) && !n.replaced(earlier)

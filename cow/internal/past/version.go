@@ -2,6 +2,7 @@ package past
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"slices"
 	"sort"
@@ -36,17 +37,21 @@ type source struct {
 	whole  spans.Span // the stretch that the blob, or text, stands for
 	blob   blobs.Ref
 	text   []byte
+	fetch  func(spans.Span) ([]byte, error) // from a branch
 	record int64
 	erased error
 }
 
 // IsHole reports whether the stretch held no data.
-func (p *Patch) IsHole() bool { return p.blob == (blobs.Ref{}) && p.text == nil }
+func (p *Patch) IsHole() bool { return p.blob == (blobs.Ref{}) && p.text == nil && p.fetch == nil }
 
 // Bytes returns what the patch puts back, or nil for a hole.
 func (p *Patch) Bytes(store *blobs.Store) (whole []byte, err error) {
 	if p.erased != nil || p.IsHole() {
 		return nil, p.erased
+	}
+	if p.fetch != nil {
+		return p.fetch(p.Span)
 	}
 	whole = p.text
 	if whole == nil {
@@ -156,7 +161,7 @@ func (v *View) SameContents(a, b State) bool {
 	case a.Node.IsDir() || a.Node == b.Node && (a.Node.Kind != unix.S_IFREG || v.sameRecipe(a, b)):
 		return true
 	case a.Node.Kind != unix.S_IFREG:
-		return v.sameSpec(a.Node, b.Node)
+		return v.sameSpec(a, b)
 	case a.size() != b.size():
 		return false
 	}
@@ -189,13 +194,23 @@ func (v *View) sameRecipe(a, b State) bool {
 		(len(a.patches) == 0 || &a.patches[0] == &b.patches[0])
 }
 
-func (v *View) sameSpec(a, b *Node) bool {
-	if a.Inode == nil || b.Inode == nil {
-		return false
+// SpecOf describes a file that is neither regular nor a directory.
+func (v *View) SpecOf(s State) (tree.Spec, error) {
+	switch n := s.Node; {
+	case n.Spec != nil:
+		return *n.Spec, nil
+	case n.Inode == nil:
+		return tree.Spec{}, cmp.Or(n.Erased, ErrLost)
+	case v.DamageOf(n) != nil:
+		return tree.Spec{}, n.Damage
 	}
-	first, errA := v.Tree.SpecOf(a.Inode)
-	second, errB := v.Tree.SpecOf(b.Inode)
-	return errA == nil && errB == nil && first == second && v.DamageOf(a) == nil && v.DamageOf(b) == nil
+	return v.Tree.SpecOf(s.Node.Inode)
+}
+
+func (v *View) sameSpec(a, b State) bool {
+	first, errA := v.SpecOf(a)
+	second, errB := v.SpecOf(b)
+	return errA == nil && errB == nil && first == second
 }
 
 // Same reports whether two states differ at most in their mtimes and inodes.

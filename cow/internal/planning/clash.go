@@ -154,6 +154,6 @@ func (u *undoer) mark(c *clash, forced []byte) bool {
 	if bytes.Equal(kept, forced) { // among repeated lines, where the merge would have been a guess
 		kept = c.found
 	}
-	c.file.Want = u.WithText(c.file.Wanted(), merge.Mark(kept, forced)).Version
+	c.file.Want = u.WithText(c.file.Wanted(), merge.Mark(kept, forced, u.sides)).Version
 	return !bytes.Equal(kept, forced)
 }

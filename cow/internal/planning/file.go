@@ -66,7 +66,7 @@ func (p *planner) file(at string, now, then *past.Node) *Step {
 	step := &Step{Action: Bring, File: f.number, Inode: then.Inode, Contents: f.contents}
 	switch {
 	case f.anew:
-		step.Action, step.Inode, step.Origin = Make, nil, originOf(then)
+		step.Action, step.Inode, step.Origin, step.Spec = Make, nil, originOf(then), then.Spec
 	case f.copy:
 		step.Action = Copy
 	case now == then:
@@ -112,6 +112,9 @@ func (p *planner) numberFor(n *past.Node) uint32 {
 }
 
 func (p *planner) planFile(at string, n *past.Node) *filePlan {
+	if n.Spec != nil {
+		return &filePlan{anew: true, changed: true}
+	}
 	if n.Inode == nil && (n.Kind != unix.S_IFREG || n.Want.Attrs == nil) {
 		return &filePlan{lost: cmp.Or(n.Erased, past.ErrLost)}
 	}

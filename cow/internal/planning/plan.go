@@ -19,7 +19,7 @@ const (
 	Remove               // Inode is there, and nothing should be
 	Bring                // Inode is elsewhere: move or link it here
 	Copy                 // Inode must be left as it is: make a copy here
-	Make                 // make a regular file of Contents alone
+	Make                 // make a file of Contents or Spec alone
 	Mkdir                // make a directory
 )
 
@@ -31,6 +31,7 @@ type Step struct {
 	Inode    *tree.Inode
 	Was      *tree.Inode     // what has to make way
 	Origin   *journal.Origin // of what is made, if it has one
+	Spec     *tree.Spec      // of what is made, unless that is a regular file
 	Contents *Contents       // for a file whose bytes differ
 	Attrs    *tree.Attrs     // to set at the end, or nil
 	Children []*Step

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"parallax/cow/internal/merge"
 	"parallax/cow/internal/past"
 	"parallax/cow/internal/tree"
 )
@@ -33,6 +34,7 @@ type undoer struct {
 	filled          []*past.Entry
 	clashes         []*clash
 	clashOf         map[*past.Node]*clash
+	sides           merge.Sides
 	marked          []Problem
 	conflicts       []Conflict
 	notes, problems []Problem
@@ -56,13 +58,18 @@ func Undo(of *past.View, mine func(snapshot uint64) bool, limits Limits) (*Plan,
 	}
 }
 
-// wantUndone sets the wants, and leaves some generated folders as they are.
-func (v view) wantUndone(mine func(snapshot uint64) bool, limits Limits, spared []string) (*undoer, []*unit) {
+func (v view) newUndoer(mine func(snapshot uint64) bool, limits Limits) *undoer {
 	v.WantAt(past.Now)
-	u := &undoer{
+	return &undoer{
 		view: v, mine: mine, limits: limits, staying: map[string]bool{}, claimed: map[*past.Entry]bool{},
 		standIns: map[*past.Node]*past.Node{}, clashOf: map[*past.Node]*clash{},
+		sides: merge.Sides{Kept: "with later work", Forced: "without the undone work"},
 	}
+}
+
+// wantUndone sets the wants, and leaves some generated folders as they are.
+func (v view) wantUndone(mine func(snapshot uint64) bool, limits Limits, spared []string) (*undoer, []*unit) {
+	u := v.newUndoer(mine, limits)
 	u.claimForgotten()
 	for _, path := range limits.Spared {
 		u.claimed[v.Find(path, past.AsNow)] = true
@@ -314,7 +321,7 @@ func (u *undoer) putBack(run *run, n *past.Node) {
 	case there.IsFile() && !n.Exists() && u.Same(there.Wanted(), n.Wanted()):
 		n = there
 	case there != nil:
-		u.conflict(run.Entry, "is taken by something else", there)
+		u.conflict(run.Entry, reasonTaken, there)
 		fallthrough
 	default:
 		u.fill(run.Entry, n)
@@ -349,7 +356,7 @@ func (u *undoer) connect(e *past.Entry, seen map[*past.Node]bool) {
 		home = dir.Places[i]
 	}
 	if i < 0 && home.Want != nil {
-		u.conflict(home, "is taken by something else", home.Want)
+		u.conflict(home, reasonTaken, home.Want)
 	}
 	home.Want = dir
 	u.connect(home, seen)

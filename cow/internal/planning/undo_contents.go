@@ -10,6 +10,8 @@ import (
 
 const (
 	reasonChanged = "was changed"
+	reasonTaken   = "is taken by something else"
+	reasonAttrs   = "had its mode, owner or attributes changed again"
 	reasonUnseen  = "was changed while parallax was not watching"
 )
 
@@ -108,7 +110,7 @@ func (u *undoer) revert(home *past.Entry, before, after past.State, pos int64) {
 		attrs, ok := revertAttrs(old, made, present)
 		attrs.Size = shape.Size
 		if !ok {
-			u.conflict(home, "had its mode, owner or attributes changed again", current.Node)
+			u.conflict(home, reasonAttrs, current.Node)
 		}
 		result.Attrs = old // which is shared, and usually the same
 		if !attrs.Equal(old) {
@@ -193,7 +195,7 @@ func (u *undoer) undoDirectory(dir *past.Node) {
 			var ok bool
 			result, ok = revertAttrs(c.Attrs, after, &result)
 			if !ok {
-				u.conflict(cmp.Or(append(dir.NamesIn(past.AsWanted), &past.Entry{})...), "had its mode, owner or attributes changed again")
+				u.conflict(cmp.Or(append(dir.NamesIn(past.AsWanted), &past.Entry{})...), reasonAttrs)
 			}
 		}
 		after, until = c.Attrs, c.Pos

@@ -98,7 +98,7 @@ func Run(rec *capture.Recorder, restorer *restore.Restorer, start index.Start) (
 	}
 	// The oldest is the user's. Later ones are attempts to reverse it.
 	unfinished := s.Index.Unfinished()
-	if i := slices.IndexFunc(unfinished, func(u index.Snapshot) bool { return u.Kind.Restores() }); i >= 0 {
+	if i := slices.IndexFunc(unfinished, func(u index.Snapshot) bool { return u.Kind.Planned() }); i >= 0 {
 		result.Reversed = unfinished[i].ID
 		result.Failure = restorer.Reverse(result.Reversed, new(tree.NewStale()))
 	}

@@ -99,7 +99,7 @@ func (a *attempt) checkCurrent() error {
 		return err
 	}
 	err = a.Journal.Scan(a.view.Pin.End, end, func(r *journal.Record) error {
-		restores := r.Kind == journal.Begin && index.Kind(r.Cause.Kind).Restores()
+		restores := r.Kind == journal.Begin && index.Kind(r.Cause.Kind).Planned()
 		if restores || r.Kind == journal.Forgot || r.Kind == journal.Dropped || a.adds != nil && a.adds(r) {
 			return errOvertaken
 		}

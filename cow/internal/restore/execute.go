@@ -169,7 +169,7 @@ func (r *executor) place(name tree.Name, step *planning.Step) (n *tree.Inode, er
 	case done:
 		err = r.bring(n, name)
 	case step.Action == planning.Make:
-		n, err = r.make(name, tree.Spec{Mode: unix.S_IFREG | 0o600}, step.Origin)
+		n, err = r.make(name, *cmp.Or(step.Spec, &tree.Spec{Mode: unix.S_IFREG | 0o600}), step.Origin)
 	case step.Action == planning.Bring:
 		n, err = step.Inode, r.bring(step.Inode, name)
 	}

@@ -87,20 +87,27 @@ func (a *attempt) differences(shown index.Selection) (map[string]past.Difference
 
 func isRegular(f *past.File) bool { return f != nil && f.Node.Kind == unix.S_IFREG }
 
-func hunkOf(d past.Difference, asked Hunks) (hunk planning.Hunk, _ error) {
+// editsOf returns the lines of both sides and all the edits between them, if those that were asked for are among them.
+func editsOf(d past.Difference, asked Hunks) (old, made []string, edits []lines.Edit, _ error) {
 	before, errBefore := contentsOf(d.Before)
 	after, errAfter := contentsOf(d.After)
 	if errBefore != nil || errAfter != nil || lines.Digest(before, after) != asked.Digest {
-		return hunk, ErrStale
+		return nil, nil, nil, ErrStale
 	}
-	old, made := lines.Split(before), lines.Split(after)
-	edits, chosen := lines.Diff(old, made), slices.Compact(slices.Sorted(slices.Values(asked.Edits)))
-	if len(chosen) == 0 || chosen[0] < 0 || chosen[len(chosen)-1] >= len(edits) {
-		return hunk, fmt.Errorf("%w: it has %d, and the first is 0", ErrNoSuchEdit, len(edits))
+	old, made = lines.Split(before), lines.Split(after)
+	edits = lines.Diff(old, made)
+	if len(asked.Edits) == 0 || slices.Min(asked.Edits) < 0 || slices.Max(asked.Edits) >= len(edits) {
+		return nil, nil, nil, fmt.Errorf("%w: it has %d, and the first is 0", ErrNoSuchEdit, len(edits))
 	}
-	if d.Before == nil || d.After == nil {
-		return hunk, nil
+	return old, made, edits, nil
+}
+
+func hunkOf(d past.Difference, asked Hunks) (hunk planning.Hunk, _ error) {
+	old, made, edits, err := editsOf(d, asked)
+	if err != nil || d.Before == nil || d.After == nil {
+		return hunk, err
 	}
+	chosen := slices.Compact(slices.Sorted(slices.Values(asked.Edits)))
 	return planning.Hunk{
 		Path: d.Path, Before: d.Before.State, After: d.After.State, Text: lines.Revert(old, made, edits, chosen),
 		All: len(chosen) == len(edits), Other: d.From != "" || len(d.Aspects()) > 1,

@@ -64,8 +64,11 @@ func (t *Tree) Present(n *Inode, st *unix.Stat_t) {
 		st.Nlink--
 	}
 	// A count of 1 is how some filesystems say that they do not count subdirectories.
-	if n == t.Root && st.Nlink > 2 {
+	if n == t.Root && st.Nlink > 2 && !t.HasBase() {
 		st.Nlink--
+	}
+	if t.HasBase() && n.kind == unix.S_IFREG { // or tools would take a hollow file for one hole
+		st.Blocks = max(st.Blocks, (st.Size+511)/512)
 	}
 	index, known := t.devices[st.Dev]
 	if !known {
@@ -143,6 +146,13 @@ func sized(get func([]byte) (int, error)) (string, error) {
 
 // Listxattr is listxattr(2).
 func (f *File) Listxattr(buf []byte) (int, error) {
+	if f.tree.HasBase() {
+		return f.listWithoutMark(buf)
+	}
+	return f.listxattr(buf)
+}
+
+func (f *File) listxattr(buf []byte) (int, error) {
 	if f.access > Locate {
 		return unix.Flistxattr(f.FD, buf)
 	}
@@ -150,7 +160,14 @@ func (f *File) Listxattr(buf []byte) (int, error) {
 }
 
 // Getxattr is getxattr(2), whatever the mode.
-func (f *File) Getxattr(name string, buf []byte) (size int, err error) {
+func (f *File) Getxattr(name string, buf []byte) (int, error) {
+	if f.hides(name) {
+		return 0, unix.ENODATA
+	}
+	return f.getxattr(name, buf)
+}
+
+func (f *File) getxattr(name string, buf []byte) (size int, err error) {
 	err = f.tree.lend(f, unix.S_IRUSR, func() (err error) {
 		if f.access > Locate {
 			size, err = unix.Fgetxattr(f.FD, name, buf)
@@ -164,6 +181,13 @@ func (f *File) Getxattr(name string, buf []byte) (size int, err error) {
 
 // Setxattr is setxattr(2), whatever the mode.
 func (f *File) Setxattr(name string, value []byte, flags int) error {
+	if f.hides(name) {
+		return unix.EPERM
+	}
+	return f.setxattr(name, value, flags)
+}
+
+func (f *File) setxattr(name string, value []byte, flags int) error {
 	return f.tree.lend(f, unix.S_IWUSR, func() error {
 		if f.access > Locate {
 			return unix.Fsetxattr(f.FD, name, value, flags)
@@ -174,6 +198,9 @@ func (f *File) Setxattr(name string, value []byte, flags int) error {
 
 // Removexattr is removexattr(2), whatever the mode.
 func (f *File) Removexattr(name string) error {
+	if f.hides(name) {
+		return unix.ENODATA
+	}
 	return f.tree.lend(f, unix.S_IWUSR, func() error { return unix.Removexattr(f.link(), name) })
 }
 

@@ -67,7 +67,7 @@ func (t *Tree) List(dir *Inode) (names []string, err error) {
 // OutOfReach tells a name that leads nowhere, for us, from a failure to follow it.
 func OutOfReach(err error) bool { return IsGone(err) || errors.Is(err, unix.EACCES) }
 
-// Walk calls visit for every name below dir that we are allowed to see.
+// Walk calls visit for every name below dir that we are allowed to see. It enters no hollow directory.
 func (t *Tree) Walk(dir *Inode, visit func(Name, *Inode, *unix.Stat_t)) error {
 	return walk(t, func(n *Inode) { t.Release(n, 1) }, dir, visit)
 }
@@ -76,9 +76,13 @@ func (t *Tree) Walk(dir *Inode, visit func(Name, *Inode, *unix.Stat_t)) error {
 type namespace interface {
 	List(*Inode) ([]string, error)
 	Lookup(Name, *unix.Stat_t) (*Inode, error)
+	isHollow(*Inode) bool
 }
 
 func walk(t namespace, release func(*Inode), dir *Inode, visit func(Name, *Inode, *unix.Stat_t)) error {
+	if t.isHollow(dir) {
+		return nil
+	}
 	bases, err := t.List(dir)
 	if err != nil && !OutOfReach(err) {
 		return err

@@ -62,6 +62,11 @@ func (t *Tree) open(n *Inode, access Access) (*File, error) {
 	if access > Locate && n.kind != unix.S_IFREG && !n.IsDir() {
 		return nil, unix.EINVAL // opening a device or a pipe has effects
 	}
+	if access > Locate || n.IsDir() {
+		if err := t.fill(n); err != nil {
+			return nil, err
+		}
+	}
 	if f := n.file; f != nil && f.access >= access {
 		if f.idle != nil {
 			t.idle.Remove(f.idle)

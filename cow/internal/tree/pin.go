@@ -169,6 +169,14 @@ func (p *Pin) Release(n *Inode) {
 	})
 }
 
+func (p *Pin) isHollow(n *Inode) (hollow bool) {
+	p.always(func() { hollow = p.tree.isHollow(n) })
+	return hollow
+}
+
+// HasBase is Tree.HasBase.
+func (p *Pin) HasBase() bool { return p.tree.HasBase() }
+
 // Hidden is Tree.Hidden.
 func (p *Pin) Hidden(name Name) bool { return p.tree.Hidden(name) }
 

@@ -32,6 +32,7 @@ type Inode struct {
 	refs   int
 	names  []Name
 	file   *File
+	solid  bool // it is known not to be hollow
 }
 
 type key struct{ dev, ino uint64 }
@@ -59,6 +60,7 @@ type Config struct {
 	Links             int    // a descriptor of the directory in which the store keeps second links to files, or 0
 	Hidden            string // the name in Root that does not belong to the tree
 	Descriptors       int    // how many idle ones to keep open
+	Base              Base   // of a branch, or nil
 }
 
 // A Tree has three tops. Root is the workspace. Held has the deleted inodes
@@ -97,6 +99,7 @@ func New(config Config) (*Tree, error) {
 		return n
 	}
 	t.Root, t.Held, t.Limbo = top(config.Root), top(config.Held), top(config.Limbo)
+	t.Held.solid, t.Limbo.solid = true, true
 	t.devices[t.Root.key.dev] = 0
 	var lower, upper unix.Stat_t
 	t.folding = unix.Fstatat(config.Root, config.Hidden, &lower, unix.AT_SYMLINK_NOFOLLOW) == nil &&

@@ -40,7 +40,7 @@ type Mount struct {
 
 // New returns a mount that is yet to start. With helperArgs, this program runs Help on two further arguments.
 func New(w *workspace.Workspace, helperArgs []string) *Mount {
-	return &Mount{workspace: w, helperArgs: helperArgs, tree: covered.Tree{Top: w.Dir.Top}, reason: "not mounted yet"}
+	return &Mount{workspace: w, helperArgs: helperArgs, tree: covered.Tree{Top: w.Dir.Top, Branch: w.Dir.Branch}, reason: "not mounted yet"}
 }
 
 // Start mounts the store over the workspace. The caller says who judges and names changes.
@@ -52,7 +52,6 @@ func (m *Mount) Start(store *cow.Store, options fusefs.Options, identify func(pi
 	occupied := func() bool { return len(proc.Occupants(w.Dir.Path(), func(uint64) bool { return true })) > 0 }
 	m.holders = beneath.New(store, m.Device, w.Dir.Path)
 	store.Watch(cow.Watch{Occupied: occupied, Identify: identify, Invalidate: m.invalidate, Changed: m.changedBeneath})
-	store.Baseline.Start()
 	options.Source, options.Beneath, options.Ping = w.Dir.Folder.ID, m.holders, w.Endpoint.AnswerPing
 	dir := w.Dir.Path()
 	fuse, err := replaceDead(dir, store, options)

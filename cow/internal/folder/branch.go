@@ -1,0 +1,60 @@
+package folder
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+
+	"golang.org/x/sys/unix"
+
+	"parallax/cow/internal/tree"
+)
+
+const originVersion = 1
+
+// An Origin says which branch of which store a workspace is.
+type Origin struct {
+	Version int    `json:"version"`
+	Store   string `json:"store"`
+	Branch  string `json:"branch"` // its id
+	Name    string `json:"name"`
+}
+
+// Origin returns nil unless the store is that of a branch. Its files then lie in UpperDir, and not beside the store.
+func (f *Folder) Origin() (*Origin, error) {
+	data, err := f.Root.ReadFile(OriginFile)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	origin := new(Origin)
+	if err == nil {
+		err = json.Unmarshal(data, origin)
+	}
+	if err == nil && origin.Version != originVersion {
+		err = ErrNewer
+	}
+	if err != nil {
+		return nil, fmt.Errorf("read %s/%s: %w", Name, OriginFile, err)
+	}
+	return origin, nil
+}
+
+// BecomeBranch gives a new store one hollow directory, with a mode, for its files.
+func (f *Folder) BecomeBranch(origin Origin, mode fs.FileMode) error {
+	if err := f.Root.Mkdir(UpperDir, 0o700); err != nil {
+		return err
+	}
+	if err := unix.Setxattr(f.Link()+"/"+UpperDir, tree.HollowMark, []byte("."), 0); err != nil {
+		return fmt.Errorf("a branch needs a filesystem with extended attributes: %w", err)
+	}
+	if err := f.Root.Chmod(UpperDir, mode); err != nil {
+		return err
+	}
+	origin.Version = originVersion
+	data, err := json.Marshal(origin)
+	if err != nil {
+		return err
+	}
+	return f.Replace(OriginFile, append(data, '\n'))
+}

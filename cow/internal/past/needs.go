@@ -1,0 +1,21 @@
+package past
+
+// NeedsAt returns the held files, and the positions of the records with bytes, that the
+// workspace at pos consists of. The view has come back to pos.
+func (v *View) NeedsAt(pos int64) (held map[string]bool, records map[int64]bool) {
+	held, records = map[string]bool{}, map[int64]bool{}
+	for _, n := range v.Nodes {
+		if !n.IsFile() || len(n.NamesIn(At(pos).name)) == 0 {
+			continue
+		}
+		for _, patch := range n.At(pos).patches {
+			records[patch.record] = true
+		}
+		for _, e := range n.Places {
+			if !e.InWorkspace() {
+				held["/"+v.PathOf(e)] = true
+			}
+		}
+	}
+	return held, records
+}

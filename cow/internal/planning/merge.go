@@ -1,0 +1,240 @@
+package planning
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+
+	"golang.org/x/sys/unix"
+
+	"parallax/cow/internal/merge"
+	"parallax/cow/internal/past"
+	"parallax/internal/fspath"
+)
+
+// A merge is an undo of the way from a branch back to its base, with all since as the later work.
+
+const noteBuilt = "it stays as it is, as build output must come from the merged files"
+
+// A Branch is what a merge brings.
+type Branch struct {
+	Name string
+	Pos  int64 // of the moment that it was made at
+	Tip  past.Moment
+	// Changes lead from that moment to the tip. Those in the Repositories are not among them.
+	Changes []past.Difference
+	// Repositories are git directories that were there before the branch, and merge by their meaning.
+	Repositories []string
+	// Built reports a generated folder of build output.
+	Built func(folder string) bool
+}
+
+type merger struct {
+	*undoer
+	Branch
+	dirs map[string]*past.Node // that stand for the branch's, once they are known
+}
+
+// Merge finds the steps that bring a branch's changes, and keep all other work. With
+// conflicts, the steps override that work.
+func Merge(of *past.View, b Branch, limits Limits) (*Plan, []Conflict, error) {
+	spared := map[string]string{} // generated folders, with the reasons
+	for _, d := range b.Changes {
+		if folder := limits.Generated(d.Path, d.IsDir()); folder != "" && b.Built(folder) {
+			spared[folder] = noteBuilt
+		}
+	}
+	for {
+		m := wantMerged(view{of}, b, limits, spared)
+		before := len(spared)
+		for _, c := range m.conflicts {
+			if folder := cmp.Or(limits.Generated(c.Path, false), limits.Generated(c.Path, true)); folder != "" && spared[folder] == "" {
+				spared[folder] = noteGenerated
+			}
+		}
+		if len(spared) > before {
+			continue
+		}
+		for _, folder := range slices.Sorted(maps.Keys(spared)) {
+			m.notes = append(m.notes, Problem{folder, spared[folder]})
+		}
+		return m.plan(nil, nil)
+	}
+}
+
+// wantMerged empties names before it fills any, as the branch may have swapped them.
+func wantMerged(v view, b Branch, limits Limits, spared map[string]string) *merger {
+	m := &merger{v.newUndoer(func(uint64) bool { return false }, limits), b, map[string]*past.Node{".": v.Root}}
+	m.sides = merge.Sides{Kept: "main tree", Forced: "branch " + b.Name}
+	changes := outside(b.Changes, func(at string, isDir bool) bool { return spared[limits.Generated(at, isDir)] != "" })
+	moving := map[string]*past.Node{}
+	for _, d := range changes {
+		if d.Before != nil && !d.IsDir() && (d.After == nil || d.From != "") {
+			moving[d.Path] = m.take(d)
+		}
+	}
+	left := slices.DeleteFunc(slices.Clone(changes), func(d past.Difference) bool { return !d.IsDir() || d.After != nil && d.From == "" })
+	slices.SortFunc(left, func(a, b past.Difference) int {
+		return past.ComparePaths(cmp.Or(b.From, b.Path), cmp.Or(a.From, a.Path))
+	})
+	for _, d := range left {
+		m.takeEmptied(cmp.Or(d.From, d.Path), d.Before.Node)
+	}
+	for _, d := range changes {
+		switch {
+		case d.After == nil:
+		case d.IsDir():
+			m.mergeDir(d)
+		case d.From != "" && moving[d.Path] != nil:
+			m.put(d.Path, moving[d.Path].Wanted())
+		case d.Before == nil || d.From != "":
+			m.put(d.Path, d.After.State)
+		default:
+			m.mergeFile(d)
+		}
+	}
+	for _, dir := range b.Repositories {
+		m.mergeGit(dir)
+	}
+	m.marked = m.settleClashes()
+	return m
+}
+
+// outside leaves out what lies in spared folders. A move across their edge is then a creation or a deletion.
+func outside(changes []past.Difference, isSpared func(at string, isDir bool) bool) (kept []past.Difference) {
+	for _, d := range changes {
+		if part, seen := d.Narrowed(func(at string) bool { return !isSpared(at, d.IsDir()) }); seen {
+			kept = append(kept, part)
+		}
+	}
+	return kept
+}
+
+// baseName returns the name that had a path when the branch was made, wherever its directory is now.
+func (m *merger) baseName(at string) *past.Entry {
+	e := m.Find(at, func(e *past.Entry) *past.Node { return e.At(m.Pos) })
+	if !m.Reachable(e.Dir, past.AsWanted) {
+		return m.Find(at, past.AsWanted)
+	}
+	return e
+}
+
+// homeOf finds a file of the base: at its name, or where it has moved since. It returns nil if it is gone.
+func (m *merger) homeOf(at string, n *past.Node) *past.Entry {
+	e := m.baseName(at)
+	if e.Want.IsFile() {
+		return e
+	}
+	for _, home := range n.NamesIn(past.AsWanted) {
+		if home.At(m.Pos) != n {
+			return home
+		}
+	}
+	return nil
+}
+
+// take empties the name of a file that the branch has deleted or moved, and returns what it led to.
+func (m *merger) take(d past.Difference) *past.Node {
+	from := cmp.Or(d.From, d.Path)
+	home := m.homeOf(from, d.Before.Node)
+	switch {
+	case home == nil && d.From != "":
+		m.conflictAt(from, "was deleted", d.Before.Node)
+		return nil
+	case home == nil:
+		return nil
+	case m.Fault(d.Before.State) != nil && d.From == "":
+		m.notes = append(m.notes, Problem{from, "it stays, as it " + reasonUnseen})
+		return nil
+	case home != m.baseName(from) && m.wantedPath(home) != d.Path:
+		m.conflictAt(from, "was moved", home.Want)
+	case d.From == "" && !m.Same(home.Want.Wanted(), d.Before.State):
+		m.conflict(home, reasonChanged, home.Want)
+	}
+	n := home.Want
+	home.Want = nil
+	return n
+}
+
+func (m *merger) conflictAt(at, reason string, files ...*past.Node) {
+	c := m.blame(m.Find(at, func(e *past.Entry) *past.Node { return e.At(m.Pos) }), reason, files...)
+	c.Path = at
+	m.conflicts = append(m.conflicts, c)
+}
+
+// takeEmptied removes a directory that the branch has deleted or moved, unless something is left in it.
+func (m *merger) takeEmptied(at string, dir *past.Node) {
+	homes := dir.NamesIn(past.AsWanted)
+	if len(homes) == 0 {
+		return
+	}
+	if !slices.ContainsFunc(m.Bases(dir, true), func(base string) bool { return dir.Entries[base].Want != nil }) {
+		homes[0].Want = nil
+	} else if !slices.ContainsFunc(m.notes, func(p Problem) bool { return fspath.Within(p.Path, at) }) {
+		m.notes = append(m.notes, Problem{at, "it stays, as something that was not merged is in it"})
+	}
+}
+
+// nameFor returns the name that stands for a path of the branch, and wants the directories above it.
+func (m *merger) nameFor(at string) *past.Entry {
+	return m.Entry(m.dirFor(path.Dir(at)), path.Base(at))
+}
+
+func (m *merger) dirFor(at string) *past.Node {
+	if dir := m.dirs[at]; dir != nil {
+		return dir
+	}
+	dir := m.Peek(past.At(m.Pos), at).Node
+	if !dir.IsDir() || !m.Reachable(dir, past.AsWanted) || m.nameFor(at).Want.IsDir() {
+		e := m.nameFor(at)
+		if !e.Want.IsDir() {
+			if e.Want != nil {
+				m.conflict(e, reasonTaken, e.Want)
+			}
+			m.fill(e, m.NewNode(unix.S_IFDIR))
+			e.Want.Want.Attrs = m.AttrsOf(m.Peek(m.Tip, at))
+		}
+		dir = e.Want
+	}
+	m.dirs[at] = dir
+	return dir
+}
+
+func (m *merger) mergeDir(d past.Difference) {
+	if d.Before == nil || d.From != "" {
+		m.dirFor(d.Path)
+	} else if dir := d.Before.Node; m.Reachable(dir, past.AsWanted) {
+		attrs, ok := revertAttrs(new(d.After.Attrs()), new(d.Before.Attrs()), m.AttrsOf(dir.Wanted()))
+		if dir.Want.Attrs = &attrs; !ok {
+			m.conflictAt(d.Path, reasonAttrs)
+		}
+	}
+}
+
+// put wants a file at a path that the base had free.
+func (m *merger) put(at string, s past.State) {
+	e := m.nameFor(at)
+	switch {
+	case e.Want.IsFile() && m.Same(e.Want.Wanted(), s):
+		return
+	case e.Want != nil:
+		m.conflict(e, reasonTaken, e.Want)
+	}
+	m.install(e, s)
+}
+
+func (m *merger) mergeFile(d past.Difference) {
+	home := m.homeOf(d.Path, d.Before.Node)
+	if home == nil {
+		m.conflictAt(d.Path, "was deleted", d.Before.Node)
+		m.install(m.nameFor(d.Path), d.After.State)
+	} else if !m.Same(home.Want.Wanted(), d.After.State) {
+		m.revert(home, d.After.State, d.Before.State, m.Pos)
+	}
+}
+
+func (m *merger) mergeGit(dir string) {
+	m.notes = append(m.notes, Problem{dir, fmt.Sprintf("the commits of %s are not merged", m.Name)})
+}

@@ -1,0 +1,133 @@
+package restore
+
+import (
+	"fmt"
+	"slices"
+
+	"parallax/cow/internal/branch"
+	"parallax/cow/internal/history"
+	"parallax/cow/internal/index"
+	"parallax/cow/internal/past"
+	"parallax/cow/internal/planning"
+	"parallax/cow/lines"
+	"parallax/internal/pathspec"
+)
+
+// A Merge asks to bring the changes of a branch, or a part of them, and to keep all other work.
+type Merge struct {
+	Branch branch.Branch
+	// Paths are pathspecs. With them or with Hunks, nothing else is brought.
+	Paths []string
+	Hunks []Hunks
+	// FilesOnly leaves git directories alone. So does a merge of a part.
+	FilesOnly bool
+	// Markers has it write conflict markers where both sides have changed the same lines.
+	Markers bool
+	Options
+}
+
+// Merge is like Undo.
+func (r *Restorer) Merge(request Merge) (Outcome, error) {
+	if request.Force && request.Markers {
+		return Outcome{}, ErrForceAndMerge
+	}
+	paths, err := history.ParsePathspecs(request.Paths)
+	if err != nil {
+		return Outcome{}, err
+	}
+	request.FilesOnly = request.FilesOnly || len(request.Paths)+len(request.Hunks) > 0
+	return r.run(request.Options, func(a *attempt) error { return a.planMerge(&request, paths) })
+}
+
+func (a *attempt) planMerge(request *Merge, paths pathspec.Set) error {
+	b := planning.Branch{Name: request.Branch.Name, Pos: request.Branch.Pos}
+	limits, err := a.limits(nil)
+	if err == nil {
+		b.Tip, err = a.view.Tip(request.Branch)
+	}
+	if err == nil {
+		b.Changes, err = a.chosenChanges(request, b.Tip, paths)
+	}
+	if err != nil {
+		return err
+	}
+	folderOf := a.view.Generated(past.At(b.Pos), b.Tip)
+	b.Changes = slices.DeleteFunc(b.Changes, func(d past.Difference) bool {
+		f := folderOf(d.Path, d.IsDir())
+		byMeaning := f.Kind == history.Git && a.view.Peek(past.At(b.Pos), f.Path).Node.IsDir()
+		if byMeaning && !request.FilesOnly && !slices.Contains(b.Repositories, f.Path) {
+			b.Repositories = append(b.Repositories, f.Path)
+		}
+		return byMeaning || f.Kind == history.Git && request.FilesOnly
+	})
+	b.Built = func(folder string) bool { return folderOf(folder, true).Kind == history.Build }
+	limits.Merge, limits.Generated = request.Markers, func(path string, isDir bool) string {
+		if f := folderOf(path, isDir); f.Kind != history.Git {
+			return f.Path
+		}
+		return ""
+	}
+	plan, conflicts, err := planning.Merge(a.view.View, b, limits)
+	if err != nil {
+		return err
+	}
+	if a.outcome.Conflicts = conflicts; len(conflicts) > 0 && !request.Force {
+		a.outcome.Plan = digestOf(plan, nil) // which force would carry out
+		return ErrConflict
+	}
+	a.cause = request.Cause.Stored(index.KindMerge)
+	a.cause.Message = request.Branch.Name
+	return a.adopt(plan)
+}
+
+func (a *attempt) chosenChanges(request *Merge, tip past.Moment, paths pathspec.Set) (chosen []past.Difference, err error) {
+	if len(request.Hunks) == 0 || len(request.Paths) > 0 {
+		if chosen, err = a.view.BranchChanges(request.Branch, tip, paths); err != nil {
+			return nil, err
+		}
+	}
+	for _, term := range paths.Wanted {
+		if !slices.ContainsFunc(chosen, func(d past.Difference) bool { return term.Matches(d.Path) || d.From != "" && term.Matches(d.From) }) {
+			return nil, fmt.Errorf("%q: %w", term.Root(), ErrUnmatched)
+		}
+	}
+	if len(request.Hunks) == 0 {
+		return chosen, nil
+	}
+	all, err := a.view.BranchChanges(request.Branch, tip, pathspec.Set{})
+	for i := 0; i < len(request.Hunks) && err == nil; i++ {
+		asked := request.Hunks[i]
+		if slices.ContainsFunc(chosen, func(d past.Difference) bool { return d.Path == asked.Path }) {
+			continue
+		}
+		var d past.Difference
+		if d, err = a.withHunks(all, asked); err != nil {
+			err = fmt.Errorf("%q: %w", asked.Path, err)
+		}
+		chosen = append(chosen, d)
+	}
+	return chosen, err
+}
+
+// withHunks returns the change to a file, less the edits that were not asked for.
+func (a *attempt) withHunks(all []past.Difference, asked Hunks) (d past.Difference, _ error) {
+	i := slices.IndexFunc(all, func(d past.Difference) bool { return d.Path == asked.Path && !d.IsDir() })
+	if i < 0 {
+		return d, ErrStale
+	}
+	d = all[i]
+	old, made, edits, err := editsOf(d, asked)
+	if err != nil || !isRegular(d.Before) || !isRegular(d.After) {
+		return d, err
+	}
+	var others []int
+	for edit := range edits {
+		if !slices.Contains(asked.Edits, edit) {
+			others = append(others, edit)
+		}
+	}
+	after := *d.After
+	after.State = a.view.WithText(after.State, lines.Revert(old, made, edits, others))
+	d.After = &after
+	return d, nil
+}
