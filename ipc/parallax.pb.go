@@ -1688,6 +1688,106 @@ func (x *UndoRequest) GetExpect() string {
 	return ""
 }
 
+type MergeRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	DryRun        bool                   `protobuf:"varint,2,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
+	Force         bool                   `protobuf:"varint,3,opt,name=force,proto3" json:"force,omitempty"`
+	Pathspecs     [][]byte               `protobuf:"bytes,4,rep,name=pathspecs,proto3" json:"pathspecs,omitempty"`                   // only these paths
+	Hunks         []*Hunks               `protobuf:"bytes,5,rep,name=hunks,proto3" json:"hunks,omitempty"`                           // only these parts of files, besides any pathspecs
+	Markers       bool                   `protobuf:"varint,6,opt,name=markers,proto3" json:"markers,omitempty"`                      // write conflict markers where both sides have changed the same lines
+	FilesOnly     bool                   `protobuf:"varint,7,opt,name=files_only,json=filesOnly,proto3" json:"files_only,omitempty"` // leave git directories alone
+	Expect        string                 `protobuf:"bytes,8,opt,name=expect,proto3" json:"expect,omitempty"`                         // as for a rollback
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *MergeRequest) Reset() {
+	*x = MergeRequest{}
+	mi := &file_parallax_proto_msgTypes[21]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *MergeRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*MergeRequest) ProtoMessage() {}
+
+func (x *MergeRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_parallax_proto_msgTypes[21]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use MergeRequest.ProtoReflect.Descriptor instead.
+func (*MergeRequest) Descriptor() ([]byte, []int) {
+	return file_parallax_proto_rawDescGZIP(), []int{21}
+}
+
+func (x *MergeRequest) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *MergeRequest) GetDryRun() bool {
+	if x != nil {
+		return x.DryRun
+	}
+	return false
+}
+
+func (x *MergeRequest) GetForce() bool {
+	if x != nil {
+		return x.Force
+	}
+	return false
+}
+
+func (x *MergeRequest) GetPathspecs() [][]byte {
+	if x != nil {
+		return x.Pathspecs
+	}
+	return nil
+}
+
+func (x *MergeRequest) GetHunks() []*Hunks {
+	if x != nil {
+		return x.Hunks
+	}
+	return nil
+}
+
+func (x *MergeRequest) GetMarkers() bool {
+	if x != nil {
+		return x.Markers
+	}
+	return false
+}
+
+func (x *MergeRequest) GetFilesOnly() bool {
+	if x != nil {
+		return x.FilesOnly
+	}
+	return false
+}
+
+func (x *MergeRequest) GetExpect() string {
+	if x != nil {
+		return x.Expect
+	}
+	return ""
+}
+
 // Hunks are some of the edits in the patch of a Difference of the same work. An edit is an
 // unbroken run of "-" and "+" lines, and the first in the patch is 0.
 type Hunks struct {
@@ -1701,7 +1801,7 @@ type Hunks struct {
 
 func (x *Hunks) Reset() {
 	*x = Hunks{}
-	mi := &file_parallax_proto_msgTypes[21]
+	mi := &file_parallax_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1713,7 +1813,7 @@ func (x *Hunks) String() string {
 func (*Hunks) ProtoMessage() {}
 
 func (x *Hunks) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[21]
+	mi := &file_parallax_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1726,7 +1826,7 @@ func (x *Hunks) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Hunks.ProtoReflect.Descriptor instead.
 func (*Hunks) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{21}
+	return file_parallax_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *Hunks) GetPath() []byte {
@@ -1764,7 +1864,7 @@ type ResolveRequest struct {
 
 func (x *ResolveRequest) Reset() {
 	*x = ResolveRequest{}
-	mi := &file_parallax_proto_msgTypes[22]
+	mi := &file_parallax_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1776,7 +1876,7 @@ func (x *ResolveRequest) String() string {
 func (*ResolveRequest) ProtoMessage() {}
 
 func (x *ResolveRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[22]
+	mi := &file_parallax_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1789,7 +1889,7 @@ func (x *ResolveRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ResolveRequest.ProtoReflect.Descriptor instead.
 func (*ResolveRequest) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{22}
+	return file_parallax_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *ResolveRequest) GetReference() isResolveRequest_Reference {
@@ -1857,7 +1957,7 @@ type ResolveReply struct {
 
 func (x *ResolveReply) Reset() {
 	*x = ResolveReply{}
-	mi := &file_parallax_proto_msgTypes[23]
+	mi := &file_parallax_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1869,7 +1969,7 @@ func (x *ResolveReply) String() string {
 func (*ResolveReply) ProtoMessage() {}
 
 func (x *ResolveReply) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[23]
+	mi := &file_parallax_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1882,7 +1982,7 @@ func (x *ResolveReply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ResolveReply.ProtoReflect.Descriptor instead.
 func (*ResolveReply) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{23}
+	return file_parallax_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *ResolveReply) GetSnapshot() *Snapshot {
@@ -1901,6 +2001,7 @@ type DiffRequest struct {
 	Last          uint64                 `protobuf:"varint,6,opt,name=last,proto3" json:"last,omitempty"`
 	Session       string                 `protobuf:"bytes,10,opt,name=session,proto3" json:"session,omitempty"`
 	Since         *timestamppb.Timestamp `protobuf:"bytes,5,opt,name=since,proto3" json:"since,omitempty"`
+	Branch        string                 `protobuf:"bytes,21,opt,name=branch,proto3" json:"branch,omitempty"`      // in place of all those: what this branch has changed since it was made
 	Pathspecs     [][]byte               `protobuf:"bytes,3,rep,name=pathspecs,proto3" json:"pathspecs,omitempty"` // none is all
 	Patches       bool                   `protobuf:"varint,4,opt,name=patches,proto3" json:"patches,omitempty"`    // a patch for each file, and nothing of directories or, unless named or with_git, of .git
 	WithGit       bool                   `protobuf:"varint,7,opt,name=with_git,json=withGit,proto3" json:"with_git,omitempty"`
@@ -1913,7 +2014,7 @@ type DiffRequest struct {
 
 func (x *DiffRequest) Reset() {
 	*x = DiffRequest{}
-	mi := &file_parallax_proto_msgTypes[24]
+	mi := &file_parallax_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1925,7 +2026,7 @@ func (x *DiffRequest) String() string {
 func (*DiffRequest) ProtoMessage() {}
 
 func (x *DiffRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[24]
+	mi := &file_parallax_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1938,7 +2039,7 @@ func (x *DiffRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DiffRequest.ProtoReflect.Descriptor instead.
 func (*DiffRequest) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{24}
+	return file_parallax_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *DiffRequest) GetFrom() uint64 {
@@ -1974,6 +2075,13 @@ func (x *DiffRequest) GetSince() *timestamppb.Timestamp {
 		return x.Since
 	}
 	return nil
+}
+
+func (x *DiffRequest) GetBranch() string {
+	if x != nil {
+		return x.Branch
+	}
+	return ""
 }
 
 func (x *DiffRequest) GetPathspecs() [][]byte {
@@ -2043,7 +2151,7 @@ type Difference struct {
 
 func (x *Difference) Reset() {
 	*x = Difference{}
-	mi := &file_parallax_proto_msgTypes[25]
+	mi := &file_parallax_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2055,7 +2163,7 @@ func (x *Difference) String() string {
 func (*Difference) ProtoMessage() {}
 
 func (x *Difference) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[25]
+	mi := &file_parallax_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2068,7 +2176,7 @@ func (x *Difference) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Difference.ProtoReflect.Descriptor instead.
 func (*Difference) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{25}
+	return file_parallax_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *Difference) GetPath() []byte {
@@ -2194,7 +2302,7 @@ type Fold struct {
 
 func (x *Fold) Reset() {
 	*x = Fold{}
-	mi := &file_parallax_proto_msgTypes[26]
+	mi := &file_parallax_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2206,7 +2314,7 @@ func (x *Fold) String() string {
 func (*Fold) ProtoMessage() {}
 
 func (x *Fold) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[26]
+	mi := &file_parallax_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2219,7 +2327,7 @@ func (x *Fold) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Fold.ProtoReflect.Descriptor instead.
 func (*Fold) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{26}
+	return file_parallax_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *Fold) GetKind() string {
@@ -2254,7 +2362,7 @@ type CatRequest struct {
 
 func (x *CatRequest) Reset() {
 	*x = CatRequest{}
-	mi := &file_parallax_proto_msgTypes[27]
+	mi := &file_parallax_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2266,7 +2374,7 @@ func (x *CatRequest) String() string {
 func (*CatRequest) ProtoMessage() {}
 
 func (x *CatRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[27]
+	mi := &file_parallax_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2279,7 +2387,7 @@ func (x *CatRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CatRequest.ProtoReflect.Descriptor instead.
 func (*CatRequest) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{27}
+	return file_parallax_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *CatRequest) GetId() uint64 {
@@ -2312,7 +2420,7 @@ type Chunk struct {
 
 func (x *Chunk) Reset() {
 	*x = Chunk{}
-	mi := &file_parallax_proto_msgTypes[28]
+	mi := &file_parallax_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2324,7 +2432,7 @@ func (x *Chunk) String() string {
 func (*Chunk) ProtoMessage() {}
 
 func (x *Chunk) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[28]
+	mi := &file_parallax_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2337,7 +2445,7 @@ func (x *Chunk) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Chunk.ProtoReflect.Descriptor instead.
 func (*Chunk) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{28}
+	return file_parallax_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *Chunk) GetData() []byte {
@@ -2359,7 +2467,7 @@ type CollectRequest struct {
 
 func (x *CollectRequest) Reset() {
 	*x = CollectRequest{}
-	mi := &file_parallax_proto_msgTypes[29]
+	mi := &file_parallax_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2371,7 +2479,7 @@ func (x *CollectRequest) String() string {
 func (*CollectRequest) ProtoMessage() {}
 
 func (x *CollectRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[29]
+	mi := &file_parallax_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2384,7 +2492,7 @@ func (x *CollectRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CollectRequest.ProtoReflect.Descriptor instead.
 func (*CollectRequest) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{29}
+	return file_parallax_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *CollectRequest) GetForce() bool {
@@ -2426,7 +2534,7 @@ type DropRequest struct {
 
 func (x *DropRequest) Reset() {
 	*x = DropRequest{}
-	mi := &file_parallax_proto_msgTypes[30]
+	mi := &file_parallax_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2438,7 +2546,7 @@ func (x *DropRequest) String() string {
 func (*DropRequest) ProtoMessage() {}
 
 func (x *DropRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[30]
+	mi := &file_parallax_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2451,7 +2559,7 @@ func (x *DropRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DropRequest.ProtoReflect.Descriptor instead.
 func (*DropRequest) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{30}
+	return file_parallax_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *DropRequest) GetPaths() [][]byte {
@@ -2488,7 +2596,7 @@ type Gone struct {
 
 func (x *Gone) Reset() {
 	*x = Gone{}
-	mi := &file_parallax_proto_msgTypes[31]
+	mi := &file_parallax_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2500,7 +2608,7 @@ func (x *Gone) String() string {
 func (*Gone) ProtoMessage() {}
 
 func (x *Gone) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[31]
+	mi := &file_parallax_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2513,7 +2621,7 @@ func (x *Gone) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Gone.ProtoReflect.Descriptor instead.
 func (*Gone) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{31}
+	return file_parallax_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *Gone) GetPath() []byte {
@@ -2561,7 +2669,7 @@ type CollectReply struct {
 
 func (x *CollectReply) Reset() {
 	*x = CollectReply{}
-	mi := &file_parallax_proto_msgTypes[32]
+	mi := &file_parallax_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2573,7 +2681,7 @@ func (x *CollectReply) String() string {
 func (*CollectReply) ProtoMessage() {}
 
 func (x *CollectReply) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[32]
+	mi := &file_parallax_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2586,7 +2694,7 @@ func (x *CollectReply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CollectReply.ProtoReflect.Descriptor instead.
 func (*CollectReply) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{32}
+	return file_parallax_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *CollectReply) GetPruned() int64 {
@@ -2661,7 +2769,7 @@ type ForgetRequest struct {
 
 func (x *ForgetRequest) Reset() {
 	*x = ForgetRequest{}
-	mi := &file_parallax_proto_msgTypes[33]
+	mi := &file_parallax_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2673,7 +2781,7 @@ func (x *ForgetRequest) String() string {
 func (*ForgetRequest) ProtoMessage() {}
 
 func (x *ForgetRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[33]
+	mi := &file_parallax_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2686,7 +2794,7 @@ func (x *ForgetRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ForgetRequest.ProtoReflect.Descriptor instead.
 func (*ForgetRequest) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{33}
+	return file_parallax_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *ForgetRequest) GetPath() []byte {
@@ -2705,7 +2813,7 @@ type ForgetReply struct {
 
 func (x *ForgetReply) Reset() {
 	*x = ForgetReply{}
-	mi := &file_parallax_proto_msgTypes[34]
+	mi := &file_parallax_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2717,7 +2825,7 @@ func (x *ForgetReply) String() string {
 func (*ForgetReply) ProtoMessage() {}
 
 func (x *ForgetReply) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[34]
+	mi := &file_parallax_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2730,7 +2838,7 @@ func (x *ForgetReply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ForgetReply.ProtoReflect.Descriptor instead.
 func (*ForgetReply) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{34}
+	return file_parallax_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *ForgetReply) GetErased() int64 {
@@ -2748,7 +2856,7 @@ type CheckRequest struct {
 
 func (x *CheckRequest) Reset() {
 	*x = CheckRequest{}
-	mi := &file_parallax_proto_msgTypes[35]
+	mi := &file_parallax_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2760,7 +2868,7 @@ func (x *CheckRequest) String() string {
 func (*CheckRequest) ProtoMessage() {}
 
 func (x *CheckRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[35]
+	mi := &file_parallax_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2773,7 +2881,7 @@ func (x *CheckRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CheckRequest.ProtoReflect.Descriptor instead.
 func (*CheckRequest) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{35}
+	return file_parallax_proto_rawDescGZIP(), []int{36}
 }
 
 type CheckReply struct {
@@ -2788,7 +2896,7 @@ type CheckReply struct {
 
 func (x *CheckReply) Reset() {
 	*x = CheckReply{}
-	mi := &file_parallax_proto_msgTypes[36]
+	mi := &file_parallax_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2800,7 +2908,7 @@ func (x *CheckReply) String() string {
 func (*CheckReply) ProtoMessage() {}
 
 func (x *CheckReply) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[36]
+	mi := &file_parallax_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2813,7 +2921,7 @@ func (x *CheckReply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CheckReply.ProtoReflect.Descriptor instead.
 func (*CheckReply) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{36}
+	return file_parallax_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *CheckReply) GetSnapshots() int64 {
@@ -2855,7 +2963,7 @@ type AuditRequest struct {
 
 func (x *AuditRequest) Reset() {
 	*x = AuditRequest{}
-	mi := &file_parallax_proto_msgTypes[37]
+	mi := &file_parallax_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2867,7 +2975,7 @@ func (x *AuditRequest) String() string {
 func (*AuditRequest) ProtoMessage() {}
 
 func (x *AuditRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[37]
+	mi := &file_parallax_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2880,7 +2988,7 @@ func (x *AuditRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AuditRequest.ProtoReflect.Descriptor instead.
 func (*AuditRequest) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{37}
+	return file_parallax_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *AuditRequest) GetTypes() []string {
@@ -2920,7 +3028,7 @@ type AuditEntry struct {
 
 func (x *AuditEntry) Reset() {
 	*x = AuditEntry{}
-	mi := &file_parallax_proto_msgTypes[38]
+	mi := &file_parallax_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2932,7 +3040,7 @@ func (x *AuditEntry) String() string {
 func (*AuditEntry) ProtoMessage() {}
 
 func (x *AuditEntry) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[38]
+	mi := &file_parallax_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2945,7 +3053,7 @@ func (x *AuditEntry) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AuditEntry.ProtoReflect.Descriptor instead.
 func (*AuditEntry) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{38}
+	return file_parallax_proto_rawDescGZIP(), []int{39}
 }
 
 func (x *AuditEntry) GetLine() int64 {
@@ -3005,7 +3113,7 @@ type VerifyRequest struct {
 
 func (x *VerifyRequest) Reset() {
 	*x = VerifyRequest{}
-	mi := &file_parallax_proto_msgTypes[39]
+	mi := &file_parallax_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3017,7 +3125,7 @@ func (x *VerifyRequest) String() string {
 func (*VerifyRequest) ProtoMessage() {}
 
 func (x *VerifyRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[39]
+	mi := &file_parallax_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3030,7 +3138,7 @@ func (x *VerifyRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use VerifyRequest.ProtoReflect.Descriptor instead.
 func (*VerifyRequest) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{39}
+	return file_parallax_proto_rawDescGZIP(), []int{40}
 }
 
 type VerifyReply struct {
@@ -3045,7 +3153,7 @@ type VerifyReply struct {
 
 func (x *VerifyReply) Reset() {
 	*x = VerifyReply{}
-	mi := &file_parallax_proto_msgTypes[40]
+	mi := &file_parallax_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3057,7 +3165,7 @@ func (x *VerifyReply) String() string {
 func (*VerifyReply) ProtoMessage() {}
 
 func (x *VerifyReply) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[40]
+	mi := &file_parallax_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3070,7 +3178,7 @@ func (x *VerifyReply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use VerifyReply.ProtoReflect.Descriptor instead.
 func (*VerifyReply) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{40}
+	return file_parallax_proto_rawDescGZIP(), []int{41}
 }
 
 func (x *VerifyReply) GetEntries() int64 {
@@ -3111,7 +3219,7 @@ type Break struct {
 
 func (x *Break) Reset() {
 	*x = Break{}
-	mi := &file_parallax_proto_msgTypes[41]
+	mi := &file_parallax_proto_msgTypes[42]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3123,7 +3231,7 @@ func (x *Break) String() string {
 func (*Break) ProtoMessage() {}
 
 func (x *Break) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[41]
+	mi := &file_parallax_proto_msgTypes[42]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3136,7 +3244,7 @@ func (x *Break) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Break.ProtoReflect.Descriptor instead.
 func (*Break) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{41}
+	return file_parallax_proto_rawDescGZIP(), []int{42}
 }
 
 func (x *Break) GetLine() int64 {
@@ -3163,7 +3271,7 @@ type GetConfigRequest struct {
 
 func (x *GetConfigRequest) Reset() {
 	*x = GetConfigRequest{}
-	mi := &file_parallax_proto_msgTypes[42]
+	mi := &file_parallax_proto_msgTypes[43]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3175,7 +3283,7 @@ func (x *GetConfigRequest) String() string {
 func (*GetConfigRequest) ProtoMessage() {}
 
 func (x *GetConfigRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[42]
+	mi := &file_parallax_proto_msgTypes[43]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3188,7 +3296,7 @@ func (x *GetConfigRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetConfigRequest.ProtoReflect.Descriptor instead.
 func (*GetConfigRequest) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{42}
+	return file_parallax_proto_rawDescGZIP(), []int{43}
 }
 
 func (x *GetConfigRequest) GetUser() bool {
@@ -3221,7 +3329,7 @@ type SetConfigRequest struct {
 
 func (x *SetConfigRequest) Reset() {
 	*x = SetConfigRequest{}
-	mi := &file_parallax_proto_msgTypes[43]
+	mi := &file_parallax_proto_msgTypes[44]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3233,7 +3341,7 @@ func (x *SetConfigRequest) String() string {
 func (*SetConfigRequest) ProtoMessage() {}
 
 func (x *SetConfigRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[43]
+	mi := &file_parallax_proto_msgTypes[44]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3246,7 +3354,7 @@ func (x *SetConfigRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetConfigRequest.ProtoReflect.Descriptor instead.
 func (*SetConfigRequest) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{43}
+	return file_parallax_proto_rawDescGZIP(), []int{44}
 }
 
 func (x *SetConfigRequest) GetUser() bool {
@@ -3302,7 +3410,7 @@ type Config struct {
 
 func (x *Config) Reset() {
 	*x = Config{}
-	mi := &file_parallax_proto_msgTypes[44]
+	mi := &file_parallax_proto_msgTypes[45]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3314,7 +3422,7 @@ func (x *Config) String() string {
 func (*Config) ProtoMessage() {}
 
 func (x *Config) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[44]
+	mi := &file_parallax_proto_msgTypes[45]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3327,7 +3435,7 @@ func (x *Config) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Config.ProtoReflect.Descriptor instead.
 func (*Config) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{44}
+	return file_parallax_proto_rawDescGZIP(), []int{45}
 }
 
 func (x *Config) GetSettings() []*Setting {
@@ -3362,7 +3470,7 @@ type Setting struct {
 
 func (x *Setting) Reset() {
 	*x = Setting{}
-	mi := &file_parallax_proto_msgTypes[45]
+	mi := &file_parallax_proto_msgTypes[46]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3374,7 +3482,7 @@ func (x *Setting) String() string {
 func (*Setting) ProtoMessage() {}
 
 func (x *Setting) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[45]
+	mi := &file_parallax_proto_msgTypes[46]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3387,7 +3495,7 @@ func (x *Setting) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Setting.ProtoReflect.Descriptor instead.
 func (*Setting) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{45}
+	return file_parallax_proto_rawDescGZIP(), []int{46}
 }
 
 func (x *Setting) GetKey() string {
@@ -3420,7 +3528,7 @@ type WebRequest struct {
 
 func (x *WebRequest) Reset() {
 	*x = WebRequest{}
-	mi := &file_parallax_proto_msgTypes[46]
+	mi := &file_parallax_proto_msgTypes[47]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3432,7 +3540,7 @@ func (x *WebRequest) String() string {
 func (*WebRequest) ProtoMessage() {}
 
 func (x *WebRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[46]
+	mi := &file_parallax_proto_msgTypes[47]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3445,7 +3553,7 @@ func (x *WebRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WebRequest.ProtoReflect.Descriptor instead.
 func (*WebRequest) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{46}
+	return file_parallax_proto_rawDescGZIP(), []int{47}
 }
 
 func (x *WebRequest) GetStop() bool {
@@ -3467,7 +3575,7 @@ type WebReply struct {
 
 func (x *WebReply) Reset() {
 	*x = WebReply{}
-	mi := &file_parallax_proto_msgTypes[47]
+	mi := &file_parallax_proto_msgTypes[48]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3479,7 +3587,7 @@ func (x *WebReply) String() string {
 func (*WebReply) ProtoMessage() {}
 
 func (x *WebReply) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[47]
+	mi := &file_parallax_proto_msgTypes[48]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3492,7 +3600,7 @@ func (x *WebReply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WebReply.ProtoReflect.Descriptor instead.
 func (*WebReply) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{47}
+	return file_parallax_proto_rawDescGZIP(), []int{48}
 }
 
 func (x *WebReply) GetAddress() string {
@@ -3534,7 +3642,7 @@ type TimelinePosition struct {
 
 func (x *TimelinePosition) Reset() {
 	*x = TimelinePosition{}
-	mi := &file_parallax_proto_msgTypes[48]
+	mi := &file_parallax_proto_msgTypes[49]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3546,7 +3654,7 @@ func (x *TimelinePosition) String() string {
 func (*TimelinePosition) ProtoMessage() {}
 
 func (x *TimelinePosition) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[48]
+	mi := &file_parallax_proto_msgTypes[49]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3559,7 +3667,7 @@ func (x *TimelinePosition) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TimelinePosition.ProtoReflect.Descriptor instead.
 func (*TimelinePosition) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{48}
+	return file_parallax_proto_rawDescGZIP(), []int{49}
 }
 
 func (x *TimelinePosition) GetSnapshot() uint64 {
@@ -3593,7 +3701,7 @@ type TimelineRequest struct {
 
 func (x *TimelineRequest) Reset() {
 	*x = TimelineRequest{}
-	mi := &file_parallax_proto_msgTypes[49]
+	mi := &file_parallax_proto_msgTypes[50]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3605,7 +3713,7 @@ func (x *TimelineRequest) String() string {
 func (*TimelineRequest) ProtoMessage() {}
 
 func (x *TimelineRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[49]
+	mi := &file_parallax_proto_msgTypes[50]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3618,7 +3726,7 @@ func (x *TimelineRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TimelineRequest.ProtoReflect.Descriptor instead.
 func (*TimelineRequest) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{49}
+	return file_parallax_proto_rawDescGZIP(), []int{50}
 }
 
 func (x *TimelineRequest) GetLimit() uint32 {
@@ -3700,7 +3808,7 @@ type TimelineReply struct {
 
 func (x *TimelineReply) Reset() {
 	*x = TimelineReply{}
-	mi := &file_parallax_proto_msgTypes[50]
+	mi := &file_parallax_proto_msgTypes[51]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3712,7 +3820,7 @@ func (x *TimelineReply) String() string {
 func (*TimelineReply) ProtoMessage() {}
 
 func (x *TimelineReply) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[50]
+	mi := &file_parallax_proto_msgTypes[51]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3725,7 +3833,7 @@ func (x *TimelineReply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TimelineReply.ProtoReflect.Descriptor instead.
 func (*TimelineReply) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{50}
+	return file_parallax_proto_rawDescGZIP(), []int{51}
 }
 
 func (x *TimelineReply) GetSteps() []*TimelineStep {
@@ -3753,7 +3861,7 @@ type TimelineStep struct {
 
 func (x *TimelineStep) Reset() {
 	*x = TimelineStep{}
-	mi := &file_parallax_proto_msgTypes[51]
+	mi := &file_parallax_proto_msgTypes[52]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3765,7 +3873,7 @@ func (x *TimelineStep) String() string {
 func (*TimelineStep) ProtoMessage() {}
 
 func (x *TimelineStep) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[51]
+	mi := &file_parallax_proto_msgTypes[52]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3778,7 +3886,7 @@ func (x *TimelineStep) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TimelineStep.ProtoReflect.Descriptor instead.
 func (*TimelineStep) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{51}
+	return file_parallax_proto_rawDescGZIP(), []int{52}
 }
 
 func (x *TimelineStep) GetSnapshot() *Snapshot {
@@ -3818,7 +3926,7 @@ type TimelineAction struct {
 
 func (x *TimelineAction) Reset() {
 	*x = TimelineAction{}
-	mi := &file_parallax_proto_msgTypes[52]
+	mi := &file_parallax_proto_msgTypes[53]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3830,7 +3938,7 @@ func (x *TimelineAction) String() string {
 func (*TimelineAction) ProtoMessage() {}
 
 func (x *TimelineAction) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[52]
+	mi := &file_parallax_proto_msgTypes[53]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3843,7 +3951,7 @@ func (x *TimelineAction) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TimelineAction.ProtoReflect.Descriptor instead.
 func (*TimelineAction) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{52}
+	return file_parallax_proto_rawDescGZIP(), []int{53}
 }
 
 func (x *TimelineAction) GetId() string {
@@ -3938,7 +4046,7 @@ type AuthorsRequest struct {
 
 func (x *AuthorsRequest) Reset() {
 	*x = AuthorsRequest{}
-	mi := &file_parallax_proto_msgTypes[53]
+	mi := &file_parallax_proto_msgTypes[54]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3950,7 +4058,7 @@ func (x *AuthorsRequest) String() string {
 func (*AuthorsRequest) ProtoMessage() {}
 
 func (x *AuthorsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[53]
+	mi := &file_parallax_proto_msgTypes[54]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3963,7 +4071,7 @@ func (x *AuthorsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AuthorsRequest.ProtoReflect.Descriptor instead.
 func (*AuthorsRequest) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{53}
+	return file_parallax_proto_rawDescGZIP(), []int{54}
 }
 
 type AuthorsReply struct {
@@ -3975,7 +4083,7 @@ type AuthorsReply struct {
 
 func (x *AuthorsReply) Reset() {
 	*x = AuthorsReply{}
-	mi := &file_parallax_proto_msgTypes[54]
+	mi := &file_parallax_proto_msgTypes[55]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3987,7 +4095,7 @@ func (x *AuthorsReply) String() string {
 func (*AuthorsReply) ProtoMessage() {}
 
 func (x *AuthorsReply) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[54]
+	mi := &file_parallax_proto_msgTypes[55]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4000,7 +4108,7 @@ func (x *AuthorsReply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AuthorsReply.ProtoReflect.Descriptor instead.
 func (*AuthorsReply) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{54}
+	return file_parallax_proto_rawDescGZIP(), []int{55}
 }
 
 func (x *AuthorsReply) GetAuthors() []*Author {
@@ -4032,7 +4140,7 @@ type Author struct {
 
 func (x *Author) Reset() {
 	*x = Author{}
-	mi := &file_parallax_proto_msgTypes[55]
+	mi := &file_parallax_proto_msgTypes[56]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4044,7 +4152,7 @@ func (x *Author) String() string {
 func (*Author) ProtoMessage() {}
 
 func (x *Author) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[55]
+	mi := &file_parallax_proto_msgTypes[56]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4057,7 +4165,7 @@ func (x *Author) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Author.ProtoReflect.Descriptor instead.
 func (*Author) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{55}
+	return file_parallax_proto_rawDescGZIP(), []int{56}
 }
 
 func (x *Author) GetSession() string {
@@ -4163,7 +4271,7 @@ type AuditPageRequest struct {
 
 func (x *AuditPageRequest) Reset() {
 	*x = AuditPageRequest{}
-	mi := &file_parallax_proto_msgTypes[56]
+	mi := &file_parallax_proto_msgTypes[57]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4175,7 +4283,7 @@ func (x *AuditPageRequest) String() string {
 func (*AuditPageRequest) ProtoMessage() {}
 
 func (x *AuditPageRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[56]
+	mi := &file_parallax_proto_msgTypes[57]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4188,7 +4296,7 @@ func (x *AuditPageRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AuditPageRequest.ProtoReflect.Descriptor instead.
 func (*AuditPageRequest) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{56}
+	return file_parallax_proto_rawDescGZIP(), []int{57}
 }
 
 func (x *AuditPageRequest) GetTypes() []string {
@@ -4229,7 +4337,7 @@ type AuditPageReply struct {
 
 func (x *AuditPageReply) Reset() {
 	*x = AuditPageReply{}
-	mi := &file_parallax_proto_msgTypes[57]
+	mi := &file_parallax_proto_msgTypes[58]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4241,7 +4349,7 @@ func (x *AuditPageReply) String() string {
 func (*AuditPageReply) ProtoMessage() {}
 
 func (x *AuditPageReply) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[57]
+	mi := &file_parallax_proto_msgTypes[58]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4254,7 +4362,7 @@ func (x *AuditPageReply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AuditPageReply.ProtoReflect.Descriptor instead.
 func (*AuditPageReply) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{57}
+	return file_parallax_proto_rawDescGZIP(), []int{58}
 }
 
 func (x *AuditPageReply) GetEntries() []*AuditEntry {
@@ -4280,7 +4388,7 @@ type WatchRequest struct {
 
 func (x *WatchRequest) Reset() {
 	*x = WatchRequest{}
-	mi := &file_parallax_proto_msgTypes[58]
+	mi := &file_parallax_proto_msgTypes[59]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4292,7 +4400,7 @@ func (x *WatchRequest) String() string {
 func (*WatchRequest) ProtoMessage() {}
 
 func (x *WatchRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[58]
+	mi := &file_parallax_proto_msgTypes[59]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4305,7 +4413,7 @@ func (x *WatchRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchRequest.ProtoReflect.Descriptor instead.
 func (*WatchRequest) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{58}
+	return file_parallax_proto_rawDescGZIP(), []int{59}
 }
 
 func (x *WatchRequest) GetAfter() int64 {
@@ -4328,7 +4436,7 @@ type WatchEvent struct {
 
 func (x *WatchEvent) Reset() {
 	*x = WatchEvent{}
-	mi := &file_parallax_proto_msgTypes[59]
+	mi := &file_parallax_proto_msgTypes[60]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4340,7 +4448,7 @@ func (x *WatchEvent) String() string {
 func (*WatchEvent) ProtoMessage() {}
 
 func (x *WatchEvent) ProtoReflect() protoreflect.Message {
-	mi := &file_parallax_proto_msgTypes[59]
+	mi := &file_parallax_proto_msgTypes[60]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4353,7 +4461,7 @@ func (x *WatchEvent) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchEvent.ProtoReflect.Descriptor instead.
 func (*WatchEvent) Descriptor() ([]byte, []int) {
-	return file_parallax_proto_rawDescGZIP(), []int{59}
+	return file_parallax_proto_rawDescGZIP(), []int{60}
 }
 
 func (x *WatchEvent) GetEvent() isWatchEvent_Event {
@@ -4401,7 +4509,7 @@ var File_parallax_proto protoreflect.FileDescriptor
 
 const file_parallax_proto_rawDesc = "" +
 	"\n" +
-	"\x0eparallax.proto\x12\vparallax.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\x1a\n" +
+	"\x0eparallax.proto\x12\vparallax.v1\x1a\fbranch.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x1a\n" +
 	"\x04Hint\x12\x12\n" +
 	"\x04text\x18\x01 \x01(\tR\x04text\"%\n" +
 	"\rStatusRequest\x12\x14\n" +
@@ -4547,7 +4655,17 @@ const file_parallax_proto_rawDesc = "" +
 	"\n" +
 	"files_only\x18\t \x01(\bR\tfilesOnly\x12\x16\n" +
 	"\x06expect\x18\n" +
-	" \x01(\tR\x06expect\"I\n" +
+	" \x01(\tR\x06expect\"\xea\x01\n" +
+	"\fMergeRequest\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x17\n" +
+	"\adry_run\x18\x02 \x01(\bR\x06dryRun\x12\x14\n" +
+	"\x05force\x18\x03 \x01(\bR\x05force\x12\x1c\n" +
+	"\tpathspecs\x18\x04 \x03(\fR\tpathspecs\x12(\n" +
+	"\x05hunks\x18\x05 \x03(\v2\x12.parallax.v1.HunksR\x05hunks\x12\x18\n" +
+	"\amarkers\x18\x06 \x01(\bR\amarkers\x12\x1d\n" +
+	"\n" +
+	"files_only\x18\a \x01(\bR\tfilesOnly\x12\x16\n" +
+	"\x06expect\x18\b \x01(\tR\x06expect\"I\n" +
 	"\x05Hunks\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\fR\x04path\x12\x16\n" +
 	"\x06digest\x18\x02 \x01(\tR\x06digest\x12\x14\n" +
@@ -4558,14 +4676,15 @@ const file_parallax_proto_rawDesc = "" +
 	"\x04time\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampH\x00R\x04timeB\v\n" +
 	"\treference\"A\n" +
 	"\fResolveReply\x121\n" +
-	"\bsnapshot\x18\x01 \x01(\v2\x15.parallax.v1.SnapshotR\bsnapshot\"\xc6\x02\n" +
+	"\bsnapshot\x18\x01 \x01(\v2\x15.parallax.v1.SnapshotR\bsnapshot\"\xde\x02\n" +
 	"\vDiffRequest\x12\x12\n" +
 	"\x04from\x18\x01 \x01(\x04R\x04from\x12\x0e\n" +
 	"\x02to\x18\x02 \x01(\x04R\x02to\x12\x12\n" +
 	"\x04last\x18\x06 \x01(\x04R\x04last\x12\x18\n" +
 	"\asession\x18\n" +
 	" \x01(\tR\asession\x120\n" +
-	"\x05since\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\x05since\x12\x1c\n" +
+	"\x05since\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\x05since\x12\x16\n" +
+	"\x06branch\x18\x15 \x01(\tR\x06branch\x12\x1c\n" +
 	"\tpathspecs\x18\x03 \x03(\fR\tpathspecs\x12\x18\n" +
 	"\apatches\x18\x04 \x01(\bR\apatches\x12\x19\n" +
 	"\bwith_git\x18\a \x01(\bR\awithGit\x12\x12\n" +
@@ -4755,7 +4874,7 @@ const file_parallax_proto_rawDesc = "" +
 	"WatchEvent\x12/\n" +
 	"\x05entry\x18\x01 \x01(\v2\x17.parallax.v1.AuditEntryH\x00R\x05entry\x12%\n" +
 	"\rlast_snapshot\x18\x02 \x01(\x04H\x00R\flastSnapshotB\a\n" +
-	"\x05event2\x82\v\n" +
+	"\x05event2\xe9\x0e\n" +
 	"\x06Engine\x12>\n" +
 	"\x06Status\x12\x1a.parallax.v1.StatusRequest\x1a\x18.parallax.v1.StatusReply\x12A\n" +
 	"\aUnmount\x12\x1b.parallax.v1.UnmountRequest\x1a\x19.parallax.v1.UnmountReply\x128\n" +
@@ -4773,7 +4892,16 @@ const file_parallax_proto_rawDesc = "" +
 	"\x05Audit\x12\x19.parallax.v1.AuditRequest\x1a\x17.parallax.v1.AuditEntry0\x01\x12>\n" +
 	"\x06Verify\x12\x1a.parallax.v1.VerifyRequest\x1a\x18.parallax.v1.VerifyReply\x12?\n" +
 	"\tGetConfig\x12\x1d.parallax.v1.GetConfigRequest\x1a\x13.parallax.v1.Config\x12?\n" +
-	"\tSetConfig\x12\x1d.parallax.v1.SetConfigRequest\x1a\x13.parallax.v1.Config\x125\n" +
+	"\tSetConfig\x12\x1d.parallax.v1.SetConfigRequest\x1a\x13.parallax.v1.Config\x12A\n" +
+	"\n" +
+	"OpenBranch\x12\x1e.parallax.v1.OpenBranchRequest\x1a\x13.parallax.v1.Branch\x12P\n" +
+	"\fListBranches\x12 .parallax.v1.ListBranchesRequest\x1a\x1e.parallax.v1.ListBranchesReply\x12A\n" +
+	"\n" +
+	"DropBranch\x12\x1e.parallax.v1.DropBranchRequest\x1a\x13.parallax.v1.Branch\x12G\n" +
+	"\rRestoreBranch\x12!.parallax.v1.RestoreBranchRequest\x1a\x13.parallax.v1.Branch\x12@\n" +
+	"\x05Merge\x12\x19.parallax.v1.MergeRequest\x1a\x1a.parallax.v1.RollbackEvent0\x01\x12D\n" +
+	"\bListBase\x12\x1c.parallax.v1.ListBaseRequest\x1a\x18.parallax.v1.BaseEntries0\x01\x12<\n" +
+	"\bReadBase\x12\x1c.parallax.v1.ReadBaseRequest\x1a\x12.parallax.v1.Chunk\x125\n" +
 	"\x03Web\x12\x17.parallax.v1.WebRequest\x1a\x15.parallax.v1.WebReply\x12D\n" +
 	"\bTimeline\x12\x1c.parallax.v1.TimelineRequest\x1a\x1a.parallax.v1.TimelineReply\x12A\n" +
 	"\aAuthors\x12\x1b.parallax.v1.AuthorsRequest\x1a\x19.parallax.v1.AuthorsReply\x12G\n" +
@@ -4792,7 +4920,7 @@ func file_parallax_proto_rawDescGZIP() []byte {
 	return file_parallax_proto_rawDescData
 }
 
-var file_parallax_proto_msgTypes = make([]protoimpl.MessageInfo, 60)
+var file_parallax_proto_msgTypes = make([]protoimpl.MessageInfo, 61)
 var file_parallax_proto_goTypes = []any{
 	(*Hint)(nil),                  // 0: parallax.v1.Hint
 	(*StatusRequest)(nil),         // 1: parallax.v1.StatusRequest
@@ -4815,56 +4943,66 @@ var file_parallax_proto_goTypes = []any{
 	(*Change)(nil),                // 18: parallax.v1.Change
 	(*Problem)(nil),               // 19: parallax.v1.Problem
 	(*UndoRequest)(nil),           // 20: parallax.v1.UndoRequest
-	(*Hunks)(nil),                 // 21: parallax.v1.Hunks
-	(*ResolveRequest)(nil),        // 22: parallax.v1.ResolveRequest
-	(*ResolveReply)(nil),          // 23: parallax.v1.ResolveReply
-	(*DiffRequest)(nil),           // 24: parallax.v1.DiffRequest
-	(*Difference)(nil),            // 25: parallax.v1.Difference
-	(*Fold)(nil),                  // 26: parallax.v1.Fold
-	(*CatRequest)(nil),            // 27: parallax.v1.CatRequest
-	(*Chunk)(nil),                 // 28: parallax.v1.Chunk
-	(*CollectRequest)(nil),        // 29: parallax.v1.CollectRequest
-	(*DropRequest)(nil),           // 30: parallax.v1.DropRequest
-	(*Gone)(nil),                  // 31: parallax.v1.Gone
-	(*CollectReply)(nil),          // 32: parallax.v1.CollectReply
-	(*ForgetRequest)(nil),         // 33: parallax.v1.ForgetRequest
-	(*ForgetReply)(nil),           // 34: parallax.v1.ForgetReply
-	(*CheckRequest)(nil),          // 35: parallax.v1.CheckRequest
-	(*CheckReply)(nil),            // 36: parallax.v1.CheckReply
-	(*AuditRequest)(nil),          // 37: parallax.v1.AuditRequest
-	(*AuditEntry)(nil),            // 38: parallax.v1.AuditEntry
-	(*VerifyRequest)(nil),         // 39: parallax.v1.VerifyRequest
-	(*VerifyReply)(nil),           // 40: parallax.v1.VerifyReply
-	(*Break)(nil),                 // 41: parallax.v1.Break
-	(*GetConfigRequest)(nil),      // 42: parallax.v1.GetConfigRequest
-	(*SetConfigRequest)(nil),      // 43: parallax.v1.SetConfigRequest
-	(*Config)(nil),                // 44: parallax.v1.Config
-	(*Setting)(nil),               // 45: parallax.v1.Setting
-	(*WebRequest)(nil),            // 46: parallax.v1.WebRequest
-	(*WebReply)(nil),              // 47: parallax.v1.WebReply
-	(*TimelinePosition)(nil),      // 48: parallax.v1.TimelinePosition
-	(*TimelineRequest)(nil),       // 49: parallax.v1.TimelineRequest
-	(*TimelineReply)(nil),         // 50: parallax.v1.TimelineReply
-	(*TimelineStep)(nil),          // 51: parallax.v1.TimelineStep
-	(*TimelineAction)(nil),        // 52: parallax.v1.TimelineAction
-	(*AuthorsRequest)(nil),        // 53: parallax.v1.AuthorsRequest
-	(*AuthorsReply)(nil),          // 54: parallax.v1.AuthorsReply
-	(*Author)(nil),                // 55: parallax.v1.Author
-	(*AuditPageRequest)(nil),      // 56: parallax.v1.AuditPageRequest
-	(*AuditPageReply)(nil),        // 57: parallax.v1.AuditPageReply
-	(*WatchRequest)(nil),          // 58: parallax.v1.WatchRequest
-	(*WatchEvent)(nil),            // 59: parallax.v1.WatchEvent
-	(*timestamppb.Timestamp)(nil), // 60: google.protobuf.Timestamp
+	(*MergeRequest)(nil),          // 21: parallax.v1.MergeRequest
+	(*Hunks)(nil),                 // 22: parallax.v1.Hunks
+	(*ResolveRequest)(nil),        // 23: parallax.v1.ResolveRequest
+	(*ResolveReply)(nil),          // 24: parallax.v1.ResolveReply
+	(*DiffRequest)(nil),           // 25: parallax.v1.DiffRequest
+	(*Difference)(nil),            // 26: parallax.v1.Difference
+	(*Fold)(nil),                  // 27: parallax.v1.Fold
+	(*CatRequest)(nil),            // 28: parallax.v1.CatRequest
+	(*Chunk)(nil),                 // 29: parallax.v1.Chunk
+	(*CollectRequest)(nil),        // 30: parallax.v1.CollectRequest
+	(*DropRequest)(nil),           // 31: parallax.v1.DropRequest
+	(*Gone)(nil),                  // 32: parallax.v1.Gone
+	(*CollectReply)(nil),          // 33: parallax.v1.CollectReply
+	(*ForgetRequest)(nil),         // 34: parallax.v1.ForgetRequest
+	(*ForgetReply)(nil),           // 35: parallax.v1.ForgetReply
+	(*CheckRequest)(nil),          // 36: parallax.v1.CheckRequest
+	(*CheckReply)(nil),            // 37: parallax.v1.CheckReply
+	(*AuditRequest)(nil),          // 38: parallax.v1.AuditRequest
+	(*AuditEntry)(nil),            // 39: parallax.v1.AuditEntry
+	(*VerifyRequest)(nil),         // 40: parallax.v1.VerifyRequest
+	(*VerifyReply)(nil),           // 41: parallax.v1.VerifyReply
+	(*Break)(nil),                 // 42: parallax.v1.Break
+	(*GetConfigRequest)(nil),      // 43: parallax.v1.GetConfigRequest
+	(*SetConfigRequest)(nil),      // 44: parallax.v1.SetConfigRequest
+	(*Config)(nil),                // 45: parallax.v1.Config
+	(*Setting)(nil),               // 46: parallax.v1.Setting
+	(*WebRequest)(nil),            // 47: parallax.v1.WebRequest
+	(*WebReply)(nil),              // 48: parallax.v1.WebReply
+	(*TimelinePosition)(nil),      // 49: parallax.v1.TimelinePosition
+	(*TimelineRequest)(nil),       // 50: parallax.v1.TimelineRequest
+	(*TimelineReply)(nil),         // 51: parallax.v1.TimelineReply
+	(*TimelineStep)(nil),          // 52: parallax.v1.TimelineStep
+	(*TimelineAction)(nil),        // 53: parallax.v1.TimelineAction
+	(*AuthorsRequest)(nil),        // 54: parallax.v1.AuthorsRequest
+	(*AuthorsReply)(nil),          // 55: parallax.v1.AuthorsReply
+	(*Author)(nil),                // 56: parallax.v1.Author
+	(*AuditPageRequest)(nil),      // 57: parallax.v1.AuditPageRequest
+	(*AuditPageReply)(nil),        // 58: parallax.v1.AuditPageReply
+	(*WatchRequest)(nil),          // 59: parallax.v1.WatchRequest
+	(*WatchEvent)(nil),            // 60: parallax.v1.WatchEvent
+	(*timestamppb.Timestamp)(nil), // 61: google.protobuf.Timestamp
+	(*OpenBranchRequest)(nil),     // 62: parallax.v1.OpenBranchRequest
+	(*ListBranchesRequest)(nil),   // 63: parallax.v1.ListBranchesRequest
+	(*DropBranchRequest)(nil),     // 64: parallax.v1.DropBranchRequest
+	(*RestoreBranchRequest)(nil),  // 65: parallax.v1.RestoreBranchRequest
+	(*ListBaseRequest)(nil),       // 66: parallax.v1.ListBaseRequest
+	(*ReadBaseRequest)(nil),       // 67: parallax.v1.ReadBaseRequest
+	(*Branch)(nil),                // 68: parallax.v1.Branch
+	(*ListBranchesReply)(nil),     // 69: parallax.v1.ListBranchesReply
+	(*BaseEntries)(nil),           // 70: parallax.v1.BaseEntries
 }
 var file_parallax_proto_depIdxs = []int32{
-	60, // 0: parallax.v1.StatusReply.mounted_at:type_name -> google.protobuf.Timestamp
+	61, // 0: parallax.v1.StatusReply.mounted_at:type_name -> google.protobuf.Timestamp
 	6,  // 1: parallax.v1.StatusReply.usage:type_name -> parallax.v1.Usage
 	3,  // 2: parallax.v1.StatusReply.baseline:type_name -> parallax.v1.Baseline
 	5,  // 3: parallax.v1.StatusReply.shield:type_name -> parallax.v1.ShieldStatus
 	4,  // 4: parallax.v1.Baseline.uncovered:type_name -> parallax.v1.Uncovered
-	60, // 5: parallax.v1.LogRequest.since:type_name -> google.protobuf.Timestamp
-	60, // 6: parallax.v1.Snapshot.time:type_name -> google.protobuf.Timestamp
-	60, // 7: parallax.v1.RollbackRequest.since:type_name -> google.protobuf.Timestamp
+	61, // 5: parallax.v1.LogRequest.since:type_name -> google.protobuf.Timestamp
+	61, // 6: parallax.v1.Snapshot.time:type_name -> google.protobuf.Timestamp
+	61, // 7: parallax.v1.RollbackRequest.since:type_name -> google.protobuf.Timestamp
 	15, // 8: parallax.v1.RollbackEvent.progress:type_name -> parallax.v1.Progress
 	16, // 9: parallax.v1.RollbackEvent.outcome:type_name -> parallax.v1.Outcome
 	18, // 10: parallax.v1.Outcome.changes:type_name -> parallax.v1.Change
@@ -4874,77 +5012,92 @@ var file_parallax_proto_depIdxs = []int32{
 	17, // 14: parallax.v1.Outcome.takes_back:type_name -> parallax.v1.Work
 	19, // 15: parallax.v1.Outcome.marked:type_name -> parallax.v1.Problem
 	12, // 16: parallax.v1.Work.latest:type_name -> parallax.v1.Snapshot
-	60, // 17: parallax.v1.UndoRequest.since:type_name -> google.protobuf.Timestamp
-	21, // 18: parallax.v1.UndoRequest.hunks:type_name -> parallax.v1.Hunks
-	60, // 19: parallax.v1.ResolveRequest.time:type_name -> google.protobuf.Timestamp
-	12, // 20: parallax.v1.ResolveReply.snapshot:type_name -> parallax.v1.Snapshot
-	60, // 21: parallax.v1.DiffRequest.since:type_name -> google.protobuf.Timestamp
-	26, // 22: parallax.v1.Difference.fold:type_name -> parallax.v1.Fold
-	60, // 23: parallax.v1.CatRequest.since:type_name -> google.protobuf.Timestamp
-	31, // 24: parallax.v1.CollectReply.gone:type_name -> parallax.v1.Gone
-	60, // 25: parallax.v1.AuditEntry.time:type_name -> google.protobuf.Timestamp
-	41, // 26: parallax.v1.VerifyReply.breaks:type_name -> parallax.v1.Break
-	45, // 27: parallax.v1.Config.settings:type_name -> parallax.v1.Setting
-	48, // 28: parallax.v1.TimelineRequest.before:type_name -> parallax.v1.TimelinePosition
-	51, // 29: parallax.v1.TimelineReply.steps:type_name -> parallax.v1.TimelineStep
-	48, // 30: parallax.v1.TimelineReply.next:type_name -> parallax.v1.TimelinePosition
-	12, // 31: parallax.v1.TimelineStep.snapshot:type_name -> parallax.v1.Snapshot
-	52, // 32: parallax.v1.TimelineStep.actions:type_name -> parallax.v1.TimelineAction
-	60, // 33: parallax.v1.TimelineAction.time:type_name -> google.protobuf.Timestamp
-	55, // 34: parallax.v1.AuthorsReply.authors:type_name -> parallax.v1.Author
-	60, // 35: parallax.v1.Author.last:type_name -> google.protobuf.Timestamp
-	60, // 36: parallax.v1.Author.first:type_name -> google.protobuf.Timestamp
-	38, // 37: parallax.v1.AuditPageReply.entries:type_name -> parallax.v1.AuditEntry
-	38, // 38: parallax.v1.WatchEvent.entry:type_name -> parallax.v1.AuditEntry
-	1,  // 39: parallax.v1.Engine.Status:input_type -> parallax.v1.StatusRequest
-	7,  // 40: parallax.v1.Engine.Unmount:input_type -> parallax.v1.UnmountRequest
-	9,  // 41: parallax.v1.Engine.Mark:input_type -> parallax.v1.MarkRequest
-	11, // 42: parallax.v1.Engine.Log:input_type -> parallax.v1.LogRequest
-	13, // 43: parallax.v1.Engine.Rollback:input_type -> parallax.v1.RollbackRequest
-	20, // 44: parallax.v1.Engine.Undo:input_type -> parallax.v1.UndoRequest
-	22, // 45: parallax.v1.Engine.Resolve:input_type -> parallax.v1.ResolveRequest
-	24, // 46: parallax.v1.Engine.Diff:input_type -> parallax.v1.DiffRequest
-	27, // 47: parallax.v1.Engine.Cat:input_type -> parallax.v1.CatRequest
-	29, // 48: parallax.v1.Engine.Collect:input_type -> parallax.v1.CollectRequest
-	30, // 49: parallax.v1.Engine.Drop:input_type -> parallax.v1.DropRequest
-	33, // 50: parallax.v1.Engine.Forget:input_type -> parallax.v1.ForgetRequest
-	35, // 51: parallax.v1.Engine.Check:input_type -> parallax.v1.CheckRequest
-	37, // 52: parallax.v1.Engine.Audit:input_type -> parallax.v1.AuditRequest
-	39, // 53: parallax.v1.Engine.Verify:input_type -> parallax.v1.VerifyRequest
-	42, // 54: parallax.v1.Engine.GetConfig:input_type -> parallax.v1.GetConfigRequest
-	43, // 55: parallax.v1.Engine.SetConfig:input_type -> parallax.v1.SetConfigRequest
-	46, // 56: parallax.v1.Engine.Web:input_type -> parallax.v1.WebRequest
-	49, // 57: parallax.v1.Engine.Timeline:input_type -> parallax.v1.TimelineRequest
-	53, // 58: parallax.v1.Engine.Authors:input_type -> parallax.v1.AuthorsRequest
-	56, // 59: parallax.v1.Engine.AuditPage:input_type -> parallax.v1.AuditPageRequest
-	58, // 60: parallax.v1.Engine.Watch:input_type -> parallax.v1.WatchRequest
-	2,  // 61: parallax.v1.Engine.Status:output_type -> parallax.v1.StatusReply
-	8,  // 62: parallax.v1.Engine.Unmount:output_type -> parallax.v1.UnmountReply
-	10, // 63: parallax.v1.Engine.Mark:output_type -> parallax.v1.MarkReply
-	12, // 64: parallax.v1.Engine.Log:output_type -> parallax.v1.Snapshot
-	14, // 65: parallax.v1.Engine.Rollback:output_type -> parallax.v1.RollbackEvent
-	14, // 66: parallax.v1.Engine.Undo:output_type -> parallax.v1.RollbackEvent
-	23, // 67: parallax.v1.Engine.Resolve:output_type -> parallax.v1.ResolveReply
-	25, // 68: parallax.v1.Engine.Diff:output_type -> parallax.v1.Difference
-	28, // 69: parallax.v1.Engine.Cat:output_type -> parallax.v1.Chunk
-	32, // 70: parallax.v1.Engine.Collect:output_type -> parallax.v1.CollectReply
-	32, // 71: parallax.v1.Engine.Drop:output_type -> parallax.v1.CollectReply
-	34, // 72: parallax.v1.Engine.Forget:output_type -> parallax.v1.ForgetReply
-	36, // 73: parallax.v1.Engine.Check:output_type -> parallax.v1.CheckReply
-	38, // 74: parallax.v1.Engine.Audit:output_type -> parallax.v1.AuditEntry
-	40, // 75: parallax.v1.Engine.Verify:output_type -> parallax.v1.VerifyReply
-	44, // 76: parallax.v1.Engine.GetConfig:output_type -> parallax.v1.Config
-	44, // 77: parallax.v1.Engine.SetConfig:output_type -> parallax.v1.Config
-	47, // 78: parallax.v1.Engine.Web:output_type -> parallax.v1.WebReply
-	50, // 79: parallax.v1.Engine.Timeline:output_type -> parallax.v1.TimelineReply
-	54, // 80: parallax.v1.Engine.Authors:output_type -> parallax.v1.AuthorsReply
-	57, // 81: parallax.v1.Engine.AuditPage:output_type -> parallax.v1.AuditPageReply
-	59, // 82: parallax.v1.Engine.Watch:output_type -> parallax.v1.WatchEvent
-	61, // [61:83] is the sub-list for method output_type
-	39, // [39:61] is the sub-list for method input_type
-	39, // [39:39] is the sub-list for extension type_name
-	39, // [39:39] is the sub-list for extension extendee
-	0,  // [0:39] is the sub-list for field type_name
+	61, // 17: parallax.v1.UndoRequest.since:type_name -> google.protobuf.Timestamp
+	22, // 18: parallax.v1.UndoRequest.hunks:type_name -> parallax.v1.Hunks
+	22, // 19: parallax.v1.MergeRequest.hunks:type_name -> parallax.v1.Hunks
+	61, // 20: parallax.v1.ResolveRequest.time:type_name -> google.protobuf.Timestamp
+	12, // 21: parallax.v1.ResolveReply.snapshot:type_name -> parallax.v1.Snapshot
+	61, // 22: parallax.v1.DiffRequest.since:type_name -> google.protobuf.Timestamp
+	27, // 23: parallax.v1.Difference.fold:type_name -> parallax.v1.Fold
+	61, // 24: parallax.v1.CatRequest.since:type_name -> google.protobuf.Timestamp
+	32, // 25: parallax.v1.CollectReply.gone:type_name -> parallax.v1.Gone
+	61, // 26: parallax.v1.AuditEntry.time:type_name -> google.protobuf.Timestamp
+	42, // 27: parallax.v1.VerifyReply.breaks:type_name -> parallax.v1.Break
+	46, // 28: parallax.v1.Config.settings:type_name -> parallax.v1.Setting
+	49, // 29: parallax.v1.TimelineRequest.before:type_name -> parallax.v1.TimelinePosition
+	52, // 30: parallax.v1.TimelineReply.steps:type_name -> parallax.v1.TimelineStep
+	49, // 31: parallax.v1.TimelineReply.next:type_name -> parallax.v1.TimelinePosition
+	12, // 32: parallax.v1.TimelineStep.snapshot:type_name -> parallax.v1.Snapshot
+	53, // 33: parallax.v1.TimelineStep.actions:type_name -> parallax.v1.TimelineAction
+	61, // 34: parallax.v1.TimelineAction.time:type_name -> google.protobuf.Timestamp
+	56, // 35: parallax.v1.AuthorsReply.authors:type_name -> parallax.v1.Author
+	61, // 36: parallax.v1.Author.last:type_name -> google.protobuf.Timestamp
+	61, // 37: parallax.v1.Author.first:type_name -> google.protobuf.Timestamp
+	39, // 38: parallax.v1.AuditPageReply.entries:type_name -> parallax.v1.AuditEntry
+	39, // 39: parallax.v1.WatchEvent.entry:type_name -> parallax.v1.AuditEntry
+	1,  // 40: parallax.v1.Engine.Status:input_type -> parallax.v1.StatusRequest
+	7,  // 41: parallax.v1.Engine.Unmount:input_type -> parallax.v1.UnmountRequest
+	9,  // 42: parallax.v1.Engine.Mark:input_type -> parallax.v1.MarkRequest
+	11, // 43: parallax.v1.Engine.Log:input_type -> parallax.v1.LogRequest
+	13, // 44: parallax.v1.Engine.Rollback:input_type -> parallax.v1.RollbackRequest
+	20, // 45: parallax.v1.Engine.Undo:input_type -> parallax.v1.UndoRequest
+	23, // 46: parallax.v1.Engine.Resolve:input_type -> parallax.v1.ResolveRequest
+	25, // 47: parallax.v1.Engine.Diff:input_type -> parallax.v1.DiffRequest
+	28, // 48: parallax.v1.Engine.Cat:input_type -> parallax.v1.CatRequest
+	30, // 49: parallax.v1.Engine.Collect:input_type -> parallax.v1.CollectRequest
+	31, // 50: parallax.v1.Engine.Drop:input_type -> parallax.v1.DropRequest
+	34, // 51: parallax.v1.Engine.Forget:input_type -> parallax.v1.ForgetRequest
+	36, // 52: parallax.v1.Engine.Check:input_type -> parallax.v1.CheckRequest
+	38, // 53: parallax.v1.Engine.Audit:input_type -> parallax.v1.AuditRequest
+	40, // 54: parallax.v1.Engine.Verify:input_type -> parallax.v1.VerifyRequest
+	43, // 55: parallax.v1.Engine.GetConfig:input_type -> parallax.v1.GetConfigRequest
+	44, // 56: parallax.v1.Engine.SetConfig:input_type -> parallax.v1.SetConfigRequest
+	62, // 57: parallax.v1.Engine.OpenBranch:input_type -> parallax.v1.OpenBranchRequest
+	63, // 58: parallax.v1.Engine.ListBranches:input_type -> parallax.v1.ListBranchesRequest
+	64, // 59: parallax.v1.Engine.DropBranch:input_type -> parallax.v1.DropBranchRequest
+	65, // 60: parallax.v1.Engine.RestoreBranch:input_type -> parallax.v1.RestoreBranchRequest
+	21, // 61: parallax.v1.Engine.Merge:input_type -> parallax.v1.MergeRequest
+	66, // 62: parallax.v1.Engine.ListBase:input_type -> parallax.v1.ListBaseRequest
+	67, // 63: parallax.v1.Engine.ReadBase:input_type -> parallax.v1.ReadBaseRequest
+	47, // 64: parallax.v1.Engine.Web:input_type -> parallax.v1.WebRequest
+	50, // 65: parallax.v1.Engine.Timeline:input_type -> parallax.v1.TimelineRequest
+	54, // 66: parallax.v1.Engine.Authors:input_type -> parallax.v1.AuthorsRequest
+	57, // 67: parallax.v1.Engine.AuditPage:input_type -> parallax.v1.AuditPageRequest
+	59, // 68: parallax.v1.Engine.Watch:input_type -> parallax.v1.WatchRequest
+	2,  // 69: parallax.v1.Engine.Status:output_type -> parallax.v1.StatusReply
+	8,  // 70: parallax.v1.Engine.Unmount:output_type -> parallax.v1.UnmountReply
+	10, // 71: parallax.v1.Engine.Mark:output_type -> parallax.v1.MarkReply
+	12, // 72: parallax.v1.Engine.Log:output_type -> parallax.v1.Snapshot
+	14, // 73: parallax.v1.Engine.Rollback:output_type -> parallax.v1.RollbackEvent
+	14, // 74: parallax.v1.Engine.Undo:output_type -> parallax.v1.RollbackEvent
+	24, // 75: parallax.v1.Engine.Resolve:output_type -> parallax.v1.ResolveReply
+	26, // 76: parallax.v1.Engine.Diff:output_type -> parallax.v1.Difference
+	29, // 77: parallax.v1.Engine.Cat:output_type -> parallax.v1.Chunk
+	33, // 78: parallax.v1.Engine.Collect:output_type -> parallax.v1.CollectReply
+	33, // 79: parallax.v1.Engine.Drop:output_type -> parallax.v1.CollectReply
+	35, // 80: parallax.v1.Engine.Forget:output_type -> parallax.v1.ForgetReply
+	37, // 81: parallax.v1.Engine.Check:output_type -> parallax.v1.CheckReply
+	39, // 82: parallax.v1.Engine.Audit:output_type -> parallax.v1.AuditEntry
+	41, // 83: parallax.v1.Engine.Verify:output_type -> parallax.v1.VerifyReply
+	45, // 84: parallax.v1.Engine.GetConfig:output_type -> parallax.v1.Config
+	45, // 85: parallax.v1.Engine.SetConfig:output_type -> parallax.v1.Config
+	68, // 86: parallax.v1.Engine.OpenBranch:output_type -> parallax.v1.Branch
+	69, // 87: parallax.v1.Engine.ListBranches:output_type -> parallax.v1.ListBranchesReply
+	68, // 88: parallax.v1.Engine.DropBranch:output_type -> parallax.v1.Branch
+	68, // 89: parallax.v1.Engine.RestoreBranch:output_type -> parallax.v1.Branch
+	14, // 90: parallax.v1.Engine.Merge:output_type -> parallax.v1.RollbackEvent
+	70, // 91: parallax.v1.Engine.ListBase:output_type -> parallax.v1.BaseEntries
+	29, // 92: parallax.v1.Engine.ReadBase:output_type -> parallax.v1.Chunk
+	48, // 93: parallax.v1.Engine.Web:output_type -> parallax.v1.WebReply
+	51, // 94: parallax.v1.Engine.Timeline:output_type -> parallax.v1.TimelineReply
+	55, // 95: parallax.v1.Engine.Authors:output_type -> parallax.v1.AuthorsReply
+	58, // 96: parallax.v1.Engine.AuditPage:output_type -> parallax.v1.AuditPageReply
+	60, // 97: parallax.v1.Engine.Watch:output_type -> parallax.v1.WatchEvent
+	69, // [69:98] is the sub-list for method output_type
+	40, // [40:69] is the sub-list for method input_type
+	40, // [40:40] is the sub-list for extension type_name
+	40, // [40:40] is the sub-list for extension extendee
+	0,  // [0:40] is the sub-list for field type_name
 }
 
 func init() { file_parallax_proto_init() }
@@ -4952,23 +5105,24 @@ func file_parallax_proto_init() {
 	if File_parallax_proto != nil {
 		return
 	}
+	file_branch_proto_init()
 	file_parallax_proto_msgTypes[14].OneofWrappers = []any{
 		(*RollbackEvent_Progress)(nil),
 		(*RollbackEvent_Outcome)(nil),
 	}
-	file_parallax_proto_msgTypes[22].OneofWrappers = []any{
+	file_parallax_proto_msgTypes[23].OneofWrappers = []any{
 		(*ResolveRequest_Id)(nil),
 		(*ResolveRequest_Mark)(nil),
 		(*ResolveRequest_Time)(nil),
 	}
-	file_parallax_proto_msgTypes[24].OneofWrappers = []any{}
-	file_parallax_proto_msgTypes[29].OneofWrappers = []any{}
-	file_parallax_proto_msgTypes[49].OneofWrappers = []any{
+	file_parallax_proto_msgTypes[25].OneofWrappers = []any{}
+	file_parallax_proto_msgTypes[30].OneofWrappers = []any{}
+	file_parallax_proto_msgTypes[50].OneofWrappers = []any{
 		(*TimelineRequest_Before)(nil),
 		(*TimelineRequest_At)(nil),
 	}
-	file_parallax_proto_msgTypes[58].OneofWrappers = []any{}
-	file_parallax_proto_msgTypes[59].OneofWrappers = []any{
+	file_parallax_proto_msgTypes[59].OneofWrappers = []any{}
+	file_parallax_proto_msgTypes[60].OneofWrappers = []any{
 		(*WatchEvent_Entry)(nil),
 		(*WatchEvent_LastSnapshot)(nil),
 	}
@@ -4978,7 +5132,7 @@ func file_parallax_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_parallax_proto_rawDesc), len(file_parallax_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   60,
+			NumMessages:   61,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -19,28 +19,35 @@ import (
 const _ = grpc.SupportPackageIsVersion9
 
 const (
-	Engine_Status_FullMethodName    = "/parallax.v1.Engine/Status"
-	Engine_Unmount_FullMethodName   = "/parallax.v1.Engine/Unmount"
-	Engine_Mark_FullMethodName      = "/parallax.v1.Engine/Mark"
-	Engine_Log_FullMethodName       = "/parallax.v1.Engine/Log"
-	Engine_Rollback_FullMethodName  = "/parallax.v1.Engine/Rollback"
-	Engine_Undo_FullMethodName      = "/parallax.v1.Engine/Undo"
-	Engine_Resolve_FullMethodName   = "/parallax.v1.Engine/Resolve"
-	Engine_Diff_FullMethodName      = "/parallax.v1.Engine/Diff"
-	Engine_Cat_FullMethodName       = "/parallax.v1.Engine/Cat"
-	Engine_Collect_FullMethodName   = "/parallax.v1.Engine/Collect"
-	Engine_Drop_FullMethodName      = "/parallax.v1.Engine/Drop"
-	Engine_Forget_FullMethodName    = "/parallax.v1.Engine/Forget"
-	Engine_Check_FullMethodName     = "/parallax.v1.Engine/Check"
-	Engine_Audit_FullMethodName     = "/parallax.v1.Engine/Audit"
-	Engine_Verify_FullMethodName    = "/parallax.v1.Engine/Verify"
-	Engine_GetConfig_FullMethodName = "/parallax.v1.Engine/GetConfig"
-	Engine_SetConfig_FullMethodName = "/parallax.v1.Engine/SetConfig"
-	Engine_Web_FullMethodName       = "/parallax.v1.Engine/Web"
-	Engine_Timeline_FullMethodName  = "/parallax.v1.Engine/Timeline"
-	Engine_Authors_FullMethodName   = "/parallax.v1.Engine/Authors"
-	Engine_AuditPage_FullMethodName = "/parallax.v1.Engine/AuditPage"
-	Engine_Watch_FullMethodName     = "/parallax.v1.Engine/Watch"
+	Engine_Status_FullMethodName        = "/parallax.v1.Engine/Status"
+	Engine_Unmount_FullMethodName       = "/parallax.v1.Engine/Unmount"
+	Engine_Mark_FullMethodName          = "/parallax.v1.Engine/Mark"
+	Engine_Log_FullMethodName           = "/parallax.v1.Engine/Log"
+	Engine_Rollback_FullMethodName      = "/parallax.v1.Engine/Rollback"
+	Engine_Undo_FullMethodName          = "/parallax.v1.Engine/Undo"
+	Engine_Resolve_FullMethodName       = "/parallax.v1.Engine/Resolve"
+	Engine_Diff_FullMethodName          = "/parallax.v1.Engine/Diff"
+	Engine_Cat_FullMethodName           = "/parallax.v1.Engine/Cat"
+	Engine_Collect_FullMethodName       = "/parallax.v1.Engine/Collect"
+	Engine_Drop_FullMethodName          = "/parallax.v1.Engine/Drop"
+	Engine_Forget_FullMethodName        = "/parallax.v1.Engine/Forget"
+	Engine_Check_FullMethodName         = "/parallax.v1.Engine/Check"
+	Engine_Audit_FullMethodName         = "/parallax.v1.Engine/Audit"
+	Engine_Verify_FullMethodName        = "/parallax.v1.Engine/Verify"
+	Engine_GetConfig_FullMethodName     = "/parallax.v1.Engine/GetConfig"
+	Engine_SetConfig_FullMethodName     = "/parallax.v1.Engine/SetConfig"
+	Engine_OpenBranch_FullMethodName    = "/parallax.v1.Engine/OpenBranch"
+	Engine_ListBranches_FullMethodName  = "/parallax.v1.Engine/ListBranches"
+	Engine_DropBranch_FullMethodName    = "/parallax.v1.Engine/DropBranch"
+	Engine_RestoreBranch_FullMethodName = "/parallax.v1.Engine/RestoreBranch"
+	Engine_Merge_FullMethodName         = "/parallax.v1.Engine/Merge"
+	Engine_ListBase_FullMethodName      = "/parallax.v1.Engine/ListBase"
+	Engine_ReadBase_FullMethodName      = "/parallax.v1.Engine/ReadBase"
+	Engine_Web_FullMethodName           = "/parallax.v1.Engine/Web"
+	Engine_Timeline_FullMethodName      = "/parallax.v1.Engine/Timeline"
+	Engine_Authors_FullMethodName       = "/parallax.v1.Engine/Authors"
+	Engine_AuditPage_FullMethodName     = "/parallax.v1.Engine/AuditPage"
+	Engine_Watch_FullMethodName         = "/parallax.v1.Engine/Watch"
 )
 
 // EngineClient is the client API for Engine service.
@@ -90,6 +97,17 @@ type EngineClient interface {
 	GetConfig(ctx context.Context, in *GetConfigRequest, opts ...grpc.CallOption) (*Config, error)
 	// SetConfig changes a file of settings, if the result is valid, and applies it.
 	SetConfig(ctx context.Context, in *SetConfigRequest, opts ...grpc.CallOption) (*Config, error)
+	// OpenBranch finds a live branch, or makes it. Its directory is then mounted like any workspace.
+	OpenBranch(ctx context.Context, in *OpenBranchRequest, opts ...grpc.CallOption) (*Branch, error)
+	ListBranches(ctx context.Context, in *ListBranchesRequest, opts ...grpc.CallOption) (*ListBranchesReply, error)
+	// DropBranch unmounts one, and leaves it to retention. RestoreBranch takes that back.
+	DropBranch(ctx context.Context, in *DropBranchRequest, opts ...grpc.CallOption) (*Branch, error)
+	RestoreBranch(ctx context.Context, in *RestoreBranchRequest, opts ...grpc.CallOption) (*Branch, error)
+	// Merge brings the changes of a branch, and answers as Undo does.
+	Merge(ctx context.Context, in *MergeRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[RollbackEvent], error)
+	// ListBase and ReadBase serve the daemon of a branch the workspace as it was when that was made.
+	ListBase(ctx context.Context, in *ListBaseRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[BaseEntries], error)
+	ReadBase(ctx context.Context, in *ReadBaseRequest, opts ...grpc.CallOption) (*Chunk, error)
 	// Web starts or stops the REST API and the page of a mounted workspace.
 	Web(ctx context.Context, in *WebRequest, opts ...grpc.CallOption) (*WebReply, error)
 	// Timeline gives a page of snapshots and of intents that opened none, newest first.
@@ -334,6 +352,94 @@ func (c *engineClient) SetConfig(ctx context.Context, in *SetConfigRequest, opts
 	return out, nil
 }
 
+func (c *engineClient) OpenBranch(ctx context.Context, in *OpenBranchRequest, opts ...grpc.CallOption) (*Branch, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(Branch)
+	err := c.cc.Invoke(ctx, Engine_OpenBranch_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *engineClient) ListBranches(ctx context.Context, in *ListBranchesRequest, opts ...grpc.CallOption) (*ListBranchesReply, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ListBranchesReply)
+	err := c.cc.Invoke(ctx, Engine_ListBranches_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *engineClient) DropBranch(ctx context.Context, in *DropBranchRequest, opts ...grpc.CallOption) (*Branch, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(Branch)
+	err := c.cc.Invoke(ctx, Engine_DropBranch_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *engineClient) RestoreBranch(ctx context.Context, in *RestoreBranchRequest, opts ...grpc.CallOption) (*Branch, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(Branch)
+	err := c.cc.Invoke(ctx, Engine_RestoreBranch_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *engineClient) Merge(ctx context.Context, in *MergeRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[RollbackEvent], error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	stream, err := c.cc.NewStream(ctx, &Engine_ServiceDesc.Streams[6], Engine_Merge_FullMethodName, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	x := &grpc.GenericClientStream[MergeRequest, RollbackEvent]{ClientStream: stream}
+	if err := x.ClientStream.SendMsg(in); err != nil {
+		return nil, err
+	}
+	if err := x.ClientStream.CloseSend(); err != nil {
+		return nil, err
+	}
+	return x, nil
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type Engine_MergeClient = grpc.ServerStreamingClient[RollbackEvent]
+
+func (c *engineClient) ListBase(ctx context.Context, in *ListBaseRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[BaseEntries], error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	stream, err := c.cc.NewStream(ctx, &Engine_ServiceDesc.Streams[7], Engine_ListBase_FullMethodName, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	x := &grpc.GenericClientStream[ListBaseRequest, BaseEntries]{ClientStream: stream}
+	if err := x.ClientStream.SendMsg(in); err != nil {
+		return nil, err
+	}
+	if err := x.ClientStream.CloseSend(); err != nil {
+		return nil, err
+	}
+	return x, nil
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type Engine_ListBaseClient = grpc.ServerStreamingClient[BaseEntries]
+
+func (c *engineClient) ReadBase(ctx context.Context, in *ReadBaseRequest, opts ...grpc.CallOption) (*Chunk, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(Chunk)
+	err := c.cc.Invoke(ctx, Engine_ReadBase_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *engineClient) Web(ctx context.Context, in *WebRequest, opts ...grpc.CallOption) (*WebReply, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(WebReply)
@@ -376,7 +482,7 @@ func (c *engineClient) AuditPage(ctx context.Context, in *AuditPageRequest, opts
 
 func (c *engineClient) Watch(ctx context.Context, in *WatchRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[WatchEvent], error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
-	stream, err := c.cc.NewStream(ctx, &Engine_ServiceDesc.Streams[6], Engine_Watch_FullMethodName, cOpts...)
+	stream, err := c.cc.NewStream(ctx, &Engine_ServiceDesc.Streams[8], Engine_Watch_FullMethodName, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -440,6 +546,17 @@ type EngineServer interface {
 	GetConfig(context.Context, *GetConfigRequest) (*Config, error)
 	// SetConfig changes a file of settings, if the result is valid, and applies it.
 	SetConfig(context.Context, *SetConfigRequest) (*Config, error)
+	// OpenBranch finds a live branch, or makes it. Its directory is then mounted like any workspace.
+	OpenBranch(context.Context, *OpenBranchRequest) (*Branch, error)
+	ListBranches(context.Context, *ListBranchesRequest) (*ListBranchesReply, error)
+	// DropBranch unmounts one, and leaves it to retention. RestoreBranch takes that back.
+	DropBranch(context.Context, *DropBranchRequest) (*Branch, error)
+	RestoreBranch(context.Context, *RestoreBranchRequest) (*Branch, error)
+	// Merge brings the changes of a branch, and answers as Undo does.
+	Merge(*MergeRequest, grpc.ServerStreamingServer[RollbackEvent]) error
+	// ListBase and ReadBase serve the daemon of a branch the workspace as it was when that was made.
+	ListBase(*ListBaseRequest, grpc.ServerStreamingServer[BaseEntries]) error
+	ReadBase(context.Context, *ReadBaseRequest) (*Chunk, error)
 	// Web starts or stops the REST API and the page of a mounted workspace.
 	Web(context.Context, *WebRequest) (*WebReply, error)
 	// Timeline gives a page of snapshots and of intents that opened none, newest first.
@@ -510,6 +627,27 @@ func (UnimplementedEngineServer) GetConfig(context.Context, *GetConfigRequest) (
 }
 func (UnimplementedEngineServer) SetConfig(context.Context, *SetConfigRequest) (*Config, error) {
 	return nil, status.Error(codes.Unimplemented, "method SetConfig not implemented")
+}
+func (UnimplementedEngineServer) OpenBranch(context.Context, *OpenBranchRequest) (*Branch, error) {
+	return nil, status.Error(codes.Unimplemented, "method OpenBranch not implemented")
+}
+func (UnimplementedEngineServer) ListBranches(context.Context, *ListBranchesRequest) (*ListBranchesReply, error) {
+	return nil, status.Error(codes.Unimplemented, "method ListBranches not implemented")
+}
+func (UnimplementedEngineServer) DropBranch(context.Context, *DropBranchRequest) (*Branch, error) {
+	return nil, status.Error(codes.Unimplemented, "method DropBranch not implemented")
+}
+func (UnimplementedEngineServer) RestoreBranch(context.Context, *RestoreBranchRequest) (*Branch, error) {
+	return nil, status.Error(codes.Unimplemented, "method RestoreBranch not implemented")
+}
+func (UnimplementedEngineServer) Merge(*MergeRequest, grpc.ServerStreamingServer[RollbackEvent]) error {
+	return status.Error(codes.Unimplemented, "method Merge not implemented")
+}
+func (UnimplementedEngineServer) ListBase(*ListBaseRequest, grpc.ServerStreamingServer[BaseEntries]) error {
+	return status.Error(codes.Unimplemented, "method ListBase not implemented")
+}
+func (UnimplementedEngineServer) ReadBase(context.Context, *ReadBaseRequest) (*Chunk, error) {
+	return nil, status.Error(codes.Unimplemented, "method ReadBase not implemented")
 }
 func (UnimplementedEngineServer) Web(context.Context, *WebRequest) (*WebReply, error) {
 	return nil, status.Error(codes.Unimplemented, "method Web not implemented")
@@ -811,6 +949,118 @@ func _Engine_SetConfig_Handler(srv interface{}, ctx context.Context, dec func(in
 	return interceptor(ctx, in, info, handler)
 }
 
+func _Engine_OpenBranch_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(OpenBranchRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(EngineServer).OpenBranch(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Engine_OpenBranch_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(EngineServer).OpenBranch(ctx, req.(*OpenBranchRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Engine_ListBranches_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ListBranchesRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(EngineServer).ListBranches(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Engine_ListBranches_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(EngineServer).ListBranches(ctx, req.(*ListBranchesRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Engine_DropBranch_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(DropBranchRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(EngineServer).DropBranch(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Engine_DropBranch_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(EngineServer).DropBranch(ctx, req.(*DropBranchRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Engine_RestoreBranch_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(RestoreBranchRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(EngineServer).RestoreBranch(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Engine_RestoreBranch_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(EngineServer).RestoreBranch(ctx, req.(*RestoreBranchRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Engine_Merge_Handler(srv interface{}, stream grpc.ServerStream) error {
+	m := new(MergeRequest)
+	if err := stream.RecvMsg(m); err != nil {
+		return err
+	}
+	return srv.(EngineServer).Merge(m, &grpc.GenericServerStream[MergeRequest, RollbackEvent]{ServerStream: stream})
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type Engine_MergeServer = grpc.ServerStreamingServer[RollbackEvent]
+
+func _Engine_ListBase_Handler(srv interface{}, stream grpc.ServerStream) error {
+	m := new(ListBaseRequest)
+	if err := stream.RecvMsg(m); err != nil {
+		return err
+	}
+	return srv.(EngineServer).ListBase(m, &grpc.GenericServerStream[ListBaseRequest, BaseEntries]{ServerStream: stream})
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type Engine_ListBaseServer = grpc.ServerStreamingServer[BaseEntries]
+
+func _Engine_ReadBase_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ReadBaseRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(EngineServer).ReadBase(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Engine_ReadBase_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(EngineServer).ReadBase(ctx, req.(*ReadBaseRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _Engine_Web_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(WebRequest)
 	if err := dec(in); err != nil {
@@ -946,6 +1196,26 @@ var Engine_ServiceDesc = grpc.ServiceDesc{
 			Handler:    _Engine_SetConfig_Handler,
 		},
 		{
+			MethodName: "OpenBranch",
+			Handler:    _Engine_OpenBranch_Handler,
+		},
+		{
+			MethodName: "ListBranches",
+			Handler:    _Engine_ListBranches_Handler,
+		},
+		{
+			MethodName: "DropBranch",
+			Handler:    _Engine_DropBranch_Handler,
+		},
+		{
+			MethodName: "RestoreBranch",
+			Handler:    _Engine_RestoreBranch_Handler,
+		},
+		{
+			MethodName: "ReadBase",
+			Handler:    _Engine_ReadBase_Handler,
+		},
+		{
 			MethodName: "Web",
 			Handler:    _Engine_Web_Handler,
 		},
@@ -991,6 +1261,16 @@ var Engine_ServiceDesc = grpc.ServiceDesc{
 		{
 			StreamName:    "Audit",
 			Handler:       _Engine_Audit_Handler,
+			ServerStreams: true,
+		},
+		{
+			StreamName:    "Merge",
+			Handler:       _Engine_Merge_Handler,
+			ServerStreams: true,
+		},
+		{
+			StreamName:    "ListBase",
+			Handler:       _Engine_ListBase_Handler,
 			ServerStreams: true,
 		},
 		{

@@ -1,7 +1,7 @@
 // Package ipc owns the engine's API: its definition, its socket and its tokens.
 package ipc
 
-//go:generate protoc --go_out=. --go_opt=paths=source_relative --go-grpc_out=. --go-grpc_opt=paths=source_relative parallax.proto shield.proto run.proto chat.proto
+//go:generate protoc --go_out=. --go_opt=paths=source_relative --go-grpc_out=. --go-grpc_opt=paths=source_relative parallax.proto shield.proto run.proto branch.proto chat.proto
 
 import (
 	"context"

@@ -54,6 +54,12 @@ var advice = []struct {
 	{cow.ErrForceAndMerge, codes.InvalidArgument, "choose either --force or --merge"},
 	{cow.ErrUnwatchedTime, codes.FailedPrecondition, `that snapshot can be taken back only as a whole, or by path: name it by its number`},
 	{cow.ErrNothingToUndo, codes.NotFound, `"parallax log" lists the snapshots; "parallax undo ID" also takes back an undo or a rollback`},
+	{cow.ErrUnknownBranch, codes.NotFound, `"parallax branch list" lists them`},
+	{cow.ErrBranchExists, codes.AlreadyExists, `"parallax branch list" lists them; drop that one first`},
+	{cow.ErrBadBranchName, codes.InvalidArgument, "choose another name"},
+	{cow.ErrTooManyBranches, codes.ResourceExhausted, `"parallax branch drop --erase NAME" removes one for good`},
+	{cow.ErrBaseGone, codes.NotFound, "retention has taken it"},
+	{cow.ErrBranchChanged, codes.Aborted, "try again once its programs have stopped writing"},
 	{cow.ErrUnknownSession, codes.NotFound, `"parallax sessions" lists them`},
 	{cow.ErrMark, codes.FailedPrecondition, `add two dots to its name or number, as in "parallax undo 7..", to take back all since a mark`},
 	{cow.ErrNotCaptured, codes.FailedPrecondition, `"parallax status" says what the baseline does not cover`},
@@ -89,6 +95,10 @@ func Explain(err error) error {
 	}
 	if _, busy := errors.AsType[*cow.BusyError](err); busy {
 		return &ipc.Error{Code: codes.Aborted, Message: "nothing was changed: " + err.Error(), Hint: "stop that process first, or use --force"}
+	}
+	if needed, ok := errors.AsType[*cow.BranchError](err); ok {
+		hint := fmt.Sprintf(`merge what you want of it, and remove it with "parallax branch drop --erase %s"`, needed.Branch)
+		return &ipc.Error{Code: codes.FailedPrecondition, Message: "nothing was erased: " + err.Error(), Hint: hint}
 	}
 	if errors.As(err, new(*cow.GoneError)) {
 		return &ipc.Error{Code: codes.DataLoss, Message: err.Error(), Hint: `the user can go on with "parallax unmount" and "parallax mount"`}

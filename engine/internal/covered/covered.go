@@ -21,7 +21,8 @@ import (
 
 // A Tree is the covered directory, wherever it lies.
 type Tree struct {
-	Top *os.File // beneath the mount
+	Top    *os.File         // beneath the mount
+	Branch *cow.BranchFiles // of a branch, in its place
 
 	// Mount is the mount's device, once there is one. A bind mount can show it under any path.
 	Mount atomic.Uint64
@@ -35,6 +36,12 @@ type Files struct {
 
 // At returns the view in which the tree lies at root.
 func (t *Tree) At(root string) *Files { return &Files{t, root} }
+
+// inBranch returns the name by which Branch knows a path, if it is in there.
+func (f *Files) inBranch(name string) (string, bool) {
+	rest, inside := strings.CutPrefix(path.Clean(name)+"/", f.Root+"/")
+	return path.Clean(rest), inside && f.Branch != nil
+}
 
 // descend opens a directory for finding names in it.
 func (f *Files) descend(dir string) (fd int, err error) {
@@ -62,6 +69,9 @@ func (f *Files) descend(dir string) (fd int, err error) {
 
 // Readlink is os.Readlink.
 func (f *Files) Readlink(name string) (string, error) {
+	if name, inside := f.inBranch(name); inside {
+		return f.Branch.Readlink(name)
+	}
 	name = path.Clean(name)
 	if name == f.Root || name == "/" {
 		return "", &fs.PathError{Op: "readlink", Path: name, Err: unix.EINVAL}
@@ -81,6 +91,9 @@ func (f *Files) Readlink(name string) (string, error) {
 
 // Open opens a regular file for reading.
 func (f *Files) Open(name string) (io.ReadCloser, error) {
+	if name, inside := f.inBranch(name); inside {
+		return f.Branch.Open(name)
+	}
 	name = path.Clean(name)
 	dir, err := f.descend(path.Dir(name))
 	if err != nil {
@@ -103,6 +116,9 @@ func (f *Files) isMount(dir int, name string) bool {
 
 // ReadDir is os.ReadDir. Like the mount, it leaves out the store.
 func (f *Files) ReadDir(name string) ([]fs.DirEntry, error) {
+	if name, inside := f.inBranch(name); inside {
+		return f.Branch.ReadDir(name)
+	}
 	name = path.Clean(name)
 	dir, err := f.descend(name)
 	if err != nil {

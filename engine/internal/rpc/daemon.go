@@ -88,9 +88,12 @@ func describeBaseline(c cow.Coverage) *ipc.Baseline {
 	return b
 }
 
-func (s *daemonService) Unmount(context.Context, *ipc.UnmountRequest) (*ipc.UnmountReply, error) {
+func (s *daemonService) Unmount(ctx context.Context, _ *ipc.UnmountRequest) (*ipc.UnmountReply, error) {
 	if s.daemon == nil {
 		return nil, apierror.Failure(`"parallax mount" protects it`, "%s is not mounted", s.workspace.Dir.Path())
+	}
+	if err := s.unmountBranches(ctx); err != nil {
+		return nil, err
 	}
 	if err := s.daemon.Mount.Unmount(); err != nil {
 		return nil, err

@@ -43,7 +43,11 @@ func (b *backend) selectionOf(first, last uint64, since *timestamppb.Timestamp, 
 
 func (s *historyService) comparisonOf(request *ipc.DiffRequest) (c cow.Comparison, err error) {
 	c = cow.Comparison{Paths: strs(request.Pathspecs), Fold: request.Fold, MarkIgnored: request.MarkIgnored}
-	if request.To != 0 {
+	if request.Branch != "" {
+		branch, err := s.flushedBranch(func(store *cow.Store) (cow.Branch, error) { return store.Branches.Named(request.Branch) })
+		c.Branch = &branch
+		return c, err
+	} else if request.To != 0 {
 		c.From, c.To, c.Since = request.From, request.To, timeOf(request.Since)
 		return c, nil
 	}
@@ -58,6 +62,9 @@ func (s *historyService) Diff(request *ipc.DiffRequest, stream grpc.ServerStream
 	caller, err := s.caller(stream.Context())
 	if err != nil {
 		return err
+	}
+	if caller != nil && request.Branch != "" {
+		return s.deny(stream.Context(), caller, "only the owner may look at a branch")
 	}
 	comparison, err := s.comparisonOf(request)
 	if err == nil {

@@ -79,14 +79,7 @@ func (s *restoreService) Undo(request *ipc.UndoRequest, stream restoreStream) er
 
 func (s *restoreService) undoOf(request *ipc.UndoRequest) (cow.Undo, error) {
 	work, err := s.selectionOf(request.Target, request.Last, request.Since, request.Session)
-	undo := cow.Undo{Work: work, Paths: strs(request.Pathspecs), FilesOnly: request.FilesOnly, Merge: request.Merge}
-	for _, h := range request.Hunks {
-		hunks := cow.Hunks{Path: string(h.Path), Digest: h.Digest}
-		for _, edit := range h.Edits {
-			hunks.Edits = append(hunks.Edits, int(edit))
-		}
-		undo.Hunks = append(undo.Hunks, hunks)
-	}
+	undo := cow.Undo{Work: work, Paths: strs(request.Pathspecs), FilesOnly: request.FilesOnly, Merge: request.Merge, Hunks: hunksOf(request.Hunks)}
 	switch {
 	case !work.IsZero():
 	case s.daemon != nil:
@@ -95,6 +88,17 @@ func (s *restoreService) undoOf(request *ipc.UndoRequest) (cow.Undo, error) {
 		undo.Presence = actor.New().Presences()
 	}
 	return undo, err
+}
+
+func hunksOf(messages []*ipc.Hunks) (all []cow.Hunks) {
+	for _, h := range messages {
+		hunks := cow.Hunks{Path: string(h.Path), Digest: h.Digest}
+		for _, edit := range h.Edits {
+			hunks.Edits = append(hunks.Edits, int(edit))
+		}
+		all = append(all, hunks)
+	}
+	return all
 }
 
 // undoWords spells an undo as a command, for the log.

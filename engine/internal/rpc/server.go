@@ -15,6 +15,7 @@ import (
 	"parallax/engine/internal/actor"
 	"parallax/engine/internal/apierror"
 	"parallax/engine/internal/attach"
+	"parallax/engine/internal/branches"
 	"parallax/engine/internal/mount"
 	"parallax/engine/internal/pipeline"
 	"parallax/engine/internal/sandbox"
@@ -61,6 +62,7 @@ type engineServer struct {
 	*historyService
 	*restoreService
 	*storeService
+	*branchService
 	*auditService
 	*configService
 	*daemonService
@@ -78,7 +80,8 @@ func New(w *workspace.Workspace, daemon *Daemon, owner ipc.Token) *Server {
 	b := &backend{w, daemon, owner}
 	return &Server{backend: b, engine: engineServer{
 		historyService: &historyService{b}, restoreService: &restoreService{b}, storeService: &storeService{b},
-		auditService: &auditService{backend: b}, configService: &configService{b},
+		branchService: &branchService{b, &branches.Manager{Workspace: w}},
+		auditService:  &auditService{backend: b}, configService: &configService{b},
 		daemonService: &daemonService{backend: b, stopped: make(chan struct{})},
 	}}
 }

@@ -30,6 +30,11 @@ type Dir struct {
 	Folder *cow.Folder
 	IsNew  bool // the store was made by this opening
 
+	// These are set for a branch, whose files are not in Top.
+	Origin *cow.Origin
+	Branch *cow.BranchFiles
+	base   *remoteBase
+
 	root    *os.Root // the same directory as Top
 	mode    Mode
 	known   state.Known   // as of its opening
@@ -42,6 +47,9 @@ func openDir(root *os.Root, mode Mode, notify func(string)) (*Dir, error) {
 	err := d.openFolder()
 	if err == nil {
 		d.Top, err = root.Open(".")
+	}
+	if err == nil {
+		err = d.openBranch()
 	}
 	if err != nil {
 		return nil, errors.Join(err, d.close())
@@ -115,15 +123,30 @@ func (d *Dir) UndoGitClean() error {
 // ReadSmall reads a regular file of the covered tree, and never waits for a pipe.
 func (d *Dir) ReadSmall(name string) ([]byte, error) {
 	const limit = 4 << 20
-	file, err := d.root.OpenFile(name, os.O_RDONLY|unix.O_NONBLOCK, 0)
+	file, err := d.openRegular(name)
 	if err != nil {
 		return nil, err
 	}
 	defer file.Close()
-	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() || info.Size() > limit {
-		return nil, errors.Join(err, fmt.Errorf("%s is not a file of at most 4 MiB", name))
+	text, err := io.ReadAll(io.LimitReader(file, limit+1))
+	if len(text) > limit {
+		return nil, fmt.Errorf("%s is larger than 4 MiB", name)
 	}
-	return io.ReadAll(file)
+	return text, err
+}
+
+func (d *Dir) openRegular(name string) (io.ReadCloser, error) {
+	if d.Branch != nil {
+		return d.Branch.Open(name)
+	}
+	file, err := d.root.OpenFile(name, os.O_RDONLY|unix.O_NONBLOCK, 0)
+	if err != nil {
+		return nil, err
+	}
+	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
+		return nil, errors.Join(err, fmt.Errorf("%s is not a regular file", name), file.Close())
+	}
+	return file, nil
 }
 
 func (d *Dir) close() (err error) {
@@ -133,5 +156,5 @@ func (d *Dir) close() (err error) {
 	if d.Top != nil {
 		err = errors.Join(err, d.Top.Close())
 	}
-	return errors.Join(err, d.root.Close())
+	return errors.Join(err, d.closeBranch(), d.root.Close())
 }

@@ -68,7 +68,7 @@ func (w *Workspace) openStore() error {
 		return err
 	}
 	store, recovery, err := cow.Open(w.Dir.Folder, cow.Options{
-		Policy: w.Settings.Retention(), Report: w.Log.recordSnapshots, Reported: reported, Erasing: w.erasing,
+		Policy: w.Settings.Retention(), Report: w.Log.recordSnapshots, Reported: reported, Erasing: w.erasing, Base: w.Dir.Base(),
 	})
 	if err != nil {
 		return err

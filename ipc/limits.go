@@ -1,0 +1,4 @@
+package ipc
+
+// MaxBaseRead is the most that one ReadBase returns.
+const MaxBaseRead = 1 << 20
