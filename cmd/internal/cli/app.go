@@ -52,6 +52,7 @@ Exit codes: 0 done, 1 failed, 2 wrong usage, 3 conflict.`,
 		Commands: []*cli.Command{
 			mountCommand(), unmountCommand(), statusCommand(), listCommand(), setupCommand(), resumeCommand(), doctorCommand(), configCommand(),
 			snapshotCommand(), sessionsCommand(), logCommand(), showCommand(), diffCommand(), catCommand(), rollbackCommand(), undoCommand(),
+			branchNewCommand(), branchPathCommand(),
 			gcCommand(), forgetCommand(), checkStoreCommand(), auditCommand(), shieldCommand(),
 			approvalsCommand(), approveCommand(), denyCommand(), runCommand(), chatCommand(),
 			hookCommand(), mcpCommand(), uiCommand(), classifierCommand(),

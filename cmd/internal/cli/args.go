@@ -40,10 +40,11 @@ func flagsFirst(app *cli.App, args []string) ([]string, error) {
 			// What follows the program that is to be run is that program's.
 			rest, literal = append(rest, arg), command.Name == runName
 		default:
-			command = app.Command(arg)
-			if command == nil {
+			var words int
+			if command, words = commandAt(app, args); command == nil {
 				return nil, unknownCommand(app, arg)
 			}
+			args = args[words-1:]
 			known, literal = command.Flags, command.SkipFlagParsing
 		}
 	}
@@ -56,6 +57,16 @@ func flagsFirst(app *cli.App, args []string) ([]string, error) {
 		return []string{"help", command.Name}, nil
 	}
 	return slices.Concat([]string{command.Name}, flags, []string{"--"}, rest), nil
+}
+
+// commandAt returns the command that args begin with, if any, and how many words its name has.
+func commandAt(app *cli.App, args []string) (_ *cli.Command, words int) {
+	if len(args) > 1 {
+		if command := app.Command(args[0] + " " + args[1]); command != nil {
+			return command, 2
+		}
+	}
+	return app.Command(args[0]), 1
 }
 
 func nameOf(command *cli.Command) string {

@@ -46,6 +46,7 @@ type Workspace struct {
 	once        []string          // added to Env for the next process
 	diskOptions string            // for mounting the disk of UseDisk
 	hasStore    bool
+	isBranch    bool            // it may be erased
 	inner       []string        // mounts that lie beneath the project's
 	tolerated   []string        // words that the daemon's log may hold
 	reported    map[string]bool // lines of that log
@@ -113,11 +114,15 @@ func (w *Workspace) MoveTo(from, to string) {
 // Another returns a second project in this scratch folder, with the same home and state folder.
 func (w *Workspace) Another(name string) *Workspace {
 	w.t.Helper()
+	w.Check(os.MkdirAll(w.Outside(name), 0o755))
+	return w.at(w.Outside(name))
+}
+
+func (w *Workspace) at(dir string) *Workspace {
 	other := &Workspace{
-		Scratch: w.Scratch, Dir: w.Outside(name), Plain: w.Plain, Env: w.Env,
+		Scratch: w.Scratch, Dir: dir, Plain: w.Plain, Env: w.Env,
 		t: w.t, watchdog: w.watchdog, reported: w.reported, tolerated: w.tolerated,
 	}
-	w.Check(os.MkdirAll(other.Dir, 0o755))
 	w.t.Cleanup(func() { other.abort(false) })
 	w.t.Cleanup(other.finish)
 	return other
@@ -161,6 +166,9 @@ func (w *Workspace) finish() {
 	if w.Mounted() {
 		w.Unmount()
 	}
+	if _, err := os.Stat(w.Dir); err != nil && w.isBranch {
+		return
+	}
 	if w.hasStore && !w.t.Failed() {
 		w.Verify()
 	}
@@ -169,6 +177,7 @@ func (w *Workspace) finish() {
 // remove cleans up whatever finish could not.
 func (w *Workspace) remove() {
 	w.abort(false)
+	w.abortBranches()
 	for _, p := range w.workers {
 		p.kill()
 	}
