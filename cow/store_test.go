@@ -15,6 +15,8 @@ type bench struct {
 	dir string
 
 	policy Policy
+	base   Base // of a branch
+	held   []*Inode
 }
 
 func must(t testing.TB, err error) {
@@ -47,7 +49,7 @@ func (b *bench) open(boot string) Recovery {
 	folder, err := OpenFolder(root)
 	must(b.t, err)
 	store, recovery, err := Open(folder, Options{
-		Policy: b.policy, Report: func([]Snapshot) error { return nil }, Erasing: func(Erasure) error { return nil }, boot: boot,
+		Policy: b.policy, Report: func([]Snapshot) error { return nil }, Erasing: func(Erasure) error { return nil }, Base: b.base, boot: boot,
 	})
 	must(b.t, err)
 	b.Store = store

@@ -40,6 +40,7 @@ func (g *Collector) spareBases(policy *Policy, items []*inventory.Item) (free []
 	}
 	v := history.NewView(g.Chronicle, pin)
 	defer v.Close()
+	v.KeepStoreNames()
 	free = slices.Clone(items)
 	for _, b := range slices.Backward(kept) {
 		if err := v.Back(max(b.Pos, g.Index.Floor().Pos)); err != nil {

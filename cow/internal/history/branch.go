@@ -1,7 +1,6 @@
 package history
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -32,18 +31,12 @@ func (v *View) Tip(b branch.Branch) (past.Moment, error) {
 	return v.Graft(past.At(b.Pos), upper.Tree{Top: top})
 }
 
-// BranchChanges lists what a branch has changed at some paths. What the branch has not touched is left
-// out even if history cannot vouch for it.
-func (v *View) BranchChanges(b branch.Branch, tip past.Moment, paths pathspec.Set) ([]past.Difference, error) {
-	all, err := v.Compare(past.At(b.Pos), tip, paths.Roots())
-	return narrowed(all, paths), err
-}
-
 func (v *View) compareBranch(c Comparison, paths pathspec.Set) (r result, err error) {
 	r.before = past.At(c.Branch.Pos)
 	if r.after, err = v.Tip(*c.Branch); err != nil {
 		return r, err
 	}
-	r.differences, err = v.BranchChanges(*c.Branch, r.after, paths)
-	return r, cmp.Or(err, v.Err)
+	all, err := v.Compare(r.before, r.after, paths.Roots())
+	r.differences = narrowed(all, paths)
+	return r, err
 }

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
-	"io"
 	"os"
 	"path"
 	"slices"
@@ -68,60 +67,48 @@ func (g *graft) fill(dir, was *Node, at string) error {
 }
 
 func (g *graft) node(e *upper.Entry, was *Node, at string) (*Node, error) {
-	var origin State
 	if e.Origin != "" {
-		if e.Origin == at && was != nil {
-			origin = g.base.file(was)
-		} else if origin = g.Peek(g.base, e.Origin); origin.Node == nil {
-			return g.lost(e), nil
-		}
-		was = origin.Node
+		return g.hollow(e, was, at), nil
 	}
-	attrs := e.Attrs
-	if was != nil {
-		known := g.AttrsOf(g.base.file(was))
-		keepUnsettable(&attrs, known)
-		if origin.Node != nil && (known == nil || known.Mode == attrs.Mode && known.UID == attrs.UID && known.GID == attrs.GID && slices.Equal(known.Xattrs, attrs.Xattrs)) {
-			return was, nil
-		}
-	}
-	n := g.NewNode(attrs.Type())
-	s := State{n, Version{Attrs: &attrs, Baseless: true, pos: g.base.pos}}
+	n := g.NewNode(e.Attrs.Type())
+	s := State{n, Version{Attrs: g.attrsOf(e, was), Baseless: true, pos: g.base.pos}}
 	var err error
-	switch {
-	case n.IsDir() && origin.Node != nil:
-		for _, base := range g.Bases(was, true) {
-			g.names[g.Entry(n, base)] = g.base.name(g.Entry(was, base))
-		}
-	case n.IsDir():
+	switch n.Kind {
+	case unix.S_IFDIR:
 		err = g.fill(n, was, at)
-	case n.Kind != unix.S_IFREG:
-		n.edit().Spec = &e.Spec
-	case origin.Node != nil:
-		s.patches = pieces(attrs.Size, func(buf []byte, offset int64) error { return g.readInto(origin, buf, offset) })
+	case unix.S_IFREG:
+		s.patches = pieces(e.Attrs.Size, func(buf []byte, offset int64) error { return g.upper.ReadAt(e, buf, offset) })
 	default:
-		s.patches = pieces(attrs.Size, func(buf []byte, offset int64) error { return g.upper.ReadAt(e, buf, offset) })
+		n.edit().Spec = &e.Spec
 	}
 	g.states[n] = s
 	return n, err
 }
 
-// lost stands for what the base no longer has.
-func (g *graft) lost(e *upper.Entry) *Node {
-	if e.Attrs.Type() == unix.S_IFDIR {
+func (g *graft) hollow(e *upper.Entry, n *Node, at string) *Node {
+	if e.Origin != at {
+		n = g.Peek(g.base, e.Origin).Node
+	}
+	if n == nil || n.Kind != e.Attrs.Type() { // it went from the base without a record, and the branch has nothing of it
 		return nil
 	}
-	n := g.NewNode(unix.S_IFREG)
-	n.edit().Erased = ErrVanished
+	s := g.base.file(n)
+	attrs, known := g.attrsOf(e, n), g.AttrsOf(s)
+	if known != nil && !s.unseen {
+		if attrs.Size, attrs.Mtime = known.Size, known.Mtime; !attrs.Equal(known) {
+			s.Attrs = attrs
+			g.states[n] = s
+		}
+	}
 	return n
 }
 
-func (g *graft) readInto(s State, buf []byte, offset int64) error {
-	r, err := g.Reader(s)
-	if err == nil {
-		_, err = io.ReadFull(io.NewSectionReader(r, offset, int64(len(buf))), buf)
+func (g *graft) attrsOf(e *upper.Entry, was *Node) *tree.Attrs {
+	attrs := e.Attrs
+	if was != nil {
+		keepUnsettable(&attrs, g.AttrsOf(g.base.file(was)))
 	}
-	return err
+	return &attrs
 }
 
 // keepUnsettable takes from the base what a branch could not be given, so that it does not pass for a change.

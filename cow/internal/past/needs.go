@@ -1,5 +1,8 @@
 package past
 
+// KeepStoreNames comes before the first record is replayed, for NeedsAt.
+func (v *View) KeepStoreNames() { v.tracing = true }
+
 // NeedsAt returns the held files, and the positions of the records with bytes, that the
 // workspace at pos consists of. The view has come back to pos.
 func (v *View) NeedsAt(pos int64) (held map[string]bool, records map[int64]bool) {

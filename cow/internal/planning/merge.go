@@ -68,7 +68,7 @@ func Merge(of *past.View, b Branch, limits Limits) (*Plan, []Conflict, error) {
 func wantMerged(v view, b Branch, limits Limits, spared map[string]string) *merger {
 	m := &merger{v.newUndoer(func(uint64) bool { return false }, limits), b, map[string]*past.Node{".": v.Root}}
 	m.sides = merge.Sides{Kept: "main tree", Forced: "branch " + b.Name}
-	changes := outside(b.Changes, func(at string, isDir bool) bool { return spared[limits.Generated(at, isDir)] != "" })
+	changes := slices.DeleteFunc(slices.Clone(b.Changes), func(d past.Difference) bool { return spared[limits.Generated(d.Path, d.IsDir())] != "" })
 	moving := map[string]*past.Node{}
 	for _, d := range changes {
 		if d.Before != nil && !d.IsDir() && (d.After == nil || d.From != "") {
@@ -89,6 +89,7 @@ func wantMerged(v view, b Branch, limits Limits, spared map[string]string) *merg
 			m.mergeDir(d)
 		case d.From != "" && moving[d.Path] != nil:
 			m.put(d.Path, moving[d.Path].Wanted())
+			m.mergeMoved(d)
 		case d.Before == nil || d.From != "":
 			m.put(d.Path, d.After.State)
 		default:
@@ -100,16 +101,6 @@ func wantMerged(v view, b Branch, limits Limits, spared map[string]string) *merg
 	}
 	m.marked = m.settleClashes()
 	return m
-}
-
-// outside leaves out what lies in spared folders. A move across their edge is then a creation or a deletion.
-func outside(changes []past.Difference, isSpared func(at string, isDir bool) bool) (kept []past.Difference) {
-	for _, d := range changes {
-		if part, seen := d.Narrowed(func(at string) bool { return !isSpared(at, d.IsDir()) }); seen {
-			kept = append(kept, part)
-		}
-	}
-	return kept
 }
 
 // baseName returns the name that had a path when the branch was made, wherever its directory is now.
@@ -223,6 +214,13 @@ func (m *merger) put(at string, s past.State) {
 		m.conflict(e, reasonTaken, e.Want)
 	}
 	m.install(e, s)
+}
+
+// mergeMoved brings what else the branch has done to a file that it moved.
+func (m *merger) mergeMoved(d past.Difference) {
+	if d.Edited || len(d.Aspects()) > 0 {
+		m.revert(m.nameFor(d.Path), d.After.State, d.Before.State, m.Pos)
+	}
 }
 
 func (m *merger) mergeFile(d past.Difference) {

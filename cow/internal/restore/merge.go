@@ -80,33 +80,30 @@ func (a *attempt) planMerge(request *Merge, paths pathspec.Set) error {
 	return a.adopt(plan)
 }
 
-func (a *attempt) chosenChanges(request *Merge, tip past.Moment, paths pathspec.Set) (chosen []past.Difference, err error) {
-	if len(request.Hunks) == 0 || len(request.Paths) > 0 {
-		if chosen, err = a.view.BranchChanges(request.Branch, tip, paths); err != nil {
-			return nil, err
-		}
+// chosenChanges takes a move whole, whichever of its ends is named.
+func (a *attempt) chosenChanges(request *Merge, tip past.Moment, paths pathspec.Set) (chosen []past.Difference, _ error) {
+	all, err := a.view.Compare(past.At(request.Branch.Pos), tip, nil)
+	if err != nil {
+		return nil, err
 	}
+	touches := func(d past.Difference, has func(string) bool) bool { return has(d.Path) || d.From != "" && has(d.From) }
 	for _, term := range paths.Wanted {
-		if !slices.ContainsFunc(chosen, func(d past.Difference) bool { return term.Matches(d.Path) || d.From != "" && term.Matches(d.From) }) {
+		if !slices.ContainsFunc(all, func(d past.Difference) bool { return touches(d, term.Matches) }) {
 			return nil, fmt.Errorf("%q: %w", term.Root(), ErrUnmatched)
 		}
 	}
-	if len(request.Hunks) == 0 {
-		return chosen, nil
+	if len(request.Hunks) == 0 || len(request.Paths) > 0 {
+		chosen = slices.DeleteFunc(slices.Clone(all), func(d past.Difference) bool { return !touches(d, paths.Has) })
 	}
-	all, err := a.view.BranchChanges(request.Branch, tip, pathspec.Set{})
-	for i := 0; i < len(request.Hunks) && err == nil; i++ {
-		asked := request.Hunks[i]
-		if slices.ContainsFunc(chosen, func(d past.Difference) bool { return d.Path == asked.Path }) {
-			continue
+	for _, asked := range request.Hunks {
+		d, err := a.withHunks(all, asked)
+		if err != nil {
+			return nil, fmt.Errorf("%q: %w", asked.Path, err)
+		} else if !slices.ContainsFunc(chosen, func(other past.Difference) bool { return other.Path == d.Path }) {
+			chosen = append(chosen, d)
 		}
-		var d past.Difference
-		if d, err = a.withHunks(all, asked); err != nil {
-			err = fmt.Errorf("%q: %w", asked.Path, err)
-		}
-		chosen = append(chosen, d)
 	}
-	return chosen, err
+	return chosen, nil
 }
 
 // withHunks returns the change to a file, less the edits that were not asked for.
