@@ -40,6 +40,7 @@ var suites = []suite{
 	{"page", pageTime},
 	{"undo", undoMemory},
 	{"review", review},
+	{"branches", branches},
 	{"shield", shieldSpeed},
 	{"hook", hookTime},
 	{"run", runTime},
