@@ -26,8 +26,9 @@ func (c *currentBase) ReadAt(file string, buf []byte, offset int64) error {
 // branch returns the store of a new one.
 func (b *bench) branch(name string) (*bench, Branch) {
 	b.t.Helper()
-	made := &bench{t: b.t, dir: b.t.TempDir()}
-	b.t.Cleanup(func() { openUp(made.dir) })
+	made := &bench{t: b.t, dir: b.t.TempDir() + "/project"}
+	must(b.t, os.Mkdir(made.dir, 0o700))
+	b.t.Cleanup(func() { openUp(path.Dir(made.dir)) })
 	listed, err := b.NewBranch(name, Cause{}, func(listed *Branch) error {
 		listed.Dir = made.dir
 		root, err := os.OpenRoot(made.dir)
@@ -92,7 +93,9 @@ func (b *bench) forget() {
 	b.held = nil
 }
 
-func (b *bench) nameOf(name string) Name { return Name{Dir: b.at(path.Dir(name)), Base: path.Base(name)} }
+func (b *bench) nameOf(name string) Name {
+	return Name{Dir: b.at(path.Dir(name)), Base: path.Base(name)}
+}
 
 func (b *bench) readFile(name string) (f file, err error) {
 	var st unix.Stat_t

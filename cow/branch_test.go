@@ -54,11 +54,11 @@ func TestABranchCopiesOnlyWhatItWrites(t *testing.T) {
 	_, err := branch.Collect(Policy{}, Request{})
 	must(t, err)
 	var room int64
-	must(t, filepath.WalkDir(branch.dir, func(name string, e fs.DirEntry, err error) error {
+	must(t, filepath.WalkDir(filepath.Dir(branch.dir), func(name string, e fs.DirEntry, err error) error {
 		var st unix.Stat_t
 		if must(t, errors.Join(err, unix.Lstat(name, &st))); e.Name() == "c" {
 			t.Error("a folder that nobody has looked into was filled")
-		} else if strings.Contains(name, "/files/") || strings.Contains(name, "/held/") {
+		} else if strings.Contains(name, "-files/") || strings.Contains(name, "/held/") {
 			room += st.Blocks * 512
 		}
 		return nil

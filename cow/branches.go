@@ -2,9 +2,7 @@ package cow
 
 import (
 	"errors"
-	"os"
 
-	"parallax/cow/internal/folder"
 	"parallax/cow/internal/upper"
 )
 
@@ -46,7 +44,7 @@ func (s *Store) Merge(request Merge) (Outcome, error) {
 
 // OpenBranchFiles reads the files of a branch's store without its lock. The caller closes their Top.
 func OpenBranchFiles(f *Folder, base Base) (*BranchFiles, error) {
-	top, err := f.Root.OpenFile(folder.UpperDir, os.O_RDONLY, 0)
+	top, err := f.OpenUpper()
 	if err != nil {
 		return nil, err
 	}

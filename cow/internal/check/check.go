@@ -4,6 +4,7 @@ package check
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"parallax/cow/internal/baseline"
@@ -106,7 +107,7 @@ func (c *Checker) check() (f Findings, err error) {
 	if err != nil {
 		return f, err
 	}
-	f.Faults = append(f.Faults, faults...)
+	f.Faults = slices.Concat(f.Faults, faults, c.checkBranches(k))
 	return f, c.checkIndex(k, &f)
 }
 

@@ -128,7 +128,7 @@ func (c *Chronicle) openTop(base tree.Base) (*os.File, error) {
 	case (origin == nil) != (base == nil):
 		return nil, errors.New("only the store of a branch needs a base")
 	case origin != nil:
-		return c.Folder.Root.Open(folder.UpperDir)
+		return c.Folder.OpenUpper()
 	}
 	return c.Folder.Workspace.Open(".")
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 
 	"golang.org/x/sys/unix"
 
@@ -12,6 +13,9 @@ import (
 )
 
 const originVersion = 1
+
+// UpperDir has the files of a branch. It lies beside the branch's workspace, where the mount does not hide it from the origin.
+const UpperDir = Name + "-files"
 
 // An Origin says which branch of which store a workspace is.
 type Origin struct {
@@ -21,7 +25,7 @@ type Origin struct {
 	Name    string `json:"name"`
 }
 
-// Origin returns nil unless the store is that of a branch. Its files then lie in UpperDir, and not beside the store.
+// Origin returns nil unless the store is that of a branch. Its files then lie in UpperDir.
 func (f *Folder) Origin() (*Origin, error) {
 	data, err := f.Root.ReadFile(OriginFile)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -40,15 +44,28 @@ func (f *Folder) Origin() (*Origin, error) {
 	return origin, nil
 }
 
+// upperLink is for a workspace that is not mounted yet, as the way leads through it.
+func (f *Folder) upperLink() string { return f.Link() + "/../../" + UpperDir }
+
+// OpenUpper opens the files of a branch.
+func (f *Folder) OpenUpper() (*os.File, error) {
+	workspace, err := f.Workspace.Open(".")
+	if err != nil {
+		return nil, err
+	}
+	defer workspace.Close()
+	return os.OpenFile(fmt.Sprintf("/proc/self/fd/%d/../%s", workspace.Fd(), UpperDir), os.O_RDONLY|unix.O_DIRECTORY, 0)
+}
+
 // BecomeBranch gives a new store one hollow directory, with a mode, for its files.
 func (f *Folder) BecomeBranch(origin Origin, mode fs.FileMode) error {
-	if err := f.Root.Mkdir(UpperDir, 0o700); err != nil {
+	if err := os.Mkdir(f.upperLink(), 0o700); err != nil {
 		return err
 	}
-	if err := unix.Setxattr(f.Link()+"/"+UpperDir, tree.HollowMark, []byte("."), 0); err != nil {
+	if err := unix.Setxattr(f.upperLink(), tree.HollowMark, []byte("."), 0); err != nil {
 		return fmt.Errorf("a branch needs a filesystem with extended attributes: %w", err)
 	}
-	if err := f.Root.Chmod(UpperDir, mode); err != nil {
+	if err := os.Chmod(f.upperLink(), mode); err != nil {
 		return err
 	}
 	origin.Version = originVersion

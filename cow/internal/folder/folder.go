@@ -43,7 +43,6 @@ const (
 	CountsFile   = Chronicle + "/counts"
 	BranchesFile = Chronicle + "/branches"
 	OriginFile   = Chronicle + "/origin"
-	UpperDir     = Chronicle + "/files"
 
 	spareDir  = Chronicle + "/spare"
 	gitignore = ".gitignore"

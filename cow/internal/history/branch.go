@@ -23,7 +23,7 @@ func (v *View) Tip(b branch.Branch) (past.Moment, error) {
 	} else if err := v.backUndamaged(b.Pos); err != nil {
 		return past.Moment{}, err
 	}
-	top, err := os.Open(path.Join(b.Dir, folder.Name, folder.UpperDir))
+	top, err := os.Open(path.Join(path.Dir(b.Dir), folder.UpperDir))
 	if err != nil {
 		return past.Moment{}, fmt.Errorf("open the files of branch %s: %w", b.Name, err)
 	}

@@ -67,7 +67,12 @@ func (g *graft) fill(dir, was *Node, at string) error {
 }
 
 func (g *graft) node(e *upper.Entry, was *Node, at string) (*Node, error) {
-	if e.Origin != "" {
+	if e.Closed {
+		if known := g.attrsAtBase(was); known == nil || known.Mode != e.Attrs.Mode || known.Size != e.Attrs.Size || known.Mtime != e.Attrs.Mtime {
+			return nil, fmt.Errorf("read %q in the branch: %w", at, unix.EACCES)
+		}
+		return was, nil
+	} else if e.Origin != "" {
 		return g.hollow(e, was, at), nil
 	}
 	n := g.NewNode(e.Attrs.Type())
@@ -105,10 +110,15 @@ func (g *graft) hollow(e *upper.Entry, n *Node, at string) *Node {
 
 func (g *graft) attrsOf(e *upper.Entry, was *Node) *tree.Attrs {
 	attrs := e.Attrs
-	if was != nil {
-		keepUnsettable(&attrs, g.AttrsOf(g.base.file(was)))
-	}
+	keepUnsettable(&attrs, g.attrsAtBase(was))
 	return &attrs
+}
+
+func (g *graft) attrsAtBase(n *Node) *tree.Attrs {
+	if n == nil {
+		return nil
+	}
+	return g.AttrsOf(g.base.file(n))
 }
 
 // keepUnsettable takes from the base what a branch could not be given, so that it does not pass for a change.

@@ -67,6 +67,9 @@ func (t *Tree) Present(n *Inode, st *unix.Stat_t) {
 	if n == t.Root && st.Nlink > 2 && !t.HasBase() {
 		st.Nlink--
 	}
+	if n.IsDir() && st.Nlink > 0 && t.isHollow(n) {
+		st.Nlink = 1
+	}
 	if t.HasBase() && n.kind == unix.S_IFREG { // or tools would take a hollow file for one hole
 		st.Blocks = max(st.Blocks, (st.Size+511)/512)
 	}

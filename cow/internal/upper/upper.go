@@ -27,6 +27,8 @@ type Tree struct{ Top *os.File }
 type Entry struct {
 	tree.BaseEntry
 	Origin string // where the base has its contents, if it is hollow
+	// Closed says that it is hollow, and that its mode hides where from, and its other extended attributes.
+	Closed bool
 
 	path  string
 	stamp tree.Stamp
@@ -57,6 +59,12 @@ func (t Tree) Stat(name string) (e Entry, _ error) {
 func describe(dir *os.File, name string) (e Entry, _ error) {
 	at := linkTo(dir) + "/" + path.Base(name)
 	xattrs, err := tree.XattrsAt(at)
+	if errors.Is(err, unix.EACCES) {
+		names := make([]byte, 64<<10)
+		if size, _ := unix.Llistxattr(at, names); size > 0 && slices.Contains(strings.Split(string(names[:size]), "\x00"), tree.HollowMark) {
+			e.Closed, err = true, nil
+		}
+	}
 	var st unix.Stat_t
 	if err == nil {
 		err = unix.Lstat(at, &st)
@@ -128,7 +136,9 @@ func (f Files) find(name string) (Entry, error) {
 		if err != nil || base == "." {
 			break
 		}
-		e, err = f.child(&e, base)
+		if e, err = f.child(&e, base); e.Closed {
+			err = unix.EACCES
+		}
 	}
 	if pathError, ok := errors.AsType[*fs.PathError](err); ok {
 		err = pathError.Err
