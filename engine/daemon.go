@@ -103,10 +103,10 @@ func assemble(w *workspace.Workspace, options Options) (*rpc.Daemon, error) {
 	})
 	d.Pipeline.Sessions.Names.Used = func(prefix string) (uint64, error) { return history.HighestCount(w.Dir.Folder.Root, d.Store, prefix) }
 	d.Agents = attach.New(d.Pipeline)
-	d.Sandboxes = &sandbox.Manager{Workspace: w, Store: d.Store, Mount: d.Mount, Actors: d.Actors, Pipeline: d.Pipeline}
 	d.Shielding, err = shielding.Start(shielding.Options{
 		Workspace: w, Mount: d.Mount, Pipeline: d.Pipeline, Classifier: options.Classifier, JailArgs: options.JailArgs,
 	})
+	d.Sandboxes = &sandbox.Manager{Workspace: w, Store: d.Store, Mount: d.Mount, Actors: d.Actors, Pipeline: d.Pipeline, Shielding: d.Shielding}
 	return d, err
 }
 

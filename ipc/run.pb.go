@@ -32,6 +32,7 @@ type OpenSandboxRequest struct {
 	GitDir        []byte                 `protobuf:"bytes,7,opt,name=git_dir,json=gitDir,proto3" json:"git_dir,omitempty"` // the absolute path of its git directory, if a mount is to guard that
 	Tag           uint64                 `protobuf:"varint,8,opt,name=tag,proto3" json:"tag,omitempty"`                    // that of a session of another workspace, whose git directory lies in this one
 	Agent         string                 `protobuf:"bytes,9,opt,name=agent,proto3" json:"agent,omitempty"`                 // the name of the program
+	Branch        *BranchView            `protobuf:"bytes,10,opt,name=branch,proto3" json:"branch,omitempty"`              // if the workspace is one
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -129,6 +130,66 @@ func (x *OpenSandboxRequest) GetAgent() string {
 	return ""
 }
 
+func (x *OpenSandboxRequest) GetBranch() *BranchView {
+	if x != nil {
+		return x.Branch
+	}
+	return nil
+}
+
+// A BranchView says where a session sees its branch.
+type BranchView struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Project       []byte                 `protobuf:"bytes,1,opt,name=project,proto3" json:"project,omitempty"`                       // the path of the main tree
+	AtProject     bool                   `protobuf:"varint,2,opt,name=at_project,json=atProject,proto3" json:"at_project,omitempty"` // the branch lies over that
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *BranchView) Reset() {
+	*x = BranchView{}
+	mi := &file_run_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *BranchView) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*BranchView) ProtoMessage() {}
+
+func (x *BranchView) ProtoReflect() protoreflect.Message {
+	mi := &file_run_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use BranchView.ProtoReflect.Descriptor instead.
+func (*BranchView) Descriptor() ([]byte, []int) {
+	return file_run_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *BranchView) GetProject() []byte {
+	if x != nil {
+		return x.Project
+	}
+	return nil
+}
+
+func (x *BranchView) GetAtProject() bool {
+	if x != nil {
+		return x.AtProject
+	}
+	return false
+}
+
 type NameSessionRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Agent         string                 `protobuf:"bytes,1,opt,name=agent,proto3" json:"agent,omitempty"`
@@ -140,7 +201,7 @@ type NameSessionRequest struct {
 
 func (x *NameSessionRequest) Reset() {
 	*x = NameSessionRequest{}
-	mi := &file_run_proto_msgTypes[1]
+	mi := &file_run_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -152,7 +213,7 @@ func (x *NameSessionRequest) String() string {
 func (*NameSessionRequest) ProtoMessage() {}
 
 func (x *NameSessionRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_run_proto_msgTypes[1]
+	mi := &file_run_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -165,7 +226,7 @@ func (x *NameSessionRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use NameSessionRequest.ProtoReflect.Descriptor instead.
 func (*NameSessionRequest) Descriptor() ([]byte, []int) {
-	return file_run_proto_rawDescGZIP(), []int{1}
+	return file_run_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *NameSessionRequest) GetAgent() string {
@@ -199,7 +260,7 @@ type NameSessionReply struct {
 
 func (x *NameSessionReply) Reset() {
 	*x = NameSessionReply{}
-	mi := &file_run_proto_msgTypes[2]
+	mi := &file_run_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -211,7 +272,7 @@ func (x *NameSessionReply) String() string {
 func (*NameSessionReply) ProtoMessage() {}
 
 func (x *NameSessionReply) ProtoReflect() protoreflect.Message {
-	mi := &file_run_proto_msgTypes[2]
+	mi := &file_run_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -224,7 +285,7 @@ func (x *NameSessionReply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use NameSessionReply.ProtoReflect.Descriptor instead.
 func (*NameSessionReply) Descriptor() ([]byte, []int) {
-	return file_run_proto_rawDescGZIP(), []int{2}
+	return file_run_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *NameSessionReply) GetName() string {
@@ -265,7 +326,7 @@ type SandboxSession struct {
 
 func (x *SandboxSession) Reset() {
 	*x = SandboxSession{}
-	mi := &file_run_proto_msgTypes[3]
+	mi := &file_run_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -277,7 +338,7 @@ func (x *SandboxSession) String() string {
 func (*SandboxSession) ProtoMessage() {}
 
 func (x *SandboxSession) ProtoReflect() protoreflect.Message {
-	mi := &file_run_proto_msgTypes[3]
+	mi := &file_run_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -290,7 +351,7 @@ func (x *SandboxSession) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SandboxSession.ProtoReflect.Descriptor instead.
 func (*SandboxSession) Descriptor() ([]byte, []int) {
-	return file_run_proto_rawDescGZIP(), []int{3}
+	return file_run_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *SandboxSession) GetName() string {
@@ -408,7 +469,7 @@ type InterestRequest struct {
 
 func (x *InterestRequest) Reset() {
 	*x = InterestRequest{}
-	mi := &file_run_proto_msgTypes[4]
+	mi := &file_run_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -420,7 +481,7 @@ func (x *InterestRequest) String() string {
 func (*InterestRequest) ProtoMessage() {}
 
 func (x *InterestRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_run_proto_msgTypes[4]
+	mi := &file_run_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -433,7 +494,7 @@ func (x *InterestRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use InterestRequest.ProtoReflect.Descriptor instead.
 func (*InterestRequest) Descriptor() ([]byte, []int) {
-	return file_run_proto_rawDescGZIP(), []int{4}
+	return file_run_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *InterestRequest) GetSession() string {
@@ -460,7 +521,7 @@ type InterestReply struct {
 
 func (x *InterestReply) Reset() {
 	*x = InterestReply{}
-	mi := &file_run_proto_msgTypes[5]
+	mi := &file_run_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -472,7 +533,7 @@ func (x *InterestReply) String() string {
 func (*InterestReply) ProtoMessage() {}
 
 func (x *InterestReply) ProtoReflect() protoreflect.Message {
-	mi := &file_run_proto_msgTypes[5]
+	mi := &file_run_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -485,7 +546,7 @@ func (x *InterestReply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use InterestReply.ProtoReflect.Descriptor instead.
 func (*InterestReply) Descriptor() ([]byte, []int) {
-	return file_run_proto_rawDescGZIP(), []int{5}
+	return file_run_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *InterestReply) GetArgs() bool {
@@ -517,7 +578,7 @@ type StartRequest struct {
 
 func (x *StartRequest) Reset() {
 	*x = StartRequest{}
-	mi := &file_run_proto_msgTypes[6]
+	mi := &file_run_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -529,7 +590,7 @@ func (x *StartRequest) String() string {
 func (*StartRequest) ProtoMessage() {}
 
 func (x *StartRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_run_proto_msgTypes[6]
+	mi := &file_run_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -542,7 +603,7 @@ func (x *StartRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StartRequest.ProtoReflect.Descriptor instead.
 func (*StartRequest) Descriptor() ([]byte, []int) {
-	return file_run_proto_rawDescGZIP(), []int{6}
+	return file_run_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *StartRequest) GetSession() string {
@@ -605,7 +666,7 @@ type StartReply struct {
 
 func (x *StartReply) Reset() {
 	*x = StartReply{}
-	mi := &file_run_proto_msgTypes[7]
+	mi := &file_run_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -617,7 +678,7 @@ func (x *StartReply) String() string {
 func (*StartReply) ProtoMessage() {}
 
 func (x *StartReply) ProtoReflect() protoreflect.Message {
-	mi := &file_run_proto_msgTypes[7]
+	mi := &file_run_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -630,7 +691,7 @@ func (x *StartReply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StartReply.ProtoReflect.Descriptor instead.
 func (*StartReply) Descriptor() ([]byte, []int) {
-	return file_run_proto_rawDescGZIP(), []int{7}
+	return file_run_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *StartReply) GetAllowed() bool {
@@ -667,7 +728,7 @@ type RouteRequest struct {
 
 func (x *RouteRequest) Reset() {
 	*x = RouteRequest{}
-	mi := &file_run_proto_msgTypes[8]
+	mi := &file_run_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -679,7 +740,7 @@ func (x *RouteRequest) String() string {
 func (*RouteRequest) ProtoMessage() {}
 
 func (x *RouteRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_run_proto_msgTypes[8]
+	mi := &file_run_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -692,7 +753,7 @@ func (x *RouteRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RouteRequest.ProtoReflect.Descriptor instead.
 func (*RouteRequest) Descriptor() ([]byte, []int) {
-	return file_run_proto_rawDescGZIP(), []int{8}
+	return file_run_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *RouteRequest) GetSession() string {
@@ -743,7 +804,7 @@ type RegistryLogin struct {
 
 func (x *RegistryLogin) Reset() {
 	*x = RegistryLogin{}
-	mi := &file_run_proto_msgTypes[9]
+	mi := &file_run_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -755,7 +816,7 @@ func (x *RegistryLogin) String() string {
 func (*RegistryLogin) ProtoMessage() {}
 
 func (x *RegistryLogin) ProtoReflect() protoreflect.Message {
-	mi := &file_run_proto_msgTypes[9]
+	mi := &file_run_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -768,7 +829,7 @@ func (x *RegistryLogin) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RegistryLogin.ProtoReflect.Descriptor instead.
 func (*RegistryLogin) Descriptor() ([]byte, []int) {
-	return file_run_proto_rawDescGZIP(), []int{9}
+	return file_run_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *RegistryLogin) GetUrl() string {
@@ -811,7 +872,7 @@ type UpstreamProxy struct {
 
 func (x *UpstreamProxy) Reset() {
 	*x = UpstreamProxy{}
-	mi := &file_run_proto_msgTypes[10]
+	mi := &file_run_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -823,7 +884,7 @@ func (x *UpstreamProxy) String() string {
 func (*UpstreamProxy) ProtoMessage() {}
 
 func (x *UpstreamProxy) ProtoReflect() protoreflect.Message {
-	mi := &file_run_proto_msgTypes[10]
+	mi := &file_run_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -836,7 +897,7 @@ func (x *UpstreamProxy) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UpstreamProxy.ProtoReflect.Descriptor instead.
 func (*UpstreamProxy) Descriptor() ([]byte, []int) {
-	return file_run_proto_rawDescGZIP(), []int{10}
+	return file_run_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *UpstreamProxy) GetUrl() string {
@@ -877,7 +938,7 @@ type RouteReply struct {
 
 func (x *RouteReply) Reset() {
 	*x = RouteReply{}
-	mi := &file_run_proto_msgTypes[11]
+	mi := &file_run_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -889,7 +950,7 @@ func (x *RouteReply) String() string {
 func (*RouteReply) ProtoMessage() {}
 
 func (x *RouteReply) ProtoReflect() protoreflect.Message {
-	mi := &file_run_proto_msgTypes[11]
+	mi := &file_run_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -902,7 +963,7 @@ func (x *RouteReply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RouteReply.ProtoReflect.Descriptor instead.
 func (*RouteReply) Descriptor() ([]byte, []int) {
-	return file_run_proto_rawDescGZIP(), []int{11}
+	return file_run_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *RouteReply) GetAuthority() []byte {
@@ -936,7 +997,7 @@ type AttestRequest struct {
 
 func (x *AttestRequest) Reset() {
 	*x = AttestRequest{}
-	mi := &file_run_proto_msgTypes[12]
+	mi := &file_run_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -948,7 +1009,7 @@ func (x *AttestRequest) String() string {
 func (*AttestRequest) ProtoMessage() {}
 
 func (x *AttestRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_run_proto_msgTypes[12]
+	mi := &file_run_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -961,7 +1022,7 @@ func (x *AttestRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AttestRequest.ProtoReflect.Descriptor instead.
 func (*AttestRequest) Descriptor() ([]byte, []int) {
-	return file_run_proto_rawDescGZIP(), []int{12}
+	return file_run_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *AttestRequest) GetSession() string {
@@ -1035,7 +1096,7 @@ type AttestReply struct {
 
 func (x *AttestReply) Reset() {
 	*x = AttestReply{}
-	mi := &file_run_proto_msgTypes[13]
+	mi := &file_run_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1047,7 +1108,7 @@ func (x *AttestReply) String() string {
 func (*AttestReply) ProtoMessage() {}
 
 func (x *AttestReply) ProtoReflect() protoreflect.Message {
-	mi := &file_run_proto_msgTypes[13]
+	mi := &file_run_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1060,7 +1121,7 @@ func (x *AttestReply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AttestReply.ProtoReflect.Descriptor instead.
 func (*AttestReply) Descriptor() ([]byte, []int) {
-	return file_run_proto_rawDescGZIP(), []int{13}
+	return file_run_proto_rawDescGZIP(), []int{14}
 }
 
 type ReachRequest struct {
@@ -1075,7 +1136,7 @@ type ReachRequest struct {
 
 func (x *ReachRequest) Reset() {
 	*x = ReachRequest{}
-	mi := &file_run_proto_msgTypes[14]
+	mi := &file_run_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1087,7 +1148,7 @@ func (x *ReachRequest) String() string {
 func (*ReachRequest) ProtoMessage() {}
 
 func (x *ReachRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_run_proto_msgTypes[14]
+	mi := &file_run_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1100,7 +1161,7 @@ func (x *ReachRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReachRequest.ProtoReflect.Descriptor instead.
 func (*ReachRequest) Descriptor() ([]byte, []int) {
-	return file_run_proto_rawDescGZIP(), []int{14}
+	return file_run_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *ReachRequest) GetSession() string {
@@ -1139,7 +1200,7 @@ type ReachReply struct {
 
 func (x *ReachReply) Reset() {
 	*x = ReachReply{}
-	mi := &file_run_proto_msgTypes[15]
+	mi := &file_run_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1151,7 +1212,7 @@ func (x *ReachReply) String() string {
 func (*ReachReply) ProtoMessage() {}
 
 func (x *ReachReply) ProtoReflect() protoreflect.Message {
-	mi := &file_run_proto_msgTypes[15]
+	mi := &file_run_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1164,7 +1225,7 @@ func (x *ReachReply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReachReply.ProtoReflect.Descriptor instead.
 func (*ReachReply) Descriptor() ([]byte, []int) {
-	return file_run_proto_rawDescGZIP(), []int{15}
+	return file_run_proto_rawDescGZIP(), []int{16}
 }
 
 // Its paths are absolute.
@@ -1180,7 +1241,7 @@ type GuardGitRequest struct {
 
 func (x *GuardGitRequest) Reset() {
 	*x = GuardGitRequest{}
-	mi := &file_run_proto_msgTypes[16]
+	mi := &file_run_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1192,7 +1253,7 @@ func (x *GuardGitRequest) String() string {
 func (*GuardGitRequest) ProtoMessage() {}
 
 func (x *GuardGitRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_run_proto_msgTypes[16]
+	mi := &file_run_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1205,7 +1266,7 @@ func (x *GuardGitRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GuardGitRequest.ProtoReflect.Descriptor instead.
 func (*GuardGitRequest) Descriptor() ([]byte, []int) {
-	return file_run_proto_rawDescGZIP(), []int{16}
+	return file_run_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *GuardGitRequest) GetSession() string {
@@ -1245,7 +1306,7 @@ type GuardGitReply struct {
 
 func (x *GuardGitReply) Reset() {
 	*x = GuardGitReply{}
-	mi := &file_run_proto_msgTypes[17]
+	mi := &file_run_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1257,7 +1318,7 @@ func (x *GuardGitReply) String() string {
 func (*GuardGitReply) ProtoMessage() {}
 
 func (x *GuardGitReply) ProtoReflect() protoreflect.Message {
-	mi := &file_run_proto_msgTypes[17]
+	mi := &file_run_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1270,7 +1331,7 @@ func (x *GuardGitReply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GuardGitReply.ProtoReflect.Descriptor instead.
 func (*GuardGitReply) Descriptor() ([]byte, []int) {
-	return file_run_proto_rawDescGZIP(), []int{17}
+	return file_run_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *GuardGitReply) GetGuarded() [][]byte {
@@ -1293,7 +1354,7 @@ type VouchRequest struct {
 
 func (x *VouchRequest) Reset() {
 	*x = VouchRequest{}
-	mi := &file_run_proto_msgTypes[18]
+	mi := &file_run_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1305,7 +1366,7 @@ func (x *VouchRequest) String() string {
 func (*VouchRequest) ProtoMessage() {}
 
 func (x *VouchRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_run_proto_msgTypes[18]
+	mi := &file_run_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1318,7 +1379,7 @@ func (x *VouchRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use VouchRequest.ProtoReflect.Descriptor instead.
 func (*VouchRequest) Descriptor() ([]byte, []int) {
-	return file_run_proto_rawDescGZIP(), []int{18}
+	return file_run_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *VouchRequest) GetSession() string {
@@ -1364,7 +1425,7 @@ type VouchReply struct {
 
 func (x *VouchReply) Reset() {
 	*x = VouchReply{}
-	mi := &file_run_proto_msgTypes[19]
+	mi := &file_run_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1376,7 +1437,7 @@ func (x *VouchReply) String() string {
 func (*VouchReply) ProtoMessage() {}
 
 func (x *VouchReply) ProtoReflect() protoreflect.Message {
-	mi := &file_run_proto_msgTypes[19]
+	mi := &file_run_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1389,7 +1450,7 @@ func (x *VouchReply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use VouchReply.ProtoReflect.Descriptor instead.
 func (*VouchReply) Descriptor() ([]byte, []int) {
-	return file_run_proto_rawDescGZIP(), []int{19}
+	return file_run_proto_rawDescGZIP(), []int{20}
 }
 
 type ConsentRequest struct {
@@ -1404,7 +1465,7 @@ type ConsentRequest struct {
 
 func (x *ConsentRequest) Reset() {
 	*x = ConsentRequest{}
-	mi := &file_run_proto_msgTypes[20]
+	mi := &file_run_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1416,7 +1477,7 @@ func (x *ConsentRequest) String() string {
 func (*ConsentRequest) ProtoMessage() {}
 
 func (x *ConsentRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_run_proto_msgTypes[20]
+	mi := &file_run_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1429,7 +1490,7 @@ func (x *ConsentRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ConsentRequest.ProtoReflect.Descriptor instead.
 func (*ConsentRequest) Descriptor() ([]byte, []int) {
-	return file_run_proto_rawDescGZIP(), []int{20}
+	return file_run_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *ConsentRequest) GetSession() string {
@@ -1471,7 +1532,7 @@ type ConsentReply struct {
 
 func (x *ConsentReply) Reset() {
 	*x = ConsentReply{}
-	mi := &file_run_proto_msgTypes[21]
+	mi := &file_run_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1483,7 +1544,7 @@ func (x *ConsentReply) String() string {
 func (*ConsentReply) ProtoMessage() {}
 
 func (x *ConsentReply) ProtoReflect() protoreflect.Message {
-	mi := &file_run_proto_msgTypes[21]
+	mi := &file_run_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1496,7 +1557,7 @@ func (x *ConsentReply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ConsentReply.ProtoReflect.Descriptor instead.
 func (*ConsentReply) Descriptor() ([]byte, []int) {
-	return file_run_proto_rawDescGZIP(), []int{21}
+	return file_run_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *ConsentReply) GetGiven() bool {
@@ -1531,7 +1592,7 @@ type CloseSandboxRequest struct {
 
 func (x *CloseSandboxRequest) Reset() {
 	*x = CloseSandboxRequest{}
-	mi := &file_run_proto_msgTypes[22]
+	mi := &file_run_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1543,7 +1604,7 @@ func (x *CloseSandboxRequest) String() string {
 func (*CloseSandboxRequest) ProtoMessage() {}
 
 func (x *CloseSandboxRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_run_proto_msgTypes[22]
+	mi := &file_run_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1556,7 +1617,7 @@ func (x *CloseSandboxRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CloseSandboxRequest.ProtoReflect.Descriptor instead.
 func (*CloseSandboxRequest) Descriptor() ([]byte, []int) {
-	return file_run_proto_rawDescGZIP(), []int{22}
+	return file_run_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *CloseSandboxRequest) GetSession() string {
@@ -1596,7 +1657,7 @@ type SandboxSummary struct {
 
 func (x *SandboxSummary) Reset() {
 	*x = SandboxSummary{}
-	mi := &file_run_proto_msgTypes[23]
+	mi := &file_run_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1608,7 +1669,7 @@ func (x *SandboxSummary) String() string {
 func (*SandboxSummary) ProtoMessage() {}
 
 func (x *SandboxSummary) ProtoReflect() protoreflect.Message {
-	mi := &file_run_proto_msgTypes[23]
+	mi := &file_run_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1621,7 +1682,7 @@ func (x *SandboxSummary) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SandboxSummary.ProtoReflect.Descriptor instead.
 func (*SandboxSummary) Descriptor() ([]byte, []int) {
-	return file_run_proto_rawDescGZIP(), []int{23}
+	return file_run_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *SandboxSummary) GetSnapshots() int64 {
@@ -1685,7 +1746,7 @@ type SandboxRefusal struct {
 
 func (x *SandboxRefusal) Reset() {
 	*x = SandboxRefusal{}
-	mi := &file_run_proto_msgTypes[24]
+	mi := &file_run_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1697,7 +1758,7 @@ func (x *SandboxRefusal) String() string {
 func (*SandboxRefusal) ProtoMessage() {}
 
 func (x *SandboxRefusal) ProtoReflect() protoreflect.Message {
-	mi := &file_run_proto_msgTypes[24]
+	mi := &file_run_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1710,7 +1771,7 @@ func (x *SandboxRefusal) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SandboxRefusal.ProtoReflect.Descriptor instead.
 func (*SandboxRefusal) Descriptor() ([]byte, []int) {
-	return file_run_proto_rawDescGZIP(), []int{24}
+	return file_run_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *SandboxRefusal) GetKind() string {
@@ -1745,7 +1806,7 @@ var File_run_proto protoreflect.FileDescriptor
 
 const file_run_proto_rawDesc = "" +
 	"\n" +
-	"\trun.proto\x12\vparallax.v1\"\xed\x01\n" +
+	"\trun.proto\x12\vparallax.v1\"\x9e\x02\n" +
 	"\x12OpenSandboxRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1d\n" +
 	"\n" +
@@ -1757,7 +1818,14 @@ const file_run_proto_rawDesc = "" +
 	"\x06folder\x18\x06 \x01(\fR\x06folder\x12\x17\n" +
 	"\agit_dir\x18\a \x01(\fR\x06gitDir\x12\x10\n" +
 	"\x03tag\x18\b \x01(\x04R\x03tag\x12\x14\n" +
-	"\x05agent\x18\t \x01(\tR\x05agent\"R\n" +
+	"\x05agent\x18\t \x01(\tR\x05agent\x12/\n" +
+	"\x06branch\x18\n" +
+	" \x01(\v2\x17.parallax.v1.BranchViewR\x06branch\"E\n" +
+	"\n" +
+	"BranchView\x12\x18\n" +
+	"\aproject\x18\x01 \x01(\fR\aproject\x12\x1d\n" +
+	"\n" +
+	"at_project\x18\x02 \x01(\bR\tatProject\"R\n" +
 	"\x12NameSessionRequest\x12\x14\n" +
 	"\x05agent\x18\x01 \x01(\tR\x05agent\x12\x10\n" +
 	"\x03otr\x18\x02 \x01(\bR\x03otr\x12\x14\n" +
@@ -1909,65 +1977,67 @@ func file_run_proto_rawDescGZIP() []byte {
 	return file_run_proto_rawDescData
 }
 
-var file_run_proto_msgTypes = make([]protoimpl.MessageInfo, 25)
+var file_run_proto_msgTypes = make([]protoimpl.MessageInfo, 26)
 var file_run_proto_goTypes = []any{
 	(*OpenSandboxRequest)(nil),  // 0: parallax.v1.OpenSandboxRequest
-	(*NameSessionRequest)(nil),  // 1: parallax.v1.NameSessionRequest
-	(*NameSessionReply)(nil),    // 2: parallax.v1.NameSessionReply
-	(*SandboxSession)(nil),      // 3: parallax.v1.SandboxSession
-	(*InterestRequest)(nil),     // 4: parallax.v1.InterestRequest
-	(*InterestReply)(nil),       // 5: parallax.v1.InterestReply
-	(*StartRequest)(nil),        // 6: parallax.v1.StartRequest
-	(*StartReply)(nil),          // 7: parallax.v1.StartReply
-	(*RouteRequest)(nil),        // 8: parallax.v1.RouteRequest
-	(*RegistryLogin)(nil),       // 9: parallax.v1.RegistryLogin
-	(*UpstreamProxy)(nil),       // 10: parallax.v1.UpstreamProxy
-	(*RouteReply)(nil),          // 11: parallax.v1.RouteReply
-	(*AttestRequest)(nil),       // 12: parallax.v1.AttestRequest
-	(*AttestReply)(nil),         // 13: parallax.v1.AttestReply
-	(*ReachRequest)(nil),        // 14: parallax.v1.ReachRequest
-	(*ReachReply)(nil),          // 15: parallax.v1.ReachReply
-	(*GuardGitRequest)(nil),     // 16: parallax.v1.GuardGitRequest
-	(*GuardGitReply)(nil),       // 17: parallax.v1.GuardGitReply
-	(*VouchRequest)(nil),        // 18: parallax.v1.VouchRequest
-	(*VouchReply)(nil),          // 19: parallax.v1.VouchReply
-	(*ConsentRequest)(nil),      // 20: parallax.v1.ConsentRequest
-	(*ConsentReply)(nil),        // 21: parallax.v1.ConsentReply
-	(*CloseSandboxRequest)(nil), // 22: parallax.v1.CloseSandboxRequest
-	(*SandboxSummary)(nil),      // 23: parallax.v1.SandboxSummary
-	(*SandboxRefusal)(nil),      // 24: parallax.v1.SandboxRefusal
+	(*BranchView)(nil),          // 1: parallax.v1.BranchView
+	(*NameSessionRequest)(nil),  // 2: parallax.v1.NameSessionRequest
+	(*NameSessionReply)(nil),    // 3: parallax.v1.NameSessionReply
+	(*SandboxSession)(nil),      // 4: parallax.v1.SandboxSession
+	(*InterestRequest)(nil),     // 5: parallax.v1.InterestRequest
+	(*InterestReply)(nil),       // 6: parallax.v1.InterestReply
+	(*StartRequest)(nil),        // 7: parallax.v1.StartRequest
+	(*StartReply)(nil),          // 8: parallax.v1.StartReply
+	(*RouteRequest)(nil),        // 9: parallax.v1.RouteRequest
+	(*RegistryLogin)(nil),       // 10: parallax.v1.RegistryLogin
+	(*UpstreamProxy)(nil),       // 11: parallax.v1.UpstreamProxy
+	(*RouteReply)(nil),          // 12: parallax.v1.RouteReply
+	(*AttestRequest)(nil),       // 13: parallax.v1.AttestRequest
+	(*AttestReply)(nil),         // 14: parallax.v1.AttestReply
+	(*ReachRequest)(nil),        // 15: parallax.v1.ReachRequest
+	(*ReachReply)(nil),          // 16: parallax.v1.ReachReply
+	(*GuardGitRequest)(nil),     // 17: parallax.v1.GuardGitRequest
+	(*GuardGitReply)(nil),       // 18: parallax.v1.GuardGitReply
+	(*VouchRequest)(nil),        // 19: parallax.v1.VouchRequest
+	(*VouchReply)(nil),          // 20: parallax.v1.VouchReply
+	(*ConsentRequest)(nil),      // 21: parallax.v1.ConsentRequest
+	(*ConsentReply)(nil),        // 22: parallax.v1.ConsentReply
+	(*CloseSandboxRequest)(nil), // 23: parallax.v1.CloseSandboxRequest
+	(*SandboxSummary)(nil),      // 24: parallax.v1.SandboxSummary
+	(*SandboxRefusal)(nil),      // 25: parallax.v1.SandboxRefusal
 }
 var file_run_proto_depIdxs = []int32{
-	9,  // 0: parallax.v1.RouteRequest.logins:type_name -> parallax.v1.RegistryLogin
-	10, // 1: parallax.v1.RouteRequest.proxies:type_name -> parallax.v1.UpstreamProxy
-	24, // 2: parallax.v1.SandboxSummary.refusals:type_name -> parallax.v1.SandboxRefusal
-	0,  // 3: parallax.v1.Sandbox.OpenSandbox:input_type -> parallax.v1.OpenSandboxRequest
-	1,  // 4: parallax.v1.Sandbox.NameSession:input_type -> parallax.v1.NameSessionRequest
-	8,  // 5: parallax.v1.Sandbox.Route:input_type -> parallax.v1.RouteRequest
-	12, // 6: parallax.v1.Sandbox.Attest:input_type -> parallax.v1.AttestRequest
-	14, // 7: parallax.v1.Sandbox.Reach:input_type -> parallax.v1.ReachRequest
-	4,  // 8: parallax.v1.Sandbox.Interest:input_type -> parallax.v1.InterestRequest
-	6,  // 9: parallax.v1.Sandbox.Start:input_type -> parallax.v1.StartRequest
-	16, // 10: parallax.v1.Sandbox.GuardGit:input_type -> parallax.v1.GuardGitRequest
-	18, // 11: parallax.v1.Sandbox.Vouch:input_type -> parallax.v1.VouchRequest
-	20, // 12: parallax.v1.Sandbox.Consent:input_type -> parallax.v1.ConsentRequest
-	22, // 13: parallax.v1.Sandbox.CloseSandbox:input_type -> parallax.v1.CloseSandboxRequest
-	3,  // 14: parallax.v1.Sandbox.OpenSandbox:output_type -> parallax.v1.SandboxSession
-	2,  // 15: parallax.v1.Sandbox.NameSession:output_type -> parallax.v1.NameSessionReply
-	11, // 16: parallax.v1.Sandbox.Route:output_type -> parallax.v1.RouteReply
-	13, // 17: parallax.v1.Sandbox.Attest:output_type -> parallax.v1.AttestReply
-	15, // 18: parallax.v1.Sandbox.Reach:output_type -> parallax.v1.ReachReply
-	5,  // 19: parallax.v1.Sandbox.Interest:output_type -> parallax.v1.InterestReply
-	7,  // 20: parallax.v1.Sandbox.Start:output_type -> parallax.v1.StartReply
-	17, // 21: parallax.v1.Sandbox.GuardGit:output_type -> parallax.v1.GuardGitReply
-	19, // 22: parallax.v1.Sandbox.Vouch:output_type -> parallax.v1.VouchReply
-	21, // 23: parallax.v1.Sandbox.Consent:output_type -> parallax.v1.ConsentReply
-	23, // 24: parallax.v1.Sandbox.CloseSandbox:output_type -> parallax.v1.SandboxSummary
-	14, // [14:25] is the sub-list for method output_type
-	3,  // [3:14] is the sub-list for method input_type
-	3,  // [3:3] is the sub-list for extension type_name
-	3,  // [3:3] is the sub-list for extension extendee
-	0,  // [0:3] is the sub-list for field type_name
+	1,  // 0: parallax.v1.OpenSandboxRequest.branch:type_name -> parallax.v1.BranchView
+	10, // 1: parallax.v1.RouteRequest.logins:type_name -> parallax.v1.RegistryLogin
+	11, // 2: parallax.v1.RouteRequest.proxies:type_name -> parallax.v1.UpstreamProxy
+	25, // 3: parallax.v1.SandboxSummary.refusals:type_name -> parallax.v1.SandboxRefusal
+	0,  // 4: parallax.v1.Sandbox.OpenSandbox:input_type -> parallax.v1.OpenSandboxRequest
+	2,  // 5: parallax.v1.Sandbox.NameSession:input_type -> parallax.v1.NameSessionRequest
+	9,  // 6: parallax.v1.Sandbox.Route:input_type -> parallax.v1.RouteRequest
+	13, // 7: parallax.v1.Sandbox.Attest:input_type -> parallax.v1.AttestRequest
+	15, // 8: parallax.v1.Sandbox.Reach:input_type -> parallax.v1.ReachRequest
+	5,  // 9: parallax.v1.Sandbox.Interest:input_type -> parallax.v1.InterestRequest
+	7,  // 10: parallax.v1.Sandbox.Start:input_type -> parallax.v1.StartRequest
+	17, // 11: parallax.v1.Sandbox.GuardGit:input_type -> parallax.v1.GuardGitRequest
+	19, // 12: parallax.v1.Sandbox.Vouch:input_type -> parallax.v1.VouchRequest
+	21, // 13: parallax.v1.Sandbox.Consent:input_type -> parallax.v1.ConsentRequest
+	23, // 14: parallax.v1.Sandbox.CloseSandbox:input_type -> parallax.v1.CloseSandboxRequest
+	4,  // 15: parallax.v1.Sandbox.OpenSandbox:output_type -> parallax.v1.SandboxSession
+	3,  // 16: parallax.v1.Sandbox.NameSession:output_type -> parallax.v1.NameSessionReply
+	12, // 17: parallax.v1.Sandbox.Route:output_type -> parallax.v1.RouteReply
+	14, // 18: parallax.v1.Sandbox.Attest:output_type -> parallax.v1.AttestReply
+	16, // 19: parallax.v1.Sandbox.Reach:output_type -> parallax.v1.ReachReply
+	6,  // 20: parallax.v1.Sandbox.Interest:output_type -> parallax.v1.InterestReply
+	8,  // 21: parallax.v1.Sandbox.Start:output_type -> parallax.v1.StartReply
+	18, // 22: parallax.v1.Sandbox.GuardGit:output_type -> parallax.v1.GuardGitReply
+	20, // 23: parallax.v1.Sandbox.Vouch:output_type -> parallax.v1.VouchReply
+	22, // 24: parallax.v1.Sandbox.Consent:output_type -> parallax.v1.ConsentReply
+	24, // 25: parallax.v1.Sandbox.CloseSandbox:output_type -> parallax.v1.SandboxSummary
+	15, // [15:26] is the sub-list for method output_type
+	4,  // [4:15] is the sub-list for method input_type
+	4,  // [4:4] is the sub-list for extension type_name
+	4,  // [4:4] is the sub-list for extension extendee
+	0,  // [0:4] is the sub-list for field type_name
 }
 
 func init() { file_run_proto_init() }
@@ -1981,7 +2051,7 @@ func file_run_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_run_proto_rawDesc), len(file_run_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   25,
+			NumMessages:   26,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

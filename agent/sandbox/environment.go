@@ -36,7 +36,7 @@ func (r *run) environment(extra ...string) []string {
 	if r.OTR {
 		own = append(own, otrVariable+"=1", "HISTFILE=/dev/null", "GIT_OPTIONAL_LOCKS=0")
 	}
-	own = append(own, r.tools.env...)
+	own = slices.Concat(own, r.branchVariables(), r.tools.env)
 	env := r.withoutSecrets(os.Environ(), own)
 	for _, setting := range slices.Concat(r.tools.Env, own, extra) {
 		name, _, hasValue := strings.Cut(setting, "=")

@@ -63,9 +63,9 @@ func (r *run) openGit(ctx context.Context, outside *gitDir) error {
 	for _, path := range r.namedWrites() {
 		opened = append(opened, fspath.Resolve(fromHome(path)))
 	}
-	runner := unconfined.New(append([]string{r.folder(), homes(), r.path, "/dev/shm"}, opened...))
+	runner := unconfined.New(append([]string{r.folder(), r.inProject(r.folder()), homes(), r.path, "/dev/shm"}, opened...))
 	ledgers := filepath.Join(string(r.session.Sealed[0]), "git")
-	g := &gitWork{Repository: repository.Open(ctx, runner, r.folder(), ledgers), runner: runner, stop: func() {}}
+	g := &gitWork{Repository: repository.Open(ctx, runner, r.folder(), ledgers, r.inProject), runner: runner, stop: func() {}}
 	r.git = g
 	if err := g.Begin(ctx, r.OTR); err != nil {
 		return fmt.Errorf("keep track of the repository: %w", err)

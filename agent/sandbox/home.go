@@ -23,7 +23,7 @@ func (r *run) openHome() (err error) {
 			err = errors.New(homes() + " lies in the workspace")
 		} else if fspath.Within(homes(), homeDir()) && !fspath.Exists(homeDir()) {
 			err = errors.New("there is no " + homeDir())
-		} else if r.home, err = home.Open(filepath.Join(homes(), home.Name(r.folder())+agents.HomeSuffix(r.Command))); err == nil {
+		} else if r.home, err = home.Open(filepath.Join(homes(), home.Name(r.inProject(r.folder()))+agents.HomeSuffix(r.Command))); err == nil {
 			return nil
 		}
 		r.Notice("this session's home will not be kept: " + err.Error() + "; set XDG_DATA_HOME to another directory of yours")

@@ -41,8 +41,8 @@ type mounter struct {
 
 // build copies the mounts that stay writable or in sight before it makes the rest read-only and covers it.
 func (m mounter) build() error {
-	if err := unix.Mount("", "/", "", unix.MS_REC|unix.MS_SLAVE, ""); err != nil {
-		return fmt.Errorf("keep its mounts to itself: %w", err)
+	if err := keepMountsPrivate(); err != nil {
+		return err
 	}
 	trees, err := m.copyTrees()
 	if err != nil {
@@ -70,6 +70,13 @@ func (m mounter) build() error {
 		}
 	}
 	return os.Chdir(m.Dir)
+}
+
+func keepMountsPrivate() error {
+	if err := unix.Mount("", "/", "", unix.MS_REC|unix.MS_SLAVE, ""); err != nil {
+		return fmt.Errorf("keep its mounts to itself: %w", err)
+	}
+	return nil
 }
 
 // copyTrees passes over a path that has gone since it was planned. The descriptors close with execve.

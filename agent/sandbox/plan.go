@@ -30,11 +30,13 @@ type grant struct {
 
 // A plan is all that a session may reach in the filesystem.
 type plan struct {
-	grants  []grant
-	owned   []pin    // the directories in which sockets are open
-	sealed  []string // parallax's own, which nothing opens
-	secrets []string // credentials, which only a grant that names them opens
-	otr     bool     // what is named for writing can only be read, unless it is a socket
+	grants    []grant
+	owned     []pin    // the directories in which sockets are open
+	sealed    []string // parallax's own, which nothing opens
+	secrets   []string // credentials, which only a grant that names them opens
+	apart     []string // other copies of projects, of which nothing opens more than the workspace
+	workspace string
+	otr       bool // what is named for writing can only be read, unless it is a socket
 
 	standIns     standIns
 	agentFolders []string // the secrets of which an agent may read parts
@@ -56,6 +58,9 @@ func holdsAny(dir string, paths []string) bool {
 // tree that it allows, so a directory that holds one is granted entry by entry.
 func (p *plan) add(path string, a access, except []string) {
 	info, err := os.Lstat(path)
+	if !fspath.Within(path, p.workspace) {
+		except = slices.Concat(except, p.apart)
+	}
 	if err != nil || info.Mode()&os.ModeSymlink != 0 || withinAny(path, except) {
 		return
 	}
@@ -120,6 +125,9 @@ func (p *plan) addNamed(a access, paths ...string) error {
 		if withinAny(path, p.sealed) {
 			return failure("leave it out: with it, the command could lift its own limits", "%s holds parallax's keys or settings", path)
 		}
+		if withinAny(path, p.apart) && !fspath.Within(path, p.workspace) {
+			return failure("leave it out, or merge that branch first", "%s lies in a branch, which only its own sessions can use", path)
+		}
 		unnamed := slices.DeleteFunc(slices.Clone(p.secrets), func(secret string) bool { return fspath.Within(path, secret) })
 		if info, err := os.Stat(path); err == nil && info.Mode()&os.ModeSocket != 0 && a == write {
 			p.add(path, own, p.sealed)
@@ -181,7 +189,7 @@ func (p *plan) mayConnect(socket string) bool {
 }
 
 func (r *run) plan(git *gitDir, setup *agents.Setup) (*plan, error) {
-	p := &plan{secrets: credentials(), otr: r.OTR, user: r.user()}
+	p := &plan{secrets: credentials(), apart: r.apart(), workspace: r.Workspace, otr: r.OTR, user: r.user()}
 	for _, path := range r.session.Sealed {
 		p.sealed = append(p.sealed, fspath.Resolve(string(path)))
 	}
@@ -206,7 +214,7 @@ func (r *run) plan(git *gitDir, setup *agents.Setup) (*plan, error) {
 	p.add(r.home.Path(), own, nil)
 	p.add(r.socketDir(), list, nil)
 	p.add(string(r.session.Socket), own, nil)
-	p.add(fspath.Resolve(r.self), read, nil)
+	p.grants = append(p.grants, grant{fspath.Resolve(r.self), false, read})
 	p.addDefaults(read, slices.Concat(system, toolchains(), onPath(), installation(r.Command[0], r.Workspace))...)
 	caches, copied := p.user.Caches()
 	p.addDefaultsExcept(read, caches, copied)
@@ -221,7 +229,7 @@ func (r *run) plan(git *gitDir, setup *agents.Setup) (*plan, error) {
 	if r.sshSocket() != "" {
 		p.addSSHSettings()
 	}
-	if err := p.addNamed(read, slices.Concat(r.session.Read, r.Read)...); err != nil {
+	if err := p.addNamed(read, r.allInBranch(slices.Concat(r.session.Read, r.Read))...); err != nil {
 		return nil, err
 	}
 	if err := r.grantWrites(p); err != nil {
@@ -233,7 +241,7 @@ func (r *run) plan(git *gitDir, setup *agents.Setup) (*plan, error) {
 
 // namedWrites is what the user has opened for writing, in any way.
 func (r *run) namedWrites() []string {
-	paths := slices.Concat(r.Write, r.session.Write)
+	paths := r.allInBranch(slices.Concat(r.Write, r.session.Write))
 	if info, err := os.Stat(r.sshSocket()); err == nil && info.Mode()&os.ModeSocket != 0 {
 		paths = append(paths, r.sshSocket())
 	}

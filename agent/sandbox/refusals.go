@@ -161,7 +161,7 @@ func wouldSucceed(path string, a attempt) bool {
 // grantFor returns what to open for a path: its repository or else its folder, since work seldom stops at one
 // file, but never the home or a credential's surroundings. It returns "" for what cannot be opened.
 func (r *refusals) grantFor(path string, a attempt) string {
-	if withinAny(path, r.plan.sealed) {
+	if withinAny(path, r.plan.sealed) || withinAny(path, r.plan.apart) && !fspath.Within(path, r.plan.workspace) {
 		return ""
 	}
 	wide := func(dir string) bool {

@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 	"syscall"
 
+	"golang.org/x/sys/unix"
 	"google.golang.org/grpc/codes"
 
 	"parallax/agent/home"
@@ -26,6 +27,8 @@ type Options struct {
 	Workspace string
 	// Folder is the part of it in which the session may write, as a path from its top.
 	Folder string
+	// Branch is set if the workspace is one.
+	Branch *Branch
 	// Name is that of the session. By default it is Agent with a count.
 	Name, Agent string
 
@@ -64,6 +67,13 @@ type Result struct {
 
 	GitWorkspace string // where its git directory lies, if that is another workspace
 	GitSummary   *ipc.SandboxSummary
+}
+
+func (r *Result) setStatus(status unix.WaitStatus) {
+	r.Code = status.ExitStatus()
+	if status.Signaled() {
+		r.Signal, r.Code = status.Signal(), 128+int(status.Signal())
+	}
 }
 
 // A run is the supervisor's side of a session.
@@ -136,7 +146,7 @@ func (r *run) restricted() bool { return r.session.Network != "open" }
 func (r *run) open(ctx context.Context, git *gitDir) error {
 	stream, err := r.engine.OpenSandbox(ctx, &ipc.OpenSandboxRequest{
 		Name: r.Name, Agent: r.Agent, SocketDir: []byte(r.socketDir()), Offline: r.Offline, AllowHosts: r.AllowHosts, Otr: r.OTR,
-		Folder: []byte(r.Folder), GitDir: git.guardedDir(),
+		Folder: []byte(r.Folder), GitDir: git.guardedDir(), Branch: r.branchView(),
 	})
 	if err != nil {
 		return err
@@ -177,11 +187,9 @@ func (r *run) confined(ctx context.Context, git *gitDir) (*Result, error) {
 		r.Background(r.session.Name)
 	}
 	status := child.wait(r.ended)
-	result := &Result{Session: r.session.Name, OTR: r.OTR, Code: status.ExitStatus(), Killed: child.killLeftovers()}
+	result := &Result{Session: r.session.Name, OTR: r.OTR, Killed: child.killLeftovers()}
 	end()
-	if status.Signaled() {
-		result.Signal, result.Code = status.Signal(), 128+int(status.Signal())
-	}
+	result.setStatus(status)
 	finish()
 	if err := r.home.WriteBack(); err != nil {
 		r.Notice(err.Error())

@@ -19,6 +19,7 @@ const grace = time.Second
 type supervisor struct {
 	tag      tag
 	detached bool // from the terminal, so that none of this applies
+	relays   bool // its child is another supervisor, which stops only for the shell to see
 	pid      int
 	signals  chan os.Signal
 	children chan os.Signal
@@ -105,7 +106,7 @@ func (s *supervisor) forward(sig unix.Signal) {
 
 // stopToo lets the shell see that the job has stopped, and returns when it goes on.
 func (s *supervisor) stopToo(cause unix.Signal) {
-	if _, hasTerminal := foreground(); cause == unix.SIGSTOP && !hasTerminal {
+	if _, hasTerminal := foreground(); cause == unix.SIGSTOP && !hasTerminal && !s.relays {
 		return // whoever stopped the command will continue it, and knows nothing of us
 	}
 	for len(s.signals) > 0 { // the same Ctrl-Z must not stop it again afterwards

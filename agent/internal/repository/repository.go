@@ -46,14 +46,14 @@ type survey struct {
 }
 
 // Open looks at the repository of a folder. If there is none, it stands for the one that may be made there.
-// The ledgers lie in dir.
-func Open(ctx context.Context, runner *unconfined.Runner, folder, dir string) *Repository {
+// The ledgers lie in dir, each under the original of a git directory, since commits pass between a branch and its main tree.
+func Open(ctx context.Context, runner *unconfined.Runner, folder, dir string, original func(path string) string) *Repository {
 	found, exists := gitrepo.Find(folder)
 	if !exists || !found.Verified {
 		dotGit := filepath.Join(folder, ".git")
 		found = gitrepo.Repository{Top: folder, Dir: dotGit, Common: dotGit}
 	}
-	r := &Repository{found, &knowledge{runner: runner, ledger: newLedger(dir, found.Common), history: map[blob]bool{}, seen: map[blob][]byte{}}}
+	r := &Repository{found, &knowledge{runner: runner, ledger: newLedger(dir, original(found.Common)), history: map[blob]bool{}, seen: map[blob][]byte{}}}
 	r.start = r.survey(ctx)
 	return r
 }

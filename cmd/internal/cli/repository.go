@@ -3,6 +3,7 @@ package cli
 import (
 	"fmt"
 	"os"
+	"path/filepath"
 
 	"github.com/urfave/cli/v2"
 
@@ -156,6 +157,21 @@ func mountCommits(place engine.Place, dir string) error {
 	return os.Chdir(dir)
 }
 
+// sessionFolder returns where a session that starts in dir may write, as a path from the top.
+func sessionFolder(place engine.Place, dir string, readOnly bool) (string, error) {
+	folder := place.SessionFolder(dir)
+	if own, found := gitrepo.Find(dir); found && own.Dir != own.Common && fspath.Within(own.Top, folder) {
+		folder = own.Top // a linked worktree, from which the others are out of reach
+	}
+	if !fspath.Within(folder, place.Dir) {
+		return "", console.Failed("try again", "%s was moved while the session was starting", path(place.Dir))
+	}
+	if folder != place.Dir && !readOnly {
+		console.Notice(fmt.Sprintf("of the workspace %s, the session can write only to %s and its git directory", path(place.Dir), path(folder)))
+	}
+	return "." + folder[len(place.Dir):], nil
+}
+
 // confineTo says where a session that starts in the current directory may write, and connects
 // it to the workspace of its commits if that is another. Call disconnect after the session.
 func confineTo(place engine.Place, options *sandbox.Options) (disconnect func(), _ error) {
@@ -163,17 +179,11 @@ func confineTo(place engine.Place, options *sandbox.Options) (disconnect func(),
 	if err != nil {
 		return nil, err
 	}
-	folder := place.SessionFolder(dir)
-	if own, found := gitrepo.Find(dir); found && own.Dir != own.Common && fspath.Within(own.Top, folder) {
-		folder = own.Top // a linked worktree, from which the others are out of reach
+	options.Workspace = place.Dir
+	if options.Folder, err = sessionFolder(place, dir, options.OTR); err != nil {
+		return nil, err
 	}
-	if !fspath.Within(folder, place.Dir) {
-		return nil, console.Failed("try again", "%s was moved while the session was starting", path(place.Dir))
-	}
-	options.Workspace, options.Folder = place.Dir, "."+folder[len(place.Dir):]
-	if folder != place.Dir && !options.OTR {
-		console.Notice(fmt.Sprintf("of the workspace %s, the session can write only to %s and its git directory", path(place.Dir), path(folder)))
-	}
+	folder := filepath.Join(place.Dir, options.Folder)
 	commits, outside := engine.OutsideCommits(place.Dir, folder)
 	if outside && commits.Verified && commits.Place.State != engine.Mounted && !options.OTR {
 		if err := mountCommits(place, dir); err != nil {

@@ -74,16 +74,19 @@ changed and how to undo that. The exit code is COMMAND's.
 
 Examples:
   parallax run -- claude
+  parallax run --branch login -- claude
   parallax run --otr -- claude
   parallax run --offline -- make test
   parallax run --allow-host '*.example.com' --read ~/notes -- bash`,
-		Flags:  flags,
+		Flags:  append(flags, branchFlag()),
 		Before: takes(1, unlimited),
 		Action: func(c *cli.Context) error {
 			options, err := optionsOf(c)
 			options.Command, options.Agent = c.Args().Slice(), validText(filepath.Base(c.Args().First()))
 			if err != nil {
 				return err
+			} else if c.IsSet("branch") {
+				return runInBranch(c, options)
 			}
 			return runConfined(c, options)
 		},
@@ -129,29 +132,43 @@ func runConfined(c *cli.Context, options sandbox.Options) error {
 	if err != nil {
 		return err
 	}
-	client, err := connect(place)
-	if err != nil {
-		return err
-	}
-	defer client.Close()
 	disconnect, err := confineTo(place, &options)
 	if err != nil {
 		return err
 	}
 	defer disconnect()
+	return supervise(c, place, options)
+}
+
+// supervise runs a session in a mounted workspace, sums it up, and ends as its command has.
+func supervise(c *cli.Context, place engine.Place, options sandbox.Options) error {
+	client, err := connect(place)
+	if err != nil {
+		return err
+	}
+	defer client.Close()
 	result, err := sandbox.Run(c.Context, client, options)
 	if result == nil {
 		return err
 	}
 	signal.Ignore(unix.SIGPIPE) // a summary that nobody reads must not change the exit code
 	var dir string
-	if c.IsSet("C") {
+	if options.Branch != nil {
+		dir = options.Branch.Dir
+	} else if c.IsSet("C") {
 		dir = place.Current().Dir
 	}
 	console.Summarise(c.Context, client, result, dir)
+	if options.Branch != nil {
+		console.SummariseBranch(options.Branch, c.IsSet("C"))
+	}
 	if failure := console.Report(err); result.Code == 0 {
 		return console.ExitStatus(failure)
 	}
+	return endLike(result)
+}
+
+func endLike(result *sandbox.Result) error {
 	if result.Signal == unix.SIGINT {
 		// A shell leaves a loop only if its child died of the signal.
 		_ = unix.Kill(os.Getpid(), unix.SIGINT)
@@ -162,19 +179,9 @@ func runConfined(c *cli.Context, options sandbox.Options) error {
 
 // enterWorkspace mounts if need be, and moves this process onto the mount.
 func enterWorkspace(c *cli.Context, program string) (engine.Place, error) {
-	cleanUpSessions()
-	dir, err := engine.Resolve(startDir(c))
+	place, dir, err := findStart(c)
 	if err != nil {
-		return engine.Place{}, err
-	}
-	place, err := engine.Locate(dir)
-	if _, none := errors.AsType[*engine.NoWorkspace](err); none {
-		place = engine.Place{Dir: dir, State: engine.Unmounted}
-	} else if err != nil {
 		return place, err
-	}
-	if len(place.Dir) > len(dir) {
-		dir = place.Dir
 	}
 	if place.State != engine.Mounted {
 		// A mistyped command is no reason to mount. A dead mount cannot be looked into.
@@ -187,10 +194,31 @@ func enterWorkspace(c *cli.Context, program string) (engine.Place, error) {
 			return place, err
 		}
 	}
-	if err := errors.Join(os.Chdir(dir), os.Setenv("PWD", dir)); err != nil {
-		return place, err
+	return place, enter(dir, program)
+}
+
+// findStart returns the workspace of a session, which may have yet to be made, and the directory in which it starts.
+func findStart(c *cli.Context) (place engine.Place, dir string, err error) {
+	cleanUpSessions()
+	if dir, err = engine.Resolve(startDir(c)); err != nil {
+		return place, "", err
 	}
-	return place, findProgram(program)
+	place, err = engine.Locate(dir)
+	if _, none := errors.AsType[*engine.NoWorkspace](err); none {
+		place, err = engine.Place{Dir: dir, State: engine.Unmounted}, nil
+	}
+	if len(place.Dir) > len(dir) {
+		dir = place.Dir
+	}
+	return place, dir, err
+}
+
+// enter moves this process to where a program is to start.
+func enter(dir, program string) error {
+	if err := errors.Join(os.Chdir(dir), os.Setenv("PWD", dir)); err != nil {
+		return err
+	}
+	return findProgram(program)
 }
 
 // findProgram fails with the exit codes of a shell.

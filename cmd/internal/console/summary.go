@@ -78,6 +78,18 @@ func Summarise(ctx context.Context, engine ipc.EngineClient, r *sandbox.Result, 
 	}
 }
 
+// SummariseBranch ends the summary of a session in a branch. With elsewhere, the user is not in the project.
+func SummariseBranch(b *sandbox.Branch, elsewhere bool) {
+	parallax := "parallax"
+	if elsewhere {
+		parallax += " -C " + ShellWord(b.Project)
+	}
+	fmt.Fprintf(os.Stderr, "branch %s: the main tree is untouched\n", printable.String(b.Name))
+	for _, step := range [][2]string{{"review", "diff"}, {"merge", "merge"}, {"drop", "drop"}} {
+		fmt.Fprintln(os.Stderr, printable.String(fmt.Sprintf("  %-8s %s branch %s %s", step[0], parallax, step[1], ShellWord(b.Name))))
+	}
+}
+
 // changesOf lists a few of a session's changes. The counts must do if that fails, or would keep the user waiting.
 func changesOf(ctx context.Context, engine ipc.EngineClient, r *sandbox.Result) []string {
 	const patience = 10 * time.Second

@@ -50,6 +50,8 @@ func (m *Manager) Open(store *cow.Store, name string) (b cow.Branch, made bool, 
 		return b, false, err
 	} else if m.Workspace.Dir.Origin != nil {
 		return b, false, apierror.Failure("make it from the project itself", "a branch cannot have branches")
+	} else if err := checkGit(m.Workspace.Dir); err != nil {
+		return b, false, err
 	}
 	m.sweep(store)
 	b, err = store.NewBranch(name, cow.Cause{Command: "parallax run --branch " + proc.Quote(name)}, m.prepare)

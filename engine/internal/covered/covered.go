@@ -32,10 +32,12 @@ type Tree struct {
 type Files struct {
 	*Tree
 	Root string // the path that stands for the tree
+	// Alias is another path of the tree, if it has one. It passes for a symlink to Root.
+	Alias string
 }
 
 // At returns the view in which the tree lies at root.
-func (t *Tree) At(root string) *Files { return &Files{t, root} }
+func (t *Tree) At(root string) *Files { return &Files{Tree: t, Root: root} }
 
 // inBranch returns the name by which Branch knows a path, if it is in there.
 func (f *Files) inBranch(name string) (string, bool) {
@@ -73,7 +75,9 @@ func (f *Files) Readlink(name string) (string, error) {
 		return f.Branch.Readlink(name)
 	}
 	name = path.Clean(name)
-	if name == f.Root || name == "/" {
+	if name == f.Alias {
+		return f.Root, nil
+	} else if name == f.Root || name == "/" {
 		return "", &fs.PathError{Op: "readlink", Path: name, Err: unix.EINVAL}
 	}
 	dir, err := f.descend(path.Dir(name))

@@ -13,7 +13,7 @@ func (b *Sandbox) GuardGit(request *ipc.GuardGitRequest) (*ipc.GuardGitReply, er
 	m, reply := b.manager, &ipc.GuardGitReply{}
 	m.guarding.Lock()
 	defer m.guarding.Unlock()
-	b.own.Close(m.Workspace.Dir.Path(), asStrings(request.Closed))
+	b.own.Close(m.Pipeline.Config().Options.Root, asStrings(request.Closed))
 	obeyed := m.Pipeline.Guard.Obey(asStrings(request.Hooks), asStrings(request.Includes))
 	for _, path := range m.Pipeline.Guard.Paths() {
 		reply.Guarded = append(reply.Guarded, []byte(path))

@@ -92,7 +92,7 @@ func (b *Sandbox) Reach(request *ipc.ReachRequest) error {
 			remedy = "--write " + proc.Quote(target)
 		}
 	case session.RefusedRead, session.RefusedWrite:
-		target, remedy = fit.Text(string(request.Target)), b.widening(request.Kind, string(request.Grant))
+		target, remedy = fit.Text(string(request.Target)), b.widening(request.Kind, string(request.Target), string(request.Grant))
 	case session.RefusedSignal:
 	default:
 		return &ipc.Error{Code: codes.InvalidArgument, Message: "the kind must be network, lookup, peek, socket, signal, read or write"}

@@ -6,11 +6,16 @@ import (
 
 	"parallax/engine/internal/proc"
 	"parallax/engine/internal/session"
+	"parallax/internal/fspath"
 )
 
 // widening says how to open a path for reading or writing, for one session and for the project.
-func (b *Sandbox) widening(kind, path string) string {
+func (b *Sandbox) widening(kind, target, path string) string {
 	switch {
+	case path == "" && b.project != "" && fspath.Within(target, b.project):
+		return "it lies in the main tree, and the session's branch is at " + b.manager.Workspace.Dir.Path()
+	case path == "" && strings.Contains(target, "/parallax/branches/"):
+		return "it lies in a branch, which only its own sessions can use"
 	case path == "":
 		return "it holds parallax's keys or settings, which nothing opens"
 	case kind == session.RefusedWrite && b.Session.OffRecord:

@@ -41,9 +41,11 @@ type Manager struct {
 	Mount     *mount.Mount
 	Actors    *actor.Resolver
 	Pipeline  *pipeline.Pipeline
+	Shielding *shielding.Manager
 
 	open     sync.Map // by the name of the session
 	guarding sync.Mutex
+	viewing  sync.Mutex // held while a session of a branch opens
 }
 
 // A Sandbox is one confined session.
@@ -55,6 +57,7 @@ type Sandbox struct {
 
 	manager *Manager
 	own     *guarded.Session
+	project string // the main tree, if the workspace is a branch
 	tag     proc.Tag
 	before  uint64 // the last snapshot that is older than the session
 	network network
@@ -85,6 +88,13 @@ func (m *Manager) Open(request *ipc.OpenSandboxRequest, serve APIServer) (*Sandb
 	if err := m.Workspace.CheckStore(); err != nil {
 		return nil, nil, err
 	}
+	if m.Workspace.Dir.Origin != nil {
+		m.viewing.Lock()
+		defer m.viewing.Unlock()
+		if err := m.adoptView(request.Branch); err != nil {
+			return nil, nil, err
+		}
+	}
 	settings := m.Workspace.Settings.Current()
 	network, err := networkOf(request, settings.Sandbox.AllowHosts)
 	if err != nil {
@@ -99,7 +109,7 @@ func (m *Manager) Open(request *ipc.OpenSandboxRequest, serve APIServer) (*Sandb
 		known:     knownHosts{reached: map[string]bool{}},
 		questions: map[string]*question{}, denied: map[string]shield.Verdict{}, notices: make(chan string, maxNotices),
 		tag: cmp.Or(proc.Tag(request.Tag), proc.NewTag(s.OffRecord)), before: m.Store.Index.LastID(),
-		checkouts: map[checkout]*question{}, Folder: filepath.Clean(string(request.Folder)),
+		checkouts: map[checkout]*question{}, Folder: filepath.Clean(string(request.Folder)), project: string(request.Branch.GetProject()),
 	}
 	b.own = m.Pipeline.Guard.Admit(s)
 	m.Actors.Confine(s.Name, b.tag)
@@ -112,6 +122,20 @@ func (m *Manager) Open(request *ipc.OpenSandboxRequest, serve APIServer) (*Sandb
 	m.open.Store(s.Name, b)
 	reply, err := b.describe(socketDir, settings)
 	return b, reply, err
+}
+
+// adoptView has Shield and the guards go by the paths that a session of a branch sees. All that are open see the same.
+func (m *Manager) adoptView(view *ipc.BranchView) error {
+	var project string
+	if view.GetAtProject() {
+		project = filepath.Clean(string(view.Project))
+	}
+	for name := range m.open.Range {
+		if root := m.Pipeline.Config().Options.Root; root != cmp.Or(project, m.Workspace.Dir.Path()) {
+			return apierror.Failure("wait until it has ended, or start this one in the same way", "session %s sees this branch at %s, and this one would see it elsewhere", name, root)
+		}
+	}
+	return m.Shielding.SeeAt(project)
 }
 
 // guard holds a lock, so that a second session in the same place does not start before it is guarded.

@@ -3,12 +3,14 @@
 package shielding
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"log/slog"
 	"os"
 	"sync"
+	"sync/atomic"
 
 	"parallax/engine/internal/apierror"
 	"parallax/engine/internal/config"
@@ -40,6 +42,7 @@ type Manager struct {
 	mount        *mount.Mount
 	pipeline     *pipeline.Pipeline
 	stopWatching func()
+	seenAt       atomic.Value // the path at which sessions see a branch, if that is not its own
 
 	mu         sync.Mutex
 	policies   policies
@@ -95,9 +98,21 @@ func (m *Manager) Reload() error {
 	return m.reloadPolicies()
 }
 
+// SeeAt has Shield know a branch by its project's path, as its sessions do. With "", it goes by the branch's own again.
+func (m *Manager) SeeAt(project string) error {
+	m.seenAt.Store(project)
+	return m.FollowMove()
+}
+
+// root returns the path by which Shield knows the workspace in dir.
+func (m *Manager) root(dir string) string {
+	project, _ := m.seenAt.Load().(string)
+	return cmp.Or(project, dir)
+}
+
 // FollowMove has Shield judge by the workspace's present path, before a call that may name it.
 func (m *Manager) FollowMove() error {
-	if m.pipeline.Config().Options.Root == m.workspace.Dir.Path() {
+	if m.pipeline.Config().Options.Root == m.root(m.workspace.Dir.Path()) {
 		return nil
 	}
 	m.mu.Lock()
@@ -116,12 +131,16 @@ func (m *Manager) reloadPolicies() error {
 // apply audits a change of policy or of path, and puts the policy and the settings in force.
 // Shield is made anew each time, as it resolves the paths of a policy only once.
 func (m *Manager) apply(files workspace.Files) (err error) {
-	settings, covered := m.workspace.Settings.Current(), m.mount.Covered(files.Dir)
+	root := m.root(files.Dir)
+	settings, covered := m.workspace.Settings.Current(), m.mount.Covered(root)
+	if root != files.Dir {
+		covered.Alias = files.Dir
+	}
 	c := &pipeline.Config{
 		Options: shield.Options{
-			Root: files.Dir, Policy: m.policies.Merged, Files: covered, PID: os.Getpid(), Classifier: m.classifier.refresh(settings),
+			Root: root, Policy: m.policies.Merged, Files: covered, PID: os.Getpid(), Classifier: m.classifier.refresh(settings),
 		},
-		Memory:          memory.NewFiles(files.Dir, settings.Memory, m.pipeline.Guard.Folders, covered.Readlink),
+		Memory:          memory.NewFiles(root, settings.Memory, m.pipeline.Guard.Folders, covered.Readlink),
 		Flow:            pipeline.Flow{Labels: settings.Flow.Labels, Table: settings.Flow.Table, AuditOnly: settings.Flow.Mode == config.AuditOnly},
 		ApprovalTimeout: settings.ApprovalTimeout,
 	}
@@ -136,8 +155,8 @@ func (m *Manager) apply(files workspace.Files) (err error) {
 		return err
 	}
 	// The paths in the log can be read only if it tells of a move before Shield follows it.
-	if former := m.pipeline.Config(); former != nil && former.Options.Root != files.Dir {
-		if err := m.workspace.Log.Record(event.Moved(former.Options.Root, files.Dir)); err != nil {
+	if former := m.pipeline.Config(); former != nil && former.Options.Root != root {
+		if err := m.workspace.Log.Record(event.Moved(former.Options.Root, root)); err != nil {
 			return err
 		}
 	}
@@ -147,7 +166,7 @@ func (m *Manager) apply(files workspace.Files) (err error) {
 	m.pipeline.SetConfig(c)
 
 	former := m.pathRules
-	m.pathRules = fmt.Sprint(files.Dir, m.policies.audited, settings.Flow.Labels, settings.Memory)
+	m.pathRules = fmt.Sprint(root, m.policies.audited, settings.Flow.Labels, settings.Memory)
 	if former != "" && former != m.pathRules {
 		err = errors.Join(err, m.mount.RefreshIsolation())
 	}

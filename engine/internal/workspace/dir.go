@@ -120,6 +120,9 @@ func (d *Dir) UndoGitClean() error {
 	return err
 }
 
+// Covered returns the tree beneath the mount. For a branch, it has only the store.
+func (d *Dir) Covered() *os.Root { return d.root }
+
 // ReadSmall reads a regular file of the covered tree, and never waits for a pipe.
 func (d *Dir) ReadSmall(name string) ([]byte, error) {
 	const limit = 4 << 20

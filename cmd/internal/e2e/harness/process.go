@@ -64,6 +64,9 @@ func (w *Workspace) Start(dir string, argv ...string) *Process {
 	return p
 }
 
+// Signal reaches the process alone.
+func (p *Process) Signal(sig syscall.Signal) { p.w.Check(p.cmd.Process.Signal(sig)) }
+
 // Kill sends SIGKILL to the process and its group. Wait must still be called.
 func (p *Process) Kill() { p.kill() }
 
