@@ -75,7 +75,8 @@ const maxEvaluated = 32 << 10
 // Evaluate weighs an intent that Judge escalated. An escalation of Tier 0 is the
 // user's wish to be asked, so the model has no say in it.
 func (e *Evaluator) Evaluate(ctx context.Context, in Intent, escalation Verdict) Evaluation {
-	if escalation.Decision != Escalate || escalation.Tier != 1 || escalation.Rule == "too-large" || in.size() > maxEvaluated || hidesCode(in.Command) {
+	hidesPart := hidesCode(in.Command) || in.Started != nil && in.Started.Input != "" // which may be a database's rows, and is not sent
+	if escalation.Decision != Escalate || escalation.Tier != 1 || escalation.Rule == "too-large" || in.size() > maxEvaluated || hidesPart {
 		return Evaluation{escalation, Skipped, nil}
 	}
 	fields := map[string]string{}

@@ -167,3 +167,12 @@ func TestRateLimitAndBudget(t *testing.T) {
 		t.Errorf("%d requests, or the wrong key", len(requests))
 	}
 }
+
+func TestTheModelHasNoSayInAProgramWithInput(t *testing.T) {
+	e, requests := scriptedModel(t, allowing, EvaluatorOptions{})
+	in := startOf("psql shop")
+	in.Started.Input = "drop table users"
+	if got := e.Evaluate(t.Context(), in, escalation); got.Outcome != Skipped || len(requests) > 0 {
+		t.Errorf("got %+v", got)
+	}
+}

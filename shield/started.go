@@ -27,6 +27,36 @@ type Started struct {
 	Settled func(host string) bool
 }
 
+type variable struct{ name, value string }
+
+// secrets returns the variables that hold one, the longest first.
+func (p *Started) secrets() (found []variable) {
+	const shortest = 12 // shorter values are switches and placeholders, and could be part of any word
+	for _, assignment := range p.Env {
+		if name, value, _ := strings.Cut(assignment, "="); secret.IsName(name) && len(value) >= shortest {
+			found = append(found, variable{name, value})
+		}
+	}
+	slices.SortStableFunc(found, func(a, b variable) int { return len(b.value) - len(a.value) })
+	return found
+}
+
+// Words returns the program and its arguments, with each secret of its environment back under its name:
+// once expanded, a password has no shape for Redact to go by. A URL stays, as it says what is at stake.
+func (p *Started) Words() []string {
+	var pairs []string
+	for _, v := range p.secrets() {
+		if !strings.Contains(v.value, "://") {
+			pairs = append(pairs, v.value, "${"+v.name+"}")
+		}
+	}
+	words, names := []string{p.Paths[0]}, strings.NewReplacer(pairs...)
+	for _, arg := range p.Args {
+		words = append(words, names.Replace(arg))
+	}
+	return words
+}
+
 // An Interest is what Shield wants to know of a program before it starts.
 type Interest struct {
 	Args  bool // without this, no verdict could stop it
@@ -70,16 +100,13 @@ func (s *Shield) commandOf(paths ...string) []string {
 // traceStarted reads a program, and the tool whose script it may be given.
 func (s *Shield) traceStarted(t *effect.Trace, p *Started) {
 	t.Starting, t.Env = true, map[string]string{}
-	var secrets []string
-	for _, variable := range p.Env {
-		const shortestSecret = 12 // shorter values are switches and placeholders, and could be part of any word
-		name, text, _ := strings.Cut(variable, "=")
-		if t.Env[name] = text; secret.IsName(name) && len(text) >= shortestSecret {
-			secrets = append(secrets, text)
-		}
+	for _, assignment := range p.Env {
+		name, text, _ := strings.Cut(assignment, "=")
+		t.Env[name] = text
 	}
+	secrets := p.secrets()
 	value := func(text string) effect.Value {
-		if slices.ContainsFunc(secrets, func(s string) bool { return strings.Contains(text, s) }) {
+		if slices.ContainsFunc(secrets, func(v variable) bool { return strings.Contains(text, v.value) }) {
 			return effect.Value{Text: text, Taint: effect.Secret}
 		}
 		return effect.Value{Text: text}

@@ -4,6 +4,7 @@ import (
 	"errors"
 
 	"parallax/audit"
+	"parallax/engine/internal/proc"
 	"parallax/engine/internal/session"
 	"parallax/shield"
 )
@@ -164,6 +165,9 @@ func (p *Pipeline) describe(id string, in shield.Intent) (data proposedData, err
 		sum, failure := p.digest(text)
 		err = errors.Join(err, failure)
 		return &contents{len(text), sum}
+	}
+	if in.Started != nil { // quoting may have put a secret out of shape
+		in.Command = proc.Masked(in.Started.Words())
 	}
 	data = proposedData{Action: id, Intent: shield.Intent{
 		Type: shield.Type(cfg.scrub(string(in.Type), maxType)), Dir: field(in.Dir), Command: cfg.scrub(in.Command, maxCommand),

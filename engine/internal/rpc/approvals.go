@@ -86,6 +86,9 @@ func approvalMessage(r pipeline.Request) *ipc.Approval {
 		Source: []byte(in.Source), Destination: []byte(in.Destination),
 		Method: fit.Text(in.Method), Url: fit.Text(in.URL), To: fit.Text(in.To), Subject: fit.Text(in.Subject), Body: []byte(in.Body),
 	}}
+	if in.Started != nil { // what a database's client would do is often there alone
+		message.Intent.Content = []byte(in.Started.Input)
+	}
 	if in.Replaces != nil {
 		message.Intent.Replaces, message.Removes = []byte(*in.Replaces), []byte(*in.Replaces)
 	}

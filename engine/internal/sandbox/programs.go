@@ -32,14 +32,14 @@ func (b *Sandbox) Start(ctx context.Context, request *ipc.StartRequest, waiting 
 		Paths: asText(request.Paths), Args: asText(request.Args), Env: asText(request.Env), Input: string(request.Input),
 		Settled: func(host string) bool { return !b.isOpen() || b.trusts(host, "443") },
 	}
-	argv := append([]string{started.Paths[0]}, started.Args...)
+	argv := started.Words()
 	launch := pipeline.Launch{
 		Intent:  shield.Intent{Type: shield.ExecuteCommand, Dir: string(request.Cwd), Command: proc.Quote(argv...), Started: started},
 		Process: pipeline.Process{PID: stat.PID, Began: stat.Start}, Ancestors: ancestors(stat),
 	}
 	shown := func() string {
 		const maxShown = 200
-		return fit.Clip(shield.Redact(proc.Masked(argv)), maxShown)
+		return fit.Clip(proc.Masked(argv), maxShown)
 	}
 	ruling, err := b.manager.Pipeline.Start(ctx, b.Session, launch, func(r pipeline.Ruling) {
 		waiting(&ipc.StartReply{Waiting: true, Message: fmt.Sprintf("%s waits for approval until %s (%s). In another terminal, the user can run: %s",

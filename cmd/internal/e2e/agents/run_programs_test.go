@@ -89,3 +89,18 @@ func TestACriticalProgramIsBlockedWithoutAQuestion(t *testing.T) {
 		t.Error(asked)
 	}
 }
+
+func TestAQuestionShowsAProgramsInputAndNoSecret(t *testing.T) {
+	w := newSandboxed(t).withStandIns()
+	w.Write("wipe.sql", "drop table orders")
+	w.Write("ask.sh", `export DB_PASSWORD=plain-looking-words; psql shop -v "a=$DB_PASSWORD" "--password=it's,\$hidden" <wipe.sql`)
+	session := w.startSession("sh ask.sh || true")
+	id := w.request("psql shop")
+	question := w.Run("approvals")
+	w.contains(question, "drop table orders", "a=${DB_PASSWORD}")
+	w.Run("deny", id)
+	told := session.Wait().Stderr + strings.Join(w.Audited("action.proposed"), "\n")
+	if strings.Contains(question+told, "plain-looking") || strings.Contains(told, "hidden") || strings.Contains(told, "orders") {
+		t.Error(question, told)
+	}
+}
