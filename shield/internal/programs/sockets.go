@@ -21,7 +21,7 @@ func netcat(r *Reader, c call) value {
 		return effect.Opaque(effect.Downloaded)
 	case a.has("-U"):
 		return r.readAll(a.operands, 0, value{})
-	case a.has("-z"):
+	case a.has("-z"), r.Starting && len(a.operands) == 2 && a.operands[1].Text == "22": // as the ProxyCommand of an ssh that has been judged
 		return r.Request("", a.first(), "", 0)
 	}
 	return r.send("", strings.Join(effect.Texts(a.operands), ":"), c.in, effect.Raw)

@@ -307,12 +307,24 @@
   reason: This runs commands on another machine, where nothing can be undone. Give the user the command to run there.
   lasting: true
   when:
-    - {run: ssh mosh pssh pdsh, text: ' [^- ]', unless: ' git@\S+ $| -G | git-(upload-pack|receive-pack|upload-archive|lfs-authenticate|lfs-transfer)\s[^;&|$`\t]+(\t(down|up)load)? $'}
+    # Where ssh only carries git, Mercurial, rsync or scp, it is that program which is judged.
+    - run: ssh mosh pssh pdsh
+      text: ' [^- ]'
+      unless: |-
+        ^ (-[^ ]+ ([^- ][^ ]* )?)*(-G |-Q \S+ $|-(W \S+|O check) \S+ $|(git@\S+|github\.com|gitlab\.com|bitbucket\.org|codeberg\.org) $
+        |-s (-- )?\S+ sftp $|\S+ (rsync --server |scp\t(-\w\t)*-[ft]\t|hg\t-R\t\S+\tserve\t--stdio )[^;&|$`]*$
+        |\S+ git[-\t](upload-pack|receive-pack|upload-archive|lfs-authenticate|lfs-transfer)\s('[^']*'|[^;&|$`\t]+)(\t(down|up)load)? $)
+    - {run: sftp, text: ' [^- ]', unless: '^ (-[^b]\S* ([^- ]\S* )?)*\S+:\S+ \S+ $'}
     - {run: kubectl oc, text: '^ (-\S+ (\S+ )?)*(exec|debug|cp|attach) '}
     - {run: ansible ansible-playbook, unless: ' (--check|--syntax-check|--list-\w+) '}
   match:
     - ssh prod 'systemctl restart api'
     - kubectl exec -it db -- sh
+    - ssh prod usermod -G wheel ann
+    - ssh prod 'rsync --server . /a; reboot'
+    - sftp -b steps prod
   pass:
     - ssh -T git@github.com
+    - ssh -T -o BatchMode=yes github.com
+    - sftp prod:app.log app.log
     - ssh -o SendEnv=GIT_PROTOCOL git@github.com "git-upload-pack 'a/b.git'"
