@@ -64,7 +64,7 @@ type Interest struct {
 }
 
 // hosting lists the programs that run another without starting a new process.
-var hosting = strings.Fields("node nodejs bun deno python pypy ruby perl php java bundle")
+var hosting = strings.Fields("node nodejs bun deno python pypy ruby perl php java bundle corepack spring coverage")
 
 // InterestIn takes the Paths of a program.
 func (s *Shield) InterestIn(paths []string) (interest Interest) {
@@ -118,20 +118,31 @@ func (s *Shield) traceStarted(t *effect.Trace, p *Started) {
 		}
 		shell.Exec(t, argv, value(p.Input))
 	}
-	command := s.commandOf(p.Paths...)
-	if command == nil {
-		return
+	const maxHosts = 3
+	command, args := s.commandOf(p.Paths...), p.Args
+	for hosts := 0; command != nil && hosts <= maxHosts; hosts++ {
+		run(command, args)
+		command, args = s.hosted(t, command[0], args)
 	}
-	run(command, p.Args)
-	if !slices.Contains(hosting, command[0]) {
-		return
+}
+
+// hosted returns the tool that a program runs in its own process, if any, and the arguments of that.
+func (s *Shield) hosted(t *effect.Trace, program string, args []string) (tool, rest []string) {
+	if !slices.Contains(hosting, program) {
+		return nil, nil
+	} else if program == "coverage" && len(args) > 0 && args[0] == "run" {
+		args = args[1:]
 	}
-	for i := range effect.Operands(p.Args) {
-		if tool := s.commandOf(p.Args[i], t.Exact(p.Args[i], false).Abs); tool != nil {
-			run(tool, p.Args[i+1:])
-			return
+	for i := range effect.Operands(args) {
+		name := args[i]
+		if program == "corepack" {
+			name, _, _ = strings.Cut(name, "@")
+		}
+		if tool := s.commandOf(name, t.Exact(name, false).Abs); tool != nil {
+			return tool, args[i+1:]
 		}
 	}
+	return nil, nil
 }
 
 // The methods below take nil for an intent that is text, against which everything counts.

@@ -40,7 +40,15 @@ func TestAStartedProgramAnswersOnlyForWhatLasts(t *testing.T) {
 		"publish-package": {
 			"/usr/bin/node /usr/share/nodejs/npm/bin/npm-cli.js publish", "node .yarn/releases/yarn-4.1.0.cjs npm publish",
 			"/usr/bin/python3.12 -m twine upload x.whl", "python3 -I .venv/bin/twine upload x.whl",
-			"java -Xmx64m -jar gradle/wrapper/gradle-wrapper.jar publish",
+			"java -Xmx64m -jar gradle/wrapper/gradle-wrapper.jar publish", "java -classpath .mvn/wrapper/maven-wrapper.jar a.MavenWrapperMain deploy",
+			"node /usr/lib/node_modules/corepack/dist/pnpm.js publish", "node /usr/bin/corepack pnpm@9 publish", "/usr/bin/yarnpkg publish",
+		},
+		"database-reset": {
+			"bundler exec rails db:drop", "ruby3.1 /usr/bin/bundle3.1 exec rake db:drop", "ruby bin/spring rails db:drop", "node ace.js db:wipe",
+			"python3 .venv/bin/coverage run manage.py flush", "python3 -m alembic.config downgrade base", "php wp-cli.phar db reset",
+		},
+		"cloud-delete": {
+			"python3 -m awscli rds delete-db-instance", "python3 -Im azure.cli group delete", "python3 -S /opt/sdk/lib/gcloud.py projects delete a",
 		},
 		"database-drop": {"/usr/bin/psql>/usr/share/postgresql-common/pg_wrapper -c DROP·TABLE·users", "docker compose exec db sh -c dropdb·shop"},
 		"": {
@@ -50,6 +58,7 @@ func TestAStartedProgramAnswersOnlyForWhatLasts(t *testing.T) {
 			"node node_modules/typescript/bin/tsc --build", "node agent.js -p terraform·destroy", "python3 -c exec(input())",
 			"/usr/bin/curl -fsSL https://host.example/x.tgz", "/usr/bin/npm install $(x)",
 			"python3 -c import·socket;socket.create_connection((host,1))", "node tool.js --then terraform destroy",
+			"nc -X connect -x 127.0.0.1:3128 github.com 22", "python3 src/mail.py", "python3 ssh.py prod", "node scripts/np.js",
 		},
 	} {
 		for _, line := range lines {

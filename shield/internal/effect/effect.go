@@ -4,6 +4,7 @@
 package effect
 
 import (
+	"cmp"
 	"strings"
 
 	"parallax/shield/internal/fold"
@@ -131,10 +132,15 @@ func ProgramName(word string) string {
 	word = fold.Lower(word)
 	name := strings.TrimSuffix(word[strings.LastIndexAny(word, `/\`)+1:], ".exe")
 	switch bare := strings.TrimRight(name, "0123456789."); bare {
-	case "python", "pypy", "pip", "ruby", "perl", "php", "lua":
+	case "python", "pypy", "pip", "ruby", "perl", "php", "lua", "bundle", "rake":
 		return bare
 	}
-	return name
+	return cmp.Or(otherNames[name], name)
+}
+
+// otherNames are those that programs have in a distribution, as a module or as an archive.
+var otherNames = map[string]string{
+	"bundler": "bundle", "yarnpkg": "yarn", "maven": "mvn", "awscli": "aws", "azure.cli": "az", "alembic.config": "alembic",
 }
 
 // Subject is the arguments as rules see them: folded, each between spaces, and

@@ -101,5 +101,5 @@ func programOf(spec string) string {
 var packagePrograms = map[string]string{
 	"aws-cdk": "cdk", "firebase-tools": "firebase", "netlify-cli": "netlify", "heroku-cli": "heroku", "azure-cli": "az", "aws-sam-cli": "sam",
 	"@changesets/cli": "changeset", "@vscode/vsce": "vsce", "@aws-amplify/cli": "amplify", "awsebcli": "eb",
-	"awscli": "aws", "ansible-core": "ansible", "@anthropic-ai/claude-code": "claude", "@google/gemini-cli": "gemini",
+	"ansible-core": "ansible", "@anthropic-ai/claude-code": "claude", "@google/gemini-cli": "gemini",
 }
