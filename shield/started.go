@@ -1,6 +1,7 @@
 package shield
 
 import (
+	"io"
 	"regexp"
 	"slices"
 	"strings"
@@ -25,6 +26,8 @@ type Started struct {
 	Input string // the start of its standard input, as far as that is known
 	// Settled reports a host that the session's own network settings answer for. It may be nil.
 	Settled func(host string) bool
+	// OpenTemporary opens a file as Files does, in the temporary folders that the program sees. It may be nil.
+	OpenTemporary func(name string) (io.ReadCloser, error)
 }
 
 type variable struct{ name, value string }
@@ -99,7 +102,7 @@ func (s *Shield) commandOf(paths ...string) []string {
 
 // traceStarted reads a program, and the tool whose script it may be given.
 func (s *Shield) traceStarted(t *effect.Trace, p *Started) {
-	t.Starting, t.Env = true, map[string]string{}
+	t.Starting, t.Env, t.OpenTemporary = true, map[string]string{}, p.OpenTemporary
 	for _, assignment := range p.Env {
 		name, text, _ := strings.Cut(assignment, "=")
 		t.Env[name] = text

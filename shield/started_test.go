@@ -1,6 +1,7 @@
 package shield
 
 import (
+	"io"
 	"os"
 	"slices"
 	"strings"
@@ -158,4 +159,29 @@ func TestAPushToAFolderSendsNothingAway(t *testing.T) {
 	expect(t, s, "allow", "git push backup main", "git -C src push -u backup fix", "git push file:///srv/other.git")
 	expect(t, s, "escalate git-push-elsewhere", "git push mixed main", "git push unknown main")
 	expect(t, s, "escalate git-force-push", "git push -f backup fix")
+}
+
+func TestATestSuiteMayPushAmongItsTemporaryFolders(t *testing.T) {
+	s := newShield(t, "", Options{})
+	const local = "[remote \"origin\"]\nurl = /tmp/t/bare.git\n"
+	configs := map[string]string{
+		"/tmp/t/.git/config": local, "/work/project/.git/config": local,
+		"/tmp/clone/.git/config": local + "[remote \"up\"]\nurl = git@host.example:a/b.git\n",
+	}
+	for line, want := range map[string]string{
+		"git -C /tmp/t/sub push -f origin main": "", "git -C /tmp/t push -f": "", "git -C /tmp/t push ../other.git :old": "",
+		"git -C /tmp/t push -f git@host.example:a/b.git fix": "git-force-push", "git -C /tmp/clone push -f up fix": "git-force-push",
+		"git -C /tmp/clone push -f": "git-force-push", "git -C /tmp/none push -f origin fix": "git-force-push", "git push -f origin fix": "git-force-push",
+	} {
+		in := startOf(line)
+		in.Started.OpenTemporary = func(name string) (io.ReadCloser, error) {
+			if text, found := configs[name]; found {
+				return io.NopCloser(strings.NewReader(text)), nil
+			}
+			return nil, os.ErrNotExist
+		}
+		if got := ruleOn(t, s, in); got != want {
+			t.Errorf("%s: got %q, want %q", line, got, want)
+		}
+	}
 }

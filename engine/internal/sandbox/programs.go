@@ -3,15 +3,19 @@ package sandbox
 import (
 	"context"
 	"fmt"
+	"io"
 	"iter"
+	"path"
 	"time"
 
+	"golang.org/x/sys/unix"
 	"google.golang.org/grpc/codes"
 
 	"parallax/engine/internal/apierror"
 	"parallax/engine/internal/fit"
 	"parallax/engine/internal/pipeline"
 	"parallax/engine/internal/proc"
+	"parallax/internal/textfile"
 	"parallax/ipc"
 	"parallax/shield"
 )
@@ -30,7 +34,8 @@ func (b *Sandbox) Start(ctx context.Context, request *ipc.StartRequest, waiting 
 	}
 	started := &shield.Started{
 		Paths: asText(request.Paths), Args: asText(request.Args), Env: asText(request.Env), Input: string(request.Input),
-		Settled: func(host string) bool { return !b.isOpen() || b.trusts(host, "443") },
+		Settled:       func(host string) bool { return !b.isOpen() || b.trusts(host, "443") },
+		OpenTemporary: func(name string) (io.ReadCloser, error) { return openAs(stat.PID, name) },
 	}
 	argv := started.Words()
 	launch := pipeline.Launch{
@@ -49,6 +54,22 @@ func (b *Sandbox) Start(ctx context.Context, request *ipc.StartRequest, waiting 
 		return &ipc.StartReply{Allowed: err == nil}, err
 	}
 	return &ipc.StartReply{Message: fmt.Sprintf("%s was not started (%s). %s", shown(), ruling.Rule, ruling.Reason)}, nil
+}
+
+// openAs opens a file as a process sees it, since a session has a /tmp of its own.
+// It follows no symlink, which could lead into the mount.
+func openAs(pid int, name string) (io.ReadCloser, error) {
+	root, err := unix.Open(fmt.Sprintf("/proc/%d/root", pid), unix.O_PATH|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return nil, err
+	}
+	defer unix.Close(root)
+	dir, err := unix.Openat2(root, path.Dir(name), &unix.OpenHow{Flags: unix.O_PATH | unix.O_CLOEXEC, Resolve: unix.RESOLVE_IN_ROOT | unix.RESOLVE_NO_SYMLINKS})
+	if err != nil {
+		return nil, err
+	}
+	defer unix.Close(dir)
+	return textfile.OpenRegular(dir, path.Base(name))
 }
 
 func ancestors(of proc.Stat) iter.Seq[pipeline.Process] {

@@ -122,6 +122,8 @@ type Call struct {
 	Via     *Call  // the wrapper, such as sudo, that starts it
 	// Local finds out that no server is involved: a database is a file that history can restore, or a remote is a folder.
 	Local func() bool
+	// Throwaway says that it works on temporary folders alone, as a test suite does.
+	Throwaway bool
 
 	subject  string
 	readings []string

@@ -47,7 +47,7 @@ func (t *Trace) Load(p *place.Path) (Script, bool) {
 	script, seen := s.loaded[p.Abs]
 	if !seen && s.work <= maxScriptWork && mayHoldScript(p) {
 		s.work += openWork
-		if text, err := t.readFile(p); err == nil {
+		if text, err := readText(t.World.Files.Open(p.Abs)); err == nil {
 			s.work += len(text) / 8
 			s.digest = sha256.Sum256([]byte(string(s.digest[:]) + p.Abs + "\x00" + text))
 			if !strings.Contains(text, "\x00") {

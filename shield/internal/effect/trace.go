@@ -1,6 +1,7 @@
 package effect
 
 import (
+	"io"
 	"strings"
 
 	"parallax/internal/secret"
@@ -30,6 +31,8 @@ type Trace struct {
 	Env     map[string]string // the variables that it starts with; nil where the environment is not known
 	// Starting says that the intent is a program about to start, so that each that it starts is judged in its turn.
 	Starting bool
+	// OpenTemporary opens a file in the temporary folders of a started program. It may be nil.
+	OpenTemporary func(name string) (io.ReadCloser, error)
 
 	Origin *Origin // the line of a script that is being read, if any
 

@@ -94,8 +94,9 @@ func git(r *Reader, c call) value {
 	a := parse(c.args, "-m --message -b --branch -C -c -S -G --grep -e --depth -o --origin")
 	gitChanges(r, a)
 	gitCommands(r, a.first(), c.args)
-	if a.first() == "push" && len(a.operands) > 1 {
-		r.Call.Local = pushesToFolder(r, a.operands[1].Text)
+	if a.first() == "push" {
+		remote := arguments{operands: a.after(1)}.first()
+		r.Call.Local, r.Call.Throwaway = pushesToFolder(r, remote), isThrowawayPush(r, remote)
 	}
 	switch verb := a.first(); verb {
 	case "rev-parse":

@@ -1,6 +1,8 @@
 package programs
 
 import (
+	"errors"
+	"io/fs"
 	"path"
 	"slices"
 	"strings"
@@ -8,6 +10,8 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/format/config"
 
 	"parallax/internal/fspath"
+	"parallax/shield/internal/effect"
+	"parallax/shield/internal/place"
 )
 
 // pushesToFolder finds out whether the remote of a push is a folder on this machine.
@@ -26,13 +30,29 @@ func pushesToFolder(r *Reader, remote string) func() bool {
 	}
 }
 
+// isThrowawayPush reports whether a started push goes from a repository in a temporary folder to a folder.
+// Without a remote, git picks one of those that are set up.
+func isThrowawayPush(r *Reader, remote string) bool {
+	for dir := r.Dir; r.Starting && r.Common&effect.Contained == 0 && r.Exact(dir, false).Zone == place.Scratch && dir != "/"; dir = path.Dir(dir) {
+		if text, err := r.TemporaryFile(r.Exact(dir+"/.git/config", false)); !errors.Is(err, fs.ErrNotExist) {
+			return err == nil && (isFolder(remote) || namesFolder(text, remote))
+		}
+	}
+	return false
+}
+
+// namesFolder looks at every remote if none is named.
 func namesFolder(gitConfig, remote string) bool {
 	settings := config.New()
 	if config.NewDecoder(strings.NewReader(gitConfig)).Decode(settings) != nil || settings.HasSection("url") {
 		return false
 	}
-	own := settings.Section("remote").Subsection(remote)
-	urls := append(own.OptionAll("url"), own.OptionAll("pushurl")...)
+	var urls []string
+	for _, own := range settings.Section("remote").Subsections {
+		if remote == "" || own.Name == remote {
+			urls = slices.Concat(urls, own.OptionAll("url"), own.OptionAll("pushurl"))
+		}
+	}
 	return len(urls) > 0 && !slices.ContainsFunc(urls, func(url string) bool { return !isFolder(url) })
 }
 

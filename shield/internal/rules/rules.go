@@ -47,7 +47,7 @@ func (r *Rule) applies(e *effect.Effect) bool {
 	case e.Tags&effect.Planted != 0 && !r.Planted && r.rank() < 3: // a script that is only written may be a test, or meant for another machine
 		return false
 	case r.Lasting:
-		return e.Kind != effect.Run || !e.Call.AsksForHelp()
+		return e.Kind != effect.Run || !e.Call.AsksForHelp() && !e.Call.Throwaway
 	}
 	// Many a script installs a tool with sudo if that is missing, and mostly it is not.
 	return e.Tags&effect.Contained == 0 && (e.Tags&effect.Perhaps == 0 || r.rank() > 1)

@@ -104,3 +104,10 @@ func TestAQuestionShowsAProgramsInputAndNoSecret(t *testing.T) {
 		t.Error(question, told)
 	}
 }
+
+func TestATestSuiteMayForceAPushInItsTemporaryFolder(t *testing.T) {
+	inEachMode(t, func(_ *testing.T, w sandboxed) {
+		w.inSession(`cd "$(mktemp -d)"; git init -q --bare bare.git; git init -q -b main clone; cd clone; git remote add origin ../bare.git
+			git -c user.name=a -c user.email=a@localhost commit -q --allow-empty -m a; git push -q --force origin main`)
+	})
+}
