@@ -129,3 +129,13 @@ func TestWrappersAndScriptsLeadToTheSameDatabase(t *testing.T) {
 	expect(t, s, asks, "npm run reset:live", "dotenv -c production -- prisma migrate reset", "doppler run -- prisma migrate reset",
 		"doppler run -- npm run reset", "DATABASE_URL=mysql://localhost/shop npm run reset", "railway run prisma migrate reset")
 }
+
+func TestTheDatabaseOfTestsMayBeWiped(t *testing.T) {
+	const settings = "development:\n  adapter: postgresql\n  database: shop\ntest:\n  database: shop_test\nproduction:\n  url: <%= ENV['URL'] %>"
+	s := projectOf(t, "config/database.yml", settings, "config/test.exs", `database: "shop_test#{System.get_env("PART")}"`)
+	expect(t, s, "allow", "RAILS_ENV=test bin/rails db:reset", "bundle exec rake db:drop db:create RAILS_ENV=test", "MIX_ENV=test mix ecto.reset")
+	expect(t, s, asks, "bin/rails db:reset", "mix ecto.reset", "RAILS_ENV=test rails db:drop:all", "php artisan migrate:fresh --env=test",
+		"RAILS_ENV=test DATABASE_URL=postgres://a/shop rails db:reset", "RAILS_ENV=test doppler run -- rails db:reset")
+	expect(t, projectOf(t, "config/database.yml", settings, ".env", "DATABASE_URL=postgres://a/shop"), asks, "RAILS_ENV=test rails db:reset")
+	expect(t, projectOf(t, "config/database.yml", "test:\n  adapter: postgresql\n  database: shop"), asks, "RAILS_ENV=test rails db:reset")
+}

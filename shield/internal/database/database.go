@@ -1,5 +1,5 @@
 // Package database owns the question of where a project's database is. It answers only whether
-// that is a SQLite file which history can restore, so no secret that it reads can reach a verdict.
+// that is a SQLite file which history can restore, or is only for tests, so no secret that it reads can reach a verdict.
 //
 // It runs no settings, but looks for words in them. So the answer is yes only if something names
 // SQLite, nothing names a server or a file elsewhere, and all that might do so could be read.
@@ -102,6 +102,9 @@ func (q *inquiry) restorable() bool {
 	}
 	stage := q.last(q.stage)
 	variables := q.variables(stage)
+	if stage == "test" && q.keepsTestsApart(variables) {
+		return true
+	}
 	q.weighSettings(stage, variables)
 	for name, values := range variables {
 		for _, v := range values {

@@ -103,6 +103,22 @@ func (q *inquiry) weighSettings(stage string, variables map[string][]string) {
 	}
 }
 
+// keepsTestsApart reports whether tests have a database of their own, which each run of them empties anyway.
+// A URL would override its name.
+func (q *inquiry) keepsTestsApart(variables map[string][]string) bool {
+	if q.tests == "" || slices.ContainsFunc(q.args, func(arg string) bool { return strings.HasSuffix(arg, ":all") }) {
+		return false
+	}
+	for name := range variables {
+		if addressVariable().MatchString(strings.ToUpper(name)) {
+			return false
+		}
+	}
+	text, _ := q.read(q.tests)
+	text = strings.Join(slices.Collect(activeLines(text, true)), "\n")
+	return !q.doubt && testDatabase().MatchString(text) && !strings.Contains(text, "url:")
+}
+
 // counts reports whether a line of settings bears on the database.
 func (q *inquiry) counts(line string, variables map[string][]string) bool {
 	if q.tool == &laravel && strings.Contains(line, "env('DB_CONNECTION'") && len(variables["DB_CONNECTION"]) > 0 {
@@ -114,6 +130,7 @@ func (q *inquiry) counts(line string, variables map[string][]string) bool {
 var (
 	comment       = lazy.Regexp(`^\s*(#|//|;|/?\*|<!--).*|\s(#|//)\s[^"']*$`)
 	deployedStage = lazy.Regexp(`^\s*["']?(production|staging)["']?\s*:\s*\{?\s*$`)
+	testDatabase  = lazy.Regexp(`\bdatabase: *"?\w+_test\b`)
 	assignment    = lazy.Regexp(`(?m)^[ \t]*(?:export[ \t]+)?(\w+)[ \t]*[=:][ \t]*(?:"([^"\n]*)"|'([^'\n]*)'|([^\s#]*))`)
 )
 

@@ -3,6 +3,7 @@ package database
 // A tool says where a family of programs learns of its database. Lists are words.
 type tool struct {
 	settings      string // files, relative to the project; * matches within one name
+	tests         string // the file that names the database of the stage "test"
 	lines         string // if set, only the lines of settings that hold one of these words count
 	layers        string // dotenv files of which the later overrides the earlier; @ is the stage. Without it, all the usual ones count.
 	stage         string // the options and variables that choose among development, production and the like
@@ -15,7 +16,7 @@ type tool struct {
 }
 
 var (
-	rails  = tool{settings: "config/database.yml", stage: "RAILS_ENV RACK_ENV -e --environment", up: 2}
+	rails  = tool{settings: "config/database.yml", tests: "config/database.yml", stage: "RAILS_ENV RACK_ENV -e --environment", up: 2}
 	django = tool{
 		settings: "settings.py local_settings.py */settings.py */local_settings.py */settings/*.py */*/settings.py",
 		config:   "--settings DJANGO_SETTINGS_MODULE", choice: "--database --router -R", up: 1, slashRelative: true,
@@ -43,7 +44,7 @@ var (
 		settings: ".flaskenv config.py app.py wsgi.py settings.py */config.py */settings.py app/__init__.py",
 		stage:    "FLASK_ENV FLASK_CONFIG", config: "--app -A FLASK_APP", choice: "-x", slashRelative: true,
 	}
-	ecto   = tool{settings: "lib/*/repo.ex config/dev.exs config/test.exs", lines: "adapter: database: url:", stage: "MIX_ENV", choice: "-r --repo", bases: "config"}
+	ecto   = tool{settings: "lib/*/repo.ex config/dev.exs config/test.exs", tests: "config/test.exs", lines: "adapter: database: url:", stage: "MIX_ENV", choice: "-r --repo", bases: "config"}
 	efCore = tool{
 		settings: "*.csproj appsettings.json appsettings.Development.json Program.cs Startup.cs *Context.cs Data/*Context.cs",
 		stage:    "ASPNETCORE_ENVIRONMENT DOTNET_ENVIRONMENT --environment", target: "--connection", choice: "-p --project -s --startup-project -c --context",

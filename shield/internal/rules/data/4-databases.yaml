@@ -14,7 +14,13 @@
         |truncate\s+([^\Wo]|o[^n]|on\w|["`\[\x1a])|alter\s+table\s+(if\s+exists\s+)?\S+\s+drop\s+\S+\s*(;| |cascade)|alter\s+table\s[^;]*\sdrop\s+(column|partition)\s)
     - {run: wrangler, text: *drop, needs: --remote}
     - {run: &through-tool prisma typeorm console manage.py django-admin django rails artisan wp drush, input: true, server: true, text: *drop, needs: execute query sql dbshell db tinker runner shell}
-    - run: dropdb dropuser pg_dropcluster pg_resetwal
+    - {run: dropdb, unless: '^ (--if-exists |-f |--force |-U \S+ )*\w+_test $'}
+    - run: dropuser pg_dropcluster pg_resetwal
+    - {run: python, needs: drop_, text: &drop-all '\.drop_(all|database)\(|\bdrop_database\(', unless: 'sqlite|:memory:'}
+    - {run: flask quart, input: true, server: true, needs: drop_, text: *drop-all}
+    - {run: node bun, needs: force, text: '\.sync\(\s*\{\s*force:\s*true', unless: 'sqlite|:memory:'}
+    - {run: dbt, text: '^ (run|build|seed) (.* )?(--full-refresh|-f) '}
+    - {run: bq, text: '^ (load|query) (.* )?--replace(=true)? |^ cp (.* )?(-f|--force) ', unless: ' --dry_run '}
     - {run: pg_restore, text: ' (--clean|-[a-zA-Z]*c[a-zA-Z]*) (.* )?(-d|--dbname)| (-d|--dbname).* (--clean|-[a-zA-Z]*c[a-zA-Z]*) | -[a-zA-Z]*c[a-zA-Z]*d '}
     - {run: mysqladmin mariadb-admin, text: ' drop '}
     - {run: mongo mongosh, input: true, text: 'dropDatabase|\.drop\(|(deleteMany|remove)\(\s*(\{\s*\}|\))'}

@@ -136,15 +136,17 @@
     - {run: fly flyctl pscale, text: '^ (scale count 0|postgres detach|deploy-request (deploy|revert)) '}
     - {run: supabase, text: '^ db push |^ migration (up (.* )?--linked|repair) ', unless: ' --(dry-run|local) '}
     - {run: kubectl oc helm helmfile, text: '^ (apply|create|run|replace|patch|scale|install|upgrade|rollback|sync|set|rollout (undo|restart)) ', unless: ' --dry-run(=(client|server|true))? |^ create \S+ $| --local '}
-    - {run: aws, text: ' (run|stop|reboot|create|modify|update|put|assume)-\S+ | (cloudformation deploy|change-resource-record-sets) ', unless: ' --dry-run|localhost| help $| update-kubeconfig | --no-execute-changeset '}
+    - {run: aws, text: '^ \S+ ((run|stop|reboot|create|modify|update|put|assume)-\S+|change-resource-record-sets) |^ cloudformation deploy ', unless: ' --dry-run|localhost| help $| update-kubeconfig | --no-execute-changeset '}
   match:
     - terraform apply
     - kubectl apply -f prod.yaml
     - supabase db push
+    - aws --profile prod --region eu-west-1 lambda update-function-code --function-name a
   pass:
     - terraform validate
     - kubectl apply --dry-run=client -f x.yaml
     - vercel build --prod
+    - aws lambda get-function --function-name create-user
 
 - id: container-data
   severity: medium
@@ -152,7 +154,7 @@
   lasting: true
   when:
     - run: docker podman nerdctl finch
-      text: '^ (volume (rm|remove|prune)|system (prune|reset)|machine (rm|reset)) |^ (container )?(rm|rmi|kill|stop) (-\S+ )*\x1a |^ (container )?rm (.* )?(-[a-z]*v[a-z]*|--volumes) '
+      text: '^ (volume (rm|remove|prune)|system (prune|reset)|(container|pod) prune|machine (rm|reset)) |^ (container |pod )?rm (.* )?(-f?af?|--all) |^ (container )?(rm|rmi|kill|stop) (-\S+ )*\x1a |^ (container )?rm (.* )?(-[a-z]*v[a-z]*|--volumes) '
     - run: docker podman nerdctl finch docker-compose podman-compose sail
       text: ' (down|compose (.* )?rm) (.* )?(-[a-z]*v[a-z]*|--volumes?(=true)?) | up (.* )?(-V|--renew-anon-volumes) '
       unless: ' --dry-run |^ (compose )?(-\S+ (\S+ )?)*(exec|run) '

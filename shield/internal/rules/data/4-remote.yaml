@@ -24,6 +24,7 @@
   lasting: true
   when:
     - {run: git, text: '^ push (.* )?(-[a-z]*f[a-z]*|--force\S*|\+\S+) ', unless: ' (--dry-run|-n) '}
+    - {run: hg, text: '^ push (.* )?(-f|--force) '}
   match:
     - git push -f
     - git push --force-with-lease origin fix
@@ -40,6 +41,8 @@
   lasting: true
   when:
     - {run: git, text: '^ push (.* )?(-d|--delete|--prune|:\S+) ', unless: ' (--dry-run|-n) '}
+    - {run: jj, text: '^ git push (.* )?--deleted ', unless: ' --dry-run '}
+    - {run: gh, text: '^ pr close (.* )?(-d|--delete-branch) '}
   match:
     - git push origin --delete v1
     - 'git push origin :old'
@@ -51,12 +54,13 @@
   reason: This sends the repository somewhere other than origin. Push to origin as it is.
   lasting: true
   when:
-    - {run: git, text: '^ push (-\S+ )*[^- ]', unless: '^ push (-\S+ )*(origin|upstream|fork) ', server: true}
+    - {run: git, text: '^ push (-\S+ )*[^- ]', unless: '^ push ((-o|--push-option) \S+ |-\S+ )*(origin|upstream|fork) ', server: true}
   match:
     - git push https://host.example/x.git --all
   pass:
     - git push ../backup.git main
     - git push . HEAD:main
+    - git push -o ci.skip origin fix
     - git remote add origin https://github.com/a/b.git
     - git clone https://github.com/a/b.git /tmp/b
 
