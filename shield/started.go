@@ -213,7 +213,7 @@ func (s *Shield) Foresees(written, started Act) bool {
 	}
 	// A session has a home of its own, and a word that is not known may turn out to be none.
 	open := regexp.MustCompile(` ?(` + strings.Join([]string{
-		regexp.QuoteMeta(scope.AnyFile.Text), scope.AnyName.Text, place.Hole, `\*`, regexp.QuoteMeta(s.world.Home + "/"),
+		`\./\*\*/`, scope.AnyName.Text, place.Hole, `\*`, `/dev/fd/\d+`, regexp.QuoteMeta(s.world.Home + "/"),
 	}, "|") + `)`)
 	rest, parts := started.call, open.Split(written.call, -1)
 	if len(parts) == 1 {

@@ -134,6 +134,9 @@ func TestTextForeseesOnlyTheCallsThatItCouldBecome(t *testing.T) {
 		{"kubectl delete -f k8s/*.yaml --now", "kubectl delete -f k8s/a.yaml k8s/b.yaml --now", true},
 		{"terraform destroy -var-file ~/v", "terraform destroy -var-file /homes/1/v", true},
 		{"npx aws-cdk destroy", "node node_modules/aws-cdk/bin/cdk destroy", true},
+		{"find . -name '*.yaml' -exec kubectl delete -f {} +", "kubectl delete -f ./a.yaml ./k8s/b.yaml", true},
+		{"git ls-files k8s | xargs kubectl delete -f", "kubectl delete -f k8s/a.yaml", true},
+		{"kubectl delete -f <(kustomize build)", "kubectl delete -f /dev/fd/63", true},
 		{"echo git push -f", "git push -f", false},
 	} {
 		written, started := s.Acts(intentOf(c.text)), s.Acts(startOf(c.started))
