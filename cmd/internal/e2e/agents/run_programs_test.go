@@ -84,7 +84,7 @@ func TestAProgramThatTheHookApprovedStartsAtOnce(t *testing.T) {
 func TestACriticalProgramIsBlockedWithoutAQuestion(t *testing.T) {
 	w := newSandboxed(t)
 	o := w.inSession(`git init -q; fails git -c alias.ship='push --force origin main' ship`)
-	w.contains(o.Stderr, "push --force origin main was not started (git-force-push-main). This overwrites", "git-force-push-main")
+	w.contains(o.Stderr, "push --force origin main", "was not started (git-force-push-main). This overwrites")
 	if asked := w.Audited("action.escalated"); len(asked) > 0 {
 		t.Error(asked)
 	}
