@@ -49,8 +49,9 @@ func (g *gitDir) guardedDir() []byte {
 type gitWork struct {
 	*repository.Repository
 	runner  *unconfined.Runner
-	guarded []string // absolute paths
-	remotes []string // bare repositories that the user has opened for writing
+	guarded []string                 // absolute paths
+	remotes []string                 // bare repositories that the user has opened for writing
+	modules []*repository.Repository // the submodules with hooks in their checkout
 	hooks   *ownhooks.Place
 	signer  *signing.Signer
 	env     []string
@@ -83,6 +84,12 @@ func (r *run) openGit(ctx context.Context, outside *gitDir) error {
 			g.remotes = append(g.remotes, path)
 		}
 	}
+	g.modules = g.HookedSubmodules(ctx)
+	for _, module := range g.modules {
+		if err := module.Begin(ctx, false); err != nil {
+			return fmt.Errorf("keep track of the submodule %s: %w", module.Top, err)
+		}
+	}
 	if err := r.guardGit(ctx, opened); err != nil {
 		return err
 	}
@@ -100,6 +107,9 @@ func fromHome(path string) string {
 func (r *run) guardGit(ctx context.Context, opened []string) error {
 	g := r.git
 	request := &ipc.GuardGitRequest{Session: r.session.Name, Hooks: asBytes(g.Hooks()), Includes: asBytes(g.Includes()), Closed: asBytes(g.Closed(opened))}
+	for _, module := range g.modules {
+		request.Hooks = append(request.Hooks, asBytes(module.Hooks())...)
+	}
 	reply, err := r.engine.GuardGit(ctx, request)
 	if err == nil && r.GitEngine != nil {
 		_, err = r.GitEngine.GuardGit(ctx, request)
@@ -110,10 +120,25 @@ func (r *run) guardGit(ctx context.Context, opened []string) error {
 	return err
 }
 
+func (g *gitWork) repositories() []*repository.Repository {
+	return append([]*repository.Repository{g.Repository}, g.modules...)
+}
+
+// checkoutAt returns nil unless dir lies in one of those.
+func (g *gitWork) checkoutAt(dir string) *repository.Repository {
+	for _, repo := range g.repositories() {
+		if checkout := repo.At(dir); checkout != nil {
+			return checkout
+		}
+	}
+	return nil
+}
+
 // guardedIn lists the guarded paths of a checkout, from its top.
 func (g *gitWork) guardedIn(top string) (paths []string) {
 	for _, path := range g.guarded {
-		if name, inside := strings.CutPrefix(path, top+"/"); inside {
+		ofModule := func(m *repository.Repository) bool { return !fspath.Within(top, m.Top) && fspath.Within(path, m.Top) }
+		if name, inside := strings.CutPrefix(path, top+"/"); inside && !slices.ContainsFunc(g.modules, ofModule) {
 			paths = append(paths, name)
 		}
 	}
@@ -146,11 +171,14 @@ func (r *run) closeGit(ctx context.Context, result *Result) {
 	r.git.stop()
 	idle := result != nil && result.Summary != nil && result.Summary.Snapshots == 0 && len(r.namedWrites()) == 0 &&
 		(r.GitEngine == nil || result.GitSummary != nil && result.GitSummary.Snapshots == 0)
-	var noted error
-	if !idle && !r.OTR { // the user's commits of this time count as the session's, but what they have checked out is theirs
-		noted = forecast.NoteCheckout(r.git.Repository, r.git.guardedIn(r.git.Top))
+	var err error
+	for _, repo := range r.git.repositories() {
+		if !idle && !r.OTR { // the user's commits of this time count as the session's, but what they have checked out is theirs
+			err = errors.Join(err, forecast.NoteCheckout(repo, r.git.guardedIn(repo.Top)))
+		}
+		err = errors.Join(err, repo.End(context.WithoutCancel(ctx), !idle))
 	}
-	if err := errors.Join(noted, r.git.End(context.WithoutCancel(ctx), !idle)); err != nil {
+	if err != nil {
 		r.Notice("cannot note what the session added to the repository, so later sessions take nothing newer for yours: " + err.Error())
 	}
 }

@@ -50,7 +50,7 @@ func (w *gitWatch) onExec(l *launch) error {
 	}
 	if c.Name == "receive-pack" {
 		return w.onPush(l, c.Command)
-	} else if applier, fd := patchesOf(c); isPipe(l.pid, fd) && w.git.At(c.Dir) != nil {
+	} else if applier, fd := patchesOf(c); isPipe(l.pid, fd) && w.git.checkoutAt(c.Dir) != nil {
 		return w.holdPatch(l, applier, fd)
 	}
 	return w.obey(l, w.rule(c))

@@ -36,12 +36,12 @@ type gitRuling struct {
 }
 
 func (w *gitWatch) rule(c gitCall) gitRuling {
-	checkout := w.git.At(c.Dir)
+	checkout := w.git.checkoutAt(c.Dir)
 	if checkout == nil {
 		return gitRuling{}
 	}
 	if c.Name == "worktree" && c.Word(0, "") == "add" {
-		w.git.AddsWorktrees()
+		checkout.AddsWorktrees()
 	}
 	answer, err := w.git.hooks.Answer(checkout, ownhooks.Call{Command: c.Command, Args: c.args, Caller: func() (args, env []string) {
 		return wordsOf(parentOf(c.pid), "cmdline"), c.env()

@@ -77,6 +77,14 @@ func follow(top string) (_ Repository, found bool) {
 	return r, true
 }
 
+// WorktreeOf returns the checkout that the git directory of a submodule names, or else the root.
+func WorktreeOf(dir string) string {
+	if named := worktreeSetting.FindStringSubmatch(ReadStart(filepath.Join(dir, "config"))); named != nil {
+		return resolve(dir, named[1])
+	}
+	return "/"
+}
+
 // Holder returns the checkout whose .git has the commits in it: the main worktree, or the
 // outermost superproject. For a bare or a separate git directory, it returns that.
 func (r Repository) Holder() string {

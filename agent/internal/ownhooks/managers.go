@@ -34,7 +34,7 @@ func installs(args []string) bool {
 	return false
 }
 
-// A Call is a git command that is about to start in the session's repository.
+// A Call is a git command that is about to start in the session's repository, or in a submodule.
 type Call struct {
 	forecast.Command
 	Args   []string
@@ -74,7 +74,9 @@ func (p *Place) Answer(checkout *repository.Repository, c Call) (a Answer, err e
 	switch {
 	case ofSetting && len(words) == 2:
 		return p.set(checkout, c, words[1], env)
-	case !installs(args) || checkout.HooksFolder() != "": // with that setting, they refuse as they do outside
+	case !installs(args) || checkout.Common != p.common:
+		return a, nil
+	case checkout.HooksFolder() != "": // they refuse that, as they do outside
 		return a, nil
 	case ofSetting: // and so they must not see ours
 		return Answer{Muted: true}, nil
@@ -95,6 +97,8 @@ func (p *Place) set(checkout *repository.Repository, c Call, folder string, env 
 		return strings.HasPrefix(setting, "npm_lifecycle_event=") || strings.HasPrefix(setting, "MAKELEVEL=")
 	})
 	if !ofHusky && !inScript || c.Has("--global", "--system", "-f", "--file", "--get", "--get-all", "--unset", "--unset-all") {
+		return a, nil
+	} else if checkout.Common != p.common && (!ofHusky || !isUsers) { // a submodule's git does not read the place's config
 		return a, nil
 	}
 	name := slices.Index(c.Args, c.Name)

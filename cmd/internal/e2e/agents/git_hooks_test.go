@@ -60,3 +60,14 @@ func TestHookManagersWorkWithoutAListener(t *testing.T) {
 	}
 	w.Sh(commitRuns + "runs mine")
 }
+
+func TestTheHooksOfASubmoduleAreGuarded(t *testing.T) {
+	w := newRepository(t, `cd plain; git init -q; mkdir hooks; echo one | tee hooks/pre-push >code; git add .; git commit -qm one
+		echo two | tee hooks/pre-push >code; git commit -qam two
+		cd ../project; git init -q; git -c protocol.file.allow=always submodule -q add ../plain libs/sub; git commit -qm two
+		git -C libs/sub checkout -q HEAD~; git commit -qam one; git -C libs/sub config core.hooksPath hooks`)
+	w.inSession(`fails touch libs/sub/hooks/post-commit; fails rm libs/sub/hooks/pre-push; echo >libs/sub/hooks/README
+		git checkout -q HEAD~; git submodule -q update`)
+	w.Holds("libs/sub/hooks/pre-push", "two\n")
+	w.Holds("libs/sub/code", "two\n")
+}
