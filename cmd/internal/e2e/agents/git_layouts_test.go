@@ -93,6 +93,7 @@ func TestALocalRemote(t *testing.T) {
 	o := w.inSession(`git pull -q; git fetch -q plain; git log -1 | grep third; fails cat ../plain/lib/code
 		git commit -q --allow-empty -m fourth; fails git push -q; git init -q --bare $TMPDIR/own; git push -q $TMPDIR/own main`)
 	w.contains(o.Stderr, "the session cannot push to "+remote, "--write "+remote)
+	w.setPolicy("allow: {command: \"git push -q origin :topic\"}")
 	o = w.inSession(`git push -q; git push -q; git push -q ../remote.git main:topic; git push -q origin :topic; fails git push -q origin main:unwanted
 		fails touch ../remote.git/hooks/post-receive; fails git -C ../remote.git config core.fsmonitor x`, "--write", remote)
 	w.contains(o.Stderr, "remote: checked")
