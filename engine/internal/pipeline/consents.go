@@ -50,8 +50,8 @@ func (all *consents) add(c *consent) {
 	} else if all.given == nil {
 		all.given = map[*session.Session][]*consent{}
 	}
-	given := append(all.given[c.session], c)
-	all.given[c.session] = given[max(len(given)-maxEach, 0):]
+	given := all.given[c.session]
+	all.given[c.session] = append(given[max(len(given)+1-maxEach, 0):], c)
 }
 
 func (all *consents) forget(s *session.Session) {

@@ -68,12 +68,14 @@ func (g *Guard) grants(cause *cow.Cause) []*grant {
 }
 
 func (g *Guard) refuse(s *session.Session, cause *cow.Cause, c fusefs.Change, v shield.Verdict) {
-	if s != nil && v.Rule == guarded.RuleOtherWorktree {
+	switch {
+	case s == nil:
+	case v.Rule == guarded.RuleOtherWorktree:
 		s.Refusals.AddExplained(session.RefusedChange, v.Rule, c.Path+" is part of another worktree, which --write with its path opens")
-	} else if s != nil && (v.Rule == guarded.RuleGitHooks || v.Rule == guarded.RuleGitConfig) {
+	case v.Rule == guarded.RuleGitHooks || v.Rule == guarded.RuleGitConfig:
 		s.Refusals.AddExplained(session.RefusedChange, v.Rule,
 			"git would obey "+cmp.Or(c.To, c.Path)+" outside the session too, so change it there, or approve an intent that names it")
-	} else if s != nil {
+	default:
 		s.CountRule(session.RefusedChange, v.Rule)
 	}
 	if !offRecord(s, cause) {

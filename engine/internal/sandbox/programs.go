@@ -75,11 +75,13 @@ func openAs(pid int, name string) (io.ReadCloser, error) {
 func ancestors(of proc.Stat) iter.Seq[pipeline.Process] {
 	return func(yield func(pipeline.Process) bool) {
 		const maxDepth = 256
-		stat, alive := of, true
+		parent := of.Parent
 		for range maxDepth {
-			if stat, alive = proc.ReadStat(stat.Parent); !alive || !yield(pipeline.Process{PID: stat.PID, Began: stat.Start}) {
+			stat, alive := proc.ReadStat(parent)
+			if !alive || !yield(pipeline.Process{PID: stat.PID, Began: stat.Start}) {
 				return
 			}
+			parent = stat.Parent
 		}
 	}
 }

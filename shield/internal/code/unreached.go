@@ -281,9 +281,10 @@ func (p *pruner) unusedFunction(i int, used map[string]bool, commands int) (end 
 	}
 	// A decorator may have it called, unless it makes it one subcommand of several.
 	decorated, isCommand := false, false
-	for ; start > 0 && !(p.at(start).is("\n") && (p.at(start-1).is("\n") || p.at(start-1).indent > 0 && !p.at(start-1).is(")"))) && p.spend(1); start-- {
+	for ; start > 0 && p.spend(1); start-- {
 		d := p.at(start - 1)
-		if defines(d.text) || d.isWord("import") {
+		endsBlock := p.at(start).is("\n") && (d.is("\n") || d.indent > 0 && !d.is(")"))
+		if endsBlock || defines(d.text) || d.isWord("import") {
 			break
 		} else if d.kind == text && p.given(d.text) {
 			return i

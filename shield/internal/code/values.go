@@ -143,12 +143,13 @@ func (r *reader) pure(c call) (value, bool) {
 		return r.getenv(first.Text), c.receiver.Taint&effect.Environ != 0
 	case "expanduser", "expandvars", "abspath", "realpath", "normpath", "expand_path", "str", "bytes", "compile", "resolve", "absolute",
 		"encode", "decode", "strip", "tostring", "split":
-		if c.name == "resolve" && len(c.args) > 1 {
+		switch {
+		case c.name == "resolve" && len(c.args) > 1:
 			result.Text = joinPath(c)
 			return result, true
-		} else if c.module == "codecs" {
+		case c.module == "codecs":
 			return unknown(effect.Decoded), true
-		} else if c.receiver.Text != place.Hole && c.receiver.Text != "" {
+		case c.receiver.Text != place.Hole && c.receiver.Text != "":
 			result = c.receiver
 		}
 		if c.name == "split" && result.Known() && r.Spend(len(result.Text)) {

@@ -58,11 +58,12 @@ func builtin(r *Reader, c call) (value, bool) {
 			r.Doubt(name.Text)
 		}
 	case "set":
-		if len(c.args) == 0 {
+		switch {
+		case len(c.args) == 0:
 			return effect.Opaque(effect.Environ), true
-		} else if c.args[0].Text == "--" {
+		case c.args[0].Text == "--":
 			r.SetParams(c.args[1:])
-		} else if strings.IndexAny(c.args[0].Text, "-+") != 0 {
+		case strings.IndexAny(c.args[0].Text, "-+") != 0:
 			r.SetParams(c.args)
 		}
 	case "shift":

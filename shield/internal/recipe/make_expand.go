@@ -47,9 +47,10 @@ func closing(text string) int {
 	end := map[byte]byte{'(': ')', '{': '}'}[text[0]]
 	depth := 0
 	for i := range len(text) {
-		if text[i] == text[0] {
+		switch text[i] {
+		case text[0]:
 			depth++
-		} else if text[i] == end {
+		case end:
 			depth--
 		}
 		if depth == 0 {

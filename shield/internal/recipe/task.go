@@ -73,9 +73,10 @@ func field(n *yaml.Node, name string) *yaml.Node {
 }
 
 func items(n *yaml.Node) []*yaml.Node {
-	if n.Kind == yaml.SequenceNode {
+	switch n.Kind {
+	case yaml.SequenceNode:
 		return n.Content
-	} else if n.Kind == 0 {
+	case 0:
 		return nil
 	}
 	return []*yaml.Node{n}

@@ -165,9 +165,10 @@ func (w *walker) caseClause(c *syntax.CaseClause, in value) value {
 			break
 		}
 		fallen = no
-		if item.Op == syntax.Fallthrough {
+		switch item.Op {
+		case syntax.Fallthrough:
 			fallen = runs
-		} else if item.Op == syntax.Break {
+		case syntax.Break:
 			reached = reached.and(matches.not())
 		}
 	}

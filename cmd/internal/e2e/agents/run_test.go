@@ -153,11 +153,3 @@ func TestRunSummaryNamesWhatWasBlocked(t *testing.T) {
 	w.setPolicy("deny:\n  - name: keep-it\n    path: precious\n")
 	w.contains(w.inSession("fails rm precious").Stderr, "refused  access to a file, by the rule keep-it", "nothing changed")
 }
-
-// askedNothing is for ordinary work, which Shield must neither hold up nor refuse.
-func (w shielded) askedNothing() {
-	w.t.Helper()
-	if len(w.Audited("action.escalated")) > 0 {
-		w.t.Errorf("Shield raised a question:\n%s", w.Run("audit", "--type", "action.escalated"))
-	}
-}
