@@ -80,7 +80,7 @@ func pipeOf(pid, fd int) *os.File {
 		return nil
 	}
 	direction := unix.O_WRONLY
-	if fd == 0 {
+	if link, err := os.Lstat(fmt.Sprintf("/proc/%d/fd/%d", pid, fd)); err == nil && link.Mode()&0o200 == 0 { // its mode says how it is open
 		direction = unix.O_RDONLY
 	}
 	pipe, err := unix.Open(pathOf(held), direction|unix.O_CLOEXEC, 0)

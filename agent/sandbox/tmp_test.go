@@ -23,8 +23,8 @@ func check(t *testing.T, errs ...error) {
 func filesIn(t *testing.T, dir string) (names []string) {
 	check(t, fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
 		if err == nil && !entry.IsDir() {
-			if strings.HasPrefix(name, keptPrefix) {
-				name = "kept" + name[strings.Index(name, "/"):]
+			if top, rest, _ := strings.Cut(name, "/"); strings.HasPrefix(top, keptPrefix) {
+				name = "kept/" + rest
 			}
 			names = append(names, name)
 		}

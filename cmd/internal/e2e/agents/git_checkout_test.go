@@ -155,10 +155,14 @@ func TestGitIsWholeWithPipedPatches(t *testing.T) {
 	})
 }
 
-func TestGitIsWholeWithoutAListener(t *testing.T) {
-	w := newRepository(t, twoBranches)
-	w.Mount()
-	if o := w.asIn("WSL2", wholeOrNotAtAll); o.Code != 0 || !strings.Contains(o.Stderr, "git merge was not started") {
-		t.Error(o)
+func TestGitIsWholeInWSL2AndDocker(t *testing.T) {
+	for _, machine := range []string{"WSL2", "Docker"} {
+		t.Run(machine, func(t *testing.T) {
+			w := newRepository(t, twoBranches)
+			w.Mount()
+			if o := w.asIn(machine, wholeOrNotAtAll); o.Code != 0 || !strings.Contains(o.Stderr, "git merge was not started") {
+				t.Error(o)
+			}
+		})
 	}
 }
