@@ -12,7 +12,7 @@ import (
 // the size of a project's script is no reason to ask. Each script has a budget of its own as well,
 // so that a large one hides neither the next nor the rest of the command.
 const (
-	maxScriptWork  = 8 << 20
+	maxScriptWork  = 4 << 20
 	maxScriptDepth = 12
 	openWork       = 2 << 10
 )
@@ -76,7 +76,7 @@ func (o *Origin) Digest() []byte { return o.scripts.digest[:] }
 
 // Inside records the effects of work as those of a script of some size, which the current call runs.
 func (t *Trace) Inside(file string, line, size int, work func()) {
-	if t.scripts.depth == maxScriptDepth || t.scripts.work > maxScriptWork || !t.Spend(1) {
+	if t.scripts.depth == maxScriptDepth || t.scripts.work > maxScriptWork || !t.Spend(0) {
 		return
 	}
 	origin, left, common := t.Origin, t.work, t.Common

@@ -178,9 +178,13 @@ func (r *Reader) runWithHooks(p recipe.Package, name string, args []value, hooks
 }
 
 func (r *Reader) runScript(p recipe.Package, name string, args []value) {
+	passed := quoted(args)
 	for _, step := range p.Scripts[name] {
+		if !r.Spend(len(passed) / 16) {
+			return
+		}
 		// The script is one line of JSON, however many it has as shell.
-		step.Text, step.Dir = strings.ReplaceAll(strings.TrimSpace(step.Text), "\n", "; ")+" "+quoted(args), path.Dir(p.File)
+		step.Text, step.Dir = strings.ReplaceAll(strings.TrimSpace(step.Text), "\n", "; ")+" "+passed, path.Dir(p.File)
 		step.Env = map[string]string{"npm_execpath": "npm"}
 		r.runStep(step)
 	}
@@ -227,7 +231,7 @@ func (r *Reader) selects(filter string, p recipe.Package) bool {
 
 // toWorkspaceRoot goes up to the package that has workspaces, and returns their patterns.
 func (r *Reader) toWorkspaceRoot() []string {
-	if file, ok := r.find("pnpm-workspace.yaml"); ok {
+	if file, ok := r.find("pnpm-workspace.yaml"); ok && r.Spend(len(file.Text)/4) {
 		r.Dir = path.Dir(file.File)
 		return recipe.PnpmWorkspaces(file.Text)
 	}

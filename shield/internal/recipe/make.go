@@ -103,12 +103,19 @@ func (m *maker) build(target string, isGoal bool) {
 	for _, r := range rules {
 		all = append(all, r.prerequisites...)
 	}
+	joined := strings.Join(all, " ")
+	if !m.Spend(len(rules) + len(joined)/4) {
+		return
+	}
 	for _, prerequisite := range all {
 		m.build(prerequisite, false)
 	}
 	for _, r := range rules {
-		first, _, _ := strings.Cut(strings.Join(slices.Concat(r.prerequisites, all), " "), " ")
-		restore := m.bind(map[string]string{"@": target, "*": r.stem, "<": first, "^": strings.Join(all, " "), "?": strings.Join(all, " ")})
+		first := ""
+		if len(r.prerequisites) > 0 {
+			first = r.prerequisites[0]
+		}
+		restore := m.bind(map[string]string{"@": target, "*": r.stem, "<": first, "^": joined, "?": joined})
 		m.run(*r.recipe)
 		restore()
 	}
@@ -191,7 +198,7 @@ func (m *maker) bind(values map[string]string) (restore func()) {
 
 // run adds the steps of a recipe. Each line has a shell of its own, unless the file says otherwise.
 func (m *maker) run(recipe []Step) {
-	if len(recipe) == 0 {
+	if len(recipe) == 0 || !m.Spend(len(recipe)) {
 		return
 	}
 	m.at = recipe[0]
@@ -221,9 +228,12 @@ func (m *maker) environment() map[string]string {
 	// Their $(shell …) would count for every recipe, and mostly only looks something up.
 	m.inEnvironment = true
 	defer func() { m.inEnvironment = false }()
-	m.Spend(len(m.vars) / 4)
-	for _, name := range slices.Sorted(maps.Keys(m.vars)) {
-		if m.exported[name] || m.exportAll && len(name) > 1 && name[0] != '.' {
+	names := maps.Keys(m.exported)
+	if m.exportAll {
+		names = maps.Keys(m.vars)
+	}
+	for _, name := range slices.Sorted(names) {
+		if m.Spend(8) && name != "" && !strings.ContainsAny(name[:1], ".@*<^?") {
 			env[name] = m.lookup(name)
 		}
 	}

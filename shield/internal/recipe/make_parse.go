@@ -248,7 +248,9 @@ func parseAssignment(text string) (a assignment, ok bool) {
 
 func (m *maker) assign(a assignment) {
 	name := strings.TrimSpace(m.expand(a.name))
-	m.exported[name] = m.exported[name] || a.export
+	if a.export {
+		m.exported[name] = true
+	}
 	old, isSet := m.vars[name]
 	if given, ok := m.Variables[name]; ok && !a.override {
 		return
@@ -291,6 +293,7 @@ func (p *parser) rule(text string) {
 	p.recipe = new([]Step)
 	if _, ok := parseAssignment(strings.TrimSpace(names)); ok {
 		a, _ := parseAssignment(strings.TrimSpace(right))
+		p.Spend(len(targets))
 		for _, target := range targets {
 			p.ownVars[target] = append(p.ownVars[target], a)
 		}
