@@ -81,18 +81,17 @@ func shieldOptions(c *cli.Context) (o shield.Options, dir string, err error) {
 		return o, "", err
 	}
 	o.Root = dir
-	place, found, err := engine.Above(dir)
+	place, found, unreachable := engine.Above(dir)
 	if found && !c.IsSet("root") {
 		o.Root = place.Dir
 	}
 	switch {
 	case !found || c.IsSet("policy"):
-		return o, dir, nil
-	case err != nil || place.State == engine.Dead || engine.OwnerOnly() != nil:
+	case unreachable != nil || place.State == engine.Dead || engine.OwnerOnly() != nil:
 		console.Notice("the workspace's policy cannot be read from here, so it is left out")
-		return o, dir, nil
+	default:
+		o.Policy, err = engine.WithPolicyOf(c.Context, place, o.Policy)
 	}
-	o.Policy, err = engine.WithPolicyOf(c.Context, place, o.Policy)
 	return o, dir, err
 }
 
