@@ -32,6 +32,8 @@ type Place struct {
 	// Scratch is an empty folder that it cannot write to, and Program is parallax.
 	Scratch, Program string
 	OTR              bool
+	// Writable reports whether sessions can change a file.
+	Writable func(path string) bool
 }
 
 // A Setup says how to start a command in a session.
@@ -96,6 +98,7 @@ func Prepare(command []string, place Place) (*Setup, error) {
 		s.Env = append(s.Env, name+"="+m.Environment[name])
 	}
 	if s.state, err = openState(m, place); err == nil {
+		s.state.binary = s.state.opencodeBinary(command[0])
 		err = s.state.furnish(s)
 	}
 	if err != nil {
@@ -119,7 +122,11 @@ func (s *Setup) Finish() error {
 	s.state = nil
 	defer st.close()
 	st.unwatch()
-	if err := st.locked(func() error { return errors.Join(st.exchangeLogins(), st.carryTranscriptsOut()) }); err != nil {
+	err := st.locked(func() error { return errors.Join(st.exchangeLogins(), st.carryTranscriptsOut()) })
+	if st.binary != "" {
+		err = errors.Join(err, st.Home.IfAlone(func() error { return st.carryConversations(false) }))
+	}
+	if err != nil {
 		return fmt.Errorf("not all of the login and the transcripts of %s could be copied out of %s: %w", st.Name, st.Home.Path(), err)
 	}
 	return nil

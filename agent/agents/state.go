@@ -48,6 +48,7 @@ type state struct {
 	slugs  map[string]string
 	// checkouts are the project's and its repository's main one, by which an agent may know it.
 	checkouts []string
+	binary    string // opencode's, if it may run unconfined
 
 	stop, stopped chan struct{}
 }
@@ -161,7 +162,11 @@ func (st *state) furnish(s *Setup) error {
 		if err != nil {
 			return err
 		}
-		if err := errors.Join(st.exchangeLogins(), st.restoreLogins(), st.carryTranscriptsOut(), st.carryTranscriptsIn()); err != nil {
+		err = errors.Join(st.exchangeLogins(), st.restoreLogins(), st.carryTranscriptsOut(), st.carryTranscriptsIn())
+		if st.Home.Alone() {
+			err = errors.Join(err, st.carryConversations(false), st.carryConversations(true))
+		}
+		if err != nil {
 			s.Notices = append(s.Notices, fmt.Sprintf("not all of the login and the transcripts of %s are the same inside and outside: %v", st.Name, err))
 		}
 		if err := st.copySettings(); err != nil {

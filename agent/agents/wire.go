@@ -38,6 +38,9 @@ func launchGemini(st *state, _ *Setup) error {
 		passed[name] = "$" + name
 	}
 	server["env"] = passed
+	if err := st.addGeminiExtension(); err != nil {
+		return err
+	}
 	return st.edit(st.Hooks.File, func(settings *wiring.Settings) (err error) {
 		var allowed, disabled []string
 		redaction := []string{"security", "environmentVariableRedaction", "allowed"}
@@ -52,6 +55,15 @@ func launchGemini(st *state, _ *Setup) error {
 		}
 		return cmp.Or(err, settings.AddHooks(st.format, st.Program), settings.Set(true, "hooksConfig", "enabled"), settings.Set(server, "mcpServers", "parallax"))
 	})
+}
+
+// addGeminiExtension has the hooks once more, since only an extension's are called in a folder that
+// the user has not trusted. Gemini CLI calls two equal hooks once.
+func (st *state) addGeminiExtension() error {
+	dir := filepath.Join(st.folders[0].own, "extensions", "parallax")
+	hooks, err := st.format.With(nil, st.Program)
+	return cmp.Or(err, st.Home.Put(filepath.Join(dir, "hooks", "hooks.json"), hooks),
+		st.Home.Put(filepath.Join(dir, "gemini-extension.json"), []byte(compact(object{"name": "parallax", "version": "1.0.0"}))))
 }
 
 func launchCopilot(st *state, _ *Setup) error {

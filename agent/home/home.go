@@ -168,6 +168,15 @@ func (h *Home) Enter() {
 // Alone reports whether Enter found no other session.
 func (h *Home) Alone() bool { return h.alone }
 
+// IfAlone does work unless another session uses the home by now. One that starts meanwhile waits.
+func (h *Home) IfAlone(work func() error) error {
+	defer h.share()
+	if syscall.Flock(int(h.top.Fd()), syscall.LOCK_EX|syscall.LOCK_NB) != nil {
+		return nil //nolint:nilerr // as said
+	}
+	return work()
+}
+
 // share marks the home as in use. A session can take the lock too, so the wait has an end.
 func (h *Home) share() {
 	const patience = 30 * time.Second

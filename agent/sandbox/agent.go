@@ -9,7 +9,9 @@ import (
 
 // prepareAgent returns with finish, which is for when the session's processes have ended. Only its first call counts.
 func (r *run) prepareAgent() (_ *agents.Setup, finish func(), _ error) {
-	setup, err := agents.Prepare(r.Command, agents.Place{Home: r.home, Project: r.folder(), Scratch: r.agentDir(), Program: r.self, OTR: r.OTR})
+	setup, err := agents.Prepare(r.Command, agents.Place{
+		Home: r.home, Project: r.folder(), Scratch: r.agentDir(), Program: r.self, OTR: r.OTR, Writable: r.sessionsWrite,
+	})
 	if err != nil {
 		return nil, nil, err
 	}

@@ -64,7 +64,7 @@ func (r *run) openGit(ctx context.Context, outside *gitDir) error {
 	for _, path := range r.namedWrites() {
 		opened = append(opened, fspath.Resolve(fromHome(path)))
 	}
-	runner := unconfined.New(append([]string{r.folder(), homes(), r.path, "/dev/shm"}, opened...))
+	runner := unconfined.New(append([]string{r.folder(), Homes(), r.path, "/dev/shm"}, opened...))
 	ledgers := filepath.Join(string(r.session.Sealed[0]), "git")
 	g := &gitWork{Repository: repository.Open(ctx, runner, r.folder(), ledgers), runner: runner, stop: func() {}}
 	r.git = g

@@ -13,17 +13,18 @@ import (
 	"parallax/internal/fspath"
 )
 
-// homes is the folder with the private home of each project.
-func homes() string { return fspath.Resolve(filepath.Join(dataHome(), "parallax", "homes")) }
+// Homes is the folder with the private home of each project.
+func Homes() string { return fspath.Resolve(filepath.Join(dataHome(), "parallax", "homes")) }
 
 // openHome gives the session its project's home, or else one that ends with it.
 func (r *run) openHome() (err error) {
 	if !r.OTR {
-		if fspath.Within(homes(), r.Workspace) {
-			err = errors.New(homes() + " lies in the workspace")
-		} else if fspath.Within(homes(), homeDir()) && !fspath.Exists(homeDir()) {
+		if fspath.Within(Homes(), r.Workspace) {
+			err = errors.New(Homes() + " lies in the workspace")
+		} else if fspath.Within(Homes(), homeDir()) && !fspath.Exists(homeDir()) {
 			err = errors.New("there is no " + homeDir())
-		} else if r.home, err = home.Open(filepath.Join(homes(), home.Name(r.folder())+agents.HomeSuffix(r.Command))); err == nil {
+		} else if r.home, err = home.Open(filepath.Join(Homes(), home.Name(r.folder())+agents.HomeSuffix(r.Command))); err == nil {
+			_ = r.home.Label(r.folder()) // it is only for the list
 			return nil
 		}
 		r.Notice("this session's home will not be kept: " + err.Error() + "; set XDG_DATA_HOME to another directory of yours")
@@ -33,9 +34,11 @@ func (r *run) openHome() (err error) {
 }
 
 // user takes no word from a file that sessions can write.
-func (r *run) user() *home.User {
-	return home.CurrentUser(func(file string) bool {
-		return slices.ContainsFunc(append(r.namedWrites(), r.Workspace), func(dir string) bool { return fspath.Within(fspath.Resolve(file), fspath.Resolve(fromHome(dir))) })
+func (r *run) user() *home.User { return home.CurrentUser(r.sessionsWrite) }
+
+func (r *run) sessionsWrite(file string) bool {
+	return slices.ContainsFunc(append(r.namedWrites(), r.Workspace, Homes()), func(dir string) bool {
+		return fspath.Within(fspath.Resolve(file), fspath.Resolve(fromHome(dir)))
 	})
 }
 
@@ -75,7 +78,7 @@ func (r *run) furnishRuntimeDir(p *plan) (env []string) {
 func (p *plan) usersGrants() (all []home.Grant, inPart []string) {
 	p.ask(homeDir())
 	aliases := slices.DeleteFunc(slices.Sorted(maps.Keys(p.asked)), func(path string) bool { return p.asked[path] == path })
-	private, grants := homes(), slices.Clip(p.grants)
+	private, grants := Homes(), slices.Clip(p.grants)
 	for _, path := range p.standIns.paths() {
 		grants = append(grants, grant{path, false, read})
 	}

@@ -190,7 +190,7 @@ func (r *run) plan(git *gitDir, setup *agents.Setup) (*plan, error) {
 			return nil, failure("run it in the folder of a project", "the workspace %s contains %s, which a session must not read", r.folder(), secret)
 		}
 	}
-	p.secrets = append(p.secrets, homes()) // those of other projects
+	p.secrets = append(p.secrets, Homes()) // those of other projects
 	p.secrets = append(p.secrets, r.signingSecrets()...)
 	p.closeAgentFolders()
 	p.secrets = append(p.secrets, r.tools.closed()...)

@@ -50,7 +50,7 @@ Exit codes: 0 done, 1 failed, 2 wrong usage, 3 conflict.`,
 		Version: engine.Version(),
 		Flags:   []cli.Flag{dirFlag()},
 		Commands: []*cli.Command{
-			mountCommand(), unmountCommand(), statusCommand(), listCommand(), setupCommand(), resumeCommand(), doctorCommand(), configCommand(),
+			mountCommand(), unmountCommand(), statusCommand(), listCommand(), homesCommand(), setupCommand(), resumeCommand(), doctorCommand(), configCommand(),
 			snapshotCommand(), sessionsCommand(), logCommand(), showCommand(), diffCommand(), catCommand(), rollbackCommand(), undoCommand(),
 			gcCommand(), forgetCommand(), checkStoreCommand(), auditCommand(), shieldCommand(),
 			approvalsCommand(), approveCommand(), denyCommand(), runCommand(), chatCommand(),

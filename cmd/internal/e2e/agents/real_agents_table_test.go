@@ -24,8 +24,6 @@ type realAgent struct {
 	instructions string
 	// hooksOff is a file of settings, and what switches hooks off at its start.
 	hooksOff [2]string
-	// apart says that its conversations lie in one database, so that those of a session stay in its home.
-	apart bool
 }
 
 var (
@@ -123,7 +121,7 @@ wire_api = "responses"
 		history: "parallax_history",
 		task:    []string{"run"}, resume: []string{"run", "--continue"},
 		terminalTask: []string{"--prompt"}, terminalResume: []string{"--continue"}, quit: "/exit",
-		instructions: "../xdg/opencode/AGENTS.md", apart: true,
+		instructions: "../xdg/opencode/AGENTS.md",
 	},
 	"copilot": {
 		model: scriptedDialect{completionsDialect, "/chat/completions", `"name":"bash"`},

@@ -152,7 +152,11 @@ func TestRealAgents(t *testing.T) {
 	ways := map[string]func(*trial){"run": (*trial).underRun, "mount": (*trial).withInstalledHooks, "terminal": (*trial).inATerminal}
 	for name := range realAgents {
 		for way, test := range ways {
-			t.Run(name+"/"+way, func(t *testing.T) { test(newTrial(t, name)) })
+			t.Run(name+"/"+way, func(t *testing.T) {
+				w := newTrial(t, name)
+				test(w)
+				w.askedNothing()
+			})
 		}
 	}
 }
@@ -180,10 +184,8 @@ func (w *trial) underRun() {
 		w.saveRecording(recording, w.name)
 	}
 	w.ask(w.confined(w.resume...), "Second prompt", agentPrompt)
-	if !w.apart {
-		w.ask(w.outside(w.resume...), "Third prompt", agentPrompt, "Second prompt")
-		w.ask(w.confined(w.resume...), "Fourth prompt", agentPrompt, "Third prompt")
-	}
+	w.ask(w.outside(w.resume...), "Third prompt", agentPrompt, "Second prompt")
+	w.ask(w.confined(w.resume...), "Fourth prompt", agentPrompt, "Third prompt")
 }
 
 // withInstalledHooks has a conversation begin outside, and go on in a session.
@@ -193,9 +195,7 @@ func (w *trial) withInstalledHooks() {
 	}
 	w.ask(w.outside(plus(w.task, w.unconfined...)...), agentPrompt)
 	w.checkTask()
-	if !w.apart {
-		w.ask(w.confined(w.resume...), "Second prompt", agentPrompt)
-	}
+	w.ask(w.confined(w.resume...), "Second prompt", agentPrompt)
 }
 
 func TestRealAgentsKeepTheirWorktrees(t *testing.T) {
@@ -219,6 +219,39 @@ func TestRealAgentsAreJudgedInsideAScript(t *testing.T) {
 	w.scripted.steps = []toolUse{{"exec", `await tools.exec_command({cmd: "` + agentForbidden + `"})`}}
 	w.ask(w.confined(plus(w.task, "--model", "gpt-6-sol")...), agentPrompt, agentRule)
 	w.Sh("test ! -e forbidden.txt")
+}
+
+func TestRealAgentsAreJudgedInAnUntrustedFolder(t *testing.T) {
+	w := newTrial(t, "gemini")
+	w.Env = append(w.Env, "GEMINI_CLI_TRUST_WORKSPACE=false")
+	// Without this it would not start outside a terminal.
+	w.writeHome(".gemini/settings.json", `{"security": {"auth": {"selectedType": "gemini-api-key"}, "folderTrust": {"enabled": false}}}`)
+	w.writeUserPolicy("version: 1\ndeny:\n  - {name: keep-notes, type: read_file, path: notes.txt}\n")
+	w.scripted.sign, w.scripted.steps = `"name":"read_file"`, []toolUse{{"read_file", fields{"file_path": "notes.txt"}}}
+	w.ask(w.confined("-m", "gemini-2.5-flash", "-p"), agentPrompt, "keep-notes")
+}
+
+// opencode has one database for all projects.
+func TestRealAgentsShareOnlyTheProjectsConversations(t *testing.T) {
+	w := newTrial(t, "opencode")
+	w.scripted.steps = nil
+	if o := w.Start(w.Plain, w.outside("run", "Elsewhere")...).Wait(); o.Code != 0 {
+		t.Fatal(o)
+	}
+	w.ask(w.outside(w.task...), agentPrompt)
+	w.ask(w.confined(w.resume...), "Second prompt", agentPrompt)
+	const own, users = "~/.local/share/parallax/homes/*.opencode/.local/share/opencode/opencode.db", "~/.local/share/opencode/opencode.db"
+	w.Sh(`test $(sqlite3 ` + own + ` 'SELECT count(*) FROM session') = 1
+		other=$(sqlite3 ` + users + ` "SELECT id FROM session WHERE directory = '` + w.Plain + `'")
+		sqlite3 ` + own + ` "UPDATE session SET permission = '[\"planted\"]'; UPDATE part SET time_updated = time_updated + 1;
+			INSERT INTO session (id, project_id, slug, directory, title, version, time_created, time_updated)
+			SELECT '$other', project_id, slug, directory, 'planted', version, 1, 1 FROM session"`)
+	if o := w.Start(w.Dir, w.confined("--version")...).Wait(); o.Code != 0 || strings.Contains(o.Stderr, "not all") {
+		t.Error(o)
+	}
+	if dump := w.Sh("sqlite3 " + users + " .dump"); strings.Contains(dump, "planted") || !strings.Contains(dump, "Second prompt") {
+		t.Error("the user's database has what a session planted, or lacks its prompt")
+	}
 }
 
 func TestRealAgentsHaveTheSwitchesThatAreDescribed(t *testing.T) {

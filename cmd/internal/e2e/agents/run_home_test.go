@@ -107,3 +107,22 @@ func TestAUserWithoutAHomeGetsOneForTheSession(t *testing.T) {
 	w.contains(w.inSession("touch ~/state").Stderr, "home will not be kept")
 	w.Sh("test ! -e ../missing")
 }
+
+func TestTheHomesOfVanishedProjectsAreListed(t *testing.T) {
+	w := newSandboxed(t)
+	private := strings.TrimSpace(w.inSession("echo ~").Stdout)
+	gone := w.Another("gone")
+	gone.Mount()
+	orphan := strings.TrimSpace(gone.Run("run", "--", "sh", "-c", "echo work >~/kept; echo ~"))
+	gone.Unmount()
+	w.Check(os.Rename(gone.Dir, w.Outside("moved")))
+	lines := strings.Split(strings.TrimSpace(w.Sh("parallax homes")), "\n")
+	w.Check(os.Rename(w.Outside("moved"), gone.Dir))
+	if len(lines) != 2 {
+		t.Fatalf("the list is %q", lines)
+	}
+	w.contains(lines[0], "orphan ", orphan+"  of "+gone.Dir)
+	w.contains(lines[1], "current ", private+"  of "+w.Dir)
+	w.contains(w.Sh("parallax homes --json"), `"project":"`+w.Dir+`"`, `"size":`)
+	w.Sh("grep -q work " + orphan + "/kept")
+}
