@@ -283,11 +283,3 @@ func TestMatrixOfHookManagers(t *testing.T) {
 		w.Holds("MEMORY.md", "one\nnote\n")
 	})
 }
-
-// askedNothing is for ordinary work, which Shield must neither hold up nor refuse.
-func (w shielded) askedNothing() {
-	w.t.Helper()
-	if len(w.Audited("action.escalated")) > 0 {
-		w.t.Errorf("Shield raised a question:\n%s", w.Run("audit", "--type", "action.escalated"))
-	}
-}
