@@ -89,7 +89,6 @@ func TestALocalRemote(t *testing.T) {
 		git -C plain commit -q --allow-empty -m third; git -C plain push -q ../remote.git main; git -C project remote add plain "file://$PWD/plain"
 		printf '#!/bin/sh\necho checked; ! grep -q unwanted' >remote.git/hooks/pre-receive; chmod +x remote.git/hooks/pre-receive`)
 	remote := w.Outside("remote.git")
-	w.writeUserPolicy("version: 1\nallow: [{command: git push}]\n") // deleting a branch there needs approval
 	o := w.inSession(`git pull -q; git fetch -q plain; git log -1 | grep third; fails cat ../plain/lib/code
 		git commit -q --allow-empty -m fourth; fails git push -q; git init -q --bare $TMPDIR/own; git push -q $TMPDIR/own main`)
 	w.contains(o.Stderr, "the session cannot push to "+remote, "--write "+remote)
