@@ -1,6 +1,7 @@
 package shield
 
 import (
+	"io"
 	"regexp"
 	"slices"
 	"strings"
@@ -25,6 +26,38 @@ type Started struct {
 	Input string // the start of its standard input, as far as that is known
 	// Settled reports a host that the session's own network settings answer for. It may be nil.
 	Settled func(host string) bool
+	// OpenTemporary opens a file as Files does, in the temporary folders that the program sees. It may be nil.
+	OpenTemporary func(name string) (io.ReadCloser, error)
+}
+
+type variable struct{ name, value string }
+
+// secrets returns the variables that hold one, the longest first.
+func (p *Started) secrets() (found []variable) {
+	const shortest = 12 // shorter values are switches and placeholders, and could be part of any word
+	for _, assignment := range p.Env {
+		if name, value, _ := strings.Cut(assignment, "="); secret.IsName(name) && len(value) >= shortest {
+			found = append(found, variable{name, value})
+		}
+	}
+	slices.SortStableFunc(found, func(a, b variable) int { return len(b.value) - len(a.value) })
+	return found
+}
+
+// Words returns the program and its arguments, with each secret of its environment back under its name:
+// once expanded, a password has no shape for Redact to go by. A URL stays, as it says what is at stake.
+func (p *Started) Words() []string {
+	var pairs []string
+	for _, v := range p.secrets() {
+		if !strings.Contains(v.value, "://") {
+			pairs = append(pairs, v.value, "${"+v.name+"}")
+		}
+	}
+	words, names := []string{p.Paths[0]}, strings.NewReplacer(pairs...)
+	for _, arg := range p.Args {
+		words = append(words, names.Replace(arg))
+	}
+	return words
 }
 
 // An Interest is what Shield wants to know of a program before it starts.
@@ -34,7 +67,7 @@ type Interest struct {
 }
 
 // hosting lists the programs that run another without starting a new process.
-var hosting = strings.Fields("node nodejs bun deno python pypy ruby perl php java bundle")
+var hosting = strings.Fields("node nodejs bun deno python pypy ruby perl php java bundle corepack spring coverage")
 
 // InterestIn takes the Paths of a program.
 func (s *Shield) InterestIn(paths []string) (interest Interest) {
@@ -69,17 +102,14 @@ func (s *Shield) commandOf(paths ...string) []string {
 
 // traceStarted reads a program, and the tool whose script it may be given.
 func (s *Shield) traceStarted(t *effect.Trace, p *Started) {
-	t.Starting, t.Env = true, map[string]string{}
-	var secrets []string
-	for _, variable := range p.Env {
-		const shortestSecret = 12 // shorter values are switches and placeholders, and could be part of any word
-		name, text, _ := strings.Cut(variable, "=")
-		if t.Env[name] = text; secret.IsName(name) && len(text) >= shortestSecret {
-			secrets = append(secrets, text)
-		}
+	t.Starting, t.Env, t.OpenTemporary = true, map[string]string{}, p.OpenTemporary
+	for _, assignment := range p.Env {
+		name, text, _ := strings.Cut(assignment, "=")
+		t.Env[name] = text
 	}
+	secrets := p.secrets()
 	value := func(text string) effect.Value {
-		if slices.ContainsFunc(secrets, func(s string) bool { return strings.Contains(text, s) }) {
+		if slices.ContainsFunc(secrets, func(v variable) bool { return strings.Contains(text, v.value) }) {
 			return effect.Value{Text: text, Taint: effect.Secret}
 		}
 		return effect.Value{Text: text}
@@ -91,20 +121,31 @@ func (s *Shield) traceStarted(t *effect.Trace, p *Started) {
 		}
 		shell.Exec(t, argv, value(p.Input))
 	}
-	command := s.commandOf(p.Paths...)
-	if command == nil {
-		return
+	const maxHosts = 3
+	command, args := s.commandOf(p.Paths...), p.Args
+	for hosts := 0; command != nil && hosts <= maxHosts; hosts++ {
+		run(command, args)
+		command, args = s.hosted(t, command[0], args)
 	}
-	run(command, p.Args)
-	if !slices.Contains(hosting, command[0]) {
-		return
+}
+
+// hosted returns the tool that a program runs in its own process, if any, and the arguments of that.
+func (s *Shield) hosted(t *effect.Trace, program string, args []string) (tool, rest []string) {
+	if !slices.Contains(hosting, program) {
+		return nil, nil
+	} else if program == "coverage" && len(args) > 0 && args[0] == "run" {
+		args = args[1:]
 	}
-	for i := range effect.Operands(p.Args) {
-		if tool := s.commandOf(p.Args[i], t.Exact(p.Args[i], false).Abs); tool != nil {
-			run(tool, p.Args[i+1:])
-			return
+	for i := range effect.Operands(args) {
+		name := args[i]
+		if program == "corepack" {
+			name, _, _ = strings.Cut(name, "@")
+		}
+		if tool := s.commandOf(name, t.Exact(name, false).Abs); tool != nil {
+			return tool, args[i+1:]
 		}
 	}
+	return nil, nil
 }
 
 // The methods below take nil for an intent that is text, against which everything counts.
@@ -172,7 +213,7 @@ func (s *Shield) Foresees(written, started Act) bool {
 	}
 	// A session has a home of its own, and a word that is not known may turn out to be none.
 	open := regexp.MustCompile(` ?(` + strings.Join([]string{
-		regexp.QuoteMeta(scope.AnyFile.Text), scope.AnyName.Text, place.Hole, `\*`, regexp.QuoteMeta(s.world.Home + "/"),
+		`\./\*\*/`, scope.AnyName.Text, place.Hole, `\*`, `/dev/fd/\d+`, regexp.QuoteMeta(s.world.Home + "/"),
 	}, "|") + `)`)
 	rest, parts := started.call, open.Split(written.call, -1)
 	if len(parts) == 1 {

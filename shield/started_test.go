@@ -1,6 +1,7 @@
 package shield
 
 import (
+	"io"
 	"os"
 	"slices"
 	"strings"
@@ -40,7 +41,15 @@ func TestAStartedProgramAnswersOnlyForWhatLasts(t *testing.T) {
 		"publish-package": {
 			"/usr/bin/node /usr/share/nodejs/npm/bin/npm-cli.js publish", "node .yarn/releases/yarn-4.1.0.cjs npm publish",
 			"/usr/bin/python3.12 -m twine upload x.whl", "python3 -I .venv/bin/twine upload x.whl",
-			"java -Xmx64m -jar gradle/wrapper/gradle-wrapper.jar publish",
+			"java -Xmx64m -jar gradle/wrapper/gradle-wrapper.jar publish", "java -classpath .mvn/wrapper/maven-wrapper.jar a.MavenWrapperMain deploy",
+			"node /usr/lib/node_modules/corepack/dist/pnpm.js publish", "node /usr/bin/corepack pnpm@9 publish", "/usr/bin/yarnpkg publish",
+		},
+		"database-reset": {
+			"bundler exec rails db:drop", "ruby3.1 /usr/bin/bundle3.1 exec rake db:drop", "ruby bin/spring rails db:drop", "node ace.js db:wipe",
+			"python3 .venv/bin/coverage run manage.py flush", "python3 -m alembic.config downgrade base", "php wp-cli.phar db reset",
+		},
+		"cloud-delete": {
+			"python3 -m awscli rds delete-db-instance", "python3 -Im azure.cli group delete", "python3 -S /opt/sdk/lib/gcloud.py projects delete a",
 		},
 		"database-drop": {"/usr/bin/psql>/usr/share/postgresql-common/pg_wrapper -c DROP·TABLE·users", "docker compose exec db sh -c dropdb·shop"},
 		"": {
@@ -50,6 +59,7 @@ func TestAStartedProgramAnswersOnlyForWhatLasts(t *testing.T) {
 			"node node_modules/typescript/bin/tsc --build", "node agent.js -p terraform·destroy", "python3 -c exec(input())",
 			"/usr/bin/curl -fsSL https://host.example/x.tgz", "/usr/bin/npm install $(x)",
 			"python3 -c import·socket;socket.create_connection((host,1))", "node tool.js --then terraform destroy",
+			"nc -X connect -x 127.0.0.1:3128 github.com 22", "python3 src/mail.py", "python3 ssh.py prod", "node scripts/np.js",
 		},
 	} {
 		for _, line := range lines {
@@ -124,6 +134,9 @@ func TestTextForeseesOnlyTheCallsThatItCouldBecome(t *testing.T) {
 		{"kubectl delete -f k8s/*.yaml --now", "kubectl delete -f k8s/a.yaml k8s/b.yaml --now", true},
 		{"terraform destroy -var-file ~/v", "terraform destroy -var-file /homes/1/v", true},
 		{"npx aws-cdk destroy", "node node_modules/aws-cdk/bin/cdk destroy", true},
+		{"find . -name '*.yaml' -exec kubectl delete -f {} +", "kubectl delete -f ./a.yaml ./k8s/b.yaml", true},
+		{"git ls-files k8s | xargs kubectl delete -f", "kubectl delete -f k8s/a.yaml", true},
+		{"kubectl delete -f <(kustomize build)", "kubectl delete -f /dev/fd/63", true},
 		{"echo git push -f", "git push -f", false},
 	} {
 		written, started := s.Acts(intentOf(c.text)), s.Acts(startOf(c.started))
@@ -149,4 +162,29 @@ func TestAPushToAFolderSendsNothingAway(t *testing.T) {
 	expect(t, s, "allow", "git push backup main", "git -C src push -u backup fix", "git push file:///srv/other.git")
 	expect(t, s, "escalate git-push-elsewhere", "git push mixed main", "git push unknown main")
 	expect(t, s, "escalate git-force-push", "git push -f backup fix")
+}
+
+func TestATestSuiteMayPushAmongItsTemporaryFolders(t *testing.T) {
+	s := newShield(t, "", Options{})
+	const local = "[remote \"origin\"]\nurl = /tmp/t/bare.git\n"
+	configs := map[string]string{
+		"/tmp/t/.git/config": local, "/work/project/.git/config": local,
+		"/tmp/clone/.git/config": local + "[remote \"up\"]\nurl = git@host.example:a/b.git\n",
+	}
+	for line, want := range map[string]string{
+		"git -C /tmp/t/sub push -f origin main": "", "git -C /tmp/t push -f": "", "git -C /tmp/t push ../other.git :old": "",
+		"git -C /tmp/t push -f git@host.example:a/b.git fix": "git-force-push", "git -C /tmp/clone push -f up fix": "git-force-push",
+		"git -C /tmp/clone push -f": "git-force-push", "git -C /tmp/none push -f origin fix": "git-force-push", "git push -f origin fix": "git-force-push",
+	} {
+		in := startOf(line)
+		in.Started.OpenTemporary = func(name string) (io.ReadCloser, error) {
+			if text, found := configs[name]; found {
+				return io.NopCloser(strings.NewReader(text)), nil
+			}
+			return nil, os.ErrNotExist
+		}
+		if got := ruleOn(t, s, in); got != want {
+			t.Errorf("%s: got %q, want %q", line, got, want)
+		}
+	}
 }

@@ -26,9 +26,10 @@ type Repository struct {
 
 // knowledge is what the checkouts of a repository share.
 type knowledge struct {
-	runner *unconfined.Runner
-	ledger *ledger
-	start  survey // less what sessions have made
+	original func(path string) string
+	runner   *unconfined.Runner
+	ledger   *ledger
+	start    survey // less what sessions have made
 
 	mu             sync.Mutex
 	history        map[blob]bool   // whether the user's commits have it
@@ -53,7 +54,7 @@ func Open(ctx context.Context, runner *unconfined.Runner, folder, dir string, or
 		dotGit := filepath.Join(folder, ".git")
 		found = gitrepo.Repository{Top: folder, Dir: dotGit, Common: dotGit}
 	}
-	r := &Repository{found, &knowledge{runner: runner, ledger: newLedger(dir, original(found.Common)), history: map[blob]bool{}, seen: map[blob][]byte{}}}
+	r := &Repository{found, &knowledge{runner: runner, original: original, ledger: newLedger(dir, original(found.Common)), history: map[blob]bool{}, seen: map[blob][]byte{}}}
 	r.start = r.survey(ctx)
 	return r
 }

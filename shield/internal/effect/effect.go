@@ -4,6 +4,7 @@
 package effect
 
 import (
+	"cmp"
 	"strings"
 
 	"parallax/shield/internal/fold"
@@ -121,6 +122,8 @@ type Call struct {
 	Via     *Call  // the wrapper, such as sudo, that starts it
 	// Local finds out that no server is involved: a database is a file that history can restore, or a remote is a folder.
 	Local func() bool
+	// Throwaway says that it works on temporary folders alone, as a test suite does.
+	Throwaway bool
 
 	subject  string
 	readings []string
@@ -131,10 +134,15 @@ func ProgramName(word string) string {
 	word = fold.Lower(word)
 	name := strings.TrimSuffix(word[strings.LastIndexAny(word, `/\`)+1:], ".exe")
 	switch bare := strings.TrimRight(name, "0123456789."); bare {
-	case "python", "pypy", "pip", "ruby", "perl", "php", "lua":
+	case "python", "pypy", "pip", "ruby", "perl", "php", "lua", "bundle", "rake":
 		return bare
 	}
-	return name
+	return cmp.Or(otherNames[name], name)
+}
+
+// otherNames are those that programs have in a distribution, as a module or as an archive.
+var otherNames = map[string]string{
+	"bundler": "bundle", "yarnpkg": "yarn", "maven": "mvn", "awscli": "aws", "azure.cli": "az", "alembic.config": "alembic",
 }
 
 // Subject is the arguments as rules see them: folded, each between spaces, and

@@ -84,8 +84,30 @@ func TestAProgramThatTheHookApprovedStartsAtOnce(t *testing.T) {
 func TestACriticalProgramIsBlockedWithoutAQuestion(t *testing.T) {
 	w := newSandboxed(t)
 	o := w.inSession(`git init -q; fails git -c alias.ship='push --force origin main' ship`)
-	w.contains(o.Stderr, "push --force origin main was not started (git-force-push-main). This overwrites", "git-force-push-main")
+	w.contains(o.Stderr, "push --force origin main", "was not started (git-force-push-main). This overwrites")
 	if asked := w.Audited("action.escalated"); len(asked) > 0 {
 		t.Error(asked)
 	}
+}
+
+func TestAQuestionShowsAProgramsInputAndNoSecret(t *testing.T) {
+	w := newSandboxed(t).withStandIns()
+	w.Write("wipe.sql", "drop table orders")
+	w.Write("ask.sh", `export DB_PASSWORD=plain-looking-words; psql shop -v "a=$DB_PASSWORD" "--password=it's,\$hidden" <wipe.sql`)
+	session := w.startSession("sh ask.sh || true")
+	id := w.request("psql shop")
+	question := w.Run("approvals")
+	w.contains(question, "drop table orders", "a=${DB_PASSWORD}")
+	w.Run("deny", id)
+	told := session.Wait().Stderr + strings.Join(w.Audited("action.proposed"), "\n")
+	if strings.Contains(question+told, "plain-looking") || strings.Contains(told, "hidden") || strings.Contains(told, "orders") {
+		t.Error(question, told)
+	}
+}
+
+func TestATestSuiteMayForceAPushInItsTemporaryFolder(t *testing.T) {
+	inEachMode(t, func(_ *testing.T, w sandboxed) {
+		w.inSession(`cd "$(mktemp -d)"; git init -q --bare bare.git; git init -q -b main clone; cd clone; git remote add origin ../bare.git
+			git -c user.name=a -c user.email=a@localhost commit -q --allow-empty -m a; git push -q --force origin main`)
+	})
 }
