@@ -7,8 +7,6 @@ import (
 	"path/filepath"
 
 	"golang.org/x/sys/unix"
-
-	"parallax/internal/fspath"
 )
 
 // A claim says that an entry of the real /tmp is a session's, for the Sweep after a crash. It is
@@ -39,14 +37,14 @@ func (s scratch) disclaim(path string) {
 
 // takeBack moves an entry of the real /tmp to where a session with namespaces has its own.
 func (s scratch) takeBack(path string) error {
-	return moveEntry(path, filepath.Join(s.inScratch(ownFolders["/tmp"]), filepath.Base(path)))
+	return s.move(path, filepath.Join(s.inScratch(ownFolders["/tmp"]), filepath.Base(path)))
 }
 
 // takeBackClaimed leaves alone what the user has renamed or replaced since.
 func (s scratch) takeBackClaimed() (err error) {
 	claims, _ := os.ReadDir(s.claims()) // only a session without namespaces has any
 	for _, claim := range claims {
-		path := filepath.Join(fspath.Resolve(filepath.Dir(s.path)), claim.Name())
+		path := filepath.Join(filepath.Dir(s.path), claim.Name())
 		if claimed, _ := os.Readlink(filepath.Join(s.claims(), claim.Name())); claimed != "" && claimed == identity(unix.AT_FDCWD, path) {
 			err = errors.Join(err, s.takeBack(path))
 		}

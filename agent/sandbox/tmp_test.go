@@ -10,6 +10,9 @@ import (
 	"testing/fstest"
 
 	"github.com/google/go-cmp/cmp"
+	"golang.org/x/sys/unix"
+
+	"parallax/internal/fspath"
 )
 
 func check(t *testing.T, errs ...error) {
@@ -73,5 +76,20 @@ func TestASweepTakesOnlyWhatAKilledSessionHadInTmp(t *testing.T) {
 	check(t, sweepIn(dir, func(string) {}))
 	if diff := cmp.Diff([]string{"mine", "kept/worktree/.git", "replaced"}, filesIn(t, dir)); diff != "" {
 		t.Error(diff)
+	}
+}
+
+func TestASweepFollowsNoLinkOutOfItsFolder(t *testing.T) {
+	place, users := t.TempDir(), t.TempDir()
+	s, err := scratchIn(place, "/tmp/app")
+	check(t, err, s.lock.Close(), os.WriteFile(users+"/notes", []byte("x"), 0o600), os.WriteFile(place+"/planted", nil, 0o600), os.Chmod(users, 0o755))
+	check(t, os.Symlink(users, s.inScratch(ownFolders["/tmp"])), os.Mkdir(s.claims(), 0o700), os.Symlink(identity(unix.AT_FDCWD, place+"/planted"), s.claims()+"/planted"))
+	if err := sweepIn(place, func(text string) { t.Error(text) }); err == nil {
+		t.Error("the claim was not reported")
+	}
+	info, err := os.Stat(users)
+	check(t, err)
+	if got := strings.Join(filesIn(t, users), " "); got != "notes" || info.Mode().Perm() != 0o755 || fspath.Exists(s.path) {
+		t.Errorf("the user's folder has the mode %v and holds %q, and the place holds %q", info.Mode(), got, filesIn(t, place))
 	}
 }

@@ -46,7 +46,10 @@ func liesDirectlyIn(workspace, dir string) bool {
 }
 
 func (s scratch) keep(dir, seenAs string, isWork func(path string) bool, notice func(string)) error {
-	_ = os.Chmod(dir, 0o700) // the session may have closed it, or had no such folder
+	if !isFolder(dir) {
+		return nil
+	}
+	s.unclose(dir, 0o700)
 	entries, _ := os.ReadDir(dir)
 	entries = slices.DeleteFunc(entries, func(e fs.DirEntry) bool { return !isWork(filepath.Join(dir, e.Name())) })
 	if len(entries) == 0 {
@@ -58,7 +61,7 @@ func (s scratch) keep(dir, seenAs string, isWork func(path string) bool, notice 
 	}
 	var names []string
 	for _, entry := range entries {
-		err = errors.Join(err, moveEntry(filepath.Join(dir, entry.Name()), filepath.Join(kept, entry.Name())))
+		err = errors.Join(err, s.move(filepath.Join(dir, entry.Name()), filepath.Join(kept, entry.Name())))
 		names = append(names, seenAs+"/"+entry.Name())
 	}
 	const mostNamed = 5
@@ -69,12 +72,42 @@ func (s scratch) keep(dir, seenAs string, isWork func(path string) bool, notice 
 	return err
 }
 
-// moveEntry also moves a read-only folder, whose ".." the kernel must change.
-func moveEntry(from, to string) error {
-	if info, err := os.Lstat(from); err == nil && info.IsDir() {
-		_ = os.Chmod(from, info.Mode()|0o200) // or else the rename fails
+// isFolder follows no symlink.
+func isFolder(path string) bool {
+	info, err := os.Lstat(path)
+	return err == nil && info.IsDir()
+}
+
+// unclose adds to the mode of a folder, which the session may have closed. What is then tried there reports a failure.
+func (s scratch) unclose(path string, mode fs.FileMode) {
+	place, err := s.openPlace()
+	if err != nil {
+		return
 	}
-	return os.Rename(from, to)
+	defer place.Close()
+	if info, err := place.Lstat(s.fromPlace(path)); err == nil && info.IsDir() {
+		_ = place.Chmod(s.fromPlace(path), info.Mode()|mode)
+	}
+}
+
+// move also takes a read-only folder, whose ".." the kernel must change.
+func (s scratch) move(from, to string) error {
+	place, err := s.openPlace()
+	if err != nil {
+		return err
+	}
+	defer place.Close()
+	s.unclose(from, 0o200)
+	return place.Rename(s.fromPlace(from), s.fromPlace(to))
+}
+
+// openPlace opens the folder that holds the scratch directory, so that no symlink leads out of it. A session
+// that shares that folder, as one without namespaces does /dev/shm, can forge a scratch directory for Sweep.
+func (s scratch) openPlace() (*os.Root, error) { return os.OpenRoot(filepath.Dir(s.path)) }
+
+func (s scratch) fromPlace(path string) string {
+	name, _ := filepath.Rel(filepath.Dir(s.path), path) // both are absolute
+	return name
 }
 
 // holdsData passes over the empty files and folders on which a view has mounted. What cannot be read may hold some.
@@ -100,7 +133,7 @@ func holdsWorktree(path string) bool {
 
 // dotGits looks in a folder and one level down, as for "$(mktemp -d)/copy".
 func dotGits(dir string) (found []fs.FileInfo) {
-	if info, err := os.Lstat(dir); err != nil || !info.IsDir() {
+	if !isFolder(dir) {
 		return nil
 	}
 	folders := []string{dir}
