@@ -20,10 +20,12 @@ function open(path, options) {
   return db;
 }
 
+// A row that is there already is replaced if it meets a condition, and is not the newer one.
 function insert(db, table, row, otherwise) {
   const names = db.query(`SELECT name FROM pragma_table_info('${table}')`).values().flat().filter((name) => name in row);
   const quoted = names.map((name) => `"${name}"`);
-  const update = `DO UPDATE SET ${quoted.map((name) => `${name} = excluded.${name}`)} WHERE ${otherwise}`;
+  const notNewer = names.includes("time_updated") ? "time_updated <= excluded.time_updated" : "true";
+  const update = `DO UPDATE SET ${quoted.map((name) => `${name} = excluded.${name}`)} WHERE ${otherwise} AND ${notNewer}`;
   const sql = `INSERT INTO ${table} (${quoted}) VALUES (${names.map(() => "?")}) ON CONFLICT ${otherwise ? update : "DO NOTHING"}`;
   db.query(sql).run(...names.map((name) => row[name]));
 }

@@ -243,14 +243,15 @@ func TestRealAgentsShareOnlyTheProjectsConversations(t *testing.T) {
 	const own, users = "~/.local/share/parallax/homes/*.opencode/.local/share/opencode/opencode.db", "~/.local/share/opencode/opencode.db"
 	w.Sh(`test $(sqlite3 ` + own + ` 'SELECT count(*) FROM session') = 1
 		other=$(sqlite3 ` + users + ` "SELECT id FROM session WHERE directory = '` + w.Plain + `'")
+		sqlite3 ` + users + ` "UPDATE part SET data = replace(data, 'Second prompt', 'Second prompt, ended outside'), time_updated = time_updated + 2"
 		sqlite3 ` + own + ` "UPDATE session SET permission = '[\"planted\"]'; UPDATE part SET time_updated = time_updated + 1;
 			INSERT INTO session (id, project_id, slug, directory, title, version, time_created, time_updated)
 			SELECT '$other', project_id, slug, directory, 'planted', version, 1, 1 FROM session"`)
 	if o := w.Start(w.Dir, w.confined("--version")...).Wait(); o.Code != 0 || strings.Contains(o.Stderr, "not all") {
 		t.Error(o)
 	}
-	if dump := w.Sh("sqlite3 " + users + " .dump"); strings.Contains(dump, "planted") || !strings.Contains(dump, "Second prompt") {
-		t.Error("the user's database has what a session planted, or lacks its prompt")
+	if dump := w.Sh("sqlite3 " + users + " .dump"); strings.Contains(dump, "planted") || !strings.Contains(dump, "Second prompt, ended outside") {
+		t.Error("the user's database has what a session planted, or lacks the later form of its prompt")
 	}
 }
 
