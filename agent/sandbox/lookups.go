@@ -14,8 +14,8 @@ const (
 	maxQuery = 512
 )
 
-// nearDomains are answered for on this machine or its network, and by no stranger.
-var nearDomains = strings.Fields("localhost local internal home.arpa invalid")
+// nearDomains are answered for on this machine or its network, and by no stranger, as the root delegates none of them.
+var nearDomains = strings.Fields("localhost local internal home.arpa invalid localdomain lan home corp")
 
 // resolverSetting returns the values of a key in resolv.conf, which changes as a machine moves.
 func resolverSetting(key string) (values []string) {

@@ -35,6 +35,7 @@ func TestOnlyNamesThatLeaveAreAskedAbout(t *testing.T) {
 		{queryFor(t, "_ldap._tcp.known.test"), true, []string{"lookup known.test"}},
 		{queryFor(t, "known.test", "x.known.test"), false, []string{"lookup known.test", "lookup x.known.test"}},
 		{queryFor(t, "db", "printer.local", "app.localhost", "4.3.2.10.in-addr.arpa"), true, nil},
+		{queryFor(t, "localhost.localdomain", "nas.lan", "nas.home", "db.corp"), true, nil},
 		{queryFor(t, "1.2.0.192.in-addr.arpa"), false, []string{"peek "}},
 		{queryFor(t, "secret.4.3.2.10.in-addr.arpa"), false, []string{"peek "}},
 		{[]byte("no query at all"), false, []string{"peek "}},
