@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"parallax/agent/internal/forecast"
+	"parallax/agent/internal/shellword"
 	"parallax/agent/internal/unconfined"
 	"parallax/internal/printable"
 	"parallax/ipc"
@@ -56,8 +57,7 @@ func (t *trial) wrapGit(ctx context.Context) error {
 
 // writeWrapper also makes a stand-in for the folder of git's own programs, where "git pull" finds the git that merges.
 func writeWrapper(dir, self, git, programs string) error {
-	quote := func(word string) string { return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'" }
-	script := fmt.Sprintf("#!/bin/sh\nexec %s %s %s \"$@\"\n", quote(dir+"/"+GitWrapper), quote(dir), quote(git))
+	script := fmt.Sprintf("#!/bin/sh\nexec %s %s %s \"$@\"\n", shellword.Quote(dir+"/"+GitWrapper), shellword.Quote(dir), shellword.Quote(git))
 	entries, err := os.ReadDir(programs)
 	err = errors.Join(err, os.Symlink(self, dir+"/"+GitWrapper), os.Mkdir(dir+"/bin", 0o700), os.Mkdir(dir+"/libexec", 0o700),
 		os.WriteFile(dir+"/bin/git", []byte(script), 0o700), os.Symlink("../bin/git", dir+"/libexec/git"))

@@ -86,12 +86,7 @@ func (r *run) giveSettings(alone bool) error {
 // isNamed reports whether the user has opened the real file. One with a secret must be named exactly.
 func (r *run) isNamed(file settings.File) bool {
 	path := fspath.Resolve(file.Path)
-	names := func(given string) string {
-		if rest, inHome := strings.CutPrefix(given, "~/"); inHome {
-			given = filepath.Join(homeDir(), rest)
-		}
-		return fspath.Resolve(given)
-	}
+	names := func(given string) string { return fspath.Resolve(fromHome(given)) }
 	return slices.ContainsFunc(slices.Concat(r.Read, r.session.Read, r.namedWrites()), func(given string) bool { return names(given) == path }) ||
 		!file.Secret && slices.ContainsFunc(r.namedWrites(), func(given string) bool { return fspath.Within(path, names(given)) }) && !withinAny(path, credentials())
 }

@@ -17,6 +17,7 @@ import (
 	"slices"
 	"strings"
 
+	"parallax/agent/internal/shellword"
 	"parallax/internal/gitrepo"
 )
 
@@ -58,13 +59,10 @@ func (p *Place) path() string { return filepath.Join(p.home, p.name) }
 func (p *Place) Parameters() string {
 	pattern := strings.NewReplacer("*", "?", "[", "?", `\`, "?", "=", "?", "\n", "?").Replace(p.common)
 	include := func(gitDirs string) string {
-		return quote("includeIf.gitdir:" + gitDirs + ".path=" + p.path() + "/config")
+		return shellword.Quote("includeIf.gitdir:" + gitDirs + ".path=" + p.path() + "/config")
 	}
 	return include(pattern) + " " + include(pattern+"/worktrees/")
 }
-
-// quote makes one word, for git's variable and for a shell.
-func quote(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }
 
 // use makes a folder that of the sessions' hooks, and reports whether it was not before.
 func (p *Place) use(folder string) (changed bool, _ error) {
@@ -82,7 +80,7 @@ func (p *Place) useOwnFolder() (changed bool, err error) {
 		for _, path := range p.users {
 			script := gitrepo.ReadStart(path)
 			if !slices.ContainsFunc(managers, func(m manager) bool { return strings.Contains(script, m.mark) }) {
-				script = "#!/bin/sh\nexec " + quote(path) + " \"$@\"\n"
+				script = "#!/bin/sh\nexec " + shellword.Quote(path) + " \"$@\"\n"
 			}
 			err = errors.Join(err, p.write("hooks/"+filepath.Base(path), script, 0o700))
 		}

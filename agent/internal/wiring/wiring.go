@@ -9,6 +9,8 @@ import (
 	"regexp"
 	"strings"
 	"time"
+
+	"parallax/agent/internal/shellword"
 )
 
 // Timeout is how long an agent waits for a hook, which may be holding a call for approval.
@@ -88,7 +90,7 @@ func (f Format) Without(text []byte) (rest []byte, found bool, _ error) {
 // Command is the shell command of a hook. Agents let a call run if its hook crashes or
 // is missing, and refuse it on exit 2. After other events, exit 2 would do harm.
 func (f Format) Command(program, event string) string {
-	command := "'" + strings.ReplaceAll(program, "'", `'\''`) + "' hook " + f.Name
+	command := shellword.Quote(program) + " hook " + f.Name
 	if event == f.Before {
 		return command + " || exit 2"
 	}
