@@ -70,12 +70,16 @@ func TestWorkBesideAProjectInTmpIsKept(t *testing.T) {
 			project, err := os.MkdirTemp("/tmp", "parallax-e2e-")
 			w.Check(err)
 			w.ShIn(project, "git init -q; echo one >code; git add .; git commit -qm one; parallax mount")
-			defer w.ShIn(w.Scratch, "parallax unmount "+project+" && rm -rf "+project)
+			defer func() {
+				w.ShIn(w.Scratch, "parallax unmount "+project)
+				w.eventually("the daemon's end", func() bool { return harness.StoreIsFree(project) })
+				w.Check(os.RemoveAll(project))
+			}()
 			w.ShIn(project, "parallax config set sandbox.namespaces "+mode)
 			o := w.inSession(`git worktree add -q $PWD-tree; echo work >$PWD-tree/code; git clone -q . $PWD-clone
 				mkdir $PWD-notes $PWD-empty; echo note >$PWD-notes/todo`, "-C", project)
 			w.contains(o.Stderr, project+"-clone, "+project+"-notes, "+project+"-tree\n")
-			kept := regexp.MustCompile(`is now in (/\S*/parallax-kept-\d+):`).FindStringSubmatch(o.Stderr)
+			kept := regexp.MustCompile(`is now in (/\S*/parallax-kept-\d+): ` + project).FindStringSubmatch(o.Stderr)
 			if kept == nil {
 				t.Fatal(o)
 			}
