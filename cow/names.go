@@ -141,6 +141,9 @@ const (
 // FolderName is the store's name at the top of the workspace.
 const FolderName = folder.Name
 
+// BranchFilesName is the folder beside the workspace of a branch that has its files.
+const BranchFilesName = folder.UpperDir
+
 // The ways to get at the folder of a store.
 var (
 	OpenFolder   = folder.Open

@@ -19,6 +19,8 @@ import (
 type (
 	// A Place is a workspace as it looks from outside.
 	Place = locate.Place
+	// A Known is a workspace that the user's state has a store of.
+	Known = locate.Known
 	// A State says whether a workspace is protected.
 	State = locate.State
 	// NoWorkspace is the error of Locate when there is nothing to choose from.

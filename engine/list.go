@@ -25,6 +25,8 @@ type Listed struct {
 	Problem    string           // why it is in that state, where there is more to say
 	Daemon     *ipc.StatusReply // nil unless one answers
 	Outdated   string           // what Outdated says
+
+	Branch, Project string // for a branch, its name and the directory of its project
 }
 
 // List returns the workspaces by their paths. It opens no store.
@@ -56,7 +58,11 @@ func known() []locate.Known {
 }
 
 func describe(ctx context.Context, k locate.Known) Listed {
-	l := Listed{Dir: k.Dir, Store: k.ID, State: Unmounted}
+	l := Listed{Dir: k.Dir, Store: k.ID, State: Unmounted, Branch: k.Branch}
+	if k.Origin != "" {
+		origin, _ := locate.Recall(k.Origin)
+		l.Project = origin.Dir
+	}
 	record := state.LoadResume(k.ID)
 	if record != nil {
 		l.Resumes, l.Problem = true, record.Problem

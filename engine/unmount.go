@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
+	"strings"
 
 	"google.golang.org/grpc/codes"
 
@@ -50,7 +52,9 @@ func UnmountAll(ctx context.Context, notice func(string), done func(dir string, 
 		return err
 	}
 	defer resume.Hold()()
-	for _, k := range known() {
+	all := known()
+	slices.SortStableFunc(all, func(a, b locate.Known) int { return strings.Compare(b.Origin, a.Origin) }) // branches first
+	for _, k := range all {
 		if k.Mount != nil {
 			place, absent := locate.Probe(*k.Mount)
 			done(k.Dir, uncover(ctx, place, absent, notice))
@@ -70,11 +74,29 @@ func uncover(ctx context.Context, place Place, found error, notice func(string))
 	if err := os.Chdir("/"); err != nil { // or this very process would keep it busy
 		return err
 	}
+	if absent != nil || place.State == Dead { // else its daemon does this
+		if err := uncoverBranches(ctx, place, notice); err != nil {
+			return err
+		}
+	}
 	if err := endMount(ctx, place, absent, notice); err != nil {
 		return err
 	}
 	if err := state.DropResume(place.Store()); err != nil { // a dead or older daemon has not done so
 		notice(fmt.Sprintf("%s may be mounted again at login: %v", place.Dir, err))
+	}
+	return nil
+}
+
+func uncoverBranches(ctx context.Context, project Place, notice func(string)) error {
+	for _, k := range project.Branches() {
+		if k.Mount == nil {
+			continue
+		}
+		place, absent := locate.Probe(*k.Mount)
+		if err := uncover(ctx, place, absent, notice); err != nil {
+			return err
+		}
 	}
 	return nil
 }

@@ -831,7 +831,7 @@ type Snapshot struct {
 	state        protoimpl.MessageState `protogen:"open.v1"`
 	Id           uint64                 `protobuf:"varint,1,opt,name=id,proto3" json:"id,omitempty"`
 	Time         *timestamppb.Timestamp `protobuf:"bytes,2,opt,name=time,proto3" json:"time,omitempty"`
-	Kind         string                 `protobuf:"bytes,3,opt,name=kind,proto3" json:"kind,omitempty"` // "command", "mark", "rollback", "undo" or "outside"
+	Kind         string                 `protobuf:"bytes,3,opt,name=kind,proto3" json:"kind,omitempty"` // "command", "mark", "rollback", "undo", "merge" or "outside"
 	Open         bool                   `protobuf:"varint,4,opt,name=open,proto3" json:"open,omitempty"`
 	Session      string                 `protobuf:"bytes,5,opt,name=session,proto3" json:"session,omitempty"`
 	Command      string                 `protobuf:"bytes,6,opt,name=command,proto3" json:"command,omitempty"`

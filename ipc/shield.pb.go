@@ -1344,6 +1344,7 @@ type Approval struct {
 	// The text that would go: what an edit replaces, or for the owner what a text file of the
 	// workspace holds that would be overwritten or deleted.
 	Removes       []byte `protobuf:"bytes,6,opt,name=removes,proto3" json:"removes,omitempty"`
+	Branch        string `protobuf:"bytes,7,opt,name=branch,proto3" json:"branch,omitempty"` // that the session works in, if that is a branch of this workspace
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1418,6 +1419,13 @@ func (x *Approval) GetRemoves() []byte {
 		return x.Removes
 	}
 	return nil
+}
+
+func (x *Approval) GetBranch() string {
+	if x != nil {
+		return x.Branch
+	}
+	return ""
 }
 
 type AnswerRequest struct {
@@ -1626,14 +1634,15 @@ const file_shield_proto_rawDesc = "" +
 	"\x04size\x18\x04 \x01(\x03R\x04size\x12\x14\n" +
 	"\x05paths\x18\x05 \x03(\fR\x05paths\"*\n" +
 	"\x10ApprovalsRequest\x12\x16\n" +
-	"\x06follow\x18\x01 \x01(\bR\x06follow\"\xe5\x01\n" +
+	"\x06follow\x18\x01 \x01(\bR\x06follow\"\xfd\x01\n" +
 	"\bApproval\x12.\n" +
 	"\averdict\x18\x01 \x01(\v2\x14.parallax.v1.VerdictR\averdict\x12\x18\n" +
 	"\asession\x18\x02 \x01(\tR\asession\x12.\n" +
 	"\x04time\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\x12+\n" +
 	"\x06intent\x18\x04 \x01(\v2\x13.parallax.v1.IntentR\x06intent\x12\x18\n" +
 	"\asettled\x18\x05 \x01(\bR\asettled\x12\x18\n" +
-	"\aremoves\x18\x06 \x01(\fR\aremoves\"z\n" +
+	"\aremoves\x18\x06 \x01(\fR\aremoves\x12\x16\n" +
+	"\x06branch\x18\a \x01(\tR\x06branch\"z\n" +
 	"\rAnswerRequest\x12\x16\n" +
 	"\x06action\x18\x01 \x01(\tR\x06action\x12\x18\n" +
 	"\aapprove\x18\x02 \x01(\bR\aapprove\x12\x1f\n" +

@@ -24,3 +24,8 @@ func BranchOf(m *ipc.Branch) Branch {
 	}
 	return b
 }
+
+// MergeOutcome converts the answer to a request. What a merge creates counts as restored, and what it deletes as removed.
+func MergeOutcome(request *ipc.MergeRequest, m *ipc.Outcome) Outcome {
+	return outcomeOf(m, 0, request.DryRun)
+}

@@ -12,7 +12,7 @@ type Snapshot struct {
 	Time       time.Time `json:"time"`
 	Session    string    `json:"session"`
 	Command    string    `json:"command"`
-	Kind       string    `json:"kind" jsonschema:"enum=command,enum=mark,enum=rollback,enum=undo,enum=outside"`
+	Kind       string    `json:"kind" jsonschema:"enum=command,enum=mark,enum=rollback,enum=undo,enum=merge,enum=outside"`
 	Open       bool      `json:"open" doc:"It may still grow."`
 	Via        string    `json:"via,omitempty" doc:"What a long-lived command ran to make the first change."`
 	PID        int32     `json:"pid,omitempty"`

@@ -2,10 +2,10 @@ package apijson
 
 import "parallax/ipc"
 
-// An Outcome is what a rollback or an undo did, or would do.
+// An Outcome is what a rollback, an undo or a merge did, or would do.
 type Outcome struct {
 	ID        uint64    `json:"id" doc:"The snapshot that takes it back, or 0 if nothing changed."`
-	Target    uint64    `json:"target" doc:"The first of a range. It is 0 for the undo of a session, or of all since a time."`
+	Target    uint64    `json:"target" doc:"The first of a range. It is 0 for a merge, and for the undo of a session, or of all since a time."`
 	DryRun    bool      `json:"dry_run"`
 	Restored  int64     `json:"restored"`
 	Removed   int64     `json:"removed"`

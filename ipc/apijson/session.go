@@ -41,13 +41,14 @@ type Approval struct {
 	Reason   string    `json:"reason,omitempty"`
 	Intent   Intent    `json:"intent" doc:"The whole intent, with nothing masked."`
 	Removes  string    `json:"removes,omitempty" doc:"The text that would go: what an edit replaces, or a text file of the workspace that would be overwritten or deleted."`
+	Branch   string    `json:"branch,omitempty" doc:"The branch that the session works in."`
 }
 
 // ApprovalOf converts the message of a request that waits.
 func ApprovalOf(m *ipc.Approval) Approval {
 	v := m.Verdict
 	removes, _ := textOf(m.Removes)
-	return Approval{v.Action, m.Session, m.Time.AsTime(), v.Expires.AsTime(), v.Tier, v.Rule, v.Severity, v.Reason, intentOf(m.Intent), removes}
+	return Approval{v.Action, m.Session, m.Time.AsTime(), v.Expires.AsTime(), v.Tier, v.Rule, v.Severity, v.Reason, intentOf(m.Intent), removes, m.Branch}
 }
 
 // An ApprovalEvent says that a request has begun to wait, or no longer does.

@@ -52,7 +52,7 @@ Exit codes: 0 done, 1 failed, 2 wrong usage, 3 conflict.`,
 		Commands: []*cli.Command{
 			mountCommand(), unmountCommand(), statusCommand(), listCommand(), setupCommand(), resumeCommand(), doctorCommand(), configCommand(),
 			snapshotCommand(), sessionsCommand(), logCommand(), showCommand(), diffCommand(), catCommand(), rollbackCommand(), undoCommand(),
-			branchNewCommand(), branchPathCommand(),
+			branchCommand(), branchNewCommand(), branchListCommand(), branchPathCommand(), branchDiffCommand(), branchMergeCommand(), branchDropCommand(), branchRestoreCommand(),
 			gcCommand(), forgetCommand(), checkStoreCommand(), auditCommand(), shieldCommand(),
 			approvalsCommand(), approveCommand(), denyCommand(), runCommand(), chatCommand(),
 			hookCommand(), mcpCommand(), uiCommand(), classifierCommand(),
@@ -73,14 +73,17 @@ Exit codes: 0 done, 1 failed, 2 wrong usage, 3 conflict.`,
 func helpCommand() *cli.Command {
 	return &cli.Command{
 		Name: "help", Usage: "explain a command", ArgsUsage: "[COMMAND]",
-		Before: takes(0, 1),
 		Action: func(c *cli.Context) error {
 			if !c.Args().Present() {
 				return cli.ShowAppHelp(c)
-			} else if c.App.Command(c.Args().First()) == nil {
+			}
+			command, words := commandAt(c.App, c.Args().Slice())
+			if err := takes(1, words)(c); err != nil {
+				return err
+			} else if command == nil {
 				return unknownCommand(c.App, c.Args().First())
 			}
-			return cli.ShowCommandHelp(c.Lineage()[1], c.Args().First())
+			return cli.ShowCommandHelp(c.Lineage()[1], command.Name)
 		},
 	}
 }

@@ -36,15 +36,17 @@ func flagsFirst(app *cli.App, args []string) ([]string, error) {
 				}
 				flags = append(flags, args[0])
 			}
+		case command != nil && len(rest) == 0 && app.Command(command.Name+" "+arg) != nil:
+			command = app.Command(command.Name + " " + arg)
+			known = command.Flags
 		case command != nil:
 			// What follows the program that is to be run is that program's.
 			rest, literal = append(rest, arg), command.Name == runName
 		default:
-			var words int
-			if command, words = commandAt(app, args); command == nil {
+			command = app.Command(arg)
+			if command == nil {
 				return nil, unknownCommand(app, arg)
 			}
-			args = args[words-1:]
 			known, literal = command.Flags, command.SkipFlagParsing
 		}
 	}
@@ -84,11 +86,17 @@ func takesValue(flags []cli.Flag, arg string) bool {
 }
 
 func unknownCommand(app *cli.App, name string) error {
-	var names []string
+	return console.UsageError("", "unknown command %q; the commands are: %s", name, strings.Join(wordsAfter(app, ""), ", "))
+}
+
+// wordsAfter lists the words that complete the name of a command after a prefix, such as "branch ".
+func wordsAfter(app *cli.App, prefix string) (words []string) {
 	for _, command := range app.VisibleCommands() {
-		names = append(names, command.Name)
+		if word, found := strings.CutPrefix(command.Name, prefix); found && !strings.Contains(word, " ") {
+			words = append(words, word)
+		}
 	}
-	return console.UsageError("", "unknown command %q; the commands are: %s", name, strings.Join(names, ", "))
+	return words
 }
 
 const unlimited = -1

@@ -20,7 +20,7 @@ func auditCommand() *cli.Command {
 		Name: "audit", Usage: "list or verify the audit log",
 		Description: `Lists the entries, oldest first. With --verify, walks their hash chain, checks it
 against the signed checkpoint, reports every break with its line, and exits 1 if
-there is one.
+there is one. It does the same for each branch.
 
 Examples:
   parallax audit --verify
@@ -39,7 +39,7 @@ Examples:
 		},
 		Action: inWorkspace(func(c *cli.Context, w workspace) error {
 			if c.Bool("verify") {
-				return verify(c, w)
+				return examineWithBranches(c, w, verify)
 			}
 			request := &ipc.AuditRequest{Types: apijson.List(c.StringSlice("type"), validText), Session: sessionName(c), Follow: c.Bool("follow")}
 			for entry, err := range ipc.Messages(w.Audit(c.Context, request)) {
@@ -103,21 +103,17 @@ func readableValue(value json.RawMessage) string {
 	return text
 }
 
-func verify(c *cli.Context, w workspace) error {
+func verify(c *cli.Context, w workspace) (finding, error) {
 	reply, err := w.Verify(c.Context, &ipc.VerifyRequest{})
 	if err != nil {
-		return err
+		return finding{}, err
 	}
-	if c.Bool("json") {
-		err = printJSON(apijson.VerificationOf(reply))
-	} else {
-		printVerification(reply)
-	}
-	if n := int64(len(reply.Breaks)); err == nil && n > 0 {
-		return console.Failed("the log was changed by something other than parallax; keep a copy of it, and of your state directory, as evidence",
+	found := finding{value: apijson.VerificationOf(reply), print: func() { printVerification(reply) }}
+	if n := int64(len(reply.Breaks)); n > 0 {
+		found.verdict = console.Failed("the log was changed by something other than parallax; keep a copy of it, and of your state directory, as evidence",
 			"the audit chain is broken in %s", console.Count(n, "place", "places"))
 	}
-	return err
+	return found, nil
 }
 
 func printVerification(reply *ipc.VerifyReply) {

@@ -2,13 +2,79 @@ package cli
 
 import (
 	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
 
 	"github.com/urfave/cli/v2"
 
 	"parallax/cmd/internal/console"
 	"parallax/engine"
+	"parallax/ipc"
 	"parallax/ipc/apijson"
 )
+
+func branchCommand() *cli.Command {
+	return &cli.Command{
+		Name: "branch", Usage: "work in private copies of the project, and merge what you like",
+		Description: `Alone, it lists the branches. Given inside a branch, the branch commands act on its project.
+
+Examples:
+  parallax run --branch upgrade -- claude
+  parallax branch diff upgrade
+  parallax branch merge upgrade
+  parallax branch drop upgrade`,
+		Flags: branchListCommand().Flags,
+		Before: func(c *cli.Context) error {
+			if !c.Args().Present() {
+				return nil
+			}
+			return console.UsageError("branch", "unknown command %q; after branch comes one of: %s", c.Args().First(), strings.Join(wordsAfter(c.App, "branch "), ", "))
+		},
+		Action: inProject(listBranches),
+	}
+}
+
+// inProject is inWorkspace, but from a branch it leads to the project. Paths are still read from where the user is.
+func inProject(work func(*cli.Context, workspace) error) cli.ActionFunc {
+	return located(func(c *cli.Context, place engine.Place) error {
+		project, err := place.Project()
+		if err != nil {
+			return err
+		}
+		return connected(project, func(w workspace) error {
+			if err := w.needCurrentDaemon(true); err != nil {
+				return err
+			} else if project.Dir != place.Dir {
+				w.place, w.projectFlag = place, "-C "+console.ShellWord(project.Dir)+" "
+			}
+			return work(c, w)
+		})
+	})
+}
+
+func branchName(c *cli.Context, arg string) (string, error) {
+	if arg == "" {
+		return "", console.UsageError(c.Command.Name, "the name of the branch is empty")
+	}
+	return validText(arg), nil
+}
+
+// branchNames is for completion, which must not wait for a store.
+func branchNames() (names []string) {
+	place, err := engine.Locate(".")
+	if err == nil {
+		place, err = place.Project()
+	}
+	if err != nil {
+		return nil
+	}
+	for _, branch := range place.Branches() {
+		names = append(names, branch.Branch)
+	}
+	return slices.Compact(names)
+}
 
 func branchNewCommand() *cli.Command {
 	return &cli.Command{
@@ -58,4 +124,61 @@ func printBranchPath(c *cli.Context, project engine.Place, create bool) error {
 		return console.Failed(`choose another name, or see "parallax branch path `+branch.Name+`"`, "branch %s exists already", branch.Name)
 	}
 	return report(c, apijson.BranchOf(branch), "%s", string(branch.Dir)) // unquoted, as a shell will use it
+}
+
+func branchDropCommand() *cli.Command {
+	return &cli.Command{
+		Name: "branch drop", Usage: "unmount a branch, and put it away", ArgsUsage: "NAME",
+		Description: `Its name is free again. "parallax branch restore" brings it back until retention takes it.
+
+Examples:
+  parallax branch drop upgrade
+  parallax branch drop upgrade --erase`,
+		Flags:  reportFlags(boolFlag("erase", "remove it for good, with its history and its audit log; also one that was dropped before")),
+		Before: takes(1, 1),
+		Action: inProject(dropBranch),
+	}
+}
+
+func dropBranch(c *cli.Context, w workspace) error {
+	name, err := branchName(c, c.Args().First())
+	if err != nil {
+		return err
+	} else if err := os.Chdir("/"); err != nil { // or this very process would keep it busy
+		return err
+	}
+	branch, err := w.DropBranch(c.Context, &ipc.DropBranchRequest{Name: name, Erase: c.Bool("erase")})
+	if err != nil {
+		return err
+	} else if !c.Bool("erase") {
+		return report(c, apijson.BranchOf(branch), "Dropped branch %[1]s.\nTo bring it back: parallax %[2]sbranch restore %[1]s", name, w.projectFlag)
+	}
+	around := filepath.Dir(string(branch.Dir))
+	if _, err := os.Lstat(around); err == nil {
+		console.Notice("files that were no part of the branch are left in " + around)
+	}
+	return report(c, apijson.BranchOf(branch), "Erased branch %s.", name)
+}
+
+func branchRestoreCommand() *cli.Command {
+	return &cli.Command{
+		Name: "branch restore", Usage: "bring back a branch that was dropped", ArgsUsage: "NAME",
+		Description: `Of several with that name, it takes the one that was dropped last.
+
+Example:
+  parallax branch restore upgrade`,
+		Flags:  reportFlags(),
+		Before: takes(1, 1),
+		Action: inProject(func(c *cli.Context, w workspace) error {
+			name, err := branchName(c, c.Args().First())
+			if err != nil {
+				return err
+			}
+			branch, err := w.RestoreBranch(c.Context, &ipc.RestoreBranchRequest{Name: name})
+			if err != nil {
+				return err
+			}
+			return report(c, apijson.BranchOf(branch), "Restored branch %s.", name)
+		}),
+	}
 }

@@ -78,7 +78,13 @@ func withConfig(c *cli.Context, user bool, work func(dir string, client configCl
 	} else if user {
 		return work("", engine.UserSettings{})
 	}
-	return inWorkspace(func(_ *cli.Context, w workspace) error { return work(w.place.Dir, w) })(c)
+	return located(func(_ *cli.Context, place engine.Place) error {
+		project, err := place.Project() // a branch has its settings
+		if err != nil {
+			return err
+		}
+		return connected(project, func(w workspace) error { return work(project.Dir, w) })
+	})(c)
 }
 
 // showConfig shows the user's own settings or policy where there is no workspace.

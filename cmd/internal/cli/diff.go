@@ -15,6 +15,10 @@ func allFlag() cli.Flag {
 	return boolFlag("all", "unfold dependencies, build output and git's own files")
 }
 
+func diffFlags() []cli.Flag {
+	return []cli.Flag{boolFlag("stat", "count the lines added and removed, and print no patch"), allFlag(), colourFlag(), noPagerFlag()}
+}
+
 func diffCommand() *cli.Command {
 	return &cli.Command{
 		Name: "diff", Usage: "print changes as a patch", ArgsUsage: "SELECT [PATH...]",
@@ -29,9 +33,9 @@ Examples:
   parallax diff 10m --stat
   parallax diff 1h -- '*.go' ':!vendor'
   parallax diff 7 now -- src`,
-		Flags:  selectionFlags(boolFlag("stat", "count the lines added and removed, and print no patch"), allFlag(), colourFlag(), noPagerFlag()),
+		Flags:  selectionFlags(diffFlags()...),
 		Before: selects,
-		Action: paged(diff),
+		Action: paged(inWorkspace, diff),
 	}
 }
 
@@ -73,6 +77,10 @@ func diff(c *cli.Context, w workspace, out *screen) error {
 	if err != nil {
 		return err
 	}
+	return printDiff(c, w, out, request)
+}
+
+func printDiff(c *cli.Context, w workspace, out *screen, request *ipc.DiffRequest) error {
 	p := &patchPrinter{screen: out, patches: !c.Bool("stat"), stat: c.Bool("stat")}
 	add := p.add
 	if c.Bool("json") {

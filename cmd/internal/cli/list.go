@@ -20,6 +20,8 @@ type listedWorkspace struct {
 	Version    string `json:"version,omitempty"`
 	AllowOther bool   `json:"allow_other"`
 	Outdated   bool   `json:"outdated"`
+	Branch     string `json:"branch,omitempty"`
+	Project    path   `json:"project,omitempty"`
 }
 
 func listCommand() *cli.Command {
@@ -56,6 +58,7 @@ func reportListed(c *cli.Context, l engine.Listed) error {
 	value := listedWorkspace{
 		Workspace: path(l.Dir), State: string(l.State), Store: l.Store, Resumes: l.Resumes, Problem: l.Problem,
 		PID: l.Daemon.GetPid(), Version: l.Daemon.GetVersion(), AllowOther: l.Daemon.GetAllowOther(), Outdated: l.Outdated != "",
+		Branch: l.Branch, Project: path(l.Project),
 	}
 	var remark string
 	switch {
@@ -65,6 +68,9 @@ func reportListed(c *cli.Context, l engine.Listed) error {
 		remark = `  ("parallax resume" mounts it)`
 	case value.AllowOther:
 		remark = "  (open to other users)"
+	}
+	if l.Branch != "" {
+		remark = fmt.Sprintf("  (branch %s of %s)%s", printable.String(l.Branch), value.Project, remark)
 	}
 	return report(c, value, "%-11s  %s%s", l.State, path(l.Dir), remark)
 }

@@ -40,7 +40,7 @@ Examples:
   parallax log --json | jq -r .command`,
 		Flags: selectionFlags(limitFlag(), boolFlag("stat", "count the lines that each added and removed"), patchFlag("print the patch of each"),
 			allFlag(), colourFlag(), noPagerFlag()),
-		Action: paged(listSnapshots),
+		Action: paged(inWorkspace, listSnapshots),
 	}
 }
 

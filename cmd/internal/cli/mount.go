@@ -42,6 +42,9 @@ Examples:
 		Action: func(c *cli.Context) error {
 			cleanUpSessions()
 			dir, err := mountTarget(c)
+			if err == nil {
+				err = prepareIfBranch(c, dir)
+			}
 			if err != nil {
 				return err
 			}
@@ -91,18 +94,22 @@ func reportMount(c *cli.Context, dir, gitWorkspace string) error {
 	if !hook.Installed() {
 		fmt.Print(noIntentsYet)
 	}
-	noteBeneath(beneath)
+	noteBeneath(dir, beneath)
 	return nil
 }
 
 // noteBeneath leaves out a shell that shell-init is about to move.
-func noteBeneath(beneath []engine.Occupant) {
+func noteBeneath(dir string, beneath []engine.Occupant) {
 	shell, _ := strconv.Atoi(os.Getenv("PARALLAX_SHELL"))
 	beneath = slices.DeleteFunc(beneath, func(o engine.Occupant) bool { return o.PID == shell && o.Cwd })
 	if len(beneath) == 0 {
 		return
 	}
-	fmt.Fprintln(os.Stderr, "note: these were inside before the mount, so their changes are taken back from the baseline:")
+	consequence := "their changes are taken back from the baseline"
+	if place, _ := engine.MountedAt(dir); place.Branch() != "" {
+		consequence = "they do not see the branch, and what they write is no part of it"
+	}
+	fmt.Fprintf(os.Stderr, "note: these were inside before the mount, so %s:\n", consequence)
 	for _, o := range beneath {
 		fmt.Fprintln(os.Stderr, " ", describeOccupant(o))
 	}

@@ -18,9 +18,9 @@ import (
 func noPagerFlag() cli.Flag { return boolFlag("no-pager", "do not send the output through a pager") }
 
 // paged is inWorkspace, for a command whose output may be long. It lets go of the workspace before it waits for the reader.
-func paged(work func(*cli.Context, workspace, *screen) error) cli.ActionFunc {
+func paged(in func(func(*cli.Context, workspace) error) cli.ActionFunc, work func(*cli.Context, workspace, *screen) error) cli.ActionFunc {
 	show := func(c *cli.Context, out *screen) error {
-		return inWorkspace(func(c *cli.Context, w workspace) error {
+		return in(func(c *cli.Context, w workspace) error {
 			err := work(c, w, out)
 			return cmp.Or(err, out.Flush())
 		})(c)

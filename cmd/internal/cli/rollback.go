@@ -49,11 +49,11 @@ func rollback(c *cli.Context, w workspace) error {
 		return err
 	}
 	id := target.snapshot.GetId()
-	return reportOutcome(c, apijson.RollbackOutcome(request, o), err, describeWork(o.TakesBack, id)+concludeRollback(o, id, request.DryRun))
+	return undoWording.reportOutcome(c, apijson.RollbackOutcome(request, o), err, describeWork(o.TakesBack, id)+concludeRollback(o, id, request.DryRun))
 }
 
 func concludeRollback(o *ipc.Outcome, target uint64, dryRun bool) string {
-	switch summary := summarize(o); {
+	switch summary := undoWording.summarize(o); {
 	case len(o.Problems) > 0 && o.Restored+o.Removed+o.Modified == 0:
 		return "No file was changed: what differs cannot be brought back."
 	case target == 0:

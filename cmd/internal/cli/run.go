@@ -238,16 +238,19 @@ func findProgram(name string) error {
 // mountFor leaves mounting to another process, so that the daemon is no child of the supervisor.
 func mountFor(dir string) (engine.Place, error) { return mountApart(dir, false) }
 
-// mountApart is mountFor with flags. If quiet, it says only what fails.
-func mountApart(dir string, quiet bool, flags ...string) (engine.Place, error) {
+// mountApart is mountFor. If quiet, it does not say that it has mounted.
+func mountApart(dir string, quiet bool) (engine.Place, error) {
 	self, err := os.Executable()
 	if err = errors.Join(err, os.Chdir("/")); err != nil {
 		return engine.Place{}, err
 	}
-	said, failure := runQuietly(&exec.Cmd{Path: self, Args: append([]string{filepath.Base(os.Args[0]), "mount", dir}, flags...)})
+	said, failure := runQuietly(&exec.Cmd{Path: self, Args: []string{filepath.Base(os.Args[0]), "mount", dir}})
 	place, err := engine.Locate(dir)
 	mounted := err == nil && place.State == engine.Mounted
-	if failure == nil && !quiet || !mounted { // else another run has just mounted it
+	if quiet {
+		said = strings.Replace(said, fmt.Sprintf("mounted %s\n", path(dir)), "", 1)
+	}
+	if failure == nil || !mounted { // else another run has just mounted it
 		fmt.Fprint(os.Stderr, strings.Replace(said, noIntentsYet, "", 1))
 	}
 	if mounted {

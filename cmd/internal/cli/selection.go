@@ -20,7 +20,7 @@ since then, or a range A..B with both ends included, of which one may be left ou
 git, such as src, '*.go' or ':!vendor'. Put -- before one that could pass for SELECT.`
 
 // selecting are the commands that take a selection.
-var selecting = []string{"log", "show", "diff", "undo"}
+var selecting = []string{"log", "show", "diff", "undo", "branch merge"}
 
 func selectionFlags(own ...cli.Flag) []cli.Flag {
 	return reportFlags(append([]cli.Flag{

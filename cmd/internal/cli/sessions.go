@@ -25,7 +25,7 @@ Examples:
   parallax diff --session last`,
 		Flags:  reportFlags(limitFlag(), noPagerFlag()),
 		Before: takes(0, 0),
-		Action: paged(listSessions),
+		Action: paged(inWorkspace, listSessions),
 	}
 }
 

@@ -90,15 +90,7 @@ func completeCommand() *cli.Command {
 }
 
 func candidates(app *cli.App, before []string, last string) (list []string) {
-	var command *cli.Command
-	flags := app.Flags
-	for i, word := range before {
-		if command == nil && (i == 0 || !takesValue(flags, before[i-1])) {
-			if command = app.Command(word); command != nil {
-				flags = command.Flags
-			}
-		}
-	}
+	command, flags, args := readWords(app, before)
 	switch {
 	case len(before) > 0 && strings.HasPrefix(before[len(before)-1], "-") && takesValue(flags, before[len(before)-1]):
 	case strings.HasPrefix(last, "-"):
@@ -106,12 +98,33 @@ func candidates(app *cli.App, before []string, last string) (list []string) {
 			name := flag.Names()[0]
 			list = append(list, strings.Repeat("-", min(len(name), 2))+name)
 		}
-	case command == nil || command.Name == "help":
-		for _, command := range app.VisibleCommands() {
-			list = append(list, command.Name)
-		}
+	case command == nil:
+		list = wordsAfter(app, "")
+	case command.Name == "help":
+		list = wordsAfter(app, strings.Join(append(args, ""), " "))
 	case strings.Contains(command.ArgsUsage, strings.Join(setup.Shells, "|")):
 		list = setup.Shells
+	case len(args) > 0:
+	case strings.HasPrefix(command.Name, "branch ") && strings.HasPrefix(command.ArgsUsage, "NAME"):
+		list = branchNames()
+	default:
+		list = wordsAfter(app, command.Name+" ")
 	}
 	return list
+}
+
+// readWords finds the command in the start of a command line, the flags that it has, and its arguments so far.
+func readWords(app *cli.App, words []string) (command *cli.Command, flags []cli.Flag, args []string) {
+	flags = app.Flags
+	for i, word := range words {
+		if strings.HasPrefix(word, "-") || i > 0 && strings.HasPrefix(words[i-1], "-") && takesValue(flags, words[i-1]) {
+			continue
+		}
+		if longer := app.Command(strings.TrimSpace(nameOf(command) + " " + word)); longer != nil && len(args) == 0 {
+			command, flags = longer, longer.Flags
+		} else if command != nil {
+			args = append(args, word)
+		}
+	}
+	return command, flags, args
 }

@@ -26,7 +26,7 @@ Examples:
   parallax show --session last`,
 		Flags:  selectionFlags(boolFlag("all", "list every path, and fold nothing"), noPagerFlag()),
 		Before: selects,
-		Action: paged(show),
+		Action: paged(inWorkspace, show),
 	}
 }
 

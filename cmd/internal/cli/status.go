@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"fmt"
+	"strings"
 
 	"github.com/urfave/cli/v2"
 
@@ -25,6 +26,9 @@ func processes(occupants []engine.Occupant) []process {
 // A statusReport adds to the engine's status what only a process outside it can tell.
 type statusReport struct {
 	apijson.Status
+	Branch       string    `json:"branch,omitempty"`
+	Project      path      `json:"project,omitempty"`
+	Branches     []string  `json:"branches,omitempty"`
 	GitWorkspace path      `json:"git_workspace,omitempty"`
 	Beneath      []process `json:"beneath"`
 	Unprotected  []string  `json:"unprotected"`
@@ -60,7 +64,7 @@ func readStatus(c *cli.Context, place engine.Place) (*statusReport, error) {
 		err := connected(place, func(w workspace) error {
 			reply, err := w.Status(c.Context, &ipc.StatusRequest{Usage: c.Bool("usage")})
 			if err == nil {
-				r.Status = apijson.StatusOf(place.Dir, reply)
+				r.Status, r.Branches = apijson.StatusOf(place.Dir, reply), liveBranches(c, w)
 			}
 			return err
 		})
@@ -68,24 +72,53 @@ func readStatus(c *cli.Context, place engine.Place) (*statusReport, error) {
 			return nil, err
 		}
 	}
-	r.Beneath, r.Unprotected = processes(beneath), unprotected(r.Status)
+	r.addProject(place)
+	r.Beneath, r.Unprotected = processes(beneath), unprotected(r.Status, r.Branch != "")
 	r.addCommits(c, place)
 	return r, nil
 }
 
-func unprotected(status apijson.Status) (list []string) {
+func liveBranches(c *cli.Context, w workspace) (names []string) {
+	reply, _ := w.ListBranches(c.Context, &ipc.ListBranchesRequest{}) // "branch list" says why it cannot
+	for _, b := range reply.GetBranches() {
+		if b.Dropped == nil {
+			names = append(names, b.Name)
+		}
+	}
+	return names
+}
+
+// addProject says whose branch the workspace is, if it is one.
+func (r *statusReport) addProject(place engine.Place) {
+	if r.Branch = place.Branch(); r.Branch == "" {
+		return
+	}
+	project, err := place.Project()
+	r.Project = path(project.Dir)
+	if err != nil {
+		r.Warnings = append(r.Warnings, ipc.AsError(err).Message)
+	} else if place.State == engine.Mounted && project.State != engine.Mounted {
+		r.Warnings = append(r.Warnings, `its project is not mounted, so files that it has not used yet cannot be read; "parallax branch path `+r.Branch+`" mounts that`)
+	}
+}
+
+func unprotected(status apijson.Status, isBranch bool) (list []string) {
 	switch engine.State(status.State) {
 	case engine.Dead:
 		return []string{`the daemon has died, so the project cannot be used; unless it comes back in a moment, "parallax mount" brings it back`}
 	case engine.Unmounted:
-		if status.Baseline == nil {
+		if isBranch {
+			return []string{`whatever is written to this directory: the files of the branch show only after "parallax mount"`}
+		} else if status.Baseline == nil {
 			return []string{`everything, until "parallax mount"`}
 		}
 		return append([]string{`each step of what happens until "parallax mount": it can be taken back only as a whole`}, uncovered(status.Baseline)...)
 	case engine.Broken:
 		return []string{"everything that history had the way back from"}
 	}
-	list = uncovered(status.Baseline)
+	if !isBranch { // whose files can be reached only through its mount
+		list = uncovered(status.Baseline)
+	}
 	list = append(list, "anything outside this directory, also when a symlink leads there", "the mount itself: any process of yours can unmount it")
 	if status.Shield.Intents == 0 {
 		list = append(list, "what an agent does that cannot be undone: Shield has seen no intents since the mount; "+howToAnnounce)
@@ -105,6 +138,11 @@ func (r *statusReport) print() {
 		state += ", open to other users"
 	}
 	fmt.Printf("workspace   %s\nstate       %s\n", r.Workspace, state)
+	if r.Branch != "" {
+		fmt.Printf("branch      %s of %s\n", printable.String(r.Branch), r.Project)
+	} else if len(r.Branches) > 0 {
+		fmt.Printf("branches    %s\n", printable.String(strings.Join(r.Branches, ", ")))
+	}
 	if r.GitWorkspace != "" {
 		fmt.Printf("commits     in the workspace %s\n", r.GitWorkspace)
 	}

@@ -41,32 +41,32 @@ func checkStoreCommand() *cli.Command {
 	return &cli.Command{
 		Name: "check", Usage: "verify the store, and rebuild its index",
 		Description: `Checks the journal, the pre-images, the index and the audit chain against each other.
-Exits 1 if it finds a fault.
+It does the same for each branch, and exits 1 if it finds a fault.
 
 Example:
   parallax check`,
 		Flags:  reportFlags(),
 		Before: takes(0, 0),
-		Action: inWorkspace(checkStore),
+		Action: inWorkspace(func(c *cli.Context, w workspace) error { return examineWithBranches(c, w, checkStore) }),
 	}
 }
 
-func checkStore(c *cli.Context, w workspace) error {
+func checkStore(c *cli.Context, w workspace) (finding, error) {
 	r, err := w.Check(c.Context, &ipc.CheckRequest{})
 	if err != nil {
-		return err
+		return finding{}, err
 	}
-	if c.Bool("json") {
-		err = printJSON(apijson.CheckOf(r))
-	} else {
-		printSome(r.Mended, false, func(what string) string { return "mended    " + printable.String(what) })
-		printSome(r.Faults, false, func(what string) string { return "FAULT     " + printable.String(what) })
-		if len(r.Faults) == 0 {
-			fmt.Printf("The store is sound: %s, %s.\n", console.Count(r.Snapshots, "snapshot", "snapshots"), console.Count(r.PreImages, "pre-image", "pre-images"))
-		}
+	found := finding{value: apijson.CheckOf(r), print: func() { printCheck(r) }}
+	if n := int64(len(r.Faults)); n > 0 {
+		found.verdict = console.Failed("the project itself is not affected; a rollback names what it cannot restore", "the store has %s", console.Count(n, "fault", "faults"))
 	}
-	if n := int64(len(r.Faults)); err == nil && n > 0 {
-		return console.Failed("the project itself is not affected; a rollback names what it cannot restore", "the store has %s", console.Count(n, "fault", "faults"))
+	return found, nil
+}
+
+func printCheck(r *ipc.CheckReply) {
+	printSome(r.Mended, false, func(what string) string { return "mended    " + printable.String(what) })
+	printSome(r.Faults, false, func(what string) string { return "FAULT     " + printable.String(what) })
+	if len(r.Faults) == 0 {
+		fmt.Printf("The store is sound: %s, %s.\n", console.Count(r.Snapshots, "snapshot", "snapshots"), console.Count(r.PreImages, "pre-image", "pre-images"))
 	}
-	return err
 }

@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/urfave/cli/v2"
-	"google.golang.org/grpc/codes"
 
 	"parallax/cmd/internal/console"
 	"parallax/internal/printable"
@@ -61,19 +60,7 @@ func undo(c *cli.Context, w workspace) error {
 	if o == nil {
 		return err
 	}
-	reported := reportOutcome(c, apijson.UndoOutcome(request, o), err, concludeUndo(o, request))
-	if err == nil && len(o.Marked) > 0 {
-		return markersLeft(o, request.DryRun)
-	}
-	return reported
-}
-
-func markersLeft(o *ipc.Outcome, dryRun bool) error {
-	files := console.Count(int64(len(o.Marked)), "file", "files")
-	if dryRun {
-		return &ipc.Error{Code: codes.Aborted, Message: files + " would get conflict markers", Hint: "leave out --dry-run to write them"}
-	}
-	return &ipc.Error{Code: codes.Aborted, Message: "conflict markers are left in " + files, Hint: "edit the lines between <<<<<<< and >>>>>>>, and keep what you want"}
+	return undoWording.reportOutcome(c, apijson.UndoOutcome(request, o), err, concludeUndo(o, request))
 }
 
 // describeUndone names the work that an undo takes back.
@@ -114,7 +101,7 @@ func concludeUndo(o *ipc.Outcome, request *ipc.UndoRequest) string {
 	if request.Session == "" && (request.Last != 0 || request.Since != nil) { // it may be more than one actor's
 		whose = describeWork(o.TakesBack, 0)
 	}
-	switch summary := summarize(o); {
+	switch summary := undoWording.summarize(o); {
 	case request.DryRun:
 		return whose + fmt.Sprintf("Undoing %s would leave: %s. Nothing was changed.", what, summary)
 	case len(o.Problems) > 0 && o.Id == 0:

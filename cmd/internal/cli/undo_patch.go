@@ -22,23 +22,28 @@ func askWhatToUndo(c *cli.Context, w workspace, s selection) (*ipc.UndoRequest, 
 	if err != nil || !found {
 		return nil, err
 	}
-	diff := s.diffRequest()
+	request := s.undoRequest()
+	request.Pathspecs, request.Hunks, err = askAbout(c, w, s.diffRequest(), undoWording)
+	if err != nil || len(request.Pathspecs)+len(request.Hunks) == 0 { // which would stand for all
+		return nil, err
+	}
+	return request, nil
+}
+
+// askAbout returns the parts of a diff that the user chooses.
+func askAbout(c *cli.Context, w workspace, diff *ipc.DiffRequest, words wording) (pathspecs [][]byte, parts []*ipc.Hunks, _ error) {
 	diff.Patches, diff.Fold = true, true
 	differences, err := ipc.Collect(w.Diff(c.Context, diff))
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	questions := os.Stdout
 	if c.Bool("json") {
 		questions = os.Stderr
 	}
-	p := &picker{out: newScreen(c, questions, questions), answers: bufio.NewScanner(os.Stdin), echo: !isTerminal(os.Stdin)}
-	request := s.undoRequest()
-	request.Pathspecs, request.Hunks = p.pick(differences)
-	if err := p.out.Flush(); err != nil || len(request.Pathspecs)+len(request.Hunks) == 0 { // which would stand for all
-		return nil, err
-	}
-	return request, nil
+	p := &picker{wording: words, out: newScreen(c, questions, questions), answers: bufio.NewScanner(os.Stdin), echo: !isTerminal(os.Stdin)}
+	pathspecs, parts = p.pick(differences)
+	return pathspecs, parts, p.out.Flush()
 }
 
 // pin narrows a selection to the snapshots that it has now, as others may work while the user is asked.
@@ -67,11 +72,11 @@ func pin(c *cli.Context, w workspace, s selection) (_ selection, found bool, _ e
 	return s, true, nil
 }
 
-const pickerHelp = `y - undo this change
-n - keep this change
-q - keep this change and all the rest, and undo what was chosen
-a - undo this change and the rest in this file
-d - keep this change and the rest in this file
+const pickerHelp = `y - %[1]s this change
+n - %[2]s this change
+q - %[2]s this change and all the rest, and %[1]s what was chosen
+a - %[1]s this change and the rest in this file
+d - %[2]s this change and the rest in this file
 s - split this hunk into its edits
 ? - print this help
 Nothing is changed until the end, so Ctrl-C leaves all as it is.
@@ -79,6 +84,7 @@ Nothing is changed until the end, so Ctrl-C leaves all as it is.
 
 // A picker asks about changes one by one, as "git add -p" does.
 type picker struct {
+	wording
 	out     *screen
 	answers *bufio.Scanner
 	echo    bool // no terminal shows the answers
@@ -87,7 +93,7 @@ type picker struct {
 	forFile byte // 'a' or 'd', once that answers for the rest of a file
 }
 
-// pick returns the pathspecs of what is to be undone whole, and the hunks of other files.
+// pick returns the pathspecs of what is chosen whole, and the hunks of other files.
 func (p *picker) pick(differences []*ipc.Difference) (pathspecs [][]byte, parts []*ipc.Hunks) {
 	whole := map[string]bool{}
 	var kept []string
@@ -125,7 +131,7 @@ func (p *picker) pickIn(d *ipc.Difference) (all bool, edits []uint32) {
 	case p.quit:
 		return false, nil
 	case d.Fold != nil:
-		p.out.printf("%s\n", p.out.paint(faint, "kept: "+console.DescribeChange(d)))
+		p.out.printf("%s\n", p.out.paint(faint, p.skipped+": "+console.DescribeChange(d)))
 		return false, nil
 	case d.Unknown != "":
 		p.out.notice(fmt.Sprintf("%s is left out: %s", console.NameOf(d), d.Unknown))
@@ -133,11 +139,11 @@ func (p *picker) pickIn(d *ipc.Difference) (all bool, edits []uint32) {
 	case d.Effect != "modified" || d.Digest == "" || d.Binary || slices.Contains(d.Aspects, "type"):
 		p.out.patch(string(d.Patch))
 		p.out.printf("%s\n", console.DescribeChange(d))
-		return p.ask("Undo this change", false) == 'y', nil
+		return p.ask(p.asks("this change"), false) == 'y', nil
 	}
 	edits, all = p.pickHunks(d)
 	others := slices.DeleteFunc(slices.Clone(d.Aspects), func(aspect string) bool { return aspect == "contents" })
-	return all && len(others) > 0 && p.ask("Undo its change of "+strings.Join(others, " and ")+" too", false) == 'y', edits
+	return all && len(others) > 0 && p.ask(p.asks("its change of "+strings.Join(others, " and ")+" too"), false) == 'y', edits
 }
 
 // pickHunks returns the edits that are chosen, and whether those are all that are left.
@@ -159,7 +165,7 @@ func (p *picker) pickHunks(d *ipc.Difference) (edits []uint32, all bool) {
 		if p.forFile == 0 && !p.quit {
 			p.out.patch(h.String())
 		}
-		switch p.ask(fmt.Sprintf("(%d/%d) Undo this hunk", i+1, len(queue)), len(h.Edits) > 1) {
+		switch p.ask(fmt.Sprintf("(%d/%d) %s", i+1, len(queue), p.asks("this hunk")), len(h.Edits) > 1) {
 		case 's':
 			p.out.printf("Split into %d hunks.\n", len(h.Edits))
 			queue = slices.Replace(queue, i, i+1, h.Split()...)
@@ -172,6 +178,10 @@ func (p *picker) pickHunks(d *ipc.Difference) (edits []uint32, all bool) {
 		i++
 	}
 	return edits, all
+}
+
+func (p *picker) asks(about string) string {
+	return strings.ToUpper(p.verb[:1]) + p.verb[1:] + " " + about
 }
 
 // ask returns 'y', 'n' or, if that is offered, 's'. It does not ask what an earlier answer has settled.
@@ -192,7 +202,7 @@ func (p *picker) ask(question string, splits bool) byte {
 		case key == 's':
 			p.out.printf("This change cannot be split.\n")
 		case key != 0:
-			p.out.printf("%s", pickerHelp)
+			p.out.printf(pickerHelp, p.verb, p.skip)
 		}
 	}
 	if p.forFile == 'a' {

@@ -22,7 +22,7 @@ func with(d *ipc.Difference, change func(*ipc.Difference)) *ipc.Difference {
 
 func pickFrom(differences []*ipc.Difference, answers string) (chosen, said string) {
 	var out strings.Builder
-	p := &picker{out: &screen{Writer: bufio.NewWriter(&out)}, answers: bufio.NewScanner(strings.NewReader(strings.ReplaceAll(answers, " ", "\n")))}
+	p := &picker{wording: undoWording, out: &screen{Writer: bufio.NewWriter(&out)}, answers: bufio.NewScanner(strings.NewReader(strings.ReplaceAll(answers, " ", "\n")))}
 	pathspecs, parts := p.pick(differences)
 	_ = p.out.Flush()
 	chosen = fmt.Sprintf("%s", pathspecs)

@@ -18,6 +18,8 @@ type workspace struct {
 	*engine.Client
 	place    engine.Place
 	outdated string // how the daemon's version differs from this program's, if it does
+
+	projectFlag string // "-C DIR " if the command was given in a branch, and works on its project
 }
 
 // startDir is where the search for the workspace starts.
@@ -74,7 +76,7 @@ func connected(place engine.Place, work func(workspace) error) error {
 	if err != nil {
 		return err
 	}
-	err = work(workspace{client, place, outdated})
+	err = work(workspace{Client: client, place: place, outdated: outdated})
 	return cmp.Or(err, client.Close())
 }
 

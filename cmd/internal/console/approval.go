@@ -41,6 +41,7 @@ func DescribeApproval(a *ipc.Approval) string {
 			fmt.Fprintf(&out, "  %-12s and %s, which --json shows\n", "", Count(int64(len(value)-len(start)), "more byte", "more bytes"))
 		}
 	}
+	field("branch", a.Branch)
 	field("rule", fmt.Sprintf("%s (tier %d)", v.Rule, v.Tier))
 	field("reason", v.Reason)
 	excerpt("removes", a.Removes)

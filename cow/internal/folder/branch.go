@@ -75,3 +75,6 @@ func (f *Folder) BecomeBranch(origin Origin, mode fs.FileMode) error {
 	}
 	return f.Replace(OriginFile, append(data, '\n'))
 }
+
+// HasBranches reports whether a branch has ever been made of the store.
+func (f *Folder) HasBranches() bool { return f.Has(BranchesFile) }

@@ -11,16 +11,19 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 	"time"
 
 	"golang.org/x/sys/unix"
+	"google.golang.org/grpc"
 
 	"parallax/cow"
 	"parallax/engine/internal/apierror"
 	"parallax/engine/internal/event"
 	"parallax/engine/internal/locate"
 	"parallax/engine/internal/proc"
+	"parallax/engine/internal/state"
 	"parallax/engine/internal/workspace"
 	"parallax/internal/fspath"
 	"parallax/ipc"
@@ -102,6 +105,8 @@ func (m *Manager) Drop(ctx context.Context, store *cow.Store, name string, erase
 		return b, err
 	} else if err := Unmount(ctx, b); err != nil {
 		return b, err
+	} else if err := stayUnmounted(b); err != nil {
+		return b, err
 	}
 	if erase {
 		return b, m.erase(store, b)
@@ -165,12 +170,24 @@ func (m *Manager) sweep(store *cow.Store) {
 	}
 }
 
-// removeDir opens up each directory first, as tools leave some that cannot be written.
+// removeDir removes a branch's files, its store and its state. What someone has written beside the store
+// or beside the branch was never part of it, and stays.
 func removeDir(b cow.Branch) error {
 	top := filepath.Dir(b.Dir)
 	if b.ID == "" || filepath.Base(top) != b.ID {
 		return nil
 	}
+	var failures []error
+	for _, id := range storesAt(b) {
+		failures = append(failures, state.Remove(id))
+	}
+	failures = append(failures, removeAll(filepath.Join(b.Dir, cow.FolderName)), removeAll(filepath.Join(top, cow.BranchFilesName)))
+	_, _ = unix.Rmdir(b.Dir), unix.Rmdir(top) // they fail if something is left
+	return errors.Join(failures...)
+}
+
+// removeAll opens up each directory first, as tools leave some that cannot be written.
+func removeAll(top string) error {
 	_ = filepath.WalkDir(top, func(path string, entry fs.DirEntry, err error) error { // RemoveAll reports what is left
 		if err == nil && entry.IsDir() {
 			_ = os.Chmod(path, 0o700)
@@ -178,6 +195,51 @@ func removeDir(b cow.Branch) error {
 		return nil
 	})
 	return os.RemoveAll(top)
+}
+
+// storesAt returns the id of a branch's own store, even if its directory is gone.
+func storesAt(b cow.Branch) []string {
+	return slices.DeleteFunc(state.IDs(), func(id string) bool {
+		known, _ := state.Load(id)
+		return known == nil || known.Path != b.Dir
+	})
+}
+
+// stayUnmounted keeps a branch from coming back at login, whose mount a reboot or a crash has ended.
+func stayUnmounted(b cow.Branch) (err error) {
+	for _, id := range storesAt(b) {
+		err = errors.Join(err, state.DropResume(id))
+	}
+	return err
+}
+
+// Dial connects to the daemon of a mounted branch, without waiting for it to answer.
+func Dial(b cow.Branch) (*grpc.ClientConn, error) {
+	mount, err := locate.MountAt(b.Dir)
+	if err != nil {
+		return nil, err
+	}
+	dir, err := state.Dir(mount.Source)
+	if err != nil {
+		return nil, err
+	}
+	return ipc.Dial(dir)
+}
+
+// CheckIdle names the processes that would keep a branch from being unmounted.
+func CheckIdle(b cow.Branch) error {
+	if mount, err := locate.MountAt(b.Dir); err == nil {
+		return named(b, locate.CheckIdle(b.Dir, mount.Device))
+	}
+	return nil
+}
+
+func named(b cow.Branch, err error) error {
+	if err == nil {
+		return nil
+	}
+	failure := ipc.AsError(err)
+	return apierror.New(failure.Code, failure.Hint, "branch %s: %s", b.Name, failure.Message)
 }
 
 // IsMounted also holds for a dead mount.
@@ -213,9 +275,6 @@ func Unmount(ctx context.Context, b cow.Branch) error {
 		return err
 	}
 	defer conn.Close()
-	if _, err := ipc.NewEngineClient(conn).Unmount(ctx, &ipc.UnmountRequest{}); err != nil {
-		failure := ipc.AsError(err)
-		return apierror.New(failure.Code, failure.Hint, "branch %s: %s", b.Name, failure.Message)
-	}
-	return nil
+	_, err = ipc.NewEngineClient(conn).Unmount(ctx, &ipc.UnmountRequest{})
+	return named(b, err)
 }

@@ -16,6 +16,9 @@ type Known struct {
 	Dir   string
 	Mount *fusefs.Entry // live or dead; nil if there is none
 	Lost  error         // why Dir is no longer that workspace
+
+	// For a branch, Origin is the store that it was made from, and Branch its name there.
+	Origin, Branch string
 }
 
 // Recall finds the workspace of a store, and reports whether the store has one. It calls no daemon.
@@ -24,7 +27,7 @@ func Recall(id string) (k Known, found bool) {
 	if saved == nil || saved.Workspace == (state.Identity{}) {
 		return Known{}, false
 	}
-	k = Known{ID: id, Dir: saved.Path}
+	k = Known{ID: id, Dir: saved.Path, Origin: saved.Origin, Branch: saved.Branch}
 	here, err := MountAt(k.Dir)
 	switch {
 	case err != nil:
@@ -41,7 +44,7 @@ func Recall(id string) (k Known, found bool) {
 	table, _ := fusefs.Table()
 	i := slices.IndexFunc(table, func(mount fusefs.Entry) bool { return mount.Source == id && mount.Folder == "/" })
 	if i >= 0 {
-		return Known{ID: id, Dir: table[i].Dir, Mount: &table[i]}, true
+		k.Dir, k.Mount, k.Lost = table[i].Dir, &table[i], nil
 	}
 	return k, true
 }

@@ -38,6 +38,14 @@ func Occupants(dir string, mount uint64) []proc.Occupant {
 	return proc.Occupants(dir, func(device uint64) bool { return device == mount })
 }
 
+// CheckIdle fails if processes are seen to use the mount of a device at dir.
+func CheckIdle(dir string, mount uint64) error {
+	if occupants := Occupants(dir, mount); len(occupants) > 0 {
+		return InUse(dir, occupants)
+	}
+	return nil
+}
+
 // InUse is the error about a mount that is too busy to be unmounted.
 func InUse(dir string, occupants []proc.Occupant) error {
 	message := dir + " is in use"

@@ -24,7 +24,7 @@ interface Step { snapshot?: Snapshot; actions: Action[] }
 interface TimelinePage { steps: Step[]; next?: string }
 
 interface Approval {
-  id: string; session: string; expires: string; tier: number; rule?: string; reason?: string; removes?: string;
+  id: string; session: string; expires: string; tier: number; rule?: string; reason?: string; removes?: string; branch?: string;
   intent: IntentFields & { content?: string; replaces?: string; body?: string; content_base64?: string; body_base64?: string };
 }
 
@@ -61,15 +61,17 @@ interface Author extends Counts {
 
 interface Session { name: string; otr: boolean }
 
+interface Branch { name: string; path: string; snapshot: number; created: string; dropped?: string; mounted: boolean }
+
 // The page's own types.
 
 type Query = Record<string, string | number | boolean | string[] | undefined>;
 
 /** view is "steps" while the list is in front of the details, and by is the session of an intent. */
-interface Place { session?: string; view?: string; step?: string; intent?: string; by?: string; file?: string }
+interface Place { branch?: string; session?: string; view?: string; step?: string; intent?: string; by?: string; file?: string }
 
-/** A session or a step, with the fields that name it to the API. */
-interface Work { name: string; selection: Query; undo: object; step?: number }
+/** A session, a step or a branch, with the fields that name it to the API. */
+interface Work { name: string; selection: Query; undo?: object; step?: number; branch?: string }
 
 /** Its number is 0 on a side that lacks it, and its edit is -1 if it is unchanged. */
 interface Line { sign: string; text: string; before: number; after: number; edit: number; cr: boolean; unended?: boolean }

@@ -19,7 +19,7 @@ type listOptions struct {
 }
 
 type changesRequest struct {
-	selection
+	subject
 	listOptions
 }
 
@@ -86,7 +86,7 @@ type patchOptions struct {
 }
 
 type diffRequest struct {
-	selection
+	subject
 	patchOptions
 }
 

@@ -50,17 +50,33 @@ func (s *Server) rollback(ctx context.Context, in rollbackRequest) (apijson.Outc
 	return awaitOutcome(request, ipc.Messages(s.engine.Rollback(ctx, request)), apijson.RollbackOutcome)
 }
 
-type undoRequest struct {
-	Target  id      `json:"target,omitempty" doc:"With none of target, session and since, the latest change by a command."`
-	Last    id      `json:"last,omitempty" doc:"All from target up to this one."`
-	Session *string `json:"session,omitempty" doc:"\"last\" is the newest."`
-	Since   instant `json:"since,omitempty" doc:"Those that began since this time."`
-
+// parts are the options that an undo and a merge share.
+type parts struct {
 	Paths     []apijson.Path  `json:"paths,omitempty" doc:"Only these files and folders, besides any pathspecs and hunks."`
 	Pathspecs []apijson.Path  `json:"pathspecs,omitempty" doc:"Only the paths that these match, as in git."`
 	Hunks     []apijson.Hunks `json:"hunks,omitempty" doc:"Only these parts of files."`
 	Merge     bool            `json:"merge,omitempty" doc:"Write conflict markers where lines were changed again."`
 	FilesOnly bool            `json:"files_only,omitempty" doc:"Leave git directories alone."`
+}
+
+func (p parts) check() error {
+	switch {
+	case slices.Contains(p.Paths, ""):
+		return invalid(`the field "paths" has the empty path ""`)
+	case slices.ContainsFunc(p.Hunks, func(h apijson.Hunks) bool { return len(h.Edits) == 0 }):
+		return invalid(`the field "hunks.edits" is empty`)
+	}
+	return cmp.Or(notEmpty("paths", p.Paths), notEmpty("pathspecs", p.Pathspecs), notEmpty("hunks", p.Hunks))
+}
+
+func (p parts) pathspecs() [][]byte { return append(literally(p.Paths...), asGiven(p.Pathspecs)...) }
+
+type undoRequest struct {
+	Target  id      `json:"target,omitempty" doc:"With none of target, session and since, the latest change by a command."`
+	Last    id      `json:"last,omitempty" doc:"All from target up to this one."`
+	Session *string `json:"session,omitempty" doc:"\"last\" is the newest."`
+	Since   instant `json:"since,omitempty" doc:"Those that began since this time."`
+	parts
 	restoreOptions
 }
 
@@ -73,12 +89,8 @@ func (in undoRequest) check() error {
 		return invalid(`the field "last" needs a "target", at which the range begins`)
 	case in.Last != 0 && in.Last < in.Target:
 		return invalid(`the range ends before it begins; "target" is its older end`)
-	case slices.Contains(in.Paths, ""):
-		return invalid(`the field "paths" has the empty path ""`)
-	case slices.ContainsFunc(in.Hunks, func(h apijson.Hunks) bool { return len(h.Edits) == 0 }):
-		return invalid(`the field "hunks.edits" is empty`)
 	}
-	return cmp.Or(notEmpty("paths", in.Paths), notEmpty("pathspecs", in.Pathspecs), notEmpty("hunks", in.Hunks))
+	return in.parts.check()
 }
 
 func (s *Server) undo(ctx context.Context, in undoRequest) (apijson.Outcome, error) {
@@ -88,7 +100,7 @@ func (s *Server) undo(ctx context.Context, in undoRequest) (apijson.Outcome, err
 	}
 	request := &ipc.UndoRequest{
 		Target: uint64(in.Target), Last: uint64(in.Last), Since: in.Since.at,
-		Pathspecs: append(literally(in.Paths...), asGiven(in.Pathspecs)...), Hunks: apijson.List(in.Hunks, apijson.Hunks.Message),
+		Pathspecs: in.pathspecs(), Hunks: apijson.List(in.Hunks, apijson.Hunks.Message),
 		DryRun: in.DryRun, Force: in.Force, Merge: in.Merge, FilesOnly: in.FilesOnly, Expect: plan,
 	}
 	if in.Session != nil {

@@ -48,6 +48,11 @@ func (s *Server) routes() []route {
 		on(post, "/rollback", "rollback", "Return to the moment a snapshot began", s.rollback),
 		on(post, "/undo", "undo", "Take back some snapshots, or some of their paths and edits, and keep other work", s.undo).by(sessionsToo),
 
+		on(get, "/branches", "listBranches", "List the branches, oldest first, and the dropped ones too", s.branches),
+		on(post, "/branches/{name}/merge", "mergeBranch", "Bring a branch's changes, or some of their paths and edits, and keep other work", s.merge),
+		on(post, "/branches/{name}/drop", "dropBranch", "Unmount a branch, and put it away", s.dropBranch),
+		on(post, "/branches/{name}/restore", "restoreBranch", "Bring back a branch that was dropped", s.restoreBranch),
+
 		on(get, "/timeline", "getTimeline", "Snapshots with their verdicts, and intents that opened none, newest first", s.timeline),
 		on(get, "/timeline/sessions", "listAuthors", "The sessions of history and of the audit log, newest first", s.authors),
 

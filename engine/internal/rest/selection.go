@@ -29,6 +29,18 @@ func (s selection) comparison() *ipc.DiffRequest {
 	return request
 }
 
+// A subject is what a comparison is about: some snapshots, or a branch.
+type subject struct {
+	selection
+	Branch string `query:"branch" doc:"In place of snapshots, what this branch has changed since it was made. For the owner alone."`
+}
+
+func (s subject) comparison() *ipc.DiffRequest {
+	request := s.selection.comparison()
+	request.Branch = s.Branch
+	return request
+}
+
 // oneSnapshot is the selection of the routes below a snapshot.
 type oneSnapshot struct {
 	ID id     `path:"id"`

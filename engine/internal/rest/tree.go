@@ -10,7 +10,7 @@ import (
 )
 
 type treeRequest struct {
-	selection
+	subject
 	scope
 	Folder apijson.Path `query:"folder" doc:"By default, the top of the workspace."`
 	Reuse  string       `query:"reuse" doc:"As for /changes, with which it shares comparisons."`

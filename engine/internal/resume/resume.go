@@ -45,13 +45,26 @@ func All(start Start) (outcomes []Outcome) {
 		return nil
 	}
 	defer exclude()()
-	for _, id := range state.IDs() {
-		k, due := recallDue(id)
-		if due {
-			outcomes = append(outcomes, Outcome{k.Dir, attempt(k, start)})
+	for _, branches := range []bool{false, true} { // they need their projects
+		for _, id := range state.IDs() {
+			k, due := recallDue(id)
+			if due && (k.Origin != "") == branches && !abandoned(k) {
+				outcomes = append(outcomes, Outcome{k.Dir, attempt(k, start)})
+			}
 		}
 	}
 	return outcomes
+}
+
+// abandoned reports a branch whose project has not come back. If that never will, neither does the branch.
+func abandoned(k locate.Known) bool {
+	if k.Origin == "" || locate.HasDaemon(k.Origin) {
+		return false
+	}
+	if state.LoadResume(k.Origin) == nil {
+		_ = state.DropResume(k.ID) // else it is passed over again
+	}
+	return true
 }
 
 func isDue(id string) bool { return state.LoadResume(id) != nil && !locate.HasDaemon(id) }
@@ -67,6 +80,9 @@ func recallDue(id string) (k locate.Known, due bool) {
 func Revive(id string, start Start, notice func(string)) error {
 	for {
 		time.Sleep(revivalDelay)
+		if k, _ := locate.Recall(id); k.Origin != "" { // what killed a branch may have killed its project, whose own reviver reports
+			_, _ = reviveOnce(k.Origin, start)
+		}
 		failure, err := reviveOnce(id, start)
 		if failure == nil {
 			return err

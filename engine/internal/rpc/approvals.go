@@ -3,11 +3,15 @@ package rpc
 import (
 	"bytes"
 	"context"
+	"slices"
+	"sync"
 
 	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"parallax/cow"
+	"parallax/engine/internal/apierror"
 	"parallax/engine/internal/fit"
 	"parallax/engine/internal/pipeline"
 	"parallax/engine/internal/session"
@@ -16,8 +20,40 @@ import (
 	"parallax/shield"
 )
 
+// Approvals has the requests of the workspace's branches too.
 func (s *shieldService) Approvals(request *ipc.ApprovalsRequest, stream grpc.ServerStreamingServer[ipc.Approval]) error {
-	return s.sendApprovals(stream.Context(), nil, request.Follow, stream.Send)
+	if request.Follow {
+		return s.followApprovals(stream)
+	}
+	all := s.branchApprovals(stream.Context())
+	err := s.sendApprovals(stream.Context(), nil, false, func(a *ipc.Approval) error {
+		all = append(all, a)
+		return nil
+	})
+	slices.SortStableFunc(all, func(a, b *ipc.Approval) int { return a.Time.AsTime().Compare(b.Time.AsTime()) })
+	for i := 0; i < len(all) && err == nil; i++ {
+		err = stream.Send(all[i])
+	}
+	return err
+}
+
+func (s *shieldService) followApprovals(stream grpc.ServerStreamingServer[ipc.Approval]) error {
+	var sending sync.Mutex
+	send := func(a *ipc.Approval) error {
+		sending.Lock()
+		defer sending.Unlock()
+		return stream.Send(a)
+	}
+	ctx, cancel := context.WithCancel(stream.Context())
+	var following sync.WaitGroup
+	defer following.Wait()
+	defer cancel()
+	following.Go(func() { s.followBranches(ctx, send) })
+	return s.sendApprovals(ctx, nil, true, send)
+}
+
+func settled(action string) *ipc.Approval {
+	return &ipc.Approval{Verdict: &ipc.Verdict{Action: action}, Settled: true}
 }
 
 // sendApprovals sends the requests of one session, or with nil of all.
@@ -49,7 +85,7 @@ func (b *backend) sendApprovals(ctx context.Context, of *session.Session, follow
 		}
 		for action := range sent {
 			if !waiting[action] {
-				news = append(news, &ipc.Approval{Verdict: &ipc.Verdict{Action: action}, Settled: true})
+				news = append(news, settled(action))
 			}
 		}
 		for _, message := range news {
@@ -70,13 +106,19 @@ func (b *backend) sendApprovals(ctx context.Context, of *session.Session, follow
 	}
 }
 
-func (s *shieldService) Answer(_ context.Context, request *ipc.AnswerRequest) (*ipc.AnswerReply, error) {
+func (s *shieldService) Answer(ctx context.Context, request *ipc.AnswerRequest) (*ipc.AnswerReply, error) {
 	reply := &ipc.AnswerReply{}
-	return reply, s.withDaemon(func(d *Daemon) error {
+	err := s.withDaemon(func(d *Daemon) error {
 		answered, err := d.Pipeline.Approvals.Answer(request.Action, request.Approve, request.ForSession, request.Reason)
 		reply.Approval = approvalMessage(answered)
 		return err
 	})
+	if err != nil && ipc.AsError(apierror.Explain(err)).Code == codes.NotFound {
+		if relayed, err := s.answerInBranches(ctx, request); relayed != nil || err != nil {
+			return relayed, err
+		}
+	}
+	return reply, err
 }
 
 func approvalMessage(r pipeline.Request) *ipc.Approval {

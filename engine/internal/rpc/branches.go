@@ -2,7 +2,6 @@ package rpc
 
 import (
 	"context"
-	"errors"
 	"slices"
 
 	"google.golang.org/grpc"
@@ -13,7 +12,7 @@ import (
 	"parallax/engine/internal/apierror"
 	"parallax/engine/internal/branches"
 	"parallax/engine/internal/event"
-	"parallax/engine/internal/fit"
+	"parallax/engine/internal/locate"
 	"parallax/ipc"
 )
 
@@ -94,12 +93,19 @@ func (b *backend) flushedBranch(find func(*cow.Store) (cow.Branch, error)) (bran
 
 // unmountBranches comes before the mount ends, as they cannot do without its daemon.
 func (b *backend) unmountBranches(ctx context.Context) error {
-	all, _ := b.daemon.Store.Branches.All() // an unmount must work with a damaged list
-	var failures []error
-	for _, branch := range all {
-		failures = append(failures, branches.Unmount(ctx, branch))
+	mounted := slices.DeleteFunc(b.listedBranches(), func(branch cow.Branch) bool { return !branches.IsMounted(branch) })
+	if len(mounted) == 0 {
+		return nil
 	}
-	return errors.Join(failures...)
+	// Look first, or an unmount that is refused would have ended some for nothing.
+	err := locate.CheckIdle(b.workspace.Dir.Path(), b.mount().Device())
+	for i := 0; i < len(mounted) && err == nil; i++ {
+		err = branches.CheckIdle(mounted[i])
+	}
+	for i := 0; i < len(mounted) && err == nil; i++ {
+		err = branches.Unmount(ctx, mounted[i])
+	}
+	return err
 }
 
 func (s *restoreService) Merge(request *ipc.MergeRequest, stream restoreStream) (err error) {
@@ -107,8 +113,8 @@ func (s *restoreService) Merge(request *ipc.MergeRequest, stream restoreStream) 
 	if merge.Branch, err = s.flushedBranch(func(store *cow.Store) (cow.Branch, error) { return branches.Live(store, request.Name) }); err != nil {
 		return err
 	}
-	words := append([]string{"branch", "merge", request.Name}, fit.List(merge.Paths)...)
-	return s.restore(stream, restoreOptions(request, words), func(store *cow.Store, options cow.RestoreOptions) (cow.Outcome, error) {
+	words := append([]string{"branch", "merge", request.Name}, partWords(merge.FilesOnly, merge.Markers, merge.Paths, merge.Hunks)...)
+	return s.restore(stream, restoreOptions(request, words), mergeClash, func(store *cow.Store, options cow.RestoreOptions) (cow.Outcome, error) {
 		merge.Options = options
 		return store.Merge(merge)
 	}, func(outcome cow.Outcome, failure error) error {

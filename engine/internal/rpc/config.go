@@ -61,6 +61,9 @@ func (s *configService) SetConfig(ctx context.Context, request *ipc.SetConfigReq
 		return nil, err
 	}
 	w := s.workspace
+	if origin := w.Dir.Origin; origin != nil && !request.User {
+		return nil, apierror.Failure("change them there", "branch %s has the settings and the policy of its project", origin.Name)
+	}
 	err = w.Use(func() error {
 		if err := w.UpdateSettings(func(files workspace.Files) error { return change(files.Pick(request.User)) }); err != nil {
 			return err
@@ -75,6 +78,7 @@ func (s *configService) SetConfig(ctx context.Context, request *ipc.SetConfigReq
 	if err != nil {
 		return nil, err
 	}
+	s.reloadBranches(ctx)
 	return s.GetConfig(ctx, &ipc.GetConfigRequest{User: request.User, Policy: request.Policy})
 }
 

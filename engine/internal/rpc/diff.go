@@ -43,7 +43,9 @@ func (b *backend) selectionOf(first, last uint64, since *timestamppb.Timestamp, 
 
 func (s *historyService) comparisonOf(request *ipc.DiffRequest) (c cow.Comparison, err error) {
 	c = cow.Comparison{Paths: strs(request.Pathspecs), Fold: request.Fold, MarkIgnored: request.MarkIgnored}
-	if request.Branch != "" {
+	if request.Branch != "" && (cmp.Or(request.From, request.Last, request.To) != 0 || request.Since != nil || request.Session != "") {
+		return c, apierror.New(codes.InvalidArgument, "give one of the two", "the request names both a branch and snapshots")
+	} else if request.Branch != "" {
 		branch, err := s.flushedBranch(func(store *cow.Store) (cow.Branch, error) { return store.Branches.Named(request.Branch) })
 		c.Branch = &branch
 		return c, err
@@ -77,7 +79,7 @@ func (s *historyService) Diff(request *ipc.DiffRequest, stream grpc.ServerStream
 	if err != nil {
 		return err
 	}
-	r := renderer{patches: request.Patches, ofWork: request.To == 0, context: patch.Context}
+	r := renderer{patches: request.Patches, ofWork: request.To == 0 && request.Branch == "", context: patch.Context}
 	r.withGit = request.WithGit || slices.ContainsFunc(paths.Roots(), history.InsideGit)
 	if request.Context != nil {
 		r.context = int(*request.Context)

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -35,7 +36,7 @@ type restoreStream = grpc.ServerStreamingServer[ipc.RollbackEvent]
 func (s *restoreService) Rollback(request *ipc.RollbackRequest, stream restoreStream) error {
 	rollback := cow.Rollback{Target: request.Target, Since: timeOf(request.Since), Paths: strs(request.Paths)}
 	words := append([]string{"rollback", strconv.FormatUint(request.Target, 10)}, fit.List(rollback.Paths)...)
-	return s.restore(stream, restoreOptions(request, words), func(store *cow.Store, options cow.RestoreOptions) (cow.Outcome, error) {
+	return s.restore(stream, restoreOptions(request, words), undoClash, func(store *cow.Store, options cow.RestoreOptions) (cow.Outcome, error) {
 		rollback.Options = options
 		return store.Rollback(rollback)
 	}, func(outcome cow.Outcome, failure error) error {
@@ -61,7 +62,7 @@ func (s *restoreService) Undo(request *ipc.UndoRequest, stream restoreStream) er
 	if err != nil {
 		return err
 	}
-	return s.restore(stream, restoreOptions(request, undoWords(undo)), func(store *cow.Store, options cow.RestoreOptions) (cow.Outcome, error) {
+	return s.restore(stream, restoreOptions(request, undoWords(undo)), undoClash, func(store *cow.Store, options cow.RestoreOptions) (cow.Outcome, error) {
 		undo.Options = options
 		if caller != nil {
 			undo.Cause.Session = caller.Name
@@ -119,14 +120,27 @@ func undoWords(undo cow.Undo) []string {
 	add(work.First != work.Last, id(work.First)+".."+id(work.Last))
 	add(!work.Since.IsZero(), "--since", work.Since.Local().Format(time.DateTime))
 	add(work.Session != "", "--session", work.Session)
-	add(undo.FilesOnly, "--files-only")
-	add(undo.Merge, "--merge")
-	add(len(undo.Hunks) > 0, "-p")
-	paths := slices.Clone(undo.Paths)
-	for _, hunks := range undo.Hunks {
+	return append(words, partWords(undo.FilesOnly, undo.Merge, undo.Paths, undo.Hunks)...)
+}
+
+// partWords spells the options that an undo and a merge share.
+func partWords(filesOnly, markers bool, paths []string, parts []cow.Hunks) (words []string) {
+	if filesOnly {
+		words = append(words, "--files-only")
+	}
+	if markers {
+		words = append(words, "--merge")
+	}
+	if len(parts) > 0 {
+		words = append(words, "-p")
+	}
+	paths = slices.Clone(paths)
+	for _, hunks := range parts {
 		paths = append(paths, hunks.Path)
 	}
-	add(len(paths) > 0, append([]string{"--"}, fit.List(paths)...)...)
+	if len(paths) > 0 {
+		words = slices.Concat(words, []string{"--"}, fit.List(paths))
+	}
 	return words
 }
 
@@ -167,7 +181,7 @@ func restoreOptions(r restoreRequest, words []string) cow.RestoreOptions {
 
 // restore goes in this order: flush, plan, stop writers, restore, let them go on, and only
 // then drop the kernel's caches, which waits for those writers.
-func (s *restoreService) restore(stream restoreStream, options cow.RestoreOptions,
+func (s *restoreService) restore(stream restoreStream, options cow.RestoreOptions, words clash,
 	work func(*cow.Store, cow.RestoreOptions) (cow.Outcome, error), record func(cow.Outcome, error) error,
 ) error {
 	defer heap.Tighten()()
@@ -203,7 +217,7 @@ func (s *restoreService) restore(stream restoreStream, options cow.RestoreOption
 			if err := stream.Send(&ipc.RollbackEvent{Event: &ipc.RollbackEvent_Outcome{Outcome: outcomeMessage(outcome)}}); err != nil {
 				return err
 			}
-			return conflictError(err, outcome.Conflicts)
+			return conflictError(err, outcome.Conflicts, words)
 		}
 	}
 }
@@ -214,7 +228,15 @@ func (s *restoreService) filesInUse(store *cow.Store) (busy map[uint64]string, r
 	return beneath.InUse(s.mount().Device(), backing)
 }
 
-func conflictError(err error, conflicts []cow.Conflict) error {
+// A clash says what a conflict is, and what to do about the snapshot that it names.
+type clash struct{ cause, hint string }
+
+var (
+	undoClash  = clash{cow.ErrConflict.Error(), `see "parallax diff %d", and undo that first`}
+	mergeClash = clash{"the project and the branch are in conflict", `"parallax diff %d" shows the project's side`}
+)
+
+func conflictError(err error, conflicts []cow.Conflict, words clash) error {
 	if err == nil {
 		return nil
 	}
@@ -222,11 +244,12 @@ func conflictError(err error, conflicts []cow.Conflict) error {
 	if !errors.Is(err, cow.ErrConflict) {
 		return refusal
 	}
+	refusal.Message = strings.Replace(refusal.Message, cow.ErrConflict.Error(), words.cause, 1)
 	if !slices.ContainsFunc(conflicts, func(c cow.Conflict) bool { return !c.Markable }) {
 		refusal.Hint = "--merge writes conflict markers; " + refusal.Hint
 	}
 	if i := slices.IndexFunc(conflicts, func(c cow.Conflict) bool { return c.Snapshot != 0 }); i >= 0 {
-		refusal.Hint = fmt.Sprintf(`see "parallax diff %d", and undo that first; %s`, conflicts[i].Snapshot, refusal.Hint)
+		refusal.Hint = fmt.Sprintf(words.hint, conflicts[i].Snapshot) + "; " + refusal.Hint
 	}
 	return refusal
 }

@@ -93,6 +93,9 @@ type Known struct {
 	Store     Identity `json:"store"`
 	// Replaced says that the store was removed, and this one made in its place.
 	Replaced bool `json:"replaced,omitempty"`
+	// For a branch, Origin is the store that it was made from, and Branch its name there.
+	Origin string `json:"origin,omitempty"`
+	Branch string `json:"branch,omitempty"`
 }
 
 // ErrUnknown reports a store that this user has neither made nor adopted.
@@ -145,6 +148,15 @@ func SaveIn(dir string, known Known) error {
 		return err
 	}
 	return atomicfile.WritePath(filepath.Join(dir, knownName), append(data, '\n'))
+}
+
+// Remove forgets a store that is gone for good.
+func Remove(id string) error {
+	dir, err := Dir(id)
+	if err != nil {
+		return err
+	}
+	return os.RemoveAll(dir)
 }
 
 // Disown says that a store's workspace has another store now, with the user's consent.

@@ -2,22 +2,51 @@ package workspace
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
+	"path/filepath"
+	"slices"
+
+	"golang.org/x/sys/unix"
 
 	"parallax/cow"
-	"parallax/engine/internal/config"
-	"parallax/engine/internal/policy"
+	"parallax/engine/internal/state"
 )
 
-// openBranch finds out whether the store is that of a branch, and if so opens the way to its files.
+// openBranch opens the way to the files of a branch.
 func (d *Dir) openBranch() (err error) {
-	if d.Origin, err = d.Folder.Origin(); d.Origin == nil {
-		return err
+	if d.Origin == nil {
+		return nil
+	}
+	if d.mode != ForCommand {
+		if err := d.moveStrays(); err != nil {
+			return fmt.Errorf("move away what was written to the branch while it was not mounted: %w", err)
+		}
 	}
 	d.base = &remoteBase{origin: *d.Origin}
 	d.Branch, err = cow.OpenBranchFiles(d.Folder, d.base)
 	return err
+}
+
+// moveStrays takes away what lies beside a branch's store. It is no part of the branch, and the mount would hide it.
+func (d *Dir) moveStrays() error {
+	entries, err := fs.ReadDir(d.root.FS(), ".")
+	entries = slices.DeleteFunc(entries, func(e fs.DirEntry) bool { return e.Name() == cow.FolderName })
+	if err != nil || len(entries) == 0 {
+		return err
+	}
+	aside, err := os.MkdirTemp(filepath.Dir(d.Path()), "found-")
+	if err != nil {
+		return err
+	}
+	for _, entry := range entries {
+		if err := unix.Renameat(int(d.Top.Fd()), entry.Name(), unix.AT_FDCWD, filepath.Join(aside, entry.Name())); err != nil {
+			return err
+		}
+	}
+	d.Notice("files were written to branch %s while it was not mounted; they are no part of it, and are now in %s", d.Origin.Name, aside)
+	return nil
 }
 
 func (d *Dir) closeBranch() error {
@@ -42,6 +71,9 @@ func (w *Workspace) MakeBranch(path string, origin cow.Origin) error {
 	if err != nil {
 		return err
 	}
+	if err := w.Settings.beginSharing(); err != nil {
+		return err
+	}
 	root, err := os.OpenRoot(path)
 	if err != nil {
 		return err
@@ -50,19 +82,20 @@ func (w *Workspace) MakeBranch(path string, origin cow.Origin) error {
 	if err != nil {
 		return err
 	}
-	err = branch.Dir.Folder.BecomeBranch(origin, top.Mode().Perm())
-	for _, name := range []string{config.FileName, policy.FileName} {
-		if text, failure := w.Dir.Folder.Root.ReadFile(name); failure == nil {
-			err = errors.Join(err, branch.Dir.Folder.Root.WriteFile(name, text, 0o600))
-		} else if !errors.Is(failure, fs.ErrNotExist) {
-			err = errors.Join(err, failure)
-		}
+	return errors.Join(branch.becomeBranch(origin, top.Mode().Perm()), branch.Close())
+}
+
+func (w *Workspace) becomeBranch(origin cow.Origin, mode fs.FileMode) error {
+	d := w.Dir
+	if err := d.Folder.BecomeBranch(origin, mode); err != nil {
+		return err
 	}
-	if err == nil {
-		err = branch.Log.open()
+	d.Origin, d.known.Origin, d.known.Branch = &origin, origin.Store, origin.Name
+	if err := errors.Join(state.Save(d.Folder.ID, d.known), w.Settings.inherit()); err != nil {
+		return err
 	}
-	if err == nil {
-		err = branch.Log.Record(branch.Dir.pending...)
+	if err := w.Log.open(); err != nil {
+		return err
 	}
-	return errors.Join(err, branch.Close())
+	return w.Log.Record(d.pending...)
 }

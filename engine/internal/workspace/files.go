@@ -11,12 +11,20 @@ import (
 type Files struct {
 	Dir             string // where the workspace was when they were named
 	User, Workspace config.File
+
+	inherited []config.File // what the project of a branch shares
 }
 
 // Files names them by the workspace's present path.
 func (d *Dir) Files() Files {
 	cover := config.Cover{Path: d.Path(), Dir: d.Top}
-	return Files{cover.Path, config.UserFile(cover), config.WorkspaceFile(cover, cow.FolderName)}
+	f := Files{Dir: cover.Path, User: config.UserFile(cover), Workspace: config.WorkspaceFile(cover, cow.FolderName)}
+	for _, name := range sharedNames {
+		if path := d.sharedByOrigin(name); path != "" {
+			f.inherited = append(f.inherited, f.Workspace.Elsewhere(path))
+		}
+	}
+	return f
 }
 
 // Pick returns the user's file or the workspace's.
@@ -30,7 +38,7 @@ func (f Files) Pick(user bool) config.File {
 // Watched lists all that a daemon follows. That ends with the workspace itself, as paths in the
 // policy mean other files once it has moved.
 func (f Files) Watched() []config.File {
-	return []config.File{f.User, f.Workspace, policy.Beside(f.User), policy.Beside(f.Workspace), f.Workspace.Elsewhere(f.Dir + "/.")}
+	return append([]config.File{f.User, f.Workspace, policy.Beside(f.User), policy.Beside(f.Workspace), f.Workspace.Elsewhere(f.Dir + "/.")}, f.inherited...)
 }
 
 // InvalidSettings adds the command that mends a file to an error about it.

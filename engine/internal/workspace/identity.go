@@ -31,6 +31,11 @@ func (d *Dir) openFolder() (err error) {
 	if d.known.Store, err = state.Identify(d.Folder.Root); err != nil {
 		return err
 	}
+	if d.Origin, err = d.Folder.Origin(); err != nil {
+		return err
+	} else if d.Origin != nil {
+		d.known.Origin, d.known.Branch = d.Origin.Store, d.Origin.Name
+	}
 	if err := d.recognise(); err != nil {
 		return err
 	}
@@ -103,7 +108,8 @@ func (d *Dir) recognise() error {
 	case d.known.Replaced && d.mode == ForMount:
 		d.Notice(`the earlier store of this workspace was removed, and its history with it; "audit --verify" fails until you accept that with "mount --adopt"`)
 	}
-	if known != nil && known.Store == d.known.Store && known.Workspace == d.known.Workspace && known.Path == d.known.Path && known.Replaced == d.known.Replaced {
+	if known != nil && known.Store == d.known.Store && known.Workspace == d.known.Workspace && known.Path == d.known.Path &&
+		known.Replaced == d.known.Replaced && known.Origin == d.known.Origin {
 		return nil
 	}
 	return state.Save(id, d.known)

@@ -43,6 +43,7 @@ type Settings struct {
 	user, workspace layer
 	audited         map[string]string
 	changed         chan struct{}
+	shares          bool // a branch has been made since the workspace was opened
 }
 
 // A layer is what a file said when it was last valid.
@@ -115,6 +116,9 @@ func (s *Settings) load() error {
 			}
 		}
 	}
+	if err := s.passOn(); err != nil {
+		s.dir.Notice("a branch may have older settings than its project: %v", err)
+	}
 	files := s.dir.Files()
 	if err := s.user.load(files.User); err != nil {
 		return err
@@ -142,6 +146,9 @@ func (s *Settings) reload(store *cow.Store) error {
 	defer s.mu.Unlock()
 	if err := s.putBack(); err != nil {
 		return err
+	}
+	if err := s.passOn(); err != nil {
+		slog.Warn("a branch may have older settings than its project", "cause", err)
 	}
 	files := s.dir.Files()
 	s.user.reload(files.User)

@@ -89,6 +89,7 @@ func TestRESTDoesAllThatItsDocumentSays(t *testing.T) {
 	restHistory(w, c)
 	restIntents(w, c)
 	restAudit(w, c)
+	restBranches(w, c)
 	for path, operations := range c.spec.Paths {
 		for method, op := range operations {
 			if _, ok := c.spec.succeeded.Load(op.OperationID); !ok {

@@ -50,7 +50,7 @@ function hold(held) {
 export const focusApproval = () => cards.values().next().value?.focus();
 
 /** @param {Approval} request */
-function card({ id, session, expires, rule, reason, intent, removes }) {
+function card({ id, session, branch, expires, rule, reason, intent, removes }) {
   const trouble = el("div", "");
   const why = Object.assign(el("input", ""), { placeholder: "Tell the agent why", ariaLabel: "Tell the agent why", maxLength: 250 });
   const standing = Object.assign(el("input", ""), { type: "checkbox" });
@@ -66,7 +66,7 @@ function card({ id, session, expires, rule, reason, intent, removes }) {
   };
   const fields = /** @type {const} */ (["cwd", "path", "source", "destination", "method", "url", "to", "subject"]);
   const element = el("article", "request",
-    el("header", "", el("h2", "", "Needs approval"), sessionName(session), el("code", "muted", intent.type), el("time", "", `until ${clock(expires)}`)),
+    el("header", "", el("h2", "", "Needs approval"), sessionName(session), !!branch && el("span", "chip plain", `branch ${branch}`), el("code", "muted", intent.type), el("time", "", `until ${clock(expires)}`)),
     // What would be run or reached is never shortened.
     !!intent.command && block(intent.command, "words"),
     facts(fields.map((name) => [name, !!intent[name] && el("code", "", intent[name])])),

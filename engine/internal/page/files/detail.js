@@ -1,8 +1,9 @@
-// The selected session or step: what it is, and below that the review of its changes.
+// The selected session, step or branch: what it is, and below that the review of its changes.
 
+import { drop, madeAt, readBranches, restore } from "./branches.js";
 import { block, button, changes, el, facts, fill, keyed, part, prose, refill } from "./dom.js";
 import { here, href, link } from "./place.js";
-import { previewRollback, previewUndo } from "./restore.js";
+import { previewMerge, previewRollback, previewUndo } from "./restore.js";
 import { Review } from "./review.js";
 import { findSession, standing } from "./sessions.js";
 import { filter, placesOf, stepAt } from "./timeline.js";
@@ -21,6 +22,7 @@ const judges = ["the policy", "the rules", "the model", "you"];
  * @property {boolean} [running]
  * @property {() => void} [undo]
  * @property {() => void} [rollBack]
+ * @property {() => void} [merge]
  */
 
 /** What is on show, for the keyboard. */
@@ -35,7 +37,7 @@ export async function showDetail(place, grown) {
   if (href(place) !== href(here())) return;
   const other = subject.key !== shown.subject?.key || !!subject.work !== !!shown.review;
   const changed = differs([subject.key, subject.data, place.session]);
-  if (changed) refill(about, back(place), ...subject.heading());
+  if (changed) refill(about, !place.branch && back(place), ...subject.heading());
   shown.subject = subject;
   if (other) {
     shown.review?.close();
@@ -67,6 +69,11 @@ const back = ({ session, step, intent, by }) => link("back", { session, view: "s
  * @returns {Promise<Subject>}
  */
 async function subjectAt(place) {
+  if (place.branch) {
+    const branch = (await readBranches()).find(({ name }) => name === place.branch);
+    if (!branch) throw new Error(`there is no branch ${place.branch}`);
+    return ofBranch(branch);
+  }
   if (place.step || place.intent) {
     const { step, prompt } = await stepAt(place);
     return ofStep(step, prompt);
@@ -89,6 +96,24 @@ const blank = (message) => ({ key: "", data: message.textContent, heading: () =>
  * @param {(() => void) | undefined} act
  */
 const command = (label, key, act) => act && keyed(key, button("", act, label, el("kbd", "", key)));
+
+/**
+ * A branch has a history of its own, whose growth the page does not hear of.
+ * @param {Branch} branch
+ * @returns {Subject}
+ */
+function ofBranch(branch) {
+  const { name, path, dropped, snapshot } = branch;
+  const work = dropped ? undefined : { name: `the branch ${name}`, selection: { branch: name }, branch: name };
+  const merge = work && (() => previewMerge(work));
+  const heading = () => [
+    el("header", "", el("h2", "", `Branch ${name}`), !!dropped && chip("dropped"),
+      work && keyed("refresh", button("quiet", () => shown.review?.refresh(), "Refresh")), command("Merge", "m", merge),
+      keyed("fate", dropped ? button("", () => restore(name), "Restore") : button("", () => drop(name), "Drop"))),
+    el("p", "muted", `${madeAt(branch)} · `, el("code", "", path)),
+  ];
+  return { key: `branch-${name}-${snapshot}`, data: branch, heading, work, merge };
+}
 
 /**
  * @param {Author} author

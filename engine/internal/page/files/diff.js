@@ -22,6 +22,7 @@ const tones = { "+": "good", "-": "bad" };
  * @property {boolean} numbered false for a piece of a file, whose place is not known
  * @property {() => Promise<void>} [widen] has the whole file shown
  * @property {(edit: number) => void} [undo] only a view with this can be split
+ * @property {string} [verb] for what that does
  */
 
 export class DiffView {
@@ -101,8 +102,9 @@ export class DiffView {
 
   /** @param {Line} line */
   #undoButton({ edit, before, after }) {
-    const element = button("edit small", () => this.#options.undo?.(edit), "Undo");
-    return keyed(`edit ${edit}`, Object.assign(element, { ariaLabel: `Undo the edit at line ${after || before}` }));
+    const { verb = "Undo" } = this.#options;
+    const element = button("edit small", () => this.#options.undo?.(edit), verb);
+    return keyed(`edit ${edit}`, Object.assign(element, { ariaLabel: `${verb} the edit at line ${after || before}` }));
   }
 
   /**

@@ -5,7 +5,7 @@ import { DiffView } from "./diff.js";
 import { button, changes, el, fill, keyed, refill } from "./dom.js";
 import { kindOf, lineEnds, linesOf } from "./patch.js";
 import { here, link } from "./place.js";
-import { previewRollback, previewUndo } from "./restore.js";
+import { previewMerge, previewRollback, previewUndo } from "./restore.js";
 import { chip, complaint, count } from "./words.js";
 
 /** As context, it stands for the whole file. */
@@ -13,6 +13,12 @@ const everyLine = 2 ** 30;
 
 /** @param {Difference} change */
 const pathsOf = ({ from, path }) => (from ? [from, path] : [path]);
+
+/** @param {Work} work */
+const verbFor = (work) => (work.branch ? "Merge" : "Undo");
+
+/** @type {typeof previewMerge} */
+const previewPart = (work, ...part) => (work.branch ? previewMerge : previewUndo)(work, ...part);
 
 export class FileCard {
   change;
@@ -41,7 +47,7 @@ export class FileCard {
     this.change = change;
     this.#work = work;
     this.#signal = signal;
-    this.#view = new DiffView(change.path, { numbered: true, widen: () => this.#widen(), undo: (edit) => this.#undoEdit(edit) });
+    this.#view = new DiffView(change.path, { numbered: true, verb: verbFor(work), widen: () => this.#widen(), undo: (edit) => this.#undoEdit(edit) });
   }
 
   /**
@@ -124,13 +130,13 @@ export class FileCard {
   }
 
   undo() {
-    if (!this.change.undone) previewUndo(this.#work, { paths: pathsOf(this.change) }, this.change.path);
+    if (!this.change.undone) previewPart(this.#work, { paths: pathsOf(this.change) }, this.change.path);
   }
 
   /** @param {number} edit */
   #undoEdit(edit) {
     const { path } = this.change;
-    previewUndo(this.#work, { hunks: [{ path, digest: this.#patch?.digest, edits: [edit] }] }, `one edit to ${path}`, this.#view.excerpt(edit));
+    previewPart(this.#work, { hunks: [{ path, digest: this.#patch?.digest, edits: [edit] }] }, `one edit to ${path}`, this.#view.excerpt(edit));
   }
 
   #drawHead() {
@@ -149,7 +155,7 @@ export class FileCard {
       el("span", "counts", added > 0 && el("span", "toned good", `+${added}`), removed > 0 && el("span", "toned bad", ` −${removed}`)),
       undone ? chip("undone") : some.length > 0 && chip("partly undone"),
       !!step && keyed("roll back", button("quiet", () => previewRollback(step, pathsOf(this.change)), "Roll back")),
-      !undone && keyed("undo", button("small", () => this.undo(), "Undo file")));
+      !undone && keyed("undo", button("small", () => this.undo(), `${verbFor(this.#work)} file`)));
   }
 }
 
@@ -164,7 +170,7 @@ function aspectsOf({ aspects = [] }) {
  * @param {Work} work
  */
 function undoFolder(change, work) {
-  return change.undone ? chip("undone") : button("small", () => previewUndo(work, { paths: pathsOf(change) }, `${change.path}/`), "Undo");
+  return change.undone ? chip("undone") : button("small", () => previewPart(work, { paths: pathsOf(change) }, `${change.path}/`), verbFor(work));
 }
 
 /**
@@ -184,6 +190,8 @@ export function folderLine(change, work) {
  */
 export function foldLine(change, { kind, files, activity = [] }, work) {
   const story = activity.length > 0 ? el("ul", "", ...activity.map((deed) => el("li", "", deed))) : el("span", "muted", count(files, "file"));
+  // Commits come only with the whole branch, and build output never.
+  const alone = !work.branch || kind === "dependencies";
   return el("article", `file fold ${change.undone ? "undone" : ""}`,
-    el("header", "", chip(kind), el("span", "name", el("code", "", `${change.path}/`), story), undoFolder(change, work)));
+    el("header", "", chip(kind), el("span", "name", el("code", "", `${change.path}/`), story), alone && undoFolder(change, work)));
 }

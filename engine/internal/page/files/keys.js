@@ -39,11 +39,19 @@ const atHome = {
 };
 
 /** @type {Keys} */
-const inHistory = {
-  j: inList(() => move(1)), k: inList(() => move(-1)), n: inList(toOlder), p: inList(toNewer), g: inList(toNewest), Escape: inList(() => {}), "/": toQuery,
-  r: () => shown.subject?.rollBack?.(), u: () => shown.subject?.undo?.(), x: () => shown.review?.undoFile(),
+const inChanges = {
   f: inPane(undefined, () => shown.review?.focusSearch()), v: () => shown.review?.setSplit(!layout.split),
   "]": () => shown.review?.moveFile(1), "[": () => shown.review?.moveFile(-1),
+};
+
+/** @type {Keys} */
+const inBranch = { ...inChanges, m: () => shown.subject?.merge?.(), Escape: () => part("detail").focus() };
+
+/** @type {Keys} */
+const inHistory = {
+  ...inChanges,
+  j: inList(() => move(1)), k: inList(() => move(-1)), n: inList(toOlder), p: inList(toNewer), g: inList(toNewest), Escape: inList(() => {}), "/": toQuery,
+  r: () => shown.subject?.rollBack?.(), u: () => shown.subject?.undo?.(), x: () => shown.review?.undoFile(),
 };
 
 /** @type {Keys} */
@@ -58,7 +66,7 @@ export function bindKeys() {
     // Many keyboards need AltGr for a bracket.
     const modified = (event.ctrlKey || event.metaKey || event.altKey) && !event.getModifierState("AltGraph");
     if (typing || modified || document.querySelector("dialog[open]")) return;
-    const act = (event.target === list && listOnly[event.key]) || (isHome(here()) ? atHome : inHistory)[event.key] || anywhere[event.key];
+    const act = (event.target === list && listOnly[event.key]) || (isHome(here()) ? atHome : here().branch ? inBranch : inHistory)[event.key] || anywhere[event.key];
     if (!act) return;
     event.preventDefault();
     act();

@@ -31,8 +31,9 @@ const report = (error) => fill(part("trouble"), complaint(error));
 function arrange() {
   const place = here(), home = isHome(place);
   app.dataset.pane = home ? "sessions" : place.view ? "steps" : "detail";
-  part("to-sessions").ariaCurrent = String(home || !!place.session);
-  part("to-timeline").ariaCurrent = String(!home && !place.session);
+  part("to-sessions").ariaCurrent = String(home || !!place.session || !!place.branch);
+  part("to-timeline").ariaCurrent = String(!home && !place.session && !place.branch);
+  app.classList.toggle("of-branch", !!place.branch);
   const focused = document.activeElement;
   if (focused === document.body || !focused?.checkVisibility()) part(app.dataset.pane).focus();
 }
@@ -44,6 +45,7 @@ async function showPlace() {
     closeDetail();
     return loadSessions();
   }
+  if (place.branch) return showDetail(place, wasGrown);
   // An undo must name the session that is on show, whichever is the newest by then.
   const session = place.session === "last" ? await newestSession() : place.session;
   if (session !== place.session) return href(place) === href(here()) ? slide({ ...place, session }) : undefined;

@@ -2,7 +2,7 @@
 
 import { el } from "./dom.js";
 
-const names = /** @type {const} */ (["session", "view", "step", "intent", "by", "file"]);
+const names = /** @type {const} */ (["branch", "session", "view", "step", "intent", "by", "file"]);
 
 /** @returns {Place} */
 export function here() {
@@ -26,7 +26,7 @@ export const go = (place) => location.assign(href(place));
 export const slide = (place) => location.replace(href(place));
 
 /** @param {Place} place */
-export const isHome = ({ session, view, step, intent }) => !(session || view || step || intent);
+export const isHome = ({ branch, session, view, step, intent }) => !(branch || session || view || step || intent);
 
 /**
  * @param {string} classes

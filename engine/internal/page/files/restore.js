@@ -1,4 +1,4 @@
-// Rollback and undo. Nothing changes before a dry run of the same request has been shown, and the
+// Rollback, undo and merge. Nothing changes before a dry run of the same request has been shown, and the
 // daemon is told to refuse if it would then do anything else.
 
 import { Failure, post } from "./api.js";
@@ -13,13 +13,50 @@ const force = byId("force", HTMLInputElement), merge = byId("merge", HTMLInputEl
 const maxListed = 200;
 
 /**
+ * How a kind of wish is put.
+ * @typedef {object} Manner
+ * @property {string} verb
+ * @property {{forced: string, marked: string, overwrite: string, inTheWay: string, edit: string}} [keeping] if it keeps other work, and so can conflict
+ * @property {Record<string, string>} [effects] its own words for some
+ */
+
+/** @type {Manner} */
+const rollingBack = { verb: "Roll back" };
+
+/** @type {Manner} */
+const undoing = {
+  verb: "Undo",
+  keeping: {
+    forced: "Takes this back, and overwrites any later work that is in the way, whoever did it.",
+    marked: "Takes this back. Where the same lines were changed again, the file gets conflict markers.",
+    overwrite: "Overwrite the later work",
+    inTheWay: "Later work is in the way. Undo that first, or choose what becomes of it.",
+    edit: "The edit that is taken back:",
+  },
+};
+
+/** @type {Manner} */
+const merging = {
+  verb: "Merge",
+  effects: { restored: "created", removed: "deleted" },
+  keeping: {
+    forced: "Brings this into the project, and overwrites any work there that is in the way, whoever did it.",
+    marked: "Brings this into the project. Where both have changed the same lines, the file gets conflict markers.",
+    overwrite: "Let the branch win",
+    inTheWay: "The project and the branch have both changed these. Choose what becomes of them.",
+    edit: "The edit that is merged:",
+  },
+};
+
+/**
  * @typedef {object} Wish
- * @property {"undo" | "rollback"} route
+ * @property {Manner} manner
+ * @property {string} route
  * @property {object} body
  * @property {string} title
  * @property {string} about
  * @property {string} done
- * @property {Element} [excerpt] the lines that it takes back
+ * @property {Element} [excerpt] the lines that it is about
  */
 
 /** @type {Wish | undefined} */
@@ -35,7 +72,7 @@ let previews = 0, working = false;
 export function previewRollback(target, paths) {
   const what = `${paths ? `${paths.join(" and ")} ` : ""}to before #${target}`;
   const about = `Takes back #${target} itself and all later work ${paths ? "on that file" : "in the project"}, whoever did it.`;
-  open({ route: "rollback", body: { target, paths }, title: `Roll back ${what}`, about, done: `Rolled back ${what}` });
+  open({ manner: rollingBack, route: "rollback", body: { target, paths }, title: `Roll back ${what}`, about, done: `Rolled back ${what}` });
 }
 
 /**
@@ -46,7 +83,18 @@ export function previewRollback(target, paths) {
  */
 export function previewUndo(work, only, named, excerpt) {
   const what = named ? `${named} in ${work.name}` : work.name;
-  open({ route: "undo", body: { ...work.undo, ...only }, title: `Undo ${what}`, about: "Takes back only this, and keeps all other work.", done: `Undid ${what}`, excerpt });
+  open({ manner: undoing, route: "undo", body: { ...work.undo, ...only }, title: `Undo ${what}`, about: "Takes back only this, and keeps all other work.", done: `Undid ${what}`, excerpt });
+}
+
+/**
+ * @param {Work} work a branch
+ * @param {object} [only] the paths or hunks
+ * @param {string} [named] what those are called
+ * @param {Element} [excerpt]
+ */
+export function previewMerge(work, only = {}, named = undefined, excerpt = undefined) {
+  const what = named ? `${named} of ${work.name}` : work.name, route = `branches/${encodeURIComponent(work.branch ?? "")}/merge`;
+  open({ manner: merging, route, body: only, title: `Merge ${what}`, about: "Brings this into the project, and keeps all other work.", done: `Merged ${what}`, excerpt });
 }
 
 /**
@@ -73,15 +121,14 @@ function open(wanted) {
 
 /** Says what the options that are ticked make of the wish. */
 function explain() {
-  const undo = wish?.route === "undo", overwrites = undo && force.checked;
-  const forced = overwrites ? "Takes this back, and overwrites any later work that is in the way, whoever did it." : `${wish?.about} It goes on despite what is in the way.`;
-  const merged = "Takes this back. Where the same lines were changed again, the file gets conflict markers.";
-  fill(part("restore-about"), force.checked ? forced : merge.checked ? merged : wish?.about, " You can undo this too.");
-  fill(confirm, overwrites ? "Overwrite and undo" : undo ? "Undo" : "Roll back");
+  const { verb = "", keeping = undefined } = wish?.manner ?? {};
+  const forced = keeping?.forced ?? `${wish?.about} It goes on despite what is in the way.`;
+  fill(part("restore-about"), force.checked ? forced : merge.checked ? keeping?.marked : wish?.about, " You can undo this too.");
+  fill(confirm, keeping && force.checked ? `Overwrite and ${verb.toLowerCase()}` : verb);
   confirm.classList.toggle("danger", force.checked);
 }
 
-const request = () => ({ ...wish?.body, force: force.checked, ...(wish?.route === "undo" && { merge: merge.checked, files_only: filesOnly.checked }) });
+const request = () => ({ ...wish?.body, force: force.checked, ...(wish?.manner.keeping && { merge: merge.checked, files_only: filesOnly.checked }) });
 
 async function preview() {
   if (!wish) return;
@@ -110,18 +157,19 @@ function present(outcome, notice) {
 
 /** @param {Outcome} outcome */
 function offerFilesOnly({ changes, conflicts }) {
-  if (wish?.route === "undo" && [...changes, ...conflicts].some(({ path }) => path.split("/").includes(".git"))) offer(filesOnly, true);
+  if (wish?.manner.keeping && [...changes, ...conflicts].some(({ path }) => path.split("/").includes(".git"))) offer(filesOnly, true);
 }
 
 /** @param {unknown} error */
 function refused(error) {
   const failure = error instanceof Failure ? error : undefined, outcome = failure?.outcome;
   if (outcome && outcome.conflicts.length > 0) {
-    fill(part("force-text"), "Overwrite the later work");
+    const keeping = wish?.manner.keeping;
+    fill(part("force-text"), keeping?.overwrite);
     offer(force, true);
-    offer(merge, wish?.route === "undo");
+    offer(merge, !!keeping);
     offerFilesOnly(outcome);
-    fill(part("preview"), el("p", "notice bad", "Later work is in the way. Undo that first, or choose what becomes of it."), remarks("conflict", outcome.conflicts));
+    fill(part("preview"), el("p", "notice bad", keeping?.inTheWay), remarks("conflict", outcome.conflicts));
     return;
   }
   if (failure?.hint?.includes("--force")) {
@@ -169,8 +217,11 @@ function finish({ done }, outcome) {
   return lost === 0;
 }
 
+/** @param {string} effect */
+const wordFor = (effect) => wish?.manner.effects?.[effect] ?? effect;
+
 /** @param {Outcome} outcome */
-const sum = ({ restored, removed, modified }) => tallies({ restored, removed, modified }).map(({ text }) => text).join(", ");
+const sum = ({ restored, removed, modified }) => tallies({ [wordFor("restored")]: restored, [wordFor("removed")]: removed, modified }).map(({ text }) => text).join(", ");
 
 /** @param {Outcome} outcome */
 function describe(outcome) {
@@ -182,7 +233,7 @@ function describe(outcome) {
     remarks("overwritten", outcome.conflicts), remarks("markers", outcome.marked), remarks("problem", outcome.problems),
     changeRows(byRepository.get("") ?? []),
     ...[...byRepository].map(([folder, changes]) => !!folder && el("details", "", el("summary", "", el("code", "", folder), gitParts(folder, changes)), changeRows(changes))),
-    wish?.excerpt && el("div", "", el("p", "muted", "The edit that is taken back:"), el("div", "contents", wish.excerpt)),
+    wish?.excerpt && el("div", "", el("p", "muted", wish.manner.keeping?.edit), el("div", "contents", wish.excerpt)),
     remarks("note", outcome.notes),
     authors.length > 0 && el("p", "muted", `This takes back work from ${authors.join(", ")}.`),
   ];
@@ -191,7 +242,7 @@ function describe(outcome) {
 /** @param {Outcome["changes"]} changes */
 function changeRows(changes) {
   return rows(changes, ({ effect, path, directory, entries }) => [
-    chip(effect), el("code", "", path + (directory ? "/" : "")), !!entries && el("span", "muted", count(entries, "entry", "entries")),
+    chip(wordFor(effect)), el("code", "", path + (directory ? "/" : "")), !!entries && el("span", "muted", count(entries, "entry", "entries")),
   ]);
 }
 

@@ -1,6 +1,7 @@
-// The list of sessions, on which the page opens.
+// The list of branches and sessions, on which the page opens.
 
 import { get } from "./api.js";
+import { branchList, readBranches } from "./branches.js";
 import { button, changes, el, keyed, part, prose, refill } from "./dom.js";
 import { link } from "./place.js";
 import { chip, count, extent, hue, origin, period, sessionName } from "./words.js";
@@ -41,18 +42,20 @@ export async function newestSession() {
 }
 
 export async function loadSessions() {
-  /** @type {[{all: Author[], total: number}, {sessions: Session[]}]} */
-  const [{ all, total }, { sessions: open }] = await Promise.all([readSessions(({ length }) => length >= wanted, pageSize), get("sessions")]);
+  /** @type {[{all: Author[], total: number}, {sessions: Session[]}, Branch[]]} */
+  const [{ all, total }, { sessions: open }, branches] = await Promise.all([
+    readSessions(({ length }) => length >= wanted, pageSize), get("sessions"), readBranches(),
+  ]);
   // Open sessions keep their places, or two at work would keep swapping under the pointer.
   const place = (/** @type {Author} */ { name }) => open.findIndex((session) => session.name === name) + 1 || open.length + 1;
   all.sort((a, b) => place(a) - place(b));
   const offRecord = open.filter(({ otr }) => otr).map(({ name }) => name);
-  if (!differs([all, offRecord, total])) return;
+  if (!differs([all, offRecord, total, branches])) return;
   const more = () => {
     wanted += pageSize;
     void loadSessions();
   };
-  refill(list, el("h2", "", "Sessions"),
+  refill(list, ...branchList(branches), el("h2", "", "Sessions"),
     all.length === 0 && el("p", "nothing", "Nothing has changed yet. Each agent or terminal that changes the project will show up here."),
     all.length > 0 && el("div", "rows", ...all.map((author) => row(author, offRecord.includes(author.name)))),
     total > all.length && keyed(" more", button("", more, `Show more of the other ${count(total - all.length, "session")}`)));

@@ -58,7 +58,7 @@ const tones = {
   created: "good", restored: "good", allowed: "good", approved: "good",
   overwritten: "bad", modified: "warn", markers: "warn", waiting: "warn", outside: "warn", "agent asked": "warn",
   deleted: "bad", removed: "bad", blocked: "bad", denied: "bad", "timed out": "bad", failed: "bad", rejected: "bad", conflict: "bad", problem: "bad",
-  renamed: "accent", running: "accent", open: "accent", "at work": "accent", rollback: "accent", undo: "accent",
+  renamed: "accent", running: "accent", open: "accent", "at work": "accent", rollback: "accent", undo: "accent", merge: "accent",
 };
 
 /** @param {string} word */
