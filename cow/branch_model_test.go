@@ -140,8 +140,8 @@ func (s *side) merge(branch *side) {
 		s.hasWhatIsNewIn(branch.copy, branch.base)
 		s.hasWhatIsNewIn(s.copy, branch.base)
 	}
-	if len(outcome.Problems) > 0 {
-		s.t.Fatalf("the merge has problems: %v", outcome.Problems)
+	if len(outcome.Problems) > 0 || strings.Contains(fmt.Sprint(outcome.Notes), "not watching") {
+		s.t.Fatalf("the merge has problems: %v %v", outcome.Problems, outcome.Notes)
 	} else if outcome.ID != 0 {
 		_, err = s.Undo(Undo{Work: Only(outcome.ID)})
 		must(s.t, err)
@@ -189,6 +189,24 @@ func TestBranchesBehaveLikePlainCopies(t *testing.T) {
 				}
 			}
 			main.merge(first)
+		})
+	}
+}
+
+func TestMergeAfterMergeKeepsAnIdleTreeLikeItsBranch(t *testing.T) {
+	for seed := range uint64(*branchSeeds) / 2 {
+		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
+			defer unix.Umask(unix.Umask(0))
+			main := &side{bench: newBench(t, nil), random: rand.New(rand.NewPCG(seed, 19)), copy: files{}}
+			main.steps(60)
+			branch := main.fork("fix")
+			for round := range 6 {
+				branch.steps(15)
+				if o, err := main.Merge(Merge{Branch: branch.listed}); err != nil {
+					t.Fatalf("merge %d: %v: %+v", round, err, o.Conflicts)
+				}
+				main.is(fmt.Sprint("after merge ", round), branch.copy)
+			}
 		})
 	}
 }

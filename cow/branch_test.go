@@ -215,8 +215,44 @@ func TestABranchNeverShowsAChangeThatHistoryLacks(t *testing.T) {
 	main.hasTexts(map[string]string{"dir/file": "unseen", "dir/deleted": "unseen"})
 }
 
-func ctimeOf(t *testing.T, name string) int64 {
+func ctimeOf(t testing.TB, name string) int64 {
 	var st unix.Stat_t
 	must(t, unix.Stat(name, &st))
 	return st.Ctim.Nano()
+}
+
+// A failingBase fails every read but of the start of a file, while it is broken.
+type failingBase struct {
+	Base
+	broken bool
+}
+
+func (f *failingBase) ReadAt(file string, buf []byte, offset int64) error {
+	if f.broken && offset > 0 {
+		return unix.ENOSPC
+	}
+	return f.Base.ReadAt(file, buf, offset)
+}
+
+func TestAFileThatWasHalfFilledIsFilledAgain(t *testing.T) {
+	large := strings.Repeat("0123456789", 150_000)
+	main, branch, listed := forked(t, map[string]string{"large": large})
+	base := &failingBase{branch.base, true}
+	branch.crash()
+	branch.base = base
+	branch.open("first boot")
+	n := branch.at("large")
+	if branch.Change(&Cause{Key: "test"}, func(tx *Tx) error { return tx.Truncate(n, 5) }) == nil {
+		t.Fatal("it was cut without its old contents")
+	}
+	branch.forget()
+	branch.crash()
+	if o := main.merge(Merge{Branch: listed}); o.ID != 0 {
+		t.Errorf("a merge does %+v", o.Changes)
+	}
+	base.broken = false
+	branch.open("first boot")
+	if branch.write("large", "new"); branch.texts()["large"] != "new"+large[3:] {
+		t.Error("it has other contents")
+	}
 }

@@ -58,13 +58,11 @@ func (g *Collector) spareBases(policy *Policy, items []*inventory.Item) (free []
 	return free, stays, errors.Join(v.Err, pin.Tree.Err())
 }
 
-// checkBases fails if a branch has a file under one of some names, which it could then no longer read, or may have a copy of.
-func (g *Collector) checkBases(v *history.View, names []string) error {
+// checkBases fails if a branch has one of some files, which it could then no longer read, or may have a copy of.
+func (g *Collector) checkBases(files *past.Lineage, path string) error {
 	for _, b := range g.Branches.Kept(g.current.Load().MinAge) {
-		for _, name := range names {
-			if v.Peek(past.At(b.Pos), name).Node != nil {
-				return &BranchError{b.Name, name}
-			}
+		if files.FoundAt(b.Pos) {
+			return &BranchError{b.Name, path}
 		}
 	}
 	return nil

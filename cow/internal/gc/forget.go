@@ -60,7 +60,7 @@ func (g *Collector) trace(path string) (past.Traces, error) {
 		return past.Traces{}, fmt.Errorf("%q: %w", path, history.ErrNeverSeen)
 	}
 	traces := lineage.Traces()
-	return traces, g.checkBases(v, append([]string{path}, traces.Names...))
+	return traces, g.checkBases(lineage, path)
 }
 
 func (g *Collector) recordForgotten(path string, traces past.Traces) error {

@@ -131,7 +131,9 @@ func (b base) List(name string) (entries []tree.BaseEntry, _ error) {
 	if err := CheckPaths(name); err != nil {
 		return nil, err
 	}
-	err := b.with(b.pos, func(v *View) error {
+	complete := false
+	err := b.with(b.pos, func(v *View) (stale error) {
+		complete = false
 		then := past.At(b.pos)
 		dir := v.FolderAt(then, name)
 		top := dir.State(".").Node
@@ -141,15 +143,24 @@ func (b base) List(name string) (entries []tree.BaseEntry, _ error) {
 		generated := sync.OnceValue(func() func(string, bool) Folder { return v.Generated(then, then) })
 		entries = nil
 		for _, base := range dir.List(".") {
-			entry, err := describe(v, dir.State(base))
-			entry.Name = base
+			s := dir.State(base)
+			entry, err := describe(v, s)
+			// A size stays with the branch for good. Once the change has its record, history has the right one.
+			if entry.Name = base; s.Node.IsFile() && (s.Attrs == nil || err != nil) {
+				stale = cmp.Or(stale, b.undisturbed(s.Node))
+			}
 			// A tool makes a missing file again, and would stop at one that it cannot read.
 			if err == nil || entry.Attrs.Type() == unix.S_IFREG && !isMadeByTools(generated()(path.Join(name, base), false)) {
 				entries = append(entries, entry)
 			}
 		}
-		return b.undisturbed(top)
+		err := cmp.Or(b.undisturbed(top), v.Err, v.Pin.Tree.Err())
+		complete = err == nil
+		return cmp.Or(err, stale)
 	})
+	if complete && errors.Is(err, errChangedBeneath) { // one busy file must not close its directory
+		err = nil
+	}
 	return entries, err
 }
 

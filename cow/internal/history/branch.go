@@ -3,11 +3,14 @@ package history
 import (
 	"errors"
 	"fmt"
+	"math"
 	"os"
 	"path"
+	"slices"
 
 	"parallax/cow/internal/branch"
 	"parallax/cow/internal/folder"
+	"parallax/cow/internal/index"
 	"parallax/cow/internal/past"
 	"parallax/cow/internal/upper"
 	"parallax/internal/pathspec"
@@ -28,12 +31,48 @@ func (v *View) Tip(b branch.Branch) (past.Moment, error) {
 		return past.Moment{}, fmt.Errorf("open the files of branch %s: %w", b.Name, err)
 	}
 	v.upper = top
-	return v.Graft(past.At(b.Pos), upper.Tree{Top: top})
+	const tries = 4
+	for try := 1; ; try++ {
+		tip, err := v.Graft(past.At(b.Pos), upper.Tree{Top: top})
+		if try == tries || !errors.Is(err, upper.ErrBusy) {
+			return tip, err
+		}
+	}
+}
+
+// Unmerged returns the moment from which a branch has yet to be merged. It comes after Tip.
+func (v *View) Unmerged(b branch.Branch) (past.Moment, error) {
+	var merges []past.Merged
+	reached := uint64(math.MaxUint64) // by rollbacks of some paths
+	for s, err := range v.chronicle.Index.Standing(v.Pin.LastID) {
+		if err != nil {
+			return past.Moment{}, err
+		} else if s.ID <= b.Snapshot {
+			break
+		}
+		if s.Kind == index.KindRollback {
+			reached = min(reached, s.Target)
+		} else if s.Kind == index.KindMerge && s.Target == b.Snapshot && s.UndoneBy == 0 && s.End != 0 && s.ID < reached {
+			merges = append(merges, past.Merged{Start: s.Start, End: s.End})
+		}
+	}
+	slices.Reverse(merges)
+	return v.Common(past.At(b.Pos), merges), nil
+}
+
+// Spool is Spooled with a scratch file that lasts as long as the view.
+func (v *View) Spool(s past.State) (past.State, error) {
+	return v.Spooled(s, func() (_ *os.File, err error) {
+		if v.spool == nil {
+			v.spool, err = v.chronicle.Folder.Scratch()
+		}
+		return v.spool, err
+	})
 }
 
 func (v *View) compareBranch(c Comparison, paths pathspec.Set) (r result, err error) {
 	r.before = past.At(c.Branch.Pos)
-	if r.after, err = v.Tip(*c.Branch); err != nil {
+	if r.after, err = v.Tip(*c.Branch); err != nil && !errors.Is(err, upper.ErrBusy) { // a look at work in progress is welcome
 		return r, err
 	}
 	all, err := v.Compare(r.before, r.after, paths.Roots())

@@ -27,6 +27,7 @@ type View struct {
 	chronicle *chronicle.Chronicle
 	reached   int64
 	upper     *os.File            // of a branch, once it has been grafted on
+	spool     *os.File            // has the files that a merge copies
 	budget    func(int64) int     // nil if it must stay a full view
 	only      []*journal.Record   // of a narrow view, oldest first
 	evidence  *evidence.Generated // the last that was asked for
@@ -50,6 +51,7 @@ func (v *View) Close() {
 	v.View.Close()
 	v.Pin.Tree.Close()
 	_ = v.upper.Close() // it was only read, if there is one
+	_ = v.spool.Close()
 }
 
 // Back replays the records from position pos on.

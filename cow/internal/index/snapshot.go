@@ -54,7 +54,7 @@ type Snapshot struct {
 	PID                   int
 	Message               string // of a mark, or the branch of a merge
 	Intent                string // of a command, if one was announced
-	Target                uint64 // of a rollback or an undo
+	Target                uint64 // of a rollback or an undo; for a merge, the mark that its branch stands on
 	Partial               bool   // a rollback of some paths, or an undo that leaves a rest
 	Undoes                string // the session that an undo takes back
 	Extent                Extent // if it is set, it says what was taken back, in place of the fields above

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
+	"io"
 	"os"
 	"path"
 	"slices"
@@ -22,20 +23,24 @@ import (
 type graft struct {
 	*View
 	base   Moment
-	upper  upper.Tree
+	upper  *upper.Reading
 	names  map[*Entry]*Node
 	states map[*Node]State
 }
 
 // Graft returns the moment that a branch has come to, from the one that it was made at.
+// With upper.ErrBusy, that may lack a file that was being moved.
 func (v *View) Graft(base Moment, of upper.Tree) (Moment, error) {
-	g := &graft{v, base, of, map[*Entry]*Node{}, map[*Node]State{}}
+	g := &graft{v, base, of.Read(), map[*Entry]*Node{}, map[*Node]State{}}
 	top, err := of.Stat(".")
 	if err == nil && top.Origin == "" {
 		for _, name := range v.Bases(v.Root, true) {
 			g.names[v.Entry(v.Root, name)] = nil
 		}
 		err = g.fill(v.Root, v.Root, ".")
+	}
+	if err == nil {
+		err = g.upper.Verify()
 	}
 	return Moment{name: g.name, file: g.file, pos: base.pos, grafted: true}, cmp.Or(err, v.Err)
 }
@@ -140,6 +145,35 @@ func keepUnsettable(attrs, base *tree.Attrs) {
 		}
 	}
 	slices.SortFunc(attrs.Xattrs, func(a, b tree.Xattr) int { return strings.Compare(a.Name, b.Name) })
+}
+
+// Spooled returns a file that shares nothing with the workspace, and has the contents and attributes of s.
+// It adds them to a scratch file, as the plan that needs them may change their source first.
+func (v *View) Spooled(s State, scratch func() (*os.File, error)) (State, error) {
+	if n := s.Node; n.Kind != unix.S_IFREG || s.Baseless && n.Inode == nil && len(n.Captures) == 0 {
+		return s, nil
+	}
+	file, err := scratch()
+	if err != nil {
+		return s, err
+	}
+	start, err := file.Seek(0, io.SeekEnd)
+	if err == nil {
+		err = v.write(file, s)
+	}
+	if err != nil {
+		return s, err
+	}
+	patches := pieces(s.size(), func(buf []byte, offset int64) error {
+		_, err := file.ReadAt(buf, start+offset)
+		return err
+	})
+	return State{v.NewNode(unix.S_IFREG), Version{Attrs: v.AttrsOf(s), patches: patches, Baseless: true, pos: s.pos}}, nil
+}
+
+// MayBeNew reports a directory that seems to have been at e at pos, and may have come since without a record.
+func (e *Entry) MayBeNew(dir *Node, pos int64) bool {
+	return e.Dir != nil && !e.Dir.undisturbed(pos) && !dir.undisturbed(pos)
 }
 
 // pieces are the patches of a file that lies elsewhere. One that is all zeros becomes a hole.

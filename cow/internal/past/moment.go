@@ -27,6 +27,9 @@ func At(pos int64) Moment {
 	}
 }
 
+// Name returns what e led to.
+func (m Moment) Name(e *Entry) *Node { return m.name(e) }
+
 // Peek returns what a path led to at a moment, as far as the records tell.
 func (v *View) Peek(m Moment, path string) State {
 	n := m.name(v.Find(path, m.name))

@@ -22,3 +22,15 @@ func (v *View) NeedsAt(pos int64) (held map[string]bool, records map[int64]bool)
 	}
 	return held, records
 }
+
+// FoundAt reports whether one of the files of a lineage had a name at pos. It comes after Traces.
+func (l *Lineage) FoundAt(pos int64) bool {
+	for n := range l.found {
+		for _, e := range n.NamesIn(At(pos).name) {
+			if l.Reachable(e.Dir, At(pos).name) {
+				return true
+			}
+		}
+	}
+	return false
+}

@@ -22,13 +22,16 @@ const noteBuilt = "it stays as it is, as build output must come from the merged 
 type Branch struct {
 	Name string
 	Pos  int64 // of the moment that it was made at
-	Tip  past.Moment
-	// Changes lead from that moment to the tip. Those in the Repositories are not among them.
+	// Common is that moment, with what earlier merges have brought.
+	Common, Tip past.Moment
+	// Changes lead from the one to the other. Those in the Repositories are not among them.
 	Changes []past.Difference
 	// Repositories are git directories that were there before the branch, and merge by their meaning.
 	Repositories []string
 	// Built reports a generated folder of build output.
 	Built func(folder string) bool
+	// Spool returns a file that shares no inode with the workspace.
+	Spool func(past.State) (past.State, error)
 }
 
 type merger struct {
@@ -50,7 +53,8 @@ func Merge(of *past.View, b Branch, limits Limits) (*Plan, []Conflict, error) {
 		m := wantMerged(view{of}, b, limits, spared)
 		before := len(spared)
 		for _, c := range m.conflicts {
-			if folder := cmp.Or(limits.Generated(c.Path, false), limits.Generated(c.Path, true)); folder != "" && spared[folder] == "" {
+			isFile := m.Peek(b.Tip, c.Path).Node.IsFile() || m.Peek(b.Common, c.Path).Node.IsFile()
+			if folder := limits.Generated(c.Path, !isFile); folder != "" && spared[folder] == "" {
 				spared[folder] = noteGenerated
 			}
 		}
@@ -68,7 +72,7 @@ func Merge(of *past.View, b Branch, limits Limits) (*Plan, []Conflict, error) {
 func wantMerged(v view, b Branch, limits Limits, spared map[string]string) *merger {
 	m := &merger{v.newUndoer(func(uint64) bool { return false }, limits), b, map[string]*past.Node{".": v.Root}}
 	m.sides = merge.Sides{Kept: "main tree", Forced: "branch " + b.Name}
-	changes := slices.DeleteFunc(slices.Clone(b.Changes), func(d past.Difference) bool { return spared[limits.Generated(d.Path, d.IsDir())] != "" })
+	changes := m.withCopies(m.withoutUnproven(m.withoutSpared(spared)))
 	moving := map[string]*past.Node{}
 	for _, d := range changes {
 		if d.Before != nil && !d.IsDir() && (d.After == nil || d.From != "") {
@@ -105,8 +109,8 @@ func wantMerged(v view, b Branch, limits Limits, spared map[string]string) *merg
 
 // baseName returns the name that had a path when the branch was made, wherever its directory is now.
 func (m *merger) baseName(at string) *past.Entry {
-	e := m.Find(at, func(e *past.Entry) *past.Node { return e.At(m.Pos) })
-	if !m.Reachable(e.Dir, past.AsWanted) {
+	e := m.Find(at, m.Common.Name)
+	if e.Dir == nil || !m.Reachable(e.Dir, past.AsWanted) {
 		return m.Find(at, past.AsWanted)
 	}
 	return e
@@ -119,7 +123,7 @@ func (m *merger) homeOf(at string, n *past.Node) *past.Entry {
 		return e
 	}
 	for _, home := range n.NamesIn(past.AsWanted) {
-		if home.At(m.Pos) != n {
+		if m.Common.Name(home) != n {
 			return home
 		}
 	}
@@ -136,9 +140,6 @@ func (m *merger) take(d past.Difference) *past.Node {
 		return nil
 	case home == nil:
 		return nil
-	case m.Fault(d.Before.State) != nil && d.From == "":
-		m.notes = append(m.notes, Problem{from, "it stays, as it " + reasonUnseen})
-		return nil
 	case home != m.baseName(from) && m.wantedPath(home) != d.Path:
 		m.conflictAt(from, "was moved", home.Want)
 	case d.From == "" && !m.Same(home.Want.Wanted(), d.Before.State):
@@ -150,7 +151,7 @@ func (m *merger) take(d past.Difference) *past.Node {
 }
 
 func (m *merger) conflictAt(at, reason string, files ...*past.Node) {
-	c := m.blame(m.Find(at, func(e *past.Entry) *past.Node { return e.At(m.Pos) }), reason, files...)
+	c := m.blame(m.Find(at, m.Common.Name), reason, files...)
 	c.Path = at
 	m.conflicts = append(m.conflicts, c)
 }
@@ -177,7 +178,7 @@ func (m *merger) dirFor(at string) *past.Node {
 	if dir := m.dirs[at]; dir != nil {
 		return dir
 	}
-	dir := m.Peek(past.At(m.Pos), at).Node
+	dir := m.Peek(m.Common, at).Node
 	if !dir.IsDir() || !m.Reachable(dir, past.AsWanted) || m.nameFor(at).Want.IsDir() {
 		e := m.nameFor(at)
 		if !e.Want.IsDir() {

@@ -1,6 +1,7 @@
 package restore
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -40,13 +41,16 @@ func (r *Restorer) Merge(request Merge) (Outcome, error) {
 }
 
 func (a *attempt) planMerge(request *Merge, paths pathspec.Set) error {
-	b := planning.Branch{Name: request.Branch.Name, Pos: request.Branch.Pos}
+	b := planning.Branch{Name: request.Branch.Name, Pos: request.Branch.Pos, Spool: a.view.Spool}
 	limits, err := a.limits(nil)
 	if err == nil {
 		b.Tip, err = a.view.Tip(request.Branch)
 	}
+	if b.Common = past.At(b.Pos); err == nil && len(request.Hunks) == 0 { // which are numbered as in the whole diff
+		b.Common, err = a.view.Unmerged(request.Branch)
+	}
 	if err == nil {
-		b.Changes, err = a.chosenChanges(request, b.Tip, paths)
+		b.Changes, err = a.chosenChanges(request, &b, paths)
 	}
 	if err != nil {
 		return err
@@ -76,20 +80,24 @@ func (a *attempt) planMerge(request *Merge, paths pathspec.Set) error {
 		return ErrConflict
 	}
 	a.cause = request.Cause.Stored(index.KindMerge)
-	a.cause.Message = request.Branch.Name
+	a.cause.Message, a.cause.Target = request.Branch.Name, request.Branch.Snapshot
 	return a.adopt(plan)
 }
 
 // chosenChanges takes a move whole, whichever of its ends is named.
-func (a *attempt) chosenChanges(request *Merge, tip past.Moment, paths pathspec.Set) (chosen []past.Difference, _ error) {
-	all, err := a.view.Compare(past.At(request.Branch.Pos), tip, nil)
+func (a *attempt) chosenChanges(request *Merge, b *planning.Branch, paths pathspec.Set) (chosen []past.Difference, _ error) {
+	all, err := a.view.Compare(b.Common, b.Tip, nil)
 	if err != nil {
 		return nil, err
 	}
 	touches := func(d past.Difference, has func(string) bool) bool { return has(d.Path) || d.From != "" && has(d.From) }
 	for _, term := range paths.Wanted {
-		if !slices.ContainsFunc(all, func(d past.Difference) bool { return touches(d, term.Matches) }) {
-			return nil, fmt.Errorf("%q: %w", term.Root(), ErrUnmatched)
+		matches := func(d past.Difference) bool { return touches(d, term.Matches) }
+		if slices.ContainsFunc(all, matches) {
+			continue
+		}
+		if ever, err := a.view.Compare(past.At(b.Pos), b.Tip, nil); !slices.ContainsFunc(ever, matches) {
+			return nil, cmp.Or(err, fmt.Errorf("%q: %w", term.Root(), ErrUnmatched))
 		}
 	}
 	if len(request.Hunks) == 0 || len(request.Paths) > 0 {

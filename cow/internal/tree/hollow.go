@@ -163,7 +163,7 @@ func (t *Tree) makeHollow(dir *File, origin string, entry *BaseEntry) error {
 		if entry.Attrs.Size > 0 {
 			err = unix.Ftruncate(f.FD, entry.Attrs.Size)
 		}
-		if entry.Attrs.Size > 0 || n.IsDir() {
+		if n.kind == unix.S_IFREG || n.IsDir() { // also if it is empty, so that a merge knows it for untouched
 			err = cmp.Or(err, f.setxattr(HollowMark, []byte(path.Join(origin, entry.Name)), 0))
 		}
 		if failure := f.SetAttrs(&entry.Attrs); !errors.Is(failure, unix.EPERM) && !errors.Is(failure, unix.ENOTSUP) {

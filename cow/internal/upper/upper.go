@@ -20,6 +20,9 @@ import (
 // ErrChanged reports a branch that was written to while it was read.
 var ErrChanged = errors.New("it changed in the branch meanwhile")
 
+// ErrBusy reports names that changed while the directories were listed.
+var ErrBusy = errors.New("files keep coming and going in the branch; try again when its programs are done")
+
 // A Tree is the directory that has what a branch has written, or looked into.
 type Tree struct{ Top *os.File }
 
@@ -83,28 +86,77 @@ func describe(dir *os.File, name string) (e Entry, _ error) {
 	return e, nil
 }
 
-// List describes what is in a directory that is not hollow.
-func (t Tree) List(name string) (entries []Entry, _ error) {
+// A listing is how a directory was found.
+type listing struct {
+	mtime unix.Timespec
+	ino   uint64
+	bases string
+}
+
+// scan calls visit for each name in a directory. The listing has those that it did not find missing.
+func (t Tree) scan(name string, visit func(dir *os.File, name string) error) (listing, error) {
 	dir, err := t.open(name, unix.O_RDONLY|unix.O_DIRECTORY)
 	if err != nil {
-		return nil, err
+		return listing{}, err
 	}
 	defer dir.Close()
+	var st unix.Stat_t
+	if err := unix.Fstat(int(dir.Fd()), &st); err != nil {
+		return listing{}, err
+	}
 	bases, err := dir.Readdirnames(0)
-	if err != nil {
-		return nil, err
-	}
 	slices.Sort(bases)
-	for _, base := range bases {
-		e, err := describe(dir, path.Join(name, base))
-		if errors.Is(err, fs.ErrNotExist) {
-			continue
-		} else if err != nil {
-			return nil, err
+	var found []string
+	for i := 0; i < len(bases) && err == nil; i++ {
+		if err = visit(dir, path.Join(name, bases[i])); errors.Is(err, fs.ErrNotExist) {
+			err = nil
+		} else {
+			found = append(found, bases[i])
 		}
-		entries = append(entries, e)
 	}
-	return entries, nil
+	return listing{st.Mtim, st.Ino, strings.Join(found, "/")}, err
+}
+
+// list describes what is in a directory that is not hollow.
+func (t Tree) list(name string) (entries []Entry, found listing, err error) {
+	found, err = t.scan(name, func(dir *os.File, name string) error {
+		e, err := describe(dir, name)
+		if err == nil {
+			entries = append(entries, e)
+		}
+		return err
+	})
+	return entries, found, err
+}
+
+// A Reading lists directories one after another. A file that moves between them meanwhile would pass for deleted.
+type Reading struct {
+	Tree
+	found map[string]listing
+}
+
+// Read begins a Reading.
+func (t Tree) Read() *Reading { return &Reading{t, map[string]listing{}} }
+
+// List describes what is in a directory that is not hollow. One that has gone is empty, and fails Verify.
+func (r *Reading) List(name string) (entries []Entry, err error) {
+	if entries, r.found[name], err = r.list(name); tree.IsGone(err) {
+		return nil, nil
+	}
+	return entries, err
+}
+
+// Verify fails with ErrBusy unless all the listings still hold.
+func (r *Reading) Verify() error {
+	for name, found := range r.found {
+		now, err := r.scan(name, func(*os.File, string) error { return nil })
+		if tree.IsGone(err) || err == nil && now != found {
+			return ErrBusy
+		} else if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // ReadAt fills buf from a file that is not hollow, unless that has changed since it was described.
@@ -166,7 +218,8 @@ func (f Files) child(dir *Entry, base string) (Entry, error) {
 
 func (f Files) children(dir *Entry) (entries []Entry, _ error) {
 	if dir.Origin == "" {
-		return f.List(dir.path)
+		entries, _, err := f.list(dir.path)
+		return entries, err
 	}
 	listed, err := f.Base.List(dir.Origin)
 	for _, e := range listed {
