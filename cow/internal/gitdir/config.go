@@ -1,10 +1,12 @@
 package gitdir
 
 import (
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
 	"sync"
+	"unicode"
 )
 
 // A Config is a file of settings, as git-config(1) describes it. It keeps the text as it
@@ -163,6 +165,44 @@ func (c Config) endOf(section string) int {
 		}
 	}
 	return -1
+}
+
+// Value returns the last value of a key, as git reads it.
+func (c Config) Value(key string) string {
+	settings := c.settings(key)
+	if len(settings) == 0 {
+		return ""
+	}
+	return unquote(settings[len(settings)-1].value)
+}
+
+func unquote(value string) string {
+	if value == "" {
+		return "true"
+	}
+	return strings.NewReplacer("\\\r\n", "", "\\\n", "", `\\`, `\`, `\"`, `"`, `\n`, "\n", `\t`, "\t", `\b`, "\b", `"`, "").Replace(value[1:])
+}
+
+// Only returns a file of the settings that pass a test. It is written anew in the plainest form,
+// and without control characters, so that git cannot read anything else into it.
+func (c Config) Only(passes func(key, value string) bool) []byte {
+	text, section := []byte{}, ""
+	for _, it := range c {
+		value := unquote(it.value)
+		if it.key == "" || it.section == "" || strings.ContainsFunc(it.key+value, unicode.IsControl) || !passes(it.key, value) {
+			continue
+		}
+		if it.section != section {
+			section = it.section
+			if name, sub, found := strings.Cut(section, "."); found {
+				text = fmt.Appendf(text, "[%s \"%s\"]\n", name, sub)
+			} else {
+				text = fmt.Appendf(text, "[%s]\n", name)
+			}
+		}
+		text = fmt.Appendf(text, "\t%s = \"%s\"\n", it.key[len(section)+1:], strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(value))
+	}
+	return text
 }
 
 // ShowKey hides the middle of a key if that is a URL, which may hold a password.

@@ -10,6 +10,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"io/fs"
+	"path"
 	"slices"
 	"strings"
 
@@ -93,8 +94,37 @@ func (r *Repo) Config(name string) Config {
 	return config
 }
 
+// Obeyed lists the folder of hooks and the included settings that the config names in the working tree, from its top.
+func (r *Repo) Obeyed() (names []string) {
+	config := r.Config("config")
+	add := func(dir, value string) {
+		if name := path.Join(dir, value); value != "" && !path.IsAbs(value) && name != "." {
+			names = append(names, name)
+		}
+	}
+	add(".", config.Value("core.hookspath"))
+	for _, value := range config.Values("include.path") {
+		add(".git", unquote(value))
+	}
+	return names
+}
+
 // Objects returns those in the directory itself, and none that it borrows.
 func (r *Repo) Objects() *gitgraph.Store { return gitgraph.NewStore(r.Sub("objects"), r.IDSize()) }
+
+// Companions lists a file of objects, and for a pack the files that go with it. It is
+// not ok unless history has them all.
+func (r *Repo) Companions(name string) (names []string, ok bool) {
+	names = []string{name}
+	if stem, isPack := strings.CutSuffix(name, ".pack"); isPack {
+		names = append(names, stem+".idx", stem+".rev", stem+".promisor", stem+".mtimes")
+	}
+	names = slices.DeleteFunc(names, func(name string) bool { return !r.Has(name) })
+	return names, !slices.ContainsFunc(names, func(name string) bool {
+		_, err := r.Open(name)
+		return err != nil
+	})
+}
 
 // Borrows reports whether objects may lie in another repository, so that it does without them.
 func (r *Repo) Borrows() bool {

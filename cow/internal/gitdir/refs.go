@@ -143,6 +143,27 @@ func isRefName(name string) bool {
 	})
 }
 
+// IsValid reports whether git would make a ref of this name, as git-check-ref-format(1) tells.
+func IsValid(name string) bool {
+	forbidden := func(r rune) bool { return r <= ' ' || strings.ContainsRune("\x7f~^:?*[\\", r) }
+	return isRefName(name) && !strings.ContainsFunc(name, forbidden) &&
+		!strings.Contains(name, "..") && !strings.Contains(name, "@{") && !strings.HasSuffix(name, ".")
+}
+
+// Title names a ref in a sentence.
+func Title(ref string) string {
+	checkout, rest := CheckoutOf(ref)
+	switch {
+	case checkout != "":
+		return rest + " of worktree " + path.Base(checkout)
+	case strings.HasPrefix(ref, Branches):
+		return "branch " + Short(ref)
+	case strings.HasPrefix(ref, Tags):
+		return "tag " + Short(ref)
+	}
+	return ref
+}
+
 func parsePacked(text []byte) (refs Refs, ok bool) {
 	refs = Refs{}
 	for line := range strings.Lines(string(text)) {

@@ -10,6 +10,9 @@ import (
 
 const modeTree, modeSubmodule = 0o040000, 0o160000
 
+// maxDepth is that of the deepest tree, as in git.
+const maxDepth = 4096
+
 // A Graph reads objects from the first of several stores that has them. It is not safe for concurrent use.
 type Graph struct {
 	// Shallow has the commits whose parents the repository does without.
@@ -18,16 +21,23 @@ type Graph struct {
 	stores  []*Store
 	commits map[string]*commit
 	trees   map[string]map[string]Leaf
+	made    map[string]object
 }
 
 // New takes at least one store.
 func New(stores ...*Store) *Graph {
-	return &Graph{stores: stores, commits: map[string]*commit{}, trees: map[string]map[string]Leaf{}}
+	return &Graph{stores: stores, commits: map[string]*commit{}, trees: map[string]map[string]Leaf{}, made: map[string]object{}}
 }
 
-func (g *Graph) read(id string) (o object, err error) {
+// read leaves out the contents of a blob, which a walk has no use for.
+func (g *Graph) read(id string) (object, error) { return g.load(id, false) }
+
+func (g *Graph) load(id string, blobs bool) (o object, err error) {
+	if made, found := g.made[id]; found {
+		return made, nil
+	}
 	for _, s := range g.stores {
-		o, err = s.read(id)
+		o, err = s.read(id, blobs)
 		if !errors.Is(err, ErrMissing) {
 			break
 		}
@@ -95,6 +105,12 @@ func (g *Graph) Parents(id string) []string {
 		return c.parents
 	}
 	return nil
+}
+
+// IsCommit reports whether id is a commit that can be read.
+func (g *Graph) IsCommit(id string) bool {
+	c := g.commit(id)
+	return c != nil && c.id == id
 }
 
 // A Leaf is what a tree has under a name. It is zero for nothing.

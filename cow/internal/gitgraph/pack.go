@@ -102,14 +102,14 @@ func (p *pack) find(id string) (offset int64, found bool) {
 	return offset, true
 }
 
-func (p *pack) read(offset int64, depth int) (object, error) {
-	if o, known := p.cache[offset]; known {
+func (p *pack) read(offset int64, depth int, blobs bool) (object, error) {
+	if o, known := p.cache[offset]; known && (o.data != nil || !blobs) {
 		return o, nil
 	}
 	if depth > maxChain || offset <= 0 || offset >= p.data.Size() {
 		return object{}, ErrDamaged
 	}
-	o, err := p.decode(offset, depth)
+	o, err := p.decode(offset, depth, blobs)
 	if err != nil {
 		return object{}, err
 	}
@@ -121,8 +121,8 @@ func (p *pack) read(offset int64, depth int) (object, error) {
 	return o, nil
 }
 
-// decode leaves out the contents of a blob.
-func (p *pack) decode(offset int64, depth int) (object, error) {
+// decode leaves out the contents of a blob, unless blobs are asked for.
+func (p *pack) decode(offset int64, depth int, blobs bool) (object, error) {
 	r := bufio.NewReader(io.NewSectionReader(p.data, offset, p.data.Size()-offset))
 	kind, base, err := p.header(r, offset)
 	if err != nil {
@@ -131,9 +131,9 @@ func (p *pack) decode(offset int64, depth int) (object, error) {
 	o := object{kind: packedKinds[kind]}
 	isDelta := o.kind == ""
 	if isDelta {
-		o, err = p.read(base, depth+1)
+		o, err = p.read(base, depth+1, blobs)
 	}
-	if err != nil || o.kind == kindBlob {
+	if err != nil || o.kind == kindBlob && !blobs {
 		return o, err
 	}
 	data, err := inflate(r)

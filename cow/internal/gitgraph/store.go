@@ -1,4 +1,4 @@
-// Package gitgraph owns the reading of git's commits, trees and tags, and the walks over them.
+// Package gitgraph owns the reading and making of git's objects, and the walks over them.
 // Ids are in hex, of SHA-1 or of SHA-256. The format of packs is that of gitformat-pack(5).
 //
 // The readers of go-git know one hash, which is chosen when they are compiled, so they cannot serve here.
@@ -12,7 +12,7 @@ import (
 	"strings"
 )
 
-// maxObject is the size of the largest commit, tree or tag that is read.
+// maxObject is the size of the largest object that is read.
 const maxObject = 64 << 20
 
 // Why an object cannot be read.
@@ -104,13 +104,13 @@ type object struct {
 	data []byte
 }
 
-func (s *Store) read(id string) (object, error) {
+func (s *Store) read(id string, blobs bool) (object, error) {
 	if !IsID(id) {
 		return object{}, ErrMissing
 	}
 	for _, p := range s.allPacks() {
 		if offset, found := p.find(id); found {
-			return p.read(offset, 0)
+			return p.read(offset, 0, blobs)
 		}
 	}
 	if !s.files.Has(looseName(id)) {
@@ -120,11 +120,11 @@ func (s *Store) read(id string) (object, error) {
 	if err != nil {
 		return object{}, err
 	}
-	return readLoose(file)
+	return readLoose(file, blobs)
 }
 
-// readLoose leaves out the contents of a blob, which nobody asks for.
-func readLoose(file io.Reader) (object, error) {
+// readLoose leaves out the contents of a blob, unless blobs are asked for.
+func readLoose(file io.Reader, blobs bool) (object, error) {
 	inflated, err := zlib.NewReader(file)
 	if err != nil {
 		return object{}, errors.Join(ErrDamaged, err)
@@ -136,7 +136,7 @@ func readLoose(file io.Reader) (object, error) {
 	}
 	var o object
 	o.kind, _, _ = strings.Cut(string(header), " ")
-	if o.kind != kindBlob {
+	if o.kind != kindBlob || blobs {
 		o.data, err = io.ReadAll(r)
 	}
 	return o, err

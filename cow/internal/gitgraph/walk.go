@@ -62,6 +62,37 @@ func (g *Graph) Only(include, exclude []string) (ids []string) {
 	return slices.DeleteFunc(ids, func(id string) bool { return w.excluded[id] })
 }
 
+// Reaches reports whether the commit id is from, or one of its ancestors. Every commit reaches "".
+func (g *Graph) Reaches(from, id string) bool {
+	isChild := func(c string) bool { return slices.Contains(g.Parents(c), id) }
+	return id == "" || from == id || slices.ContainsFunc(g.Only([]string{from}, []string{id}), isChild)
+}
+
+// Fork returns the commit at which two histories part, or "" unless there is just one.
+func (g *Graph) Fork(a, b string) string {
+	own, parents := map[string]bool{}, []string(nil)
+	for _, id := range g.Only([]string{a}, []string{b}) {
+		own[id], parents = true, append(parents, g.Parents(id)...)
+	}
+	slices.Sort(parents)
+	shared := slices.DeleteFunc(slices.Compact(parents), func(id string) bool { return own[id] })
+	for _, fork := range shared {
+		if !slices.ContainsFunc(shared, func(id string) bool { return !g.Reaches(fork, id) }) {
+			return fork
+		}
+	}
+	return ""
+}
+
+// Trees returns those of a commit, as Needs takes the objects that are done.
+func (g *Graph) Trees(id string) map[string]bool {
+	n := needs{g, map[string]bool{}, func(string) bool { return true }}
+	if c := g.commit(id); c != nil {
+		n.below(c.tree, 0)
+	}
+	return n.done
+}
+
 // Needs calls visit for each object that id leads to, until it says no, and reports whether it never
 // did. It leaves out the commits that whole leads to, and the objects in done, to which it adds.
 func (g *Graph) Needs(id string, whole []string, done map[string]bool, visit func(id string) bool) bool {
@@ -93,7 +124,6 @@ func (n needs) all(ids []string) bool {
 }
 
 func (n needs) below(tree string, depth int) bool {
-	const maxDepth = 4096 // as in git
 	if n.done[tree] {
 		return true
 	}

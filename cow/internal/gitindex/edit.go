@@ -46,6 +46,14 @@ func (s Staged) Objects() (ids []string) {
 	return ids
 }
 
+// Leaf returns what a commit would get of s, with the id in hex. It is not ok for a conflict.
+func (s Staged) Leaf() (mode uint32, id string, ok bool) {
+	if len(s) == 0 || s[0].extended&intentToAdd != 0 {
+		return 0, "", true
+	}
+	return s[0].mode, hex.EncodeToString([]byte(s[0].id)), s[0].flags&stageBits == 0
+}
+
 // Holding returns what stages an object of a tree at name, with the marks that a user has put on s.
 // An empty id stands for none.
 func (s Staged) Holding(name string, mode uint32, id string) Staged {

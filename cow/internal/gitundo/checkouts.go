@@ -126,7 +126,7 @@ func (c *checkout) busy(t *turn) bool {
 
 func (u *undo) leaveBusy(c *checkout, t *turn) {
 	if len(t.changed(c.name+"index")) > 0 && len(t.before.Index(c.name).Changed(t.after.Index(c.name))) > 0 {
-		u.leave("%s stays, as others are in the middle of a %s", title(c.name+"index"), c.operation.Operation(c.name))
+		u.leave("%s stays, as others are in the middle of a %s", gitdir.Title(c.name+"index"), c.operation.Operation(c.name))
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"parallax/cow/internal/gitdir"
 	"parallax/cow/internal/gitindex"
 )
 
@@ -45,7 +46,7 @@ func (u *undo) undoIndex(c *checkout, t *turn) {
 		case u.secureAll(t, old.Objects()):
 			c.restaged[name] = restaging{old, t}
 		default:
-			u.leave("some entries of %s stay, as their old objects are gone", title(c.name+"index"))
+			u.leave("some entries of %s stay, as their old objects are gone", gitdir.Title(c.name+"index"))
 		}
 	}
 }

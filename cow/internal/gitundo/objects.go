@@ -67,15 +67,9 @@ func (u *undo) bringBack(from *gitdir.Repo, name string) (ok bool) {
 	if _, wanted := u.Objects[name]; wanted {
 		return true
 	}
-	names := []string{name}
-	if stem, isPack := strings.CutSuffix(name, ".pack"); isPack {
-		names = append(names, stem+".idx", stem+".rev", stem+".promisor", stem+".mtimes")
-	}
-	names = slices.DeleteFunc(names, func(name string) bool { return !from.Has(name) })
-	for _, name := range names {
-		if _, err := from.Open(name); err != nil {
-			return false
-		}
+	names, ok := from.Companions(name)
+	if !ok {
+		return false
 	}
 	for _, name := range names {
 		u.Objects[name] = from.State(name)

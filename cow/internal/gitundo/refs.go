@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"path"
 	"slices"
 	"strings"
 
@@ -117,20 +116,7 @@ func (u *undo) leaveRef(name, old, why string) {
 	if old = cmp.Or(gitdir.Target(old), old); old != "" {
 		why += "; it was at " + gitdir.Short(old)
 	}
-	u.leave("%s %s, as %s", title(name), verb, why)
-}
-
-func title(ref string) string {
-	checkout, rest := gitdir.CheckoutOf(ref)
-	switch {
-	case checkout != "":
-		return rest + " of worktree " + path.Base(checkout)
-	case strings.HasPrefix(ref, gitdir.Branches):
-		return "branch " + gitdir.Short(ref)
-	case strings.HasPrefix(ref, gitdir.Tags):
-		return "tag " + gitdir.Short(ref)
-	}
-	return ref
+	u.leave("%s %s, as %s", gitdir.Title(name), verb, why)
 }
 
 // keepCheckedOut brings back a branch that t made and that a HEAD is to stay on. One that was
@@ -162,7 +148,7 @@ func (u *undo) noteInherited(t *turn, changed []string) {
 	made := t.after.Refs().Head("")
 	moved := slices.ContainsFunc(changed, func(name string) bool { return t.after.Refs()[name] == made })
 	if moved && u.brought(t)[made] && len(u.graph.Only([]string{made}, []string{head})) == 0 {
-		u.Notes = append(u.Notes, fmt.Sprintf("%s keeps commit %s, as others have gone on from it", title(branch), gitdir.Short(made)))
+		u.Notes = append(u.Notes, fmt.Sprintf("%s keeps commit %s, as others have gone on from it", gitdir.Title(branch), gitdir.Short(made)))
 	}
 }
 

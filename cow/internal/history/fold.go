@@ -44,7 +44,7 @@ func (v *View) markIgnored(r result) {
 func (v *View) Generated(before, after past.Moment) func(path string, isDir bool) Folder {
 	generated := v.evidenceOf(before, after)
 	return func(path string, isDir bool) Folder {
-		if dir := gitDirAbove(path, isDir); dir != "" {
+		if dir := GitDirAbove(path, isDir); dir != "" {
 			if outer, kind := generated.Folder(dir, true); outer != "" {
 				return Folder{outer, kind}
 			}
@@ -55,8 +55,8 @@ func (v *View) Generated(before, after past.Moment) func(path string, isDir bool
 	}
 }
 
-// gitDirAbove returns the outermost directory named .git at or above a path, or "".
-func gitDirAbove(path string, isDir bool) string {
+// GitDirAbove returns the outermost directory named .git at or above a path, or "".
+func GitDirAbove(path string, isDir bool) string {
 	if isDir {
 		path += "/"
 	}

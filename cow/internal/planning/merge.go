@@ -2,7 +2,6 @@ package planning
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"path"
 	"slices"
@@ -26,8 +25,10 @@ type Branch struct {
 	Common, Tip past.Moment
 	// Changes lead from the one to the other. Those in the Repositories are not among them.
 	Changes []past.Difference
-	// Repositories are git directories that were there before the branch, and merge by their meaning.
+	// Repositories are git directories that it has changed, which merge by their meaning.
 	Repositories []string
+	// Withheld are changes that are not to arrive, and are not among the Changes either.
+	Withheld []Problem
 	// Built reports a generated folder of build output.
 	Built func(folder string) bool
 	// Spool returns a file that shares no inode with the workspace.
@@ -101,8 +102,11 @@ func wantMerged(v view, b Branch, limits Limits, spared map[string]string) *merg
 		}
 	}
 	for _, dir := range b.Repositories {
-		m.mergeGit(dir)
+		if folder := limits.Generated(dir, true); folder == "" || spared[folder] == "" && !b.Built(folder) {
+			m.mergeGit(dir)
+		}
 	}
+	m.notes = append(m.notes, b.Withheld...)
 	m.marked = m.settleClashes()
 	return m
 }
@@ -232,8 +236,4 @@ func (m *merger) mergeFile(d past.Difference) {
 	} else if !m.Same(home.Want.Wanted(), d.After.State) {
 		m.revert(home, d.After.State, d.Before.State, m.Pos)
 	}
-}
-
-func (m *merger) mergeGit(dir string) {
-	m.notes = append(m.notes, Problem{dir, fmt.Sprintf("the commits of %s are not merged", m.Name)})
 }

@@ -156,16 +156,16 @@ func (u *undoer) reach(g *unit, name string) *past.Entry {
 		if !e.Want.IsDir() {
 			e.Want = u.NewNode(unix.S_IFDIR)
 			e.Want.AddPlace(e)
-			e.Want.Want.Attrs = u.attrsLike(e.Dir)
+			e.Want.Want.Attrs = u.attrsLike(e.Dir.Wanted())
 		}
 		dir = e.Want
 	}
 	return u.Entry(dir, path.Base(name))
 }
 
-// attrsLike returns those that n is to have, for something new.
-func (u *undoer) attrsLike(n *past.Node) *tree.Attrs {
-	attrs := *u.AttrsOf(n.Wanted())
+// attrsLike returns those of s, for something new.
+func (u *undoer) attrsLike(s past.State) *tree.Attrs {
+	attrs := *u.AttrsOf(s)
 	attrs.Mtime = fresh
 	return &attrs
 }
@@ -192,19 +192,22 @@ func (u *undoer) writeMembers(g *unit, writes map[string][]byte) {
 		}
 	}
 	for name, text := range writes {
-		if text == nil {
-			continue
+		if text != nil {
+			u.writeMember(u.reach(g, name), text, u.attrsLike(head.Wanted()))
 		}
-		// It is a new inode, as git would make, so that a reader who has the old one mapped is safe.
-		e, n := u.reach(g, name), u.NewNode(unix.S_IFREG)
-		attrs := u.attrsLike(head)
-		if old := e.Want; old != nil && old.Kind == unix.S_IFREG {
-			attrs = u.AttrsOf(old.Wanted())
-		}
-		n.Want = u.WithText(past.State{Node: n, Version: past.Version{Attrs: attrs}}, text).Version
-		n.AddPlace(e)
-		e.Want = n
 	}
+}
+
+// writeMember wants a new inode, as git would make, so that a reader who has the old one mapped is safe.
+// It gets attrs unless it replaces a file.
+func (u *undoer) writeMember(e *past.Entry, text []byte, attrs *tree.Attrs) {
+	if old := e.Want; old != nil && old.Kind == unix.S_IFREG {
+		attrs = u.AttrsOf(old.Wanted())
+	}
+	n := u.NewNode(unix.S_IFREG)
+	n.Want = u.WithText(past.State{Node: n, Version: past.Version{Attrs: attrs}}, text).Version
+	n.AddPlace(e)
+	e.Want = n
 }
 
 func (u *undoer) wantedIn(dir *past.Node, name string) *past.Entry {

@@ -24,6 +24,8 @@ type Merge struct {
 	FilesOnly bool
 	// Markers has it write conflict markers where both sides have changed the same lines.
 	Markers bool
+	// Guarded reports a path at which a confined session could put no file.
+	Guarded func(path string) bool
 	Options
 }
 
@@ -56,14 +58,8 @@ func (a *attempt) planMerge(request *Merge, paths pathspec.Set) error {
 		return err
 	}
 	folderOf := a.view.Generated(past.At(b.Pos), b.Tip)
-	b.Changes = slices.DeleteFunc(b.Changes, func(d past.Difference) bool {
-		f := folderOf(d.Path, d.IsDir())
-		byMeaning := f.Kind == history.Git && a.view.Peek(past.At(b.Pos), f.Path).Node.IsDir()
-		if byMeaning && !request.FilesOnly && !slices.Contains(b.Repositories, f.Path) {
-			b.Repositories = append(b.Repositories, f.Path)
-		}
-		return byMeaning || f.Kind == history.Git && request.FilesOnly
-	})
+	takeOutGit(&b, request.FilesOnly)
+	a.withhold(&b, request, paths)
 	b.Built = func(folder string) bool { return folderOf(folder, true).Kind == history.Build }
 	limits.Merge, limits.Generated = request.Markers, func(path string, isDir bool) string {
 		if f := folderOf(path, isDir); f.Kind != history.Git {

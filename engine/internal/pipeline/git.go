@@ -26,6 +26,12 @@ func (g *Guard) Paths() []string {
 	return append(g.layout.Load().Paths(), g.config.Load().Memory.Paths()...)
 }
 
+// Guards reports a path at which a confined session can put no file.
+func (g *Guard) Guards(path string) bool {
+	layout := g.layout.Load()
+	return layout.File(path) || layout.Folder(path)
+}
+
 // Admit returns what holds for one confined session, until Dismiss.
 func (g *Guard) Admit(s *session.Session) *guarded.Session {
 	own := guarded.NewSession()

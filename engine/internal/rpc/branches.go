@@ -116,6 +116,7 @@ func (s *restoreService) Merge(request *ipc.MergeRequest, stream restoreStream) 
 	words := append([]string{"branch", "merge", request.Name}, partWords(merge.FilesOnly, merge.Markers, merge.Paths, merge.Hunks)...)
 	return s.restore(stream, restoreOptions(request, words), mergeClash, func(store *cow.Store, options cow.RestoreOptions) (cow.Outcome, error) {
 		merge.Options = options
+		merge.Guarded = s.daemon.Pipeline.Guard.Guards
 		return store.Merge(merge)
 	}, func(outcome cow.Outcome, failure error) error {
 		return s.workspace.Log.Record(event.Merge(merge, outcome, failure))
