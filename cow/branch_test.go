@@ -256,3 +256,36 @@ func TestAFileThatWasHalfFilledIsFilledAgain(t *testing.T) {
 		t.Error("it has other contents")
 	}
 }
+
+func TestABranchOutlastsARollbackToBeforeIt(t *testing.T) {
+	main := newBench(t, nil)
+	main.save("edited", "oldest")
+	main.save("deleted", "oldest")
+	early := main.mark()
+	main.save("edited", poem)
+	main.save("dir/new", poem)
+	main.remove("deleted")
+	texts := main.texts()
+	branch, listed := main.branch("fix")
+	main.rollback(early)
+	main.save("edited", "later")
+	_, err := main.Collect(Policy{MaxSize: 1, MaxSnapshots: 1}, Request{Force: true})
+	must(t, err)
+	main.crash()
+	main.open("first boot")
+
+	branch.hasTexts(texts)
+	branch.save("dir/own", "branch")
+	main.merge(Merge{Branch: listed})
+	main.hasTexts(map[string]string{"edited": "later", "deleted": "oldest", "dir/own": "branch"})
+}
+
+func TestAMergeDeletesNoDevice(t *testing.T) {
+	main := newBench(t, nil)
+	main.make("device", file{mode: unix.S_IFCHR | 0o600}) // number 0, which anyone may make
+	branch, listed := main.branch("fix")
+	branch.remove("device")
+	if o := main.merge(Merge{Branch: listed}); len(o.Notes) != 1 || len(main.all()) != 1 {
+		t.Errorf("the merge gives %+v", o)
+	}
+}
