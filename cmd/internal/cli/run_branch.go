@@ -64,10 +64,15 @@ func runInBranch(c *cli.Context, options sandbox.Options) error {
 
 // prepareBranch mounts the project and its branch, and says in options what the session may write there.
 func prepareBranch(c *cli.Context, options *sandbox.Options) (place engine.Place, start string, err error) {
-	project, dir, err := findStart(c)
+	from, dir, err := findStart(c)
 	if err != nil {
 		return place, "", err
 	}
+	project, err := from.Project() // it may start in another branch
+	if err != nil {
+		return place, "", err
+	}
+	dir = project.Dir + strings.TrimPrefix(dir, from.Dir)
 	// A mistyped command is no reason for a branch. One that the project could hold is looked for there.
 	if program := options.Command[0]; !strings.Contains(program, "/") && !strings.Contains(os.Getenv("PATH"), project.Dir) {
 		if err := findProgram(program); err != nil {

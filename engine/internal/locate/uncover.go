@@ -2,6 +2,7 @@ package locate
 
 import (
 	"errors"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -38,12 +39,18 @@ func Occupants(dir string, mount uint64) []proc.Occupant {
 	return proc.Occupants(dir, func(device uint64) bool { return device == mount })
 }
 
-// CheckIdle fails if processes are seen to use the mount of a device at dir.
+// CheckIdle fails if processes are seen to use the mount of a device at dir, for more than a passing look.
 func CheckIdle(dir string, mount uint64) error {
-	if occupants := Occupants(dir, mount); len(occupants) > 0 {
-		return InUse(dir, occupants)
+	const looks, pause = 20, 100 * time.Millisecond
+	for look := 1; ; look++ {
+		occupants := Occupants(dir, mount)
+		if len(occupants) == 0 {
+			return nil
+		} else if look == looks {
+			return InUse(dir, occupants)
+		}
+		time.Sleep(pause)
 	}
-	return nil
 }
 
 // InUse is the error about a mount that is too busy to be unmounted.

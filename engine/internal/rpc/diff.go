@@ -43,9 +43,10 @@ func (b *backend) selectionOf(first, last uint64, since *timestamppb.Timestamp, 
 
 func (s *historyService) comparisonOf(request *ipc.DiffRequest) (c cow.Comparison, err error) {
 	c = cow.Comparison{Paths: strs(request.Pathspecs), Fold: request.Fold, MarkIgnored: request.MarkIgnored}
-	if request.Branch != "" && (cmp.Or(request.From, request.Last, request.To) != 0 || request.Since != nil || request.Session != "") {
-		return c, apierror.New(codes.InvalidArgument, "give one of the two", "the request names both a branch and snapshots")
-	} else if request.Branch != "" {
+	if request.Branch != "" {
+		if cmp.Or(request.From, request.Last, request.To) != 0 || request.Since != nil || request.Session != "" {
+			return c, apierror.New(codes.InvalidArgument, "give one of the two", "the request names both a branch and snapshots")
+		}
 		branch, err := s.flushedBranch(func(store *cow.Store) (cow.Branch, error) { return store.Branches.Named(request.Branch) })
 		c.Branch = &branch
 		return c, err

@@ -17,7 +17,6 @@ func TestPageReviewsMergesAndDropsABranch(t *testing.T) {
 	b.shows("#about h2", "Branch fix/one")
 	b.shows(".line.good", "two")
 	b.lacks("#detail button", "Undo")
-	b.picture("branch")
 	b.press("m")
 	b.shows("#preview", "have both changed")
 	b.shows("#preview li", "lines")

@@ -125,6 +125,7 @@ func TestBranchIsKnownToTheOtherCommands(t *testing.T) {
 	harness.Mentions(t, b.Run("status"), "branch      try of "+w.Dir)
 	lacks(t, b.Run("status"), "baseline", "pass the mount")
 	harness.Mentions(t, w.Run("check"), "branch try:\nThe store is sound")
+	b.Sh(`cd src; parallax run --branch try -- test -f a`)
 
 	for _, busy := range []*harness.Workspace{w, b} {
 		busy.Sh(`if parallax unmount ` + w.Dir + ` 2>` + w.Outside("said") + `; then exit 1; fi; grep -q 'is in use' ` + w.Outside("said"))
@@ -169,6 +170,20 @@ func TestBranchComesBackAfterItsProject(t *testing.T) {
 	if b.Mounted() {
 		t.Fatal("a branch has outlived the dead mount of its project")
 	}
+}
+
+func TestBranchIsRevivedWithItsProject(t *testing.T) {
+	w := harness.New(t)
+	mountReviving(w)
+	b := w.Branch("try")
+	b.Write("new", "work")
+	b.Kill()
+	w.Kill()
+	harness.Soon(func() bool { return strings.Count(w.ShIn(w.Scratch, `parallax list --json`), `"state":"mounted"`) == 2 })
+	w.Follow()
+	b.Follow()
+	b.Holds("file", "old")
+	b.Holds("new", "work")
 }
 
 func TestBranchFollowsTheSettingsOfItsProject(t *testing.T) {

@@ -14,7 +14,7 @@ export async function readBranches() {
 }
 
 /** @param {Branch} branch */
-export const madeAt = ({ created, snapshot }) => `Made ${period(created, created)}, at #${snapshot}`;
+export const madeAt = ({ created, snapshot }) => `${period(created, created)} · from #${snapshot}`;
 
 /** @param {Branch[]} branches */
 export function branchList(branches) {
