@@ -141,6 +141,13 @@ func TestAMergeBringsCommitsAndLosesNoRef(t *testing.T) {
 			want: "main=ours|main| M b|parallax/x/main=theirs",
 			says: []string{"do not merge cleanly"}, next: "git merge -s ours parallax/x/main", then: "files|first|ours|second|theirs",
 		},
+		"in a repository that was moved": {
+			setUp:  "git init -q lib; (cd lib; " + commits("lib") + "); echo 'lib*' > .git/info/exclude",
+			branch: "mv lib lib2; cd lib2; " + commits("moved") + "; mkdir -p ../.git/lfs/objects/aa/aa; echo large > ../.git/lfs/objects/aa/aa/" + strings.Repeat("a", 64),
+			main:   "cd lib; git commit -q --allow-empty -m stayed",
+			ask:    "for d in lib lib2; do git -C $d fsck 2>&1; git -C $d log -1 --format=%s; done; cat .git/lfs/objects/*/*/*; find lib* -type f -links +1",
+			want:   "main=second|main|stayed|moved|large", says: []string{"lib/.git: it stays"},
+		},
 		"while git holds the index": {
 			branch: commits("theirs"), main: "touch .git/index.lock", want: "main=second|main|?? theirs|parallax/x/main=theirs", says: []string{"locked"},
 		},
