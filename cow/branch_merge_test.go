@@ -127,6 +127,27 @@ func TestASecondMergeBringsOnlyWhatIsNew(t *testing.T) {
 	main.hasTexts(want)
 }
 
+func TestASecondMergeIntoAFolderThatBothHaveMade(t *testing.T) {
+	main, branch, listed := forked(t, nil)
+	main.make("tests", file{mode: unix.S_IFDIR | 0o700})
+	main.save("tests/unit/main", "main")
+	branch.save("tests/unit/again", "first")
+	branch.save("tests/unit/scratch", "first")
+	main.merge(Merge{Branch: listed})
+	branch.save("tests/unit/again", "second")
+	branch.remove("tests/unit/scratch")
+	main.merge(Merge{Branch: listed})
+	main.hasTexts(map[string]string{"tests/unit/main": "main", "tests/unit/again": "second"})
+	if mode := main.all()["tests"].mode; mode != unix.S_IFDIR|0o700 {
+		t.Errorf("the folder has mode %o", mode)
+	}
+	for _, name := range []string{"tests/unit/again", "tests/unit", "tests"} {
+		branch.remove(name)
+	}
+	main.merge(Merge{Branch: listed})
+	main.hasTexts(map[string]string{"tests/unit/main": "main"})
+}
+
 func TestMarkersDoNotPassForWorkOfTheBranch(t *testing.T) {
 	main, branch, listed := forked(t, map[string]string{"lines": poem})
 	main.save("lines", edited("5", "main"))

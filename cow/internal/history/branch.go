@@ -40,8 +40,8 @@ func (v *View) Tip(b branch.Branch) (past.Moment, error) {
 	}
 }
 
-// Unmerged returns the moment from which a branch has yet to be merged. It comes after Tip.
-func (v *View) Unmerged(b branch.Branch) (past.Moment, error) {
+// Unmerged returns the moment from which a branch has yet to be merged.
+func (v *View) Unmerged(b branch.Branch, tip past.Moment) (past.Moment, error) {
 	var merges []past.Merged
 	reached := uint64(math.MaxUint64) // by rollbacks of some paths
 	for s, err := range v.chronicle.Index.Standing(v.Pin.LastID) {
@@ -57,7 +57,7 @@ func (v *View) Unmerged(b branch.Branch) (past.Moment, error) {
 		}
 	}
 	slices.Reverse(merges)
-	return v.Common(past.At(b.Pos), merges), nil
+	return v.Common(past.At(b.Pos), tip, merges), nil
 }
 
 // Spool is Spooled with a scratch file that lasts as long as the view.

@@ -13,6 +13,7 @@ import (
 type common struct {
 	*View
 	base   Moment
+	tip    Moment
 	names  map[*Entry]*Node
 	states map[*Node]State
 	made   map[*Node]bool // directories, in which only what merges put there counts
@@ -22,8 +23,8 @@ type common struct {
 type Merged struct{ Start, End int64 }
 
 // Common returns the moment from which a branch has yet to be merged. Its merges come oldest first.
-func (v *View) Common(base Moment, merges []Merged) Moment {
-	c := &common{v, base, map[*Entry]*Node{}, map[*Node]State{}, map[*Node]bool{}}
+func (v *View) Common(base, tip Moment, merges []Merged) Moment {
+	c := &common{v, base, tip, map[*Entry]*Node{}, map[*Node]State{}, map[*Node]bool{}}
 	for _, m := range merges {
 		c.advance(m)
 	}
@@ -64,6 +65,25 @@ func (c *common) advance(m Merged) {
 			c.states[s.Node], c.made[s.Node] = s, s.Node.IsDir()
 		}
 	}
+	for e, s := range brought {
+		if s.Node != nil {
+			c.adopt(e.Dir, m.End)
+		}
+	}
+}
+
+// adopt takes in a directory that both sides have made. The workspace's attributes are no change of the branch's.
+func (c *common) adopt(dir *Node, pos int64) {
+	homes := dir.NamesIn(At(pos).name)
+	if len(homes) == 0 || c.name(homes[0]) != nil || len(dir.NamesIn(c.name)) > 0 {
+		return
+	}
+	s := dir.At(pos)
+	if at, named := c.pathAt(dir, pos); named && c.Peek(c.tip, at).Node.IsDir() {
+		s.Attrs = c.AttrsOf(c.Peek(c.tip, at))
+	}
+	c.names[homes[0]], c.states[dir], c.made[dir] = dir, s, true
+	c.adopt(homes[0].Dir, pos)
 }
 
 // broughtTo returns what the branch had at a name that a merge has changed.
