@@ -13,6 +13,7 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -34,6 +35,8 @@ type Place struct {
 	OTR              bool
 	// Writable reports whether sessions can change a file.
 	Writable func(path string) bool
+	// KeepsTranscripts exchanges none with the user, whose Project is another tree at the same path.
+	KeepsTranscripts bool
 }
 
 // A Setup says how to start a command in a session.
@@ -69,6 +72,18 @@ func HomeSuffix(command []string) string {
 		}
 	}
 	return suffix
+}
+
+// StateIn returns the folders that hold the state of the agent that a command starts, in and beside a private home.
+func StateIn(home string, command []string) (paths []string) {
+	m, _ := recognise(command) // Prepare reports it
+	if m.Agent == nil || len(m.Folders) == 0 {
+		return nil
+	}
+	for _, f := range m.Folders {
+		paths = append(paths, filepath.Join(home, catalog.InHome(f.Path)))
+	}
+	return append(paths, home+basesSuffix)
 }
 
 // Folders returns where the user has the state of all agents.

@@ -32,6 +32,8 @@ const (
 	transcriptInterval = 30 * time.Second
 )
 
+const basesSuffix = ".bases"
+
 // A state is one supervisor's hold on an agent's folders.
 //
 // A file has three versions: the user's, the session's, and the base, which is what they last had
@@ -87,7 +89,7 @@ func openState(m match, place Place) (_ *state, err error) {
 	for _, f := range m.Folders {
 		st.folders = append(st.folders, folder{f, f.Dir(), catalog.InHome(f.Path)})
 	}
-	bases := place.Home.Path() + ".bases"
+	bases := place.Home.Path() + basesSuffix
 	if err := os.MkdirAll(bases, 0o700); err != nil {
 		return nil, err
 	} else if st.bases, err = os.OpenRoot(bases); err != nil {
@@ -251,7 +253,12 @@ func write(root *os.Root, name string, text []byte) error {
 	} else if err := root.MkdirAll(filepath.Dir(name), 0o700); err != nil {
 		return err
 	}
-	return atomicfile.Write(root, name, text)
+	dir, err := root.OpenRoot(filepath.Dir(name) + "/.") // in a branch it is a mount, which no rename can enter
+	if err != nil {
+		return err
+	}
+	defer dir.Close()
+	return atomicfile.Write(dir, filepath.Base(name), text)
 }
 
 // stamp changes whenever a regular file does. It is "" for anything else.

@@ -112,6 +112,9 @@ func (st *state) resumable() []file {
 // transcripts lists those of the project that the user has, or else the session. What the user has
 // for another project is not the session's to see or to add to.
 func (st *state) transcripts(inward bool) (all []file) {
+	if st.KeepsTranscripts {
+		return nil
+	}
 	for _, f := range st.folders {
 		users := os.DirFS(f.users)
 		from, _ := fs.Sub(noWait{st.inside}, f.own) // the name is valid

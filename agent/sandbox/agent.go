@@ -11,6 +11,7 @@ import (
 func (r *run) prepareAgent() (_ *agents.Setup, finish func(), _ error) {
 	setup, err := agents.Prepare(r.Command, agents.Place{
 		Home: r.home, Project: r.folder(), Scratch: r.agentDir(), Program: r.self, OTR: r.OTR, Writable: r.sessionsWrite,
+		KeepsTranscripts: r.overProject(),
 	})
 	if err != nil {
 		return nil, nil, err

@@ -15,6 +15,8 @@ type Branch struct {
 	Project string // where the main tree is. If that is Options.Workspace too, the branch lies over it.
 }
 
+func (r *run) overProject() bool { return r.Branch != nil && r.Workspace == r.Branch.Project }
+
 // inProject returns the path that one of the workspace has in the main tree. What lasts from
 // session to session is known by that, so that branches share it.
 func (r *run) inProject(path string) string {
@@ -48,7 +50,7 @@ func (r *run) apart() []string {
 		return all
 	}
 	all = append(all, filepath.Join(r.Branch.Dir, "../../.."))
-	if r.Workspace != r.Branch.Project {
+	if !r.overProject() {
 		all = append(all, r.Branch.Project)
 	}
 	return all
@@ -58,7 +60,7 @@ func (r *run) branchView() *ipc.BranchView {
 	if r.Branch == nil {
 		return nil
 	}
-	return &ipc.BranchView{Project: []byte(r.Branch.Project), AtProject: r.Workspace == r.Branch.Project}
+	return &ipc.BranchView{Project: []byte(r.Branch.Project), AtProject: r.overProject()}
 }
 
 // branchVariables tell a session where it is.

@@ -5,10 +5,13 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"runtime"
 
 	"golang.org/x/sys/unix"
 
+	"parallax/agent/agents"
+	"parallax/agent/home"
 	"parallax/internal/fspath"
 )
 
@@ -56,15 +59,15 @@ func RunCovered(args []string) (*Result, error) {
 
 // Cover mounts a branch over its project, and runs this program again with args and none of the
 // privileges that the mount took. It returns only if it cannot.
-func Cover(b Branch, args []string) error {
+func Cover(o Options, args []string) error {
 	runtime.LockOSThread() // capabilities are a thread's
 	unix.CloseOnExec(refusalFD)
 	self, err := os.Executable()
-	if err == nil && fspath.Within(self, b.Project) {
+	if err == nil && fspath.Within(self, o.Branch.Project) {
 		err = errors.New("parallax itself lies in the main tree")
 	}
 	if err == nil {
-		err = b.cover()
+		err = o.cover()
 	}
 	if err == nil && os.Geteuid() != 0 {
 		err = unix.Prctl(unix.PR_CAP_AMBIENT, unix.PR_CAP_AMBIENT_CLEAR_ALL, 0, 0, 0)
@@ -76,13 +79,48 @@ func Cover(b Branch, args []string) error {
 	return err
 }
 
-func (b *Branch) cover() error {
+func (o *Options) cover() error {
 	if err := keepMountsPrivate(); err != nil {
 		return err
+	} else if err := o.coverAgentFolders(); err != nil {
+		return err
 	}
-	tree, err := copyTree(b.Dir)
+	return bindOver(o.Branch.Dir, o.Branch.Project)
+}
+
+// coverAgentFolders gives a known agent folders of the branch's in the home that it shares with the
+// main tree. It finds its conversations by the project's path, and would go on with another branch's.
+func (o *Options) coverAgentFolders() error {
+	path := homeOf(filepath.Join(o.Branch.Project, o.Folder), o.Command)
+	folders := agents.StateIn(path, o.Command)
+	if o.OTR || len(folders) == 0 {
+		return nil
+	}
+	shared, err := home.Open(path)
 	if err != nil {
 		return err
 	}
-	return attach(tree, b.Project)
+	defer shared.Close()
+	for _, folder := range folders {
+		if name, _ := filepath.Rel(path, folder); filepath.IsLocal(name) {
+			err = shared.Mkdir(name)
+		} else {
+			err = os.MkdirAll(folder, 0o700)
+		}
+		own := rebased(folder, Homes(), o.Branch.Dir+".homes")
+		if err := errors.Join(err, os.MkdirAll(own, 0o700)); err != nil {
+			return err
+		} else if err := bindOver(own, folder); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func bindOver(source, target string) error {
+	tree, err := copyTree(source)
+	if err != nil {
+		return err
+	}
+	return attach(tree, target)
 }

@@ -16,6 +16,11 @@ import (
 // Homes is the folder with the private home of each project.
 func Homes() string { return fspath.Resolve(filepath.Join(dataHome(), "parallax", "homes")) }
 
+// homeOf returns the path of a command's private home, in a folder of a main tree and in its branches.
+func homeOf(folder string, command []string) string {
+	return filepath.Join(Homes(), home.Name(folder)+agents.HomeSuffix(command))
+}
+
 // openHome gives the session its project's home, or else one that ends with it.
 func (r *run) openHome() (err error) {
 	if !r.OTR {
@@ -23,7 +28,7 @@ func (r *run) openHome() (err error) {
 			err = errors.New(Homes() + " lies in the workspace")
 		} else if fspath.Within(Homes(), homeDir()) && !fspath.Exists(homeDir()) {
 			err = errors.New("there is no " + homeDir())
-		} else if r.home, err = home.Open(filepath.Join(Homes(), home.Name(r.inProject(r.folder()))+agents.HomeSuffix(r.Command))); err == nil {
+		} else if r.home, err = home.Open(homeOf(r.inProject(r.folder()), r.Command)); err == nil {
 			_ = r.home.Label(r.inProject(r.folder())) // it is only for the list
 			return nil
 		}
@@ -37,7 +42,7 @@ func (r *run) openHome() (err error) {
 func (r *run) user() *home.User { return home.CurrentUser(r.sessionsWrite) }
 
 func (r *run) sessionsWrite(file string) bool {
-	return slices.ContainsFunc(append(r.namedWrites(), r.Workspace, Homes()), func(dir string) bool {
+	return slices.ContainsFunc(append(r.namedWrites(), r.Workspace, r.inProject(r.Workspace), Homes()), func(dir string) bool {
 		return fspath.Within(fspath.Resolve(file), fspath.Resolve(fromHome(dir)))
 	})
 }

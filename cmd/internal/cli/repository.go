@@ -180,12 +180,21 @@ func confineTo(place engine.Place, options *sandbox.Options) (disconnect func(),
 		return nil, err
 	}
 	options.Workspace = place.Dir
+	if name := place.Branch(); name != "" {
+		project, err := place.Project()
+		if err != nil {
+			return nil, err
+		}
+		options.Branch = &sandbox.Branch{Name: name, Dir: place.Dir, Project: project.Dir}
+	}
 	if options.Folder, err = sessionFolder(place, dir, options.OTR); err != nil {
 		return nil, err
 	}
 	folder := filepath.Join(place.Dir, options.Folder)
 	commits, outside := engine.OutsideCommits(place.Dir, folder)
-	if outside && commits.Verified && commits.Place.State != engine.Mounted && !options.OTR {
+	if options.Branch != nil { // which has no commits but its own
+		return func() {}, nil
+	} else if outside && commits.Verified && commits.Place.State != engine.Mounted && !options.OTR {
 		if err := mountCommits(place, dir); err != nil {
 			return nil, err
 		}

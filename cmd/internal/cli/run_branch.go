@@ -79,10 +79,11 @@ func prepareBranch(c *cli.Context, options *sandbox.Options) (place engine.Place
 			return place, "", err
 		}
 	}
-	if project.State != engine.Mounted {
-		if project, err = mountFor(project.Dir); err != nil {
-			return place, "", err
-		}
+	found := project
+	if project, err = mountProject(found); err != nil {
+		return place, "", err
+	} else if found.Branch() != "" {
+		dir = project.Dir + strings.TrimPrefix(dir, found.Dir)
 	}
 	branch, place, err := mountBranch(c, project, c.String("branch"), !options.OTR)
 	if err != nil {
@@ -156,7 +157,7 @@ func branchRunCommand(name string, work func(*cli.Context, branchRun) error) *cl
 
 func coverCommand() *cli.Command {
 	return branchRunCommand(coverName, func(c *cli.Context, r branchRun) error {
-		return sandbox.Cover(*r.Options.Branch, r.arguments(c, superviseName))
+		return sandbox.Cover(r.Options, r.arguments(c, superviseName))
 	})
 }
 

@@ -76,6 +76,9 @@ func baseFailure(origin string, err error) error {
 	return fmt.Errorf("read %q as it was when the branch was made: %s: %w", origin, err.Error(), unix.EIO)
 }
 
+// A filling has the ctimes around it. Users see the first, or tar would say that a directory changed as it was read.
+type filling struct{ before, after unix.Timespec }
+
 // fill keeps the lock, so that nobody sees n half filled.
 func (t *Tree) fill(n *Inode) error {
 	origin, err := t.Hollow(n)
@@ -96,7 +99,12 @@ func (t *Tree) fill(n *Inode) error {
 		if err := errors.Join(failure, f.SetMode(st.Mode), f.SetTimes(st.Atim, st.Mtim)); err != nil {
 			return err
 		}
-		return t.lend(f, unix.S_IWUSR, func() error { return unix.Fremovexattr(f.FD, HollowMark) })
+		before := st.Ctim
+		err := t.lend(f, unix.S_IWUSR, func() error { return unix.Fremovexattr(f.FD, HollowMark) })
+		if err == nil && n.IsDir() && unix.Fstat(f.FD, &st) == nil {
+			n.filled = &filling{before, st.Ctim}
+		}
+		return err
 	})
 	n.solid = err == nil
 	return err

@@ -32,7 +32,8 @@ type Inode struct {
 	refs   int
 	names  []Name
 	file   *File
-	solid  bool // it is known not to be hollow
+	solid  bool     // it is known not to be hollow
+	filled *filling // of a directory
 }
 
 type key struct{ dev, ino uint64 }

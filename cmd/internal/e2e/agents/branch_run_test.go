@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -73,6 +74,10 @@ func TestASessionInABranchLeavesTheMainTreeAlone(t *testing.T) {
 		w.Refuses(1, "lies in a branch", "run", "--branch", "x", "--read", other.Dir, "--", "true")
 		w.Refuses(1, "no such file", "run", "--branch", "x", "-C", w.Path(strings.TrimSpace(w.Sh("mkdir newer; echo newer"))), "--", "true")
 
+		// From inside a branch, --branch names one of the project's, and a plain run stays where it is.
+		w.inSession(`grep -q new code`, "-C", other.Path("src"), "--branch", "x")
+		w.equal(w.inSession(`fails cat `+w.Path("later")+`; echo $PARALLAX_BRANCH`, "-C", other.Dir, "--read", w.Scratch).Stdout, "other\n")
+
 		w.contains(x.Run("log"), "coder")
 		x.Run("undo", "--session", "coder")
 		w.equal(x.Sh("cat src/code gone"), "old\nold\n")
@@ -135,9 +140,8 @@ func TestASessionFillsNextToNothingOfABranch(t *testing.T) {
 	withBranches(t, project, func(t *testing.T, w branched) {
 		w.inBranch("true")
 		x := w.OpenBranch("x")
-		x.Unmount()
 		var filled []string
-		w.Check(filepath.WalkDir(x.Path(".openparallax/chronicle/files"), func(path string, _ fs.DirEntry, err error) error {
+		w.Check(filepath.WalkDir(x.Path("../.openparallax-files"), func(path string, _ fs.DirEntry, err error) error {
 			filled = append(filled, path)
 			return err
 		}))
@@ -228,4 +232,21 @@ func TestNoBranchIsMadeWhoseGitWouldWorkOnTheMainTree(t *testing.T) {
 		w.Refuses(1, complaint, "run", "--branch", "x", "--", "true")
 		w.Refuses(1, complaint, "branch", "new", "x")
 	}
+}
+
+func TestAnAgentSharesItsCachesWithABranchAndNotItsConversations(t *testing.T) {
+	withBranches(t, "true", func(t *testing.T, w branched) {
+		w.plant("home/.claude/.credentials.json", `{"token":"old"}`)
+		w.standIn("claude")
+		claude := func(script string, flags ...string) string {
+			t.Helper()
+			script = `talks=~/.claude/projects/$(echo $PWD | sed 's/[^a-zA-Z0-9]/-/g'); mkdir -p $talks; ` + script
+			return w.succeeds(w.Start(w.Scratch, slices.Concat([]string{"env", "SCRIPT=" + script, "parallax", "-C", w.Dir, "run"}, flags, []string{"--", w.Outside("bin/claude")})...)).Stdout
+		}
+		claude(`echo {} >$talks/main.jsonl; echo warm >~/download`)
+		w.equal(claude(`echo {} >$talks/x.jsonl; cat ~/download; echo '{"token":"new"}' >~/.claude/.credentials.json`, "--branch", "x"), "warm\n")
+		w.equal(claude(`ls $talks; grep -q new ~/.claude/.credentials.json`, "--branch", "y"), "")
+		w.equal(claude(`ls $talks`, "--branch", "x"), "x.jsonl\n")
+		w.equal(claude(`ls $talks; grep -q new ~/.claude/.credentials.json`), "main.jsonl\n")
+	})
 }

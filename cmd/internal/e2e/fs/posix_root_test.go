@@ -183,6 +183,33 @@ func rollBackAll(w *harness.Workspace, mark harness.ID) map[string]bool {
 	return named
 }
 
+// observeCalls makes each call on the plain directory and on the mount, which were prepared for it.
+func observeCalls(t *testing.T, w *harness.Workspace, daemon identity, cases []posixCase, inBranch bool) {
+	outcomes := map[string]bool{}
+	for i, c := range cases {
+		plain, mounted := c.observe(w, filepath.Join(w.Plain, strconv.Itoa(i)), daemon), c.observe(w, w.Path(strconv.Itoa(i)), daemon)
+		outcomes[plain["error"]] = true
+		aspects := maps.Clone(plain)
+		maps.Copy(aspects, mounted)
+		var differences []string
+		for _, aspect := range slices.Sorted(maps.Keys(aspects)) {
+			name, isCount := strings.CutSuffix(aspect, " links")
+			uncounted := inBranch && isCount && mounted[aspect] == "1" && strings.HasPrefix(mounted[name+" mode"], "04") // a hollow directory
+			if plain[aspect] != mounted[aspect] && !uncounted && !c.mayDiffer(daemon, aspect) {
+				differences = append(differences, fmt.Sprintf("%s is %.60q, want %.60q", aspect, mounted[aspect], plain[aspect]))
+			}
+		}
+		if differences != nil {
+			t.Errorf("%v: %s", c, strings.Join(differences, "; "))
+		}
+		w.ManifestOf(w.Outside("tmp")) // a sign of life
+	}
+	t.Logf("%d cases, with %d different outcomes", len(cases), len(outcomes))
+	if len(outcomes) < 15 {
+		t.Errorf("the calls ended only in %v", outcomes)
+	}
+}
+
 // compareCalls makes each call on a plain directory and on the mount, and then rolls them all back.
 func compareCalls(t *testing.T, daemon identity, callers ...identity) {
 	ownThread(t)
@@ -204,27 +231,7 @@ func compareCalls(t *testing.T, daemon identity, callers ...identity) {
 	w.Mount(flags...)
 	mark := w.Mark()
 
-	outcomes := map[string]bool{}
-	for i, c := range cases {
-		plain, mounted := c.observe(w, filepath.Join(w.Plain, strconv.Itoa(i)), daemon), c.observe(w, w.Path(strconv.Itoa(i)), daemon)
-		outcomes[plain["error"]] = true
-		aspects := maps.Clone(plain)
-		maps.Copy(aspects, mounted)
-		var differences []string
-		for _, aspect := range slices.Sorted(maps.Keys(aspects)) {
-			if plain[aspect] != mounted[aspect] && !c.mayDiffer(daemon, aspect) {
-				differences = append(differences, fmt.Sprintf("%s is %.60q, want %.60q", aspect, mounted[aspect], plain[aspect]))
-			}
-		}
-		if differences != nil {
-			t.Errorf("%v: %s", c, strings.Join(differences, "; "))
-		}
-		w.ManifestOf(w.Outside("home"))
-	}
-	t.Logf("%d cases, with %d different outcomes", len(cases), len(outcomes))
-	if len(outcomes) < 15 {
-		t.Errorf("the calls ended only in %v", outcomes)
-	}
+	observeCalls(t, w, daemon, cases, false)
 
 	// A user cannot give back an owner or a group that is not theirs, and is told so.
 	named := rollBackAll(w, mark)

@@ -30,6 +30,10 @@ func posixMain() {
 func TestPOSIXSuitePassesWhereverItDoesOnAPlainDirectory(t *testing.T) {
 	w := harness.New(t)
 	w.Mount()
+	passPOSIXSuite(t, w)
+}
+
+func passPOSIXSuite(t *testing.T, w *harness.Workspace) {
 	empty, mark := w.Manifest(), w.Mark()
 
 	verdictLine := regexp.MustCompile(`(?m)^--- (PASS|FAIL|SKIP)`)
