@@ -289,3 +289,15 @@ func TestAMergeDeletesNoDevice(t *testing.T) {
 		t.Errorf("the merge gives %+v", o)
 	}
 }
+
+func TestAMergeThatGitHasTakenBackComesAgain(t *testing.T) {
+	main, branch, listed := forked(t, map[string]string{"edited": poem})
+	branch.save("edited", "branch")
+	branch.save("tracked", "new")
+	branch.save("untracked", "new")
+	main.merge(Merge{Branch: listed})
+	main.save("edited", poem)
+	main.remove("tracked")
+	main.merge(Merge{Branch: listed})
+	main.hasTexts(branch.texts())
+}

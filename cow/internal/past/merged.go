@@ -60,6 +60,9 @@ func (c *common) advance(m Merged) {
 			}
 		}
 	}
+	if c.isTakenBack(m, brought) {
+		return
+	}
 	for e, s := range brought {
 		if c.names[e] = s.Node; s.Node != nil {
 			c.states[s.Node], c.made[s.Node] = s, s.Node.IsDir()
@@ -70,6 +73,21 @@ func (c *common) advance(m Merged) {
 			c.adopt(e.Dir, m.End)
 		}
 	}
+}
+
+// isTakenBack reports a merge that was reverted as "git reset --hard" does it, which leaves untracked
+// files: each file that it replaced is back or, if it only made files, they are all gone.
+func (c *common) isTakenBack(m Merged, brought map[*Entry]State) bool {
+	replaced, left := false, false
+	for e, s := range brought {
+		before := e.At(m.Start).At(m.Start)
+		if !before.Node.IsFile() {
+			left = left || s.Node.IsFile() && e.Now != nil
+		} else if replaced = true; !c.Same(before, e.Now.At(Now)) {
+			return false
+		}
+	}
+	return replaced || !left
 }
 
 // adopt takes in a directory that both sides have made. The workspace's attributes are no change of the branch's.
