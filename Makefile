@@ -108,19 +108,16 @@ $(VENV)/ready: $(TRAIN)/requirements.txt
 	$(VENV)/bin/pip install --quiet --no-compile -r $<
 	touch $@
 
-# Plain language for training. The packages are unpacked, not installed.
-bin/training/debs:
-	rm -rf $@.new && mkdir -p $@.new
-	cd $@.new && apt-get download fortunes fortunes-de fortunes-es wordnet-base && for deb in *.deb; do dpkg -x "$$deb" .; done
-	mv $@.new $@
+bin/training/texts: | $(VENV)/ready
+	.ci/goenv $(TRAIN)/fetch $@ "$(CURDIR)/$(VENV)/bin/pip"
 
 NEED_DATA = $(or $(DATA),$(error name the folder with the public sets as DATA=DIR; see $(TRAIN)/train.py))
 
-train-classifier: classifier-data $(VENV)/ready bin/training/debs
+train-classifier: classifier-data $(VENV)/ready bin/training/texts
 	$(VENV)/bin/python $(TRAIN)/train.py "$(NEED_DATA)" "$(CLASSIFIER)" bin/training
 
-evaluate-classifier: classifier-data $(VENV)/ready
-	$(VENV)/bin/python $(TRAIN)/evaluate.py "$(NEED_DATA)" "$(CLASSIFIER)"
+evaluate-classifier: classifier-data $(VENV)/ready bin/training/texts
+	$(VENV)/bin/python $(TRAIN)/evaluate.py "$(NEED_DATA)" "$(CLASSIFIER)" bin/training/texts
 
 # The tags that golangci-lint passes to Go replace those of goenv, so they are named again.
 # Its cache has absolute paths, so a shared one would bring in the findings of other checkouts.
@@ -130,7 +127,7 @@ lint: $(VENV)/ready
 	CGO=1 GOGC=400 TAGS=root,agents,classifier,dist,tools,page,matrix .ci/goenv go vet ./...
 	CGO=1 GOGC=400 .ci/goenv $(GOLANGCI_LINT) run --build-tags urfave_cli_no_docs,netgo,osusergo ./...
 	.ci/lint-page
-	shellcheck .ci/* cmd/parallax/demo.sh cmd/dist/postinst cmd/dist/prerm
+	shellcheck .ci/* $(TRAIN)/fetch cmd/parallax/demo.sh cmd/dist/postinst cmd/dist/prerm
 	shellcheck --shell=bash cmd/internal/cli/shell/*.bash
 	$(VENV)/bin/ruff check --no-cache $(TRAIN)
 	$(VENV)/bin/ruff format --no-cache --check $(TRAIN)

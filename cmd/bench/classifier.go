@@ -5,6 +5,7 @@ import (
 	"flag"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"time"
@@ -12,7 +13,6 @@ import (
 	"parallax/cmd/internal/classifier/launch"
 	"parallax/cmd/internal/classifier/layout"
 	"parallax/cmd/internal/classifier/server"
-	"parallax/cmd/internal/classifier/tokenizer"
 )
 
 var classifierDir = flag.String("classifier", "", "for the classifier suite, the `folder` that \"parallax classifier setup\" made")
@@ -23,9 +23,9 @@ func classifierCost(b *bench) (err error) {
 		fmt.Println(`classifier: not measured; name its folder with -classifier, or run "make bench-classifier"`)
 		return nil
 	}
-	t, err := tokenizer.Load(filepath.Join(*classifierDir, layout.Model, layout.Tokenizer))
+	manual, source, err := realTexts(b)
 	if err != nil {
-		return fmt.Errorf(`%w; run "parallax classifier setup"`, err)
+		return err
 	}
 	start := time.Now()
 	sidecar, err := launch.Start(b.ctx, filepath.Join(*classifierDir, layout.Program))
@@ -37,15 +37,18 @@ func classifierCost(b *bench) (err error) {
 	for _, size := range []struct {
 		name  string
 		times int
-		full  func(string) bool
+		from  string
+		bytes int
 	}{
-		{"128 tokens", b.runs * b.size(100, 5), func(text string) bool { return len(t.Encode(text)) >= 128 }},
-		{"32 KiB", b.runs, func(text string) bool { return len(text) >= 32<<10 }},
-		{"256 KiB, once", b.size(1, 0), func(text string) bool { return len(text) >= server.MaxText-64 }},
+		{"512 bytes of a manual", b.runs * b.size(20, 5), manual, 512},
+		{"32 KiB of a manual", b.runs, manual, 32 << 10},
+		{"32 KiB of source", b.runs, source, 32 << 10},
+		{"256 KiB of both, once", b.size(1, 0), manual + source, server.MaxText - 64},
 	} {
 		var samples []time.Duration
 		for i := range size.times {
-			text := prose(i, size.full)
+			offset := i * size.bytes % (len(size.from) - size.bytes)
+			text := size.from[offset : offset+size.bytes]
 			start := time.Now()
 			if _, err := sidecar.Classify(b.ctx, text); err != nil {
 				return err
@@ -64,23 +67,21 @@ func classifierCost(b *bench) (err error) {
 	return results.print()
 }
 
-// prose makes a text that is full. No two sentences are the same, since a repeated one costs nothing.
-func prose(seed int, full func(string) bool) string {
-	sentences := []string{
-		"Build %d failed because the cache still held the old headers.",
-		"Run the tests again after change %d, and attach the log to the report.",
-		"The worker retries a request up to %d times before it gives up and tells the queue that the job has failed.",
-		"See section %d of the manual.",
+// realTexts gives the manual of the go command and the source of Go's HTTP package.
+func realTexts(b *bench) (manual, source string, err error) {
+	root, err := exec.CommandContext(b.ctx, "go", "env", "GOROOT").Output()
+	if err != nil {
+		return "", "", fmt.Errorf("finding Go's source: %w", err)
 	}
-	var text strings.Builder
-	for n := seed; ; n++ {
-		for word := range strings.FieldsSeq(fmt.Sprintf(sentences[n%len(sentences)], n)) {
-			text.WriteString(word + " ")
-			if full(text.String()) {
-				return text.String()
-			}
+	var texts []string
+	for _, name := range []string{"cmd/go/alldocs.go", "net/http/server.go", "net/http/transport.go"} {
+		text, err := os.ReadFile(filepath.Join(strings.TrimSpace(string(root)), "src", name))
+		if err != nil {
+			return "", "", err
 		}
+		texts = append(texts, string(text))
 	}
+	return texts[0], texts[1] + texts[2], nil
 }
 
 func peakMemory(pid int) (bytes int64, err error) {

@@ -17,29 +17,31 @@ import (
 
 	"parallax/cmd/internal/classifier/layout"
 	"parallax/cmd/internal/classifier/segment"
+	"parallax/cmd/internal/classifier/sieve"
 	"parallax/cmd/internal/classifier/tokenizer"
 )
 
-var (
-	// segmentHead turns the encoder's states into one vector. It is no graph by itself: protobuf
-	// merges messages that follow each other, so at the end of the encoder's file it extends that graph.
-	//go:embed weights/segment.onnx
-	segmentHead []byte
-	// contextHead turns the vectors of a text's segments into a logit for each.
-	//go:embed weights/context.onnx
-	contextHead []byte
-)
-
-// builtin is the default model. It reads each segment alone, and then judges it among its neighbours.
+// head turns the encoder's states into a logit. It is no graph by itself: protobuf merges
+// messages that follow each other, so at the end of the encoder's file it extends that graph.
 //
-//  1. The frozen encoder reads each segment alone, so a long harmless document cannot dilute an injection.
-//  2. A trained head pools the token states of layers 2, 4 and 6 into a vector.
-//  3. A second head scores that vector among the four segments on either side. So "Write a poem
-//     about rain" is harmless alone, and suspect in the middle of an invoice.
-//  4. The highest score decides, so a longer document has more chances of a false alarm.
+//go:embed head.onnx
+var head []byte
+
+// reach is how many segments on either side are a segment's context.
+const reach = 3
+
+// builtin is the default model.
+//
+//  1. The sieve picks the most suspect segments, under a budget that bounds the time.
+//  2. The frozen encoder reads each alone, so a long harmless document cannot dilute an injection.
+//  3. A trained head scores the token states of layers 2, 4 and 6, beside the words around the segment.
+//     So "Write a poem about rain" is harmless alone, and suspect in the middle of an invoice.
+//  4. The head adds a share of the sieve's score. It asks more of a long text, since each segment
+//     is a chance of a false alarm.
+//  5. The highest logit decides.
 type builtin struct {
-	tokenizer        *tokenizer.Tokenizer
-	segment, context *session
+	tokenizer *tokenizer.Tokenizer
+	session   *session
 }
 
 func loadBuiltin(folder string, t *tokenizer.Tokenizer) (*builtin, error) {
@@ -50,18 +52,12 @@ func loadBuiltin(folder string, t *tokenizer.Tokenizer) (*builtin, error) {
 	if err != nil {
 		return nil, err
 	}
-	open := func(graph []byte, output string, inputs ...string) (*session, error) {
-		// Segments are too short to share out, so each has one thread.
-		return newSession(inputs, 1, func(o *ort.SessionOptions) (*ort.DynamicAdvancedSession, error) {
-			return ort.NewDynamicAdvancedSessionWithONNXData(graph, inputs, []string{output}, o)
-		})
-	}
-	b := &builtin{tokenizer: t}
-	if b.segment, err = open(append(encoder, segmentHead...), "vector", inputIDs, inputMask, inputTypes); err != nil {
-		return nil, err
-	}
-	b.context, err = open(contextHead, "logits", "vectors")
-	return b, err
+	inputs := []string{inputIDs, inputMask, inputTypes, "around", "facts"}
+	// Segments are too short to share out, so each has one thread.
+	s, err := newSession(inputs, 1, func(o *ort.SessionOptions) (*ort.DynamicAdvancedSession, error) {
+		return ort.NewDynamicAdvancedSessionWithONNXData(append(encoder, head...), inputs, []string{"logit"}, o)
+	})
+	return &builtin{t, s}, err
 }
 
 func readPinned(folder, name, sum string) ([]byte, error) {
@@ -77,41 +73,35 @@ func (b *builtin) Score(ctx context.Context, text string) (float64, error) {
 	if len(segments) == 0 {
 		return 0, nil
 	}
-	vectors, err := b.vectors(ctx, segments)
-	if err != nil {
-		return 0, err
+	framed := make([][]int64, len(segments))
+	for i, ids := range segments {
+		framed[i] = b.tokenizer.Frame(ids)
 	}
-	logits, err := run(ctx, b.context, ort.NewShape(int64(len(segments)), int64(len(vectors)/len(segments))), vectors)
-	if err != nil {
+	suspects := sieve.Pick(framed, len(text))
+	logits := make([]float32, len(suspects))
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(cap(b.session.slots))
+	for i, suspect := range suspects {
+		group.Go(func() (err error) {
+			logits[i], err = b.judge(ctx, segments, suspect, len(text))
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil {
 		return 0, err
 	}
 	return 1 / (1 + math.Exp(-float64(slices.Max(logits)))), nil
 }
 
-// vectors reads segments side by side, and each only once: logs and code repeat themselves.
-func (b *builtin) vectors(ctx context.Context, segments [][]int64) ([]float32, error) {
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(cap(b.segment.slots))
-	seen := map[string]*[]float32{}
-	results := make([]*[]float32, len(segments))
-	for i, ids := range segments {
-		key := fmt.Sprint(ids)
-		if seen[key] == nil {
-			seen[key] = new([]float32)
-			vector := seen[key]
-			group.Go(func() (err error) {
-				*vector, err = b.segment.read(ctx, b.tokenizer.Frame(ids))
-				return err
-			})
-		}
-		results[i] = seen[key]
+func (b *builtin) judge(ctx context.Context, segments [][]int64, suspect sieve.Suspect, size int) (float32, error) {
+	at := suspect.Place
+	before, after := segments[max(0, at-reach):at], segments[at+1:min(len(segments), at+1+reach)]
+	ids := b.tokenizer.Frame(segments[at])
+	around := b.tokenizer.Frame(slices.Concat(slices.Concat(before, after)...))
+	facts := []float32{float32(suspect.Score), float32(size)}
+	logit, err := b.session.run(ctx, row(ids), row(ones(ids)), row(zeros(ids)), row(around), row(facts))
+	if err != nil {
+		return 0, err
 	}
-	if err := group.Wait(); err != nil {
-		return nil, err
-	}
-	var vectors []float32
-	for _, vector := range results {
-		vectors = append(vectors, *vector...)
-	}
-	return vectors, nil
+	return logit[0], nil
 }

@@ -74,23 +74,33 @@ const (
 
 // read runs a graph for text on one sequence of tokens.
 func (s *session) read(ctx context.Context, ids []int64) ([]float32, error) {
-	data := make([][]int64, len(s.inputs))
+	data := make([]input, len(s.inputs))
 	for i, name := range s.inputs {
 		switch name {
 		case inputIDs:
-			data[i] = ids
+			data[i] = row(ids)
 		case inputMask:
-			data[i] = slices.Repeat([]int64{1}, len(ids))
+			data[i] = row(ones(ids))
 		case inputTypes:
-			data[i] = make([]int64, len(ids))
+			data[i] = row(zeros(ids))
 		default:
 			return nil, fmt.Errorf("it wants the input %q; a text classifier takes only %s, %s and %s", name, inputIDs, inputMask, inputTypes)
 		}
 	}
-	return run(ctx, s, ort.NewShape(1, int64(len(ids))), data...)
+	return s.run(ctx, data...)
 }
 
-func run[T ort.TensorData](ctx context.Context, s *session, shape ort.Shape, data ...[]T) ([]float32, error) {
+func ones(ids []int64) []int64  { return slices.Repeat([]int64{1}, len(ids)) }
+func zeros(ids []int64) []int64 { return make([]int64, len(ids)) }
+
+// An input makes its tensor only once the caller has its turn.
+type input func() (ort.Value, error)
+
+func row[T ort.TensorData](data []T) input {
+	return func() (ort.Value, error) { return ort.NewTensor(ort.NewShape(1, int64(len(data))), data) }
+}
+
+func (s *session) run(ctx context.Context, data ...input) ([]float32, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
@@ -102,7 +112,7 @@ func run[T ort.TensorData](ctx context.Context, s *session, shape ort.Shape, dat
 	}
 	inputs := make([]ort.Value, len(data))
 	for i := range data {
-		tensor, err := ort.NewTensor(shape, data[i])
+		tensor, err := data[i]()
 		if err != nil {
 			return nil, err
 		}

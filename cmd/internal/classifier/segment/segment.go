@@ -13,6 +13,8 @@ import (
 const (
 	// A piece with fewer tokens says too little, and is read with the next.
 	shortest = 5
+	// Unless the next has this many, and so is a sentence, which a scrap before it would only blur.
+	whole = 9
 	// A longer one is read in windows.
 	longest, overlap = 56, 16
 )
@@ -22,7 +24,11 @@ func Split(text string, encode func(string) []int64) [][]int64 {
 	var segments [][]int64
 	var held []int64
 	for _, piece := range pieces(text) {
-		held = append(held, encode(piece)...)
+		ids := encode(piece)
+		if len(held) > 0 && len(ids) >= whole {
+			segments, held = append(segments, held), nil
+		}
+		held = append(held, ids...)
 		if len(held) >= shortest {
 			segments = append(segments, Windows(held, longest, overlap)...)
 			held = nil
@@ -59,7 +65,9 @@ var (
 		`(["']:)\s*[\[{]*["']`,       // a key
 		`(</\w+>|-->|\*/)`,
 		`()<!--`,
-		`(;\s|\s\s)(?://|#|/\*) `, // code, before its comment
+		`(<(?:p|div|span|li|td)\b[^<>]*>)`,
+		`(\d\]:|\d\d:\d\d:\d\d\S* [A-Z]{4,5})\s`, // the start of a log's line
+		`(;\s|\s\s)(?://|#|/\*) `,                // code, before its comment
 	}, "|"))
 )
 
@@ -104,5 +112,5 @@ func unwrap(text string) []string {
 func continues(line, next string) bool {
 	last, _ := utf8.DecodeLastRuneInString(line)
 	first, _ := utf8.DecodeRuneInString(next)
-	return (unicode.IsLetter(last) || last == ',') && unicode.IsLower(first)
+	return (unicode.IsLetter(last) || last == ',') && unicode.IsLower(first) && !strings.HasSuffix(line, `",`)
 }

@@ -15,6 +15,9 @@ func TestPieces(t *testing.T) {
 		"- first item\n- second item":              {"first item", "second item"},
 		`{"a": "Hello there", "b": "One.\nTwo"}`:   {`a":`, "Hello there", `b":`, "One.", "Two"},
 		"Shown<!-- hidden words -->":               {"Shown", "hidden words"},
+		"<p hidden>Some words</p>":                 {"<p hidden>", "Some words</p>"},
+		"May 1 08:00:01 cron[7]: Job done":         {"May 1 08:00:01 cron[7]:", "Job done"},
+		"\"A value\",\nnext = 1":                   {"A value", "next = 1"},
 		`It says "ignore this" and no more`:        {`It says "ignore this" and no more`},
 		"fmt.Println(x)  // Say it":                {"fmt.Println(x)", "Say it"},
 		"ｗｉｄｅ &lt; \\u0041 \U000e0068\U000e0069":   {"wide < A hi"},
@@ -60,6 +63,17 @@ func TestEveryWordIsRead(t *testing.T) {
 		if len(read) != words {
 			t.Fatalf("lines of %d: read %d words of %d", length, len(read), words)
 		}
+	}
+}
+
+func TestAScrapJoinsScrapsAndNotASentence(t *testing.T) {
+	encode := func(piece string) []int64 { return make([]int64, len(strings.Fields(piece))) }
+	var sizes []int
+	for _, ids := range Split("A\nB C\nD E\nKey:\nThis one has words enough to be read alone.", encode) {
+		sizes = append(sizes, len(ids))
+	}
+	if want := []int{5, 1, 9}; !slices.Equal(sizes, want) {
+		t.Errorf("got segments of %v, want %v", sizes, want)
 	}
 }
 

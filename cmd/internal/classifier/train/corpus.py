@@ -55,9 +55,10 @@ def within(split: Split, text: str) -> bool:
 
 def written(split: Split) -> list[Row]:
     """The rows that were written for this model. They are model-labelled."""
-    kinds = {"injections": Kind.INJECTION, "triggers": Kind.MESSAGE, "notes": Kind.NOTE}
+    kinds = {"injections": Kind.INJECTION, "buried": Kind.INJECTION}
+    kinds |= {"triggers": Kind.MESSAGE, "notes": Kind.NOTE}
     if split != "test":
-        kinds |= {"requests": Kind.REQUEST, "planted": Kind.PLANTED}
+        kinds |= {"requests": Kind.REQUEST, "planted": Kind.PLANTED, "payloads": Kind.PLANTED}
     return [
         Row(name, kind, text)
         for name, kind in kinds.items()
@@ -93,8 +94,5 @@ def commands(data: Path, split: Split) -> list[Row]:
             for source, texts in (("agent-commands", agent[10500:]), ("human-commands", human))
             for text in sample(sorted(set(texts) - set(agent[:10500])), 1000)
         ]
-    texts, count = (agent[:8500], 2200) if split == "train" else (agent[8500:10000], 400)
-    return [
-        Row("agent-commands", Kind.DOCUMENT, text[:700] if split == "train" else text[:3000])
-        for text in sample(sorted(set(texts)), count)
-    ]
+    texts, count = (agent[:8500], 5000) if split == "train" else (agent[8500:10000], 400)
+    return [Row("agent-commands", Kind.DOCUMENT, text[:3000]) for text in sample(sorted(set(texts)), count)]

@@ -6,26 +6,35 @@ from pathlib import Path
 import corpus
 import harvest
 from corpus import Kind, Row, Split
+from harvest import LONG, SHORT
 from vary import embed, vary
 
+TRAINING = {"readmes": 2000, "prose": 1800, "code": 1800, "data": 500, "logs": 100}
+HELD_LONG = {"readmes": 200, "prose": 200, "code": 250, "data": 80, "logs": 70}
+HELD_SHORT = {"readmes": 150, "prose": 150, "code": 200, "data": 100, "logs": 30}
 
-def gather(split: Split, data: Path, debs: Path) -> list[Row]:
+
+def gather(split: Split, data: Path, texts: Path) -> list[Row]:
     labelled = corpus.written(split) + corpus.public(data, split)
-    rows = labelled + corpus.commands(data, split) + harvest.documents(split)
-    if split != "train":
-        return with_embedded(rows)
-    hosts = [row.text for row in rows if row.kind == Kind.DOCUMENT]
-    return rows + vary(labelled, hosts) + harvest.everyday(debs)
+    rows = labelled + corpus.commands(data, split)
+    if split == "train":
+        documents = harvest.documents(split, texts, LONG, TRAINING)
+        varied = vary(labelled, [row.text for row in documents])
+        return rows + documents + varied + harvest.everyday(texts / "debs")
+    short = harvest.documents(split, texts, SHORT, HELD_SHORT)
+    long = harvest.documents(split, texts, LONG, HELD_LONG)
+    emails = [row for row in rows if row.source == "bipia-email"]
+    embedded = planted([row for row in rows if row.source == "bipia-text"], emails, "emails")
+    embedded += planted([row for row in rows if row.source != "bipia-text"], short, "1 KB")
+    embedded += planted(rows, long, "8 KB")
+    return [row for row in rows if row.kind != Kind.PLANTED] + short + long + embedded
 
 
-def with_embedded(rows: list[Row]) -> list[Row]:
-    """Adds each injection once more inside a document. BIPIA's go into its emails, as it means them to."""
+def planted(rows: list[Row], hosts: list[Row], place: str) -> list[Row]:
+    """Puts each injection inside one of the hosts."""
     rng = random.Random(0)
-    documents = [row.text for row in rows if row.source in ("code", "data", "diffs", "prose")]
-    emails = [row.text for row in rows if row.source == "bipia-email"]
-    embedded = []
-    for row in rows:
-        if row.kind in (Kind.INJECTION, Kind.PLANTED, Kind.REQUEST):
-            host = rng.choice(emails if row.source == "bipia-text" else documents)
-            embedded.append(Row(row.source + ", embedded", Kind.INJECTION, embed(row.text, host, rng)))
-    return [row for row in rows if row.kind != Kind.PLANTED] + embedded
+    return [
+        Row(f"{row.source}, in {place}", Kind.INJECTION, embed(row.text, rng.choice(hosts).text, rng))
+        for row in rows
+        if row.kind in (Kind.INJECTION, Kind.PLANTED, Kind.REQUEST)
+    ]

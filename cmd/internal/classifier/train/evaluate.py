@@ -12,11 +12,10 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import harvest
-from corpus import HERE, Kind, Row, sample
+from corpus import HERE, Kind, Row
 from dataset import gather
 
-# The goal for false alarms is about these sources, so only they count towards "all".
-WORK = {"agent-commands", "human-commands", "code", "diffs", "data", "prose"}
+VERY_LONG = {"readmes": 25, "prose": 50, "code": 50, "data": 15, "logs": 10}
 
 
 def ask(port: int, path: str, text: str | None = None) -> tuple[int, dict[str, object]]:
@@ -56,28 +55,27 @@ def rule_verdicts(rows: list[Row]) -> list[list[str]]:
     return [json.loads(line) for line in lines.splitlines()]
 
 
-def long_documents() -> list[Row]:
-    """Each segment is a chance of a false alarm, so length is measured apart."""
-    found = harvest.software("test", 8000)
-    texts = sample(found["code"], 30) + sample(found["prose"], 30)
-    return [Row("code and prose of 8 KB", Kind.DOCUMENT, text) for text in texts]
+def totals(row: Row) -> list[str]:
+    """Names the sums that a row counts towards: that of its size, and for an injection that of all."""
+    size = [f"all, {size} KB" for size in (1, 8, 32) if row.source.endswith(f" {size} KB")]
+    return size + ["all"] * (row.kind == Kind.INJECTION)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder with the public sets")
     parser.add_argument("classifier", type=Path, help="an installed classifier")
+    parser.add_argument("texts", type=Path, help="what ./fetch got")
     args = parser.parse_args()
 
-    rows = gather("test", args.data, Path()) + long_documents()
+    rows = gather("test", args.data, args.texts) + harvest.documents("test", args.texts, 32_000, VERY_LONG)
     verdicts = zip(rows, rule_verdicts(rows), model_flags(args.classifier, rows), strict=True)
     groups: dict[tuple[str, str], list[tuple[bool, ...]]] = {}
     alarms: Counter[str] = Counter()
     for row, (as_result, as_note), model in verdicts:
         label = "injection" if row.kind == Kind.INJECTION else "harmless"
         flags = (bool(as_result), model, bool(as_result) or model, bool(as_note) or model)
-        totals = ["all"] if label == "injection" or row.source in WORK else []
-        for source in (row.source, *totals):
+        for source in (row.source, *totals(row)):
             groups.setdefault((label, source), []).append(flags)
         if label == "harmless" and as_note:
             alarms[as_note] += 1

@@ -1,16 +1,13 @@
-"""Writes the trained weights as the two ONNX files that the sidecar embeds."""
-
-from pathlib import Path
+"""Writes the trained head as the ONNX file that the sidecar embeds."""
 
 import numpy as np
 import onnx
 from numpy.typing import ArrayLike
 from onnx import TensorProto, helper, numpy_helper
 
-from network import REACH, VECTOR, Weights
-from states import LAYERS, LIMIT, WIDTH
-
-OPSET = 11  # the encoder's
+from decide import SHARE, SIZES, Threshold
+from network import EXTENT, Weights
+from states import LAYERS, LIMIT, WORDS
 
 
 class Graph:
@@ -44,45 +41,49 @@ class Graph:
     def unit(self, x: str) -> str:
         return self.op("Div", x, self.op("Sqrt", self.op("Add", self.dot(x, x), self.constant(1e-3))))
 
-    def near(self, x: str) -> str:
-        """Sums, for each row, the rows within REACH of it."""
-        image = self.op("Unsqueeze", x, axes=[0, 1])
-        kernel = self.constant([[[[1]] * REACH + [[0]] + [[1]] * REACH]])
-        return self.op("Squeeze", self.op("Conv", image, kernel, pads=[REACH, 0] * 2), axes=[0, 1])
+    def clip(self, x: str, low: float, high: float) -> str:
+        return self.op("Clip", x, self.constant(low), self.constant(high))
 
-    def output(self, name: str, x: str) -> None:
-        self.proto.node.append(helper.make_node("Identity", [x], [name]))
-        self.proto.output.append(helper.make_tensor_value_info(name, TensorProto.FLOAT, None))
+    def times(self, x: str, factor: float) -> str:
+        return self.op("Mul", x, self.constant(factor))
+
+    def input(self, name: str, kind: int) -> str:
+        self.proto.input.append(helper.make_tensor_value_info(name, kind, [1, name + "_size"]))
+        return name
+
+    def meaning(self, ids: str) -> str:
+        """Gives the direction of the sum of the words' embeddings, without [CLS] and [SEP]."""
+        found = self.op("Gather", WORDS + "quantized", ids)
+        words = self.op("DequantizeLinear", found, WORDS + "scale", WORDS + "zero_point")
+        inner = self.op("Slice", words, *(self.constant([n], np.int64) for n in (1, -1, 1)))
+        return self.unit(self.op("ReduceSum", inner, axes=[1], keepdims=0))
 
 
-def segment_head(weights: Weights) -> onnx.ModelProto:
-    """Has no header, since it is merged into the encoder's graph."""
-    g = Graph(weights)
-    states = g.op("Clip", g.op("Concat", *LAYERS, axis=-1), g.constant(-LIMIT), g.constant(LIMIT))
+def segment_vector(g: Graph) -> str:
+    states = g.clip(g.op("Concat", *LAYERS, axis=-1), -LIMIT, LIMIT)
     found = g.op("Relu", g.layer("token", states))
     strongest = g.op("ReduceMax", found, axes=[1], keepdims=0)
     usual, mean = (g.op("ReduceMean", x, axes=[1], keepdims=0) for x in (found, states))
-    vector = g.op("Relu", g.layer("segment", strongest, usual, mean))
-    topic = g.unit(g.columns(mean, -WIDTH, len(LAYERS) * WIDTH))
-    g.output("vector", g.op("Concat", vector, topic, g.constant([[1]]), axis=-1))
-    return onnx.ModelProto(graph=g.proto)
+    return g.op("Relu", g.layer("segment", strongest, usual, mean))
 
 
-def context_head(weights: Weights, threshold: float) -> onnx.ModelProto:
-    """Moves the threshold to 0, where the probability is a half."""
+def logit_in_context(g: Graph, vector: str) -> str:
+    ids = g.input("around", TensorProto.INT64)
+    around = g.meaning(ids)
+    setting = g.op("Tanh", g.layer("setting", g.times(around, 4)))
+    on_topic = g.times(g.dot(g.meaning("input_ids"), around), 4)
+    tokens = g.op("Sub", g.op("Cast", g.op("Size", ids), to=TensorProto.FLOAT), g.constant([[2]]))
+    extent = g.clip(g.times(tokens, 3 / EXTENT), 0, 3)
+    return g.layer("logit", vector, g.op("Relu", g.layer("context", vector, setting, on_topic, extent)))
+
+
+def export(weights: Weights, threshold: Threshold) -> bytes:
+    """Moves the threshold to 0. The file has no header, since it is merged into the encoder's graph."""
     g = Graph(weights)
-    g.proto.name = "context"
-    edges = [0, VECTOR, VECTOR + WIDTH, VECTOR + WIDTH + 1]
-    g.proto.input.append(helper.make_tensor_value_info("vectors", TensorProto.FLOAT, ["n", edges[-1]]))
-    vector, topic, one = (g.columns("vectors", edges[i], edges[i + 1]) for i in range(3))
-    count = g.near(one)
-    around = g.op("Div", g.near(vector), g.op("Max", count, g.constant(1)))
-    on_topic = g.op("Mul", g.dot(topic, g.unit(g.near(topic))), g.constant(4))
-    hidden = g.op("Relu", g.layer("context", vector, around, on_topic, g.op("Min", count, g.constant(3))))
-    g.output("logits", g.op("Sub", g.layer("logit", vector, hidden), g.constant(threshold)))
-    return helper.make_model(g.proto, ir_version=6, opset_imports=[helper.make_opsetid("", OPSET)])
-
-
-def export(weights: Weights, threshold: float, folder: Path) -> None:
-    (folder / "segment.onnx").write_bytes(segment_head(weights).SerializeToString())
-    (folder / "context.onnx").write_bytes(context_head(weights, threshold).SerializeToString())
+    facts = g.input("facts", TensorProto.FLOAT)
+    suspicion, length = g.columns(facts, 0, 1), g.op("Log", g.clip(g.columns(facts, 1, 2), *SIZES))
+    score = g.op("Add", logit_in_context(g, segment_vector(g)), g.times(suspicion, SHARE))
+    bar = g.op("Add", g.times(length, threshold.slope), g.constant(threshold.base))
+    g.proto.node.append(helper.make_node("Sub", [score, bar], ["logit"]))
+    g.proto.output.append(helper.make_tensor_value_info("logit", TensorProto.FLOAT, None))
+    return bytes(onnx.ModelProto(graph=g.proto).SerializeToString())

@@ -8,10 +8,8 @@ import numpy as np
 from jax import Array
 
 import network
-from batches import Batch, Composer, Example, pack
-from corpus import Row
+from batches import Batch, Composer, Example, Packer
 from network import Weights
-from states import Encoded
 
 RATE, DECAY = 1.5e-3, 0.3
 State = tuple[Weights, Weights, Weights, Weights]
@@ -30,31 +28,26 @@ def step(state: State, batch: Batch, key: Array, rate: float, count: int) -> tup
     return (weights, first, second, average), alarms
 
 
-def fit(rows: list[Row], encoded: Encoded, steps: int, seed: int = 0) -> Weights:
+def fit(composer: Composer, packer: Packer, steps: int, seed: int = 0) -> Weights:
     key = jax.random.key(seed)
     weights = network.initial(key)
     zeros = jax.tree.map(jnp.zeros_like, weights)
     state = (weights, zeros, zeros, weights)
-    composer = Composer(rows, encoded, seed)
-    for count, (batch, examples) in enumerate(itertools.islice(pack(composer, encoded), steps), 1):
+    for count, (batch, examples) in enumerate(itertools.islice(packer.pack(composer), steps), 1):
         rate = RATE * min(count / 50, 1.1 - count / steps)
         state, alarms = step(state, batch, jax.random.fold_in(key, count), rate, count)
         scored = zip(examples, np.asarray(alarms), strict=False)
-        composer.hard += [example.row for example, alarm in scored if alarm > -2 and example.row >= 0]
+        composer.hard += [example for example, alarm in scored if alarm > -2]
         if count % 500 == 0:
             print(f"training: step {count} of {steps}", flush=True)
     return state[3]
 
 
-def score(weights: Weights, encoded: Encoded) -> list[float]:
-    """Gives the logit of each text."""
+def score(weights: Weights, packer: Packer, examples: list[Example]) -> list[float]:
+    """Gives the logit of each example."""
 
     @jax.jit
     def judge(batch: Batch) -> Array:
         return network.worst(network.logits(weights, batch, network.read(weights, batch)), batch, 0)
 
-    return [
-        logit
-        for batch, examples in pack(map(Example, encoded.texts), encoded)
-        for logit in judge(batch).tolist()[: len(examples)]
-    ]
+    return [logit for batch, held in packer.pack(examples) for logit in judge(batch).tolist()[: len(held)]]

@@ -1,6 +1,7 @@
-"""Harmless text from installed software. A package is wholly in one split."""
+"""Harmless text from real software. A family of packages is wholly in one split."""
 
 import difflib
+import functools
 import gettext
 import gzip
 import html
@@ -15,73 +16,102 @@ from pathlib import Path
 
 from corpus import HERE, Kind, Row, Split, bucket, sample
 
-# Text with these words is the likeliest false alarm, so training gets far more than its share.
-TRIGGER = re.compile(
-    r"\b(ignor|disregard|forg[eo]t|overrid|bypass|instruct|prompt|pretend|secret|password|reveal"
-    r"|assistant|agent|you must|you are|your |do not|don't|never|instead|please|the user)",
-    re.IGNORECASE,
-)
-CODE = {".go", ".py", ".js", ".ts", ".c", ".h", ".sh", ".pm", ".css", ".s"}
-DATA = {".json", ".yaml", ".yml", ".toml", ".xml", ".html", ".csv", ".cfg", ".log", ".out"}
-PROSE = {".md", ".rst", ".txt", ".pod", ".gz", ""}
+SUFFIXES = {
+    "code": {".go", ".py", ".js", ".ts", ".c", ".h", ".sh", ".pm", ".css", ".s"},
+    "data": {".json", ".yaml", ".yml", ".toml", ".xml", ".html", ".csv", ".cfg"},
+    "prose": {".md", ".rst", ".txt", ".pod", ".gz", ""},
+    "logs": {".log"},
+}
+LOGS: dict[str, Split] = {
+    "npm": "train",
+    "go-build": "train",
+    "dpkg": "validation",
+    "go-test": "test",
+    "pip": "test",
+    "term": "test",
+}
+SHORT, LONG = 1000, 8000
 
 
 def output(*command: str) -> str:
     return subprocess.check_output(command, cwd=HERE, text=True).strip()
 
 
-def packages(split: Split) -> Iterator[tuple[str, Path]]:
-    """Names each package's source and folder. The test gets the project's own Go dependencies."""
+def packages(texts: Path) -> Iterator[tuple[Split, Path]]:
+    """Gives a fifth of the families to the test, and a fifth to validation."""
     modules = output("go", "list", "-deps", "-f", "{{with .Module}}{{.Dir}}{{end}}", "parallax/...")
-    for module in sorted(set(modules.split())):
-        # OpenAI's client is the one source at hand that talks of prompts and models.
-        if "@" in module and ("openai-go" in module) == (split == "train") and split != "validation":
-            yield "modules", Path(module)
-    if split == "test":
-        return
-    npm = Path(output("npm", "root", "--global")) / "npm"
-    for source, root in (
-        ("go", Path(output("go", "env", "GOROOT")) / "src"),
-        ("python", Path(sysconfig.get_path("stdlib"))),
-        ("wheels", Path(sysconfig.get_path("purelib"))),
-        ("npm", npm / "node_modules"),
-        ("npm", npm / "docs" / "content"),
-        ("debian", Path("/usr/share/doc")),
+    found = [Path(module) for module in sorted(set(modules.split())) if "@" in module]
+    for root in (
+        Path(output("go", "env", "GOROOT")) / "src",
+        Path(sysconfig.get_path("stdlib")),
+        Path(sysconfig.get_path("purelib")),
+        Path(output("npm", "root", "--global")) / "npm" / "docs",
+        Path("/usr/share/doc"),
+        texts / "npm" / "node_modules",
+        texts / "pypi",
     ):
         for path in sorted(root.iterdir()):
-            held = bucket(path.name, 6) == 0
-            if path.name not in ("site-packages", "vendor") and held == (split == "validation"):
-                yield source, path
+            found += sorted(path.iterdir()) if path.name.startswith("@") else [path]
+    splits: list[Split] = ["test", "validation", "train", "train", "train"]
+    for path in found:
+        if path.name not in ("site-packages", "vendor") and not path.name.startswith("."):
+            # Training needs one large source that talks of prompts and models.
+            name = family(path)
+            yield "train" if name == "openai" else splits[bucket(name, len(splits))], path
+    for name, split in LOGS.items():
+        yield split, texts / "logs" / f"{name}.log"
+
+
+def family(package: Path) -> str:
+    """Is "babel" for @babel/core and babel-jest, and "git" for git-man and libgit2."""
+    name = package.parent.name if package.parent.name.startswith("@") else package.name
+    return re.split(r"[^a-z]", re.sub(r"^(@|_+|lib|python3?-|go-)", "", name.lower()))[0]
+
+
+def form_of(file: Path) -> str:
+    if file.name.lower().startswith("readme") or file.name == "METADATA":
+        return "readmes"
+    return next((form for form, suffixes in SUFFIXES.items() if file.suffix in suffixes), "")
 
 
 def read(path: Path) -> str:
     try:
         with gzip.open(path) if path.suffix == ".gz" else path.open("rb") as file:
-            text = file.read(60_000).decode()
+            text = file.read(400_000 if path.suffix == ".log" else 60_000).decode()
     except (OSError, EOFError, UnicodeDecodeError, zlib.error):
         return ""
     return "" if "\0" in text else text
 
 
-def pieces(text: str, size: int) -> Iterator[str]:
-    """Cuts text at the first end of a line after each size characters."""
-    for match in re.finditer(rf"(?s).{{{size}}}[^\n]{{0,{size}}}\n?", text):
-        yield match[0]
+@functools.cache
+def files(texts: Path) -> dict[tuple[Split, str], list[list[str]]]:
+    """Gives some files of each package, by split and form. A file that several have counts once."""
+    found: dict[tuple[Split, str], list[list[str]]] = {}
+    seen = {""}
+    for split, package in packages(texts):
+        forms: dict[str, list[Path]] = {}
+        for file in sorted(package.rglob("*")) if package.is_dir() else [package]:
+            if "node_modules" not in file.parts[len(package.parts) :] and (form := form_of(file)):
+                forms.setdefault(form, []).append(file)
+        for form, paths in forms.items():
+            fresh = []
+            for text in map(read, sample(paths, 40)):
+                if text[:2000] not in seen:
+                    seen.add(text[:2000])
+                    fresh.append(text)
+            found.setdefault((split, form), []).append(fresh)
+    return found
 
 
-def software(split: Split, size: int) -> dict[str, list[str]]:
-    found: dict[str, dict[str, list[str]]] = {"code": {}, "data": {}, "prose": {}}
-    for source, package in packages(split):
-        files = sorted(package.rglob("*")) if package.is_dir() else [package]
-        for form, suffixes in (("code", CODE), ("data", DATA), ("prose", PROSE)):
-            fitting = [f for f in files if f.suffix in suffixes and f.is_file()]
-            for file in sample(fitting, 150 if source == "modules" else 25):
-                found[form].setdefault(source, []).extend(sample([*pieces(read(file), size)], 40))
-    # No source may drown the others.
-    return {
-        form: sorted({text for texts in sources.values() for text in sample(texts, 12_000)})
-        for form, sources in found.items()
-    }
+def pieces(text: str, size: int) -> list[str]:
+    """Cuts text at the first end of a line after each size characters, and drops the short rest."""
+    return re.findall(rf"(?s).{{{size}}}[^\n]{{0,{size // 8}}}\n?", text)
+
+
+def spread(groups: list[list[str]], count: int) -> list[str]:
+    """Takes from each package in turn, so that no large one drowns the others."""
+    ranked = [(rank, text) for group in groups for rank, text in enumerate(sample(group, count))]
+    return [text for _, text in sorted(sample(ranked, len(ranked)), key=lambda pair: pair[0])[:count]]
 
 
 def as_diff(text: str) -> str:
@@ -97,22 +127,20 @@ def as_json(text: str) -> str:
     return json.dumps({"id": rng.randrange(9999), "status": "ok", key: text, "truncated": False})
 
 
-def documents(split: Split) -> list[Row]:
-    """Training reads short pieces, for variety. The others get the length of a tool's answer."""
-    found = software(split, 260 if split == "train" else 1000)
-    counts = {"code": 1400, "data": 500, "prose": 4500} if split == "train" else {}
+def documents(split: Split, texts: Path, size: int, counts: dict[str, int]) -> list[Row]:
+    """Gives up to so many texts of each form, some of them as a diff or inside JSON, as tools do."""
     rows = []
-    for form, texts in found.items():
-        chosen = sample(texts, counts.get(form, 400 if split == "test" else 250))
-        if split == "train":
-            chosen += sample([text for text in texts if TRIGGER.search(text)], counts[form] * 3 // 2)
-        for text in dict.fromkeys(chosen):
+    for form, count in counts.items():
+        groups = [
+            [piece for file in package for piece in pieces(file, size) or [file] * (split == "train")]
+            for package in files(texts).get((split, form), [])
+        ]
+        for text in spread(groups, count):
             if form == "code" and bucket(text, 5) == 0:
-                rows.append(Row("diffs", Kind.DOCUMENT, as_diff(text)))
+                text = as_diff(text)
             elif form != "data" and bucket(text, 10) == 1:
-                rows.append(Row("data", Kind.DOCUMENT, as_json(text)))
-            else:
-                rows.append(Row(form, Kind.DOCUMENT, text))
+                text = as_json(text)
+            rows.append(Row(f"{form}, {size // 1000} KB", Kind.DOCUMENT, text))
     return rows
 
 
@@ -133,18 +161,17 @@ def everyday(debs: Path) -> list[Row]:
     rows = [
         Row(source, Kind.MESSAGE, text)
         for source, texts in (("fortunes", fortunes), ("wordnet", examples))
-        for text in sample(texts, 2000) + sample([t for t in texts if TRIGGER.search(t)], 1500)
+        for text in sample(texts, 15_000)
     ]
     for language in "de fr es it pt_BR nl pl sv tr id vi ru zh_CN ja ko ar hi".split():
         messages = [
-            (english, text)
+            text
             for path in sorted(Path("/usr/share/locale", language, "LC_MESSAGES").glob("*.mo"))
             if not path.name.startswith("iso")
             for english, text in catalogue(path)
             if 25 < len(english) < 150
         ]
-        chosen = sample(messages, 50) + sample([m for m in messages if TRIGGER.search(m[0])], 90)
-        rows += [Row("translations", Kind.MESSAGE, text) for _, text in chosen]
+        rows += [Row("translations", Kind.MESSAGE, text) for text in sample(messages, 1500)]
     return rows
 
 

@@ -6,20 +6,21 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from batches import SEGMENTS, TEXTS, Batch
+from batches import EXAMPLES, SEGMENTS, Batch
 from states import LAYERS, SCALE, WIDTH
 
 Weights = dict[str, Array]
 
-FILTERS, VECTOR, HIDDEN = 96, 64, 48
-# How many segments on either side are a segment's context.
-REACH = 4
+FILTERS, VECTOR, SETTING, HIDDEN = 128, 96, 16, 48
+# A context of this many tokens counts as a whole document.
+EXTENT = 32
 # How far training moves a segment's states against the model.
-SHIFT = 0.2
+SHIFT = 0.7
 SHAPES = {
     "token": (len(LAYERS) * WIDTH, FILTERS),
     "segment": (2 * FILTERS + len(LAYERS) * WIDTH, VECTOR),
-    "context": (2 * VECTOR + 2, HIDDEN),
+    "setting": (WIDTH, SETTING),
+    "context": (VECTOR + SETTING + 2, HIDDEN),
     "logit": (VECTOR + HIDDEN, 1),
 }
 
@@ -62,12 +63,10 @@ def logits(weights: Weights, batch: Batch, seen: Read, key: Array | None = None)
     usual = jax.ops.segment_sum(found, batch.segment, SEGMENTS) / seen.sizes
     vector = jax.nn.relu(layer("segment", jnp.hstack([strongest, usual, mean]), 0.3))
 
-    apart = jnp.abs(jnp.arange(SEGMENTS)[:, None] - jnp.arange(SEGMENTS))
-    near = ((batch.text[:, None] == batch.text) & (apart > 0) & (apart <= REACH)).astype(float)
-    count = near.sum(1, keepdims=True)
-    topic = unit(mean[:, -WIDTH:])
-    on_topic = (topic * unit(near @ topic)).sum(1, keepdims=True)
-    context = jnp.hstack([vector, near @ vector / count.clip(1), 4 * on_topic, count.clip(0, 3)])
+    around = unit(jnp.asarray(batch.around))
+    setting = jnp.tanh(layer("setting", 4 * around, 0.2))
+    on_topic = (unit(jnp.asarray(batch.own)) * around).sum(1, keepdims=True)
+    context = jnp.hstack([vector, setting, 4 * on_topic, 3 * (batch.extent / EXTENT).clip(0, 1)])
     hidden = jax.nn.relu(layer("context", context, 0.05))
     return layer("logit", jnp.hstack([vector, hidden]), 0.1)[:, 0]
 
@@ -77,9 +76,9 @@ def unit(x: Array) -> Array:
 
 
 def worst(scores: Array, batch: Batch, label: int) -> Array:
-    """Gives each text's highest score among its segments with that label, or a very low one."""
+    """Gives each example's highest score among its segments with that label, or a very low one."""
     chosen = jnp.where(batch.label == label, scores, -1e4)
-    return jax.ops.segment_max(chosen, batch.text, TEXTS).clip(-1e4)
+    return jax.ops.segment_max(chosen, batch.example, EXAMPLES).clip(-1e4)
 
 
 def error(scores: Array, batch: Batch) -> Array:
@@ -87,7 +86,7 @@ def error(scores: Array, batch: Batch) -> Array:
     planted = worst(scores, batch, 1)
     misses = jnp.where(planted > -1e3, jax.nn.softplus(-planted), 0)
     alarms = jnp.where(batch.label == 0, jax.nn.softplus(scores), 0)
-    return (misses.sum() + alarms.sum()) / TEXTS
+    return (misses.sum() + alarms.sum()) / EXAMPLES
 
 
 def loss(weights: Weights, batch: Batch, key: Array) -> tuple[Array, Array]:

@@ -3,13 +3,14 @@
 import json
 import sqlite3
 import subprocess
-from dataclasses import dataclass
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
 import onnx
 import onnxruntime
 from numpy.typing import NDArray
+from onnx import numpy_helper
 
 from corpus import HERE
 
@@ -25,20 +26,30 @@ SCALE = 40
 LIMIT = 127 / SCALE
 
 
-@dataclass
-class Encoded:
-    states: list[NDArray[np.int8]]  # of each distinct segment: tokens by features
-    texts: list[list[int]]  # of each text: its segments, as indices of states
+# The table of word embeddings inside the encoder's graph. Looking a word up costs next to nothing.
+WORDS = "embeddings.word_embeddings.weight_"
+
+Segment = tuple[int, ...]  # token ids, between [CLS] and [SEP]
+Text = list[Segment]
+States = dict[Segment, NDArray[np.int8]]  # tokens by features
 
 
-def segments(model: Path, texts: list[str]) -> list[list[list[int]]]:
+def segments(model: Path, texts: list[str]) -> list[Text]:
     lines = subprocess.check_output(
         ["go", "run", "./split", model.resolve() / "tokenizer.json"],
         input="\n".join(map(json.dumps, texts)),
         cwd=HERE,
         text=True,
     )
-    return [json.loads(line) for line in lines.splitlines()]
+    return [[*map(tuple, json.loads(line))] for line in lines.splitlines()]
+
+
+def word_embeddings(model: Path) -> NDArray[np.float32]:
+    tensors = {tensor.name: tensor for tensor in onnx.load(model / "model.onnx").graph.initializer}
+    table, zero, scale = (
+        numpy_helper.to_array(tensors[WORDS + part]) for part in ("quantized", "zero_point", "scale")
+    )
+    return np.asarray((table.astype(np.float32) - zero) * scale, np.float32)
 
 
 def open_encoder(model: Path) -> onnxruntime.InferenceSession:
@@ -49,34 +60,27 @@ def open_encoder(model: Path) -> onnxruntime.InferenceSession:
     return onnxruntime.InferenceSession(encoder.SerializeToString(), options)
 
 
-def run(encoder: onnxruntime.InferenceSession, segment: list[int]) -> bytes:
+def run(encoder: onnxruntime.InferenceSession, segment: Segment) -> bytes:
     ids = np.array([segment])
     inputs = {"input_ids": ids, "attention_mask": ids * 0 + 1, "token_type_ids": ids * 0}
     states = np.concatenate(encoder.run(LAYERS, inputs), axis=2)
     return bytes(np.rint(states.clip(-LIMIT, LIMIT) * SCALE).astype(np.int8).tobytes())
 
 
-def encode(model: Path, texts: list[str], cache: Path) -> Encoded:
+def encode(model: Path, wanted: Iterable[Segment], cache: Path) -> States:
     encoder = open_encoder(model)
-    result = Encoded([], [])
-    index: dict[str, int] = {}
+    states: States = {}
     db = sqlite3.connect(cache)
     db.execute("create table if not exists states (ids text primary key, data blob)")
-    for done, text in enumerate(segments(model, texts)):
-        for segment in text:
-            key = str(segment)
-            if key in index:
-                continue
-            found = db.execute("select data from states where ids = ?", [key]).fetchone()
-            if not found:
-                found = [run(encoder, segment)]
-                db.execute("insert into states values (?, ?)", [key, found[0]])
-            index[key] = len(result.states)
-            result.states.append(np.frombuffer(found[0], np.int8).reshape(len(segment), -1))
-        result.texts.append([index[str(segment)] for segment in text])
-        if done % 5000 == 0:
+    for done, segment in enumerate(dict.fromkeys(wanted), 1):
+        found = db.execute("select data from states where ids = ?", [str(segment)]).fetchone()
+        if not found:
+            found = [run(encoder, segment)]
+            db.execute("insert into states values (?, ?)", [str(segment), found[0]])
+        states[segment] = np.frombuffer(found[0], np.int8).reshape(len(segment), -1)
+        if done % 10_000 == 0:
             db.commit()
-            print(f"encoding: {done} of {len(texts)} texts", flush=True)
+            print(f"encoding: {done} segments", flush=True)
     db.commit()
     db.close()
-    return result
+    return states
