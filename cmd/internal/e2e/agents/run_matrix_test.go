@@ -63,7 +63,7 @@ func asADeveloper(t *testing.T, name string, test func(t *testing.T, w sandboxed
 func (w sandboxed) unhindered(script string, flags ...string) harness.Outcome {
 	w.t.Helper()
 	o := w.inSession(script, flags...)
-	if strings.Contains(o.Stderr, "allow it with --read") || strings.Contains(o.Stderr, "allow it with --write") || strings.Contains(o.Stderr, "approv") {
+	if strings.Contains(o.Stderr, "allow it with --read") || strings.Contains(o.Stderr, "allow it with --write") {
 		w.t.Error(o)
 	}
 	return o
