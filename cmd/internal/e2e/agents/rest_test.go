@@ -227,7 +227,9 @@ func TestRESTAdmitsOnlyWhomGRPCWould(t *testing.T) {
 			if op.Description == "It needs no token." {
 				continue
 			}
-			body := map[string]string{"rollback": `{"target":1}`, "answer": `{"approve":true}`, "openSession": "{}"}[op.OperationID]
+			body := map[string]string{
+				"rollback": `{"target":1}`, "answer": `{"approve":true}`, "openSession": "{}", "mergeBranch": "{}", "dropBranch": "{}", "restoreBranch": "{}",
+			}[op.OperationID]
 			c.as("").expect(401, method, route, body)
 			c.as(c.Token[1:]).expect(401, method, route, body)
 			if op.Description == "For the owner alone." {
