@@ -151,6 +151,9 @@ var (
 	ReviveFolder = folder.Revive
 )
 
+// InheritBranches is for a store that has been given a new id.
+var InheritBranches = branch.Inherit
+
 // The errors that callers tell apart.
 var (
 	ErrNoStore  = folder.ErrNoStore

@@ -65,7 +65,9 @@ type List struct {
 }
 
 // Load does not fail for a file that cannot be read. Nothing can be done with branches then, and all history stays.
-func Load(f *folder.Folder) *List {
+func Load(f *folder.Folder) *List { return loadOf(f, f.ID) }
+
+func loadOf(f *folder.Folder, store string) *List {
 	l := &List{folder: f}
 	var file listFile
 	data, err := f.Root.ReadFile(folder.BranchesFile)
@@ -80,7 +82,7 @@ func Load(f *folder.Folder) *List {
 	if err != nil {
 		l.damage = fmt.Errorf("read %s/%s: %w", folder.Name, folder.BranchesFile, err)
 	}
-	l.all = slices.DeleteFunc(file.Branches, func(b Branch) bool { return b.Store != f.ID })
+	l.all = slices.DeleteFunc(file.Branches, func(b Branch) bool { return b.Store != store })
 	return l
 }
 

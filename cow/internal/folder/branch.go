@@ -68,6 +68,11 @@ func (f *Folder) BecomeBranch(origin Origin, mode fs.FileMode) error {
 	if err := os.Chmod(f.upperLink(), mode); err != nil {
 		return err
 	}
+	return f.SetOrigin(origin)
+}
+
+// SetOrigin replaces that of a branch.
+func (f *Folder) SetOrigin(origin Origin) error {
 	origin.Version = originVersion
 	data, err := json.Marshal(origin)
 	if err != nil {

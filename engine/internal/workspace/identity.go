@@ -141,8 +141,15 @@ func (d *Dir) adopt() error {
 		return err
 	}
 	d.pending = append(d.pending, event.Adopted(id, d.Folder.ID))
+	earlier := d.Folder.ID
+	original, found := locate.Recall(earlier)
 	if err := d.Folder.SetID(id); err != nil {
 		return err
+	}
+	if !found || original.Lost != nil { // or this is a copy, and the branches stay with the original
+		if err := cow.InheritBranches(d.Folder, earlier); err != nil {
+			d.Notice("not all of its branches came with it: %v", err)
+		}
 	}
 	d.known.Replaced = false
 	return state.Save(id, d.known)

@@ -205,3 +205,19 @@ func TestBranchFollowsTheSettingsOfItsProject(t *testing.T) {
 	w.Follow()
 	harness.Mentions(t, b.Run("status"), "permissive preset")
 }
+
+func TestBranchOutlivesTheStateDirectory(t *testing.T) {
+	w := harness.MountedWith(t, "echo old >kept")
+	branch := w.Branch("fix")
+	branch.Sh("echo work >new")
+	branch.Unmount()
+	w.Unmount()
+	w.Check(os.RemoveAll(w.Outside("state")))
+	w.Mount("--adopt")
+	w.Run("branch", "merge", "fix")
+	w.Holds("new", "work\n")
+
+	w.Refuses(1, "mount --adopt", "branch", "path", "fix")
+	branch.Mount("--adopt")
+	branch.Holds("kept", "old\n")
+}
