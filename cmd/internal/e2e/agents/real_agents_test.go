@@ -262,10 +262,10 @@ func TestRealAgentsHaveTheSwitchesThatAreDescribed(t *testing.T) {
 		t.Run(c.name+c.variable+c.flags, func(t *testing.T) {
 			w := newTrial(t, c.name)
 			w.Env = append(w.Env, strings.Fields(c.variable)...)
-			w.scripted.steps = []toolUse{w.shell(agentForbidden)}
+			w.scripted.steps = []toolUse{w.shell(agentForbidden + "; echo x >ran")} // a hook would refuse all of it, and the sandbox only the program
 			o := w.ask(w.confined(plus(w.task, strings.Fields(c.flags)...)...), agentPrompt)
 			w.contains(o.Stderr, "switches off the hooks of "+c.name)
-			w.Holds("forbidden.txt", "")
+			w.Sh("test -e ran; test ! -e forbidden.txt")
 		})
 	}
 }
