@@ -48,7 +48,9 @@ func programPath(name string) string {
 func (r *run) giveSettings(alone bool) error {
 	user := settings.User{
 		Home: homeDir(), Env: os.Environ(), Node: programPath("node"), Prefixes: prefixes(), Passed: r.passes, Projects: []string{r.folder(), "."},
-		Untrusted: func(path string) bool { return withinAny(fspath.Resolve(path), []string{r.Workspace, r.inProject(r.Workspace), Homes()}) },
+		Untrusted: func(path string) bool {
+			return withinAny(fspath.Resolve(path), []string{r.Workspace, r.inProject(r.Workspace), Homes()})
+		},
 	}
 	r.tools = &toolSettings{Settings: settings.Read(user), user: user, dirs: cmp.Or(os.Getenv("XDG_CONFIG_DIRS"), "/etc/xdg")}
 	for _, problem := range r.tools.Problems {
