@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -167,7 +168,20 @@ func (e Entry) Abort() error {
 
 // Unmount uncovers the directory, or fails with ErrBusy.
 func (e Entry) Unmount() error {
-	return e.Reach(func(path string) error { return unmount(path, false) })
+	return outlastVisitors(func() error {
+		return e.Reach(func(path string) error { return unmount(path, false) })
+	})
+}
+
+// outlastVisitors tries for about a second, since even a prompt's look at a file keeps a mount busy while it lasts.
+func outlastVisitors(unmount func() error) error {
+	const tries, pause = 20, 50 * time.Millisecond
+	err := unmount()
+	for try := 1; try < tries && errors.Is(err, ErrBusy); try++ {
+		time.Sleep(pause)
+		err = unmount()
+	}
+	return err
 }
 
 // Detach takes a mount away even if it is in use. It is for dead ones.
