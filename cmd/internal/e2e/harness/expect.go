@@ -11,7 +11,7 @@ import (
 func Soon(holds func() bool) bool {
 	for began := time.Now(); !holds(); {
 		waited := time.Since(began)
-		if waited > time.Minute {
+		if waited > 4*time.Minute {
 			return false
 		}
 		time.Sleep(min(max(waited/4, 20*time.Millisecond), 500*time.Millisecond))

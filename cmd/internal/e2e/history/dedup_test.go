@@ -32,11 +32,8 @@ func TestEqualSavesOfALargeFileAreStoredOnce(t *testing.T) {
 				w.Sh(save)
 			}
 
-			// The daemon packs in the background and rests in between, which can take minutes on a busy machine.
-			for waits := 1; !harness.Soon(func() bool { return w.Space().Size < (c.mib+2)*harness.MiB }); waits++ {
-				if waits == 5 {
-					t.Fatalf("history is %+v", w.Space("--usage"))
-				}
+			if !harness.Soon(func() bool { return w.Space().Size < (c.mib+2)*harness.MiB }) {
+				t.Fatalf("history is %+v", w.Space("--usage"))
 			}
 			w.Sh(`echo last > file`)
 			w.Collect()
