@@ -62,6 +62,10 @@ func (f *fates) note(r *journal.Record) {
 // Replay takes the next record, going back in time.
 func (v *View) Replay(r *journal.Record) error {
 	v.Earliest = r.Pos
+	if r.Voided && r.Kind == journal.Rename && r.Stamp.Ino != 0 {
+		// The victim may have been to the store and back, which moves its ctime.
+		r = &journal.Record{Pos: r.Pos, Kind: journal.Seen, Flags: journal.Vouched, Path: r.Other, Stamp: r.Stamp}
+	}
 	if r.Voided || v.interrupted() {
 		return v.Err
 	}
