@@ -62,7 +62,7 @@ func (g *Collector) packDuplicates() (rest time.Duration, err error) {
 
 // findDuplicates returns those of their items that are not packed yet.
 func (m *sampler) findDuplicates(k *Survey) map[*inventory.Item]bool {
-	samples, seen := map[*inventory.Version][]sample{}, map[sample]int{}
+	samples, seen, places := map[*inventory.Version][]sample{}, map[sample]int{}, map[int64]int{}
 	known := m.known
 	m.known = map[sampled][]sample{}
 	for _, v := range k.Versions() {
@@ -77,10 +77,13 @@ func (m *sampler) findDuplicates(k *Survey) map[*inventory.Item]bool {
 		m.known[id] = samples[v]
 		for _, x := range samples[v] {
 			seen[x]++
+			places[x.offset]++
 		}
 	}
 	duplicates := map[*inventory.Item]bool{}
 	for v, all := range samples {
+		// A shorter version is read at more places, where the others say nothing either way.
+		all = slices.DeleteFunc(slices.Clone(all), func(x sample) bool { return places[x.offset] == 1 })
 		shared := slices.DeleteFunc(slices.Clone(all), func(x sample) bool { return seen[x] == 1 })
 		for _, item := range v.Items {
 			if len(shared) > 0 && 2*len(shared) >= len(all) && item.Blob.Packed == 0 && (item.Held == "" || k.Files[item.Held] != nil) {

@@ -32,6 +32,9 @@ func TestEqualSavesOfALargeFileAreStoredOnce(t *testing.T) {
 				w.Sh(save)
 			}
 
+			if name == "each way" { // on a busy machine, the background does not always get to all of these
+				w.Collect()
+			}
 			if !harness.Soon(func() bool { return w.Space().Size < (c.mib+2)*harness.MiB }) {
 				t.Fatalf("history is %+v", w.Space("--usage"))
 			}

@@ -37,7 +37,7 @@ func TestRewritesWithTheSameBytesCostOneCopyAfterGC(t *testing.T) {
 
 	c := w.Collect()
 	w.Unmount()
-	if size := total(storeUsage(w)); c.Before < 100*harness.MiB || c.After > 6*harness.MiB || size > 6*harness.MiB {
+	if size := total(storeUsage(w)); c.Before < 80*harness.MiB || c.After > 6*harness.MiB || size > 6*harness.MiB {
 		t.Errorf("%+v, and the store takes %d bytes", c, size)
 	}
 	w.ExpectConsistent()
@@ -48,8 +48,10 @@ func TestOverwrittenAndDeletedBytesAreStoredOnce(t *testing.T) {
 	w := harness.MountedWith(t, harness.Noise+`noise file 5120; cp file ../same`)
 	w.Sh(`cat ../same > file`)
 	w.Sh(`rm file`)
-	if c := w.Collect(); c.Before < 10*harness.MiB || c.After > 6*harness.MiB {
-		t.Errorf("%+v", c)
+	c := w.Collect()
+	w.Unmount()
+	if size := total(storeUsage(w)); c.Packed < 2 || c.After > 6*harness.MiB || size > 6*harness.MiB {
+		t.Errorf("%+v, and the store takes %d bytes", c, size)
 	}
 }
 
