@@ -59,16 +59,17 @@ type listFile struct {
 type List struct {
 	folder *folder.Folder
 
-	mu     sync.Mutex
-	all    []Branch // oldest first
-	damage error    // of the file, which is then never written
+	mu      sync.Mutex
+	all     []Branch // oldest first
+	damage  error    // of the file, which is then never written
+	changed chan struct{}
 }
 
 // Load does not fail for a file that cannot be read. Nothing can be done with branches then, and all history stays.
 func Load(f *folder.Folder) *List { return loadOf(f, f.ID) }
 
 func loadOf(f *folder.Folder, store string) *List {
-	l := &List{folder: f}
+	l := &List{folder: f, changed: make(chan struct{})}
 	var file listFile
 	data, err := f.Root.ReadFile(folder.BranchesFile)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -91,6 +92,13 @@ func (l *List) All() ([]Branch, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return slices.Clone(l.all), l.damage
+}
+
+// Changed returns a channel that is closed at the next change.
+func (l *List) Changed() <-chan struct{} {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.changed
 }
 
 // Named returns the live branch of a name, or else the one that was dropped last.
@@ -176,7 +184,8 @@ func (l *List) change(edit func([]Branch) ([]Branch, error)) error {
 		err = l.folder.Replace(folder.BranchesFile, append(data, '\n'))
 	}
 	if err == nil {
-		l.all = all
+		close(l.changed)
+		l.all, l.changed = all, make(chan struct{})
 	}
 	return err
 }

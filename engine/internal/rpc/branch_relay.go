@@ -84,11 +84,15 @@ func (b *backend) followBranches(ctx context.Context, send func(*ipc.Approval) e
 	var relays sync.WaitGroup
 	defer relays.Wait()
 	var followed sync.Map
-	for tick := time.Tick(branchPoll); ; {
+	for b.daemon != nil {
+		listed := b.daemon.Store.Branches.Changed()
+		var tick <-chan time.Time // without a branch, an idle daemon sleeps
 		for _, branch := range b.listedBranches() {
 			if !branch.Live() {
 				continue
-			} else if _, taken := followed.LoadOrStore(branch.ID, true); !taken {
+			}
+			tick = time.After(branchPoll)
+			if _, taken := followed.LoadOrStore(branch.ID, true); !taken {
 				relays.Go(func() {
 					defer followed.Delete(branch.ID)
 					relayApprovals(ctx, branch, send)
@@ -97,6 +101,7 @@ func (b *backend) followBranches(ctx context.Context, send func(*ipc.Approval) e
 		}
 		select {
 		case <-tick:
+		case <-listed:
 		case <-ctx.Done():
 			return
 		}
