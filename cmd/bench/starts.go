@@ -19,7 +19,7 @@ func starts(b *bench) error {
 	works := [][2]string{
 		{"make -j2 with cc", "make -j2"},
 		{"true alone", fmt.Sprintf("for i in $(seq %d); do /bin/true; done", count)},
-		{"git alone, which is judged", fmt.Sprintf("for i in $(seq %d); do git version; done", count)},
+		{"git alone, which is judged", fmt.Sprintf("for i in $(seq %d); do command -p git version; done", count)},
 	}
 	results := table{{fmt.Sprint(count, " processes"), "unseen", "judged", "judged / unseen"}}
 	err := b.inFolder(func(dir string) error {

@@ -75,9 +75,10 @@ func (f *Files) Readlink(name string) (string, error) {
 		return f.Branch.Readlink(name)
 	}
 	name = path.Clean(name)
-	if name == f.Alias {
+	switch name {
+	case f.Alias:
 		return f.Root, nil
-	} else if name == f.Root || name == "/" {
+	case f.Root, "/":
 		return "", &fs.PathError{Op: "readlink", Path: name, Err: unix.EINVAL}
 	}
 	dir, err := f.descend(path.Dir(name))

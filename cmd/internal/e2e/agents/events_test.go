@@ -20,7 +20,7 @@ func TestEveryAuditTypeIsRecordedAndDocumented(t *testing.T) {
 	scenes := map[string]func(*testing.T) shielded{
 		"history": causeHistory, "limits": causeLimits, "damage": causeDamage, "actions": causeActions,
 		"model": causeModel, "hooks": causeHooks, "sandbox": causeSandbox, "clients": causeClients,
-		"place": causePlace,
+		"place": causePlace, "branches": causeBranches,
 	}
 	for name, provoke := range scenes {
 		t.Run(name, func(t *testing.T) {
@@ -82,6 +82,19 @@ func causeHistory(t *testing.T) shielded {
 	w.Kill()
 	w.Mount()
 	w.Unmount()
+	return w
+}
+
+func causeBranches(t *testing.T) shielded {
+	w := newShielded(t)
+	w.Mount()
+	branch := w.Branch("fix")
+	branch.Sh(`echo work >new`)
+	branch.Unmount()
+	for _, verb := range []string{"merge", "drop", "restore"} {
+		w.Run("branch", verb, "fix")
+	}
+	w.Run("branch", "drop", "--erase", "fix")
 	return w
 }
 
