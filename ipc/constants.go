@@ -10,3 +10,6 @@ const MaxScreened = 256 << 10
 
 // LastSession stands for the newest session, where a request selects by session.
 const LastSession = "last"
+
+// BranchHomesSuffix follows a branch's directory in the name of the folder with its agents' conversations.
+const BranchHomesSuffix = ".homes"

@@ -13,6 +13,7 @@ import (
 	"parallax/agent/agents"
 	"parallax/agent/home"
 	"parallax/internal/fspath"
+	"parallax/ipc"
 )
 
 // A session sees its branch at the project's path because its supervisor does, so the two never
@@ -107,7 +108,7 @@ func (o *Options) coverAgentFolders() error {
 		} else {
 			err = os.MkdirAll(folder, 0o700)
 		}
-		own := rebased(folder, Homes(), o.Branch.Dir+".homes")
+		own := rebased(folder, Homes(), o.Branch.Dir+ipc.BranchHomesSuffix)
 		if err := errors.Join(err, os.MkdirAll(own, 0o700)); err != nil {
 			return err
 		} else if err := bindOver(own, folder); err != nil {

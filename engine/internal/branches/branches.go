@@ -170,8 +170,8 @@ func (m *Manager) sweep(store *cow.Store) {
 	}
 }
 
-// removeDir removes a branch's files, its store and its state. What someone has written beside the store
-// or beside the branch was never part of it, and stays.
+// removeDir removes a branch's files, store and state, and its agents' conversations. What someone has written
+// beside the store or beside the branch was never part of it, and stays.
 func removeDir(b cow.Branch) error {
 	top := filepath.Dir(b.Dir)
 	if b.ID == "" || filepath.Base(top) != b.ID {
@@ -181,7 +181,9 @@ func removeDir(b cow.Branch) error {
 	for _, id := range storesAt(b) {
 		failures = append(failures, state.Remove(id))
 	}
-	failures = append(failures, removeAll(filepath.Join(b.Dir, cow.FolderName)), removeAll(filepath.Join(top, cow.BranchFilesName)))
+	for _, dir := range []string{filepath.Join(b.Dir, cow.FolderName), filepath.Join(top, cow.BranchFilesName), b.Dir + ipc.BranchHomesSuffix} {
+		failures = append(failures, removeAll(dir))
+	}
 	_, _ = unix.Rmdir(b.Dir), unix.Rmdir(top) // they fail if something is left
 	return errors.Join(failures...)
 }
