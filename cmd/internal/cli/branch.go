@@ -157,6 +157,9 @@ func dropBranch(c *cli.Context, w workspace) error {
 	if _, err := os.Lstat(around); err == nil {
 		console.Notice("files that were no part of the branch are left in " + around)
 	}
+	if branch.Dropped != nil {
+		return report(c, apijson.BranchOf(branch), "Erased the dropped branch %s.", name)
+	}
 	return report(c, apijson.BranchOf(branch), "Erased branch %s.", name)
 }
 

@@ -98,7 +98,7 @@ func (m *Manager) Drop(ctx context.Context, store *cow.Store, name string, erase
 	defer m.mu.Unlock()
 	find := Live
 	if erase {
-		find = func(store *cow.Store, name string) (cow.Branch, error) { return store.Branches.Named(name) }
+		find = toErase
 	}
 	b, err := find(store, name)
 	if err != nil {
@@ -116,6 +116,17 @@ func (m *Manager) Drop(ctx context.Context, store *cow.Store, name string, erase
 		return b, err
 	}
 	return b, store.Branches.Put(b)
+}
+
+// toErase takes the dropped ones of a name first, oldest first, so that clearing one away never costs the live one.
+func toErase(store *cow.Store, name string) (cow.Branch, error) {
+	all, err := store.Branches.All()
+	for _, b := range all {
+		if b.Name == name && !b.Live() {
+			return b, err
+		}
+	}
+	return store.Branches.Named(name)
 }
 
 // erase keeps this order: audit, list, files. A crash then leaves only waste.

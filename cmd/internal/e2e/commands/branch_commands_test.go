@@ -221,3 +221,14 @@ func TestBranchOutlivesTheStateDirectory(t *testing.T) {
 	branch.Mount("--adopt")
 	branch.Holds("kept", "old\n")
 }
+
+func TestErasingADroppedBranchSparesItsLiveNamesake(t *testing.T) {
+	w, b := branched(t)
+	b.Unmount()
+	w.Run("branch", "drop", "try")
+	live := w.Branch("try")
+	live.Write("new", "work")
+	harness.Mentions(t, w.Run("branch", "drop", "try", "--erase"), "the dropped branch")
+	live.Holds("new", "work")
+	w.Refuses(1, "has that name", "branch", "restore", "try")
+}
