@@ -82,26 +82,35 @@ func Rollback(r cow.Rollback, o cow.Outcome, failure error) audit.Event {
 	return audit.Event{Type: "rollback", Data: rollbackData{o.ID, r.Target, fit.List(r.Paths), resultOf(r.Force, o, failure)}}
 }
 
-type undoData struct {
-	ID        uint64   `json:"id"`
-	Snapshots []uint64 `json:"snapshots"`
-	Session   string   `json:"session,omitempty"`
+// partData is what an undo or a merge was kept to, and what was in its way.
+type partData struct {
 	Paths     []string `json:"paths,omitempty"`
 	Hunks     []string `json:"hunks,omitempty"` // the files of which some edits were chosen
 	FilesOnly bool     `json:"files_only,omitempty"`
 	Conflicts int      `json:"conflicts,omitempty"`
 	Marked    int      `json:"marked,omitempty"`
+}
+
+func partOf(paths []string, hunks []cow.Hunks, filesOnly bool, o cow.Outcome) partData {
+	data := partData{Paths: fit.List(paths), FilesOnly: filesOnly, Conflicts: len(o.Conflicts), Marked: len(o.Marked)}
+	for _, some := range fit.List(hunks) {
+		data.Hunks = append(data.Hunks, some.Path)
+	}
+	return data
+}
+
+type undoData struct {
+	ID        uint64   `json:"id"`
+	Snapshots []uint64 `json:"snapshots"`
+	Session   string   `json:"session,omitempty"`
+	partData
 	resultData
 }
 
 // Undo says what an undo did.
 func Undo(u cow.Undo, o cow.Outcome, failure error) audit.Event {
 	data := undoData{
-		ID: o.ID, Session: u.Work.Session, Paths: fit.List(u.Paths), FilesOnly: u.FilesOnly,
-		Conflicts: len(o.Conflicts), Marked: len(o.Marked), resultData: resultOf(u.Force, o, failure),
-	}
-	for _, hunks := range fit.List(u.Hunks) {
-		data.Hunks = append(data.Hunks, hunks.Path)
+		ID: o.ID, Session: u.Work.Session, partData: partOf(u.Paths, u.Hunks, u.FilesOnly, o), resultData: resultOf(u.Force, o, failure),
 	}
 	for _, snapshot := range fit.List(o.TakesBack) {
 		data.Snapshots = append(data.Snapshots, snapshot.ID)
