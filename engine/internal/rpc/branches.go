@@ -109,6 +109,9 @@ func (b *backend) unmountBranches(ctx context.Context) error {
 }
 
 func (s *restoreService) Merge(request *ipc.MergeRequest, stream restoreStream) (err error) {
+	if s.daemon == nil {
+		return apierror.Failure(`"parallax mount" protects it`, "%s is not mounted, so no branch can be merged into it", s.workspace.Dir.Path())
+	}
 	merge := cow.Merge{Paths: strs(request.Pathspecs), Hunks: hunksOf(request.Hunks), FilesOnly: request.FilesOnly, Markers: request.Markers}
 	if merge.Branch, err = s.flushedBranch(func(store *cow.Store) (cow.Branch, error) { return branches.Live(store, request.Name) }); err != nil {
 		return err

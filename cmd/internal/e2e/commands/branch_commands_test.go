@@ -232,3 +232,14 @@ func TestErasingADroppedBranchSparesItsLiveNamesake(t *testing.T) {
 	live.Holds("new", "work")
 	w.Refuses(1, "has that name", "branch", "restore", "try")
 }
+
+func TestABranchIsMergedOnlyIntoAMountedProject(t *testing.T) {
+	w, b := branched(t)
+	b.Write("new", "work")
+	b.Unmount()
+	w.Unmount()
+	w.Refuses(1, "not mounted", "branch", "merge", "try")
+	w.Mount()
+	w.Run("branch", "merge", "try")
+	w.Holds("new", "work")
+}
