@@ -76,13 +76,12 @@ func insertFromBothSidesWithALateDaemon(t *testing.T, mode string) {
 	w.Sh(`sqlite3 app.db 'PRAGMA journal_mode=` + mode + `; CREATE TABLE t(x)'`)
 	beneath := mountOverBound(t, w)
 	w.Sh(countRows + ";" + countRows)
-	daemon := w.Status().PID
 
-	w.Check(unix.Kill(daemon, unix.SIGSTOP))
+	resume := w.Suspend()
 	w.ShIn(beneath, insert+"; sleep 0.05")
 	late := w.Start(w.Scratch, "sh", "-c", "cd "+w.Dir+" && "+insert)
 	w.ShIn(w.Scratch, "sleep 0.3")
-	w.Check(unix.Kill(daemon, unix.SIGCONT))
+	resume()
 	if late.Wait().Code != 0 {
 		w.Sh("sleep 0.2; " + insert)
 	}

@@ -34,6 +34,15 @@ func (d *daemon) exited(wait time.Duration) bool {
 	}
 }
 
+// stopped reports whether all its threads are.
+func (d *daemon) stopped() bool {
+	threads, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/status", d.pid))
+	return len(threads) > 0 && !slices.ContainsFunc(threads, func(thread string) bool {
+		status, _ := os.ReadFile(thread) // one that has ended is not listed the next time
+		return !strings.Contains(string(status), "\nState:\tT")
+	})
+}
+
 // takeDaemon hands over the daemon, if any. The caller closes its pidfd.
 func (w *Workspace) takeDaemon() *daemon {
 	w.mu.Lock()
@@ -115,10 +124,16 @@ func (w *Workspace) Signal(sig unix.Signal) {
 func (w *Workspace) Suspend() (resume func()) {
 	w.t.Helper()
 	w.mu.Lock()
-	defer w.mu.Unlock()
-	pidfd := w.daemon.pidfd
-	w.Check(unix.PidfdSendSignal(pidfd, unix.SIGSTOP, nil, 0))
-	return func() { w.Check(unix.PidfdSendSignal(pidfd, unix.SIGCONT, nil, 0)) }
+	d := *w.daemon
+	w.mu.Unlock()
+	w.Check(unix.PidfdSendSignal(d.pidfd, unix.SIGSTOP, nil, 0))
+	// One thread takes the signal, and the others run on for as long as that waits for the disk.
+	for deadline := time.Now().Add(hangTimeout); !d.stopped(); time.Sleep(time.Millisecond) {
+		if time.Now().After(deadline) {
+			w.t.Fatal("the daemon did not stop")
+		}
+	}
+	return func() { w.Check(unix.PidfdSendSignal(d.pidfd, unix.SIGCONT, nil, 0)) }
 }
 
 // Descriptors counts the daemon's open descriptors.
