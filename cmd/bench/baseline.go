@@ -95,8 +95,8 @@ func (m *baselineTimes) measure(b *bench, dir string, files int) (err error) {
 		if err := errors.Join(remove(filepath.Join(dir, storeName)), remove(filepath.Join(b.scratch, "state"))); err != nil {
 			return err
 		}
-		shadow := filepath.Join(b.scratch, "shadow")
-		took, err := b.sh(dir, `git init -q --bare "$SCRATCH/shadow"; git --git-dir "$SCRATCH/shadow" --work-tree . add -A`)
+		shadow := filepath.Join(b.scratch, "home", "shadow")
+		took, err := b.sh(dir, `git init -q --bare ~/shadow; git --git-dir ~/shadow --work-tree . add -A`)
 		m.shadow = append(m.shadow, took)
 		if err = errors.Join(err, remove(shadow)); err != nil {
 			return err

@@ -12,7 +12,6 @@ import (
 )
 
 func branches(b *bench) error {
-	b.env = append(b.env, "HOME="+b.scratch+"/home", "XDG_DATA_HOME="+b.scratch+"/data")
 	if err := errors.Join(packSource(b), b.configureGit()); err != nil {
 		return err
 	}
@@ -128,7 +127,7 @@ func workInBranch(b *bench) (table, error) {
 		{name: "grep -r, the first time", script: searchAll},
 		{name: "grep -r, warm", script: searchAll},
 		{name: "untar", script: "mkdir again; cd again; " + unpack},
-		chores[2], chores[4], chores[6], chores[7],
+		substitute, writeLarge, appendMany, removeTree,
 	}
 	times := []timings{{}, {}, {}}
 	for run := range b.runs {
@@ -144,7 +143,7 @@ func workInBranch(b *bench) (table, error) {
 				return nil
 			}
 			err := b.inFolder(func(dir string) error {
-				if _, err := b.sh(dir, unpack+"; "+commitAll+"; sleep 1.1; git status --short; sync -f ."); err != nil || i == 0 {
+				if _, err := b.sh(dir, unpack+"; "+commitAll+"; "+settleGit+"; sync -f ."); err != nil || i == 0 {
 					return errors.Join(err, work(dir))
 				}
 				return b.mounted(dir, func() error {

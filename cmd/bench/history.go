@@ -19,7 +19,7 @@ func restore(b *bench) error {
 	}
 	ways := []struct {
 		name    string
-		serve   contender
+		serve   filesystem
 		command []string
 	}{
 		{"git checkout, on a plain directory", onPlain, []string{"git", "checkout", "-q", "--", "."}},

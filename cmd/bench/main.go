@@ -11,6 +11,7 @@ import (
 	"os/exec"
 	"os/signal"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"slices"
 	"strings"
@@ -27,8 +28,7 @@ type suite struct {
 var suites = []suite{
 	{"warm", warmReads},
 	{"everyday", everyday},
-	{"busy", busy},
-	{"loop", agentLoop},
+	{"projects", projects},
 	{"verify", verifyTime},
 	{"daemon", daemonCost},
 	{"mount", mountTime},
@@ -53,6 +53,7 @@ type options struct {
 	runs     int
 	quick    bool
 	large    bool
+	match    regexp.Regexp
 }
 
 func main() {
@@ -65,6 +66,7 @@ func main() {
 	flag.IntVar(&o.runs, "runs", 3, "take the median of `N` runs")
 	flag.BoolVar(&o.quick, "quick", false, "use small inputs")
 	flag.BoolVar(&o.large, "large", false, "measure the daemon with 2,000,000 files too")
+	flag.TextVar(&o.match, "match", regexp.MustCompile(""), "in the suites everyday and projects, only the tables whose titles match this `pattern`")
 	only := flag.String("only", "", "run only this `suite`: "+strings.Join(names, ", "))
 	flag.Parse()
 	switch {

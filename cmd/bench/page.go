@@ -84,7 +84,7 @@ func prepareBrowser(b *bench, dir string, browser *chromium.Browser) (string, er
 }
 
 func timePage(b *bench, dir string, stages []pageStage, times timings) error {
-	browser, err := chromium.Start(b.scratch, append([]string{"HOME=" + b.scratch}, b.env...))
+	browser, err := chromium.Start(b.scratch, b.env)
 	if err != nil {
 		return err
 	}

@@ -8,7 +8,6 @@ import (
 
 // runTime measures a whole session that does nothing, on a mounted workspace.
 func runTime(b *bench) error {
-	b.env = append(b.env, "HOME="+b.scratch+"/home", "XDG_DATA_HOME="+b.scratch+"/data")
 	results := table{{"run", "time"}}
 	err := b.inFolder(func(dir string) error {
 		return b.mounted(dir, func() error {

@@ -25,6 +25,9 @@ type bench struct {
 	env     []string
 }
 
+// inputs is the folder in the scratch folder that scripts read from.
+const inputs = "inputs"
+
 func newBench(ctx context.Context, o options) (*bench, error) {
 	parent, err := filepath.Abs(os.TempDir())
 	if err == nil {
@@ -34,11 +37,13 @@ func newBench(ctx context.Context, o options) (*bench, error) {
 		return nil, err
 	}
 	scratch, err := os.MkdirTemp(parent, "parallax-bench-")
+	if err != nil {
+		return nil, err
+	}
 	return &bench{options: o, ctx: ctx, scratch: scratch, env: []string{
-		"PATH=" + os.Getenv("PATH"), "LC_ALL=C", "SCRATCH=" + scratch,
-		"XDG_STATE_HOME=" + filepath.Join(scratch, "state"),
-		"GIT_CONFIG_NOSYSTEM=1", "GIT_CONFIG_GLOBAL=" + filepath.Join(scratch, "gitconfig"),
-	}}, err
+		"PATH=" + os.Getenv("PATH"), "LC_ALL=C", "INPUTS=" + filepath.Join(scratch, inputs), "HOME=" + filepath.Join(scratch, "home"),
+		"XDG_STATE_HOME=" + filepath.Join(scratch, "state"), "GIT_CONFIG_NOSYSTEM=1",
+	}}, errors.Join(os.Mkdir(filepath.Join(scratch, inputs), 0o755), os.Mkdir(filepath.Join(scratch, "home"), 0o755))
 }
 
 // size chooses between the size of an input and that for -quick.
@@ -100,7 +105,7 @@ func (b *bench) inSnapshot(dir, script string) (string, error) {
 }
 
 func (b *bench) sh(dir, script string) (time.Duration, error) {
-	return b.timed(dir, "sh", "-ec", script)
+	return b.timed(dir, "bash", "-ec", script)
 }
 
 // finish runs a program to its end, even after an interrupt.

@@ -11,7 +11,6 @@ import (
 
 // starts measures what judging each program costs, against a session that has no seccomp listener and so sees none.
 func starts(b *bench) error {
-	b.env = append(b.env, "HOME="+b.scratch+"/home", "XDG_DATA_HOME="+b.scratch+"/data")
 	count := b.size(5000, 100)
 	// Each object takes sh, cc, cc1 and as.
 	prepare := fmt.Sprintf(`for i in $(seq %d); do echo "int f$i(int x) { return x * $i; }" >$i.c; done
