@@ -66,9 +66,9 @@ func TestTheDialectsOfServers(t *testing.T) {
 
 func TestKeepAlivesAreNotSilence(t *testing.T) {
 	w := newChatting(t)
-	w.Run("config", "set", "chat.timeout", "1s")
+	w.Run("config", "set", "chat.timeout", "8s") // longer than a busy machine stalls
 	w.script(func(out http.ResponseWriter, request *http.Request) {
-		for range 20 {
+		for range 100 {
 			fmt.Fprint(out, ": busy\n\n")
 			out.(http.Flusher).Flush()
 			time.Sleep(100 * time.Millisecond)

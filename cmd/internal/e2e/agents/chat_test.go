@@ -118,7 +118,7 @@ func TestTheToolsOfTheChat(t *testing.T) {
 		{runs(`echo "out ${MODEL_KEY-withheld}"; echo err >&2; exit 3`), "=Failed: exit status 3\nout withheld\nerr"},
 		{runs(`seq 100000`), "bytes are left out here"},
 		{runs(`(sleep 600; echo late) & read -r line || echo no input`), "=no input\n"},
-		{calls("run_command", fields{"command": "echo started; sleep 600", "timeout_seconds": 1}), "=Failed: it was stopped after 1 seconds\nstarted"},
+		{calls("run_command", fields{"command": "echo started; sleep 600", "timeout_seconds": 8}), "=Failed: it was stopped after 8 seconds\nstarted"},
 	}
 	var moves []move
 	for _, c := range cases {

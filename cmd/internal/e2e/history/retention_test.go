@@ -140,8 +140,9 @@ func TestNothingIsPrunedInVain(t *testing.T) {
 	notes, mark := w.Read("notes"), w.Mark()
 	w.Sh(`rm notes`)
 	w.Mark()
-	time.Sleep(5 * time.Second)
-	w.Set("min_age 5s")
+	const minAge = 15 * time.Second // what follows must still be young at the gc, on a busy machine too
+	time.Sleep(minAge)
+	w.Set("min_age " + minAge.String())
 	w.Sh(`for i in $(seq 40); do setsid -w rm $i; done`)
 
 	if c := w.Collect("--max-size", "1MiB"); c.Pruned != 0 || len(c.Gone) > 0 || !c.OverLimit {
