@@ -135,11 +135,11 @@ func TestTheOwnerAndASessionSeeEachOthersWrites(t *testing.T) {
 	w.Write(".env", "A=1\n")
 	w.Mount()
 	w.Holds(".env", "A=1\n")
-	session := w.startConfined("writer", `printf A=2 1<>.env; cat .env; touch written; until [ -e answered ]; do sleep 0.01; done; cat .env`)
+	session := w.startConfined("writer", `printf A=2 1<>.env; cat .env; touch written; until grep -q A=3 .env; do sleep 0.01; done; cat .env`)
 	if !harness.Soon(func() bool { _, err := os.Stat(w.Path("written")); return err == nil && w.Read(".env") == "A=2\n" }) {
 		t.Fatal("the owner never saw the session's write")
 	}
-	w.Sh("printf A=3 1<>.env; sleep 0.2; touch answered")
+	w.Sh("printf A=3 1<>.env")
 	if o := session.Wait(); o.Stdout != "A=2\nA=3\n" {
 		t.Error(o)
 	}

@@ -61,6 +61,9 @@ func TestTheRealClassifierIsStartedKilledAndStopped(t *testing.T) {
 			first := sidecar(1)
 			w.setPolicy("preset: strict")
 			w.Check(unix.PidfdSendSignal(first, unix.SIGSTOP, nil, 0))
+			// The signal takes effect later, and a thread that still runs would answer.
+			pid := int(w.entries("shield.classifier")[0].Data["pid"].(float64))
+			w.ShIn(w.Scratch, fmt.Sprintf(`while grep -h ^State /proc/%d/task/*/status | grep -qv stopped; do sleep 0.02; done`, pid))
 			before := len(w.entries("action.proposed"))
 			stream, err := a.Propose(t.Context(), &ipc.ProposeRequest{Intent: note("The build needs Go.")})
 			w.Check(err)

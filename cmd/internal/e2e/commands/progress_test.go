@@ -17,9 +17,10 @@ func TestASlowStartShowsAProgressBar(t *testing.T) {
 			w.Unmount()
 			w.Sh(harness.Noise + `for i in 1 2 3; do noise $i 4096; done`)
 			term := harness.OpenTerminal(t, w, harness.Shells[0])
-			// The start is slow on any machine, as the store stays locked until the daemon has run for a second.
+			// The start is slow on any machine, as the store stays locked until the daemon has waited a second for it.
 			term.Enter(0, "cd project; exec 9< "+manifest.Store+"; flock 9")
-			term.Enter(0, `(until grep -qsaP "__daemon\x00$PWD" /proc/*/cmdline; do sleep 0.05; done; sleep 1.1) & exec 9<&-`)
+			const daemonWaits = `grep -lsaP "__daemon\x00$PWD" /proc/*/cmdline | sed s/cmdline/fd/ | xargs -r ls -l | grep -qF ` + manifest.Store
+			term.Enter(0, `(until `+daemonWaits+`; do sleep 0.05; done; sleep 1.1) & exec 9<&-`)
 			term.Enter(0, "parallax "+command)
 			w.Follow()
 			if !harness.Soon(func() bool { return bar.MatchString(term.Screen()) }) {

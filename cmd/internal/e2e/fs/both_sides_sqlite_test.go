@@ -79,6 +79,7 @@ func TestADatabaseOpenBeneathKeepsItsRows(t *testing.T) {
 			}
 			first.run(work[1])
 			first.close()
+			w.Mark() // which waits for the mount to show what was written beneath it
 			if got := w.Sh(countRows); got != "ok\n200\n" {
 				t.Errorf("the database says %q", got)
 			}
@@ -102,6 +103,7 @@ func TestADatabaseOpenBeneathGoesOnWorking(t *testing.T) {
 			first.run(insertRows)
 			first.close()
 			idle.Stop()
+			w.Mark() // which waits for the mount to show what was written beneath it
 			if got := w.Sh(countRows); got != "ok\n200\n" {
 				t.Errorf("the database says %q", got)
 			}

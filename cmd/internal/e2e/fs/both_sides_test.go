@@ -75,6 +75,9 @@ func TestAFileHeldBeneathIsNotDamagedThroughTheMount(t *testing.T) {
 				t.Errorf("status does not name the holder:\n%s", status)
 			}
 
+			if !harness.Soon(func() bool { return w.Read("busy") == "precious\n" }) { // the refused page is dropped in the background
+				t.Fatalf("the mount shows %q", w.Read("busy"))
+			}
 			w.Sh(`chmod 600 busy; echo more >> busy; echo new > other`)
 			w.Holds("busy", "precious\nmore\n")
 			beneath.Stop()
@@ -159,7 +162,9 @@ func raiseFromBothSides(t *testing.T, save string) {
 	if o := above.Wait(); o.Code == 0 || !strings.Contains(o.Stderr, `"count" has just been written`) {
 		t.Errorf("want a refusal, got %v", o)
 	}
-	w.Holds("count", "5\n")
+	if !harness.Soon(func() bool { return w.Read("count") == "5\n" }) {
+		t.Fatalf("the mount shows %q", w.Read("count"))
+	}
 
 	w.Sh(`flock lock -c 'read v < count; echo $((v+1)) > count'`)
 	w.Holds("count", "6\n")

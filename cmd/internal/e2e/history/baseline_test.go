@@ -74,6 +74,7 @@ func TestEachSaveOfAnEditorBeneathTheMountCanBeUndone(t *testing.T) {
 	w.AwaitBaseline()
 	editor.Must(worker.Op{Kind: worker.Write, Path: "file", Data: []byte("third!\n")})
 	harness.Soon(func() bool { return !slices.ContainsFunc(w.Log(1), func(s harness.Snapshot) bool { return s.Open }) }) // a pause parts them
+	w.AwaitBaseline()
 	editor.Must(
 		worker.Op{Kind: worker.Open, Path: "new", Flags: unix.O_CREAT | unix.O_WRONLY, Mode: 0o644},
 		worker.Op{Kind: worker.Write, Path: "new", Data: []byte("fourth\n")},

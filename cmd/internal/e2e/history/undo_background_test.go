@@ -30,13 +30,22 @@ func TestBareUndoPassesOverWorkInTheBackground(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			w := harness.MountedWith(t, withSources)
-			background := w.Start(w.Dir, "sh", "-c", `while :; do `+write+`; sleep 3; done`)
+			background := w.Start(w.Dir, "sh", "-c", `while :; do : > "$0"; `+write+`; rm "$0"; sleep 3; done`, w.Outside("writing"))
+			// A snapshot is in the log from its first change, and half a round is not like the others.
+			untilItRests := func() {
+				t.Helper()
+				if !harness.Soon(func() bool { _, err := os.Stat(w.Outside("writing")); return err != nil }) {
+					t.Fatal("the work in the background is stuck")
+				}
+			}
 			if !harness.Soon(func() bool { return w.Newest() > 0 }) {
 				t.Fatal("nothing is written in the background")
 			}
+			untilItRests()
 			w.Sh(`echo more >> src/main.c`)
 			w.Sh(`rm -rf src`)
 			untilItWritesAgain(t, w)
+			untilItRests()
 
 			w.Undo()
 			w.Holds("src/main.c", "code\nmore\n")
@@ -93,6 +102,6 @@ func TestBareUndoLeavesTheLogThatItsCommandShares(t *testing.T) {
 func TestBareUndoPassesOverAJobOfTheScriptThatAsks(t *testing.T) {
 	w := harness.MountedWith(t, withSources)
 	w.Sh(`log=$PWD/beat.txt; while cd /; do date >> "$log"; sleep 3; done > /dev/null 2>&1 &
-		sleep 0.2; rm -rf src; sleep 4; parallax undo; kill $!`)
+		until [ -s "$log" ]; do sleep 0.05; done; rm -rf src; sleep 4; parallax undo; kill $!`)
 	w.Holds("src/main.c", "code\n")
 }
