@@ -1,8 +1,9 @@
 // Package device owns the reading and answering of /dev/fuse.
 //
 // Most of a request's cost is in waking the other side. So one reader answers
-// requests itself, and looks for the next for a moment before it sleeps. When a
-// request turns out slow, that reader finishes it while another takes over.
+// requests itself, and looks for the next for a moment before it sleeps. With no core
+// to spare for that, it moves to its caller's. When a request turns out slow, that
+// reader finishes it while another takes over.
 package device
 
 import (
@@ -121,6 +122,8 @@ func (l *Loop) Stop() {
 func (l *Loop) read() {
 	b := l.buffers.Get().(*buffers)
 	defer l.buffers.Put(b)
+	var follower follower
+	defer follower.release()
 	for {
 		request, err := l.next(b.in)
 		if err != nil {
@@ -131,13 +134,19 @@ func (l *Loop) read() {
 			l.Stop()
 			return
 		}
-		number := l.requests.Add(1)
+		number, polling := l.requests.Add(1), l.backoff.over(time.Now())
 		l.current.Store(number)
 		header := (*fuse.InHeader)(unsafe.Pointer(&request[0]))
 		if header.Opcode == opFsync || header.Opcode == opFsyncDir {
 			l.handOver(number)
 		}
+		thread := header.Pid
 		l.answer(header, request, b.out)
+		if polling {
+			follower.release()
+		} else {
+			follower.note(thread)
+		}
 		if !l.current.CompareAndSwap(number, 0) {
 			return // another reader has taken over
 		}

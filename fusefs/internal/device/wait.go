@@ -28,6 +28,8 @@ func (b *backoff) note(now time.Time) {
 	b.until = now.Add(b.pause)
 }
 
+func (b *backoff) over(now time.Time) bool { return !now.Before(b.until) }
+
 // next returns the next request. Only the present reader calls it.
 func (l *Loop) next(buf []byte) ([]byte, error) {
 	var yielded time.Time
@@ -45,7 +47,7 @@ func (l *Loop) next(buf []byte) ([]byte, error) {
 		case errors.Is(errno, unix.EINTR), errors.Is(errno, unix.ENOENT): // the request was withdrawn
 		case !errors.Is(errno, unix.EAGAIN):
 			return nil, errno
-		case runtime.NumCPU() == 1 || now.Sub(idleSince) > spin || now.Before(l.backoff.until):
+		case runtime.NumCPU() == 1 || now.Sub(idleSince) > spin || !l.backoff.over(now):
 			l.sleep()
 		default:
 			yielded = now
