@@ -41,9 +41,7 @@ func (tx *Tx) Append(n *tree.Inode, data []byte) (written int, end int64, err er
 
 // Truncate is ftruncate(2).
 func (tx *Tx) Truncate(n *tree.Inode, size int64) error {
-	return tx.overwrite(n, bytesAt(size, math.MaxInt64), func(f *tree.File) error {
-		return unix.Ftruncate(f.FD, size)
-	})
+	return tx.overwrite(n, bytesAt(size, math.MaxInt64), func(f *tree.File) error { return f.Truncate(size) })
 }
 
 // Allocate is fallocate(2), without the modes that shift contents.

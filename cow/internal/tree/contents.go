@@ -72,6 +72,17 @@ func (f *File) CopyRange(offset int64, src *File, span spans.Span) (done int64, 
 	return done, nil
 }
 
+// Truncate is ftruncate(2). ext4 takes a file that was emptied for one that is being replaced, and
+// writes it out when it is closed. So one that is empty already, as an installer's is, only gets a new time.
+func (f *File) Truncate(size int64) error {
+	var st unix.Stat_t
+	blank := size == 0 && unix.Fstat(f.FD, &st) == nil && st.Size == 0 && st.Blocks == 0 && st.Mode&(unix.S_ISUID|unix.S_ISGID) == 0
+	if blank && f.SetTimes(unix.Timespec{Nsec: unix.UTIME_OMIT}, unix.Timespec{Nsec: unix.UTIME_NOW}) == nil {
+		return nil
+	}
+	return unix.Ftruncate(f.FD, size)
+}
+
 // Punch makes span, which lies within the file, read as zeros: a hole if it can.
 func (f *File) Punch(span spans.Span) error {
 	err := unix.Fallocate(f.FD, unix.FALLOC_FL_PUNCH_HOLE|unix.FALLOC_FL_KEEP_SIZE, span.Start, span.Len())

@@ -43,6 +43,7 @@ type Resolver struct {
 
 	mu       sync.Mutex
 	threads  map[int]answer
+	siblings map[int]answer // by process, for its further threads
 	sessions map[int]session
 	leaders  map[int]uint64    // when a group began, for after its leader has gone
 	starters map[int]proc.Stat // by a command's id, the parent in its group that is older than the mount
@@ -51,7 +52,7 @@ type Resolver struct {
 // New makes a resolver for a mount that this process is about to make.
 func New() *Resolver {
 	self, _ := proc.ReadStat(os.Getpid())
-	return &Resolver{since: self.Start, threads: map[int]answer{}, leaders: map[int]uint64{}, sessions: map[int]session{}, starters: map[int]proc.Stat{}}
+	return &Resolver{since: self.Start, threads: map[int]answer{}, siblings: map[int]answer{}, leaders: map[int]uint64{}, sessions: map[int]session{}, starters: map[int]proc.Stat{}}
 }
 
 // Cause names the command of a thread that is waiting for us.
@@ -86,6 +87,7 @@ func (r *Resolver) Cause(thread int) *cow.Cause {
 	defer r.mu.Unlock()
 	if len(r.threads) >= maxCached {
 		clear(r.threads)
+		clear(r.siblings)
 		clear(r.leaders)
 		clear(r.sessions)
 		clear(r.starters)
@@ -98,14 +100,31 @@ func (r *Resolver) resolve(thread proc.Stat, tag proc.Tag) *cow.Cause {
 	if tag.OffRecord() {
 		return &cow.Cause{Key: fmt.Sprintf("%s%x", offRecordKey, uint64(tag)), Session: r.nameOf(tag), Confined: true}
 	}
-	top := thread
 	if pid := proc.ProcessOf(thread.PID); pid != thread.PID {
 		if process, alive := proc.ReadStat(pid); alive {
-			top = process
+			return r.resolveSibling(process, tag)
 		}
 	}
-	caller := top
-	below, oldGroup := top, false
+	return r.resolveProcess(thread, tag, true)
+}
+
+// resolveSibling is for a further thread of a process. A compiler starts one for each file that it writes.
+func (r *Resolver) resolveSibling(process proc.Stat, tag proc.Tag) *cow.Cause {
+	r.mu.Lock()
+	a := r.siblings[process.PID]
+	r.mu.Unlock()
+	if a.thread == process && a.tag == tag && time.Since(a.checked) < trust {
+		return a.cause
+	}
+	a = answer{cause: r.resolveProcess(process, tag, false), thread: process, tag: tag, checked: time.Now()}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.siblings[process.PID] = a
+	return a.cause
+}
+
+func (r *Resolver) resolveProcess(caller proc.Stat, tag proc.Tag, firstThread bool) *cow.Cause {
+	top, below, oldGroup := caller, caller, false
 	for top.PID != top.Group {
 		parent, alive := proc.ReadStat(top.Parent)
 		if !alive || parent.Group != top.Group || tag != 0 && proc.TagOf(parent.PID) != tag {
@@ -122,7 +141,7 @@ func (r *Resolver) resolve(thread proc.Stat, tag proc.Tag) *cow.Cause {
 		top, below = parent, top
 	}
 
-	cause := &cow.Cause{Command: proc.Command(top.PID), PID: top.PID, Provisional: top.Forked && top.PID == thread.PID}
+	cause := &cow.Cause{Command: proc.Command(top.PID), PID: top.PID, Provisional: top.Forked && top.PID == caller.PID && firstThread}
 	if began := r.groupStart(top); began > r.since && !oldGroup {
 		cause.Key = fmt.Sprintf("group %d %d", top.Group, began)
 	} else {

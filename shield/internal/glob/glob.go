@@ -18,6 +18,9 @@ type Pattern struct {
 	deep  State // the positions of AnyDepth
 	wild  State // the positions that are not plain names
 	ends  State // those of them that are a star and a plain ending
+
+	heads    []string // what each name has before its first wildcard or escape
+	shortest []string // the shortest name that each matches
 }
 
 // A State is the set of positions in a pattern that the names so far lead to.
@@ -42,6 +45,8 @@ func New(names []string) (Pattern, error) {
 		if end, ok := strings.CutPrefix(name, "*"); ok && !strings.ContainsAny(end, `*?[\`) {
 			p.ends |= 1 << i
 		}
+		p.heads = append(p.heads, name[:strings.IndexAny(name+"*", `*?[\`)])
+		p.shortest = append(p.shortest, strings.ReplaceAll(name, "*", ""))
 	}
 	return p, nil
 }
@@ -86,14 +91,14 @@ func (p *Pattern) Step(s State, name string, wild bool) State {
 }
 
 func (p *Pattern) matchName(i int, name string, wild bool) bool {
-	own := p.names[i]
-	if p.wild&(1<<i) != 0 {
-		if p.ends&(1<<i) != 0 {
-			return strings.HasSuffix(name, own[1:])
-		} else if matched, _ := path.Match(own, name); matched {
+	own := p.shortest[i]
+	if p.ends&(1<<i) != 0 {
+		return strings.HasSuffix(name, own)
+	}
+	if p.wild&(1<<i) != 0 && strings.HasPrefix(name, p.heads[i]) {
+		if matched, _ := path.Match(p.names[i], name); matched {
 			return true
 		}
-		own = strings.ReplaceAll(own, "*", "") // the shortest name that it matches
 	}
 	if !wild {
 		return own == name
