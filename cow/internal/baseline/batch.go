@@ -22,7 +22,8 @@ type batch struct {
 // A listing is all that is in one directory.
 type listing struct {
 	id      uint64
-	entries []entry
+	entries []entry        // of one that was read
+	list    func() []entry // of one that is to be written, so that only one's entries are in memory at a time
 }
 
 type entry struct {
@@ -36,19 +37,9 @@ type entry struct {
 func (t *table) batch(all bool) *batch {
 	b := &batch{pos: t.pos, root: entry{node: t.root, listed: t.root.listed()}}
 	add := func(dir *node) {
-		if !dir.listed() {
-			return
+		if dir.listed() {
+			b.listings = append(b.listings, listing{id: dir.dir.id, list: func() []entry { return t.entries(dir) }})
 		}
-		l := listing{id: dir.dir.id}
-		for _, p := range t.places(dir) {
-			n := t.at(p)
-			e := entry{base: p.base, node: n, listed: n.listed()}
-			if len(n.places) > 1 {
-				e.twin = n.twin
-			}
-			l.entries = append(l.entries, e)
-		}
-		b.listings = append(b.listings, l)
 	}
 	if all {
 		for n := range t.root.all() {
@@ -60,6 +51,18 @@ func (t *table) batch(all bool) *batch {
 		add(dir)
 	}
 	return b
+}
+
+func (t *table) entries(dir *node) (entries []entry) {
+	for _, p := range t.places(dir) {
+		n := t.at(p)
+		e := entry{base: p.base, node: n, listed: n.listed()}
+		if len(n.places) > 1 {
+			e.twin = n.twin
+		}
+		entries = append(entries, e)
+	}
+	return entries
 }
 
 // table puts the directories together that can be reached from the root of b.
@@ -113,7 +116,11 @@ func (b *batch) Fields(c *wire.Codec) {
 	c.Require(b.root.node.dir != nil)
 	wire.List(c, &b.listings, func(c *wire.Codec, l *listing) {
 		wire.Uint(c, &l.id)
-		wire.List(c, &l.entries, func(c *wire.Codec, e *entry) {
+		entries := &l.entries
+		if l.list != nil {
+			entries = new(l.list())
+		}
+		wire.List(c, entries, func(c *wire.Codec, e *entry) {
 			e.fields(c)
 			c.Require(e.base != "" && e.base != "." && e.base != ".." && !strings.Contains(e.base, "/"))
 		})

@@ -16,11 +16,12 @@ type contents struct {
 	pieces []blobs.Piece      // copies, and holes
 	object *gitobjects.Object // whose files the store has links to
 	link   uint64             // the store's link to the file itself, or to a clone of it
-	clone  bool
 
 	// outdated has the bytes that have changed since. The rest is still true of the file.
 	outdated spans.Set
-	doubted  bool // it was open for changes through the mount, and is to be read again
+
+	clone   bool
+	doubted bool // it was open for changes through the mount, and is to be read again
 }
 
 // shared reports whether c is the file itself, which holds against its deletion and no more.

@@ -66,7 +66,7 @@ func (c *Checkpointer) Tick() error {
 	now := time.Now()
 	err := c.rec.sealInBatches(func(of *capture) bool {
 		o := c.rec.snapshots.byID(of.snapshot)
-		return o != nil && o.expired(now)
+		return o != nil && o.expired(now) || len(c.rec.captures.unsealed) > maxUnsealed
 	})
 	if err != nil {
 		return err

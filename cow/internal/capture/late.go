@@ -147,8 +147,8 @@ func (l *Late) EndCapture(ino uint64, path string, written bool) (left tree.Stam
 		for _, n := range l.rec.Tree.WithNumber(ino) {
 			if s.unsealed[n] != nil && err == nil {
 				left, err = s.sealAt(n, path, strictness(written))
-			} else if c := s.of[n]; c != nil {
-				c.epoch = 0
+			} else {
+				s.expire(n)
 			}
 		}
 		return err

@@ -16,6 +16,7 @@ const blockSize = 4096
 
 // A capture is what has been saved of an inode in one epoch, for one writer.
 // Forgetting it is always safe: the oldest pre-image is the one that counts.
+// One that is born or has expired never changes, and is shared by the inodes that it fits.
 type capture struct {
 	epoch, snapshot uint64
 	born            bool       // in this epoch, so that no snapshot needs anything of it
@@ -36,7 +37,11 @@ func (tx *Tx) current(n *tree.Inode) *capture {
 }
 
 func (tx *Tx) noteBorn(n *tree.Inode) {
-	tx.rec.captures.of[n] = &capture{epoch: tx.rec.captures.epoch, snapshot: tx.id, born: true, madeBy: tx.id}
+	s := &tx.rec.captures
+	if c := s.lastBorn; c == nil || c.epoch != s.epoch || c.snapshot != tx.id {
+		s.lastBorn = &capture{epoch: s.epoch, snapshot: tx.id, born: true, madeBy: tx.id}
+	}
+	s.of[n] = s.lastBorn
 }
 
 func (tx *Tx) flags(n *tree.Inode) (flags journal.Flags) {

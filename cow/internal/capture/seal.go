@@ -24,7 +24,12 @@ type captures struct {
 	of       map[*tree.Inode]*capture
 	unsealed map[*tree.Inode]*capture // each with a reference
 	pulse    time.Time                // of the last Pulse record
+
+	lastBorn, lastExpired *capture
 }
+
+// maxUnsealed bounds the memory of a command that changes very many files. Past it, the next tick seals them.
+const maxUnsealed = 1 << 14
 
 func everyCapture(*capture) bool { return true }
 
@@ -113,11 +118,23 @@ func (s *captures) recordStamp(n *tree.Inode) error {
 
 // release is for a file that has its seal, or that history has no use for.
 func (s *captures) release(n *tree.Inode) {
-	if c := s.unsealed[n]; c != nil {
-		c.epoch = 0 // so that it is not current
+	if s.unsealed[n] != nil {
+		s.expire(n)
 		delete(s.unsealed, n)
 		s.tree.Release(n, 1)
 	}
+}
+
+// expire keeps only what says whose the last change to n was. The next one begins with a record.
+func (s *captures) expire(n *tree.Inode) {
+	c := s.of[n]
+	if c == nil {
+		return
+	}
+	if e := s.lastExpired; e == nil || e.snapshot != c.snapshot || e.madeBy != c.madeBy || e.countedBy != c.countedBy {
+		s.lastExpired = &capture{snapshot: c.snapshot, madeBy: c.madeBy, countedBy: c.countedBy}
+	}
+	s.of[n] = s.lastExpired
 }
 
 func (s *captures) sealIf(due func(*capture) bool) error {

@@ -64,7 +64,7 @@ func (tx *Tx) unlinkAs(n *tree.Inode, name tree.Name, st *unix.Stat_t, movable b
 		tx.rec.Held.Size.Add(st.Blocks * 512)
 		tx.rec.Held.Added.Raise()
 		if c := tx.rec.captures.of[n]; c != nil && c.born {
-			c.epoch = 0 // history now holds it, so what its maker still writes must be captured
+			tx.rec.captures.expire(n) // history now holds it, so what its maker still writes must be captured
 		}
 	} else if err == nil && n.IsDir() {
 		tx.rec.Watcher.Remove(n)

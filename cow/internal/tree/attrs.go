@@ -70,8 +70,8 @@ func (t *Tree) Present(n *Inode, st *unix.Stat_t) {
 	if n.IsDir() && st.Nlink > 0 && t.isHollow(n) {
 		st.Nlink = 1
 	}
-	if n.filled != nil && st.Ctim == n.filled.after {
-		st.Ctim = n.filled.before
+	if filled, known := t.filled[n]; known && st.Ctim == filled.after {
+		st.Ctim = filled.before
 	}
 	if t.HasBase() && n.kind == unix.S_IFREG { // or tools would take a hollow file for one hole
 		st.Blocks = max(st.Blocks, (st.Size+511)/512)

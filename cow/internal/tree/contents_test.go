@@ -116,3 +116,17 @@ func TestWhatAStampTakesForAWrite(t *testing.T) {
 		}
 	}
 }
+
+func TestEmptyingAFileMovesItsTimeAndFreesItsRoom(t *testing.T) {
+	f := newFixture(t, "full", "blank", "reserved")
+	f.must(errors.Join(os.Truncate(f.at("blank"), 0), os.Truncate(f.at("reserved"), 0)))
+	f.must(unix.Fallocate(f.open("reserved").FD, unix.FALLOC_FL_KEEP_SIZE, 0, piece))
+	for _, name := range []string{"full", "blank", "reserved"} {
+		file, old := f.open(name), unix.Timespec{Sec: 1}
+		var st unix.Stat_t
+		f.must(errors.Join(file.SetTimes(old, old), file.Truncate(0), unix.Fstat(file.FD, &st)))
+		if st.Size != 0 || st.Blocks != 0 || st.Mtim == old || st.Atim != old {
+			t.Errorf("%s is left as %+v", name, st)
+		}
+	}
+}

@@ -102,7 +102,7 @@ func (t *Tree) fill(n *Inode) error {
 		before := st.Ctim
 		err := t.lend(f, unix.S_IWUSR, func() error { return unix.Fremovexattr(f.FD, HollowMark) })
 		if err == nil && n.IsDir() && unix.Fstat(f.FD, &st) == nil {
-			n.filled = &filling{before, st.Ctim}
+			t.filled[n] = filling{before, st.Ctim}
 		}
 		return err
 	})

@@ -32,8 +32,7 @@ type Inode struct {
 	refs   int
 	names  []Name
 	file   *File
-	solid  bool     // it is known not to be hollow
-	filled *filling // of a directory
+	solid  bool // it is known not to be hollow
 }
 
 type key struct{ dev, ino uint64 }
@@ -80,6 +79,7 @@ type Tree struct {
 	config  Config
 	uid     uint32
 	inodes  map[key]*Inode
+	filled  map[*Inode]filling // the directories of a branch
 	lastID  uint64
 	idle    list.List // of *File, the longest unused first
 	devices map[uint64]uint64
@@ -90,7 +90,7 @@ type Tree struct {
 
 // New starts with the tops alone: nothing is scanned.
 func New(config Config) (*Tree, error) {
-	t := &Tree{config: config, uid: uint32(os.Geteuid()), inodes: map[key]*Inode{}, devices: map[uint64]uint64{}}
+	t := &Tree{config: config, uid: uint32(os.Geteuid()), inodes: map[key]*Inode{}, filled: map[*Inode]filling{}, devices: map[uint64]uint64{}}
 	var err error
 	top := func(fd int) *Inode {
 		var st unix.Stat_t
@@ -268,6 +268,7 @@ func (t *Tree) Release(n *Inode, count int) {
 
 func (t *Tree) forget(n *Inode) {
 	t.closeFile(n)
+	delete(t.filled, n)
 	if t.inodes[n.key] == n {
 		delete(t.inodes, n.key)
 	}

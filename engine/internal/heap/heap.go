@@ -11,7 +11,7 @@ import (
 // In percent of what is live. Go would let it double, but the daemon has an entry for each
 // file that the kernel knows, and an undo several more for each that it touches.
 const (
-	usualGrowth = 40
+	usualGrowth = 20
 	tightGrowth = 10
 )
 
@@ -28,7 +28,7 @@ func Pace() {
 	mu.Lock()
 	defer mu.Unlock()
 	if os.Getenv("GOGC") == "" && ballast == nil {
-		ballast = make([]byte, 24<<20)
+		ballast = make([]byte, 64<<20)
 		debug.SetGCPercent(usualGrowth)
 	}
 }
