@@ -57,7 +57,7 @@ type Loop struct {
 	asleep   atomic.Bool
 	awoke    chan struct{}
 
-	backoff backoff // the reader's
+	load *load
 
 	writebacksBegun, writebacksDone atomic.Uint64
 
@@ -75,7 +75,7 @@ func NewLoop(fd int) (*Loop, error) {
 	if err != nil {
 		return nil, errors.Join(err, unix.Close(fd))
 	}
-	l := &Loop{fd: fd, stopFD: stopFD, done: make(chan struct{}), awoke: make(chan struct{}, 1)}
+	l := &Loop{fd: fd, stopFD: stopFD, load: openLoad(), done: make(chan struct{}), awoke: make(chan struct{}, 1)}
 	l.buffers.New = func() any {
 		const headers = 4096
 		return &buffers{make([]byte, MaxTransfer+headers), make([]byte, MaxTransfer+headers)}
@@ -92,7 +92,7 @@ func (l *Loop) Serve(protocol *fuse.ProtocolServer) {
 		l.readers.Wait()
 		l.fdLock.Lock()
 		defer l.fdLock.Unlock()
-		_, _ = unix.Close(l.fd), unix.Close(l.stopFD)
+		_, _, _ = unix.Close(l.fd), unix.Close(l.stopFD), unix.Close(l.load.fd)
 		l.fd, l.stopFD = -1, -1
 		close(l.done)
 	}()
@@ -125,7 +125,7 @@ func (l *Loop) read() {
 	var follower follower
 	defer follower.release()
 	for {
-		request, err := l.next(b.in)
+		request, err := l.next(b.in, !l.load.busy())
 		if err != nil {
 			if !errors.Is(err, unix.ENODEV) {
 				err = fmt.Errorf("read /dev/fuse: %w", err)
@@ -134,7 +134,7 @@ func (l *Loop) read() {
 			l.Stop()
 			return
 		}
-		number, polling := l.requests.Add(1), l.backoff.over(time.Now())
+		number := l.requests.Add(1)
 		l.current.Store(number)
 		header := (*fuse.InHeader)(unsafe.Pointer(&request[0]))
 		if header.Opcode == opFsync || header.Opcode == opFsyncDir {
@@ -142,10 +142,11 @@ func (l *Loop) read() {
 		}
 		thread := header.Pid
 		l.answer(header, request, b.out)
-		if polling {
-			follower.release()
-		} else {
+		l.load.note(number)
+		if l.load.busy() {
 			follower.note(thread)
+		} else {
+			follower.release()
 		}
 		if !l.current.CompareAndSwap(number, 0) {
 			return // another reader has taken over
