@@ -136,6 +136,7 @@ lint: $(VENV)/ready
 bench: build
 	@.ci/packages bench
 	go run ./cmd/bench -parallax bin/parallax
+	$(if $(ROOT),.ci/bench-as-nobody -only everyday && .ci/bench-as-nobody -only projects)
 
 bench-classifier: classifier-data
 	go run ./cmd/bench -parallax bin/parallax -only classifier -classifier "$(CLASSIFIER)"

@@ -28,12 +28,15 @@ const (
 			'dependencies = ["pytest==8.3.4", "flask==3.1.0", "requests==2.32.3", "rich==13.9.4", "sqlalchemy==2.0.36", "django==5.1.4"]' >pyproject.toml
 		printf '%s\n' .venv __pycache__ .pytest_cache >.gitignore
 		uv sync --quiet; rm -r .venv`
-	rustProject = `cargo info --quiet csv@1.3.1; cp -r "$HOME"/.cargo/registry/src/*/csv-1.3.1/. .; cargo fetch --quiet; echo target >.gitignore`
-	goProject   = `go mod download golang.org/x/mod@v0.22.0; cp -r --no-preserve=mode "$(go env GOMODCACHE)"/golang.org/x/mod@v0.22.0/. .; go mod download`
+	goProject = `go mod download golang.org/x/mod@v0.22.0; cp -r --no-preserve=mode "$(go env GOMODCACHE)"/golang.org/x/mod@v0.22.0/. .; go mod download`
 
-	cargoTest = "cargo test --quiet --offline --lib"
+	cargoTest = "cargo test --quiet --offline --tests"
 	goTest    = "go build ./...; go test ./semver ./module ./modfile"
 )
+
+func rustProject(crate, version string) string {
+	return fmt.Sprintf(`cargo info --quiet %[1]s@%[2]s; cp -r "$HOME"/.cargo/registry/src/*/%[1]s-%[2]s/. .; cargo fetch --quiet; echo target >.gitignore`, crate, version)
+}
 
 // round is what an agent does for one change. Each edit is new, so that no cache has the result.
 func round(file, line, buildAndTest string) string {
@@ -58,15 +61,17 @@ var projectWork = []workload{
 		{name: "pytest, the first time", script: ".venv/bin/pytest -q networkx/classes/tests/test_*graph.py"},
 		{name: editBuildTest, script: round("networkx/classes/graph.py", "edit%s = 1", ".venv/bin/pytest -q networkx/classes/tests/test_*graph.py"), times: 2},
 	}},
-	{name: "Rust", setUp: rustProject + commitProject, chores: []chore{
+	{name: "Rust builds", setUp: rustProject("csv", "1.3.1") + commitProject, chores: []chore{
 		{name: "cargo build, clean", script: "cargo build --quiet --offline"},
 		{name: "cargo build, one edit", before: "echo // >>src/lib.rs", script: "cargo build --quiet --offline", times: 3},
+	}},
+	{name: "Rust tests", setUp: rustProject("semver", "1.0.26") + commitProject, chores: []chore{
 		{name: editBuildTest, before: cargoTest + " --no-run", script: round("src/lib.rs", "const _EDIT%s: u8 = 1;", cargoTest), times: 2},
 	}},
 	{name: "Go", setUp: goProject + commitProject, chores: []chore{
 		{name: editBuildTest, before: goTest, script: round("semver/semver.go", "const Edit%s = 1", goTest), times: 2},
 	}},
-	{name: "SQLite", setUp: `{ echo 'CREATE TABLE t(k INTEGER PRIMARY KEY, v); INSERT INTO t SELECT value, randomblob(200) FROM generate_series(1, 50000);'; } | sqlite3 app.db
+	{name: "SQLite", setUp: `sqlite3 app.db 'CREATE TABLE t(k INTEGER PRIMARY KEY, v); INSERT INTO t SELECT value, randomblob(200) FROM generate_series(1, 50000)'
 		seq 300 | awk '{ print "UPDATE t SET v = randomblob(200) WHERE k = " $1 * 151 "; INSERT INTO t(v) VALUES(randomblob(200));" }' >work.sql`, chores: []chore{
 		{name: "600 commits, with a journal", script: "sqlite3 -bail app.db <work.sql"},
 		{name: "600 commits, with a WAL", before: "sqlite3 app.db 'PRAGMA journal_mode=WAL'", script: "sqlite3 -bail app.db <work.sql"},
@@ -81,7 +86,7 @@ func projects(b *bench) error {
 		return fmt.Errorf("find Rust: %w", err)
 	}
 	path := []string{filepath.Join(b.scratch, "home/.local/bin"), filepath.Join(strings.TrimSpace(string(rust)), "bin"), os.Getenv("PATH")}
-	b.env = append(b.env, "PATH="+strings.Join(path, ":"), "GOFLAGS=-modcacherw")
+	b.env = append(b.env, "PATH="+strings.Join(path, ":"), "GOFLAGS=-modcacherw -trimpath")
 	for _, variable := range []string{"SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS"} { // pnpm downloads for each new store
 		if value, set := os.LookupEnv(variable); set {
 			b.env = append(b.env, variable+"="+value)
