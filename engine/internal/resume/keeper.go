@@ -102,9 +102,10 @@ func (k *Keeper) End(reason string) {
 }
 
 // shuttingDown is asked because systemd may unmount a project before it signals the daemon.
+// A manager that does not answer counts as stopping, so that the project stays protected.
 func shuttingDown() bool {
-	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
 	defer cancel()
 	answer, _ := exec.CommandContext(ctx, "systemctl", "is-system-running").Output() // it fails unless all is well
-	return strings.TrimSpace(string(answer)) == "stopping"
+	return strings.TrimSpace(string(answer)) == "stopping" || ctx.Err() != nil
 }
