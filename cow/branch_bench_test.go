@@ -36,7 +36,9 @@ func (b *bench) branch(name string) (*bench, Branch) {
 		defer root.Close()
 		folder, err := CreateFolder(root, "branch")
 		must(b.t, err)
-		return errors.Join(folder.BecomeBranch(Origin{Name: name}, 0o755), folder.Close())
+		top, err := os.Open(b.dir)
+		must(b.t, err)
+		return errors.Join(folder.BecomeBranch(Origin{Name: name}, top), top.Close(), folder.Close())
 	})
 	must(b.t, err)
 	made.base = &currentBase{b, listed}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"slices"
 
 	"golang.org/x/sys/unix"
 
@@ -57,18 +58,36 @@ func (f *Folder) OpenUpper() (*os.File, error) {
 	return os.OpenFile(fmt.Sprintf("/proc/self/fd/%d/../%s", workspace.Fd(), UpperDir), os.O_RDONLY|unix.O_DIRECTORY, 0)
 }
 
-// BecomeBranch gives a new store one hollow directory, with a mode, for its files.
-func (f *Folder) BecomeBranch(origin Origin, mode fs.FileMode) error {
+// BecomeBranch gives a new store one hollow directory, like the top of the project, for its files.
+func (f *Folder) BecomeBranch(origin Origin, top *os.File) error {
 	if err := os.Mkdir(f.upperLink(), 0o700); err != nil {
 		return err
 	}
 	if err := unix.Setxattr(f.upperLink(), tree.HollowMark, []byte("."), 0); err != nil {
 		return fmt.Errorf("a branch needs a filesystem with extended attributes: %w", err)
 	}
-	if err := os.Chmod(f.upperLink(), mode); err != nil {
-		return err
+	if err := imitate(top, f.upperLink()); err != nil {
+		return fmt.Errorf("give the branch the attributes of the project's directory: %w", err)
 	}
 	return f.SetOrigin(origin)
+}
+
+// imitate gives dir what new files inherit from model, and its other attributes. Like
+// the rest of a branch, it does without those that only root could set.
+func imitate(model *os.File, dir string) error {
+	var st unix.Stat_t
+	if err := unix.Fstat(int(model.Fd()), &st); err != nil {
+		return err
+	}
+	xattrs, err := tree.XattrsAt(fmt.Sprintf("/proc/self/fd/%d/.", model.Fd()))
+	failures := []error{err, unix.Chown(dir, -1, int(st.Gid))}
+	for _, x := range xattrs {
+		if x.Name != tree.HollowMark {
+			failures = append(failures, unix.Setxattr(dir, x.Name, []byte(x.Value), 0))
+		}
+	}
+	failures = slices.DeleteFunc(failures, func(err error) bool { return errors.Is(err, fs.ErrPermission) || errors.Is(err, unix.ENOTSUP) })
+	return errors.Join(append(failures, unix.Chmod(dir, st.Mode&0o7777))...)
 }
 
 // SetOrigin replaces that of a branch.

@@ -67,10 +67,6 @@ func (d *Dir) Base() cow.Base {
 
 // MakeBranch makes the store of a branch in an empty directory, with this workspace's settings and policy.
 func (w *Workspace) MakeBranch(path string, origin cow.Origin) error {
-	top, err := w.Dir.Top.Stat()
-	if err != nil {
-		return err
-	}
 	if err := w.Settings.beginSharing(); err != nil {
 		return err
 	}
@@ -82,12 +78,12 @@ func (w *Workspace) MakeBranch(path string, origin cow.Origin) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(branch.becomeBranch(origin, top.Mode().Perm()), branch.Close())
+	return errors.Join(branch.becomeBranch(origin, w.Dir.Top), branch.Close())
 }
 
-func (w *Workspace) becomeBranch(origin cow.Origin, mode fs.FileMode) error {
+func (w *Workspace) becomeBranch(origin cow.Origin, top *os.File) error {
 	d := w.Dir
-	if err := d.Folder.BecomeBranch(origin, mode); err != nil {
+	if err := d.Folder.BecomeBranch(origin, top); err != nil {
 		return err
 	}
 	d.Origin, d.known.Origin, d.known.Branch = &origin, origin.Store, origin.Name

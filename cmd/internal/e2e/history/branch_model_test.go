@@ -82,3 +82,12 @@ func TestModelOfBranches(t *testing.T) {
 		})
 	}
 }
+
+func TestTheTopOfABranchHasTheAttributesOfTheProjects(t *testing.T) {
+	const look = `mkdir new; stat -c %a . new; getfacl -c . new; python3 -c 'import os; print(os.getxattr(".", "user.note"))'`
+	w := harness.MountedWith(t, `setfacl -d -m u:12345:rx .; chmod g+s .; python3 -c 'import os; os.setxattr(".", "user.note", b"kept")'`)
+	branch := w.Branch("side")
+	if got, want := branch.Sh(look), w.Sh(look); got != want {
+		t.Errorf("the branch has\n%s\nand the project\n%s", got, want)
+	}
+}
