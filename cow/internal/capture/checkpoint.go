@@ -66,7 +66,7 @@ func (c *Checkpointer) Tick() error {
 	now := time.Now()
 	err := c.rec.sealInBatches(func(of *capture) bool {
 		o := c.rec.snapshots.byID(of.snapshot)
-		return o != nil && o.expired(now) || len(c.rec.captures.unsealed) > maxUnsealed
+		return o != nil && o.expired(now)
 	})
 	if err != nil {
 		return err
@@ -80,6 +80,10 @@ func (c *Checkpointer) Tick() error {
 		return err
 	}
 	defer c.ticked.Raise()
+	// After the sync, which must not wait for the write lock while commands are at work.
+	if err := c.rec.sealInBatches(func(*capture) bool { return len(c.rec.captures.unsealed) > maxUnsealed }); err != nil {
+		return err
+	}
 	return c.ifIdle(func() error {
 		if len(c.rec.snapshots.open) > 0 {
 			log.Grown.Raise()
