@@ -23,7 +23,8 @@ type Stat struct {
 	PID, Parent, Group, Session int
 	Start                       uint64 // in hundredths of a second since boot
 	Zombie                      bool
-	Forked                      bool // and has not run a program of its own
+	Forked                      bool   // and has not run a program of its own
+	Program                     uint64 // the address of its arguments, which each new program moves
 }
 
 func path(pid int, name string) string { return "/proc/" + strconv.Itoa(pid) + "/" + name }
@@ -42,10 +43,10 @@ func read(pid int, name string, limit int) []byte {
 
 // ReadStat reads a process or a thread, and reports whether it exists.
 func ReadStat(pid int) (Stat, bool) {
-	const state, parent, group, session, flags, start = 0, 1, 2, 3, 6, 19 // counted from after the name
+	const state, parent, group, session, flags, start, arguments = 0, 1, 2, 3, 6, 19, 45 // counted from after the name
 	const forkedNoExec = 0x40
 	fields := statFields(pid)
-	if len(fields) <= start {
+	if len(fields) <= arguments {
 		return Stat{}, false
 	}
 	number := func(i int) uint64 {
@@ -54,7 +55,7 @@ func ReadStat(pid int) (Stat, bool) {
 	}
 	return Stat{
 		PID: pid, Parent: int(number(parent)), Group: int(number(group)), Session: int(number(session)), Start: number(start),
-		Zombie: fields[state] == "Z", Forked: number(flags)&forkedNoExec != 0,
+		Zombie: fields[state] == "Z", Forked: number(flags)&forkedNoExec != 0, Program: number(arguments),
 	}, true
 }
 
