@@ -49,8 +49,9 @@ func onPlain(_ *bench, top string, work func(string) error) error {
 	return work(filepath.Join(top, "tree"))
 }
 
+// onOverlay has all files in the upper layer, so that none is copied before a change.
 func onOverlay(b *bench, top string, work func(string) error) error {
-	if _, err := b.sh(top, "mkdir upper work merged; fuse-overlayfs -o lowerdir=tree,upperdir=upper,workdir=work merged"); err != nil {
+	if _, err := b.sh(top, "mkdir lower work merged; fuse-overlayfs -o lowerdir=lower,upperdir=tree,workdir=work merged"); err != nil {
 		return err
 	}
 	dir := filepath.Join(top, "merged")
@@ -105,8 +106,8 @@ func (b *bench) whileBusy(work func() error) error {
 func takeTurns(b *bench, title, template string, chores []chore) error {
 	times := []timings{{}, {}, {}, {}}
 	for run := range b.runs {
-		for turn := range places {
-			i := (run + turn) % len(places) // so that none always inherits the same one's leftovers
+		for _, first := range [...]int{0, 1, 3, 2} { // in four runs, each inherits the leftovers of each other once
+			i := (first + run) % len(places)
 			if err := takeTurn(b, places[i], template, chores, times[i]); err != nil {
 				return fmt.Errorf("%s, %s: %w", title, places[i].name, err)
 			}

@@ -36,12 +36,12 @@ const (
 var (
 	substitute = chore{name: "sed -i", script: "find src/crypto src/net -name '*.go' -exec sed -i s/return/yield/ {} +"}
 	writeLarge = chore{name: "write 128 MiB", script: "dd status=none if=/dev/zero of=fresh bs=1M count=128"}
-	appendMany = chore{name: "append 4 KiB, 5,000 times", script: "dd status=none if=/dev/zero of=appended bs=4K count=5000"}
+	appendMany = chore{name: "append 4 KiB, 5,000 times", script: "dd status=none if=/dev/zero of=appended bs=4K count=5000 oflag=append conv=notrunc"}
 	removeTree = chore{name: "rm -rf", script: "rm -rf src"}
 )
 
 var everydayWork = []workload{
-	{name: "files", setUp: "head -c 64M /dev/urandom >existing", chores: []chore{
+	{name: "files", setUp: "head -c 64M /dev/urandom >existing; echo first >appended", chores: []chore{
 		{name: "untar", script: unpack},
 		{name: "git commit", script: commitAll},
 		{name: "git status, 5 times", before: settleGit, script: "for i in 1 2 3 4 5; do git status --short; done"},
@@ -53,10 +53,12 @@ var everydayWork = []workload{
 		appendMany,
 		removeTree,
 	}},
-	{name: "writers", setUp: "mkdir -p one/{1..4} four/{1..4}", chores: []chore{
-		{name: "four untars, in turn", script: `for d in one/*; do tar -x -C $d -f "$INPUTS/part.tar"; done`},
-		{name: "four untars, at once", script: `printf '%s\n' four/* | xargs -P 4 -I {} tar -x -C {} -f "$INPUTS/part.tar"`},
-	}},
+	untars(1), untars(4),
+}
+
+func untars(atOnce int) workload {
+	script := fmt.Sprintf(`seq 4 | xargs -P %d -I {} tar -x --no-same-owner -C {} -f "$INPUTS/part.tar"`, atOnce)
+	return workload{name: fmt.Sprint("writers: ", atOnce), setUp: "mkdir 1 2 3 4", chores: []chore{{name: "four untars", script: script}}}
 }
 
 // everyday times the file operations that all work is made of.

@@ -83,7 +83,7 @@ func projects(b *bench) error {
 	// The scratch home has no settings of rustup's.
 	rust, err := exec.CommandContext(b.ctx, "rustc", "--print", "sysroot").Output()
 	if err != nil {
-		return fmt.Errorf("find Rust: %w", err)
+		return fmt.Errorf("%w; install Rust 1.82 or newer", err)
 	}
 	path := []string{filepath.Join(b.scratch, "home/.local/bin"), filepath.Join(strings.TrimSpace(string(rust)), "bin"), os.Getenv("PATH")}
 	b.env = append(b.env, "PATH="+strings.Join(path, ":"), "GOFLAGS=-modcacherw -trimpath")
