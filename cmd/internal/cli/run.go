@@ -68,7 +68,7 @@ func runCommand() *cli.Command {
 	return &cli.Command{
 		Name: runName, Usage: "run an agent, or any command, in a sandbox", ArgsUsage: "-- COMMAND...",
 		Description: `Mounts the workspace if need be, and runs COMMAND as one session. It can write only
-to the workspace, its own TMPDIR and the caches of tools, and cannot read your
+to the workspace, its own TMPDIR and a private home, and cannot read your
 credentials. At its end, what it left running is stopped, and you are told what it
 changed and how to undo that. The exit code is COMMAND's.
 

@@ -20,8 +20,8 @@ func shellInitCommand() *cli.Command {
 	return &cli.Command{
 		Name: "shell-init", Usage: "make your shell follow mounts by itself", ArgsUsage: "bash|zsh|fish",
 		Description: `A shell that is inside a directory stays beneath a mount made over it, where its
-changes are not captured, and keeps it from being unmounted. This prints code
-that makes the shell step out and in as needed. It includes completion. If parallax
+changes are recorded only afterwards, and keeps it from being unmounted. This prints
+code that makes the shell step out and in as needed. It includes completion. If parallax
 is not on the PATH, it adds its folder at the end. "parallax setup" installs it.
 
 Examples:

@@ -16,7 +16,7 @@ import (
 func undoCommand() *cli.Command {
 	return &cli.Command{
 		Name: "undo", Usage: "take back some work, or part of it, and keep the rest", ArgsUsage: "[SELECT] [PATH...]",
-		Description: `Without SELECT, takes back the latest change by a command that has not been taken back.
+		Description: `Without SELECT, takes back the latest change that still stands, through the mount or not.
 Later edits to other lines of a text file are kept. If later work is in the way, it
 lists the conflicts, changes nothing and exits 3.
 
