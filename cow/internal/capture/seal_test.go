@@ -47,7 +47,7 @@ func TestALargeCommandIsSealedAsItGoesAndCountedOnce(t *testing.T) {
 	}
 	found, err := r.Index.Snapshots(index.Now, 1)
 	must(t, err)
-	if got := found[0].Summary.Modified; got != len(files) {
+	if got := found[0].Modified; got != len(files) {
 		t.Errorf("%d files count as %d", len(files), got)
 	}
 }
