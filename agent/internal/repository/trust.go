@@ -3,6 +3,8 @@ package repository
 import (
 	"context"
 	"errors"
+	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -11,6 +13,8 @@ import (
 
 const (
 	tipPrefix = "tip "
+	// Where the session ran, which is the main tree or one of its branches.
+	topPrefix, commonPrefix = "top ", "git "
 	// whole is in every mark, and so tells one that has just been removed from one with no other fact.
 	whole = "mark"
 )
@@ -39,13 +43,13 @@ func (s *survey) keep(trusted func(fact string) bool) {
 	s.reads = slices.DeleteFunc(s.reads, func(path string) bool { return !trusted(readFact(path)) })
 }
 
-func tipsOf(mark map[string]bool) (tips []string) {
+func valuesOf(mark map[string]bool, prefix string) (values []string) {
 	for fact := range mark {
-		if tip, found := strings.CutPrefix(fact, tipPrefix); found {
-			tips = append(tips, tip)
+		if value, found := strings.CutPrefix(fact, prefix); found {
+			values = append(values, value)
 		}
 	}
-	return tips
+	return values
 }
 
 // Begin drops from the survey what sessions have made. Unless this one can change nothing, it needs End.
@@ -61,7 +65,7 @@ func (r *Repository) Begin(ctx context.Context, readOnly bool) error {
 			return err
 		} else if mark[whole] { // what is newer than that session may be its work
 			r.start.keep(func(fact string) bool { return mark[fact] })
-			r.start.tips = tipsOf(mark)
+			r.start.tips = valuesOf(mark, tipPrefix)
 		}
 	}
 	made, err := r.ledger.read(madeList)
@@ -73,7 +77,7 @@ func (r *Repository) Begin(ctx context.Context, readOnly bool) error {
 	if readOnly {
 		return nil
 	}
-	facts := append(r.start.facts(), whole)
+	facts := append(r.start.facts(), whole, topPrefix+r.Top, commonPrefix+r.Common)
 	for _, tip := range r.start.tips {
 		facts = append(facts, tipPrefix+tip)
 	}
@@ -111,19 +115,33 @@ func (r *Repository) settle(ctx context.Context, name string) error {
 	if err != nil || !mark[whole] {
 		return err
 	}
+	top, common := strings.Join(valuesOf(mark, topPrefix), ""), strings.Join(valuesOf(mark, commonPrefix), "")
+	if common != r.Common && fspath.Exists(top) {
+		// Its commits may come here with a later merge.
+		there := Open(ctx, r.runner, top, filepath.Dir(r.ledger.dir), r.original)
+		if there.ledger = r.ledger; there.Common != common || !fspath.Exists(common) {
+			return fmt.Errorf("the repository in %s is not mounted", top)
+		} else if err := there.noteNewer(ctx, mark); err != nil {
+			return err
+		}
+	}
+	if err := r.noteNewer(ctx, mark); err != nil {
+		return err
+	}
+	return r.ledger.remove(name)
+}
+
+func (r *Repository) noteNewer(ctx context.Context, mark map[string]bool) error {
 	now := r.survey(ctx)
 	if now.failure != nil && fspath.Exists(r.Dir) {
 		return now.failure
 	}
-	commits, err := r.commitsSince(ctx, tipsOf(mark), now.tips)
+	commits, err := r.commitsSince(ctx, valuesOf(mark, tipPrefix), now.tips)
 	if err != nil {
 		return err
 	}
 	made := slices.DeleteFunc(now.facts(), func(fact string) bool { return mark[fact] })
-	if err := errors.Join(r.ledger.addNew(madeList, made), r.ledger.addNew(commitsList, commits)); err != nil {
-		return err
-	}
-	return r.ledger.remove(name)
+	return errors.Join(r.ledger.addNew(madeList, made), r.ledger.addNew(commitsList, commits))
 }
 
 // commitsSince returns the facts for the ledger about the commits that the old tips do not reach.

@@ -1,0 +1,51 @@
+package repository
+
+import (
+	"os"
+	"strings"
+	"testing"
+
+	"parallax/agent/internal/unconfined"
+	"parallax/internal/fspath"
+)
+
+// crashedBranch returns a copy of the project, in which a session has committed "mine" and never ended.
+func (p project) crashedBranch() project {
+	branch := project{p.T, fspath.Resolve(p.TempDir()), p.ledgers}
+	p.sh("cp -a . " + branch.top)
+	original := func(path string) string { return strings.Replace(path, branch.top, p.top, 1) }
+	r := Open(p.Context(), unconfined.New(nil), branch.top, p.ledgers, original)
+	p.check(r.Begin(p.Context(), false))
+	branch.sh("save mine")
+	p.check(r.ledger.mark.Close())
+	return branch
+}
+
+func TestCommitsOfASessionThatCrashedInABranchAreNotTheUsers(t *testing.T) {
+	idle := func(*Repository) {}
+	for name, steps := range map[string]func(p, branch project, merge string){
+		"merged later": func(p, _ project, merge string) {
+			p.session(idle)
+			p.sh(merge)
+		},
+		"unmounted meanwhile": func(p, branch project, merge string) {
+			branch.sh("mv .git hidden")
+			p.session(idle)
+			branch.sh("mv hidden .git")
+			p.sh(merge)
+		},
+		"merged and erased": func(p, branch project, merge string) {
+			p.sh(merge)
+			p.check(os.RemoveAll(branch.top))
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			p := newProject(t, "")
+			branch := p.crashedBranch()
+			steps(p, branch, "git pull -q --ff-only "+branch.top+" main")
+			p.session(func(r *Repository) { p.knows(r, "one two three") })
+			p.sh("save later")
+			p.session(func(r *Repository) { p.knows(r, "one two three later") })
+		})
+	}
+}
