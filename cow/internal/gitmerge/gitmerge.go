@@ -2,8 +2,8 @@
 // is called the tip, and "branch" is git's word.
 //
 // Three things hold afterwards. Each ref of the main tree leads to all that it did. Each commit that
-// the tip has put on a ref or in the stash has one here too, with its objects, or there is a
-// problem that says so. And nothing has arrived that makes git run a program.
+// the tip has put on a ref or in the stash has one here too, with its objects, unless an earlier merge
+// brought it or a problem says why not. And nothing has arrived that makes git run a program.
 package gitmerge
 
 import (
@@ -24,10 +24,11 @@ type Request struct {
 	Name           string // of the parallax branch
 	Path           string // of the git directory in the workspace
 	Base, Tip, Now past.Folder
+	Merges         []past.Merged // of the same tip, oldest first
 }
 
 func (r Request) sub(name string) Request {
-	return Request{r.Name, path.Join(r.Path, name), r.Base.Sub(name), r.Tip.Sub(name), r.Now.Sub(name)}
+	return Request{r.Name, path.Join(r.Path, name), r.Base.Sub(name), r.Tip.Sub(name), r.Now.Sub(name), r.Merges}
 }
 
 // A Result says what a git directory is to get, by paths in it. It loses nothing.
@@ -45,6 +46,8 @@ type merge struct {
 	Result
 	name, path     string
 	base, tip, now *gitdir.Repo
+	earlier        []past.Merged
+	agreed         agreement
 
 	objects
 	graph *gitgraph.Graph // has the objects of all three moments
@@ -59,7 +62,7 @@ func plan(top Request, module string) []Result {
 	r := top.sub(module)
 	m := &merge{
 		Result: Result{Module: module, Copies: map[string]past.State{}, Writes: map[string][]byte{}},
-		name:   r.Name, path: r.Path, base: gitdir.Open(r.Base), tip: gitdir.Open(r.Tip), now: gitdir.Open(r.Now),
+		name:   r.Name, path: r.Path, base: gitdir.Open(r.Base), tip: gitdir.Open(r.Tip), now: gitdir.Open(r.Now), earlier: r.Merges,
 	}
 	stands := m.run()
 	if err := cmp.Or(m.base.Err, m.tip.Err, m.now.Err); err != nil {
@@ -119,6 +122,7 @@ func isHistory(name string) bool {
 func (m *merge) mergeHistory(changed []string) {
 	m.refs, m.homes = maps.Clone(m.now.Refs()), map[string]string{}
 	m.openObjects()
+	m.agreed = m.lastAgreement()
 	m.bringAdded(changed)
 	m.mergeRefs()
 	m.mergeHeads()

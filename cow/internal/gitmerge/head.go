@@ -67,7 +67,7 @@ func (m *merge) join(ours, theirs string) (id, why string) {
 
 // mergeHeads moves a detached HEAD, as that of a submodule is, and keeps the commits that only a HEAD of the tip has.
 func (m *merge) mergeHeads() {
-	was, is := m.base.Refs(), m.tip.Refs()
+	was, is := m.agreed.refs, m.tip.Refs()
 	if old, id := was.Head(""), is.Head(""); m.checkedOut() == "HEAD" && id != "" && id != old && id != m.refs["HEAD"] && m.arrives("HEAD", id) {
 		m.moveDetached(old, id)
 	}
@@ -95,7 +95,7 @@ func (m *merge) moveDetached(old, id string) {
 
 // explainFiles gives the next step if the files get the changes of commits that HEAD lacks.
 func (m *merge) explainFiles() {
-	old, id, head := m.base.Refs().Head(""), m.tip.Refs().Head(""), m.refs.Head("")
+	old, id, head := m.agreed.refs.Head(""), m.tip.Refs().Head(""), m.refs.Head("")
 	if id == old || m.graph.Reaches(head, id) || !m.isKept(id, "") {
 		return
 	}

@@ -13,9 +13,9 @@ import (
 // local has the beginnings of refs that a fetch makes again, or that belong to a command under way.
 var local = []string{gitdir.Remotes, "refs/prefetch/", "refs/bisect/", "refs/rewritten/", "refs/worktree/"}
 
-// mergeRefs takes those that the tip has changed. One that is merged a second time goes on from where it is.
+// mergeRefs takes those that the tip has changed.
 func (m *merge) mergeRefs() {
-	was, is := m.base.Refs(), m.tip.Refs()
+	was, is := m.agreed.refs, m.tip.Refs()
 	for _, name := range was.Changed(is) {
 		isLocal := slices.ContainsFunc(local, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
 		switch id := is[name]; {
@@ -149,7 +149,8 @@ func word(ref string) string {
 func (m *merge) mergeStash() {
 	present := m.now.Stash()
 	added := slices.DeleteFunc(m.tip.Stash().Without(m.base.Stash()), func(entry gitdir.Move) bool {
-		return slices.ContainsFunc(present, func(other gitdir.Move) bool { return other.New == entry.New }) || !m.arrives(gitdir.Stash, entry.New)
+		isSame := func(other gitdir.Move) bool { return other.New == entry.New }
+		return slices.ContainsFunc(present, isSame) || slices.ContainsFunc(m.agreed.stashed, isSame) || !m.arrives(gitdir.Stash, entry.New)
 	})
 	if len(added) == 0 {
 		return

@@ -40,13 +40,13 @@ func (v *View) Tip(b branch.Branch) (past.Moment, error) {
 	}
 }
 
-// Unmerged returns the moment from which a branch has yet to be merged.
-func (v *View) Unmerged(b branch.Branch, tip past.Moment) (past.Moment, error) {
+// Unmerged returns the moment from which a branch has yet to be merged, and the merges that led there.
+func (v *View) Unmerged(b branch.Branch, tip past.Moment) (past.Moment, []past.Merged, error) {
 	var merges []past.Merged
 	reached := uint64(math.MaxUint64) // by rollbacks of some paths
 	for s, err := range v.chronicle.Index.Standing(v.Pin.LastID) {
 		if err != nil {
-			return past.Moment{}, err
+			return past.Moment{}, nil, err
 		} else if s.ID <= b.Snapshot {
 			break
 		}
@@ -57,7 +57,7 @@ func (v *View) Unmerged(b branch.Branch, tip past.Moment) (past.Moment, error) {
 		}
 	}
 	slices.Reverse(merges)
-	return v.Common(past.At(b.Pos), tip, merges), nil
+	return v.Common(past.At(b.Pos), tip, merges), merges, nil
 }
 
 // Spool is Spooled with a scratch file that lasts as long as the view.

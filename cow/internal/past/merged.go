@@ -19,14 +19,18 @@ type common struct {
 	made   map[*Node]bool // directories, in which only what merges put there counts
 }
 
-// A Merged is the positions just before and just after a merge.
-type Merged struct{ Start, End int64 }
+// A Merged is a merge in history.
+type Merged struct {
+	Start, End int64 // the positions just before and just after it
+	HasFiles   bool  // it brought files, which have not all been taken back
+}
 
-// Common returns the moment from which a branch has yet to be merged. Its merges come oldest first.
+// Common returns the moment from which a branch has yet to be merged. Its merges come
+// oldest first, and it sets their HasFiles.
 func (v *View) Common(base, tip Moment, merges []Merged) Moment {
 	c := &common{v, base, tip, map[*Entry]*Node{}, map[*Node]State{}, map[*Node]bool{}}
-	for _, m := range merges {
-		c.advance(m)
+	for i, m := range merges {
+		merges[i].HasFiles = c.advance(m)
 	}
 	return Moment{name: c.name, file: c.file, pos: base.pos}
 }
@@ -46,7 +50,7 @@ func (c *common) file(n *Node) State {
 }
 
 // advance changes nothing until it has judged every name, as the merge may have moved files between them.
-func (c *common) advance(m Merged) {
+func (c *common) advance(m Merged) (hasFiles bool) {
 	brought := map[*Entry]State{}
 	for _, dir := range c.Nodes {
 		for _, e := range dir.Entries {
@@ -61,7 +65,7 @@ func (c *common) advance(m Merged) {
 		}
 	}
 	if c.isTakenBack(m, brought) {
-		return
+		return false
 	}
 	for e, s := range brought {
 		if c.names[e] = s.Node; s.Node != nil {
@@ -73,6 +77,7 @@ func (c *common) advance(m Merged) {
 			c.adopt(e.Dir, m.End)
 		}
 	}
+	return true
 }
 
 // isTakenBack reports a merge that was reverted as "git reset --hard" does it, which leaves untracked

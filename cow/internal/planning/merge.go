@@ -23,12 +23,15 @@ type Branch struct {
 	Pos  int64 // of the moment that it was made at
 	// Common is that moment, with what earlier merges have brought.
 	Common, Tip past.Moment
+	Merges      []past.Merged
 	// Changes lead from the one to the other. Those in the Repositories are not among them.
 	Changes []past.Difference
 	// Repositories are git directories that it has changed, which merge by their meaning.
 	Repositories []string
 	// Withheld are changes that are not to arrive, and are not among the Changes either.
 	Withheld []Problem
+	// Guards reports a change that is not to arrive, as it would land at another path that is guarded.
+	Guards func(at, landing string) bool
 	// Built reports a generated folder of build output.
 	Built func(folder string) bool
 	// Spool returns a file that shares no inode with the workspace.
@@ -39,6 +42,8 @@ type merger struct {
 	*undoer
 	Branch
 	dirs map[string]*past.Node // that stand for the branch's, once they are known
+	// landings are the names that the change at each path of the branch reaches.
+	landings map[string][]*past.Entry
 }
 
 // Merge finds the steps that bring a branch's changes, and keep all other work. With
@@ -52,6 +57,9 @@ func Merge(of *past.View, b Branch, limits Limits) (*Plan, []Conflict, error) {
 	}
 	for {
 		m := wantMerged(view{of}, b, limits, spared)
+		if m.withholdGuarded(&b) {
+			continue
+		}
 		before := len(spared)
 		for _, c := range m.conflicts {
 			isFile := m.Peek(b.Tip, c.Path).Node.IsFile() || m.Peek(b.Common, c.Path).Node.IsFile()
@@ -71,7 +79,7 @@ func Merge(of *past.View, b Branch, limits Limits) (*Plan, []Conflict, error) {
 
 // wantMerged empties names before it fills any, as the branch may have swapped them.
 func wantMerged(v view, b Branch, limits Limits, spared map[string]string) *merger {
-	m := &merger{v.newUndoer(func(uint64) bool { return false }, limits), b, map[string]*past.Node{".": v.Root}}
+	m := &merger{v.newUndoer(func(uint64) bool { return false }, limits), b, map[string]*past.Node{".": v.Root}, map[string][]*past.Entry{}}
 	m.sides = merge.Sides{Kept: "main tree", Forced: "branch " + b.Name}
 	changes := m.withCopies(m.withoutUnproven(m.withoutSpared(spared)))
 	moving := map[string]*past.Node{}
@@ -151,6 +159,7 @@ func (m *merger) take(d past.Difference) *past.Node {
 	}
 	n := home.Want
 	home.Want = nil
+	m.lands(from, home)
 	return n
 }
 
@@ -218,13 +227,14 @@ func (m *merger) put(at string, s past.State) {
 	case e.Want != nil:
 		m.conflict(e, reasonTaken, e.Want)
 	}
+	m.lands(at, e)
 	m.install(e, s)
 }
 
 // mergeMoved brings what else the branch has done to a file that it moved.
 func (m *merger) mergeMoved(d past.Difference) {
 	if d.Edited || len(d.Aspects()) > 0 {
-		m.revert(m.nameFor(d.Path), d.After.State, d.Before.State, m.Pos)
+		m.edit(m.nameFor(d.Path), d)
 	}
 }
 
@@ -232,8 +242,15 @@ func (m *merger) mergeFile(d past.Difference) {
 	home := m.homeOf(d.Path, d.Before.Node)
 	if home == nil {
 		m.conflictAt(d.Path, "was deleted", d.Before.Node)
+		m.lands(d.Path, m.nameFor(d.Path))
 		m.install(m.nameFor(d.Path), d.After.State)
 	} else if !m.Same(home.Want.Wanted(), d.After.State) {
-		m.revert(home, d.After.State, d.Before.State, m.Pos)
+		m.edit(home, d)
 	}
+}
+
+// edit brings a change to a file, and so to each of its hard links.
+func (m *merger) edit(home *past.Entry, d past.Difference) {
+	m.lands(d.Path, home.Want.NamesIn(past.AsWanted)...)
+	m.revert(home, d.After.State, d.Before.State, m.Pos)
 }

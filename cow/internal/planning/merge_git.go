@@ -22,7 +22,7 @@ func (m *merger) mergeGit(dir string) {
 	case !present.IsDir() || !m.Reachable(present, past.AsWanted):
 		present = m.baseName(dir).Want
 	}
-	request := gitmerge.Request{Name: m.Name, Path: dir, Base: base, Tip: tip, Now: m.Folder(past.At(past.Now), present)}
+	request := gitmerge.Request{Name: m.Name, Path: dir, Base: base, Tip: tip, Now: m.Folder(past.At(past.Now), present), Merges: m.Merges}
 	for _, result := range gitmerge.Plan(request) {
 		at := path.Join(dir, result.Module)
 		for _, note := range result.Notes {

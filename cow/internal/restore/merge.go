@@ -49,7 +49,7 @@ func (a *attempt) planMerge(request *Merge, paths pathspec.Set) error {
 		b.Tip, err = a.view.Tip(request.Branch)
 	}
 	if b.Common = past.At(b.Pos); err == nil && len(request.Hunks) == 0 { // which are numbered as in the whole diff
-		b.Common, err = a.view.Unmerged(request.Branch, b.Tip)
+		b.Common, b.Merges, err = a.view.Unmerged(request.Branch, b.Tip)
 	}
 	if err == nil {
 		b.Changes, err = a.chosenChanges(request, &b, paths)

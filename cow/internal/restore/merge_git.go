@@ -55,6 +55,7 @@ func (a *attempt) withhold(b *planning.Branch, request *Merge, paths pathspec.Se
 		return slices.ContainsFunc(paths.Wanted, func(t pathspec.Term) bool { return t.IsPath() && t.Root() == at }) ||
 			slices.ContainsFunc(request.Hunks, func(h Hunks) bool { return h.Path == at })
 	}
+	b.Guards = func(at, landing string) bool { return isGuarded(landing) && !isNamed(at) && !isNamed(landing) }
 	var rest []past.Difference
 	for _, d := range b.Changes {
 		part, seen := d.Narrowed(func(at string) bool {

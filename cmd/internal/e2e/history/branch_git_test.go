@@ -40,6 +40,7 @@ func expectGit(t *testing.T, w *harness.Workspace, script, want string) {
 // A mergeCase is work in a branch and in the main tree, and what their merge must leave and say.
 type mergeCase struct {
 	setUp, branch, main string
+	merged              string // work in the branch that an earlier merge has brought
 	args                []string
 	ask                 string // besides the summary
 	want                string
@@ -50,7 +51,12 @@ type mergeCase struct {
 
 func (c mergeCase) run(t *testing.T) {
 	w := harness.MountedWith(t, strings.TrimSuffix(twoCommits+"; "+c.setUp, "; "))
-	w.Branch("x").Sh(c.branch)
+	branch := w.Branch("x")
+	if c.merged != "" {
+		branch.Sh(c.merged)
+		w.Run("branch", "merge", "x")
+	}
+	branch.Sh(c.branch)
 	w.Sh(c.main)
 	ask := gitSummary + "\ngit for-each-ref --format='%(refname:short)=%(subject)' refs/*/parallax*/*/*\n" + c.ask
 	before := oneLine(w, gitSummary)
@@ -154,6 +160,30 @@ func TestAMergeBringsCommitsAndLosesNoRef(t *testing.T) {
 	})
 }
 
+func TestASecondMergeGoesOnFromTheFirst(t *testing.T) {
+	const stash, amend = "echo 1 >> a; git stash -qm old", "git rm -q slip; git commit -q --amend -m amended"
+	const slip = "echo 1 > kept; echo 2 > slip; git add .; git commit -qm slip"
+	runMergeCases(t, map[string]mergeCase{
+		"a stash that was dropped": {
+			merged: stash, main: "git stash drop -q", branch: "echo 2 >> a; git stash -qm new",
+			want: "main=second|main|On main: new", says: []string{"stash@{0}"},
+		},
+		"a git branch and a tag that were deleted": {
+			merged: "git branch side; git tag v1", main: "git branch -qD side; git tag -d v1", branch: commits("new"), want: "main=new|main",
+		},
+		"a commit that was amended": {
+			merged: slip, branch: amend, want: "main=slip|main| D slip|parallax/x/main=amended",
+			says: []string{"x has rewritten it"}, next: "git reset parallax/x/main", then: "amended|first|second",
+		},
+		"a commit that was amended here": {
+			merged: slip, main: amend, branch: "git tag v1 HEAD^", want: "main=amended|v1=second|main",
+		},
+		"a commit that was reset here": {
+			merged: "echo 1 >> b; git commit -qam again", main: "git reset -q --hard HEAD^", want: "main=again|main",
+		},
+	})
+}
+
 func TestAMergePlantsNothingThatRuns(t *testing.T) {
 	const plant = "echo true > .git/hooks/pre-commit; git config core.fsmonitor false; touch .git/refs/heads/z.lock; "
 	runMergeCases(t, map[string]mergeCase{
@@ -163,6 +193,22 @@ func TestAMergePlantsNothingThatRuns(t *testing.T) {
 			ask:    "git config core.fsmonitor || ls -d .git/hooks/pre-commit .git/worktrees .git/refs/heads/z.lock tree/.git .claude/* hooks/* 2>/dev/null || true",
 			want:   "main=new|main|?? tree/",
 			says:   []string{"core.fsmonitor, hooks/pre-commit", "tree/.git: it does not arrive", ".claude/settings.json: it is guarded", "hooks/pre-push: it is guarded"},
+		},
+		"in what was moved to a guarded place": {
+			setUp:  "mkdir scripts; echo 1 > draft; echo 1 > scripts/post-merge; echo 1 > scripts/pre-push",
+			branch: "echo 2 >> draft; echo 2 > scripts/pre-commit; echo 2 >> scripts/post-merge; rm scripts/pre-push; echo 2 > plain",
+			main:   "mv draft .mcp.json; mv scripts hooks; git config core.hooksPath hooks",
+			ask:    "grep -r . .mcp.json hooks plain | sort",
+			want:   "main=second|main|?? .mcp.json|?? hooks/|?? plain|.mcp.json:1|hooks/post-merge:1|hooks/pre-push:1|plain:2",
+			says:   []string{"draft: it would change .mcp.json", "scripts/pre-commit: it would change hooks/pre-commit"},
+		},
+		"in what was linked to a guarded place": {
+			setUp: "echo 1 > draft", branch: "echo 2 >> draft; touch plain", main: "ln draft .mcp.json",
+			ask: "cat .mcp.json", want: "main=second|main|?? .mcp.json|?? draft|?? plain|1", says: []string{"draft: it would change .mcp.json"},
+		},
+		"unless what was moved is named": {
+			setUp: "echo 1 > draft", branch: "echo 2 >> draft", main: "mv draft .mcp.json", args: []string{"draft"},
+			ask: "cat .mcp.json", want: "main=second|main|?? .mcp.json|1|2",
 		},
 		"unless it is named": {
 			branch: "mkdir .claude; echo {} > .claude/settings.json", args: []string{".claude/settings.json"}, want: "main=second|main|?? .claude/",
