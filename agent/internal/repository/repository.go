@@ -30,6 +30,8 @@ type knowledge struct {
 	runner   *unconfined.Runner
 	ledger   *ledger
 	start    survey // less what sessions have made
+	// tipsElsewhere are those at which sessions in other branches began. A merge may have brought their commits since.
+	tipsElsewhere [][]string
 
 	mu             sync.Mutex
 	history        map[blob]bool   // whether the user's commits have it

@@ -3,8 +3,6 @@ package repository
 import (
 	"context"
 	"errors"
-	"fmt"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -13,8 +11,6 @@ import (
 
 const (
 	tipPrefix = "tip "
-	// Where the session ran, which is the main tree or one of its branches.
-	topPrefix, commonPrefix = "top ", "git "
 	// whole is in every mark, and so tells one that has just been removed from one with no other fact.
 	whole = "mark"
 )
@@ -65,7 +61,11 @@ func (r *Repository) Begin(ctx context.Context, readOnly bool) error {
 			return err
 		} else if mark[whole] { // what is newer than that session may be its work
 			r.start.keep(func(fact string) bool { return mark[fact] })
-			r.start.tips = valuesOf(mark, tipPrefix)
+			if tips := valuesOf(mark, tipPrefix); r.ranHere(mark) {
+				r.start.tips = tips
+			} else {
+				r.tipsElsewhere = append(r.tipsElsewhere, tips)
+			}
 		}
 	}
 	made, err := r.ledger.read(madeList)
@@ -115,15 +115,8 @@ func (r *Repository) settle(ctx context.Context, name string) error {
 	if err != nil || !mark[whole] {
 		return err
 	}
-	top, common := strings.Join(valuesOf(mark, topPrefix), ""), strings.Join(valuesOf(mark, commonPrefix), "")
-	if common != r.Common && fspath.Exists(top) {
-		// Its commits may come here with a later merge.
-		there := Open(ctx, r.runner, top, filepath.Dir(r.ledger.dir), r.original)
-		if there.ledger = r.ledger; there.Common != common || !fspath.Exists(common) {
-			return fmt.Errorf("the repository in %s is not mounted", top)
-		} else if err := there.noteNewer(ctx, mark); err != nil {
-			return err
-		}
+	if r, err = r.placeOf(ctx, mark); err != nil {
+		return err
 	}
 	if err := r.noteNewer(ctx, mark); err != nil {
 		return err

@@ -2,6 +2,7 @@ package repository
 
 import (
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -11,7 +12,7 @@ import (
 
 // crashedBranch returns a copy of the project, in which a session has committed "mine" and never ended.
 func (p project) crashedBranch() project {
-	branch := project{p.T, fspath.Resolve(p.TempDir()), p.ledgers}
+	branch := project{p.T, filepath.Join(fspath.Resolve(p.TempDir()), "nested"), p.ledgers}
 	p.sh("cp -a . " + branch.top)
 	original := func(path string) string { return strings.Replace(path, branch.top, p.top, 1) }
 	r := Open(p.Context(), unconfined.New(nil), branch.top, p.ledgers, original)
@@ -19,6 +20,25 @@ func (p project) crashedBranch() project {
 	branch.sh("save mine")
 	p.check(r.ledger.mark.Close())
 	return branch
+}
+
+// whileUnmounted leaves only a store in the workspace, which is the folder above the repository.
+func (p project) whileUnmounted(work func()) {
+	store, aside := filepath.Join(filepath.Dir(p.top), storeName), filepath.Join(p.TempDir(), "aside")
+	p.check(os.Mkdir(store, 0o700))
+	p.check(os.Rename(p.top, aside))
+	work()
+	p.check(os.Rename(aside, p.top))
+	p.check(os.Remove(store))
+}
+
+func TestACrashInABranchCostsTheUsersCommitsNoTrustForGood(t *testing.T) {
+	p := newProject(t, "")
+	p.crashedBranch().whileUnmounted(func() {
+		p.sh("save later")
+		p.session(func(*Repository) {})
+	})
+	p.session(func(r *Repository) { p.knows(r, "one two three later") })
 }
 
 func TestCommitsOfASessionThatCrashedInABranchAreNotTheUsers(t *testing.T) {
@@ -29,9 +49,11 @@ func TestCommitsOfASessionThatCrashedInABranchAreNotTheUsers(t *testing.T) {
 			p.sh(merge)
 		},
 		"unmounted meanwhile": func(p, branch project, merge string) {
-			branch.sh("mv .git hidden")
-			p.session(idle)
-			branch.sh("mv hidden .git")
+			p.sh(merge)
+			branch.whileUnmounted(func() { p.session(func(r *Repository) { p.knows(r, "one two three") }) })
+		},
+		"merged after it was unmounted": func(p, branch project, merge string) {
+			branch.whileUnmounted(func() { p.session(idle) })
 			p.sh(merge)
 		},
 		"merged and erased": func(p, branch project, merge string) {

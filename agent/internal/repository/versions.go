@@ -65,12 +65,21 @@ func (r *Repository) Known(ctx context.Context, path, id string) (bool, error) {
 	return known && err == nil, err
 }
 
-func (r *Repository) inHistory(ctx context.Context, b blob) (proved bool, _ error) {
+func (r *Repository) inHistory(ctx context.Context, b blob) (bool, error) {
+	for _, tips := range append([][]string{r.start.tips}, r.tipsElsewhere...) {
+		if proved, err := r.isBelow(ctx, b, tips); !proved || err != nil {
+			return false, err
+		}
+	}
+	return true, nil
+}
+
+func (r *Repository) isBelow(ctx context.Context, b blob, tips []string) (proved bool, _ error) {
 	made, err := r.ledger.read(commitsList)
-	if err != nil || len(r.start.tips) == 0 {
+	if err != nil || len(tips) == 0 {
 		return false, err
 	}
-	listed, err := r.Git(ctx, r.Top, lines(r.start.tips), asStored, "--literal-pathspecs", "rev-list", "--ignore-missing", "--full-history", "--stdin", "--", b.path)
+	listed, err := r.Git(ctx, r.Top, lines(tips), asStored, "--literal-pathspecs", "rev-list", "--ignore-missing", "--full-history", "--stdin", "--", b.path)
 	changers := setOf(slices.DeleteFunc(strings.Fields(listed), func(id string) bool { return made[id] }))
 	if err != nil || len(changers) == 0 {
 		return false, err
@@ -83,7 +92,7 @@ func (r *Repository) inHistory(ctx context.Context, b blob) (proved bool, _ erro
 			}
 		}
 		if len(holders) > 0 {
-			objects.walk(r.start.tips, made, func(id string, _ object) bool {
+			objects.walk(tips, made, func(id string, _ object) bool {
 				proved = holders[id]
 				return !proved
 			})
