@@ -4,6 +4,7 @@ import (
 	"maps"
 
 	"parallax/cow/internal/gitdir"
+	"parallax/cow/internal/gitgraph"
 	"parallax/cow/internal/past"
 )
 
@@ -24,21 +25,32 @@ func (m *merge) lastAgreement() agreement {
 		}
 		agreed.stashed = append(agreed.stashed, stashed...)
 		for _, name := range was.Changed(is) {
-			// The commits of HEAD come again with their files.
-			isHead := name == "HEAD" || name == gitdir.Target(is["HEAD"])
-			if m.tip.Refs()[name] != "" && (merged.HasFiles || !isHead) {
-				agreed.refs[name] = m.broughtTo(name, was[name], is[name])
+			lostFiles := !merged.HasFiles && (name == "HEAD" || name == gitdir.Target(is["HEAD"]))
+			if id := m.brought(was[name], is[name]); m.stillCounts(name, id, lostFiles) {
+				agreed.refs[name] = id
 			}
 		}
 	}
 	return agreed
 }
 
-// broughtTo returns the commit that the tip had, when a merge moved a ref from old to id.
-func (m *merge) broughtTo(name, old, id string) string {
-	tip := m.tip.Refs()
-	if parents := m.graph.Parents(id); len(parents) == 2 && parents[0] == old && !m.graph.Reaches(tip.Resolve(tip[name]), id) {
+// brought returns the commit that the tip had, when a merge moved a ref from old to id.
+func (m *merge) brought(old, id string) string {
+	if parents := m.graph.Parents(id); len(parents) == 2 && parents[0] == old && !m.added.Has(id) {
 		return parents[1]
 	}
 	return id
+}
+
+// stillCounts reports whether id is where a ref goes on from. It is not once the main tree has taken
+// it back, so that it is to come again, or both sides have left it behind.
+func (m *merge) stillCounts(name, id string, lostFiles bool) bool {
+	switch present, tip := m.refs[name], m.tip.Refs()[name]; {
+	case tip == "":
+		return false
+	case present == "" || !gitgraph.IsID(id) || m.graph.Reaches(present, id):
+		return true
+	default:
+		return !lostFiles && !m.graph.Reaches(tip, present) && m.graph.Reaches(tip, id)
+	}
 }

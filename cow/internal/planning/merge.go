@@ -197,6 +197,7 @@ func (m *merger) dirFor(at string) *past.Node {
 		if !e.Want.IsDir() {
 			if e.Want != nil {
 				m.conflict(e, reasonTaken, e.Want)
+				m.lands(at, e)
 			}
 			m.fill(e, m.NewNode(unix.S_IFDIR))
 			e.Want.Want.Attrs = m.AttrsOf(m.Peek(m.Tip, at))
@@ -211,6 +212,9 @@ func (m *merger) mergeDir(d past.Difference) {
 	if d.Before == nil || d.From != "" {
 		m.dirFor(d.Path)
 	} else if dir := d.Before.Node; m.Reachable(dir, past.AsWanted) {
+		if len(d.Aspects()) > 0 {
+			m.lands(d.Path, dir.NamesIn(past.AsWanted)...)
+		}
 		attrs, ok := revertAttrs(new(d.After.Attrs()), new(d.Before.Attrs()), m.AttrsOf(dir.Wanted()))
 		if dir.Want.Attrs = &attrs; !ok {
 			m.conflictAt(d.Path, reasonAttrs)

@@ -1,6 +1,8 @@
 package restore
 
 import (
+	"io/fs"
+	"os"
 	"path"
 	"path/filepath"
 	"slices"
@@ -47,6 +49,7 @@ func takeOutGit(b *planning.Branch, filesOnly bool) {
 // withhold moves the changes that a confined session could not have made here from b.Changes to b.Withheld.
 func (a *attempt) withhold(b *planning.Branch, request *Merge, paths pathspec.Set) {
 	obeyed := gitdir.Open(a.view.FolderAt(past.At(past.Now), ".git")).Obeyed()
+	obeyed = append(obeyed, linkTargets(a.Folder.Workspace, append([]string{".git/hooks"}, obeyed...))...)
 	isGuarded := func(at string) bool {
 		isObeyed := slices.ContainsFunc(obeyed, func(name string) bool { return fspath.Within(at, name) || fspath.Within(name, at) })
 		return isObeyed || request.Guarded != nil && request.Guarded(at)
@@ -77,6 +80,36 @@ func (a *attempt) withhold(b *planning.Branch, request *Merge, paths pathspec.Se
 		}
 	}
 	b.Changes = rest
+}
+
+// linkTargets lists where the symlinks at or below some paths lead in the workspace, and those there in turn.
+func linkTargets(workspace *os.Root, paths []string) (targets []string) {
+	var follow func(at string)
+	follow = func(at string) {
+		if info, err := workspace.Lstat(at); err == nil && info.IsDir() {
+			entries, _ := fs.ReadDir(workspace.FS(), at) // the merge cannot tell what it may not list
+			for _, entry := range entries {
+				follow(path.Join(at, entry.Name()))
+			}
+		}
+		target, err := workspace.Readlink(at)
+		if err != nil {
+			return
+		}
+		if path.IsAbs(target) {
+			target, _ = filepath.Rel(workspace.Name(), target)
+		} else {
+			target = path.Join(path.Dir(at), target)
+		}
+		if filepath.IsLocal(target) && target != "." && !slices.Contains(targets, target) {
+			targets = append(targets, target)
+			follow(target)
+		}
+	}
+	for _, at := range paths {
+		follow(at)
+	}
+	return targets
 }
 
 // leadsToModule accepts the .git file of a submodule, unless it would replace a repository.

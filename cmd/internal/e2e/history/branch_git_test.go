@@ -178,10 +178,35 @@ func TestASecondMergeGoesOnFromTheFirst(t *testing.T) {
 		"a commit that was amended here": {
 			merged: slip, main: amend, branch: "git tag v1 HEAD^", want: "main=amended|v1=second|main",
 		},
+		"a merge commit that was amended": {
+			merged: "git switch -qc side; " + commits("side") + "; git switch -q main; git merge -q --no-ff -m joined side",
+			branch: "git commit -q --amend -m amended", want: "main=joined|side=side|main|parallax/x/main=amended",
+			says: []string{"x has rewritten it"}, next: "git reset parallax/x/main", then: "amended|first|second|side",
+		},
+		"a commit that was reset here, and not its files": {
+			merged: commits("new"), main: "git reset -q HEAD^", want: "main=new|main",
+		},
+		"a commit that was reset here, before another": {
+			merged: "echo 1 >> b; git commit -qam again", main: "git reset -q --hard HEAD^; " + commits("ours"),
+			want: "main=Merge parallax branch 'x'|main", says: []string{"gets the merge commit"},
+		},
 		"a commit that was reset here": {
 			merged: "echo 1 >> b; git commit -qam again", main: "git reset -q --hard HEAD^", want: "main=again|main",
 		},
 	})
+}
+
+func TestMergesGoOnOnceAnAmendedCommitIsTaken(t *testing.T) {
+	w := harness.MountedWith(t, twoCommits)
+	branch := w.Branch("x")
+	for _, work := range []string{commits("one"), "git commit -q --amend -m amended"} {
+		branch.Sh(work)
+		w.Run("branch", "merge", "x")
+	}
+	w.Sh("git reset -q parallax/x/main")
+	branch.Sh(commits("two"))
+	w.Run("branch", "merge", "x")
+	expectGit(t, w, "git status --short; git log -2 --format=%s", "two|amended")
 }
 
 func TestAMergePlantsNothingThatRuns(t *testing.T) {
@@ -205,6 +230,18 @@ func TestAMergePlantsNothingThatRuns(t *testing.T) {
 		"in what was linked to a guarded place": {
 			setUp: "echo 1 > draft", branch: "echo 2 >> draft; touch plain", main: "ln draft .mcp.json",
 			ask: "cat .mcp.json", want: "main=second|main|?? .mcp.json|?? draft|?? plain|1", says: []string{"draft: it would change .mcp.json"},
+		},
+		"in a folder that was moved to a guarded place": {
+			setUp: "mkdir -m 755 scripts", branch: "chmod 777 scripts; mkdir scripts/pre-push; touch plain", args: []string{"--force"},
+			main: "mv scripts hooks; git config core.hooksPath hooks; echo 1 > hooks/pre-push",
+			ask:  "stat -c %a hooks; cat hooks/pre-push", want: "main=second|main|?? hooks/|?? plain|755|1",
+			says: []string{"scripts: it would change hooks", "scripts/pre-push: it would change hooks/pre-push"},
+		},
+		"where the symlinks of hooks lead": {
+			setUp: "mkdir -p .git/hooks; echo 1 > near; echo 1 > far", branch: "echo 2 >> near; echo 2 >> far; touch plain",
+			main: `ln -s ../../near .git/hooks/pre-push; ln -s "$PWD/step" .git/hooks/pre-rebase; ln -s far step`,
+			ask:  "cat near far", want: "main=second|main|?? far|?? near|?? plain|?? step|1|1",
+			says: []string{"near: it is guarded", "far: it is guarded"},
 		},
 		"unless what was moved is named": {
 			setUp: "echo 1 > draft", branch: "echo 2 >> draft", main: "mv draft .mcp.json", args: []string{"draft"},
