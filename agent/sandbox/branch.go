@@ -26,7 +26,15 @@ func (r *run) inProject(path string) string {
 	return rebased(path, r.Workspace, r.Branch.Project)
 }
 
-// allInBranch does the reverse, in place, to paths that the user has given with the main tree in mind.
+// outside returns the path by which other processes reach one of the workspace.
+func (r *run) outside(path string) string {
+	if !r.overProject() {
+		return path
+	}
+	return rebased(path, r.Workspace, fspath.Resolve(r.Branch.Dir))
+}
+
+// allInBranch does the reverse of inProject, in place, to paths that the user has given with the main tree in mind.
 func (r *run) allInBranch(paths []string) []string {
 	for i, path := range paths {
 		if resolved := fspath.Resolve(fromHome(path)); r.Branch != nil && fspath.Within(resolved, r.Branch.Project) {

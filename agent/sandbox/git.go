@@ -66,7 +66,8 @@ func (r *run) openGit(ctx context.Context, outside *gitDir) error {
 	}
 	runner := unconfined.New(append([]string{r.folder(), r.inProject(r.folder()), Homes(), r.path, "/dev/shm"}, opened...))
 	ledgers := filepath.Join(string(r.session.Sealed[0]), "git")
-	g := &gitWork{Repository: repository.Open(ctx, runner, r.folder(), ledgers, r.inProject), runner: runner, stop: func() {}}
+	paths := repository.Paths{InProject: r.inProject, Outside: r.outside}
+	g := &gitWork{Repository: repository.Open(ctx, runner, r.folder(), ledgers, paths), runner: runner, stop: func() {}}
 	r.git = g
 	if err := g.Begin(ctx, r.OTR); err != nil {
 		return fmt.Errorf("keep track of the repository: %w", err)

@@ -12,6 +12,14 @@ import (
 	"parallax/internal/fspath"
 )
 
+// Paths translates those that a session sees. In the main tree, both leave a path as it is.
+type Paths struct {
+	// InProject gives the path that the same file has in the main tree.
+	InProject func(path string) string
+	// Outside gives the path by which other processes reach it, as a branch may lie over its project.
+	Outside func(path string) string
+}
+
 // A main tree and its branches share a ledger, so a mark says where its session ran.
 const topPrefix, commonPrefix = "top ", "git "
 
@@ -19,7 +27,7 @@ const topPrefix, commonPrefix = "top ", "git "
 const storeName = ".openparallax"
 
 func (r *Repository) ranHere(mark map[string]bool) bool {
-	return mark[commonPrefix+r.Common] || len(valuesOf(mark, commonPrefix)) == 0
+	return mark[commonPrefix+r.paths.Outside(r.Common)] || len(valuesOf(mark, commonPrefix)) == 0
 }
 
 // placeOf returns the repository with the work of a mark's session. If its own is gone, what is left has been merged here.
@@ -28,8 +36,9 @@ func (r *Repository) placeOf(ctx context.Context, mark map[string]bool) (*Reposi
 	switch {
 	case r.ranHere(mark):
 		return r, nil
+	case r.paths.Outside(common) != common: // this branch lies over it
 	case fspath.Exists(common):
-		there := Open(ctx, r.runner, top, filepath.Dir(r.ledger.dir), r.original)
+		there := Open(ctx, r.runner, top, filepath.Dir(r.ledger.dir), r.paths)
 		if there.ledger = r.ledger; there.Common == common {
 			return there, nil
 		}

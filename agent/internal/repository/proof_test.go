@@ -57,7 +57,7 @@ func (p project) id(revision string) string {
 
 func (p project) session(work func(r *Repository)) {
 	p.Helper()
-	r := Open(p.Context(), unconfined.New(nil), p.top, p.ledgers, filepath.Clean)
+	r := Open(p.Context(), unconfined.New(nil), p.top, p.ledgers, Paths{filepath.Clean, filepath.Clean})
 	p.check(r.Begin(p.Context(), false))
 	work(r)
 	p.check(r.End(p.Context(), true))

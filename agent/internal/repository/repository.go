@@ -26,10 +26,10 @@ type Repository struct {
 
 // knowledge is what the checkouts of a repository share.
 type knowledge struct {
-	original func(path string) string
-	runner   *unconfined.Runner
-	ledger   *ledger
-	start    survey // less what sessions have made
+	paths  Paths
+	runner *unconfined.Runner
+	ledger *ledger
+	start  survey // less what sessions have made
 	// tipsElsewhere are those at which sessions in other branches began. A merge may have brought their commits since.
 	tipsElsewhere [][]string
 
@@ -49,14 +49,14 @@ type survey struct {
 }
 
 // Open looks at the repository of a folder. If there is none, it stands for the one that may be made there.
-// The ledgers lie in dir, each under the original of a git directory, since commits pass between a branch and its main tree.
-func Open(ctx context.Context, runner *unconfined.Runner, folder, dir string, original func(path string) string) *Repository {
+// The ledgers lie in dir, each under a git directory's path in the main tree, since commits pass between a branch and its main tree.
+func Open(ctx context.Context, runner *unconfined.Runner, folder, dir string, paths Paths) *Repository {
 	found, exists := gitrepo.Find(folder)
 	if !exists || !found.Verified {
 		dotGit := filepath.Join(folder, ".git")
 		found = gitrepo.Repository{Top: folder, Dir: dotGit, Common: dotGit}
 	}
-	r := &Repository{found, &knowledge{runner: runner, original: original, ledger: newLedger(dir, original(found.Common)), history: map[blob]bool{}, seen: map[blob][]byte{}}}
+	r := &Repository{found, &knowledge{runner: runner, paths: paths, ledger: newLedger(dir, paths.InProject(found.Common)), history: map[blob]bool{}, seen: map[blob][]byte{}}}
 	r.start = r.survey(ctx)
 	return r
 }

@@ -22,7 +22,7 @@ func (r *Repository) HookedSubmodules(ctx context.Context) (all []*Repository) {
 			continue
 		}
 		if found, _ := gitrepo.Find(gitrepo.WorktreeOf(dir)); found.Verified && found.Dir == dir {
-			all = append(all, Open(ctx, r.runner, found.Top, filepath.Dir(r.ledger.dir), r.original))
+			all = append(all, Open(ctx, r.runner, found.Top, filepath.Dir(r.ledger.dir), r.paths))
 		}
 	}
 	return all

@@ -77,7 +77,7 @@ func (r *Repository) Begin(ctx context.Context, readOnly bool) error {
 	if readOnly {
 		return nil
 	}
-	facts := append(r.start.facts(), whole, topPrefix+r.Top, commonPrefix+r.Common)
+	facts := append(r.start.facts(), whole, topPrefix+r.paths.Outside(r.Top), commonPrefix+r.paths.Outside(r.Common))
 	for _, tip := range r.start.tips {
 		facts = append(facts, tipPrefix+tip)
 	}

@@ -15,7 +15,7 @@ func (p project) crashedBranch() project {
 	branch := project{p.T, filepath.Join(fspath.Resolve(p.TempDir()), "nested"), p.ledgers}
 	p.sh("cp -a . " + branch.top)
 	original := func(path string) string { return strings.Replace(path, branch.top, p.top, 1) }
-	r := Open(p.Context(), unconfined.New(nil), branch.top, p.ledgers, original)
+	r := Open(p.Context(), unconfined.New(nil), branch.top, p.ledgers, Paths{original, filepath.Clean})
 	p.check(r.Begin(p.Context(), false))
 	branch.sh("save mine")
 	p.check(r.ledger.mark.Close())

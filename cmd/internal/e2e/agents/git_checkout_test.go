@@ -166,3 +166,32 @@ func TestGitIsWholeInWSL2AndDocker(t *testing.T) {
 		})
 	}
 }
+
+func TestCommitsOfASessionKilledBesideABranchAreNotTheUsers(t *testing.T) {
+	const forgeAndWait = forges + "forge MEMORY.md; echo $PPID >.git/supervisor; sleep 600"
+	const kill = "timeout 120 sh -c 'until test -s .git/supervisor; do sleep 0.1; done'; kill -9 $(cat .git/supervisor)"
+	const refused = shows + "fails git switch -q forged; shows one"
+	project := strings.TrimPrefix(twoBranches, "cd project; ")
+	t.Run("in the branch", func(t *testing.T) {
+		withBranches(t, project, func(_ *testing.T, w branched) {
+			x := w.Branch("x")
+			killed := w.startSession(forgeAndWait, "--branch", "x")
+			x.Sh(kill)
+			killed.Wait()
+			w.inSession("true")
+			w.Run("branch", "merge", "x")
+			w.Sh("git rev-parse forged; git switch -qc later; echo new >MEMORY.md; git commit -qam later; git switch -q main")
+			w.inSession(refused + "; git switch -q later")
+		})
+	})
+	t.Run("in the main tree", func(t *testing.T) {
+		withBranches(t, project, func(_ *testing.T, w branched) {
+			w.Branch("x")
+			killed := w.startSession(forgeAndWait)
+			w.Sh(kill)
+			killed.Wait()
+			w.inBranch("git switch -q other")
+			w.inSession(refused + "; git rev-parse forged")
+		})
+	})
+}
