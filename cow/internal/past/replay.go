@@ -62,9 +62,8 @@ func (f *fates) note(r *journal.Record) {
 // Replay takes the next record, going back in time.
 func (v *View) Replay(r *journal.Record) error {
 	v.Earliest = r.Pos
-	if r.Voided && r.Kind == journal.Rename && r.Stamp.Ino != 0 {
-		// The victim may have been to the store and back, which moves its ctime.
-		r = &journal.Record{Pos: r.Pos, Kind: journal.Seen, Flags: journal.Vouched, Path: r.Other, Stamp: r.Stamp}
+	if r.Voided && r.Kind == journal.Rename && journal.IsHeld(r.Heir) {
+		r = excuseFor(r)
 	}
 	if r.Voided || v.interrupted() {
 		return v.Err
@@ -120,6 +119,14 @@ func (v *View) Replay(r *journal.Record) error {
 		v.replayStamp(r)
 	}
 	return v.Err
+}
+
+// excuseFor stands for a rename that failed. Its victim may have been to the store and back, which moves its ctime.
+func excuseFor(r *journal.Record) *journal.Record {
+	if r.Stamp.Ino == 0 { // only a regular file has one
+		return &journal.Record{Pos: r.Pos, Kind: journal.Lend, Path: r.Other}
+	}
+	return &journal.Record{Pos: r.Pos, Kind: journal.Seen, Flags: journal.Vouched, Path: r.Other, Stamp: r.Stamp}
 }
 
 // impossible reports a record that parallax never writes, and that would leave no tree.

@@ -15,7 +15,8 @@ import (
 
 // A Fault says what becomes of a target's system calls on the scratch folder.
 type Fault struct {
-	After int // so many pass first
+	Call  string // if set, only calls of this name count
+	After int    // so many pass first
 
 	// Errno is the result of the next Times calls. If it is 0, the target is killed
 	// instead, and only the calls that change something count.
@@ -156,7 +157,7 @@ func (s *Injector) decide(q *notification, target *daemon) unix.Errno {
 		return 0
 	}
 	what, counts := s.describe(q, target.pid)
-	if !counts {
+	if !counts || !strings.HasPrefix(what, s.fault.Call) {
 		return 0
 	}
 	s.calls++
