@@ -99,6 +99,9 @@ func (s *captures) sealAt(n *tree.Inode, path string, how strictness) (tree.Stam
 // renaming runs a change to the names of n. That moves its ctime, which would hide a
 // write by someone who puts the mtime back. So the stamps on both sides are recorded.
 func (tx *Tx) renaming(n *tree.Inode, change func() error) error {
+	if c := tx.rec.captures.of[n]; c != nil && c.born && c.snapshot != tx.id {
+		tx.rec.captures.expire(n) // an undo of this change needs the file, even if its maker deletes it
+	}
 	if c := tx.current(n); n.Type() != unix.S_IFREG || c != nil && c.born || tx.rec.captures.unsealed[n] != nil || tx.tree.Top(n) != tx.tree.Root {
 		return change()
 	}
