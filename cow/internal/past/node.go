@@ -32,6 +32,7 @@ type Node struct {
 	MadeUp  bool // it went without a record
 	sealed  bool // the capture that is being replayed has its Seal
 	broken  bool // it was written to unseen after the capture that is being replayed
+	vouched bool // a stamp of it was recorded late, perhaps after newer ones under another name
 	Altered bool // that happened while the file was in the store
 }
 

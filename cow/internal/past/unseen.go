@@ -24,6 +24,9 @@ func (n *Node) confirm(earlier tree.Stamp) bool {
 	if earlier == (tree.Stamp{}) || n.stamp == (tree.Stamp{}) || n.clock.sheltered {
 		return true
 	}
+	if n.vouched && n.stamp.Ctime != 0 && n.stamp.Ctime < earlier.Ctime {
+		n.stamp.Ctime = earlier.Ctime // the contents were the same all that time
+	}
 	same := earlier.Matches(n.stamp) && !n.replaced(earlier)
 	n.stamp, n.broken = earlier, n.broken || !same
 	return same
@@ -120,7 +123,7 @@ func (v *View) replayStamp(r *journal.Record) {
 		n.excuse(r.Pos)
 	case r.Kind == journal.Seen:
 		if r.Flags&journal.Vouched != 0 {
-			n.stamp = n.stamp.Loose()
+			n.stamp, n.vouched = n.stamp.Loose(), true
 		}
 		n.observe(r)
 	case r.Kind == journal.Seal:

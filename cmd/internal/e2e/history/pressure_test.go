@@ -67,6 +67,7 @@ func TestWhatCameIntoARegenerableFolderFromElsewhereIsNotEvicted(t *testing.T) {
 		"with its project":  {`mkdir -p app/node_modules; echo {} > app/package.json; mv src/main app/node_modules/`, `mv app web`, `rm -r web`},
 		"linked":            {`ln src/main node_modules/; rm src/main`, `rm node_modules/main`},
 		"written by a link": {`ln src/main node_modules/; mv src/main src/moved`, `echo new > node_modules/main`},
+		"and with pauses":   {`ln src/main node_modules/; sleep 1; mv src/main src/moved; sleep 1`, `echo new > node_modules/main`},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := harness.New(t)
