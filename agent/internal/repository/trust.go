@@ -118,13 +118,6 @@ func (r *Repository) settle(ctx context.Context, name string) error {
 	if r, err = r.placeOf(ctx, mark); err != nil {
 		return err
 	}
-	if err := r.noteNewer(ctx, mark); err != nil {
-		return err
-	}
-	return r.ledger.remove(name)
-}
-
-func (r *Repository) noteNewer(ctx context.Context, mark map[string]bool) error {
 	now := r.survey(ctx)
 	if now.failure != nil && fspath.Exists(r.Dir) {
 		return now.failure
@@ -134,7 +127,10 @@ func (r *Repository) noteNewer(ctx context.Context, mark map[string]bool) error 
 		return err
 	}
 	made := slices.DeleteFunc(now.facts(), func(fact string) bool { return mark[fact] })
-	return errors.Join(r.ledger.addNew(madeList, made), r.ledger.addNew(commitsList, commits))
+	if err := errors.Join(r.ledger.addNew(madeList, made), r.ledger.addNew(commitsList, commits)); err != nil {
+		return err
+	}
+	return r.ledger.remove(name)
 }
 
 // commitsSince returns the facts for the ledger about the commits that the old tips do not reach.

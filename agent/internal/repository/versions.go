@@ -66,18 +66,21 @@ func (r *Repository) Known(ctx context.Context, path, id string) (bool, error) {
 }
 
 func (r *Repository) inHistory(ctx context.Context, b blob) (bool, error) {
+	made, err := r.ledger.read(commitsList)
+	if err != nil {
+		return false, err
+	}
 	for _, tips := range append([][]string{r.start.tips}, r.tipsElsewhere...) {
-		if proved, err := r.isBelow(ctx, b, tips); !proved || err != nil {
+		if proved, err := r.isBelow(ctx, b, tips, made); !proved || err != nil {
 			return false, err
 		}
 	}
 	return true, nil
 }
 
-func (r *Repository) isBelow(ctx context.Context, b blob, tips []string) (proved bool, _ error) {
-	made, err := r.ledger.read(commitsList)
-	if err != nil || len(tips) == 0 {
-		return false, err
+func (r *Repository) isBelow(ctx context.Context, b blob, tips []string, made map[string]bool) (proved bool, _ error) {
+	if len(tips) == 0 {
+		return false, nil
 	}
 	listed, err := r.Git(ctx, r.Top, lines(tips), asStored, "--literal-pathspecs", "rev-list", "--ignore-missing", "--full-history", "--stdin", "--", b.path)
 	changers := setOf(slices.DeleteFunc(strings.Fields(listed), func(id string) bool { return made[id] }))

@@ -32,8 +32,8 @@ type Node struct {
 	MadeUp  bool // it went without a record
 	sealed  bool // the capture that is being replayed has its Seal
 	broken  bool // it was written to unseen after the capture that is being replayed
-	vouched bool // a stamp of it was recorded late, perhaps after newer ones under another name
 	Altered bool // that happened while the file was in the store
+	vouched bool // a stamp of it was recorded late, perhaps after newer ones under another name
 }
 
 // contents are the parts of a node that a file does without if it was only made, moved or deleted.

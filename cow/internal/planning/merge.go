@@ -23,9 +23,10 @@ type Branch struct {
 	Pos  int64 // of the moment that it was made at
 	// Common is that moment, with what earlier merges have brought.
 	Common, Tip past.Moment
-	Merges      []past.Merged
 	// Changes lead from the one to the other. Those in the Repositories are not among them.
 	Changes []past.Difference
+	// Merges are the earlier ones that still stand, oldest first.
+	Merges []past.Merged
 	// Repositories are git directories that it has changed, which merge by their meaning.
 	Repositories []string
 	// Withheld are changes that are not to arrive, and are not among the Changes either.
